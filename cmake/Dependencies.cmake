@@ -1,0 +1,41 @@
+find_package(Threads REQUIRED)
+
+# Defines the target qprof_dep_NAME and sets QPROF_HAVE_NAME. Several of these libraries ship no
+# pkg-config or CMake file, so all are found the same way, under CMAKE_PREFIX_PATH.
+function(qprof_find name header package)
+  cmake_parse_arguments(ARG "OPTIONAL" "LIBRARY" "" ${ARGN})
+  find_path(QPROF_${name}_INCLUDE ${header})
+  if(ARG_LIBRARY)
+    find_library(QPROF_${name}_LIBRARY ${ARG_LIBRARY})
+  endif()
+  if(QPROF_${name}_INCLUDE AND (QPROF_${name}_LIBRARY OR NOT ARG_LIBRARY))
+    add_library(qprof_dep_${name} INTERFACE IMPORTED GLOBAL)
+    target_include_directories(qprof_dep_${name} INTERFACE ${QPROF_${name}_INCLUDE})
+    target_link_libraries(qprof_dep_${name} INTERFACE ${QPROF_${name}_LIBRARY})
+    set(QPROF_HAVE_${name} ON PARENT_SCOPE)
+  elseif(ARG_OPTIONAL)
+    message(STATUS "qprof: building without ${name} (Debian package ${package})")
+  else()
+    message(FATAL_ERROR "qprof needs ${header}. Install the Debian package ${package}, "
+                        "or add its prefix to CMAKE_PREFIX_PATH.")
+  endif()
+endfunction()
+
+qprof_find(csv csv.h libcsv-dev LIBRARY csv)
+qprof_find(hwloc hwloc.h libhwloc-dev LIBRARY hwloc)
+qprof_find(jansson jansson.h libjansson-dev LIBRARY jansson)
+qprof_find(uthash uthash.h uthash-dev)
+qprof_find(pfm perfmon/pfmlib.h libpfm4-dev LIBRARY pfm)
+qprof_find(papi papi.h libpapi-dev LIBRARY papi OPTIONAL)
+
+if(QPROF_TRACER AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  qprof_find(zydis Zydis/Disassembler.h libzydis-dev LIBRARY Zydis OPTIONAL) # that header came with 4.0
+endif()
+if(QPROF_HAVE_zydis)
+  set(QPROF_HAVE_TRACER ON)
+  qprof_find(seccomp seccomp.h libseccomp-dev LIBRARY seccomp)
+  qprof_find(dw elfutils/libdwfl.h libdw-dev LIBRARY dw)
+else()
+  set(QPROF_HAVE_TRACER OFF)
+  message(STATUS "qprof: no tracer in this build; flops and bytes come from counters or QPROF_MODEL")
+endif()

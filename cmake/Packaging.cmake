@@ -1,0 +1,2 @@
+install(TARGETS qprof qplot)
+install(FILES include/qprof.h TYPE INCLUDE)

@@ -1,0 +1,109 @@
+/* The cache model as the tracer sees it: accesses in, traffic out.
+ *
+ * It runs while the traced program holds any lock, so it takes memory only from mmap and calls nothing
+ * in libc that locks or uses thread-local storage. A qprof_core is used by its own thread alone. */
+#ifndef QPROF_CACHE_MODEL_H
+#define QPROF_CACHE_MODEL_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "cache/geometry.h"
+
+/* An access's kind is one byte: its size less one (1 to 64 bytes), and these. */
+enum {
+    QPROF_ACCESS_SIZE_MASK = 0x3f,
+    QPROF_ACCESS_LOAD = 0x00,
+    QPROF_ACCESS_STORE = 0x40,
+    QPROF_ACCESS_UPDATE = 0x80, /* a load and then a store of the same bytes */
+    QPROF_ACCESS_STREAM = 0xc0, /* a non-temporal store */
+    QPROF_ACCESS_TYPE_MASK = 0xc0,
+};
+
+enum {
+    QPROF_MAX_BATCH = 16384,
+    QPROF_BATCH_PADDING = 64, /* this many entries past a batch's end can be read, and hold anything */
+    QPROF_MAX_STREAMS = 64,
+};
+
+/* Running totals, in bytes. They may step back where an estimate is corrected. */
+enum qprof_traffic {
+    QPROF_TRAFFIC_L2,
+    QPROF_TRAFFIC_L3,
+    QPROF_TRAFFIC_RAM,
+    QPROF_TRAFFIC_RAM_WRITE, /* the part of RAM traffic that is written */
+    QPROF_TRAFFIC_ALLOCATE,  /* the part that is read only because a plain store missed */
+    QPROF_TRAFFIC_FOOTPRINT, /* an estimate of the distinct lines touched since the last marker */
+    QPROF_TRAFFIC_DOUBT_L2,  /* how far each level's total may be off */
+    QPROF_TRAFFIC_DOUBT_L3,
+    QPROF_TRAFFIC_DOUBT_RAM,
+    QPROF_TRAFFIC_COUNT,
+};
+
+/* Accesses in program order. */
+struct qprof_batch {
+    const uint64_t *address;
+    const uint8_t *kind;
+    /* NULL unless traffic is charged to owners. An entry of 0 belongs to the owner before it, which may
+     * be in an earlier batch. */
+    const uint32_t *owner;
+    size_t count;
+};
+
+/* One memory operand of a loop: trip i accesses address + i * stride. */
+struct qprof_stream {
+    uint64_t address;
+    int64_t stride;
+    uint8_t kind;
+};
+
+/* A loop in which each trip makes one access of each stream, in order. */
+struct qprof_sweep {
+    const struct qprof_stream *streams;
+    unsigned stream_count;
+    uint32_t owner; /* 0 unless traffic is charged to owners */
+    uint64_t trips;
+};
+
+struct qprof_model_options {
+    bool sampling;
+    /* This process is rank `node_rank` of `node_ranks` on its node, and gets its share of shared caches. */
+    unsigned node_rank, node_ranks;
+};
+
+struct qprof_model;
+struct qprof_core;
+
+/* Returns 0, -EINVAL for a geometry that cannot be modelled, or -ENOMEM. */
+int qprof_model_new(const struct qprof_geometry *geometry, const struct qprof_model_options *options,
+                    struct qprof_model **out);
+void qprof_model_free(struct qprof_model *model);
+
+/* Place a new, running thread on the first free core. Its creator calls this, so that the order is that
+ * of creation. Returns 0 or -ENOMEM. */
+int qprof_core_join(struct qprof_model *model, struct qprof_core **out);
+
+/* Free the core for a later thread; its caches keep their contents. */
+void qprof_core_leave(struct qprof_core *core);
+
+/* Model accesses. Either may hold the thread back, for a bounded time, until other running threads have
+ * caught up, so that all share their caches as if they ran at once. */
+void qprof_core_batch(struct qprof_core *core, const struct qprof_batch *batch);
+void qprof_core_sweep(struct qprof_core *core, const struct qprof_sweep *sweep);
+
+/* The thread starts or stops waiting (a blocking system call, a spin loop). Nobody waits for a waiter. */
+void qprof_core_pause(struct qprof_core *core);
+void qprof_core_resume(struct qprof_core *core);
+
+/* The thread is at a marker. `site` is the same each time it comes to that marker, so that many calls of
+ * one region can share their sampling windows. With `all_threads`, the marker holds for every thread. */
+void qprof_core_mark(struct qprof_core *core, uint64_t site, bool all_threads);
+
+/* The thread's totals for every access handed over so far. */
+void qprof_core_read(struct qprof_core *core, int64_t traffic[QPROF_TRAFFIC_COUNT]);
+
+/* From now on also add the thread's L2, L3 and RAM bytes to by_owner[owner]. The table is up to date
+ * after qprof_core_read(), and the caller may then clear it. */
+void qprof_core_charge_owners(struct qprof_core *core, int64_t (*by_owner)[QPROF_CACHE_LEVELS]);
+
+#endif

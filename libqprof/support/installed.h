@@ -1,0 +1,17 @@
+/* Where the other parts of this installation are. Paths are relative to the running code, so a prefix
+ * can be moved and the build tree works as it is. */
+#ifndef QPROF_SUPPORT_INSTALLED_H
+#define QPROF_SUPPORT_INSTALLED_H
+
+#include <limits.h>
+
+enum qprof_part {
+    QPROF_PART_QPLOT,
+    QPROF_PART_LIBRARY,
+    QPROF_PART_TRACER,
+};
+
+/* Write a part's absolute path. Returns 0, or a negative errno if it is not there. */
+int qprof_installed_path(enum qprof_part part, char path[PATH_MAX]);
+
+#endif

@@ -1,0 +1,1 @@
+target_sources(qprof PRIVATE loader.c)

@@ -1,0 +1,81 @@
+/* The tracer as the markers see it: a source of running counts.
+ *
+ * Code in libqprof.so, with all that it calls, runs untranslated and uncounted. The tracer leaves
+ * translated code when the program calls into the library, and takes over again when that call returns. */
+#ifndef QPROF_TRACE_TRACER_H
+#define QPROF_TRACE_TRACER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "cache/model.h"
+
+enum qprof_trace_count {
+    QPROF_TRACE_INSTRUCTIONS,
+    QPROF_TRACE_FLOPS, /* all precisions: x87 and half precision are in neither of the next two */
+    QPROF_TRACE_FLOPS_DP,
+    QPROF_TRACE_FLOPS_SP,
+    QPROF_TRACE_VECTOR_FLOPS, /* done by instructions with several lanes */
+    QPROF_TRACE_FMA_FLOPS,
+    QPROF_TRACE_L1_BYTES,
+    QPROF_TRACE_STORE_BYTES,    /* the part of L1 bytes that is stored */
+    QPROF_TRACE_STREAMED_BYTES, /* the part of those that is non-temporal */
+    QPROF_TRACE_CLOCK_READS,    /* rdtsc, and the clock functions of the vDSO and the kernel */
+    QPROF_TRACE_ENTROPY_READS,  /* rdrand, rdseed, and getrandom other than malloc's own */
+    QPROF_TRACE_TRAFFIC,        /* QPROF_TRACE_TRAFFIC + any enum qprof_traffic */
+    QPROF_TRACE_COUNT = QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_COUNT,
+};
+
+struct qprof_trace_counts {
+    int64_t value[QPROF_TRACE_COUNT];
+};
+
+/* What one basic block did for one region. A block ends at its first branch; blocks may overlap. */
+struct qprof_block_profile {
+    uint64_t address;
+    const uint8_t *code; /* a copy of its instructions */
+    uint32_t size;
+    uint32_t region; /* as given to charge_to(); 0 outside every region */
+    uint64_t executions;
+    bool branch_taken, fell_through; /* which ways its last instruction has ever gone */
+    struct qprof_trace_counts counts;
+};
+
+struct qprof_tracer {
+    /* Say that the calling thread is at a marker; see qprof_core_mark(). Call it after reading. */
+    void (*mark)(uint64_t site, bool all_threads);
+
+    /* The calling thread's totals since it started. */
+    void (*read_thread)(struct qprof_trace_counts *out);
+
+    /* The totals of all threads, ended ones too. Also stores each thread slot's running instruction
+     * count in `instructions`, which may be NULL, up to `capacity`. A new thread takes over the slot and
+     * the count of one that has ended, so there are as many slots as there were threads at once.
+     * Returns the number of slots. */
+    size_t (*read_process)(struct qprof_trace_counts *out, int64_t *instructions, size_t capacity);
+
+    /* NULL while the counts can be trusted; otherwise why they must be withheld, with the remedy. */
+    const char *(*failure)(void);
+
+    /* With QPROF_LOOPS=1: charge the calling thread's blocks from now on to `region`. A thread whose own
+     * region is 0 is charged to the one last given with `all_threads`. */
+    void (*charge_to)(uint32_t region, bool all_threads);
+
+    /* With QPROF_LOOPS=1: visit every block that ran, once for each region. */
+    void (*visit_blocks)(void (*visit)(const struct qprof_block_profile *block, void *data), void *data);
+
+    /* Have `finish` called, untranslated, when the process is about to end without running its exit
+     * handlers (_exit) or to replace itself (execve). */
+    void (*on_sudden_end)(void (*finish)(void));
+
+    const char *machine; /* the name of the machine whose caches are modelled */
+    bool foreign_caches; /* they are not this machine's */
+    bool has_l3;
+};
+
+/* The tracer that runs this process, or NULL. It is loaded when QPROF_MODE is "trace", by a constructor
+ * of priority 101; if that fails, the reason has been printed. */
+const struct qprof_tracer *qprof_active_tracer(void);
+
+#endif

@@ -1,0 +1,42 @@
+#include "qplot/support/memory.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "support/message.h"
+
+void *qplot_checked(void *pointer)
+{
+    if (!pointer) {
+        qprof_warn("out of memory; close other programs or raise the limit (ulimit -v)");
+        exit(EXIT_FAILURE);
+    }
+    return pointer;
+}
+
+void *qplot_allocate(size_t count, size_t size)
+{
+    return qplot_checked(calloc(count ? count : 1, size));
+}
+
+void *qplot_grow(void *array, size_t count, size_t size)
+{
+    /* The capacity is the next power of two, so it need not be stored. */
+    if ((count & (count - 1)) == 0)
+        array = qplot_checked(reallocarray(array, count ? 2 * count : 1, size));
+    memset((char *)array + count * size, 0, size);
+    return array;
+}
+
+char *qplot_format(const char *format, ...)
+{
+    char *text;
+    va_list arguments;
+
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return qplot_checked(length < 0 ? NULL : text);
+}

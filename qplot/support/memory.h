@@ -1,0 +1,20 @@
+/* Allocation for qplot, which, unlike the library, may end the process when memory runs out.
+ * None of these returns NULL; the caller frees the result. */
+#ifndef QPLOT_SUPPORT_MEMORY_H
+#define QPLOT_SUPPORT_MEMORY_H
+
+#include <stddef.h>
+
+/* Return `pointer`, the result of some allocation, unless it is NULL. */
+void *qplot_checked(void *pointer) __attribute__((returns_nonnull));
+
+/* `count` zeroed elements. */
+void *qplot_allocate(size_t count, size_t size) __attribute__((returns_nonnull));
+
+/* Make room for one more, zeroed, element after the `count` that `array` holds. The array must have been
+ * grown only by this function, starting from NULL. */
+void *qplot_grow(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
+
+char *qplot_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+
+#endif

@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# Check the format and lint of the given C files, or of every C file and script. Needs a configured build/.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+if (($#)); then
+    files=("$@")
+else
+    mapfile -t files < <(git ls-files '*.c' '*.h' '*.cpp')
+    git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck -x
+fi
+clang-format --dry-run --Werror "${files[@]}"
+# Test programs that CMake does not build take the flags of their nearest neighbour, plus these.
+printf '%s\n' "${files[@]}" | { grep '\.c$' || true; } |
+    xargs -r -n 4 -P "$(nproc)" clang-tidy -p build --quiet --extra-arg=-fopenmp \
+        --extra-arg=-Wno-unknown-warning-option --extra-arg="-I$PWD/include" 2>&1 |
+    { grep -v 'warnings\? generated' || true; }

@@ -1,0 +1,40 @@
+# Each unit/test_*.c and e2e/test_*.py is one test. Exit status 77 means that this machine cannot run it.
+qprof_find(cmocka cmocka.h libcmocka-dev LIBRARY cmocka)
+find_program(QPROF_PYTHON python3 REQUIRED)
+
+function(qprof_test name label)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set(environment
+    "QPROF_TEST_SOURCE=${PROJECT_SOURCE_DIR}" "QPROF_TEST_BUILD=${PROJECT_BINARY_DIR}"
+    "QPROF_TEST_LIBDIR=${QPROF_BUILD_LIBDIR}" "QPROF_TEST_SHARED=${PROJECT_SOURCE_DIR}/../shared"
+    "XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/test-cache" PYTHONDONTWRITEBYTECODE=1)
+  set_tests_properties(${name} PROPERTIES
+    LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 900 ENVIRONMENT "${environment}")
+endfunction()
+
+# Code that several unit tests share.
+file(GLOB helpers CONFIGURE_DEPENDS unit/helpers/*.c)
+add_library(test_helpers STATIC ${helpers})
+target_include_directories(test_helpers PUBLIC unit)
+target_link_libraries(test_helpers PUBLIC qplot_internal qprof_dep_cmocka)
+
+add_custom_target(unit_tests)
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/test_*.c)
+if(NOT QPROF_HAVE_TRACER)
+  list(FILTER unit_sources EXCLUDE REGEX "/test_(trace|loops|seal)[^/]*$")
+endif()
+foreach(source IN LISTS unit_sources)
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE test_helpers)
+  add_dependencies(unit_tests ${name})
+  string(REPLACE "test_" "unit." title ${name})
+  qprof_test(${title} unit ${name})
+endforeach()
+
+file(GLOB scripts CONFIGURE_DEPENDS e2e/test_*.py)
+foreach(script IN LISTS scripts)
+  get_filename_component(name ${script} NAME_WE)
+  string(REPLACE "test_" "e2e." title ${name})
+  qprof_test(${title} e2e ${QPROF_PYTHON} ${script})
+endforeach()
