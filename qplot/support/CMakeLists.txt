@@ -1,1 +1,1 @@
-target_sources(qplot_internal PRIVATE memory.c)
+target_sources(qplot_internal PRIVATE descendants.c memory.c process.c)

@@ -1,0 +1,71 @@
+#include "qplot/support/descendants.h"
+
+#include <dirent.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "qplot/support/memory.h"
+#include "support/files.h"
+
+/* A number from the process's status file, or 0 if it has gone. */
+static pid_t status_field(pid_t process, const char *label)
+{
+    char path[64], *text;
+
+    snprintf(path, sizeof path, "/proc/%d/status", process);
+    if (qprof_read_file(path, 1 << 20, &text, NULL) < 0)
+        return 0;
+    const char *field = strstr(text, label);
+    pid_t value = field ? (pid_t)strtol(field + strlen(label), NULL, 10) : 0;
+    free(text);
+    return value;
+}
+
+bool qplot_descends_from(pid_t process, pid_t ancestor)
+{
+    process = status_field(process, "\nTgid:");
+    while (process > 0 && process != ancestor)
+        process = status_field(process, "\nPPid:");
+    return process == ancestor;
+}
+
+static bool contains(const pid_t *list, size_t count, pid_t process)
+{
+    for (size_t i = 0; i < count; i++)
+        if (list[i] == process)
+            return true;
+    return false;
+}
+
+void qplot_end_descendants(pid_t child)
+{
+    pid_t *tree = qplot_grow(NULL, 0, sizeof *tree);
+    size_t count = 1, known;
+    DIR *processes = opendir("/proc");
+
+    /* Each is stopped first, so that none starts another, or orphans one by dying, during the search. */
+    tree[0] = child;
+    kill(child, SIGSTOP);
+    do {
+        known = count;
+        for (struct dirent *entry; processes && (entry = readdir(processes));) {
+            pid_t process = (pid_t)strtol(entry->d_name, NULL, 10);
+            if (process <= 0 || contains(tree, count, process) ||
+                !contains(tree, count, status_field(process, "\nPPid:")))
+                continue;
+            kill(process, SIGSTOP);
+            tree = qplot_grow(tree, count, sizeof *tree);
+            tree[count++] = process;
+        }
+        if (processes)
+            rewinddir(processes);
+    } while (count > known);
+
+    while (count > 0)
+        kill(tree[--count], SIGKILL);
+    if (processes)
+        closedir(processes);
+    free(tree);
+}
