@@ -1,0 +1,83 @@
+/* A machine: its name, its caches and its ceilings. docs/machines.md describes the files. */
+#ifndef QPROF_MACHINE_MACHINE_H
+#define QPROF_MACHINE_MACHINE_H
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "cache/geometry.h"
+#include "machine/roofs.h"
+#include "support/message.h"
+
+enum {
+    QPROF_NAME_SIZE = 128,
+    QPROF_MAX_ROOFS = 256,
+};
+
+/* Plain data, about 80 KB: copy it by assignment, and release it with free(). Unknown text is "". */
+struct qprof_machine {
+    char name[QPROF_NAME_SIZE]; /* a preset's or a file's name; for a real machine, its CPU */
+    char cpu[QPROF_NAME_SIZE];  /* as qprof_cpu_name() gives it there */
+    char source[512];           /* where the figures come from, in a sentence */
+    char assumed[256];          /* what of the caches was hidden and so assumed, in a sentence */
+    unsigned cores;             /* physical cores; 0 if unknown */
+    double ghz;                 /* the cores' clock rate; NAN if unknown */
+
+    struct qprof_geometry geometry; /* core_count is 0 if the caches are unknown, as in ERT's file */
+
+    struct qprof_roofs roofs[QPROF_MAX_ROOFS]; /* of one node, by rising thread count */
+    unsigned roofs_count;
+};
+
+/* Functions that return int give 0, or a negative errno with `error` (which may be NULL) filled in.
+ * After a failure *out is NULL. */
+
+/* Load what QPROF_MACHINE or --machine names: a preset, or the path of anything that qprof_machine_parse()
+ * reads. NULL, "" and "host" mean this machine: one core for each physical core in the calling thread's
+ * CPU set, and no ceilings. Calls malloc, and never changes a thread's affinity. */
+int qprof_machine_load(const char *spec, struct qprof_machine **out, struct qprof_error *error);
+
+/* The same, but a machine whose caches are unknown is an error. For the cache model. */
+int qprof_machine_load_caches(const char *spec, struct qprof_machine **out, struct qprof_error *error);
+
+/* Read a machine file (JSON or CSV), hwloc XML or ERT's roofline.json, told apart by their contents.
+ * `text` need not end with a NUL. `path` serves messages and the default name, and is not opened. */
+int qprof_machine_parse(const char *text, size_t size, const char *path, struct qprof_machine **out,
+                        struct qprof_error *error);
+
+/* A machine as the object that a machine file holds, and back. to_json returns NULL without memory. */
+json_t *qprof_machine_to_json(const struct qprof_machine *machine);
+int qprof_machine_from_json(const json_t *object, const char *path, struct qprof_machine **out,
+                            struct qprof_error *error);
+
+/* A machine of which nothing is known, or NULL without memory. */
+struct qprof_machine *qprof_machine_new(void);
+
+/* Add roofs, replacing any for the same thread count. Returns 0, or -E2BIG past QPROF_MAX_ROOFS. */
+int qprof_machine_set_roofs(struct qprof_machine *machine, const struct qprof_roofs *roofs);
+
+/* The roofs for exactly that many threads, or NULL. qplot/ceilings/ceilings.h scales to other counts. */
+const struct qprof_roofs *qprof_machine_roofs(const struct qprof_machine *machine, unsigned threads);
+
+/* The presets' names in turn, from 0; NULL past the last. */
+const char *qprof_preset_name(unsigned index);
+
+/* This machine's CPU. Takes microseconds, and neither memory nor a lock. */
+void qprof_cpu_name(char name[QPROF_NAME_SIZE]);
+
+/* Whether two names can mean the same CPU: every word of one is in the other, so a person's "EPYC 7742"
+ * matches "AMD EPYC 7742 64-Core Processor". False if either is NULL or empty. */
+bool qprof_same_cpu(const char *one, const char *other);
+
+/* Whether `machine` is of the kind that this code runs on. Its opposite is a report's `foreign_caches`. */
+bool qprof_machine_is_host(const struct qprof_machine *machine);
+
+/* Add the ceilings that `qplot machine` has cached for this CPU and CPU set, if there are any and `machine`
+ * is of this kind. It measures nothing. For a report's sidecar, so that it draws on another computer. */
+void qprof_machine_recall_roofs(struct qprof_machine *machine);
+
+/* Cache the ceilings of `machine`, which was measured here, for the call above. */
+int qprof_machine_remember_roofs(const struct qprof_machine *machine, struct qprof_error *error);
+
+#endif
