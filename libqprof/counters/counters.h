@@ -1,0 +1,64 @@
+/* Hardware and software events, as the markers see them.
+ *
+ * A reading and a total are both arrays of qprof_counters_words() numbers. A total starts as zeros and takes
+ * in one call of a region at a time. Totals of different threads are merged by adding them word by word.
+ *
+ * Every function keeps errno. A read that fails is not an error: that call goes uncounted. */
+#ifndef QPROF_COUNTERS_COUNTERS_H
+#define QPROF_COUNTERS_COUNTERS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "report/report.h"
+
+struct qprof_counters;        /* what this process counts */
+struct qprof_thread_counters; /* one thread's own events */
+
+/* Choose what to count: the CPU's table, where that counts, and `extra_events` (the text of QPROF_EVENTS, or
+ * NULL). `insist` is QPROF_MODE=counters: say why the hardware does not count, and take software events in
+ * its place. Warns of each event that was asked for and does not count. Returns NULL if there is nothing to
+ * count or to give a column, which takes a few system calls to find out.
+ *
+ * Call it once, at the first marker: it may load libraries, which a constructor is too early for. */
+struct qprof_counters *qprof_counters_open(bool insist, const char *extra_events);
+
+/* Release everything, once no thread is attached. A process that is ending need not call it. */
+void qprof_counters_close(struct qprof_counters *counters);
+
+/* The length of a reading or a total. It never changes. */
+size_t qprof_counters_words(const struct qprof_counters *counters);
+
+/* Start counting for the calling thread. Call it at the thread's first region of its own, and no earlier:
+ * these events compete with the process's for the hardware. Returns NULL, with one warning for the process,
+ * on failure. The two functions below accept that. */
+struct qprof_thread_counters *qprof_counters_attach(struct qprof_counters *counters);
+
+/* Stop, when the thread ends. */
+void qprof_counters_detach(struct qprof_thread_counters *thread);
+
+/* Read the events of the thread that attached, from that thread. Takes no lock. A child of fork() must not
+ * call this, or any other function here, on what its parent opened. */
+void qprof_counters_read_thread(const struct qprof_counters *counters, struct qprof_thread_counters *thread,
+                                uint64_t *reading);
+
+/* Read the events of all threads: those that existed at the first such read and those created since, ended
+ * or not, but no child process. One thread at a time may call it. */
+void qprof_counters_read_process(struct qprof_counters *counters, uint64_t *reading);
+
+/* Add what happened between two readings, both of one thread or both of the process, to `total`. */
+void qprof_counters_accumulate(const struct qprof_counters *counters, const uint64_t *begin,
+                               const uint64_t *end, uint64_t *total);
+
+/* The columns that go in the report's event_names. The names last as long as `counters`. */
+size_t qprof_counters_event_count(const struct qprof_counters *counters);
+const char *qprof_counters_event_name(const struct qprof_counters *counters, size_t index);
+
+/* Set the figures of `row` that `total` gives (cycles, instructions, flops, bytes), with their sources, and
+ * leave the others as they are; so set ref_cycles from the clock first. Sets every element of row->events,
+ * which must have room for qprof_counters_event_count(). May add to row->note. */
+void qprof_counters_fill_row(const struct qprof_counters *counters, const uint64_t *total,
+                             struct qprof_row *row);
+
+#endif
