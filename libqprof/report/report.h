@@ -5,15 +5,22 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include <jansson.h>
+
 #include "support/level.h"
+
+enum {
+    QPROF_FORMAT_VERSION = 1,
+    QPROF_RUN_ID_SIZE = 24,
+};
 
 /* A row's numbers. NAN means unknown. Rates are derived from these and are not stored. */
 enum qprof_figure {
     QPROF_CALLS,
-    QPROF_THREADS,
+    QPROF_THREADS, /* over all ranks */
     QPROF_RANKS,
-    QPROF_SECONDS,
-    QPROF_COVERAGE,
+    QPROF_SECONDS,  /* of the slowest rank */
+    QPROF_COVERAGE, /* from 0 to 1 */
     QPROF_ITERATION_COUNT,
     QPROF_REF_CYCLES,
     QPROF_CORE_CYCLES,
@@ -35,10 +42,31 @@ enum qprof_figure {
     QPROF_RAM_WRITE_BYTES,
     QPROF_ALLOCATE_BYTES,
     QPROF_FOOTPRINT_BYTES,
+    QPROF_CLOCK_READS,
+    QPROF_ENTROPY_READS,
+
+    QPROF_COUNTED_SHARE, /* the least share of the time for which a multiplexed counter ran */
 
     /* From QPROF_MODEL, kept beside any measurement. */
     QPROF_DECLARED_FLOPS,
     QPROF_DECLARED_RAM_BYTES,
+
+    /* The joiner fills in the rest. First, both measurements where counters and tracer each gave one. */
+    QPROF_COUNTED_FLOPS,
+    QPROF_COUNTED_L1_BYTES, /* + level */
+    QPROF_MODELLED_FLOPS = QPROF_COUNTED_L1_BYTES + QPROF_LEVEL_COUNT,
+    QPROF_MODELLED_L1_BYTES, /* + level */
+
+    /* Known when the row describes only the calls that both passes made alike. Coverage stays the run's. */
+    QPROF_ALL_CALLS = QPROF_MODELLED_L1_BYTES + QPROF_LEVEL_COUNT,
+    QPROF_ALL_SECONDS,
+    QPROF_TRACED_SHARE, /* seconds over all_seconds */
+
+    /* Known for an MPI job. A region's roofs are one node's for threads / nodes threads, times nodes. */
+    QPROF_NODES,
+    QPROF_LEAST_SECONDS,
+    QPROF_MEAN_SECONDS,
+    QPROF_GREATEST_SECONDS,
 
     QPROF_FIGURE_COUNT,
 };
@@ -58,6 +86,18 @@ struct qprof_bucket {
     double seconds;
 };
 
+/* Running totals at the end of a call, which let the joiner use the first calls when the passes made
+ * different numbers of them. Each thread takes checkpoint k when it completes its 2^k-th call of the
+ * region; the row's checkpoint k adds up the threads that got so far, but `seconds` is their greatest.
+ * NAN means unknown. */
+struct qprof_checkpoint {
+    double calls, iterations, clock_reads;
+    double seconds, ref_cycles;
+    double flops;
+    double bytes[QPROF_LEVEL_COUNT];
+};
+
+/* The report owns, and frees with free(), everything that it or a row points to. */
 struct qprof_row {
     char *region;
     char *parent; /* NULL at the top level */
@@ -67,27 +107,87 @@ struct qprof_row {
     enum qprof_source bytes_source[QPROF_LEVEL_COUNT];
     double *events; /* one for each of the report's event_names */
 
-    struct qprof_bucket *buckets;
+    bool whole_run;     /* stands for a process that has no markers */
+    bool loop;          /* found in the binary, not marked */
+    bool rate_withheld; /* the counts describe other work than the times do; intensities still hold */
+    bool seeded;        /* the counts come from another run, which may have drawn other random numbers */
+    /* The bytes are the whole node's, from its memory controllers, so processes on it do not add up. */
+    bool node_wide[QPROF_LEVEL_COUNT];
+
+    struct qprof_bucket *buckets; /* by rising exponent */
     size_t bucket_count;
     double least_cycles_per_iteration, median_cycles_per_iteration;
     double *thread_seconds; /* for each thread that worked in the region */
     size_t thread_count;
+    struct qprof_checkpoint *checkpoints; /* in pass files only */
+    size_t checkpoint_count;
 };
 
+/* A zeroed report is a valid, empty one. */
 struct qprof_report {
     struct qprof_row *rows;
     size_t row_count;
     char **event_names; /* from QPROF_EVENTS */
     size_t event_count;
 
-    char *cpu;            /* the CPU that was timed */
-    char *machine;        /* the name of the machine whose caches were modelled */
-    bool foreign_caches;  /* those are not the timed CPU's, so rates mean nothing */
-    char *command;        /* quoted for a shell */
-    double started;       /* seconds since 1970 */
-    double run_seconds;   /* of the whole process */
-    double marker_cycles; /* the measured cost of a BEGIN/END pair */
-    bool partial;         /* written before the program ended */
+    char id[QPROF_RUN_ID_SIZE]; /* names the run, and ties a sidecar to its report */
+    char *cpu;                  /* the CPU that was timed */
+    char *machine;              /* the name of the machine whose caches were modelled */
+    bool foreign_caches;        /* those are not the timed CPU's, so rates mean nothing */
+    char *command;              /* quoted for a shell */
+    char *note;                 /* about the whole run, such as a missing rank or why there are no counts */
+    double started;             /* seconds since 1970; this and the next two are 0 if unknown */
+    double run_seconds;         /* of the whole process */
+    double marker_cycles;       /* the measured cost of a BEGIN/END pair */
+    bool partial;               /* written before the program ended */
+
+    /* The sidecar's sections that other modules own, by name. NULL if there are none. The joiner keeps
+     * the timed pass's, and those of the traced pass that have other names. */
+    json_t *parts;
+
+    /* What only a process's own report has. */
+    bool traced;          /* its times are the tracer's: the joiner judges by them and never reports them */
+    char *trace_failure;  /* why this process's traced counts must be withheld, with the remedy */
+    double clock_reads;   /* traced, in the whole process */
+    double entropy_reads; /* likewise */
+
+    struct qprof_row_index *index; /* private */
 };
+
+/* Free all that the report holds and leave it zeroed. */
+void qprof_report_free(struct qprof_report *report);
+
+/* Append a row with a copy of `region`, every number unknown. Returns NULL when out of memory. The
+ * pointer, like any other to a row, is valid until the next row is added. */
+struct qprof_row *qprof_report_add_row(struct qprof_report *report, const char *region);
+
+/* The first row of that name, or NULL, in constant time. Rows must not have been renamed or reordered. */
+struct qprof_row *qprof_report_find_row(const struct qprof_report *report, const char *region);
+
+/* The index of the event column `name`, added (unknown in every row) if it is new; or -ENOMEM. */
+int qprof_report_add_event(struct qprof_report *report, const char *name);
+
+/* Set a section of the sidecar, taking over the reference to `part`. Returns 0 or -ENOMEM. */
+int qprof_report_set_part(struct qprof_report *report, const char *name, json_t *part);
+
+/* A borrowed reference to a section of the sidecar, or NULL. */
+json_t *qprof_report_part(const struct qprof_report *report, const char *name);
+
+/* Replace *field with a copy of `text`, which may be NULL. Returns 0 or -ENOMEM. */
+int qprof_set_text(char **field, const char *text);
+
+/* Append a remark to a row's or a report's note, unless it is there already. Returns 0 or -ENOMEM. */
+int qprof_add_note(char **note, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* What to divide the row's counts by for a rate: seconds, and core cycles or else reference cycles. NAN
+ * where no rate may be given: the time is unknown or zero, the rate withheld, or the caches foreign. */
+double qprof_rate_seconds(const struct qprof_report *report, const struct qprof_row *row);
+double qprof_rate_cycles(const struct qprof_report *report, const struct qprof_row *row);
+
+/* "counters", "trace", "declared", "estimated", or "" for none. */
+const char *qprof_source_name(enum qprof_source source);
+
+/* The figure's column, such as "l2_bytes". */
+const char *qprof_figure_name(enum qprof_figure figure);
 
 #endif

@@ -1,0 +1,17 @@
+/* Reading reports: our own, those typed by hand or saved by a spreadsheet, and those of Intel's Cape. */
+#ifndef QPROF_REPORT_LOAD_H
+#define QPROF_REPORT_LOAD_H
+
+#include "report/report.h"
+#include "support/message.h"
+
+/* Read the report at `path`, with its sidecar if that belongs to it. If an MPI job has left newer rank
+ * files for that path, they are merged instead. Returns 0, or a negative errno with *out empty and a
+ * message that names the file and, for a bad cell, its line and column. */
+int qprof_report_load(const char *path, struct qprof_report *out, struct qprof_error *error);
+
+/* The same for `size` bytes in memory, with no sidecar. Messages call the text `name`. */
+int qprof_report_parse(const char *text, size_t size, const char *name, struct qprof_report *out,
+                       struct qprof_error *error);
+
+#endif

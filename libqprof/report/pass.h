@@ -1,0 +1,31 @@
+/* How a process hands over what it saw. */
+#ifndef QPROF_REPORT_PASS_H
+#define QPROF_REPORT_PASS_H
+
+#include "report/publish.h"
+#include "report/rank.h"
+#include "report/report.h"
+
+/* What must be noted when the process starts, before it can change its directory or environment. */
+struct qprof_outlet {
+    struct qprof_destination destination; /* from QPROF_OUTPUT */
+    char pass_directory[PATH_MAX];        /* from QPROF_PASS_DIR, or "" */
+    bool is_rank;
+    struct qprof_rank rank;
+    char id[QPROF_RUN_ID_SIZE];
+};
+
+/* Takes no memory and works before libc is initialised. Call it again in a forked child that is to
+ * report for itself. */
+void qprof_outlet_init(struct qprof_outlet *outlet, char *const *envp);
+
+/* Hand over the process's own report: as a pass file in QPROF_PASS_DIR if that was set, as a rank file if
+ * the job has several ranks, and otherwise joined and published, with outlet->destination.written saying
+ * where. A later call replaces what an earlier one wrote, so a `partial` report can go first.
+ *
+ * The caller fills in what was measured, with its sources, and the declared figures in their own
+ * columns; the joiner does the rest. Consumes `seen`. Warns of any failure and returns a negative errno.
+ * Keeps errno and the locale. */
+int qprof_report_deliver(struct qprof_report *seen, struct qprof_outlet *outlet);
+
+#endif

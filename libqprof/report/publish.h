@@ -1,0 +1,32 @@
+/* Putting a report on disk without losing anything that is there. */
+#ifndef QPROF_REPORT_PUBLISH_H
+#define QPROF_REPORT_PUBLISH_H
+
+#include <limits.h>
+#include <sys/stat.h>
+
+#include "report/report.h"
+
+struct qprof_destination {
+    char path[PATH_MAX];    /* absolute */
+    struct stat found;      /* what was there when the run began; zeroed if nothing */
+    char written[PATH_MAX]; /* where the report last went: `path`, a name beside it, or "" */
+};
+
+/* Call when the run begins. `output` is taken from the current directory; NULL or "" means report.csv.
+ * Takes no memory. A path that cannot be used is reported on publishing. */
+void qprof_destination_init(struct qprof_destination *destination, const char *output);
+
+/* Write the report and its sidecar atomically, keeping the previous run's as NAME.old.csv. An earlier
+ * report of the same run (the same `id`, as after a replay) is simply replaced. A file that is no qprof
+ * report, or that changed since qprof_destination_init(), is left alone and the report goes beside it.
+ * Says so on stderr; if nothing can be written, prints the figures there and returns a negative errno. */
+int qprof_report_publish(const struct qprof_report *report, struct qprof_destination *destination);
+
+/* The path of the newest report that was written beside `path` later than it, or NULL. Free it. */
+char *qprof_newer_report_beside(const char *path);
+
+/* Where the run before the one at `path` is kept, or NULL when out of memory. Free it. */
+char *qprof_previous_report_path(const char *path);
+
+#endif
