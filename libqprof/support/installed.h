@@ -9,6 +9,7 @@ enum qprof_part {
     QPROF_PART_QPLOT,
     QPROF_PART_LIBRARY,
     QPROF_PART_TRACER,
+    QPROF_PART_SAMPLER,
 };
 
 /* Write a part's absolute path. Returns 0, or a negative errno if it is not there. */

@@ -1,0 +1,200 @@
+#include "profile/profile.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <limits.h>
+#include <link.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <time.h>
+#include <unistd.h>
+#include <utlist.h>
+
+#include "profile/sampler.h"
+#include "support/files.h"
+#include "support/message.h"
+
+/* A region's name or an object, kept until the file is written. */
+struct kept_record {
+    struct kept_record *prev, *next;
+    struct qprof_object_record object;
+    char text[];
+};
+
+static const struct qprof_tracer *tracer;
+static const struct qprof_sampler *sampler;
+static char *directory; /* NULL unless loops are being profiled */
+static uint64_t file_number;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct kept_record *regions, *objects;
+static uint32_t region_count;
+
+static bool keep(struct kept_record **list, struct qprof_object_record object, const char *text)
+{
+    size_t size = strlen(text) + 1;
+    struct kept_record *record = malloc(sizeof *record + size);
+    if (!record)
+        return false;
+    record->object = object;
+    memcpy(record->text, text, size);
+    DL_APPEND(*list, record);
+    return true;
+}
+
+static void note_segment(struct qprof_object_record object, const char *name)
+{
+    char path[PATH_MAX];
+    if (realpath(*name ? name : "/proc/self/exe", path))
+        name = path;
+    pthread_mutex_lock(&lock);
+    struct kept_record *known = objects;
+    while (known && (known->object.start != object.start || strcmp(known->text, name) != 0))
+        known = known->next;
+    if (!known)
+        keep(&objects, object, name);
+    pthread_mutex_unlock(&lock);
+}
+
+static int note_object(struct dl_phdr_info *info, size_t size, void *data)
+{
+    (void)size, (void)data;
+    for (int i = 0; i < info->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
+        uint64_t start = info->dlpi_addr + segment->p_vaddr;
+        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X))
+            note_segment((struct qprof_object_record){start, start + segment->p_memsz, info->dlpi_addr},
+                         info->dlpi_name);
+    }
+    return 0;
+}
+
+static void note_objects(void)
+{
+    int saved = errno;
+    dl_iterate_phdr(note_object, NULL);
+    errno = saved;
+}
+
+static void put_record(FILE *out, enum qprof_record_type type, const void *fixed, size_t fixed_size,
+                       const void *tail, size_t tail_size)
+{
+    struct qprof_record_header header = {type, fixed_size + tail_size};
+    fwrite(&header, sizeof header, 1, out);
+    fwrite(fixed, 1, fixed_size, out);
+    fwrite(tail, 1, tail_size, out);
+}
+
+static void put_block(const struct qprof_block_profile *block, void *out)
+{
+    struct qprof_block_record record = {block->address,      block->executions,   block->region,
+                                        block->branch_taken, block->fell_through, block->counts};
+    put_record(out, QPROF_RECORD_BLOCK, &record, sizeof record, block->code, block->size);
+}
+
+static void put_sample(const struct qprof_sample_record *sample, void *out)
+{
+    put_record(out, QPROF_RECORD_SAMPLE, sample, sizeof *sample, "", 0);
+}
+
+static void put_profile(FILE *out)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+    struct qprof_process_record process = {used.tv_sec * UINT64_C(1000000000) + used.tv_nsec};
+    put_record(out, QPROF_RECORD_PROCESS, &process, sizeof process, "", 0);
+
+    note_objects();
+    pthread_mutex_lock(&lock);
+    for (const struct kept_record *kept = regions; kept; kept = kept->next)
+        put_record(out, QPROF_RECORD_REGION, "", 0, kept->text, strlen(kept->text) + 1);
+    for (const struct kept_record *kept = objects; kept; kept = kept->next)
+        put_record(out, QPROF_RECORD_OBJECT, &kept->object, sizeof kept->object, kept->text,
+                   strlen(kept->text) + 1);
+    pthread_mutex_unlock(&lock);
+
+    if (!tracer)
+        sampler->visit_samples(put_sample, out);
+    else if (!tracer->failure())
+        tracer->visit_blocks(put_block, out);
+}
+
+static int write_profile(void)
+{
+    char *bytes = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&bytes, &size);
+    if (!out)
+        return -ENOMEM;
+    put_profile(out);
+    bool failed = ferror(out);
+    failed |= fclose(out) != 0;
+
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%d-%llx" QPROF_PROFILE_SUFFIX, directory, getpid(),
+             (unsigned long long)file_number);
+    int status = failed ? -ENOMEM : qprof_replace_file(path, bytes, size);
+    free(bytes);
+    return status;
+}
+
+void qprof_profile_write(void)
+{
+    if (!directory)
+        return;
+    int saved = errno;
+    int status = write_profile();
+    if (status < 0)
+        qprof_warn("cannot write the loop profile in %s: %s; free some space there", directory,
+                   strerror(-status));
+    errno = saved;
+}
+
+static void take_lock(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+static void release_lock(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+void qprof_profile_start(void)
+{
+    const char *wanted = getenv("QPROF_LOOPS"), *folder = getenv("QPROF_PASS_DIR");
+    if (!wanted || strcmp(wanted, "1") != 0 || !folder)
+        return;
+    int saved = errno;
+    tracer = qprof_active_tracer();
+    sampler = dlsym(RTLD_DEFAULT, QPROF_SAMPLER_SYMBOL);
+    if (tracer || (sampler && sampler->start(qprof_profile_write) == 0)) {
+        directory = strdup(folder);
+        /* Process numbers alone repeat across exec and across the nodes of a job. */
+        if (getrandom(&file_number, sizeof file_number, GRND_NONBLOCK) < 0)
+            file_number = clock();
+        pthread_atfork(take_lock, release_lock, release_lock);
+        if (sampler)
+            sampler->on_unload(note_objects);
+    }
+    errno = saved;
+}
+
+uint32_t qprof_profile_region(const char *name)
+{
+    if (!directory)
+        return 0;
+    pthread_mutex_lock(&lock);
+    uint32_t number = keep(&regions, (struct qprof_object_record){0}, name) ? ++region_count : 0;
+    pthread_mutex_unlock(&lock);
+    return number;
+}
+
+void qprof_profile_charge(uint32_t region, bool all_threads)
+{
+    if (directory)
+        (tracer ? tracer->charge_to : sampler->charge_to)(region, all_threads);
+}

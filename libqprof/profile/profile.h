@@ -1,0 +1,24 @@
+/* The process's side of `qplot run --loops`: which code ran, and for which region.
+ *
+ * With QPROF_LOOPS=1 and QPROF_PASS_DIR set, a traced process writes its basic blocks to that folder and
+ * any other process its samples of the program counter. Otherwise these calls do nothing. */
+#ifndef QPROF_PROFILE_PROFILE_H
+#define QPROF_PROFILE_PROFILE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Call once at start-up, on the main thread, after the tracer has been loaded. */
+void qprof_profile_start(void);
+
+/* A number that stands for a region, or 0 if loops are not being profiled. Call it once for each name. */
+uint32_t qprof_profile_region(const char *name);
+
+/* The calling thread's innermost open region is now `region`, or none if that is 0. With `all_threads`,
+ * it also holds for threads that have none of their own. */
+void qprof_profile_charge(uint32_t region, bool all_threads);
+
+/* Write this process's file. A later call replaces it. */
+void qprof_profile_write(void);
+
+#endif

@@ -1,0 +1,55 @@
+/* The file that a process leaves for `qplot run --loops`: a sequence of records, each a header, a fixed
+ * part and a tail of bytes. It lives only as long as that command, so it is in the host's byte order. */
+#ifndef QPROF_PROFILE_RECORDS_H
+#define QPROF_PROFILE_RECORDS_H
+
+#include <stdint.h>
+
+#include "trace/tracer.h"
+
+#define QPROF_PROFILE_SUFFIX ".loops"
+
+/* A file has them in this order. */
+enum qprof_record_type {
+    QPROF_RECORD_PROCESS,
+    QPROF_RECORD_REGION, /* no fixed part; the tail is its name and a NUL. They are numbered from 1 */
+    QPROF_RECORD_OBJECT, /* the tail is its path and a NUL */
+    QPROF_RECORD_BLOCK,  /* the tail is its code */
+    QPROF_RECORD_SAMPLE,
+    QPROF_RECORD_TYPES,
+};
+
+struct qprof_record_header {
+    uint32_t type;
+    uint32_t size; /* of all that follows the header */
+};
+
+struct qprof_process_record {
+    uint64_t cpu_nanoseconds; /* of all threads, sampled or not */
+};
+
+/* An executable segment of a program or library. */
+struct qprof_object_record {
+    uint64_t start, end;
+    uint64_t bias; /* added to the addresses in the file */
+};
+
+struct qprof_block_record {
+    uint64_t address;
+    uint64_t executions;
+    uint32_t region;
+    uint16_t branch_taken, fell_through;
+    struct qprof_trace_counts counts;
+};
+
+/* The samples that found one thread at one instruction. */
+struct qprof_sample_record {
+    uint64_t address;
+    uint32_t region;
+    uint32_t lane; /* a new thread takes over the lane of one that has ended */
+    uint64_t count;
+    uint64_t cpu_nanoseconds;
+    uint64_t wall_nanoseconds; /* their part of the elapsed time, which running threads share out */
+};
+
+#endif

@@ -1,0 +1,208 @@
+#include "profile/sampler.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "profile/clock.h"
+
+#define EXPORTED __attribute__((visibility("default")))
+
+enum {
+    MAX_LANES = 4096,
+    MAX_RECORDS = 1 << 22, /* reserved, not touched: a usual run fills a few pages */
+    BUCKET_BITS = 16,
+};
+
+/* Only the thread in a record's lane changes it. */
+struct table {
+    _Atomic uint32_t count;
+    _Atomic uint32_t first[1 << BUCKET_BITS]; /* chains of records, which are numbered from 1 */
+    struct {
+        struct qprof_sample_record sample;
+        uint32_t next;
+    } records[MAX_RECORDS];
+};
+
+struct thread {
+    struct qprof_clock clock;
+    bool sampled;
+    uint32_t lane;
+    _Atomic uint32_t region;
+    uint64_t cpu_nanoseconds; /* at the last sample */
+};
+
+static struct table *table; /* NULL until sampling starts */
+static atomic_bool lane_taken[MAX_LANES];
+static _Atomic uint32_t process_region;
+static _Atomic uint64_t last_sample_nanoseconds;
+static _Thread_local struct thread self __attribute__((tls_model("initial-exec")));
+static pthread_key_t thread_end;
+static pid_t sampled_process;
+static void (*before_unload)(void), (*before_exit)(void);
+
+static uint64_t nanoseconds(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
+}
+
+static struct qprof_sample_record *find_record(uint64_t address, uint32_t region, uint32_t lane)
+{
+    uint64_t key = address ^ (uint64_t)region << 32 ^ (uint64_t)lane << 48;
+    _Atomic uint32_t *first = &table->first[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BUCKET_BITS)];
+    for (uint32_t at = *first; at; at = table->records[at].next) {
+        struct qprof_sample_record *sample = &table->records[at].sample;
+        if (sample->address == address && sample->region == region && sample->lane == lane)
+            return sample;
+    }
+    if (table->count >= MAX_RECORDS - MAX_LANES - 1)
+        return NULL;
+    uint32_t at = ++table->count;
+    table->records[at].sample =
+        (struct qprof_sample_record){.address = address, .region = region, .lane = lane};
+    table->records[at].next = *first;
+    while (!atomic_compare_exchange_weak(first, &table->records[at].next, at))
+        continue;
+    return &table->records[at].sample;
+}
+
+/* A sample weighs the CPU time since the thread's last one, so the clock's real rate does not matter and
+ * page faults count for the code that takes them. */
+static void take_sample(uint64_t address)
+{
+    if (!self.sampled)
+        return;
+    uint64_t used = nanoseconds(CLOCK_THREAD_CPUTIME_ID), now = nanoseconds(CLOCK_MONOTONIC);
+    int64_t cpu = used - self.cpu_nanoseconds, wall = now - atomic_exchange(&last_sample_nanoseconds, now);
+    self.cpu_nanoseconds = used;
+    struct qprof_sample_record *sample =
+        find_record(address, self.region ? self.region : process_region, self.lane);
+    if (!sample)
+        return;
+    sample->count++;
+    sample->cpu_nanoseconds += cpu;
+    sample->wall_nanoseconds += wall < 0 ? 0 : wall < cpu ? wall : cpu;
+}
+
+static void start_thread(void)
+{
+    int saved = errno;
+    for (self.lane = 0; self.lane < MAX_LANES && atomic_exchange(&lane_taken[self.lane], true);)
+        self.lane++;
+    self.cpu_nanoseconds = nanoseconds(CLOCK_THREAD_CPUTIME_ID);
+    self.sampled = self.lane < MAX_LANES;
+    if (self.sampled) {
+        pthread_setspecific(thread_end, &self);
+        qprof_clock_start(&self.clock);
+    }
+    errno = saved;
+}
+
+static void end_thread(void *unused)
+{
+    (void)unused;
+    qprof_clock_stop(&self.clock);
+    self.sampled = false;
+    lane_taken[self.lane] = false;
+}
+
+/* The child inherits no clock, and must not report its parent's samples again. */
+static void restart_in_child(void)
+{
+    sampled_process = getpid();
+    madvise(table, sizeof *table, MADV_DONTNEED);
+    for (size_t lane = 0; lane < MAX_LANES; lane++)
+        lane_taken[lane] = false;
+    start_thread();
+}
+
+static int start(void (*finish)(void))
+{
+    int status = qprof_clock_handle(take_sample);
+    if (!status)
+        status = -pthread_key_create(&thread_end, end_thread);
+    if (status)
+        return status;
+    void *memory =
+        mmap(NULL, sizeof *table, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (memory == MAP_FAILED)
+        return -errno;
+    table = memory;
+    before_exit = finish;
+    sampled_process = getpid();
+    pthread_atfork(NULL, NULL, restart_in_child);
+    start_thread();
+    return 0;
+}
+
+static void on_unload(void (*note_objects)(void))
+{
+    before_unload = note_objects;
+}
+
+static void charge_to(uint32_t region, bool all_threads)
+{
+    atomic_store_explicit(&self.region, region, memory_order_relaxed);
+    if (all_threads)
+        atomic_store_explicit(&process_region, region, memory_order_relaxed);
+}
+
+static void visit_samples(void (*visit)(const struct qprof_sample_record *sample, void *data), void *data)
+{
+    for (uint32_t at = 1, count = table->count; at <= count; at++)
+        if (table->records[at].sample.count)
+            visit(&table->records[at].sample, data);
+}
+
+EXPORTED const struct qprof_sampler qprof_sampler = {on_unload, start, charge_to, visit_samples};
+
+struct launch {
+    void *(*routine)(void *);
+    void *argument;
+};
+
+static void *run_sampled(void *data)
+{
+    struct launch launch = *(struct launch *)data;
+    munmap(data, sizeof launch);
+    start_thread();
+    return launch.routine(launch.argument);
+}
+
+EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*routine)(void *),
+                            void *argument)
+{
+    __typeof__(pthread_create) *create = dlsym(RTLD_NEXT, "pthread_create");
+    /* Not from malloc: freeing it would give the new thread an arena that it might never have had. */
+    struct launch *launch =
+        table ? mmap(NULL, sizeof *launch, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+              : MAP_FAILED;
+    if (launch == MAP_FAILED)
+        return create(thread, attributes, routine, argument);
+    *launch = (struct launch){routine, argument};
+    int status = create(thread, attributes, run_sampled, launch);
+    if (status)
+        munmap(launch, sizeof *launch);
+    return status;
+}
+
+EXPORTED int dlclose(void *library)
+{
+    __typeof__(dlclose) *close_library = dlsym(RTLD_NEXT, "dlclose");
+    if (before_unload)
+        before_unload();
+    return close_library(library);
+}
+
+EXPORTED void _exit(int status)
+{
+    if (before_exit && getpid() == sampled_process) /* and not its child by vfork */
+        before_exit();
+    _Exit(status);
+}

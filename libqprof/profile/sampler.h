@@ -1,0 +1,25 @@
+/* The sampler, a module that `qplot run --loops` preloads. It is not part of the library because it must
+ * wrap pthread_create, dlclose and _exit, and no program should get that merely by linking. */
+#ifndef QPROF_PROFILE_SAMPLER_H
+#define QPROF_PROFILE_SAMPLER_H
+
+#include <stdbool.h>
+
+#include "profile/records.h"
+
+#define QPROF_SAMPLER_SYMBOL "qprof_sampler"
+
+struct qprof_sampler {
+    /* Have `note_objects` called before a library is closed. */
+    void (*on_unload)(void (*note_objects)(void));
+
+    /* Sample the calling thread and every later one; have `finish` called if the process ends by _exit.
+     * Returns 0 or a negative errno. */
+    int (*start)(void (*finish)(void));
+
+    /* These two are as in struct qprof_tracer. */
+    void (*charge_to)(uint32_t region, bool all_threads);
+    void (*visit_samples)(void (*visit)(const struct qprof_sample_record *sample, void *data), void *data);
+};
+
+#endif
