@@ -1,0 +1,130 @@
+/* What limits each region of a report, what to try, and what that could gain. Nothing here prints.
+ * Every number is NAN where it is unknown. docs/analysis.md defines them. */
+#ifndef QPLOT_ANALYSIS_ANALYSIS_H
+#define QPLOT_ANALYSIS_ANALYSIS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "qplot/ceilings/ceilings.h"
+#include "report/report.h"
+
+/* A level (enum qprof_level), or one of these. */
+enum qplot_bound {
+    QPLOT_BOUND_COMPUTE = QPROF_LEVEL_COUNT,
+    QPLOT_BOUND_UNKNOWN,
+};
+
+enum qplot_class {
+    QPLOT_CLASS_UNKNOWN, /* too few figures */
+    QPLOT_CLASS_NO_FLOPS,
+    QPLOT_CLASS_UNUSED_LINES,
+    QPLOT_CLASS_LOST_REUSE,
+    QPLOT_CLASS_WRITE_ALLOCATE,
+    QPLOT_CLASS_STREAMING,
+    QPLOT_CLASS_L1_TRAFFIC,
+    QPLOT_CLASS_SCALAR,
+    QPLOT_CLASS_LATENCY, /* far below every roof */
+    QPLOT_CLASS_COMPUTE, /* limited by arithmetic, and not known to be at its roof */
+    QPLOT_CLASS_AT_ROOF,
+    QPLOT_CLASS_COUNT,
+};
+
+/* Each is an upper bound on a speed-up. */
+enum qplot_what_if {
+    QPLOT_IF_AT_ROOF,
+    QPLOT_IF_ADVISED, /* the advice were followed, and the region then reached its new roof */
+    QPLOT_IF_VECTORISED,
+    QPLOT_IF_IN_L1,
+    QPLOT_IF_ARITHMETIC_VECTORISED, /* this and the next need a loop's instructions */
+    QPLOT_IF_CLEAN,                 /* only arithmetic and memory instructions were kept */
+    QPLOT_WHAT_IF_COUNT,
+};
+
+enum qplot_timing {
+    QPLOT_TIMING_SOUND,
+    QPLOT_TIMING_DOUBTFUL, /* calls under 500 cycles, or under 20 times the markers' cost */
+    QPLOT_TIMING_NOISE,    /* calls under 250 cycles */
+};
+
+struct qplot_traffic {
+    double bytes;
+    double bytes_per_cycle; /* per core */
+    double rate;            /* GB/s */
+    double intensity;       /* flops per byte; INFINITY with flops and no traffic */
+    double saturation;      /* rate over the level's bandwidth */
+    bool estimated;
+};
+
+/* One region or loop. It points into the report, which must outlive it. */
+struct qplot_codelet {
+    const struct qprof_row *row;
+    struct qprof_roofs roofs; /* for its own threads and nodes */
+
+    double seconds;     /* unknown where the roofs are another machine's, as then is every rate */
+    double own_seconds; /* without inner regions */
+    double share;       /* of the run, without inner regions */
+    double flops, gflops;
+    double single_share; /* of the flops; 0 where precisions are unknown */
+    double vector_share; /* of the flops */
+    double peak;         /* GFLOP/s, for its mix of precisions */
+    struct qplot_traffic level[QPROF_LEVEL_COUNT];
+
+    enum qplot_bound traffic_level;
+    enum qplot_bound bound;
+    double roof_seconds; /* the least time that the roofs allow; defined with no flops too */
+    double roof_gflops;
+    double roof_fraction;
+    bool tentative; /* the bound or the advice rests on an estimate */
+
+    double cycles_per_call, cycles_per_iteration;
+    const struct qprof_bucket *main_bucket; /* the one with most time; NULL if the report has none */
+    double bucket, bucket_share; /* its exponent and share of the time, or else the mean's bucket */
+    double stability;
+    double imbalance; /* the slowest thread's time over the mean */
+    enum qplot_timing timing;
+
+    enum qplot_class class;
+    unsigned findings; /* bit 1 << class for each class whose advice applies */
+    char *more_advice; /* from qplot_add_advice() */
+
+    double gain[QPLOT_WHAT_IF_COUNT];
+    double best_gain;     /* what ranks it */
+    double saved_seconds; /* of own_seconds, by best_gain */
+    size_t rank;          /* from 1 */
+};
+
+struct qplot_analysis {
+    const struct qprof_report *report;
+    const struct qplot_ceilings *ceilings;
+    struct qplot_codelet *codelets; /* in the order of the report's rows */
+    struct qplot_codelet **ranked;  /* by time saved, then by time */
+    size_t count;
+
+    bool has_level[QPROF_LEVEL_COUNT]; /* some row has its bytes */
+    bool has_roofs;                    /* some row has a bound */
+    double total_seconds;              /* of the whole run, or else of all regions */
+    double program_gain[QPLOT_WHAT_IF_COUNT];
+    double program_best_gain;
+    size_t regions_for_most_gain; /* how many of the first ranked give 80% of the time saved; or 0 */
+};
+
+/* The report and the ceilings must outlive the analysis. */
+void qplot_analyse(const struct qprof_report *report, const struct qplot_ceilings *ceilings,
+                   struct qplot_analysis *analysis);
+void qplot_analysis_free(struct qplot_analysis *analysis);
+
+/* Rank again, and sum the program's gains, after changing some codelets' gains. */
+void qplot_rank(struct qplot_analysis *analysis);
+
+/* The advice in sentences that cite the codelet's figures; "" if there is none. The caller frees it. */
+char *qplot_advice(const struct qplot_codelet *codelet);
+
+/* Append whole sentences to a codelet's advice. */
+void qplot_add_advice(struct qplot_codelet *codelet, const char *sentences);
+
+const char *qplot_bound_name(enum qplot_bound bound);       /* "L2", "compute"; NULL if unknown */
+const char *qplot_class_name(enum qplot_class class);       /* "lost reuse"; NULL if unknown */
+const char *qplot_what_if_name(enum qplot_what_if what_if); /* "data in L1" */
+
+#endif

@@ -1,0 +1,70 @@
+/* The frame that all pictures share: title, axes, caption, colours, and labels that do not collide.
+ *
+ * Call qplot_chart_begin(), reserve the room of points and lines, place labels, then write the script's
+ * `plot` command and call qplot_chart_end(). Margins are fixed, so positions are known before drawing. */
+#ifndef QPLOT_RENDER_CHART_H
+#define QPLOT_RENDER_CHART_H
+
+#include <stdbool.h>
+
+#include "qplot/render/gallery.h"
+
+enum {
+    QPLOT_CHART_WIDTH = 900,
+    QPLOT_CHART_HEIGHT = 620,
+    QPLOT_LABEL_COLUMNS = 28, /* longer names are cut */
+};
+
+struct qplot_axis {
+    const char *label;
+    bool logarithmic;
+    double low, high;
+};
+
+/* In pixels from the picture's bottom left corner. */
+struct qplot_spot {
+    double x, y;
+};
+
+struct qplot_chart {
+    const char *caption; /* under the chart: the machine and the source of the figures; may be NULL */
+    struct qplot_axis x, y;
+    double left_margin;  /* in pixels; 0 for the usual */
+    double right_margin; /* likewise */
+
+    /* Set by qplot_chart_begin(). */
+    struct qplot_drawing *drawing;
+    struct qplot_spot low, high; /* the corners of the plotting area */
+    unsigned char *taken;        /* which parts of the picture hold something */
+};
+
+/* Write the title, caption, margins, axes and grid. The key is one row above the plotting area. */
+void qplot_chart_begin(struct qplot_chart *chart, struct qplot_drawing *drawing);
+void qplot_chart_end(struct qplot_chart *chart);
+
+struct qplot_spot qplot_chart_spot(const struct qplot_chart *chart, double x, double y);
+
+/* Keep labels off a point or a straight line. */
+void qplot_chart_reserve_point(struct qplot_chart *chart, struct qplot_spot spot);
+void qplot_chart_reserve_line(struct qplot_chart *chart, struct qplot_spot from, struct qplot_spot to);
+
+/* Label a point in the nearest free room, with a leader line if that is not beside it. Returns false, and
+ * writes nothing, if there is no room. */
+bool qplot_chart_label(struct qplot_chart *chart, double x, double y, const char *text);
+
+/* Label a line along its slope, in free room as near to `from` as possible. `colour` is "#rrggbb". */
+bool qplot_chart_label_line(struct qplot_chart *chart, struct qplot_spot from, struct qplot_spot to,
+                            const char *text, const char *colour);
+
+/* Have the page show `text`, which may have several lines, when the pointer is at this point. */
+void qplot_chart_hover(struct qplot_chart *chart, double x, double y, const char *text);
+
+/* Colour-blind safe colours ("#rrggbb") with gnuplot point types. Indices wrap around; an enum qprof_level
+ * or enum qplot_bound gives that level's style in every picture. */
+struct qplot_style {
+    const char *colour;
+    int filled, hollow;
+};
+const struct qplot_style *qplot_style(unsigned index);
+
+#endif

@@ -1,0 +1,59 @@
+/* A folder of gnuplot scripts and the pictures that they draw. */
+#ifndef QPLOT_RENDER_GALLERY_H
+#define QPLOT_RENDER_GALLERY_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdio.h>
+
+#include "qplot/support/formats.h"
+#include "support/message.h"
+
+/* A place where the page shows values on hover, in pixels from the picture's bottom left corner. */
+struct qplot_hover {
+    double x, y;
+    char *text;
+};
+
+struct qplot_drawing {
+    FILE *script; /* append gnuplot commands; the terminal and the output file are already set */
+    char *name;   /* of its files, without the extension */
+    char *title;
+    int width, height; /* in pixels */
+    enum qplot_picture format;
+    bool minor; /* set it to keep the picture off the terminal */
+    struct qplot_hover *hovers;
+    size_t hover_count;
+    char *svg; /* after qplot_gallery_render(); NULL if it could not be drawn */
+
+    char *commands; /* what `script` writes to */
+    size_t commands_size;
+};
+
+struct qplot_gallery {
+    char *directory;
+    enum qplot_picture format;
+    struct qplot_drawing **drawings;
+    size_t drawing_count;
+};
+
+/* Touches no file yet. */
+struct qplot_gallery *qplot_gallery_new(const char *directory, enum qplot_picture format);
+void qplot_gallery_free(struct qplot_gallery *gallery);
+
+/* Start NAME.gp, which draws NAME.svg. `name` is made of letters, digits, '-' and '_'. The gallery owns
+ * the drawing. Text is never "enhanced": _ ^ { } stand for themselves. */
+struct qplot_drawing *qplot_gallery_add(struct qplot_gallery *gallery, const char *name, const char *title,
+                                        int width, int height);
+
+/* Create the folder, write the scripts and draw them: always as SVG, for the page, and in the gallery's
+ * format. Terminal pictures go to `terminal`. A script that the user has edited is neither replaced nor
+ * run, and its picture is left alone: the fresh one becomes NAME.new.gp, with a message. A missing or
+ * failing gnuplot costs a warning. Returns 0, or a negative errno if the scripts cannot be written. */
+int qplot_gallery_render(struct qplot_gallery *gallery, FILE *terminal, struct qprof_error *error);
+
+/* Write any text as a quoted gnuplot string, for a command or a data block, in which nothing is run or
+ * expanded. It is cut to `columns` characters (0: no limit). */
+void qplot_script_text(FILE *script, const char *text, size_t columns);
+
+#endif

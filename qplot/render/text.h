@@ -1,0 +1,28 @@
+/* Users' text made safe to show: valid UTF-8 on one line, with no control characters. */
+#ifndef QPLOT_RENDER_TEXT_H
+#define QPLOT_RENDER_TEXT_H
+
+#include <stddef.h>
+#include <stdio.h>
+
+/* A copy, which the caller frees, in which control characters and stray bytes are spelt out as \n or \xff.
+ * Text wider than `columns` (0: no limit) loses its middle to an ellipsis. */
+char *qplot_printable(const char *text, size_t columns);
+
+/* The terminal columns that printable text takes. */
+size_t qplot_text_width(const char *text);
+
+/* Print a paragraph broken at spaces to fit `columns`. The first line starts with `lead`, and later ones
+ * are indented as far. The text is made printable first. */
+void qplot_print_wrapped(FILE *out, const char *lead, const char *text, size_t columns);
+
+enum qplot_emphasis {
+    QPLOT_PLAIN,
+    QPLOT_BOLD,
+    QPLOT_DIM,
+};
+
+/* Switch a terminal's style. Does nothing on a file, a pipe or a dumb terminal, or under NO_COLOR. */
+void qplot_emphasise(FILE *out, enum qplot_emphasis emphasis);
+
+#endif

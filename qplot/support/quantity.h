@@ -1,0 +1,24 @@
+/* Numbers as people read them. An unknown (NAN) is "-". */
+#ifndef QPLOT_SUPPORT_QUANTITY_H
+#define QPLOT_SUPPORT_QUANTITY_H
+
+enum qplot_unit {
+    QPLOT_NUMBER,  /* three digits: 0.174, 12.3, 1520 */
+    QPLOT_COUNT,   /* 16, 40960, 1.34e+09 */
+    QPLOT_PERCENT, /* of a fraction: 68% */
+    QPLOT_SECONDS, /* 12.3 ms */
+    QPLOT_BYTES,   /* 2.17 GB, in powers of ten */
+    QPLOT_FACTOR,  /* 1.5x */
+};
+
+/* Returned by value, so that qplot_quantity(...).text can be an argument of printf. */
+struct qplot_quantity {
+    char text[32];
+};
+
+struct qplot_quantity qplot_quantity(double value, enum qplot_unit unit);
+
+/* For programs: whole numbers in full, others to `digits` (1 to 15) significant digits. */
+struct qplot_quantity qplot_digits(double value, int digits);
+
+#endif
