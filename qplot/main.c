@@ -1,4 +1,6 @@
-int main(void)
+#include "qplot/commands/framework/framework.h"
+
+int main(int argc, char **argv)
 {
-    return 2;
+    return qplot_main(argc, argv);
 }

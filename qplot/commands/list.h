@@ -1,0 +1,22 @@
+/* COMMAND(NAME) for each qplot_NAME_command, in the order that help lists them. */
+
+/* Reading reports */
+
+/* Measuring a program */
+
+/* Comparing runs */
+
+/* Searching for the best variant */
+
+/* The machine */
+
+/* Its counters */
+
+/* Learning */
+
+/* Help */
+COMMAND(help)
+COMMAND(completion)
+COMMAND(manual)
+
+/* For qprof's own use */
