@@ -1,0 +1,9 @@
+target_sources(qprof_internal PRIVATE cache.c footprint.c hierarchy.c layout.c model.c system.c)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  # Called only where the CPU has these extensions.
+  add_library(qprof_cache_avx2 OBJECT cache_avx2.c)
+  set_target_properties(qprof_cache_avx2 PROPERTIES C_VISIBILITY_PRESET hidden)
+  target_include_directories(qprof_cache_avx2 PRIVATE ..)
+  target_compile_options(qprof_cache_avx2 PRIVATE -mavx2 -mbmi -mbmi2 -mpopcnt)
+  target_sources(qprof_internal PRIVATE $<TARGET_OBJECTS:qprof_cache_avx2>)
+endif()

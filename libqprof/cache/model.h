@@ -40,6 +40,11 @@ enum qprof_traffic {
     QPROF_TRAFFIC_COUNT,
 };
 
+/* The first totals are flows: bytes that move. */
+enum {
+    QPROF_FLOWS = QPROF_TRAFFIC_ALLOCATE + 1
+};
+
 /* Accesses in program order. */
 struct qprof_batch {
     const uint64_t *address;
@@ -102,8 +107,8 @@ void qprof_core_mark(struct qprof_core *core, uint64_t site, bool all_threads);
 /* The thread's totals for every access handed over so far. */
 void qprof_core_read(struct qprof_core *core, int64_t traffic[QPROF_TRAFFIC_COUNT]);
 
-/* From now on also add the thread's L2, L3 and RAM bytes to by_owner[owner]. The table is up to date
+/* From now on also add the thread's flows to by_owner[owner]. The table is up to date
  * after qprof_core_read(), and the caller may then clear it. */
-void qprof_core_charge_owners(struct qprof_core *core, int64_t (*by_owner)[QPROF_CACHE_LEVELS]);
+void qprof_core_charge_owners(struct qprof_core *core, int64_t (*by_owner)[QPROF_FLOWS]);
 
 #endif

@@ -1,0 +1,56 @@
+#include "cache/cache.h"
+
+#include <errno.h>
+
+#include "cache/serve.h"
+#include "cache/system.h"
+
+/* 2^64 over the golden ratio. It spreads any run of pages evenly, wherever the run starts, so results
+ * hardly change with the randomised layout of the address space. */
+#define GOLDEN_MULTIPLIER UINT64_C(0x9e3779b97f4a7c15)
+
+static size_t entry_bytes(const struct qprof_cache *cache)
+{
+    return sizeof(uint32_t) * QPROF_ALL_SLICES * cache->plan.sets_per_slice * cache->set_length;
+}
+
+int qprof_cache_init(struct qprof_cache *cache, const struct qprof_cache_plan *plan)
+{
+    cache->plan = *plan;
+    cache->set_length = (plan->ways + QPROF_WAYS_PER_VECTOR - 1) & -(uint32_t)QPROF_WAYS_PER_VECTOR;
+    cache->multiplier = plan->hashed ? GOLDEN_MULTIPLIER : UINT64_MAX / plan->sets_per_slice + 1;
+    cache->entries = qprof_pages_new(entry_bytes(cache));
+    return cache->entries ? 0 : -ENOMEM;
+}
+
+void qprof_cache_destroy(struct qprof_cache *cache)
+{
+    qprof_pages_free(cache->entries, entry_bytes(cache));
+    cache->entries = NULL;
+}
+
+QPROF_INLINE unsigned find(const uint32_t *set, unsigned length, unsigned ways, uint32_t entry)
+{
+    (void)length;
+    unsigned place = 0;
+    while (place + 1 < ways && (set[place] ^ entry) > QPROF_DIRTY)
+        place++;
+    return place;
+}
+
+QPROF_INLINE void promote(uint32_t *set, unsigned length, unsigned place, uint32_t entry)
+{
+    (void)length;
+    for (unsigned way = 0; way <= place; way++) {
+        uint32_t older = set[way];
+        set[way] = entry;
+        entry = older;
+    }
+}
+
+size_t qprof_cache_serve(const struct qprof_cache *cache, const qprof_event *in, size_t count,
+                         qprof_event *out, int64_t *moved)
+{
+    const struct qprof_set_operations operations = {find, promote};
+    return qprof_serve_with(operations, cache->set_length, cache, in, count, out, moved);
+}
