@@ -60,6 +60,17 @@ int qprof_machine_set_roofs(struct qprof_machine *machine, const struct qprof_ro
 /* The roofs for exactly that many threads, or NULL. qplot/ceilings/ceilings.h scales to other counts. */
 const struct qprof_roofs *qprof_machine_roofs(const struct qprof_machine *machine, unsigned threads);
 
+/* A run of cores whose caches at one level are alike. A hybrid CPU has several. */
+struct qprof_cache_group {
+    struct qprof_cache_shape shape;
+    unsigned cores;
+    unsigned sharers; /* cores to each cache */
+};
+
+/* The group that begins at the core `first`. */
+struct qprof_cache_group qprof_cache_group_at(const struct qprof_geometry *geometry, unsigned first,
+                                              enum qprof_level level);
+
 /* The presets' names in turn, from 0; NULL past the last. */
 const char *qprof_preset_name(unsigned index);
 

@@ -50,6 +50,9 @@ int qprof_ceiling_by_key(const char *key);
 /* One word, for files and people: "given", "nominal", "ERT", "provisional", "measured". */
 const char *qprof_origin_name(enum qprof_origin origin);
 
+/* The origin of that name in any letter case, or -1. */
+int qprof_origin_by_name(const char *name);
+
 /* Roofs with every value unknown. */
 struct qprof_roofs qprof_unknown_roofs(unsigned threads, enum qprof_origin origin);
 

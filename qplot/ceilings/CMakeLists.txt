@@ -1,0 +1,1 @@
+target_sources(qplot_internal PRIVATE scale.c)

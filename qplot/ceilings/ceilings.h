@@ -37,7 +37,10 @@ void qplot_ceilings_free(struct qplot_ceilings *ceilings);
  * not know stay NAN; all do where it has no roofs. */
 struct qprof_roofs qplot_roofs(const struct qprof_machine *machine, double threads, double nodes);
 
-/* The same for one of a report's rows. */
+/* How many cores of each node those threads keep busy; 0 if that is not known. */
+unsigned qplot_busy_cores(const struct qprof_machine *machine, double threads, double nodes);
+
+/* The roofs for one of a report's rows. */
 struct qprof_roofs qplot_row_roofs(const struct qprof_machine *machine, const struct qprof_report *report,
                                    const struct qprof_row *row);
 

@@ -1,0 +1,146 @@
+/* Finding a machine by name, and telling the kinds of file apart. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "machine/readers.h"
+#include "support/array.h"
+#include "support/embedded.h"
+#include "support/files.h"
+
+enum {
+    FILE_LIMIT_MIB = 16
+};
+
+extern const struct qprof_embedded_file qprof_presets[];
+
+static const char *const preset_names[] = {"haswell", "skylake", "knl"};
+
+const char *qprof_preset_name(unsigned index)
+{
+    return index < QPROF_COUNT_OF(preset_names) ? preset_names[index] : NULL;
+}
+
+static const char *preset_text(const char *name)
+{
+    char file[32];
+
+    for (size_t i = 0; i < QPROF_COUNT_OF(preset_names); i++) {
+        if (!strcasecmp(name, preset_names[i])) {
+            snprintf(file, sizeof file, "%s.json", preset_names[i]);
+            return qprof_embedded_text(qprof_presets, file);
+        }
+    }
+    return NULL;
+}
+
+/* A machine is called after its file until the file says otherwise. */
+static int begin(const char *path, struct qprof_machine **out, struct qprof_error *error)
+{
+    const char *slash = strrchr(path, '/');
+    json_t *valid = json_string(slash ? slash + 1 : path);
+
+    *out = qprof_machine_new();
+    if (*out)
+        qprof_copy_text((*out)->name, sizeof(*out)->name, valid ? json_string_value(valid) : "machine file");
+    json_decref(valid);
+    return *out ? 0 : qprof_fail(error, -ENOMEM, "%s: out of memory", path);
+}
+
+static int finish(int status, struct qprof_machine **out)
+{
+    if (status) {
+        free(*out);
+        *out = NULL;
+    }
+    return status;
+}
+
+static int read_json(const json_t *object, const char *path, struct qprof_machine *machine,
+                     struct qprof_error *error)
+{
+    if (json_object_get(object, "empirical"))
+        return qprof_read_ert(object, path, machine, error);
+    return qprof_read_machine_json(object, path, machine, error);
+}
+
+int qprof_machine_from_json(const json_t *object, const char *path, struct qprof_machine **out,
+                            struct qprof_error *error)
+{
+    int status = begin(path, out, error);
+    return finish(status ? status : read_json(object, path, *out, error), out);
+}
+
+static int read_text(const char *text, const char *path, struct qprof_machine *machine,
+                     struct qprof_error *error)
+{
+    if (text[strspn(text, " \t\r\n")] == '<')
+        return qprof_read_hwloc_xml(text, path, machine, error);
+
+    json_error_t fault;
+    json_t *object = json_loads(text, JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, &fault);
+    if (!object)
+        return qprof_fail(error, -EINVAL,
+                          "%s:%d:%d: %s; a machine file is JSON, with no comments and no comma before a "
+                          "closing bracket (`qplot machine --machine haswell --format json` prints one)",
+                          path, fault.line, fault.column, fault.text);
+    int status = read_json(object, path, machine, error);
+    json_decref(object);
+    return status;
+}
+
+int qprof_machine_parse(const char *text, size_t size, const char *path, struct qprof_machine **out,
+                        struct qprof_error *error)
+{
+    int status = begin(path, out, error);
+    char *copy = strndup(text, size);
+
+    if (!status)
+        status = copy ? read_text(copy, path, *out, error) : -ENOMEM;
+    free(copy);
+    return finish(status, out);
+}
+
+static int load_file(const char *path, struct qprof_machine **out, struct qprof_error *error)
+{
+    char *text;
+    size_t size;
+    int status = qprof_read_file(path, (size_t)FILE_LIMIT_MIB << 20, &text, &size);
+
+    if (status == -EFBIG)
+        return qprof_fail(error, status, "%s is over %d MiB, so it is no machine file", path, FILE_LIMIT_MIB);
+    if (status)
+        return qprof_fail(error, status,
+                          "cannot read the machine \"%s\" (%s); name host, haswell, skylake, knl, "
+                          "a machine file, hwloc XML or ERT's roofline.json",
+                          path, strerror(-status));
+    status = qprof_machine_parse(text, size, path, out, error);
+    free(text);
+    return status;
+}
+
+int qprof_machine_load(const char *spec, struct qprof_machine **out, struct qprof_error *error)
+{
+    *out = NULL;
+    if (!spec || !*spec || !strcasecmp(spec, "host")) {
+        int status = begin("host", out, error);
+        return finish(status ? status : qprof_read_host(*out, error), out);
+    }
+    const char *preset = preset_text(spec);
+    return preset ? qprof_machine_parse(preset, strlen(preset), spec, out, error)
+                  : load_file(spec, out, error);
+}
+
+int qprof_machine_load_caches(const char *spec, struct qprof_machine **out, struct qprof_error *error)
+{
+    int status = qprof_machine_load(spec, out, error);
+
+    if (!status && !(*out)->geometry.core_count)
+        status = qprof_fail(error, -EINVAL,
+                            "%s has ceilings but no caches to model; measure without it, and give it to "
+                            "qplot afterwards: qplot report.csv --machine %s",
+                            spec, spec);
+    return finish(status, out);
+}

@@ -1,0 +1,55 @@
+#include "machine/machine.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "machine/readers.h"
+
+struct qprof_machine *qprof_machine_new(void)
+{
+    struct qprof_machine *machine = calloc(1, sizeof *machine);
+    if (machine)
+        machine->ghz = NAN;
+    return machine;
+}
+
+int qprof_machine_set_roofs(struct qprof_machine *machine, const struct qprof_roofs *roofs)
+{
+    unsigned place = 0;
+    while (place < machine->roofs_count && machine->roofs[place].threads < roofs->threads)
+        place++;
+    if (!qprof_machine_roofs(machine, roofs->threads)) {
+        if (machine->roofs_count == QPROF_MAX_ROOFS)
+            return -E2BIG;
+        memmove(&machine->roofs[place + 1], &machine->roofs[place],
+                (machine->roofs_count++ - place) * sizeof *roofs);
+    }
+    machine->roofs[place] = *roofs;
+    return 0;
+}
+
+const struct qprof_roofs *qprof_machine_roofs(const struct qprof_machine *machine, unsigned threads)
+{
+    for (unsigned i = 0; i < machine->roofs_count; i++)
+        if (machine->roofs[i].threads == threads)
+            return &machine->roofs[i];
+    return NULL;
+}
+
+bool qprof_machine_is_host(const struct qprof_machine *machine)
+{
+    char host[QPROF_NAME_SIZE];
+    qprof_cpu_name(host);
+    return qprof_same_cpu(machine->cpu, host);
+}
+
+void qprof_copy_text(char *field, size_t size, const char *text)
+{
+    size_t length = strnlen(text, size - 1);
+    while (length > 0 && (text[length] & 0xC0) == 0x80)
+        length--;
+    memcpy(field, text, length);
+    field[length] = '\0';
+}

@@ -1,0 +1,64 @@
+#include "machine/roofs.h"
+
+#include <math.h>
+#include <strings.h>
+
+static const struct {
+    const char *key, *name;
+} peaks[QPROF_CEILING_COUNT] = {
+    [QPROF_PEAK_DP] = {"flops_dp", "DP vector FMA"},
+    [QPROF_PEAK_DP_VECTOR] = {"flops_dp_vector", "DP vector"},
+    [QPROF_PEAK_DP_SCALAR] = {"flops_dp_scalar", "DP scalar"},
+    [QPROF_PEAK_SP] = {"flops_sp", "SP vector FMA"},
+    [QPROF_PEAK_SP_VECTOR] = {"flops_sp_vector", "SP vector"},
+    [QPROF_PEAK_SP_SCALAR] = {"flops_sp_scalar", "SP scalar"},
+};
+
+const char *qprof_ceiling_key(enum qprof_ceiling ceiling)
+{
+    return ceiling < QPROF_PEAK_DP ? qprof_level_key((enum qprof_level)ceiling) : peaks[ceiling].key;
+}
+
+const char *qprof_ceiling_name(enum qprof_ceiling ceiling)
+{
+    return ceiling < QPROF_PEAK_DP ? qprof_level_name((enum qprof_level)ceiling) : peaks[ceiling].name;
+}
+
+const char *qprof_ceiling_unit(enum qprof_ceiling ceiling)
+{
+    return ceiling < QPROF_PEAK_DP ? "GB/s" : "GFLOP/s";
+}
+
+int qprof_ceiling_by_key(const char *key)
+{
+    for (int ceiling = 0; ceiling < QPROF_CEILING_COUNT; ceiling++)
+        if (!strcasecmp(key, qprof_ceiling_key(ceiling)))
+            return ceiling;
+    return -1;
+}
+
+const char *qprof_origin_name(enum qprof_origin origin)
+{
+    static const char *const names[QPROF_ORIGIN_COUNT] = {
+        [QPROF_ORIGIN_GIVEN] = "given",       [QPROF_ORIGIN_NOMINAL] = "nominal",
+        [QPROF_ORIGIN_ERT] = "ERT",           [QPROF_ORIGIN_PROVISIONAL] = "provisional",
+        [QPROF_ORIGIN_MEASURED] = "measured",
+    };
+    return names[origin];
+}
+
+int qprof_origin_by_name(const char *name)
+{
+    for (int origin = 0; origin < QPROF_ORIGIN_COUNT; origin++)
+        if (!strcasecmp(name, qprof_origin_name(origin)))
+            return origin;
+    return -1;
+}
+
+struct qprof_roofs qprof_unknown_roofs(unsigned threads, enum qprof_origin origin)
+{
+    struct qprof_roofs roofs = {.threads = threads, .origin = origin};
+    for (int ceiling = 0; ceiling < QPROF_CEILING_COUNT; ceiling++)
+        roofs.value[ceiling] = NAN;
+    return roofs;
+}
