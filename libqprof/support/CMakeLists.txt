@@ -3,3 +3,4 @@ target_compile_definitions(qprof_internal PRIVATE
   QPROF_BIN_TO_LIB="${QPROF_BIN_TO_LIB}" QPROF_LIB_TO_BIN="${QPROF_LIB_TO_BIN}"
   QPROF_SONAME="libqprof.so.${PROJECT_VERSION_MAJOR}")
 target_sources(qprof_internal PRIVATE spelling.c)
+target_sources(qprof_internal PRIVATE quote.c)

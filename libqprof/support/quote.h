@@ -1,0 +1,10 @@
+#ifndef QPROF_SUPPORT_QUOTE_H
+#define QPROF_SUPPORT_QUOTE_H
+
+#include <stddef.h>
+
+/* Write the NULL-terminated `words` as one line that a shell would split into the same words. Words that
+ * do not fit in `size` bytes, which must be at least 8, give way to "...". Takes no memory. */
+void qprof_quote_command(char *const *words, char *out, size_t size);
+
+#endif
