@@ -13,7 +13,7 @@
 
 enum qprof_trace_count {
     QPROF_TRACE_INSTRUCTIONS,
-    QPROF_TRACE_FLOPS, /* all precisions: x87 and half precision are in neither of the next two */
+    QPROF_TRACE_FLOPS, /* all precisions; x87 counts as double, and half as neither of the next two */
     QPROF_TRACE_FLOPS_DP,
     QPROF_TRACE_FLOPS_SP,
     QPROF_TRACE_VECTOR_FLOPS, /* done by instructions with several lanes */
