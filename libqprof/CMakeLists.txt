@@ -19,6 +19,6 @@ target_link_libraries(qprof PRIVATE qprof_internal)
 target_link_options(qprof PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/qprof.map" LINKER:-z,initfirst,-z,nodelete)
 
-foreach(part support report machine counters cache trace profile region)
+foreach(part support report machine counters cache trace profile replay region)
   add_subdirectory(${part})
 endforeach()

@@ -2,20 +2,16 @@
 #ifndef QPROF_REPLAY_REPLAY_H
 #define QPROF_REPLAY_REPLAY_H
 
-#include "report/report.h"
-
 /* Note how the program was started: arguments, environment, directory, standard input, CPUs and time.
- * Call it from the library's constructor, with the constructor's own three arguments, in auto mode when
- * QPROF_PASS_DIR is not set. It needs nothing of libc to be initialised. */
-void qprof_replay_note_start(int argc, char **argv, char **environment);
+ * Call it from the library's constructor, with the constructor's own arguments, in auto mode when
+ * QPROF_PASS_DIR is not set. It needs nothing of libc to be initialised. Keeps errno. */
+void qprof_replay_note_start(char *const *arguments, char *const *environment);
 
-/* Call it at exit, in the same mode, once the timed report is at `report_path` (absolute, and where it was
- * really written). `pass` is what this process saw, and `report` what was written.
+/* Call it from the library's destructor, once the timed report is at `report_path` (absolute, and where it
+ * was really written), but not in a forked child. Does nothing unless the start was noted.
  *
- * Does nothing if counters measured everything. Otherwise it replays the program and replaces the report,
- * or says why it cannot and prints the `qplot run` command that would. All conditions (length of the run,
- * memory, MPI, set-uid, forked children, a build with no tracer) are judged here. */
-void qprof_replay_at_exit(const struct qprof_report *pass, const struct qprof_report *report,
-                          const char *report_path);
+ * After the program's last exit handler, qplot replays the program and replaces the report, if counters
+ * left something unmeasured. Where that cannot be done, the user is told which command would do it. */
+void qprof_replay_at_exit(const char *report_path);
 
 #endif

@@ -1,1 +1,1 @@
-target_sources(qplot_internal PRIVATE descendants.c memory.c process.c)
+target_sources(qplot_internal PRIVATE descendants.c memory.c process.c scratch.c)

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,9 +10,10 @@
 #include "qplot/support/memory.h"
 #include "support/files.h"
 
-/* A number from the process's status file, or 0 if it has gone. */
-static pid_t status_field(pid_t process, const char *label)
+/* 0 if the process has gone. */
+static pid_t parent_of(pid_t process)
 {
+    static const char label[] = "\nPPid:";
     char path[64], *text;
 
     snprintf(path, sizeof path, "/proc/%d/status", process);
@@ -21,14 +23,6 @@ static pid_t status_field(pid_t process, const char *label)
     pid_t value = field ? (pid_t)strtol(field + strlen(label), NULL, 10) : 0;
     free(text);
     return value;
-}
-
-bool qplot_descends_from(pid_t process, pid_t ancestor)
-{
-    process = status_field(process, "\nTgid:");
-    while (process > 0 && process != ancestor)
-        process = status_field(process, "\nPPid:");
-    return process == ancestor;
 }
 
 static bool contains(const pid_t *list, size_t count, pid_t process)
@@ -52,8 +46,7 @@ void qplot_end_descendants(pid_t child)
         known = count;
         for (struct dirent *entry; processes && (entry = readdir(processes));) {
             pid_t process = (pid_t)strtol(entry->d_name, NULL, 10);
-            if (process <= 0 || contains(tree, count, process) ||
-                !contains(tree, count, status_field(process, "\nPPid:")))
+            if (process <= 0 || contains(tree, count, process) || !contains(tree, count, parent_of(process)))
                 continue;
             kill(process, SIGSTOP);
             tree = qplot_grow(tree, count, sizeof *tree);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "support/message.h"
 
@@ -19,6 +20,12 @@ void *qplot_checked(void *pointer)
 void *qplot_allocate(size_t count, size_t size)
 {
     return qplot_checked(calloc(count ? count : 1, size));
+}
+
+void *qplot_allocate_shared(size_t size)
+{
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    return qplot_checked(memory == MAP_FAILED ? NULL : memory);
 }
 
 void *qplot_grow(void *array, size_t count, size_t size)

@@ -11,6 +11,9 @@ void *qplot_checked(void *pointer) __attribute__((returns_nonnull));
 /* `count` zeroed elements. */
 void *qplot_allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 
+/* Zeroed memory that forked children share. Release it with munmap(). */
+void *qplot_allocate_shared(size_t size) __attribute__((returns_nonnull));
+
 /* Make room for one more, zeroed, element after the `count` that `array` holds. The array must have been
  * grown only by this function, starting from NULL. */
 void *qplot_grow(void *array, size_t count, size_t size) __attribute__((returns_nonnull));

@@ -217,9 +217,7 @@ static void finish(const struct qplot_process *process, pid_t child, double star
 static int run_with_streams(const struct qplot_process *process, const int streams[3],
                             struct qplot_outcome *outcome, struct qprof_error *error)
 {
-    struct start_failure *failure =
-        mmap(NULL, sizeof *failure, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    qplot_checked(failure == MAP_FAILED ? NULL : failure);
+    struct start_failure *failure = qplot_allocate_shared(sizeof *failure);
 
     fflush(NULL);
     catch_signals();

@@ -1,0 +1,1 @@
+target_sources(qprof_internal PRIVATE descriptors.c note.c replay.c)

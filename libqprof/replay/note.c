@@ -1,0 +1,134 @@
+#include "replay/note.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "replay/replay.h"
+
+enum {
+    STAMP_PAUSE_NANOSECONDS = 100000,
+    STAMP_ATTEMPTS = 120,
+    LISTING_STEP = 16384,
+};
+
+static struct qprof_start_note *noted;
+
+struct qprof_start_note *qprof_noted_start(void)
+{
+    return noted;
+}
+
+static size_t size_of_words(char *const *words)
+{
+    size_t size = 2 * sizeof(char *); /* for the NULL, and to align what follows */
+
+    for (; *words; words++)
+        size += sizeof(char *) + strlen(*words) + 1;
+    return size / sizeof(char *) * sizeof(char *);
+}
+
+static char **copy_words(char *const *words, void *room)
+{
+    char **copy = room;
+    size_t count = 0;
+
+    while (words[count])
+        count++;
+    char *text = (char *)&copy[count + 1];
+    for (size_t i = 0; i < count; i++) {
+        copy[i] = text;
+        text = stpcpy(text, words[i]) + 1;
+    }
+    return copy;
+}
+
+static bool stamp_file(int file, struct timespec *stamp)
+{
+    struct stat status;
+
+    if (futimens(file, NULL) != 0 || fstat(file, &status) != 0)
+        return false;
+    *stamp = status.st_ctim;
+    return true;
+}
+
+/* Files are stamped from a clock that moves in steps of up to 10 ms, so an input written just before the
+ * run could have the stamp of an output written just after its start. This makes that clock move, which
+ * Linux 6.13 and later do on request, and takes the new reading. */
+static void note_time(struct timespec *time)
+{
+    const struct timespec pause = {0, STAMP_PAUSE_NANOSECONDS};
+    struct timespec first;
+    int file = memfd_create("qprof", MFD_CLOEXEC);
+
+    clock_gettime(CLOCK_REALTIME_COARSE, time);
+    if (file < 0)
+        return;
+    if (stamp_file(file, &first))
+        for (int i = 0; i < STAMP_ATTEMPTS && stamp_file(file, time) && time->tv_nsec == first.tv_nsec; i++)
+            nanosleep(&pause, NULL);
+    close(file);
+}
+
+/* A file that the run removes leaves no stamp. */
+static void note_listing(struct qprof_start_note *note)
+{
+    _Alignas(struct dirent64) char records[LISTING_STEP];
+    int directory = open(".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    long size = -1;
+
+    while (directory >= 0 && note->listing_size + sizeof records < sizeof note->start.listing &&
+           (size = syscall(SYS_getdents64, directory, records, sizeof records)) > 0) {
+        for (long at = 0; at < size; at += ((struct dirent64 *)(records + at))->d_reclen) {
+            const char *name = ((struct dirent64 *)(records + at))->d_name;
+            memcpy(note->start.listing + note->listing_size, name, strlen(name));
+            note->listing_size += strlen(name) + 1;
+        }
+    }
+    note->start.listed = size == 0;
+    if (directory >= 0)
+        close(directory);
+}
+
+static void note_input(struct qprof_start *start)
+{
+    if (fstat(STDIN_FILENO, &start->input) != 0 || !S_ISREG(start->input.st_mode))
+        return;
+    start->input_offset = lseek(STDIN_FILENO, 0, SEEK_CUR);
+    (void)!readlink("/proc/self/fd/0", start->input_path, sizeof start->input_path - 1);
+}
+
+static void take_note(char *const *arguments, char *const *environment)
+{
+    size_t arguments_size = size_of_words(arguments);
+    struct qprof_start_note *note = mmap(NULL, sizeof *note + arguments_size + size_of_words(environment),
+                                         PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (note == MAP_FAILED)
+        return;
+
+    struct qprof_start *start = &note->start;
+    note->arguments = copy_words(arguments, note + 1);
+    note->environment = copy_words(environment, (char *)(note + 1) + arguments_size);
+    memcpy(start->version, QPROF_VERSION, sizeof QPROF_VERSION);
+    start->inherited = qprof_inherited_descriptors();
+    syscall(SYS_getcwd, start->directory, sizeof start->directory);
+    sched_getaffinity(0, sizeof start->cpus, &start->cpus);
+    note_input(start);
+    note_time(&start->time);
+    note_listing(note);
+    noted = note;
+}
+
+void qprof_replay_note_start(char *const *arguments, char *const *environment)
+{
+    int saved_errno = errno;
+
+    if (QPROF_HAVE_TRACER && arguments && arguments[0] && environment)
+        take_note(arguments, environment);
+    errno = saved_errno;
+}

@@ -1,0 +1,40 @@
+/* How a run began: what the library hands to `qplot replay`, besides arguments and environment. */
+#ifndef QPROF_REPLAY_START_H
+#define QPROF_REPLAY_START_H
+
+#include <limits.h>
+#include <sched.h>
+#include <stdbool.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#include "replay/descriptors.h"
+
+enum {
+    QPROF_START_DESCRIPTOR = 3, /* where qplot finds the structure below */
+    QPROF_START_LISTING_SIZE = 256 * 1024,
+};
+
+struct qprof_start {
+    char version[16];     /* QPROF_VERSION: both sides must be of one release */
+    struct timespec time; /* a file changed before the run has an earlier stamp, and any other has not */
+    char directory[PATH_MAX];
+    cpu_set_t cpus;
+    struct qprof_descriptors inherited;
+
+    struct stat input; /* standard input; zeroed if it was closed */
+    off_t input_offset;
+    char input_path[PATH_MAX];
+
+    /* Noted at exit. */
+    pid_t process;
+    int status;
+    long peak_kilobytes;
+    char report_path[PATH_MAX];
+
+    /* The names in `directory`, each ending in NUL, then an empty one. They are all there if `listed`. */
+    bool listed;
+    char listing[QPROF_START_LISTING_SIZE];
+};
+
+#endif

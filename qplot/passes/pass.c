@@ -1,0 +1,162 @@
+#include "qplot/passes/pass.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "qplot/support/memory.h"
+#include "qplot/support/scratch.h"
+#include "report/join.h"
+
+static void append_change(struct qplot_pass *pass, char *change)
+{
+    pass->environment = qplot_grow(pass->environment, pass->environment_count, sizeof *pass->environment);
+    pass->environment[pass->environment_count++] = change;
+}
+
+void qplot_pass_set(struct qplot_pass *pass, const char *format, ...)
+{
+    char *change;
+    va_list arguments;
+
+    va_start(arguments, format);
+    int length = vasprintf(&change, format, arguments);
+    va_end(arguments);
+    append_change(pass, qplot_checked(length < 0 ? NULL : change));
+}
+
+/* Append to a variable that holds a list parted by colons. */
+static void extend(struct qplot_pass *pass, const char *name, const char *item)
+{
+    size_t length = strlen(name);
+    const char *list = pass->process.empty_environment ? NULL : getenv(name);
+
+    for (size_t i = 0; i < pass->environment_count; i++) {
+        const char *change = pass->environment[i];
+        if (strncmp(change, name, length) == 0 && (change[length] == '=' || change[length] == '\0'))
+            list = change[length] ? change + length + 1 : NULL;
+    }
+    qplot_pass_set(pass, "%s=%s%s%s", name, list ? list : "", list && *list ? ":" : "", item);
+}
+
+int qplot_pass_preload(struct qplot_pass *pass, enum qprof_part part, struct qprof_error *error)
+{
+    char path[PATH_MAX];
+    int code = qprof_installed_path(part, path);
+
+    if (code < 0)
+        return qprof_fail(error, code, "cannot find qprof's library beside qplot (%s); install qprof again",
+                          strerror(-code));
+    /* LD_PRELOAD has no way to quote these. */
+    if (strpbrk(path, " :")) {
+        char *link = qplot_format("%s/%s", pass->scratch, basename(path));
+        if (symlink(path, link) == 0 || errno == EEXIST)
+            snprintf(path, sizeof path, "%s", link);
+        free(link);
+    }
+    extend(pass, "LD_PRELOAD", path);
+    return 0;
+}
+
+void qplot_pass_watch(struct qplot_pass *pass, struct qplot_watch watch)
+{
+    assert(pass->process.watch_count < QPLOT_PASS_WATCHES);
+    pass->watches[pass->process.watch_count++] = watch;
+}
+
+int qplot_pass_init(struct qplot_pass *pass, const struct qplot_process *process, const char *mode,
+                    const char *scratch, struct qprof_error *error)
+{
+    *pass = (struct qplot_pass){*process, scratch, .folder = qplot_format("%s/%s", scratch, mode)};
+    pass->process.watch_count = 0;
+    for (size_t i = 0; i < process->watch_count; i++)
+        qplot_pass_watch(pass, process->watches[i]);
+    for (const char *const *change = process->environment; change && *change; change++)
+        qplot_pass_set(pass, "%s", *change);
+    qplot_pass_set(pass, "QPROF_MODE=%s", mode);
+    qplot_pass_set(pass, "QPROF_PASS_DIR=%s", pass->folder);
+    /* AddressSanitizer otherwise refuses to start when any library is preloaded. */
+    extend(pass, "ASAN_OPTIONS", "verify_asan_link_order=0");
+    if (mkdir(pass->folder, S_IRWXU) != 0)
+        return qprof_fail(error, -errno, "cannot make %s: %m; set TMPDIR to a writable folder", pass->folder);
+    return qplot_pass_preload(pass, QPROF_PART_LIBRARY, error);
+}
+
+void qplot_pass_free(struct qplot_pass *pass)
+{
+    for (size_t i = 0; i < pass->environment_count; i++)
+        free(pass->environment[i]);
+    free(pass->environment);
+    free(pass->folder);
+    qplot_outcome_free(&pass->outcome);
+}
+
+int qplot_pass_run(struct qplot_pass *pass, struct qprof_error *error)
+{
+    append_change(pass, NULL);
+    pass->process.environment = (const char *const *)pass->environment;
+    pass->process.watches = pass->watches;
+    return qplot_process_run(&pass->process, &pass->outcome, error);
+}
+
+#if QPROF_HAVE_TRACER
+int qplot_pass_run_sealed(struct qplot_pass *pass, struct qplot_seal_rules rules, struct qprof_error *error)
+{
+    char *copies;
+    int code = qplot_scratch_make(NULL, &copies, error);
+    if (code < 0)
+        return code;
+
+    struct qplot_seal seal = {rules, qplot_allocate_shared(sizeof *seal.verdict)};
+    seal.rules.copies = copies;
+    seal.rules.open_folder = pass->folder;
+    pass->process.detached = true;
+    pass->process.prepare = qplot_seal_enter;
+    pass->process.prepare_data = &seal;
+    code = qplot_pass_run(pass, error);
+    pass->process.prepare_data = NULL;
+    pass->verdict = *seal.verdict;
+    munmap(seal.verdict, sizeof *seal.verdict);
+    qplot_scratch_remove(copies);
+    return pass->verdict.end == QPLOT_SEAL_NOT_SET ? 0 : code;
+}
+#endif
+
+bool qplot_report_has_regions(const struct qprof_report *report)
+{
+    for (size_t i = 0; i < report->row_count; i++)
+        if (!report->rows[i].whole_run)
+            return true;
+    return false;
+}
+
+char *qplot_pass_gather_counts(const struct qplot_pass *pass, struct qprof_report *counts)
+{
+    struct qprof_error error;
+    int processes = qprof_pass_gather(pass->folder, counts, &error);
+
+    counts->entropy_reads += pass->verdict.opened_entropy;
+    if (processes < 0)
+        return qplot_format("%s", error.text);
+    if (counts->trace_failure)
+        return qplot_format("%s", counts->trace_failure);
+    if (*pass->verdict.unfollowed && !qplot_report_has_regions(counts))
+        return qplot_format("the tracer cannot follow %s, which is linked statically or was started without "
+                            "LD_PRELOAD; link it dynamically and keep its environment",
+                            pass->verdict.unfollowed);
+    if (processes > 0)
+        return NULL;
+    if (pass->outcome.status == 0)
+        return qplot_format("the tracer did not start; a program must be linked dynamically to be traced");
+
+    char *ending = qplot_outcome_describe(&pass->outcome);
+    char *reason = qplot_format("under the tracer, the command %s", ending);
+    free(ending);
+    return reason;
+}

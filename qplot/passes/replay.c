@@ -1,0 +1,215 @@
+#include "qplot/passes/replay.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "qplot/passes/headroom.h"
+#include "qplot/passes/input.h"
+#include "qplot/passes/pass.h"
+#include "qplot/passes/progress.h"
+#include "qplot/passes/seal/history.h"
+#include "qplot/support/memory.h"
+#include "qplot/support/scratch.h"
+#include "report/join.h"
+#include "report/load.h"
+#include "report/publish.h"
+
+enum {
+    LONGEST_RUN_SECONDS = 10,
+    /* The time limit is the first figure plus so many times the run's length, up to the third. */
+    LIMIT_BASE_SECONDS = 20,
+    LIMIT_FACTOR = 50,
+    LIMIT_MOST_SECONDS = 180,
+    TRACER_MEGABYTES = 128,
+};
+
+struct replay {
+    const struct qprof_start *start;
+    const char *const *arguments;
+    char program[PATH_MAX];
+    struct qprof_report report, counts;
+    bool interrupted;
+};
+
+static bool is_measured(enum qprof_source source)
+{
+    return source == QPROF_SOURCE_COUNTERS || source == QPROF_SOURCE_TRACE;
+}
+
+static bool lacks_counts(const struct qprof_report *report)
+{
+    for (size_t i = 0; i < report->row_count; i++) {
+        const struct qprof_row *row = &report->rows[i];
+        if (!is_measured(row->flops_source))
+            return true;
+        for (int level = 0; level < QPROF_LEVEL_COUNT; level++)
+            if (level != QPROF_L4 && !is_measured(row->bytes_source[level]))
+                return true;
+    }
+    return false;
+}
+
+static bool is_unchanged(const struct qprof_start *start, const char *path, ino_t inode)
+{
+    struct statx status;
+    return qplot_file_status(path, &status) == 0 && status.stx_ino == inode &&
+           !qplot_history_changed(start, path, &status);
+}
+
+static bool find_program(struct replay *replay)
+{
+    char link[32];
+    struct stat running;
+
+    snprintf(link, sizeof link, "/proc/%d/exe", replay->start->process);
+    return readlink(link, replay->program, sizeof replay->program - 1) > 0 && stat(link, &running) == 0 &&
+           is_unchanged(replay->start, replay->program, running.st_ino);
+}
+
+/* NULL if the replay is cheap and safe, and otherwise why not. */
+static char *find_obstacle(struct replay *replay)
+{
+    double needed = 1024.0 * (double)replay->start->peak_kilobytes + 1048576.0 * TRACER_MEGABYTES;
+
+    if (replay->report.run_seconds > LONGEST_RUN_SECONDS)
+        return qplot_format("a run of over %d s is not replayed", LONGEST_RUN_SECONDS);
+    if (needed > qplot_memory_headroom(""))
+        return qplot_format("there is no room for a second copy of the program (%.0f MB) to replay it in",
+                            needed / 1e6);
+    if (!find_program(replay))
+        return qplot_format("the program's file was replaced while it ran, so it cannot be replayed");
+    return NULL;
+}
+
+/* Standard input as the run found it, or -1 if that cannot be had. */
+static int reopen_input(const struct qprof_start *start)
+{
+    const struct stat *then = &start->input;
+    struct stat now;
+
+    if (then->st_mode == 0 || qplot_input_is_null(then))
+        return open("/dev/null", O_RDONLY | O_CLOEXEC);
+    if (!S_ISREG(then->st_mode))
+        return -1;
+    /* It may have no name, like a shell's here-document, or the program may have closed it. */
+    if (fstat(STDIN_FILENO, &now) == 0 && now.st_dev == then->st_dev && now.st_ino == then->st_ino) {
+        bool same = now.st_size == then->st_size && !memcmp(&now.st_mtim, &then->st_mtim, sizeof now.st_mtim);
+        return same ? qplot_input_reopen(STDIN_FILENO, start->input_offset) : -1;
+    }
+    if (!is_unchanged(start, start->input_path, then->st_ino))
+        return -1;
+    int descriptor = open(start->input_path, O_RDONLY | O_CLOEXEC);
+    lseek(descriptor, start->input_offset, SEEK_SET);
+    return descriptor;
+}
+
+static char *judge(struct replay *replay, const struct qplot_pass *pass)
+{
+    const struct qplot_outcome *outcome = &pass->outcome;
+
+    replay->interrupted = outcome->interrupt != 0;
+    if (replay->interrupted)
+        return qplot_format("the replay was interrupted");
+    if (outcome->timed_out)
+        return qplot_format("the replay reached its limit of %.0f s", pass->process.time_limit);
+    if (pass->verdict.end == QPLOT_SEAL_NOT_SET)
+        return qplot_format("there was no replay, as the program %s", pass->verdict.reason);
+    if (pass->verdict.end != QPLOT_SEAL_HELD)
+        return qplot_format("the replay was abandoned, as the program %s", pass->verdict.reason);
+
+    char *reason = qplot_pass_gather_counts(pass, &replay->counts);
+    if (!reason && outcome->status != (replay->start->status & 0xff)) {
+        char *ending = qplot_outcome_describe(outcome);
+        reason = qplot_format("the replay %s, unlike the run, so it did other work", ending);
+        free(ending);
+    }
+    return reason;
+}
+
+/* NULL if the replay gave counts, and otherwise why not. */
+static char *run_sealed(struct replay *replay, const char *scratch)
+{
+    const struct qprof_start *start = replay->start;
+    int input = reopen_input(start);
+    struct qplot_seal_rules rules = {.earlier_run = start, .inherited = start->inherited};
+    const struct qplot_process process = {
+        .arguments = replay->arguments,
+        .program = replay->program,
+        .directory = start->directory,
+        .input = {input < 0 ? QPLOT_STREAM_NULL : QPLOT_STREAM_DESCRIPTOR, input},
+        .output = {.kind = QPLOT_STREAM_NULL},
+        .errors = {.kind = QPLOT_STREAM_NULL},
+        .time_limit =
+            fmin(LIMIT_BASE_SECONDS + LIMIT_FACTOR * replay->report.run_seconds, LIMIT_MOST_SECONDS),
+    };
+    struct qplot_pass pass;
+    struct qplot_progress progress;
+    struct qprof_error error;
+
+    rules.inherited.readable |= input < 0;
+    int code = qplot_pass_init(&pass, &process, "trace", scratch, &error);
+    if (code == 0) {
+        qplot_pass_watch(&pass, qplot_progress_start(&progress, "replaying"));
+        code = qplot_pass_run_sealed(&pass, rules, &error);
+        qplot_progress_end(&progress);
+    }
+    char *reason = code < 0 ? qplot_format("there was no replay: %s", error.text) : judge(replay, &pass);
+    qplot_pass_free(&pass);
+    if (input >= 0)
+        close(input);
+    return reason;
+}
+
+static char *get_counts(struct replay *replay)
+{
+    struct qprof_error error;
+    char *scratch, *reason = find_obstacle(replay);
+
+    if (reason)
+        return reason;
+    if (qplot_scratch_make(NULL, &scratch, &error) < 0)
+        return qplot_format("there was no replay: %s", error.text);
+    qprof_warn("replaying this run, sealed off, to count its flops and bytes (Ctrl-C skips it; "
+               "QPROF_MODE=time turns it off)");
+    /* An OpenMP run-time sizes its team by these CPUs, and may have narrowed them since. */
+    sched_setaffinity(0, sizeof replay->start->cpus, &replay->start->cpus);
+    reason = run_sealed(replay, scratch);
+    qplot_scratch_remove(scratch);
+    return reason;
+}
+
+static void complete(struct replay *replay, struct qprof_destination *destination)
+{
+    const struct qprof_join_rules rules = {.replay = true};
+    struct qprof_report *report = &replay->report;
+    char *reason = get_counts(replay);
+
+    if (reason) {
+        qprof_warn("no traced counts: %s. To complete the report: qplot run -- %s", reason,
+                   report->command ? report->command : replay->arguments[0]);
+        qprof_add_note(&report->note, "no traced counts: %s", reason);
+    }
+    if (reason || qprof_report_join(report, &replay->counts, &rules) == 0)
+        qprof_report_publish(report, destination);
+    free(reason);
+}
+
+void qplot_replay(const struct qprof_start *start, const char *const *arguments)
+{
+    struct replay replay = {.start = start, .arguments = arguments};
+    struct qprof_destination destination;
+    struct qprof_error error;
+
+    qprof_destination_init(&destination, start->report_path);
+    if (qprof_report_load(start->report_path, &replay.report, &error) < 0)
+        qprof_warn("no replay: %s", error.text);
+    else if (lacks_counts(&replay.report))
+        complete(&replay, &destination);
+    qprof_report_free(&replay.report);
+    qprof_report_free(&replay.counts);
+}

@@ -1,0 +1,261 @@
+/* The system calls that take paths, and where their arguments are. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "qplot/passes/seal/history.h"
+#include "qplot/passes/seal/paths.h"
+#include "support/array.h"
+
+enum action {
+    LOOK,
+    EXECUTE,
+    OPEN,
+    CREATE,
+    UNLINK,
+    REMOVE_DIRECTORY,
+    TRUNCATE,
+    TOUCH,
+    LINK,
+    RENAME,
+};
+
+enum {
+    NONE = -1
+};
+
+/* All are numbers of arguments. With `at`, each path follows the descriptor of its directory. */
+static const struct path_call {
+    long number;
+    enum action action;
+    bool at;
+    bool follows; /* a last symbolic link, unless the flags say otherwise */
+    int path, second_path, flags;
+} path_calls[] = {
+    {SYS_openat, OPEN, true, true, 1, NONE, 2},
+    {SYS_open, OPEN, false, true, 0, NONE, 1},
+    {SYS_creat, OPEN, false, true, 0, NONE, NONE},
+    {SYS_newfstatat, LOOK, true, true, 1, NONE, 3},
+    {SYS_statx, LOOK, true, true, 1, NONE, 2},
+    {SYS_stat, LOOK, false, true, 0, NONE, NONE},
+    {SYS_lstat, LOOK, false, false, 0, NONE, NONE},
+    {SYS_statfs, LOOK, false, true, 0, NONE, NONE},
+    {SYS_access, LOOK, false, true, 0, NONE, NONE},
+    {SYS_faccessat, LOOK, true, true, 1, NONE, NONE},
+    {SYS_readlink, LOOK, false, false, 0, NONE, NONE},
+    {SYS_readlinkat, LOOK, true, false, 1, NONE, NONE},
+    {SYS_getxattr, LOOK, false, true, 0, NONE, NONE},
+    {SYS_lgetxattr, LOOK, false, false, 0, NONE, NONE},
+    {SYS_listxattr, LOOK, false, true, 0, NONE, NONE},
+    {SYS_llistxattr, LOOK, false, false, 0, NONE, NONE},
+    {SYS_chdir, LOOK, false, true, 0, NONE, NONE},
+    {SYS_inotify_add_watch, LOOK, false, true, 1, NONE, NONE},
+    {SYS_execve, EXECUTE, false, true, 0, NONE, NONE},
+    {SYS_execveat, EXECUTE, true, true, 1, NONE, 4},
+    {SYS_mkdir, CREATE, false, false, 0, NONE, NONE},
+    {SYS_mkdirat, CREATE, true, false, 1, NONE, NONE},
+    {SYS_mknod, CREATE, false, false, 0, NONE, NONE},
+    {SYS_mknodat, CREATE, true, false, 1, NONE, NONE},
+    {SYS_symlink, CREATE, false, false, 1, NONE, NONE},
+    {SYS_symlinkat, CREATE, true, false, 2, NONE, NONE},
+    {SYS_unlink, UNLINK, false, false, 0, NONE, NONE},
+    {SYS_unlinkat, UNLINK, true, false, 1, NONE, 2},
+    {SYS_rmdir, REMOVE_DIRECTORY, false, false, 0, NONE, NONE},
+    {SYS_truncate, TRUNCATE, false, true, 0, NONE, NONE},
+    {SYS_chmod, TOUCH, false, true, 0, NONE, NONE},
+    {SYS_fchmodat, TOUCH, true, true, 1, NONE, NONE},
+    {SYS_chown, TOUCH, false, true, 0, NONE, NONE},
+    {SYS_lchown, TOUCH, false, false, 0, NONE, NONE},
+    {SYS_fchownat, TOUCH, true, true, 1, NONE, 4},
+    {SYS_utime, TOUCH, false, true, 0, NONE, NONE},
+    {SYS_utimes, TOUCH, false, true, 0, NONE, NONE},
+    {SYS_futimesat, TOUCH, true, true, 1, NONE, NONE},
+    {SYS_utimensat, TOUCH, true, true, 1, NONE, 3},
+    {SYS_setxattr, TOUCH, false, true, 0, NONE, NONE},
+    {SYS_lsetxattr, TOUCH, false, false, 0, NONE, NONE},
+    {SYS_removexattr, TOUCH, false, true, 0, NONE, NONE},
+    {SYS_lremovexattr, TOUCH, false, false, 0, NONE, NONE},
+    {SYS_link, LINK, false, false, 0, 1, NONE},
+    {SYS_linkat, LINK, true, false, 1, 3, 4},
+    {SYS_rename, RENAME, false, false, 0, 1, NONE},
+    {SYS_renameat, RENAME, true, false, 1, 3, NONE},
+    {SYS_renameat2, RENAME, true, false, 1, 3, 4},
+};
+
+static bool follows_link(const struct path_call *kind, int flags)
+{
+    switch (kind->action) {
+    case OPEN:
+        return !(flags & O_NOFOLLOW) && !((flags & O_CREAT) && (flags & O_EXCL));
+    case LINK:
+        return flags & AT_SYMLINK_FOLLOW;
+    default:
+        return kind->follows && !(flags & AT_SYMLINK_NOFOLLOW);
+    }
+}
+
+static void locate(struct qplot_path_use *use, int directory, const char *path, bool follow)
+{
+    char base[PATH_MAX] = "/";
+
+    if (*path != '/' && !qplot_call_descriptor_path(use->call, directory, base))
+        qplot_call_answer(use->call, -EBADF);
+    else if (*base != '/')
+        qplot_call_answer(use->call, -ENOTDIR);
+    else
+        qplot_view_find(&use->supervisor->view, use->call->thread, base, path, follow, &use->place);
+}
+
+/* Find where the path in an argument leads. Returns false if the call has been answered. */
+static bool read_path(struct qplot_path_use *use, const struct path_call *kind, int flags, bool follow)
+{
+    char path[PATH_MAX] = "";
+    struct qplot_call *call = use->call;
+    int directory = kind->at ? (int)call->argument[use->argument - 1] : AT_FDCWD;
+    bool is_null = kind->at && kind->action == TOUCH && call->argument[use->argument] == 0;
+
+    if (!is_null && !qplot_call_read_path(call, call->argument[use->argument], path))
+        return false;
+    if (*path == '\0') {
+        /* The call is about the descriptor itself. */
+        if (!is_null && (kind->action == OPEN || !(flags & AT_EMPTY_PATH))) {
+            qplot_call_answer(call, -ENOENT);
+            return false;
+        }
+        snprintf(path, sizeof path, "/proc/self/fd/%d", directory);
+        follow = true;
+        if (kind->action == LINK)
+            call->argument[kind->flags] = AT_SYMLINK_FOLLOW;
+    }
+    locate(use, directory, path, follow);
+    return !call->skipped;
+}
+
+static void act(const struct path_call *kind, int flags, struct qplot_path_use *use,
+                struct qplot_path_use *second)
+{
+    switch (kind->action) {
+    case LOOK:
+        qplot_path_look(use);
+        break;
+    case EXECUTE:
+        qplot_path_execute(use);
+        break;
+    case OPEN:
+        qplot_path_open(use, kind->flags == NONE ? O_WRONLY | O_CREAT | O_TRUNC : flags);
+        break;
+    case CREATE:
+        qplot_path_create(use);
+        break;
+    case UNLINK:
+    case REMOVE_DIRECTORY:
+        qplot_path_remove(use, kind->action == REMOVE_DIRECTORY || (flags & AT_REMOVEDIR));
+        break;
+    case TRUNCATE:
+        qplot_path_truncate(use, (off_t)use->call->argument[1]);
+        break;
+    case TOUCH:
+        qplot_path_touch(use);
+        break;
+    case LINK:
+        qplot_path_link(use, second);
+        break;
+    case RENAME:
+        qplot_path_rename(use, second, (unsigned)flags);
+        break;
+    }
+}
+
+/* A device node among the copies would be opened unvetted. */
+static bool makes_device(const struct path_call *kind, const struct qplot_call *call)
+{
+    mode_t mode = (mode_t)call->argument[kind->path + 1];
+    return (kind->number == SYS_mknod || kind->number == SYS_mknodat) && (S_ISCHR(mode) || S_ISBLK(mode));
+}
+
+/* The path of a copy is too long for a socket's address. So a socket that the command binds gets an
+ * abstract name, made from the inode of a file that stands in its place. */
+static void use_abstract_name(struct qplot_call *call, const struct statx *status)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    int length = snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "qplot-%d-%llu", getpid(),
+                          (unsigned long long)status->stx_ino);
+
+    call->argument[2] = offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length;
+    qplot_call_substitute(call, 1, &address, call->argument[2]);
+}
+
+static void bind_to_path(struct qplot_path_use *use)
+{
+    struct qplot_view *view = &use->supervisor->view;
+    int code = use->place.error ? use->place.error : use->place.layer != QPLOT_LAYER_ABSENT ? -EADDRINUSE : 0;
+    char *copy = qplot_view_kernel_path(view, &use->place);
+
+    code = code ? code : qplot_view_make_room(view, &use->place);
+    code = code ? code : mknod(copy, S_IFSOCK | S_IRWXU, 0) == 0 ? 0 : -errno;
+    code = code ? code : qplot_file_status(copy, &use->place.status);
+    if (code < 0)
+        qplot_call_answer(use->call, code);
+    else
+        use_abstract_name(use->call, &use->place.status);
+    free(copy);
+}
+
+static void serve_socket_address(struct qplot_supervisor *supervisor, struct qplot_call *call)
+{
+    struct qplot_path_use use = {supervisor, call, .argument = 1};
+    struct sockaddr_un address = {0};
+    size_t size = (socklen_t)call->argument[2];
+
+    if (!qplot_call_read(call, call->argument[1], &address,
+                         size < sizeof address ? size : sizeof address - 1))
+        return;
+    bool has_path = address.sun_family == AF_UNIX && address.sun_path[0];
+    if (supervisor->rules->earlier_run) {
+        /* To look up a user's name, glibc first tries this daemon, and then reads the files. */
+        if (!has_path || !strstr(address.sun_path, "/run/nscd/"))
+            qplot_supervisor_stop(supervisor, QPLOT_SEAL_EFFECT, "opens a socket");
+        qplot_call_answer(call, -ENOENT);
+        return;
+    }
+    if (!has_path)
+        return;
+    locate(&use, AT_FDCWD, address.sun_path, call->number == SYS_connect);
+    if (call->skipped)
+        return;
+    if (call->number == SYS_bind)
+        bind_to_path(&use);
+    else if (use.place.layer == QPLOT_LAYER_PRIVATE && !use.place.error)
+        use_abstract_name(call, &use.place.status);
+    else if (use.place.hidden)
+        qplot_call_answer(call, -ENOENT);
+}
+
+bool qplot_serve_path_call(struct qplot_supervisor *supervisor, struct qplot_call *call)
+{
+    const struct path_call *kind = NULL;
+
+    if (call->number == SYS_bind || call->number == SYS_connect) {
+        serve_socket_address(supervisor, call);
+        return true;
+    }
+    for (size_t i = 0; !kind && i < QPROF_COUNT_OF(path_calls); i++)
+        kind = path_calls[i].number == call->number ? &path_calls[i] : NULL;
+    if (!kind || makes_device(kind, call))
+        return false;
+
+    struct qplot_path_use first = {supervisor, call, .argument = kind->path};
+    struct qplot_path_use second = {supervisor, call, .argument = kind->second_path};
+    int flags = kind->flags == NONE ? 0 : (int)call->argument[kind->flags];
+    if (read_path(&first, kind, flags, follows_link(kind, flags)) &&
+        (kind->second_path == NONE || read_path(&second, kind, 0, false)))
+        act(kind, flags, &first, &second);
+    return true;
+}

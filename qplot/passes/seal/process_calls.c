@@ -1,0 +1,94 @@
+/* The system calls that reach other processes. */
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+#include "qplot/passes/seal/supervisor.h"
+#include "support/array.h"
+
+enum {
+    NONE = -1
+};
+
+/* Calls that may be aimed at the command's own processes only. Both fields are numbers of arguments. */
+static const struct aimed_call {
+    long number;
+    int target, signal;
+} aimed_calls[] = {
+    {SYS_kill, 0, 1},
+    {SYS_tkill, 0, 1},
+    {SYS_tgkill, 1, 2},
+    {SYS_rt_sigqueueinfo, 0, 1},
+    {SYS_rt_tgsigqueueinfo, 1, 2},
+    {SYS_sched_setaffinity, 0, NONE},
+    {SYS_sched_setparam, 0, NONE},
+    {SYS_sched_setscheduler, 0, NONE},
+    {SYS_sched_setattr, 0, NONE},
+    {SYS_prlimit64, 0, NONE},
+    {SYS_process_vm_writev, 0, NONE},
+    {SYS_move_pages, 0, NONE},
+    {SYS_migrate_pages, 0, NONE},
+};
+
+/* What the user is told of the calls that only launchers may make. */
+static const struct {
+    long number;
+    const char *reason;
+} refused_calls[] = {
+    {SYS_clone, "starts another process"},        {SYS_fork, "starts another process"},
+    {SYS_vfork, "starts another process"},        {SYS_socket, "opens a socket"},
+    {SYS_socketpair, "opens a socket"},           {SYS_shmget, "uses System V shared memory"},
+    {SYS_shmat, "uses System V shared memory"},   {SYS_semget, "uses System V semaphores"},
+    {SYS_msgget, "uses System V message queues"},
+};
+
+static void check_aim(struct qplot_supervisor *supervisor, const struct aimed_call *kind,
+                      struct qplot_call *call)
+{
+    pid_t target = (pid_t)call->argument[kind->target]; /* a negative one is the group that it leads */
+    bool signals = kind->signal != NONE;
+
+    if (target == 0 || (target != -1 && qplot_supervisor_owns(supervisor, abs(target))))
+        return;
+    if (signals && (int)call->argument[kind->signal] == 0)
+        return;
+    if (!supervisor->rules->earlier_run && kill(target, 0) != 0 && errno == ESRCH)
+        qplot_call_answer(call, -ESRCH);
+    else
+        qplot_supervisor_stop(supervisor, QPLOT_SEAL_EFFECT, "%s another process",
+                              signals ? "signals" : "changes");
+}
+
+static bool sets_core_limit(const struct qplot_call *call)
+{
+    return (call->number == SYS_setrlimit && (int)call->argument[0] == RLIMIT_CORE) ||
+           (call->number == SYS_prlimit64 && (int)call->argument[1] == RLIMIT_CORE);
+}
+
+bool qplot_serve_process_call(struct qplot_supervisor *supervisor, struct qplot_call *call)
+{
+    if (sets_core_limit(call) || call->number == SYS_setpriority || call->number == SYS_ioprio_set) {
+        qplot_call_answer(call, 0);
+        return true;
+    }
+    if (call->number == SYS_setrlimit)
+        return true;
+    /* A descriptor that can do nothing, until connect() shows what it was wanted for. */
+    if (call->number == SYS_socket && (int)call->argument[0] == AF_UNIX) {
+        call->number = SYS_eventfd;
+        return true;
+    }
+    for (size_t i = 0; i < QPROF_COUNT_OF(aimed_calls); i++) {
+        if (aimed_calls[i].number == call->number) {
+            check_aim(supervisor, &aimed_calls[i], call);
+            return true;
+        }
+    }
+    for (size_t i = 0; supervisor->rules->earlier_run && i < QPROF_COUNT_OF(refused_calls); i++)
+        if (refused_calls[i].number == call->number)
+            qplot_supervisor_stop(supervisor, QPLOT_SEAL_EFFECT, "%s", refused_calls[i].reason);
+    return false;
+}
