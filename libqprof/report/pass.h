@@ -10,9 +10,14 @@
 struct qprof_outlet {
     struct qprof_destination destination; /* from QPROF_OUTPUT */
     char pass_directory[PATH_MAX];        /* from QPROF_PASS_DIR, or "" */
+    char machine[PATH_MAX];               /* from QPROF_MACHINE, or "" */
     bool is_rank;
     struct qprof_rank rank;
     char id[QPROF_RUN_ID_SIZE];
+
+    /* Private. */
+    bool warned;
+    int generation;
 };
 
 /* Takes no memory and works before libc is initialised. Call it again in a forked child that is to
@@ -21,11 +26,12 @@ void qprof_outlet_init(struct qprof_outlet *outlet, char *const *envp);
 
 /* Hand over the process's own report: as a pass file in QPROF_PASS_DIR if that was set, as a rank file if
  * the job has several ranks, and otherwise joined and published, with outlet->destination.written saying
- * where. A later call replaces what an earlier one wrote, so a `partial` report can go first.
+ * where. A later call replaces what an earlier one wrote, so a `partial` report can go first; that prints
+ * nothing but its first failure.
  *
  * The caller fills in what was measured, with its sources, and the declared figures in their own
  * columns; the joiner does the rest. Consumes `seen`. Warns of any failure and returns a negative errno.
- * Keeps errno and the locale. */
+ * Keeps errno, the locale and the floating-point environment. */
 int qprof_report_deliver(struct qprof_report *seen, struct qprof_outlet *outlet);
 
 #endif

@@ -5,12 +5,14 @@
 #include <limits.h>
 #include <sys/stat.h>
 
+#include "report/paths.h"
 #include "report/report.h"
 
 struct qprof_destination {
     char path[PATH_MAX];    /* absolute */
     struct stat found;      /* what was there when the run began; zeroed if nothing */
     char written[PATH_MAX]; /* where the report last went: `path`, a name beside it, or "" */
+    const char *why_beside; /* why it went beside `path`, or NULL */
 };
 
 /* Call when the run begins. `output` is taken from the current directory; NULL or "" means report.csv.
@@ -23,10 +25,14 @@ void qprof_destination_init(struct qprof_destination *destination, const char *o
  * Says so on stderr; if nothing can be written, prints the figures there and returns a negative errno. */
 int qprof_report_publish(const struct qprof_report *report, struct qprof_destination *destination);
 
-/* The path of the newest report that was written beside `path` later than it, or NULL. Free it. */
-char *qprof_newer_report_beside(const char *path);
+/* The same, but it prints nothing. */
+int qprof_report_publish_quietly(const struct qprof_report *report, struct qprof_destination *destination);
 
-/* Where the run before the one at `path` is kept, or NULL when out of memory. Free it. */
-char *qprof_previous_report_path(const char *path);
+/* Say that `path` could not be written, and print the report's figures on stderr. */
+void qprof_report_rescue(const struct qprof_report *report, const char *path, int status);
+
+/* Rewrite only the sidecar of the report that was loaded from `path`, say with newly measured ceilings.
+ * Returns -ESTALE if that file is not, or no longer, this run's report. Prints nothing. */
+int qprof_report_update_sidecar(const struct qprof_report *report, const char *path);
 
 #endif

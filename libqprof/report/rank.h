@@ -5,6 +5,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum {
+    QPROF_MAX_RANKS = 1 << 26
+};
+
 struct qprof_rank {
     int rank;
     int size;        /* 0 if the launcher does not say */
@@ -16,5 +20,8 @@ struct qprof_rank {
 /* Knows Open MPI, MPICH and its relatives, PMIx and Slurm's srun. Where there is no launcher it returns
  * false and describes rank 0 of 1. Takes no lock or memory, and works before libc is initialised. */
 bool qprof_rank_detect(char *const *envp, struct qprof_rank *out);
+
+/* The value of `name` in `envp`, or NULL: getenv() for use before libc is initialised. */
+const char *qprof_environment_value(char *const *envp, const char *name);
 
 #endif

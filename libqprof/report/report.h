@@ -108,6 +108,7 @@ struct qprof_row {
     double *events; /* one for each of the report's event_names */
 
     bool whole_run;     /* stands for a process that has no markers */
+    bool process_wide;  /* opened on the main thread, so that it covers all the others */
     bool loop;          /* found in the binary, not marked */
     bool rate_withheld; /* the counts describe other work than the times do; intensities still hold */
     bool seeded;        /* the counts come from another run, which may have drawn other random numbers */
@@ -141,6 +142,10 @@ struct qprof_report {
     double marker_cycles;       /* the measured cost of a BEGIN/END pair */
     bool partial;               /* written before the program ended */
 
+    /* The machine whose roofs apply: the modelled one if its caches are foreign, else the timed one. Kept
+     * in the sidecar; NULL if unknown. qprof_report_deliver() fills it in if it is missing. */
+    struct qprof_machine *description;
+
     /* The sidecar's sections that other modules own, by name. NULL if there are none. The joiner keeps
      * the timed pass's, and those of the traced pass that have other names. */
     json_t *parts;
@@ -160,6 +165,9 @@ void qprof_report_free(struct qprof_report *report);
 /* Append a row with a copy of `region`, every number unknown. Returns NULL when out of memory. The
  * pointer, like any other to a row, is valid until the next row is added. */
 struct qprof_row *qprof_report_add_row(struct qprof_report *report, const char *region);
+
+/* Free what a row holds. */
+void qprof_row_free(struct qprof_row *row);
 
 /* The first row of that name, or NULL, in constant time. Rows must not have been renamed or reordered. */
 struct qprof_row *qprof_report_find_row(const struct qprof_report *report, const char *region);

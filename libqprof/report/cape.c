@@ -1,0 +1,90 @@
+/* The summary tables of Intel's Cape, which give rates where a report gives amounts. */
+#include <errno.h>
+#include <math.h>
+
+#include "report/csv.h"
+#include "report/text.h"
+#include "support/array.h"
+
+/* Cape has renamed its columns over time. Time comes first, as the rates need it. */
+static const struct cape_column {
+    const char *headings[3];
+    enum qprof_figure figure;
+    double scale;
+    bool per_second;
+} cape_columns[] = {
+    {{"time[loop]_s", "time_s"}, QPROF_SECONDS, 1, false},
+    {{"numcores"}, QPROF_THREADS, 1, false},
+    {{"coverage_%", "%coverage"}, QPROF_COVERAGE, 0.01, false},
+    {{"insts_gi", "count[insts]_gi", "o=inst_count_gi"}, QPROF_INSTRUCTIONS, 1e9, false},
+    {{"rate[fp]_gflop/s", "flop_rate_gflop/s"}, QPROF_FLOPS, 1e9, true},
+    {{"rate[l1]_gb/s", "l1_rate_gb/s"}, QPROF_L1_BYTES, 1e9, true},
+    {{"rate[l2]_gb/s", "l2_rate_gb/s"}, QPROF_L2_BYTES, 1e9, true},
+    {{"rate[l3]_gb/s", "l3_rate_gb/s"}, QPROF_L3_BYTES, 1e9, true},
+    {{"rate[ram]_gb/s", "ram_rate_gb/s"}, QPROF_RAM_BYTES, 1e9, true},
+};
+
+static const struct cape_column name_column = {.headings = {"name"}};
+
+static bool is_heading_of(const struct cape_column *column, const char *heading)
+{
+    for (size_t i = 0; i < QPROF_COUNT_OF(column->headings) && column->headings[i]; i++)
+        if (qprof_heading_is(heading, column->headings[i]))
+            return true;
+    return false;
+}
+
+bool qprof_is_cape_heading(const char *heading)
+{
+    for (size_t i = 0; i < QPROF_COUNT_OF(cape_columns); i++)
+        if (cape_columns[i].figure == QPROF_FLOPS)
+            return is_heading_of(&cape_columns[i], heading);
+    return false;
+}
+
+static int position_of(const struct qprof_table *table, const struct cape_column *column)
+{
+    for (size_t i = 0; i < table->column_count; i++)
+        if (is_heading_of(column, qprof_table_cell(table, 0, i)))
+            return (int)i;
+    return -1;
+}
+
+static int read_figures(struct qprof_table *table, size_t row, const int *positions, struct qprof_row *target,
+                        struct qprof_error *error)
+{
+    for (size_t i = 0; i < QPROF_COUNT_OF(cape_columns); i++) {
+        const struct cape_column *column = &cape_columns[i];
+        double value = NAN;
+        int status =
+            positions[i] < 0 ? 0 : qprof_read_amount(table, row, (size_t)positions[i], &value, error);
+        if (status < 0)
+            return status;
+        target->figure[column->figure] =
+            value * column->scale * (column->per_second ? target->figure[QPROF_SECONDS] : 1);
+    }
+    if (!isnan(target->figure[QPROF_FLOPS]))
+        target->flops_source = QPROF_SOURCE_COUNTERS;
+    for (enum qprof_level level = 0; level < QPROF_LEVEL_COUNT; level++)
+        if (!isnan(target->figure[QPROF_L1_BYTES + level]))
+            target->bytes_source[level] = QPROF_SOURCE_COUNTERS;
+    return 0;
+}
+
+int qprof_read_cape_rows(struct qprof_table *table, struct qprof_report *report, struct qprof_error *error)
+{
+    int positions[QPROF_COUNT_OF(cape_columns)], names = position_of(table, &name_column), status = 0;
+
+    for (size_t i = 0; i < QPROF_COUNT_OF(cape_columns); i++)
+        positions[i] = position_of(table, &cape_columns[i]);
+    if (names < 0 || positions[0] < 0)
+        return qprof_fail(error, -EINVAL, "%s: line %u: this table of Cape's has no column \"%s\"; add it",
+                          table->name, table->lines[0], names < 0 ? "Name" : "Time[Loop]_s");
+    for (size_t row = 1; row < table->row_count && status == 0; row++) {
+        const char *name = qprof_without_apostrophe(qprof_table_cell(table, row, (size_t)names));
+        struct qprof_row *target = qprof_report_add_row(report, name);
+        status = target ? read_figures(table, row, positions, target, error)
+                        : qprof_fail_no_memory(error, table->name);
+    }
+    return status;
+}

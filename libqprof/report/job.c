@@ -1,0 +1,134 @@
+#include "report/job.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "report/gather.h"
+#include "report/join.h"
+#include "report/pass_file.h"
+#include "report/publish.h"
+#include "report/text.h"
+
+struct job {
+    char path[PATH_MAX]; /* "" if there is none */
+    double started;
+    struct stat folder;
+};
+
+int qprof_rank_file_path(const char *report_path, const struct qprof_rank *rank, char out[PATH_MAX])
+{
+    char jobs[PATH_MAX], job[PATH_MAX];
+    int status = qprof_sibling_path(report_path, QPROF_RANKS_SUFFIX, jobs);
+
+    if (status == 0)
+        status = qprof_format_path(job, "%s/job-%016" PRIx64 "-%d", jobs, rank->job, rank->size);
+    if (status < 0)
+        return status;
+    if ((mkdir(jobs, 0777) < 0 && errno != EEXIST) || (mkdir(job, 0777) < 0 && errno != EEXIST))
+        return -errno;
+    return qprof_format_path(out, "%s/rank-%d" QPROF_PASS_SUFFIX, job, rank->rank);
+}
+
+int qprof_job_load(const char *directory, struct qprof_report *out, struct qprof_error *error)
+{
+    int processes = qprof_job_gather(directory, out, error);
+
+    if (processes == 0)
+        return qprof_fail(error, -EISDIR,
+                          "%s is a folder with no rank files; name a report, such as report.csv", directory);
+    if (processes < 0)
+        return processes;
+    return qprof_report_join(out, NULL, NULL) < 0 ? qprof_fail_no_memory(error, directory) : 0;
+}
+
+/* Any one rank stands for a job that has a name, so old jobs cost one file each. A folder that jobs
+ * without names share may hold leftovers, and there the last rank to start does. The files' own times
+ * would not survive copying. */
+static bool find_start(struct job *job)
+{
+    DIR *listing = opendir(job->path);
+    struct qprof_process origin = {0};
+    char path[PATH_MAX];
+
+    if (!listing)
+        return false;
+    job->started = 0;
+    for (const struct dirent *file; (job->started == 0 || origin.job == 0) && (file = readdir(listing));)
+        if (qprof_is_pass_file(file->d_name) &&
+            qprof_format_path(path, "%s/%s", job->path, file->d_name) == 0 &&
+            qprof_pass_file_peek(path, &origin) == 0 && origin.started > job->started)
+            job->started = origin.started;
+    closedir(listing);
+    return job->started > 0 && stat(job->path, &job->folder) == 0;
+}
+
+static void find_last_jobs(const char *report_path, struct job *last, struct job *before)
+{
+    char jobs[PATH_MAX];
+    DIR *listing = qprof_sibling_path(report_path, QPROF_RANKS_SUFFIX, jobs) == 0 ? opendir(jobs) : NULL;
+    struct job job;
+
+    if (!listing)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        if (strncmp(entry->d_name, "job-", 4) != 0 ||
+            qprof_format_path(job.path, "%s/%s", jobs, entry->d_name) < 0 || !find_start(&job))
+            continue;
+        if (job.started > last->started) {
+            *before = *last;
+            *last = job;
+        } else if (job.started > before->started) {
+            *before = job;
+        }
+    }
+    closedir(listing);
+}
+
+/* A merged report spans the starts of all its ranks. It is out of date if it is partial, or if files have
+ * come or gone since it was written. */
+static bool is_news(const struct job *job, const char *report_path, const struct qprof_report *report)
+{
+    struct stat written;
+    bool merged = report->row_count == 0 || report->rows[0].figure[QPROF_NODES] > 0;
+
+    if (!*job->path || job->started < report->started)
+        return false;
+    if (!merged || job->started > report->started + report->run_seconds || stat(report_path, &written) < 0)
+        return true;
+    return report->partial || !qprof_modified_later(&written, &job->folder);
+}
+
+/* Publishing is a convenience here: the rank files stay. */
+static int take_job(const struct job *job, const char *report_path, struct qprof_report *report,
+                    struct qprof_error *error)
+{
+    struct qprof_destination destination;
+    struct qprof_report merged;
+
+    qprof_destination_init(&destination, report_path);
+    int status = qprof_job_load(job->path, &merged, error);
+    if (status < 0) {
+        qprof_report_free(&merged);
+        return status;
+    }
+    if (qprof_report_publish_quietly(&merged, &destination) == 0 && destination.why_beside)
+        qprof_warn("%s %s, so it is left alone and the MPI job's report is %s", report_path,
+                   destination.why_beside, destination.written);
+    qprof_report_free(report);
+    *report = merged;
+    return 1;
+}
+
+int qprof_catch_up_with_jobs(const char *report_path, struct qprof_report *report, struct qprof_error *error)
+{
+    struct job last = {0}, before = {0};
+
+    find_last_jobs(report_path, &last, &before);
+    if (!is_news(&last, report_path, report))
+        return 0;
+    if (is_news(&before, report_path, report))
+        take_job(&before, report_path, report, NULL);
+    return take_job(&last, report_path, report, error);
+}

@@ -1,0 +1,22 @@
+/* The rank files of MPI jobs: for report.csv, report.ranks/job-IDENTITY-SIZE/rank-N.pass. */
+#ifndef QPROF_REPORT_JOB_H
+#define QPROF_REPORT_JOB_H
+
+#include "report/paths.h"
+#include "report/rank.h"
+#include "report/report.h"
+#include "support/message.h"
+
+/* Create the job's folder and give the path of this rank's file. Returns 0 or a negative errno. */
+int qprof_rank_file_path(const char *report_path, const struct qprof_rank *rank, char out[PATH_MAX]);
+
+/* Merge and join the rank files in one job's folder. Returns 0 or a negative errno; free *out in any case. */
+int qprof_job_load(const char *directory, struct qprof_report *out, struct qprof_error *error);
+
+/* `report` is what `report_path` holds, or empty if there is no such file. If a job has left newer rank
+ * files, replace it with that job's report and, if the folder is writable, publish that. A job that came
+ * between the two is published first, so that it becomes the previous run. Returns 1 if `report` was
+ * replaced, 0 if not, or a negative errno. */
+int qprof_catch_up_with_jobs(const char *report_path, struct qprof_report *report, struct qprof_error *error);
+
+#endif

@@ -1,0 +1,53 @@
+#include "report/missing.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "report/report.h"
+
+enum {
+    MOST_RANGES_NAMED = 12,
+    RANGE_TEXT_SIZE = 24,
+};
+
+int qprof_roll_add(struct qprof_roll *roll, int rank, int size)
+{
+    size = size > rank ? size : rank + 1;
+    if (size > roll->size) {
+        bool *present = realloc(roll->present, (size_t)size);
+        if (!present)
+            return -ENOMEM;
+        memset(present + roll->size, 0, (size_t)(size - roll->size));
+        *roll = (struct qprof_roll){present, size};
+    }
+    roll->present[rank] = true;
+    return 0;
+}
+
+int qprof_roll_note_missing(const struct qprof_roll *roll, char **note)
+{
+    char list[(MOST_RANGES_NAMED + 1) * RANGE_TEXT_SIZE], *end = list;
+    int missing = 0, ranges = 0;
+
+    for (int first = 0, last; first < roll->size; first = last + 1) {
+        last = first;
+        if (roll->present[first])
+            continue;
+        while (last + 1 < roll->size && !roll->present[last + 1])
+            last++;
+        missing += last - first + 1;
+        if (++ranges <= MOST_RANGES_NAMED)
+            end += sprintf(end, last > first ? "%s%d-%d" : "%s%d", ranges > 1 ? ", " : "", first, last);
+    }
+    if (missing == 0)
+        return 0;
+    if (ranges > MOST_RANGES_NAMED)
+        sprintf(end, ", ... (%d in all)", missing);
+    return qprof_add_note(
+        note,
+        "%s %s of %d %s missing, so the figures are those of the other %d: a rank leaves no file "
+        "if it is killed early, meets no marker or does not share this file system",
+        missing == 1 ? "rank" : "ranks", list, roll->size, missing == 1 ? "is" : "are", roll->size - missing);
+}

@@ -1,0 +1,31 @@
+/* The files that go with a report: for report.csv they are report.old.csv, report.qprof.json, report.ranks/
+ * and, where it could not be replaced, report.RUN_ID.csv. */
+#ifndef QPROF_REPORT_PATHS_H
+#define QPROF_REPORT_PATHS_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <sys/stat.h>
+
+#define QPROF_SIDECAR_SUFFIX ".qprof.json"
+#define QPROF_RANKS_SUFFIX ".ranks"
+#define QPROF_OLD_SUFFIX ".old.csv"
+
+/* `path` or, if it is a symbolic link, the file that it leads to. Returns 0 or -ENAMETOOLONG. */
+int qprof_follow_link(const char *path, char out[PATH_MAX]);
+
+/* That, with `suffix` in place of any ".csv". Returns 0 or -ENAMETOOLONG. */
+int qprof_sibling_path(const char *path, const char *suffix, char out[PATH_MAX]);
+
+/* Returns 0 or -ENAMETOOLONG. */
+int qprof_format_path(char out[PATH_MAX], const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+bool qprof_modified_later(const struct stat *one, const struct stat *other);
+
+/* The path of the newest report that was written beside `path` later than it, or NULL. Free it. */
+char *qprof_newer_report_beside(const char *path);
+
+/* Where the run before the one at `path` is kept, or NULL when out of memory. Free it. */
+char *qprof_previous_report_path(const char *path);
+
+#endif

@@ -1,0 +1,302 @@
+#include "report/publish.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "report/buffer.h"
+#include "report/csv.h"
+#include "report/run_id.h"
+#include "report/sidecar.h"
+#include "support/files.h"
+#include "support/message.h"
+
+/* Enough for the header and the first row, whose command may be as long as the kernel allows. */
+enum {
+    OPENING_BYTES = 4 << 20
+};
+
+enum occupant {
+    OCCUPANT_NONE,
+    OCCUPANT_EMPTY, /* as mktemp leaves it */
+    OCCUPANT_THIS_RUN,
+    OCCUPANT_OTHER_RUN,
+    OCCUPANT_FOREIGN,
+};
+
+/* A complete file under a temporary name, and the report that it holds. */
+struct draft {
+    const struct qprof_report *report;
+    char path[PATH_MAX];
+    char target[PATH_MAX];
+};
+
+static bool append_text(char path[PATH_MAX], const char *text)
+{
+    size_t length = strlen(path), more = strlen(text);
+
+    if (length + more >= PATH_MAX)
+        return false;
+    memcpy(path + length, text, more + 1);
+    return true;
+}
+
+void qprof_destination_init(struct qprof_destination *destination, const char *output)
+{
+    int saved_errno = errno;
+    char *path = destination->path;
+
+    *destination = (struct qprof_destination){0};
+    output = output && *output ? output : ".";
+    bool usable = *output == '/' || (getcwd(path, PATH_MAX) && (path[1] == '\0' || append_text(path, "/")));
+    usable = usable && (strcmp(output, ".") == 0 || append_text(path, output));
+    if (usable && stat(path, &destination->found) == 0 && S_ISDIR(destination->found.st_mode))
+        usable = append_text(path, path[strlen(path) - 1] == '/' ? "report.csv" : "/report.csv");
+    if (!usable)
+        path[0] = '\0';
+    if (stat(path, &destination->found) < 0)
+        destination->found = (struct stat){0};
+    errno = saved_errno;
+}
+
+static bool same_file(const struct stat *one, const struct stat *other)
+{
+    return one->st_dev == other->st_dev && one->st_ino == other->st_ino;
+}
+
+static bool unchanged(const char *path, const struct stat *before)
+{
+    struct stat now;
+
+    return stat(path, &now) == 0 && same_file(&now, before) && now.st_size == before->st_size &&
+           !qprof_modified_later(&now, before);
+}
+
+static bool receives_program_output(const struct stat *file)
+{
+    struct stat stream;
+
+    return (fstat(STDOUT_FILENO, &stream) == 0 && same_file(&stream, file)) ||
+           (fstat(STDERR_FILENO, &stream) == 0 && same_file(&stream, file));
+}
+
+static enum occupant judge_opening(const char *text, size_t size, const char *id)
+{
+    static const char first[] = "region,", last[] = ",qprof_format";
+    size_t header = strcspn(text, "\r\n");
+
+    if (strncmp(text, first, strlen(first)) != 0 || !memmem(text, header, last, strlen(last)))
+        return OCCUPANT_FOREIGN;
+    return memmem(text, size, id, strlen(id)) ? OCCUPANT_THIS_RUN : OCCUPANT_OTHER_RUN;
+}
+
+static enum occupant occupant_of(const char *path, const char *id)
+{
+    struct stat found;
+
+    if (lstat(path, &found) < 0)
+        return OCCUPANT_NONE;
+    if (!S_ISREG(found.st_mode) || receives_program_output(&found))
+        return OCCUPANT_FOREIGN;
+    if (found.st_size == 0)
+        return OCCUPANT_EMPTY;
+
+    size_t size = found.st_size < OPENING_BYTES ? (size_t)found.st_size : OPENING_BYTES;
+    char *text = calloc(size + 1, 1);
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    bool read_it = text && descriptor >= 0 && read(descriptor, text, size) > 0;
+    enum occupant occupant = read_it ? judge_opening(text, size, id) : OCCUPANT_FOREIGN;
+    if (descriptor >= 0)
+        close(descriptor);
+    free(text);
+    return occupant;
+}
+
+static int move(const char *from, const char *to)
+{
+    return rename(from, to) == 0 ? 0 : -errno;
+}
+
+/* Only link() refuses to replace a file on network file systems too, but some file systems lack it. */
+static int create_exclusively(const struct draft *draft)
+{
+    if (link(draft->path, draft->target) == 0)
+        return 0;
+    return errno == EEXIST || access(draft->target, F_OK) == 0 ? -EEXIST : move(draft->path, draft->target);
+}
+
+/* A second name keeps the report in place until its successor takes over. */
+static int keep_previous(const struct draft *draft)
+{
+    char old[PATH_MAX], spare[PATH_MAX], sidecar[PATH_MAX], old_sidecar[PATH_MAX];
+    int status = qprof_sibling_path(draft->target, QPROF_OLD_SUFFIX, old);
+
+    if (status == 0 && occupant_of(old, draft->report->id) == OCCUPANT_FOREIGN) {
+        qprof_format_path(spare, ".before-%s.csv", draft->report->id);
+        if ((status = qprof_sibling_path(draft->target, spare, sidecar)) == 0) {
+            qprof_warn("%s is not a qprof report, so it is left alone; the previous report is now %s", old,
+                       sidecar);
+            memcpy(old, sidecar, sizeof old);
+        }
+    }
+    if (status < 0 || (status = qprof_format_path(spare, "%s.old", draft->path)) < 0)
+        return status;
+    status = move(link(draft->target, spare) == 0 ? spare : draft->target, old);
+    unlink(spare);
+    if (status == 0 && qprof_sibling_path(draft->target, QPROF_SIDECAR_SUFFIX, sidecar) == 0 &&
+        qprof_sibling_path(old, QPROF_SIDECAR_SUFFIX, old_sidecar) == 0)
+        rename(sidecar, old_sidecar);
+    return status;
+}
+
+/* Of two runs that end together, the one that locks the old file first replaces it. The other finds it
+ * locked or changed. Where the file system has no locks, the check for a change still stands. */
+static int replace_if_unchanged(const struct draft *draft, const struct stat *before, bool keep)
+{
+    int descriptor = open(draft->target, O_RDONLY | O_CLOEXEC | O_NONBLOCK), status = -EEXIST;
+
+    if (descriptor < 0)
+        return status;
+    if ((flock(descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) &&
+        unchanged(draft->target, before)) {
+        status = keep ? keep_previous(draft) : 0;
+        if (status == 0)
+            status = move(draft->path, draft->target);
+    }
+    close(descriptor);
+    return status;
+}
+
+/* Returns -EEXIST, with the reason in the destination, if the target must stay as it is. */
+static int install(const struct draft *draft, struct qprof_destination *destination)
+{
+    enum occupant occupant = occupant_of(draft->target, draft->report->id);
+    bool wrote_it = strcmp(destination->written, destination->path) == 0;
+
+    destination->why_beside = occupant == OCCUPANT_FOREIGN ? "is not a qprof report"
+                                                           : "was written by another process during this run";
+    switch (occupant) {
+    case OCCUPANT_NONE:
+        return create_exclusively(draft);
+    case OCCUPANT_THIS_RUN:
+        return move(draft->path, draft->target);
+    case OCCUPANT_FOREIGN:
+        return -EEXIST;
+    default:
+        return replace_if_unchanged(draft, &destination->found, occupant == OCCUPANT_OTHER_RUN && !wrote_it);
+    }
+}
+
+static int install_somewhere(const struct draft *draft, struct qprof_destination *destination)
+{
+    char suffix[PATH_MAX], beside[PATH_MAX];
+
+    qprof_format_path(suffix, ".%s.csv", draft->report->id);
+    int status = qprof_sibling_path(draft->target, suffix, beside);
+    if (status == 0)
+        status = strcmp(destination->written, beside) == 0 ? -EEXIST : install(draft, destination);
+    if (status == 0) {
+        destination->why_beside = NULL;
+        stat(draft->target, &destination->found);
+        memcpy(destination->written, destination->path, PATH_MAX);
+    } else if (status == -EEXIST && (status = move(draft->path, beside)) == 0) {
+        memcpy(destination->written, beside, PATH_MAX);
+    }
+    return status;
+}
+
+static int write_file(const struct qprof_report *report, const struct qprof_buffer *csv,
+                      struct qprof_destination *destination)
+{
+    struct draft draft = {.report = report};
+    int status = qprof_follow_link(destination->path, draft.target);
+
+    if (status == 0)
+        status = qprof_format_path(draft.path, "%s.%s.tmp", draft.target, report->id);
+    if (status < 0 || (status = qprof_replace_file(draft.path, csv->text, csv->size)) < 0)
+        return status;
+    status = install_somewhere(&draft, destination);
+    unlink(draft.path);
+
+    int sidecar_status = status == 0 ? qprof_sidecar_write(report, destination->written) : 0;
+    if (sidecar_status < 0 && !report->partial)
+        qprof_warn("cannot write the sidecar of %s (%s), so buckets and thread times are lost; make room and "
+                   "run again",
+                   destination->written, strerror(-sidecar_status));
+    return status;
+}
+
+/* Such as /dev/null or /dev/stderr. A FIFO that nobody reads must not hold the program up. */
+static int write_stream(const char *path, const struct qprof_buffer *csv)
+{
+    int descriptor = open(path, O_WRONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+
+    if (descriptor < 0)
+        return -errno;
+    fcntl(descriptor, F_SETFL, 0);
+    int status = qprof_write_all(descriptor, csv->text, csv->size);
+    close(descriptor);
+    return status;
+}
+
+static int format_csv(const struct qprof_report *report, struct qprof_buffer *csv)
+{
+    int status = qprof_buffer_open(csv);
+
+    return status < 0 ? status
+                      : qprof_buffer_close(csv, qprof_write_csv(csv->out, report, QPROF_LAYOUT_REPORT));
+}
+
+int qprof_report_publish_quietly(const struct qprof_report *report, struct qprof_destination *destination)
+{
+    struct qprof_report named = *report;
+    struct qprof_buffer csv;
+    mode_t type = destination->found.st_mode;
+
+    if (!*destination->path)
+        return -ENOENT;
+    if (!*named.id)
+        qprof_new_run_id(named.id);
+    int status = format_csv(&named, &csv);
+    if (status == 0)
+        status = S_ISCHR(type) || S_ISFIFO(type) ? write_stream(destination->path, &csv)
+                                                 : write_file(&named, &csv, destination);
+    free(csv.text);
+    return status;
+}
+
+void qprof_report_rescue(const struct qprof_report *report, const char *path, int status)
+{
+    struct qprof_buffer csv;
+
+    qprof_warn("cannot write %s (%s); set QPROF_OUTPUT to a writable path. The figures follow:",
+               *path ? path : "the report", strerror(-status));
+    if (format_csv(report, &csv) == 0)
+        qprof_write_all(STDERR_FILENO, csv.text, csv.size);
+    free(csv.text);
+}
+
+int qprof_report_publish(const struct qprof_report *report, struct qprof_destination *destination)
+{
+    int status = qprof_report_publish_quietly(report, destination);
+
+    if (status < 0)
+        qprof_report_rescue(report, destination->path, status);
+    else if (destination->why_beside)
+        qprof_warn("%s %s, so it is left alone and the report is %s; QPROF_OUTPUT chooses another name",
+                   destination->path, destination->why_beside, destination->written);
+    return status;
+}
+
+int qprof_report_update_sidecar(const struct qprof_report *report, const char *path)
+{
+    char target[PATH_MAX];
+
+    if (!*report->id || qprof_follow_link(path, target) < 0 ||
+        occupant_of(target, report->id) != OCCUPANT_THIS_RUN)
+        return -ESTALE;
+    return qprof_sidecar_write(report, path);
+}

@@ -1,0 +1,138 @@
+#include "report/same_work.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* A call that times itself reads the clock twice. */
+#define READS_TO_TIME_A_CALL 2
+/* From this many reads in each call and thread, the clock is taken to steer the work. */
+#define READS_TO_WATCH 16
+/* Work that stops at a deadline takes about as long traced as not; other work takes longer. With three
+ * reads or more, the last step overshoots the deadline by less than this factor. */
+#define DEADLINE_SLOWDOWN 2
+
+const struct qprof_row *qprof_traced_row(const struct qprof_report *traced, const struct qprof_row *row)
+{
+    if (row->whole_run)
+        return traced->row_count > 0 && traced->rows[0].whole_run ? &traced->rows[0] : NULL;
+    return qprof_report_find_row(traced, row->region);
+}
+
+static bool differ(double one, double other)
+{
+    return one != other && !(isnan(one) && isnan(other));
+}
+
+/* Many reads alone decide, unless equal iterations vouch for the work, or the row is a whole program,
+ * which has many reasons to look at the clock. */
+static bool watches_clock(const struct qprof_row *row, const struct qprof_checkpoint *timed,
+                          const struct qprof_checkpoint *traced)
+{
+    double reads = traced->clock_reads / traced->calls;
+    bool vouched = row->whole_run || timed->iterations > 0;
+
+    if (!(reads > READS_TO_TIME_A_CALL))
+        return false;
+    if (!vouched && reads >= READS_TO_WATCH * (row->process_wide ? fmax(row->figure[QPROF_THREADS], 1) : 1))
+        return true;
+    return !(traced->seconds > DEADLINE_SLOWDOWN * timed->seconds);
+}
+
+static enum qprof_difference compare_totals(const struct qprof_row *row, const struct qprof_checkpoint *timed,
+                                            const struct qprof_checkpoint *traced)
+{
+    if (!(traced->calls > 0))
+        return QPROF_NOT_TRACED;
+    if (differ(timed->calls, traced->calls))
+        return QPROF_OTHER_CALLS;
+    if (differ(timed->iterations, traced->iterations))
+        return QPROF_OTHER_ITERATIONS;
+    return watches_clock(row, timed, traced) ? QPROF_WATCHES_CLOCK : QPROF_SAME_WORK;
+}
+
+static struct qprof_checkpoint totals_of(const struct qprof_row *row)
+{
+    return (struct qprof_checkpoint){
+        .calls = row->whole_run ? 1 : row->figure[QPROF_CALLS],
+        .iterations = row->figure[QPROF_ITERATION_COUNT],
+        .clock_reads = row->figure[QPROF_CLOCK_READS],
+        .seconds = row->figure[QPROF_SECONDS],
+    };
+}
+
+static enum qprof_difference compare_rows(const struct qprof_row *timed, const struct qprof_row *traced,
+                                          bool cut_short)
+{
+    if (!traced)
+        return QPROF_NOT_TRACED;
+    if (timed->whole_run && cut_short)
+        return QPROF_OTHER_CALLS;
+    struct qprof_checkpoint one = totals_of(timed), other = totals_of(traced);
+    return compare_totals(timed, &one, &other);
+}
+
+static void blame_outer_regions(const struct qprof_report *timed, const char *parent,
+                                enum qprof_difference *verdicts)
+{
+    for (const struct qprof_row *row; parent && (row = qprof_report_find_row(timed, parent));
+         parent = row->parent) {
+        if (verdicts[row - timed->rows] != QPROF_SAME_WORK)
+            return;
+        verdicts[row - timed->rows] = QPROF_OTHER_INNER_WORK;
+    }
+}
+
+enum qprof_difference *qprof_compare_work(const struct qprof_report *timed, const struct qprof_report *traced)
+{
+    enum qprof_difference *verdicts = calloc(timed->row_count + 1, sizeof *verdicts);
+
+    if (!verdicts)
+        return NULL;
+    for (size_t i = 0; i < timed->row_count; i++)
+        verdicts[i] =
+            compare_rows(&timed->rows[i], qprof_traced_row(traced, &timed->rows[i]), traced->partial);
+    /* In a pass that was stopped, the calls that an inner region lacks may belong to a later outer one. */
+    if (traced->partial)
+        return verdicts;
+    for (size_t i = 0; i < timed->row_count; i++)
+        if (verdicts[i] != QPROF_SAME_WORK)
+            blame_outer_regions(timed, timed->rows[i].parent, verdicts);
+    for (size_t i = 0; i < traced->row_count; i++)
+        if (!qprof_report_find_row(timed, traced->rows[i].region))
+            blame_outer_regions(timed, traced->rows[i].parent, verdicts);
+    return verdicts;
+}
+
+int qprof_last_common_checkpoint(const struct qprof_row *timed, const struct qprof_row *traced)
+{
+    size_t count = 0;
+
+    for (; count < timed->checkpoint_count && count < traced->checkpoint_count && !timed->whole_run;
+         count++) {
+        const struct qprof_checkpoint *one = &timed->checkpoints[count], *other = &traced->checkpoints[count];
+        /* If some threads did not get this far, the passes need not agree on which. */
+        bool all_threads = count == 0 || one->calls == 2 * one[-1].calls;
+        if (!all_threads || compare_totals(timed, one, other) != QPROF_SAME_WORK)
+            break;
+    }
+    return (int)count - 1;
+}
+
+void qprof_describe_difference(enum qprof_difference difference, const struct qprof_row *timed,
+                               const struct qprof_row *traced, char *text, size_t size)
+{
+    enum qprof_figure figure = difference == QPROF_OTHER_CALLS ? QPROF_CALLS : QPROF_ITERATION_COUNT;
+
+    if (difference == QPROF_NOT_TRACED)
+        snprintf(text, size, "the traced pass completed no call of it");
+    else if (difference == QPROF_OTHER_INNER_WORK)
+        snprintf(text, size, "a region within it did different work in the two passes");
+    else if (difference == QPROF_WATCHES_CLOCK)
+        snprintf(text, size, "it keeps reading the clock, so its work may depend on its speed");
+    else if (timed->whole_run)
+        snprintf(text, size, "the traced pass stopped before the end of the run");
+    else
+        snprintf(text, size, "its %s differ between the passes (%.0f timed, %.0f traced)",
+                 qprof_figure_name(figure), fmax(timed->figure[figure], 0), fmax(traced->figure[figure], 0));
+}

@@ -1,0 +1,30 @@
+/* Whether the timed and the traced pass did the same work in a region. */
+#ifndef QPROF_REPORT_SAME_WORK_H
+#define QPROF_REPORT_SAME_WORK_H
+
+#include "report/report.h"
+
+enum qprof_difference {
+    QPROF_SAME_WORK,
+    QPROF_NOT_TRACED, /* the traced pass completed no call of it */
+    QPROF_OTHER_CALLS,
+    QPROF_OTHER_ITERATIONS,
+    QPROF_WATCHES_CLOCK,
+    QPROF_OTHER_INNER_WORK, /* a region within it differs */
+};
+
+/* The traced pass's row for a row of the timed pass, or NULL. */
+const struct qprof_row *qprof_traced_row(const struct qprof_report *traced, const struct qprof_row *row);
+
+/* One verdict for each row of `timed`, or NULL without memory. The caller frees them. */
+enum qprof_difference *qprof_compare_work(const struct qprof_report *timed,
+                                          const struct qprof_report *traced);
+
+/* The last checkpoint up to which both passes made the same calls, or -1. */
+int qprof_last_common_checkpoint(const struct qprof_row *timed, const struct qprof_row *traced);
+
+/* The difference in words. `traced` is NULL for QPROF_NOT_TRACED. */
+void qprof_describe_difference(enum qprof_difference difference, const struct qprof_row *timed,
+                               const struct qprof_row *traced, char *text, size_t size);
+
+#endif

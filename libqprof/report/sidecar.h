@@ -1,0 +1,27 @@
+/* The JSON file beside a report, with what does not fit one row for each region. */
+#ifndef QPROF_REPORT_SIDECAR_H
+#define QPROF_REPORT_SIDECAR_H
+
+#include "report/report.h"
+
+/* Write the sidecar of the report at `report_path`. Returns 0 or a negative errno. */
+int qprof_sidecar_write(const struct qprof_report *report, const char *report_path);
+
+/* Add what the sidecar of `report_path` holds, if there is one and it belongs to this run. One that is
+ * damaged is mentioned in the report's note. Returns 0 or -ENOMEM. */
+int qprof_sidecar_read(struct qprof_report *report, const char *report_path);
+
+/* The same for text in memory. Returns 0, -ENOMEM, -ESTALE if it is another run's, or -EINVAL. */
+int qprof_sidecar_parse(struct qprof_report *report, const char *text, size_t size);
+
+/* An object with the report's description and parts, which pass files hold too; NULL without memory. */
+json_t *qprof_attachments_to_json(const struct qprof_report *report);
+int qprof_attachments_from_json(struct qprof_report *report, const json_t *object);
+
+/* A JSON string even of text that is no UTF-8; NULL without memory. */
+json_t *qprof_json_text(const char *text);
+
+/* Write `value`, which is NULL if making it failed, and release it. Returns 0 or -ENOMEM. */
+int qprof_json_write(FILE *out, json_t *value, size_t flags);
+
+#endif
