@@ -4,7 +4,9 @@
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -32,21 +34,58 @@ struct kernel_action {
 void qprof_return_from_signal(void) __attribute__((visibility("hidden")));
 __asm__(".pushsection .text\n nop\nqprof_return_from_signal:\n movq $15, %rax\n syscall\n.popsection");
 
-static void (*on_tick)(uint64_t address);
+struct thread_clock {
+    void *event; /* the mapping that keeps a perf event alive, or NULL */
+    bool has_timer;
+    int timer;
+    uint64_t cpu_nanoseconds; /* at the last tick */
+    long page_faults;         /* likewise */
+};
+
+static _Thread_local struct thread_clock own __attribute__((tls_model("initial-exec")));
+static void (*on_tick)(uint64_t address, uint64_t nanoseconds);
 static struct kernel_action previous;
+
+static bool took_page_faults(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_THREAD, &usage);
+    long before = own.page_faults;
+    own.page_faults = usage.ru_minflt + usage.ru_majflt;
+    return own.page_faults != before;
+}
+
+/* A tick weighs the CPU time since the last one, so the clock's real rate does not matter. But the event is
+ * silent in the kernel, and that time must not fall to whatever runs next. So the timer, which fires as a
+ * system call returns, reports long calls; page faults count for the code that is taking them; and the rest
+ * is left unplaced. */
+static void weigh_tick(bool from_timer, const greg_t *registers)
+{
+    bool after_system_call = registers[REG_RCX] == registers[REG_RIP];
+    if (from_timer && own.event && !after_system_call)
+        return;
+    uint64_t now = qprof_read_clock(CLOCK_THREAD_CPUTIME_ID), elapsed = now - own.cpu_nanoseconds;
+    own.cpu_nanoseconds = now;
+    if (own.event && !took_page_faults() && !from_timer && elapsed > PERIOD_NANOSECONDS * 3 / 2) {
+        on_tick(0, elapsed - PERIOD_NANOSECONDS);
+        elapsed = PERIOD_NANOSECONDS;
+    }
+    on_tick(registers[REG_RIP], elapsed);
+}
 
 static void handle_signal(int number, siginfo_t *info, void *context)
 {
+    int saved = errno;
     if (info->si_code != SI_TKILL) {
-        int saved = errno;
-        on_tick(((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP]);
-        errno = saved;
+        if (own.event || own.has_timer)
+            weigh_tick(info->si_code == SI_TIMER, ((ucontext_t *)context)->uc_mcontext.gregs);
     } else if (previous.flags & SA_SIGINFO) { /* before 2.34, glibc installs its handler at start-up */
         previous.handler(number, info, context);
     }
+    errno = saved;
 }
 
-int qprof_clock_handle(void (*tick)(uint64_t address))
+int qprof_clock_handle(void (*tick)(uint64_t address, uint64_t nanoseconds))
 {
     on_tick = tick;
     struct kernel_action action = {handle_signal, SA_SIGINFO | SA_RESTART | SA_ONSTACK | HAS_RESTORER,
@@ -90,18 +129,19 @@ static bool start_timer(pid_t thread, int *timer)
     return true;
 }
 
-void qprof_clock_start(struct qprof_clock *clock)
+void qprof_clock_start(void)
 {
     pid_t thread = syscall(SYS_gettid);
-    clock->event = start_event(thread);
-    clock->has_timer = !clock->event && start_timer(thread, &clock->timer);
+    own = (struct thread_clock){.cpu_nanoseconds = qprof_read_clock(CLOCK_THREAD_CPUTIME_ID)};
+    own.event = start_event(thread);
+    own.has_timer = start_timer(thread, &own.timer);
 }
 
-void qprof_clock_stop(struct qprof_clock *clock)
+void qprof_clock_stop(void)
 {
-    if (clock->event)
-        munmap(clock->event, getpagesize());
-    if (clock->has_timer)
-        syscall(SYS_timer_delete, clock->timer);
-    *clock = (struct qprof_clock){0};
+    if (own.event)
+        munmap(own.event, getpagesize());
+    if (own.has_timer)
+        syscall(SYS_timer_delete, own.timer);
+    own = (struct thread_clock){0};
 }

@@ -1,24 +1,26 @@
-/* A signal at steady intervals of one thread's own CPU time. A thread that sleeps gets none, so no system
- * call is ever interrupted. */
+/* A tick at steady intervals of one thread's own CPU time. A thread that sleeps gets none, so its system
+ * calls are not interrupted. */
 #ifndef QPROF_PROFILE_CLOCK_H
 #define QPROF_PROFILE_CLOCK_H
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <time.h>
 
-struct qprof_clock {
-    void *event; /* the mapping that keeps a perf event alive, or NULL */
-    bool has_timer;
-    int timer;
-};
-
-/* Have every clock call `tick`, as a signal handler, with the address of the interrupted instruction.
+/* Have every thread's clock call `tick`, as a signal handler, with the interrupted instruction's address and
+ * the CPU time that it stands for. Address 0 stands for system calls made from an unknown place.
  * Returns 0 or a negative errno. */
-int qprof_clock_handle(void (*tick)(uint64_t address));
+int qprof_clock_handle(void (*tick)(uint64_t address, uint64_t nanoseconds));
 
 /* Start or stop the calling thread's clock. If it cannot be started, it never ticks. */
-void qprof_clock_start(struct qprof_clock *clock);
-void qprof_clock_stop(struct qprof_clock *clock);
+void qprof_clock_start(void);
+void qprof_clock_stop(void);
+
+/* In nanoseconds. */
+static inline uint64_t qprof_read_clock(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
+}
 
 #endif

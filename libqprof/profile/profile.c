@@ -8,11 +8,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/random.h>
-#include <time.h>
 #include <unistd.h>
 #include <utlist.h>
 
+#include "profile/clock.h"
 #include "profile/sampler.h"
 #include "support/files.h"
 #include "support/message.h"
@@ -27,7 +26,7 @@ struct kept_record {
 static const struct qprof_tracer *tracer;
 static const struct qprof_sampler *sampler;
 static char *directory; /* NULL unless loops are being profiled */
-static uint64_t file_number;
+static uint64_t started, cpu_at_start;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct kept_record *regions, *objects;
@@ -102,9 +101,8 @@ static void put_sample(const struct qprof_sample_record *sample, void *out)
 
 static void put_profile(FILE *out)
 {
-    struct timespec used;
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
-    struct qprof_process_record process = {used.tv_sec * UINT64_C(1000000000) + used.tv_nsec};
+    struct qprof_process_record process = {qprof_read_clock(CLOCK_PROCESS_CPUTIME_ID) - cpu_at_start, started,
+                                           qprof_read_clock(CLOCK_REALTIME)};
     put_record(out, QPROF_RECORD_PROCESS, &process, sizeof process, "", 0);
 
     note_objects();
@@ -133,9 +131,10 @@ static int write_profile(void)
     bool failed = ferror(out);
     failed |= fclose(out) != 0;
 
+    /* Process numbers alone repeat across exec and across the nodes of a job. */
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%d-%llx" QPROF_PROFILE_SUFFIX, directory, getpid(),
-             (unsigned long long)file_number);
+             (unsigned long long)started);
     int status = failed ? -ENOMEM : qprof_replace_file(path, bytes, size);
     free(bytes);
     return status;
@@ -163,6 +162,18 @@ static void release_lock(void)
     pthread_mutex_unlock(&lock);
 }
 
+static void note_start(void)
+{
+    started = qprof_read_clock(CLOCK_REALTIME);
+    cpu_at_start = qprof_read_clock(CLOCK_PROCESS_CPUTIME_ID);
+}
+
+static void restart_in_child(void)
+{
+    release_lock();
+    note_start();
+}
+
 void qprof_profile_start(void)
 {
     const char *wanted = getenv("QPROF_LOOPS"), *folder = getenv("QPROF_PASS_DIR");
@@ -173,10 +184,8 @@ void qprof_profile_start(void)
     sampler = dlsym(RTLD_DEFAULT, QPROF_SAMPLER_SYMBOL);
     if (tracer || (sampler && sampler->start(qprof_profile_write) == 0)) {
         directory = strdup(folder);
-        /* Process numbers alone repeat across exec and across the nodes of a job. */
-        if (getrandom(&file_number, sizeof file_number, GRND_NONBLOCK) < 0)
-            file_number = clock();
-        pthread_atfork(take_lock, release_lock, release_lock);
+        note_start();
+        pthread_atfork(take_lock, release_lock, restart_in_child);
         if (sampler)
             sampler->on_unload(note_objects);
     }

@@ -26,6 +26,7 @@ struct qprof_record_header {
 
 struct qprof_process_record {
     uint64_t cpu_nanoseconds; /* of all threads, sampled or not */
+    uint64_t start, end;      /* nanoseconds since 1970 */
 };
 
 /* An executable segment of a program or library. */
@@ -44,7 +45,7 @@ struct qprof_block_record {
 
 /* The samples that found one thread at one instruction. */
 struct qprof_sample_record {
-    uint64_t address;
+    uint64_t address; /* 0 for time in system calls whose caller is unknown */
     uint32_t region;
     uint32_t lane; /* a new thread takes over the lane of one that has ended */
     uint64_t count;

@@ -29,11 +29,8 @@ struct table {
 };
 
 struct thread {
-    struct qprof_clock clock;
-    bool sampled;
     uint32_t lane;
     _Atomic uint32_t region;
-    uint64_t cpu_nanoseconds; /* at the last sample */
 };
 
 static struct table *table; /* NULL until sampling starts */
@@ -44,13 +41,6 @@ static _Thread_local struct thread self __attribute__((tls_model("initial-exec")
 static pthread_key_t thread_end;
 static pid_t sampled_process;
 static void (*before_unload)(void), (*before_exit)(void);
-
-static uint64_t nanoseconds(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
-}
 
 static struct qprof_sample_record *find_record(uint64_t address, uint32_t region, uint32_t lane)
 {
@@ -72,22 +62,19 @@ static struct qprof_sample_record *find_record(uint64_t address, uint32_t region
     return &table->records[at].sample;
 }
 
-/* A sample weighs the CPU time since the thread's last one, so the clock's real rate does not matter and
- * page faults count for the code that takes them. */
-static void take_sample(uint64_t address)
+static void take_sample(uint64_t address, uint64_t nanoseconds)
 {
-    if (!self.sampled)
-        return;
-    uint64_t used = nanoseconds(CLOCK_THREAD_CPUTIME_ID), now = nanoseconds(CLOCK_MONOTONIC);
-    int64_t cpu = used - self.cpu_nanoseconds, wall = now - atomic_exchange(&last_sample_nanoseconds, now);
-    self.cpu_nanoseconds = used;
     struct qprof_sample_record *sample =
         find_record(address, self.region ? self.region : process_region, self.lane);
     if (!sample)
         return;
     sample->count++;
-    sample->cpu_nanoseconds += cpu;
-    sample->wall_nanoseconds += wall < 0 ? 0 : wall < cpu ? wall : cpu;
+    sample->cpu_nanoseconds += nanoseconds;
+    if (!address)
+        return;
+    uint64_t now = qprof_read_clock(CLOCK_MONOTONIC), last = atomic_exchange(&last_sample_nanoseconds, now);
+    if (now > last)
+        sample->wall_nanoseconds += now - last < nanoseconds ? now - last : nanoseconds;
 }
 
 static void start_thread(void)
@@ -95,20 +82,17 @@ static void start_thread(void)
     int saved = errno;
     for (self.lane = 0; self.lane < MAX_LANES && atomic_exchange(&lane_taken[self.lane], true);)
         self.lane++;
-    self.cpu_nanoseconds = nanoseconds(CLOCK_THREAD_CPUTIME_ID);
-    self.sampled = self.lane < MAX_LANES;
-    if (self.sampled) {
-        pthread_setspecific(thread_end, &self);
-        qprof_clock_start(&self.clock);
-    }
+    bool sampled = self.lane < MAX_LANES;
+    pthread_setspecific(thread_end, sampled ? &self : NULL);
+    if (sampled)
+        qprof_clock_start();
     errno = saved;
 }
 
 static void end_thread(void *unused)
 {
     (void)unused;
-    qprof_clock_stop(&self.clock);
-    self.sampled = false;
+    qprof_clock_stop();
     lane_taken[self.lane] = false;
 }
 

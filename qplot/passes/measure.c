@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "machine/machine.h"
+#include "qplot/loops/loops.h"
 #include "qplot/passes/input.h"
 #include "qplot/passes/pass.h"
 #include "qplot/passes/progress.h"
@@ -40,6 +41,10 @@ static int start_pass(struct job *job, struct qplot_pass *pass, const char *mode
     struct qplot_watch relay;
     int code = qplot_pass_init(pass, &job->options->process, mode, job->scratch, error);
 
+    if (code == 0 && job->options->loops && job->tracing) {
+        qplot_pass_set(pass, "QPROF_LOOPS=1");
+        code = qplot_pass_preload(pass, QPROF_PART_SAMPLER, error);
+    }
     if (code < 0)
         return code;
     if (qplot_input_next_pass(&job->input, pass == &job->native, &pass->process.input, &relay))
@@ -264,6 +269,10 @@ static int make_report(struct job *job, struct qplot_measurement *measurement, s
         qprof_warn("no traced counts: %s", job->withheld);
         code = qprof_add_note(&report->note, "no traced counts: %s", job->withheld);
     }
+#if QPROF_HAVE_TRACER
+    if (code == 0 && job->options->loops && measurement->traced)
+        return qplot_add_loop_rows(report, job->traced.folder, job->native.folder, job->cut_short, error);
+#endif
     return code < 0 ? qprof_fail(error, code, "cannot join the passes: %s", strerror(-code)) : 0;
 }
 

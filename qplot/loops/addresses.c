@@ -1,0 +1,232 @@
+/* Patterns of access, by emulation. Registers and memory start with arbitrary 64-bit values, sums and
+ * products are computed, and any other result is a hash of its inputs. An address that then advances evenly
+ * does so for all values, and two addresses that meet do so for all values. This sees through spilled
+ * pointers and unoptimised code with no rules of its own for them. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "qplot/loops/body.h"
+#include "qplot/support/memory.h"
+
+enum {
+    ITERATIONS = 10,
+    JUDGED = 3, /* the last iterations, by which start-up effects have passed */
+    REMEMBERED_STORES = 256,
+    GREATEST_STRIDE = 1 << 30,     /* anything larger came from an arbitrary value */
+    NEIGHBOURHOOD_BYTES = 1 << 12, /* operands this close, with one stride, walk the same array */
+};
+
+struct value {
+    uint64_t bits;
+    bool loaded; /* it depends on data from an address that changes */
+};
+
+struct store {
+    uint64_t address;
+    struct value value;
+    int step, iteration;
+};
+
+struct machine {
+    struct value registers[QPLOT_REGISTER_COUNT];
+    struct store stores[REMEMBERED_STORES];
+    unsigned store_count;
+    int iteration;
+};
+
+/* What one step saw in its last iterations, latest first. */
+struct history {
+    uint64_t address[JUDGED], result[JUDGED];
+    bool address_loaded;
+};
+
+static uint64_t scramble(uint64_t bits)
+{
+    bits = (bits ^ bits >> 31) * UINT64_C(0x9e3779b97f4a7c15) + 1;
+    return (bits ^ bits >> 29) * UINT64_C(0xbf58476d1ce4e5b9);
+}
+
+static struct value register_value(const struct machine *machine, ZydisRegister reg)
+{
+    int number = qplot_register_number(reg);
+    return number < 0 ? (struct value){0} : machine->registers[number];
+}
+
+static struct value address_of(const struct machine *machine, ZydisRegister base_register,
+                               ZydisRegister index_register, int64_t scale, int64_t displacement)
+{
+    struct value base = register_value(machine, base_register),
+                 index = register_value(machine, index_register);
+    return (struct value){base.bits + index.bits * scale + displacement, base.loaded || index.loaded};
+}
+
+static struct value load(const struct machine *machine, struct qplot_step *step, uint64_t address, bool moved)
+{
+    step->forwarder = -1;
+    for (unsigned age = 1; age <= machine->store_count && age <= REMEMBERED_STORES; age++) {
+        const struct store *store = &machine->stores[(machine->store_count - age) % REMEMBERED_STORES];
+        if (store->address == address) {
+            step->forwarder = store->step;
+            step->forwarded = machine->iteration - store->iteration;
+            return store->value;
+        }
+    }
+    return (struct value){scramble(address), moved};
+}
+
+static uint64_t operand_bits(const struct machine *machine, const struct qplot_step *step, int index,
+                             struct value memory)
+{
+    const ZydisDecodedOperand *operand = &step->instruction.operands[index];
+    if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER)
+        return register_value(machine, operand->reg.value).bits;
+    if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
+        return operand->imm.value.u;
+    if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN)
+        return address_of(machine, operand->mem.base, operand->mem.index, operand->mem.scale,
+                          operand->mem.disp.value)
+            .bits;
+    return memory.bits;
+}
+
+static struct value compute(const struct machine *machine, const struct qplot_step *step, struct value memory)
+{
+    const ZydisDecodedInstruction *decoded = &step->instruction.decoded;
+    struct value hash = {scramble(memory.bits + step->number), memory.loaded};
+    for (int number = 0; number < QPLOT_REGISTER_COUNT; number++) {
+        if (step->reads >> number & 1) {
+            hash.bits = scramble(hash.bits + machine->registers[number].bits);
+            hash.loaded |= machine->registers[number].loaded;
+        }
+    }
+    uint64_t operand[3] = {0};
+    for (int i = 0; i < 3 && i < decoded->operand_count; i++)
+        operand[i] = operand_bits(machine, step, i, memory);
+
+    switch (decoded->mnemonic) {
+    case ZYDIS_MNEMONIC_MOV:
+    case ZYDIS_MNEMONIC_MOVZX:
+    case ZYDIS_MNEMONIC_MOVSX:
+    case ZYDIS_MNEMONIC_MOVSXD:
+    case ZYDIS_MNEMONIC_MOVQ: /* compilers park pointers in vector registers */
+    case ZYDIS_MNEMONIC_VMOVQ:
+    case ZYDIS_MNEMONIC_CDQE:
+    case ZYDIS_MNEMONIC_LEA:
+        return (struct value){operand[1], hash.loaded};
+    case ZYDIS_MNEMONIC_ADD:
+        return (struct value){operand[0] + operand[1], hash.loaded};
+    case ZYDIS_MNEMONIC_SUB:
+        return (struct value){operand[0] - operand[1], hash.loaded};
+    case ZYDIS_MNEMONIC_INC:
+        return (struct value){operand[0] + 1, hash.loaded};
+    case ZYDIS_MNEMONIC_DEC:
+        return (struct value){operand[0] - 1, hash.loaded};
+    case ZYDIS_MNEMONIC_NEG:
+        return (struct value){-operand[0], hash.loaded};
+    case ZYDIS_MNEMONIC_SHL:
+        return (struct value){operand[0] << (operand[1] & 63), hash.loaded};
+    case ZYDIS_MNEMONIC_IMUL:
+        return (struct value){operand[1] * operand[decoded->operand_count_visible == 3 ? 2 : 0], hash.loaded};
+    default:
+        return qplot_is_zeroing(&step->instruction) ? (struct value){0} : hash;
+    }
+}
+
+static void remember(uint64_t history[JUDGED], uint64_t latest)
+{
+    memmove(history + 1, history, (JUDGED - 1) * sizeof *history);
+    history[0] = latest;
+}
+
+static void execute(struct machine *machine, struct qplot_body *body, int index, struct history *history)
+{
+    struct qplot_step *step = &body->steps[index];
+    struct value address = address_of(machine, step->base, step->index, step->scale, step->displacement);
+    struct value memory = {0};
+    if (step->loads)
+        memory = load(machine, step, address.bits, machine->iteration && address.bits != history->address[0]);
+    struct value result = compute(machine, step, memory);
+    remember(history->address, address.bits);
+    remember(history->result, result.bits);
+    history->address_loaded = address.loaded;
+
+    if (step->stores)
+        machine->stores[machine->store_count++ % REMEMBERED_STORES] =
+            (struct store){address.bits, result, index, machine->iteration};
+    bool calls = step->instruction.decoded.meta.category == ZYDIS_CATEGORY_CALL;
+    for (int number = 0; number < QPLOT_REGISTER_COUNT; number++) {
+        if (calls && qplot_call_changes(number))
+            machine->registers[number] =
+                (struct value){scramble(scramble(machine->iteration) + number), true};
+        else if (step->writes >> number & 1)
+            machine->registers[number] = result;
+    }
+}
+
+static bool advances_evenly(const uint64_t history[JUDGED])
+{
+    return history[0] - history[1] == history[1] - history[2];
+}
+
+static bool within(uint64_t difference, int64_t limit)
+{
+    return (int64_t)difference > -limit && (int64_t)difference < limit;
+}
+
+static void classify(struct qplot_step *step, const struct history *history)
+{
+    step->counts = advances_evenly(history->result);
+    if (!step->access_bytes || step->pattern != QPLOT_PATTERN_UNKNOWN)
+        return;
+    uint64_t stride = history->address[0] - history->address[1];
+    if (!advances_evenly(history->address)) {
+        step->pattern = history->address_loaded ? QPLOT_PATTERN_INDIRECT : QPLOT_PATTERN_IRREGULAR;
+    } else {
+        step->pattern = stride ? QPLOT_PATTERN_STRIDED : QPLOT_PATTERN_FIXED;
+        step->stride = within(stride, GREATEST_STRIDE) ? (int64_t)stride : 0;
+    }
+}
+
+/* An unrolled loop, or one that reads every field of a structure, takes long strides and yet skips nothing.
+ */
+static bool skips_nothing(const struct qplot_body *body, const struct history *histories, int index)
+{
+    int64_t stride = body->steps[index].stride, period = llabs(stride), used = 0;
+    if (period > NEIGHBOURHOOD_BYTES)
+        return false;
+    bool touched[NEIGHBOURHOOD_BYTES] = {false};
+    for (int other = 0; other < body->step_count; other++) {
+        uint64_t distance = histories[other].address[0] - histories[index].address[0];
+        if (body->steps[other].stride != stride || !within(distance, NEIGHBOURHOOD_BYTES))
+            continue;
+        for (unsigned byte = 0; byte < body->steps[other].access_bytes; byte++) {
+            bool *mark = &touched[(((int64_t)distance + byte) % period + period) % period];
+            used += !*mark;
+            *mark = true;
+        }
+    }
+    return used == period;
+}
+
+void qplot_follow_addresses(struct qplot_body *body)
+{
+    struct history *histories = qplot_allocate(body->step_count, sizeof *histories);
+    struct machine machine = {0};
+    for (int number = 0; number < QPLOT_REGISTER_COUNT; number++)
+        machine.registers[number].bits = scramble(number + 1);
+    for (; machine.iteration < ITERATIONS; machine.iteration++) {
+        for (int i = 0; i < body->path_length; i++)
+            execute(&machine, body, body->path[i], &histories[body->path[i]]);
+        /* The rarer branches run on a copy, so that they do not advance the counters twice. */
+        struct machine aside = machine;
+        for (int i = 0; i < body->step_count; i++)
+            if (!body->steps[i].on_path)
+                execute(&aside, body, i, &histories[i]);
+    }
+    for (int i = 0; i < body->step_count; i++)
+        classify(&body->steps[i], &histories[i]);
+    for (int i = 0; i < body->step_count; i++)
+        if (body->steps[i].stride && skips_nothing(body, histories, i))
+            body->steps[i].pattern = QPLOT_PATTERN_UNIT;
+    free(histories);
+}

@@ -1,0 +1,53 @@
+/* The instructions of one version of a loop, or those that a row has outside its loops. */
+#ifndef QPLOT_LOOPS_BODY_H
+#define QPLOT_LOOPS_BODY_H
+
+#include "qplot/loops/graph.h"
+#include "qplot/loops/step.h"
+
+/* What one iteration must wait for from the one before. */
+enum qplot_chain {
+    QPLOT_CHAIN_NONE,      /* only counters and pointers that advance */
+    QPLOT_CHAIN_REDUCTION, /* a sum, product or extreme, whose terms could be taken in any order */
+    QPLOT_CHAIN_RECURRENCE,
+    QPLOT_CHAIN_POINTER, /* a load whose address came from the last one */
+};
+
+struct qplot_body {
+    struct qplot_step *steps; /* by address */
+    int step_count;
+    int *path; /* the steps of the usual iteration, in order; only an innermost loop has them */
+    int path_length;
+    bool is_loop;
+    double iterations, entries, paths;
+    double instructions; /* executed in all iterations */
+};
+
+/* What a body is made from: a function, and what it did for one region. */
+struct qplot_execution {
+    const struct qplot_function *function;
+    const struct qplot_graph *graph;
+    const struct qplot_tally *tallies;
+    const double *edge_counts;
+};
+
+/* Build the body of `loop` from the instructions that `chosen` marks and that ran. With a `loop` of -1 they
+ * are no loop, and an iteration is one execution of the commonest of them. */
+void qplot_body_build(struct qplot_body *body, const struct qplot_execution *execution, int loop,
+                      const bool *chosen);
+void qplot_body_free(struct qplot_body *body);
+
+/* Find each step's pattern of access by running the path a few times on made-up register values. */
+void qplot_follow_addresses(struct qplot_body *body);
+
+struct qplot_dependency {
+    double cycles;      /* for each iteration, along the longest chain that iterations hand on */
+    double data_cycles; /* the same, leaving counters out */
+    enum qplot_chain chain;
+    bool through_memory;
+    bool floating_point;
+};
+
+struct qplot_dependency qplot_find_dependency(const struct qplot_body *body, const struct qplot_core *core);
+
+#endif

@@ -1,0 +1,174 @@
+#include "qplot/loops/codelets.h"
+
+#include <stdlib.h>
+
+#include "qplot/support/memory.h"
+
+struct finder {
+    struct qplot_codelets *codelets;
+    const struct qplot_function *function;
+    const struct qplot_graph *graph;
+    const struct qplot_places *places;
+
+    /* The instructions of one loop, without those of its inner loops, whose place is known. */
+    int *body;
+    int body_count;
+};
+
+static void gather_body(struct finder *finder, int loop)
+{
+    finder->body_count = 0;
+    for (int node = 0; node < finder->graph->node_count; node++) {
+        const struct qplot_node *at = &finder->graph->nodes[node];
+        for (int i = at->first; at->loop == loop && i <= at->last; i++)
+            if (finder->places->of[i].file)
+                finder->body[finder->body_count++] = i;
+    }
+}
+
+/* Whether the instruction decides, in a fair share of the iterations, if there will be another. */
+static bool controls(const struct finder *finder, int loop, int instruction)
+{
+    const struct qplot_graph *graph = finder->graph;
+    const struct qplot_instruction *instructions = finder->function->instructions;
+    int header = graph->loops[loop].header;
+    if (instructions[instruction].exit != QPLOT_EXIT_BRANCH ||
+        instructions[instruction].executions < instructions[graph->nodes[header].first].executions / 4)
+        return false;
+    const struct qplot_node *node = &graph->nodes[graph->node_of[instruction]];
+    for (int edge = node->first_out; edge >= 0; edge = graph->edges[edge].next_out)
+        if (graph->edges[edge].to == header || !qplot_loop_holds(graph, loop, graph->edges[edge].to))
+            return true;
+    return node->left;
+}
+
+/* The scope in which the loop is written holds its controlling branches and most of its body. */
+static size_t home_scope(const struct finder *finder, int loop)
+{
+    const struct qplot_places *places = finder->places;
+    int *held = qplot_allocate(places->scope_count, sizeof *held);
+    for (int i = 0; i < finder->body_count; i++)
+        for (size_t scope = places->of[finder->body[i]].scope; scope;
+             scope = places->scopes[scope].place.scope)
+            held[scope]++;
+    size_t home = 0;
+    for (size_t scope = 1; scope < places->scope_count; scope++)
+        if (2 * held[scope] > finder->body_count && places->scopes[scope].depth > places->scopes[home].depth)
+            home = scope;
+    free(held);
+    for (int i = 0; i < finder->body_count; i++)
+        if (controls(finder, loop, finder->body[i]))
+            home = qplot_common_scope(places, home, places->of[finder->body[i]].scope);
+    return home;
+}
+
+static struct qplot_place body_place(const struct finder *finder, int index, size_t scope)
+{
+    return qplot_place_within(finder->places, finder->places->of[finder->body[index]], scope);
+}
+
+/* The first line of a controlling branch, or failing that of any instruction. */
+static struct qplot_place statement_of(const struct finder *finder, int loop)
+{
+    size_t home = home_scope(finder, loop);
+    struct qplot_place first = {0};
+    for (int any = 0; any <= 1 && !first.file; any++) {
+        for (int i = 0; i < finder->body_count; i++) {
+            struct qplot_place place = body_place(finder, i, home);
+            if (place.file && (any || controls(finder, loop, finder->body[i])) &&
+                (!first.file || place.line < first.line))
+                first = place;
+        }
+    }
+    return first;
+}
+
+static int codelet_for(struct finder *finder, int loop)
+{
+    struct qplot_codelets *codelets = finder->codelets;
+    const struct qplot_graph *graph = finder->graph;
+    struct qplot_place place = statement_of(finder, loop);
+    for (int known = 1; known < codelets->count && place.file; known++)
+        if (qplot_same_line(codelets->items[known].place, place))
+            return known;
+
+    int parent = graph->loops[loop].parent;
+    codelets->items[codelets->count] = (struct qplot_codelet){
+        .parent = parent < 0 ? 0 : codelets->of_loop[parent],
+        .place = place,
+        .address = finder->function->instructions[graph->nodes[graph->loops[loop].header].first].address,
+    };
+    return codelets->count++;
+}
+
+static bool body_works_on(const struct finder *finder, struct qplot_place line)
+{
+    for (int i = 0; i < finder->body_count; i++)
+        if (finder->function->instructions[finder->body[i]].works &&
+            qplot_same_line(body_place(finder, i, line.scope), line))
+            return true;
+    return false;
+}
+
+static bool encloses(const struct qplot_codelets *codelets, int outer, int inner)
+{
+    while (inner > outer)
+        inner = codelets->items[inner].parent;
+    return inner == outer;
+}
+
+/* Peeled iterations, an unrolled remainder and the final sum of a vector's lanes are straight code around the
+ * loop, but come from the lines of its body. */
+static void adopt_peeled_code(struct finder *finder, int codelet)
+{
+    struct qplot_codelets *codelets = finder->codelets;
+    struct qplot_place statement = codelets->items[codelet].place;
+    for (size_t i = 0; i < finder->function->instruction_count && statement.file; i++) {
+        if (codelets->of_instruction[i] == codelet ||
+            !encloses(codelets, codelets->of_instruction[i], codelet))
+            continue;
+        struct qplot_place place = qplot_place_within(finder->places, finder->places->of[i], statement.scope);
+        if (qplot_same_file(place, statement) &&
+            (place.line == statement.line || (place.line > statement.line && body_works_on(finder, place))))
+            codelets->of_instruction[i] = codelet;
+    }
+}
+
+void qplot_codelets_find(struct qplot_codelets *codelets, const struct qplot_function *function,
+                         const struct qplot_graph *graph, const struct qplot_places *places)
+{
+    *codelets = (struct qplot_codelets){
+        .items = qplot_allocate(graph->loop_count + 1, sizeof *codelets->items),
+        .count = 1,
+        .of_loop = qplot_allocate(graph->loop_count, sizeof *codelets->of_loop),
+        .of_instruction = qplot_allocate(function->instruction_count, sizeof *codelets->of_instruction),
+    };
+    codelets->items[0] = (struct qplot_codelet){
+        .parent = -1, .address = function->start ? function->start : function->blocks[0].address};
+    if (places->scope_count)
+        codelets->items[0].place = places->scopes[0].place;
+
+    struct finder finder = {
+        codelets, function, graph, places, qplot_allocate(function->instruction_count, sizeof *finder.body),
+        0};
+    for (int loop = graph->loop_count - 1; loop >= 0; loop--) {
+        gather_body(&finder, loop);
+        codelets->of_loop[loop] = codelet_for(&finder, loop);
+    }
+    for (size_t i = 0; i < function->instruction_count; i++) {
+        int loop = graph->nodes[graph->node_of[i]].loop;
+        codelets->of_instruction[i] = loop < 0 ? 0 : codelets->of_loop[loop];
+    }
+    for (int loop = 0; loop < graph->loop_count; loop++) {
+        gather_body(&finder, loop);
+        adopt_peeled_code(&finder, codelets->of_loop[loop]);
+    }
+    free(finder.body);
+}
+
+void qplot_codelets_free(struct qplot_codelets *codelets)
+{
+    free(codelets->items);
+    free(codelets->of_loop);
+    free(codelets->of_instruction);
+}

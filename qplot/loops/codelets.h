@@ -1,0 +1,25 @@
+/* A function divided as its programmer sees it: one codelet for each loop of the source, however many
+ * versions the compiler made of it, and codelet 0 for the rest. */
+#ifndef QPLOT_LOOPS_CODELETS_H
+#define QPLOT_LOOPS_CODELETS_H
+
+#include "qplot/loops/graph.h"
+#include "qplot/loops/places.h"
+
+struct qplot_codelet {
+    int parent;               /* always an earlier one; -1 for codelet 0 */
+    struct qplot_place place; /* of the loop's statement, or of the function */
+    uint64_t address;
+};
+
+struct qplot_codelets {
+    struct qplot_codelet *items;
+    int count;
+    int *of_loop, *of_instruction;
+};
+
+void qplot_codelets_find(struct qplot_codelets *codelets, const struct qplot_function *function,
+                         const struct qplot_graph *graph, const struct qplot_places *places);
+void qplot_codelets_free(struct qplot_codelets *codelets);
+
+#endif

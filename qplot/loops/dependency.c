@@ -1,0 +1,165 @@
+/* The loop-carried dependency: how fast iterations would finish on a core with unlimited ports. */
+#include <stdlib.h>
+
+#include "qplot/loops/body.h"
+#include "qplot/support/memory.h"
+#include "support/array.h"
+
+enum {
+    ITERATIONS = 48,
+    SETTLED = 24, /* the later half; a multiple of the short periods in which chains may repeat */
+};
+
+enum input {
+    INPUT_OPERAND,
+    INPUT_FACTOR,
+    INPUT_ADDRESS,
+    INPUT_STORE,
+};
+
+/* One step in one iteration. Event 0 stands for whatever came before the loop. */
+struct event {
+    double ready;
+    int waited_for;
+    enum input input;
+};
+
+struct schedule {
+    const struct qplot_body *body;
+    const struct qplot_core *core;
+    bool free_counters;
+    struct event *events;
+    int writer[QPLOT_REGISTER_COUNT];
+};
+
+static int event_of(const struct schedule *schedule, int iteration, int step)
+{
+    return iteration < 0 ? 0 : 1 + iteration * schedule->body->step_count + step;
+}
+
+static void wait_for(const struct schedule *schedule, struct event *event, int source, double delay,
+                     enum input input)
+{
+    double ready = schedule->events[source].ready + delay;
+    if (ready > event->ready)
+        *event = (struct event){ready, source, input};
+}
+
+static void schedule_step(struct schedule *schedule, int iteration, int index)
+{
+    const struct qplot_step *step = &schedule->body->steps[index];
+    const struct qplot_core *core = schedule->core;
+    int number = event_of(schedule, iteration, index);
+    struct event *event = &schedule->events[number];
+    double load_latency = core->cost[step->register_bytes ? QPLOT_OP_VECTOR_LOAD : QPLOT_OP_LOAD].latency;
+
+    for (int reg = 0; reg < QPLOT_REGISTER_COUNT; reg++) {
+        if (step->reads >> reg & 1)
+            wait_for(schedule, event, schedule->writer[reg], 0,
+                     step->factor_reads >> reg & 1 ? INPUT_FACTOR : INPUT_OPERAND);
+        if (step->loads && step->address_reads >> reg & 1)
+            wait_for(schedule, event, schedule->writer[reg], load_latency, INPUT_ADDRESS);
+    }
+    if (step->loads && step->forwarder >= 0)
+        wait_for(schedule, event, event_of(schedule, iteration - step->forwarded, step->forwarder),
+                 core->forwarding_latency[step->register_bytes != 0], INPUT_STORE);
+    event->ready += core->cost[step->operation].latency;
+    if (schedule->free_counters && step->counts)
+        *event = (struct event){0};
+
+    /* What a called function returns is its own affair. */
+    bool calls = step->instruction.decoded.meta.category == ZYDIS_CATEGORY_CALL;
+    for (int reg = 0; reg < QPLOT_REGISTER_COUNT; reg++) {
+        if (calls && qplot_call_changes(reg))
+            schedule->writer[reg] = 0;
+        else if (step->writes >> reg & 1)
+            schedule->writer[reg] = number;
+    }
+}
+
+static double pace_of(const struct schedule *schedule, int step)
+{
+    return (schedule->events[event_of(schedule, ITERATIONS - 1, step)].ready -
+            schedule->events[event_of(schedule, ITERATIONS - 1 - SETTLED, step)].ready) /
+           SETTLED;
+}
+
+/* Returns the step that falls behind fastest. */
+static int run_schedule(struct schedule *schedule)
+{
+    const struct qplot_body *body = schedule->body;
+    schedule->events = qplot_allocate(event_of(schedule, ITERATIONS, 0), sizeof *schedule->events);
+    for (int iteration = 0; iteration < ITERATIONS; iteration++)
+        for (int i = 0; i < body->path_length; i++)
+            schedule_step(schedule, iteration, body->path[i]);
+    int slowest = body->path[0];
+    for (int i = 1; i < body->path_length; i++)
+        if (pace_of(schedule, body->path[i]) > pace_of(schedule, slowest))
+            slowest = body->path[i];
+    return slowest;
+}
+
+/* A reduction's running value is not needed until the loop ends. */
+static bool stores_running_value(const struct schedule *schedule)
+{
+    for (int i = 0; i < schedule->body->path_length; i++) {
+        const struct qplot_step *step = &schedule->body->steps[schedule->body->path[i]];
+        if (step->stores && step->pattern != QPLOT_PATTERN_STACK && step->pattern != QPLOT_PATTERN_FIXED &&
+            pace_of(schedule, schedule->body->path[i]) > 0)
+            return true;
+    }
+    return false;
+}
+
+static bool is_one_reduction(uint32_t operations)
+{
+    static const uint32_t families[] = {
+        1U << QPLOT_OP_ADD | 1U << QPLOT_OP_FMA,
+        1U << QPLOT_OP_FP_MULTIPLY,
+        1U << QPLOT_OP_COMPARE | 1U << QPLOT_OP_LOGIC,
+        1U << QPLOT_OP_INTEGER | 1U << QPLOT_OP_VECTOR_INTEGER | 1U << QPLOT_OP_LOGIC,
+    };
+    for (size_t i = 0; i < QPROF_COUNT_OF(families); i++)
+        if ((operations & ~(families[i] | 1U << QPLOT_OP_NONE)) == 0)
+            return true;
+    return false;
+}
+
+/* Walk the chain back, and judge it by its middle iterations, which hold nothing but the cycle itself. */
+static void judge_chain(const struct schedule *schedule, int slowest, struct qplot_dependency *dependency)
+{
+    uint32_t operations = 0, inputs = 0;
+    for (int number = event_of(schedule, ITERATIONS - 1, slowest);
+         number >= event_of(schedule, SETTLED / 2, 0); number = schedule->events[number].waited_for) {
+        if (number >= event_of(schedule, SETTLED + SETTLED / 2, 0))
+            continue;
+        const struct qplot_step *step = &schedule->body->steps[(number - 1) % schedule->body->step_count];
+        operations |= 1U << step->operation;
+        inputs |= 1U << schedule->events[number].input;
+        dependency->floating_point |= step->flops.lanes || step->operation == QPLOT_OP_COMPARE;
+    }
+    dependency->through_memory = inputs & 1U << INPUT_STORE;
+    if (inputs & 1U << INPUT_ADDRESS)
+        dependency->chain = QPLOT_CHAIN_POINTER;
+    else if (inputs & 1U << INPUT_FACTOR || !is_one_reduction(operations) || stores_running_value(schedule))
+        dependency->chain = QPLOT_CHAIN_RECURRENCE;
+    else
+        dependency->chain = QPLOT_CHAIN_REDUCTION;
+}
+
+struct qplot_dependency qplot_find_dependency(const struct qplot_body *body, const struct qplot_core *core)
+{
+    struct qplot_dependency dependency = {0};
+    if (!body->path_length)
+        return dependency;
+    struct schedule all = {.body = body, .core = core},
+                    data = {.body = body, .core = core, .free_counters = true};
+    dependency.cycles = pace_of(&all, run_schedule(&all));
+    int slowest = run_schedule(&data);
+    dependency.data_cycles = pace_of(&data, slowest);
+    if (dependency.data_cycles > 0)
+        judge_chain(&data, slowest, &dependency);
+    free(all.events);
+    free(data.events);
+    return dependency;
+}

@@ -1,0 +1,141 @@
+/* A finding's name, and its entry in the sidecar. */
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "qplot/loops/listing.h"
+#include "qplot/loops/survey.h"
+#include "qplot/loops/text.h"
+#include "qplot/support/memory.h"
+
+/* A loop of the standard library is named after the line that calls for it. */
+static struct qplot_place shown_place(const struct qplot_places *places, struct qplot_place place)
+{
+    struct qplot_place shown = place;
+    while (qplot_in_system_header(shown) && shown.scope)
+        shown = places->scopes[shown.scope].place;
+    return shown.file && !qplot_in_system_header(shown) ? shown : place;
+}
+
+/* Without debug information: "dgemm_kernel+0x1a40 (libopenblas.so.0)", or "liblzma.so.5+0x17c20". */
+static char *name_by_symbol(const struct qplot_subject *subject, uint64_t address, const char *suffix)
+{
+    const char *object = *subject->object->path ? basename(subject->object->path) : "generated code";
+    uint64_t start;
+    char *name = qplot_symbol_name(subject->symbols, address, &start);
+    if (!name)
+        return qplot_format("%s+0x%" PRIx64 "%s", object, address, suffix);
+    if (address != start)
+        qplot_append(&name, "", "+0x%" PRIx64, address - start);
+    qplot_append(&name, "", "%s (%s)", suffix, object);
+    return name;
+}
+
+static char *name_of(const struct qplot_subject *subject, int codelet, const char *suffix)
+{
+    const struct qplot_codelet *item = &subject->codelets.items[codelet];
+    struct qplot_place place = shown_place(&subject->places, item->place);
+    if (!place.file)
+        return name_by_symbol(subject, item->address, suffix);
+    return qplot_format("%s%s (%s:%d)", subject->places.scopes[place.scope].function, suffix,
+                        basename(place.file), place.line);
+}
+
+static void add_position(json_t *facts, const struct qplot_subject *subject, int codelet)
+{
+    const struct qplot_codelet *items = subject->codelets.items;
+    const struct qplot_scope *scopes = subject->places.scopes;
+    char *nest = NULL, *inlining = NULL;
+    for (int outer = items[codelet].parent; outer > 0; outer = items[outer].parent) {
+        char *name = name_of(subject, outer, "");
+        qplot_append(&nest, ", in ", "%s", name);
+        free(name);
+    }
+    for (size_t scope = items[codelet].place.scope; scope; scope = scopes[scope].place.scope) {
+        struct qplot_place call = scopes[scope].place;
+        qplot_append(&inlining, ", in ", "%s (%s:%d)", scopes[call.scope].function,
+                     call.file ? basename(call.file) : "?", call.line);
+    }
+    if (nest)
+        qplot_add_remark(facts, "Inside the loop", "%s", nest);
+    if (inlining)
+        qplot_add_remark(facts, "Inlined in", "%s", inlining);
+    free(nest);
+    free(inlining);
+}
+
+static json_t *details_of(const struct qplot_listing *listing, const struct qplot_subject *subject,
+                          int codelet, double samples)
+{
+    const struct qplot_quality *quality = listing->quality;
+    json_t *gains = json_object(), *facts = qplot_list_facts(quality);
+    for (int gain = 0; gain < QPLOT_LOOP_GAIN_COUNT; gain++)
+        json_object_set_new(gains, qplot_loop_gain_key(gain), qplot_json_number(quality->gain[gain]));
+    qplot_add_remark(facts, "Samples", "%.0f", samples);
+    add_position(facts, subject, codelet);
+    return json_pack("{so ss so so so so so}", "l1_cycles", qplot_json_number(quality->throughput.cycles),
+                     "bottleneck", qplot_limit_name(quality->throughput.bottleneck), "gains", gains, "facts",
+                     facts, "advice", qplot_list_advice(quality, subject->places.producer), "source",
+                     qplot_list_source(listing), "assembly", qplot_list_assembly(listing));
+}
+
+static bool has_loop_elsewhere(const struct qplot_subject *subject, const bool *in_row,
+                               const struct qplot_tally *tallies)
+{
+    for (size_t i = 0; i < subject->function.instruction_count; i++)
+        if (!in_row[i] && tallies[i].executions > 0)
+            return true;
+    return false;
+}
+
+/* The trips of the codelet's own versions, not those of the cold loops that it has taken in. */
+static void count_trips(struct qplot_finding *finding, const struct qplot_subject *subject, int codelet,
+                        const struct qplot_execution *execution)
+{
+    const struct qplot_graph *graph = &subject->graph;
+    double most = 0;
+    finding->entries = NAN;
+    finding->iterations = codelet ? 0 : NAN;
+    for (int loop = 0; loop < graph->loop_count; loop++) {
+        double trips = execution->tallies[graph->nodes[graph->loops[loop].header].first].executions;
+        if (subject->codelets.of_loop[loop] != codelet)
+            continue;
+        finding->iterations += trips;
+        if (trips > most) {
+            most = trips;
+            finding->entries = qplot_loop_entries(graph, loop, execution->tallies, execution->edge_counts);
+        }
+    }
+    int entry = qplot_instruction_at(&subject->function, subject->function.start);
+    if (!codelet && entry >= 0 && execution->tallies[entry].executions > 0 &&
+        graph->nodes[graph->node_of[entry]].loop < 0)
+        finding->entries = execution->tallies[entry].executions;
+}
+
+void qplot_describe_finding(struct qplot_finding *finding, const struct qplot_survey *survey,
+                            const struct qplot_subject *subject, int codelet, const bool *in_row,
+                            const struct qplot_execution *execution)
+{
+    struct qplot_place place = shown_place(&subject->places, subject->codelets.items[codelet].place);
+    bool leftover = !codelet && has_loop_elsewhere(subject, in_row, execution->tallies);
+    finding->name = name_of(subject, codelet, leftover ? " outside its hot loops" : "");
+    if (place.scope && subject->places.scopes[place.scope].place.file) {
+        struct qplot_place call = subject->places.scopes[place.scope].place;
+        finding->call_site = qplot_format("%s:%d", basename(call.file), call.line);
+    }
+    finding->generated = !*subject->object->path;
+    finding->lacks_debug_information = !place.file && *subject->object->path == '/';
+    count_trips(finding, subject, codelet, execution);
+
+    double seconds = finding->total.samples >= QPLOT_ENOUGH_SAMPLES ? finding->total.cpu_seconds : NAN;
+    struct qplot_quality quality;
+    qplot_quality_assess(&quality, execution, in_row, &survey->core, &finding->total,
+                         survey->timed_here && survey->regions[finding->region].same_work
+                             ? seconds * survey->rates.core
+                             : NAN);
+    struct qplot_listing listing = {
+        &quality, execution, subject->symbols, &subject->places, subject->object->path, place, seconds};
+    if (quality.main)
+        finding->details = qplot_checked(details_of(&listing, subject, codelet, finding->total.samples));
+    qplot_quality_free(&quality);
+}

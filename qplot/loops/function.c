@@ -1,0 +1,181 @@
+#include "qplot/loops/function.h"
+
+#include "qplot/loops/order.h"
+#include "qplot/support/memory.h"
+
+static enum qplot_exit exit_of(const struct qprof_instruction *decoded, bool direct)
+{
+    switch (decoded->decoded.meta.category) {
+    case ZYDIS_CATEGORY_CALL:
+        return QPLOT_EXIT_CALL;
+    case ZYDIS_CATEGORY_COND_BR:
+        return QPLOT_EXIT_BRANCH;
+    case ZYDIS_CATEGORY_UNCOND_BR:
+        return direct ? QPLOT_EXIT_JUMP : QPLOT_EXIT_INDIRECT;
+    case ZYDIS_CATEGORY_RET:
+        return QPLOT_EXIT_RETURN;
+    default:
+        return QPLOT_EXIT_NEXT;
+    }
+}
+
+/* A block's counts are shared out in proportion to what its instructions would do with no lane masked. */
+static void weigh(struct qplot_instruction *instruction, const struct qprof_instruction *decoded)
+{
+    struct qprof_trace_counts counts = {.value[QPROF_TRACE_INSTRUCTIONS] = 1};
+    struct qprof_flops flops = qprof_instruction_flops(decoded);
+    qprof_count_flops(&counts, flops, flops.lanes);
+    instruction->works = flops.lanes;
+
+    struct qprof_access accesses[QPROF_MAX_ACCESSES];
+    for (unsigned i = qprof_instruction_accesses(decoded, accesses); i-- > 0;) {
+        qprof_count_bytes(&counts, accesses[i].type, accesses[i].lanes * accesses[i].lane_bytes);
+        ZydisRegister base = accesses[i].operand->mem.base;
+        instruction->works |= base != ZYDIS_REGISTER_RSP && base != ZYDIS_REGISTER_RIP;
+    }
+    for (int count = 0; count < QPROF_TRACE_COUNT; count++)
+        instruction->weight[count] = counts.value[count < QPROF_TRACE_TRAFFIC ? count : QPROF_TRACE_L1_BYTES];
+}
+
+static void decode_block(struct qplot_function *function, const struct qplot_block *block)
+{
+    struct qprof_instruction decoded;
+    for (size_t at = 0;
+         at < block->size && qprof_decode(block->code + at, block->size - at, block->address + at, &decoded);
+         at += decoded.decoded.length) {
+        const ZydisDecodedOperand *first = &decoded.operands[0];
+        bool direct = decoded.decoded.operand_count && first->type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
+                      first->imm.is_relative;
+        function->instructions =
+            qplot_grow(function->instructions, function->instruction_count, sizeof *function->instructions);
+        struct qplot_instruction *instruction = &function->instructions[function->instruction_count++];
+        *instruction = (struct qplot_instruction){
+            .address = decoded.address,
+            .target = direct ? decoded.address + decoded.decoded.length + first->imm.value.s : 0,
+            .code = block->code + at,
+            .length = decoded.decoded.length,
+            .exit = exit_of(&decoded, direct),
+            .starts_block = at == 0,
+        };
+        weigh(instruction, &decoded);
+    }
+}
+
+static int compare_instructions(const void *left, const void *right)
+{
+    const struct qplot_instruction *one = left, *other = right;
+    QPLOT_ORDER_BY(one->address, other->address);
+    return 0;
+}
+
+static void drop_repeats(struct qplot_function *function)
+{
+    struct qplot_instruction *instructions = function->instructions;
+    qplot_sort(instructions, function->instruction_count, sizeof *instructions, compare_instructions);
+    size_t kept = 0;
+    for (size_t i = 0; i < function->instruction_count; i++) {
+        if (kept && instructions[kept - 1].address == instructions[i].address)
+            instructions[kept - 1].starts_block |= instructions[i].starts_block;
+        else
+            instructions[kept++] = instructions[i];
+    }
+    function->instruction_count = kept;
+}
+
+int qplot_instruction_at(const struct qplot_function *function, uint64_t address)
+{
+    struct qplot_instruction key = {.address = address};
+    const struct qplot_instruction *found =
+        function->instruction_count ? bsearch(&key, function->instructions, function->instruction_count,
+                                              sizeof key, compare_instructions)
+                                    : NULL;
+    return found ? (int)(found - function->instructions) : -1;
+}
+
+/* The block's instruction after `index`, or -1. */
+static int next_in_block(const struct qplot_function *function, const struct qplot_block *block, int index)
+{
+    uint64_t address = function->instructions[index].address + function->instructions[index].length;
+    return address < block->address + block->size ? qplot_instruction_at(function, address) : -1;
+}
+
+void qplot_function_decode(struct qplot_function *function)
+{
+    const struct qplot_block *blocks = function->blocks;
+    for (size_t i = 0; i < function->block_count; i++)
+        if (i == 0 || blocks[i].address != blocks[i - 1].address || blocks[i].size != blocks[i - 1].size)
+            decode_block(function, &blocks[i]);
+    drop_repeats(function);
+
+    for (const struct qplot_block *block = blocks; block < blocks + function->block_count; block++) {
+        for (int i = qplot_instruction_at(function, block->address); i >= 0;
+             i = next_in_block(function, block, i)) {
+            struct qplot_instruction *instruction = &function->instructions[i];
+            bool last = next_in_block(function, block, i) < 0;
+            instruction->executions += block->executions;
+            instruction->taken |= last && block->branch_taken;
+            instruction->fell_through |= !last || block->fell_through;
+        }
+    }
+}
+
+void qplot_instruction_decode(const struct qplot_instruction *instruction, struct qprof_instruction *out)
+{
+    qprof_decode(instruction->code, instruction->length, instruction->address, out);
+}
+
+static void share_out(const struct qplot_function *function, const struct qplot_block *block,
+                      struct qplot_tally *tallies)
+{
+    double total[QPROF_TRACE_COUNT] = {0};
+    int first = qplot_instruction_at(function, block->address);
+    for (int i = first; i >= 0; i = next_in_block(function, block, i))
+        for (int count = 0; count < QPROF_TRACE_COUNT; count++)
+            total[count] += function->instructions[i].weight[count];
+
+    for (int i = first; i >= 0; i = next_in_block(function, block, i)) {
+        tallies[i].executions += block->executions;
+        for (int count = 0; count < QPROF_TRACE_COUNT; count++) {
+            if (total[count])
+                tallies[i].counts[count] +=
+                    block->counts[count] / total[count] * function->instructions[i].weight[count];
+            else if (i == first)
+                tallies[i].counts[count] += block->counts[count];
+        }
+    }
+}
+
+struct qplot_tally *qplot_function_tally(const struct qplot_function *function, uint32_t region)
+{
+    struct qplot_tally *tallies = qplot_allocate(function->instruction_count, sizeof *tallies);
+    for (size_t i = 0; i < function->block_count; i++)
+        if (function->blocks[i].region == region)
+            share_out(function, &function->blocks[i], tallies);
+    for (size_t i = 0; i < function->sample_count; i++) {
+        const struct qplot_sample *sample = &function->samples[i];
+        int index = sample->region == region ? qplot_instruction_at(function, sample->address) : -1;
+        if (index >= 0)
+            qplot_tally_add_sample(&tallies[index], sample);
+    }
+    return tallies;
+}
+
+void qplot_tally_add(struct qplot_tally *sum, const struct qplot_tally *part)
+{
+    sum->samples += part->samples;
+    sum->cpu_seconds += part->cpu_seconds;
+    for (int count = 0; count < QPROF_TRACE_COUNT; count++)
+        sum->counts[count] += part->counts[count];
+}
+
+void qplot_tally_add_block(struct qplot_tally *sum, const struct qplot_block *block)
+{
+    for (int count = 0; count < QPROF_TRACE_COUNT; count++)
+        sum->counts[count] += block->counts[count];
+}
+
+void qplot_tally_add_sample(struct qplot_tally *sum, const struct qplot_sample *sample)
+{
+    sum->samples += sample->count;
+    sum->cpu_seconds += sample->cpu_seconds;
+}

@@ -1,0 +1,62 @@
+/* The instructions of one function that ran, and what each did for a region. */
+#ifndef QPLOT_LOOPS_FUNCTION_H
+#define QPLOT_LOOPS_FUNCTION_H
+
+#include "qplot/loops/recording.h"
+#include "trace/instruction.h"
+
+enum qplot_exit {
+    QPLOT_EXIT_NEXT,
+    QPLOT_EXIT_CALL,
+    QPLOT_EXIT_BRANCH, /* conditional */
+    QPLOT_EXIT_JUMP,
+    QPLOT_EXIT_INDIRECT,
+    QPLOT_EXIT_RETURN,
+};
+
+struct qplot_instruction {
+    uint64_t address;
+    uint64_t target; /* of a direct branch, jump or call; otherwise 0 */
+    const uint8_t *code;
+    uint8_t length;
+    enum qplot_exit exit;
+    bool taken, fell_through; /* the ways that a branch has gone */
+    bool starts_block;
+    bool works;                         /* it does flops, or moves data that is not on the stack */
+    double executions;                  /* in all regions */
+    uint16_t weight[QPROF_TRACE_COUNT]; /* its claim on each of its block's counts */
+};
+
+/* What some code did for one region. */
+struct qplot_tally {
+    double executions; /* of an instruction; not added up */
+    double samples, cpu_seconds;
+    double counts[QPROF_TRACE_COUNT];
+};
+
+struct qplot_function {
+    uint64_t start;
+    const struct qplot_block *blocks; /* borrowed from its object, as are the samples */
+    const struct qplot_sample *samples;
+    size_t block_count, sample_count;
+
+    struct qplot_instruction *instructions; /* sorted by address; the caller frees them */
+    size_t instruction_count;
+};
+
+/* Fill in the instructions from the blocks. */
+void qplot_function_decode(struct qplot_function *function);
+
+/* The index of the instruction at `address`, or -1. */
+int qplot_instruction_at(const struct qplot_function *function, uint64_t address);
+
+void qplot_instruction_decode(const struct qplot_instruction *instruction, struct qprof_instruction *out);
+
+/* One tally for each instruction. The caller frees them. */
+struct qplot_tally *qplot_function_tally(const struct qplot_function *function, uint32_t region);
+
+void qplot_tally_add(struct qplot_tally *sum, const struct qplot_tally *part);
+void qplot_tally_add_block(struct qplot_tally *sum, const struct qplot_block *block);
+void qplot_tally_add_sample(struct qplot_tally *sum, const struct qplot_sample *sample);
+
+#endif

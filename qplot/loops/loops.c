@@ -1,0 +1,293 @@
+#include "qplot/loops/loops.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "qplot/loops/details.h"
+#include "qplot/loops/order.h"
+#include "qplot/loops/survey.h"
+#include "qplot/loops/text.h"
+#include "qplot/support/memory.h"
+#include "support/array.h"
+
+enum {
+    MAX_REGIONS = 200,
+    IMPOSSIBLE_INSTRUCTIONS_PER_CYCLE = 16,
+};
+
+static const struct {
+    enum qprof_figure figure;
+    int count;
+} counted_figures[] = {
+    {QPROF_INSTRUCTIONS, QPROF_TRACE_INSTRUCTIONS},
+    {QPROF_FLOPS, QPROF_TRACE_FLOPS},
+    {QPROF_FLOPS_DP, QPROF_TRACE_FLOPS_DP},
+    {QPROF_FLOPS_SP, QPROF_TRACE_FLOPS_SP},
+    {QPROF_VECTOR_FLOPS, QPROF_TRACE_VECTOR_FLOPS},
+    {QPROF_FMA_FLOPS, QPROF_TRACE_FMA_FLOPS},
+    {QPROF_L1_BYTES, QPROF_TRACE_L1_BYTES},
+    {QPROF_STORE_BYTES, QPROF_TRACE_STORE_BYTES},
+    {QPROF_STREAMED_BYTES, QPROF_TRACE_STREAMED_BYTES},
+    {QPROF_L2_BYTES, QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_L2},
+    {QPROF_L3_BYTES, QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_L3},
+    {QPROF_RAM_BYTES, QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_RAM},
+    {QPROF_RAM_WRITE_BYTES, QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_RAM_WRITE},
+    {QPROF_ALLOCATE_BYTES, QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_ALLOCATE},
+};
+
+/* The row of a region, or for region 0 that of the whole run; or NULL. */
+static const struct qprof_row *row_of(const struct qprof_report *report, const struct qplot_survey *survey,
+                                      uint32_t region)
+{
+    if (region)
+        return qprof_report_find_row(report, survey->recording->regions[region]);
+    return report->row_count && report->rows[0].whole_run ? &report->rows[0] : NULL;
+}
+
+static bool did_same_work(const struct qprof_row *row)
+{
+    return !row->rate_withheld && !(row->figure[QPROF_TRACED_SHARE] < 1);
+}
+
+static int compare_falling(const void *left, const void *right)
+{
+    QPLOT_ORDER_BY(*(const double *)right, *(const double *)left);
+    return 0;
+}
+
+static double size_of(const struct qplot_surveyed_region *region)
+{
+    return region->total.counts[QPROF_TRACE_INSTRUCTIONS];
+}
+
+static void choose_regions(struct qprof_report *report, struct qplot_survey *survey, bool cut_short)
+{
+    size_t count = survey->recording->region_count, left = MAX_REGIONS;
+    double *sizes = qplot_allocate(count + MAX_REGIONS, sizeof *sizes);
+    for (size_t region = 1; region < count; region++)
+        sizes[region] = size_of(&survey->regions[region]);
+    qplot_sort(sizes, count, sizeof *sizes, compare_falling);
+
+    bool all_same = !cut_short;
+    for (size_t number = 1; number < count; number++) {
+        struct qplot_surveyed_region *region = &survey->regions[number];
+        const struct qprof_row *row = row_of(report, survey, number);
+        region->wanted = row && left && size_of(region) >= sizes[MAX_REGIONS - 1];
+        region->same_work = row && did_same_work(row) && !cut_short;
+        left -= region->wanted;
+        all_same &= !row || region->same_work;
+    }
+    const struct qprof_row *whole = row_of(report, survey, 0);
+    survey->regions[0].wanted = true;
+    survey->regions[0].same_work = all_same && (!whole || did_same_work(whole));
+    if (count - 1 > MAX_REGIONS)
+        qprof_add_note(&report->note, "loops are listed for the %d regions with the most instructions",
+                       MAX_REGIONS);
+    free(sizes);
+}
+
+/* Give each finding whose name another one shares the qualifier that tells them apart, if it does. */
+static void qualify_names(struct qplot_survey *survey, bool by_region)
+{
+    struct qplot_finding *findings = survey->findings;
+    bool *shared = qplot_allocate(survey->finding_count, sizeof *shared);
+    for (size_t one = 0; one < survey->finding_count; one++)
+        for (size_t other = 0; other < survey->finding_count && !shared[one]; other++)
+            shared[one] = one != other && strcmp(findings[one].name, findings[other].name) == 0 &&
+                          (findings[one].region != findings[other].region) == by_region;
+    for (size_t i = 0; i < survey->finding_count; i++) {
+        const char *qualifier =
+            by_region ? survey->recording->regions[findings[i].region] : findings[i].call_site;
+        if (shared[i] && qualifier)
+            qplot_append(&findings[i].name, by_region ? " in " : " from ", "%s", qualifier);
+    }
+    free(shared);
+}
+
+static struct qprof_row *add_named_row(struct qprof_report *report, char *wanted)
+{
+    char *name = qplot_format("%s", qplot_make_utf8(wanted));
+    for (int copy = 2; qprof_report_find_row(report, name); copy++) {
+        free(name);
+        name = qplot_format("%s #%d", wanted, copy);
+    }
+    struct qprof_row *row = qplot_checked(qprof_report_add_row(report, name));
+    free(name);
+    return row;
+}
+
+static void set_counts(struct qprof_row *row, const struct qplot_finding *finding,
+                       const struct qprof_row *whole, bool has_l3)
+{
+    for (size_t i = 0; i < QPROF_COUNT_OF(counted_figures); i++)
+        row->figure[counted_figures[i].figure] =
+            fmax(0, round(finding->total.counts[counted_figures[i].count]));
+    if (!has_l3)
+        row->figure[QPROF_L3_BYTES] = NAN;
+    row->figure[QPROF_CALLS] = finding->entries;
+    row->figure[QPROF_ITERATION_COUNT] = finding->iterations;
+    row->flops_source = QPROF_SOURCE_TRACE;
+    for (int level = 0; level < QPROF_LEVEL_COUNT; level++) {
+        bool estimated = whole && whole->bytes_source[level] == QPROF_SOURCE_ESTIMATED;
+        if (!isnan(row->figure[QPROF_L1_BYTES + level]))
+            row->bytes_source[level] = estimated ? QPROF_SOURCE_ESTIMATED : QPROF_SOURCE_TRACE;
+    }
+    row->seeded = whole && whole->seeded;
+}
+
+static void set_time(struct qprof_row *row, struct qplot_finding *finding, const struct qplot_survey *survey,
+                     const struct qprof_row *whole, double run_seconds)
+{
+    struct qplot_timing *timing = &finding->timing;
+    qplot_timing_finish(timing, survey->recording);
+    row->figure[QPROF_SECONDS] = timing->seconds;
+    row->figure[QPROF_COVERAGE] = run_seconds > 0 ? fmin(1, timing->seconds / run_seconds) : NAN;
+    row->figure[QPROF_THREADS] = timing->thread_count;
+    row->figure[QPROF_RANKS] = whole && whole->figure[QPROF_RANKS] > 1 ? timing->process_count : 1;
+    row->figure[QPROF_NODES] = whole && whole->figure[QPROF_NODES] > 0
+                                   ? fmin(whole->figure[QPROF_NODES], timing->process_count)
+                                   : NAN;
+    row->figure[QPROF_REF_CYCLES] = round(finding->total.cpu_seconds * survey->rates.reference);
+    row->thread_seconds = timing->thread_seconds;
+    row->thread_count = timing->thread_count;
+    timing->thread_seconds = NULL;
+
+    double cycles = finding->total.cpu_seconds * survey->rates.core;
+    row->rate_withheld = !survey->regions[finding->region].same_work ||
+                         row->figure[QPROF_INSTRUCTIONS] > IMPOSSIBLE_INSTRUCTIONS_PER_CYCLE * cycles;
+    if (row->rate_withheld)
+        qprof_add_note(&row->note, "no rate, as the two passes may have done different work; "
+                                   "give the program a fixed amount of work, and trace all of it");
+}
+
+static void add_row(struct qprof_report *report, const struct qplot_survey *survey,
+                    struct qplot_finding *finding, json_t *part)
+{
+    struct qprof_row *row = add_named_row(report, finding->name);
+    const struct qprof_row *whole = row_of(report, survey, finding->region);
+    row->loop = true;
+    qprof_set_text(&row->parent, survey->recording->regions[finding->region]);
+    set_counts(row, finding, whole, survey->total.counts[QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_L3] > 0);
+    if (finding->total.samples >= QPLOT_ENOUGH_SAMPLES)
+        set_time(row, finding, survey, whole, report->run_seconds);
+    else if (finding->generated)
+        qprof_add_note(&row->note,
+                       "no time or rate, as this code is in no file and so cannot be found in the "
+                       "native pass; put markers around it");
+    else if (finding->details)
+        qprof_add_note(&row->note,
+                       "too few samples for a time or a rate (%.0f of the %d needed); run it longer",
+                       finding->total.samples, QPLOT_ENOUGH_SAMPLES);
+    if (finding->details)
+        json_object_set(part, row->region, finding->details);
+}
+
+/* Threads that are in different loops at once make the loops' times add up to more than their region's. */
+static void fit_coverage(struct qprof_report *report, size_t first_row, const struct qprof_row *whole)
+{
+    double sum = 0, available = whole ? whole->figure[QPROF_COVERAGE] : 1;
+    for (size_t i = first_row; i < report->row_count; i++)
+        sum += fmax(0, report->rows[i].figure[QPROF_COVERAGE]);
+    for (size_t i = first_row; i < report->row_count && sum > available; i++)
+        report->rows[i].figure[QPROF_COVERAGE] *= available / sum;
+}
+
+static int compare_findings(const void *left, const void *right)
+{
+    const struct qplot_finding *one = *(struct qplot_finding *const *)left;
+    const struct qplot_finding *other = *(struct qplot_finding *const *)right;
+    QPLOT_ORDER_BY(one->region, other->region);
+    /* Instructions repeat from run to run, as time does not, so rows keep their order and their numbers. */
+    QPLOT_ORDER_BY(other->total.counts[QPROF_TRACE_INSTRUCTIONS],
+                   one->total.counts[QPROF_TRACE_INSTRUCTIONS]);
+    QPLOT_ORDER_BY(one, other);
+    return 0;
+}
+
+static void add_rows(struct qprof_report *report, struct qplot_survey *survey)
+{
+    size_t count = survey->finding_count, first_row = report->row_count;
+    struct qplot_finding **order = qplot_allocate(count, sizeof(void *));
+    for (size_t i = 0; i < count; i++)
+        order[i] = &survey->findings[i];
+    qplot_sort(order, count, sizeof(void *), compare_findings);
+
+    json_t *part = json_object();
+    for (size_t i = 0; i < count; i++) {
+        uint32_t region = order[i]->region;
+        add_row(report, survey, order[i], part);
+        if (i + 1 < count && order[i + 1]->region == region)
+            continue;
+        struct qplot_finding *rest = &survey->regions[region].rest;
+        rest->name = qplot_format("other code%s%s", region ? " in " : "",
+                                  region ? survey->recording->regions[region] : "");
+        if (rest->total.counts[QPROF_TRACE_INSTRUCTIONS] > 0)
+            add_row(report, survey, rest, part);
+        fit_coverage(report, first_row, row_of(report, survey, region));
+        first_row = report->row_count;
+    }
+    qprof_report_set_part(report, QPLOT_LOOPS_PART, part);
+    free(order);
+}
+
+static void note_missing_time(struct qprof_report *report, const struct qplot_recording *recording)
+{
+    const double noticeable_seconds = 0.1, noticeable_share = 0.1;
+    double threshold = fmax(noticeable_seconds, noticeable_share * recording->cpu_seconds), untraced = 0;
+    const struct qplot_object *most = &recording->objects[0];
+    for (size_t i = 0; i < recording->object_count; i++) {
+        untraced += recording->objects[i].untraced_seconds;
+        most =
+            recording->objects[i].untraced_seconds > most->untraced_seconds ? &recording->objects[i] : most;
+    }
+    if (untraced > threshold)
+        qprof_add_note(
+            &report->note,
+            "%s of the CPU time, chiefly in %s, is in no loop's row: it is waiting, the markers' own "
+            "work, or code that only the native pass ran",
+            PERCENT(untraced, recording->cpu_seconds), *most->path ? basename(most->path) : "generated code");
+    if (recording->cpu_seconds - recording->sampled_seconds > threshold)
+        qprof_add_note(
+            &report->note,
+            "%s of the CPU time was not sampled, so loops' times may be short; the causes are threads "
+            "that last under a millisecond or do not come from pthread_create, and pthread_cancel",
+            PERCENT(recording->cpu_seconds - recording->sampled_seconds, recording->cpu_seconds));
+}
+
+static void note_findings(struct qprof_report *report, const struct qplot_survey *survey)
+{
+    bool unnamed = false;
+    for (size_t i = 0; i < survey->finding_count; i++)
+        unnamed |= survey->findings[i].lacks_debug_information;
+    if (unnamed)
+        qprof_add_note(&report->note,
+                       "code with no debug information is named by symbol and offset; to see files "
+                       "and lines, add -g or install a library's debug package");
+    if (!survey->finding_count)
+        qprof_add_note(&report->note, "no hot loop was found; give the program more work");
+}
+
+int qplot_add_loop_rows(struct qprof_report *report, const char *traced_directory,
+                        const char *native_directory, bool cut_short, struct qprof_error *error)
+{
+    struct qplot_recording recording = {0};
+    int status = qplot_recording_read(&recording, traced_directory, native_directory, error);
+    if (status == 0) {
+        struct qplot_survey survey;
+        qplot_survey_start(&survey, &recording);
+        if (!report->foreign_caches || !report->machine || !qplot_core_load(report->machine, &survey.core))
+            qplot_core_of_host(&survey.core);
+        survey.rates = qplot_measure_rates();
+        choose_regions(report, &survey, cut_short);
+        survey.timed_here = !report->foreign_caches;
+        qplot_survey_run(&survey);
+        qualify_names(&survey, false);
+        qualify_names(&survey, true);
+        add_rows(report, &survey);
+        note_findings(report, &survey);
+        note_missing_time(report, &recording);
+        qplot_survey_free(&survey);
+    }
+    qplot_recording_free(&recording);
+    return status;
+}

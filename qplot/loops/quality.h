@@ -1,0 +1,51 @@
+/* What one row's instructions are, what they should cost, and what they could gain. */
+#ifndef QPLOT_LOOPS_QUALITY_H
+#define QPLOT_LOOPS_QUALITY_H
+
+#include <jansson.h>
+
+#include "qplot/loops/details.h"
+#include "qplot/loops/throughput.h"
+
+/* Executions, summed over the row. */
+struct qplot_mix {
+    double instructions;
+    double arithmetic, arithmetic_by_width[4]; /* instructions that do flops: scalar, 128, 256 and 512 bits */
+    double accesses, accesses_by_width[4];     /* leaving out the stack */
+    double adds, multiplies, fused, divides, square_roots, integer_divides;
+    double conversions, precision_conversions;
+    double x87, before_avx; /* arithmetic in those encodings */
+    double stack_loads, stack_stores, calls;
+    double pattern[QPLOT_PATTERN_COUNT];
+};
+
+struct qplot_quality {
+    const struct qplot_core *core;
+    struct qplot_body *bodies; /* the row's loops and then the rest of its code, if it has any */
+    int body_count;
+    struct qplot_mix mix;
+
+    /* Of the body that runs the most instructions. */
+    const struct qplot_body *main; /* NULL if none of the row's code ran in the traced pass */
+    struct qplot_dependency dependency;
+    struct qplot_throughput throughput;
+
+    double cycles;          /* predicted for all the row's work */
+    double measured_cycles; /* NAN if unknown */
+    double gain[QPLOT_LOOP_GAIN_COUNT];
+};
+
+/* `in_row` marks the row's instructions. `total` is their sum. */
+void qplot_quality_assess(struct qplot_quality *quality, const struct qplot_execution *execution,
+                          const bool *in_row, const struct qplot_core *core, const struct qplot_tally *total,
+                          double measured_cycles);
+void qplot_quality_free(struct qplot_quality *quality);
+
+/* Lists of {"title", "text"} for the sidecar. `producer` is the compiler's own description, or NULL. */
+json_t *qplot_list_facts(const struct qplot_quality *quality);
+json_t *qplot_list_advice(const struct qplot_quality *quality, const char *producer);
+
+/* Such as "unit stride"; "" if unknown. */
+const char *qplot_pattern_name(enum qplot_pattern pattern);
+
+#endif

@@ -1,0 +1,360 @@
+#include "qplot/loops/recording.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <string.h>
+#include <uthash.h>
+
+#include "profile/records.h"
+#include "qplot/loops/order.h"
+#include "qplot/support/memory.h"
+#include "support/files.h"
+
+#define MAX_FILE_BYTES ((size_t)4 << 30)
+
+struct region_name {
+    uint32_t number;
+    UT_hash_handle hh;
+};
+
+struct segment {
+    struct qprof_object_record at;
+    size_t object;
+};
+
+struct reader {
+    struct qplot_recording *recording;
+    bool native;
+    struct region_name *names;
+
+    /* Of the file being read. */
+    uint32_t *regions;
+    struct segment *segments;
+    size_t region_count, segment_count;
+};
+
+static size_t find_object(struct qplot_recording *recording, const char *path)
+{
+    for (size_t i = 0; i < recording->object_count; i++)
+        if (strcmp(recording->objects[i].path, path) == 0)
+            return i;
+    recording->objects = qplot_grow(recording->objects, recording->object_count, sizeof *recording->objects);
+    recording->objects[recording->object_count].path = qplot_format("%s", path);
+    return recording->object_count++;
+}
+
+/* The object that holds *address, which becomes the address in that object's file. */
+static struct qplot_object *locate(const struct reader *reader, uint64_t *address)
+{
+    const struct segment *found = NULL;
+    for (size_t i = 0; i < reader->segment_count; i++) {
+        const struct segment *segment = &reader->segments[i];
+        if (*address < segment->at.start || *address >= segment->at.end)
+            continue;
+        if (found)
+            return &reader->recording->objects[0];
+        found = segment;
+    }
+    *address -= found ? found->at.bias : 0;
+    return &reader->recording->objects[found ? found->object : 0];
+}
+
+static uint32_t common_region(const struct reader *reader, uint32_t number)
+{
+    return number && number <= reader->region_count ? reader->regions[number - 1] : 0;
+}
+
+static uint32_t add_region(struct qplot_recording *recording, char *name)
+{
+    recording->regions = qplot_grow(recording->regions, recording->region_count, sizeof *recording->regions);
+    recording->regions[recording->region_count] = name;
+    return recording->region_count++;
+}
+
+union fixed_part {
+    struct qprof_process_record process;
+    struct qprof_object_record object;
+    struct qprof_block_record block;
+    struct qprof_sample_record sample;
+};
+
+struct record {
+    union fixed_part fixed;
+    const char *tail;
+    int tail_size;
+};
+
+static void read_process(struct reader *reader, const struct record *record)
+{
+    struct qplot_recording *recording = reader->recording;
+    if (!reader->native)
+        return;
+    recording->cpu_seconds += record->fixed.process.cpu_nanoseconds * 1e-9;
+    recording->processes =
+        qplot_grow(recording->processes, recording->process_count, sizeof *recording->processes);
+    recording->processes[recording->process_count++] = (struct qplot_sampled_process){
+        .start = record->fixed.process.start * 1e-9, .end = record->fixed.process.end * 1e-9};
+}
+
+static void read_region(struct reader *reader, const struct record *record)
+{
+    char *text = qplot_format("%.*s", record->tail_size, record->tail);
+    struct region_name *name;
+    HASH_FIND(hh, reader->names, text, strlen(text), name);
+    if (name) {
+        free(text);
+    } else {
+        name = qplot_allocate(1, sizeof *name);
+        name->number = add_region(reader->recording, text);
+        HASH_ADD_KEYPTR(hh, reader->names, text, strlen(text), name);
+        qplot_checked(name->hh.tbl);
+    }
+    reader->regions = qplot_grow(reader->regions, reader->region_count, sizeof *reader->regions);
+    reader->regions[reader->region_count++] = name->number;
+}
+
+static void read_object(struct reader *reader, const struct record *record)
+{
+    char *path = qplot_format("%.*s", record->tail_size, record->tail);
+    reader->segments = qplot_grow(reader->segments, reader->segment_count, sizeof *reader->segments);
+    reader->segments[reader->segment_count++] =
+        (struct segment){record->fixed.object, find_object(reader->recording, path)};
+    free(path);
+}
+
+static void read_block(struct reader *reader, const struct record *record)
+{
+    struct qprof_block_record read = record->fixed.block;
+    if (read.counts.value[QPROF_TRACE_INSTRUCTIONS] <= 0) /* the tracer left it out as waiting */
+        return;
+    struct qplot_object *object = locate(reader, &read.address);
+    object->blocks = qplot_grow(object->blocks, object->block_count, sizeof *object->blocks);
+    struct qplot_block *block = &object->blocks[object->block_count++];
+    *block = (struct qplot_block){
+        .address = read.address,
+        .code = memcpy(qplot_allocate(record->tail_size, 1), record->tail, record->tail_size),
+        .size = record->tail_size,
+        .region = common_region(reader, read.region),
+        .branch_taken = read.branch_taken,
+        .fell_through = read.fell_through,
+        .executions = read.executions,
+    };
+    for (int count = 0; count < QPROF_TRACE_COUNT; count++)
+        block->counts[count] = read.counts.value[count];
+}
+
+static void read_sample(struct reader *reader, const struct record *record)
+{
+    struct qprof_sample_record read = record->fixed.sample;
+    reader->recording->sampled_seconds += read.cpu_nanoseconds * 1e-9;
+    if (!read.address || !reader->recording->process_count)
+        return;
+    struct qplot_object *object = locate(reader, &read.address);
+    object->samples = qplot_grow(object->samples, object->sample_count, sizeof *object->samples);
+    object->samples[object->sample_count++] = (struct qplot_sample){
+        .address = read.address,
+        .region = common_region(reader, read.region),
+        .process = reader->recording->process_count - 1,
+        .lane = read.lane,
+        .count = read.count,
+        .cpu_seconds = read.cpu_nanoseconds * 1e-9,
+        .wall_seconds = read.wall_nanoseconds * 1e-9,
+    };
+}
+
+static const struct {
+    size_t fixed_size;
+    void (*read)(struct reader *reader, const struct record *record);
+} record_types[QPROF_RECORD_TYPES] = {
+    [QPROF_RECORD_PROCESS] = {sizeof(struct qprof_process_record), read_process},
+    [QPROF_RECORD_REGION] = {0, read_region},
+    [QPROF_RECORD_OBJECT] = {sizeof(struct qprof_object_record), read_object},
+    [QPROF_RECORD_BLOCK] = {sizeof(struct qprof_block_record), read_block},
+    [QPROF_RECORD_SAMPLE] = {sizeof(struct qprof_sample_record), read_sample},
+};
+
+static int read_records(struct reader *reader, const char *bytes, size_t size)
+{
+    struct qprof_record_header header;
+    reader->region_count = reader->segment_count = 0;
+    for (size_t at = 0; at < size; at += header.size) {
+        if (size - at < sizeof header)
+            return -EBADMSG;
+        memcpy(&header, bytes + at, sizeof header);
+        at += sizeof header;
+        if (header.type >= QPROF_RECORD_TYPES || header.size > size - at || header.size > INT32_MAX ||
+            header.size < record_types[header.type].fixed_size)
+            return -EBADMSG;
+        size_t fixed_size = record_types[header.type].fixed_size;
+        struct record record = {.tail = bytes + at + fixed_size, .tail_size = header.size - fixed_size};
+        memcpy(&record.fixed, bytes + at, fixed_size);
+        record_types[header.type].read(reader, &record);
+    }
+    return 0;
+}
+
+static int compare_blocks(const void *left, const void *right)
+{
+    const struct qplot_block *one = left, *other = right;
+    QPLOT_ORDER_BY(one->address, other->address);
+    QPLOT_ORDER_BY(one->size, other->size);
+    QPLOT_ORDER_BY(one->region, other->region);
+    return memcmp(one->code, other->code, one->size);
+}
+
+/* Done after each file, so that memory does not grow with the number of ranks. */
+static void merge_blocks(struct qplot_object *object)
+{
+    qplot_sort(object->blocks, object->block_count, sizeof *object->blocks, compare_blocks);
+    size_t kept = 0;
+    for (size_t i = 0; i < object->block_count; i++) {
+        struct qplot_block *block = &object->blocks[i];
+        if (!kept || compare_blocks(&object->blocks[kept - 1], block) != 0) {
+            object->blocks[kept++] = *block;
+            continue;
+        }
+        struct qplot_block *sum = &object->blocks[kept - 1];
+        sum->branch_taken |= block->branch_taken;
+        sum->fell_through |= block->fell_through;
+        sum->executions += block->executions;
+        for (int count = 0; count < QPROF_TRACE_COUNT; count++)
+            sum->counts[count] += block->counts[count];
+        free(block->code);
+    }
+    object->block_count = kept;
+}
+
+static int read_file(struct reader *reader, const char *directory, const char *name,
+                     struct qprof_error *error)
+{
+    char *path = qplot_format("%s/%s", directory, name), *bytes;
+    size_t size;
+    int status = qprof_read_file(path, MAX_FILE_BYTES, &bytes, &size);
+    if (!status)
+        status = read_records(reader, bytes, size);
+    if (status)
+        qprof_fail(error, status,
+                   "cannot read the loop profile %s: %s; check that libqprof and qplot are of one release",
+                   path, strerror(-status));
+    for (size_t i = 0; i < reader->recording->object_count && !reader->native; i++)
+        merge_blocks(&reader->recording->objects[i]);
+    free(bytes);
+    free(path);
+    return status;
+}
+
+static int is_profile(const struct dirent *entry)
+{
+    const char *suffix = strrchr(entry->d_name, '.');
+    return suffix && strcmp(suffix, QPROF_PROFILE_SUFFIX) == 0;
+}
+
+static int read_directory(struct reader *reader, const char *directory, struct qprof_error *error)
+{
+    struct dirent **entries;
+    int count = scandir(directory, &entries, is_profile, alphasort), status = 0;
+    if (count < 0)
+        return qprof_fail(error, -errno,
+                          "cannot list %s: %s; leave qplot's temporary files alone while it runs", directory,
+                          strerror(errno));
+    for (int i = 0; i < count; i++) {
+        if (!status)
+            status = read_file(reader, directory, entries[i]->d_name, error);
+        free(entries[i]);
+    }
+    free(entries);
+    return status;
+}
+
+static int compare_samples(const void *left, const void *right)
+{
+    const struct qplot_sample *one = left, *other = right;
+    QPLOT_ORDER_BY(one->address, other->address);
+    return 0;
+}
+
+static void drop_untraced_samples(struct qplot_object *object)
+{
+    qplot_sort(object->samples, object->sample_count, sizeof *object->samples, compare_samples);
+    size_t kept = 0, next_block = 0;
+    uint64_t covered_to = 0;
+    for (size_t i = 0; i < object->sample_count; i++) {
+        const struct qplot_sample *sample = &object->samples[i];
+        for (; next_block < object->block_count && object->blocks[next_block].address <= sample->address;
+             next_block++) {
+            uint64_t end = object->blocks[next_block].address + object->blocks[next_block].size;
+            covered_to = end > covered_to ? end : covered_to;
+        }
+        /* Code that is in no file may be other code, at the same address, in the other pass. */
+        if (sample->address < covered_to && *object->path)
+            object->samples[kept++] = *sample;
+        else
+            object->untraced_seconds += sample->cpu_seconds;
+    }
+    object->sample_count = kept;
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+    QPLOT_ORDER_BY((*(struct qplot_sampled_process *const *)left)->start,
+                   (*(struct qplot_sampled_process *const *)right)->start);
+    return 0;
+}
+
+static void assign_lanes(struct qplot_recording *recording)
+{
+    struct qplot_sampled_process **by_start = qplot_allocate(recording->process_count, sizeof(void *));
+    double *free_from = qplot_allocate(recording->process_count, sizeof *free_from);
+    for (size_t i = 0; i < recording->process_count; i++)
+        by_start[i] = &recording->processes[i];
+    qplot_sort(by_start, recording->process_count, sizeof(void *), compare_starts);
+    for (size_t i = 0; i < recording->process_count; i++) {
+        while (free_from[by_start[i]->lane] > by_start[i]->start)
+            by_start[i]->lane++;
+        free_from[by_start[i]->lane] = by_start[i]->end;
+    }
+    free(free_from);
+    free(by_start);
+}
+
+int qplot_recording_read(struct qplot_recording *recording, const char *traced_directory,
+                         const char *native_directory, struct qprof_error *error)
+{
+    struct reader reader = {.recording = recording};
+    find_object(recording, "");
+    add_region(recording, NULL);
+    int status = read_directory(&reader, traced_directory, error);
+    reader.native = true;
+    if (!status)
+        status = read_directory(&reader, native_directory, error);
+    for (size_t i = 0; i < recording->object_count; i++)
+        drop_untraced_samples(&recording->objects[i]);
+    assign_lanes(recording);
+
+    struct region_name *name = reader.names;
+    HASH_CLEAR(hh, reader.names);
+    for (struct region_name *next; name; name = next) {
+        next = name->hh.next;
+        free(name);
+    }
+    free(reader.regions);
+    free(reader.segments);
+    return status;
+}
+
+void qplot_recording_free(struct qplot_recording *recording)
+{
+    for (size_t i = 0; i < recording->object_count; i++) {
+        struct qplot_object *object = &recording->objects[i];
+        for (size_t block = 0; block < object->block_count; block++)
+            free(object->blocks[block].code);
+        free(object->blocks);
+        free(object->samples);
+        free(object->path);
+    }
+    for (size_t i = 0; i < recording->region_count; i++)
+        free(recording->regions[i]);
+    free(recording->objects);
+    free(recording->regions);
+    free(recording->processes);
+}

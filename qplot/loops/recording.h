@@ -1,0 +1,58 @@
+/* What all the processes of both passes recorded, sorted by the file that the code came from. Addresses are
+ * those in the file, so they agree between passes and processes. */
+#ifndef QPLOT_LOOPS_RECORDING_H
+#define QPLOT_LOOPS_RECORDING_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "support/message.h"
+#include "trace/tracer.h"
+
+struct qplot_block {
+    uint64_t address;
+    uint8_t *code;
+    uint32_t size;
+    uint32_t region;
+    bool branch_taken, fell_through;
+    double executions;
+    double counts[QPROF_TRACE_COUNT];
+};
+
+struct qplot_sample {
+    uint64_t address;
+    uint32_t region, process, lane;
+    double count, cpu_seconds, wall_seconds;
+};
+
+struct qplot_object {
+    char *path; /* "" for code that is in no file, or at an address that several files have had */
+    struct qplot_block *blocks;
+    struct qplot_sample *samples; /* only those that fell in a block; both arrays are sorted by address */
+    size_t block_count, sample_count;
+    double untraced_seconds; /* of the other samples: waiting, or a path that the traced pass did not take */
+};
+
+/* A process of the native pass. */
+struct qplot_sampled_process {
+    double start, end;
+    uint32_t lane; /* processes in one lane ran one after another */
+};
+
+/* Start with a zeroed one. */
+struct qplot_recording {
+    struct qplot_object *objects;
+    char **regions; /* their names by number; the first, NULL, stands for code outside every region */
+    struct qplot_sampled_process *processes;
+    size_t object_count, region_count, process_count;
+    double cpu_seconds, sampled_seconds; /* of the native pass */
+};
+
+/* Read the files in both passes' folders. Returns 0 or a negative errno; free the recording either way. */
+int qplot_recording_read(struct qplot_recording *recording, const char *traced_directory,
+                         const char *native_directory, struct qprof_error *error);
+
+void qplot_recording_free(struct qplot_recording *recording);
+
+#endif

@@ -1,0 +1,269 @@
+#include "qplot/loops/survey.h"
+
+#include <math.h>
+
+#include "qplot/support/memory.h"
+#include "support/array.h"
+
+/* Code is hot if it has such a share of the whole run's time, instructions, flops or traffic, or of a marked
+ * region's. The floors keep a handful of samples, or a program that hardly computes, from making rows. */
+#define SHARE_OF_RUN 0.005
+#define SHARE_OF_REGION 0.05
+#define LEAST_SAMPLES 5
+
+static const struct {
+    enum qprof_trace_count count;
+    double floor;
+} measures[] = {
+    {QPROF_TRACE_INSTRUCTIONS, 1e3},
+    {QPROF_TRACE_FLOPS, 1e3},
+    {QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_L2, 1e6},
+    {QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_RAM, 1e6},
+};
+
+static bool has_share(const struct qplot_tally *part, const struct qplot_tally *whole, double share)
+{
+    bool has = part->samples >= LEAST_SAMPLES && part->cpu_seconds >= share * whole->cpu_seconds;
+    for (size_t i = 0; i < QPROF_COUNT_OF(measures); i++)
+        has |= part->counts[measures[i].count] >=
+               fmax(measures[i].floor, share * whole->counts[measures[i].count]);
+    return has && part->counts[QPROF_TRACE_INSTRUCTIONS] > 0;
+}
+
+static bool is_hot(const struct qplot_survey *survey, uint32_t region, const struct qplot_tally *tally)
+{
+    return survey->regions[region].wanted &&
+           (has_share(tally, &survey->total, SHARE_OF_RUN) ||
+            (region && has_share(tally, &survey->regions[region].total, SHARE_OF_REGION)));
+}
+
+/* Some code's total in each region, in time that does not grow with the number of regions. */
+struct by_region {
+    struct qplot_tally *tallies; /* by region */
+    uint32_t *regions;           /* those that the code ran in */
+    size_t count;
+};
+
+static void add_up(struct by_region *sums, const struct qplot_function *code)
+{
+    while (sums->count)
+        sums->tallies[sums->regions[--sums->count]] = (struct qplot_tally){0};
+    for (size_t i = 0; i < code->block_count + code->sample_count; i++) {
+        bool is_block = i < code->block_count;
+        uint32_t region = is_block ? code->blocks[i].region : code->samples[i - code->block_count].region;
+        struct qplot_tally *tally = &sums->tallies[region];
+        if (tally->executions++ == 0)
+            sums->regions[sums->count++] = region;
+        if (is_block)
+            qplot_tally_add_block(tally, &code->blocks[i]);
+        else
+            qplot_tally_add_sample(tally, &code->samples[i - code->block_count]);
+    }
+}
+
+/* Returns whether the code is hot in any region. */
+static bool any_hot(const struct qplot_survey *survey, struct by_region *sums,
+                    const struct qplot_function *code)
+{
+    add_up(sums, code);
+    bool hot = false;
+    for (size_t i = 0; i < sums->count; i++)
+        hot |= is_hot(survey, sums->regions[i], &sums->tallies[sums->regions[i]]);
+    return hot;
+}
+
+/* Give the code to the rest of each region in which it is cold. */
+static void leave_cold(struct qplot_survey *survey, const struct by_region *sums,
+                       const struct qplot_function *code)
+{
+    for (size_t i = 0; i < sums->count; i++) {
+        uint32_t region = sums->regions[i];
+        if (!is_hot(survey, region, &sums->tallies[region]))
+            qplot_tally_add(&survey->regions[region].rest.total, &sums->tallies[region]);
+    }
+    for (const struct qplot_sample *sample = code->samples; sample < code->samples + code->sample_count;
+         sample++)
+        if (!is_hot(survey, sample->region, &sums->tallies[sample->region]))
+            qplot_timing_add(&survey->regions[sample->region].rest.timing, sample);
+}
+
+static void take_samples(struct qplot_finding *finding, const struct qplot_function *function,
+                         const bool *in_row)
+{
+    for (size_t i = 0; i < function->sample_count; i++) {
+        const struct qplot_sample *sample = &function->samples[i];
+        int index = sample->region == finding->region ? qplot_instruction_at(function, sample->address) : -1;
+        if (index >= 0 && in_row[index])
+            qplot_timing_add(&finding->timing, sample);
+    }
+}
+
+/* A cold loop goes to the loop or function around it, which several together may make hot. Returns each
+ * codelet's row, or -1, and leaves each row's total in `totals`. */
+static int *choose_rows(const struct qplot_survey *survey, const struct qplot_codelets *codelets,
+                        uint32_t region, struct qplot_tally *totals)
+{
+    int *row_of = qplot_allocate(codelets->count, sizeof *row_of);
+    for (int codelet = codelets->count - 1; codelet >= 0; codelet--) {
+        row_of[codelet] = is_hot(survey, region, &totals[codelet]) ? codelet : -1;
+        if (codelet && row_of[codelet] < 0)
+            qplot_tally_add(&totals[codelets->items[codelet].parent], &totals[codelet]);
+    }
+    for (int codelet = 1; codelet < codelets->count; codelet++)
+        if (row_of[codelet] < 0)
+            row_of[codelet] = row_of[codelets->items[codelet].parent];
+    return row_of;
+}
+
+static void survey_in_region(struct qplot_survey *survey, const struct qplot_subject *subject,
+                             uint32_t region)
+{
+    const struct qplot_function *function = &subject->function;
+    const struct qplot_codelets *codelets = &subject->codelets;
+    struct qplot_tally *tallies = qplot_function_tally(function, region);
+    struct qplot_tally *totals = qplot_allocate(codelets->count, sizeof *totals);
+    double *edge_counts = qplot_edge_counts(&subject->graph, tallies);
+    bool *in_row = qplot_allocate(function->instruction_count, sizeof *in_row);
+    for (size_t i = 0; i < function->instruction_count; i++)
+        qplot_tally_add(&totals[codelets->of_instruction[i]], &tallies[i]);
+    int *row_of = choose_rows(survey, codelets, region, totals);
+
+    for (int codelet = 0; codelet < codelets->count; codelet++) {
+        if (codelet && row_of[codelet] != codelet)
+            continue;
+        for (size_t i = 0; i < function->instruction_count; i++)
+            in_row[i] = row_of[codelets->of_instruction[i]] == row_of[codelet];
+        struct qplot_finding *finding = &survey->regions[region].rest;
+        if (row_of[codelet] >= 0) {
+            survey->findings = qplot_grow(survey->findings, survey->finding_count, sizeof *survey->findings);
+            finding = &survey->findings[survey->finding_count++];
+            finding->region = region;
+        }
+        qplot_tally_add(&finding->total, &totals[codelet]);
+        take_samples(finding, function, in_row);
+        if (row_of[codelet] >= 0)
+            qplot_describe_finding(
+                finding, survey, subject, codelet, in_row,
+                &(struct qplot_execution){function, &subject->graph, tallies, edge_counts});
+    }
+    free(row_of);
+    free(in_row);
+    free(edge_counts);
+    free(totals);
+    free(tallies);
+}
+
+static void survey_function(struct qplot_survey *survey, struct qplot_subject *subject,
+                            const struct by_region *sums)
+{
+    struct qplot_function *function = &subject->function;
+    qplot_function_decode(function);
+    qplot_graph_build(&subject->graph, function);
+    uint64_t *addresses = qplot_allocate(function->instruction_count, sizeof *addresses);
+    for (size_t i = 0; i < function->instruction_count; i++)
+        addresses[i] = function->instructions[i].address;
+    qplot_places_find(&subject->places, subject->symbols, addresses, function->instruction_count);
+    free(addresses);
+    qplot_codelets_find(&subject->codelets, function, &subject->graph, &subject->places);
+
+    for (size_t i = 0; i < sums->count; i++)
+        if (is_hot(survey, sums->regions[i], &sums->tallies[sums->regions[i]]))
+            survey_in_region(survey, subject, sums->regions[i]);
+
+    qplot_codelets_free(&subject->codelets);
+    qplot_places_free(&subject->places);
+    qplot_graph_free(&subject->graph);
+    free(function->instructions);
+}
+
+/* Take the first function's blocks and samples off the front of `rest`. A block may run on into the next
+ * function, and then takes its samples there along. */
+static struct qplot_function take_function(struct qplot_function *rest, const struct qplot_symbols *symbols)
+{
+    struct qplot_function function = {.blocks = rest->blocks, .samples = rest->samples};
+    uint64_t end;
+    qplot_function_bounds(symbols, rest->blocks[0].address, &function.start, &end);
+    for (; rest->block_count && rest->blocks->address < end; rest->blocks++, rest->block_count--) {
+        function.block_count++;
+        if (rest->blocks->address + rest->blocks->size > end)
+            end = rest->blocks->address + rest->blocks->size;
+    }
+    for (; rest->sample_count && rest->samples->address < end; rest->samples++, rest->sample_count--)
+        function.sample_count++;
+    return function;
+}
+
+static struct qplot_function all_code(const struct qplot_object *object)
+{
+    return (struct qplot_function){.blocks = object->blocks,
+                                   .samples = object->samples,
+                                   .block_count = object->block_count,
+                                   .sample_count = object->sample_count};
+}
+
+static void survey_object(struct qplot_survey *survey, const struct qplot_object *object,
+                          struct by_region *sums)
+{
+    struct qplot_function rest = all_code(object);
+    if (!any_hot(survey, sums, &rest)) { /* as most libraries are, and their files need not be opened */
+        leave_cold(survey, sums, &rest);
+        return;
+    }
+    struct qplot_symbols symbols;
+    qplot_symbols_open(&symbols, object->path);
+    while (rest.block_count) {
+        struct qplot_subject subject = {.object = object, .symbols = &symbols};
+        subject.function = take_function(&rest, &symbols);
+        if (any_hot(survey, sums, &subject.function))
+            survey_function(survey, &subject, sums);
+        leave_cold(survey, sums, &subject.function);
+    }
+    qplot_symbols_close(&symbols);
+}
+
+void qplot_survey_start(struct qplot_survey *survey, const struct qplot_recording *recording)
+{
+    *survey = (struct qplot_survey){
+        .recording = recording, .regions = qplot_allocate(recording->region_count, sizeof *survey->regions)};
+    for (size_t i = 0; i < recording->object_count; i++) {
+        const struct qplot_object *object = &recording->objects[i];
+        for (size_t at = 0; at < object->block_count; at++)
+            qplot_tally_add_block(&survey->regions[object->blocks[at].region].total, &object->blocks[at]);
+        for (size_t at = 0; at < object->sample_count; at++)
+            qplot_tally_add_sample(&survey->regions[object->samples[at].region].total, &object->samples[at]);
+    }
+    for (size_t region = 0; region < recording->region_count; region++) {
+        qplot_tally_add(&survey->total, &survey->regions[region].total);
+        survey->regions[region].rest =
+            (struct qplot_finding){.region = region, .entries = NAN, .iterations = NAN};
+    }
+}
+
+void qplot_survey_run(struct qplot_survey *survey)
+{
+    const struct qplot_recording *recording = survey->recording;
+    struct by_region sums = {qplot_allocate(recording->region_count, sizeof *sums.tallies),
+                             qplot_allocate(recording->region_count, sizeof *sums.regions), 0};
+    for (size_t i = 0; i < recording->object_count; i++)
+        survey_object(survey, &recording->objects[i], &sums);
+    free(sums.tallies);
+    free(sums.regions);
+}
+
+static void free_finding(struct qplot_finding *finding)
+{
+    free(finding->name);
+    free(finding->call_site);
+    qplot_timing_free(&finding->timing);
+    json_decref(finding->details);
+}
+
+void qplot_survey_free(struct qplot_survey *survey)
+{
+    for (size_t i = 0; i < survey->finding_count; i++)
+        free_finding(&survey->findings[i]);
+    for (size_t region = 0; region < survey->recording->region_count; region++)
+        free_finding(&survey->regions[region].rest);
+    free(survey->findings);
+    free(survey->regions);
+}

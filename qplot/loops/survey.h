@@ -1,0 +1,61 @@
+/* The search of a recording for its hot loops and functions. */
+#ifndef QPLOT_LOOPS_SURVEY_H
+#define QPLOT_LOOPS_SURVEY_H
+
+#include <jansson.h>
+
+#include "qplot/loops/body.h"
+#include "qplot/loops/codelets.h"
+#include "qplot/loops/timing.h"
+
+/* A row to be: what one codelet did for one region. */
+struct qplot_finding {
+    char *name;
+    char *call_site; /* of an inlined codelet, to tell its copies apart; or NULL */
+    uint32_t region;
+    bool lacks_debug_information, generated;
+    struct qplot_tally total;
+    struct qplot_timing timing;
+    double entries, iterations; /* NAN unless it is a loop */
+    json_t *details;            /* NULL for a region's remaining code */
+};
+
+struct qplot_surveyed_region {
+    bool wanted;    /* set by the caller: the region is to be broken down */
+    bool same_work; /* set by the caller: both passes did the same work in it */
+    struct qplot_tally total;
+    struct qplot_finding rest; /* the code that is in no other finding */
+};
+
+struct qplot_survey {
+    const struct qplot_recording *recording;
+    struct qplot_core core;
+    struct qplot_rates rates;
+    bool timed_here;                       /* the core and the caches are those that the samples come from */
+    struct qplot_surveyed_region *regions; /* by number */
+    struct qplot_tally total;
+    struct qplot_finding *findings; /* by object and address */
+    size_t finding_count;
+};
+
+/* Add up the regions. The caller then fills in `core`, `rates`, `timed_here` and each region's flags. */
+void qplot_survey_start(struct qplot_survey *survey, const struct qplot_recording *recording);
+void qplot_survey_run(struct qplot_survey *survey);
+void qplot_survey_free(struct qplot_survey *survey);
+
+/* One hot function, as far as it has been taken apart. */
+struct qplot_subject {
+    const struct qplot_object *object;
+    const struct qplot_symbols *symbols;
+    struct qplot_function function;
+    struct qplot_graph graph;
+    struct qplot_places places;
+    struct qplot_codelets codelets;
+};
+
+/* Name a finding, whose region and total are set, and add its details. `in_row` marks its instructions. */
+void qplot_describe_finding(struct qplot_finding *finding, const struct qplot_survey *survey,
+                            const struct qplot_subject *subject, int codelet, const bool *in_row,
+                            const struct qplot_execution *execution);
+
+#endif

@@ -1,0 +1,177 @@
+#include "qplot/loops/symbols.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+#include "qplot/loops/order.h"
+#include "qplot/support/memory.h"
+
+enum {
+    LONGEST_PLAIN_NAME = 60, /* past this, template arguments hide more than they tell */
+};
+
+/* From the C++ ABI, whose header is not for C. */
+char *__cxa_demangle(const char *mangled, char *buffer, size_t *length, int *status);
+
+static void add_start(struct qplot_symbols *symbols, uint64_t address)
+{
+    symbols->starts = qplot_grow(symbols->starts, symbols->start_count, sizeof *symbols->starts);
+    symbols->starts[symbols->start_count++] = address;
+}
+
+static void add_symbol_starts(struct qplot_symbols *symbols)
+{
+    for (int i = 0, count = dwfl_module_getsymtab(symbols->module); i < count; i++) {
+        GElf_Sym symbol;
+        GElf_Addr address;
+        if (dwfl_module_getsym_info(symbols->module, i, &symbol, &address, NULL, NULL, NULL) &&
+            GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx != SHN_UNDEF)
+            add_start(symbols, address);
+    }
+}
+
+/* .eh_frame_hdr lists every function. libdw searches that table, but has no call that gives its entries. */
+static void add_unwind_starts(struct qplot_symbols *symbols, Elf *elf, const GElf_Phdr *segment)
+{
+    static const uint8_t usual_encodings[] = {1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
+                                              DW_EH_PE_datarel | DW_EH_PE_sdata4};
+    const size_t header_words = 3;
+    Elf_Data *data = elf_getdata_rawchunk(elf, segment->p_offset, segment->p_filesz, ELF_T_SWORD);
+    if (!data || data->d_size < sizeof usual_encodings ||
+        memcmp(data->d_buf, usual_encodings, sizeof usual_encodings) != 0)
+        return;
+    const int32_t *words = data->d_buf;
+    for (size_t i = header_words; i + 1 < data->d_size / sizeof *words; i += 2)
+        add_start(symbols, segment->p_vaddr + words[i]);
+}
+
+static int compare_addresses(const void *left, const void *right)
+{
+    QPLOT_ORDER_BY(*(const uint64_t *)left, *(const uint64_t *)right);
+    return 0;
+}
+
+void qplot_symbols_open(struct qplot_symbols *symbols, const char *path)
+{
+    static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_build_id_find_elf,
+                                             .find_debuginfo = dwfl_standard_find_debuginfo};
+    /* Some distributions set this for everyone, and libdw would then download debug files unasked. */
+    unsetenv("DEBUGINFOD_URLS");
+    *symbols = (struct qplot_symbols){.session = qplot_checked(dwfl_begin(&callbacks))};
+    if (*path == '/')
+        symbols->module = dwfl_report_elf(symbols->session, path, path, -1, 0, true);
+    dwfl_report_end(symbols->session, NULL, NULL);
+    GElf_Addr bias;
+    Elf *elf = symbols->module ? dwfl_module_getelf(symbols->module, &bias) : NULL;
+    if (!elf)
+        return;
+
+    add_symbol_starts(symbols);
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+        if (segment.p_type == PT_GNU_EH_FRAME)
+            add_unwind_starts(symbols, elf, &segment);
+    qplot_sort(symbols->starts, symbols->start_count, sizeof *symbols->starts, compare_addresses);
+}
+
+void qplot_symbols_close(struct qplot_symbols *symbols)
+{
+    dwfl_end(symbols->session);
+    free(symbols->starts);
+}
+
+void qplot_function_bounds(const struct qplot_symbols *symbols, uint64_t address, uint64_t *start,
+                           uint64_t *end)
+{
+    size_t low = 0, high = symbols->start_count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (symbols->starts[middle] <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    *start = low ? symbols->starts[low - 1] : 0;
+    *end = low < symbols->start_count ? symbols->starts[low] : UINT64_MAX;
+}
+
+char *qplot_symbol_name(const struct qplot_symbols *symbols, uint64_t address, uint64_t *start)
+{
+    GElf_Off offset;
+    GElf_Sym symbol;
+    const char *name =
+        symbols->module ? dwfl_module_addrinfo(symbols->module, address, &offset, &symbol, NULL, NULL, NULL)
+                        : NULL;
+    uint64_t function_start, function_end;
+    qplot_function_bounds(symbols, address, &function_start, &function_end);
+    /* libdw offers the nearest symbol with no size, however many stripped functions lie between. */
+    if (!name || !*name || (!symbol.st_size && address - offset != function_start))
+        return NULL;
+    *start = address - offset;
+    return qplot_readable_name(name);
+}
+
+/* The length of "operator<<" or the like at `text`, whose brackets are no brackets; or 0. */
+static size_t operator_length(const char *text)
+{
+    const size_t word = strlen("operator");
+    if (strncmp(text, "operator", word) != 0)
+        return 0;
+    if (strncmp(text + word, "()", 2) == 0)
+        return word + 2;
+    size_t signs = strspn(text + word, "<>=-");
+    return word + signs + (text[word + signs] == ' ');
+}
+
+/* Keep the qualified name of a demangled function, in place. */
+static void shorten_signature(char *text, bool keep_template_arguments)
+{
+    static const char anonymous[] = "(anonymous namespace)::";
+    char *out = text;
+    int angles = 0, parentheses = 0;
+    for (const char *in = text; *in;) {
+        size_t length = operator_length(in) ? operator_length(in) : 1;
+        if (strncmp(in, anonymous, strlen(anonymous)) == 0) {
+            in += strlen(anonymous);
+            continue;
+        }
+        if (*in == ' ' && !angles && !parentheses) {
+            bool qualifier = in > text && (in[-1] == ')' || strncmp(in, " &", 2) == 0);
+            in += qualifier ? strspn(in, " &constvlaie") : 1;
+            out = qualifier ? out : text; /* what came before was the return type */
+            continue;
+        }
+        angles -= *in == '>' && angles;
+        parentheses += *in == '(';
+        if (!parentheses && (keep_template_arguments || !angles)) {
+            memmove(out, in, length);
+            out += length;
+        }
+        angles += *in == '<';
+        parentheses -= *in == ')' && parentheses;
+        in += length;
+    }
+    *out = '\0';
+}
+
+char *qplot_readable_name(const char *symbol)
+{
+    char *name = qplot_format("%s", symbol);
+    if (*name)
+        name[1 + strcspn(name + 1, ".@")] = '\0';
+
+    char *readable = strncmp(name, "_Z", 2) == 0 ? __cxa_demangle(name, NULL, NULL, NULL) : NULL;
+    const char *module_end = strncmp(name, "__", 2) == 0 ? strstr(name + 2, "_MOD_") : NULL;
+    if (readable) {
+        shorten_signature(readable, true);
+        if (strlen(readable) > LONGEST_PLAIN_NAME)
+            shorten_signature(readable, false);
+    } else if (module_end) {
+        readable =
+            qplot_format("%.*s::%s", (int)(module_end - name - 2), name + 2, module_end + strlen("_MOD_"));
+    } else {
+        return name;
+    }
+    free(name);
+    return readable;
+}

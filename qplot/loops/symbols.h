@@ -1,0 +1,31 @@
+/* The functions of a program or library: where each starts, and what it is called. */
+#ifndef QPLOT_LOOPS_SYMBOLS_H
+#define QPLOT_LOOPS_SYMBOLS_H
+
+#include <elfutils/libdwfl.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct qplot_symbols {
+    Dwfl *session;
+    Dwfl_Module *module; /* NULL if the file could not be read */
+    uint64_t *starts;    /* sorted; from the symbols and from the unwind table, which stripping leaves */
+    size_t start_count;
+};
+
+/* A file that cannot be read has one nameless function that spans every address. */
+void qplot_symbols_open(struct qplot_symbols *symbols, const char *path);
+void qplot_symbols_close(struct qplot_symbols *symbols);
+
+/* The last function start at or before `address`, and the next one. */
+void qplot_function_bounds(const struct qplot_symbols *symbols, uint64_t address, uint64_t *start,
+                           uint64_t *end);
+
+/* The readable name of the symbol that covers `address`, and its start; or NULL. The caller frees it. */
+char *qplot_symbol_name(const struct qplot_symbols *symbols, uint64_t address, uint64_t *start);
+
+/* A linker's name as a programmer wrote it: C++ and Fortran are demangled, and return types, parameters and
+ * a compiler's suffixes (.isra.0, ._omp_fn.1) are dropped. The caller frees it. */
+char *qplot_readable_name(const char *symbol);
+
+#endif

@@ -1,0 +1,55 @@
+#include "qplot/loops/text.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "qplot/support/memory.h"
+
+char *qplot_make_utf8(char *text)
+{
+    json_t *valid = json_string(text);
+    for (char *at = text; !valid && *at; at++)
+        if (*at & 0x80)
+            *at = '?';
+    json_decref(valid);
+    return text;
+}
+
+json_t *qplot_take_text(char *text)
+{
+    json_t *string = qplot_checked(json_string(qplot_make_utf8(text)));
+    free(text);
+    return string;
+}
+
+json_t *qplot_json_number(double value)
+{
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+static char *format_list(const char *format, va_list arguments)
+{
+    char *text;
+    return qplot_checked(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+void qplot_add_remark(json_t *list, const char *title, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    json_t *text = qplot_take_text(format_list(format, arguments));
+    va_end(arguments);
+    json_array_append_new(list, json_pack("{ss so}", "title", title, "text", text));
+}
+
+void qplot_append(char **text, const char *separator, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *addition = format_list(format, arguments), *before = *text;
+    va_end(arguments);
+    *text = qplot_format("%s%s%s", before ? before : "", before ? separator : "", addition);
+    free(before);
+    free(addition);
+}

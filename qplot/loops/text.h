@@ -1,0 +1,30 @@
+/* Text for the sidecar and for rows' names. */
+#ifndef QPLOT_LOOPS_TEXT_H
+#define QPLOT_LOOPS_TEXT_H
+
+#include <jansson.h>
+
+#include "qplot/support/quantity.h"
+
+/* Figures as arguments for %s. */
+#define NUMBER(value) qplot_quantity(value, QPLOT_NUMBER).text
+#define PERCENT(part, whole) qplot_quantity((part) / (whole), QPLOT_PERCENT).text
+
+/* Make `text` valid UTF-8, in place, and return it. File names and source lines need not be. */
+char *qplot_make_utf8(char *text);
+
+/* A JSON string of `text`, which is freed. */
+json_t *qplot_take_text(char *text);
+
+/* A JSON number, or null if it is not finite. */
+json_t *qplot_json_number(double value);
+
+/* Append {"title", "text"} to `list`. */
+void qplot_add_remark(json_t *list, const char *title, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Add to the end of *text, which may be NULL; `separator` goes between the two. */
+void qplot_append(char **text, const char *separator, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+#endif

@@ -1,0 +1,72 @@
+#include "qplot/loops/timing.h"
+
+#include <math.h>
+
+#include "qplot/loops/order.h"
+#include "qplot/support/memory.h"
+
+/* A thread with less than this share of the busiest one's time only passed through. */
+#define WORKING_SHARE 0.05
+
+void qplot_timing_add(struct qplot_timing *timing, const struct qplot_sample *sample)
+{
+    timing->samples = qplot_grow(timing->samples, timing->sample_count, sizeof *timing->samples);
+    timing->samples[timing->sample_count++] = *sample;
+}
+
+static int compare_threads(const void *left, const void *right)
+{
+    const struct qplot_sample *one = left, *other = right;
+    QPLOT_ORDER_BY(one->process, other->process);
+    QPLOT_ORDER_BY(one->lane, other->lane);
+    return 0;
+}
+
+/* Leave one sample for each thread. Processes that ran one after another count as one, as threads do.
+ * Returns the busiest thread's time. */
+static double merge_by_thread(struct qplot_timing *timing, const struct qplot_recording *recording)
+{
+    struct qplot_sample *samples = timing->samples;
+    for (size_t i = 0; i < timing->sample_count; i++)
+        samples[i].process = recording->processes[samples[i].process].lane;
+    qplot_sort(samples, timing->sample_count, sizeof *samples, compare_threads);
+    size_t kept = 0;
+    double busiest = 0;
+    for (size_t i = 0; i < timing->sample_count; i++) {
+        if (kept && compare_threads(&samples[kept - 1], &samples[i]) == 0) {
+            samples[kept - 1].cpu_seconds += samples[i].cpu_seconds;
+            samples[kept - 1].wall_seconds += samples[i].wall_seconds;
+        } else {
+            samples[kept++] = samples[i];
+        }
+        busiest = fmax(busiest, samples[kept - 1].cpu_seconds);
+    }
+    timing->sample_count = kept;
+    return busiest;
+}
+
+/* The row lasted at least as long as its busiest thread worked, which is exact when its threads run side by
+ * side; and at least its share of the elapsed time, which is exact when they take turns on too few cores. */
+void qplot_timing_finish(struct qplot_timing *timing, const struct qplot_recording *recording)
+{
+    double busiest = merge_by_thread(timing, recording), elapsed = 0;
+    timing->seconds = busiest;
+    timing->thread_seconds = qplot_allocate(timing->sample_count, sizeof *timing->thread_seconds);
+    const struct qplot_sample *last_working = NULL;
+    for (size_t i = 0; i < timing->sample_count; i++) {
+        const struct qplot_sample *thread = &timing->samples[i];
+        elapsed = thread->wall_seconds + (i && thread[-1].process == thread->process ? elapsed : 0);
+        timing->seconds = fmax(timing->seconds, elapsed);
+        if (thread->cpu_seconds < WORKING_SHARE * busiest)
+            continue;
+        timing->thread_seconds[timing->thread_count++] = thread->cpu_seconds;
+        timing->process_count += !last_working || last_working->process != thread->process;
+        last_working = thread;
+    }
+}
+
+void qplot_timing_free(struct qplot_timing *timing)
+{
+    free(timing->samples);
+    free(timing->thread_seconds);
+}

@@ -1,0 +1,27 @@
+/* From a row's samples to its time. */
+#ifndef QPLOT_LOOPS_TIMING_H
+#define QPLOT_LOOPS_TIMING_H
+
+#include "qplot/loops/recording.h"
+
+enum {
+    QPLOT_ENOUGH_SAMPLES = 20,
+};
+
+/* Start with a zeroed one. */
+struct qplot_timing {
+    struct qplot_sample *samples;
+    size_t sample_count;
+
+    /* Set by qplot_timing_finish(). */
+    double seconds; /* for which some thread was in the row */
+    double *thread_seconds;
+    size_t thread_count; /* of those that worked in it at once, in all processes */
+    size_t process_count;
+};
+
+void qplot_timing_add(struct qplot_timing *timing, const struct qplot_sample *sample);
+void qplot_timing_finish(struct qplot_timing *timing, const struct qplot_recording *recording);
+void qplot_timing_free(struct qplot_timing *timing);
+
+#endif
