@@ -9,16 +9,31 @@ target_link_libraries(qprof_internal PUBLIC
 
 add_library(qprof SHARED)
 set_target_properties(qprof PROPERTIES
-  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} C_VISIBILITY_PRESET hidden
   LIBRARY_OUTPUT_DIRECTORY "${QPROF_BUILD_LIBDIR}"
   LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/qprof.map")
 target_include_directories(qprof PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
 target_link_libraries(qprof PRIVATE qprof_internal)
 # initfirst: the tracer must take over before any other library's constructor starts a thread.
 # nodelete: regions outlive a plug-in that is closed.
+# now: no marker should be the one to look a function up.
+target_compile_options(qprof PRIVATE -fno-plt)
 target_link_options(qprof PRIVATE
-  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/qprof.map" LINKER:-z,initfirst,-z,nodelete)
+  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/qprof.map" LINKER:-z,initfirst,-z,nodelete,-z,now)
 
 foreach(part support report machine counters cache trace profile replay region)
   add_subdirectory(${part})
 endforeach()
+
+# The static library is the same objects, less the loader of the tracer and with other entry points.
+add_library(qprof_static STATIC region/entry_static.c $<TARGET_OBJECTS:qprof_internal>
+  "$<FILTER:$<TARGET_OBJECTS:qprof>,EXCLUDE,/(region/entry_shared|trace/loader)[.]c>")
+set_target_properties(qprof_static PROPERTIES
+  OUTPUT_NAME qprof EXPORT_NAME static C_VISIBILITY_PRESET hidden
+  ARCHIVE_OUTPUT_DIRECTORY "${QPROF_BUILD_LIBDIR}")
+add_dependencies(qprof_static qprof)
+target_compile_definitions(qprof_static PRIVATE QPROF_SONAME="$<TARGET_SONAME_FILE_NAME:qprof>")
+target_include_directories(qprof_static PRIVATE . PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
+
+add_library(qprof::qprof ALIAS qprof)
+add_library(qprof::static ALIAS qprof_static)

@@ -12,6 +12,7 @@ void qprof_enter_as_guest(struct qprof_host_state *host)
     sigset_t blocked;
 
     host->error_number = errno;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &host->cancel_state);
     host->locale = uselocale(newlocale(LC_ALL_MASK, "C", NULL));
     fegetenv(&host->floating_point);
     fesetenv(FE_DFL_ENV);
@@ -44,5 +45,6 @@ void qprof_leave_as_guest(const struct qprof_host_state *host)
     locale_t own = uselocale(host->locale);
     if (own != host->locale)
         freelocale(own);
+    pthread_setcancelstate(host->cancel_state, NULL);
     errno = host->error_number;
 }

@@ -15,4 +15,8 @@ enum qprof_part {
 /* Write a part's absolute path. Returns 0, or a negative errno if it is not there. */
 int qprof_installed_path(enum qprof_part part, char path[PATH_MAX]);
 
+/* Say that the running code is the static library, which is no guide to where the rest is. Parts are then
+ * found from the qplot on PATH, or else under the prefix that the build was configured with. */
+void qprof_installed_look_elsewhere(void);
+
 #endif

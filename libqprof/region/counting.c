@@ -1,0 +1,195 @@
+/* A call covers its own thread or the whole process. When both kinds of one region overlap, as when the
+ * main thread works alongside the threads that it started, each piece of work must count once:
+ *
+ * - A thread's call that lies within a process-wide one is in that one's counts already. It is set aside.
+ * - One that straddles an end of it is partly so, and nothing tells by how much. It counts in full, and the
+ *   process-wide call gives way: it counts its own thread, and the calls that were set aside. */
+#include "region/counting.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "region/clock.h"
+#include "region/host.h"
+#include "report/guest.h"
+
+/* A region's process-wide calls go round these steps. Other threads' calls see where they began and ended. */
+enum step {
+    CLOSED,
+    OPENING,
+    OPEN,
+    CLOSING,
+    STEP_COUNT,
+};
+
+enum {
+    /* A census of CPU time takes system calls, so a region earns one by running this many times as long. */
+    CENSUS_COST_PARTS = 500
+};
+
+static uint64_t *first_thread_reading(struct qprof_tally *tally)
+{
+    return tally->counts + qprof_records.source->words;
+}
+
+static uint64_t *first_process_reading(struct qprof_tally *tally)
+{
+    return tally->counts + 2 * qprof_records.source->words;
+}
+
+static void attach(struct qprof_thread *thread)
+{
+    struct qprof_host_state host;
+
+    qprof_enter_as_guest(&host);
+    thread->attachment = qprof_records.source->attach();
+    thread->attached = true;
+    qprof_leave_as_guest(&host);
+}
+
+static void read_thread(struct qprof_thread *thread, uint64_t *reading)
+{
+    if (qprof_records.source->attach && !thread->attached)
+        attach(thread);
+    qprof_records.source->read_thread(thread->attachment, reading);
+}
+
+static void begin_own_call(struct qprof_thread *thread, struct qprof_tally *tally)
+{
+    struct qprof_overlap *overlap = &tally->region->overlap;
+
+    pthread_mutex_lock(&overlap->lock);
+    overlap->own_calls++;
+    tally->overlap_step = overlap->step;
+    pthread_mutex_unlock(&overlap->lock);
+    read_thread(thread, first_thread_reading(tally));
+}
+
+static void end_own_call(struct qprof_thread *thread, struct qprof_tally *tally)
+{
+    struct qprof_overlap *overlap = &tally->region->overlap;
+
+    read_thread(thread, thread->readings);
+    pthread_mutex_lock(&overlap->lock);
+    uint64_t step = overlap->step;
+    bool enclosed = step == tally->overlap_step && step % STEP_COUNT == OPEN;
+    if (enclosed)
+        qprof_records.source->accumulate(first_thread_reading(tally), thread->readings, overlap->enclosed);
+    else if (step % STEP_COUNT != CLOSED)
+        overlap->straddled = true;
+    overlap->own_calls--;
+    pthread_mutex_unlock(&overlap->lock);
+    if (!enclosed)
+        qprof_records.source->accumulate(first_thread_reading(tally), thread->readings, tally->counts);
+}
+
+/* A thread's own events compete with the process's for the hardware, so the main thread keeps both only
+ * where it may have to give way. OpenMP's threads and MPI's helpers never mark alongside it. */
+static bool may_give_way(void)
+{
+    if (!qprof_records.source->attach || qprof_records.workers_have_marked)
+        return true;
+    return !qprof_single_threaded() && !qprof_omp_in_parallel && !qprof_records.is_rank;
+}
+
+static void begin_process_wide_call(struct qprof_thread *thread, struct qprof_tally *tally)
+{
+    struct qprof_region *region = tally->region;
+
+    tally->read_own_thread = may_give_way();
+    if (tally->read_own_thread)
+        read_thread(thread, first_thread_reading(tally));
+    region->overlap.step++;
+    qprof_records.source->read_process(first_process_reading(tally), &region->census);
+    region->overlap.step++;
+}
+
+static void end_process_wide_call(struct qprof_thread *thread, struct qprof_tally *tally,
+                                  struct qprof_census *census)
+{
+    const struct qprof_count_source *source = qprof_records.source;
+    struct qprof_overlap *overlap = &tally->region->overlap;
+    uint64_t *thread_reading = thread->readings, *process_reading = thread->readings + source->words;
+
+    overlap->step++;
+    source->read_process(process_reading, census);
+    if (tally->read_own_thread)
+        read_thread(thread, thread_reading);
+
+    pthread_mutex_lock(&overlap->lock);
+    if (!overlap->straddled && !overlap->own_calls) {
+        source->accumulate(first_process_reading(tally), process_reading, tally->counts);
+    } else if (tally->read_own_thread) {
+        source->accumulate(first_thread_reading(tally), thread_reading, tally->counts);
+        for (size_t i = 0; i < source->words; i++)
+            tally->counts[i] += overlap->enclosed[i];
+    } else {
+        overlap->miscounted = true;
+    }
+    memset(overlap->enclosed, 0, source->words * sizeof(uint64_t));
+    overlap->straddled = false;
+    overlap->step++;
+    pthread_mutex_unlock(&overlap->lock);
+}
+
+static void take_timed_census(struct qprof_tally *tally, struct qprof_census *census)
+{
+    uint64_t began = qprof_ticks();
+
+    qprof_census_take(census, qprof_single_threaded());
+    tally->census_due += CENSUS_COST_PARTS * qprof_ticks_between(began, qprof_ticks());
+}
+
+static void add_to_crew(struct qprof_region *region, const struct qprof_census *census)
+{
+    pthread_mutex_lock(&qprof_records.lock);
+    qprof_crew_add_call(&region->crew, &region->census, census);
+    pthread_mutex_unlock(&qprof_records.lock);
+}
+
+/* The two markers of a region are different sites. */
+static void mark(const struct qprof_tally *tally, bool at_end)
+{
+    if (qprof_records.source && qprof_records.source->mark)
+        qprof_records.source->mark(2 * tally->region->number + 1 + at_end, tally->process_wide);
+}
+
+void qprof_counting_begin(struct qprof_thread *thread, struct qprof_tally *tally)
+{
+    const struct qprof_count_source *source = qprof_records.source;
+    int saved_errno = errno;
+
+    if (tally->process_wide) {
+        tally->censused = source && source->takes_census;
+        if (!tally->censused && tally->process_wide_ticks >= tally->census_due) {
+            tally->censused = true;
+            take_timed_census(tally, &tally->region->census);
+        }
+        if (source)
+            begin_process_wide_call(thread, tally);
+    } else {
+        begin_own_call(thread, tally);
+    }
+    mark(tally, false);
+    errno = saved_errno;
+}
+
+void qprof_counting_end(struct qprof_thread *thread, struct qprof_tally *tally)
+{
+    static struct qprof_census census; /* only the main thread makes process-wide calls */
+    const struct qprof_count_source *source = qprof_records.source;
+    int saved_errno = errno;
+
+    if (!tally->process_wide)
+        end_own_call(thread, tally);
+    else if (source)
+        end_process_wide_call(thread, tally, &census);
+    if (tally->censused) {
+        if (!source || !source->takes_census)
+            take_timed_census(tally, &census);
+        add_to_crew(tally->region, &census);
+        tally->censused = false;
+    }
+    mark(tally, true);
+    errno = saved_errno;
+}

@@ -1,0 +1,169 @@
+#include "region/crew.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "region/clock.h"
+
+enum {
+    /* A thread worked if it did one part in this many of what the busiest did. CPU time needs the coarser
+     * test, because an idle pool spins for a while before it sleeps. */
+    EXACT_WORK_PARTS = 50,
+    CPU_TIME_PARTS = 5,
+    /* A process that ran for less than this part of a call was waiting, and its housekeeping is no crew. */
+    WAITING_PARTS = 20,
+    /* Clocks are read one after another, so a remainder this small is not the work of ended threads. */
+    READING_SLACK_NANOSECONDS = 200000,
+    NOTABLE_WEIGHT_PARTS = 10,
+};
+
+int qprof_census_add(struct qprof_census *census, int64_t id, int64_t work)
+{
+    if (census->count == census->capacity) {
+        size_t capacity = 2 * census->capacity + 1;
+        struct qprof_census_entry *larger = reallocarray(census->threads, capacity, sizeof *larger);
+        if (!larger)
+            return -ENOMEM;
+        census->threads = larger;
+        census->capacity = capacity;
+    }
+    census->threads[census->count++] = (struct qprof_census_entry){id, work};
+    return 0;
+}
+
+void qprof_census_free(struct qprof_census *census)
+{
+    free(census->threads);
+    *census = (struct qprof_census){0};
+}
+
+/* What pthread_getcpuclockid() gives, for a thread of which only the kernel's number is known. */
+static clockid_t cpu_clock_of(unsigned thread)
+{
+    return (clockid_t)(~thread << 3 | 6);
+}
+
+static int by_id(const void *one, const void *other)
+{
+    int64_t a = ((const struct qprof_census_entry *)one)->id;
+    int64_t b = ((const struct qprof_census_entry *)other)->id;
+    return (a > b) - (a < b);
+}
+
+static bool add_every_thread(struct qprof_census *census)
+{
+    DIR *tasks = opendir("/proc/self/task");
+    if (!tasks)
+        return false;
+    for (const struct dirent *task; (task = readdir(tasks));) {
+        unsigned thread = strtoul(task->d_name, NULL, 10);
+        uint64_t work = thread ? qprof_nanoseconds(cpu_clock_of(thread)) : 0;
+        if (work)
+            qprof_census_add(census, thread, (int64_t)work);
+    }
+    closedir(tasks);
+    if (census->count)
+        qsort(census->threads, census->count, sizeof *census->threads, by_id);
+    return census->count > 0;
+}
+
+void qprof_census_take(struct qprof_census *census, bool single_threaded)
+{
+    int saved_errno = errno;
+
+    census->count = 0;
+    census->exact = false;
+    bool listed = !single_threaded && add_every_thread(census);
+    census->process_work = (int64_t)qprof_nanoseconds(CLOCK_PROCESS_CPUTIME_ID);
+    if (!listed)
+        qprof_census_add(census, getpid(),
+                         single_threaded ? census->process_work
+                                         : (int64_t)qprof_nanoseconds(CLOCK_THREAD_CPUTIME_ID));
+    census->nanoseconds = (int64_t)qprof_nanoseconds(CLOCK_MONOTONIC_RAW);
+    errno = saved_errno;
+}
+
+static int64_t work_since(const struct qprof_census *before, const struct qprof_census_entry *now)
+{
+    const struct qprof_census_entry *then =
+        before->count ? bsearch(now, before->threads, before->count, sizeof *now, by_id) : NULL;
+    return now->work - (then && then->work <= now->work ? then->work : 0);
+}
+
+static bool add_work(struct qprof_crew *crew, size_t place, int64_t work)
+{
+    if (place == crew->size) {
+        struct qprof_crew_place *larger = reallocarray(crew->places, place + 1, sizeof *larger);
+        if (!larger)
+            return false;
+        larger[crew->size++] = (struct qprof_crew_place){0};
+        crew->places = larger;
+    }
+    crew->places[place].work += work;
+    return true;
+}
+
+/* Threads that came and went within the call left only the sum of their CPU time. Returns the fewest that
+ * could have used it. */
+static int64_t ended_threads(int64_t work, int64_t elapsed)
+{
+    if (work < READING_SLACK_NANOSECONDS || elapsed <= 0)
+        return 0;
+    return (work + elapsed - elapsed / CPU_TIME_PARTS) / elapsed;
+}
+
+void qprof_crew_add_call(struct qprof_crew *crew, const struct qprof_census *before,
+                         const struct qprof_census *after)
+{
+    int64_t elapsed = after->nanoseconds - before->nanoseconds, listed = 0, busiest = 0;
+
+    for (size_t i = 0; i < after->count; i++) {
+        int64_t work = work_since(before, &after->threads[i]);
+        listed += work;
+        busiest = work > busiest ? work : busiest;
+    }
+    int64_t unlisted = after->exact ? 0 : after->process_work - before->process_work - listed;
+    int64_t ended = ended_threads(unlisted, elapsed);
+    if (ended && unlisted / ended > busiest)
+        busiest = unlisted / ended;
+
+    bool waiting = !after->exact && listed + unlisted < elapsed / WAITING_PARTS;
+    int64_t threshold = busiest / (after->exact ? EXACT_WORK_PARTS : CPU_TIME_PARTS);
+    size_t working = 0;
+    for (size_t i = 0; i < after->count && !waiting; i++) {
+        int64_t work = work_since(before, &after->threads[i]);
+        if (work > threshold)
+            working += add_work(crew, working, work);
+    }
+    for (int64_t i = 0; i < ended; i++)
+        working += add_work(crew, working, unlisted / ended);
+    if (!working && !add_work(crew, working++, busiest))
+        return;
+
+    uint64_t weight = after->exact ? listed : elapsed;
+    crew->places[working - 1].weight += weight;
+    crew->weight += weight;
+}
+
+size_t qprof_crew_threads(const struct qprof_crew *crew)
+{
+    uint64_t weight = 0;
+
+    for (size_t threads = crew->size; threads > 1; threads--) {
+        weight += crew->places[threads - 1].weight;
+        if (weight && weight >= crew->weight / NOTABLE_WEIGHT_PARTS)
+            return threads;
+    }
+    return 1;
+}
+
+double qprof_crew_mean(const struct qprof_crew *crew, size_t cpus)
+{
+    double sum = 0;
+
+    for (size_t threads = 1; threads <= crew->size; threads++)
+        sum += (double)crew->places[threads - 1].weight * (double)(threads < cpus ? threads : cpus);
+    return crew->weight ? sum / (double)crew->weight : 1;
+}

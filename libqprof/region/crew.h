@@ -1,0 +1,51 @@
+/* Which threads worked in a region that covers the whole process. They pass no marker, so the answer comes
+ * from a census of all threads at each end of a call. */
+#ifndef QPROF_REGION_CREW_H
+#define QPROF_REGION_CREW_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct qprof_census_entry {
+    int64_t id, work;
+};
+
+/* The work that each thread has done so far. A zeroed census is that of a process at its start. */
+struct qprof_census {
+    struct qprof_census_entry *threads; /* by rising id */
+    size_t count, capacity;
+    bool exact; /* work is instructions, without waiting; otherwise nanoseconds on a CPU */
+    /* For CPU time only: the process's, which includes that of ended threads, and the time of day. */
+    int64_t process_work, nanoseconds;
+};
+
+/* Append a thread. Returns 0 or -ENOMEM. */
+int qprof_census_add(struct qprof_census *census, int64_t id, int64_t work);
+
+/* Replace the census with one of CPU time. A thread that spins looks busy in it. Keeps errno. */
+void qprof_census_take(struct qprof_census *census, bool single_threaded);
+
+void qprof_census_free(struct qprof_census *census);
+
+/* What the censused calls of one region have shown. Starts zeroed. */
+struct qprof_crew {
+    struct qprof_crew_place {
+        uint64_t weight; /* of the calls in which this many threads worked, counting from 1 */
+        uint64_t work;   /* of the thread that had this place among those of its call */
+    } * places;
+    size_t size;
+    uint64_t weight; /* of all calls: their instructions if exact, and otherwise their nanoseconds */
+};
+
+/* Take in the call between two censuses. Without memory it is left out. */
+void qprof_crew_add_call(struct qprof_crew *crew, const struct qprof_census *before,
+                         const struct qprof_census *after);
+
+/* The most threads that worked at once, in calls that make up a tenth of the region or more. */
+size_t qprof_crew_threads(const struct qprof_crew *crew);
+
+/* The mean number of working threads, when no more than `cpus` can run at once. */
+double qprof_crew_mean(const struct qprof_crew *crew, size_t cpus);
+
+#endif

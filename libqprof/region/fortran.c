@@ -1,0 +1,63 @@
+/* What include/qprof.f90 declares. The module holds interfaces alone, so any compiler's copy of it links
+ * against this one library. */
+#include <errno.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "region/exported.h"
+
+enum {
+    SHORT_NAME_SIZE = 256
+};
+
+/* A Fortran string is padded with blanks, though some programs end theirs with a NUL for C's sake. */
+static void call_with_name(void (*marker)(const char *), const char *text, size_t length)
+{
+    char short_name[SHORT_NAME_SIZE];
+    int saved_errno = errno;
+
+    length = strnlen(text, length);
+    while (length && text[length - 1] == ' ')
+        length--;
+    char *name = length < sizeof short_name ? short_name : malloc(length + 1);
+    errno = saved_errno;
+    if (!name)
+        return;
+    memcpy(name, text, length);
+    name[length] = '\0';
+    marker(name);
+    if (name != short_name)
+        free(name);
+}
+
+/* Compilers pass the length after the other arguments, some in 32 bits and some in 64. */
+QPROF_EXPORTED void qprof_begin_(const char *name, uint32_t length)
+{
+    call_with_name(qprof_begin, name, length);
+}
+
+QPROF_EXPORTED void qprof_end_(const char *name, uint32_t length)
+{
+    call_with_name(qprof_end, name, length);
+}
+
+QPROF_EXPORTED void qprof_fortran_iterations_int32(int32_t trips)
+{
+    qprof_iterations(trips);
+}
+
+QPROF_EXPORTED void qprof_fortran_model_float(float flops, float ram_bytes)
+{
+    qprof_model(flops, ram_bytes);
+}
+
+QPROF_EXPORTED void qprof_fortran_model_int32(int32_t flops, int32_t ram_bytes)
+{
+    qprof_model(flops, ram_bytes);
+}
+
+QPROF_EXPORTED void qprof_fortran_model_int64(int64_t flops, int64_t ram_bytes)
+{
+    qprof_model((double)flops, (double)ram_bytes);
+}

@@ -1,0 +1,164 @@
+#include "region/histogram.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+
+void qprof_histogram_free(struct qprof_histogram *histogram)
+{
+    for (unsigned octave = 0; histogram->octaves && octave < QPROF_OCTAVES; octave++)
+        free(histogram->octaves[octave]);
+    free((void *)histogram->octaves);
+}
+
+static struct qprof_octave *new_octave(struct qprof_histogram *histogram, unsigned octave)
+{
+    if (!histogram->octaves)
+        histogram->octaves = calloc(QPROF_OCTAVES, sizeof(void *));
+    if (!histogram->octaves)
+        return NULL;
+    return histogram->octaves[octave] = calloc(1, sizeof(struct qprof_octave));
+}
+
+void qprof_histogram_add_slowly(struct qprof_histogram *histogram, struct qprof_timed_call call)
+{
+    unsigned kept = histogram->first_count;
+
+    if (kept < QPROF_EXACT_CALLS) {
+        if (kept == 0 || call.pace < histogram->least_pace)
+            histogram->least_pace = call.pace;
+        histogram->first[kept] = call;
+        histogram->first_count = kept + 1;
+        return;
+    }
+    int saved_errno = errno;
+    struct qprof_octave *octave = new_octave(histogram, qprof_pace_octave(call.pace));
+    errno = saved_errno;
+    if (octave)
+        qprof_histogram_bin(histogram, octave, call);
+}
+
+/* Calls of about the same pace: one exact call, or one bin. */
+struct group {
+    double pace; /* in ticks per iteration */
+    double calls, ticks;
+};
+
+struct groups {
+    struct group *group;
+    size_t count, capacity;
+};
+
+static int add_group(struct groups *groups, struct group group)
+{
+    if (groups->count == groups->capacity) {
+        size_t capacity = 2 * groups->capacity + QPROF_EXACT_CALLS;
+        struct group *larger = reallocarray(groups->group, capacity, sizeof *larger);
+        if (!larger)
+            return -ENOMEM;
+        groups->group = larger;
+        groups->capacity = capacity;
+    }
+    groups->group[groups->count++] = group;
+    return 0;
+}
+
+static double in_ticks(uint64_t pace)
+{
+    return ldexp((double)pace, -QPROF_PACE_BITS);
+}
+
+static int add_bins(struct groups *groups, struct qprof_octave octave, int exponent, double least_pace)
+{
+    double calls = 0;
+    int status = 0;
+
+    for (unsigned bin = 0; bin < QPROF_OCTAVE_BINS; bin++)
+        calls += (double)octave.calls[bin];
+    for (unsigned bin = 0; bin < QPROF_OCTAVE_BINS && status == 0; bin++) {
+        if (!octave.calls[bin])
+            continue;
+        double low = fmax(ldexp(1 + (double)bin / QPROF_OCTAVE_BINS, exponent), least_pace);
+        double high = ldexp(1 + (bin + 1.0) / QPROF_OCTAVE_BINS, exponent);
+        double in_bin = (double)octave.calls[bin];
+        status = add_group(groups,
+                           (struct group){(low + high) / 2, in_bin, (double)octave.ticks * in_bin / calls});
+    }
+    return status;
+}
+
+static int add_histogram(struct groups *groups, const struct qprof_histogram *histogram)
+{
+    struct qprof_octave *_Atomic *octaves = histogram->octaves;
+    int status = 0;
+
+    for (unsigned i = 0; i < histogram->first_count && status == 0; i++) {
+        struct qprof_timed_call call = histogram->first[i];
+        status = add_group(groups, (struct group){in_ticks(call.pace), 1, (double)call.ticks});
+    }
+    for (int octave = 0; octaves && octave < QPROF_OCTAVES && status == 0; octave++)
+        if (octaves[octave])
+            status =
+                add_bins(groups, *octaves[octave], octave - QPROF_PACE_BITS, in_ticks(histogram->least_pace));
+    return status;
+}
+
+static int by_pace(const void *one, const void *other)
+{
+    double a = ((const struct group *)one)->pace, b = ((const struct group *)other)->pace;
+    return (a > b) - (a < b);
+}
+
+static double median_pace(const struct groups *groups)
+{
+    double calls = 0, passed = 0;
+    size_t i = 0;
+
+    for (size_t g = 0; g < groups->count; g++)
+        calls += groups->group[g].calls;
+    while ((passed += groups->group[i].calls) < calls / 2)
+        i++;
+    bool between_two = passed == calls / 2;
+    return (groups->group[i].pace + groups->group[i + between_two].pace) / 2;
+}
+
+static int fill_buckets(const struct groups *groups, double cycles_per_tick, double seconds_per_tick,
+                        struct qprof_row *row)
+{
+    int lowest = ilogb(groups->group[0].pace * cycles_per_tick);
+    int highest = ilogb(groups->group[groups->count - 1].pace * cycles_per_tick);
+
+    row->buckets = calloc(highest - lowest + 1, sizeof *row->buckets);
+    if (!row->buckets)
+        return -ENOMEM;
+    for (size_t i = 0; i < groups->count; i++) {
+        int exponent = ilogb(groups->group[i].pace * cycles_per_tick);
+        if (i == 0 || row->buckets[row->bucket_count - 1].exponent != exponent)
+            row->buckets[row->bucket_count++].exponent = exponent;
+        row->buckets[row->bucket_count - 1].calls += groups->group[i].calls;
+        row->buckets[row->bucket_count - 1].seconds += groups->group[i].ticks * seconds_per_tick;
+    }
+    return 0;
+}
+
+int qprof_histograms_fill_row(const struct qprof_histogram *const *histograms, size_t count,
+                              double cycles_per_tick, double seconds_per_tick, struct qprof_row *row)
+{
+    struct groups groups = {0};
+    double least_pace = INFINITY;
+    int status = 0;
+
+    for (size_t i = 0; i < count && status == 0; i++) {
+        status = add_histogram(&groups, histograms[i]);
+        if (histograms[i]->first_count)
+            least_pace = fmin(least_pace, in_ticks(histograms[i]->least_pace));
+    }
+    if (status == 0 && groups.count && !isnan(cycles_per_tick)) {
+        qsort(groups.group, groups.count, sizeof *groups.group, by_pace);
+        row->least_cycles_per_iteration = least_pace * cycles_per_tick;
+        row->median_cycles_per_iteration = median_pace(&groups) * cycles_per_tick;
+        status = fill_buckets(&groups, cycles_per_tick, seconds_per_tick, row);
+    }
+    free(groups.group);
+    return status;
+}

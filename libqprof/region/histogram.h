@@ -1,0 +1,85 @@
+/* How long a region's calls took for each iteration, in memory that does not grow with their number.
+ *
+ * The first calls are kept as they are, so that a region with few has an exact median and costs little.
+ * Later ones fall in bins, 64 to each power of two, which keeps the median within 1.6%. */
+#ifndef QPROF_REGION_HISTOGRAM_H
+#define QPROF_REGION_HISTOGRAM_H
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+#include "report/report.h"
+
+enum {
+    QPROF_EXACT_CALLS = 10,
+    QPROF_OCTAVES = 64,
+    QPROF_BIN_BITS = 6,
+    QPROF_OCTAVE_BINS = 1 << QPROF_BIN_BITS,
+    /* A pace is ticks per iteration in fixed point, with this many bits after the point. Integers leave
+     * the program's floating-point flags alone. */
+    QPROF_PACE_BITS = 12,
+};
+
+struct qprof_octave {
+    uint64_t ticks;
+    uint64_t calls[QPROF_OCTAVE_BINS];
+};
+
+struct qprof_timed_call {
+    uint64_t pace, ticks;
+};
+
+/* Starts zeroed. One thread adds to it; others may read it meanwhile, as nothing in it ever moves. */
+struct qprof_histogram {
+    struct qprof_octave *_Atomic *_Atomic octaves; /* QPROF_OCTAVES of them, once `first` is full */
+    uint64_t least_pace;
+    _Atomic unsigned first_count;
+    struct qprof_timed_call first[QPROF_EXACT_CALLS];
+};
+
+void qprof_histogram_free(struct qprof_histogram *histogram);
+
+/* The part of qprof_histogram_add() that may take memory. Without any, the call is left out. */
+void qprof_histogram_add_slowly(struct qprof_histogram *histogram, struct qprof_timed_call call);
+
+static inline unsigned qprof_pace_octave(uint64_t pace)
+{
+    return 63 - __builtin_clzll(pace);
+}
+
+static inline unsigned qprof_pace_bin(uint64_t pace)
+{
+    return (pace << __builtin_clzll(pace) << 1) >> (64 - QPROF_BIN_BITS);
+}
+
+static inline void qprof_histogram_bin(struct qprof_histogram *histogram, struct qprof_octave *octave,
+                                       struct qprof_timed_call call)
+{
+    octave->ticks += call.ticks;
+    octave->calls[qprof_pace_bin(call.pace)]++;
+    if (call.pace < histogram->least_pace)
+        histogram->least_pace = call.pace;
+}
+
+/* Add a call. One that declared no iterations counts as a single iteration. */
+static inline void qprof_histogram_add(struct qprof_histogram *histogram, uint64_t ticks, uint64_t iterations)
+{
+    struct qprof_timed_call call = {ticks << QPROF_PACE_BITS, ticks};
+
+    if (iterations > 1)
+        call.pace /= iterations;
+    call.pace += call.pace == 0;
+    struct qprof_octave *_Atomic *octaves = histogram->octaves;
+    struct qprof_octave *octave = octaves ? octaves[qprof_pace_octave(call.pace)] : NULL;
+    if (__builtin_expect(octave != NULL, 1))
+        qprof_histogram_bin(histogram, octave, call);
+    else
+        qprof_histogram_add_slowly(histogram, call);
+}
+
+/* Set the row's buckets and its least and median cycles per iteration from several threads' histograms.
+ * Returns 0 or -ENOMEM. */
+int qprof_histograms_fill_row(const struct qprof_histogram *const *histograms, size_t count,
+                              double cycles_per_tick, double seconds_per_tick, struct qprof_row *row);
+
+#endif

@@ -1,0 +1,45 @@
+#include "region/host.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <link.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "support/array.h"
+
+extern int omp_in_parallel(void) __attribute__((weak));
+
+int (*qprof_omp_in_parallel)(void);
+
+static const char *const openmp_libraries[] = {"libgomp", "libomp.", "libomp-", "libiomp", "libnvomp"};
+
+static int note_openmp_library(struct dl_phdr_info *object, size_t size, void *path)
+{
+    static unsigned long long searched_loads;
+    const char *name = basename(object->dlpi_name);
+
+    (void)size;
+    if (!*name) { /* the program itself, which comes first */
+        if (object->dlpi_adds == searched_loads)
+            return -1;
+        searched_loads = object->dlpi_adds;
+    }
+    for (size_t i = 0; i < QPROF_COUNT_OF(openmp_libraries); i++)
+        if (strncmp(name, openmp_libraries[i], strlen(openmp_libraries[i])) == 0)
+            return snprintf(path, PATH_MAX, "%s", object->dlpi_name);
+    return 0;
+}
+
+void qprof_find_openmp(void)
+{
+    char path[PATH_MAX];
+
+    if (!qprof_omp_in_parallel)
+        qprof_omp_in_parallel = omp_in_parallel;
+    if (qprof_omp_in_parallel || dl_iterate_phdr(note_openmp_library, path) <= 0)
+        return;
+    void *library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD); /* never closed, so the function stays */
+    if (library)
+        qprof_omp_in_parallel = (int (*)(void))dlsym(library, "omp_in_parallel");
+}

@@ -1,0 +1,19 @@
+/* The markers behind the public functions of qprof.h, which describes the first four. */
+#ifndef QPROF_REGION_MARKERS_H
+#define QPROF_REGION_MARKERS_H
+
+const char *qprof_mark_begin(const char *name);
+void qprof_mark_end(const char *name);
+void qprof_mark_iterations(long long trips);
+void qprof_mark_model(double flops, double ram_bytes);
+
+/* Prepare for markers, at the start of the process. Returns 0 or a negative errno. */
+int qprof_markers_start(void);
+
+/* In a forked child: forget the parent's calls. An END of one that was open is ignored without a warning. */
+void qprof_markers_restart(void);
+
+/* At exit: close the calling thread's open calls, with a warning, and ignore its later markers. */
+void qprof_markers_finish(void);
+
+#endif

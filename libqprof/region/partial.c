@@ -1,0 +1,139 @@
+#include "region/partial.h"
+
+#include <errno.h>
+#include <math.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "region/records.h"
+#include "region/run.h"
+
+enum {
+    INTERVAL_GROWTH = 4,
+    /* However many regions there are, markers spend at most one part in this many on partial reports. */
+    WRITING_COST_PARTS = 20,
+    /* The interrupted thread may hold a lock that the writer needs, so the wait for it is bounded. */
+    LAST_REPORT_MILLISECONDS = 2000,
+};
+
+static uint64_t interval_ticks;
+
+static struct {
+    double delay, interval;
+    pid_t process;
+    sem_t wake;
+    atomic_bool stopped;
+    atomic_uint requested, served; /* reports that the signal handler waits for */
+} writer;
+
+void qprof_partial_reports_at_markers(struct qprof_moment start, double first, double interval)
+{
+    struct qprof_moment now = qprof_moment_now();
+    double seconds_per_tick = qprof_seconds_per_tick(start, now);
+
+    if (!(seconds_per_tick > 0))
+        return;
+    interval_ticks = (uint64_t)(interval / seconds_per_tick);
+    qprof_records.partial_report_due = now.ticks + (uint64_t)(first / seconds_per_tick);
+}
+
+void qprof_partial_report_at_marker(void)
+{
+    if (atomic_exchange(&qprof_records.partial_report_due, UINT64_MAX) == UINT64_MAX)
+        return; /* another thread is writing it */
+    uint64_t began = qprof_ticks();
+    qprof_run_deliver_partial();
+    uint64_t now = qprof_ticks(), rest = WRITING_COST_PARTS * qprof_ticks_between(began, now);
+    qprof_records.partial_report_due = now + (rest > interval_ticks ? rest : interval_ticks);
+}
+
+static void sleep_unless_woken(double seconds)
+{
+    uint64_t until = qprof_nanoseconds(CLOCK_REALTIME) + (uint64_t)(seconds * 1e9);
+    struct timespec deadline = {(time_t)(until / 1000000000), (long)(until % 1000000000)};
+
+    while (sem_timedwait(&writer.wake, &deadline) < 0 && errno == EINTR)
+        continue;
+}
+
+static void *write_reports(void *unused)
+{
+    for (sleep_unless_woken(writer.delay); !writer.stopped; sleep_unless_woken(writer.delay)) {
+        unsigned requested = writer.requested;
+        qprof_run_deliver_partial();
+        writer.served = requested;
+        writer.delay = fmin(INTERVAL_GROWTH * writer.delay, writer.interval);
+    }
+    return unused;
+}
+
+static void await_last_report(void)
+{
+    unsigned request = ++writer.requested;
+
+    sem_post(&writer.wake);
+    for (int waited = 0; waited < LAST_REPORT_MILLISECONDS && writer.served < request; waited++)
+        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+}
+
+static void on_termination(int number)
+{
+    int saved_errno = errno;
+    struct sigaction current;
+
+    if (getpid() == writer.process && !writer.stopped)
+        await_last_report();
+    /* A handler that the program installed later may have chained to this one; then the end is its choice. */
+    if (sigaction(number, NULL, &current) == 0 && current.sa_handler == on_termination) {
+        signal(number, SIG_DFL);
+        raise(number);
+    }
+    errno = saved_errno;
+}
+
+static void catch_termination(void)
+{
+    struct sigaction current;
+
+    if (sigaction(SIGTERM, NULL, &current) == 0 && current.sa_handler == SIG_DFL)
+        sigaction(SIGTERM, &(struct sigaction){.sa_handler = on_termination}, NULL);
+}
+
+int qprof_partial_reports_in_background(double first, double interval)
+{
+    sigset_t all, saved;
+    pthread_t thread;
+
+    writer.delay = fmin(first, interval);
+    writer.interval = interval;
+    sem_init(&writer.wake, 0, 0);
+    writer.process = getpid();
+
+    sigfillset(&all); /* the program's signals are for its own threads */
+    pthread_sigmask(SIG_SETMASK, &all, &saved);
+    int status = -pthread_create(&thread, NULL, write_reports, NULL);
+    pthread_sigmask(SIG_SETMASK, &saved, NULL);
+    if (status < 0)
+        return status;
+    pthread_setname_np(thread, "qprof");
+    pthread_detach(thread);
+    catch_termination();
+    return 0;
+}
+
+static void stop_writer(void *unused)
+{
+    (void)unused;
+    writer.stopped = true;
+    if (writer.process == getpid())
+        sem_post(&writer.wake);
+}
+
+void qprof_partial_reports_watch_main_thread(void)
+{
+    pthread_key_t key;
+
+    if (pthread_key_create(&key, stop_writer) == 0)
+        pthread_setspecific(key, &writer);
+}

@@ -1,0 +1,209 @@
+#include "region/records.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+#include <utlist.h>
+
+#include "profile/profile.h"
+#include "region/host.h"
+#include "report/guest.h"
+#include "support/message.h"
+
+enum {
+    FIRST_OPEN_CAPACITY = 64,
+    MAX_WARNINGS = 100,
+    SHOWN_NAME_SIZE = 2048,
+};
+
+struct qprof_records qprof_records;
+
+void qprof_records_reset(void)
+{
+    qprof_records = (struct qprof_records){
+        .partial_report_due = UINT64_MAX,
+        .lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP,
+    };
+}
+
+static void *new_record(size_t size)
+{
+    size = (size + QPROF_RECORD_ALIGNMENT - 1) / QPROF_RECORD_ALIGNMENT * QPROF_RECORD_ALIGNMENT;
+    void *record = aligned_alloc(QPROF_RECORD_ALIGNMENT, size);
+    return record ? memset(record, 0, size) : NULL;
+}
+
+struct qprof_thread *qprof_thread_claim(void)
+{
+    struct qprof_thread *thread;
+
+    pthread_mutex_lock(&qprof_records.lock);
+    LL_SEARCH_SCALAR(qprof_records.threads, thread, in_use, false);
+    if (!thread) {
+        thread = new_record(sizeof *thread + 2 * qprof_count_words() * sizeof(uint64_t));
+        if (thread)
+            LL_APPEND(qprof_records.threads, thread);
+    }
+    if (thread) {
+        thread->in_use = true;
+        thread->is_main = syscall(SYS_gettid) == getpid();
+        if (!thread->is_main)
+            qprof_records.workers_have_marked = true;
+    }
+    pthread_mutex_unlock(&qprof_records.lock);
+    return thread;
+}
+
+void qprof_thread_release(struct qprof_thread *thread)
+{
+    if (thread->attached)
+        qprof_records.source->detach(thread->attachment);
+    pthread_mutex_lock(&qprof_records.lock);
+    thread->attached = thread->in_marker = thread->in_use = false;
+    pthread_mutex_unlock(&qprof_records.lock);
+}
+
+static struct qprof_region *new_region(const struct qprof_thread *thread, const char *name, size_t length)
+{
+    size_t name_size = (length + sizeof(uint64_t)) / sizeof(uint64_t) * sizeof(uint64_t);
+    size_t number = HASH_COUNT(qprof_records.regions);
+    if (number == QPROF_MAX_REGIONS)
+        return NULL;
+    struct qprof_region *region =
+        new_record(sizeof *region + name_size + qprof_count_words() * sizeof(uint64_t));
+    if (!region)
+        return NULL;
+
+    memcpy(region->name, name, length + 1);
+    region->number = number;
+    region->parent =
+        thread->open_count ? thread->open[thread->open_count - 1]->region : qprof_records.enclosing;
+    region->overlap.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    region->overlap.enclosed = (uint64_t *)((char *)(region + 1) + name_size);
+    HASH_ADD_KEYPTR(hh, qprof_records.regions, region->name, length, region);
+    if (!region->hh.tbl) {
+        free(region);
+        return NULL;
+    }
+    region->profile_number = qprof_profile_region(name);
+    return region;
+}
+
+static struct qprof_tally *new_tally(struct qprof_thread *thread, const char *name)
+{
+    size_t length = strlen(name);
+    struct qprof_region *region;
+
+    HASH_FIND(hh, qprof_records.regions, name, length, region);
+    if (!region)
+        region = new_region(thread, name, length);
+    struct qprof_tally *tally =
+        region ? new_record(sizeof *tally + 3 * qprof_count_words() * sizeof(uint64_t)) : NULL;
+    if (!tally)
+        return NULL;
+
+    tally->region = region;
+    tally->name = region->name;
+    tally->checkpoint_due = qprof_records.keep_checkpoints;
+    tally->from_main_thread = thread->is_main;
+    HASH_ADD_KEYPTR(hh, thread->tallies, tally->name, length, tally);
+    if (!tally->hh.tbl) {
+        free(tally);
+        return NULL;
+    }
+    LL_APPEND(region->tallies, tally);
+    return tally;
+}
+
+struct qprof_tally *qprof_tally_find(const struct qprof_thread *thread, const char *name)
+{
+    struct qprof_tally *tally;
+
+    HASH_FIND_STR(thread->tallies, name, tally);
+    return tally;
+}
+
+struct qprof_tally *qprof_tally_get(struct qprof_thread *thread, const char *name)
+{
+    static atomic_bool warned;
+    struct qprof_tally *tally = qprof_tally_find(thread, name);
+
+    if (tally)
+        return tally;
+    int saved_errno = errno;
+    if (thread->is_main)
+        qprof_find_openmp();
+    pthread_mutex_lock(&qprof_records.lock);
+    tally = new_tally(thread, name);
+    pthread_mutex_unlock(&qprof_records.lock);
+    if (!tally && !atomic_exchange(&warned, true))
+        qprof_warn("no room for more regions (the limit is %d, memory permitting), so new names are ignored; "
+                   "keep loop counters out of the names",
+                   QPROF_MAX_REGIONS);
+    errno = saved_errno;
+    return tally;
+}
+
+bool qprof_thread_grow(struct qprof_thread *thread)
+{
+    static atomic_bool warned;
+    uint32_t capacity = thread->open_capacity ? 2 * thread->open_capacity : FIRST_OPEN_CAPACITY;
+    struct qprof_host_state host;
+
+    qprof_enter_as_guest(&host);
+    struct qprof_tally **larger =
+        capacity <= QPROF_MAX_OPEN_CALLS ? reallocarray(thread->open, capacity, sizeof(void *)) : NULL;
+    if (larger) {
+        thread->open = larger;
+        thread->open_capacity = capacity;
+    } else if (!atomic_exchange(&warned, true)) {
+        qprof_warn(
+            "%u calls are open on one thread, so further ones are ignored; look for a missing QPROF_END",
+            thread->open_count);
+    }
+    qprof_leave_as_guest(&host);
+    return larger != NULL;
+}
+
+void qprof_tally_checkpoint(struct qprof_tally *tally)
+{
+    size_t count_bytes = qprof_count_words() * sizeof(uint64_t);
+    struct qprof_tally_checkpoint *checkpoint = malloc(sizeof *checkpoint + count_bytes);
+
+    /* A checkpoint is known by its place in the list, so none may follow one that is missing. */
+    tally->checkpoint_due = checkpoint ? 2 * tally->checkpoint_due : 0;
+    if (!checkpoint)
+        return;
+    checkpoint->calls = tally->calls;
+    checkpoint->iterations = tally->iterations;
+    checkpoint->ticks = tally->ticks;
+    memcpy(checkpoint->counts, tally->counts, count_bytes);
+    pthread_mutex_lock(&qprof_records.lock);
+    LL_APPEND(tally->checkpoints, checkpoint);
+    pthread_mutex_unlock(&qprof_records.lock);
+}
+
+void qprof_region_warn(struct qprof_region *region, const char *problem)
+{
+    static atomic_uint warnings;
+    char name[SHOWN_NAME_SIZE];
+    struct qprof_host_state host;
+
+    if (atomic_exchange(&region->warned, true))
+        return;
+    snprintf(name, sizeof name, "%s", region->name);
+    for (char *at = name; *at; at++)
+        if ((unsigned char)*at < ' ' || *at == '\x7f') /* keeps to one line, and leaves the terminal alone */
+            *at = '?';
+
+    qprof_enter_as_guest(&host);
+    unsigned earlier = warnings++;
+    if (earlier < MAX_WARNINGS)
+        qprof_warn("region \"%s\" %s", name, problem);
+    else if (earlier == MAX_WARNINGS)
+        qprof_warn("markers are misused in further regions; mend those above to see which");
+    qprof_leave_as_guest(&host);
+}

@@ -1,0 +1,355 @@
+#include "region/rows.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <utlist.h>
+
+#include "region/records.h"
+
+/* Longer than a scheduler's time slice, so threads that could overlap in a region have done so. */
+static const double seconds_to_overlap = 0.02;
+
+/* A declared total stands if the calls that gave it took this share of the time. */
+static const double least_declared_share = 0.9;
+
+/* A region's tallies added up. Times are in ticks. */
+struct sums {
+    uint64_t calls, iterations;
+    uint64_t ticks, longest_ticks, process_wide_ticks, innermost_ticks, main_thread_ticks;
+    uint64_t union_ticks;
+    size_t tallies;
+    size_t own_threads; /* that made calls which cover their own thread */
+    bool equal_calls;   /* those threads made equally many */
+    bool unfinished;    /* no call is complete, so the open ones stand in */
+};
+
+static void add_ticks(struct sums *sums, const struct qprof_tally *tally, uint64_t ticks, uint64_t wide_ticks)
+{
+    sums->ticks += ticks;
+    sums->process_wide_ticks += wide_ticks;
+    sums->longest_ticks = ticks > sums->longest_ticks ? ticks : sums->longest_ticks;
+    sums->main_thread_ticks += tally->from_main_thread ? ticks : 0;
+    sums->own_threads += ticks > wide_ticks;
+}
+
+static void add_open_calls(struct sums *sums, const struct qprof_region *region, uint64_t now)
+{
+    const struct qprof_tally *tally;
+
+    LL_FOREACH (region->tallies, tally) {
+        if (!tally->depth)
+            continue;
+        uint64_t ticks = qprof_ticks_between(tally->began, now);
+        add_ticks(sums, tally, ticks, tally->process_wide ? ticks : 0);
+        sums->calls++;
+        sums->unfinished = true;
+    }
+}
+
+static struct sums add_up(const struct qprof_region *region, uint64_t now)
+{
+    struct sums sums = {.equal_calls = true, .union_ticks = region->open_threads ? now : 0};
+    const struct qprof_tally *tally;
+    uint64_t calls_each = 0;
+
+    LL_FOREACH (region->tallies, tally) {
+        sums.tallies++;
+        sums.union_ticks += tally->union_ticks - (tally->depth && tally->opened_first ? tally->began : 0);
+        sums.innermost_ticks += tally->innermost_ticks;
+        if (!tally->calls)
+            continue;
+        sums.calls += tally->calls;
+        sums.iterations += tally->iterations;
+        add_ticks(&sums, tally, tally->ticks, tally->process_wide_ticks);
+        sums.equal_calls &= !calls_each || calls_each == tally->calls;
+        calls_each = tally->calls;
+    }
+    if (!sums.calls)
+        add_open_calls(&sums, region, now);
+    /* These bounds take out open calls, and mend a reading that raced with a marker. */
+    if (sums.union_ticks > sums.ticks)
+        sums.union_ticks = sums.ticks;
+    if (sums.union_ticks < sums.longest_ticks)
+        sums.union_ticks = sums.longest_ticks;
+    return sums;
+}
+
+/* Threads that worked side by side are not all seen in the region at one instant if they outnumber the CPUs,
+ * or if their calls are brief. So they all count, unless they evidently took turns. */
+static size_t threads_at_once(const struct qprof_region *region, const struct sums *sums,
+                              const struct qprof_span *span)
+{
+    size_t seen = region->most_open_threads;
+    bool had_the_chance = (double)sums->union_ticks * span->seconds_per_tick > seconds_to_overlap;
+    bool took_turns =
+        seen < sums->own_threads && seen < span->allowed_cpus && (had_the_chance || !sums->equal_calls);
+
+    return took_turns ? seen : sums->own_threads;
+}
+
+/* The working threads' time, of which there is no more than the CPUs have. */
+static double thread_ticks(const struct qprof_region *region, const struct sums *sums,
+                           const struct qprof_span *span)
+{
+    double others = qprof_crew_mean(&region->crew, span->online_cpus) - 1;
+    double marked_on_others = (double)(sums->ticks - sums->main_thread_ticks);
+    double ticks =
+        (double)sums->main_thread_ticks + fmax(others * (double)sums->process_wide_ticks, marked_on_others);
+
+    return fmin(ticks, (double)sums->union_ticks * (double)span->online_cpus);
+}
+
+static int fill_crew_seconds(struct qprof_row *row, const struct qprof_crew *crew, double seconds)
+{
+    size_t threads = qprof_crew_threads(crew);
+
+    row->thread_seconds = calloc(threads, sizeof(double));
+    if (!row->thread_seconds)
+        return -ENOMEM;
+    row->thread_count = threads;
+    for (size_t i = 0; i < threads; i++)
+        row->thread_seconds[i] =
+            threads == 1 ? seconds : seconds * fmin((double)crew->places[i].work / (double)crew->weight, 1);
+    return 0;
+}
+
+static int fill_thread_seconds(struct qprof_row *row, const struct qprof_region *region,
+                               const struct sums *sums, const struct qprof_span *span)
+{
+    const struct qprof_tally *tally;
+
+    if (qprof_records.traced || sums->unfinished)
+        return 0;
+    if (!sums->own_threads)
+        return fill_crew_seconds(row, &region->crew, row->figure[QPROF_SECONDS]);
+    row->thread_seconds = calloc(sums->tallies, sizeof(double));
+    if (!row->thread_seconds)
+        return -ENOMEM;
+    LL_FOREACH (region->tallies, tally)
+        if (tally->calls)
+            row->thread_seconds[row->thread_count++] = (double)tally->ticks * span->seconds_per_tick;
+    return 0;
+}
+
+static int fill_buckets(struct qprof_row *row, const struct qprof_region *region, const struct sums *sums,
+                        const struct qprof_span *span)
+{
+    const struct qprof_histogram **histograms = calloc(sums->tallies, sizeof(void *));
+    const struct qprof_tally *tally;
+    size_t count = 0;
+
+    if (!histograms)
+        return -ENOMEM;
+    LL_FOREACH (region->tallies, tally)
+        histograms[count++] = &tally->histogram;
+    /* The buckets share out the region's time, which is less than the sum of concurrent calls'. */
+    double seconds_per_tick = row->figure[QPROF_SECONDS] / fmax((double)sums->ticks, 1);
+    int status = qprof_histograms_fill_row(histograms, count, span->cycles_per_tick, seconds_per_tick, row);
+    free((void *)histograms);
+    return status;
+}
+
+/* One thread may declare for its whole team, so only the threads that declare are asked to do it always. */
+static int fill_declared(struct qprof_row *row, const struct qprof_region *region, enum qprof_figure figure)
+{
+    const struct qprof_tally *tally;
+    double sum = 0, declared_ticks = 0, ticks = 0;
+    bool given = false;
+
+    LL_FOREACH (region->tallies, tally) {
+        const struct qprof_declared *declared =
+            figure == QPROF_DECLARED_FLOPS ? &tally->declared_flops : &tally->declared_bytes;
+        if (!declared->given)
+            continue;
+        given = true;
+        sum += declared->sum;
+        declared_ticks += (double)declared->ticks;
+        ticks += (double)tally->ticks;
+    }
+    if (declared_ticks < least_declared_share * ticks)
+        return qprof_add_note(&row->note, "QPROF_MODEL was given in only some calls, so its figures are left "
+                                          "out; give it in every call");
+    if (given)
+        row->figure[figure] = sum;
+    return 0;
+}
+
+static void add_counts(uint64_t *total, const uint64_t *part)
+{
+    for (size_t i = 0; i < qprof_count_words(); i++)
+        total[i] += part[i];
+}
+
+static int fill_counts(struct qprof_row *row, const struct qprof_region *region)
+{
+    const struct qprof_tally *tally;
+    uint64_t total[qprof_count_words() + 1];
+
+    if (!qprof_records.source)
+        return 0;
+    if (region->overlap.miscounted)
+        return qprof_add_note(&row->note,
+                              "no counts: a call on the main thread, which covers all threads, "
+                              "partly overlapped one on another thread; give them different names");
+    memset(total, 0, sizeof total);
+    LL_FOREACH (region->tallies, tally)
+        add_counts(total, tally->counts);
+    qprof_records.source->fill_row(total, row);
+    return 0;
+}
+
+static void set_checkpoint_counts(struct qprof_checkpoint *checkpoint, const uint64_t *total,
+                                  size_t event_count)
+{
+    double events[event_count + 1];
+    struct qprof_row counted = {.events = events};
+
+    for (int figure = 0; figure < QPROF_FIGURE_COUNT; figure++)
+        counted.figure[figure] = NAN;
+    if (total)
+        qprof_records.source->fill_row(total, &counted);
+    checkpoint->clock_reads = counted.figure[QPROF_CLOCK_READS];
+    checkpoint->flops = counted.figure[QPROF_FLOPS];
+    memcpy(checkpoint->bytes, &counted.figure[QPROF_L1_BYTES], sizeof checkpoint->bytes);
+    free(counted.note);
+}
+
+/* Add up each thread's next checkpoint, and step past it. Returns false if no thread has one. */
+static bool merge_checkpoints(const struct qprof_tally_checkpoint **next, size_t count,
+                              struct qprof_tally_checkpoint *sum, uint64_t *longest_ticks, uint64_t *total)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (!next[i])
+            continue;
+        sum->calls += next[i]->calls;
+        sum->iterations += next[i]->iterations;
+        sum->ticks += next[i]->ticks;
+        *longest_ticks = next[i]->ticks > *longest_ticks ? next[i]->ticks : *longest_ticks;
+        add_counts(total, next[i]->counts);
+        next[i] = next[i]->next;
+    }
+    return sum->calls > 0;
+}
+
+static int fill_checkpoints(struct qprof_row *row, const struct qprof_region *region, const struct sums *sums,
+                            const struct qprof_span *span, size_t event_count)
+{
+    const struct qprof_tally_checkpoint *next[sums->tallies + 1];
+    const struct qprof_tally *tally;
+    uint64_t total[qprof_count_words() + 1];
+    size_t count = 0;
+    bool counted = qprof_records.source && !region->overlap.miscounted;
+
+    LL_FOREACH (region->tallies, tally)
+        next[count++] = tally->checkpoints;
+    for (;;) {
+        struct qprof_tally_checkpoint sum = {0};
+        uint64_t longest_ticks = 0;
+        memset(total, 0, sizeof total);
+        if (!merge_checkpoints(next, count, &sum, &longest_ticks, total))
+            return 0;
+        struct qprof_checkpoint *larger =
+            reallocarray(row->checkpoints, row->checkpoint_count + 1, sizeof *larger);
+        if (!larger)
+            return -ENOMEM;
+        row->checkpoints = larger;
+        struct qprof_checkpoint *checkpoint = &larger[row->checkpoint_count++];
+        checkpoint->calls = (double)sum.calls;
+        checkpoint->iterations = sum.iterations ? (double)sum.iterations : NAN;
+        checkpoint->seconds = (double)longest_ticks * span->seconds_per_tick;
+        checkpoint->ref_cycles = row->figure[QPROF_REF_CYCLES] * (double)sum.ticks / (double)sums->ticks;
+        set_checkpoint_counts(checkpoint, counted ? total : NULL, event_count);
+    }
+}
+
+/* `delegated` is the time for which the region's inner regions were open on other threads only. */
+static void fill_times(struct qprof_row *row, const struct qprof_region *region, const struct sums *sums,
+                       const struct qprof_span *span, uint64_t delegated)
+{
+    size_t crew = qprof_crew_threads(&region->crew), own = threads_at_once(region, sums, span);
+    double own_share = fmin((double)sums->innermost_ticks / fmax((double)sums->ticks, 1), 1);
+    double own_ticks = fmax(own_share * (double)sums->union_ticks - (double)delegated, 0);
+
+    row->process_wide = !sums->own_threads;
+    row->figure[QPROF_CALLS] = (double)sums->calls;
+    row->figure[QPROF_SECONDS] = (double)sums->union_ticks * span->seconds_per_tick;
+    if (sums->unfinished)
+        return;
+    row->figure[QPROF_THREADS] = (double)(crew > own ? crew : own);
+    row->figure[QPROF_COVERAGE] = own_ticks / (double)(span->now.ticks - span->start.ticks);
+    row->figure[QPROF_REF_CYCLES] = thread_ticks(region, sums, span) * span->cycles_per_tick;
+    if (sums->iterations)
+        row->figure[QPROF_ITERATION_COUNT] = (double)sums->iterations;
+}
+
+static int fill_details(struct qprof_row *row, const struct qprof_region *region, const struct sums *sums,
+                        const struct qprof_span *span, size_t event_count)
+{
+    if (sums->unfinished)
+        return qprof_add_note(&row->note,
+                              "no call had ended when the report was written; this is its time so far");
+    if (region->left_open && qprof_add_note(&row->note, "a call had no QPROF_END, and is measured up to the "
+                                                        "end of its thread") < 0)
+        return -ENOMEM;
+    if (fill_thread_seconds(row, region, sums, span) < 0 ||
+        (!qprof_records.traced && fill_buckets(row, region, sums, span) < 0) ||
+        fill_declared(row, region, QPROF_DECLARED_FLOPS) < 0 ||
+        fill_declared(row, region, QPROF_DECLARED_RAM_BYTES) < 0 || fill_counts(row, region) < 0)
+        return -ENOMEM;
+    return fill_checkpoints(row, region, sums, span, event_count);
+}
+
+/* What is known of a region before any row is made. */
+struct outline {
+    struct sums sums;
+    uint64_t delegated;
+};
+
+static bool has_row(const struct qprof_report *report, const struct sums *sums)
+{
+    return sums->calls && !(sums->unfinished && report->traced && report->partial);
+}
+
+static int add_row(struct qprof_report *report, const struct qprof_region *region,
+                   const struct outline *outlines, const struct qprof_span *span)
+{
+    const struct outline *outline = &outlines[region->number];
+
+    if (!has_row(report, &outline->sums))
+        return 0;
+    struct qprof_row *row = qprof_report_add_row(report, region->name);
+    if (!row)
+        return -ENOMEM;
+    if (region->parent && has_row(report, &outlines[region->parent->number].sums) &&
+        qprof_set_text(&row->parent, region->parent->name) < 0)
+        return -ENOMEM;
+    fill_times(row, region, &outline->sums, span, outline->delegated);
+    return fill_details(row, region, &outline->sums, span, report->event_count);
+}
+
+static void outline_regions(struct outline *outlines, uint64_t now)
+{
+    for (const struct qprof_region *region = qprof_records.regions; region; region = region->hh.next) {
+        struct sums sums = outlines[region->number].sums = add_up(region, now);
+        struct outline *parent = region->parent ? &outlines[region->parent->number] : NULL;
+        if (parent && !parent->sums.own_threads)
+            parent->delegated += qprof_ticks_between(sums.main_thread_ticks, sums.union_ticks);
+    }
+}
+
+int qprof_add_region_rows(struct qprof_report *report, const struct qprof_span *span)
+{
+    pthread_mutex_lock(&qprof_records.lock);
+    struct outline *outlines = calloc(HASH_COUNT(qprof_records.regions) + 1, sizeof *outlines);
+    int status = outlines ? 0 : -ENOMEM;
+    if (outlines)
+        outline_regions(outlines, span->now.ticks);
+    for (const struct qprof_region *region = qprof_records.regions; region && status == 0;
+         region = region->hh.next)
+        status = add_row(report, region, outlines, span);
+    pthread_mutex_unlock(&qprof_records.lock);
+    free(outlines);
+    return status;
+}

@@ -1,0 +1,303 @@
+#include "region/run.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <math.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "machine/machine.h"
+#include "profile/profile.h"
+#include "region/markers.h"
+#include "region/partial.h"
+#include "region/records.h"
+#include "region/rows.h"
+#include "region/settings.h"
+#include "replay/replay.h"
+#include "report/guest.h"
+#include "report/number.h"
+#include "report/pass.h"
+#include "report/paths.h"
+#include "report/run_id.h"
+#include "support/message.h"
+#include "support/quote.h"
+#include "trace/tracer.h"
+
+enum {
+    COMMAND_SIZE = 8192,
+    TRACE_FOR_REPORTS = 16,
+};
+
+static const double partial_report_seconds = 30;
+
+/* A large job waits longer for its first partial report, to spare the file system that its ranks share. */
+static const double first_report_seconds_per_rank = 0.01;
+
+static struct {
+    struct qprof_settings settings; /* off, until the constructor has run */
+    struct qprof_outlet outlet;
+    char requested_path[PATH_MAX]; /* of the first process's report */
+    char command[COMMAND_SIZE];
+    size_t allowed_cpus;
+
+    pid_t process;
+    bool forked;
+    struct qprof_moment start;
+    uint64_t start_nanoseconds; /* since 1970 */
+
+    pthread_mutex_t lock; /* over what follows, and the outlet */
+    bool prepared, finished;
+} run;
+
+static bool in_a_pass(void)
+{
+    return run.outlet.pass_directory[0] != '\0';
+}
+
+static struct qprof_span span_until_now(void)
+{
+    long online = sysconf(_SC_NPROCESSORS_ONLN);
+    struct qprof_span span = {
+        .start = run.start,
+        .now = qprof_moment_now(),
+        .cycles_per_tick = qprof_cycles_per_tick(),
+        .online_cpus = online > 0 ? online : 1,
+    };
+
+    span.allowed_cpus = run.allowed_cpus ? run.allowed_cpus : span.online_cpus;
+    span.seconds_per_tick = qprof_seconds_per_tick(span.start, span.now);
+    return span;
+}
+
+static int describe_run(struct qprof_report *report, const struct qprof_span *span)
+{
+    char cpu[QPROF_NAME_SIZE];
+
+    report->started = 1e-9 * (double)run.start_nanoseconds;
+    report->run_seconds = 1e-9 * (double)(span->now.nanoseconds - span->start.nanoseconds);
+    if (!isnan(span->cycles_per_tick))
+        report->marker_cycles = qprof_records.marker_ticks * span->cycles_per_tick;
+    qprof_cpu_name(cpu);
+    if (qprof_set_text(&report->cpu, cpu) < 0 || qprof_set_text(&report->command, run.command) < 0)
+        return -ENOMEM;
+    return qprof_records.source ? qprof_records.source->fill_report(report) : 0;
+}
+
+/* A program that merely links the library writes nothing, unless it is being measured on purpose. */
+static bool wants_whole_run_row(void)
+{
+    return !qprof_records.threads && (in_a_pass() || (qprof_records.traced && !run.forked));
+}
+
+static void deliver(bool partial)
+{
+    struct qprof_report report = {.partial = partial};
+
+    if (!qprof_records.threads && !wants_whole_run_row())
+        return;
+    struct qprof_span span = span_until_now();
+    int status = describe_run(&report, &span);
+    if (status == 0)
+        status = wants_whole_run_row() ? qprof_add_whole_run_row(&report, &span)
+                                       : qprof_add_region_rows(&report, &span);
+    if (status < 0)
+        qprof_warn("there is not enough memory to make the report; use fewer distinct region names");
+    else if (report.row_count)
+        qprof_report_deliver(&report, &run.outlet);
+    qprof_report_free(&report);
+}
+
+enum occasion {
+    WHILE_RUNNING,
+    AT_SUDDEN_END, /* which may yet fail, as execve() does while PATH is searched */
+    AT_ABORT,
+    AT_EXIT,
+};
+
+static void hand_over(enum occasion occasion)
+{
+    struct qprof_host_state host;
+
+    qprof_enter_as_guest(&host);
+    pthread_mutex_lock(&run.lock);
+    if (!run.finished) {
+        run.finished = occasion >= AT_ABORT;
+        deliver(occasion == WHILE_RUNNING || occasion == AT_ABORT);
+        if (occasion != WHILE_RUNNING || qprof_records.traced)
+            qprof_profile_write();
+    }
+    pthread_mutex_unlock(&run.lock);
+    qprof_leave_as_guest(&host);
+}
+
+void qprof_run_deliver_partial(void)
+{
+    hand_over(WHILE_RUNNING);
+}
+
+/* A child of vfork() has its parent's memory, and so its parent's records. */
+static bool is_measured_process(void)
+{
+    return run.settings.mode != QPROF_MODE_OFF && getpid() == run.process;
+}
+
+/* Only the tracer sees _exit(). A forked child's regions are left out, as they are in the timed pass. */
+static void at_sudden_end(void)
+{
+    if (is_measured_process() && !(run.forked && qprof_records.threads))
+        hand_over(AT_SUDDEN_END);
+}
+
+/* Some MPI libraries end MPI_Abort() with exit(). */
+static bool mpi_is_unfinished(void)
+{
+    int (*initialised)(int *) = (int (*)(int *))dlsym(RTLD_DEFAULT, "MPI_Initialized");
+    int (*finalised)(int *) = (int (*)(int *))dlsym(RTLD_DEFAULT, "MPI_Finalized");
+    int began = 0, ended = 1;
+
+    return initialised && finalised && initialised(&began) == 0 && began && finalised(&ended) == 0 && !ended;
+}
+
+static void warn_of_other_threads_calls(void)
+{
+    pthread_mutex_lock(&qprof_records.lock);
+    for (struct qprof_region *region = qprof_records.regions; region; region = region->hh.next)
+        if (region->open_threads)
+            qprof_region_warn(region,
+                              "was still open on another thread at exit, so that call is not counted; "
+                              "end it, or join that thread first");
+    pthread_mutex_unlock(&qprof_records.lock);
+}
+
+void qprof_run_finish(void)
+{
+    if (!is_measured_process() || run.finished)
+        return;
+    qprof_markers_finish();
+    warn_of_other_threads_calls();
+    hand_over(run.outlet.is_rank && mpi_is_unfinished() ? AT_ABORT : AT_EXIT);
+
+    const char *written = run.outlet.destination.written;
+    if (*written && run.forked)
+        qprof_warn("a forked process had regions of its own; its report is %s", written);
+    else if (*written)
+        qprof_replay_at_exit(written);
+}
+
+bool qprof_run_prepare(void)
+{
+    enum qprof_mode mode = run.settings.mode;
+
+    if (mode == QPROF_MODE_OFF)
+        return false;
+    pthread_mutex_lock(&run.lock);
+    run.prepared = true;
+    bool running = !run.finished;
+    pthread_mutex_unlock(&run.lock);
+    return running;
+}
+
+void qprof_run_start_partial_reports(void)
+{
+    if (qprof_records.traced) {
+        double seconds;
+        if (run.settings.trace_for && qprof_parse_number(run.settings.trace_for, &seconds) && seconds > 0)
+            qprof_partial_reports_at_markers(run.start, 0,
+                                             fmin(seconds / TRACE_FOR_REPORTS, partial_report_seconds));
+        return;
+    }
+    if (run.forked) /* it may well end by _exit(), and a partial report would then be all that it left */
+        return;
+    double first = first_report_seconds_per_rank * fmax(run.outlet.rank.size, 1);
+    bool may_be_killed = run.outlet.is_rank || run.settings.batch_job;
+    if (!may_be_killed || qprof_partial_reports_in_background(first, partial_report_seconds) < 0)
+        qprof_partial_reports_at_markers(run.start, partial_report_seconds, partial_report_seconds);
+}
+
+static void note_process_start(void)
+{
+    run.process = getpid();
+    run.lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    run.prepared = false;
+    qprof_records.source = run.settings.mode == QPROF_MODE_TRACE ? qprof_trace_source() : NULL;
+    qprof_records.traced = qprof_records.source != NULL;
+    qprof_records.keep_checkpoints = in_a_pass();
+    qprof_records.is_rank = run.outlet.is_rank;
+    run.start_nanoseconds = qprof_nanoseconds(CLOCK_REALTIME);
+    run.start = qprof_moment_now();
+}
+
+/* A child's report goes beside its parent's, and never takes its place. */
+static void renew_outlet(void)
+{
+    char suffix[QPROF_RUN_ID_SIZE + sizeof "..csv"], path[PATH_MAX];
+
+    qprof_new_run_id(run.outlet.id);
+    run.outlet.destination.written[0] = '\0';
+    if (in_a_pass() || S_ISCHR(run.outlet.destination.found.st_mode))
+        return;
+    snprintf(suffix, sizeof suffix, ".%s.csv", run.outlet.id);
+    if (qprof_sibling_path(run.requested_path, suffix, path) < 0)
+        run.settings.mode = QPROF_MODE_OFF;
+    else
+        qprof_destination_init(&run.outlet.destination, path);
+    run.outlet.is_rank = false;
+}
+
+static void restart_in_child(void)
+{
+    int saved_errno = errno;
+
+    if (in_a_pass() && !run.settings.forks_write_passes)
+        run.settings.mode = QPROF_MODE_OFF;
+    run.forked = true;
+    qprof_markers_restart();
+    renew_outlet();
+    note_process_start();
+    qprof_restart_whole_run();
+    errno = saved_errno;
+}
+
+static size_t count_allowed_cpus(void)
+{
+    cpu_set_t cpus;
+    return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 0;
+}
+
+static void start(int argc, char **argv)
+{
+    if (qprof_markers_start() < 0 || pthread_atfork(NULL, NULL, restart_in_child) != 0) {
+        qprof_warn("the program has used up its memory or its thread keys, so markers are ignored");
+        run.settings.mode = QPROF_MODE_OFF;
+        return;
+    }
+    if (argc > 0)
+        qprof_quote_command(argv, run.command, sizeof run.command);
+    run.allowed_cpus = count_allowed_cpus();
+    qprof_outlet_init(&run.outlet, environ);
+    memcpy(run.requested_path, run.outlet.destination.path, sizeof run.requested_path);
+    if (run.settings.mode == QPROF_MODE_AUTO && !in_a_pass())
+        qprof_replay_note_start(argv, environ);
+    if (run.outlet.is_rank || run.settings.batch_job)
+        qprof_partial_reports_watch_main_thread();
+    if (qprof_active_tracer())
+        qprof_active_tracer()->on_sudden_end(at_sudden_end);
+    at_quick_exit(qprof_run_finish);
+    qprof_profile_start();
+    note_process_start();
+}
+
+void qprof_run_start(int argc, char **argv, char **envp)
+{
+    int saved_errno = errno;
+
+    if (!environ) /* libc's constructor is about to do the same */
+        environ = envp;
+    qprof_settings_read(&run.settings);
+    if (run.settings.mode != QPROF_MODE_OFF)
+        start(argc, argv);
+    errno = saved_errno;
+}

@@ -1,0 +1,51 @@
+#include "region/settings.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+#include "support/array.h"
+#include "support/message.h"
+
+static const char *const mode_names[] = {
+    [QPROF_MODE_OFF] = "off",           [QPROF_MODE_AUTO] = "auto",   [QPROF_MODE_TIME] = "time",
+    [QPROF_MODE_COUNTERS] = "counters", [QPROF_MODE_TRACE] = "trace",
+};
+
+static const char *const batch_job_variables[] = {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID"};
+
+static const char *variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static enum qprof_mode read_mode(void)
+{
+    const char *name = variable("QPROF_MODE");
+
+    if (getauxval(AT_SECURE))
+        return QPROF_MODE_OFF;
+    if (!name)
+        return QPROF_MODE_AUTO;
+    for (size_t mode = 0; mode < QPROF_COUNT_OF(mode_names); mode++)
+        if (strcmp(name, mode_names[mode]) == 0)
+            return (enum qprof_mode)mode;
+    qprof_warn("QPROF_MODE is \"%s\", so only time is measured; use auto, time, counters, trace or off",
+               name);
+    return QPROF_MODE_TIME;
+}
+
+void qprof_settings_read(struct qprof_settings *settings)
+{
+    const char *forks = variable("QPROF_PASS_FORKS");
+
+    *settings = (struct qprof_settings){
+        .mode = read_mode(),
+        .events = variable("QPROF_EVENTS"),
+        .trace_for = variable("QPROF_TRACE_FOR"),
+        .forks_write_passes = !forks || strcmp(forks, "off") != 0,
+    };
+    for (size_t i = 0; i < QPROF_COUNT_OF(batch_job_variables); i++)
+        settings->batch_job |= variable(batch_job_variables[i]) != NULL;
+}
