@@ -1,2 +1,82 @@
-install(TARGETS qprof qplot)
-install(FILES include/qprof.h TYPE INCLUDE)
+# What is installed, how other builds find it, and the Debian package. Every file finds the others by a
+# relative path, so a prefix can be chosen at installation or moved afterwards.
+include(CMakePackageConfigHelpers)
+
+# What a program needs besides the static library: those of the library's dependencies that are linked.
+get_target_property(linked qprof LINK_LIBRARIES)
+get_target_property(linked_too qprof_internal LINK_LIBRARIES)
+set(QPROF_PRIVATE_FLAGS "")
+string(REGEX MATCHALL "qprof_dep_[a-z]+" dependencies "${linked};${linked_too}")
+list(REMOVE_DUPLICATES dependencies)
+list(REMOVE_ITEM dependencies qprof_dep_zydis) # only the tracer and qplot decode instructions
+foreach(dependency IN LISTS dependencies)
+  get_target_property(library ${dependency} INTERFACE_LINK_LIBRARIES)
+  if(library)
+    target_link_libraries(qprof_static INTERFACE ${library})
+    string(APPEND QPROF_PRIVATE_FLAGS "${library} ")
+  endif()
+endforeach()
+target_link_libraries(qprof_static INTERFACE pthread dl m)
+string(APPEND QPROF_PRIVATE_FLAGS "-lpthread -ldl -lm")
+
+add_library(qprof_likwid INTERFACE)
+add_library(qprof::likwid ALIAS qprof_likwid)
+set_target_properties(qprof_likwid PROPERTIES EXPORT_NAME likwid)
+target_link_libraries(qprof_likwid INTERFACE qprof)
+target_compile_definitions(qprof_likwid INTERFACE LIKWID_PERFMON)
+target_include_directories(qprof_likwid INTERFACE
+  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/qprof-likwid>"
+  "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/qprof-likwid>")
+
+# The module has no code, so gfortran need only check it, and the project need not enable Fortran.
+find_program(QPROF_GFORTRAN gfortran)
+if(QPROF_GFORTRAN)
+  set(modules "${PROJECT_BINARY_DIR}/include")
+  file(MAKE_DIRECTORY "${modules}")
+  add_custom_command(OUTPUT "${modules}/qprof.mod" DEPENDS include/qprof.f90
+    COMMAND "${QPROF_GFORTRAN}" -fsyntax-only -J "${modules}" "${PROJECT_SOURCE_DIR}/include/qprof.f90"
+    COMMAND "${CMAKE_COMMAND}" -E touch "${modules}/qprof.mod" VERBATIM)
+  add_custom_target(qprof_fortran DEPENDS "${modules}/qprof.mod")
+  add_dependencies(qprof qprof_fortran)
+  target_include_directories(qprof INTERFACE "$<BUILD_INTERFACE:${modules}>")
+  install(FILES "${modules}/qprof.mod" TYPE INCLUDE)
+endif()
+
+install(TARGETS qplot)
+install(TARGETS qprof qprof_static qprof_likwid EXPORT qprof INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(DIRECTORY include/ TYPE INCLUDE)
+install(FILES docs/qprof.3 DESTINATION "${CMAKE_INSTALL_MANDIR}/man3")
+install(FILES LICENSE DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/qprof" RENAME copyright)
+
+set(generated "${PROJECT_BINARY_DIR}/packaging")
+file(RELATIVE_PATH QPROF_LIB_TO_INCLUDE "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+foreach(package qprof qprof-likwid)
+  configure_file(cmake/${package}.pc.in "${generated}/${package}.pc" @ONLY)
+  install(FILES "${generated}/${package}.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+endforeach()
+
+write_basic_package_version_file("${generated}/qprof-config-version.cmake" COMPATIBILITY SameMajorVersion)
+install(EXPORT qprof NAMESPACE qprof:: FILE qprof-config.cmake DESTINATION "${CMAKE_INSTALL_LIBDIR}/cmake/qprof")
+install(FILES "${generated}/qprof-config-version.cmake" DESTINATION "${CMAKE_INSTALL_LIBDIR}/cmake/qprof")
+
+if(NOT QPROF_TOP_LEVEL)
+  return()
+endif()
+
+install(CODE "set(libdir \"${CMAKE_INSTALL_LIBDIR}\")
+  set(bindir \"${CMAKE_INSTALL_BINDIR}\")
+  include(\"${PROJECT_SOURCE_DIR}/cmake/AfterInstall.cmake\")")
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The qprof maintainers")
+set(CPACK_PACKAGE_DESCRIPTION "Mark loops with QPROF_BEGIN and QPROF_END, link with -lqprof and run. qplot then
+draws each region on a hierarchical roofline, and says what limits it.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "gnuplot-nox | gnuplot")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "fonts-dejavu-core, pkg-config")
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON) # also has the package run ldconfig
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+include(CPack)
