@@ -7,6 +7,7 @@
 #include <stddef.h>
 
 #include "qplot/ceilings/ceilings.h"
+#include "qplot/loops/details.h"
 #include "report/report.h"
 
 /* A level (enum qprof_level), or one of these. */
@@ -41,10 +42,17 @@ enum qplot_what_if {
     QPLOT_WHAT_IF_COUNT,
 };
 
+enum {
+    QPLOT_NOISE_CYCLES = 250,
+    QPLOT_DOUBTFUL_CYCLES = 500,
+    QPLOT_MARKER_MULTIPLE = 20, /* a call shorter than this many pairs of markers is doubtful too */
+};
+
+/* Whether the mean call is long enough to time. */
 enum qplot_timing {
     QPLOT_TIMING_SOUND,
-    QPLOT_TIMING_DOUBTFUL, /* calls under 500 cycles, or under 20 times the markers' cost */
-    QPLOT_TIMING_NOISE,    /* calls under 250 cycles */
+    QPLOT_TIMING_DOUBTFUL,
+    QPLOT_TIMING_NOISE,
 };
 
 struct qplot_traffic {
@@ -58,8 +66,12 @@ struct qplot_traffic {
 
 /* One region or loop. It points into the report, which must outlive it. */
 struct qplot_codelet {
+    const struct qprof_report *report;
     const struct qprof_row *row;
-    struct qprof_roofs roofs; /* for its own threads and nodes */
+    struct qplot_codelet *parent;    /* or NULL */
+    struct qplot_loop_details *loop; /* NULL unless it is a loop whose instructions were analysed */
+    bool has_loops;                  /* loop rows break its own time down, so they are ranked in its place */
+    struct qprof_roofs roofs;        /* for its own threads and nodes */
 
     double seconds;     /* unknown where the roofs are another machine's, as then is every rate */
     double own_seconds; /* without inner regions */
@@ -85,8 +97,8 @@ struct qplot_codelet {
     enum qplot_timing timing;
 
     enum qplot_class class;
-    unsigned findings; /* bit 1 << class for each class whose advice applies */
-    char *more_advice; /* from qplot_add_advice() */
+    unsigned findings;      /* bit 1 << class for each class whose advice applies */
+    double advised_seconds; /* roof_seconds once that advice has been followed */
 
     double gain[QPLOT_WHAT_IF_COUNT];
     double best_gain;     /* what ranks it */
@@ -103,6 +115,7 @@ struct qplot_analysis {
 
     bool has_level[QPROF_LEVEL_COUNT]; /* some row has its bytes */
     bool has_roofs;                    /* some row has a bound */
+    bool has_rates;                    /* some row has GFLOP/s */
     double total_seconds;              /* of the whole run, or else of all regions */
     double program_gain[QPLOT_WHAT_IF_COUNT];
     double program_best_gain;
@@ -114,17 +127,25 @@ void qplot_analyse(const struct qprof_report *report, const struct qplot_ceiling
                    struct qplot_analysis *analysis);
 void qplot_analysis_free(struct qplot_analysis *analysis);
 
-/* Rank again, and sum the program's gains, after changing some codelets' gains. */
-void qplot_rank(struct qplot_analysis *analysis);
+/* The seconds of the run that a speed-up of this codelet saves, and what saving so many makes of the run. */
+double qplot_time_saved(const struct qplot_codelet *codelet, double gain);
+double qplot_program_gain(const struct qplot_analysis *analysis, double saved_seconds);
 
-/* The advice in sentences that cite the codelet's figures; "" if there is none. The caller frees it. */
+/* The share of the row's time that one of its buckets holds. */
+double qplot_bucket_share(const struct qprof_row *row, const struct qprof_bucket *bucket);
+
+/* Advice that cites the codelet's figures, with one suggestion a line; "" if there is none. The caller frees
+ * it. */
 char *qplot_advice(const struct qplot_codelet *codelet);
 
-/* Append whole sentences to a codelet's advice. */
-void qplot_add_advice(struct qplot_codelet *codelet, const char *sentences);
+/* In the same form: what a reader must know to trust the codelet's figures. */
+char *qplot_cautions(const struct qplot_codelet *codelet);
+
+/* The report's command, quoted for a shell, or a placeholder. */
+const char *qplot_command_of(const struct qprof_report *report);
 
 const char *qplot_bound_name(enum qplot_bound bound);       /* "L2", "compute"; NULL if unknown */
-const char *qplot_class_name(enum qplot_class class);       /* "lost reuse"; NULL if unknown */
-const char *qplot_what_if_name(enum qplot_what_if what_if); /* "data in L1" */
+const char *qplot_class_name(enum qplot_class class);       /* "reuse lost"; NULL if unknown */
+const char *qplot_what_if_name(enum qplot_what_if what_if); /* "with data in L1" */
 
 #endif

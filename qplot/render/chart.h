@@ -29,12 +29,15 @@ struct qplot_spot {
 struct qplot_chart {
     const char *caption; /* under the chart: the machine and the source of the figures; may be NULL */
     struct qplot_axis x, y;
-    double left_margin;  /* in pixels; 0 for the usual */
-    double right_margin; /* likewise */
+    double left_margin;   /* in pixels; 0 for the usual */
+    double right_margin;  /* likewise */
+    double footer_height; /* room to leave between the x axis's label and the caption */
+    bool crowded;         /* there are many points, so every label gets a leader, which may pass over them */
 
     /* Set by qplot_chart_begin(). */
     struct qplot_drawing *drawing;
     struct qplot_spot low, high; /* the corners of the plotting area */
+    double footer;               /* the height at which the footer starts */
     unsigned char *taken;        /* which parts of the picture hold something */
 };
 
@@ -44,6 +47,17 @@ void qplot_chart_end(struct qplot_chart *chart);
 
 struct qplot_spot qplot_chart_spot(const struct qplot_chart *chart, double x, double y);
 
+/* Write a spot as a gnuplot position: in the axes' units inside the plotting area. */
+void qplot_chart_write_place(const struct qplot_chart *chart, struct qplot_spot spot);
+
+/* Write text at a spot, whatever is there. `options` are those of gnuplot's `set label`. */
+void qplot_chart_text(const struct qplot_chart *chart, struct qplot_spot spot, const char *text,
+                      const char *options);
+
+/* The room that a label takes, in pixels. */
+double qplot_chart_text_width(const struct qplot_chart *chart, const char *text);
+double qplot_chart_line_height(const struct qplot_chart *chart);
+
 /* Keep labels off a point or a straight line. */
 void qplot_chart_reserve_point(struct qplot_chart *chart, struct qplot_spot spot);
 void qplot_chart_reserve_line(struct qplot_chart *chart, struct qplot_spot from, struct qplot_spot to);
@@ -52,12 +66,18 @@ void qplot_chart_reserve_line(struct qplot_chart *chart, struct qplot_spot from,
  * writes nothing, if there is no room. */
 bool qplot_chart_label(struct qplot_chart *chart, double x, double y, const char *text);
 
+/* The same for whichever of several spots has the nearest room. */
+bool qplot_chart_label_any(struct qplot_chart *chart, const struct qplot_spot *spots, size_t count,
+                           const char *text);
+
 /* Label a line along its slope, in free room as near to `from` as possible. `colour` is "#rrggbb". */
 bool qplot_chart_label_line(struct qplot_chart *chart, struct qplot_spot from, struct qplot_spot to,
                             const char *text, const char *colour);
 
 /* Have the page show `text`, which may have several lines, when the pointer is at this point. */
 void qplot_chart_hover(struct qplot_chart *chart, double x, double y, const char *text);
+
+void qplot_chart_hover_at(struct qplot_chart *chart, struct qplot_spot spot, const char *text);
 
 /* Colour-blind safe colours ("#rrggbb") with gnuplot point types. Indices wrap around; an enum qprof_level
  * or enum qplot_bound gives that level's style in every picture. */

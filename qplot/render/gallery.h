@@ -7,7 +7,12 @@
 #include <stdio.h>
 
 #include "qplot/support/formats.h"
+#include "qplot/support/stream.h"
 #include "support/message.h"
+
+enum {
+    QPLOT_TERMINAL_LINE = 17 /* the pixels of a picture's height that one line of a terminal stands for */
+};
 
 /* A place where the page shows values on hover, in pixels from the picture's bottom left corner. */
 struct qplot_hover {
@@ -26,8 +31,7 @@ struct qplot_drawing {
     size_t hover_count;
     char *svg; /* after qplot_gallery_render(); NULL if it could not be drawn */
 
-    char *commands; /* what `script` writes to */
-    size_t commands_size;
+    struct qplot_string commands; /* what `script` writes to */
 };
 
 struct qplot_gallery {
@@ -42,7 +46,8 @@ struct qplot_gallery *qplot_gallery_new(const char *directory, enum qplot_pictur
 void qplot_gallery_free(struct qplot_gallery *gallery);
 
 /* Start NAME.gp, which draws NAME.svg. `name` is made of letters, digits, '-' and '_'. The gallery owns
- * the drawing. Text is never "enhanced": _ ^ { } stand for themselves. */
+ * the drawing. Text is never "enhanced": _ ^ { } stand for themselves. Multiply point sizes by
+ * the script's variable `dot`, which evens them out over the formats. */
 struct qplot_drawing *qplot_gallery_add(struct qplot_gallery *gallery, const char *name, const char *title,
                                         int width, int height);
 
@@ -51,6 +56,10 @@ struct qplot_drawing *qplot_gallery_add(struct qplot_gallery *gallery, const cha
  * run, and its picture is left alone: the fresh one becomes NAME.new.gp, with a message. A missing or
  * failing gnuplot costs a warning. Returns 0, or a negative errno if the scripts cannot be written. */
 int qplot_gallery_render(struct qplot_gallery *gallery, FILE *terminal, struct qprof_error *error);
+
+/* Remove from a rendered gallery's folder the unedited scripts, with their pictures, that it no longer has.
+ */
+void qplot_gallery_remove_stale(const struct qplot_gallery *gallery);
 
 /* Write any text as a quoted gnuplot string, for a command or a data block, in which nothing is run or
  * expanded. It is cut to `columns` characters (0: no limit). */

@@ -14,8 +14,7 @@
 
 struct qplot_page {
     FILE *out;
-    char *html;
-    size_t size;
+    struct qplot_string html;
 };
 
 /* The page must stay where it is until qplot_page_end(). */
@@ -31,7 +30,7 @@ void qplot_html_text(FILE *out, const char *text);
 /* Write <TAG>text</TAG>. `tag` may carry attributes: "p class=note". */
 void qplot_html_element(FILE *out, const char *tag, const char *text);
 
-/* Embed a rendered picture with its values on hover, or say that gnuplot did not draw it. */
+/* Embed a rendered picture with its values on hover, or say that gnuplot did not draw it. NULL is nothing. */
 void qplot_html_drawing(FILE *out, const struct qplot_drawing *drawing);
 
 #endif

@@ -12,6 +12,9 @@ char *qplot_printable(const char *text, size_t columns);
 /* The terminal columns that printable text takes. */
 size_t qplot_text_width(const char *text);
 
+/* Where the first line of printable text ends: at a space if possible, within `columns`. */
+const char *qplot_line_end(const char *text, size_t columns);
+
 /* Print a paragraph broken at spaces to fit `columns`. The first line starts with `lead`, and later ones
  * are indented as far. The text is made printable first. */
 void qplot_print_wrapped(FILE *out, const char *lead, const char *text, size_t columns);

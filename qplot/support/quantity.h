@@ -18,7 +18,11 @@ struct qplot_quantity {
 
 struct qplot_quantity qplot_quantity(double value, enum qplot_unit unit);
 
-/* For programs: whole numbers in full, others to `digits` (1 to 15) significant digits. */
-struct qplot_quantity qplot_digits(double value, int digits);
+/* The text alone, valid until the end of the statement. */
+#define QPLOT_FIGURE(value) (qplot_quantity(value, QPLOT_NUMBER).text)
+#define QPLOT_SHARE(value) (qplot_quantity(value, QPLOT_PERCENT).text)
+#define QPLOT_DURATION(value) (qplot_quantity(value, QPLOT_SECONDS).text)
+#define QPLOT_SIZE(value) (qplot_quantity(value, QPLOT_BYTES).text)
+#define QPLOT_TIMES(value) (qplot_quantity(value, QPLOT_FACTOR).text)
 
 #endif

@@ -1,0 +1,274 @@
+/* Findings put into words: the evidence from the codelet's own figures, then what to try. */
+#include <math.h>
+
+#include "qplot/analysis/cost.h"
+#include "qplot/analysis/findings.h"
+#include "qplot/support/quantity.h"
+#include "qplot/support/stream.h"
+
+static double per_call(const struct qplot_codelet *codelet, enum qprof_figure figure)
+{
+    return codelet->row->figure[figure] / fmax(codelet->row->figure[QPROF_CALLS], 1);
+}
+
+/* The cache in front of `level`, which would have to hold the data. */
+static const char *nearer_cache(const struct qplot_codelet *codelet, enum qprof_level level)
+{
+    if (level <= QPROF_L3)
+        return qprof_level_name(level - 1);
+    return isnan(codelet->level[QPROF_L3].bytes) ? "the last cache" : "L3";
+}
+
+static void advise_unused_lines(FILE *out, const struct qplot_codelet *codelet,
+                                const struct qplot_finding *finding)
+{
+    double bytes = codelet->level[finding->level].bytes;
+    double fetches = bytes / codelet->row->figure[QPROF_FOOTPRINT_BYTES];
+
+    fprintf(out, "Cache lines are mostly unused: %s moves %s, %s the %s that the code loads and stores",
+            qprof_level_name(finding->level), QPLOT_SIZE(bytes), QPLOT_TIMES(finding->ratio),
+            QPLOT_SIZE(codelet->level[QPROF_L1].bytes));
+    if (fetches > 2.5)
+        fprintf(
+            out,
+            ", and each line crosses it about %s times. Interchange the loops so that the innermost has unit "
+            "stride, or tile (block) them where both directions are needed. For one field of a record use a "
+            "structure of arrays; for indirect accesses, sort the indices.\n",
+            QPLOT_FIGURE(fetches));
+    else
+        fputs(". Keep the values in use next to each other, as in a structure of arrays, or interchange the "
+              "loops so "
+              "that the innermost has unit stride.\n",
+              out);
+}
+
+static void advise_lost_reuse(FILE *out, const struct qplot_codelet *codelet,
+                              const struct qplot_finding *finding)
+{
+    const char *level = qprof_level_name(finding->level), *cache = nearer_cache(codelet, finding->level);
+    double bytes = codelet->level[finding->level].bytes;
+
+    if (finding->inferred)
+        fprintf(out, "Reuse seems lost to %s's capacity: %s moves %s where %s would do", cache, level,
+                QPLOT_SIZE(bytes), QPLOT_SIZE(finding->left[finding->level]));
+    else
+        fprintf(out, "Reuse is lost to %s's capacity: %s moves %s what one pass over its %s of data needs",
+                cache, level, QPLOT_TIMES(finding->ratio),
+                QPLOT_SIZE(per_call(codelet, QPROF_FOOTPRINT_BYTES)));
+    if (qplot_is_unfiltered(codelet, finding->level))
+        fprintf(
+            out,
+            ". If the passes can be reordered, tile them: do all on one block that fits %s, then the next.\n",
+            cache);
+    else
+        fprintf(out, ". Tile (block) the loops so that data is used again while it is still in %s.\n", cache);
+}
+
+static void advise_write_allocate(FILE *out, const struct qplot_codelet *codelet,
+                                  const struct qplot_finding *finding)
+{
+    fprintf(out,
+            "Write-allocate %s %s of the RAM traffic (%s): lines are read only to be overwritten. Write that "
+            "output with "
+            "non-temporal stores, or update it in place.\n",
+            finding->inferred ? "may be" : "is", QPLOT_SHARE(finding->ratio),
+            QPLOT_SIZE(finding->ratio * codelet->level[QPROF_RAM].bytes));
+}
+
+static void advise_streaming(FILE *out, const struct qplot_codelet *codelet,
+                             const struct qplot_finding *finding)
+{
+    const struct qplot_traffic *traffic = &codelet->level[finding->level];
+    bool unfiltered = qplot_is_unfiltered(codelet, finding->level);
+
+    fprintf(out, "It streams %s through %s", QPLOT_SIZE(traffic->bytes), qprof_level_name(finding->level));
+    if (codelet->flops > 0)
+        fprintf(out, " at %s flop/byte", QPLOT_FIGURE(traffic->intensity));
+    fprintf(out,
+            "%s. Do more with each byte: fuse loops that share this data, use narrower types, or work on "
+            "several vectors "
+            "at once.%s\n",
+            unfiltered ? ", with no reuse" : "",
+            !unfiltered && isnan(codelet->row->figure[QPROF_FOOTPRINT_BYTES])
+                ? " If it visits data more than once, tile the loops."
+                : "");
+}
+
+static void advise_l1_traffic(FILE *out, const struct qplot_codelet *codelet,
+                              const struct qplot_finding *finding)
+{
+    double store_share = codelet->row->figure[QPROF_STORE_BYTES] / codelet->level[QPROF_L1].bytes;
+
+    fprintf(out, "L1 traffic is heavy: %s bytes per flop",
+            QPLOT_FIGURE(1 / codelet->level[QPROF_L1].intensity));
+    if (store_share >= 0.1)
+        fprintf(out, ", %s of them stores", QPLOT_SHARE(store_share));
+    if (finding->ratio < 100)
+        fprintf(out, ", and %s that of any farther level", QPLOT_TIMES(finding->ratio));
+    fputs(". Unroll an outer loop and merge its copies (unroll and jam), so that values stay in registers.\n",
+          out);
+}
+
+static void advise_scalar(FILE *out, const struct qplot_codelet *codelet, const struct qplot_finding *finding)
+{
+    double scalar_peak = qplot_mixed_peak(codelet, &codelet->roofs, QPROF_PEAK_DP_SCALAR);
+
+    if (qplot_is_minor(finding)) {
+        fprintf(out, "%s of its flops are scalar, but vectorising gains little until the traffic falls.\n",
+                QPLOT_SHARE(finding->ratio));
+        return;
+    }
+    if (finding->inferred)
+        fprintf(out, "Its %s GFLOP/s suggest scalar arithmetic", QPLOT_FIGURE(codelet->gflops));
+    else
+        fprintf(out, "%s of its flops are scalar", QPLOT_SHARE(finding->ratio));
+    if (!isnan(scalar_peak / codelet->peak))
+        fprintf(out, " (the scalar peak is %s of %s GFLOP/s)", QPLOT_FIGURE(scalar_peak),
+                QPLOT_FIGURE(codelet->peak));
+    fputs(". Vectorise the inner loop: give it unit stride (interchange, structure of arrays) and no "
+          "branches, add "
+          "restrict or #pragma omp simd, and compile with -O3 -march=native.\n",
+          out);
+}
+
+static void advise_latency(FILE *out, const struct qplot_codelet *codelet,
+                           const struct qplot_findings *findings)
+{
+    bool threaded = codelet->row->figure[QPROF_THREADS] > 1;
+
+    fprintf(out,
+            "It is far below every roof: the busiest, %s, is %s used. Look for latency (chains of dependent "
+            "operations or "
+            "loads, divides, calls, page faults), unpredictable branches%s%s. Several accumulators or "
+            "prefetching hide latency.\n",
+            qplot_bound_name(findings->limit), QPLOT_SHARE(findings->busiest),
+            isnan(codelet->vector_share) && codelet->flops > 0 ? ", loops that are not vectorised" : "",
+            threaded ? ", and imbalance or false sharing between threads"
+                     : ", and imbalance if it runs in parallel");
+}
+
+static void advise_no_flops(FILE *out, const struct qplot_codelet *codelet,
+                            const struct qplot_findings *findings)
+{
+    fputs("It does no flops, so judge it by bandwidth", out);
+    if (findings->limit < QPLOT_BOUND_COMPUTE) {
+        const struct qplot_traffic *traffic = &codelet->level[findings->limit];
+        fprintf(out, ": it moves %s at %s", QPLOT_SIZE(traffic->bytes), qplot_bound_name(findings->limit));
+        if (!isnan(traffic->saturation))
+            fprintf(out, ", at %s of that level's ceiling", QPLOT_SHARE(traffic->saturation));
+    }
+    if (findings->limit == QPLOT_BOUND_UNKNOWN || findings->limit == (enum qplot_bound)QPROF_L1 ||
+        findings->count == 0)
+        fputs(". Its integer work and branches set the pace: vectorise them, remove branches, or skip work",
+              out);
+    fputs(".\n", out);
+}
+
+static void advise_compute(FILE *out, const struct qplot_codelet *codelet)
+{
+    double fused_share = codelet->row->figure[QPROF_FMA_FLOPS] / codelet->flops;
+
+    fputs("Arithmetic limits it, not traffic", out);
+    if (!isnan(codelet->gflops / codelet->peak))
+        fprintf(out, ": it reaches %s of a peak of %s GFLOP/s", QPLOT_FIGURE(codelet->gflops),
+                QPLOT_FIGURE(codelet->peak));
+    else if (isfinite(codelet->level[QPROF_L1].intensity))
+        fprintf(out, ": it does %s flops per byte even at L1",
+                QPLOT_FIGURE(codelet->level[QPROF_L1].intensity));
+    if (fused_share < 0.5)
+        fprintf(out, ". Only %s of its flops are fused multiply-adds", QPLOT_SHARE(fused_share));
+    fprintf(out,
+            ". To near the peak, %s (-march=native), keep several independent chains in flight, and avoid "
+            "divides.\n",
+            isnan(codelet->vector_share) ? "vectorise with FMA" : "use the widest vectors and FMA");
+}
+
+static void advise_at_roof(FILE *out, const struct qplot_codelet *codelet)
+{
+    bool compute = codelet->bound == QPLOT_BOUND_COMPUTE;
+
+    fprintf(out, "It is at the roof, with %s of the %s %s", QPLOT_SHARE(codelet->roof_fraction),
+            compute ? "peak of" : "bandwidth of",
+            compute ? QPLOT_FIGURE(codelet->peak) : qplot_bound_name(codelet->bound));
+    if (compute)
+        fprintf(out, " GFLOP/s. Only fewer flops%s can make it faster.\n",
+                codelet->single_share < 0.5 ? " or single precision" : "");
+    else
+        fputs(". Only moving fewer bytes there can make it faster.\n", out);
+}
+
+static void advise(FILE *out, const struct qplot_codelet *codelet, const struct qplot_finding *finding)
+{
+    static void (*const writers[QPLOT_CLASS_COUNT])(FILE *, const struct qplot_codelet *,
+                                                    const struct qplot_finding *) = {
+        [QPLOT_CLASS_UNUSED_LINES] = advise_unused_lines,     [QPLOT_CLASS_LOST_REUSE] = advise_lost_reuse,
+        [QPLOT_CLASS_WRITE_ALLOCATE] = advise_write_allocate, [QPLOT_CLASS_STREAMING] = advise_streaming,
+        [QPLOT_CLASS_L1_TRAFFIC] = advise_l1_traffic,         [QPLOT_CLASS_SCALAR] = advise_scalar,
+    };
+    writers[finding->class](out, codelet, finding);
+}
+
+static void advise_on_figures(FILE *out, const struct qplot_codelet *codelet)
+{
+    struct qplot_findings findings;
+
+    qplot_find(codelet, &findings);
+    const struct qplot_finding *first = qplot_finding_of(&findings, codelet->class);
+    if (codelet->class == QPLOT_CLASS_NO_FLOPS)
+        advise_no_flops(out, codelet, &findings);
+    if (codelet->class == QPLOT_CLASS_COMPUTE)
+        advise_compute(out, codelet);
+    if (qplot_is_at_roof(codelet))
+        advise_at_roof(out, codelet);
+    if (first)
+        advise(out, codelet, first);
+    if (qplot_is_far_below(&findings))
+        advise_latency(out, codelet, &findings);
+
+    /* Inferred waste at a level that is nearly idle would only distract. */
+    for (const struct qplot_finding *finding = findings.list; finding < findings.list + findings.count;
+         finding++) {
+        if (finding != first && !(qplot_is_far_below(&findings) && finding->inferred))
+            advise(out, codelet, finding);
+    }
+}
+
+static void advise_balance(FILE *out, const char *workers, double imbalance, const char *remedy)
+{
+    if (imbalance >= 1.15)
+        fprintf(out,
+                "Its %s are imbalanced: the slowest takes %s the mean time. Share the work more evenly%s.\n",
+                workers, QPLOT_TIMES(imbalance), remedy);
+}
+
+/* With a traced pass behind it, an estimate comes from the cache model's sampling; otherwise from counters.
+ */
+static void say_tentative(FILE *out, const struct qplot_codelet *codelet)
+{
+    bool traced = codelet->row->bytes_source[QPROF_L1] == QPROF_SOURCE_TRACE;
+
+    fprintf(out, "This is tentative, as it rests on an estimate. To settle it: %sqplot run -- %s\n",
+            traced ? "QPROF_SAMPLING=off " : "", qplot_command_of(codelet->report));
+}
+
+const char *qplot_command_of(const struct qprof_report *report)
+{
+    return report->command && *report->command ? report->command : "COMMAND";
+}
+
+char *qplot_advice(const struct qplot_codelet *codelet)
+{
+    const double *figure = codelet->row->figure;
+    struct qplot_string advice;
+    FILE *out = qplot_string_begin(&advice);
+
+    if (codelet->class != QPLOT_CLASS_UNKNOWN)
+        advise_on_figures(out, codelet);
+    for (size_t i = 0; codelet->loop && i < codelet->loop->advice_count; i++)
+        fprintf(out, "%s: %s\n", codelet->loop->advice[i].title, codelet->loop->advice[i].text);
+    advise_balance(out, "threads", codelet->imbalance, ", for example with a dynamic schedule");
+    advise_balance(out, "ranks", figure[QPROF_GREATEST_SECONDS] / figure[QPROF_MEAN_SECONDS], "");
+    if (codelet->tentative)
+        say_tentative(out, codelet);
+    return qplot_string_end(&advice);
+}

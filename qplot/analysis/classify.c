@@ -1,0 +1,117 @@
+/* From a codelet's findings to its one class. */
+#include <math.h>
+
+#include "qplot/analysis/cost.h"
+#include "qplot/analysis/findings.h"
+#include "qplot/analysis/steps.h"
+
+/* Whether removing the waste would relieve what limits the codelet now. */
+static bool relieves_limit(const struct qplot_codelet *codelet, const struct qplot_findings *findings,
+                           const struct qplot_finding *finding)
+{
+    if (findings->limit >= QPLOT_BOUND_COMPUTE)
+        return finding->class == QPLOT_CLASS_SCALAR;
+    if (finding->class == QPLOT_CLASS_SCALAR)
+        return finding->inferred || (finding == findings->list && !qplot_is_at_roof(codelet));
+    return finding->left[findings->limit] < 0.95 * codelet->level[findings->limit].bytes;
+}
+
+/* Repeated plain passes over an array lose reuse too, but to their author they are streams. */
+static bool is_repeated_stream(const struct qplot_codelet *codelet, const struct qplot_finding *finding)
+{
+    return finding->class == QPLOT_CLASS_LOST_REUSE && qplot_is_unfiltered(codelet, finding->level);
+}
+
+static const struct qplot_finding *main_waste(const struct qplot_codelet *codelet,
+                                              const struct qplot_findings *findings)
+{
+    for (const struct qplot_finding *finding = findings->list; finding < findings->list + findings->count;
+         finding++) {
+        if (!qplot_is_minor(finding) && !is_repeated_stream(codelet, finding) &&
+            relieves_limit(codelet, findings, finding))
+            return finding;
+    }
+    return NULL;
+}
+
+/* Whether the waste itself can hold a codelet far below the roofs: cache misses with no prefetching, or
+ * scalar code, which seldom fills its units. */
+static bool explains_slowness(const struct qplot_findings *findings, const struct qplot_finding *waste)
+{
+    return waste && (waste->class == QPLOT_CLASS_UNUSED_LINES ||
+                     (waste->class == QPLOT_CLASS_SCALAR && (waste->inferred || findings->busiest >= 0.1)));
+}
+
+static enum qplot_class choose_class(const struct qplot_codelet *codelet,
+                                     const struct qplot_findings *findings)
+{
+    const struct qplot_finding *waste = main_waste(codelet, findings);
+    const struct qplot_finding *streaming = qplot_finding_of(findings, QPLOT_CLASS_STREAMING);
+
+    if (codelet->flops == 0)
+        return QPLOT_CLASS_NO_FLOPS;
+    if (codelet->bound == QPLOT_BOUND_UNKNOWN && codelet->traffic_level == QPLOT_BOUND_UNKNOWN)
+        return QPLOT_CLASS_UNKNOWN;
+    if (qplot_is_far_below(findings) && !explains_slowness(findings, waste))
+        return QPLOT_CLASS_LATENCY;
+    if (waste)
+        return waste->class;
+    if (qplot_is_at_roof(codelet) && !(streaming && qplot_is_unfiltered(codelet, streaming->level)))
+        return QPLOT_CLASS_AT_ROOF;
+    if (findings->limit == QPLOT_BOUND_COMPUTE)
+        return QPLOT_CLASS_COMPUTE;
+    if (streaming)
+        return QPLOT_CLASS_STREAMING;
+    return findings->count ? findings->list[0].class : QPLOT_CLASS_UNKNOWN;
+}
+
+/* The least time with every finding's waste gone. */
+static double advised_seconds(const struct qplot_codelet *codelet, const struct qplot_findings *findings)
+{
+    struct qplot_cost cost = qplot_roof_cost(codelet, &codelet->roofs);
+    const struct qplot_finding *allocate = qplot_finding_of(findings, QPLOT_CLASS_WRITE_ALLOCATE);
+
+    for (int level = 0; level < QPROF_LEVEL_COUNT; level++) {
+        double bytes = codelet->level[level].bytes, left = bytes;
+        for (const struct qplot_finding *finding = findings->list; finding < findings->list + findings->count;
+             finding++)
+            left = finding == allocate ? left : fmin(left, finding->left[level]);
+        /* The other remedies keep the write-allocate: as many bytes as now, or at most half of what is left.
+         */
+        if (allocate)
+            left -= fmin(bytes - allocate->left[level], level == QPROF_RAM ? left / 2 : left);
+        cost.seconds[level] *= left / bytes;
+    }
+    return isnan(codelet->roof_seconds) ? NAN : qplot_longest(&cost);
+}
+
+static bool rests_on_estimate(const struct qplot_codelet *codelet, const struct qplot_findings *findings)
+{
+    struct qplot_cost cost = qplot_roof_cost(codelet, &codelet->roofs);
+    unsigned used = 0;
+
+    if (codelet->class == QPLOT_CLASS_UNKNOWN)
+        return false;
+    for (size_t i = 0; i < findings->count; i++)
+        used |= findings->list[i].rests_on;
+    for (int level = 0; level < QPROF_LEVEL_COUNT; level++) {
+        /* An estimate is easily off by half, which could make its level the bound. */
+        bool matters = used & 1U << level || cost.seconds[level] >= codelet->roof_seconds / 2;
+        if (matters && codelet->level[level].estimated)
+            return true;
+    }
+    return codelet->row->flops_source == QPROF_SOURCE_ESTIMATED;
+}
+
+void qplot_classify(struct qplot_codelet *codelet)
+{
+    struct qplot_findings findings;
+
+    qplot_find(codelet, &findings);
+    codelet->class = choose_class(codelet, &findings);
+    codelet->findings = 1U << codelet->class;
+    for (size_t i = 0; i < findings.count; i++)
+        codelet->findings |= 1U << findings.list[i].class;
+    codelet->advised_seconds = advised_seconds(codelet, &findings);
+    codelet->tentative = rests_on_estimate(codelet, &findings);
+}

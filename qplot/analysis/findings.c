@@ -1,0 +1,280 @@
+/* Each rule compares the traffic with the least that the same work needs. The roofs then say how much each
+ * finding weighs, so waste at a level that has bandwidth to spare is passed over. */
+#include "qplot/analysis/findings.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "qplot/analysis/cost.h"
+
+static const double clear_excess = 1.3;      /* traffic over its least possible value that counts as waste */
+static const double least_weight = 0.06;     /* of a finding worth acting on */
+static const double least_allocate = 0.08;   /* share of RAM traffic */
+static const double heavy_l1_ratio = 2.5;    /* L1 bytes over those of any farther level */
+static const double unfiltered_share = 0.75; /* of L1 bytes */
+static const double far_below_share = 0.25;  /* of every ceiling */
+static const double at_roof_share = 0.8;
+
+/* A typical core's bytes and flops per cycle. They weigh findings where no roofs are known, and are never
+ * shown. */
+static const struct qprof_roofs typical_roofs = {.value = {64, 28, 14, 10, 6, 16, 8, 2, 32, 16, 2}};
+
+struct evidence {
+    const struct qplot_codelet *codelet;
+    const double *figure, *bytes;
+    const struct qprof_roofs *roofs;
+    struct qplot_cost cost;
+    double plain_stores; /* bytes; NAN if unknown */
+};
+
+bool qplot_is_unfiltered(const struct qplot_codelet *codelet, enum qprof_level level)
+{
+    return codelet->level[level].bytes >= unfiltered_share * codelet->level[QPROF_L1].bytes;
+}
+
+bool qplot_is_far_below(const struct qplot_findings *findings)
+{
+    return findings->busiest < far_below_share;
+}
+
+bool qplot_is_at_roof(const struct qplot_codelet *codelet)
+{
+    return codelet->roof_fraction >= at_roof_share;
+}
+
+bool qplot_is_minor(const struct qplot_finding *finding)
+{
+    return !(finding->weight >= least_weight);
+}
+
+/* Transfers and arithmetic overlap in part, so the cost lies between the sum of its terms and the greatest.
+ */
+static double combined(const struct qplot_cost *cost)
+{
+    double sum = 0;
+
+    for (int term = 0; term < QPLOT_TERM_COUNT; term++)
+        sum += cost->seconds[term] > 0 ? cost->seconds[term] * sqrt(cost->seconds[term]) : 0;
+    return cbrt(sum * sum);
+}
+
+/* Set the finding's weight and level from the bytes that it leaves. */
+static void weigh(const struct evidence *evidence, struct qplot_finding *finding)
+{
+    struct qplot_cost after = evidence->cost;
+    double saved[QPROF_LEVEL_COUNT];
+
+    for (int level = 0; level < QPROF_LEVEL_COUNT; level++) {
+        after.seconds[level] *= finding->left[level] / evidence->bytes[level];
+        saved[level] = evidence->cost.seconds[level] - after.seconds[level];
+    }
+    enum qplot_bound most = qplot_greatest(saved, QPROF_LEVEL_COUNT);
+    if (most == QPLOT_BOUND_UNKNOWN)
+        return;
+    finding->weight = 1 - combined(&after) / combined(&evidence->cost);
+    finding->level = (enum qprof_level)most;
+    finding->ratio = evidence->bytes[most] / finding->left[most];
+    finding->rests_on |= 1U << most;
+}
+
+/* Leave no more than `least` at the levels past L1 that clearly exceed `limit`. */
+static void trim(struct qplot_finding *finding, double limit, double least)
+{
+    for (int level = QPROF_L2; level < QPROF_LEVEL_COUNT; level++) {
+        if (finding->left[level] > limit)
+            finding->left[level] = least;
+    }
+}
+
+/* The traffic of a level that reads each line touched once, and writes each dirty one back once. */
+static double compulsory_bytes(const struct evidence *evidence)
+{
+    double footprint = evidence->figure[QPROF_FOOTPRINT_BYTES];
+
+    return footprint > 0 ? footprint + fmin(footprint, evidence->plain_stores) : NAN;
+}
+
+/* With every line used in full, a loaded byte crosses a level at most once and a stored byte twice.
+ * The ratio is the traffic over that. */
+static void find_unused_lines(const struct evidence *evidence, struct qplot_finding *finding)
+{
+    double l1 = evidence->bytes[QPROF_L1], most_useful = l1 + evidence->plain_stores;
+
+    finding->rests_on = 1U << QPROF_L1;
+    if (isnan(most_useful))
+        trim(finding, 2.1 * l1, l1);
+    else
+        trim(finding, clear_excess * most_useful, fmin(l1, compulsory_bytes(evidence)));
+    weigh(evidence, finding);
+    finding->ratio = evidence->bytes[finding->level] / l1;
+}
+
+/* Without a footprint, the farthest level shows how little data there is, as may the author's model. */
+static double inferred_compulsory_bytes(const struct evidence *evidence)
+{
+    double declared = evidence->figure[QPROF_DECLARED_RAM_BYTES], farthest = NAN;
+
+    for (int level = QPROF_L2; level < QPROF_LEVEL_COUNT; level++)
+        farthest = isnan(evidence->bytes[level]) ? farthest : evidence->bytes[level];
+    farthest = fmax(farthest, evidence->bytes[QPROF_L4]);   /* two memories may hold different arrays */
+    return farthest > 2.1 * declared ? declared : farthest; /* up to twice as much may be write-allocate */
+}
+
+/* The ratio is the traffic over the compulsory traffic. */
+static void find_lost_reuse(const struct evidence *evidence, struct qplot_finding *finding)
+{
+    double compulsory = compulsory_bytes(evidence);
+
+    finding->inferred = isnan(compulsory);
+    if (finding->inferred) {
+        compulsory = inferred_compulsory_bytes(evidence);
+        finding->rests_on = 1U << QPROF_RAM;
+    }
+    trim(finding, (finding->inferred ? 1.5 : clear_excess) * compulsory, compulsory);
+    weigh(evidence, finding);
+}
+
+/* Without the tracer's count: RAM moves more than the code asked for, but at most twice as much. */
+static double infer_allocated(const struct evidence *evidence)
+{
+    double asked = fmin(evidence->bytes[QPROF_L1], evidence->figure[QPROF_DECLARED_RAM_BYTES]);
+    double ram = evidence->bytes[QPROF_RAM];
+
+    return ram > 1.15 * asked && ram <= 2.1 * asked ? fmin(ram - asked, ram / 2) : NAN;
+}
+
+/* The ratio is the share of RAM traffic that is read only to be overwritten. */
+static void find_write_allocate(const struct evidence *evidence, struct qplot_finding *finding)
+{
+    double allocated = evidence->figure[QPROF_ALLOCATE_BYTES], ram = evidence->bytes[QPROF_RAM];
+
+    finding->inferred = isnan(allocated);
+    if (finding->inferred) {
+        allocated = infer_allocated(evidence);
+        finding->rests_on = 1U << QPROF_L1;
+    }
+    /* Non-temporal stores pay only where lines are written whole. */
+    if (!(allocated >= least_allocate * ram) || allocated > clear_excess * evidence->plain_stores)
+        return;
+    finding->left[QPROF_RAM] = fmax(ram - allocated, 0);
+    for (int level = QPROF_L2; level <= QPROF_L3; level++)
+        finding->left[level] -= fmin(2 * allocated, finding->left[level]);
+    weigh(evidence, finding);
+    finding->level = QPROF_RAM;
+    finding->rests_on |= 1U << QPROF_RAM;
+    finding->ratio = allocated / ram;
+}
+
+/* The ratio is L1's bytes over the most that any farther level moves. */
+static void find_l1_traffic(const struct evidence *evidence, struct qplot_finding *finding)
+{
+    double l1 = evidence->bytes[QPROF_L1], farther = NAN;
+    struct qplot_cost at_peak = qplot_roof_cost(evidence->codelet, evidence->roofs);
+
+    for (int level = QPROF_L2; level < QPROF_LEVEL_COUNT; level++)
+        farther = fmax(farther, evidence->bytes[level]);
+    if (!(evidence->codelet->flops > 0) || l1 < heavy_l1_ratio * farther ||
+        !(at_peak.seconds[QPROF_L1] >= at_peak.seconds[QPLOT_BOUND_COMPUTE]))
+        return;
+
+    /* It weighs as a quarter, which merging four iterations can reach. The bound allows for any number. */
+    finding->left[QPROF_L1] = fmax(l1 / 4, farther);
+    weigh(evidence, finding);
+    finding->left[QPROF_L1] = fmin(fmax(farther, 0), compulsory_bytes(evidence));
+    finding->ratio = l1 / farther;
+}
+
+/* The ratio is the scalar share of the flops. */
+static void find_scalar(const struct evidence *evidence, struct qplot_finding *finding)
+{
+    const struct qplot_codelet *codelet = evidence->codelet;
+    struct qplot_cost before = evidence->cost, after = qplot_roof_cost(codelet, evidence->roofs);
+    double scalar_peak = qplot_mixed_peak(codelet, evidence->roofs, QPROF_PEAK_DP_SCALAR);
+
+    finding->inferred = isnan(codelet->vector_share);
+    finding->ratio = 1 - codelet->vector_share;
+    if (finding->inferred) {
+        /* Nothing else is busy, and the rate is what scalar code reaches, with or without FMA. */
+        double reached = codelet->gflops / qplot_mixed_peak(codelet, &codelet->roofs, QPROF_PEAK_DP_SCALAR);
+        if (!(reached >= 0.5 && reached <= 2.05 && codelet->roof_fraction < 0.4))
+            return;
+        before.seconds[QPLOT_BOUND_COMPUTE] = codelet->seconds;
+    } else if (finding->ratio < 0.5) {
+        return;
+    } else if (isnan(scalar_peak)) {
+        before.seconds[QPLOT_BOUND_COMPUTE] *=
+            typical_roofs.value[QPROF_PEAK_DP_VECTOR] / typical_roofs.value[QPROF_PEAK_DP_SCALAR];
+    }
+    finding->weight = fmax(1 - combined(&after) / combined(&before), 1e-9);
+}
+
+/* What the other remedies leave has to be moved, unless the work itself changes. It weighs as halved. */
+static void find_streaming(const struct evidence *evidence, struct qplot_finding *finding)
+{
+    double needed = compulsory_bytes(evidence);
+
+    needed = isnan(needed) ? inferred_compulsory_bytes(evidence) : needed;
+    for (int level = QPROF_L2; level < QPROF_LEVEL_COUNT; level++) {
+        double bytes = evidence->bytes[level];
+        finding->left[level] -=
+            (qplot_is_unfiltered(evidence->codelet, level) ? bytes : fmin(bytes, needed)) / 2;
+    }
+    weigh(evidence, finding);
+    memcpy(finding->left, evidence->bytes, sizeof finding->left);
+}
+
+const struct qplot_finding *qplot_finding_of(const struct qplot_findings *findings, enum qplot_class class)
+{
+    for (size_t i = 0; i < findings->count; i++) {
+        if (findings->list[i].class == class)
+            return &findings->list[i];
+    }
+    return NULL;
+}
+
+static void insert(struct qplot_findings *findings, const struct qplot_finding *finding)
+{
+    size_t place = findings->count++;
+
+    for (; place > 0 && findings->list[place - 1].weight < finding->weight; place--)
+        findings->list[place] = findings->list[place - 1];
+    findings->list[place] = *finding;
+}
+
+static const struct rule {
+    enum qplot_class class;
+    void (*find)(const struct evidence *evidence, struct qplot_finding *finding);
+    bool needs_whole_lines; /* unused lines would explain the same figures */
+} rules[QPLOT_MAX_FINDINGS] = {
+    {QPLOT_CLASS_UNUSED_LINES, find_unused_lines, false},    {QPLOT_CLASS_LOST_REUSE, find_lost_reuse, true},
+    {QPLOT_CLASS_WRITE_ALLOCATE, find_write_allocate, true}, {QPLOT_CLASS_STREAMING, find_streaming, true},
+    {QPLOT_CLASS_L1_TRAFFIC, find_l1_traffic, false},        {QPLOT_CLASS_SCALAR, find_scalar, false},
+};
+
+void qplot_find(const struct qplot_codelet *codelet, struct qplot_findings *findings)
+{
+    const double *figure = codelet->row->figure;
+    bool has_roofs = codelet->bound != QPLOT_BOUND_UNKNOWN;
+    struct evidence evidence = {
+        .codelet = codelet,
+        .figure = figure,
+        .bytes = &figure[QPROF_L1_BYTES],
+        .roofs = has_roofs ? &codelet->roofs : &typical_roofs,
+        .plain_stores = figure[QPROF_STORE_BYTES] - fmax(figure[QPROF_STREAMED_BYTES], 0),
+    };
+
+    evidence.cost = qplot_cost_as_compiled(codelet, evidence.roofs);
+    findings->count = 0;
+    findings->limit = qplot_greatest(evidence.cost.seconds, QPLOT_TERM_COUNT);
+    findings->busiest = has_roofs ? qplot_longest(&evidence.cost) / codelet->seconds : NAN;
+    for (const struct rule *rule = rules; rule < rules + QPLOT_MAX_FINDINGS; rule++) {
+        struct qplot_finding finding = {.class = rule->class};
+        if (rule->needs_whole_lines && qplot_finding_of(findings, QPLOT_CLASS_UNUSED_LINES))
+            continue;
+        memcpy(finding.left, evidence.bytes, sizeof finding.left);
+        rule->find(&evidence, &finding);
+        /* Scalar code is worth a word even where it is not yet the limit. */
+        if (!qplot_is_minor(&finding) || (finding.class == QPLOT_CLASS_SCALAR && finding.weight > 0))
+            insert(findings, &finding);
+    }
+}

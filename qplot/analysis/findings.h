@@ -1,0 +1,43 @@
+/* The rules that find waste in a codelet's figures. */
+#ifndef QPLOT_ANALYSIS_FINDINGS_H
+#define QPLOT_ANALYSIS_FINDINGS_H
+
+#include "qplot/analysis/analysis.h"
+
+enum {
+    QPLOT_MAX_FINDINGS = 6
+};
+
+struct qplot_finding {
+    enum qplot_class class;
+    enum qprof_level level;         /* where it shows most */
+    double ratio;                   /* how large it is; each rule says of what */
+    bool inferred;                  /* from totals alone, which other causes would also explain */
+    unsigned rests_on;              /* bit 1 << level for each level whose bytes the rule read */
+    double left[QPROF_LEVEL_COUNT]; /* the bytes that would remain at each level without it */
+    double weight;                  /* the share of the work's cost that its remedy would remove */
+};
+
+struct qplot_findings {
+    struct qplot_finding list[QPLOT_MAX_FINDINGS]; /* the weightiest first */
+    size_t count;
+    enum qplot_bound limit; /* the costliest term, with scalar arithmetic at its own peak */
+    double busiest;         /* that term's share of the measured time; NAN without a time or roofs */
+};
+
+/* Needs the codelet's traffic and roofs. It is quick, so the result need not be kept. */
+void qplot_find(const struct qplot_codelet *codelet, struct qplot_findings *findings);
+
+/* NULL if there is none of that class. */
+const struct qplot_finding *qplot_finding_of(const struct qplot_findings *findings, enum qplot_class class);
+
+/* Whether about as much reaches `level` as the code loads and stores, so that no cache serves any of it. */
+bool qplot_is_unfiltered(const struct qplot_codelet *codelet, enum qprof_level level);
+
+bool qplot_is_far_below(const struct qplot_findings *findings);
+bool qplot_is_at_roof(const struct qplot_codelet *codelet);
+
+/* Whether a finding is too light to act on before the others. */
+bool qplot_is_minor(const struct qplot_finding *finding);
+
+#endif

@@ -1,0 +1,84 @@
+/* Upper bounds on what each change could gain. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "qplot/analysis/cost.h"
+#include "qplot/analysis/steps.h"
+#include "qplot/support/memory.h"
+
+static double gain_from(const struct qplot_codelet *codelet, double least_seconds)
+{
+    double gain = codelet->seconds / least_seconds;
+
+    return isfinite(gain) ? fmax(gain, 1) : NAN;
+}
+
+/* The scalar share of the flops can speed up by the ratio of the peaks, and take everything else along. */
+static double vectorised_gain(const struct qplot_codelet *codelet)
+{
+    double ratio = codelet->peak / qplot_mixed_peak(codelet, &codelet->roofs, QPROF_PEAK_DP_SCALAR);
+    double vector_share = fmax(codelet->vector_share, 0);
+
+    if (!(codelet->flops > 0) || isnan(codelet->gain[QPLOT_IF_AT_ROOF]))
+        return NAN;
+    if (vector_share >= 1)
+        return 1;
+    return fmin(codelet->gain[QPLOT_IF_AT_ROOF], vector_share + (1 - vector_share) * (ratio < 1 ? 1 : ratio));
+}
+
+/* A loop's own instructions give tighter figures than the roofs alone, which still cap them. */
+static void use_loop_model(struct qplot_codelet *codelet)
+{
+    static const enum qplot_what_if what_ifs[QPLOT_LOOP_GAIN_COUNT] = {
+        [QPLOT_LOOP_GAIN_CLEAN] = QPLOT_IF_CLEAN,
+        [QPLOT_LOOP_GAIN_VECTOR_ARITHMETIC] = QPLOT_IF_ARITHMETIC_VECTORISED,
+        [QPLOT_LOOP_GAIN_VECTORISED] = QPLOT_IF_VECTORISED,
+        [QPLOT_LOOP_GAIN_IN_L1] = QPLOT_IF_IN_L1,
+    };
+    double *gain = codelet->gain;
+    double reachable = gain[QPLOT_IF_ADVISED], best = NAN;
+
+    for (int i = 0; i < QPLOT_LOOP_GAIN_COUNT; i++) {
+        enum qplot_what_if what_if = what_ifs[i];
+        if (isnan(codelet->loop->gain[i]))
+            continue;
+        gain[what_if] =
+            fmin(codelet->loop->gain[i], gain[what_if == QPLOT_IF_IN_L1 ? what_if : QPLOT_IF_AT_ROOF]);
+        best = fmax(best, fmin(gain[what_if], reachable));
+    }
+    if (!isnan(best))
+        codelet->best_gain = best;
+}
+
+static struct qplot_loop_details *loop_details(const struct qplot_codelet *codelet)
+{
+    struct qplot_loop_details *details = qplot_allocate(1, sizeof *details);
+
+    if (qplot_loop_details_read(codelet->report, codelet->row->region, details))
+        return details;
+    free(details);
+    return NULL;
+}
+
+void qplot_estimate_gains(struct qplot_codelet *codelet)
+{
+    struct qplot_cost cost = qplot_cost_as_compiled(codelet, &codelet->roofs);
+    double *gain = codelet->gain;
+
+    gain[QPLOT_IF_AT_ROOF] = gain_from(codelet, codelet->roof_seconds);
+    gain[QPLOT_IF_ADVISED] = gain_from(codelet, codelet->advised_seconds);
+    gain[QPLOT_IF_VECTORISED] = vectorised_gain(codelet);
+    gain[QPLOT_IF_IN_L1] =
+        isnan(codelet->roof_seconds)
+            ? NAN
+            : gain_from(codelet, fmax(cost.seconds[QPROF_L1], cost.seconds[QPLOT_BOUND_COMPUTE]));
+    gain[QPLOT_IF_ARITHMETIC_VECTORISED] = gain[QPLOT_IF_CLEAN] = NAN;
+
+    /* Only the footprint shows how much of the traffic is avoidable; without it the advice is a guess. */
+    bool avoidable_is_known = !isnan(codelet->row->figure[QPROF_FOOTPRINT_BYTES]);
+    codelet->best_gain = gain[avoidable_is_known ? QPLOT_IF_ADVISED : QPLOT_IF_AT_ROOF];
+
+    codelet->loop = codelet->row->loop ? loop_details(codelet) : NULL;
+    if (codelet->loop)
+        use_loop_model(codelet);
+}

@@ -1,0 +1,156 @@
+/* From single regions to the whole program. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "qplot/analysis/steps.h"
+#include "qplot/support/memory.h"
+
+static const double most_of_the_gain = 0.8;
+
+/* Of all its calls, inner regions included. */
+static double whole_seconds(const struct qplot_codelet *codelet)
+{
+    const double *figure = codelet->row->figure;
+
+    return isnan(figure[QPROF_ALL_SECONDS]) ? figure[QPROF_SECONDS] : figure[QPROF_ALL_SECONDS];
+}
+
+static void link_parents(struct qplot_analysis *analysis)
+{
+    struct qplot_codelet *whole_run = NULL;
+
+    for (size_t i = 0; i < analysis->count; i++) {
+        if (analysis->codelets[i].row->whole_run)
+            whole_run = &analysis->codelets[i];
+    }
+    for (size_t i = 0; i < analysis->count; i++) {
+        struct qplot_codelet *codelet = &analysis->codelets[i];
+        const char *name = codelet->row->parent;
+        const struct qprof_row *row = name ? qprof_report_find_row(analysis->report, name) : NULL;
+        struct qplot_codelet *parent = row ? &analysis->codelets[row - analysis->report->rows]
+                                       : codelet->row->loop ? whole_run
+                                                            : NULL;
+        if (parent && parent != codelet) {
+            codelet->parent = parent;
+            parent->has_loops |= codelet->row->loop;
+        }
+    }
+}
+
+/* Time over coverage is the run's length for a region with none inside, and more for any other. Small
+ * coverages are passed over, since a typed or rounded one would be far off. */
+static double implied_run_seconds(const struct qplot_analysis *analysis)
+{
+    double greatest = 0, seconds = NAN;
+
+    for (size_t i = 0; i < analysis->count; i++)
+        greatest = fmax(greatest, analysis->codelets[i].row->figure[QPROF_COVERAGE]);
+    for (size_t i = 0; i < analysis->count; i++) {
+        double coverage = analysis->codelets[i].row->figure[QPROF_COVERAGE];
+        if (coverage > greatest / 4 && whole_seconds(&analysis->codelets[i]) > 0)
+            seconds = fmin(seconds, whole_seconds(&analysis->codelets[i]) / coverage);
+    }
+    return seconds;
+}
+
+static void share_out_time(struct qplot_analysis *analysis)
+{
+    struct qplot_codelet *first = analysis->codelets, *end = first + analysis->count;
+    double run =
+        analysis->report->run_seconds > 0 ? analysis->report->run_seconds : implied_run_seconds(analysis);
+    double sum = 0;
+
+    for (struct qplot_codelet *codelet = first; codelet < end; codelet++)
+        codelet->own_seconds = whole_seconds(codelet);
+    for (struct qplot_codelet *codelet = first; codelet < end; codelet++) {
+        if (codelet->parent && !codelet->row->loop && whole_seconds(codelet) > 0)
+            codelet->parent->own_seconds -= whole_seconds(codelet);
+    }
+    for (struct qplot_codelet *codelet = first; codelet < end; codelet++) {
+        double covered = codelet->row->figure[QPROF_COVERAGE] * run;
+        codelet->own_seconds = !isnan(covered)            ? covered
+                               : codelet->own_seconds < 0 ? 0
+                                                          : codelet->own_seconds;
+        sum += codelet->has_loops ? 0 : fmax(codelet->own_seconds, 0);
+    }
+    analysis->total_seconds = sum > 0 ? fmax(run, sum) : run;
+    for (struct qplot_codelet *codelet = first; codelet < end; codelet++) {
+        double coverage = codelet->row->figure[QPROF_COVERAGE];
+        codelet->share = isnan(coverage) ? codelet->own_seconds / analysis->total_seconds : coverage;
+    }
+}
+
+double qplot_time_saved(const struct qplot_codelet *codelet, double gain)
+{
+    double saved = codelet->own_seconds * (1 - 1 / gain);
+
+    return codelet->has_loops || isnan(codelet->seconds) ? NAN : saved;
+}
+
+double qplot_program_gain(const struct qplot_analysis *analysis, double saved_seconds)
+{
+    return analysis->total_seconds / (analysis->total_seconds - saved_seconds);
+}
+
+/* Greater first, and unknown last. */
+static int descending(double a, double b)
+{
+    return isnan(a) || isnan(b) ? !!isnan(a) - !!isnan(b) : (a < b) - (a > b);
+}
+
+/* Where there is no time, the least time that the roofs allow stands in for it. */
+static double weight(const struct qplot_codelet *codelet)
+{
+    return isnan(codelet->own_seconds) ? codelet->roof_seconds : codelet->own_seconds;
+}
+
+static int by_rank(const void *one, const void *other)
+{
+    const struct qplot_codelet *a = *(struct qplot_codelet *const *)one,
+                               *b = *(struct qplot_codelet *const *)other;
+    int order = descending(a->saved_seconds, b->saved_seconds);
+
+    order = order ? order : !!isnan(a->own_seconds) - !!isnan(b->own_seconds);
+    order = order ? order : descending(weight(a), weight(b));
+    return order ? order : (a > b) - (a < b);
+}
+
+static double add_known(double sum, double term)
+{
+    return isnan(term) ? sum : isnan(sum) ? term : sum + term;
+}
+
+static void sum_gains(struct qplot_analysis *analysis)
+{
+    double total = NAN, running = 0;
+
+    for (int what_if = 0; what_if < QPLOT_WHAT_IF_COUNT; what_if++) {
+        double saved = NAN;
+        for (size_t i = 0; i < analysis->count; i++)
+            saved = add_known(saved,
+                              qplot_time_saved(&analysis->codelets[i], analysis->codelets[i].gain[what_if]));
+        analysis->program_gain[what_if] = qplot_program_gain(analysis, saved);
+    }
+    for (size_t i = 0; i < analysis->count; i++)
+        total = add_known(total, analysis->ranked[i]->saved_seconds);
+    analysis->program_best_gain = qplot_program_gain(analysis, total);
+
+    /* The margin keeps rounding from adding a region where the first give exactly that share. */
+    while (running < (most_of_the_gain - 1e-9) * total && analysis->regions_for_most_gain < analysis->count)
+        running += analysis->ranked[analysis->regions_for_most_gain++]->saved_seconds;
+}
+
+void qplot_rank(struct qplot_analysis *analysis)
+{
+    link_parents(analysis);
+    share_out_time(analysis);
+    analysis->ranked = qplot_allocate(analysis->count, sizeof(struct qplot_codelet *));
+    for (size_t i = 0; i < analysis->count; i++) {
+        struct qplot_codelet *codelet = analysis->ranked[i] = &analysis->codelets[i];
+        codelet->saved_seconds = qplot_time_saved(codelet, codelet->best_gain);
+    }
+    qsort(analysis->ranked, analysis->count, sizeof(struct qplot_codelet *), by_rank);
+    for (size_t i = 0; i < analysis->count; i++)
+        analysis->ranked[i]->rank = i + 1;
+    sum_gains(analysis);
+}

@@ -1,0 +1,188 @@
+#include "qplot/render/chart.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "qplot/render/text.h"
+#include "qplot/support/memory.h"
+#include "support/array.h"
+
+/* In pixels. */
+enum {
+    LEFT_MARGIN = 76,
+    RIGHT_MARGIN = 24,
+    TOP_MARGIN = 66,
+    AXIS_HEIGHT = 58, /* the x axis's numbers and label */
+    EDGE = 14,
+};
+
+const struct qplot_style *qplot_style(unsigned index)
+{
+    /* Okabe and Ito's palette. Shapes differ too, for print in grey. */
+    static const struct qplot_style styles[] = {
+        {"#0072b2", 7, 6},   {"#009e73", 5, 4},   {"#e69f00", 9, 8}, {"#cc79a7", 11, 10},
+        {"#d55e00", 13, 12}, {"#222222", 15, 14}, {"#999999", 7, 6}, {"#56b4e9", 5, 4},
+    };
+    return &styles[index % QPROF_COUNT_OF(styles)];
+}
+
+static double axis_share(const struct qplot_axis *axis, double value)
+{
+    if (axis->logarithmic)
+        return log(value / axis->low) / log(axis->high / axis->low);
+    return (value - axis->low) / (axis->high - axis->low);
+}
+
+static double axis_value(const struct qplot_axis *axis, double share)
+{
+    if (axis->logarithmic)
+        return axis->low * pow(axis->high / axis->low, share);
+    return axis->low + share * (axis->high - axis->low);
+}
+
+struct qplot_spot qplot_chart_spot(const struct qplot_chart *chart, double x, double y)
+{
+    return (struct qplot_spot){chart->low.x + axis_share(&chart->x, x) * (chart->high.x - chart->low.x),
+                               chart->low.y + axis_share(&chart->y, y) * (chart->high.y - chart->low.y)};
+}
+
+void qplot_chart_write_place(const struct qplot_chart *chart, struct qplot_spot spot)
+{
+    FILE *script = chart->drawing->script;
+
+    if (spot.x < chart->low.x || spot.x > chart->high.x || spot.y < chart->low.y || spot.y > chart->high.y)
+        fprintf(script, "screen %.4f,%.4f", spot.x / chart->drawing->width, spot.y / chart->drawing->height);
+    else
+        fprintf(script, "%.5g,%.5g",
+                axis_value(&chart->x, (spot.x - chart->low.x) / (chart->high.x - chart->low.x)),
+                axis_value(&chart->y, (spot.y - chart->low.y) / (chart->high.y - chart->low.y)));
+}
+
+void qplot_chart_text(const struct qplot_chart *chart, struct qplot_spot spot, const char *text,
+                      const char *options)
+{
+    FILE *script = chart->drawing->script;
+
+    fputs("set label ", script);
+    qplot_script_text(script, text, 0);
+    fputs(" at ", script);
+    qplot_chart_write_place(chart, spot);
+    fprintf(script, " %s front\n", options);
+}
+
+double qplot_chart_line_height(const struct qplot_chart *chart)
+{
+    return chart->drawing->format == QPLOT_PICTURE_TERMINAL ? QPLOT_TERMINAL_LINE + 1 : 15;
+}
+
+/* Returns the height that it takes. */
+static double write_caption(struct qplot_chart *chart)
+{
+    char *caption = qplot_printable(chart->caption ? chart->caption : "", 600);
+    size_t columns =
+        chart->drawing->format == QPLOT_PICTURE_TERMINAL ? 94 : (chart->drawing->width - 2 * EDGE) / 5.8;
+    double line_height = qplot_chart_line_height(chart), height = 0;
+
+    for (const char *line = caption; *line; line += strspn(line, " ")) {
+        line = qplot_line_end(line, columns);
+        height += line_height;
+    }
+    double y = height;
+    for (const char *line = caption; *line; line += strspn(line, " ")) {
+        const char *end = qplot_line_end(line, columns);
+        char *text = qplot_format("%.*s", (int)(end - line), line);
+        qplot_chart_text(chart, (struct qplot_spot){EDGE, y - 2}, text,
+                         "font \",10\" textcolor rgb \"#555555\"");
+        free(text);
+        y -= line_height;
+        line = end;
+    }
+    free(caption);
+    return height + 4;
+}
+
+/* gnuplot numbers only the powers of ten, which leaves a short axis with one number or none. */
+static void write_logarithmic_tics(FILE *script, char name, const struct qplot_axis *axis)
+{
+    double decades = log10(axis->high / axis->low);
+    const char *separator = "";
+
+    fprintf(script, "set logscale %c\n", name);
+    if (decades > 4.5)
+        return;
+    fprintf(script, "set %ctics (", name);
+    for (int power = floor(log10(axis->low)); power <= log10(axis->high); power++) {
+        for (int digit = 1; digit <= 9; digit++) {
+            double value = digit * pow(10, power);
+            bool numbered = digit == 1 || (decades < 3.2 && (digit == 2 || digit == 5)) || decades < 0.8;
+            if (value < axis->low || value > axis->high)
+                continue;
+            fprintf(script, numbered ? "%s%g" : "%s\"\" %g 1", separator, value);
+            separator = ", ";
+        }
+    }
+    fputs(")\n", script);
+}
+
+static void write_axis(FILE *script, char name, const struct qplot_axis *axis)
+{
+    if (axis->label) {
+        fprintf(script, "set %clabel ", name);
+        qplot_script_text(script, axis->label, 0);
+        fputc('\n', script);
+    }
+    fprintf(script, "set %crange [%.6g:%.6g]\n", name, axis->low, axis->high);
+    if (axis->logarithmic)
+        write_logarithmic_tics(script, name, axis);
+}
+
+void qplot_chart_begin(struct qplot_chart *chart, struct qplot_drawing *drawing)
+{
+    FILE *script = drawing->script;
+    double width = drawing->width, height = drawing->height;
+    char *title = qplot_printable(drawing->title, 90);
+
+    chart->drawing = drawing;
+    chart->low = chart->high = (struct qplot_spot){0, 0};
+    qplot_chart_text(chart, (struct qplot_spot){EDGE, height - 20}, title, "font \",15\"");
+    free(title);
+    chart->footer = write_caption(chart);
+    chart->low.x = chart->left_margin ? chart->left_margin : LEFT_MARGIN;
+    chart->low.y = chart->footer + chart->footer_height + AXIS_HEIGHT;
+    chart->high.x = width - (chart->right_margin ? chart->right_margin : RIGHT_MARGIN);
+    chart->high.y = height - TOP_MARGIN;
+    chart->taken = qplot_allocate(drawing->width, drawing->height);
+
+    fprintf(script, "set margins at screen %.4f, at screen %.4f, at screen %.4f, at screen %.4f\n",
+            chart->low.x / width, chart->high.x / width, chart->low.y / height, chart->high.y / height);
+    fputs("set border 3 linecolor rgb \"#333333\"\n"
+          "set tics out nomirror scale 0.7,0.35\n"
+          "set format \"%g\"\n"
+          "if (format ne \"terminal\") { set grid back linetype 1 linecolor rgb \"#e8e8e8\" }\n",
+          script);
+    fprintf(script, "set key at screen %.4f,%.4f left center horizontal Left reverse samplen 1.5 width 1\n",
+            chart->low.x / width - 0.01, (height - 48) / height);
+    write_axis(script, 'x', &chart->x);
+    write_axis(script, 'y', &chart->y);
+    fputc('\n', script);
+}
+
+void qplot_chart_end(struct qplot_chart *chart)
+{
+    free(chart->taken);
+    chart->taken = NULL;
+}
+
+void qplot_chart_hover_at(struct qplot_chart *chart, struct qplot_spot spot, const char *text)
+{
+    struct qplot_drawing *drawing = chart->drawing;
+
+    drawing->hovers = qplot_grow(drawing->hovers, drawing->hover_count, sizeof *drawing->hovers);
+    drawing->hovers[drawing->hover_count++] = (struct qplot_hover){spot.x, spot.y, qplot_format("%s", text)};
+}
+
+void qplot_chart_hover(struct qplot_chart *chart, double x, double y, const char *text)
+{
+    qplot_chart_hover_at(chart, qplot_chart_spot(chart, x, y), text);
+}

@@ -1,0 +1,240 @@
+/* Placing labels. chart->taken has a byte for each pixel, which says what is drawn there. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "qplot/render/chart.h"
+#include "qplot/render/text.h"
+#include "support/array.h"
+
+#define LABEL_FONT "font \",11\""
+
+enum use {
+    FREE,
+    LINE, /* a leader may cross it */
+    POINT,
+    TEXT,
+};
+
+enum {
+    POINT_RADIUS = 6
+};
+
+/* A rectangle around a segment. */
+struct strip {
+    struct qplot_spot from, to;
+    double half_width;
+};
+
+/* An upper estimate for an 11-pixel sans-serif face, of which DejaVu Sans is the widest in common use. */
+double qplot_chart_text_width(const struct qplot_chart *chart, const char *text)
+{
+    double width = 0;
+    size_t ascii = 0;
+
+    if (chart->drawing->format == QPLOT_PICTURE_TERMINAL)
+        return (qplot_text_width(text) + 1.0) * chart->drawing->width / 98;
+    for (const char *at = text; *at; at++) {
+        if (*at & 0x80)
+            continue;
+        ascii++;
+        width += strchr("iljI.,:;'| ", *at)   ? 3.6
+                 : strchr("ftr()[]-/\\", *at) ? 4.6
+                 : strchr("mwMW%@", *at)      ? 10.8
+                 : *at >= 'A' && *at <= 'Z'   ? 8
+                                              : 6.9;
+    }
+    return width + 7.5 * (qplot_text_width(text) - ascii);
+}
+
+static double distance(struct qplot_spot a, struct qplot_spot b)
+{
+    return hypot(b.x - a.x, b.y - a.y);
+}
+
+static struct qplot_spot along(struct qplot_spot start, struct qplot_spot direction, double ahead,
+                               double left)
+{
+    return (struct qplot_spot){start.x + ahead * direction.x - left * direction.y,
+                               start.y + ahead * direction.y + left * direction.x};
+}
+
+static struct qplot_spot direction_of(struct qplot_spot from, struct qplot_spot to)
+{
+    double length = distance(from, to);
+
+    return length > 0 ? (struct qplot_spot){(to.x - from.x) / length, (to.y - from.y) / length}
+                      : (struct qplot_spot){1, 0};
+}
+
+/* NULL outside the plotting area. */
+static unsigned char *pixel(const struct qplot_chart *chart, struct qplot_spot spot)
+{
+    if (!(spot.x >= chart->low.x && spot.x < chart->high.x && spot.y >= chart->low.y &&
+          spot.y < chart->high.y))
+        return NULL;
+    return chart->taken + (size_t)spot.y * chart->drawing->width + (size_t)spot.x;
+}
+
+static void take(struct qplot_chart *chart, struct strip strip, enum use use)
+{
+    struct qplot_spot direction = direction_of(strip.from, strip.to);
+    double length = fmin(distance(strip.from, strip.to), 2 * chart->drawing->width);
+
+    for (int ahead = 0; ahead <= length; ahead++) {
+        for (int left = -strip.half_width; left <= strip.half_width; left++) {
+            unsigned char *at = pixel(chart, along(strip.from, direction, ahead, left));
+            if (at && *at < use)
+                *at = use;
+        }
+    }
+}
+
+/* Whether the strip is inside the plotting area, over nothing more solid than `allowed`. */
+static bool is_clear(const struct qplot_chart *chart, struct strip strip, enum use allowed)
+{
+    struct qplot_spot direction = direction_of(strip.from, strip.to);
+    double length = distance(strip.from, strip.to);
+
+    for (int ahead = 0; ahead <= length; ahead += 2) {
+        for (int left = -strip.half_width; left <= strip.half_width; left += 2) {
+            const unsigned char *at = pixel(chart, along(strip.from, direction, ahead, left));
+            if (!at || *at > allowed)
+                return false;
+        }
+    }
+    return true;
+}
+
+void qplot_chart_reserve_point(struct qplot_chart *chart, struct qplot_spot spot)
+{
+    take(chart,
+         (struct strip){{spot.x - POINT_RADIUS, spot.y}, {spot.x + POINT_RADIUS, spot.y}, POINT_RADIUS},
+         POINT);
+}
+
+void qplot_chart_reserve_line(struct qplot_chart *chart, struct qplot_spot from, struct qplot_spot to)
+{
+    take(chart, (struct strip){from, to, 1}, LINE);
+}
+
+static double half_height(const struct qplot_chart *chart)
+{
+    return floor(qplot_chart_line_height(chart) / 2) - (chart->drawing->format != QPLOT_PICTURE_TERMINAL);
+}
+
+static void take_text(struct qplot_chart *chart, struct strip room)
+{
+    struct qplot_spot direction = direction_of(room.from, room.to);
+
+    take(chart,
+         (struct strip){along(room.from, direction, -4, 0), along(room.to, direction, 4, 0),
+                        room.half_width + 1},
+         TEXT);
+}
+
+static void write_leader(struct qplot_chart *chart, struct strip leader)
+{
+    FILE *script = chart->drawing->script;
+
+    take(chart, leader, LINE);
+    if (chart->drawing->format == QPLOT_PICTURE_TERMINAL)
+        return;
+    fputs("set arrow from ", script);
+    qplot_chart_write_place(chart, leader.from);
+    fputs(" to ", script);
+    qplot_chart_write_place(chart, leader.to);
+    fputs(" nohead linewidth 0.6 linecolor rgb \"#555555\" front\n", script);
+}
+
+/* Try the label `reach` pixels from its point, towards `degrees`. */
+static bool try_label(struct qplot_chart *chart, struct qplot_spot point, const char *text, double width,
+                      double reach, double degrees)
+{
+    struct qplot_spot direction = {cos(degrees * M_PI / 180), sin(degrees * M_PI / 180)};
+    struct qplot_spot tip = along(point, direction, reach, 0);
+    int side = direction.x > 0.1 ? 1 : direction.x < -0.1 ? -1 : 0;
+    struct qplot_spot anchor = {tip.x + 2 * side, tip.y + half_height(chart) * direction.y};
+    double left = anchor.x + (side - 1) * width / 2;
+    struct strip room = {{left, anchor.y}, {left + width, anchor.y}, half_height(chart)};
+    struct strip leader = {along(point, direction, 2 * POINT_RADIUS, 0), tip, 0};
+    bool led = reach > 2 * POINT_RADIUS;
+
+    if (!is_clear(chart, room, FREE) || (led && !is_clear(chart, leader, chart->crowded ? POINT : LINE)))
+        return false;
+    leader.from = along(point, direction, chart->crowded ? 2 : POINT_RADIUS, 0);
+    leader.half_width = 1;
+    if (led)
+        write_leader(chart, leader);
+    take_text(chart, room);
+    qplot_chart_text(chart, anchor, text,
+                     side > 0   ? "left " LABEL_FONT
+                     : side < 0 ? "right " LABEL_FONT
+                                : "center " LABEL_FONT);
+    return true;
+}
+
+bool qplot_chart_label_any(struct qplot_chart *chart, const struct qplot_spot *spots, size_t count,
+                           const char *text)
+{
+    static const double reaches[] = {9, 22, 34, 48, 66, 88, 115, 150};
+    static const double angles[] = {0,   180, -90,  90,  -45, 45, -135, 135,
+                                    -20, 20,  -160, 160, -68, 68, -112, 112};
+    char *label = qplot_printable(text, QPLOT_LABEL_COLUMNS + 14);
+    double width = qplot_chart_text_width(chart, label);
+    bool placed = false;
+
+    for (size_t reach = 0; !placed && reach < QPROF_COUNT_OF(reaches); reach++) {
+        /* In a crowd only a leader shows which point is meant, and a terminal has none. */
+        if (chart->drawing->format == QPLOT_PICTURE_TERMINAL ? reach > 1 : chart->crowded && reach == 0)
+            continue;
+        for (size_t i = 0; !placed && i < count * QPROF_COUNT_OF(angles); i++)
+            placed = try_label(chart, spots[i % count], label, width, reaches[reach], angles[i / count]);
+    }
+    free(label);
+    return placed;
+}
+
+bool qplot_chart_label(struct qplot_chart *chart, double x, double y, const char *text)
+{
+    struct qplot_spot spot = qplot_chart_spot(chart, x, y);
+
+    return qplot_chart_label_any(chart, &spot, 1, text);
+}
+
+static void write_line_label(struct qplot_chart *chart, struct strip room, const char *text,
+                             const char *colour)
+{
+    struct qplot_spot direction = direction_of(room.from, room.to);
+    char options[128];
+
+    snprintf(options, sizeof options, "center rotate by %.1f " LABEL_FONT " textcolor rgb \"%s\"",
+             atan(direction.y / direction.x) * 180 / M_PI, colour);
+    take_text(chart, room);
+    qplot_chart_text(chart, along(room.from, direction, distance(room.from, room.to) / 2, 0), text, options);
+}
+
+bool qplot_chart_label_line(struct qplot_chart *chart, struct qplot_spot from, struct qplot_spot to,
+                            const char *text, const char *colour)
+{
+    struct qplot_spot direction = direction_of(from, to);
+    double width = qplot_chart_text_width(chart, text), length = distance(from, to);
+    double above = (half_height(chart) + 3.5) * (direction.x < 0 ? -1 : 1);
+    bool slopes = chart->drawing->format != QPLOT_PICTURE_TERMINAL || direction.y == 0;
+
+    for (int side = 1; slopes && side >= -1; side -= 2) {
+        for (int start = 8; start + width <= length; start += 6) {
+            struct strip room = {along(from, direction, start, side * above),
+                                 along(from, direction, start + width, side * above), half_height(chart)};
+            if (is_clear(chart, room, FREE)) {
+                write_line_label(chart, room, text, colour);
+                return true;
+            }
+        }
+    }
+
+    struct qplot_spot spots[8];
+    for (size_t i = 0; i < QPROF_COUNT_OF(spots); i++)
+        spots[i] = along(from, direction, length * (i + 1) / (QPROF_COUNT_OF(spots) + 1), 0);
+    return qplot_chart_label_any(chart, spots, QPROF_COUNT_OF(spots), text);
+}

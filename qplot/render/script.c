@@ -1,0 +1,123 @@
+#include "qplot/render/script.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <uthash.h>
+
+#include "qplot/render/table.h"
+#include "qplot/render/text.h"
+#include "qplot/support/memory.h"
+#include "qplot/support/stream.h"
+#include "support/files.h"
+
+#define CHECKSUM_LINE "# qplot never overwrites this file once it differs from checksum %08x\n"
+
+enum {
+    LARGEST_SCRIPT = 64 << 20
+};
+
+const char *qplot_picture_name(enum qplot_picture format)
+{
+    static const char *const names[] = {"svg", "png", "pdf", "terminal"};
+    return names[format];
+}
+
+void qplot_script_text(FILE *script, const char *text, size_t columns)
+{
+    char *printable = qplot_printable(text, columns);
+
+    fputc('"', script);
+    for (const char *at = printable; *at; at++) {
+        /* gnuplot reads four digits after a backslash if the first is 0, and otherwise three. */
+        if (strchr("\"\\`@$", *at))
+            fprintf(script, *at < 0100 ? "\\%04o" : "\\%03o", *at);
+        else
+            fputc(*at, script);
+        /* The SVG terminal passes "&#x" on as markup. A zero-width space breaks it up. */
+        if (strncmp(at, "&#x", 3) == 0)
+            fputs("\u200b", script);
+    }
+    fputc('"', script);
+    free(printable);
+}
+
+static char *checksum_line(const char *text, size_t size)
+{
+    unsigned hash;
+
+    HASH_FNV(text, size, hash);
+    return qplot_format(CHECKSUM_LINE, hash);
+}
+
+enum qplot_script_state qplot_script_state(const char *path)
+{
+    struct stat status;
+    char *text;
+    size_t size;
+
+    if (lstat(path, &status) != 0)
+        return QPLOT_SCRIPT_ABSENT;
+    if (!S_ISREG(status.st_mode) || qprof_read_file(path, LARGEST_SCRIPT, &text, &size) != 0)
+        return QPLOT_SCRIPT_EDITED;
+
+    size_t tail = snprintf(NULL, 0, CHECKSUM_LINE, 0);
+    size_t body = size > tail ? size - tail : 0;
+    char *expected = checksum_line(text, body);
+    bool untouched = strcmp(text + body, expected) == 0;
+    free(expected);
+    free(text);
+    return untouched ? QPLOT_SCRIPT_UNTOUCHED : QPLOT_SCRIPT_EDITED;
+}
+
+/* The scales make text, lines and points the same size in every format. */
+static void choose_terminal(FILE *out, const struct qplot_drawing *drawing)
+{
+    int width = drawing->width, height = drawing->height;
+
+    fprintf(out, "if (!exists(\"format\")) { format = \"%s\" }\n", qplot_picture_name(drawing->format));
+    fputs("face = \"sans-serif,12\"\n", out);
+    fprintf(out,
+            "if (format eq \"svg\") {\n"
+            "    set terminal svg size %d,%d dynamic noenhanced font face background \"white\"\n"
+            "    dot = 1.0\n}\n",
+            width, height);
+    fprintf(
+        out,
+        "if (format eq \"png\") {\n"
+        "    set terminal pngcairo size %d,%d noenhanced font face fontscale 1.5 linewidth 2 dashlength 1\n"
+        "    dot = 3.0\n}\n",
+        2 * width, 2 * height);
+    fprintf(out,
+            "if (format eq \"pdf\") {\n"
+            "    set terminal pdfcairo size %gin,%gin noenhanced font face fontscale 0.45 linewidth 0.6\n"
+            "    dot = 0.55\n}\n",
+            width / 120.0, height / 120.0);
+    fprintf(out,
+            "if (format eq \"terminal\") {\n"
+            "    set terminal dumb size %d,%d noenhanced nofeed mono\n"
+            "    dot = 1.0\n"
+            "} else {\n",
+            QPLOT_COLUMNS - 1, height / QPLOT_TERMINAL_LINE);
+}
+
+char *qplot_script_compose(const struct qplot_drawing *drawing, const char *stem)
+{
+    struct qplot_string script;
+    FILE *out = qplot_string_begin(&script);
+
+    fprintf(out,
+            "# Edit freely, and draw with:  gnuplot %s.gp\n"
+            "# For svg, png, pdf or terminal:  gnuplot -e \"format='pdf'\" %s.gp\n\n"
+            "reset\nset encoding utf8\n",
+            stem, stem);
+    choose_terminal(out, drawing);
+    fprintf(out, "    set output \"%s.\".format\n}\n\n%s\nunset output\n", stem, drawing->commands.text);
+    fflush(out);
+
+    char *checksum = checksum_line(script.text, script.size);
+    fputs(checksum, out);
+    free(checksum);
+    return qplot_string_end(&script);
+}
