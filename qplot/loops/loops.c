@@ -104,9 +104,9 @@ static void qualify_names(struct qplot_survey *survey, bool by_region)
     free(shared);
 }
 
-static struct qprof_row *add_named_row(struct qprof_report *report, char *wanted)
+static struct qprof_row *add_named_row(struct qprof_report *report, const char *wanted)
 {
-    char *name = qplot_format("%s", qplot_make_utf8(wanted));
+    char *name = qplot_format("%s", wanted);
     for (int copy = 2; qprof_report_find_row(report, name); copy++) {
         free(name);
         name = qplot_format("%s #%d", wanted, copy);

@@ -7,6 +7,7 @@
 
 #include "profile/records.h"
 #include "qplot/loops/order.h"
+#include "qplot/loops/text.h"
 #include "qplot/support/memory.h"
 #include "support/files.h"
 
@@ -98,7 +99,7 @@ static void read_process(struct reader *reader, const struct record *record)
 
 static void read_region(struct reader *reader, const struct record *record)
 {
-    char *text = qplot_format("%.*s", record->tail_size, record->tail);
+    char *text = qplot_take_as_utf8(qplot_format("%.*s", record->tail_size, record->tail));
     struct region_name *name;
     HASH_FIND(hh, reader->names, text, strlen(text), name);
     if (name) {

@@ -5,20 +5,19 @@
 #include <stdio.h>
 
 #include "qplot/support/memory.h"
+#include "report/text.h"
 
-char *qplot_make_utf8(char *text)
+char *qplot_take_as_utf8(char *text)
 {
-    json_t *valid = json_string(text);
-    for (char *at = text; !valid && *at; at++)
-        if (*at & 0x80)
-            *at = '?';
-    json_decref(valid);
-    return text;
+    char *valid = qplot_checked(qprof_escape_non_utf8(text));
+    free(text);
+    return valid;
 }
 
 json_t *qplot_take_text(char *text)
 {
-    json_t *string = qplot_checked(json_string(qplot_make_utf8(text)));
+    text = qplot_take_as_utf8(text);
+    json_t *string = qplot_checked(json_string(text));
     free(text);
     return string;
 }

@@ -10,8 +10,8 @@
 #define NUMBER(value) qplot_quantity(value, QPLOT_NUMBER).text
 #define PERCENT(part, whole) qplot_quantity((part) / (whole), QPLOT_PERCENT).text
 
-/* Make `text` valid UTF-8, in place, and return it. File names and source lines need not be. */
-char *qplot_make_utf8(char *text);
+/* Free `text` and return it as valid UTF-8, which file names and source lines need not be. */
+char *qplot_take_as_utf8(char *text);
 
 /* A JSON string of `text`, which is freed. */
 json_t *qplot_take_text(char *text);
