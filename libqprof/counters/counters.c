@@ -1,0 +1,180 @@
+#include "counters/counters.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "counters/access.h"
+#include "counters/node.h"
+#include "counters/process.h"
+#include "counters/totals.h"
+
+static const char software_events[] = "perf::TASK-CLOCK,perf::PAGE-FAULTS";
+
+struct qprof_counters {
+    struct qprof_plan *plan;
+    atomic_flag warned_of_thread;
+    struct qprof_process_counters process;
+    struct qprof_node_counters node;
+};
+
+struct qprof_thread_counters {
+    size_t count;
+    struct qprof_handle *handles[]; /* one for each group; NULL where it is not counted */
+};
+
+/* A table of the user's own may need no PMU, so it is loaded even where there is none. */
+static struct qprof_table *choose_table(int refusal, bool insist)
+{
+    const char *named = secure_getenv("QPROF_EVENT_TABLE");
+    struct qprof_table *table = NULL;
+    struct qprof_error why;
+    if (refusal && insist) {
+        qprof_explain_refusal(refusal, NULL, &why);
+        qprof_warn("no hardware counters: %s", why.text);
+    }
+    if ((!refusal || (named && *named)) && qprof_host_table(&table, &why) < 0)
+        qprof_warn("%s", why.text);
+    return table;
+}
+
+/* What a built-in table cannot have here is `qplot events`' to tell; the report's sources show it. */
+static void warn_of_problems(const struct qprof_plan *plan)
+{
+    for (const struct qprof_formula *each = plan->formulas; each < plan->formulas + plan->formula_count;
+         each++) {
+        bool misnamed = each->state == QPROF_FORMULA_MISNAMED;
+        struct qprof_error why;
+        if (!each->sum && each->state != QPROF_FORMULA_COUNTED) {
+            qprof_explain_formula(each, &why);
+            qprof_warn("QPROF_EVENTS: %s is not counted: %s", each->column, why.text);
+        } else if (misnamed && !plan->table->built_in) {
+            qprof_warn("%s", each->mistake.text);
+        }
+    }
+}
+
+static struct qprof_counters *open_counters(bool insist, const char *columns)
+{
+    int refusal = qprof_try_hardware();
+    struct qprof_table *table = choose_table(refusal, insist);
+    if (!columns || !*columns)
+        columns = refusal && insist && !qprof_is_denial(refusal) ? software_events : NULL;
+    if (!table && !columns)
+        return NULL;
+
+    struct qprof_plan *plan = qprof_plan_new(table, columns, false);
+    struct qprof_counters *counters = plan ? calloc(1, sizeof *counters) : NULL;
+    if (counters)
+        warn_of_problems(plan);
+    else
+        qprof_warn("there is no memory for counters, so nothing is counted");
+    if (!counters || (plan->group_count == 0 && plan->formula_count == plan->first_column)) {
+        qprof_plan_free(plan);
+        free(counters);
+        return NULL;
+    }
+    counters->plan = plan;
+    return counters;
+}
+
+struct qprof_counters *qprof_counters_open(bool insist, const char *extra_events)
+{
+    int saved_errno = errno;
+    struct qprof_counters *counters = open_counters(insist, extra_events);
+    errno = saved_errno;
+    return counters;
+}
+
+void qprof_counters_close(struct qprof_counters *counters)
+{
+    if (!counters)
+        return;
+    int saved_errno = errno;
+    qprof_process_close(&counters->process, counters->plan);
+    qprof_node_close(&counters->node, counters->plan);
+    qprof_plan_free(counters->plan);
+    free(counters);
+    errno = saved_errno;
+}
+
+size_t qprof_counters_words(const struct qprof_counters *counters)
+{
+    return counters->plan->words;
+}
+
+struct qprof_thread_counters *qprof_counters_attach(struct qprof_counters *counters)
+{
+    int saved_errno = errno;
+    const struct qprof_plan *plan = counters->plan;
+    struct qprof_thread_counters *thread =
+        calloc(1, sizeof *thread + plan->group_count * sizeof(struct qprof_handle *));
+    for (size_t i = 0; thread && i < plan->group_count; i++, thread->count++) {
+        const struct qprof_group *group = &plan->groups[i];
+        if (!qprof_group_follows_threads(group))
+            continue;
+        int status =
+            group->backend->open(group, (struct qprof_target){QPROF_REACH_SELF, 0}, &thread->handles[i]);
+        if (status < 0 && !atomic_flag_test_and_set(&counters->warned_of_thread))
+            qprof_warn_of_group(group, "a thread's own regions", status);
+    }
+    errno = saved_errno;
+    return thread;
+}
+
+void qprof_counters_detach(struct qprof_thread_counters *thread)
+{
+    int saved_errno = errno;
+    for (size_t i = 0; thread && i < thread->count; i++)
+        if (thread->handles[i])
+            thread->handles[i]->group->backend->close(thread->handles[i]);
+    free(thread);
+    errno = saved_errno;
+}
+
+void qprof_counters_read_thread(const struct qprof_counters *counters, struct qprof_thread_counters *thread,
+                                uint64_t *reading)
+{
+    const struct qprof_plan *plan = counters->plan;
+    reading[QPROF_WORD_CHILDREN] = 0;
+    if (plan->has_node_groups)
+        memset(reading + QPROF_WORD_NODE, 0, QPROF_NODE_WORDS * sizeof *reading);
+    for (size_t i = 0; i < plan->group_count; i++) {
+        const struct qprof_group *group = &plan->groups[i];
+        if (thread && thread->handles[i])
+            group->backend->read(thread->handles[i], reading + group->offset);
+        else
+            reading[group->offset + QPROF_SLOT_MEMBERS] = 0;
+    }
+}
+
+void qprof_counters_read_process(struct qprof_counters *counters, uint64_t *reading)
+{
+    if (counters->plan->has_node_groups)
+        qprof_node_read(&counters->node, counters->plan, reading);
+    qprof_process_read(&counters->process, counters->plan, reading);
+}
+
+void qprof_counters_accumulate(const struct qprof_counters *counters, const uint64_t *begin,
+                               const uint64_t *end, uint64_t *total)
+{
+    qprof_totals_add(counters->plan, begin, end, total);
+}
+
+size_t qprof_counters_event_count(const struct qprof_counters *counters)
+{
+    return counters->plan->formula_count - counters->plan->first_column;
+}
+
+const char *qprof_counters_event_name(const struct qprof_counters *counters, size_t index)
+{
+    return counters->plan->formulas[counters->plan->first_column + index].column;
+}
+
+void qprof_counters_fill_row(const struct qprof_counters *counters, const uint64_t *total,
+                             struct qprof_row *row)
+{
+    int saved_errno = errno;
+    qprof_totals_fill_row(counters->plan, total, row);
+    errno = saved_errno;
+}

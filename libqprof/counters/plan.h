@@ -1,0 +1,90 @@
+/* What to count: the formulas that work here, their events, and the groups that those are read in. */
+#ifndef QPROF_COUNTERS_PLAN_H
+#define QPROF_COUNTERS_PLAN_H
+
+#include "counters/backend.h"
+#include "counters/table.h"
+
+enum {
+    QPROF_MAX_COLUMNS = 64,
+    QPROF_MAX_EVENTS = 256,
+    QPROF_MAX_TERMS = 1024,
+};
+
+/* A reading starts with these words. Each group's part follows. */
+enum {
+    QPROF_WORD_CHILDREN, /* see qprof_process_read(); in a total, the calls that a child process spoilt */
+    QPROF_WORD_NODE,     /* the words of node.c, if any group is of kind QPROF_EVENT_NODE */
+};
+
+struct qprof_term {
+    const struct qprof_event *event;
+    double weight;
+};
+
+enum qprof_formula_state {
+    QPROF_FORMULA_ENCODED, /* and not tried */
+    QPROF_FORMULA_COUNTED,
+    QPROF_FORMULA_REFUSED,  /* an event does not count here */
+    QPROF_FORMULA_MISNAMED, /* a name means nothing here */
+    QPROF_FORMULA_SPARE,    /* an earlier one serves its quantity, so it has no terms */
+};
+
+struct qprof_formula {
+    const struct qprof_table_sum *sum;  /* NULL for a column */
+    char column[QPROF_EVENT_NAME_SIZE]; /* the name in QPROF_EVENTS */
+    const struct qprof_term *terms;
+    size_t term_count;
+    bool node_wide;
+    enum qprof_formula_state state;
+    const struct qprof_event *refused; /* if the state says so */
+    struct qprof_error mistake;        /* if it is misnamed */
+};
+
+/* Where an event's count is; `group` is NULL for one that is not counted. */
+struct qprof_place {
+    const struct qprof_group *group;
+    size_t member;
+};
+
+/* Large, but touched only as far as it is used. */
+struct qprof_plan {
+    struct qprof_table *table; /* may be NULL */
+    size_t formula_count, event_count, term_count, group_count;
+    size_t first_column; /* formulas from here on are columns */
+    size_t words;        /* of a reading */
+    bool has_node_groups;
+    bool hybrid;          /* a share of the time on other cores looks like multiplexing, so never scale */
+    unsigned group_limit; /* of general counters in a group; 0 for all that schedule */
+    uint64_t patience;    /* see qprof_try_group() */
+
+    struct qprof_formula formulas[QPROF_MAX_SUMS + QPROF_MAX_COLUMNS];
+    struct qprof_event events[QPROF_MAX_EVENTS];
+    struct qprof_place places[QPROF_MAX_EVENTS];
+    struct qprof_term terms[QPROF_MAX_TERMS];
+    struct qprof_group groups[QPROF_MAX_EVENTS];
+    struct qprof_expansion scratch;
+};
+
+/* The table for this machine: QPROF_EVENT_TABLE if set, else its CPU's, else the generic one. */
+int qprof_host_table(struct qprof_table **out, struct qprof_error *error);
+
+/* Plan for `table`, which it takes over, and the comma-separated `columns`; either may be NULL. Unless
+ * `only_encode`, it tries the events on this machine. Returns NULL without memory. */
+struct qprof_plan *qprof_plan_new(struct qprof_table *table, const char *columns, bool only_encode);
+
+void qprof_plan_free(struct qprof_plan *plan);
+
+/* Why a refused or misnamed formula is not counted. */
+void qprof_explain_formula(const struct qprof_formula *formula, struct qprof_error *why);
+
+/* Put the formula's events in groups that run, or none of them if one is refused. Sets its state. */
+void qprof_plan_schedule(struct qprof_plan *plan, struct qprof_formula *formula);
+
+static inline struct qprof_place qprof_place_of(const struct qprof_plan *plan,
+                                                const struct qprof_event *event)
+{
+    return plan->places[event - plan->events];
+}
+
+#endif

@@ -1,0 +1,22 @@
+/* Counting for every thread of the process, by inherited events on each thread that exists at the start. */
+#ifndef QPROF_COUNTERS_PROCESS_H
+#define QPROF_COUNTERS_PROCESS_H
+
+#include "counters/handles.h"
+#include "counters/plan.h"
+
+/* Zeroed, it is closed. */
+struct qprof_process_counters {
+    bool open;
+    bool counts_children; /* the kernel is older than 5.13, or PAPI counts */
+    struct qprof_handles groups[QPROF_MAX_EVENTS];
+};
+
+/* Write every group but the node's; the first call opens them. Where child processes cannot be left out,
+ * QPROF_WORD_CHILDREN is a number that changes when one ends, or UINT64_MAX while there is one. */
+void qprof_process_read(struct qprof_process_counters *process, const struct qprof_plan *plan,
+                        uint64_t *reading);
+
+void qprof_process_close(struct qprof_process_counters *process, const struct qprof_plan *plan);
+
+#endif
