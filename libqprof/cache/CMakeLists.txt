@@ -1,7 +1,9 @@
-target_sources(qprof_internal PRIVATE cache.c footprint.c hierarchy.c layout.c model.c system.c)
+target_sources(qprof_internal PRIVATE
+  cache.c feed.c footprint.c forecast.c hierarchy.c layout.c model.c pace.c sampler.c select.c system.c wake.c
+  watch.c)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   # Called only where the CPU has these extensions.
-  add_library(qprof_cache_avx2 OBJECT cache_avx2.c)
+  add_library(qprof_cache_avx2 OBJECT cache_avx2.c select_avx2.c)
   set_target_properties(qprof_cache_avx2 PROPERTIES C_VISIBILITY_PRESET hidden)
   target_include_directories(qprof_cache_avx2 PRIVATE ..)
   target_compile_options(qprof_cache_avx2 PRIVATE -mavx2 -mbmi -mbmi2 -mpopcnt)

@@ -1,6 +1,7 @@
 #include "cache/cache.h"
 
 #include <errno.h>
+#include <math.h>
 
 #include "cache/serve.h"
 #include "cache/system.h"
@@ -8,6 +9,13 @@
 /* 2^64 over the golden ratio. It spreads any run of pages evenly, wherever the run starts, so results
  * hardly change with the randomised layout of the address space. */
 #define GOLDEN_MULTIPLIER UINT64_C(0x9e3779b97f4a7c15)
+
+/* Real pages fall on sets by chance, so a real cache starts to miss before it is full. Bending the even
+ * spread gives sets the same variety of loads, 1 / sqrt(ways), without the luck. */
+static uint32_t bend_for(uint32_t ways)
+{
+    return (uint32_t)(65536 * (ways < 12 ? 0.45 : 1.55 / sqrt(ways)));
+}
 
 static size_t entry_bytes(const struct qprof_cache *cache)
 {
@@ -19,6 +27,7 @@ int qprof_cache_init(struct qprof_cache *cache, const struct qprof_cache_plan *p
     cache->plan = *plan;
     cache->set_length = (plan->ways + QPROF_WAYS_PER_VECTOR - 1) & -(uint32_t)QPROF_WAYS_PER_VECTOR;
     cache->multiplier = plan->hashed ? GOLDEN_MULTIPLIER : UINT64_MAX / plan->sets_per_slice + 1;
+    cache->bend = plan->hashed ? bend_for(plan->ways) : 0;
     cache->entries = qprof_pages_new(entry_bytes(cache));
     return cache->entries ? 0 : -ENOMEM;
 }
@@ -33,7 +42,7 @@ QPROF_INLINE unsigned find(const uint32_t *set, unsigned length, unsigned ways, 
 {
     (void)length;
     unsigned place = 0;
-    while (place + 1 < ways && (set[place] ^ entry) > QPROF_DIRTY)
+    while (place + 1 < ways && !qprof_same_line(set[place], entry))
         place++;
     return place;
 }

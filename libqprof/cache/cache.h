@@ -23,6 +23,7 @@ struct qprof_cache {
     struct qprof_cache_plan plan;
     uint32_t set_length; /* the ways, rounded up to whole vectors */
     uint64_t multiplier;
+    uint32_t bend; /* how unevenly a hash loads the sets, in 65536ths */
     uint32_t *entries; /* slice after slice; each set runs from the newest line to the oldest */
     _Alignas(64) atomic_uint lock;
 };

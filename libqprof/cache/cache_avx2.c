@@ -5,12 +5,12 @@
 
 QPROF_INLINE unsigned find(const uint32_t *set, unsigned length, unsigned ways, uint32_t entry)
 {
-    const __m256i dirty = _mm256_set1_epi32(QPROF_DIRTY);
-    __m256i wanted = _mm256_or_si256(_mm256_set1_epi32((int)entry), dirty);
+    const __m256i flags = _mm256_set1_epi32(QPROF_ENTRY_FLAGS);
+    __m256i wanted = _mm256_or_si256(_mm256_set1_epi32((int)entry), flags);
     uint32_t places = 1U << (ways - 1);
 #pragma GCC unroll 4
     for (unsigned way = 0; way < length; way += QPROF_WAYS_PER_VECTOR) {
-        __m256i held = _mm256_or_si256(_mm256_load_si256((const __m256i *)(set + way)), dirty);
+        __m256i held = _mm256_or_si256(_mm256_load_si256((const __m256i *)(set + way)), flags);
         places |= (uint32_t)_mm256_movemask_ps(_mm256_castsi256_ps(_mm256_cmpeq_epi32(held, wanted))) << way;
     }
     return _tzcnt_u32(places);

@@ -5,33 +5,44 @@
 #ifndef QPROF_CACHE_EVENT_H
 #define QPROF_CACHE_EVENT_H
 
+#include <stdbool.h>
 #include <stdint.h>
+
+#define QPROF_INLINE static inline __attribute__((always_inline))
 
 enum {
     QPROF_LINE_BITS = 6,
     QPROF_SLICE_BITS = 6,
     QPROF_SLICES = 1 << QPROF_SLICE_BITS,
-    QPROF_SPARE_SLICES = 8, /* no address falls in these: they are the sampler's to use */
+    QPROF_SPARE_SLICES = 4, /* no address falls in these: they are the sampler's to use */
     QPROF_ALL_SLICES = QPROF_SLICES + QPROF_SPARE_SLICES,
 };
 
-/* An event's fields, from bit 0: the entry that a set holds (dirty flag and tag), the slice, flags, and
+/* An event's fields, from bit 0: the entry that a set holds (two flags and a tag), the slice, flags, and
  * the place in the queue of the access that caused it. */
 typedef uint64_t qprof_event;
 
 #define QPROF_DIRTY 1U
+#define QPROF_UNSHARED 2U /* touched while other slices slept, and not yet passed on to them */
+#define QPROF_ENTRY_FLAGS (QPROF_DIRTY | QPROF_UNSHARED)
+#define QPROF_TAG_SHIFT 2
 #define QPROF_EVENT_SLICE_SHIFT 32
 #define QPROF_EVENT_FOR_STORE (UINT64_C(1) << 40) /* a fetch on behalf of a plain store */
 #define QPROF_EVENT_DISCARD (UINT64_C(1) << 41)   /* a non-temporal store: forget the line */
 #define QPROF_EVENT_VICTIM (UINT64_C(1) << 42)    /* evicted from the level above, so nothing is fetched */
 #define QPROF_EVENT_ORIGIN_SHIFT 48
 
-/* Tags keep 31 bits of the page, so addresses a multiple of 8 TiB apart are one line. They are inverted
+/* Tags keep 30 bits of the page, so addresses a multiple of 4 TiB apart are one line. They are inverted
  * so that fresh, zeroed memory is an empty cache. */
 static inline qprof_event qprof_event_of_line(uint64_t line, unsigned slice_bits)
 {
     uint64_t slice = line & ((UINT64_C(1) << slice_bits) - 1);
-    return (uint32_t)(~(line >> slice_bits) << 1) | slice << QPROF_EVENT_SLICE_SHIFT;
+    return (uint32_t)(~(line >> slice_bits) << QPROF_TAG_SHIFT) | slice << QPROF_EVENT_SLICE_SHIFT;
+}
+
+static inline bool qprof_same_line(uint32_t entry, uint32_t other)
+{
+    return (entry ^ other) <= QPROF_ENTRY_FLAGS;
 }
 
 static inline unsigned qprof_event_slice(qprof_event event)

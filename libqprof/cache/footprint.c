@@ -4,7 +4,7 @@
 
 static uint64_t hash_line(qprof_event event)
 {
-    uint64_t hash = (event & (QPROF_EVENT_FOR_STORE - 1 - QPROF_DIRTY)) * UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t hash = (event & (QPROF_EVENT_FOR_STORE - 1 - QPROF_ENTRY_FLAGS)) * UINT64_C(0x9e3779b97f4a7c15);
     return (hash ^ hash >> 32) * UINT64_C(0xd6e8feb86659fd93);
 }
 

@@ -1,8 +1,22 @@
 #include "cache/hierarchy.h"
 
+#include <limits.h>
 #include <string.h>
 
 #include "cache/system.h"
+
+void qprof_hierarchy_init(struct qprof_hierarchy *hierarchy,
+                          struct qprof_cache *const caches[QPROF_CACHE_LEVELS], unsigned slice_bits,
+                          qprof_cache_server *serve)
+{
+    memset(hierarchy, 0, offsetof(struct qprof_hierarchy, owner));
+    memcpy(hierarchy->cache, caches, sizeof hierarchy->cache);
+    hierarchy->slice_bits = slice_bits;
+    hierarchy->serve = serve;
+    for (unsigned flow = 0; flow < QPROF_FLOWS; flow++)
+        for (unsigned slice = 0; slice < QPROF_SLICES; slice++)
+            hierarchy->weight[flow][slice] = QPROF_LINE_BYTES;
+}
 
 static bool is_write_back(qprof_event event)
 {
@@ -44,23 +58,28 @@ static unsigned flow_below(const struct qprof_hierarchy *hierarchy, unsigned lev
     return flow;
 }
 
-void qprof_hierarchy_drain(struct qprof_hierarchy *hierarchy)
+size_t qprof_hierarchy_drain(struct qprof_hierarchy *hierarchy)
 {
     const qprof_event *events = hierarchy->queue;
     size_t count = hierarchy->queued;
+    size_t to_last_level = 0;
     for (unsigned level = 0; level < QPROF_CACHE_LEVELS && count > 0;) {
         struct qprof_cache *cache = hierarchy->cache[level];
         unsigned flow = flow_below(hierarchy, level);
         qprof_event *out = hierarchy->requests[events == hierarchy->requests[0]];
+        if (flow == QPROF_TRAFFIC_RAM)
+            to_last_level = count;
         qprof_system_lock(&cache->lock);
         count = hierarchy->serve(cache, events, count, out, hierarchy->lines[flow]);
         qprof_system_unlock(&cache->lock);
         events = out;
+        if (count > 0)
+            hierarchy->flowing |= flow == QPROF_TRAFFIC_RAM ? UINT_MAX << flow : 1U << flow;
         if (hierarchy->by_owner)
             charge_owners(hierarchy, flow, events, count);
         level = flow + 1;
     }
     count_ram_parts(hierarchy, events, count);
     hierarchy->queued = 0;
-    memset(hierarchy->newest, 0, sizeof hierarchy->newest);
+    return to_last_level;
 }

@@ -14,22 +14,27 @@ struct qprof_hierarchy {
     struct qprof_cache *cache[QPROF_CACHE_LEVELS];
     qprof_cache_server *serve;
     unsigned slice_bits;
+    size_t queued;
 
     int64_t lines[QPROF_FLOWS][QPROF_ALL_SLICES]; /* moved since the user of this last cleared them */
+    unsigned flowing;                             /* a bit for each flow that may have some */
 
     /* If there is a table, each line adds its slice's weight to the owner of the access behind it. */
     int64_t (*by_owner)[QPROF_FLOWS];
     int64_t weight[QPROF_FLOWS][QPROF_ALL_SLICES];
     uint32_t owner[QPROF_QUEUE_LENGTH];
 
-    size_t queued;
-    uint32_t newest[QPROF_SLICES]; /* each slice's last entry in the queue, or 0 */
     /* Twice the length, which leaves room for a copy of each event in a spare slice. */
     qprof_event queue[2 * QPROF_QUEUE_LENGTH];
     qprof_event requests[2][(2 * QPROF_QUEUE_LENGTH << QPROF_CACHE_LEVELS) + 1];
 };
 
-/* Take the queue through every level, and empty it. */
-void qprof_hierarchy_drain(struct qprof_hierarchy *hierarchy);
+void qprof_hierarchy_init(struct qprof_hierarchy *hierarchy,
+                          struct qprof_cache *const caches[QPROF_CACHE_LEVELS], unsigned slice_bits,
+                          qprof_cache_server *serve);
+
+/* Take the queue through every level, and empty it. Returns the number of requests that the last level got.
+ */
+size_t qprof_hierarchy_drain(struct qprof_hierarchy *hierarchy);
 
 #endif

@@ -121,6 +121,15 @@ void qprof_layout_destroy(struct qprof_layout *layout)
         qprof_cache_destroy(&layout->caches[i]);
 }
 
+int64_t qprof_layout_last_level_lines(const struct qprof_layout *layout)
+{
+    unsigned level = L3;
+    while (!layout->of_core[0][level])
+        level--;
+    const struct qprof_cache_plan *plan = &layout->of_core[0][level]->plan;
+    return (int64_t)plan->sets_per_slice * plan->ways << layout->slice_bits;
+}
+
 int qprof_layout_open(struct qprof_layout *layout, unsigned core)
 {
     for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++) {

@@ -20,6 +20,9 @@ int qprof_layout_init(struct qprof_layout *layout, const struct qprof_geometry *
                       unsigned ranks);
 void qprof_layout_destroy(struct qprof_layout *layout);
 
+/* The size of the first core's last level. */
+int64_t qprof_layout_last_level_lines(const struct qprof_layout *layout);
+
 /* Make a core's caches ready for use. Returns 0 or -ENOMEM. */
 int qprof_layout_open(struct qprof_layout *layout, unsigned core);
 

@@ -1,14 +1,19 @@
 #include "cache/model.h"
 
 #include <errno.h>
-#include <string.h>
 
-#include "cache/footprint.h"
-#include "cache/hierarchy.h"
 #include "cache/layout.h"
+#include "cache/pace.h"
+#include "cache/sampler.h"
 #include "cache/system.h"
 
 struct qprof_model {
+    struct qprof_model_options options;
+    /* The last marker that holds for every thread. Each thread takes it up with its next access. */
+    atomic_uint marks;
+    _Atomic uint64_t site;
+
+    struct qprof_pace pace;
     atomic_uint lock;
     struct qprof_core *cores;
     unsigned threads_on[QPROF_MAX_CORES];
@@ -20,11 +25,11 @@ struct qprof_core {
     struct qprof_core *next;
     unsigned place;
     bool taken;
-    uint32_t owner;
-    int64_t streamed;
-    double distinct;
-    struct qprof_footprint footprint;
-    struct qprof_hierarchy hierarchy;
+    unsigned marks;
+    uint64_t until_look; /* accesses before the next one that the sampler wants to see */
+    int64_t unpaced;     /* accesses that the pace has not been told of */
+    struct qprof_runner runner;
+    struct qprof_sampler sampler;
 };
 
 int qprof_model_new(const struct qprof_geometry *geometry, const struct qprof_model_options *options,
@@ -36,7 +41,11 @@ int qprof_model_new(const struct qprof_geometry *geometry, const struct qprof_mo
     if (error)
         qprof_pages_free(model, sizeof *model);
     *out = error ? NULL : model;
-    return error;
+    if (error)
+        return error;
+    model->options = *options;
+    model->pace.shared_lines = qprof_layout_last_level_lines(&model->layout);
+    return 0;
 }
 
 void qprof_model_free(struct qprof_model *model)
@@ -81,116 +90,136 @@ int qprof_core_join(struct qprof_model *model, struct qprof_core **out)
     qprof_system_unlock(&model->lock);
     if (!core)
         return -ENOMEM;
-    struct qprof_hierarchy *hierarchy = &core->hierarchy;
-    memset(hierarchy, 0, offsetof(struct qprof_hierarchy, owner));
-    core->distinct = 0;
-    core->streamed = 0;
-    memcpy(hierarchy->cache, model->layout.of_core[core->place], sizeof hierarchy->cache);
-    hierarchy->slice_bits = model->layout.slice_bits;
-    hierarchy->serve = qprof_cache_serve;
-#ifdef __x86_64__
-    __builtin_cpu_init();
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
-        hierarchy->serve = qprof_cache_serve_avx2;
-#endif
-    for (unsigned flow = 0; flow < QPROF_FLOWS; flow++)
-        for (unsigned slice = 0; slice < QPROF_SLICES; slice++)
-            hierarchy->weight[flow][slice] = QPROF_LINE_BYTES;
+    const struct qprof_layout *layout = &model->layout;
+    qprof_feed_init(&core->sampler.feed, layout->of_core[core->place], layout->slice_bits,
+                    !model->options.portable);
+    qprof_sampler_init(&core->sampler, model->options.sampling && layout->slice_bits == QPROF_SLICE_BITS);
+    core->marks = 0;
+    qprof_pace_join(&model->pace, &core->runner);
     return 0;
-}
-
-static void drain(struct qprof_core *core)
-{
-    core->distinct +=
-        qprof_footprint_add(&core->footprint, core->hierarchy.queue, core->hierarchy.queued, UINT64_MAX);
-    qprof_hierarchy_drain(&core->hierarchy);
 }
 
 void qprof_core_leave(struct qprof_core *core)
 {
-    drain(core);
+    qprof_sampler_stop(&core->sampler);
+    qprof_pace_leave(&core->model->pace, &core->runner);
     qprof_system_lock(&core->model->lock);
     core->model->threads_on[core->place]--;
     core->taken = false;
     qprof_system_unlock(&core->model->lock);
 }
 
-static inline void add_access(struct qprof_core *core, uint64_t address, uint8_t kind)
+static inline void follow_marks(struct qprof_core *core)
 {
-    static const uint64_t flags[] = {0, QPROF_DIRTY | QPROF_EVENT_FOR_STORE, QPROF_DIRTY,
-                                     QPROF_EVENT_DISCARD};
-    struct qprof_hierarchy *hierarchy = &core->hierarchy;
-    uint64_t extra = kind & QPROF_ACCESS_SIZE_MASK;
-    if (kind >= QPROF_ACCESS_STREAM) {
-        core->streamed += (int64_t)extra + 1;
-        if (hierarchy->by_owner) {
-            hierarchy->by_owner[core->owner][QPROF_TRAFFIC_RAM] += (int64_t)extra + 1;
-            hierarchy->by_owner[core->owner][QPROF_TRAFFIC_RAM_WRITE] += (int64_t)extra + 1;
-        }
+    unsigned marks = atomic_load_explicit(&core->model->marks, memory_order_acquire);
+    if (__builtin_expect(marks != core->marks, 0)) {
+        core->marks = marks;
+        qprof_sampler_mark(&core->sampler, atomic_load_explicit(&core->model->site, memory_order_relaxed));
+        core->runner.fresh_rounds = QPROF_FRESH_ROUNDS;
     }
-    for (uint64_t line = address >> QPROF_LINE_BITS; line <= (address + extra) >> QPROF_LINE_BITS; line++) {
-        qprof_event event = qprof_event_of_line(line, hierarchy->slice_bits) | flags[kind >> 6];
-        uint32_t *newest = &hierarchy->newest[qprof_event_slice(event)];
-        if (kind < QPROF_ACCESS_STREAM && (*newest == (uint32_t)event || *newest == ((uint32_t)event | 1)))
-            continue;
-        *newest = kind < QPROF_ACCESS_STREAM ? (uint32_t)event : 0;
-        hierarchy->owner[hierarchy->queued] = core->owner;
-        hierarchy->queue[hierarchy->queued] = event | (uint64_t)hierarchy->queued << QPROF_EVENT_ORIGIN_SHIFT;
-        if (++hierarchy->queued == QPROF_QUEUE_LENGTH)
-            drain(core);
+}
+
+static inline void advance(struct qprof_core *core, uint64_t accesses)
+{
+    core->until_look -= accesses;
+    qprof_sampler_advance(&core->sampler, (int64_t)accesses);
+    core->unpaced += (int64_t)accesses;
+    if (core->sampler.feed.pressure > 0 || core->unpaced >= QPROF_WATCH_STEP) {
+        qprof_pace_advance(&core->model->pace, &core->runner, core->unpaced, core->sampler.feed.pressure);
+        core->unpaced = core->sampler.feed.pressure = 0;
     }
+}
+
+static inline void take_batch(struct qprof_core *core, const struct qprof_batch *batch)
+{
+    while (core->until_look < batch->count)
+        core->until_look += qprof_sampler_look(&core->sampler, batch->address[core->until_look],
+                                               batch->kind[core->until_look]);
+    qprof_feed_batch(&core->sampler.feed, batch);
+    advance(core, batch->count);
 }
 
 void qprof_core_batch(struct qprof_core *core, const struct qprof_batch *batch)
 {
-    for (size_t i = 0; i < batch->count; i++) {
-        if (batch->owner && batch->owner[i])
-            core->owner = batch->owner[i];
-        add_access(core, batch->address[i], batch->kind[i]);
+    follow_marks(core);
+    for (size_t first = 0; first < batch->count; first += QPROF_CHUNK) {
+        size_t left = batch->count - first;
+        take_batch(core, &(struct qprof_batch){batch->address + first, batch->kind + first,
+                                               batch->owner ? batch->owner + first : NULL,
+                                               left < QPROF_CHUNK ? left : QPROF_CHUNK});
+    }
+}
+
+static void take_sweep(struct qprof_core *core, const struct qprof_sweep *sweep)
+{
+    uint64_t count = sweep->trips * sweep->stream_count;
+    while (core->until_look < count) {
+        uint64_t trip = qprof_trip_of(core->until_look, sweep->stream_count);
+        const struct qprof_stream *stream = &sweep->streams[core->until_look - trip * sweep->stream_count];
+        core->until_look += qprof_sampler_look(
+            &core->sampler, stream->address + trip * (uint64_t)stream->stride, stream->kind);
+    }
+    qprof_feed_sweep(&core->sampler.feed, sweep);
+    advance(core, count);
+}
+
+static void take_in_chunks(struct qprof_core *core, const struct qprof_sweep *sweep)
+{
+    struct qprof_stream streams[QPROF_MAX_STREAMS];
+    struct qprof_sweep chunk = {streams, sweep->stream_count, sweep->owner,
+                                QPROF_CHUNK / sweep->stream_count};
+    for (uint64_t first = 0; first < sweep->trips; first += chunk.trips) {
+        for (unsigned i = 0; i < sweep->stream_count; i++) {
+            streams[i] = sweep->streams[i];
+            streams[i].address += first * (uint64_t)streams[i].stride;
+        }
+        if (chunk.trips > sweep->trips - first)
+            chunk.trips = sweep->trips - first;
+        take_sweep(core, &chunk);
     }
 }
 
 void qprof_core_sweep(struct qprof_core *core, const struct qprof_sweep *sweep)
 {
-    if (sweep->owner)
-        core->owner = sweep->owner;
-    for (uint64_t trip = 0; trip < sweep->trips; trip++)
-        for (const struct qprof_stream *s = sweep->streams; s < sweep->streams + sweep->stream_count; s++)
-            add_access(core, s->address + trip * (uint64_t)s->stride, s->kind);
+    if (sweep->trips == 0 || sweep->stream_count == 0)
+        return;
+    follow_marks(core);
+    if (sweep->trips * sweep->stream_count <= QPROF_CHUNK)
+        take_sweep(core, sweep);
+    else
+        take_in_chunks(core, sweep);
 }
 
 void qprof_core_pause(struct qprof_core *core)
 {
-    drain(core);
+    qprof_feed_drain(&core->sampler.feed);
+    qprof_pace_pause(&core->model->pace, &core->runner);
 }
 
 void qprof_core_resume(struct qprof_core *core)
 {
-    (void)core;
+    qprof_pace_resume(&core->model->pace, &core->runner);
 }
 
 void qprof_core_mark(struct qprof_core *core, uint64_t site, bool all_threads)
 {
-    (void)site;
-    (void)all_threads;
-    drain(core);
-    qprof_footprint_clear(&core->footprint);
+    struct qprof_model *model = core->model;
+    if (all_threads) {
+        atomic_store_explicit(&model->site, site, memory_order_relaxed);
+        atomic_fetch_add_explicit(&model->marks, 1, memory_order_release);
+    }
+    core->marks = atomic_load_explicit(&model->marks, memory_order_relaxed);
+    qprof_sampler_mark(&core->sampler, site);
+    core->runner.fresh_rounds = QPROF_FRESH_ROUNDS;
 }
 
 void qprof_core_read(struct qprof_core *core, int64_t traffic[QPROF_TRAFFIC_COUNT])
 {
-    drain(core);
-    memset(traffic, 0, QPROF_TRAFFIC_COUNT * sizeof *traffic);
-    for (unsigned flow = 0; flow < QPROF_FLOWS; flow++)
-        for (unsigned slice = 0; slice < QPROF_SLICES; slice++)
-            traffic[flow] += QPROF_LINE_BYTES * core->hierarchy.lines[flow][slice];
-    traffic[QPROF_TRAFFIC_RAM] += core->streamed;
-    traffic[QPROF_TRAFFIC_RAM_WRITE] += core->streamed;
-    traffic[QPROF_TRAFFIC_FOOTPRINT] = (int64_t)(core->distinct * QPROF_LINE_BYTES);
+    qprof_sampler_read(&core->sampler, traffic);
 }
 
 void qprof_core_charge_owners(struct qprof_core *core, int64_t (*by_owner)[QPROF_FLOWS])
 {
-    drain(core);
-    core->hierarchy.by_owner = by_owner;
+    qprof_feed_drain(&core->sampler.feed);
+    core->sampler.feed.hierarchy.by_owner = by_owner;
 }

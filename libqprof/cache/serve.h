@@ -4,8 +4,6 @@
 
 #include "cache/cache.h"
 
-#define QPROF_INLINE static inline __attribute__((always_inline))
-
 struct qprof_set_operations {
     /* The place of the entry's line, or the last place if it is absent. */
     unsigned (*find)(const uint32_t *set, unsigned length, unsigned ways, uint32_t entry);
@@ -16,7 +14,9 @@ struct qprof_set_operations {
 /* The high half of fraction times sets is a remainder or a hash, depending on the multiplier. */
 QPROF_INLINE uint32_t *qprof_set_of(const struct qprof_cache *cache, qprof_event event, unsigned length)
 {
-    uint64_t fraction = ((uint32_t)event >> 1) * cache->multiplier;
+    uint64_t fraction = ((uint32_t)event >> QPROF_TAG_SHIFT) * cache->multiplier;
+    if (cache->bend)
+        fraction += (fraction >> 40) * (~fraction >> 40) * cache->bend;
     uint64_t set = (uint64_t)((unsigned __int128)fraction * cache->plan.sets_per_slice >> 64);
     return cache->entries + ((uint64_t)qprof_event_slice(event) * cache->plan.sets_per_slice + set) * length;
 }
@@ -34,7 +34,7 @@ QPROF_INLINE size_t qprof_serve_with(struct qprof_set_operations operations, uns
                                      qprof_event *out, int64_t *moved)
 {
     const struct qprof_cache cache = {
-        .plan = shared->plan, .multiplier = shared->multiplier, .entries = shared->entries};
+        .plan = shared->plan, .multiplier = shared->multiplier, .bend = shared->bend, .entries = shared->entries};
     const uint32_t passed_down = cache.plan.evicts_clean ? UINT32_MAX : QPROF_DIRTY;
     const uint64_t unusual = QPROF_EVENT_DISCARD | (cache.plan.holds_victims ? QPROF_EVENT_VICTIM : 0);
     const uint64_t usual = unusual & QPROF_EVENT_VICTIM;
@@ -45,7 +45,7 @@ QPROF_INLINE size_t qprof_serve_with(struct qprof_set_operations operations, uns
         uint32_t *set = qprof_set_of(&cache, event, length);
         unsigned place = operations.find(set, length, cache.plan.ways, entry);
         uint32_t old = set[place];
-        uint32_t missed = (old ^ entry) > QPROF_DIRTY;
+        uint32_t missed = !qprof_same_line(old, entry);
         *next = event & ~(uint64_t)QPROF_DIRTY;
         if (__builtin_expect((event & unusual) == usual, 1)) {
             uint32_t victim = old & -missed;

@@ -98,7 +98,7 @@ static void feed_sweep(struct trial *trial, struct thread *thread)
             streams[i].stride = streams[i - 1].stride;
         }
     }
-    thread->owner = sweep.owner;
+    thread->owner = sweep.trips ? sweep.owner : thread->owner;
     for (uint64_t trip = 0; trip < sweep.trips; trip++)
         for (unsigned i = 0; i < sweep.stream_count; i++)
             naive_access(trial->naive, thread->place, streams[i].address + trip * streams[i].stride,
@@ -127,7 +127,8 @@ static void run_trial(const struct qprof_geometry *geometry, uint64_t seed)
 {
     struct trial trial = {seed, seed & 1, naive_new(geometry)};
     struct qprof_model *model;
-    assert_int_equal(qprof_model_new(geometry, &(struct qprof_model_options){0}, &model), 0);
+    assert_int_equal(
+        qprof_model_new(geometry, &(struct qprof_model_options){.portable = seed % 4 == 3}, &model), 0);
     struct thread threads[MOST_THREADS] = {0};
     for (unsigned i = 0; i <= geometry->core_count; i++) {
         assert_int_equal(qprof_core_join(model, &threads[i].core), 0);

@@ -1,5 +1,6 @@
 #include "helpers/naive_cache.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -56,9 +57,11 @@ void naive_free(struct naive_machine *machine)
     free(machine);
 }
 
-static uint64_t hashed_set(uint64_t line, uint64_t sets)
+static uint64_t hashed_set(uint64_t line, uint64_t sets, uint32_t ways)
 {
-    uint64_t fraction = (~(line / 64) & INT32_MAX) * UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t fraction = (~(line / 64) & 0x3fffffff) * UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t bend = (uint64_t)(65536 * (ways < 12 ? 0.45 : 1.55 / sqrt(ways)));
+    fraction += (fraction >> 40) * (~fraction >> 40) * bend;
     return (uint64_t)((unsigned __int128)fraction * (sets / 64) >> 64) * 64 + line % 64;
 }
 
@@ -70,7 +73,7 @@ static struct way *look_up(const struct request *request, unsigned level, uint64
     struct way **ways = &request->machine->ways[shape->instance][level];
     if (!*ways)
         *ways = calloc(sets * shape->ways, sizeof **ways);
-    struct way *set = *ways + (level == 2 ? hashed_set(line, sets) : line % sets) * shape->ways;
+    struct way *set = *ways + (level == 2 ? hashed_set(line, sets, shape->ways) : line % sets) * shape->ways;
     struct way *oldest = set;
     for (struct way *way = set; way < set + shape->ways; way++) {
         if (way->used && way->line == line)

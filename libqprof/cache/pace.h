@@ -1,0 +1,45 @@
+/* Keeping threads in step, so that they share caches as if they ran at once on however few host cores.
+ *
+ * A thread's progress is counted in rounds, each short enough that all threads together replace only a small
+ * part of the shared cache. No thread starts a round while a running one is two behind. */
+#ifndef QPROF_CACHE_PACE_H
+#define QPROF_CACHE_PACE_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    QPROF_FRESH_ROUNDS = 4
+};
+
+struct qprof_runner {
+    struct qprof_runner *next;
+    bool running;
+    unsigned round;
+    unsigned fresh_rounds;      /* left in which threads that this one woke may not have started */
+    int64_t lines, accesses;    /* in this round */
+    int64_t delay, delay_until; /* nanoseconds that others have waited for it since it last moved much */
+};
+
+/* Ready when zeroed, but for shared_lines. */
+struct qprof_pace {
+    int64_t shared_lines; /* the size of the last level */
+    atomic_llong round_lines;
+    _Alignas(64) atomic_uint lock;
+    atomic_uint slowest; /* the round of the last runner that is waited for */
+    atomic_uint waiting;
+    unsigned members, running;
+    struct qprof_runner *runners;
+};
+
+void qprof_pace_join(struct qprof_pace *pace, struct qprof_runner *runner);
+void qprof_pace_leave(struct qprof_pace *pace, struct qprof_runner *runner);
+void qprof_pace_pause(struct qprof_pace *pace, struct qprof_runner *runner);
+void qprof_pace_resume(struct qprof_pace *pace, struct qprof_runner *runner);
+
+/* The thread has made more accesses and moved more lines past its private caches. May wait. */
+void qprof_pace_advance(struct qprof_pace *pace, struct qprof_runner *runner, int64_t accesses,
+                        int64_t lines);
+
+#endif

@@ -1,0 +1,299 @@
+#include "cache/sampler.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "cache/pilots.h"
+#include "cache/wake.h"
+
+enum {
+    WINDOW = 8 * QPROF_WATCH_STEP, /* accesses */
+    WINDOW_CALLS = 16,             /* short calls make a window sooner, if spread over that many accesses */
+    LOOK_BITS = 9,                 /* one access in 2^(LOOK_BITS - 1) is shown to the watch */
+    OTHERS_PER_PILOT = QPROF_SLICES_PER_PILOT - 1,
+    ARRAY_ENDS = 2, /* lines by which the twins can differ from the pilots without meaning anything */
+};
+
+static uint32_t next_random(struct qprof_sampler *sampler)
+{
+    sampler->random = sampler->random * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+    return (uint32_t)(sampler->random >> 32);
+}
+
+static void set_weights(struct qprof_sampler *sampler)
+{
+    struct qprof_hierarchy *hierarchy = &sampler->feed.hierarchy;
+    for (unsigned flow = 0; flow < QPROF_FLOWS; flow++) {
+        double scale = sampler->feed.asleep ? sampler->site->forecast.scale[flow] : 1;
+        for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++)
+            hierarchy->weight[flow][QPROF_PILOT(pilot)] = (int64_t)(scale * QPROF_LINE_BYTES + 0.5);
+    }
+}
+
+static void wake(struct qprof_sampler *sampler)
+{
+    sampler->awake_until = sampler->awake_for + WINDOW;
+    if (!sampler->feed.asleep)
+        return;
+    for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++)
+        if (sampler->feed.hierarchy.cache[level])
+            qprof_wake_slices(sampler->feed.hierarchy.cache[level]);
+    sampler->feed.asleep = false;
+    set_weights(sampler);
+}
+
+static void raise_alarm(struct qprof_sampler *sampler)
+{
+    sampler->site->alarmed = true;
+    sampler->site->credit = 0;
+    wake(sampler);
+}
+
+/* The pilots' lines, without what one of them has beyond twice any other: when a program turns to a single
+ * slice, that pilot stands for itself alone. */
+static int64_t without_outlier(const int64_t *lines)
+{
+    int64_t sum = 0;
+    int64_t most = 0;
+    int64_t second = 0;
+    for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++) {
+        int64_t count = lines[QPROF_PILOT(pilot)];
+        sum += count;
+        second = count > most ? most : count > second ? count : second;
+        most = count > most ? count : most;
+    }
+    return most > 2 * second + ARRAY_ENDS ? sum - most + second : sum;
+}
+
+static int64_t sum_of_pilots(const int64_t *lines)
+{
+    int64_t sum = 0;
+    for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++)
+        sum += lines[QPROF_PILOT(pilot)];
+    return sum;
+}
+
+static void settle_asleep(struct qprof_sampler *sampler, const int64_t *pilots, bool unusual)
+{
+    struct qprof_site *site = sampler->site;
+    struct qprof_hierarchy *hierarchy = &sampler->feed.hierarchy;
+    double accesses = (double)sampler->pending;
+    for (unsigned flow = 0; flow < QPROF_FLOWS; flow++) {
+        int64_t typical = unusual ? without_outlier(hierarchy->lines[flow]) : pilots[flow];
+        double steady = site->forecast.rate[flow] * accesses;
+        sampler->total[flow] +=
+            site->forecast.scale[flow] * (double)typical + (double)(pilots[flow] - typical) + steady;
+        if (hierarchy->by_owner)
+            hierarchy->by_owner[sampler->feed.owner][flow] += (int64_t)(steady * QPROF_LINE_BYTES);
+        for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++)
+            hierarchy->lines[flow][QPROF_PILOT(pilot)] = 0;
+    }
+    for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++)
+        sampler->total[QPROF_TRAFFIC_DOUBT_L2 + level] += site->forecast.doubt[level] * accesses;
+    site->slept += sampler->pending;
+    site->credit -= sampler->pending;
+    if (unusual)
+        raise_alarm(sampler);
+}
+
+/* The window's traffic so far. Where the twins differ from the pilots by more than chance, the other slices
+ * woke with the wrong contents too, and are corrected in proportion. */
+static double window_total(const struct qprof_site *site, unsigned flow, double *doubt)
+{
+    double pilots = site->pilots[flow];
+    double twins = site->twins[flow];
+    double others = site->others[flow];
+    double error = fabs(twins - pilots);
+    *doubt = 0;
+    if (error <= ARRAY_ENDS)
+        return pilots + others;
+    if (error <= ARRAY_ENDS + 1.5 * sqrt(twins + pilots)) {
+        *doubt = (error - ARRAY_ENDS) * OTHERS_PER_PILOT / 2;
+        return pilots + others;
+    }
+    *doubt = sqrt(error < pilots ? error : pilots) * OTHERS_PER_PILOT;
+    if (twins > pilots && others < 2 * OTHERS_PER_PILOT * twins)
+        return pilots + others * pilots / twins;
+    return pilots + others + (pilots - twins) * OTHERS_PER_PILOT;
+}
+
+static void add_to_profile(int32_t *profile, const int64_t *lines)
+{
+    for (unsigned slice = 0; slice < QPROF_SLICES; slice++)
+        profile[slice] += (int32_t)lines[slice];
+    for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++)
+        profile[QPROF_PILOT(pilot)] += (int32_t)(lines[QPROF_TWIN(pilot)] - lines[QPROF_PILOT(pilot)]);
+}
+
+static int64_t sum_of(const int64_t *lines, unsigned count)
+{
+    int64_t sum = 0;
+    for (unsigned i = 0; i < count; i++)
+        sum += lines[i];
+    return sum;
+}
+
+static void add_to_window(struct qprof_sampler *sampler, unsigned flow, int64_t pilots)
+{
+    struct qprof_site *site = sampler->site;
+    int64_t *lines = sampler->feed.hierarchy.lines[flow];
+    site->pilots[flow] += (double)pilots;
+    site->twins[flow] += (double)sum_of(lines + QPROF_TWIN(0), QPROF_PILOTS);
+    site->others[flow] += (double)(sum_of(lines, QPROF_SLICES) - pilots);
+    double doubt;
+    double total = window_total(site, flow, &doubt);
+    sampler->total[flow] += total - site->window.total[flow];
+    site->window.total[flow] = total;
+    if (flow < QPROF_CACHE_LEVELS) {
+        add_to_profile(site->window.lines[flow], lines);
+        sampler->total[QPROF_TRAFFIC_DOUBT_L2 + flow] += doubt - site->doubt[flow];
+        site->doubt[flow] = doubt;
+        site->window.pilots[flow] = site->pilots[flow];
+    }
+}
+
+static void close_window(struct qprof_sampler *sampler)
+{
+    struct qprof_site *site = sampler->site;
+    site->window.bytes_per_access = site->sampled ? (double)site->sampled_bytes / (double)site->sampled : 1;
+    double miss[QPROF_CACHE_LEVELS];
+    if (!qprof_forecast_learn(&site->forecast, &site->window, site->slept, miss))
+        memset(&site->watch, 0, sizeof site->watch);
+    for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++) {
+        /* A change that the watch did not see came at an unknown time in the last sleep. */
+        if (!site->alarmed)
+            sampler->total[QPROF_TRAFFIC_DOUBT_L2 + level] += miss[level] * (double)site->slept / 2;
+        site->watch.strict[level] = site->forecast.rate[level] > 0;
+    }
+    /* At random, so that windows do not keep time with the program. */
+    site->credit = (int64_t)((double)site->forecast.sleep * (1 - next_random(sampler) * 0x1p-33));
+    memset(&site->slept, 0, offsetof(struct qprof_site, watch) - offsetof(struct qprof_site, slept));
+    site->opened_at = sampler->awake_for;
+}
+
+static void settle_awake(struct qprof_sampler *sampler, const int64_t *pilots)
+{
+    struct qprof_site *site = sampler->site;
+    struct qprof_hierarchy *hierarchy = &sampler->feed.hierarchy;
+    for (unsigned flow = 0; flow < QPROF_FLOWS; flow++) {
+        if (!(hierarchy->flowing >> flow & 1))
+            continue;
+        if (sampler->enabled)
+            add_to_window(sampler, flow, pilots[flow]);
+        else
+            sampler->total[flow] += (double)sum_of(hierarchy->lines[flow], QPROF_SLICES);
+        memset(hierarchy->lines[flow], 0, sizeof hierarchy->lines[flow]);
+    }
+    if (!sampler->enabled)
+        return;
+    site->window.accesses += sampler->pending;
+    sampler->awake_for += sampler->pending;
+    if (site->window.accesses >= WINDOW ||
+        (site->calls >= WINDOW_CALLS && sampler->awake_for - site->opened_at >= WINDOW))
+        close_window(sampler);
+}
+
+/* Bring the totals up to date. */
+static void settle(struct qprof_sampler *sampler, bool alarm)
+{
+    struct qprof_feed *feed = &sampler->feed;
+    if (sampler->pending == 0) {
+        if (alarm)
+            raise_alarm(sampler);
+        return;
+    }
+    qprof_feed_drain(feed);
+    int64_t pilots[QPROF_FLOWS];
+    for (unsigned flow = 0; flow < QPROF_FLOWS; flow++)
+        pilots[flow] = sum_of_pilots(feed->hierarchy.lines[flow]);
+    if (sampler->enabled)
+        alarm |= qprof_watch_advance(&sampler->site->watch, sampler->pending, pilots, !feed->asleep);
+    if (feed->asleep)
+        settle_asleep(sampler, pilots, alarm);
+    else
+        settle_awake(sampler, pilots);
+    feed->hierarchy.flowing = 0;
+    sampler->pending = 0;
+}
+
+unsigned qprof_sampler_look(struct qprof_sampler *sampler, uint64_t address, uint8_t kind)
+{
+    if (!sampler->enabled)
+        return QPROF_CHUNK;
+    struct qprof_site *site = sampler->site;
+    site->sampled++;
+    site->sampled_bytes += (kind & QPROF_ACCESS_SIZE_MASK) + 1;
+    if (qprof_watch_access(&site->watch, &sampler->toy, address) && sampler->feed.asleep)
+        settle(sampler, true);
+    return 1 + (next_random(sampler) >> (32 - LOOK_BITS));
+}
+
+void qprof_sampler_stop(struct qprof_sampler *sampler)
+{
+    settle(sampler, false);
+    wake(sampler);
+}
+
+void qprof_sampler_step(struct qprof_sampler *sampler)
+{
+    settle(sampler, false);
+    if (sampler->site->credit <= 0) {
+        if (sampler->feed.asleep)
+            wake(sampler);
+    } else if (!sampler->feed.asleep && sampler->awake_for >= sampler->awake_until) {
+        sampler->feed.asleep = true;
+        set_weights(sampler);
+    }
+}
+
+/* When the table is full, all is forgotten; unknown code is modelled in full. */
+static struct qprof_site *find_site(struct qprof_sampler *sampler, uint64_t key)
+{
+    size_t home = key * UINT64_C(0x9e3779b97f4a7c15) >> (63 - QPROF_SITE_BITS);
+    size_t slot = home;
+    for (; sampler->numbers[slot]; slot = (slot + 1) % (2 * (size_t)QPROF_SITES))
+        if (sampler->keys[slot] == key)
+            return &sampler->sites[sampler->numbers[slot] - 1];
+    if (sampler->site_count == QPROF_SITES) {
+        memset(sampler->numbers, 0, sizeof sampler->numbers);
+        sampler->site_count = 0;
+        slot = home;
+    }
+    struct qprof_site *site = &sampler->sites[sampler->site_count++];
+    sampler->keys[slot] = key;
+    sampler->numbers[slot] = (uint16_t)sampler->site_count;
+    memset(site, 0, sizeof *site);
+    site->opened_at = sampler->awake_for;
+    return site;
+}
+
+void qprof_sampler_init(struct qprof_sampler *sampler, bool enabled)
+{
+    memset(sampler, 0, offsetof(struct qprof_sampler, feed));
+    sampler->enabled = sampler->feed.with_twins = enabled;
+    sampler->site = find_site(sampler, 0);
+}
+
+void qprof_sampler_mark(struct qprof_sampler *sampler, uint64_t site)
+{
+    settle(sampler, false);
+    qprof_feed_clear_footprint(&sampler->feed);
+    if (!sampler->enabled)
+        return;
+    sampler->site = find_site(sampler, site);
+    sampler->site->calls += !sampler->feed.asleep;
+    if (sampler->site->credit <= 0)
+        wake(sampler);
+    else if (sampler->feed.hierarchy.by_owner)
+        set_weights(sampler);
+}
+
+void qprof_sampler_read(struct qprof_sampler *sampler, int64_t traffic[QPROF_TRAFFIC_COUNT])
+{
+    settle(sampler, false);
+    sampler->total[QPROF_TRAFFIC_FOOTPRINT] = sampler->feed.distinct;
+    for (unsigned i = 0; i < QPROF_TRAFFIC_COUNT; i++)
+        traffic[i] = (int64_t)(sampler->total[i] * QPROF_LINE_BYTES);
+    traffic[QPROF_TRAFFIC_RAM] += sampler->feed.streamed;
+    traffic[QPROF_TRAFFIC_RAM_WRITE] += sampler->feed.streamed;
+}

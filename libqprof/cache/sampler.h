@@ -1,0 +1,73 @@
+/* The layer in front of the exact model that decides when the slices other than the pilots may sleep, and
+ * estimates their traffic. When it is disabled, it only adds up. */
+#ifndef QPROF_CACHE_SAMPLER_H
+#define QPROF_CACHE_SAMPLER_H
+
+#include "cache/feed.h"
+#include "cache/forecast.h"
+#include "cache/watch.h"
+
+enum {
+    QPROF_SITE_BITS = 8,
+    QPROF_SITES = 1 << QPROF_SITE_BITS,
+};
+
+/* The code that runs from one marker up to the next, over all its calls. */
+struct qprof_site {
+    int64_t credit; /* the accesses that it may still sleep for */
+    int64_t slept;  /* since its last window */
+    bool alarmed;   /* the watch has cut that sleep short */
+    int64_t sampled, sampled_bytes;
+
+    /* Its open window. */
+    int64_t opened_at; /* by the thread's awake accesses */
+    unsigned calls;
+    double pilots[QPROF_FLOWS], twins[QPROF_FLOWS], others[QPROF_FLOWS];
+    double doubt[QPROF_CACHE_LEVELS];
+    struct qprof_window window;
+
+    struct qprof_watch watch;
+    struct qprof_forecast forecast;
+};
+
+struct qprof_sampler {
+    bool enabled;
+    int64_t pending;   /* accesses fed since the totals were last brought up to date */
+    int64_t awake_for; /* accesses, in all */
+    int64_t awake_until;
+    uint64_t random;
+    double total[QPROF_TRAFFIC_COUNT]; /* in lines */
+    struct qprof_site *site;
+    struct qprof_toy_cache toy;
+
+    unsigned site_count;
+    uint64_t keys[2 * QPROF_SITES];
+    uint16_t numbers[2 * QPROF_SITES]; /* of the site with that key, from 1 */
+    struct qprof_feed feed;
+    struct qprof_site sites[QPROF_SITES];
+};
+
+/* The feed must be set up first. */
+void qprof_sampler_init(struct qprof_sampler *sampler, bool enabled);
+
+/* Show one access before it is fed. Returns how many accesses later the next should be shown. */
+unsigned qprof_sampler_look(struct qprof_sampler *sampler, uint64_t address, uint8_t kind);
+
+/* Bring the totals up to date, and sleep or wake as is due. */
+void qprof_sampler_step(struct qprof_sampler *sampler);
+
+/* Say that more accesses have been fed. */
+static inline void qprof_sampler_advance(struct qprof_sampler *sampler, int64_t accesses)
+{
+    sampler->pending += accesses;
+    if (sampler->pending + sampler->site->watch.span[0].accesses >= QPROF_WATCH_STEP)
+        qprof_sampler_step(sampler);
+}
+
+/* Leave the caches ready for another thread. */
+void qprof_sampler_stop(struct qprof_sampler *sampler);
+
+void qprof_sampler_mark(struct qprof_sampler *sampler, uint64_t site);
+void qprof_sampler_read(struct qprof_sampler *sampler, int64_t traffic[QPROF_TRAFFIC_COUNT]);
+
+#endif

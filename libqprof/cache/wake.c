@@ -1,0 +1,142 @@
+#include "cache/wake.h"
+
+#include <string.h>
+
+#include "cache/pilots.h"
+#include "cache/system.h"
+
+enum {
+    MOST_WAYS = 64, /* a larger set passes on only its newest lines */
+    BLOCK = 16,     /* sets done together, so that each slice's memory is written in long runs */
+};
+
+/* Entries from the newest to the oldest. */
+struct list {
+    unsigned count;
+    uint32_t entry[MOST_WAYS];
+};
+
+static uint32_t *set_at(const struct qprof_cache *cache, unsigned slice, uint32_t set)
+{
+    return cache->entries + ((size_t)slice * cache->plan.sets_per_slice + set) * cache->set_length;
+}
+
+static unsigned place_in(const struct list *list, uint32_t entry)
+{
+    unsigned place = 0;
+    while (place < list->count && !qprof_same_line(list->entry[place], entry))
+        place++;
+    return place;
+}
+
+static bool holds(const struct list *list, uint32_t entry)
+{
+    return place_in(list, entry) < list->count;
+}
+
+static void take_unshared(uint32_t *set, unsigned ways, struct list *list)
+{
+    list->count = 0;
+    for (unsigned way = 0; way < ways; way++) {
+        bool unshared = set[way] & QPROF_UNSHARED;
+        set[way] &= ~QPROF_UNSHARED;
+        if (unshared && list->count < MOST_WAYS)
+            list->entry[list->count++] = set[way];
+    }
+}
+
+/* Keep the order of both lists as far as they agree, and take turns where they do not. The result may be a
+ * little longer than either, for the ends of arrays. */
+static void unite(const struct list *a, const struct list *b, unsigned ways, struct list *both)
+{
+    if (a->count == b->count && memcmp(a->entry, b->entry, a->count * sizeof *a->entry) == 0) {
+        *both = *a;
+        return;
+    }
+    unsigned limit = (a->count > b->count ? a->count : b->count) + 1;
+    limit = limit < ways ? limit : ways;
+    both->count = 0;
+    for (unsigned i = 0, j = 0;
+         both->count < limit && both->count < MOST_WAYS && i + j < a->count + b->count;) {
+        bool from_a = j == b->count;
+        if (i < a->count && j < b->count) {
+            bool a_comes_later = holds(b, a->entry[i]);
+            from_a = a_comes_later == holds(a, b->entry[j]) ? i <= j : !a_comes_later;
+        }
+        uint32_t entry = from_a ? a->entry[i++] : b->entry[j++];
+        if (!holds(both, entry))
+            both->entry[both->count++] = entry;
+    }
+}
+
+static void put_first(uint32_t *set, unsigned ways, const struct list *list)
+{
+    struct list first = *list;
+    unsigned kept = 0;
+    for (unsigned way = 0; way < ways && set[way] && first.count + kept < ways; way++) {
+        unsigned place = place_in(&first, set[way]);
+        if (place < first.count)
+            first.entry[place] |= set[way] & QPROF_DIRTY;
+        else
+            set[kept++] = set[way];
+    }
+    memmove(set + first.count, set, kept * sizeof *set);
+    memcpy(set, first.entry, first.count * sizeof *set);
+}
+
+/* Neighbouring slices mostly hold the same pages, and then get the same result. */
+static void wake_gap(const struct qprof_cache *cache, unsigned pilot, uint32_t first, uint32_t count,
+                     const struct list *lists)
+{
+    unsigned ways = cache->plan.ways;
+    size_t bytes = ways * sizeof(uint32_t);
+    unsigned end = QPROF_PILOT((pilot + 1) % QPROF_PILOTS);
+    uint32_t before[BLOCK][MOST_WAYS];
+    const uint32_t *after[BLOCK] = {NULL};
+    for (unsigned slice = QPROF_PILOT(pilot) + 1; slice != end; slice = (slice + 1) % QPROF_SLICES) {
+        for (uint32_t i = 0; i < count; i++) {
+            uint32_t *set = set_at(cache, slice, first + i);
+            if (lists[i].count == ways) {
+                memcpy(set, lists[i].entry, bytes);
+            } else if (after[i] && memcmp(set, before[i], bytes) == 0) {
+                memcpy(set, after[i], bytes);
+            } else if (lists[i].count > 0) {
+                after[i] = ways <= MOST_WAYS ? memcpy(before[i], set, bytes), set : NULL;
+                put_first(set, ways, &lists[i]);
+            }
+        }
+    }
+}
+
+static void wake_block(const struct qprof_cache *cache, uint32_t first, uint32_t count)
+{
+    unsigned ways = cache->plan.ways;
+    struct list touched[BLOCK][QPROF_PILOTS];
+    unsigned any = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++) {
+            take_unshared(set_at(cache, QPROF_PILOT(pilot), first + i), ways, &touched[i][pilot]);
+            any |= touched[i][pilot].count;
+        }
+    }
+    for (unsigned pilot = 0; any && pilot < QPROF_PILOTS; pilot++) {
+        unsigned next = (pilot + 1) % QPROF_PILOTS;
+        struct list lists[BLOCK];
+        for (uint32_t i = 0; i < count; i++) {
+            unite(&touched[i][(pilot + QPROF_PILOTS - 1) % QPROF_PILOTS], &touched[i][next], ways, &lists[i]);
+            put_first(set_at(cache, QPROF_TWIN(pilot), first + i), ways, &lists[i]);
+            unite(&touched[i][pilot], &touched[i][next], ways, &lists[i]);
+        }
+        wake_gap(cache, pilot, first, count, lists);
+    }
+}
+
+void qprof_wake_slices(struct qprof_cache *cache)
+{
+    for (uint32_t first = 0; first < cache->plan.sets_per_slice; first += BLOCK) {
+        uint32_t left = cache->plan.sets_per_slice - first;
+        qprof_system_lock(&cache->lock);
+        wake_block(cache, first, left < BLOCK ? left : BLOCK);
+        qprof_system_unlock(&cache->lock);
+    }
+}

@@ -1,0 +1,87 @@
+#include "cache/watch.h"
+
+#include <stddef.h>
+#include <string.h>
+
+enum {
+    BUSIEST = QPROF_CACHE_LEVELS,
+    SPAN_GROWTH_BITS = 3,
+};
+
+static const float noise_deviations = 4, strict_margin = 0.02F, loose_margin = 0.2F;
+
+/* Whether `high` exceeds `low` by more than chance and the sign's margin explain. */
+static bool stands_out(const struct qprof_watch *watch, unsigned sign, int32_t high, int32_t low)
+{
+    float margin = sign == BUSIEST || watch->strict[sign] ? strict_margin : loose_margin;
+    float excess = (float)(high - low - 3) - margin * (float)low;
+    return excess > 0 && excess * excess > noise_deviations * noise_deviations * (float)low;
+}
+
+bool qprof_watch_access(struct qprof_watch *watch, struct qprof_toy_cache *toy, uint64_t address)
+{
+    unsigned slice = (address >> QPROF_LINE_BITS) % QPROF_SLICES;
+    uint32_t page = (uint32_t)(address >> (QPROF_LINE_BITS + QPROF_SLICE_BITS));
+    uint32_t *held = &toy->page[slice][(uint64_t)(page * 0x9e3779b9U) * QPROF_TOY_WAYS >> 32];
+    if (*held == page)
+        return false;
+    *held = page;
+    struct qprof_watch_span *span = &watch->span[0];
+    if (++span->misses[slice] <= span->sign[BUSIEST])
+        return false;
+    span->sign[BUSIEST] = span->misses[slice];
+    return stands_out(watch, BUSIEST, span->sign[BUSIEST], span->most[BUSIEST]);
+}
+
+static void pour(struct qprof_watch_span *into, const struct qprof_watch_span *from)
+{
+    uint16_t most = 0;
+    for (unsigned slice = 0; slice < QPROF_SLICES; slice++) {
+        into->misses[slice] += from->misses[slice];
+        most = into->misses[slice] > most ? into->misses[slice] : most;
+    }
+    into->accesses += from->accesses;
+    into->sign[BUSIEST] = most;
+    for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++)
+        into->sign[level] += from->sign[level];
+}
+
+static bool judge(const struct qprof_watch *watch, struct qprof_watch_span *span, int64_t length, bool awake)
+{
+    bool complete = span->accesses >= length;
+    bool unusual = false;
+    for (unsigned sign = 0; sign < QPROF_WATCH_SIGNS; sign++) {
+        int32_t value = complete ? (int32_t)((float)span->sign[sign] * (float)length / (float)span->accesses)
+                                 : span->sign[sign];
+        bool first = complete && !span->known;
+        bool high = value > span->most[sign] && stands_out(watch, sign, value, span->most[sign]);
+        bool low = complete && value < span->least[sign] && stands_out(watch, sign, span->least[sign], value);
+        if (value > span->most[sign] && (awake || high || first))
+            span->most[sign] = value;
+        if (first || low || (awake && complete && value < span->least[sign]))
+            span->least[sign] = value;
+        unusual |= (high || low) && (span->known || length == QPROF_WATCH_STEP);
+    }
+    span->known |= complete;
+    return unusual;
+}
+
+bool qprof_watch_advance(struct qprof_watch *watch, int64_t accesses, const int64_t lines[QPROF_CACHE_LEVELS],
+                         bool awake)
+{
+    watch->span[0].accesses += accesses;
+    for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++)
+        watch->span[0].sign[level] += (int32_t)lines[level];
+    bool unusual = false;
+    for (unsigned i = 0; i < QPROF_WATCH_SPANS; i++) {
+        struct qprof_watch_span *span = &watch->span[i];
+        int64_t length = (int64_t)QPROF_WATCH_STEP << (i * SPAN_GROWTH_BITS);
+        unusual |= judge(watch, span, length, awake);
+        if (span->accesses < length)
+            break;
+        if (i + 1 < QPROF_WATCH_SPANS)
+            pour(span + 1, span);
+        memset(span, 0, offsetof(struct qprof_watch_span, known));
+    }
+    return unusual;
+}

@@ -1,0 +1,47 @@
+/* Noticing that a program has begun to behave in a new way while most slices sleep.
+ *
+ * Two things are watched: the pilots' traffic, and a thin random sample of all accesses, whose misses in a
+ * toy cache pile up in one slice when a stride or a few clashing lines load it more than the others. */
+#ifndef QPROF_CACHE_WATCH_H
+#define QPROF_CACHE_WATCH_H
+
+#include <stdbool.h>
+
+#include "cache/event.h"
+#include "cache/geometry.h"
+
+enum {
+    QPROF_WATCH_STEP = 32768, /* accesses */
+    QPROF_WATCH_SPANS = 3, /* of 1, 8 and 64 steps: the short see sudden changes, the long see slight ones */
+    QPROF_WATCH_SIGNS = QPROF_CACHE_LEVELS + 1,
+    QPROF_TOY_WAYS = 8,
+};
+
+/* Empty when zeroed. */
+struct qprof_toy_cache {
+    uint32_t page[QPROF_SLICES][QPROF_TOY_WAYS];
+};
+
+struct qprof_watch_span {
+    int64_t accesses;
+    int32_t sign[QPROF_WATCH_SIGNS]; /* the pilots' lines at each level, and the most misses of any slice */
+    uint16_t misses[QPROF_SLICES];
+    bool known;
+    int32_t least[QPROF_WATCH_SIGNS], most[QPROF_WATCH_SIGNS];
+};
+
+/* What is usual for one piece of code. Knows nothing when zeroed. */
+struct qprof_watch {
+    struct qprof_watch_span span[QPROF_WATCH_SPANS];
+    bool strict[QPROF_CACHE_LEVELS]; /* even a small change in the pilots' traffic matters */
+};
+
+/* Show a sampled access. Returns true if its slice is now busier than any has been. */
+bool qprof_watch_access(struct qprof_watch *watch, struct qprof_toy_cache *toy, uint64_t address);
+
+/* Add accesses and the lines that they moved in the pilots. Returns true if these are unusual. What is seen
+ * while `awake`, and whatever raises an alarm, counts as usual from then on. */
+bool qprof_watch_advance(struct qprof_watch *watch, int64_t accesses, const int64_t lines[QPROF_CACHE_LEVELS],
+                         bool awake);
+
+#endif
