@@ -11,8 +11,8 @@
 #include <unistd.h>
 #include <utlist.h>
 
-#include "profile/clock.h"
 #include "profile/sampler.h"
+#include "region/clock.h"
 #include "support/files.h"
 #include "support/message.h"
 
@@ -101,8 +101,8 @@ static void put_sample(const struct qprof_sample_record *sample, void *out)
 
 static void put_profile(FILE *out)
 {
-    struct qprof_process_record process = {qprof_read_clock(CLOCK_PROCESS_CPUTIME_ID) - cpu_at_start, started,
-                                           qprof_read_clock(CLOCK_REALTIME)};
+    struct qprof_process_record process = {qprof_nanoseconds(CLOCK_PROCESS_CPUTIME_ID) - cpu_at_start,
+                                           started, qprof_nanoseconds(CLOCK_REALTIME)};
     put_record(out, QPROF_RECORD_PROCESS, &process, sizeof process, "", 0);
 
     note_objects();
@@ -164,8 +164,8 @@ static void release_lock(void)
 
 static void note_start(void)
 {
-    started = qprof_read_clock(CLOCK_REALTIME);
-    cpu_at_start = qprof_read_clock(CLOCK_PROCESS_CPUTIME_ID);
+    started = qprof_nanoseconds(CLOCK_REALTIME);
+    cpu_at_start = qprof_nanoseconds(CLOCK_PROCESS_CPUTIME_ID);
 }
 
 static void restart_in_child(void)
@@ -174,7 +174,7 @@ static void restart_in_child(void)
     note_start();
 }
 
-void qprof_profile_start(void)
+void qprof_profile_start(void (*at_sudden_end)(void))
 {
     const char *wanted = getenv("QPROF_LOOPS"), *folder = getenv("QPROF_PASS_DIR");
     if (!wanted || strcmp(wanted, "1") != 0 || !folder)
@@ -182,7 +182,7 @@ void qprof_profile_start(void)
     int saved = errno;
     tracer = qprof_active_tracer();
     sampler = dlsym(RTLD_DEFAULT, QPROF_SAMPLER_SYMBOL);
-    if (tracer || (sampler && sampler->start(qprof_profile_write) == 0)) {
+    if (tracer || (sampler && sampler->start(at_sudden_end) == 0)) {
         directory = strdup(folder);
         note_start();
         pthread_atfork(take_lock, release_lock, restart_in_child);

@@ -8,7 +8,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "profile/clock.h"
+#include "profile/ticks.h"
+#include "region/clock.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 
@@ -39,7 +40,6 @@ static _Atomic uint32_t process_region;
 static _Atomic uint64_t last_sample_nanoseconds;
 static _Thread_local struct thread self __attribute__((tls_model("initial-exec")));
 static pthread_key_t thread_end;
-static pid_t sampled_process;
 static void (*before_unload)(void), (*before_exit)(void);
 
 static struct qprof_sample_record *find_record(uint64_t address, uint32_t region, uint32_t lane)
@@ -72,7 +72,7 @@ static void take_sample(uint64_t address, uint64_t nanoseconds)
     sample->cpu_nanoseconds += nanoseconds;
     if (!address)
         return;
-    uint64_t now = qprof_read_clock(CLOCK_MONOTONIC), last = atomic_exchange(&last_sample_nanoseconds, now);
+    uint64_t now = qprof_nanoseconds(CLOCK_MONOTONIC), last = atomic_exchange(&last_sample_nanoseconds, now);
     if (now > last)
         sample->wall_nanoseconds += now - last < nanoseconds ? now - last : nanoseconds;
 }
@@ -85,21 +85,20 @@ static void start_thread(void)
     bool sampled = self.lane < MAX_LANES;
     pthread_setspecific(thread_end, sampled ? &self : NULL);
     if (sampled)
-        qprof_clock_start();
+        qprof_ticks_start();
     errno = saved;
 }
 
 static void end_thread(void *unused)
 {
     (void)unused;
-    qprof_clock_stop();
+    qprof_ticks_stop();
     lane_taken[self.lane] = false;
 }
 
 /* The child inherits no clock, and must not report its parent's samples again. */
 static void restart_in_child(void)
 {
-    sampled_process = getpid();
     madvise(table, sizeof *table, MADV_DONTNEED);
     for (size_t lane = 0; lane < MAX_LANES; lane++)
         lane_taken[lane] = false;
@@ -108,7 +107,7 @@ static void restart_in_child(void)
 
 static int start(void (*finish)(void))
 {
-    int status = qprof_clock_handle(take_sample);
+    int status = qprof_ticks_handle(take_sample);
     if (!status)
         status = -pthread_key_create(&thread_end, end_thread);
     if (status)
@@ -119,7 +118,6 @@ static int start(void (*finish)(void))
         return -errno;
     table = memory;
     before_exit = finish;
-    sampled_process = getpid();
     pthread_atfork(NULL, NULL, restart_in_child);
     start_thread();
     return 0;
@@ -186,7 +184,7 @@ EXPORTED int dlclose(void *library)
 
 EXPORTED void _exit(int status)
 {
-    if (before_exit && getpid() == sampled_process) /* and not its child by vfork */
+    if (before_exit)
         before_exit();
     _Exit(status);
 }

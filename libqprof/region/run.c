@@ -286,7 +286,7 @@ static void start(int argc, char **argv)
     if (qprof_active_tracer())
         qprof_active_tracer()->on_sudden_end(at_sudden_end);
     at_quick_exit(qprof_run_finish);
-    qprof_profile_start();
+    qprof_profile_start(at_sudden_end);
     note_process_start();
 }
 

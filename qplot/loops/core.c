@@ -5,9 +5,8 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <x86intrin.h>
 
-#include "profile/clock.h"
+#include "region/clock.h"
 
 static const char *const operation_keys[QPLOT_OP_COUNT] = {
     [QPLOT_OP_NONE] = "",
@@ -150,15 +149,15 @@ void qplot_core_of_host(struct qplot_core *core)
 struct qplot_rates qplot_measure_rates(void)
 {
     const int tries = 40, links = 50000, cycles_per_link = 3;
-    uint64_t start = qprof_read_clock(CLOCK_MONOTONIC_RAW), start_ticks = __rdtsc();
+    uint64_t start = qprof_nanoseconds(CLOCK_MONOTONIC_RAW), start_ticks = qprof_ticks();
     double fastest = INFINITY;
     for (int try = 0; try < tries; try++) {
-        uint64_t before = qprof_read_clock(CLOCK_MONOTONIC_RAW), value = 3;
+        uint64_t before = qprof_nanoseconds(CLOCK_MONOTONIC_RAW), value = 3;
         for (int link = 0; link < links; link += 4)
             __asm__ volatile("imul %0, %0; imul %0, %0; imul %0, %0; imul %0, %0" : "+r"(value));
-        fastest = fmin(fastest, qprof_read_clock(CLOCK_MONOTONIC_RAW) - before);
+        fastest = fmin(fastest, qprof_nanoseconds(CLOCK_MONOTONIC_RAW) - before);
     }
-    double elapsed = qprof_read_clock(CLOCK_MONOTONIC_RAW) - start, ticks = __rdtsc() - start_ticks;
+    double elapsed = qprof_nanoseconds(CLOCK_MONOTONIC_RAW) - start, ticks = qprof_ticks() - start_ticks;
     return (struct qplot_rates){.core = 1e9 * links * cycles_per_link / fastest,
                                 .reference = 1e9 * ticks / elapsed};
 }

@@ -1,26 +1,17 @@
 /* A tick at steady intervals of one thread's own CPU time. A thread that sleeps gets none, so its system
  * calls are not interrupted. */
-#ifndef QPROF_PROFILE_CLOCK_H
-#define QPROF_PROFILE_CLOCK_H
+#ifndef QPROF_PROFILE_TICKS_H
+#define QPROF_PROFILE_TICKS_H
 
 #include <stdint.h>
-#include <time.h>
 
 /* Have every thread's clock call `tick`, as a signal handler, with the interrupted instruction's address and
  * the CPU time that it stands for. Address 0 stands for system calls made from an unknown place.
  * Returns 0 or a negative errno. */
-int qprof_clock_handle(void (*tick)(uint64_t address, uint64_t nanoseconds));
+int qprof_ticks_handle(void (*tick)(uint64_t address, uint64_t nanoseconds));
 
 /* Start or stop the calling thread's clock. If it cannot be started, it never ticks. */
-void qprof_clock_start(void);
-void qprof_clock_stop(void);
-
-/* In nanoseconds. */
-static inline uint64_t qprof_read_clock(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
-}
+void qprof_ticks_start(void);
+void qprof_ticks_stop(void);
 
 #endif

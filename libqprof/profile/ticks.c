@@ -1,4 +1,4 @@
-#include "profile/clock.h"
+#include "profile/ticks.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,6 +10,8 @@
 #include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
+
+#include "region/clock.h"
 
 enum {
     /* The signal that glibc reserves for pthread_cancel. A program can neither block it nor handle it, so
@@ -64,7 +66,7 @@ static void weigh_tick(bool from_timer, const greg_t *registers)
     bool after_system_call = registers[REG_RCX] == registers[REG_RIP];
     if (from_timer && own.event && !after_system_call)
         return;
-    uint64_t now = qprof_read_clock(CLOCK_THREAD_CPUTIME_ID), elapsed = now - own.cpu_nanoseconds;
+    uint64_t now = qprof_nanoseconds(CLOCK_THREAD_CPUTIME_ID), elapsed = now - own.cpu_nanoseconds;
     own.cpu_nanoseconds = now;
     if (own.event && !took_page_faults() && !from_timer && elapsed > PERIOD_NANOSECONDS * 3 / 2) {
         on_tick(0, elapsed - PERIOD_NANOSECONDS);
@@ -85,7 +87,7 @@ static void handle_signal(int number, siginfo_t *info, void *context)
     errno = saved;
 }
 
-int qprof_clock_handle(void (*tick)(uint64_t address, uint64_t nanoseconds))
+int qprof_ticks_handle(void (*tick)(uint64_t address, uint64_t nanoseconds))
 {
     on_tick = tick;
     struct kernel_action action = {handle_signal, SA_SIGINFO | SA_RESTART | SA_ONSTACK | HAS_RESTORER,
@@ -129,15 +131,15 @@ static bool start_timer(pid_t thread, int *timer)
     return true;
 }
 
-void qprof_clock_start(void)
+void qprof_ticks_start(void)
 {
     pid_t thread = syscall(SYS_gettid);
-    own = (struct thread_clock){.cpu_nanoseconds = qprof_read_clock(CLOCK_THREAD_CPUTIME_ID)};
+    own = (struct thread_clock){.cpu_nanoseconds = qprof_nanoseconds(CLOCK_THREAD_CPUTIME_ID)};
     own.event = start_event(thread);
     own.has_timer = start_timer(thread, &own.timer);
 }
 
-void qprof_clock_stop(void)
+void qprof_ticks_stop(void)
 {
     if (own.event)
         munmap(own.event, getpagesize());
