@@ -42,22 +42,22 @@ bool qprof_is_cape_heading(const char *heading)
     return false;
 }
 
-static int position_of(const struct qprof_table *table, const struct cape_column *column)
+static int position_of(const struct qprof_sheet *sheet, const struct cape_column *column)
 {
-    for (size_t i = 0; i < table->column_count; i++)
-        if (is_heading_of(column, qprof_table_cell(table, 0, i)))
+    for (size_t i = 0; i < sheet->column_count; i++)
+        if (is_heading_of(column, qprof_sheet_cell(sheet, 0, i)))
             return (int)i;
     return -1;
 }
 
-static int read_figures(struct qprof_table *table, size_t row, const int *positions, struct qprof_row *target,
+static int read_figures(struct qprof_sheet *sheet, size_t row, const int *positions, struct qprof_row *target,
                         struct qprof_error *error)
 {
     for (size_t i = 0; i < QPROF_COUNT_OF(cape_columns); i++) {
         const struct cape_column *column = &cape_columns[i];
         double value = NAN;
         int status =
-            positions[i] < 0 ? 0 : qprof_read_amount(table, row, (size_t)positions[i], &value, error);
+            positions[i] < 0 ? 0 : qprof_read_amount(sheet, row, (size_t)positions[i], &value, error);
         if (status < 0)
             return status;
         target->figure[column->figure] =
@@ -71,20 +71,20 @@ static int read_figures(struct qprof_table *table, size_t row, const int *positi
     return 0;
 }
 
-int qprof_read_cape_rows(struct qprof_table *table, struct qprof_report *report, struct qprof_error *error)
+int qprof_read_cape_rows(struct qprof_sheet *sheet, struct qprof_report *report, struct qprof_error *error)
 {
-    int positions[QPROF_COUNT_OF(cape_columns)], names = position_of(table, &name_column), status = 0;
+    int positions[QPROF_COUNT_OF(cape_columns)], names = position_of(sheet, &name_column), status = 0;
 
     for (size_t i = 0; i < QPROF_COUNT_OF(cape_columns); i++)
-        positions[i] = position_of(table, &cape_columns[i]);
+        positions[i] = position_of(sheet, &cape_columns[i]);
     if (names < 0 || positions[0] < 0)
         return qprof_fail(error, -EINVAL, "%s: line %u: this table of Cape's has no column \"%s\"; add it",
-                          table->name, table->lines[0], names < 0 ? "Name" : "Time[Loop]_s");
-    for (size_t row = 1; row < table->row_count && status == 0; row++) {
-        const char *name = qprof_without_apostrophe(qprof_table_cell(table, row, (size_t)names));
+                          sheet->name, sheet->lines[0], names < 0 ? "Name" : "Time[Loop]_s");
+    for (size_t row = 1; row < sheet->row_count && status == 0; row++) {
+        const char *name = qprof_without_apostrophe(qprof_sheet_cell(sheet, row, (size_t)names));
         struct qprof_row *target = qprof_report_add_row(report, name);
-        status = target ? read_figures(table, row, positions, target, error)
-                        : qprof_fail_no_memory(error, table->name);
+        status = target ? read_figures(sheet, row, positions, target, error)
+                        : qprof_fail_no_memory(error, sheet->name);
     }
     return status;
 }

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "report/report.h"
-#include "report/table.h"
+#include "report/sheet.h"
 
 enum qprof_layout {
     QPROF_LAYOUT_REPORT,
@@ -22,15 +22,15 @@ int qprof_write_csv(FILE *out, const struct qprof_report *report, enum qprof_lay
 bool qprof_is_region_heading(const char *heading);
 
 /* Add a table's rows to an empty report. Return 0, or a negative errno with a message. */
-int qprof_read_rows(struct qprof_table *table, enum qprof_layout layout, struct qprof_report *report,
+int qprof_read_rows(struct qprof_sheet *sheet, enum qprof_layout layout, struct qprof_report *report,
                     struct qprof_error *error);
 
 /* A cell that holds an amount, which cannot be negative or beyond belief. */
-int qprof_read_amount(struct qprof_table *table, size_t row, size_t column, double *value,
+int qprof_read_amount(struct qprof_sheet *sheet, size_t row, size_t column, double *value,
                       struct qprof_error *error);
 
 /* For the tables of Intel's Cape, which the heading of their flop rate gives away. */
 bool qprof_is_cape_heading(const char *heading);
-int qprof_read_cape_rows(struct qprof_table *table, struct qprof_report *report, struct qprof_error *error);
+int qprof_read_cape_rows(struct qprof_sheet *sheet, struct qprof_report *report, struct qprof_error *error);
 
 #endif

@@ -21,10 +21,10 @@ struct meaning {
 };
 
 struct reader {
-    struct qprof_table *table;
+    struct qprof_sheet *sheet;
     struct qprof_report *report;
     struct qprof_error *error;
-    struct meaning meanings[QPROF_TABLE_MAX_COLUMNS];
+    struct meaning meanings[QPROF_SHEET_MAX_COLUMNS];
     int position[QPROF_MAX_OWN_COLUMNS]; /* in the file, of each of our columns; -1 if it is absent */
 };
 
@@ -46,12 +46,12 @@ static const struct qprof_column *column_meant_by(const char *heading)
     return NULL;
 }
 
-static bool holds_only_numbers(struct qprof_table *table, size_t column)
+static bool holds_only_numbers(struct qprof_sheet *sheet, size_t column)
 {
     double value;
 
-    for (size_t row = 1; row < table->row_count; row++)
-        if (qprof_table_number(table, row, column, &value, NULL) < 0)
+    for (size_t row = 1; row < sheet->row_count; row++)
+        if (qprof_sheet_number(sheet, row, column, &value, NULL) < 0)
             return false;
     return true;
 }
@@ -62,8 +62,8 @@ static int assign_columns(struct reader *reader, enum qprof_layout layout, bool 
 {
     bool ours = layout == QPROF_LAYOUT_PASS || position_of(reader, "qprof_format") >= 0;
 
-    for (size_t i = 0; i < reader->table->column_count; i++) {
-        const char *heading = qprof_table_cell(reader->table, 0, i);
+    for (size_t i = 0; i < reader->sheet->column_count; i++) {
+        const char *heading = qprof_sheet_cell(reader->sheet, 0, i);
         if (reader->meanings[i].column)
             continue;
         const struct qprof_column *column = exact ? qprof_column_named(heading) : column_meant_by(heading);
@@ -73,7 +73,7 @@ static int assign_columns(struct reader *reader, enum qprof_layout layout, bool 
         if (!exact && (layout == QPROF_LAYOUT_PASS || (ours && *position >= 0)))
             continue;
         if (*position >= 0)
-            return qprof_table_fail(reader->table, 0, i, "repeats another column; remove one of them",
+            return qprof_sheet_fail(reader->sheet, 0, i, "repeats another column; remove one of them",
                                     reader->error);
         *position = (int)i;
         reader->meanings[i].column = column;
@@ -83,11 +83,11 @@ static int assign_columns(struct reader *reader, enum qprof_layout layout, bool 
 
 static int assign_events(struct reader *reader)
 {
-    for (size_t i = 0; i < reader->table->column_count; i++) {
-        const char *heading = qprof_table_cell(reader->table, 0, i);
+    for (size_t i = 0; i < reader->sheet->column_count; i++) {
+        const char *heading = qprof_sheet_cell(reader->sheet, 0, i);
         struct meaning *meaning = &reader->meanings[i];
         meaning->event = -1;
-        if (meaning->column || !*heading || !holds_only_numbers(reader->table, i))
+        if (meaning->column || !*heading || !holds_only_numbers(reader->sheet, i))
             continue;
         if (strncmp(heading, "event:", 6) == 0 && qprof_column_named(heading + 6))
             heading += 6;
@@ -121,21 +121,21 @@ static int require_columns(const struct reader *reader)
             return qprof_fail(reader->error, -EINVAL,
                               "%s: line %u: the header has no column %s; add one, with empty cells if the "
                               "figures are unknown",
-                              reader->table->name, reader->table->lines[0], needs[need].what);
+                              reader->sheet->name, reader->sheet->lines[0], needs[need].what);
     }
     return 0;
 }
 
-int qprof_read_amount(struct qprof_table *table, size_t row, size_t column, double *value,
+int qprof_read_amount(struct qprof_sheet *sheet, size_t row, size_t column, double *value,
                       struct qprof_error *error)
 {
-    int status = qprof_table_number(table, row, column, value, error);
+    int status = qprof_sheet_number(sheet, row, column, value, error);
 
     if (status == 0 && *value < 0)
-        return qprof_table_fail(table, row, column, "is negative; give an amount, or leave the cell empty",
+        return qprof_sheet_fail(sheet, row, column, "is negative; give an amount, or leave the cell empty",
                                 error);
     if (status == 0 && (*value > LARGEST_AMOUNT || (*value > 0 && *value < SMALLEST_AMOUNT)))
-        return qprof_table_fail(table, row, column, "is not between 1e-30 and 1e30; check its exponent",
+        return qprof_sheet_fail(sheet, row, column, "is not between 1e-30 and 1e30; check its exponent",
                                 error);
     return status;
 }
@@ -145,24 +145,24 @@ static int read_flag(const struct reader *reader, size_t row, size_t column, boo
     static const char *const words[] = {"no", "yes", "0", "1", "false", "true", NULL};
 
     for (size_t i = 0; words[i]; i++) {
-        if (qprof_heading_is(qprof_table_cell(reader->table, row, column), words[i])) {
+        if (qprof_heading_is(qprof_sheet_cell(reader->sheet, row, column), words[i])) {
             *flag |= i % 2;
             return 0;
         }
     }
-    return qprof_table_fail(reader->table, row, column, "is neither yes nor no; write one, or nothing",
+    return qprof_sheet_fail(reader->sheet, row, column, "is neither yes nor no; write one, or nothing",
                             reader->error);
 }
 
 static int read_source(const struct reader *reader, size_t row, size_t column, enum qprof_source *source)
 {
-    const char *cell = qprof_table_cell(reader->table, row, column);
+    const char *cell = qprof_sheet_cell(reader->sheet, row, column);
 
     for (*source = QPROF_SOURCE_ESTIMATED; *source > QPROF_SOURCE_NONE; --*source)
         if ((*cell | 0x20) == *qprof_source_name(*source) &&
             qprof_heading_is(cell, qprof_source_name(*source)))
             return 0;
-    return qprof_table_fail(reader->table, row, column,
+    return qprof_sheet_fail(reader->sheet, row, column,
                             "is no source; write counters, trace, declared or estimated", reader->error);
 }
 
@@ -202,23 +202,23 @@ static double read_date(const char *cell)
 static int read_version(struct reader *reader, size_t row, size_t column)
 {
     double version;
-    int status = qprof_table_number(reader->table, row, column, &version, reader->error);
+    int status = qprof_sheet_number(reader->sheet, row, column, &version, reader->error);
 
     if (status == 0 && version > QPROF_FORMAT_VERSION)
-        return qprof_table_fail(reader->table, row, column,
+        return qprof_sheet_fail(reader->sheet, row, column,
                                 "is a later format than this qplot reads; update qprof", reader->error);
     return status;
 }
 
 static int read_text(const struct reader *reader, size_t row, size_t column, char **field)
 {
-    const char *text = qprof_without_apostrophe(qprof_table_cell(reader->table, row, column));
+    const char *text = qprof_without_apostrophe(qprof_sheet_cell(reader->sheet, row, column));
 
     if (!*field)
         return qprof_set_text(field, text);
     if (reader->meanings[column].column->traits & QPROF_COLUMN_UNIFORM && strcmp(*field, text) != 0)
-        return qprof_table_fail(
-            reader->table, row, column,
+        return qprof_sheet_fail(
+            reader->sheet, row, column,
             "differs from the rows above; keep each machine's rows in a report of their own", reader->error);
     return 0;
 }
@@ -226,7 +226,7 @@ static int read_text(const struct reader *reader, size_t row, size_t column, cha
 static int read_number(struct reader *reader, size_t row, size_t column, double *field)
 {
     double value;
-    int status = qprof_read_amount(reader->table, row, column, &value, reader->error);
+    int status = qprof_read_amount(reader->sheet, row, column, &value, reader->error);
 
     if (status == 0 && !isnan(value))
         *field = value;
@@ -236,7 +236,7 @@ static int read_number(struct reader *reader, size_t row, size_t column, double 
 static int read_cell(struct reader *reader, size_t row, size_t column, struct qprof_row *target)
 {
     const struct qprof_column *meant = reader->meanings[column].column;
-    const char *cell = qprof_table_cell(reader->table, row, column);
+    const char *cell = qprof_sheet_cell(reader->sheet, row, column);
     void *field = qprof_column_field(meant, reader->report, target);
     int status = 0;
 
@@ -265,7 +265,7 @@ static int read_cell(struct reader *reader, size_t row, size_t column, struct qp
         status = read_list(cell, target, meant->type);
     }
     return status == -EINVAL
-               ? qprof_table_fail(reader->table, row, column, "is damaged; measure again", reader->error)
+               ? qprof_sheet_fail(reader->sheet, row, column, "is damaged; measure again", reader->error)
                : status;
 }
 
@@ -277,7 +277,7 @@ static int read_rate(struct reader *reader, size_t row, size_t column, struct qp
 
     if (!isnan(*amount))
         return 0;
-    int status = qprof_read_amount(reader->table, row, column, &rate, reader->error);
+    int status = qprof_read_amount(reader->sheet, row, column, &rate, reader->error);
     *amount = rate * (meant->type == QPROF_CELL_GIGA_RATE ? 1e9 * qprof_rate_seconds(reader->report, target)
                                                           : qprof_rate_cycles(reader->report, target));
     return status;
@@ -293,27 +293,27 @@ static void add_up_precisions(const struct reader *reader, double *figure)
 
 static int read_row(struct reader *reader, size_t row, size_t name_column)
 {
-    struct qprof_table *table = reader->table;
-    const char *name = qprof_table_cell(table, row, name_column);
+    struct qprof_sheet *sheet = reader->sheet;
+    const char *name = qprof_sheet_cell(sheet, row, name_column);
     int status = 0;
 
     if (!*name)
-        return qprof_table_fail(table, row, name_column, "is empty; name the region, or remove the row",
+        return qprof_sheet_fail(sheet, row, name_column, "is empty; name the region, or remove the row",
                                 reader->error);
     struct qprof_row *target = qprof_report_add_row(reader->report, qprof_without_apostrophe(name));
     if (!target)
         return -ENOMEM;
-    for (size_t i = 0; i < table->column_count && status == 0; i++) {
-        if (*qprof_table_cell(table, row, i) == '\0')
+    for (size_t i = 0; i < sheet->column_count && status == 0; i++) {
+        if (*qprof_sheet_cell(sheet, row, i) == '\0')
             continue;
         if (reader->meanings[i].column)
             status = read_cell(reader, row, i, target);
         else if (reader->meanings[i].event >= 0)
             status =
-                qprof_table_number(table, row, i, &target->events[reader->meanings[i].event], reader->error);
+                qprof_sheet_number(sheet, row, i, &target->events[reader->meanings[i].event], reader->error);
     }
     add_up_precisions(reader, target->figure);
-    for (size_t i = 0; i < table->column_count && status == 0; i++) {
+    for (size_t i = 0; i < sheet->column_count && status == 0; i++) {
         const struct qprof_column *meant = reader->meanings[i].column;
         if (meant && (meant->type == QPROF_CELL_GIGA_RATE || meant->type == QPROF_CELL_PER_CYCLE))
             status = read_rate(reader, row, i, target);
@@ -329,23 +329,23 @@ static int read_header(struct reader *reader, enum qprof_layout layout)
         status = assign_columns(reader, layout, false);
     if (status == 0 && position_of(reader, "region") < 0)
         status =
-            qprof_table_fail(reader->table, 0, 0, "starts a damaged header; measure again", reader->error);
+            qprof_sheet_fail(reader->sheet, 0, 0, "starts a damaged header; measure again", reader->error);
     if (status == 0 && layout == QPROF_LAYOUT_REPORT && position_of(reader, "qprof_format") < 0)
         status = require_columns(reader);
     return status < 0 ? status : assign_events(reader);
 }
 
-int qprof_read_rows(struct qprof_table *table, enum qprof_layout layout, struct qprof_report *report,
+int qprof_read_rows(struct qprof_sheet *sheet, enum qprof_layout layout, struct qprof_report *report,
                     struct qprof_error *error)
 {
-    struct reader reader = {.table = table, .report = report, .error = error};
+    struct reader reader = {.sheet = sheet, .report = report, .error = error};
     int status = read_header(&reader, layout);
     int name_column = position_of(&reader, "region"), version_column = position_of(&reader, "qprof_format");
 
     /* A later format is named as such, before any cell that it may have redefined. */
-    if (status == 0 && version_column >= 0 && table->row_count > 1)
+    if (status == 0 && version_column >= 0 && sheet->row_count > 1)
         status = read_version(&reader, 1, (size_t)version_column);
-    for (size_t row = 1; row < table->row_count && status == 0; row++)
+    for (size_t row = 1; row < sheet->row_count && status == 0; row++)
         status = read_row(&reader, row, (size_t)name_column);
-    return status == -ENOMEM ? qprof_fail_no_memory(error, table->name) : status;
+    return status == -ENOMEM ? qprof_fail_no_memory(error, sheet->name) : status;
 }

@@ -15,10 +15,10 @@ static bool is_key_heading(const char *heading)
     return qprof_is_region_heading(heading) || qprof_is_cape_heading(heading);
 }
 
-static bool names_regions(const struct qprof_table *table)
+static bool names_regions(const struct qprof_sheet *sheet)
 {
-    for (size_t column = 0; column < table->column_count; column++)
-        if (qprof_is_region_heading(qprof_table_cell(table, 0, column)))
+    for (size_t column = 0; column < sheet->column_count; column++)
+        if (qprof_is_region_heading(qprof_sheet_cell(sheet, 0, column)))
             return true;
     return false;
 }
@@ -26,8 +26,8 @@ static bool names_regions(const struct qprof_table *table)
 int qprof_report_parse(const char *text, size_t size, const char *name, struct qprof_report *out,
                        struct qprof_error *error)
 {
-    struct qprof_table table;
-    int status = qprof_table_read(text, size, name, is_key_heading, &table, error);
+    struct qprof_sheet sheet;
+    int status = qprof_sheet_read(text, size, name, is_key_heading, &sheet, error);
 
     *out = (struct qprof_report){0};
     if (status == -ENOMSG)
@@ -35,9 +35,9 @@ int qprof_report_parse(const char *text, size_t size, const char *name, struct q
                             "%s %s; a report starts with a header such as region,seconds,flops,ram_bytes",
                             name, size == 0 ? "is empty" : "has no header row with a column \"region\"");
     else if (status == 0)
-        status = names_regions(&table) ? qprof_read_rows(&table, QPROF_LAYOUT_REPORT, out, error)
-                                       : qprof_read_cape_rows(&table, out, error);
-    qprof_table_free(&table);
+        status = names_regions(&sheet) ? qprof_read_rows(&sheet, QPROF_LAYOUT_REPORT, out, error)
+                                       : qprof_read_cape_rows(&sheet, out, error);
+    qprof_sheet_free(&sheet);
     if (status < 0)
         qprof_report_free(out);
     return status;
@@ -47,7 +47,7 @@ static int load_file(const char *path, struct qprof_report *out, struct qprof_er
 {
     char *text;
     size_t size;
-    int status = qprof_read_file(path, QPROF_TABLE_MAX_BYTES, &text, &size);
+    int status = qprof_read_file(path, QPROF_SHEET_MAX_BYTES, &text, &size);
 
     if (status == -EISDIR)
         return qprof_job_load(path, out, error);

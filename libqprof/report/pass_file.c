@@ -143,12 +143,12 @@ static int read_attachments(const char *text, size_t size, struct qprof_report *
 
 static int read_rows(const char *text, size_t size, const char *name, struct qprof_report *report)
 {
-    struct qprof_table table;
-    int status = qprof_table_read(text, size, name, qprof_is_region_heading, &table, NULL);
+    struct qprof_sheet sheet;
+    int status = qprof_sheet_read(text, size, name, qprof_is_region_heading, &sheet, NULL);
 
     if (status == 0)
-        status = qprof_read_rows(&table, QPROF_LAYOUT_PASS, report, NULL);
-    qprof_table_free(&table);
+        status = qprof_read_rows(&sheet, QPROF_LAYOUT_PASS, report, NULL);
+    qprof_sheet_free(&sheet);
     return status;
 }
 
@@ -178,7 +178,7 @@ int qprof_pass_file_read(const char *path, bool with_attachments, struct qprof_r
 {
     char *text;
     size_t size;
-    int status = qprof_read_file(path, QPROF_TABLE_MAX_BYTES, &text, &size);
+    int status = qprof_read_file(path, QPROF_SHEET_MAX_BYTES, &text, &size);
 
     if (status < 0)
         return qprof_fail(error, status, "cannot read %s: %s", path, strerror(-status));

@@ -9,7 +9,7 @@
 #include "report/buffer.h"
 #include "report/lists.h"
 #include "report/paths.h"
-#include "report/table.h"
+#include "report/sheet.h"
 #include "report/text.h"
 #include "support/array.h"
 #include "support/files.h"
@@ -172,7 +172,7 @@ int qprof_sidecar_read(struct qprof_report *report, const char *report_path)
 
     if (!*report->id || qprof_sibling_path(report_path, QPROF_SIDECAR_SUFFIX, path) < 0)
         return 0;
-    int status = qprof_read_file(path, QPROF_TABLE_MAX_BYTES, &text, &size);
+    int status = qprof_read_file(path, QPROF_SHEET_MAX_BYTES, &text, &size);
     if (status == 0)
         status = qprof_sidecar_parse(report, text, size);
     free(text);

@@ -59,15 +59,15 @@ static void any_name_survives_and_none_is_a_formula(void **state)
     }
     char *csv = csv_of(&report);
     struct qprof_report back = parse_report(csv);
-    struct qprof_table table;
-    assert_int_equal(qprof_table_read(csv, strlen(csv), "", qprof_is_region_heading, &table, NULL), 0);
+    struct qprof_sheet table;
+    assert_int_equal(qprof_sheet_read(csv, strlen(csv), "", qprof_is_region_heading, &table, NULL), 0);
     assert_int_equal(back.row_count, report.row_count);
     for (size_t i = 0; i < report.row_count; i++) {
         assert_string_equal(back.rows[i].region, report.rows[i].region);
         assert_string_equal(back.rows[i].parent, report.rows[i].region);
-        assert_null(strchr("=+-@\t\r", *qprof_table_cell(&table, i + 1, 0)));
+        assert_null(strchr("=+-@\t\r", *qprof_sheet_cell(&table, i + 1, 0)));
     }
-    qprof_table_free(&table);
+    qprof_sheet_free(&table);
     qprof_report_free(&back);
     qprof_report_free(&report);
     free(csv);

@@ -1,7 +1,7 @@
 /* A CSV table as people and spreadsheets save it: separated by commas, semicolons, tabs or bars, in any
  * encoding that text.h reads, with titles, comments and empty rows, and numbers in any local style. */
-#ifndef QPROF_REPORT_TABLE_H
-#define QPROF_REPORT_TABLE_H
+#ifndef QPROF_REPORT_SHEET_H
+#define QPROF_REPORT_SHEET_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -10,12 +10,12 @@
 #include "support/message.h"
 
 enum {
-    QPROF_TABLE_MAX_BYTES = 1 << 30,
-    QPROF_TABLE_MAX_COLUMNS = 1024,
+    QPROF_SHEET_MAX_BYTES = 1 << 30,
+    QPROF_SHEET_MAX_COLUMNS = 1024,
 };
 
 /* Row 0 is the header. Every row has `column_count` cells. */
-struct qprof_table {
+struct qprof_sheet {
     const char *name; /* for messages; borrowed */
     size_t row_count, column_count;
 
@@ -29,15 +29,15 @@ struct qprof_table {
 
 /* Read `size` bytes. The header is the first row with several cells of which `is_key` accepts one; without
  * one the result is -ENOMSG, and the caller words the message. Free the table in any case. */
-int qprof_table_read(const char *bytes, size_t size, const char *name, bool (*is_key)(const char *heading),
-                     struct qprof_table *table, struct qprof_error *error);
+int qprof_sheet_read(const char *bytes, size_t size, const char *name, bool (*is_key)(const char *heading),
+                     struct qprof_sheet *sheet, struct qprof_error *error);
 
-void qprof_table_free(struct qprof_table *table);
+void qprof_sheet_free(struct qprof_sheet *sheet);
 
 /* Without surrounding blanks, unless it was quoted. */
-static inline const char *qprof_table_cell(const struct qprof_table *table, size_t row, size_t column)
+static inline const char *qprof_sheet_cell(const struct qprof_sheet *sheet, size_t row, size_t column)
 {
-    return table->text + table->cells[row * table->column_count + column];
+    return sheet->text + sheet->cells[row * sheet->column_count + column];
 }
 
 /* Whether a heading means `name`, which is in lower case: "L1 Bytes" means "l1_bytes". */
@@ -45,11 +45,11 @@ bool qprof_heading_is(const char *heading, const char *name);
 
 /* A cell's number, or NAN if it is empty or says so ("n/a", "-"). "12%" is 0.12. A cell such as "1,234" is
  * read as the table's other numbers suggest, and refused if they do not. Returns 0 or -EINVAL. */
-int qprof_table_number(struct qprof_table *table, size_t row, size_t column, double *value,
+int qprof_sheet_number(struct qprof_sheet *sheet, size_t row, size_t column, double *value,
                        struct qprof_error *error);
 
 /* Return -EINVAL with the message `FILE: line L, column C (HEADING): "CELL" PROBLEM`. */
-int qprof_table_fail(const struct qprof_table *table, size_t row, size_t column, const char *problem,
+int qprof_sheet_fail(const struct qprof_sheet *sheet, size_t row, size_t column, const char *problem,
                      struct qprof_error *error);
 
 #endif

@@ -4,7 +4,7 @@
 #include <strings.h>
 
 #include "report/number.h"
-#include "report/table.h"
+#include "report/sheet.h"
 #include "support/array.h"
 
 enum {
@@ -96,14 +96,14 @@ static double read_with(const char *text, char decimal_mark)
 }
 
 /* The mark that the unambiguous numbers use. */
-static char find_decimal_mark(const struct qprof_table *table)
+static char find_decimal_mark(const struct qprof_sheet *sheet)
 {
     bool points = false, commas = false;
     char text[LONGEST_NUMBER];
 
-    for (size_t row = 1; row < table->row_count; row++) {
-        for (size_t column = 0; column < table->column_count; column++) {
-            const char *cell = qprof_table_cell(table, row, column);
+    for (size_t row = 1; row < sheet->row_count; row++) {
+        for (size_t column = 0; column < sheet->column_count; column++) {
+            const char *cell = qprof_sheet_cell(sheet, row, column);
             if (!strpbrk(cell, points ? "," : ".,") || (unsigned char)*cell > '9' || !simplify(cell, text))
                 continue;
             bool by_point = !isnan(read_with(text, '.')), by_comma = !isnan(read_with(text, ','));
@@ -116,15 +116,15 @@ static char find_decimal_mark(const struct qprof_table *table)
 
 /* Which mark to read a number like "1,234" with, or 0 if there is no telling. With no other evidence, the
  * mark that goes with the separator is taken for a decimal mark, but the other is not trusted. */
-static char settle_ambiguity(struct qprof_table *table, const char *text)
+static char settle_ambiguity(struct qprof_sheet *sheet, const char *text)
 {
-    char usual = table->separator == ';' ? ',' : '.';
+    char usual = sheet->separator == ';' ? ',' : '.';
 
-    if (!table->decimal_mark)
-        table->decimal_mark = find_decimal_mark(table);
-    if (table->decimal_mark == '.' || table->decimal_mark == ',')
-        return table->decimal_mark;
-    return table->decimal_mark == '?' && strchr(text, usual) ? usual : 0;
+    if (!sheet->decimal_mark)
+        sheet->decimal_mark = find_decimal_mark(sheet);
+    if (sheet->decimal_mark == '.' || sheet->decimal_mark == ',')
+        return sheet->decimal_mark;
+    return sheet->decimal_mark == '?' && strchr(text, usual) ? usual : 0;
 }
 
 static bool says_unknown(const char *text)
@@ -144,33 +144,33 @@ static bool is_plain_number(const char *cell, double *value)
            qprof_parse_number(cell, value);
 }
 
-int qprof_table_number(struct qprof_table *table, size_t row, size_t column, double *value,
+int qprof_sheet_number(struct qprof_sheet *sheet, size_t row, size_t column, double *value,
                        struct qprof_error *error)
 {
     static const char not_a_number[] =
         "is not a number; write one such as 1.5e9, with no unit, or leave the cell empty";
-    const char *cell = qprof_table_cell(table, row, column);
+    const char *cell = qprof_sheet_cell(sheet, row, column);
     char text[LONGEST_NUMBER];
 
     if (*cell && is_plain_number(cell, value))
         return 0;
     *value = NAN;
     if (!simplify(cell, text))
-        return qprof_table_fail(table, row, column, not_a_number, error);
+        return qprof_sheet_fail(sheet, row, column, not_a_number, error);
     if (!*text || says_unknown(text))
         return 0;
 
     double by_point = read_with(text, '.'), by_comma = read_with(text, ',');
     if (isnan(by_point) && isnan(by_comma))
-        return qprof_table_fail(table, row, column, not_a_number, error);
+        return qprof_sheet_fail(sheet, row, column, not_a_number, error);
     if (isnan(by_point) || isnan(by_comma) || by_point == by_comma || strpbrk(text, "eE")) {
         *value = fmin(by_point, by_comma);
         return 0;
     }
-    char mark = settle_ambiguity(table, text);
+    char mark = settle_ambiguity(sheet, text);
     if (!mark)
-        return qprof_table_fail(
-            table, row, column,
+        return qprof_sheet_fail(
+            sheet, row, column,
             "may have a decimal mark or a thousands mark; remove the mark, or add a final 0 "
             "to the decimals",
             error);

@@ -1,4 +1,4 @@
-#include "report/table.h"
+#include "report/sheet.h"
 
 #include <csv.h>
 #include <errno.h>
@@ -13,7 +13,7 @@ enum {
 };
 
 struct reader {
-    struct qprof_table *table;
+    struct qprof_sheet *sheet;
     struct qprof_error *error;
     bool (*is_key)(const char *heading);
     int status;
@@ -38,10 +38,10 @@ static int append(uint32_t **array, size_t *capacity, size_t count, size_t value
 
 static void store_cell(struct reader *reader, const char *cell, size_t size)
 {
-    char *text = reader->table->text + reader->text_size;
+    char *text = reader->sheet->text + reader->text_size;
 
     reader->status =
-        append(&reader->table->cells, &reader->cell_capacity, reader->cell_count, reader->text_size);
+        append(&reader->sheet->cells, &reader->cell_capacity, reader->cell_count, reader->text_size);
     reader->cell_count += reader->status == 0;
     for (size_t i = 0; i < size; i++) {
         text[i] = cell[i];
@@ -62,7 +62,7 @@ static void take_cell(void *cell, size_t size, void *data)
 
 static const char *current_cell(const struct reader *reader, size_t column)
 {
-    return reader->table->text + reader->table->cells[reader->row_cell + column];
+    return reader->sheet->text + reader->sheet->cells[reader->row_cell + column];
 }
 
 static bool is_header(const struct reader *reader, size_t filled)
@@ -76,36 +76,36 @@ static bool is_header(const struct reader *reader, size_t filled)
 /* As where two files were put one after the other. */
 static bool repeats_header(const struct reader *reader, size_t filled)
 {
-    if (filled != reader->table->column_count)
+    if (filled != reader->sheet->column_count)
         return false;
     for (size_t column = 0; column < filled; column++)
-        if (strcmp(current_cell(reader, column), qprof_table_cell(reader->table, 0, column)) != 0)
+        if (strcmp(current_cell(reader, column), qprof_sheet_cell(reader->sheet, 0, column)) != 0)
             return false;
     return true;
 }
 
 static int keep_row(struct reader *reader, size_t count, size_t filled)
 {
-    struct qprof_table *table = reader->table;
+    struct qprof_sheet *sheet = reader->sheet;
 
-    if (table->column_count > QPROF_TABLE_MAX_COLUMNS)
+    if (sheet->column_count > QPROF_SHEET_MAX_COLUMNS)
         return qprof_fail(reader->error, -EFBIG, "%s: line %zu has over %d columns; remove those not needed",
-                          table->name, reader->row_line, QPROF_TABLE_MAX_COLUMNS);
-    if (filled > table->column_count)
+                          sheet->name, reader->row_line, QPROF_SHEET_MAX_COLUMNS);
+    if (filled > sheet->column_count)
         return qprof_fail(reader->error, -EINVAL,
                           "%s: line %zu, column %zu: the header has only %zu columns; put a cell that holds "
                           "'%c' in double quotes",
-                          table->name, reader->row_line, filled, table->column_count, table->separator);
-    if (count < table->column_count)
+                          sheet->name, reader->row_line, filled, sheet->column_count, sheet->separator);
+    if (count < sheet->column_count)
         return qprof_fail(
             reader->error, -EINVAL,
             "%s: line %zu, column %zu (%.60s): the row ends early; give each of the %zu columns a "
             "cell, empty if unknown",
-            table->name, reader->row_line, count + 1, qprof_table_cell(table, 0, count), table->column_count);
-    if (append(&table->lines, &reader->line_capacity, table->row_count, reader->row_line) < 0)
+            sheet->name, reader->row_line, count + 1, qprof_sheet_cell(sheet, 0, count), sheet->column_count);
+    if (append(&sheet->lines, &reader->line_capacity, sheet->row_count, reader->row_line) < 0)
         return -ENOMEM;
-    table->row_count++;
-    reader->row_cell += table->column_count;
+    sheet->row_count++;
+    reader->row_cell += sheet->column_count;
     reader->row_text = reader->text_size;
     return 0;
 }
@@ -116,14 +116,14 @@ static int finish_row(struct reader *reader)
 
     while (filled > 0 && *current_cell(reader, filled - 1) == '\0')
         filled--;
-    if (reader->table->row_count == 0) {
+    if (reader->sheet->row_count == 0) {
         if (!is_header(reader, filled))
             return 0;
-        reader->table->column_count = filled;
+        reader->sheet->column_count = filled;
         return keep_row(reader, count, filled);
     }
     bool comment =
-        filled > 0 && *current_cell(reader, 0) == '#' && (filled == 1 || count < reader->table->column_count);
+        filled > 0 && *current_cell(reader, 0) == '#' && (filled == 1 || count < reader->sheet->column_count);
     return filled == 0 || comment || repeats_header(reader, filled) ? 0 : keep_row(reader, count, filled);
 }
 
@@ -149,39 +149,39 @@ static size_t buffer_step(size_t size)
 /* Feeds libcsv a piece at a time, so as to stop at an error or when no header turns up. */
 static void parse(struct reader *reader, const char *text, size_t size)
 {
-    struct qprof_table *table = reader->table;
+    struct qprof_sheet *sheet = reader->sheet;
     struct csv_parser parser;
 
     csv_init(&parser, CSV_REPALL_NL);
-    csv_set_delim(&parser, (unsigned char)table->separator);
+    csv_set_delim(&parser, (unsigned char)sheet->separator);
     csv_set_blk_size(&parser, buffer_step(size));
     for (size_t done = 0, piece; done < size && reader->status == 0; done += piece) {
         piece = size - done < 65536 ? size - done : 65536;
         if (csv_parse(&parser, text + done, piece, take_cell, take_row_end, reader) != piece)
             reader->status = -ENOMEM;
-        else if (table->row_count == 0 && done > HEADER_SEARCH_BYTES)
+        else if (sheet->row_count == 0 && done > HEADER_SEARCH_BYTES)
             reader->status = -ENOMSG;
     }
     /* Stray quotes within a cell are let through, but one that is never closed has swallowed rows. */
     csv_set_opts(&parser, CSV_STRICT | CSV_STRICT_FINI);
     if (reader->status == 0 && csv_fini(&parser, take_cell, take_row_end, reader) != 0 &&
-        table->row_count > 0)
+        sheet->row_count > 0)
         reader->status =
             qprof_fail(reader->error, -EINVAL,
                        "%s: line %zu, column %zu: a double quote is never closed; close or remove it",
-                       table->name, reader->line, reader->cell_count - reader->row_cell + 1);
+                       sheet->name, reader->line, reader->cell_count - reader->row_cell + 1);
     csv_free(&parser);
-    if (reader->status == 0 && table->row_count == 0)
+    if (reader->status == 0 && sheet->row_count == 0)
         reader->status = -ENOMSG;
 }
 
-int qprof_table_read(const char *bytes, size_t size, const char *name, bool (*is_key)(const char *heading),
-                     struct qprof_table *table, struct qprof_error *error)
+int qprof_sheet_read(const char *bytes, size_t size, const char *name, bool (*is_key)(const char *heading),
+                     struct qprof_sheet *sheet, struct qprof_error *error)
 {
     char *text;
 
-    *table = (struct qprof_table){.name = name};
-    if (size > QPROF_TABLE_MAX_BYTES)
+    *sheet = (struct qprof_sheet){.name = name};
+    if (size > QPROF_SHEET_MAX_BYTES)
         return qprof_fail(error, -EFBIG, "%s is larger than 1 GiB; split it", name);
     int status = qprof_decode_text(bytes, size, name, &text, error);
     if (status < 0)
@@ -189,11 +189,11 @@ int qprof_table_read(const char *bytes, size_t size, const char *name, bool (*is
 
     /* Each cell's NUL takes the place of the separator or line end after it. */
     size = strlen(text);
-    table->text = malloc(size + 1);
-    status = table->text ? -ENOMSG : -ENOMEM;
+    sheet->text = malloc(size + 1);
+    status = sheet->text ? -ENOMSG : -ENOMEM;
     for (const char *separator = ",;\t|"; *separator && status == -ENOMSG; separator++) {
-        struct reader reader = {.table = table, .error = error, .is_key = is_key, .line = 1, .row_line = 1};
-        table->separator = *separator;
+        struct reader reader = {.sheet = sheet, .error = error, .is_key = is_key, .line = 1, .row_line = 1};
+        sheet->separator = *separator;
         parse(&reader, text, size);
         status = reader.status;
     }
@@ -201,12 +201,12 @@ int qprof_table_read(const char *bytes, size_t size, const char *name, bool (*is
     return status == -ENOMEM ? qprof_fail_no_memory(error, name) : status;
 }
 
-void qprof_table_free(struct qprof_table *table)
+void qprof_sheet_free(struct qprof_sheet *sheet)
 {
-    free(table->text);
-    free(table->cells);
-    free(table->lines);
-    *table = (struct qprof_table){0};
+    free(sheet->text);
+    free(sheet->cells);
+    free(sheet->lines);
+    *sheet = (struct qprof_sheet){0};
 }
 
 /* Past blanks, no-break spaces, and the marks that may stand for a space. */
@@ -242,12 +242,12 @@ static const char *excerpt(const char *cell, char text[64])
     return text;
 }
 
-int qprof_table_fail(const struct qprof_table *table, size_t row, size_t column, const char *problem,
+int qprof_sheet_fail(const struct qprof_sheet *sheet, size_t row, size_t column, const char *problem,
                      struct qprof_error *error)
 {
     char heading[64], cell[64];
 
-    return qprof_fail(error, -EINVAL, "%s: line %u, column %zu (%s): \"%s\" %s", table->name,
-                      table->lines[row], column + 1, excerpt(qprof_table_cell(table, 0, column), heading),
-                      excerpt(qprof_table_cell(table, row, column), cell), problem);
+    return qprof_fail(error, -EINVAL, "%s: line %u, column %zu (%s): \"%s\" %s", sheet->name,
+                      sheet->lines[row], column + 1, excerpt(qprof_sheet_cell(sheet, 0, column), heading),
+                      excerpt(qprof_sheet_cell(sheet, row, column), cell), problem);
 }
