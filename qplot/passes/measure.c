@@ -1,6 +1,7 @@
 #include "qplot/passes/measure.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,6 +22,8 @@ enum {
     COMMAND_SIZE = 16384,
     SHOWN_ERRORS_SIZE = 2000,
 };
+
+#define START_UP_SECONDS 0.05 /* that a process may take before its clock starts and after it stops */
 
 /* A measurement in progress. */
 struct job {
@@ -201,15 +204,23 @@ static int run_native_pass(struct job *job, struct qprof_error *error)
 /* For a command that the library could not enter, such as a static program. */
 static void add_whole_run(const struct job *job, struct qprof_report *report)
 {
-    const char *name = job->counts.row_count == 1 && job->counts.rows[0].whole_run
-                           ? job->counts.rows[0].region
-                           : basename(job->options->process.arguments[0]);
-    struct qprof_row *row = qplot_checked(qprof_report_add_row(report, name));
+    struct qprof_row *row = qplot_checked(qprof_report_add_row(report, "(whole run)"));
 
     row->whole_run = true;
     row->figure[QPROF_CALLS] = row->figure[QPROF_COVERAGE] = 1;
     row->figure[QPROF_SECONDS] = report->run_seconds = job->native.outcome.seconds;
     report->started = (double)time(NULL) - report->run_seconds;
+}
+
+/* A process that ends by _exit() or a signal leaves no time, though its small helpers may. */
+static void cover_whole_run(const struct job *job, struct qprof_row *row)
+{
+    double wall = job->native.outcome.seconds;
+
+    if (row->whole_run && row->figure[QPROF_SECONDS] < wall / 2 - START_UP_SECONDS) {
+        row->figure[QPROF_SECONDS] = wall;
+        row->figure[QPROF_REF_CYCLES] = row->figure[QPROF_CORE_CYCLES] = NAN;
+    }
 }
 
 static void show_traced_errors(const char *errors)
@@ -260,6 +271,7 @@ static int make_report(struct job *job, struct qplot_measurement *measurement, s
     if (report->row_count == 0)
         return 0;
 
+    cover_whole_run(job, &report->rows[0]);
     compare_endings(job);
     measurement->traced = job->tracing && !job->withheld;
     qprof_quote_command((char *const *)job->options->process.arguments, command, sizeof command);
