@@ -85,9 +85,13 @@ static int join_other_work(struct joining *joining, struct qprof_row *row, const
     const char *remedy = joining->rules.cut_short ? "trace for longer, or mark shorter regions"
                                                   : "give it the same, fixed amount of work in every run";
     bool has_own = !isnan(row->figure[QPROF_FLOPS]) || !isnan(row->figure[QPROF_DECLARED_FLOPS]);
-    int checkpoint = traced && !joining->rules.replay ? qprof_last_common_checkpoint(row, traced) : -1;
+    int checkpoint = difference != QPROF_NOT_TRACED && !joining->rules.replay
+                         ? qprof_last_common_checkpoint(row, traced)
+                         : -1;
     char why[256];
 
+    if (difference == QPROF_NOT_TRACED && traced && traced->note && !joining->traced->partial)
+        return qprof_add_note(&row->note, "%s", traced->note);
     qprof_describe_difference(difference, row, traced, why, sizeof why);
     if (checkpoint >= 0 && difference != QPROF_OTHER_INNER_WORK)
         return join_first_calls(joining, row, traced, (size_t)checkpoint, why);

@@ -61,15 +61,23 @@ static struct qprof_checkpoint totals_of(const struct qprof_row *row)
     };
 }
 
-static enum qprof_difference compare_rows(const struct qprof_row *timed, const struct qprof_row *traced,
-                                          bool cut_short)
+/* A process that was stopped reports the time of a call that is still open, and nothing else of it. */
+static bool is_unfinished(const struct qprof_report *report, const struct qprof_row *row)
 {
-    if (!traced)
+    return report->partial && (row->whole_run || isnan(row->figure[QPROF_THREADS]));
+}
+
+static enum qprof_difference compare_row(const struct qprof_report *timed, const struct qprof_row *row,
+                                         const struct qprof_report *traced)
+{
+    const struct qprof_row *other = qprof_traced_row(traced, row);
+
+    if (!other || isnan(other->figure[QPROF_FLOPS]))
         return QPROF_NOT_TRACED;
-    if (timed->whole_run && cut_short)
-        return QPROF_OTHER_CALLS;
-    struct qprof_checkpoint one = totals_of(timed), other = totals_of(traced);
-    return compare_totals(timed, &one, &other);
+    if (is_unfinished(timed, row) || is_unfinished(traced, other))
+        return QPROF_UNFINISHED;
+    struct qprof_checkpoint timed_totals = totals_of(row), traced_totals = totals_of(other);
+    return compare_totals(row, &timed_totals, &traced_totals);
 }
 
 static void blame_outer_regions(const struct qprof_report *timed, const char *parent,
@@ -90,13 +98,13 @@ enum qprof_difference *qprof_compare_work(const struct qprof_report *timed, cons
     if (!verdicts)
         return NULL;
     for (size_t i = 0; i < timed->row_count; i++)
-        verdicts[i] =
-            compare_rows(&timed->rows[i], qprof_traced_row(traced, &timed->rows[i]), traced->partial);
+        verdicts[i] = compare_row(timed, &timed->rows[i], traced);
     /* In a pass that was stopped, the calls that an inner region lacks may belong to a later outer one. */
-    if (traced->partial)
+    if (traced->partial || timed->partial)
         return verdicts;
     for (size_t i = 0; i < timed->row_count; i++)
-        if (verdicts[i] != QPROF_SAME_WORK)
+        if (verdicts[i] != QPROF_SAME_WORK &&
+            (verdicts[i] != QPROF_NOT_TRACED || !qprof_traced_row(traced, &timed->rows[i])))
             blame_outer_regions(timed, timed->rows[i].parent, verdicts);
     for (size_t i = 0; i < traced->row_count; i++)
         if (!qprof_report_find_row(timed, traced->rows[i].region))
@@ -125,13 +133,13 @@ void qprof_describe_difference(enum qprof_difference difference, const struct qp
     enum qprof_figure figure = difference == QPROF_OTHER_CALLS ? QPROF_CALLS : QPROF_ITERATION_COUNT;
 
     if (difference == QPROF_NOT_TRACED)
-        snprintf(text, size, "the traced pass completed no call of it");
+        snprintf(text, size, "the traced pass counted no whole call of it");
     else if (difference == QPROF_OTHER_INNER_WORK)
         snprintf(text, size, "a region within it did different work in the two passes");
     else if (difference == QPROF_WATCHES_CLOCK)
         snprintf(text, size, "it keeps reading the clock, so its work may depend on its speed");
-    else if (timed->whole_run)
-        snprintf(text, size, "the traced pass stopped before the end of the run");
+    else if (difference == QPROF_UNFINISHED)
+        snprintf(text, size, "a pass stopped before its end");
     else
         snprintf(text, size, "its %s differ between the passes (%.0f timed, %.0f traced)",
                  qprof_figure_name(figure), fmax(timed->figure[figure], 0), fmax(traced->figure[figure], 0));

@@ -6,7 +6,8 @@
 
 enum qprof_difference {
     QPROF_SAME_WORK,
-    QPROF_NOT_TRACED, /* the traced pass completed no call of it */
+    QPROF_NOT_TRACED, /* the traced pass has no counts of it */
+    QPROF_UNFINISHED,
     QPROF_OTHER_CALLS,
     QPROF_OTHER_ITERATIONS,
     QPROF_WATCHES_CLOCK,
@@ -23,7 +24,7 @@ enum qprof_difference *qprof_compare_work(const struct qprof_report *timed,
 /* The last checkpoint up to which both passes made the same calls, or -1. */
 int qprof_last_common_checkpoint(const struct qprof_row *timed, const struct qprof_row *traced);
 
-/* The difference in words. `traced` is NULL for QPROF_NOT_TRACED. */
+/* The difference in words. `traced` may be NULL for QPROF_NOT_TRACED. */
 void qprof_describe_difference(enum qprof_difference difference, const struct qprof_row *timed,
                                const struct qprof_row *traced, char *text, size_t size);
 

@@ -201,6 +201,18 @@ static void a_call_that_watches_the_clock_has_no_rate(void **state)
         assert_int_equal(passes->timed.rows[i].rate_withheld, cases[i].withheld);
 }
 
+static void a_call_that_never_ended_has_no_rate(void **state)
+{
+    struct passes *passes = *state;
+    struct qprof_row *row = add_timed_row(&passes->timed, "a", 1, 1);
+
+    row->figure[QPROF_THREADS] = NAN;
+    passes->timed.partial = true;
+    add_traced_row(&passes->traced, "a", 1, 1e9, 8e9);
+    join(passes, (struct qprof_join_rules){0});
+    assert_true(row->rate_withheld);
+}
+
 static void foreign_caches_leave_no_rate_and_no_counted_bytes(void **state)
 {
     struct passes *passes = *state;
@@ -251,6 +263,7 @@ int main(void)
         JOIN_TEST(unequal_iterations_withhold_the_rate_there_and_further_out),
         JOIN_TEST(a_replay_gives_all_of_a_regions_counts_or_none),
         JOIN_TEST(a_call_that_watches_the_clock_has_no_rate),
+        JOIN_TEST(a_call_that_never_ended_has_no_rate),
         JOIN_TEST(foreign_caches_leave_no_rate_and_no_counted_bytes),
         JOIN_TEST(a_failed_trace_gives_its_reason_and_no_counts),
         JOIN_TEST(times_never_come_from_the_tracer),
