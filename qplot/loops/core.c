@@ -149,7 +149,7 @@ void qplot_core_of_host(struct qplot_core *core)
 struct qplot_rates qplot_measure_rates(void)
 {
     const int tries = 40, links = 50000, cycles_per_link = 3;
-    uint64_t start = qprof_nanoseconds(CLOCK_MONOTONIC_RAW), start_ticks = qprof_ticks();
+    struct qprof_moment start = qprof_moment_now();
     double fastest = INFINITY;
     for (int try = 0; try < tries; try++) {
         uint64_t before = qprof_nanoseconds(CLOCK_MONOTONIC_RAW), value = 3;
@@ -157,7 +157,6 @@ struct qplot_rates qplot_measure_rates(void)
             __asm__ volatile("imul %0, %0; imul %0, %0; imul %0, %0; imul %0, %0" : "+r"(value));
         fastest = fmin(fastest, qprof_nanoseconds(CLOCK_MONOTONIC_RAW) - before);
     }
-    double elapsed = qprof_nanoseconds(CLOCK_MONOTONIC_RAW) - start, ticks = qprof_ticks() - start_ticks;
     return (struct qplot_rates){.core = 1e9 * links * cycles_per_link / fastest,
-                                .reference = 1e9 * ticks / elapsed};
+                                .reference = 1 / qprof_seconds_per_tick(start, qprof_moment_now())};
 }

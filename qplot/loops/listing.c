@@ -126,7 +126,7 @@ json_t *qplot_list_source(const struct qplot_listing *listing)
             continue;
         excerpt = (struct excerpt){.first = start_of_inlined(listing, scope)};
         fill_excerpt(&excerpt, listing);
-        if (excerpt.instructions > 0.2 * listing->quality->mix.instructions) {
+        if (excerpt.first.file && excerpt.instructions > 0.2 * listing->quality->mix.instructions) {
             add_excerpt(list, listing, &excerpt);
             shown++;
         }

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "qplot/support/memory.h"
+#include "report/sidecar.h"
 #include "report/text.h"
 
 char *qplot_take_as_utf8(char *text)
@@ -16,8 +17,7 @@ char *qplot_take_as_utf8(char *text)
 
 json_t *qplot_take_text(char *text)
 {
-    text = qplot_take_as_utf8(text);
-    json_t *string = qplot_checked(json_string(text));
+    json_t *string = qplot_checked(qprof_json_text(text));
     free(text);
     return string;
 }
