@@ -3,6 +3,8 @@
 #include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "report/gather.h"
@@ -10,6 +12,10 @@
 #include "report/pass_file.h"
 #include "report/publish.h"
 #include "report/text.h"
+
+enum {
+    RANKS_ASKED = 16
+};
 
 struct job {
     char path[PATH_MAX]; /* "" if there is none */
@@ -31,6 +37,18 @@ int qprof_rank_file_path(const char *report_path, const struct qprof_rank *rank,
     return qprof_format_path(out, "%s/rank-%d" QPROF_PASS_SUFFIX, job, rank->rank);
 }
 
+void qprof_set_rank_file_aside(const char *path)
+{
+    const char *name = strrchr(path, '/');
+    char folder[PATH_MAX], aside[PATH_MAX];
+
+    if (qprof_format_path(folder, "%.*s.old", (int)(name - path), path) == 0 &&
+        qprof_format_path(aside, "%s%s", folder, name) == 0) {
+        mkdir(folder, 0777);
+        rename(path, aside);
+    }
+}
+
 int qprof_job_load(const char *directory, struct qprof_report *out, struct qprof_error *error)
 {
     int processes = qprof_job_gather(directory, out, error);
@@ -43,23 +61,27 @@ int qprof_job_load(const char *directory, struct qprof_report *out, struct qprof
     return qprof_report_join(out, NULL, NULL) < 0 ? qprof_fail_no_memory(error, directory) : 0;
 }
 
-/* Any one rank stands for a job that has a name, so old jobs cost one file each. A folder that jobs
- * without names share may hold leftovers, and there the last rank to start does. The files' own times
- * would not survive copying. */
+/* The latest start among the ranks, as the folder may hold leftovers. Those are rare where jobs have names,
+ * so a few ranks stand for all, and large old jobs cost little. The files' own times would not survive
+ * copying. */
 static bool find_start(struct job *job)
 {
     DIR *listing = opendir(job->path);
-    struct qprof_process origin = {0};
+    struct qprof_process rank = {0};
     char path[PATH_MAX];
+    int asked = 0;
 
     if (!listing)
         return false;
     job->started = 0;
-    for (const struct dirent *file; (job->started == 0 || origin.job == 0) && (file = readdir(listing));)
+    for (const struct dirent *file; (asked < RANKS_ASKED || rank.job == 0) && (file = readdir(listing));) {
         if (qprof_is_pass_file(file->d_name) &&
             qprof_format_path(path, "%s/%s", job->path, file->d_name) == 0 &&
-            qprof_pass_file_peek(path, &origin) == 0 && origin.started > job->started)
-            job->started = origin.started;
+            qprof_pass_file_peek(path, &rank) == 0) {
+            job->started = fmax(job->started, rank.started);
+            asked++;
+        }
+    }
     closedir(listing);
     return job->started > 0 && stat(job->path, &job->folder) == 0;
 }

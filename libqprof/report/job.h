@@ -10,6 +10,9 @@
 /* Create the job's folder and give the path of this rank's file. Returns 0 or a negative errno. */
 int qprof_rank_file_path(const char *report_path, const struct qprof_rank *rank, char out[PATH_MAX]);
 
+/* Move an earlier launch's rank file to a folder of its own, where it can still become the previous run. */
+void qprof_set_rank_file_aside(const char *path);
+
 /* Merge and join the rank files in one job's folder. Returns 0 or a negative errno; free *out in any case. */
 int qprof_job_load(const char *directory, struct qprof_report *out, struct qprof_error *error);
 

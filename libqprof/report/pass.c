@@ -7,6 +7,7 @@
 
 #include "machine/machine.h"
 #include "report/guest.h"
+#include "report/hydra.h"
 #include "report/job.h"
 #include "report/join.h"
 #include "report/pass_file.h"
@@ -78,6 +79,8 @@ static int write_rank_file(struct qprof_report *seen, struct qprof_outlet *outle
             return 0;
         outlet->generation = earlier.generation + (earlier.started + earlier.run_seconds <= seen->started);
         origin.generation = outlet->generation;
+        if (origin.generation > earlier.generation)
+            qprof_set_rank_file_aside(path);
     }
     /* Only a second pass has a use for checkpoints. */
     for (size_t i = 0; i < seen->row_count; i++)
@@ -99,6 +102,10 @@ static int deliver(struct qprof_report *seen, struct qprof_outlet *outlet)
 
     memcpy(seen->id, outlet->id, sizeof seen->id);
     memcpy(path, outlet->destination.path, sizeof path);
+    /* Only once, as the proxy may be gone by the last report of a job that is being killed. */
+    if (!outlet->delivered && outlet->is_rank && outlet->rank.job == 0)
+        outlet->rank.job = qprof_hydra_job();
+    outlet->delivered = true;
     describe_machine(seen, outlet);
     bool publishes = !*outlet->pass_directory && !writes_rank_file(outlet);
     if (!publishes) {

@@ -16,7 +16,7 @@ struct qprof_outlet {
     char id[QPROF_RUN_ID_SIZE];
 
     /* Private. */
-    bool warned;
+    bool delivered, warned;
     int generation;
 };
 

@@ -150,7 +150,7 @@ static void ranks_add_up_but_a_nodes_memory_controllers_count_once(void **state)
     qprof_report_free(&report);
 }
 
-/* As MPICH launches it: with nothing to tell one job from the next. */
+/* With nothing to tell one job from the next. */
 static void launch(int size, int absent, double started, double flops)
 {
     char rank_variable[32], size_variable[32];
@@ -191,6 +191,11 @@ static void earlier_jobs_are_never_mixed_in(void **state)
     assert_loaded("report.csv", 4000, NULL);
     assert_loaded("report.csv", 4000, NULL);
     assert_loaded("report.old.csv", 300, "rank 3 of 4");
+
+    launch(4, -1, 440, 2);
+    launch(4, -1, 460, 3);
+    assert_loaded("report.csv", 12, NULL);
+    assert_loaded("report.old.csv", 8, NULL);
 
     struct qprof_report serial = process("solve", 500, 1, 7);
     deliver_with(&serial, NULL);

@@ -1,0 +1,59 @@
+#include "report/hydra.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "report/hash.h"
+#include "support/files.h"
+
+enum {
+    MOST_WRAPPERS = 8, /* between the proxy and the rank */
+    LARGEST_FILE = 1 << 20,
+};
+
+static char *read_about(long process, const char *what, size_t *size)
+{
+    char path[64], *text;
+
+    snprintf(path, sizeof path, "/proc/%ld/%s", process, what);
+    qprof_read_file(path, LARGEST_FILE, &text, size);
+    return text;
+}
+
+static long parent_of(long process)
+{
+    static const char key[] = "\nPPid:";
+    char *status = read_about(process, "status", NULL);
+    const char *field = status ? strstr(status, key) : NULL;
+    long parent = field ? strtol(field + strlen(key), NULL, 10) : 0;
+
+    free(status);
+    return parent;
+}
+
+static uint64_t job_of_proxy(long process)
+{
+    static const char option[] = "\0--control-port";
+    size_t size;
+    char *words = read_about(process, "cmdline", &size);
+    const char *found = words ? memmem(words, size, option, sizeof option) : NULL;
+    const char *port = found ? strrchr(found + sizeof option, ':') : NULL;
+    uint64_t job = port ? qprof_hash_bytes(0, port, strlen(port)) : 0;
+
+    free(words);
+    return job;
+}
+
+uint64_t qprof_hydra_job(void)
+{
+    long process = getppid();
+
+    for (int depth = 0; depth <= MOST_WRAPPERS && process > 1; depth++, process = parent_of(process)) {
+        uint64_t job = job_of_proxy(process);
+        if (job)
+            return job;
+    }
+    return 0;
+}
