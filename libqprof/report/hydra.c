@@ -13,19 +13,21 @@ enum {
     LARGEST_FILE = 1 << 20,
 };
 
-static char *read_about(long process, const char *what, size_t *size)
+/* On failure *text is NULL. */
+static void read_about(long process, const char *what, char **text, size_t *size)
 {
-    char path[64], *text;
+    char path[64];
 
     snprintf(path, sizeof path, "/proc/%ld/%s", process, what);
-    qprof_read_file(path, LARGEST_FILE, &text, size);
-    return text;
+    qprof_read_file(path, LARGEST_FILE, text, size);
 }
 
 static long parent_of(long process)
 {
     static const char key[] = "\nPPid:";
-    char *status = read_about(process, "status", NULL);
+    char *status;
+
+    read_about(process, "status", &status, NULL);
     const char *field = status ? strstr(status, key) : NULL;
     long parent = field ? strtol(field + strlen(key), NULL, 10) : 0;
 
@@ -37,7 +39,9 @@ static uint64_t job_of_proxy(long process)
 {
     static const char option[] = "\0--control-port";
     size_t size;
-    char *words = read_about(process, "cmdline", &size);
+    char *words;
+
+    read_about(process, "cmdline", &words, &size);
     const char *found = words ? memmem(words, size, option, sizeof option) : NULL;
     const char *port = found ? strrchr(found + sizeof option, ':') : NULL;
     uint64_t job = port ? qprof_hash_bytes(0, port, strlen(port)) : 0;
