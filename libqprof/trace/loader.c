@@ -1,4 +1,13 @@
-#include "trace/tracer.h"
+/* Loads the tracer module for a traced pass. This runs before every other constructor, even the C
+ * library's, so the module goes into a namespace of its own: loading it into the program's would run the
+ * C library's constructor early, and without its arguments. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <string.h>
+#include <strings.h>
+
+#include "support/installed.h"
+#include "trace/start.h"
 
 static const struct qprof_tracer *active;
 
@@ -6,3 +15,81 @@ const struct qprof_tracer *qprof_active_tracer(void)
 {
     return active;
 }
+
+/* A sanitizer's run-time defines one of these. */
+extern void __asan_init(void) __attribute__((weak));
+extern void __tsan_init(void) __attribute__((weak));
+extern void __msan_init(void) __attribute__((weak));
+
+static bool wants_trace(char **environment)
+{
+    static const char name[] = "QPROF_MODE=";
+
+    for (; environment && *environment; environment++)
+        if (strncmp(*environment, name, strlen(name)) == 0)
+            return strcasecmp(*environment + strlen(name), "trace") == 0;
+    return false;
+}
+
+static int load(struct qprof_trace_start *start, struct qprof_error *error)
+{
+    char path[PATH_MAX];
+
+    if (!QPROF_HAVE_TRACER)
+        return qprof_fail(error, -ENOTSUP,
+                          "this build has no tracer, which needs x86-64 and Zydis 4; "
+                          "use counters, or declare figures with QPROF_MODEL");
+    if (__asan_init || __tsan_init || __msan_init)
+        return qprof_fail(error, -ENOTSUP,
+                          "the program is built with a sanitizer, whose checks would be "
+                          "counted as its work; rebuild it without -fsanitize");
+    if (qprof_installed_path(QPROF_PART_TRACER, path) < 0)
+        return qprof_fail(error, -ENOENT,
+                          "qprof/qprof-trace.so is not beside libqprof.so; install qprof again");
+    void *module = dlmopen(LM_ID_NEWLM, path, RTLD_NOW);
+    __typeof__(qprof_trace_start) *start_module = module ? dlsym(module, "qprof_trace_start") : NULL;
+    if (!start_module)
+        return qprof_fail(error, -ENOEXEC, "%s; install what is missing", dlerror());
+    return start_module(start, error);
+}
+
+typedef void (*continuation)(void);
+
+__attribute__((used)) static continuation start_tracer(int argc, char **argv, char **environment)
+{
+    int saved_errno = errno;
+    struct qprof_error error;
+    struct qprof_trace_start start = {environment, (uint64_t)qprof_active_tracer, (uint64_t)memcpy, NULL,
+                                      NULL};
+
+    (void)argc, (void)argv;
+    if (wants_trace(environment) && load(&start, &error) < 0)
+        qprof_warn("cannot trace: %s", error.text);
+    active = start.tracer;
+    errno = saved_errno;
+    return start.take_over;
+}
+
+#if QPROF_HAVE_TRACER
+/* The tracer must get control in place of the constructor's return, which C cannot promise. */
+__asm__(".pushsection .text\n"
+        "qprof_trace_constructor:\n"
+        "    endbr64\n"
+        "    push %rax\n"
+        "    call start_tracer\n"
+        "    pop %rcx\n"
+        "    test %rax, %rax\n"
+        "    jz 1f\n"
+        "    jmp *%rax\n"
+        "1:  ret\n"
+        ".section .init_array.00101, \"aw\"\n"
+        "    .p2align 3\n"
+        "    .quad qprof_trace_constructor\n"
+        ".popsection");
+#else
+__attribute__((constructor(101))) static void qprof_trace_constructor(int argc, char **argv,
+                                                                      char **environment)
+{
+    start_tracer(argc, argv, environment);
+}
+#endif

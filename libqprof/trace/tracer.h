@@ -42,11 +42,13 @@ struct qprof_block_profile {
     struct qprof_trace_counts counts;
 };
 
+struct qprof_machine;
+
 struct qprof_tracer {
     /* Say that the calling thread is at a marker; see qprof_core_mark(). Call it after reading. */
     void (*mark)(uint64_t site, bool all_threads);
 
-    /* The calling thread's totals since it started. */
+    /* The running totals of the calling thread's slot. */
     void (*read_thread)(struct qprof_trace_counts *out);
 
     /* The totals of all threads, ended ones too. Also stores each thread slot's running instruction
@@ -62,13 +64,15 @@ struct qprof_tracer {
      * region is 0 is charged to the one last given with `all_threads`. */
     void (*charge_to)(uint32_t region, bool all_threads);
 
-    /* With QPROF_LOOPS=1: visit every block that ran, once for each region. */
+    /* With QPROF_LOOPS=1: visit every block that ran, once for each region. A block that only waited
+     * has one execution and no counts. */
     void (*visit_blocks)(void (*visit)(const struct qprof_block_profile *block, void *data), void *data);
 
     /* Have `finish` called, untranslated, when the process is about to end without running its exit
      * handlers (_exit) or to replace itself (execve). */
     void (*on_sudden_end)(void (*finish)(void));
 
+    const struct qprof_machine *modelled;
     const char *machine; /* the name of the machine whose caches are modelled */
     bool foreign_caches; /* they are not this machine's */
     bool has_l3;

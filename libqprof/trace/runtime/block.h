@@ -1,0 +1,69 @@
+/* A translated basic block, and the ways out of it. */
+#ifndef QPROF_TRACE_RUNTIME_BLOCK_H
+#define QPROF_TRACE_RUNTIME_BLOCK_H
+
+#include "trace/runtime/arena.h"
+#include "trace/runtime/mappings.h"
+
+/* The registers that the tracer has taken from the program, whose own values are in thread->reg. Without
+ * a cursor register, the cursor is in thread->cursor. */
+struct qprof_borrowed {
+    int8_t cursor, scratch;
+};
+
+/* Where the program stands if the translated code from `code_offset` up to the next site faults. */
+struct qprof_site {
+    uint32_t code_offset;
+    uint16_t offset; /* of the program's instruction in the block */
+    struct qprof_borrowed borrowed;
+    bool in_prologue; /* the block has not been counted yet */
+};
+
+enum qprof_exit_kind {
+    QPROF_EXIT_BRANCH,   /* a direct branch that is not linked */
+    QPROF_EXIT_INDIRECT, /* to thread->pc */
+    QPROF_EXIT_CHECK,    /* the buffer is full, or the thread was interrupted */
+    QPROF_EXIT_STALE,    /* the program has rewritten the block */
+    QPROF_EXIT_SYSCALL,
+    QPROF_EXIT_PAUSE,
+    QPROF_EXIT_MARKER_CALL,
+    QPROF_EXIT_MARKER_RETURN,
+    QPROF_EXIT_FAULT, /* at thread->pc */
+};
+
+struct qprof_exit {
+    enum qprof_exit_kind kind;
+    bool quiet; /* it leaves code that is not counted */
+    bool used, linked;
+    uint64_t pc; /* where the program goes on */
+    struct qprof_block *block;
+    uint8_t *jump; /* the branch to patch */
+    const uint8_t *stub;
+    struct qprof_exit *next_link; /* among the exits linked to one block */
+};
+
+struct qprof_block {
+    uint64_t key; /* the address, doubled, plus one if it is entered quietly */
+    UT_hash_handle hh;
+    struct qprof_block *next_nearby;
+
+    uint64_t pc;
+    uint32_t size;
+    const uint8_t *bytes; /* as they were translated */
+    enum qprof_role role;
+    bool rewritable; /* it compares itself with the program's code each time it runs */
+    bool quiet;      /* it counts nothing: it is a run-time's own code, or called from there */
+    bool dead;
+    bool short_loop; /* its sweeps were too short to pay */
+    bool charged;    /* it is in the block profile */
+
+    const uint8_t *code;
+    const struct qprof_site *sites;
+    uint32_t site_count;
+    uint32_t tally; /* 0 if it is quiet */
+    struct qprof_sweep_record *sweep;
+    struct qprof_exit *taken, *fall_through;
+    struct qprof_exit *links; /* that lead here */
+};
+
+#endif

@@ -1,0 +1,26 @@
+/* The table of translated blocks, and the links between them. Unless noted, these need
+ * qprof_process.lock. */
+#ifndef QPROF_TRACE_RUNTIME_BLOCKS_H
+#define QPROF_TRACE_RUNTIME_BLOCKS_H
+
+#include "trace/runtime/block.h"
+
+bool qprof_blocks_start(void);
+
+/* The block at `pc`, as reached from quiet or counted code, translated if need be. NULL if the program
+ * cannot execute there, or if the tracer has given up. */
+struct qprof_block *qprof_block_at(uint64_t pc, bool from_quiet);
+
+/* Make a direct branch go straight to `block`. */
+void qprof_link(struct qprof_exit *exit, struct qprof_block *block);
+
+/* Stop anything from entering the block. Threads inside it finish it. */
+void qprof_discard_block(struct qprof_block *block);
+void qprof_discard_blocks_in(uint64_t start, uint64_t end);
+
+/* Every block ever translated, in order. These need no lock, and a signal handler may call them. */
+size_t qprof_block_count(void);
+struct qprof_block *qprof_block_number(size_t index);
+const struct qprof_block *qprof_block_with_code(uint64_t translated_address);
+
+#endif

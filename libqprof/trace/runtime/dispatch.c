@@ -1,0 +1,150 @@
+#include "trace/runtime/dispatch.h"
+
+#include "trace/runtime/blocks.h"
+#include "trace/runtime/faults.h"
+#include "trace/runtime/lookup.h"
+#include "trace/runtime/process.h"
+#include "trace/runtime/progress.h"
+#include "trace/runtime/signals.h"
+#include "trace/runtime/switch.h"
+#include "trace/runtime/syscalls.h"
+
+struct qprof_exit qprof_counted_miss_exit = {.kind = QPROF_EXIT_INDIRECT};
+struct qprof_exit qprof_quiet_miss_exit = {.kind = QPROF_EXIT_INDIRECT, .quiet = true};
+struct qprof_exit qprof_marker_return_exit = {.kind = QPROF_EXIT_MARKER_RETURN};
+struct qprof_exit qprof_fault_exit = {.kind = QPROF_EXIT_FAULT};
+
+static void *thread_pointer(void)
+{
+    void *pointer;
+    __asm__ volatile("mov %%fs:0, %0" : "=r"(pointer));
+    return pointer;
+}
+
+void qprof_enter_markers(struct qprof_thread *thread)
+{
+    thread->marker_caller = thread_pointer();
+}
+
+void qprof_leave_markers(struct qprof_thread *thread)
+{
+    thread->marker_caller = NULL;
+}
+
+struct qprof_thread *qprof_thread_in_markers(void)
+{
+    struct qprof_thread *thread = qprof_current_thread();
+    return thread->marker_caller == thread_pointer() ? thread : NULL;
+}
+
+static bool call_markers(struct qprof_thread *thread)
+{
+    uint64_t *return_address = (uint64_t *)thread->reg[QPROF_RSP];
+
+    qprof_settle(thread);
+    qprof_enter_markers(thread);
+    thread->marker_return = *return_address;
+    *return_address = (uint64_t)qprof_marker_returned;
+    thread->resume = (const void *)thread->pc;
+    return false;
+}
+
+static bool detach(struct qprof_thread *thread)
+{
+    qprof_thread_retire(thread);
+    qprof_signals_hand_back(thread);
+    thread->resume = (const void *)thread->pc;
+    return false;
+}
+
+static void discard_stale(struct qprof_block *block)
+{
+    qprof_acquire(&qprof_process.lock);
+    qprof_discard_block(block);
+    qprof_release(&qprof_process.lock);
+}
+
+/* Returns whether the thread goes on as quiet code. */
+static bool handle(struct qprof_thread *thread, struct qprof_exit *exit)
+{
+    if (exit->block) {
+        thread->pc = exit->pc;
+        exit->used = true;
+    }
+    switch (exit->kind) {
+    case QPROF_EXIT_STALE:
+        discard_stale(exit->block);
+        break;
+    case QPROF_EXIT_SYSCALL:
+        return qprof_run_syscall(thread, exit->quiet);
+    case QPROF_EXIT_PAUSE:
+        qprof_wait_point(thread, exit->quiet);
+        break;
+    case QPROF_EXIT_MARKER_RETURN:
+        qprof_leave_markers(thread);
+        thread->pc = thread->marker_return;
+        break;
+    case QPROF_EXIT_FAULT:
+        return qprof_count_up_to_fault(thread);
+    default:
+        break;
+    }
+    return exit->quiet;
+}
+
+/* Set thread->resume to the translation of thread->pc, and spare `exit` the same search next time. */
+static bool find_code(struct qprof_thread *thread, struct qprof_exit *exit, bool quiet)
+{
+    bool links = exit->kind == QPROF_EXIT_BRANCH && exit->pc == thread->pc && exit->quiet == quiet;
+
+    thread->resume = links ? NULL : qprof_lookup(thread, quiet, thread->pc);
+    if (thread->resume)
+        return true;
+    qprof_acquire(&qprof_process.lock);
+    struct qprof_block *block = qprof_block_at(thread->pc, quiet);
+    if (block && links)
+        qprof_link(exit, block);
+    else if (block)
+        qprof_lookup_add(thread, quiet, thread->pc, block->code);
+    qprof_release(&qprof_process.lock);
+    thread->resume = block ? block->code : NULL;
+    return block != NULL;
+}
+
+static void catch_up(struct qprof_thread *thread, bool quiet)
+{
+    if (thread->settled && quiet)
+        return;
+    if (thread->settled)
+        qprof_wake(thread);
+    if (thread->asked)
+        qprof_publish(thread);
+    else if (thread->cursor >= BUFFER_LIMIT)
+        qprof_hand_over(thread);
+}
+
+bool qprof_dispatch(struct qprof_thread *thread, struct qprof_exit *exit)
+{
+    if (thread->settled && !exit->quiet && thread->core)
+        qprof_wake(thread);
+    bool quiet = handle(thread, exit);
+
+    /* A pending signal waits for the marker's return, which is soon. */
+    if (exit->kind == QPROF_EXIT_MARKER_CALL && !qprof_process.failure)
+        return call_markers(thread);
+    for (;;) {
+        qprof_clear_interrupt(thread);
+        if (qprof_process.failure)
+            return detach(thread);
+        if (thread->signal_pending) {
+            qprof_deliver_signal(thread, quiet);
+            quiet = false;
+            continue;
+        }
+        catch_up(thread, quiet);
+        if (find_code(thread, exit, quiet))
+            return true;
+        if (!qprof_process.failure)
+            qprof_raise_fetch_fault(thread);
+    }
+}

@@ -1,0 +1,210 @@
+#include "trace/runtime/drain.h"
+
+#include <string.h>
+
+#include "trace/runtime/blocks.h"
+#include "trace/runtime/process.h"
+#include "trace/runtime/record.h"
+
+enum {
+    /* Accesses between gathers are copied, with the gathers' own, into batches worth a call. */
+    WORTH_A_BATCH = 256,
+    /* A loop is probed access by access if its first executions average fewer accesses than this. */
+    WORTH_A_SWEEP = 96,
+    EXECUTIONS_TO_JUDGE = 512,
+};
+
+static void model_batch(struct qprof_thread *thread, const uint64_t *address, const uint8_t *kind,
+                        const uint32_t *owner, size_t count)
+{
+    for (size_t done = 0; done < count; done += QPROF_MAX_BATCH) {
+        struct qprof_batch batch = {address + done, kind + done,
+                                    thread->traffic_by_owner ? owner + done : NULL,
+                                    count - done < QPROF_MAX_BATCH ? count - done : QPROF_MAX_BATCH};
+        qprof_core_batch(thread->core, &batch);
+    }
+}
+
+static void flush_staged(struct qprof_thread *thread)
+{
+    model_batch(thread, thread->staged.address, thread->staged.kind, thread->staged.owner,
+                thread->staged.count);
+    thread->staged.count = 0;
+}
+
+static void stage(struct qprof_thread *thread, uint64_t address, uint8_t kind, uint32_t owner)
+{
+    if (thread->staged.count == QPROF_STAGED_ENTRIES)
+        flush_staged(thread);
+    size_t at = thread->staged.count++;
+    thread->staged.address[at] = address;
+    thread->staged.kind[at] = kind;
+    thread->staged.owner[at] = owner;
+}
+
+static uint32_t owner_of(const struct qprof_thread *thread, const struct qprof_record *record)
+{
+    return thread->traffic_by_owner ? record->block->tally : 0;
+}
+
+static void model_sweep(struct qprof_thread *thread, const struct qprof_record *record,
+                        const struct qprof_stream *streams, unsigned stream_count, uint64_t trips)
+{
+    struct qprof_sweep sweep = {streams, stream_count, owner_of(thread, record), trips};
+
+    if (trips == 0 || stream_count == 0)
+        return;
+    flush_staged(thread);
+    qprof_core_sweep(thread->core, &sweep);
+}
+
+static uint64_t trips_of(const struct qprof_sweep_record *loop, uint64_t first, uint64_t last)
+{
+    uint64_t step = (uint64_t)(loop->counter_step < 0 ? -loop->counter_step : loop->counter_step);
+    uint64_t distance = loop->counter_step < 0 ? first - last : last - first;
+
+    if (loop->counter_is_narrow)
+        distance = (uint32_t)distance;
+    return step & (step - 1) ? distance / step : distance >> __builtin_ctzll(step);
+}
+
+static void judge_length(struct qprof_sweep_record *loop, uint64_t accesses)
+{
+    if (atomic_load_explicit(&loop->executions, memory_order_relaxed) >= EXECUTIONS_TO_JUDGE)
+        return;
+    loop->accesses += accesses;
+    if (++loop->executions == EXECUTIONS_TO_JUDGE && loop->accesses < EXECUTIONS_TO_JUDGE * WORTH_A_SWEEP) {
+        qprof_acquire(&qprof_process.lock);
+        loop->record.block->short_loop = true;
+        qprof_discard_block(loop->record.block);
+        qprof_release(&qprof_process.lock);
+    }
+}
+
+static void expand_sweep(struct qprof_thread *thread, struct qprof_sweep_record *loop, const uint64_t *values)
+{
+    struct qprof_stream streams[QPROF_MAX_STREAMS];
+    uint64_t trips = trips_of(loop, values[0], values[loop->record.entries - 2]);
+
+    for (unsigned i = 0; i < loop->stream_count; i++) {
+        const struct qprof_stream_form *form = &loop->streams[i];
+        streams[i] = (struct qprof_stream){qprof_linear_value(&form->address, values),
+                                           (int64_t)qprof_linear_value(&form->stride, values), form->kind};
+    }
+    thread->counter[loop->record.tally] += (int64_t)trips;
+    model_sweep(thread, &loop->record, streams, loop->stream_count, trips);
+    judge_length(loop, trips * loop->stream_count);
+}
+
+/* Model `pieces` accesses of `bytes` each, starting `skipped` bytes into the strings. */
+static void model_string(struct qprof_thread *thread, const struct qprof_string_record *string,
+                         const uint64_t *values, uint64_t skipped, unsigned bytes, uint64_t pieces)
+{
+    struct qprof_stream streams[QPROF_MAX_ACCESSES];
+
+    for (unsigned i = 0; i < string->access_count; i++) {
+        uint64_t before = values[2 + 2 * i], after = values[3 + 2 * i];
+        bool descends = after < before;
+        streams[i] = (struct qprof_stream){
+            .address = descends ? before + string->step_bytes - skipped - bytes : before + skipped,
+            .stride = descends ? -(int64_t)bytes : bytes,
+            .kind = string->type[i] | (bytes - 1),
+        };
+    }
+    model_sweep(thread, &string->record, streams, string->access_count, pieces);
+}
+
+/* A line's worth at a time, as CPUs do it. */
+static void expand_string(struct qprof_thread *thread, const struct qprof_string_record *string,
+                          const uint64_t *values)
+{
+    uint64_t steps = values[0] - values[1], bytes = steps * string->step_bytes;
+    unsigned rest = bytes % QPROF_LINE_BYTES;
+
+    thread->counter[string->record.tally] += (int64_t)steps;
+    model_string(thread, string, values, 0, QPROF_LINE_BYTES, bytes / QPROF_LINE_BYTES);
+    model_string(thread, string, values, bytes - rest, rest, rest > 0);
+}
+
+static uint64_t low_bits(unsigned count)
+{
+    return count < 64 ? (UINT64_C(1) << count) - 1 : UINT64_MAX;
+}
+
+static int64_t gather_index(const struct qprof_access *access, const uint64_t *indices, unsigned lane)
+{
+    return access->index_bytes == 8 ? (int64_t)indices[lane]
+                                    : (int32_t)(indices[lane / 2] >> (lane % 2 * 32));
+}
+
+static void expand_lanes(struct qprof_thread *thread, const struct qprof_lanes_record *lanes,
+                         const uint64_t *values)
+{
+    const struct qprof_access *access = &lanes->access;
+    uint64_t active = values[0] & low_bits(access->lanes);
+    uint32_t owner = owner_of(thread, &lanes->record);
+    int active_count = __builtin_popcountll(active);
+
+    thread->counter[lanes->flops_tally] += __builtin_popcountll(values[0] & low_bits(lanes->flop_lanes));
+    thread->counter[lanes->record.tally] += active_count;
+    if (access->shape == QPROF_SHAPE_PACKED)
+        active = low_bits((unsigned)active_count);
+    while (active) {
+        unsigned lane = (unsigned)__builtin_ctzll(active), run = 1;
+        uint64_t offset = (uint64_t)lane * access->lane_bytes;
+        if (access->shape == QPROF_SHAPE_GATHERED)
+            offset = (uint64_t)gather_index(access, values + 2, lane) * lanes->scale;
+        else
+            run = active == UINT64_MAX ? 64 : (unsigned)__builtin_ctzll(~(active >> lane));
+        stage(thread, values[1] + offset, access->type | (run * access->lane_bytes - 1), owner);
+        active &= ~low_bits(lane + run);
+    }
+}
+
+static void expand(struct qprof_thread *thread, struct qprof_record *record, const uint64_t *values)
+{
+    switch (record->type) {
+    case QPROF_RECORD_SWEEP:
+        expand_sweep(thread, (struct qprof_sweep_record *)record, values);
+        break;
+    case QPROF_RECORD_STRING:
+        expand_string(thread, (struct qprof_string_record *)record, values);
+        break;
+    case QPROF_RECORD_LANES:
+        expand_lanes(thread, (struct qprof_lanes_record *)record, values);
+        break;
+    }
+}
+
+static void pass_on(struct qprof_thread *thread, size_t from, size_t to, const struct qprof_record *next)
+{
+    if (to - from < WORTH_A_BATCH && next && next->type == QPROF_RECORD_LANES) {
+        for (size_t i = from; i < to; i++)
+            stage(thread, thread->address[i], thread->kind[i], thread->owner[i]);
+    } else {
+        flush_staged(thread);
+        model_batch(thread, thread->address + from, thread->kind + from, thread->owner + from, to - from);
+    }
+}
+
+void qprof_reset_buffer(struct qprof_thread *thread, unsigned room)
+{
+    if (thread->traffic_by_owner)
+        memset(thread->owner + thread->start, 0, (thread->cursor - thread->start) * sizeof thread->owner[0]);
+    thread->start = thread->cursor = BUFFER_LIMIT - room;
+}
+
+void qprof_drain(struct qprof_thread *thread)
+{
+    for (size_t at = thread->start; at < thread->cursor;) {
+        const uint8_t *found = memchr(thread->kind + at, QPROF_KIND_RECORD, thread->cursor - at);
+        size_t end = found ? (size_t)(found - thread->kind) : thread->cursor;
+        struct qprof_record *record = found ? (struct qprof_record *)thread->address[end] : NULL;
+        pass_on(thread, at, end, record);
+        if (record)
+            expand(thread, record, thread->address + end + 1);
+        at = end + (record ? record->entries : 0);
+    }
+    flush_staged(thread);
+    qprof_reset_buffer(thread, BUFFER_LIMIT);
+}

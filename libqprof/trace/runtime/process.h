@@ -1,0 +1,30 @@
+/* What all traced threads share. */
+#ifndef QPROF_TRACE_RUNTIME_PROCESS_H
+#define QPROF_TRACE_RUNTIME_PROCESS_H
+
+#include "cache/model.h"
+#include "trace/runtime/system.h"
+
+struct qprof_process {
+    /* Guards mappings, blocks, the arena, the list of threads and signal actions. A thread's own lock
+     * is taken before this one. */
+    qprof_lock lock;
+
+    const char *_Atomic failure; /* once this is set, every thread goes back to running natively */
+    bool profiles_blocks;
+
+    const struct qprof_geometry *geometry;
+    struct qprof_model_options model_options;
+    struct qprof_model *model;
+
+    uint64_t markers_address; /* any address in libqprof.so's code */
+    uint64_t memcpy_address;  /* the program's */
+    void (*on_sudden_end)(void);
+};
+
+extern struct qprof_process qprof_process;
+
+/* Stop tracing, and withhold the counts for this reason. The program goes on. */
+void qprof_give_up(const char *reason);
+
+#endif

@@ -1,0 +1,116 @@
+#include "trace/runtime/profile.h"
+
+#include "trace/runtime/blocks.h"
+#include "trace/runtime/process.h"
+
+struct charge {
+    struct charge_key {
+        struct qprof_block *block;
+        uint64_t region;
+    } key;
+    int64_t executions;
+    struct qprof_trace_counts counts;
+    UT_hash_handle hh;
+};
+
+static struct charge *charges;
+static _Atomic uint32_t process_region;
+
+void qprof_profile_set_process_region(uint32_t region)
+{
+    process_region = region;
+}
+
+static struct charge *find_charge(const struct charge_key *key)
+{
+    struct charge *found;
+
+    HASH_FIND(hh, charges, key, sizeof *key, found);
+    return found;
+}
+
+static struct charge *charge_for(const struct qprof_thread *thread, struct qprof_block *block)
+{
+    struct charge_key key = {block, thread->region ? thread->region : process_region};
+    struct charge *charge = find_charge(&key);
+
+    if (charge)
+        return charge;
+    if (!qprof_arena_has_room()) {
+        qprof_give_up("there are too many blocks and regions to profile; use fewer regions with --loops");
+        return NULL;
+    }
+    charge = qprof_arena_take(sizeof *charge);
+    charge->key = key;
+    block->charged = true;
+    HASH_ADD(hh, charges, key, sizeof key, charge);
+    return charge;
+}
+
+void qprof_profile_counts(const struct qprof_thread *thread, const struct qprof_tally *tally, int64_t times)
+{
+    qprof_acquire(&qprof_process.lock);
+    struct charge *charge = charge_for(thread, tally->block);
+    if (charge) {
+        qprof_add_cost(&charge->counts, tally, times);
+        charge->executions += tally->number == tally->block->tally ? times : 0;
+    }
+    qprof_release(&qprof_process.lock);
+}
+
+void qprof_profile_traffic(struct qprof_thread *thread)
+{
+    qprof_acquire(&qprof_process.lock);
+    for (uint32_t owner = 1, end = qprof_tally_count(); owner < end; owner++) {
+        for (int flow = 0; flow < QPROF_FLOWS; flow++) {
+            int64_t *bytes = &thread->traffic_by_owner[owner][flow];
+            struct charge *charge = *bytes ? charge_for(thread, qprof_tally(owner)->block) : NULL;
+            if (charge)
+                charge->counts.value[QPROF_TRACE_TRAFFIC + flow] +=
+                    __atomic_exchange_n(bytes, 0, __ATOMIC_RELAXED);
+        }
+    }
+    qprof_release(&qprof_process.lock);
+}
+
+static struct qprof_block_profile describe(const struct qprof_block *block)
+{
+    return (struct qprof_block_profile){
+        .address = block->pc,
+        .code = block->bytes,
+        .size = block->size,
+        .executions = 1,
+        .branch_taken = block->taken && block->taken->used,
+        .fell_through = block->fall_through && block->fall_through->used,
+    };
+}
+
+/* The visitor may need a lock that a thread holds while it waits to translate, so ours is not held. */
+void qprof_profile_visit(void (*visit)(const struct qprof_block_profile *block, void *data), void *data)
+{
+    qprof_acquire(&qprof_process.lock);
+    for (const struct charge *charge = charges; charge; charge = charge->hh.next) {
+        struct qprof_block_profile profile = describe(charge->key.block);
+        profile.region = (uint32_t)charge->key.region;
+        profile.executions = (uint64_t)charge->executions;
+        profile.counts = charge->counts;
+        qprof_release(&qprof_process.lock);
+        visit(&profile, data);
+        qprof_acquire(&qprof_process.lock);
+    }
+    qprof_release(&qprof_process.lock);
+
+    for (size_t i = 0; i < qprof_block_count(); i++) {
+        const struct qprof_block *block = qprof_block_number(i);
+        struct qprof_block_profile waiting = describe(block);
+        if (!block->charged && block->role != QPROF_ROLE_MARKERS)
+            visit(&waiting, data);
+    }
+}
+
+void qprof_profile_clear(void)
+{
+    charges = NULL;
+    for (size_t i = 0; qprof_process.profiles_blocks && i < qprof_block_count(); i++)
+        qprof_block_number(i)->charged = true;
+}

@@ -1,0 +1,201 @@
+#include "trace/runtime/progress.h"
+
+#include "trace/runtime/drain.h"
+#include "trace/runtime/process.h"
+#include "trace/runtime/profile.h"
+#include "trace/runtime/record.h"
+#include "trace/runtime/tally.h"
+
+enum {
+    LONGEST_SPIN_TRIP = 256, /* instructions */
+    SPIN_ROOM = 512,         /* entries, so that a thread is back on the model soon after its wait */
+    STACK_REACH = 4096,
+    COUNTERS_AT_ONCE = 8,
+};
+
+/* A thread answers within microseconds of running, or at the end of its current sweep. */
+static const double longest_answer_seconds = 30;
+
+static void pause_core(struct qprof_thread *thread)
+{
+    if (!thread->paused)
+        qprof_core_pause(thread->core);
+    thread->paused = true;
+}
+
+static void resume_core(struct qprof_thread *thread)
+{
+    if (thread->paused)
+        qprof_core_resume(thread->core);
+    thread->paused = false;
+}
+
+void qprof_hand_over(struct qprof_thread *thread)
+{
+    if (thread->cursor > thread->start)
+        resume_core(thread);
+    thread->spinning = false;
+    qprof_drain(thread);
+}
+
+void qprof_publish(struct qprof_thread *thread)
+{
+    int64_t traffic[QPROF_TRAFFIC_COUNT];
+
+    qprof_hand_over(thread);
+    qprof_core_read(thread->core, traffic);
+    qprof_acquire(&thread->lock);
+    for (int i = 0; i < QPROF_TRAFFIC_COUNT; i++) {
+        thread->totals.value[QPROF_TRACE_TRAFFIC + i] += traffic[i] - thread->traffic_read[i];
+        thread->traffic_read[i] = traffic[i];
+    }
+    thread->has_news = true;
+    qprof_release(&thread->lock);
+    if (thread->asked)
+        thread->asked = false;
+}
+
+void qprof_settle(struct qprof_thread *thread)
+{
+    if (thread->settled)
+        return;
+    qprof_publish(thread);
+    qprof_reset_buffer(thread, 0); /* so counted code leaves at its first check, and the thread wakes */
+    thread->settled = true;
+}
+
+void qprof_rest(struct qprof_thread *thread)
+{
+    qprof_settle(thread);
+    pause_core(thread);
+}
+
+void qprof_wake(struct qprof_thread *thread)
+{
+    thread->settled = false;
+    resume_core(thread);
+}
+
+/* The first tally from `tally` on whose counter has moved, or `end`. */
+static uint32_t next_moved(const struct qprof_thread *thread, uint32_t tally, uint32_t end)
+{
+    for (; tally + COUNTERS_AT_ONCE <= end; tally += COUNTERS_AT_ONCE) {
+        int64_t moved = 0;
+        for (size_t i = 0; i < COUNTERS_AT_ONCE; i++)
+            moved |= thread->counter[tally + i] ^ thread->collected[tally + i];
+        if (moved)
+            break;
+    }
+    while (tally < end && thread->counter[tally] == thread->collected[tally])
+        tally++;
+    return tally;
+}
+
+static void collect_locked(struct qprof_thread *thread, bool keep)
+{
+    uint32_t end = qprof_tally_count();
+
+    for (uint32_t i = next_moved(thread, 1, end); i < end; i = next_moved(thread, i + 1, end)) {
+        int64_t times = *(volatile int64_t *)&thread->counter[i] - thread->collected[i];
+        thread->collected[i] += times;
+        if (keep)
+            qprof_add_cost(&thread->totals, qprof_tally(i), times);
+        if (keep && qprof_tally(i)->block)
+            qprof_profile_counts(thread, qprof_tally(i), times);
+    }
+    if (keep && thread->traffic_by_owner)
+        qprof_profile_traffic(thread);
+    thread->has_news = false;
+}
+
+void qprof_collect(struct qprof_thread *thread)
+{
+    qprof_acquire(&thread->lock);
+    if (thread->has_news)
+        collect_locked(thread, true);
+    qprof_release(&thread->lock);
+}
+
+static bool stored_beyond_the_stack(const struct qprof_thread *thread)
+{
+    for (size_t i = thread->start; i < thread->cursor; i++) {
+        unsigned type = thread->kind[i] & QPROF_ACCESS_TYPE_MASK;
+        bool on_stack = thread->address[i] - thread->reg[QPROF_RSP] + STACK_REACH < 2 * STACK_REACH;
+        if (type == QPROF_ACCESS_STREAM || (type == QPROF_ACCESS_STORE && !on_stack)) /* records too */
+            return true;
+    }
+    return false;
+}
+
+static bool only_spun(const struct qprof_thread *thread)
+{
+    struct qprof_trace_counts trip = {0};
+    uint32_t end = qprof_tally_count();
+
+    if (!thread->spinning || stored_beyond_the_stack(thread))
+        return false;
+    for (uint32_t i = next_moved(thread, 1, end); i < end; i = next_moved(thread, i + 1, end))
+        qprof_add_cost(&trip, qprof_tally(i), thread->counter[i] - thread->collected[i]);
+    return trip.value[QPROF_TRACE_FLOPS] == 0 && trip.value[QPROF_TRACE_INSTRUCTIONS] <= LONGEST_SPIN_TRIP;
+}
+
+static bool drop_spin_trip(struct qprof_thread *thread)
+{
+    qprof_acquire(&thread->lock);
+    bool spun = only_spun(thread);
+    if (spun)
+        collect_locked(thread, false);
+    qprof_release(&thread->lock);
+    return spun;
+}
+
+void qprof_wait_point(struct qprof_thread *thread, bool quiet)
+{
+    if (quiet) {
+        qprof_rest(thread);
+    } else {
+        if (!drop_spin_trip(thread)) {
+            qprof_publish(thread);
+            qprof_collect(thread);
+            pause_core(thread);
+        }
+        qprof_reset_buffer(thread, SPIN_ROOM);
+        thread->spinning = true;
+        thread->asked = false;
+    }
+    /* Whatever it waits for is slower under the tracer, and may need this CPU. */
+    qprof_syscall(SYS_sched_yield);
+}
+
+static void await_answer(struct qprof_thread *reader, const struct qprof_thread *thread)
+{
+    double deadline = 0;
+
+    while (thread->asked && !thread->settled && !qprof_process.failure) {
+        if (reader)
+            pause_core(reader);
+        qprof_syscall(SYS_sched_yield);
+        if (deadline == 0)
+            deadline = qprof_seconds_now() + longest_answer_seconds;
+        else if (qprof_seconds_now() > deadline)
+            qprof_give_up("a thread did not answer the tracer for 30 s, so its work cannot be placed; "
+                          "if it was stopped, run again");
+    }
+}
+
+void qprof_collect_all(struct qprof_thread *reader)
+{
+    size_t count = qprof_thread_count();
+
+    for (size_t i = 0; i < count; i++) {
+        struct qprof_thread *thread = qprof_thread_at(i);
+        if (!thread->settled) {
+            thread->asked = true;
+            qprof_interrupt(thread);
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        await_answer(reader, qprof_thread_at(i));
+        qprof_collect(qprof_thread_at(i));
+    }
+}

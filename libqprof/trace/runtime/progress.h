@@ -1,0 +1,32 @@
+/* How a thread's work becomes visible: to the cache model, in its totals, and to other threads. Unless
+ * noted, only the thread itself calls these. */
+#ifndef QPROF_TRACE_RUNTIME_PROGRESS_H
+#define QPROF_TRACE_RUNTIME_PROGRESS_H
+
+#include "trace/runtime/thread.h"
+
+/* Model the buffer. */
+void qprof_hand_over(struct qprof_thread *thread);
+
+/* Model the buffer and bring the totals' traffic up to date, which answers any reader. */
+void qprof_publish(struct qprof_thread *thread);
+
+/* Publish, and promise readers to do no more work before qprof_wake(). */
+void qprof_settle(struct qprof_thread *thread);
+
+/* Settle, and let the cache model run other threads without this one. */
+void qprof_rest(struct qprof_thread *thread);
+
+void qprof_wake(struct qprof_thread *thread);
+
+/* The thread has come to a pause instruction or to sched_yield. If all that it did since the last such
+ * point was to go round a spin loop, that is dropped. */
+void qprof_wait_point(struct qprof_thread *thread, bool quiet);
+
+/* Add the counters to the totals. Any thread may call this. */
+void qprof_collect(struct qprof_thread *thread);
+
+/* Have every thread publish, and collect them all. `reader` is settled, or NULL for an untraced thread. */
+void qprof_collect_all(struct qprof_thread *reader);
+
+#endif

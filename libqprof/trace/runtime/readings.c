@@ -1,0 +1,92 @@
+#include "trace/runtime/readings.h"
+
+#include "trace/runtime/dispatch.h"
+#include "trace/runtime/process.h"
+#include "trace/runtime/profile.h"
+#include "trace/runtime/progress.h"
+
+static void mark(uint64_t site, bool all_threads)
+{
+    struct qprof_thread *thread = qprof_thread_in_markers();
+
+    if (thread && thread->core)
+        qprof_core_mark(thread->core, site, all_threads);
+}
+
+/* Returns the thread's instructions. */
+static int64_t add_totals(struct qprof_trace_counts *sum, struct qprof_thread *thread)
+{
+    qprof_acquire(&thread->lock);
+    int64_t instructions = thread->totals.value[QPROF_TRACE_INSTRUCTIONS];
+    for (int i = 0; i < QPROF_TRACE_COUNT; i++)
+        sum->value[i] += thread->totals.value[i];
+    qprof_release(&thread->lock);
+    return instructions;
+}
+
+static void read_thread(struct qprof_trace_counts *out)
+{
+    struct qprof_thread *thread = qprof_thread_in_markers();
+
+    *out = (struct qprof_trace_counts){0};
+    if (thread) {
+        qprof_collect(thread);
+        add_totals(out, thread);
+    }
+}
+
+static size_t read_process(struct qprof_trace_counts *out, int64_t *instructions, size_t capacity)
+{
+    *out = (struct qprof_trace_counts){0};
+    qprof_collect_all(qprof_thread_in_markers());
+
+    size_t count = qprof_thread_count();
+    for (size_t i = 0; i < count; i++) {
+        int64_t done = add_totals(out, qprof_thread_at(i));
+        if (instructions && i < capacity)
+            instructions[i] = done;
+    }
+    return count;
+}
+
+static const char *failure(void)
+{
+    return qprof_process.failure;
+}
+
+static void charge_to(uint32_t region, bool all_threads)
+{
+    struct qprof_thread *thread = qprof_thread_in_markers();
+
+    if (!thread || !qprof_process.profiles_blocks)
+        return;
+    if (all_threads) {
+        qprof_collect_all(thread);
+        qprof_profile_set_process_region(region);
+    }
+    qprof_collect(thread);
+    thread->region = region;
+}
+
+static void visit_blocks(void (*visit)(const struct qprof_block_profile *block, void *data), void *data)
+{
+    if (!qprof_process.profiles_blocks)
+        return;
+    qprof_collect_all(qprof_thread_in_markers());
+    qprof_profile_visit(visit, data);
+}
+
+static void on_sudden_end(void (*finish)(void))
+{
+    qprof_process.on_sudden_end = finish;
+}
+
+struct qprof_tracer qprof_readings = {
+    .mark = mark,
+    .read_thread = read_thread,
+    .read_process = read_process,
+    .failure = failure,
+    .charge_to = charge_to,
+    .visit_blocks = visit_blocks,
+    .on_sudden_end = on_sudden_end,
+};

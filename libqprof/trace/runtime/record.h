@@ -1,0 +1,63 @@
+/* Most entries of a thread's buffer are one access each. A record is a run of entries that stands for
+ * many: its first entry has the kind QPROF_KIND_RECORD and points to one of these descriptions, and the
+ * rest hold values that translated code saved. */
+#ifndef QPROF_TRACE_RUNTIME_RECORD_H
+#define QPROF_TRACE_RUNTIME_RECORD_H
+
+#include "trace/instruction.h"
+#include "trace/translate/linear.h"
+
+enum {
+    QPROF_KIND_RECORD = QPROF_ACCESS_STREAM /* no whole non-temporal store is one byte wide */
+};
+
+enum qprof_record_type {
+    QPROF_RECORD_SWEEP,
+    QPROF_RECORD_STRING,
+    QPROF_RECORD_LANES,
+};
+
+struct qprof_record {
+    enum qprof_record_type type;
+    uint32_t entries;
+    uint32_t tally; /* of one trip, step or active lane in memory */
+    struct qprof_block *block;
+};
+
+/* One execution of a loop whose addresses are affine. Values: its inputs on entry, of which the first
+ * is a register that counts trips, and then that register on exit. Symbols number the inputs. */
+struct qprof_sweep_record {
+    struct qprof_record record;
+    int64_t counter_step;
+    int counter;
+    bool counter_is_narrow;
+    uint16_t counter_offset; /* of the instruction that steps it */
+    _Atomic uint32_t executions;
+    _Atomic uint64_t accesses; /* in the first executions */
+    unsigned stream_count;
+    struct qprof_stream_form {
+        struct qprof_linear address, stride;
+        uint8_t kind;
+    } streams[];
+};
+
+/* A string instruction with a rep prefix. Values: rcx before and after, and each access's address
+ * before and after. */
+struct qprof_string_record {
+    struct qprof_record record;
+    unsigned access_count;
+    unsigned step_bytes;
+    uint8_t type[QPROF_MAX_ACCESSES];
+};
+
+/* A masked or gathering instruction. Values: the mask's bits; the address, if it accesses lanes; and a
+ * gather's indices. */
+struct qprof_lanes_record {
+    struct qprof_record record;
+    uint32_t flops_tally; /* of one active lane */
+    uint8_t flop_lanes;
+    uint8_t scale;
+    struct qprof_access access; /* `lanes` is 0 if the mask affects no memory; `operand` is gone */
+};
+
+#endif

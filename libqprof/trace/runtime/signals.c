@@ -1,0 +1,218 @@
+#include "trace/runtime/signals.h"
+
+#include <errno.h>
+
+#include "trace/runtime/arena.h"
+#include "trace/runtime/faults.h"
+#include "trace/runtime/process.h"
+#include "trace/runtime/signal_frame.h"
+#include "trace/runtime/switch.h"
+
+#define BIT(number) (UINT64_C(1) << ((number)-1))
+
+enum {
+    SIGNAL_LIMIT = 65,
+    HAS_RESTORER = 0x04000000, /* SA_RESTORER, which glibc keeps to itself */
+    PAGE_FAULT_TRAP = 14,
+    USER_FETCH_ERROR = 0x14,
+};
+
+/* The kernel kills a thread that faults with the signal blocked. */
+static const uint64_t faults = BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGFPE) | BIT(SIGILL) | BIT(SIGTRAP);
+
+/* The program's actions, where the kernel has on_signal(). */
+static struct qprof_action actions[SIGNAL_LIMIT];
+
+static long kernel_action(int number, const struct qprof_action *action, struct qprof_action *old)
+{
+    return qprof_syscall(SYS_rt_sigaction, number, action, old, sizeof action->mask);
+}
+
+uint64_t qprof_set_signal_mask(uint64_t mask)
+{
+    uint64_t old = 0;
+
+    qprof_syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, &old, sizeof mask);
+    return old;
+}
+
+static bool has_handler(const struct qprof_action *action)
+{
+    return action->handler != (uint64_t)SIG_DFL && action->handler != (uint64_t)SIG_IGN;
+}
+
+static uint64_t mask_in_handler(int number, const struct qprof_action *action, uint64_t blocked)
+{
+    return blocked | action->mask | (action->flags & SA_NODEFER ? 0 : BIT(number));
+}
+
+/* For a thread that is not traced, or a fault in the markers' own code. */
+static void call_natively(int number, siginfo_t *info, ucontext_t *context)
+{
+    struct qprof_action action = actions[number];
+
+    if (action.flags & SA_RESETHAND)
+        kernel_action(number, &(struct qprof_action){0}, NULL);
+    qprof_set_signal_mask(mask_in_handler(number, &action, *qprof_context_mask(context)));
+    if (has_handler(&action))
+        ((void (*)(int, siginfo_t *, void *))action.handler)(number, info, context);
+}
+
+static void raise_again(const struct qprof_thread *thread, const siginfo_t *info)
+{
+    qprof_syscall(SYS_rt_tgsigqueueinfo, qprof_syscall(SYS_getpid), thread->tid, info->si_signo, info);
+}
+
+static void hold(struct qprof_thread *thread, const siginfo_t *info, ucontext_t *context)
+{
+    const greg_t *gregs = context->uc_mcontext.gregs;
+    uint64_t *mask = qprof_context_mask(context);
+    uint64_t blocked = thread->signal_pending ? thread->signal.blocked : *mask;
+
+    *mask = ~faults;
+    if (thread->signal_pending) { /* a fault overtakes it */
+        raise_again(thread, &thread->signal.info);
+        *mask |= BIT(thread->signal.info.si_signo);
+    }
+    thread->signal = (struct qprof_pending_signal){
+        .info = *info,
+        .blocked = blocked,
+        .trap_number = (uint64_t)gregs[REG_TRAPNO],
+        .error_code = (uint64_t)gregs[REG_ERR],
+        .fault_address = (uint64_t)gregs[REG_CR2],
+    };
+    thread->signal_pending = true;
+    qprof_interrupt(thread);
+}
+
+static void on_signal(int number, siginfo_t *info, void *untyped_context)
+{
+    ucontext_t *context = untyped_context;
+    greg_t *pc = &context->uc_mcontext.gregs[REG_RIP];
+    struct qprof_thread *thread = qprof_current_thread();
+    bool is_fault =
+        (BIT(number) & faults) && info->si_code > 0 && (number != SIGTRAP || info->si_code == SI_KERNEL);
+
+    if (thread->tid != qprof_syscall(SYS_gettid) || (is_fault && !qprof_is_translated_code((uint64_t)*pc))) {
+        call_natively(number, info, context);
+        return;
+    }
+    hold(thread, info, context);
+    if (is_fault)
+        qprof_unwind_fault(thread, context);
+    else if (*pc >= (greg_t)qprof_guard_begin && *pc < (greg_t)qprof_guard_end)
+        *pc = (greg_t)qprof_guard_postpone;
+}
+
+/* Needs qprof_process.lock. */
+static long swap_action(int number, const struct qprof_action *action, struct qprof_action *old)
+{
+    struct qprof_action ours = {(uint64_t)on_signal, SA_SIGINFO | SA_ONSTACK | HAS_RESTORER,
+                                (uint64_t)qprof_return_from_signal, UINT64_MAX};
+    bool wraps = action && has_handler(action) && !qprof_process.failure;
+
+    ours.flags |= action ? action->flags & (SA_RESTART | SA_NOCLDSTOP | SA_NOCLDWAIT) : 0;
+    long result = kernel_action(number, wraps ? &ours : action, old);
+    if (result < 0)
+        return result;
+    if (old->handler == ours.handler)
+        *old = actions[number];
+    if (action)
+        actions[number] = *action;
+    return 0;
+}
+
+long qprof_sigaction(int number, const struct qprof_action *action, struct qprof_action *old,
+                     size_t mask_size)
+{
+    struct qprof_action wanted = action ? *action : (struct qprof_action){0}, previous = {0};
+
+    if (mask_size != sizeof wanted.mask)
+        return -EINVAL;
+    qprof_acquire(&qprof_process.lock);
+    long result = swap_action(number, action ? &wanted : NULL, &previous);
+    qprof_release(&qprof_process.lock);
+    if (result == 0 && old)
+        *old = previous;
+    return result;
+}
+
+/* Setting an action again wraps it while the tracer runs, and unwraps it once it has given up. */
+static void set_handlers_again(void)
+{
+    struct qprof_action action = {0};
+
+    qprof_acquire(&qprof_process.lock);
+    for (int number = 1; number < SIGNAL_LIMIT; number++)
+        if (swap_action(number, NULL, &action) == 0 && has_handler(&action))
+            swap_action(number, &action, &(struct qprof_action){0});
+    qprof_release(&qprof_process.lock);
+}
+
+void qprof_signals_start(void)
+{
+    set_handlers_again();
+}
+
+static void release_pending(struct qprof_thread *thread, uint64_t mask)
+{
+    thread->signal_pending = false;
+    qprof_set_signal_mask(mask);
+}
+
+void qprof_deliver_signal(struct qprof_thread *thread, bool quiet)
+{
+    int number = thread->signal.info.si_signo;
+    struct qprof_action action = {0};
+
+    qprof_sigaction(number, NULL, &action, sizeof action.mask);
+    if (!has_handler(&action)) { /* another thread has just changed it */
+        raise_again(thread, &thread->signal.info);
+        release_pending(thread, thread->signal.blocked);
+        return;
+    }
+    if (action.flags & SA_RESETHAND) {
+        struct qprof_action reset = {(uint64_t)SIG_DFL, action.flags, action.restorer, action.mask};
+        qprof_sigaction(number, &reset, NULL, sizeof reset.mask);
+    }
+    qprof_set_signal_mask(UINT64_MAX); /* if the stack has overflowed, the next step kills, as it should */
+    qprof_push_signal_frame(thread, &action, quiet);
+    release_pending(thread, mask_in_handler(number, &action, thread->signal.blocked));
+}
+
+void qprof_raise_fetch_fault(struct qprof_thread *thread)
+{
+    struct qprof_action action = {0};
+    uint64_t blocked = qprof_set_signal_mask(UINT64_MAX);
+    unsigned char resident;
+
+    if (thread->signal_pending)
+        return;
+    qprof_sigaction(SIGSEGV, NULL, &action, sizeof action.mask);
+    if (!has_handler(&action) || (blocked & BIT(SIGSEGV))) {
+        qprof_set_signal_mask(blocked);
+        qprof_give_up("the program jumped to memory that it cannot execute; run it under a debugger");
+        return;
+    }
+    bool mapped = qprof_syscall(SYS_mincore, thread->pc & -(uint64_t)QPROF_PAGE_BYTES, 1, &resident) == 0;
+    thread->signal = (struct qprof_pending_signal){
+        .info = {.si_signo = SIGSEGV, .si_code = mapped ? SEGV_ACCERR : SEGV_MAPERR},
+        .blocked = blocked,
+        .trap_number = PAGE_FAULT_TRAP,
+        .error_code = USER_FETCH_ERROR | mapped,
+        .fault_address = thread->pc,
+    };
+    thread->signal.info.si_addr = (void *)thread->pc;
+    thread->signal_pending = true;
+}
+
+void qprof_signals_hand_back(struct qprof_thread *thread)
+{
+    set_handlers_again();
+    qprof_syscall(SYS_sigaltstack, &thread->signal_stack);
+    if (thread->signal_pending) {
+        if (!thread->signal.block) /* a fault will happen again by itself */
+            raise_again(thread, &thread->signal.info);
+        release_pending(thread, thread->signal.blocked);
+    }
+}

@@ -1,0 +1,58 @@
+#include "trace/runtime/tally.h"
+
+#include <sys/mman.h>
+
+#include "trace/runtime/process.h"
+#include "trace/runtime/thread.h"
+
+enum {
+    MOST_FOR_ONE_BLOCK = 2048
+};
+
+static struct qprof_tally *tallies, *by_cost;
+static _Atomic uint32_t tally_count = 1;
+
+bool qprof_tallies_start(void)
+{
+    tallies = qprof_reserve(QPROF_MAX_TALLIES * sizeof *tallies, PROT_READ | PROT_WRITE);
+    return tallies != NULL;
+}
+
+bool qprof_tallies_have_room(void)
+{
+    return tally_count < QPROF_MAX_TALLIES - MOST_FOR_ONE_BLOCK;
+}
+
+uint32_t qprof_tally_for(const struct qprof_trace_counts *cost, struct qprof_block *block)
+{
+    struct qprof_tally *tally = &tallies[tally_count], *same;
+
+    for (int i = 0; i < QPROF_TRACE_TRAFFIC; i++)
+        tally->cost[i] = (int32_t)cost->value[i];
+    tally->number = tally_count;
+    if (block && qprof_process.profiles_blocks) {
+        tally->block = block;
+        return tally_count++;
+    }
+    HASH_FIND(hh, by_cost, tally->cost, sizeof tally->cost, same);
+    if (same)
+        return same->number;
+    HASH_ADD(hh, by_cost, cost, sizeof tally->cost, tally);
+    return tally_count++;
+}
+
+uint32_t qprof_tally_count(void)
+{
+    return tally_count;
+}
+
+const struct qprof_tally *qprof_tally(uint32_t number)
+{
+    return &tallies[number];
+}
+
+void qprof_add_cost(struct qprof_trace_counts *counts, const struct qprof_tally *tally, int64_t times)
+{
+    for (int i = 0; i < QPROF_TRACE_TRAFFIC; i++)
+        counts->value[i] += times * tally->cost[i];
+}

@@ -1,0 +1,28 @@
+/* A tally is a fixed cost, such as that of one run through a block, with a counter in each thread.
+ * Blocks of equal cost share one, so a marker has few counters to read however large the program is.
+ * Only when blocks are profiled does each have its own. Tally 0 costs nothing. */
+#ifndef QPROF_TRACE_RUNTIME_TALLY_H
+#define QPROF_TRACE_RUNTIME_TALLY_H
+
+#include "trace/runtime/arena.h"
+#include "trace/tracer.h"
+
+struct qprof_tally {
+    int32_t cost[QPROF_TRACE_TRAFFIC];
+    uint32_t number;
+    struct qprof_block *block; /* NULL unless blocks are profiled */
+    UT_hash_handle hh;
+};
+
+bool qprof_tallies_start(void);
+
+/* These two need qprof_process.lock. `block` may be NULL. */
+bool qprof_tallies_have_room(void);
+uint32_t qprof_tally_for(const struct qprof_trace_counts *cost, struct qprof_block *block);
+
+uint32_t qprof_tally_count(void);
+const struct qprof_tally *qprof_tally(uint32_t number);
+
+void qprof_add_cost(struct qprof_trace_counts *counts, const struct qprof_tally *tally, int64_t times);
+
+#endif

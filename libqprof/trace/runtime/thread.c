@@ -1,0 +1,139 @@
+#include "trace/runtime/thread.h"
+
+#include <asm/prctl.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "trace/runtime/process.h"
+#include "trace/runtime/progress.h"
+#include "trace/runtime/switch.h"
+
+struct qprof_process qprof_process;
+
+static struct qprof_thread *threads[QPROF_MAX_THREADS];
+static atomic_size_t thread_count;
+
+size_t qprof_thread_count(void)
+{
+    return thread_count;
+}
+
+struct qprof_thread *qprof_thread_at(size_t index)
+{
+    return threads[index];
+}
+
+static void set_limit(struct qprof_limit *limit, int32_t entries)
+{
+    limit->entries = entries;
+    limit->negated = -entries;
+}
+
+void qprof_interrupt(struct qprof_thread *thread)
+{
+    set_limit(&thread->limit[false], 0);
+    set_limit(&thread->limit[true], 0);
+}
+
+void qprof_clear_interrupt(struct qprof_thread *thread)
+{
+    const int32_t usual[] = {BUFFER_LIMIT, QPROF_BUFFER_ENTRIES};
+
+    for (int quiet = 0; quiet < 2; quiet++)
+        if (thread->limit[quiet].entries == 0 || thread->limit[quiet].negated == 0)
+            set_limit(&thread->limit[quiet], usual[quiet]);
+}
+
+void qprof_give_up(const char *reason)
+{
+    const char *none = NULL;
+
+    atomic_compare_exchange_strong(&qprof_process.failure, &none, reason);
+    for (size_t i = 0; i < thread_count; i++)
+        qprof_interrupt(threads[i]);
+}
+
+static struct qprof_thread *add_thread(void)
+{
+    size_t table_bytes = qprof_process.profiles_blocks ? sizeof(int64_t[QPROF_MAX_TALLIES][QPROF_FLOWS]) : 0;
+    struct qprof_thread *thread = thread_count < QPROF_MAX_THREADS
+                                      ? qprof_reserve(sizeof *thread + table_bytes, PROT_READ | PROT_WRITE)
+                                      : NULL;
+
+    if (!thread)
+        return NULL;
+    thread->self = thread;
+    thread->stack_top = thread->stack + sizeof thread->stack;
+    thread->leave = qprof_leave;
+    thread->miss[false] = qprof_counted_miss;
+    thread->miss[true] = qprof_quiet_miss;
+    thread->traffic_by_owner = table_bytes ? (void *)(thread + 1) : NULL;
+    thread->settled = true;
+    threads[thread_count] = thread;
+    thread_count++;
+    return thread;
+}
+
+static bool join_model(struct qprof_thread *thread)
+{
+    if (qprof_core_join(qprof_process.model, &thread->core) < 0)
+        return false;
+    if (thread->traffic_by_owner)
+        qprof_core_charge_owners(thread->core, thread->traffic_by_owner);
+    qprof_core_read(thread->core, thread->traffic_read);
+    thread->paused = thread->spinning = false;
+    thread->start = thread->cursor = 0;
+    return true;
+}
+
+struct qprof_thread *qprof_thread_new(void)
+{
+    struct qprof_thread *thread = NULL;
+
+    qprof_acquire(&qprof_process.lock);
+    for (size_t i = 0; i < thread_count && !thread; i++)
+        if (!threads[i]->in_use)
+            thread = threads[i];
+    if (!thread)
+        thread = add_thread();
+    if (thread)
+        thread->in_use = true;
+    qprof_release(&qprof_process.lock);
+    if (!thread || !join_model(thread))
+        return NULL;
+    thread->region = 0;
+    thread->marker_caller = NULL;
+    thread->signal_stack = (stack_t){.ss_flags = SS_DISABLE};
+    return thread;
+}
+
+void qprof_thread_adopt(struct qprof_thread *thread)
+{
+    stack_t handler_stack = {.ss_sp = thread->handler_stack, .ss_size = sizeof thread->handler_stack};
+
+    thread->tid = qprof_syscall(SYS_gettid);
+    qprof_syscall(SYS_arch_prctl, ARCH_SET_GS, thread);
+    qprof_syscall(SYS_sigaltstack, &handler_stack, &thread->signal_stack);
+}
+
+void qprof_thread_retire(struct qprof_thread *thread)
+{
+    if (!thread->core)
+        return;
+    qprof_settle(thread);
+    qprof_collect(thread);
+    qprof_core_leave(thread->core);
+    thread->core = NULL;
+}
+
+void qprof_threads_after_fork(struct qprof_thread *survivor)
+{
+    threads[0] = survivor;
+    thread_count = 1;
+    survivor->lock = 0;
+    survivor->tid = qprof_syscall(SYS_gettid);
+    survivor->core = NULL;
+    if (qprof_model_new(qprof_process.geometry, &qprof_process.model_options, &qprof_process.model) < 0 ||
+        !join_model(survivor))
+        qprof_give_up("there is no memory for a forked process's cache model; raise the limit (ulimit -v)");
+}

@@ -1,0 +1,87 @@
+/* What a block does before the program's instructions. Most blocks set the flags before they read them,
+ * so these may change them; for the rest there are longer ways that do not. */
+#include "trace/translate/translation.h"
+
+enum {
+    JRCXZ = 0xe3
+};
+
+void qprof_check_limit(struct qprof_translation *translation)
+{
+    int cursor = translation->borrowed.cursor, scratch = translation->borrowed.scratch;
+    int32_t limit = QPROF_AT(limit) + (int32_t)sizeof(struct qprof_limit) * translation->block->quiet;
+    const uint8_t *stub = translation->cold;
+    uint8_t **hot = &translation->hot;
+
+    if (translation->source->needs_flags)
+        qprof_emit_registers(&translation->cold, QPROF_LOAD, QPROF_RCX, scratch);
+    qprof_emit_reborrow(&translation->cold, translation->borrowed, qprof_home);
+    qprof_new_exit(translation, QPROF_EXIT_CHECK, translation->source->pc);
+
+    if (!translation->source->needs_flags) {
+        qprof_emit(hot, QPROF_COMPARE32, cursor, qprof_field(limit));
+        qprof_emit_jump(hot, QPROF_ABOVE_OR_EQUAL, stub);
+        return;
+    }
+    qprof_emit_registers(hot, QPROF_LOAD, scratch, QPROF_RCX);
+    qprof_emit(hot, QPROF_LOAD32, QPROF_RCX,
+               qprof_field(limit + (int32_t)offsetof(struct qprof_limit, negated)));
+    qprof_emit(hot, QPROF_LEA32, QPROF_RCX,
+               (struct qprof_memory){.base = QPROF_RCX, .index = (int8_t)cursor, .scale = 1});
+    QPROF_EMIT(hot, 0x0f, 0xc9);       /* bswap ecx */
+    QPROF_EMIT(hot, 0x0f, 0xbe, 0xc9); /* movsx ecx, cl: -1 while below the limit */
+    qprof_emit(hot, QPROF_LEA32, QPROF_RCX, qprof_at(QPROF_RCX, 1));
+    uint8_t *below = qprof_emit_skip(hot, JRCXZ);
+    qprof_emit_jump(hot, QPROF_ALWAYS, stub);
+    qprof_land(below, *hot);
+    qprof_emit_registers(hot, QPROF_LOAD, QPROF_RCX, scratch);
+}
+
+static void save_flags(uint8_t **at)
+{
+    qprof_emit(at, QPROF_STORE, QPROF_RAX, qprof_field(THREAD_SPILL_RAX));
+    QPROF_EMIT(at, 0x9f, 0x0f, 0x90, 0xc0); /* lahf; seto al */
+}
+
+static void restore_flags(uint8_t **at)
+{
+    QPROF_EMIT(at, 0x04, 0x7f, 0x9e); /* add al, 0x7f, which overflows if al is 1; sahf */
+    qprof_emit(at, QPROF_LOAD, QPROF_RAX, qprof_field(THREAD_SPILL_RAX));
+}
+
+void qprof_check_unchanged(struct qprof_translation *translation)
+{
+    const struct qprof_block *block = translation->block;
+    bool keeps_flags = translation->source->needs_flags;
+    unsigned width = block->size < sizeof(uint32_t) ? 1 : sizeof(uint32_t);
+    const uint8_t *stub = translation->cold;
+
+    if (keeps_flags) {
+        restore_flags(&translation->cold);
+        save_flags(&translation->hot);
+    }
+    qprof_new_exit(translation, QPROF_EXIT_STALE, block->pc);
+    qprof_emit_constant(&translation->hot, QPROF_HOME_SCRATCH, block->pc);
+    for (unsigned done = 0; done < block->size; done += width) {
+        unsigned offset = done + width <= block->size ? done : block->size - width;
+        qprof_emit_compare(&translation->hot, qprof_at(QPROF_HOME_SCRATCH, (int32_t)offset),
+                           block->bytes + offset, width);
+        qprof_emit_jump(&translation->hot, QPROF_NOT_EQUAL, stub);
+    }
+    if (keeps_flags)
+        restore_flags(&translation->hot);
+}
+
+void qprof_count_execution(struct qprof_translation *translation)
+{
+    struct qprof_memory counter = qprof_field(QPROF_AT(counter) + 8 * (int32_t)translation->block->tally);
+    int scratch = translation->borrowed.scratch;
+
+    if (!translation->source->needs_flags) {
+        qprof_emit_increment(&translation->hot, counter);
+        return;
+    }
+    qprof_emit(&translation->hot, QPROF_LOAD, scratch, counter);
+    qprof_emit(&translation->hot, QPROF_LEA, scratch, qprof_at(scratch, 1));
+    qprof_emit(&translation->hot, QPROF_STORE, scratch, counter);
+}
