@@ -60,7 +60,7 @@ QPROF_BOUND_AT_LOAD const char *qprof_begin_scope(const char *name);
 #define QPROF_END(name) QPROF_UNEVALUATED(name)
 #define QPROF_SCOPE(name) QPROF_UNEVALUATED(name)
 #define QPROF_ITERATIONS(trips) QPROF_UNEVALUATED(trips)
-#define QPROF_MODEL(flops, ram_bytes) (QPROF_UNEVALUATED(flops), QPROF_UNEVALUATED(ram_bytes))
+#define QPROF_MODEL(flops, ram_bytes) QPROF_UNEVALUATED(qprof_model(flops, ram_bytes))
 
 #else
 

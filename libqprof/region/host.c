@@ -5,6 +5,7 @@
 #include <link.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 #include "support/array.h"
 
@@ -42,4 +43,18 @@ void qprof_find_openmp(void)
     void *library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD); /* never closed, so the function stays */
     if (library)
         qprof_omp_in_parallel = (int (*)(void))dlsym(library, "omp_in_parallel");
+}
+
+bool qprof_is_program_constant(const char *text)
+{
+    const ElfW(Phdr) *headers = (const ElfW(Phdr) *)getauxval(AT_PHDR);
+    size_t count = getauxval(AT_PHNUM);
+
+    if (!count || headers[0].p_type != PT_PHDR)
+        return false;
+    uintptr_t address = (uintptr_t)text - ((uintptr_t)headers - headers[0].p_vaddr);
+    for (size_t i = 0; i < count; i++)
+        if (headers[i].p_type == PT_LOAD && address - headers[i].p_vaddr < headers[i].p_filesz)
+            return !(headers[i].p_flags & PF_W);
+    return false;
 }

@@ -1,4 +1,4 @@
-/* The program that the library is a guest in: whether it has threads, and is in a parallel region. */
+/* The program that the library is a guest in: its threads, its OpenMP run-time and its constants. */
 #ifndef QPROF_REGION_HOST_H
 #define QPROF_REGION_HOST_H
 
@@ -23,5 +23,8 @@ static inline bool qprof_in_parallel_region(void)
 {
     return !qprof_single_threaded() && qprof_omp_in_parallel && qprof_omp_in_parallel();
 }
+
+/* Whether `text` is in a read-only part of the program itself. A library's may be unloaded and replaced. */
+bool qprof_is_program_constant(const char *text);
 
 #endif

@@ -95,15 +95,26 @@ HOT struct qprof_tally *innermost(const struct qprof_thread *thread)
     return thread->open_count ? thread->open[thread->open_count - 1] : NULL;
 }
 
-HOT struct qprof_tally *tally_named(struct qprof_thread *thread, const char *name)
+__attribute__((noinline)) static struct qprof_tally *
+tally_by_text(struct qprof_thread *thread, struct qprof_tally **recent, const char *name)
 {
     if (RARELY(!name || !*name))
         name = "(unnamed)";
+    if (*recent && strcmp((*recent)->name, name) == 0)
+        return *recent;
+    struct qprof_tally *tally = *recent = qprof_tally_get(thread, name);
+    if (tally && tally->literal == tally->name && qprof_is_program_constant(name))
+        tally->literal = name;
+    return tally;
+}
+
+/* Most names are literals, and are known by their address alone. */
+HOT struct qprof_tally *tally_named(struct qprof_thread *thread, const char *name)
+{
     uint64_t hash = (uintptr_t)name * UINT64_C(0x9e3779b97f4a7c15);
     struct qprof_tally **recent = &thread->recent[hash >> (64 - QPROF_RECENT_BITS)];
-    if (RARELY(!*recent || strcmp((*recent)->name, name) != 0))
-        *recent = qprof_tally_get(thread, name);
-    return *recent;
+
+    return RARELY(!*recent || (*recent)->literal != name) ? tally_by_text(thread, recent, name) : *recent;
 }
 
 /* Tell those who follow the innermost region that `changed` has opened or closed. */

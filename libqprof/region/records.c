@@ -106,7 +106,7 @@ static struct qprof_tally *new_tally(struct qprof_thread *thread, const char *na
         return NULL;
 
     tally->region = region;
-    tally->name = region->name;
+    tally->name = tally->literal = region->name;
     tally->checkpoint_due = qprof_records.keep_checkpoints;
     tally->from_main_thread = thread->is_main;
     HASH_ADD_KEYPTR(hh, thread->tallies, tally->name, length, tally);

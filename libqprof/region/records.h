@@ -19,7 +19,7 @@
 enum {
     QPROF_MAX_REGIONS = 1000000,
     QPROF_MAX_OPEN_CALLS = 1 << 20, /* on one thread */
-    QPROF_RECENT_BITS = 7,
+    QPROF_RECENT_BITS = 11,
     QPROF_RECORD_ALIGNMENT = 64, /* so that no two threads write to one cache line */
 };
 
@@ -37,9 +37,9 @@ struct qprof_overlap {
 struct qprof_region {
     /* The threads that have it open. A line to itself, since they all write it. */
     _Alignas(QPROF_RECORD_ALIGNMENT) _Atomic unsigned open_threads;
-    _Atomic unsigned most_open_threads;
 
-    _Alignas(QPROF_RECORD_ALIGNMENT) const struct qprof_region *parent;
+    _Alignas(QPROF_RECORD_ALIGNMENT) _Atomic unsigned most_open_threads;
+    const struct qprof_region *parent;
     struct qprof_tally *tallies;
     size_t number; /* in order of first use */
     uint32_t profile_number;
@@ -73,7 +73,8 @@ struct qprof_tally_checkpoint {
 /* One thread's calls of one region. A recursive call counts, but only the outermost is measured. */
 struct qprof_tally {
     struct qprof_region *region;
-    const char *name; /* the region's */
+    const char *name;    /* the region's */
+    const char *literal; /* the same text at an address where it can never change */
 
     /* The outermost open call. */
     uint32_t depth;

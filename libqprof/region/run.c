@@ -194,6 +194,8 @@ bool qprof_run_prepare(void)
     if (mode == QPROF_MODE_OFF)
         return false;
     pthread_mutex_lock(&run.lock);
+    if (!run.prepared && !run.finished && (mode == QPROF_MODE_AUTO || mode == QPROF_MODE_COUNTERS))
+        qprof_records.source = qprof_counter_source(mode == QPROF_MODE_COUNTERS, run.settings.events);
     run.prepared = true;
     bool running = !run.finished;
     pthread_mutex_unlock(&run.lock);
