@@ -238,13 +238,14 @@ int qprof_read_machine_json(const json_t *object, const char *path, struct qprof
     if (read_count(&reader, object, "qprof_machine", QPROF_MACHINE_FORMAT) > QPROF_MACHINE_FORMAT)
         refuse(&reader, "qprof_machine", "names a format newer than this qprof; upgrade qprof");
     check_keys(&reader, object, "machine",
-               "qprof_machine, name, cpu, source, assumed, cores, ghz, caches, ceilings");
+               "qprof_machine, name, cpu, source, assumed, cores, cpu_quota, ghz, caches, ceilings");
     read_string(&reader, object, "name", machine->name, sizeof machine->name);
     read_string(&reader, object, "cpu", machine->cpu, sizeof machine->cpu);
     read_string(&reader, object, "source", machine->source, sizeof machine->source);
     read_string(&reader, object, "assumed", machine->assumed, sizeof machine->assumed);
     machine->cores = read_count(&reader, object, "cores", 0);
     machine->ghz = read_quantity(&reader, object, "ghz", "GHz");
+    machine->cpu_quota = read_quantity(&reader, object, "cpu_quota", "CPUs");
     if (caches)
         read_caches(&reader, caches);
     for (size_t i = 0; i < entry_count(ceilings) && !reader.status; i++)

@@ -75,6 +75,8 @@ json_t *qprof_machine_to_json(const struct qprof_machine *machine)
     failed |= set_text(object, "assumed", machine->assumed);
     if (machine->cores)
         failed |= json_object_set_new(object, "cores", json_integer(machine->cores));
+    if (!isnan(machine->cpu_quota))
+        failed |= json_object_set_new(object, "cpu_quota", json_real(machine->cpu_quota));
     if (!isnan(machine->ghz))
         failed |= json_object_set_new(object, "ghz", json_real(machine->ghz));
     if (machine->geometry.core_count) {

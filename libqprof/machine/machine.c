@@ -5,13 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "machine/readers.h"
-
 struct qprof_machine *qprof_machine_new(void)
 {
     struct qprof_machine *machine = calloc(1, sizeof *machine);
     if (machine)
-        machine->ghz = NAN;
+        machine->ghz = machine->cpu_quota = NAN;
     return machine;
 }
 
@@ -36,6 +34,27 @@ const struct qprof_roofs *qprof_machine_roofs(const struct qprof_machine *machin
         if (machine->roofs[i].threads == threads)
             return &machine->roofs[i];
     return NULL;
+}
+
+void qprof_machine_add_measured(struct qprof_machine *machine, const struct qprof_machine *measured)
+{
+    if (!measured->roofs_count || qprof_machine_has_given_roofs(machine))
+        return;
+    if (machine->roofs_count && machine->roofs[0].origin == QPROF_ORIGIN_NOMINAL)
+        machine->roofs_count = 0;
+    for (unsigned i = 0; i < measured->roofs_count; i++)
+        qprof_machine_set_roofs(machine, &measured->roofs[i]);
+    if (!isnan(measured->ghz))
+        machine->ghz = measured->ghz;
+    memmove(machine->source, measured->source, sizeof machine->source);
+}
+
+bool qprof_machine_has_given_roofs(const struct qprof_machine *machine)
+{
+    for (unsigned i = 0; i < machine->roofs_count; i++)
+        if (machine->roofs[i].origin == QPROF_ORIGIN_GIVEN || machine->roofs[i].origin == QPROF_ORIGIN_ERT)
+            return true;
+    return false;
 }
 
 bool qprof_machine_is_host(const struct qprof_machine *machine)

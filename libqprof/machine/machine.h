@@ -23,6 +23,7 @@ struct qprof_machine {
     char assumed[256];          /* what of the caches was hidden and so assumed, in a sentence */
     unsigned cores;             /* physical cores; 0 if unknown */
     double ghz;                 /* the cores' clock rate; NAN if unknown */
+    double cpu_quota;           /* the CPUs' worth of time that the job was allowed; NAN if it had no quota */
 
     struct qprof_geometry geometry; /* core_count is 0 if the caches are unknown, as in ERT's file */
 
@@ -54,6 +55,9 @@ int qprof_machine_from_json(const json_t *object, const char *path, struct qprof
 /* A machine of which nothing is known, or NULL without memory. */
 struct qprof_machine *qprof_machine_new(void);
 
+/* Copy UTF-8 text into a field of `size` bytes, cutting it between characters if it is too long. */
+void qprof_copy_text(char *field, size_t size, const char *text);
+
 /* Add roofs, replacing any for the same thread count. Returns 0, or -E2BIG past QPROF_MAX_ROOFS. */
 int qprof_machine_set_roofs(struct qprof_machine *machine, const struct qprof_roofs *roofs);
 
@@ -84,11 +88,21 @@ bool qprof_same_cpu(const char *one, const char *other);
 /* Whether `machine` is of the kind that this code runs on. Its opposite is a report's `foreign_caches`. */
 bool qprof_machine_is_host(const struct qprof_machine *machine);
 
+/* Whether a person chose the ceilings, by hand or from ERT, so that no measurement may replace them. */
+bool qprof_machine_has_given_roofs(const struct qprof_machine *machine);
+
+/* Otherwise, take over those of `measured`, a machine of the same kind. Nominal ones give way. */
+void qprof_machine_add_measured(struct qprof_machine *machine, const struct qprof_machine *measured);
+
 /* Add the ceilings that `qplot machine` has cached for this CPU and CPU set, if there are any and `machine`
- * is of this kind. It measures nothing. For a report's sidecar, so that it draws on another computer. */
+ * is of this kind. It measures nothing. */
 void qprof_machine_recall_roofs(struct qprof_machine *machine);
 
 /* Cache the ceilings of `machine`, which was measured here, for the call above. */
 int qprof_machine_remember_roofs(const struct qprof_machine *machine, struct qprof_error *error);
+
+/* Wait until none of this user's other processes is measuring this machine, and keep them waiting until
+ * the result, a descriptor, is closed. Returns -1 where there can be no lock. */
+int qprof_machine_lock_roofs(void);
 
 #endif

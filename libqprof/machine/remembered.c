@@ -1,32 +1,38 @@
 /* The cache of measured ceilings: a machine file for each CPU and CPU set, in the user's cache folder. */
+#include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <math.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/file.h>
 
 #include "machine/readers.h"
 #include "support/files.h"
 
-static uint64_t hash_bytes(uint64_t hash, const void *data, size_t size)
+static uint32_t hash_bytes(const void *data, size_t size)
 {
-    for (size_t i = 0; i < size; i++) /* FNV-1a */
-        hash = (hash ^ ((const unsigned char *)data)[i]) * 0x100000001b3;
+    uint32_t hash = 0x811c9dc5; /* FNV-1a */
+
+    for (size_t i = 0; i < size; i++)
+        hash = (hash ^ ((const unsigned char *)data)[i]) * 0x01000193;
     return hash;
 }
 
-/* A cluster's nodes share a home folder, so the key tells kinds of machine apart, and not host names. */
-static uint64_t host_key(void)
+/* A cluster's nodes share a home folder, so a file is named for a kind of machine, and not for a host.
+ * Returns the length of the part that names the CPU. */
+static size_t name_file(char name[NAME_MAX])
 {
     cpu_set_t sets[8] = {0};
     char cpu[QPROF_NAME_SIZE];
 
     qprof_cpu_name(cpu);
     sched_getaffinity(0, sizeof sets, sets);
-    return hash_bytes(hash_bytes(0xcbf29ce484222325, cpu, strlen(cpu)), sets, sizeof sets);
+    snprintf(name, NAME_MAX, "machine-%08" PRIx32 "-%08" PRIx32 ".json", hash_bytes(cpu, strlen(cpu)),
+             hash_bytes(sets, sizeof sets));
+    return strrchr(name, '-') - name;
 }
 
 static int find_folder(char folder[PATH_MAX])
@@ -43,41 +49,77 @@ static int find_folder(char folder[PATH_MAX])
     return length < PATH_MAX ? 0 : -ENAMETOOLONG;
 }
 
-static int find_file(char folder[PATH_MAX], char path[PATH_MAX])
+static int join(char path[PATH_MAX], const char *folder, const char *name)
 {
-    int status = find_folder(folder);
+    return snprintf(path, PATH_MAX, "%s/%s", folder, name) < PATH_MAX ? 0 : -ENAMETOOLONG;
+}
 
-    if (!status && snprintf(path, PATH_MAX, "%s/machine-%016" PRIx64 ".json", folder, host_key()) >= PATH_MAX)
-        return -ENAMETOOLONG;
-    return status;
+/* A file that cannot be read counts as none, and the next measurement replaces it. */
+static struct qprof_machine *load_cached(const char *folder, const char *name)
+{
+    char path[PATH_MAX];
+    struct qprof_machine *cached = NULL;
+
+    if (!join(path, folder, name))
+        qprof_machine_load(path, &cached, NULL);
+    return cached;
 }
 
 void qprof_machine_recall_roofs(struct qprof_machine *machine)
 {
-    char folder[PATH_MAX], path[PATH_MAX];
-    struct qprof_machine *cached;
+    char folder[PATH_MAX], name[NAME_MAX];
 
-    if (!qprof_machine_is_host(machine) || find_file(folder, path) || qprof_machine_load(path, &cached, NULL))
+    if (!qprof_machine_is_host(machine) || find_folder(folder))
         return;
-    for (unsigned i = 0; i < cached->roofs_count; i++) {
-        const struct qprof_roofs *own = qprof_machine_roofs(machine, cached->roofs[i].threads);
-        if (!own || own->origin != QPROF_ORIGIN_GIVEN)
-            qprof_machine_set_roofs(machine, &cached->roofs[i]);
-    }
-    if (isnan(machine->ghz))
-        machine->ghz = cached->ghz;
-    if (!machine->source[0])
-        qprof_copy_text(machine->source, sizeof machine->source, cached->source);
+    name_file(name);
+    struct qprof_machine *cached = load_cached(folder, name);
+    if (cached)
+        qprof_machine_add_measured(machine, cached);
     free(cached);
+}
+
+struct qprof_machine *qprof_recall_any_cpu_set(void)
+{
+    char folder[PATH_MAX], name[NAME_MAX];
+    DIR *listing = find_folder(folder) ? NULL : opendir(folder);
+
+    if (!listing)
+        return NULL;
+    size_t cpu_part = name_file(name);
+    struct qprof_machine *best = load_cached(folder, name);
+    bool exact = best;
+    for (const struct dirent *file; !exact && (file = readdir(listing));) {
+        struct qprof_machine *other =
+            strncmp(file->d_name, name, cpu_part) ? NULL : load_cached(folder, file->d_name);
+        bool better = other && (!best || other->cores > best->cores);
+        free(better ? best : other);
+        best = better ? other : best;
+    }
+    closedir(listing);
+    return best;
+}
+
+int qprof_machine_lock_roofs(void)
+{
+    char folder[PATH_MAX];
+    int lock =
+        find_folder(folder) || qprof_make_directories(folder) ? -1 : open(folder, O_RDONLY | O_CLOEXEC);
+
+    if (lock >= 0)
+        flock(lock, LOCK_EX); /* where a file system has no locks, each process measures for itself */
+    return lock;
 }
 
 int qprof_machine_remember_roofs(const struct qprof_machine *machine, struct qprof_error *error)
 {
-    char folder[PATH_MAX] = "~/.cache/qprof", path[PATH_MAX];
+    char folder[PATH_MAX] = "~/.cache/qprof", name[NAME_MAX], path[PATH_MAX];
     json_t *object = qprof_machine_to_json(machine);
     char *text = json_dumps(object, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
-    int status = text ? find_file(folder, path) : -ENOMEM;
+    int status = text ? find_folder(folder) : -ENOMEM;
 
+    name_file(name);
+    if (!status)
+        status = join(path, folder, name);
     if (!status)
         status = qprof_make_directories(folder);
     if (!status)

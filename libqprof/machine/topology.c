@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "machine/allowance.h"
 #include "machine/readers.h"
 
 /* hwloc's plug-ins find GPUs and PCI devices, and take ten times as long to load as the whole topology.
@@ -139,6 +140,9 @@ int qprof_read_host(struct qprof_machine *machine, struct qprof_error *error)
         return status;
     read_topology(topology, machine, true);
     hwloc_topology_destroy(topology);
+    double quota = qprof_cpu_quota("");
+    if (quota < machine->cores)
+        machine->cpu_quota = quota;
     return 0;
 }
 

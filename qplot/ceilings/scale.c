@@ -16,18 +16,19 @@ static bool saturates(enum qprof_ceiling ceiling)
     return ceiling == QPROF_BANDWIDTH + (int)QPROF_L4 || ceiling == QPROF_BANDWIDTH + (int)QPROF_RAM;
 }
 
+/* Either of the known values may be missing. fmin() and fmax() pass over its NAN. */
 static double between(enum qprof_ceiling ceiling, struct known below, struct known above, double threads)
 {
     double from_below = below.value * threads / below.threads;
 
-    if (saturates(ceiling))
-        return fmin(from_below, fmax(above.value, below.value)); /* fmin and fmax pass over a NAN */
-    if (isnan(below.value))
-        return above.value * threads / above.threads;
     if (isnan(above.value))
         return from_below;
-    return below.value +
-           (above.value - below.value) * (threads - below.threads) / (above.threads - below.threads);
+    if (saturates(ceiling))
+        return fmin(from_below, fmax(above.value, below.value));
+    if (isnan(below.value))
+        return above.value * threads / above.threads;
+    /* A hybrid's first cores are its fastest, so the line between the two would be too low. */
+    return fmax(fmin(from_below, above.value), above.value * threads / above.threads);
 }
 
 static void scale_ceiling(const struct qprof_machine *machine, enum qprof_ceiling ceiling,
@@ -45,8 +46,7 @@ static void scale_ceiling(const struct qprof_machine *machine, enum qprof_ceilin
         roofs->value[ceiling] = above.value;
         below.origin = above.origin;
     } else {
-        roofs->value[ceiling] = isnan(above.value) ? below.value * roofs->threads / below.threads
-                                                   : between(ceiling, below, above, roofs->threads);
+        roofs->value[ceiling] = between(ceiling, below, above, roofs->threads);
         roofs->scaled |= !isnan(roofs->value[ceiling]);
     }
     if (below.origin < roofs->origin)
@@ -72,8 +72,8 @@ unsigned qplot_busy_cores(const struct qprof_machine *machine, double threads, d
     double each = ceil(threads / fmax(nodes, 1));
 
     if (!(each >= 1))
-        return machine->cores ? machine->cores : most;
-    return (unsigned)fmin(each, machine->cores ? machine->cores : 1e6);
+        each = machine->cores ? machine->cores : most;
+    return (unsigned)fmin(fmin(each, ceil(machine->cpu_quota)), machine->cores ? machine->cores : 1e6);
 }
 
 struct qprof_roofs qplot_roofs(const struct qprof_machine *machine, double threads, double nodes)
@@ -97,4 +97,11 @@ struct qprof_roofs qplot_roofs(const struct qprof_machine *machine, double threa
     for (int ceiling = 0; ceiling < QPROF_CEILING_COUNT; ceiling++)
         roofs.value[ceiling] *= nodes;
     return roofs;
+}
+
+struct qprof_roofs qplot_row_roofs(const struct qprof_machine *machine, const struct qprof_report *report,
+                                   const struct qprof_row *row)
+{
+    (void)report;
+    return qplot_roofs(machine, row->figure[QPROF_THREADS], row->figure[QPROF_NODES]);
 }

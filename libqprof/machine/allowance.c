@@ -1,0 +1,103 @@
+#include "machine/allowance.h"
+
+#include <limits.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "support/files.h"
+
+static char *read_text(const char *folder, const char *name)
+{
+    char path[PATH_MAX], *text = NULL;
+
+    if (snprintf(path, sizeof path, "%s/%s", folder, name) < (int)sizeof path)
+        qprof_read_file(path, 1 << 20, &text, NULL);
+    return text;
+}
+
+/* The whole number after `label` in a file; NAN for a missing file, and for "max" or -1, which mean no limit.
+ */
+static double read_number(const char *folder, const char *name, const char *label)
+{
+    char *text = read_text(folder, name), *start = text ? strstr(text, label) : NULL, *end;
+    double number = NAN;
+
+    if (start) {
+        start += strlen(label);
+        long long value = strtoll(start, &end, 10);
+        if (end != start && value >= 0)
+            number = (double)value;
+    }
+    free(text);
+    return number;
+}
+
+static double cpus_of(const char *folder)
+{
+    return fmin(read_number(folder, "cpu.max", "") / read_number(folder, "cpu.max", " "),
+                read_number(folder, "cpu.cfs_quota_us", "") / read_number(folder, "cpu.cfs_period_us", ""));
+}
+
+/* Usage includes cached files, which the kernel gives back on demand. */
+static double memory_of(const char *folder)
+{
+    double limit =
+        fmin(read_number(folder, "memory.max", ""), read_number(folder, "memory.limit_in_bytes", ""));
+    double used =
+        fmin(read_number(folder, "memory.current", ""), read_number(folder, "memory.usage_in_bytes", ""));
+    double files = read_number(folder, "memory.stat", "\ninactive_file ") +
+                   read_number(folder, "memory.stat", "\nactive_file ");
+
+    return limit - fmax(used - fmax(files, 0), 0);
+}
+
+/* A container sees its own group at the top of the mount, so the walk up ends there too. */
+static double least_on_way_up(const char *root, const char *mount, const char *group,
+                              double (*read)(const char *))
+{
+    char folder[PATH_MAX];
+    size_t top = snprintf(folder, sizeof folder, "%s/sys/fs/cgroup/%s", root, mount);
+    double least = INFINITY;
+
+    if (top >= sizeof folder)
+        return least;
+    snprintf(folder + top, sizeof folder - top, "%s", strcmp(group, "/") != 0 ? group : "");
+    for (char *slash = folder + strlen(folder); slash; slash = strrchr(folder + top, '/')) {
+        *slash = '\0';
+        least = fmin(least, read(folder));
+    }
+    return least;
+}
+
+/* Each line of /proc/self/cgroup is NUMBER:CONTROLLERS:GROUP, with no controllers under v2. */
+static double least_in_groups(const char *root, const char *controller, double (*read)(const char *))
+{
+    char *text = read_text(root, "proc/self/cgroup"), *rest = text;
+    double least = INFINITY;
+
+    for (char *line; (line = strsep(&rest, "\n"));) {
+        strsep(&line, ":");
+        char *controllers = strsep(&line, ":");
+        if (line && !*controllers)
+            least = fmin(least, least_on_way_up(root, "", line, read));
+        for (char *name; line && (name = strsep(&controllers, ","));)
+            if (!strcmp(name, controller))
+                least = fmin(least, least_on_way_up(root, controller, line, read));
+    }
+    free(text);
+    return least;
+}
+
+double qprof_cpu_quota(const char *root)
+{
+    return least_in_groups(root, "cpu", cpus_of);
+}
+
+double qprof_memory_available(const char *root)
+{
+    return fmax(fmin(1024 * read_number(root, "proc/meminfo", "MemAvailable:"),
+                     least_in_groups(root, "memory", memory_of)),
+                0);
+}

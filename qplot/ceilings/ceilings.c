@@ -1,0 +1,225 @@
+#include "qplot/ceilings/ceilings.h"
+
+#include <math.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "machine/sidecar.h"
+#include "qplot/ceilings/host.h"
+#include "qplot/support/memory.h"
+
+enum {
+    MOST_MEASURED = 3 /* thread counts for one report; any others are scaled from these */
+};
+
+static bool was_timed_here(const struct qprof_report *report)
+{
+    char host[QPROF_NAME_SIZE];
+
+    qprof_cpu_name(host);
+    return report->cpu && !strcmp(report->cpu, host);
+}
+
+static bool has_counts(const struct qprof_row *row)
+{
+    bool any = !isnan(row->figure[QPROF_FLOPS]);
+
+    for (int level = 0; level < QPROF_LEVEL_COUNT; level++)
+        any |= !isnan(row->figure[QPROF_L1_BYTES + level]);
+    return any;
+}
+
+/* The thread counts of the rows that roofs can judge: all, or the least, the middle and the greatest. */
+static size_t choose_thread_counts(const struct qprof_report *report, const struct qprof_machine *machine,
+                                   unsigned chosen[MOST_MEASURED])
+{
+    bool needed[QPROF_MAX_CORES + 1] = {false};
+    unsigned all[QPROF_MAX_CORES];
+    size_t count = 0;
+
+    for (const struct qprof_row *row = report->rows; row < report->rows + report->row_count; row++) {
+        unsigned cores = qplot_busy_cores(machine, row->figure[QPROF_THREADS], row->figure[QPROF_NODES]);
+        needed[cores < QPROF_MAX_CORES ? cores : QPROF_MAX_CORES] |= has_counts(row);
+    }
+    for (unsigned threads = 1; threads <= QPROF_MAX_CORES; threads++)
+        if (needed[threads])
+            all[count++] = threads;
+    for (size_t i = 0; i < count && i < MOST_MEASURED; i++)
+        chosen[i] = all[count <= MOST_MEASURED ? i : i * (count - 1) / (MOST_MEASURED - 1)];
+    return count < MOST_MEASURED ? count : MOST_MEASURED;
+}
+
+static bool lacks_roofs(const struct qprof_machine *machine, unsigned threads)
+{
+    const struct qprof_roofs *roofs = qprof_machine_roofs(machine, threads);
+    return !roofs || roofs->origin == QPROF_ORIGIN_NOMINAL;
+}
+
+/* A failure to measure costs the roofs, and not the report. */
+static void add_host_roofs(const struct qprof_report *report, struct qplot_ceilings *ceilings)
+{
+    struct qprof_machine *machine = ceilings->machine, *host;
+    unsigned chosen[MOST_MEASURED];
+    size_t count = choose_thread_counts(report, machine, chosen);
+    struct qplot_host_request request = {.threads = chosen};
+    struct qprof_error error;
+
+    for (size_t i = 0; i < count; i++)
+        if (lacks_roofs(machine, chosen[i]))
+            chosen[request.count++] = chosen[i];
+    if (qprof_machine_load(NULL, &host, &error) || qplot_host_ceilings(host, &request, &error))
+        qprof_warn("%s", error.text);
+    if (host)
+        qprof_machine_add_measured(machine, host);
+    free(host);
+}
+
+/* The cores of the whole node, of which qplot's own CPU set may be a small part. */
+static unsigned node_cores(const struct qprof_machine *host)
+{
+    cpu_set_t sets[8];
+    long in_set = sched_getaffinity(0, sizeof sets, sets) ? 0 : CPU_COUNT_S(sizeof sets, sets);
+
+    return in_set ? host->cores * sysconf(_SC_NPROCESSORS_ONLN) / in_set : host->cores;
+}
+
+static bool has_ranks(const struct qprof_report *report)
+{
+    for (size_t i = 0; i < report->row_count; i++)
+        if (report->rows[i].figure[QPROF_RANKS] > 1)
+            return true;
+    return false;
+}
+
+/* Only a traced process of its own records the job's CPU set. A rank saw its own part of it, and what else
+ * is known is qplot's. Rather than cut roofs to those cores, allow the whole node. */
+static void widen_to_node(struct qprof_machine *machine, const struct qprof_machine *host)
+{
+    unsigned cores = host ? node_cores(host) : 0;
+
+    if (machine->roofs_count && machine->roofs[machine->roofs_count - 1].threads > cores)
+        cores = machine->roofs[machine->roofs_count - 1].threads;
+    if (cores > machine->cores) {
+        machine->cores = cores;
+        machine->geometry.core_count = 0;
+    }
+}
+
+static struct qprof_machine *named_preset(const struct qprof_report *report)
+{
+    struct qprof_machine *machine = NULL;
+
+    for (unsigned i = 0; qprof_preset_name(i) && report->machine; i++)
+        if (!strcmp(report->machine, qprof_preset_name(i)))
+            qprof_machine_load(report->machine, &machine, NULL);
+    return machine;
+}
+
+static struct qprof_machine *own_machine(const struct qprof_report *report)
+{
+    struct qprof_machine *machine = qprof_report_machine(report), *host = NULL;
+    bool knows_cores = machine && qprof_report_has_modelled_machine(report) && !has_ranks(report);
+
+    if (!machine && (machine = named_preset(report)))
+        return machine;
+    if (!report->foreign_caches && !knows_cores && was_timed_here(report))
+        qprof_machine_load(NULL, &host, NULL);
+    if (!machine) {
+        const char *name = report->machine ? report->machine : report->cpu;
+        machine = qplot_checked(qprof_machine_new());
+        if (host)
+            *machine = *host;
+        else if (name)
+            qprof_copy_text(machine->name, sizeof machine->name, name);
+    }
+    if (!report->foreign_caches && !knows_cores)
+        widen_to_node(machine, host);
+    free(host);
+    return machine;
+}
+
+static char *explain_no_roofs(const struct qprof_report *report, const struct qprof_machine *machine,
+                              bool named)
+{
+    static const char choices[] = "a preset, a machine file or ERT's roofline.json";
+
+    if (!named && !report->cpu && !report->machine)
+        return qplot_format(
+            "The report names no machine, so there are no roofs. Add --machine host if it was "
+            "measured on this one, or --machine with %s.",
+            choices);
+    return qplot_format(
+        "No roofs are known for %s. Run `qplot machine --format json > machine.json` there, and "
+        "add --machine machine.json here; --machine takes %s.",
+        machine->name, choices);
+}
+
+static char *explain(const struct qprof_report *report, const struct qplot_ceilings *ceilings, bool named)
+{
+    bool counted = false, provisional = false;
+
+    for (const struct qprof_row *row = report->rows; row < report->rows + report->row_count; row++) {
+        counted |= has_counts(row);
+        if (!provisional && has_counts(row))
+            provisional = qplot_row_roofs(ceilings->machine, report, row).origin == QPROF_ORIGIN_PROVISIONAL;
+    }
+    if (counted && !ceilings->machine->roofs_count)
+        return explain_no_roofs(report, ceilings->machine, named);
+    if (provisional)
+        return qplot_format(
+            "The roofs are provisional: the machine was busy when they were measured, so they may "
+            "be too low. Run `qplot machine --measure` there when it is quiet.");
+    return NULL;
+}
+
+/* A machine that names no CPU is taken on the user's word. */
+static bool is_foreign(const struct qprof_report *report, const struct qprof_machine *machine)
+{
+    return report->foreign_caches ||
+           (report->cpu && machine->cpu[0] && !qprof_same_cpu(report->cpu, machine->cpu));
+}
+
+static bool same_roofs(const struct qprof_machine *one, const struct qprof_machine *other)
+{
+    json_t *a = qprof_machine_to_json(one), *b = qprof_machine_to_json(other);
+    bool same = json_equal(json_object_get(a, "ceilings"), json_object_get(b, "ceilings"));
+
+    json_decref(a);
+    json_decref(b);
+    return same;
+}
+
+int qplot_ceilings_for(const struct qprof_report *report, const char *spec, struct qplot_ceilings *out,
+                       struct qprof_error *error)
+{
+    *out = (struct qplot_ceilings){0};
+    if (spec) {
+        int status = qprof_machine_load(spec, &out->machine, error);
+        if (status)
+            return status;
+    } else {
+        out->machine = own_machine(report);
+    }
+    out->foreign = is_foreign(report, out->machine);
+
+    /* Ceilings that the user named are used as they are. */
+    bool may_measure = spec ? !out->machine->roofs_count : !out->foreign && was_timed_here(report);
+    if (may_measure && qprof_machine_is_host(out->machine) && !qprof_machine_has_given_roofs(out->machine)) {
+        struct qprof_machine *before = qplot_checked(qprof_machine_new());
+        *before = *out->machine;
+        add_host_roofs(report, out);
+        out->worth_saving = !spec && !same_roofs(before, out->machine);
+        free(before);
+    }
+    out->note = explain(report, out, spec);
+    return 0;
+}
+
+void qplot_ceilings_free(struct qplot_ceilings *ceilings)
+{
+    free(ceilings->machine);
+    free(ceilings->note);
+    *ceilings = (struct qplot_ceilings){0};
+}

@@ -1,0 +1,91 @@
+/* One set of kernels. kernels.c includes this once for each instruction set, having defined:
+ *   NAMED(x)           a name that is unique to the set
+ *   TITLE              the set's name for people
+ *   TARGET             the attribute that lets a function use the set
+ *   VECTOR_BYTES
+ *   STREAM(to, value)  a non-temporal store */
+
+typedef double NAMED(doubles) __attribute__((vector_size(VECTOR_BYTES), may_alias));
+typedef float NAMED(floats) __attribute__((vector_size(VECTOR_BYTES)));
+
+/* A mix is its loads and stores alone, kept by `volatile`: arithmetic could only slow it down. */
+TARGET __attribute__((always_inline)) static inline void
+NAMED(sweep)(char *first, size_t spacing, size_t length, size_t repeats, struct qplot_mix mix)
+{
+    const size_t step = mix.by_line ? QPROF_LINE_BYTES : VECTOR_BYTES;
+    const unsigned first_loaded = stores_apart(&mix);
+    NAMED(doubles) value = (NAMED(doubles)){0} + one;
+
+    while (repeats--) {
+        for (char *at = first; at < first + length; at += 8 * step) {
+#pragma GCC unroll 8
+            for (size_t i = 0; i < 8; i++) {
+                NAMED(doubles) *to = (NAMED(doubles) *)(at + i * step);
+#pragma GCC unroll 4
+                for (unsigned load = 0; load < mix.loads; load++)
+                    value = *(volatile NAMED(doubles) *)((char *)to + (first_loaded + load) * spacing);
+                if (mix.store == QPLOT_STORE_STREAMED)
+                    STREAM(to, value);
+                else if (mix.store != QPLOT_STORE_NONE)
+                    *(volatile NAMED(doubles) *)to = value;
+            }
+        }
+    }
+}
+
+#define DEFINE_SWEEP(identifier, ...)                                                                        \
+    TARGET static void NAMED(identifier)(char *first, size_t spacing, size_t length, size_t repeats)         \
+    {                                                                                                        \
+        NAMED(sweep)(first, spacing, length, repeats, (struct qplot_mix){__VA_ARGS__});                      \
+    }
+QPLOT_MIXES(DEFINE_SWEEP)
+
+/* Without FMA, half of the chains add and half multiply, since some CPUs have separate units for each. */
+#define FUSED(x, chain) ((x)*factor + term)
+#define UNFUSED(x, chain) ((chain) % 2 ? (x)*factor : (x) + term)
+
+#define DEFINE_PEAK(identifier, type, element, operation)                                                    \
+    TARGET static double NAMED(identifier)(size_t trips)                                                     \
+    {                                                                                                        \
+        type factor = (type){0} + (element)one, term = (type){0} + (element)one, x[QPLOT_CHAINS], sum = {0}; \
+        _Pragma("GCC unroll 16") for (int chain = 0; chain < QPLOT_CHAINS; chain++) x[chain] =               \
+            (type){0} + (element)one;                                                                        \
+        while (trips--)                                                                                      \
+            _Pragma("GCC unroll 16") for (int chain = 0; chain < QPLOT_CHAINS; chain++) x[chain] =           \
+                operation(x[chain], chain);                                                                  \
+        _Pragma("GCC unroll 16") for (int chain = 0; chain < QPLOT_CHAINS; chain++) sum += x[chain] - term;  \
+        element lanes[sizeof sum / sizeof(element)];                                                         \
+        double total = 0;                                                                                    \
+        memcpy(lanes, &sum, sizeof sum);                                                                     \
+        for (size_t lane = 0; lane < QPROF_COUNT_OF(lanes); lane++)                                          \
+            total += lanes[lane];                                                                            \
+        return total;                                                                                        \
+    }
+DEFINE_PEAK(dp_fused, NAMED(doubles), double, FUSED)
+DEFINE_PEAK(dp_vector, NAMED(doubles), double, UNFUSED)
+DEFINE_PEAK(dp_scalar, double, double, UNFUSED)
+DEFINE_PEAK(sp_fused, NAMED(floats), float, FUSED)
+DEFINE_PEAK(sp_vector, NAMED(floats), float, UNFUSED)
+DEFINE_PEAK(sp_scalar, float, float, UNFUSED)
+
+#define LIST_SWEEP(identifier, ...) NAMED(identifier),
+static const struct qplot_kernels NAMED(kernels) = {
+    .name = TITLE,
+    .vector_bytes = VECTOR_BYTES,
+    .sweep = {QPLOT_MIXES(LIST_SWEEP)},
+    .peak =
+        {
+            {NAMED(dp_fused), QPLOT_CHAINS *VECTOR_BYTES / 8 * 2},
+            {NAMED(dp_vector), QPLOT_CHAINS *VECTOR_BYTES / 8},
+            {NAMED(dp_scalar), QPLOT_CHAINS},
+            {NAMED(sp_fused), QPLOT_CHAINS *VECTOR_BYTES / 4 * 2},
+            {NAMED(sp_vector), QPLOT_CHAINS *VECTOR_BYTES / 4},
+            {NAMED(sp_scalar), QPLOT_CHAINS},
+        },
+};
+
+#undef NAMED
+#undef TITLE
+#undef TARGET
+#undef VECTOR_BYTES
+#undef STREAM

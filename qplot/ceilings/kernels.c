@@ -1,0 +1,103 @@
+#include "qplot/ceilings/kernels.h"
+
+#include <string.h>
+
+#include "cache/geometry.h"
+#include "support/array.h"
+
+#define LIST_MIX(identifier, ...) {__VA_ARGS__},
+const struct qplot_mix qplot_mixes[QPLOT_MIX_COUNT] = {QPLOT_MIXES(LIST_MIX)};
+
+/* Read anew at each use, so that the compiler can neither fold an operation nor merge two chains. */
+static const volatile double one = 1;
+
+static inline bool stores_apart(const struct qplot_mix *mix)
+{
+    return mix->store == QPLOT_STORE_NEW || mix->store == QPLOT_STORE_STREAMED;
+}
+
+unsigned qplot_mix_streams(const struct qplot_mix *mix)
+{
+    return mix->loads + stores_apart(mix);
+}
+
+unsigned qplot_mix_traffic(const struct qplot_mix *mix, enum qprof_level level)
+{
+    if ((mix->store == QPLOT_STORE_STREAMED && level != QPROF_RAM) || (mix->by_line && level == QPROF_L1))
+        return 0;
+    bool allocates = mix->store == QPLOT_STORE_NEW && level != QPROF_L1;
+    return mix->loads + (mix->store != QPLOT_STORE_NONE) + allocates;
+}
+
+double qplot_count_cycles(size_t trips)
+{
+    size_t x = 0, step = (size_t)one; /* not a constant, whose additions some CPUs fold away */
+
+    while (trips--) {
+#pragma GCC unroll 16
+        for (int i = 0; i < QPLOT_CHAINS; i++) {
+            x += step;
+            __asm__ volatile("" : "+r"(x));
+        }
+    }
+    return (double)x;
+}
+
+#ifdef __x86_64__
+
+#include <immintrin.h>
+
+#define NAMED(x) avx512_##x
+#define TITLE "AVX-512"
+#define TARGET __attribute__((target("avx512f,fma")))
+#define VECTOR_BYTES 64
+#define STREAM(to, value) _mm512_stream_pd((void *)(to), value)
+#include "qplot/ceilings/kernel_set.h"
+
+#define NAMED(x) avx2_##x
+#define TITLE "AVX2"
+#define TARGET __attribute__((target("avx2,fma")))
+#define VECTOR_BYTES 32
+#define STREAM(to, value) _mm256_stream_pd((double *)(to), value)
+#include "qplot/ceilings/kernel_set.h"
+
+#define NAMED(x) avx_##x
+#define TITLE "AVX"
+#define TARGET __attribute__((target("avx")))
+#define VECTOR_BYTES 32
+#define STREAM(to, value) _mm256_stream_pd((double *)(to), value)
+#include "qplot/ceilings/kernel_set.h"
+
+#define NAMED(x) sse2_##x
+#define TITLE "SSE2"
+#define TARGET
+#define VECTOR_BYTES 16
+#define STREAM(to, value) _mm_stream_pd((double *)(to), value)
+#include "qplot/ceilings/kernel_set.h"
+
+const struct qplot_kernels *qplot_usable_kernels(unsigned index)
+{
+    const struct qplot_kernels *sets[] = {&avx512_kernels, &avx2_kernels, &avx_kernels, &sse2_kernels};
+    unsigned widest = __builtin_cpu_supports("avx512f")                                 ? 0
+                      : __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? 1
+                      : __builtin_cpu_supports("avx")                                   ? 2
+                                                                                        : 3;
+    return widest + index < QPROF_COUNT_OF(sets) ? sets[widest + index] : NULL;
+}
+
+#else
+
+/* With no portable non-temporal store, those mixes store plainly and so can only understate a ceiling. */
+#define NAMED(x) portable_##x
+#define TITLE "portable 128-bit"
+#define TARGET
+#define VECTOR_BYTES 16
+#define STREAM(to, value) (*(volatile NAMED(doubles) *)(to) = (value))
+#include "qplot/ceilings/kernel_set.h"
+
+const struct qplot_kernels *qplot_usable_kernels(unsigned index)
+{
+    return index ? NULL : &portable_kernels;
+}
+
+#endif
