@@ -8,6 +8,21 @@
 
 #include "support/files.h"
 
+static struct qprof_cpu_set job_cpus;
+
+/* As a constructor of libqprof.so, this runs before that of any OpenMP run-time. */
+__attribute__((constructor)) static void note_job_cpus(void)
+{
+    if (!CPU_COUNT_S(sizeof job_cpus, job_cpus.part))
+        sched_getaffinity(0, sizeof job_cpus, job_cpus.part);
+}
+
+const struct qprof_cpu_set *qprof_job_cpus(void)
+{
+    note_job_cpus(); /* an earlier constructor may be the caller */
+    return &job_cpus;
+}
+
 static char *read_text(const char *folder, const char *name)
 {
     char path[PATH_MAX], *text = NULL;

@@ -1,7 +1,18 @@
-/* How much of this machine the job may use, by its control groups (v1 or v2) and their ancestors.
- * `root` is where /proc and /sys are found: "" for this machine, or a folder with a saved copy. */
+/* How much of this machine the job may use. */
 #ifndef QPROF_MACHINE_ALLOWANCE_H
 #define QPROF_MACHINE_ALLOWANCE_H
+
+#include <sched.h>
+
+struct qprof_cpu_set {
+    cpu_set_t part[8]; /* for the CPU_*_S macros: room for 8192 CPUs */
+};
+
+/* The CPUs that the process was started on. OpenMP may since have narrowed each thread to one of them. */
+const struct qprof_cpu_set *qprof_job_cpus(void);
+
+/* The rest is by the job's control groups, v1 or v2, and their ancestors. `root` is where /proc and /sys
+ * are found: "" for this machine, or a folder with a saved copy. */
 
 /* The CPUs' worth of time that the job may use; INFINITY if there is no quota. */
 double qprof_cpu_quota(const char *root);

@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "machine/readers.h"
+#include "report/text.h"
 #include "support/array.h"
 #include "support/embedded.h"
 #include "support/files.h"
@@ -40,13 +41,12 @@ static const char *preset_text(const char *name)
 static int begin(const char *path, struct qprof_machine **out, struct qprof_error *error)
 {
     const char *slash = strrchr(path, '/');
-    json_t *valid = json_string(slash ? slash + 1 : path);
+    const char *name = slash ? slash + 1 : path;
 
     *out = qprof_machine_new();
     if (*out)
-        qprof_copy_text((*out)->name, sizeof(*out)->name, valid ? json_string_value(valid) : "machine file");
-    json_decref(valid);
-    return *out ? 0 : qprof_fail(error, -ENOMEM, "%s: out of memory", path);
+        qprof_copy_text((*out)->name, sizeof(*out)->name, qprof_is_utf8(name) ? name : "machine file");
+    return *out ? 0 : qprof_fail_no_memory(error, path);
 }
 
 static int finish(int status, struct qprof_machine **out)
@@ -73,12 +73,9 @@ int qprof_machine_from_json(const json_t *object, const char *path, struct qprof
     return finish(status ? status : read_json(object, path, *out, error), out);
 }
 
-static int read_text(const char *text, const char *path, struct qprof_machine *machine,
-                     struct qprof_error *error)
+static int read_json_text(const char *text, const char *path, struct qprof_machine *machine,
+                          struct qprof_error *error)
 {
-    if (text[strspn(text, " \t\r\n")] == '<')
-        return qprof_read_hwloc_xml(text, path, machine, error);
-
     json_error_t fault;
     json_t *object = json_loads(text, JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, &fault);
     if (!object)
@@ -91,15 +88,29 @@ static int read_text(const char *text, const char *path, struct qprof_machine *m
     return status;
 }
 
+static int read_text(const char *text, const char *path, struct qprof_machine *machine,
+                     struct qprof_error *error)
+{
+    char first = text[strspn(text, " \t\r\n")];
+
+    if (first == '<')
+        return qprof_read_hwloc_xml(text, path, machine, error);
+    if (first == '{' || first == '[')
+        return read_json_text(text, path, machine, error);
+    return qprof_read_ceilings_csv(text, strlen(text), path, machine, error);
+}
+
 int qprof_machine_parse(const char *text, size_t size, const char *path, struct qprof_machine **out,
                         struct qprof_error *error)
 {
+    char *decoded = NULL;
     int status = begin(path, out, error);
-    char *copy = strndup(text, size);
 
     if (!status)
-        status = copy ? read_text(copy, path, *out, error) : -ENOMEM;
-    free(copy);
+        status = qprof_decode_text(text, size, path, &decoded, error);
+    if (!status)
+        status = read_text(decoded, path, *out, error);
+    free(decoded);
     return finish(status, out);
 }
 
@@ -121,10 +132,15 @@ static int load_file(const char *path, struct qprof_machine **out, struct qprof_
     return status;
 }
 
+bool qprof_names_host(const char *spec)
+{
+    return !spec || !*spec || !strcasecmp(spec, "host");
+}
+
 int qprof_machine_load(const char *spec, struct qprof_machine **out, struct qprof_error *error)
 {
     *out = NULL;
-    if (!spec || !*spec || !strcasecmp(spec, "host")) {
+    if (qprof_names_host(spec)) {
         int status = begin("host", out, error);
         return finish(status ? status : qprof_read_host(*out, error), out);
     }

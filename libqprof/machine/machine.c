@@ -42,8 +42,15 @@ void qprof_machine_add_measured(struct qprof_machine *machine, const struct qpro
         return;
     if (machine->roofs_count && machine->roofs[0].origin == QPROF_ORIGIN_NOMINAL)
         machine->roofs_count = 0;
-    for (unsigned i = 0; i < measured->roofs_count; i++)
-        qprof_machine_set_roofs(machine, &measured->roofs[i]);
+    for (const struct qprof_roofs *new = measured->roofs; new < measured->roofs + measured->roofs_count;
+         new ++) {
+        /* Sound figures give way only to newer sound ones from as many cores, and so not to a login node's.
+         */
+        const struct qprof_roofs *old = qprof_machine_roofs(machine, new->threads);
+        if (!old || old->origin != QPROF_ORIGIN_MEASURED ||
+            (new->origin == QPROF_ORIGIN_MEASURED && measured->cores == machine->cores))
+            qprof_machine_set_roofs(machine, new);
+    }
     if (!isnan(measured->ghz))
         machine->ghz = measured->ghz;
     memmove(machine->source, measured->source, sizeof machine->source);

@@ -35,11 +35,15 @@ struct qprof_machine {
  * After a failure *out is NULL. */
 
 /* Load what QPROF_MACHINE or --machine names: a preset, or the path of anything that qprof_machine_parse()
- * reads. NULL, "" and "host" mean this machine: one core for each physical core in the calling thread's
- * CPU set, and no ceilings. Calls malloc, and never changes a thread's affinity. */
+ * reads. NULL, "" and "host" mean this machine: one core for each physical core in the job's CPU set, and no
+ * ceilings. Calls malloc, and never changes a thread's affinity. */
 int qprof_machine_load(const char *spec, struct qprof_machine **out, struct qprof_error *error);
 
-/* The same, but a machine whose caches are unknown is an error. For the cache model. */
+/* Whether `spec` is one of those that mean this machine. */
+bool qprof_names_host(const char *spec);
+
+/* The same as qprof_machine_load(), but a machine whose caches are unknown is an error. For the cache model.
+ */
 int qprof_machine_load_caches(const char *spec, struct qprof_machine **out, struct qprof_error *error);
 
 /* Read a machine file (JSON or CSV), hwloc XML or ERT's roofline.json, told apart by their contents.

@@ -18,12 +18,10 @@ int qprof_read_hwloc_xml(const char *text, const char *path, struct qprof_machin
                          struct qprof_error *error);
 int qprof_read_machine_json(const json_t *object, const char *path, struct qprof_machine *machine,
                             struct qprof_error *error);
+int qprof_read_ceilings_csv(const char *bytes, size_t size, const char *path, struct qprof_machine *machine,
+                            struct qprof_error *error);
 int qprof_read_ert(const json_t *object, const char *path, struct qprof_machine *machine,
                    struct qprof_error *error);
-
-/* The cached machine for this CPU and CPU set, or else the one with most cores for this CPU; or NULL.
- * MPI and OpenMP narrow a program's CPU set, so it often differs from that of `qplot machine`. */
-struct qprof_machine *qprof_recall_any_cpu_set(void);
 
 /* The name of the x86 CPU with that brand string, as qprof_cpu_name() spells it. */
 void qprof_name_x86_cpu(char name[QPROF_NAME_SIZE], const char *brand, unsigned family, unsigned model);

@@ -4,12 +4,14 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <unistd.h>
 
+#include "machine/allowance.h"
 #include "machine/readers.h"
+#include "report/rank.h"
 #include "support/files.h"
 
 static uint32_t hash_bytes(const void *data, size_t size)
@@ -25,13 +27,11 @@ static uint32_t hash_bytes(const void *data, size_t size)
  * Returns the length of the part that names the CPU. */
 static size_t name_file(char name[NAME_MAX])
 {
-    cpu_set_t sets[8] = {0};
     char cpu[QPROF_NAME_SIZE];
 
     qprof_cpu_name(cpu);
-    sched_getaffinity(0, sizeof sets, sets);
     snprintf(name, NAME_MAX, "machine-%08" PRIx32 "-%08" PRIx32 ".json", hash_bytes(cpu, strlen(cpu)),
-             hash_bytes(sets, sizeof sets));
+             hash_bytes(qprof_job_cpus(), sizeof(struct qprof_cpu_set)));
     return strrchr(name, '-') - name;
 }
 
@@ -65,38 +65,40 @@ static struct qprof_machine *load_cached(const char *folder, const char *name)
     return cached;
 }
 
-void qprof_machine_recall_roofs(struct qprof_machine *machine)
+/* Of the files whose names begin with `length` characters of `name`, the machine with most cores. */
+static struct qprof_machine *load_widest(const char *folder, const char *name, size_t length)
 {
-    char folder[PATH_MAX], name[NAME_MAX];
-
-    if (!qprof_machine_is_host(machine) || find_folder(folder))
-        return;
-    name_file(name);
-    struct qprof_machine *cached = load_cached(folder, name);
-    if (cached)
-        qprof_machine_add_measured(machine, cached);
-    free(cached);
-}
-
-struct qprof_machine *qprof_recall_any_cpu_set(void)
-{
-    char folder[PATH_MAX], name[NAME_MAX];
-    DIR *listing = find_folder(folder) ? NULL : opendir(folder);
+    DIR *listing = opendir(folder);
+    struct qprof_machine *best = NULL;
 
     if (!listing)
         return NULL;
-    size_t cpu_part = name_file(name);
-    struct qprof_machine *best = load_cached(folder, name);
-    bool exact = best;
-    for (const struct dirent *file; !exact && (file = readdir(listing));) {
+    for (const struct dirent *file; (file = readdir(listing));) {
         struct qprof_machine *other =
-            strncmp(file->d_name, name, cpu_part) ? NULL : load_cached(folder, file->d_name);
+            strncmp(file->d_name, name, length) ? NULL : load_cached(folder, file->d_name);
         bool better = other && (!best || other->cores > best->cores);
         free(better ? best : other);
         best = better ? other : best;
     }
     closedir(listing);
     return best;
+}
+
+void qprof_machine_recall_roofs(struct qprof_machine *machine)
+{
+    char folder[PATH_MAX], name[NAME_MAX];
+    struct qprof_rank rank;
+
+    if (!qprof_machine_is_host(machine) || find_folder(folder))
+        return;
+    size_t cpu_part = name_file(name);
+    /* A rank is bound to its own part of the node, and the job needs the ceilings of the whole. */
+    struct qprof_machine *cached = environ && qprof_rank_detect(environ, &rank) && rank.size != 1
+                                       ? load_widest(folder, name, cpu_part)
+                                       : load_cached(folder, name);
+    if (cached)
+        qprof_machine_add_measured(machine, cached);
+    free(cached);
 }
 
 int qprof_machine_lock_roofs(void)

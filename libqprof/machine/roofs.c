@@ -29,14 +29,6 @@ const char *qprof_ceiling_unit(enum qprof_ceiling ceiling)
     return ceiling < QPROF_PEAK_DP ? "GB/s" : "GFLOP/s";
 }
 
-int qprof_ceiling_by_key(const char *key)
-{
-    for (int ceiling = 0; ceiling < QPROF_CEILING_COUNT; ceiling++)
-        if (!strcasecmp(key, qprof_ceiling_key(ceiling)))
-            return ceiling;
-    return -1;
-}
-
 const char *qprof_origin_name(enum qprof_origin origin)
 {
     static const char *const names[QPROF_ORIGIN_COUNT] = {

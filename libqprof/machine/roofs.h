@@ -44,9 +44,6 @@ const char *qprof_ceiling_name(enum qprof_ceiling ceiling);
 /* "GB/s" or "GFLOP/s". */
 const char *qprof_ceiling_unit(enum qprof_ceiling ceiling);
 
-/* The ceiling with that key in any letter case, or -1. */
-int qprof_ceiling_by_key(const char *key);
-
 /* One word, for files and people: "given", "nominal", "ERT", "provisional", "measured". */
 const char *qprof_origin_name(enum qprof_origin origin);
 

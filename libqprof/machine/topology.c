@@ -1,6 +1,7 @@
 #include "machine/topology.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +9,7 @@
 
 #include "machine/allowance.h"
 #include "machine/readers.h"
+#include "report/text.h"
 
 /* hwloc's plug-ins find GPUs and PCI devices, and take ten times as long to load as the whole topology.
  * Only a variable turns them off, so hwloc sees a copy of the environment, and the host's own stays as it
@@ -49,12 +51,19 @@ static unsigned long least_discovery(void)
     return flags;
 }
 
-/* A topology given through HWLOC_XMLFILE or HWLOC_SYNTHETIC has no binding but the whole of itself. */
+/* In a statically linked program OpenMP starts first, and then only its threads together show the set. */
 static void keep_cpu_set(hwloc_topology_t topology)
 {
+    const struct qprof_cpu_set *job = qprof_job_cpus();
     hwloc_cpuset_t set = hwloc_bitmap_alloc();
-    if (set && !hwloc_get_cpubind(topology, set, HWLOC_CPUBIND_THREAD))
+
+    if (set && hwloc_topology_is_thissystem(topology)) {
+        hwloc_get_cpubind(topology, set, HWLOC_CPUBIND_PROCESS);
+        for (unsigned cpu = 0; cpu < CHAR_BIT * sizeof *job; cpu++)
+            if (CPU_ISSET_S(cpu, sizeof *job, job->part))
+                hwloc_bitmap_set(set, cpu);
         hwloc_topology_restrict(topology, set, 0);
+    }
     hwloc_bitmap_free(set);
 }
 
@@ -163,7 +172,7 @@ int qprof_read_hwloc_xml(const char *text, const char *path, struct qprof_machin
 
     if (!root || init_without_plugins(&topology)) {
         free(root);
-        return qprof_fail(error, -ENOMEM, "%s: out of memory", path);
+        return qprof_fail_no_memory(error, path);
     }
     lower_xml_version(root);
     hwloc_topology_set_flags(topology, least_discovery());

@@ -6,7 +6,7 @@
 
 #include "support/message.h"
 
-/* Load the cores and caches in the calling thread's CPU set; pass the result to hwloc_topology_destroy().
+/* Load the cores and caches in the job's CPU set; pass the result to hwloc_topology_destroy().
  * Returns 0 or a negative errno. */
 int qprof_load_topology(hwloc_topology_t *out, struct qprof_error *error);
 

@@ -13,6 +13,7 @@ static const char *const below_library_directory[] = {
     [QPROF_PART_LIBRARY] = QPROF_SONAME,
     [QPROF_PART_TRACER] = "qprof/qprof-trace.so",
     [QPROF_PART_SAMPLER] = "qprof/qprof-sampler.so",
+    [QPROF_PART_STENCIL] = "qprof/stencil",
 };
 
 static bool look_elsewhere;

@@ -10,6 +10,7 @@ enum qprof_part {
     QPROF_PART_LIBRARY,
     QPROF_PART_TRACER,
     QPROF_PART_SAMPLER,
+    QPROF_PART_STENCIL,
 };
 
 /* Write a part's absolute path. Returns 0, or a negative errno if it is not there. */

@@ -1,12 +1,11 @@
 #include "qplot/ceilings/ceilings.h"
 
 #include <math.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "machine/sidecar.h"
+#include "machine/allowance.h"
 #include "qplot/ceilings/host.h"
 #include "qplot/support/memory.h"
 
@@ -79,8 +78,7 @@ static void add_host_roofs(const struct qprof_report *report, struct qplot_ceili
 /* The cores of the whole node, of which qplot's own CPU set may be a small part. */
 static unsigned node_cores(const struct qprof_machine *host)
 {
-    cpu_set_t sets[8];
-    long in_set = sched_getaffinity(0, sizeof sets, sets) ? 0 : CPU_COUNT_S(sizeof sets, sets);
+    long in_set = CPU_COUNT_S(sizeof(struct qprof_cpu_set), qprof_job_cpus()->part);
 
     return in_set ? host->cores * sysconf(_SC_NPROCESSORS_ONLN) / in_set : host->cores;
 }
@@ -93,8 +91,8 @@ static bool has_ranks(const struct qprof_report *report)
     return false;
 }
 
-/* Only a traced process of its own records the job's CPU set. A rank saw its own part of it, and what else
- * is known is qplot's. Rather than cut roofs to those cores, allow the whole node. */
+/* A rank saw only its own part of the job's CPU set, and a report with no sidecar says nothing of it.
+ * Rather than cut the roofs to too few cores, allow the whole node. */
 static void widen_to_node(struct qprof_machine *machine, const struct qprof_machine *host)
 {
     unsigned cores = host ? node_cores(host) : 0;
@@ -117,25 +115,29 @@ static struct qprof_machine *named_preset(const struct qprof_report *report)
     return machine;
 }
 
+static struct qprof_machine *copy_of(const struct qprof_machine *machine)
+{
+    return memcpy(qplot_allocate(1, sizeof *machine), machine, sizeof *machine);
+}
+
 static struct qprof_machine *own_machine(const struct qprof_report *report)
 {
-    struct qprof_machine *machine = qprof_report_machine(report), *host = NULL;
-    bool knows_cores = machine && qprof_report_has_modelled_machine(report) && !has_ranks(report);
+    struct qprof_machine *machine = report->description ? copy_of(report->description) : named_preset(report);
+    struct qprof_machine *host = NULL;
 
-    if (!machine && (machine = named_preset(report)))
+    if (machine && (report->foreign_caches || !report->description || !has_ranks(report)))
         return machine;
-    if (!report->foreign_caches && !knows_cores && was_timed_here(report))
+    if (!report->foreign_caches && was_timed_here(report))
         qprof_machine_load(NULL, &host, NULL);
-    if (!machine) {
+    if (!machine && host) {
+        machine = copy_of(host);
+        machine->cpu_quota = NAN;
+    } else if (!machine) {
         const char *name = report->machine ? report->machine : report->cpu;
         machine = qplot_checked(qprof_machine_new());
-        if (host)
-            *machine = *host;
-        else if (name)
-            qprof_copy_text(machine->name, sizeof machine->name, name);
+        qprof_copy_text(machine->name, sizeof machine->name, name ? name : "an unnamed machine");
     }
-    if (!report->foreign_caches && !knows_cores)
-        widen_to_node(machine, host);
+    widen_to_node(machine, host);
     free(host);
     return machine;
 }
@@ -207,8 +209,7 @@ int qplot_ceilings_for(const struct qprof_report *report, const char *spec, stru
     /* Ceilings that the user named are used as they are. */
     bool may_measure = spec ? !out->machine->roofs_count : !out->foreign && was_timed_here(report);
     if (may_measure && qprof_machine_is_host(out->machine) && !qprof_machine_has_given_roofs(out->machine)) {
-        struct qprof_machine *before = qplot_checked(qprof_machine_new());
-        *before = *out->machine;
+        struct qprof_machine *before = copy_of(out->machine);
         add_host_roofs(report, out);
         out->worth_saving = !spec && !same_roofs(before, out->machine);
         free(before);

@@ -62,6 +62,8 @@ int qplot_host_ceilings(struct qprof_machine *host, const struct qplot_host_requ
     /* Two measurements at once would spoil each other, and the first may be the one that is needed. */
     int lock = qprof_machine_lock_roofs();
     qprof_machine_recall_roofs(host);
+    if (request->forget_others)
+        host->roofs_count = 0;
     for (size_t i = 0; i < request->count && !status; i++)
         if (is_wanted(host, request, i))
             status = measure(host, allowed_threads(host, request->threads[i]), request, error);

@@ -8,6 +8,7 @@ struct qplot_host_request {
     const unsigned *threads; /* counts past the CPU set's cores or the job's quota are cut to those */
     size_t count;
     bool again;                                            /* measure even what the cache has */
+    bool forget_others;                                    /* and drop what it has for other thread counts */
     void (*observe)(const struct qplot_ceilings_run *run); /* called after each measurement; may be NULL */
 };
 

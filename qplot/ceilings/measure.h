@@ -13,7 +13,7 @@ struct qplot_ceilings_run {
     double working_set[QPROF_LEVEL_COUNT];               /* bytes, of all threads */
 };
 
-/* Measure with that many threads, for which the calling thread's CPU set must have cores. `host` is this
+/* Measure with that many threads, for which the job's CPU set must have cores. `host` is this
  * machine. Takes about a second and a half. Returns 0 or a negative errno. */
 int qplot_measure_ceilings(const struct qprof_machine *host, unsigned threads, struct qplot_ceilings_run *run,
                            struct qprof_error *error);

@@ -9,6 +9,7 @@
 /* Searching for the best variant */
 
 /* The machine */
+COMMAND(machine)
 
 /* Its counters */
 
