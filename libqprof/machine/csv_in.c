@@ -4,7 +4,7 @@
 #include <strings.h>
 
 #include "machine/readers.h"
-#include "report/table.h"
+#include "report/sheet.h"
 
 enum column {
     CEILING,
@@ -17,7 +17,7 @@ enum column {
 static const char *const headings[COLUMN_COUNT] = {"ceiling", "value", "threads", "unit"};
 
 struct reader {
-    struct qprof_table table;
+    struct qprof_sheet sheet;
     int place[COLUMN_COUNT]; /* in the table; -1 if it has no such column */
     struct qprof_machine *machine;
     struct qprof_error *error;
@@ -30,15 +30,15 @@ static bool is_key(const char *heading)
 
 static int refuse(struct reader *reader, size_t row, enum column column, const char *problem)
 {
-    return qprof_table_fail(&reader->table, row, reader->place[column], problem, reader->error);
+    return qprof_sheet_fail(&reader->sheet, row, reader->place[column], problem, reader->error);
 }
 
 static int find_columns(struct reader *reader)
 {
     for (int column = 0; column < COLUMN_COUNT; column++) {
         reader->place[column] = -1;
-        for (size_t i = 0; i < reader->table.column_count; i++) {
-            if (!qprof_heading_is(qprof_table_cell(&reader->table, 0, i), headings[column]))
+        for (size_t i = 0; i < reader->sheet.column_count; i++) {
+            if (!qprof_heading_is(qprof_sheet_cell(&reader->sheet, 0, i), headings[column]))
                 continue;
             if (reader->place[column] >= 0)
                 return refuse(reader, 0, column, "heads two columns; remove one");
@@ -61,7 +61,7 @@ static int read_threads(struct reader *reader, size_t row, unsigned *threads)
     double count = NAN;
 
     if (reader->place[THREADS] >= 0 &&
-        qprof_table_number(&reader->table, row, reader->place[THREADS], &count, reader->error))
+        qprof_sheet_number(&reader->sheet, row, reader->place[THREADS], &count, reader->error))
         return -EINVAL;
     if (!isnan(count) && (count < 1 || count > QPROF_MAX_THREADS || count != floor(count)))
         return refuse(reader, row, THREADS, "is not a whole number from 1 to 1048576");
@@ -74,10 +74,10 @@ static int read_threads(struct reader *reader, size_t row, unsigned *threads)
 
 static int read_row(struct reader *reader, size_t row)
 {
-    int ceiling = find_ceiling(qprof_table_cell(&reader->table, row, reader->place[CEILING]));
+    int ceiling = find_ceiling(qprof_sheet_cell(&reader->sheet, row, reader->place[CEILING]));
     const char *unit =
-        reader->place[UNIT] < 0 ? "" : qprof_table_cell(&reader->table, row, reader->place[UNIT]);
-    unsigned threads;
+        reader->place[UNIT] < 0 ? "" : qprof_sheet_cell(&reader->sheet, row, reader->place[UNIT]);
+    unsigned threads = 0;
     double value;
 
     if (ceiling < 0)
@@ -88,7 +88,7 @@ static int read_row(struct reader *reader, size_t row)
     if (*unit && strcasecmp(unit, qprof_ceiling_unit(ceiling)) != 0)
         return refuse(reader, row, UNIT, "is the wrong unit; give bandwidths in GB/s and peaks in GFLOP/s");
     if (read_threads(reader, row, &threads) ||
-        qprof_table_number(&reader->table, row, reader->place[VALUE], &value, reader->error))
+        qprof_sheet_number(&reader->sheet, row, reader->place[VALUE], &value, reader->error))
         return -EINVAL;
     if (isnan(value))
         return 0;
@@ -110,13 +110,13 @@ int qprof_read_ceilings_csv(const char *bytes, size_t size, const char *path, st
                             struct qprof_error *error)
 {
     struct reader reader = {.machine = machine, .error = error};
-    int status = qprof_table_read(bytes, size, path, is_key, &reader.table, error);
+    int status = qprof_sheet_read(bytes, size, path, is_key, &reader.sheet, error);
 
     if (!status)
         status = find_columns(&reader);
-    for (size_t row = 1; !status && row < reader.table.row_count; row++)
+    for (size_t row = 1; !status && row < reader.sheet.row_count; row++)
         status = read_row(&reader, row);
-    qprof_table_free(&reader.table);
+    qprof_sheet_free(&reader.sheet);
 
     if (status == -ENOMSG || (!status && !machine->roofs_count))
         return qprof_fail(
