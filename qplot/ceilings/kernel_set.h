@@ -40,25 +40,22 @@ NAMED(sweep)(char *first, size_t spacing, size_t length, size_t repeats, struct 
     }
 QPLOT_MIXES(DEFINE_SWEEP)
 
-/* Without FMA, half of the chains add and half multiply, since some CPUs have separate units for each. */
-#define FUSED(x, chain) ((x)*factor + term)
-#define UNFUSED(x, chain) ((chain) % 2 ? (x)*factor : (x) + term)
-
-#define DEFINE_PEAK(identifier, type, element, operation)                                                    \
+#define DEFINE_PEAK(identifier, number, element, step)                                                       \
     TARGET static double NAMED(identifier)(size_t trips)                                                     \
     {                                                                                                        \
-        type factor = (type){0} + (element)one, term = (type){0} + (element)one, x[QPLOT_CHAINS], sum = {0}; \
-        _Pragma("GCC unroll 16") for (int chain = 0; chain < QPLOT_CHAINS; chain++) x[chain] =               \
-            (type){0} + (element)one;                                                                        \
-        while (trips--)                                                                                      \
-            _Pragma("GCC unroll 16") for (int chain = 0; chain < QPLOT_CHAINS; chain++) x[chain] =           \
-                operation(x[chain], chain);                                                                  \
-        _Pragma("GCC unroll 16") for (int chain = 0; chain < QPLOT_CHAINS; chain++) sum += x[chain] - term;  \
-        element lanes[sizeof sum / sizeof(element)];                                                         \
+        typedef number type;                                                                                 \
+        typedef element lane;                                                                                \
+        type factor = ONES, term = ONES, sum = {0};                                                          \
+        EACH_CHAIN(START)                                                                                    \
+        while (trips--) {                                                                                    \
+            EACH_CHAIN(step)                                                                                 \
+        }                                                                                                    \
+        EACH_CHAIN(FINISH)                                                                                   \
+        lane lanes[sizeof sum / sizeof(lane)];                                                               \
         double total = 0;                                                                                    \
         memcpy(lanes, &sum, sizeof sum);                                                                     \
-        for (size_t lane = 0; lane < QPROF_COUNT_OF(lanes); lane++)                                          \
-            total += lanes[lane];                                                                            \
+        for (size_t i = 0; i < QPROF_COUNT_OF(lanes); i++)                                                   \
+            total += lanes[i];                                                                               \
         return total;                                                                                        \
     }
 DEFINE_PEAK(dp_fused, NAMED(doubles), double, FUSED)

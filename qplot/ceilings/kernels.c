@@ -29,16 +29,24 @@ unsigned qplot_mix_traffic(const struct qplot_mix *mix, enum qprof_level level)
     return mix->loads + (mix->store != QPLOT_STORE_NONE) + allocates;
 }
 
+/* The chains are variables of their own, since compilers leave an array in memory when it suits them.
+ * Without FMA half of them add and half multiply, as some CPUs have separate units for each. */
+#define EACH_CHAIN(X) X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13)
+#define ONES ((type){0} + (lane)one)
+#define START(n) type x##n = ONES;
+#define FUSED(n) x##n = x##n * factor + term;
+#define UNFUSED(n) x##n = (n) % 2 ? x##n * factor : x##n + term;
+#define FINISH(n) sum += x##n - term;
+
 double qplot_count_cycles(size_t trips)
 {
     size_t x = 0, step = (size_t)one; /* not a constant, whose additions some CPUs fold away */
 
+#define ONE_CYCLE(n)                                                                                         \
+    x += step;                                                                                               \
+    __asm__ volatile("" : "+r"(x));
     while (trips--) {
-#pragma GCC unroll 16
-        for (int i = 0; i < QPLOT_CHAINS; i++) {
-            x += step;
-            __asm__ volatile("" : "+r"(x));
-        }
+        EACH_CHAIN(ONE_CYCLE)
     }
     return (double)x;
 }
