@@ -47,19 +47,25 @@ QPROF_INLINE unsigned find(const uint32_t *set, unsigned length, unsigned ways, 
     return place;
 }
 
-QPROF_INLINE void promote(uint32_t *set, unsigned length, unsigned place, uint32_t entry)
+QPROF_INLINE uint32_t touch(uint32_t *set, unsigned length, unsigned ways, uint32_t entry)
 {
     (void)length;
-    for (unsigned way = 0; way <= place; way++) {
+    uint32_t moving = entry;
+    for (unsigned way = 0; way < ways; way++) {
         uint32_t older = set[way];
-        set[way] = entry;
-        entry = older;
+        set[way] = moving;
+        moving = older;
+        if (qprof_same_line(older, entry)) {
+            set[0] |= older;
+            break;
+        }
     }
+    return moving;
 }
 
-size_t qprof_cache_serve(const struct qprof_cache *cache, const qprof_event *in, size_t count,
-                         qprof_event *out, int64_t *moved)
+size_t qprof_cache_serve(const struct qprof_cache *cache, const qprof_event *in, size_t count, uint32_t *old,
+                         qprof_event *out)
 {
-    const struct qprof_set_operations operations = {find, promote};
-    return qprof_serve_with(operations, cache->set_length, cache, in, count, out, moved);
+    qprof_update_with((struct qprof_set_operations){cache->set_length, find, touch}, cache, in, count, old);
+    return (size_t)(qprof_list_requests(in, old, count, qprof_passed_down(cache), out) - out);
 }

@@ -9,7 +9,8 @@
 #include "cache/event.h"
 
 enum {
-    QPROF_WAYS_PER_VECTOR = 8
+    QPROF_WAYS_PER_VECTOR = 8,
+    QPROF_SERVE_PADDING = 4,
 };
 
 struct qprof_cache_plan {
@@ -23,7 +24,7 @@ struct qprof_cache {
     struct qprof_cache_plan plan;
     uint32_t set_length; /* the ways, rounded up to whole vectors */
     uint64_t multiplier;
-    uint32_t bend; /* how unevenly a hash loads the sets, in 65536ths */
+    uint32_t bend;     /* how unevenly a hash loads the sets, in 65536ths */
     uint32_t *entries; /* slice after slice; each set runs from the newest line to the oldest */
     _Alignas(64) atomic_uint lock;
 };
@@ -33,9 +34,9 @@ int qprof_cache_init(struct qprof_cache *cache, const struct qprof_cache_plan *p
 void qprof_cache_destroy(struct qprof_cache *cache);
 
 /* Serve `count` requests in order. Writes the next level's, at most two for each, to `out` and returns their
- * number. Adds the lines fetched and the dirty lines evicted to moved[slice]. */
+ * number. `out` needs room for QPROF_SERVE_PADDING more; `old` is room for `count` entries of scratch. */
 typedef size_t qprof_cache_server(const struct qprof_cache *cache, const qprof_event *in, size_t count,
-                                  qprof_event *out, int64_t *moved);
+                                  uint32_t *old, qprof_event *out);
 qprof_cache_server qprof_cache_serve, qprof_cache_serve_avx2;
 
 #endif

@@ -29,7 +29,8 @@ typedef uint64_t qprof_event;
 #define QPROF_EVENT_SLICE_SHIFT 32
 #define QPROF_EVENT_FOR_STORE (UINT64_C(1) << 40) /* a fetch on behalf of a plain store */
 #define QPROF_EVENT_DISCARD (UINT64_C(1) << 41)   /* a non-temporal store: forget the line */
-#define QPROF_EVENT_VICTIM (UINT64_C(1) << 42)    /* evicted from the level above, so nothing is fetched */
+#define QPROF_EVENT_VICTIM_BIT 42                 /* evicted from the level above, so nothing is fetched */
+#define QPROF_EVENT_VICTIM (UINT64_C(1) << QPROF_EVENT_VICTIM_BIT)
 #define QPROF_EVENT_ORIGIN_SHIFT 48
 
 /* Tags keep 30 bits of the page, so addresses a multiple of 4 TiB apart are one line. They are inverted

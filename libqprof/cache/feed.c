@@ -10,6 +10,13 @@ enum {
     TINY_BATCH = 12,
 };
 
+/* The loops that write events are compiled once for each. */
+enum mode {
+    ASLEEP,
+    AWAKE,
+    AWAKE_ANY_SLICES,
+};
+
 void qprof_feed_init(struct qprof_feed *feed, struct qprof_cache *const caches[QPROF_CACHE_LEVELS],
                      unsigned slice_bits, bool vectors)
 {
@@ -50,8 +57,9 @@ static void copy_to_twins(struct qprof_hierarchy *hierarchy)
 static void count_distinct(struct qprof_feed *feed)
 {
     feed->has_slept |= feed->asleep;
-    double lines = qprof_footprint_add(&feed->footprint, feed->hierarchy.queue, feed->hierarchy.queued,
-                                       feed->has_slept ? QPROF_PILOT_MASK : UINT64_MAX);
+    double lines =
+        qprof_footprint_add(&feed->footprint, feed->hierarchy.requests[0], feed->hierarchy.l1_requests,
+                            feed->has_slept ? QPROF_PILOT_MASK : UINT64_MAX);
     feed->distinct += feed->has_slept ? lines * QPROF_SLICES_PER_PILOT : lines;
 }
 
@@ -64,10 +72,10 @@ void qprof_feed_drain(struct qprof_feed *feed)
         feed->newest[qprof_event_slice(hierarchy->queue[i])] = 0;
     if (hierarchy->queued > QPROF_PILOTS)
         memset(feed->newest, 0, sizeof feed->newest);
-    count_distinct(feed);
     if (feed->with_twins && !feed->asleep)
         copy_to_twins(hierarchy);
     int64_t lines = (int64_t)qprof_hierarchy_drain(hierarchy);
+    count_distinct(feed);
     feed->pressure += feed->asleep ? lines * QPROF_SLICES_PER_PILOT : lines;
 }
 
@@ -91,16 +99,7 @@ static inline int64_t streamed_bytes(uint8_t kind)
     return kind >= QPROF_ACCESS_STREAM ? (kind & QPROF_ACCESS_SIZE_MASK) + 1 : 0;
 }
 
-/* The queue's state, kept in registers while it is filled. */
-struct writer {
-    struct qprof_feed *feed;
-    size_t queued;
-    const qprof_event *flags; /* by type of access */
-    uint64_t slices;
-    unsigned slice_bits;
-};
-
-QPROF_INLINE struct writer start_writing(struct qprof_feed *feed)
+QPROF_INLINE qprof_event flags_of(uint8_t kind, bool asleep)
 {
 #define FLAGS(all)                                                                                           \
     {                                                                                                        \
@@ -108,66 +107,86 @@ QPROF_INLINE struct writer start_writing(struct qprof_feed *feed)
     }
     static const qprof_event flags[2][4] = {FLAGS(0), FLAGS(QPROF_UNSHARED)};
 #undef FLAGS
-    return (struct writer){feed, feed->hierarchy.queued, flags[feed->asleep],
-                           feed->asleep ? QPROF_PILOT_MASK : UINT64_MAX, feed->hierarchy.slice_bits};
+    return flags[asleep][kind >> 6];
 }
 
-QPROF_INLINE void finish_writing(const struct writer *writer)
+/* Returns 0 for a repeat of the slice's last event, or a load after a store: they change nothing. */
+QPROF_INLINE qprof_event unless_repeated(qprof_event *newest, uint64_t line, unsigned slice_bits,
+                                         qprof_event flags)
 {
-    writer->feed->hierarchy.queued = writer->queued;
-    if (writer->queued >= DRAIN_AT)
-        qprof_feed_drain(writer->feed);
-}
-
-/* A repeat of the slice's last event changes nothing, nor does a load after a store. */
-QPROF_INLINE void add_line(struct writer *writer, uint64_t line, uint8_t kind)
-{
-    qprof_event event = qprof_event_of_line(line, writer->slice_bits) | writer->flags[kind >> 6];
-    qprof_event *newest = &writer->feed->newest[qprof_event_slice(event)];
+    qprof_event event = qprof_event_of_line(line, slice_bits) | flags;
     qprof_event plain = event & ~QPROF_EVENT_FOR_STORE;
+    newest += line & ((UINT64_C(1) << slice_bits) - 1);
     qprof_event difference = *newest ^ plain;
-    writer->feed->hierarchy.queue[writer->queued] = event;
-    writer->queued += (difference & (plain | ~(qprof_event)QPROF_DIRTY)) != 0;
     *newest = plain | (difference == QPROF_DIRTY);
+    return event & -(qprof_event)((difference & (plain | ~(qprof_event)QPROF_DIRTY)) != 0);
 }
 
-/* The access touches at least one slice that is awake. */
-QPROF_INLINE void add_access(struct writer *writer, uint64_t address, uint8_t kind)
+/* Write the events of an access, and return their end. Asleep, the access must touch a pilot. */
+QPROF_INLINE qprof_event *write_access(qprof_event *out, struct qprof_feed *feed, enum mode mode,
+                                       uint64_t address, uint8_t kind)
 {
+    unsigned slice_bits = mode == AWAKE_ANY_SLICES ? feed->hierarchy.slice_bits : QPROF_SLICE_BITS;
+    qprof_event flags = flags_of(kind, mode == ASLEEP);
     uint64_t line = address >> QPROF_LINE_BITS;
-    if (__builtin_expect((address + (kind & QPROF_ACCESS_SIZE_MASK)) >> QPROF_LINE_BITS != line, 0)) {
-        if (writer->slices == UINT64_MAX)
-            add_line(writer, line++, kind);
-        else
-            line += ~writer->slices >> line % QPROF_SLICES & 1;
-    }
-    add_line(writer, line, kind);
+    if (mode == ASLEEP)
+        line += ~QPROF_PILOT_MASK >> line % QPROF_SLICES & 1;
+    else if (__builtin_expect((address + (kind & QPROF_ACCESS_SIZE_MASK)) >> QPROF_LINE_BITS != line, 0))
+        *out++ = unless_repeated(feed->newest, line++, slice_bits, flags);
+    *out = unless_repeated(feed->newest, line, slice_bits, flags);
+    return out + 1;
 }
 
-static void name_owner(struct qprof_hierarchy *hierarchy, size_t first, size_t end, uint32_t owner)
+/* Queue the events that were written after the queue's end, without the zeros. Dropping those in the loop
+ * that writes them would make each trip wait for the one before. */
+static void accept(struct qprof_feed *feed, const qprof_event *end)
 {
-    for (size_t i = first; i < end; i++) {
-        hierarchy->owner[i] = owner;
+    struct qprof_hierarchy *hierarchy = &feed->hierarchy;
+    size_t queued = hierarchy->queued;
+#pragma GCC unroll 4
+    for (const qprof_event *next = hierarchy->queue + queued; next < end; next++) {
+        qprof_event event = *next;
+        hierarchy->queue[queued] = event;
+        queued += event != 0;
+    }
+    for (size_t i = hierarchy->queued; hierarchy->by_owner && i < queued; i++) {
+        hierarchy->owner[i] = feed->owner;
         hierarchy->queue[i] |= (uint64_t)i << QPROF_EVENT_ORIGIN_SHIFT;
     }
+    hierarchy->queued = queued;
+    if (queued >= DRAIN_AT)
+        qprof_feed_drain(feed);
 }
 
-/* The accesses at places[first] up to places[end], or with no places, those from first up to end. */
-QPROF_INLINE void add_from_batch(struct qprof_feed *feed, const struct qprof_batch *batch,
-                                 const uint16_t *places, size_t first, size_t end)
+static enum mode mode_of(const struct qprof_feed *feed)
+{
+    return feed->asleep ? ASLEEP : feed->hierarchy.slice_bits == QPROF_SLICE_BITS ? AWAKE : AWAKE_ANY_SLICES;
+}
+
+/* The accesses at places[first] up to places[end], or if awake those from first up to end. */
+QPROF_INLINE void add_batch_in(enum mode mode, struct qprof_feed *feed, const struct qprof_batch *batch,
+                               size_t first, size_t end)
 {
     const uint64_t *address = batch->address;
     const uint8_t *kind = batch->kind;
     while (first < end) {
-        struct writer writer = start_writing(feed);
+        qprof_event *out = feed->hierarchy.queue + feed->hierarchy.queued;
         for (size_t stop = end - first < PIECE ? end : first + PIECE; first < stop; first++) {
-            size_t i = places ? places[first] : first;
-            add_access(&writer, address[i], kind[i]);
+            size_t i = mode == ASLEEP ? feed->places[first] : first;
+            out = write_access(out, feed, mode, address[i], kind[i]);
         }
-        if (feed->hierarchy.by_owner)
-            name_owner(&feed->hierarchy, feed->hierarchy.queued, writer.queued, feed->owner);
-        finish_writing(&writer);
+        accept(feed, out);
     }
+}
+
+static void add_batch(struct qprof_feed *feed, const struct qprof_batch *batch, size_t first, size_t end)
+{
+    if (mode_of(feed) == ASLEEP)
+        add_batch_in(ASLEEP, feed, batch, first, end);
+    else if (mode_of(feed) == AWAKE)
+        add_batch_in(AWAKE, feed, batch, first, end);
+    else
+        add_batch_in(AWAKE_ANY_SLICES, feed, batch, first, end);
 }
 
 static bool may_be_streaming(const struct qprof_batch *batch)
@@ -206,7 +225,7 @@ static void add_owned(struct qprof_feed *feed, const struct qprof_batch *batch, 
             feed->owner = batch->owner[at - 1];
         known = end;
         if (i < count)
-            add_from_batch(feed, batch, NULL, end - 1, end);
+            add_batch(feed, batch, i, i + 1);
     }
 }
 
@@ -223,10 +242,8 @@ void qprof_feed_batch(struct qprof_feed *feed, const struct qprof_batch *batch)
         count_streamed_in(feed, batch);
     if (batch->owner)
         add_owned(feed, batch, feed->asleep ? feed->places : NULL, count);
-    else if (feed->asleep)
-        add_from_batch(feed, batch, feed->places, 0, count);
     else
-        add_from_batch(feed, batch, NULL, 0, count);
+        add_batch(feed, batch, 0, count);
 }
 
 static inline uint64_t magnitude(int64_t stride)
@@ -258,21 +275,31 @@ static unsigned horizon_of(const struct qprof_feed *feed, const struct qprof_swe
     return (unsigned)room >> (fastest > 1 ? 64 - __builtin_clzll(fastest - 1) : 0);
 }
 
-static void add_from_sweep(struct qprof_feed *feed, const struct qprof_sweep *sweep, size_t count)
+QPROF_INLINE void add_sweep_in(enum mode mode, struct qprof_feed *feed, const struct qprof_sweep *sweep,
+                               size_t count)
 {
     const struct qprof_stream *streams = sweep->streams;
     const unsigned width = sweep->stream_count;
     for (size_t i = 0; i < count;) {
-        struct writer writer = start_writing(feed);
+        qprof_event *out = feed->hierarchy.queue + feed->hierarchy.queued;
         for (size_t stop = count - i < PIECE ? count : i + PIECE; i < stop; i++) {
             uint64_t trip = qprof_trip_of(feed->places[i], width);
             const struct qprof_stream *stream = &streams[feed->places[i] - trip * width];
-            add_access(&writer, stream->address + trip * (uint64_t)stream->stride, stream->kind);
+            out = write_access(out, feed, mode, stream->address + trip * (uint64_t)stream->stride,
+                               stream->kind);
         }
-        if (feed->hierarchy.by_owner)
-            name_owner(&feed->hierarchy, feed->hierarchy.queued, writer.queued, feed->owner);
-        finish_writing(&writer);
+        accept(feed, out);
     }
+}
+
+static void add_sweep(struct qprof_feed *feed, const struct qprof_sweep *sweep, size_t count)
+{
+    if (mode_of(feed) == ASLEEP)
+        add_sweep_in(ASLEEP, feed, sweep, count);
+    else if (mode_of(feed) == AWAKE)
+        add_sweep_in(AWAKE, feed, sweep, count);
+    else
+        add_sweep_in(AWAKE_ANY_SLICES, feed, sweep, count);
 }
 
 void qprof_feed_sweep(struct qprof_feed *feed, const struct qprof_sweep *sweep)
@@ -296,5 +323,5 @@ void qprof_feed_sweep(struct qprof_feed *feed, const struct qprof_sweep *sweep)
         return;
     /* A non-temporal store can take a line away between any two touches. */
     unsigned horizon = streamed ? 0 : horizon_of(feed, &kept, fastest);
-    add_from_sweep(feed, &kept, feed->select_sweep(&kept, !feed->asleep, horizon, feed->places));
+    add_sweep(feed, &kept, feed->select_sweep(&kept, !feed->asleep, horizon, feed->places));
 }

@@ -21,8 +21,9 @@ double qprof_footprint_add(struct qprof_footprint *footprint, const qprof_event 
         uint64_t hash = hash_line(events[i]);
         uint8_t *held = &footprint->rank[hash >> (64 - QPROF_FOOTPRINT_BITS)];
         unsigned rank = 1 + (unsigned)__builtin_ctzll(hash >> 16 | UINT64_C(1) << 36);
-        rank &= -(unsigned)(slices >> qprof_event_slice(events[i]) & 1);
-        if (rank > *held) {
+        unsigned slice = qprof_event_slice(events[i]);
+        if (rank > *held && slice < QPROF_SLICES && (slices >> slice & 1) &&
+            !(events[i] & QPROF_EVENT_VICTIM)) {
             lines += QPROF_FOOTPRINT_REGISTERS / (QPROF_FOOTPRINT_REGISTERS - footprint->covered);
             footprint->covered += chance_above(*held) - chance_above(rank);
             *held = (uint8_t)rank;

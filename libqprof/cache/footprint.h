@@ -18,7 +18,7 @@ struct qprof_footprint {
     double covered; /* the chance that a new line changes no register, times their number */
 };
 
-/* Returns about how many of the events' lines are new. Only those in `slices` are looked at. */
+/* Returns about how many of the events' lines are new. Victims, and lines outside `slices`, are left out. */
 double qprof_footprint_add(struct qprof_footprint *footprint, const qprof_event *events, size_t count,
                            uint64_t slices);
 void qprof_footprint_clear(struct qprof_footprint *footprint);

@@ -18,35 +18,32 @@ void qprof_hierarchy_init(struct qprof_hierarchy *hierarchy,
             hierarchy->weight[flow][slice] = QPROF_LINE_BYTES;
 }
 
-static bool is_write_back(qprof_event event)
+/* Fetches and dirty victims count. Clean victims and non-temporal stores do not. */
+static inline bool moves_a_line(qprof_event event)
 {
-    return (event & QPROF_EVENT_VICTIM) && (event & QPROF_DIRTY);
+    return (event & QPROF_DIRTY) | !(event & (QPROF_EVENT_VICTIM | QPROF_EVENT_DISCARD));
 }
 
-static void charge_owner(struct qprof_hierarchy *hierarchy, unsigned flow, qprof_event event)
+static inline bool is_written(qprof_event event)
 {
-    hierarchy->by_owner[hierarchy->owner[event >> QPROF_EVENT_ORIGIN_SHIFT]][flow] +=
-        hierarchy->weight[flow][qprof_event_slice(event)];
+    return event & QPROF_DIRTY;
 }
 
-static void charge_owners(struct qprof_hierarchy *hierarchy, unsigned flow, const qprof_event *events,
-                          size_t count)
+static inline bool is_allocated(qprof_event event)
 {
+    return (event & (QPROF_EVENT_VICTIM | QPROF_EVENT_FOR_STORE)) == QPROF_EVENT_FOR_STORE;
+}
+
+QPROF_INLINE void count_flow(struct qprof_hierarchy *hierarchy, unsigned flow, bool (*counts)(qprof_event),
+                             const qprof_event *events, size_t count)
+{
+    hierarchy->flowing |= 1U << flow;
     for (size_t i = 0; i < count; i++)
-        if (is_write_back(events[i]) || !(events[i] & (QPROF_EVENT_VICTIM | QPROF_EVENT_DISCARD)))
-            charge_owner(hierarchy, flow, events[i]);
-}
-
-static void count_ram_parts(struct qprof_hierarchy *hierarchy, const qprof_event *events, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        qprof_event event = events[i];
-        unsigned flow = event & QPROF_EVENT_VICTIM ? QPROF_TRAFFIC_RAM_WRITE : QPROF_TRAFFIC_ALLOCATE;
-        bool counts = event & (QPROF_EVENT_VICTIM | QPROF_EVENT_FOR_STORE);
-        hierarchy->lines[flow][qprof_event_slice(event)] += counts;
-        if (hierarchy->by_owner && counts)
-            charge_owner(hierarchy, flow, event);
-    }
+        hierarchy->lines[flow][qprof_event_slice(events[i])] += counts(events[i]);
+    for (size_t i = 0; hierarchy->by_owner && i < count; i++)
+        if (counts(events[i]))
+            hierarchy->by_owner[hierarchy->owner[events[i] >> QPROF_EVENT_ORIGIN_SHIFT]][flow] +=
+                hierarchy->weight[flow][qprof_event_slice(events[i])];
 }
 
 /* What leaves a cache is the traffic of the next level that the core has. */
@@ -63,23 +60,25 @@ size_t qprof_hierarchy_drain(struct qprof_hierarchy *hierarchy)
     const qprof_event *events = hierarchy->queue;
     size_t count = hierarchy->queued;
     size_t to_last_level = 0;
-    for (unsigned level = 0; level < QPROF_CACHE_LEVELS && count > 0;) {
+    hierarchy->queued = 0;
+    for (unsigned level = 0; level < QPROF_CACHE_LEVELS;) {
         struct qprof_cache *cache = hierarchy->cache[level];
         unsigned flow = flow_below(hierarchy, level);
-        qprof_event *out = hierarchy->requests[events == hierarchy->requests[0]];
+        qprof_event *out = hierarchy->requests[level];
         if (flow == QPROF_TRAFFIC_RAM)
             to_last_level = count;
         qprof_system_lock(&cache->lock);
-        count = hierarchy->serve(cache, events, count, out, hierarchy->lines[flow]);
+        count = hierarchy->serve(cache, events, count, hierarchy->scratch, out);
         qprof_system_unlock(&cache->lock);
+        if (level == 0)
+            hierarchy->l1_requests = count;
+        if (count == 0)
+            return to_last_level;
         events = out;
-        if (count > 0)
-            hierarchy->flowing |= flow == QPROF_TRAFFIC_RAM ? UINT_MAX << flow : 1U << flow;
-        if (hierarchy->by_owner)
-            charge_owners(hierarchy, flow, events, count);
+        count_flow(hierarchy, flow, moves_a_line, events, count);
         level = flow + 1;
     }
-    count_ram_parts(hierarchy, events, count);
-    hierarchy->queued = 0;
+    count_flow(hierarchy, QPROF_TRAFFIC_RAM_WRITE, is_written, events, count);
+    count_flow(hierarchy, QPROF_TRAFFIC_ALLOCATE, is_allocated, events, count);
     return to_last_level;
 }

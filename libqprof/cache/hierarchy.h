@@ -8,6 +8,7 @@
 
 enum {
     QPROF_QUEUE_LENGTH = 1024,
+    QPROF_MOST_REQUESTS = 2 * QPROF_QUEUE_LENGTH << QPROF_CACHE_LEVELS,
 };
 
 struct qprof_hierarchy {
@@ -26,7 +27,9 @@ struct qprof_hierarchy {
 
     /* Twice the length, which leaves room for a copy of each event in a spare slice. */
     qprof_event queue[2 * QPROF_QUEUE_LENGTH];
-    qprof_event requests[2][(2 * QPROF_QUEUE_LENGTH << QPROF_CACHE_LEVELS) + 1];
+    size_t l1_requests; /* how many the last drain left in requests[0] */
+    qprof_event requests[QPROF_CACHE_LEVELS][QPROF_MOST_REQUESTS + QPROF_SERVE_PADDING];
+    uint32_t scratch[QPROF_MOST_REQUESTS];
 };
 
 void qprof_hierarchy_init(struct qprof_hierarchy *hierarchy,

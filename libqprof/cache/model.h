@@ -33,7 +33,7 @@ enum qprof_traffic {
     QPROF_TRAFFIC_RAM,
     QPROF_TRAFFIC_RAM_WRITE, /* the part of RAM traffic that is written */
     QPROF_TRAFFIC_ALLOCATE,  /* the part that is read only because a plain store missed */
-    QPROF_TRAFFIC_FOOTPRINT, /* an estimate of the distinct lines touched since the last marker */
+    QPROF_TRAFFIC_FOOTPRINT, /* an estimate of the distinct lines that missed L1 since the last marker */
     QPROF_TRAFFIC_DOUBT_L2,  /* how far each level's total may be off */
     QPROF_TRAFFIC_DOUBT_L3,
     QPROF_TRAFFIC_DOUBT_RAM,

@@ -1,5 +1,6 @@
-/* The pilots are the slices that are always modelled. They lie evenly over a page and differ in their low
- * two bits, so they get their fair share of any short range and of strides up to 256 bytes. */
+/* The pilots are the slices that are always modelled. They differ in their low two bits, so they get their
+ * fair share of strides up to 256 bytes. Two lie near the ends of a page, so they see every page of an array.
+ * No two are adjacent, so an access touches at most one. */
 #ifndef QPROF_CACHE_PILOTS_H
 #define QPROF_CACHE_PILOTS_H
 
@@ -7,12 +8,10 @@
 
 enum {
     QPROF_PILOTS = QPROF_SPARE_SLICES,
-    QPROF_FIRST_PILOT = 5,
-    QPROF_PILOT_SPACING = 17,
     QPROF_SLICES_PER_PILOT = QPROF_SLICES / QPROF_PILOTS,
 };
 
-#define QPROF_PILOT(n) (QPROF_FIRST_PILOT + (n)*QPROF_PILOT_SPACING)
+#define QPROF_PILOT(n) ((n) == 0 ? 1U : (n) == 1 ? 20U : (n) == 2 ? 43U : 62U)
 #define QPROF_PILOT_BIT(n) (UINT64_C(1) << QPROF_PILOT(n))
 #define QPROF_PILOT_MASK (QPROF_PILOT_BIT(0) | QPROF_PILOT_BIT(1) | QPROF_PILOT_BIT(2) | QPROF_PILOT_BIT(3))
 

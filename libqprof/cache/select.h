@@ -1,5 +1,5 @@
 /* Finding the accesses that need modelling. Each function writes their places in program order, and returns
- * their number. It may list more than it must, and may scribble on QPROF_SELECT_PADDING further places. */
+ * their number. It may scribble on QPROF_SELECT_PADDING further places. */
 #ifndef QPROF_CACHE_SELECT_H
 #define QPROF_CACHE_SELECT_H
 

@@ -1,24 +1,38 @@
-/* The rules of one cache, written once and compiled around each way of searching a set. */
+/* The rules of one cache, written once and compiled around each way of searching a set.
+ *
+ * Hits and misses take the same path, since a branch on them would often be mispredicted. The sets are
+ * updated in one loop and the next level's requests listed in another, so that no address in the first
+ * depends on an outcome and the CPU can overlap its trips. */
 #ifndef QPROF_CACHE_SERVE_H
 #define QPROF_CACHE_SERVE_H
 
 #include "cache/cache.h"
 
 struct qprof_set_operations {
+    unsigned length;
     /* The place of the entry's line, or the last place if it is absent. */
     unsigned (*find)(const uint32_t *set, unsigned length, unsigned ways, uint32_t entry);
-    /* Drop what is at `place`, and put `entry` first. */
-    void (*promote)(uint32_t *set, unsigned length, unsigned place, uint32_t entry);
+    /* Put the entry's line first, keeping any flags that it had. Returns what was at find()'s place. */
+    uint32_t (*touch)(uint32_t *set, unsigned length, unsigned ways, uint32_t entry);
+};
+
+enum qprof_indexing {
+    QPROF_ONE_SET,
+    QPROF_BY_REMAINDER,
+    QPROF_BY_HASH,
 };
 
 /* The high half of fraction times sets is a remainder or a hash, depending on the multiplier. */
-QPROF_INLINE uint32_t *qprof_set_of(const struct qprof_cache *cache, qprof_event event, unsigned length)
+QPROF_INLINE size_t qprof_set_of(const struct qprof_cache *cache, enum qprof_indexing indexing,
+                                 qprof_event event)
 {
+    if (indexing == QPROF_ONE_SET)
+        return qprof_event_slice(event);
     uint64_t fraction = ((uint32_t)event >> QPROF_TAG_SHIFT) * cache->multiplier;
-    if (cache->bend)
+    if (indexing == QPROF_BY_HASH)
         fraction += (fraction >> 40) * (~fraction >> 40) * cache->bend;
-    uint64_t set = (uint64_t)((unsigned __int128)fraction * cache->plan.sets_per_slice >> 64);
-    return cache->entries + ((uint64_t)qprof_event_slice(event) * cache->plan.sets_per_slice + set) * length;
+    return (size_t)qprof_event_slice(event) * cache->plan.sets_per_slice +
+           (size_t)((unsigned __int128)fraction * cache->plan.sets_per_slice >> 64);
 }
 
 QPROF_INLINE void qprof_set_remove(uint32_t *set, unsigned ways, unsigned place)
@@ -28,44 +42,62 @@ QPROF_INLINE void qprof_set_remove(uint32_t *set, unsigned ways, unsigned place)
     set[place] = 0;
 }
 
-/* Hits and misses take the same path, since a branch on them would often be mispredicted. */
-QPROF_INLINE size_t qprof_serve_with(struct qprof_set_operations operations, unsigned length,
-                                     const struct qprof_cache *shared, const qprof_event *in, size_t count,
-                                     qprof_event *out, int64_t *moved)
+/* Leaves in old[i] the entry that request i hit or evicted, or 0 if it missed and evicted nothing. */
+QPROF_INLINE void qprof_update_sets(struct qprof_set_operations operations, enum qprof_indexing indexing,
+                                    const struct qprof_cache *shared, const qprof_event *in, size_t count,
+                                    uint32_t *old)
 {
-    const struct qprof_cache cache = {
-        .plan = shared->plan, .multiplier = shared->multiplier, .bend = shared->bend, .entries = shared->entries};
-    const uint32_t passed_down = cache.plan.evicts_clean ? UINT32_MAX : QPROF_DIRTY;
-    const uint64_t unusual = QPROF_EVENT_DISCARD | (cache.plan.holds_victims ? QPROF_EVENT_VICTIM : 0);
-    const uint64_t usual = unusual & QPROF_EVENT_VICTIM;
-    qprof_event *next = out;
-    for (const qprof_event *end = in + count; in < end; in++) {
-        qprof_event event = *in;
-        uint32_t entry = (uint32_t)event;
-        uint32_t *set = qprof_set_of(&cache, event, length);
-        unsigned place = operations.find(set, length, cache.plan.ways, entry);
-        uint32_t old = set[place];
-        uint32_t missed = !qprof_same_line(old, entry);
-        *next = event & ~(uint64_t)QPROF_DIRTY;
-        if (__builtin_expect((event & unusual) == usual, 1)) {
-            uint32_t victim = old & -missed;
-            uint32_t fetched = missed & !(event & QPROF_EVENT_VICTIM);
-            operations.promote(set, length, place, entry | (old ^ victim));
-            next += fetched;
-            *next = (event ^ entry) | QPROF_EVENT_VICTIM | victim;
-            next += (victim & passed_down) != 0;
-            moved[qprof_event_slice(event)] += fetched + (victim & QPROF_DIRTY);
-        } else if (event & QPROF_EVENT_DISCARD) {
-            if (!missed)
-                qprof_set_remove(set, cache.plan.ways, place);
-            next++;
-        } else {
-            /* A victim cache keeps a line that it supplies, for other cores, but lets it age. */
-            next += missed;
-            moved[qprof_event_slice(event)] += missed;
+    const struct qprof_cache cache = {.plan = shared->plan,
+                                      .multiplier = shared->multiplier,
+                                      .bend = shared->bend,
+                                      .entries = shared->entries};
+    const uint64_t inserting = indexing == QPROF_BY_HASH && cache.plan.holds_victims ? QPROF_EVENT_VICTIM : 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t entry = (uint32_t)in[i];
+        uint32_t *set = cache.entries + qprof_set_of(&cache, indexing, in[i]) * operations.length;
+        if (__builtin_expect((in[i] & (QPROF_EVENT_DISCARD | inserting)) == inserting, 1)) {
+            old[i] = operations.touch(set, operations.length, cache.plan.ways, entry);
+            continue;
         }
+        /* A victim cache keeps a line that it supplies, for other cores, but lets it age. */
+        unsigned place = operations.find(set, operations.length, cache.plan.ways, entry);
+        bool hit = qprof_same_line(set[place], entry);
+        bool discard = in[i] & QPROF_EVENT_DISCARD;
+        if (discard && hit)
+            qprof_set_remove(set, cache.plan.ways, place);
+        old[i] = entry & -(uint32_t)(hit & !discard);
     }
-    return (size_t)(next - out);
+}
+
+QPROF_INLINE qprof_event *qprof_list_requests(const qprof_event *in, const uint32_t *old, size_t count,
+                                              uint32_t passed_down, qprof_event *out)
+{
+    for (size_t i = 0; i < count; i++) {
+        qprof_event event = in[i];
+        uint32_t missed = !qprof_same_line(old[i], (uint32_t)event);
+        *out = event & ~(uint64_t)QPROF_DIRTY;
+        out += missed & !(event & QPROF_EVENT_VICTIM);
+        *out = (event >> 32 << 32) | QPROF_EVENT_VICTIM | old[i];
+        out += missed & ((old[i] & passed_down) != 0);
+    }
+    return out;
+}
+
+QPROF_INLINE void qprof_update_with(struct qprof_set_operations operations, const struct qprof_cache *cache,
+                                    const qprof_event *in, size_t count, uint32_t *old)
+{
+    if (cache->plan.hashed)
+        qprof_update_sets(operations, QPROF_BY_HASH, cache, in, count, old);
+    else if (cache->plan.sets_per_slice == 1)
+        qprof_update_sets(operations, QPROF_ONE_SET, cache, in, count, old);
+    else
+        qprof_update_sets(operations, QPROF_BY_REMAINDER, cache, in, count, old);
+}
+
+/* The bits of which a victim needs one to be sent down. */
+QPROF_INLINE uint32_t qprof_passed_down(const struct qprof_cache *cache)
+{
+    return cache->plan.evicts_clean ? UINT32_MAX : QPROF_DIRTY;
 }
 
 #endif
