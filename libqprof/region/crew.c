@@ -10,7 +10,7 @@
 enum {
     /* A thread worked if it did one part in this many of what the busiest did. CPU time needs the coarser
      * test, because an idle pool spins for a while before it sleeps. */
-    EXACT_WORK_PARTS = 50,
+    EXACT_WORK_PARTS = 25,
     CPU_TIME_PARTS = 5,
     /* A process that ran for less than this part of a call was waiting, and its housekeeping is no crew. */
     WAITING_PARTS = 20,

@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <stdbool.h>
 #include <stdlib.h>
-#include <string.h>
+#include <strings.h>
 
 #include "region/exported.h"
 #include "region/markers.h"
@@ -50,6 +50,11 @@ const struct qprof_tracer *qprof_active_tracer(void)
     return NULL;
 }
 
+const char *qprof_tracer_refusal(void)
+{
+    return NULL;
+}
+
 static bool defer_to_shared_library(void)
 {
     void *library = dlopen(QPROF_SONAME, RTLD_LAZY | RTLD_NOLOAD);
@@ -70,7 +75,7 @@ __attribute__((constructor(101))) static void start(int argc, char **argv, char 
     if (defer_to_shared_library())
         return;
     const char *mode = getenv("QPROF_MODE");
-    if (mode && strcmp(mode, "trace") == 0)
+    if (mode && strcasecmp(mode, "trace") == 0)
         qprof_warn("the static library cannot trace, so only time is measured; use `qplot run`, or set "
                    "LD_PRELOAD to the path of " QPROF_SONAME);
     qprof_installed_look_elsewhere();

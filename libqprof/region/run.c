@@ -83,6 +83,10 @@ static int describe_run(struct qprof_report *report, const struct qprof_span *sp
     qprof_cpu_name(cpu);
     if (qprof_set_text(&report->cpu, cpu) < 0 || qprof_set_text(&report->command, run.command) < 0)
         return -ENOMEM;
+    if (in_a_pass() && qprof_tracer_refusal()) { /* nobody sees a traced pass's standard error */
+        report->traced = true;
+        return qprof_set_text(&report->trace_failure, qprof_tracer_refusal());
+    }
     return qprof_records.source ? qprof_records.source->fill_report(report) : 0;
 }
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/auxv.h>
 
 #include "support/array.h"
@@ -29,7 +30,7 @@ static enum qprof_mode read_mode(void)
     if (!name)
         return QPROF_MODE_AUTO;
     for (size_t mode = 0; mode < QPROF_COUNT_OF(mode_names); mode++)
-        if (strcmp(name, mode_names[mode]) == 0)
+        if (strcasecmp(name, mode_names[mode]) == 0)
             return (enum qprof_mode)mode;
     qprof_warn("QPROF_MODE is \"%s\", so only time is measured; use auto, time, counters, trace or off",
                name);

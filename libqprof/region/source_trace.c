@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "machine/machine.h"
 #include "region/source.h"
 #include "support/array.h"
 #include "trace/tracer.h"
@@ -85,6 +86,10 @@ static int fill_report(struct qprof_report *report)
     report->foreign_caches = tracer->foreign_caches;
     report->clock_reads = (double)counts.value[QPROF_TRACE_CLOCK_READS];
     report->entropy_reads = (double)counts.value[QPROF_TRACE_ENTROPY_READS];
+    report->description = malloc(sizeof *report->description);
+    if (!report->description)
+        return -ENOMEM;
+    *report->description = *tracer->modelled;
     int status = qprof_set_text(&report->machine, tracer->machine);
     return status < 0 ? status : qprof_set_text(&report->trace_failure, tracer->failure());
 }

@@ -10,10 +10,16 @@
 #include "trace/start.h"
 
 static const struct qprof_tracer *active;
+static struct qprof_error refusal;
 
 const struct qprof_tracer *qprof_active_tracer(void)
 {
     return active;
+}
+
+const char *qprof_tracer_refusal(void)
+{
+    return *refusal.text ? refusal.text : NULL;
 }
 
 /* A sanitizer's run-time defines one of these. */
@@ -58,13 +64,12 @@ typedef void (*continuation)(void);
 __attribute__((used)) static continuation start_tracer(int argc, char **argv, char **environment)
 {
     int saved_errno = errno;
-    struct qprof_error error;
     struct qprof_trace_start start = {environment, (uint64_t)qprof_active_tracer, (uint64_t)memcpy, NULL,
                                       NULL};
 
     (void)argc, (void)argv;
-    if (wants_trace(environment) && load(&start, &error) < 0)
-        qprof_warn("cannot trace: %s", error.text);
+    if (wants_trace(environment) && load(&start, &refusal) < 0)
+        qprof_warn("cannot trace: %s", refusal.text);
     active = start.tracer;
     errno = saved_errno;
     return start.take_over;

@@ -82,4 +82,7 @@ struct qprof_tracer {
  * of priority 101; if that fails, the reason has been printed. */
 const struct qprof_tracer *qprof_active_tracer(void);
 
+/* That reason, or NULL. */
+const char *qprof_tracer_refusal(void);
+
 #endif

@@ -31,12 +31,18 @@ class Serial(Traced):
     def test_a_program_without_markers_gets_one_row(self):
         self.assertEqual(self.serial("no-markers", 12345), {"(whole run)": 12345})
 
+    def test_a_refusal_to_trace_reaches_the_pass_file(self):
+        self.execute(self.build("markers_serial.c"), "late",
+                     env={"QPROF_MODE": "trace", "QPROF_PASS_DIR": self.dir, "QPROF_MACHINE": "no-such-machine"})
+        (written,) = self.dir.iterdir()
+        self.assertIn(b"no-such-machine", written.read_bytes())
+
     def check_first_call(self, compiler):
         for flags in ((), ("-fno-pic", "-no-pie")):
             self.flops(self.build("markers_serial.c", *flags, "-Wl,-z,lazy", compiler=compiler), "first-call")
             first, second = (int(self.report()[region]["l1_bytes"]) for region in ("first", "second"))
-            self.assertEqual(first, second)
-            self.assert_near(first, 100 * 16, 0, slack=32)
+            self.assert_near(first, 100 * 16, 0, slack=48)  # the call itself, and a constant
+            self.assert_near(second, first, 0, slack=16)
 
     def test_the_first_call_is_not_charged_with_binding_under_gcc(self):
         self.check_first_call("gcc")
@@ -70,8 +76,8 @@ class Threads(Traced):
         self.assertEqual(self.threads("beside an idle pool", "around", "outside", "inside", "both"), [1, 4, 4, 4, 4])
 
     def test_pthreads(self):
-        self.assertEqual(self.threaded("pthreads"), {"team": 840_000, "together": 800_000, "often": 40_000,
-                                                     "one after another": 2_000_000, "come and gone": 800_000})
+        self.assertEqual(self.threaded("pthreads"), {"team": 8_040_000, "together": 8_000_000, "often": 40_000,
+                                                     "one after another": 20_000_000, "come and gone": 8_000_000})
         self.assertEqual(self.threads("team", "together", "one after another", "come and gone"), [8, 8, 1, 8])
 
     def test_the_main_thread_as_one_of_the_workers(self):

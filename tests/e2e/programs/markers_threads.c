@@ -6,7 +6,7 @@
 
 enum {
     THREADS = 8,
-    FLOPS = 100000,
+    FLOPS = 1000000,
 };
 
 static pthread_barrier_t barrier;
