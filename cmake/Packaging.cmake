@@ -42,7 +42,15 @@ if(QPROF_GFORTRAN)
   install(FILES "${modules}/qprof.mod" TYPE INCLUDE)
 endif()
 
+# Dependencies from a module or a home directory must be found again when the installed files run.
+set_target_properties(qprof qplot PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+if(QPROF_HAVE_TRACER)
+  set_target_properties(qprof-trace PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+endif()
+
 install(TARGETS qplot)
+install(DIRECTORY events/ DESTINATION "${CMAKE_INSTALL_DATADIR}/qprof/events" FILES_MATCHING
+        PATTERN "*.events" PATTERN machines EXCLUDE)
 install(TARGETS qprof qprof_static qprof_likwid EXPORT qprof INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(DIRECTORY include/ TYPE INCLUDE)
 install(FILES docs/qprof.3 DESTINATION "${CMAKE_INSTALL_MANDIR}/man3")
@@ -75,8 +83,16 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "gnuplot-nox | gnuplot")
+# dpkg-shlibdeps finds what is linked, but libpfm4 and PAPI are loaded on first use.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "gnuplot-nox | gnuplot, libpfm4")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "fonts-dejavu-core, pkg-config")
+if(QPROF_HAVE_papi)
+  get_filename_component(papi_file "${QPROF_papi_LIBRARY}" REALPATH)
+  execute_process(COMMAND dpkg-query --search "${papi_file}" OUTPUT_VARIABLE papi_owner ERROR_QUIET)
+  if(papi_owner MATCHES "^([^:]+):") # its name changes with each version
+    string(APPEND CPACK_DEBIAN_PACKAGE_RECOMMENDS ", ${CMAKE_MATCH_1}")
+  endif()
+endif()
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON) # also has the package run ldconfig
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 include(CPack)
