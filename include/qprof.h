@@ -22,6 +22,9 @@
 #ifndef QPROF_BOUND_AT_LOAD
 #define QPROF_BOUND_AT_LOAD
 #endif
+#ifndef __GNUC__
+#define QPROF_CALL(function) qprof_##function
+#endif
 
 #ifdef __cplusplus
 extern "C" {
@@ -65,14 +68,20 @@ QPROF_BOUND_AT_LOAD const char *qprof_begin_scope(const char *name);
 #else
 
 #ifndef QPROF_CALL
-/* Without noplt, a pointer in data does the same: the loader fills it in. */
+/* Without noplt, a pointer in data does the same, as the loader fills it in. It is kept inside a function,
+ * where OpenMP's default(none) does not ask about it. */
 #define QPROF_CALL(function) qprof_bound_##function
-static void (*volatile qprof_bound_begin)(const char *) __attribute__((unused)) = qprof_begin;
-static void (*volatile qprof_bound_end)(const char *) __attribute__((unused)) = qprof_end;
-static void (*volatile qprof_bound_iterations)(long long) __attribute__((unused)) = qprof_iterations;
-static void (*volatile qprof_bound_model)(double, double) __attribute__((unused)) = qprof_model;
-static const char *(*volatile qprof_bound_begin_scope)(const char *)
-    __attribute__((unused)) = qprof_begin_scope;
+#define QPROF_BIND(type, function, parameters, statement)                                                    \
+    __attribute__((always_inline, unused)) static inline type qprof_bound_##function parameters              \
+    {                                                                                                        \
+        static __typeof__(qprof_##function) *volatile qprof_bound = qprof_##function;                        \
+        statement;                                                                                           \
+    }
+QPROF_BIND(void, begin, (const char *name), qprof_bound(name))
+QPROF_BIND(void, end, (const char *name), qprof_bound(name))
+QPROF_BIND(void, iterations, (long long trips), qprof_bound(trips))
+QPROF_BIND(void, model, (double flops, double ram_bytes), qprof_bound(flops, ram_bytes))
+QPROF_BIND(const char *, begin_scope, (const char *name), return qprof_bound(name))
 #endif
 
 #define QPROF_BEGIN(name) QPROF_CALL(begin)(name)

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <semaphore.h>
 #include <signal.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include "region/records.h"
@@ -11,6 +12,7 @@
 
 enum {
     INTERVAL_GROWTH = 4,
+    WRITING_STACK_SIZE = 1 << 20,
     /* However many regions there are, markers spend at most one part in this many on partial reports. */
     WRITING_COST_PARTS = 20,
     /* The interrupted thread may hold a lock that the writer needs, so the wait for it is bounded. */
@@ -38,12 +40,28 @@ void qprof_partial_reports_at_markers(struct qprof_moment start, double first, d
     qprof_records.partial_report_due = now.ticks + (uint64_t)(first / seconds_per_tick);
 }
 
+/* A marker may be on a coroutine's stack, which is too small for writing a report. */
+static void deliver_on_own_stack(void)
+{
+    static char stack[WRITING_STACK_SIZE];
+    static ucontext_t marker, writing;
+
+    if (getcontext(&writing) < 0)
+        return;
+    writing.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    writing.uc_link = &marker;
+    makecontext(&writing, qprof_run_deliver_partial, 0);
+    swapcontext(&marker, &writing);
+}
+
 void qprof_partial_report_at_marker(void)
 {
-    if (atomic_exchange(&qprof_records.partial_report_due, UINT64_MAX) == UINT64_MAX)
-        return; /* another thread is writing it */
+    uint64_t due = qprof_records.partial_report_due;
+    if (qprof_ticks() < due ||
+        !atomic_compare_exchange_strong(&qprof_records.partial_report_due, &due, UINT64_MAX))
+        return; /* another thread came first */
     uint64_t began = qprof_ticks();
-    qprof_run_deliver_partial();
+    deliver_on_own_stack();
     uint64_t now = qprof_ticks(), rest = WRITING_COST_PARTS * qprof_ticks_between(began, now);
     qprof_records.partial_report_due = now + (rest > interval_ticks ? rest : interval_ticks);
 }

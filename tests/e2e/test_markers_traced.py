@@ -68,9 +68,16 @@ class Threads(Traced):
     def threads(self, *regions):
         return [int(self.report()[region]["threads"]) for region in regions]
 
-    def test_openmp(self):
+    def test_gccs_openmp(self):
+        self.check_openmp("gcc")
+
+    @needs_program("clang")
+    def test_clangs_openmp(self):
+        self.check_openmp("clang")
+
+    def check_openmp(self, compiler):
         each = 100_000
-        self.assertEqual(self.threaded("openmp", each, env={"OMP_WAIT_POLICY": "active"}),
+        self.assertEqual(self.threaded("openmp", each, compiler=compiler, env={"OMP_WAIT_POLICY": "active"}),
                          {"beside an idle pool": each, "around": 4 * each, "outside": 12 * each,
                           "inside": 12 * each, "both": 8 * each, "in turn": 0})
         self.assertEqual(self.threads("beside an idle pool", "around", "outside", "inside", "both"), [1, 4, 4, 4, 4])
