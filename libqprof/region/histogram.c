@@ -17,7 +17,9 @@ static struct qprof_octave *new_octave(struct qprof_histogram *histogram, unsign
         histogram->octaves = calloc(QPROF_OCTAVES, sizeof(void *));
     if (!histogram->octaves)
         return NULL;
-    return histogram->octaves[octave] = calloc(1, sizeof(struct qprof_octave));
+    struct qprof_octave *bins = calloc(1, sizeof *bins);
+    histogram->octaves[octave] = bins;
+    return bins;
 }
 
 void qprof_histogram_add_slowly(struct qprof_histogram *histogram, struct qprof_timed_call call)

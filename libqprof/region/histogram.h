@@ -31,8 +31,8 @@ struct qprof_timed_call {
 
 /* Starts zeroed. One thread adds to it; others may read it meanwhile, as nothing in it ever moves. */
 struct qprof_histogram {
-    struct qprof_octave *_Atomic *_Atomic octaves; /* QPROF_OCTAVES of them, once `first` is full */
     uint64_t least_pace;
+    struct qprof_octave *_Atomic *_Atomic octaves; /* QPROF_OCTAVES of them, once `first` is full */
     _Atomic unsigned first_count;
     struct qprof_timed_call first[QPROF_EXACT_CALLS];
 };

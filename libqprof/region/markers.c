@@ -59,9 +59,10 @@ COLD struct qprof_thread *first_marker(void)
     self = &ignored;
     qprof_enter_as_guest(&host);
     struct qprof_thread *thread = qprof_run_prepare() ? qprof_thread_claim() : NULL;
-    if (thread && pthread_setspecific(thread_end_key, thread) == 0)
+    bool recording = thread && pthread_setspecific(thread_end_key, thread) == 0;
+    if (recording)
         self = thread;
-    if (self == thread && thread == qprof_records.threads && !thread->tallies) {
+    if (recording && thread == qprof_records.threads && !thread->tallies) {
         if (!qprof_records.traced)
             measure_marker_cost();
         qprof_run_start_partial_reports();

@@ -129,23 +129,23 @@ struct qprof_thread {
 };
 
 struct qprof_records {
-    /* Set before the first thread's record is made. */
-    const struct qprof_count_source *source; /* NULL if only time is measured */
+    /* The innermost process-wide region, which stands in where another thread has none open. */
+    struct qprof_region *_Atomic enclosing;
+
+    pthread_mutex_t lock;         /* recursive, since exit() may be called from a signal handler */
+    struct qprof_region *regions; /* by name, in order of first use */
+    struct qprof_thread *threads;
+
+    /* Every marker reads from here on, so this is off the line that the main thread keeps writing. The first
+     * four are set before any thread has a record. */
+    _Alignas(QPROF_RECORD_ALIGNMENT) const struct qprof_count_source *source; /* NULL for time alone */
     bool traced;
     bool keep_checkpoints;
     bool is_rank;
 
-    _Atomic uint64_t partial_report_due; /* the time after which a QPROF_END writes one */
     atomic_bool workers_have_marked;
-    double marker_ticks; /* that a BEGIN and an END take together; 0 until it is measured */
-
-    /* The innermost process-wide region, which stands in where another thread has none open. */
-    _Alignas(QPROF_RECORD_ALIGNMENT) struct qprof_region *_Atomic enclosing;
-
-    /* Recursive, since exit() may be called from a signal handler. */
-    _Alignas(QPROF_RECORD_ALIGNMENT) pthread_mutex_t lock;
-    struct qprof_region *regions; /* by name, in order of first use */
-    struct qprof_thread *threads;
+    _Atomic uint64_t partial_report_due; /* the time after which a QPROF_END writes one */
+    double marker_ticks;                 /* that a BEGIN and an END take together; 0 until it is measured */
 };
 
 extern struct qprof_records qprof_records __attribute__((visibility("hidden")));

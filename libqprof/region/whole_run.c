@@ -14,7 +14,7 @@ void qprof_restart_whole_run(void)
     if (!qprof_records.traced)
         return;
     if (!first_reading)
-        first_reading = calloc(qprof_count_words(), sizeof(uint64_t));
+        first_reading = calloc(qprof_records.source->words, sizeof(uint64_t));
     if (first_reading)
         qprof_records.source->read_process(first_reading, &first_census);
 }

@@ -9,8 +9,8 @@
 #include <string.h>
 
 static const char *const below_library_directory[] = {
-    [QPROF_PART_QPLOT] = QPROF_LIB_TO_BIN "/qplot", [QPROF_PART_LIBRARY] = QPROF_SONAME,
-    [QPROF_PART_TRACER] = "qprof/qprof-trace.so",   [QPROF_PART_SAMPLER] = "qprof/qprof-sampler.so",
+    [QPROF_PART_QPLOT] = (QPROF_LIB_TO_BIN "/qplot"), [QPROF_PART_LIBRARY] = QPROF_SONAME,
+    [QPROF_PART_TRACER] = "qprof/qprof-trace.so",     [QPROF_PART_SAMPLER] = "qprof/qprof-sampler.so",
     [QPROF_PART_STENCIL] = "qprof/stencil",
 };
 

@@ -33,7 +33,7 @@ static void a_few_calls_are_exact(void **state)
 
     const struct qprof_bucket expected[] = {{-2, 1, 1000}, {6, 2, 12764}, {7, 1, 128}};
     assert_int_equal(row.bucket_count, QPROF_COUNT_OF(expected));
-    for (size_t i = 0; i < row.bucket_count; i++) {
+    for (size_t i = 0; i < QPROF_COUNT_OF(expected); i++) {
         assert_int_equal(row.buckets[i].exponent, expected[i].exponent);
         assert_near(row.buckets[i].calls, expected[i].calls, 0);
         assert_near(row.buckets[i].seconds, expected[i].seconds, 0);
