@@ -14,6 +14,7 @@ static const double least_share = 0.25;
 enum {
     FIRST_WINDOWS = 4,
     REMEMBERED_WINDOWS = 128,
+    SPARSE_MATTERS = 16, /* times the traffic that the tolerance ignores */
     LONGEST_SLEEP = 256, /* in windows */
 };
 
@@ -55,13 +56,18 @@ static double remembered(unsigned windows)
     return smaller(windows, REMEMBERED_WINDOWS);
 }
 
+static void rates_of(const struct qprof_window *window, unsigned flow, float *rates)
+{
+    for (unsigned slice = 0; slice < QPROF_SLICES; slice++)
+        rates[slice] = (float)window->lines[flow][slice] / (float)window->accesses;
+}
+
 static void absorb(struct qprof_forecast *forecast, unsigned flow, const struct qprof_window *window)
 {
     struct qprof_level_forecast *level = &forecast->level[flow];
     double accesses = (double)window->accesses;
     float seen[QPROF_SLICES];
-    for (unsigned slice = 0; slice < QPROF_SLICES; slice++)
-        seen[slice] = (float)(window->lines[flow][slice] / accesses);
+    rates_of(window, flow, seen);
     if (forecast->windows > 1) {
         double earlier = remembered(forecast->windows - 1);
         double usual = mean_of(level->profile);
@@ -153,6 +159,25 @@ static void choose_rule(struct qprof_forecast *forecast, unsigned flow, const st
     }
 }
 
+static bool is_sparse(const float *profile, const struct qprof_window *window)
+{
+    double mean = mean_of(profile);
+    unsigned idle = 0;
+    for (unsigned slice = 0; slice < QPROF_SLICES; slice++)
+        idle += profile[slice] < mean / 4;
+    return idle > QPROF_SLICES / 4 && mean * QPROF_SLICES > SPARSE_MATTERS * tolerance_of(0, window);
+}
+
+/* Waking takes pages to be used in whole stretches. Code that uses only some lines of them would leave L3
+ * wrong for a long time, unless it comes round to the other lines and L3 already holds those. */
+static bool would_spoil_l3(const struct qprof_forecast *forecast, const struct qprof_window *window)
+{
+    float fetched[QPROF_SLICES];
+    rates_of(window, QPROF_TRAFFIC_RAM, fetched);
+    return is_sparse(forecast->level[QPROF_TRAFFIC_L3].profile, window) ||
+           (forecast->windows < REMEMBERED_WINDOWS && is_sparse(fetched, window));
+}
+
 /* The longest sleep after which the region could end and still be within the tolerance. */
 static void plan_sleep(struct qprof_forecast *forecast, const struct qprof_window *window)
 {
@@ -226,7 +251,8 @@ bool qprof_forecast_learn(struct qprof_forecast *forecast, const struct qprof_wi
     if (forecast->windows >= FIRST_WINDOWS) {
         for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++)
             choose_rule(forecast, flow, window);
-        plan_sleep(forecast, window);
+        if (!would_spoil_l3(forecast, window))
+            plan_sleep(forecast, window);
     }
     return true;
 }

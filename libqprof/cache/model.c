@@ -7,6 +7,10 @@
 #include "cache/sampler.h"
 #include "cache/system.h"
 
+enum {
+    LOOK_BACK = 10 /* accesses searched for an earlier touch of a line */
+};
+
 struct qprof_model {
     struct qprof_model_options options;
     /* The last marker that holds for every thread. Each thread takes it up with its next access. */
@@ -130,11 +134,21 @@ static inline void advance(struct qprof_core *core, uint64_t accesses)
     }
 }
 
+static void look_at_batch(struct qprof_core *core, const struct qprof_batch *batch)
+{
+    for (size_t at; (at = core->until_look) < batch->count;) {
+        uint64_t address = batch->address[at];
+        bool seen = false;
+        for (size_t before = at < LOOK_BACK ? 0 : at - LOOK_BACK; before < at; before++)
+            seen |= (batch->address[before] ^ address) < QPROF_LINE_BYTES;
+        core->until_look += qprof_sampler_look(&core->sampler, address, batch->kind[at], !seen);
+    }
+}
+
 static inline void take_batch(struct qprof_core *core, const struct qprof_batch *batch)
 {
-    while (core->until_look < batch->count)
-        core->until_look += qprof_sampler_look(&core->sampler, batch->address[core->until_look],
-                                               batch->kind[core->until_look]);
+    if (core->until_look < batch->count)
+        look_at_batch(core, batch);
     qprof_feed_batch(&core->sampler.feed, batch);
     advance(core, batch->count);
 }
@@ -156,8 +170,9 @@ static void take_sweep(struct qprof_core *core, const struct qprof_sweep *sweep)
     while (core->until_look < count) {
         uint64_t trip = qprof_trip_of(core->until_look, sweep->stream_count);
         const struct qprof_stream *stream = &sweep->streams[core->until_look - trip * sweep->stream_count];
-        core->until_look += qprof_sampler_look(
-            &core->sampler, stream->address + trip * (uint64_t)stream->stride, stream->kind);
+        uint64_t address = stream->address + trip * (uint64_t)stream->stride;
+        bool new_line = trip == 0 || ((address - (uint64_t)stream->stride) ^ address) >= QPROF_LINE_BYTES;
+        core->until_look += qprof_sampler_look(&core->sampler, address, stream->kind, new_line);
     }
     qprof_feed_sweep(&core->sampler.feed, sweep);
     advance(core, count);

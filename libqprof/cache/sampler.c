@@ -216,14 +216,14 @@ static void settle(struct qprof_sampler *sampler, bool alarm)
     sampler->pending = 0;
 }
 
-unsigned qprof_sampler_look(struct qprof_sampler *sampler, uint64_t address, uint8_t kind)
+unsigned qprof_sampler_look(struct qprof_sampler *sampler, uint64_t address, uint8_t kind, bool new_line)
 {
     if (!sampler->enabled)
         return QPROF_CHUNK;
     struct qprof_site *site = sampler->site;
     site->sampled++;
     site->sampled_bytes += (kind & QPROF_ACCESS_SIZE_MASK) + 1;
-    if (qprof_watch_access(&site->watch, &sampler->toy, address) && sampler->feed.asleep)
+    if (new_line && qprof_watch_access(&site->watch, &sampler->toy, address) && sampler->feed.asleep)
         settle(sampler, true);
     return 1 + (next_random(sampler) >> (32 - LOOK_BITS));
 }

@@ -50,8 +50,9 @@ struct qprof_sampler {
 /* The feed must be set up first. */
 void qprof_sampler_init(struct qprof_sampler *sampler, bool enabled);
 
-/* Show one access before it is fed. Returns how many accesses later the next should be shown. */
-unsigned qprof_sampler_look(struct qprof_sampler *sampler, uint64_t address, uint8_t kind);
+/* Show one access before it is fed; `new_line` is false if those just before it touched its line. Returns how
+ * many accesses later the next should be shown. */
+unsigned qprof_sampler_look(struct qprof_sampler *sampler, uint64_t address, uint8_t kind, bool new_line);
 
 /* Bring the totals up to date, and sleep or wake as is due. */
 void qprof_sampler_step(struct qprof_sampler *sampler);

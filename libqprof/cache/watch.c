@@ -6,6 +6,7 @@
 enum {
     BUSIEST = QPROF_CACHE_LEVELS,
     SPAN_GROWTH_BITS = 3,
+    BURST_REPEATS = 3, /* of the last eight misses: chance does this once in 5000 times */
 };
 
 static const float noise_deviations = 4, strict_margin = 0.02F, loose_margin = 0.2F;
@@ -15,7 +16,21 @@ static bool stands_out(const struct qprof_watch *watch, unsigned sign, int32_t h
 {
     float margin = sign == BUSIEST || watch->strict[sign] ? strict_margin : loose_margin;
     float excess = (float)(high - low - 3) - margin * (float)low;
-    return excess > 0 && excess * excess > noise_deviations * noise_deviations * (float)low;
+    /* The greatest of many counts varies less than one count does. */
+    float deviations = sign == BUSIEST ? noise_deviations / 3 : noise_deviations;
+    return excess > 0 && excess * excess > deviations * deviations * (float)low;
+}
+
+static bool starts_burst(struct qprof_watch *watch, struct qprof_toy_cache *toy, unsigned slice)
+{
+    const uint64_t ones = UINT64_MAX / UINT8_MAX;
+    uint64_t others = ((toy->recent ^ (slice + 1) * ones) + 0x7f * ones) >> 7 & ones;
+    unsigned repeats = sizeof toy->recent - (others * ones >> 56);
+    toy->recent = toy->recent << 8 | (slice + 1);
+    if (repeats <= watch->most_repeats)
+        return false;
+    watch->most_repeats = repeats;
+    return repeats >= BURST_REPEATS;
 }
 
 bool qprof_watch_access(struct qprof_watch *watch, struct qprof_toy_cache *toy, uint64_t address)
@@ -27,10 +42,9 @@ bool qprof_watch_access(struct qprof_watch *watch, struct qprof_toy_cache *toy, 
         return false;
     *held = page;
     struct qprof_watch_span *span = &watch->span[0];
-    if (++span->misses[slice] <= span->sign[BUSIEST])
-        return false;
-    span->sign[BUSIEST] = span->misses[slice];
-    return stands_out(watch, BUSIEST, span->sign[BUSIEST], span->most[BUSIEST]);
+    if (++span->misses[slice] > span->sign[BUSIEST])
+        span->sign[BUSIEST] = span->misses[slice];
+    return starts_burst(watch, toy, slice);
 }
 
 static void pour(struct qprof_watch_span *into, const struct qprof_watch_span *from)

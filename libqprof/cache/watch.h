@@ -20,6 +20,7 @@ enum {
 /* Empty when zeroed. */
 struct qprof_toy_cache {
     uint32_t page[QPROF_SLICES][QPROF_TOY_WAYS];
+    uint64_t recent; /* the slices of the last eight misses, from 1, a byte each */
 };
 
 struct qprof_watch_span {
@@ -33,10 +34,12 @@ struct qprof_watch_span {
 /* What is usual for one piece of code. Knows nothing when zeroed. */
 struct qprof_watch {
     struct qprof_watch_span span[QPROF_WATCH_SPANS];
+    unsigned most_repeats;           /* of a miss's slice among the recent ones */
     bool strict[QPROF_CACHE_LEVELS]; /* even a small change in the pilots' traffic matters */
 };
 
-/* Show a sampled access. Returns true if its slice is now busier than any has been. */
+/* Show a sampled access that moved on to another line. Returns true if its slice is now busier than any has
+ * been. */
 bool qprof_watch_access(struct qprof_watch *watch, struct qprof_toy_cache *toy, uint64_t address);
 
 /* Add accesses and the lines that they moved in the pilots. Returns true if these are unusual. What is seen
