@@ -247,7 +247,9 @@ static void say_tentative(FILE *out, const struct qplot_codelet *codelet)
 {
     bool traced = codelet->row->bytes_source[QPROF_L1] == QPROF_SOURCE_TRACE;
 
-    fprintf(out, "This is tentative, as it rests on an estimate. To settle it: %sqplot run -- %s\n",
+    fprintf(out,
+            "This is tentative, as it rests on an estimate. To settle it:" QPLOT_COMMAND_MARK
+            "%sqplot run -- %s\n",
             traced ? "QPROF_SAMPLING=off " : "", qplot_command_of(codelet->report));
 }
 

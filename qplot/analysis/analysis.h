@@ -141,6 +141,9 @@ char *qplot_advice(const struct qplot_codelet *codelet);
 /* In the same form: what a reader must know to trust the codelet's figures. */
 char *qplot_cautions(const struct qplot_codelet *codelet);
 
+/* In advice and notes, the rest of a line after this is a command to type. */
+#define QPLOT_COMMAND_MARK " $ "
+
 /* The report's command, quoted for a shell, or a placeholder. */
 const char *qplot_command_of(const struct qprof_report *report);
 

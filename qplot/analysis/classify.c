@@ -19,7 +19,8 @@ static bool relieves_limit(const struct qplot_codelet *codelet, const struct qpl
 /* Repeated plain passes over an array lose reuse too, but to their author they are streams. */
 static bool is_repeated_stream(const struct qplot_codelet *codelet, const struct qplot_finding *finding)
 {
-    return finding->class == QPLOT_CLASS_LOST_REUSE && qplot_is_unfiltered(codelet, finding->level);
+    return finding->class == QPLOT_CLASS_LOST_REUSE && !finding->inferred &&
+           qplot_is_unfiltered(codelet, finding->level);
 }
 
 static const struct qplot_finding *main_waste(const struct qplot_codelet *codelet,

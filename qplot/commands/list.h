@@ -1,6 +1,7 @@
 /* COMMAND(NAME) for each qplot_NAME_command, in the order that help lists them. */
 
 /* Reading reports */
+COMMAND(report)
 
 /* Measuring a program */
 

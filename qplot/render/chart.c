@@ -21,8 +21,10 @@ const struct qplot_style *qplot_style(unsigned index)
 {
     /* Okabe and Ito's palette. Shapes differ too, for print in grey. */
     static const struct qplot_style styles[] = {
-        {"#0072b2", 7, 6},   {"#009e73", 5, 4},   {"#e69f00", 9, 8}, {"#cc79a7", 11, 10},
-        {"#d55e00", 13, 12}, {"#222222", 15, 14}, {"#999999", 7, 6}, {"#56b4e9", 5, 4},
+        {"#0072b2", "#005a8e", 7, 6, 1},     {"#009e73", "#007554", 5, 4, 0.9},
+        {"#e69f00", "#966700", 9, 8, 1.2},   {"#cc79a7", "#a04a7a", 11, 10, 1.2},
+        {"#d55e00", "#a84a00", 13, 12, 1.2}, {"#222222", "#222222", 15, 14, 1.1},
+        {"#aaaaaa", "#666666", 7, 6, 0.8},   {"#56b4e9", "#2878a8", 5, 4, 0.9},
     };
     return &styles[index % QPROF_COUNT_OF(styles)];
 }
@@ -39,6 +41,35 @@ static double axis_value(const struct qplot_axis *axis, double share)
     if (axis->logarithmic)
         return axis->low * pow(axis->high / axis->low, share);
     return axis->low + share * (axis->high - axis->low);
+}
+
+void qplot_axis_hold(struct qplot_axis *axis, double value)
+{
+    if (isfinite(value) && (value > 0 || !axis->logarithmic)) {
+        axis->low = fmin(axis->low, value);
+        axis->high = fmax(axis->high, value);
+    }
+}
+
+void qplot_axis_pad(struct qplot_axis *axis, double below, double above)
+{
+    if (isnan(axis->low))
+        axis->low = axis->high = 1;
+    if (axis->logarithmic && axis->high < 8 * axis->low) {
+        double middle = sqrt(axis->low) * sqrt(axis->high);
+        axis->low = middle / sqrt(8);
+        axis->high = middle * sqrt(8);
+    } else if (axis->high == axis->low) {
+        axis->high += 1;
+    }
+    double low = axis_value(axis, -below);
+    axis->high = axis_value(axis, 1 + above);
+    axis->low = low;
+}
+
+double qplot_axis_end(const struct qplot_axis *axis)
+{
+    return axis->end > 0 ? axis->end : axis->high;
 }
 
 struct qplot_spot qplot_chart_spot(const struct qplot_chart *chart, double x, double y)
@@ -109,14 +140,13 @@ static void write_logarithmic_tics(FILE *script, char name, const struct qplot_a
     const char *separator = "";
 
     fprintf(script, "set logscale %c\n", name);
-    if (decades > 4.5)
-        return;
+
     fprintf(script, "set %ctics (", name);
-    for (int power = floor(log10(axis->low)); power <= log10(axis->high); power++) {
-        for (int digit = 1; digit <= 9; digit++) {
+    for (int power = floor(log10(axis->low)); power <= log10(axis->high); power += 1 + (int)(decades / 12)) {
+        for (int digit = 1; digit <= (decades < 7 ? 9 : 1); digit++) {
             double value = digit * pow(10, power);
             bool numbered = digit == 1 || (decades < 3.2 && (digit == 2 || digit == 5)) || decades < 0.8;
-            if (value < axis->low || value > axis->high)
+            if (value < axis->low || value > qplot_axis_end(axis))
                 continue;
             fprintf(script, numbered ? "%s%g" : "%s\"\" %g 1", separator, value);
             separator = ", ";

@@ -12,13 +12,16 @@
 enum {
     QPLOT_CHART_WIDTH = 900,
     QPLOT_CHART_HEIGHT = 620,
-    QPLOT_LABEL_COLUMNS = 28, /* longer names are cut */
+    QPLOT_LABEL_COLUMNS = 32, /* longer names are cut */
+    QPLOT_CROWD = 40,         /* more regions than this get small marks, and only the first few get labels */
+    QPLOT_CROWD_LABELS = 12,
 };
 
 struct qplot_axis {
     const char *label;
     bool logarithmic;
     double low, high;
+    double end; /* where the numbers stop, if before `high`; otherwise 0 */
 };
 
 /* In pixels from the picture's bottom left corner. */
@@ -41,6 +44,14 @@ struct qplot_chart {
     unsigned char *taken;        /* which parts of the picture hold something */
 };
 
+/* Widen an axis to hold `value`, unless that is unknown or infinite. `low` and `high` may start as NAN. */
+void qplot_axis_hold(struct qplot_axis *axis, double value);
+
+/* Add those shares of its length at each end. An axis that holds one value or none is given a length. */
+void qplot_axis_pad(struct qplot_axis *axis, double below, double above);
+
+double qplot_axis_end(const struct qplot_axis *axis);
+
 /* Write the title, caption, margins, axes and grid. The key is one row above the plotting area. */
 void qplot_chart_begin(struct qplot_chart *chart, struct qplot_drawing *drawing);
 void qplot_chart_end(struct qplot_chart *chart);
@@ -61,6 +72,9 @@ double qplot_chart_line_height(const struct qplot_chart *chart);
 /* Keep labels off a point or a straight line. */
 void qplot_chart_reserve_point(struct qplot_chart *chart, struct qplot_spot spot);
 void qplot_chart_reserve_line(struct qplot_chart *chart, struct qplot_spot from, struct qplot_spot to);
+
+/* An arrow between two points that stops short of both. */
+void qplot_chart_arrow(struct qplot_chart *chart, struct qplot_spot from, struct qplot_spot to);
 
 /* Label a point in the nearest free room, with a leader line if that is not beside it. Returns false, and
  * writes nothing, if there is no room. */
@@ -83,7 +97,9 @@ void qplot_chart_hover_at(struct qplot_chart *chart, struct qplot_spot spot, con
  * or enum qplot_bound gives that level's style in every picture. */
 struct qplot_style {
     const char *colour;
+    const char *ink; /* darker, for text */
     int filled, hollow;
+    double scale; /* of the point size, so that all shapes look as large */
 };
 const struct qplot_style *qplot_style(unsigned index);
 

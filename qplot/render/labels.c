@@ -147,6 +147,21 @@ static void write_leader(struct qplot_chart *chart, struct strip leader)
     fputs(" nohead linewidth 0.6 linecolor rgb \"#555555\" front\n", script);
 }
 
+void qplot_chart_arrow(struct qplot_chart *chart, struct qplot_spot from, struct qplot_spot to)
+{
+    struct qplot_spot direction = direction_of(from, to);
+    FILE *script = chart->drawing->script;
+
+    if (distance(from, to) < 3 * POINT_RADIUS)
+        return;
+    qplot_chart_reserve_line(chart, from, to);
+    fputs("set arrow from ", script);
+    qplot_chart_write_place(chart, along(from, direction, POINT_RADIUS, 0));
+    fputs(" to ", script);
+    qplot_chart_write_place(chart, along(to, direction, -POINT_RADIUS - 1, 0));
+    fputs(" head filled size screen 0.009,22 fixed linewidth 1.3 linecolor rgb \"#333333\" front\n", script);
+}
+
 /* Try the label `reach` pixels from its point, towards `degrees`. */
 static bool try_label(struct qplot_chart *chart, struct qplot_spot point, const char *text, double width,
                       double reach, double degrees)

@@ -11,6 +11,7 @@ struct qplot_present_options {
     const char *directory; /* --output, or NULL for a folder beside each report */
     enum qplot_format format;
     enum qplot_picture picture;
+    unsigned level;     /* 1 << level for the single-level roofline; 0 for the farthest */
     size_t top;         /* how many regions the terminal shows; 0 for the usual number */
     const char *region; /* show only regions whose names match this shell pattern, in detail; or NULL */
 };

@@ -3,6 +3,7 @@
 #define QPLOT_RENDER_ROOFLINE_H
 
 #include "qplot/analysis/analysis.h"
+#include "qplot/render/describe.h"
 #include "qplot/render/gallery.h"
 
 struct qplot_roofline_point {
@@ -33,8 +34,5 @@ struct qplot_roofline {
 /* Returns NULL, and adds nothing, if no point has figures to draw. */
 struct qplot_drawing *qplot_draw_roofline(struct qplot_gallery *gallery,
                                           const struct qplot_roofline *roofline);
-
-/* The machine, the origin of its roofs and the sources of the figures, in a line. The caller frees it. */
-char *qplot_caption(const struct qplot_analysis *analysis);
 
 #endif

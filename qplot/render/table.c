@@ -100,19 +100,26 @@ void qplot_table_text(struct qplot_table *table, const char *text)
         stream_cell(table, text, "");
 }
 
-void qplot_table_marked(struct qplot_table *table, const char *mark, double value)
+void qplot_table_worded(struct qplot_table *table, const char *words, double value)
 {
     char number[QPROF_NUMBER_SIZE];
 
-    if (table->format != QPLOT_FORMAT_TABLE) {
+    if (table->format == QPLOT_FORMAT_TABLE) {
+        keep_cell(table, isnan(value) ? NULL : qplot_printable(words, 0), value);
+    } else {
         qprof_format_number(value, number);
         stream_cell(table, NULL, number);
-    } else if (isnan(value)) {
-        keep_cell(table, NULL, value);
-    } else {
-        keep_cell(table, qplot_format("%s%s", mark, qplot_quantity(value, next_column(table)->unit).text),
-                  value);
     }
+}
+
+void qplot_table_marked(struct qplot_table *table, const char *mark, double value)
+{
+    char words[64];
+
+    *words = '\0';
+    if (table->format == QPLOT_FORMAT_TABLE)
+        snprintf(words, sizeof words, "%s%s", mark, qplot_quantity(value, next_column(table)->unit).text);
+    qplot_table_worded(table, words, value);
 }
 
 void qplot_table_number(struct qplot_table *table, double value)

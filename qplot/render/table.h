@@ -41,6 +41,9 @@ void qplot_table_number(struct qplot_table *table, double value);
 /* A number that people see after a mark such as "~" or "<", which must outlive the table. */
 void qplot_table_marked(struct qplot_table *table, const char *mark, double value);
 
+/* A number that people see as `words`. */
+void qplot_table_worded(struct qplot_table *table, const char *words, double value);
+
 /* Finish the output and free the table. */
 void qplot_table_end(struct qplot_table *table);
 

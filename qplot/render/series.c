@@ -1,0 +1,86 @@
+#include "qplot/render/series.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include "qplot/analysis/analysis.h"
+
+void qplot_plot_begin(struct qplot_plot *plot, struct qplot_chart *chart)
+{
+    *plot = (struct qplot_plot){.chart = chart};
+    qplot_string_begin(&plot->command);
+}
+
+void qplot_plot_add(struct qplot_plot *plot, const char *format, ...)
+{
+    va_list arguments;
+
+    fputs(plot->element_count++ ? ", \\\n     " : "plot ", plot->command.out);
+    va_start(arguments, format);
+    vfprintf(plot->command.out, format, arguments);
+    va_end(arguments);
+}
+
+/* Returns whether there was any mark of that kind. */
+static bool write_marks(FILE *script, const char *block, const struct qplot_mark *marks, size_t count,
+                        unsigned style, bool hollow)
+{
+    bool any = false;
+
+    for (const struct qplot_mark *mark = marks; mark < marks + count; mark++) {
+        if (mark->style != style || mark->hollow != hollow)
+            continue;
+        if (!any)
+            fprintf(script, "%s << END\n", block);
+        any = true;
+        fprintf(script, "%.5g %.5g ", mark->x, mark->y);
+        qplot_script_text(script, mark->name, 200);
+        fputc('\n', script);
+    }
+    fputs(any ? "END\n" : "", script);
+    return any;
+}
+
+void qplot_plot_marks(struct qplot_plot *plot, const struct qplot_mark *marks, size_t count)
+{
+    static const char letters[] = "1234RC.";
+    FILE *script = plot->chart->drawing->script;
+    double size = plot->chart->crowded ? 0.6 : 1.15;
+    bool any_hollow = false;
+
+    fputs("\nmark(shape, letter) = format eq \"terminal\" ? letter : shape\n", script);
+    for (unsigned turn = 0; turn <= QPLOT_BOUND_UNKNOWN; turn++) {
+        unsigned index = (turn + QPLOT_BOUND_UNKNOWN) % (QPLOT_BOUND_UNKNOWN + 1); /* grey goes underneath */
+        const struct qplot_style *style = qplot_style(index);
+        const char *name = qplot_bound_name(index), *title = name ? name : "";
+        for (int hollow = 0; hollow <= 1; hollow++) {
+            char block[32];
+            snprintf(block, sizeof block, "$%s%s", name ? name : "others", hollow ? "_estimated" : "");
+            if (!write_marks(script, block, marks, count, index, hollow))
+                continue;
+            qplot_plot_add(plot,
+                           "%s with points pointtype mark(%d, \"%c\") pointsize %g*dot linewidth %g "
+                           "linecolor rgb \"%s\" title \"%s\"",
+                           block, hollow ? style->hollow : style->filled, letters[index], size * style->scale,
+                           hollow ? 1.5 : 0.5, style->colour, title);
+            title = "";
+            any_hollow |= hollow;
+        }
+    }
+    if (any_hollow)
+        qplot_plot_add(
+            plot,
+            "keyentry with points pointtype 6 pointsize dot linecolor rgb \"#555555\" title \"estimated\"");
+    for (size_t i = 0; i < count; i++)
+        qplot_chart_reserve_point(plot->chart, qplot_chart_spot(plot->chart, marks[i].x, marks[i].y));
+}
+
+void qplot_plot_end(struct qplot_plot *plot)
+{
+    if (plot->element_count == 0)
+        qplot_plot_add(plot, "NaN notitle");
+    char *command = qplot_string_end(&plot->command);
+    fprintf(plot->chart->drawing->script, "\n%s\n", command);
+    free(command);
+    qplot_chart_end(plot->chart);
+}

@@ -1,0 +1,33 @@
+/* The data blocks of a script, and the `plot` command that draws them. */
+#ifndef QPLOT_RENDER_SERIES_H
+#define QPLOT_RENDER_SERIES_H
+
+#include "qplot/render/chart.h"
+
+/* The `plot` command is collected while data blocks and labels are written, and follows them. */
+struct qplot_plot {
+    struct qplot_chart *chart;
+    struct qplot_string command;
+    size_t element_count;
+};
+
+/* A point that stands for a region. */
+struct qplot_mark {
+    double x, y;
+    const char *name;
+    unsigned style; /* enum qplot_bound */
+    bool hollow;
+};
+
+void qplot_plot_begin(struct qplot_plot *plot, struct qplot_chart *chart);
+
+/* Add one element of the `plot` command. */
+void qplot_plot_add(struct qplot_plot *plot, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Draw marks, with an entry in the key for each style, and keep labels off them. */
+void qplot_plot_marks(struct qplot_plot *plot, const struct qplot_mark *marks, size_t count);
+
+/* Write the command, and end the chart. */
+void qplot_plot_end(struct qplot_plot *plot);
+
+#endif
