@@ -13,5 +13,6 @@ clang-format --dry-run --Werror "${files[@]}"
 # Test programs that CMake does not build take the flags of their nearest neighbour, plus these.
 printf '%s\n' "${files[@]}" | { grep '\.c$' || true; } |
     xargs -r -n 4 -P "$(nproc)" clang-tidy -p build --quiet --extra-arg=-fopenmp \
-        --extra-arg=-Wno-unknown-warning-option --extra-arg="-I$PWD/include" 2>&1 |
+        --extra-arg=-Wno-unknown-warning-option --extra-arg="-I$PWD/include" \
+        --extra-arg="-isystem$(pkg-config --variable=includedir ompi-c)" 2>&1 |
     { grep -v 'warnings\? generated' || true; }

@@ -284,7 +284,7 @@ void qprof_mark_end(const char *name)
     else if (tally)
         end_call(thread, tally, now);
     if (RARELY(now >= atomic_load_explicit(&qprof_records.partial_report_due, memory_order_relaxed)))
-        qprof_partial_report_at_marker();
+        qprof_partial_report_at_marker(thread->open_count > 0);
     leave(thread);
 }
 

@@ -54,12 +54,17 @@ static void deliver_on_own_stack(void)
     swapcontext(&marker, &writing);
 }
 
-void qprof_partial_report_at_marker(void)
+void qprof_partial_report_at_marker(bool in_a_region)
 {
     uint64_t due = qprof_records.partial_report_due;
     if (qprof_ticks() < due ||
         !atomic_compare_exchange_strong(&qprof_records.partial_report_due, &due, UINT64_MAX))
         return; /* another thread came first */
+    if (writer.process == getpid()) {
+        if (!in_a_region)
+            deliver_on_own_stack();
+        return; /* the thread writes the rest */
+    }
     uint64_t began = qprof_ticks();
     deliver_on_own_stack();
     uint64_t now = qprof_ticks(), rest = WRITING_COST_PARTS * qprof_ticks_between(began, now);
@@ -132,8 +137,13 @@ int qprof_partial_reports_in_background(double first, double interval)
     pthread_sigmask(SIG_SETMASK, &all, &saved);
     int status = -pthread_create(&thread, NULL, write_reports, NULL);
     pthread_sigmask(SIG_SETMASK, &saved, NULL);
-    if (status < 0)
+    if (status < 0) {
+        writer.process = 0;
         return status;
+    }
+    /* MPI_Abort() gives its caller no notice, and may come before the thread's first report. */
+    if (first < 1)
+        qprof_records.partial_report_due = 0;
     pthread_setname_np(thread, "qprof");
     pthread_detach(thread);
     catch_termination();

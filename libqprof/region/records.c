@@ -70,7 +70,7 @@ static struct qprof_region *new_region(const struct qprof_thread *thread, const 
 {
     size_t name_size = (length + sizeof(uint64_t)) / sizeof(uint64_t) * sizeof(uint64_t);
     size_t number = HASH_COUNT(qprof_records.regions);
-    if (number == QPROF_MAX_REGIONS)
+    if (number > QPROF_MAX_REGIONS) /* one more, for the region on which markers are timed */
         return NULL;
     struct qprof_region *region =
         new_record(sizeof *region + name_size + qprof_count_words() * sizeof(uint64_t));

@@ -197,6 +197,12 @@ class KilledJobs(Timed):
         job.wait()
         self.assert_partial()
 
+    def test_a_rank_that_exits_before_mpi_is_finalised_is_partial(self):
+        rank = {"QPROF_MODE": "time", "PMI_RANK": 0, "PMI_SIZE": 1}
+        for arguments, partial in ((["finalise"], None), ([], "yes")):
+            self.execute(self.build("markers_mock_mpi.c", "-rdynamic"), *arguments, env=rank)
+            self.assertEqual(self.report()["step"].get("partial"), partial)
+
 
 class Threads(Timed):
     source, flags = "markers_threads.c", ("-fopenmp",)
