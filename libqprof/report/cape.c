@@ -9,19 +9,19 @@
 /* Cape has renamed its columns over time. Time comes first, as the rates need it. */
 static const struct cape_column {
     const char *headings[3];
-    enum qprof_figure figure;
     double scale;
+    enum qprof_figure figure;
     bool per_second;
 } cape_columns[] = {
-    {{"time[loop]_s", "time_s"}, QPROF_SECONDS, 1, false},
-    {{"numcores"}, QPROF_THREADS, 1, false},
-    {{"coverage_%", "%coverage"}, QPROF_COVERAGE, 0.01, false},
-    {{"insts_gi", "count[insts]_gi", "o=inst_count_gi"}, QPROF_INSTRUCTIONS, 1e9, false},
-    {{"rate[fp]_gflop/s", "flop_rate_gflop/s"}, QPROF_FLOPS, 1e9, true},
-    {{"rate[l1]_gb/s", "l1_rate_gb/s"}, QPROF_L1_BYTES, 1e9, true},
-    {{"rate[l2]_gb/s", "l2_rate_gb/s"}, QPROF_L2_BYTES, 1e9, true},
-    {{"rate[l3]_gb/s", "l3_rate_gb/s"}, QPROF_L3_BYTES, 1e9, true},
-    {{"rate[ram]_gb/s", "ram_rate_gb/s"}, QPROF_RAM_BYTES, 1e9, true},
+    {{"time[loop]_s", "time_s"}, 1, QPROF_SECONDS, false},
+    {{"numcores"}, 1, QPROF_THREADS, false},
+    {{"coverage_%", "%coverage"}, 0.01, QPROF_COVERAGE, false},
+    {{"insts_gi", "count[insts]_gi", "o=inst_count_gi"}, 1e9, QPROF_INSTRUCTIONS, false},
+    {{"rate[fp]_gflop/s", "flop_rate_gflop/s"}, 1e9, QPROF_FLOPS, true},
+    {{"rate[l1]_gb/s", "l1_rate_gb/s"}, 1e9, QPROF_L1_BYTES, true},
+    {{"rate[l2]_gb/s", "l2_rate_gb/s"}, 1e9, QPROF_L2_BYTES, true},
+    {{"rate[l3]_gb/s", "l3_rate_gb/s"}, 1e9, QPROF_L3_BYTES, true},
+    {{"rate[ram]_gb/s", "ram_rate_gb/s"}, 1e9, QPROF_RAM_BYTES, true},
 };
 
 static const struct cape_column name_column = {.headings = {"name"}};

@@ -10,9 +10,9 @@
 #define PASS_ONLY QPROF_COLUMN_PASS_ONLY
 #define DERIVED QPROF_COLUMN_DERIVED
 
-#define ROW(type, field, traits) QPROF_CELL_##type, offsetof(struct qprof_row, field), traits
+#define ROW(type, field, traits) offsetof(struct qprof_row, field), QPROF_CELL_##type, traits
 #define RUN(type, field, traits)                                                                             \
-    QPROF_CELL_##type, offsetof(struct qprof_report, field), QPROF_COLUMN_OF_RUN | (traits)
+    offsetof(struct qprof_report, field), QPROF_CELL_##type, QPROF_COLUMN_OF_RUN | (traits)
 #define FIGURE(which, traits) ROW(NUMBER, figure[which], traits)
 
 const struct qprof_column qprof_columns[] = {
@@ -113,7 +113,7 @@ const struct qprof_column qprof_columns[] = {
     {"run_seconds", RUN(NUMBER, run_seconds, ONCE)},
     {"marker_cycles", RUN(NUMBER, marker_cycles, ONCE)},
     {"run_id", RUN(RUN_ID, id, ALWAYS)},
-    {"qprof_format", QPROF_CELL_VERSION, 0, ALWAYS | DERIVED},
+    {"qprof_format", 0, QPROF_CELL_VERSION, ALWAYS | DERIVED},
     {0},
 };
 

@@ -30,8 +30,8 @@ enum qprof_column_trait {
 
 struct qprof_column {
     const char *name;
-    enum qprof_cell_type type;
     size_t offset;
+    enum qprof_cell_type type;
     unsigned traits;
 };
 

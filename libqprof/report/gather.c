@@ -6,12 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "report/hash.h"
 #include "report/join.h"
 #include "report/merge.h"
 #include "report/missing.h"
 #include "report/pass_file.h"
 #include "report/paths.h"
+#include "report/rank.h"
 #include "report/run_id.h"
 #include "report/text.h"
 #include "support/array.h"
@@ -249,13 +249,14 @@ static int merge_entries(struct folder *folder, const struct entry *first, size_
 static void name_job(const struct folder *folder, struct qprof_report *report)
 {
     const struct qprof_process *origin = &folder->entries[0].origin;
-    int launch[2] = {origin->size, 0};
+    int generation = 0;
 
     for (size_t i = 0; i < folder->count; i++)
-        if (folder->entries[i].origin.generation > launch[1])
-            launch[1] = folder->entries[i].origin.generation;
+        if (folder->entries[i].origin.generation > generation)
+            generation = folder->entries[i].origin.generation;
     if (origin->job != 0)
-        qprof_run_id_from(qprof_hash_bytes(origin->job, launch, sizeof launch), report->id);
+        qprof_run_id_from(origin->job + (uint64_t)origin->size * QPROF_MAX_RANKS + (uint64_t)generation,
+                          report->id);
 }
 
 static int gather(const char *directory, bool one_job, struct qprof_report *out, struct qprof_error *error)

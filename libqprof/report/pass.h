@@ -11,9 +11,9 @@ struct qprof_outlet {
     struct qprof_destination destination; /* from QPROF_OUTPUT */
     char pass_directory[PATH_MAX];        /* from QPROF_PASS_DIR, or "" */
     char machine[PATH_MAX];               /* from QPROF_MACHINE, or "" */
-    bool is_rank;
     struct qprof_rank rank;
     char id[QPROF_RUN_ID_SIZE];
+    bool is_rank;
 
     /* Private. */
     bool delivered, warned;
