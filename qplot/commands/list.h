@@ -6,6 +6,7 @@ COMMAND(report)
 /* Measuring a program */
 
 /* Comparing runs */
+COMMAND(compare)
 
 /* Searching for the best variant */
 

@@ -1,0 +1,119 @@
+#include "qplot/compare/changes.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "machine/machine.h"
+#include "qplot/support/memory.h"
+
+static void append(struct qplot_change **changes, size_t *count, struct qplot_change change)
+{
+    *changes = qplot_grow(*changes, *count, sizeof **changes);
+    (*changes)[(*count)++] = change;
+}
+
+size_t qplot_match_regions(const struct qplot_run *baseline, const struct qplot_run *run,
+                           struct qplot_change **changes, size_t *count)
+{
+    size_t common = 0;
+
+    for (size_t i = 0; i < baseline->report.row_count; i++) {
+        const struct qprof_row *before = &baseline->report.rows[i];
+        const struct qprof_row *after = qprof_report_find_row(&run->report, before->region);
+        append(changes, count, (struct qplot_change){before->region, baseline, run, before, after});
+        common += after != NULL;
+    }
+    for (size_t i = 0; i < run->report.row_count; i++) {
+        const struct qprof_row *after = &run->report.rows[i];
+        if (!qprof_report_find_row(&baseline->report, after->region))
+            append(changes, count, (struct qplot_change){after->region, baseline, run, NULL, after});
+    }
+    return common;
+}
+
+const char *qplot_repeated_region(const struct qprof_report *report)
+{
+    for (size_t i = 0; i < report->row_count; i++)
+        if (qprof_report_find_row(report, report->rows[i].region) != &report->rows[i])
+            return report->rows[i].region;
+    return NULL;
+}
+
+static enum qprof_figure figure_of(enum qplot_measure measure)
+{
+    if (measure >= QPLOT_MEASURE_BYTES)
+        return QPROF_L1_BYTES + (measure - QPLOT_MEASURE_BYTES);
+    return measure == QPLOT_MEASURE_FLOPS ? QPROF_FLOPS : QPROF_SECONDS;
+}
+
+const char *qplot_measure_name(enum qplot_measure measure)
+{
+    return qprof_figure_name(figure_of(measure));
+}
+
+enum qprof_source qplot_measure_source(const struct qprof_row *row, enum qplot_measure measure)
+{
+    if (measure >= QPLOT_MEASURE_BYTES)
+        return row->bytes_source[measure - QPLOT_MEASURE_BYTES];
+    return measure == QPLOT_MEASURE_FLOPS ? row->flops_source : QPROF_SOURCE_NONE;
+}
+
+double qplot_amount(const struct qprof_row *row, enum qplot_measure measure)
+{
+    if (!row)
+        return NAN;
+    bool first_calls_only = !isnan(row->figure[QPROF_ALL_CALLS]);
+    if (measure == QPLOT_MEASURE_SECONDS)
+        return row->figure[first_calls_only ? QPROF_ALL_SECONDS : QPROF_SECONDS];
+    return first_calls_only || row->rate_withheld ? NAN : row->figure[figure_of(measure)];
+}
+
+double qplot_growth(const struct qplot_change *change, enum qplot_measure measure)
+{
+    double before = qplot_amount(change->before, measure), after = qplot_amount(change->after, measure);
+
+    return before == after ? 0 : (after - before) / before;
+}
+
+static bool same_text(const char *one, const char *other)
+{
+    return strcmp(one ? one : "", other ? other : "") == 0;
+}
+
+static const char *name_or_unknown(const char *name)
+{
+    return name && *name ? name : "unknown";
+}
+
+/* The first core's caches stand for all: how many cores a job was given is no part of the model. */
+static bool same_caches(const struct qprof_geometry *one, const struct qprof_geometry *other)
+{
+    if (one->core_count == 0 || other->core_count == 0)
+        return true;
+    for (int level = 0; level < QPROF_CACHE_LEVELS; level++)
+        if (one->cache[0][level].bytes != other->cache[0][level].bytes ||
+            one->cache[0][level].ways != other->cache[0][level].ways)
+            return false;
+    return one->victim_l3 == other->victim_l3;
+}
+
+char *qplot_cache_difference(const struct qprof_report *one, const struct qprof_report *other)
+{
+    const char *name = one->machine ? one->machine : one->cpu,
+               *other_name = other->machine ? other->machine : other->cpu;
+
+    if (!same_text(name, other_name))
+        return qplot_format("different cache models (%s, %s)", name_or_unknown(name),
+                            name_or_unknown(other_name));
+    if (one->description && other->description &&
+        !same_caches(&one->description->geometry, &other->description->geometry))
+        return qplot_format("different cache models, though both are called %s", name_or_unknown(name));
+    return NULL;
+}
+
+char *qplot_cpu_difference(const struct qprof_report *one, const struct qprof_report *other)
+{
+    if (!one->cpu || !other->cpu || qprof_same_cpu(one->cpu, other->cpu))
+        return NULL;
+    return qplot_format("times from different CPUs (%s, %s)", one->cpu, other->cpu);
+}

@@ -1,0 +1,50 @@
+/* What changed from one report to another, region by region. Nothing here prints. */
+#ifndef QPLOT_COMPARE_CHANGES_H
+#define QPLOT_COMPARE_CHANGES_H
+
+#include "report/report.h"
+
+struct qplot_run {
+    const char *path;
+    struct qprof_report report;
+};
+
+/* What is compared. For each, more is worse. */
+enum qplot_measure {
+    QPLOT_MEASURE_SECONDS,
+    QPLOT_MEASURE_FLOPS,
+    QPLOT_MEASURE_BYTES, /* + level */
+    QPLOT_MEASURE_COUNT = QPLOT_MEASURE_BYTES + QPROF_LEVEL_COUNT,
+};
+
+/* A region in one run or both. It points into their reports. */
+struct qplot_change {
+    const char *region;
+    const struct qplot_run *baseline, *run;
+    const struct qprof_row *before, *after; /* NULL where the region is absent */
+};
+
+/* Append the baseline's regions in their order, and then those that only `run` has. The array grows as
+ * qplot_grow() describes, and the caller frees it. Returns how many regions both have. */
+size_t qplot_match_regions(const struct qplot_run *baseline, const struct qplot_run *run,
+                           struct qplot_change **changes, size_t *count);
+
+/* A name that two rows of the report share, or NULL. */
+const char *qplot_repeated_region(const struct qprof_report *report);
+
+/* The amount over all the region's calls. NAN if `row` is NULL, or its counts are not of the timed work. */
+double qplot_amount(const struct qprof_row *row, enum qplot_measure measure);
+
+/* After over before, less one: INFINITY from nothing to something, and NAN if either is unknown. */
+double qplot_growth(const struct qplot_change *change, enum qplot_measure measure);
+
+/* Its column in a report. */
+const char *qplot_measure_name(enum qplot_measure measure);
+enum qprof_source qplot_measure_source(const struct qprof_row *row, enum qplot_measure measure);
+
+/* How two reports differ in what makes their traffic, or their times, comparable: a phrase that the caller
+ * frees, or NULL if they do not. */
+char *qplot_cache_difference(const struct qprof_report *one, const struct qprof_report *other);
+char *qplot_cpu_difference(const struct qprof_report *one, const struct qprof_report *other);
+
+#endif

@@ -1,0 +1,83 @@
+#include <stdlib.h>
+
+#include "qplot/compare/show.h"
+#include "qplot/render/table.h"
+#include "qplot/support/memory.h"
+#include "support/array.h"
+
+/* People see the change; programs also get both amounts. */
+#define MEASURE_COLUMNS(key, heading)                                                                        \
+    {key "_before", NULL, QPLOT_NUMBER, true}, {key "_after", NULL, QPLOT_NUMBER, true},                     \
+    {                                                                                                        \
+        key "_change", heading, QPLOT_PERCENT, true                                                          \
+    }
+
+/* People see the report only if there are several. */
+static const struct qplot_column columns[] = {
+    {"region", "region", QPLOT_NUMBER, false},
+    {"report", NULL, QPLOT_NUMBER, true},
+    {NULL, "report", QPLOT_NUMBER, true},
+    {"seconds_before", "time\nbefore", QPLOT_SECONDS, true},
+    {"seconds_after", "time\nafter", QPLOT_SECONDS, true},
+    {"speedup", "speed-up", QPLOT_FACTOR, true},
+    MEASURE_COLUMNS("flops", "flops"),
+    MEASURE_COLUMNS("l1_bytes", "L1\nbytes"),
+    MEASURE_COLUMNS("l2_bytes", "L2\nbytes"),
+    MEASURE_COLUMNS("l3_bytes", "L3\nbytes"),
+    MEASURE_COLUMNS("l4_bytes", "L4\nbytes"),
+    MEASURE_COLUMNS("ram_bytes", "RAM\nbytes"),
+    {"status", "status", QPLOT_NUMBER, true},
+};
+
+static void add_row(struct qplot_table *table, const struct qplot_comparison *comparison,
+                    const struct qplot_change *change)
+{
+    double before = qplot_amount(change->before, QPLOT_MEASURE_SECONDS);
+    double after = qplot_amount(change->after, QPLOT_MEASURE_SECONDS);
+    bool gated = qplot_gate_is_on(&comparison->gate);
+    char *reasons = NULL;
+    enum qplot_verdict verdict = qplot_gate_judge(&comparison->gate, change, &reasons);
+    const char *status = gated || verdict != QPLOT_VERDICT_OK ? qplot_verdict_name(verdict) : NULL;
+
+    qplot_table_text(table, change->region);
+    qplot_table_text(table, change->run->path);
+    qplot_table_text(table, comparison->run_count > 2 ? change->run->path : NULL);
+    qplot_table_number(table, before);
+    qplot_table_number(table, after);
+    qplot_table_number(table, before / after);
+    for (enum qplot_measure measure = QPLOT_MEASURE_FLOPS; measure < QPLOT_MEASURE_COUNT; measure++) {
+        double growth = qplot_growth(change, measure);
+        qplot_table_number(table, qplot_amount(change->before, measure));
+        qplot_table_number(table, qplot_amount(change->after, measure));
+        qplot_table_marked(table, growth > 0 ? "+" : "", growth);
+    }
+    qplot_table_text(table, status);
+    free(reasons);
+}
+
+static void fill(struct qplot_table *table, const struct qplot_comparison *comparison)
+{
+    for (size_t i = 0; i < comparison->change_count; i++)
+        add_row(table, comparison, &comparison->changes[i]);
+    qplot_table_end(table);
+}
+
+void qplot_print_changes(FILE *out, enum qplot_format format, const struct qplot_comparison *comparison)
+{
+    fill(qplot_table_begin(out, format, columns, QPROF_COUNT_OF(columns)), comparison);
+}
+
+void qplot_html_changes(FILE *out, const struct qplot_comparison *comparison)
+{
+    fill(qplot_table_begin_html(out, columns, QPROF_COUNT_OF(columns)), comparison);
+}
+
+char *qplot_introduce_run(const struct qplot_comparison *comparison, size_t index)
+{
+    const struct qplot_run *run = &comparison->runs[index];
+    const char *command = run->report.command;
+
+    return qplot_format("%s %s%s%s%s", index == 0 ? "before:" : "after: ", run->path,
+                        run->report.partial ? " (partial)" : "", command ? ", from " : "",
+                        command ? command : "");
+}
