@@ -38,3 +38,5 @@ foreach(script IN LISTS scripts)
   string(REPLACE "test_" "e2e." title ${name})
   qprof_test(${title} e2e ${QPROF_PYTHON} ${script})
 endforeach()
+
+add_subdirectory(fuzz)

@@ -1,0 +1,22 @@
+# Each target is tested on its corpus, which holds seeds and past findings. run.sh builds them with libFuzzer.
+option(QPROF_FUZZ "Link the fuzz targets with libFuzzer" OFF)
+
+set(samples "${PROJECT_SOURCE_DIR}/tests/data/format-1")
+set(seeds_report "${samples}/report.csv")
+set(seeds_sidecar "${samples}/report.qprof.json")
+set(seeds_machine "${PROJECT_SOURCE_DIR}/events/machines/*.json")
+set(seeds_events "${PROJECT_SOURCE_DIR}/events/*.events")
+
+foreach(name report sidecar pass_file machine events)
+  add_executable(fuzz_${name} ${name}.c)
+  target_link_libraries(fuzz_${name} PRIVATE qplot_internal)
+  add_dependencies(unit_tests fuzz_${name})
+  file(GLOB corpus CONFIGURE_DEPENDS corpus/${name}/* ${seeds_${name}})
+  if(QPROF_FUZZ)
+    file(COPY ${corpus} DESTINATION "${PROJECT_BINARY_DIR}/corpus/${name}" NO_SOURCE_PERMISSIONS)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    target_sources(fuzz_${name} PRIVATE replay.c)
+    qprof_test(fuzz.${name} unit fuzz_${name} ${corpus})
+  endif()
+endforeach()
