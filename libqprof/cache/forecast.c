@@ -13,6 +13,7 @@ static const double least_share = 0.25;
 
 enum {
     FIRST_WINDOWS = 4,
+    RECENT_WINDOWS = 16,
     REMEMBERED_WINDOWS = 128,
     SPARSE_MATTERS = 16, /* times the traffic that the tolerance ignores */
     LONGEST_SLEEP = 256, /* in windows */
@@ -74,9 +75,10 @@ static void absorb(struct qprof_forecast *forecast, unsigned flow, const struct 
         double factor = usual > 0 ? smaller(mean_of(seen) / usual, earlier) : 0;
         double scatter = variance_of(seen, factor, level->profile) / (1 + square(factor) / earlier);
         double variance = square(window->total[flow] / accesses - forecast->mean[flow]) / (1 + 1 / earlier);
-        level->scatter += (scatter - level->scatter) / earlier;
-        level->chance += (mean_of(seen) / accesses - level->chance) / earlier;
-        level->variance += (variance - level->variance) / earlier;
+        double recent = smaller(earlier, RECENT_WINDOWS);
+        level->scatter += (scatter - level->scatter) / recent;
+        level->chance += (mean_of(seen) / accesses - level->chance) / recent;
+        level->variance += (variance - level->variance) / recent;
     }
     for (unsigned slice = 0; slice < QPROF_SLICES; slice++)
         level->profile[slice] += (seen[slice] - level->profile[slice]) / (float)remembered(forecast->windows);
@@ -221,6 +223,18 @@ static double miss_of(const struct qprof_forecast *forecast, unsigned flow, cons
     return miss > explained ? miss / accesses : 0;
 }
 
+/* Slices wake as copies of the pilots, so for a while they look more alike than they are. Where that
+ * matters, the first window after a sleep only warms them up. */
+static bool is_uneven(const struct qprof_forecast *forecast, const struct qprof_window *window)
+{
+    for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++) {
+        double correction = fabs(forecast->scale[flow] / QPROF_SLICES_PER_PILOT - 1) * forecast->mean[flow];
+        if (correction > tolerance_of(forecast->mean[flow], window))
+            return true;
+    }
+    return false;
+}
+
 bool qprof_forecast_learn(struct qprof_forecast *forecast, const struct qprof_window *window, int64_t slept,
                           double miss[QPROF_CACHE_LEVELS])
 {
@@ -241,8 +255,10 @@ bool qprof_forecast_learn(struct qprof_forecast *forecast, const struct qprof_wi
         forecast->accesses = 0;
         return false;
     }
-    forecast->windows++;
     forecast->accesses += slept + window->accesses;
+    if (slept > 0 && is_uneven(forecast, window))
+        return true;
+    forecast->windows++;
     for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++)
         absorb(forecast, flow, window);
     for (unsigned flow = 0; flow < QPROF_FLOWS; flow++)

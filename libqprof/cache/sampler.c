@@ -44,7 +44,6 @@ static void wake(struct qprof_sampler *sampler)
 
 static void raise_alarm(struct qprof_sampler *sampler)
 {
-    sampler->site->alarmed = true;
     sampler->site->credit = 0;
     wake(sampler);
 }
@@ -208,6 +207,7 @@ static void settle(struct qprof_sampler *sampler, bool alarm)
         pilots[flow] = sum_of_pilots(feed->hierarchy.lines[flow]);
     if (sampler->enabled)
         alarm |= qprof_watch_advance(&sampler->site->watch, sampler->pending, pilots, !feed->asleep);
+    sampler->site->alarmed |= alarm;
     if (feed->asleep)
         settle_asleep(sampler, pilots, alarm);
     else
@@ -223,8 +223,11 @@ unsigned qprof_sampler_look(struct qprof_sampler *sampler, uint64_t address, uin
     struct qprof_site *site = sampler->site;
     site->sampled++;
     site->sampled_bytes += (kind & QPROF_ACCESS_SIZE_MASK) + 1;
-    if (new_line && qprof_watch_access(&site->watch, &sampler->toy, address) && sampler->feed.asleep)
-        settle(sampler, true);
+    if (new_line && qprof_watch_access(&site->watch, &sampler->toy, address)) {
+        site->alarmed = true;
+        if (sampler->feed.asleep)
+            settle(sampler, true);
+    }
     return 1 + (next_random(sampler) >> (32 - LOOK_BITS));
 }
 

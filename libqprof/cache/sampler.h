@@ -16,7 +16,7 @@ enum {
 struct qprof_site {
     int64_t credit; /* the accesses that it may still sleep for */
     int64_t slept;  /* since its last window */
-    bool alarmed;   /* the watch has cut that sleep short */
+    bool alarmed;   /* the watch has seen a change since */
     int64_t sampled, sampled_bytes;
 
     /* Its open window. */
