@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import time
+from xml.etree import ElementTree
 
 from support import Case, main, needs_program
 
@@ -39,6 +40,16 @@ class Regions(Timed):
         self.scenario("names", *AWKWARD_NAMES)
         guarded = ["'" + name if name.lstrip("'")[0] in "=@" else name for name in AWKWARD_NAMES]
         self.assertEqual(self.column("calls"), {name: str(i + 1) for i, name in enumerate(guarded)})
+
+    @needs_program("gnuplot")
+    def test_awkward_names_stay_text_in_the_picture(self):
+        names = ["`touch made`", "x_1^{2}", 'say "hi"', "größe", "=1+1"]
+        self.scenario("names", *names)
+        self.qplot("report.csv", "--machine", "haswell")
+        shown = "".join(ElementTree.parse(next(self.dir.rglob("roofline.svg"))).getroot().itertext())
+        for name in names:
+            self.assertIn(name, shown)
+        self.assertEqual(list(self.dir.rglob("made")), [])
 
     def test_nesting_recursion_and_overlap(self):
         self.assert_warnings(self.scenario("shapes"))
