@@ -10,7 +10,7 @@
 
 #include "scenario.h"
 
-/* The n-th name gets n calls, all through one buffer. */
+/* The n-th name gets n calls, all through one buffer, and a place of its own on the roofline. */
 static void names(char **arguments)
 {
     static char buffer[4096];
@@ -19,7 +19,7 @@ static void names(char **arguments)
         for (int i = round; arguments[i]; i++) {
             snprintf(buffer, sizeof buffer, "%s", arguments[i]);
             QPROF_BEGIN(buffer);
-            QPROF_MODEL(1000, 1000);
+            QPROF_MODEL(1000, 1000.0 * (i + 1) * (i + 1));
             do_flops(1000);
             QPROF_END(buffer);
         }
