@@ -250,6 +250,13 @@ static double others_seconds(void)
            ((double)own.tv_sec + 1e-9 * (double)own.tv_nsec);
 }
 
+/* No trial vouches for more, and four digits read the same when they come back from the cache. */
+static double four_digits(double value)
+{
+    double scale = pow(10, 3 - floor(log10(value)));
+    return round(value * scale) / scale;
+}
+
 static int run_plan(hwloc_topology_t topology, const hwloc_obj_t *cores, unsigned count, struct plan *plan,
                     struct qplot_ceilings_run *run, struct qprof_error *error)
 {
@@ -274,6 +281,8 @@ static int run_plan(hwloc_topology_t topology, const hwloc_obj_t *cores, unsigne
      */
     value[QPROF_PEAK_DP] = fmax(value[QPROF_PEAK_DP], value[QPROF_PEAK_DP_VECTOR]);
     value[QPROF_PEAK_SP] = fmax(value[QPROF_PEAK_SP], value[QPROF_PEAK_SP_VECTOR]);
+    for (int ceiling = 0; ceiling < QPROF_CEILING_COUNT; ceiling++)
+        value[ceiling] = four_digits(value[ceiling]);
     return 0;
 }
 
