@@ -222,7 +222,7 @@ static void advise_on_figures(FILE *out, const struct qplot_codelet *codelet)
         advise_at_roof(out, codelet);
     if (first)
         advise(out, codelet, first);
-    if (qplot_is_far_below(&findings))
+    if (qplot_is_far_below(&findings) && !(first && first->class == QPLOT_CLASS_SCALAR && first->inferred))
         advise_latency(out, codelet, &findings);
 
     /* Inferred waste at a level that is nearly idle would only distract. */

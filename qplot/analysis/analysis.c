@@ -29,7 +29,7 @@ const char *qplot_class_name(enum qplot_class class)
 const char *qplot_what_if_name(enum qplot_what_if what_if)
 {
     static const char *const names[QPLOT_WHAT_IF_COUNT] = {
-        [QPLOT_IF_AT_ROOF] = "at its roof",
+        [QPLOT_IF_AT_ROOF] = "at the roof",
         [QPLOT_IF_ADVISED] = "with the advice",
         [QPLOT_IF_VECTORISED] = "fully vectorised",
         [QPLOT_IF_IN_L1] = "with data in L1",

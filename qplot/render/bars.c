@@ -36,8 +36,10 @@ static void begin_rows(struct rows *rows, struct qplot_gallery *gallery, const c
     char *title = rows->count < rows->candidates ? qplot_format("%s: the first %zu of %zu regions", subject,
                                                                 rows->count, rows->candidates)
                                                  : qplot_format("%s", subject);
-    struct qplot_drawing *drawing = qplot_gallery_add(gallery, name, title, QPLOT_CHART_WIDTH,
-                                                      FRAME_HEIGHT + row_height * (int)rows->count);
+    struct qplot_drawing *drawing =
+        qplot_gallery_add(gallery, name, title, QPLOT_CHART_WIDTH,
+                          FRAME_HEIGHT + row_height * (int)rows->count +
+                              (gallery->format == QPLOT_PICTURE_TERMINAL ? 3 * QPLOT_TERMINAL_LINE : 0));
     char *names[MOST_ROWS];
 
     rows->chart.drawing = drawing;
@@ -108,16 +110,20 @@ static void plot_term(struct rows *rows, int term, double offset, double thickne
         "$%s using 1:2:(0):($3 > 0 ? 0 : $1):($2-%.3f):($2+%.3f) with boxxyerror linecolor rgb \"%s\" "
         "title \"%s\"",
         name, 0.44 * thickness, 0.44 * thickness, colour, name);
-    if (any_estimate)
+    if (any_estimate && !qplot_chart_in_terminal(&rows->chart))
         qplot_plot_add(
             &rows->plot,
             "$%s using 1:2:(0):($3 > 0 ? $1 : 0):($2-%.3f):($2+%.3f) with boxxyerror fillstyle empty "
             "border linecolor rgb \"%s\" notitle",
             name, 0.4 * thickness, 0.4 * thickness, colour);
-    qplot_plot_add(&rows->plot,
-                   "$%s using 1:2:(sprintf(\"%s %%s%%.0f%%%%\", $3 > 0 ? \"~\" : \"\", $1)) with labels left "
-                   "offset 0.4,0 font \",10\" notitle",
-                   name, name);
+    if (qplot_chart_in_terminal(&rows->chart))
+        qplot_plot_add(&rows->plot, "$%s using (0):2:1:(0) with vectors nohead linetype 2 notitle", name);
+    else
+        qplot_plot_add(
+            &rows->plot,
+            "$%s using 1:2:(sprintf(\"%s %%s%%.0f%%%%\", $3 > 0 ? \"~\" : \"\", $1)) with labels left "
+            "offset 1,0 font \",10\" notitle",
+            name, name);
 }
 
 void qplot_draw_saturation(struct qplot_gallery *gallery, const struct qplot_selection *selection,

@@ -102,17 +102,26 @@ void qplot_chart_text(const struct qplot_chart *chart, struct qplot_spot spot, c
     fprintf(script, " %s front\n", options);
 }
 
+bool qplot_chart_in_terminal(const struct qplot_chart *chart)
+{
+    return chart->drawing->format == QPLOT_PICTURE_TERMINAL;
+}
+
+int qplot_chart_light_line(const struct qplot_chart *chart)
+{
+    return qplot_chart_in_terminal(chart) ? 0 : 1;
+}
+
 double qplot_chart_line_height(const struct qplot_chart *chart)
 {
-    return chart->drawing->format == QPLOT_PICTURE_TERMINAL ? QPLOT_TERMINAL_LINE + 1 : 15;
+    return qplot_chart_in_terminal(chart) ? QPLOT_TERMINAL_LINE + 1 : 15;
 }
 
 /* Returns the height that it takes. */
 static double write_caption(struct qplot_chart *chart)
 {
     char *caption = qplot_printable(chart->caption ? chart->caption : "", 600);
-    size_t columns =
-        chart->drawing->format == QPLOT_PICTURE_TERMINAL ? 94 : (chart->drawing->width - 2 * EDGE) / 5.8;
+    size_t columns = qplot_chart_in_terminal(chart) ? 94 : (chart->drawing->width - 2 * EDGE) / 5.8;
     double line_height = qplot_chart_line_height(chart), height = 0;
 
     for (const char *line = caption; *line; line += strspn(line, " ")) {
@@ -181,7 +190,7 @@ void qplot_chart_begin(struct qplot_chart *chart, struct qplot_drawing *drawing)
     chart->low.x = chart->left_margin ? chart->left_margin : LEFT_MARGIN;
     chart->low.y = chart->footer + chart->footer_height + AXIS_HEIGHT;
     chart->high.x = width - (chart->right_margin ? chart->right_margin : RIGHT_MARGIN);
-    chart->high.y = height - TOP_MARGIN;
+    chart->high.y = height - TOP_MARGIN - (qplot_chart_in_terminal(chart) ? QPLOT_TERMINAL_LINE : 0);
     chart->taken = qplot_allocate(drawing->width, drawing->height);
 
     fprintf(script, "set margins at screen %.4f, at screen %.4f, at screen %.4f, at screen %.4f\n",
@@ -195,6 +204,11 @@ void qplot_chart_begin(struct qplot_chart *chart, struct qplot_drawing *drawing)
             chart->low.x / width - 0.01, (height - 48) / height);
     write_axis(script, 'x', &chart->x);
     write_axis(script, 'y', &chart->y);
+    if (qplot_chart_in_terminal(chart) && chart->y.label) { /* a terminal cannot turn text */
+        fputs("unset ylabel\n", script);
+        qplot_chart_text(chart, (struct qplot_spot){EDGE, chart->high.y + QPLOT_TERMINAL_LINE},
+                         chart->y.label, "left");
+    }
     fputc('\n', script);
 }
 

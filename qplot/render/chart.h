@@ -65,6 +65,11 @@ void qplot_chart_write_place(const struct qplot_chart *chart, struct qplot_spot 
 void qplot_chart_text(const struct qplot_chart *chart, struct qplot_spot spot, const char *text,
                       const char *options);
 
+bool qplot_chart_in_terminal(const struct qplot_chart *chart);
+
+/* The gnuplot line type that is solid in a picture and dotted in a terminal, where marks must stand out. */
+int qplot_chart_light_line(const struct qplot_chart *chart);
+
 /* The room that a label takes, in pixels. */
 double qplot_chart_text_width(const struct qplot_chart *chart, const char *text);
 double qplot_chart_line_height(const struct qplot_chart *chart);

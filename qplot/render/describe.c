@@ -137,7 +137,7 @@ char *qplot_caption(const struct qplot_analysis *analysis)
     struct qplot_string text;
     FILE *out = qplot_string_begin(&text);
 
-    fputs(name && *name ? name : "Unknown machine", out);
+    fprintf(out, "Machine: %s", name && *name ? name : "unknown");
     if (*machine->name && *machine->cpu && strcmp(machine->name, machine->cpu) != 0)
         fprintf(out, " (%s)", machine->cpu);
     fprintf(out, "%s%s.", origin ? ", " : "", origin ? origin : "");
@@ -231,6 +231,8 @@ char *qplot_describe_caveats(const struct qplot_analysis *analysis, const char *
                 "roof is "
                 "an upper bound.\n",
                 *ceilings->machine->name ? ceilings->machine->name : "as modelled");
+    if (*ceilings->machine->assumed && !lacks_counts(analysis))
+        fprintf(out, "%s\n", ceilings->machine->assumed);
     if (ceilings->note && !lacks_counts(analysis))
         fprintf(out, "%s\n", ceilings->note);
     if (lacks_counts(analysis) && !QPROF_HAVE_TRACER)
@@ -267,7 +269,7 @@ char *qplot_describe_program_gains(const struct qplot_analysis *analysis)
     FILE *out = qplot_string_begin(&text);
     size_t leading = analysis->regions_for_most_gain;
 
-    list_gains(out, "Upper bounds on the whole program's speed-up: ", analysis->program_gain);
+    list_gains(out, "Upper bounds on the program's speed-up: ", analysis->program_gain);
     if (leading > 0 && analysis->count > 1)
         fprintf(out, "%zu region%s of %zu give%s 80%% of the gain.\n", leading, leading == 1 ? "" : "s",
                 analysis->count, leading == 1 ? "s" : "");
@@ -306,7 +308,7 @@ char *qplot_describe_spread(const struct qplot_codelet *codelet)
     FILE *out = qplot_string_begin(&text);
     double least = INFINITY, greatest = 0;
 
-    if (!isnan(codelet->bucket))
+    if (!isnan(codelet->bucket) && (row->figure[QPROF_CALLS] > 1 || row->figure[QPROF_ITERATION_COUNT] > 0))
         describe_calls(out, codelet);
     for (size_t i = 0; i < row->thread_count; i++) {
         least = fmin(least, row->thread_seconds[i]);

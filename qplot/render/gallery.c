@@ -159,6 +159,18 @@ static struct command_line gnuplot_command(const struct qplot_gallery *gallery)
     return line;
 }
 
+/* gnuplot pads every line, and ends no picture with a newline. */
+static void print_trimmed(FILE *out, const char *text)
+{
+    while (*text) {
+        size_t length = strcspn(text, "\n"), kept = length;
+        while (kept > 0 && text[kept - 1] == ' ')
+            kept--;
+        fprintf(out, "%.*s\n", (int)kept, text);
+        text += length + (text[length] != '\0');
+    }
+}
+
 static void run_gnuplot(const struct qplot_gallery *gallery, FILE *terminal)
 {
     struct command_line line = gnuplot_command(gallery);
@@ -185,7 +197,7 @@ static void run_gnuplot(const struct qplot_gallery *gallery, FILE *terminal)
                    outcome.status ? "failed" : "gave a warning", gallery->directory, outcome.errors);
     }
     if (result == 0 && terminal)
-        fputs(outcome.output, terminal);
+        print_trimmed(terminal, outcome.output);
     qplot_outcome_free(&outcome);
     for (size_t i = 0; i < line.count; i++)
         free(line.words[i]);

@@ -32,7 +32,7 @@ double qplot_chart_text_width(const struct qplot_chart *chart, const char *text)
     double width = 0;
     size_t ascii = 0;
 
-    if (chart->drawing->format == QPLOT_PICTURE_TERMINAL)
+    if (qplot_chart_in_terminal(chart))
         return (qplot_text_width(text) + 1.0) * chart->drawing->width / 98;
     for (const char *at = text; *at; at++) {
         if (*at & 0x80)
@@ -120,7 +120,7 @@ void qplot_chart_reserve_line(struct qplot_chart *chart, struct qplot_spot from,
 
 static double half_height(const struct qplot_chart *chart)
 {
-    return floor(qplot_chart_line_height(chart) / 2) - (chart->drawing->format != QPLOT_PICTURE_TERMINAL);
+    return floor(qplot_chart_line_height(chart) / 2) - (!qplot_chart_in_terminal(chart));
 }
 
 static void take_text(struct qplot_chart *chart, struct strip room)
@@ -138,7 +138,7 @@ static void write_leader(struct qplot_chart *chart, struct strip leader)
     FILE *script = chart->drawing->script;
 
     take(chart, leader, LINE);
-    if (chart->drawing->format == QPLOT_PICTURE_TERMINAL)
+    if (qplot_chart_in_terminal(chart))
         return;
     fputs("set arrow from ", script);
     qplot_chart_write_place(chart, leader.from);
@@ -201,7 +201,7 @@ bool qplot_chart_label_any(struct qplot_chart *chart, const struct qplot_spot *s
 
     for (size_t reach = 0; !placed && reach < QPROF_COUNT_OF(reaches); reach++) {
         /* In a crowd only a leader shows which point is meant, and a terminal has none. */
-        if (chart->drawing->format == QPLOT_PICTURE_TERMINAL ? reach > 1 : chart->crowded && reach == 0)
+        if (qplot_chart_in_terminal(chart) ? reach > 1 : chart->crowded && reach == 0)
             continue;
         for (size_t i = 0; !placed && i < count * QPROF_COUNT_OF(angles); i++)
             placed = try_label(chart, spots[i % count], label, width, reaches[reach], angles[i / count]);
@@ -229,15 +229,33 @@ static void write_line_label(struct qplot_chart *chart, struct strip room, const
     qplot_chart_text(chart, along(room.from, direction, distance(room.from, room.to) / 2, 0), text, options);
 }
 
+/* In a terminal the label lies level, across its line. */
+static bool label_across(struct qplot_chart *chart, struct qplot_spot from, struct qplot_spot to,
+                         const char *text)
+{
+    double half = qplot_chart_text_width(chart, text) / 2;
+
+    for (int ahead = 2 * QPLOT_TERMINAL_LINE; ahead < distance(from, to); ahead += 6) {
+        struct qplot_spot middle = along(from, direction_of(from, to), ahead, 0);
+        struct strip room = {{middle.x - half, middle.y}, {middle.x + half, middle.y}, half_height(chart)};
+        if (is_clear(chart, room, LINE)) {
+            write_line_label(chart, room, text, "black");
+            return true;
+        }
+    }
+    return false;
+}
+
 bool qplot_chart_label_line(struct qplot_chart *chart, struct qplot_spot from, struct qplot_spot to,
                             const char *text, const char *colour)
 {
     struct qplot_spot direction = direction_of(from, to);
     double width = qplot_chart_text_width(chart, text), length = distance(from, to);
     double above = (half_height(chart) + 3.5) * (direction.x < 0 ? -1 : 1);
-    bool slopes = chart->drawing->format != QPLOT_PICTURE_TERMINAL || direction.y == 0;
 
-    for (int side = 1; slopes && side >= -1; side -= 2) {
+    if (qplot_chart_in_terminal(chart))
+        return label_across(chart, from, to, text);
+    for (int side = 1; side >= -1; side -= 2) {
         for (int start = 8; start + width <= length; start += 6) {
             struct strip room = {along(from, direction, start, side * above),
                                  along(from, direction, start + width, side * above), half_height(chart)};

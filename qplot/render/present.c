@@ -15,7 +15,7 @@
 #include "qplot/support/memory.h"
 #include "report/load.h"
 #include "report/paths.h"
-#include "report/sidecar.h"
+#include "report/publish.h"
 
 enum {
     USUAL_TOP = 30
@@ -61,14 +61,10 @@ static char *choose_folder(const char *const *paths, size_t index, size_t count,
 static void save_roofs(struct subject *subject, const char *path)
 {
     struct qprof_report described = subject->report;
-    char sidecar[PATH_MAX];
-    struct stat status;
 
-    if (!subject->ceilings.worth_saving || !subject->report.description ||
-        qprof_sibling_path(path, QPROF_SIDECAR_SUFFIX, sidecar) != 0 || stat(sidecar, &status) != 0)
-        return;
     described.description = subject->ceilings.machine;
-    qprof_sidecar_write(&described, path);
+    if (subject->ceilings.worth_saving)
+        qprof_report_update_sidecar(&described, path); /* a report that cannot be updated is still shown */
 }
 
 static bool is_selected(const struct qplot_codelet *codelet, const char *pattern)
@@ -114,7 +110,7 @@ static void announce(const struct qplot_gallery *gallery, FILE *out)
     char *folder = qplot_printable(gallery->directory, 0);
     const struct qplot_drawing *first = gallery->drawing_count ? gallery->drawings[0] : NULL;
 
-    if (first && first->svg && gallery->format != QPLOT_PICTURE_TERMINAL)
+    if (first && first->svg)
         fprintf(out, "Pictures and their gnuplot scripts: %s/%s.%s and beside it\n", folder, first->name,
                 qplot_picture_name(gallery->format));
     else if (first)
@@ -123,20 +119,38 @@ static void announce(const struct qplot_gallery *gallery, FILE *out)
     free(folder);
 }
 
+/* Character cells need a layout of their own, so these scripts are kept apart from the page's. */
+static int draw_in_terminal(const struct subject *subject, const struct qplot_selection *selection,
+                            const struct qplot_present_options *options, struct qprof_error *error)
+{
+    char *folder = qplot_format("%s/terminal", subject->folder);
+    struct qplot_gallery *gallery = qplot_gallery_new(folder, QPLOT_PICTURE_TERMINAL);
+
+    qplot_draw_analysis(gallery, selection, options->level);
+    int result =
+        qplot_gallery_render(gallery, options->format == QPLOT_FORMAT_TABLE ? stdout : stderr, error);
+    qplot_gallery_free(gallery);
+    free(folder);
+    return result;
+}
+
 static int write_folder(const struct subject *subject, const struct qplot_selection *selection,
                         const struct qplot_present_options *options, struct qprof_error *error)
 {
-    bool for_people = options->format == QPLOT_FORMAT_TABLE;
-    struct qplot_gallery *gallery = qplot_gallery_new(subject->folder, options->picture);
+    bool in_terminal = options->picture == QPLOT_PICTURE_TERMINAL;
+    struct qplot_gallery *gallery =
+        qplot_gallery_new(subject->folder, in_terminal ? QPLOT_PICTURE_SVG : options->picture);
 
     fflush(stdout);
     qplot_draw_analysis(gallery, selection, options->level);
-    int result = qplot_gallery_render(gallery, for_people ? stdout : stderr, error);
+    int result = qplot_gallery_render(gallery, NULL, error);
+    if (result == 0 && in_terminal)
+        result = draw_in_terminal(subject, selection, options, error);
     if (result == 0 && !options->directory)
         qplot_gallery_remove_stale(gallery);
     if (result == 0)
         result = qplot_write_page(gallery, selection, error);
-    if (result == 0 && for_people)
+    if (result == 0 && options->format == QPLOT_FORMAT_TABLE)
         announce(gallery, stdout);
     qplot_gallery_free(gallery);
     return result;

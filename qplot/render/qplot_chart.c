@@ -49,8 +49,8 @@ static void plot_rays(struct qplot_plot *plot)
         if (!is_distinct(plot->chart, exp2(power)))
             continue;
         qplot_plot_add(plot,
-                       "%.10g * x with lines linetype 0 dashtype solid linecolor rgb \"#bbbbbb\" notitle",
-                       exp2(power));
+                       "%.10g * x with lines linetype %d linewidth 0.8 linecolor rgb \"#bbbbbb\" notitle",
+                       exp2(power), qplot_chart_light_line(plot->chart));
         qplot_chart_reserve_line(plot->chart, plot->chart->low, ray_end(plot->chart, exp2(power)));
     }
 }

@@ -134,7 +134,7 @@ static void fit_axes(struct scene *scene)
 static double x_of(const struct scene *scene, const struct placed *placed, int level)
 {
     const struct qplot_axis *axis = &scene->chart.x;
-    double across = scene->levels == 1U << level ? 0.5 : (level - (level == QPROF_RAM) * 0.5 + 0.3) / 4.6;
+    double across = scene->levels == 1U << level ? 0.5 : (level - (level == QPROF_RAM) * 0.5 + 0.7) / 5;
 
     return isinf(placed->x[level]) ? axis->end * pow(axis->high / axis->end, across) : placed->x[level];
 }
@@ -177,7 +177,7 @@ static void plot_links(struct scene *scene)
     if (any) {
         fputs("END\n", script);
         qplot_plot_add(&scene->plot,
-                       "$links with lines linetype 0 dashtype solid linecolor rgb \"#aaaaaa\" notitle");
+                       "$links with lines linetype 1 linewidth 0.8 linecolor rgb \"#b4b4b4\" notitle");
     }
 }
 
@@ -259,7 +259,7 @@ static void label_points(struct scene *scene)
     }
 }
 
-/* One line under the axes, with as many names as fit. Hovering over the rest lists them. */
+/* One line under the axes, with as many names as fit. */
 static void list_shelf(struct scene *scene, enum shelf shelf, double y)
 {
     static const char *const headings[] = {"No flops:", "No rate:", "Not counted:"};
@@ -278,13 +278,12 @@ static void list_shelf(struct scene *scene, enum shelf shelf, double y)
         char *label = label_of(scene, i), *hover = qplot_hover_text(codelet, (enum qprof_level)level);
         double width = qplot_chart_text_width(chart, label);
         bool fits = spot.x + width + (left > 1 ? 120 : 10) < chart->drawing->width;
-        char *rest = qplot_format("and %zu more", left), options[128];
-        snprintf(options, sizeof options,
-                 "font \",11\" point pointtype %d pointsize %g*dot linecolor rgb \"%s\" offset 0.8,0",
-                 qplot_style(level)->filled, qplot_style(level)->scale, qplot_style(level)->colour);
-        qplot_chart_text(chart, spot, fits ? label : rest, fits ? options : "font \",11\"");
-        if (fits)
+        char *rest = qplot_format("and %zu more", left);
+        qplot_chart_text(chart, (struct qplot_spot){spot.x + 10, y}, fits ? label : rest, "font \",11\"");
+        if (fits) {
+            qplot_plot_loose_mark(&scene->plot, spot, level);
             qplot_chart_hover_at(chart, spot, hover);
+        }
         spot.x += width + 28;
         left = fits ? left - 1 : 0;
         free(rest);
@@ -305,7 +304,7 @@ static void draw_scene(struct scene *scene)
         draw_gutter(chart);
     qplot_plot_begin(&scene->plot, chart);
     qplot_plot_roofs(&scene->plot, &scene->roofs);
-    if (!chart->crowded)
+    if (!chart->crowded && !qplot_chart_in_terminal(chart))
         plot_links(scene);
     plot_marks(scene);
     for (size_t i = 0; i < roofline->arrow_count; i++)

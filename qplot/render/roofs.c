@@ -112,8 +112,8 @@ void qplot_plot_roofs(struct qplot_plot *plot, const struct qprof_roofs *shown)
         fprintf(script, "# %s: %.5g %s\n$roof_%s << END\n%.5g %.5g\n%.5g %.5g\nEND\n",
                 qprof_ceiling_name(ceiling), shown->value[ceiling], qprof_ceiling_unit(ceiling), key,
                 part.x[0], part.y[0], part.x[1], part.y[1]);
-        qplot_plot_add(plot, "$roof_%s with lines linetype 1 linewidth %s linecolor rgb \"%s\" notitle", key,
-                       solid ? "2" : "1 dashtype 2", colour_of(ceiling));
+        qplot_plot_add(plot, "$roof_%s with lines linetype %d linewidth %s linecolor rgb \"%s\" notitle", key,
+                       qplot_chart_light_line(chart), solid ? "2" : "1 dashtype 2", colour_of(ceiling));
         qplot_chart_reserve_line(chart, qplot_chart_spot(chart, part.x[0], part.y[0]),
                                  qplot_chart_spot(chart, part.x[1], part.y[1]));
     }

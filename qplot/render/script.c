@@ -99,7 +99,7 @@ static void choose_terminal(FILE *out, const struct qplot_drawing *drawing)
             "    set terminal dumb size %d,%d noenhanced nofeed mono\n"
             "    dot = 1.0\n"
             "} else {\n",
-            QPLOT_COLUMNS - 1, height / QPLOT_TERMINAL_LINE);
+            QPLOT_COLUMNS - 1, height / QPLOT_TERMINAL_LINE + 1);
 }
 
 char *qplot_script_compose(const struct qplot_drawing *drawing, const char *stem)

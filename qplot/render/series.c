@@ -5,6 +5,9 @@
 
 #include "qplot/analysis/analysis.h"
 
+/* What a terminal shows for each style. */
+static const char letters[] = "1234RC+";
+
 void qplot_plot_begin(struct qplot_plot *plot, struct qplot_chart *chart)
 {
     *plot = (struct qplot_plot){.chart = chart};
@@ -43,7 +46,7 @@ static bool write_marks(FILE *script, const char *block, const struct qplot_mark
 
 void qplot_plot_marks(struct qplot_plot *plot, const struct qplot_mark *marks, size_t count)
 {
-    static const char letters[] = "1234RC.";
+
     FILE *script = plot->chart->drawing->script;
     double size = plot->chart->crowded ? 0.6 : 1.15;
     bool any_hollow = false;
@@ -67,12 +70,27 @@ void qplot_plot_marks(struct qplot_plot *plot, const struct qplot_mark *marks, s
             any_hollow |= hollow;
         }
     }
-    if (any_hollow)
+    if (any_hollow && !qplot_chart_in_terminal(plot->chart))
         qplot_plot_add(
             plot,
             "keyentry with points pointtype 6 pointsize dot linecolor rgb \"#555555\" title \"estimated\"");
     for (size_t i = 0; i < count; i++)
         qplot_chart_reserve_point(plot->chart, qplot_chart_spot(plot->chart, marks[i].x, marks[i].y));
+}
+
+void qplot_plot_loose_mark(struct qplot_plot *plot, struct qplot_spot spot, unsigned style)
+{
+    FILE *script = plot->chart->drawing->script;
+    const char letter[] = {letters[style], '\0'};
+
+    if (qplot_chart_in_terminal(plot->chart)) {
+        qplot_chart_text(plot->chart, (struct qplot_spot){spot.x - 8, spot.y}, letter, "left");
+        return;
+    }
+    fputs("set label \"\" at ", script);
+    qplot_chart_write_place(plot->chart, spot);
+    fprintf(script, " point pointtype %d pointsize %g*dot linecolor rgb \"%s\"\n", qplot_style(style)->filled,
+            qplot_style(style)->scale, qplot_style(style)->colour);
 }
 
 void qplot_plot_end(struct qplot_plot *plot)

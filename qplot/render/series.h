@@ -27,6 +27,9 @@ void qplot_plot_add(struct qplot_plot *plot, const char *format, ...) __attribut
 /* Draw marks, with an entry in the key for each style, and keep labels off them. */
 void qplot_plot_marks(struct qplot_plot *plot, const struct qplot_mark *marks, size_t count);
 
+/* After those, draw one more mark anywhere in the picture. */
+void qplot_plot_loose_mark(struct qplot_plot *plot, struct qplot_spot spot, unsigned style);
+
 /* Write the command, and end the chart. */
 void qplot_plot_end(struct qplot_plot *plot);
 
