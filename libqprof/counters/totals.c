@@ -10,8 +10,6 @@ enum {
     MOST_PER_NANOSECOND = 2048,
     /* Times worked out from the TSC differ a little from the kernel's. */
     CLOCK_SLACK_NANOSECONDS = 10000,
-    /* A group that takes turns must have had a few of them. */
-    LEAST_RUNNING_NANOSECONDS = 10000000,
 };
 
 static const double least_share = 0.02, whole_share = 0.99;
@@ -98,7 +96,7 @@ static double scale_of(const struct filling *filling, const struct qprof_group *
         return node_scale / share;
     if (filling->plan->hybrid && group->kind == QPROF_EVENT_CORE)
         return withheld(filling, "counters saw only one kind of core; ", qprof_hybrid_remedy);
-    if (share < least_share || running < LEAST_RUNNING_NANOSECONDS)
+    if (share < least_share || running < QPROF_LEAST_RUNNING_MILLISECONDS * 1e6)
         return withheld(filling, "some counters take turns and ran too little here to give a value; ",
                         "run the region for longer");
     return node_scale / share;

@@ -4,6 +4,10 @@
 
 #include "counters/plan.h"
 
+enum {
+    QPROF_LEAST_RUNNING_MILLISECONDS = 10 /* a group that takes turns must have had a few of them */
+};
+
 /* As qprof_counters_accumulate() and qprof_counters_fill_row(). */
 void qprof_totals_add(const struct qprof_plan *plan, const uint64_t *begin, const uint64_t *end,
                       uint64_t *total);

@@ -14,6 +14,7 @@ COMMAND(compare)
 COMMAND(machine)
 
 /* Its counters */
+COMMAND(events)
 
 /* Learning */
 

@@ -1,0 +1,1 @@
+target_sources(qplot_internal PRIVATE check.c flop_kernels.c listing.c)
