@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -14,6 +15,7 @@
 
 enum {
     MOST_READ_TRIES = 100,
+    HIGH_DESCRIPTOR = 4096,
     /* Bit 35 of the flags, which headers before Linux 5.13 do not name. */
     INHERIT_THREAD_BIT = 35,
 };
@@ -35,27 +37,26 @@ static void set_inherit_thread(struct perf_event_attr *attr)
         1ull << (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? INHERIT_THREAD_BIT : 63 - INHERIT_THREAD_BIT);
 }
 
-/* Twenty events on each of a hundred threads would use up the usual 1,024 descriptors. Past a quarter of
- * them, ours move above the program's limit, which is lifted only for the moment of the move. */
+/* Twenty events on each of a hundred threads would use up the usual 1,024 descriptors; and if the program
+ * closed ours, its next file would get their number and we would read its data. So they move above its limit,
+ * which is lifted only for that moment, or else to numbers that it is unlikely to reach. */
 static int keep_out_of_the_way(int descriptor)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    struct rlimit limit;
-    int moved = descriptor;
+    struct rlimit limit = {0};
+    int moved = -1;
 
     pthread_mutex_lock(&lock);
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)descriptor > limit.rlim_cur / 4) {
-        moved = -1;
-        if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) == 0) {
-            moved = fcntl(descriptor, F_DUPFD_CLOEXEC, (int)limit.rlim_cur);
-            setrlimit(RLIMIT_NOFILE, &limit);
-        }
-        if (moved < 0 && (rlim_t)descriptor < limit.rlim_cur / 4 * 3)
-            moved = descriptor;
-        else
-            close(descriptor);
+    getrlimit(RLIMIT_NOFILE, &limit);
+    if (limit.rlim_cur < limit.rlim_max && limit.rlim_cur <= HIGH_DESCRIPTOR &&
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) == 0) {
+        moved = fcntl(descriptor, F_DUPFD_CLOEXEC, (int)limit.rlim_cur);
+        setrlimit(RLIMIT_NOFILE, &limit);
     }
+    if (moved < 0)
+        moved = fcntl(descriptor, F_DUPFD_CLOEXEC, (int)MIN(limit.rlim_cur / 2, HIGH_DESCRIPTOR));
     pthread_mutex_unlock(&lock);
+    close(descriptor);
     return moved < 0 ? -EMFILE : moved;
 }
 

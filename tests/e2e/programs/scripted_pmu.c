@@ -1,0 +1,417 @@
+/* A kernel with a PMU, played by a preloaded library: perf_event_open, group reads, user pages, rdpmc and
+ * sysfs. Events advance only when the program calls scripted_work(), so every count is known.
+ *
+ * SCRIPTED_ROOT names a folder. Its file "rates" has lines of TYPE CONFIG CONFIG1 EVENTS_PER_MILLISECOND, and
+ * its sys/ and proc/ stand in for the real files. SCRIPTED_NAME sets each of `script` below. */
+#include <dirent.h>
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/perf_event.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#define REAL(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
+
+enum {
+    MILLISECOND = 1000000,
+    TURN_MILLISECONDS = 4,
+    MOST_DESCRIPTORS = 256,
+    FIRST_COUNTER = 0x1000, /* no CPU has it, so rdpmc faults */
+    WIDTH = 48,
+    PAGE_AGE = 777,
+};
+
+static struct {
+    long counters;      /* general ones, which a group is checked against when it opens */
+    long pinned;        /* of those, how many are held by others */
+    long sibling_limit; /* counters left during work, as under erratum HSD29 */
+    long refuse;        /* an errno for every event */
+    long refuse_uncore;
+    long old_kernel; /* inherit_thread is unknown */
+    long dead;       /* counters stay at zero */
+    long rdpmc;      /* 1: allowed; 2: allowed, but the page has no times */
+    long interrupt;  /* every so many rdpmc, the page changes and the value is stale */
+    long noise;      /* CPUs that other processes keep busy */
+    long away;       /* percent of the time on another kind of core */
+} script;
+
+static struct event {
+    long double rate, count;
+    uint64_t start, enabled, running;
+    struct perf_event_mmap_page *page;
+    struct perf_event_attr attr;
+    int leader;
+    pid_t thread;
+    int cpu, copies;
+    bool open, live;
+} events[MOST_DESCRIPTORS];
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic uint64_t worked; /* nanoseconds */
+static _Atomic long rdpmc_calls;
+
+static long setting(const char *name, long otherwise)
+{
+    const char *value = getenv(name);
+    return value ? strtol(value, NULL, 10) : otherwise;
+}
+
+static bool ours(int descriptor)
+{
+    return descriptor >= 0 && descriptor < MOST_DESCRIPTORS && events[descriptor].open;
+}
+
+static bool is_member(int descriptor, int leader)
+{
+    return events[descriptor].open && events[descriptor].leader == leader;
+}
+
+static uint64_t value_of(const struct event *event)
+{
+    return script.dead ? 0 : event->start + (uint64_t)event->count;
+}
+
+/* As the kernel does, start the hardware below zero; it soon wraps. */
+static int64_t hardware_value(const struct event *event)
+{
+    return (int64_t)event->count - 1000;
+}
+
+static void update_page(struct event *event)
+{
+    struct perf_event_mmap_page *page = event->page;
+    const struct event *leader = &events[event->leader];
+    if (!page)
+        return;
+    page->lock += 2;
+    page->cap_user_rdpmc = script.rdpmc != 0;
+    page->cap_user_time = script.rdpmc == 1;
+    page->pmc_width = WIDTH;
+    page->index = leader->live ? FIRST_COUNTER + (int)(event - events) + 1 : 0;
+    page->offset = (int64_t)(value_of(event) - (leader->live ? (uint64_t)hardware_value(event) : 0));
+    page->time_offset = PAGE_AGE;
+    page->time_enabled = leader->enabled - PAGE_AGE;
+    page->time_running = leader->running - PAGE_AGE;
+}
+
+static long counters_needed(int leader)
+{
+    long needed = 0;
+    for (int each = 0; each < MOST_DESCRIPTORS; each++) {
+        __u64 config = events[each].attr.config;
+        bool fixed = events[each].attr.type == PERF_TYPE_RAW && (config == 0xc0 || config == 0x300);
+        needed += is_member(each, leader) && !fixed;
+    }
+    return needed;
+}
+
+static bool fits(int leader, long limit)
+{
+    return counters_needed(leader) <= (events[leader].cpu >= 0 ? 4 : limit);
+}
+
+static long double rate_of(const struct perf_event_attr *attr)
+{
+    char path[PATH_MAX], line[256], *end;
+    long double rate = 0;
+    snprintf(path, sizeof path, "%s/rates", getenv("SCRIPTED_ROOT"));
+    FILE *file = fopen(path, "r");
+    while (file && fgets(line, sizeof line, file))
+        if (strtoull(line, &end, 0) == attr->type && strtoull(end, &end, 0) == attr->config &&
+            strtoull(end, &end, 0) == attr->config1)
+            rate = strtold(end, NULL);
+    if (file)
+        fclose(file);
+    return rate;
+}
+
+static int refusal_of(const struct perf_event_attr *attr, pid_t thread, int cpu)
+{
+    bool excludes = attr->exclude_user || attr->exclude_kernel || attr->exclude_hv || attr->exclude_guest;
+    if (attr->type < PERF_TYPE_MAX)
+        return !attr->exclude_kernel || cpu != -1 ? EACCES : 0;
+    return script.refuse_uncore                  ? (int)script.refuse_uncore
+           : excludes || thread != -1 || cpu < 0 ? EINVAL
+                                                 : 0;
+}
+
+static long open_event(struct perf_event_attr *attr, pid_t thread, int cpu, int leader)
+{
+    errno = refusal_of(attr, thread, cpu);
+    if (errno)
+        return -1;
+    int descriptor = memfd_create("event", MFD_CLOEXEC);
+    if (descriptor < 0 || descriptor >= MOST_DESCRIPTORS)
+        abort();
+    struct event event = {
+        .open = true, .leader = leader < 0 ? descriptor : leader, .cpu = cpu, .attr = *attr};
+    event.thread = thread ? thread : gettid();
+    event.rate = rate_of(attr);
+    event.start = UINT64_MAX - 5000; /* so that every count wraps */
+    pthread_mutex_lock(&lock);
+    events[descriptor] = event;
+    bool accepted = cpu >= 0 || fits(event.leader, script.counters); /* an uncore driver may check nothing */
+    pthread_mutex_unlock(&lock);
+    if (accepted)
+        return descriptor;
+    close(descriptor);
+    errno = EINVAL;
+    return -1;
+}
+
+long syscall(long number, ...)
+{
+    long a[6];
+    va_list arguments;
+    va_start(arguments, number);
+    for (int i = 0; i < 6; i++)
+        a[i] = va_arg(arguments, long);
+    va_end(arguments);
+    if (number == SYS_perf_event_open) {
+        struct perf_event_attr *attr = (struct perf_event_attr *)a[0];
+        errno = script.refuse ? (int)script.refuse : script.old_kernel && attr->inherit_thread ? EINVAL : 0;
+        if (errno)
+            return -1;
+        if (attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_BREAKPOINT)
+            return open_event(attr, (pid_t)a[1], (int)a[2], (int)a[3]);
+    }
+    return REAL(syscall)(number, a[0], a[1], a[2], a[3], a[4], a[5]);
+}
+
+int ioctl(int descriptor, unsigned long request, ...)
+{
+    va_list arguments;
+    va_start(arguments, request);
+    void *argument = va_arg(arguments, void *);
+    va_end(arguments);
+    if (!ours(descriptor))
+        return REAL(ioctl)(descriptor, request, argument);
+    if (request == PERF_EVENT_IOC_ID) {
+        *(uint64_t *)argument = (uint64_t)descriptor;
+    } else {
+        events[descriptor].live = script.away < 100 && fits(descriptor, script.counters - script.pinned);
+        events[descriptor].enabled = 1000;
+        events[descriptor].running = events[descriptor].live ? 1000 : 0;
+    }
+    return 0;
+}
+
+ssize_t read(int descriptor, void *buffer, size_t size)
+{
+    if (!ours(descriptor))
+        return REAL(read)(descriptor, buffer, size);
+    uint64_t words[3 + MOST_DESCRIPTORS];
+    pthread_mutex_lock(&lock);
+    words[0] = 0;
+    words[1] = events[descriptor].enabled;
+    words[2] = events[descriptor].running;
+    for (int each = 0; each < MOST_DESCRIPTORS; each++)
+        if (is_member(each, descriptor))
+            words[3 + words[0]++] = value_of(&events[each]);
+    pthread_mutex_unlock(&lock);
+    size_t length = (3 + words[0]) * sizeof *words;
+    if (size < length) {
+        errno = ENOSPC;
+        return -1;
+    }
+    memcpy(buffer, words, length);
+    return (ssize_t)length;
+}
+
+int close(int descriptor)
+{
+    if (ours(descriptor) && events[descriptor].copies-- > 0)
+        return 0;
+    if (ours(descriptor))
+        events[descriptor].open = false;
+    return REAL(close)(descriptor);
+}
+
+void *mmap(void *address, size_t size, int protection, int flags, int descriptor, off_t offset)
+{
+    if (!ours(descriptor))
+        return REAL(mmap)(address, size, protection, flags, descriptor, offset);
+    void *page = REAL(mmap)(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    events[descriptor].page = page;
+    update_page(&events[descriptor]);
+    return page;
+}
+
+int munmap(void *address, size_t size)
+{
+    for (int each = 0; each < MOST_DESCRIPTORS; each++)
+        if (events[each].page == address)
+            events[each].page = NULL;
+    return REAL(munmap)(address, size);
+}
+
+/* An event stays where it is, so that a small table holds them all. */
+int fcntl(int descriptor, int command, ...)
+{
+    va_list arguments;
+    va_start(arguments, command);
+    long argument = va_arg(arguments, long);
+    va_end(arguments);
+    if (!ours(descriptor))
+        return REAL(fcntl)(descriptor, command, argument);
+    events[descriptor].copies++;
+    return descriptor;
+}
+
+static const char *redirect(const char *path, char room[PATH_MAX])
+{
+    snprintf(room, PATH_MAX, "%s%s", getenv("SCRIPTED_ROOT"), path);
+    bool stands_in = strstr(path, "/sys/bus/event_source") || (*path == '/' && access(room, F_OK) == 0);
+    return stands_in ? room : path;
+}
+
+int open(const char *path, int flags, ...)
+{
+    char room[PATH_MAX];
+    va_list arguments;
+    va_start(arguments, flags);
+    int mode = va_arg(arguments, int);
+    va_end(arguments);
+    if (strcmp(path, "/proc/stat") != 0)
+        return REAL(open)(redirect(path, room), flags, mode);
+    int descriptor = memfd_create("stat", MFD_CLOEXEC);
+    uint64_t ticks = worked / MILLISECOND / 10;
+    dprintf(descriptor, "cpu  %lu 0 0 99999 0 0 0\n", ticks * (1 + script.noise));
+    lseek(descriptor, 0, SEEK_SET);
+    return descriptor;
+}
+
+int scandir(const char *path, struct dirent ***entries, int (*filter)(const struct dirent *),
+            int (*compare)(const struct dirent **, const struct dirent **))
+{
+    char room[PATH_MAX];
+    return REAL(scandir)(strstr(path, "/sys/") ? redirect(path, room) : path, entries, filter, compare);
+}
+
+/* Scripted work passes on the clocks by which the memory controllers are judged. */
+int clock_gettime(clockid_t clock, struct timespec *time)
+{
+    int status = REAL(clock_gettime)(clock, time);
+    if (clock == CLOCK_MONOTONIC || clock == CLOCK_PROCESS_CPUTIME_ID) {
+        uint64_t nanoseconds = (uint64_t)time->tv_nsec + worked;
+        time->tv_sec += (time_t)(nanoseconds / 1000 / MILLISECOND);
+        time->tv_nsec = (long)(nanoseconds % (1000 * MILLISECOND));
+    }
+    return status;
+}
+
+/* What the first thread opens with `inherit` stands for the whole process. */
+static bool sees_work(int leader, pid_t thread)
+{
+    const struct event *event = &events[leader];
+    return is_member(leader, leader) &&
+           (event->cpu >= 0 || event->thread == (event->attr.inherit ? getpid() : thread));
+}
+
+/* How many of the milliseconds from `first` on are this group's, which takes turns with its rivals. */
+static long run_group(int leader, pid_t thread, long first, long milliseconds)
+{
+    long rivals = 0, place = 0, ran = 0;
+    for (int each = 0; each < MOST_DESCRIPTORS; each++) {
+        bool rival = sees_work(each, thread) && events[each].cpu == events[leader].cpu &&
+                     (events[each].cpu < 0 || events[each].attr.type == events[leader].attr.type);
+        rivals += rival;
+        place += rival && each < leader;
+    }
+    bool runs = rivals && fits(leader, script.sibling_limit);
+    for (long now = first; now < first + milliseconds; now++) {
+        events[leader].live = runs && now / TURN_MILLISECONDS % rivals == place && now % 100 >= script.away;
+        ran += events[leader].live;
+    }
+    return ran;
+}
+
+void scripted_work(long milliseconds)
+{
+    static _Thread_local long done;
+    pid_t thread = gettid();
+    pthread_mutex_lock(&lock);
+    for (int leader = 0; leader < MOST_DESCRIPTORS; leader++) {
+        if (!sees_work(leader, thread))
+            continue;
+        long ran = run_group(leader, thread, done, milliseconds);
+        events[leader].enabled += (uint64_t)milliseconds * MILLISECOND;
+        events[leader].running += (uint64_t)ran * MILLISECOND;
+        for (int each = 0; each < MOST_DESCRIPTORS; each++) {
+            if (is_member(each, leader)) {
+                events[each].count += events[each].rate * ran + 1e-6;
+                update_page(&events[each]);
+            }
+        }
+    }
+    done += milliseconds;
+    worked += (uint64_t)milliseconds * MILLISECOND;
+    pthread_mutex_unlock(&lock);
+}
+
+/* Every count leaps, as when a wrap is missed. */
+void scripted_leap(long amount)
+{
+    for (int each = 0; each < MOST_DESCRIPTORS; each++) {
+        events[each].start += (uint64_t)amount;
+        if (events[each].open)
+            update_page(&events[each]);
+    }
+}
+
+long scripted_rdpmc_calls(void)
+{
+    return rdpmc_calls;
+}
+
+#ifdef __x86_64__
+static void emulate_rdpmc(int signal_number, siginfo_t *info, void *context)
+{
+    greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
+    int descriptor = (int)registers[REG_RCX] - FIRST_COUNTER;
+    (void)info;
+    if (!ours(descriptor) || memcmp((void *)registers[REG_RIP], "\x0f\x33", 2) != 0) {
+        signal(signal_number, SIG_DFL);
+        return;
+    }
+    uint64_t value = (uint64_t)hardware_value(&events[descriptor]) & ((1ull << WIDTH) - 1);
+    if (++rdpmc_calls % script.interrupt == 0) {
+        value ^= 0x123456;
+        update_page(&events[descriptor]);
+    }
+    registers[REG_RAX] = (greg_t)(value & UINT32_MAX);
+    registers[REG_RDX] = (greg_t)(value >> 32);
+    registers[REG_RIP] += 2;
+}
+#endif
+
+__attribute__((constructor)) static void start(void)
+{
+    script.counters = setting("SCRIPTED_COUNTERS", 4);
+    script.pinned = setting("SCRIPTED_PINNED", 0);
+    script.sibling_limit = setting("SCRIPTED_SIBLING_LIMIT", script.counters - script.pinned);
+    script.refuse = setting("SCRIPTED_REFUSE", 0);
+    script.refuse_uncore = setting("SCRIPTED_REFUSE_UNCORE", 0);
+    script.old_kernel = setting("SCRIPTED_OLD_KERNEL", 0);
+    script.dead = setting("SCRIPTED_DEAD", 0);
+    script.rdpmc = setting("SCRIPTED_RDPMC", 0);
+    script.interrupt = setting("SCRIPTED_INTERRUPT", LONG_MAX);
+    script.noise = setting("SCRIPTED_NOISE", 0);
+    script.away = setting("SCRIPTED_AWAY", 0);
+#ifdef __x86_64__
+    sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = emulate_rdpmc, .sa_flags = SA_SIGINFO}, NULL);
+#endif
+}
