@@ -335,6 +335,28 @@ static int read_header(struct reader *reader, enum qprof_layout layout)
     return status < 0 ? status : assign_events(reader);
 }
 
+/* A spreadsheet's closing sum would count every region twice. A region that is merely called "total" is not
+ * so exactly the sum of the others, or else has a run's name beside it. */
+static bool ends_with_total(const struct reader *reader)
+{
+    static const char *const names[] = {"total", "totals", "sum", "grand total", NULL};
+    struct qprof_sheet *sheet = reader->sheet;
+    size_t last = sheet->row_count - 1;
+    int seconds = position_of(reader, "seconds"), id = position_of(reader, "run_id");
+    const char *const *name = names;
+    double sum = 0, value = NAN;
+
+    while (*name &&
+           !qprof_heading_is(qprof_sheet_cell(sheet, last, (size_t)position_of(reader, "region")), *name))
+        name++;
+    if (!*name || last < 3 || seconds < 0 || (id >= 0 && *qprof_sheet_cell(sheet, last, (size_t)id)))
+        return false;
+    for (size_t row = 1; row <= last && qprof_sheet_number(sheet, row, (size_t)seconds, &value, NULL) == 0;
+         row++)
+        sum += row < last ? fmax(value, 0) : 0;
+    return fabs(value - sum) <= 1e-6 * sum;
+}
+
 int qprof_read_rows(struct qprof_sheet *sheet, enum qprof_layout layout, struct qprof_report *report,
                     struct qprof_error *error)
 {
@@ -342,10 +364,13 @@ int qprof_read_rows(struct qprof_sheet *sheet, enum qprof_layout layout, struct 
     int status = read_header(&reader, layout);
     int name_column = position_of(&reader, "region"), version_column = position_of(&reader, "qprof_format");
 
+    size_t end =
+        sheet->row_count - (status == 0 && layout == QPROF_LAYOUT_REPORT && ends_with_total(&reader));
+
     /* A later format is named as such, before any cell that it may have redefined. */
     if (status == 0 && version_column >= 0 && sheet->row_count > 1)
         status = read_version(&reader, 1, (size_t)version_column);
-    for (size_t row = 1; row < sheet->row_count && status == 0; row++)
+    for (size_t row = 1; row < end && status == 0; row++)
         status = read_row(&reader, row, (size_t)name_column);
     return status == -ENOMEM ? qprof_fail_no_memory(error, sheet->name) : status;
 }

@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "support/array.h"
+
 /* Most cells hold counts, and printf takes ten times as long over them. */
 static size_t format_count(uint64_t count, char *text)
 {
@@ -38,25 +40,33 @@ size_t qprof_format_number(double value, char text[QPROF_NUMBER_SIZE])
     return (size_t)length;
 }
 
-/* Up to 15 digits, with or without a point. Both they and the power of ten are exact, so the quotient is
- * what strtod() would give. */
+static bool is_digit(char character)
+{
+    return character >= '0' && character <= '9';
+}
+
+/* Up to 15 digits, with or without a point and a negative exponent such as printf writes. The digits and a
+ * power of ten up to 10^22 are exact as doubles, so their quotient is what strtod() would give. */
 static bool parse_short_decimal(const char *text, double *value)
 {
-    uint64_t digits = 0, scale = 0;
-    int count = 0;
+    static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
+                                    1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+    uint64_t digits = 0;
+    size_t count = 0, decimals = 0;
 
-    for (; *text; text++) {
-        if (*text == '.' && !scale) {
-            scale = 1;
-            continue;
-        }
-        if (*text < '0' || *text > '9' || ++count > 15)
-            return false;
+    for (; is_digit(*text); text++, count++)
         digits = 10 * digits + (uint64_t)(*text - '0');
-        scale *= 10;
+    if (*text == '.')
+        for (text++; is_digit(*text); text++, count++, decimals++)
+            digits = 10 * digits + (uint64_t)(*text - '0');
+    if (text[0] == 'e' && text[1] == '-' && is_digit(text[2]) && is_digit(text[3])) {
+        decimals += (size_t)(10 * (text[2] - '0') + text[3] - '0');
+        text += 4;
     }
-    *value = scale ? (double)digits / (double)scale : (double)digits;
-    return count > 0;
+    if (*text || count == 0 || count > 15 || decimals >= QPROF_COUNT_OF(powers))
+        return false;
+    *value = (double)digits / powers[decimals];
+    return true;
 }
 
 bool qprof_parse_number(const char *text, double *value)

@@ -97,7 +97,7 @@ static int write_sidecar(FILE *out, const struct qprof_report *report)
         fputs(separator, out);
         separator = ",\n";
         status =
-            qprof_json_write(out, region_to_json(&report->rows[i]), JSON_COMPACT | JSON_REAL_PRECISION(9));
+            qprof_json_write(out, region_to_json(&report->rows[i]), JSON_COMPACT | JSON_REAL_PRECISION(6));
     }
     fputs("\n]}\n", out);
     return status;

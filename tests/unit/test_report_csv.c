@@ -135,6 +135,18 @@ static void typed_and_saved_forms_read_alike(void **state)
     assert_is_the_triad(report);
 }
 
+static void a_closing_sum_is_no_region(void **state)
+{
+    struct qprof_report summed = parse_report(HEADER "a,0.1,2,3\nb,0.2,2,3\nTotal,0.3,4,6\n");
+    struct qprof_report measured = parse_report(HEADER "a,0.1,2,3\nb,0.2,2,3\nTotal,0.31,4,6\n");
+
+    (void)state;
+    assert_int_equal(summed.row_count, 2);
+    assert_int_equal(measured.row_count, 3);
+    qprof_report_free(&summed);
+    qprof_report_free(&measured);
+}
+
 static void mistakes_are_named_with_their_place(void **state)
 {
     static const char *const mistakes[][2] = {
@@ -191,6 +203,7 @@ int main(void)
         cmocka_unit_test(any_name_survives_and_none_is_a_formula),
         cmocka_unit_test(every_figure_and_event_survives),
         cmocka_unit_test(typed_and_saved_forms_read_alike),
+        cmocka_unit_test(a_closing_sum_is_no_region),
         cmocka_unit_test(mistakes_are_named_with_their_place),
         cmocka_unit_test(capes_rates_become_amounts),
     };
