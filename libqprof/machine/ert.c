@@ -1,10 +1,10 @@
 /* Reading roofline.json from LBNL's Empirical Roofline Tool. */
 #include <errno.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "machine/readers.h"
+#include "report/number.h"
 #include "support/array.h"
 
 /* ERT 1.0 has one "GFLOPs" entry, in double precision; later versions name the precision. */
@@ -19,6 +19,12 @@ static const struct {
     {"FP64 GFLOPs", QPROF_PEAK_DP},         {"FP32 GFLOPs", QPROF_PEAK_SP},
 };
 
+static double number_of(const json_t *value)
+{
+    double number = json_number_value(value);
+    return !json_is_string(value) || qprof_parse_number(json_string_value(value), &number) ? number : 0;
+}
+
 /* Take the entries, each ["L1", 1723.2], that qprof has a ceiling for. Returns how many there were. */
 static unsigned read_entries(const json_t *section, struct qprof_roofs *roofs)
 {
@@ -28,7 +34,7 @@ static unsigned read_entries(const json_t *section, struct qprof_roofs *roofs)
 
     json_array_foreach (json_object_get(section, "data"), index, entry) {
         const char *label = json_string_value(json_array_get(entry, 0));
-        double value = json_number_value(json_array_get(entry, 1));
+        double value = number_of(json_array_get(entry, 1));
         if (!label || value < QPROF_LEAST_CEILING || value > QPROF_GREATEST_CEILING)
             continue;
         for (size_t i = 0; i < QPROF_COUNT_OF(labels); i++) {
@@ -45,8 +51,8 @@ static unsigned read_entries(const json_t *section, struct qprof_roofs *roofs)
 static unsigned read_threads(const json_t *section)
 {
     const json_t *metadata = json_object_get(section, "metadata");
-    double threads = json_number_value(json_object_get(metadata, "OPENMP_THREADS"));
-    double processes = json_number_value(json_object_get(metadata, "MPI_PROCS"));
+    double threads = number_of(json_object_get(metadata, "OPENMP_THREADS"));
+    double processes = number_of(json_object_get(metadata, "MPI_PROCS"));
     double product = fmax(threads, 1) * fmax(processes, 1);
 
     return (threads >= 1 || processes >= 1) && product <= QPROF_MAX_THREADS ? (unsigned)product : 0;

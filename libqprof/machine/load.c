@@ -79,19 +79,40 @@ static int read_json_text(const char *text, const char *path, struct qprof_machi
     json_error_t fault;
     json_t *object = json_loads(text, JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, &fault);
     if (!object)
-        return qprof_fail(error, -EINVAL,
-                          "%s:%d:%d: %s; a machine file is JSON, with no comments and no comma before a "
-                          "closing bracket (`qplot machine --machine haswell --format json` prints one)",
-                          path, fault.line, fault.column, fault.text);
+        return qprof_fail(
+            error, -EINVAL,
+            "%s:%d:%d: %s; a machine file is JSON, with no comma before a closing bracket, and comments "
+            "only on lines of their own (`qplot machine --machine haswell --format json` prints one)",
+            path, fault.line, fault.column, fault.text);
     int status = read_json(object, path, machine, error);
     json_decref(object);
     return status;
 }
 
-static int read_text(const char *text, const char *path, struct qprof_machine *machine,
-                     struct qprof_error *error)
+/* People add comment lines and Windows line ends, which Jansson and hwloc refuse. Lines keep their numbers,
+ * and no JSON string goes on past its line, so none is harmed. */
+static void drop_comments(char *text)
 {
-    char first = text[strspn(text, " \t\r\n")];
+    char *out = text;
+
+    for (const char *line = text; *line;) {
+        const char *start = line + strspn(line, " \t");
+        size_t length = strcspn(line, "\r\n");
+        if (*start != '#' && strncmp(start, "//", 2) != 0)
+            out = (char *)memmove(out, line, length) + length;
+        line += length;
+        if (*line) {
+            line += line[0] == '\r' && line[1] == '\n' ? 2 : 1;
+            *out++ = '\n';
+        }
+    }
+    *out = '\0';
+}
+
+static int read_text(char *text, const char *path, struct qprof_machine *machine, struct qprof_error *error)
+{
+    drop_comments(text);
+    char first = text[strspn(text, " \t\n")];
 
     if (first == '<')
         return qprof_read_hwloc_xml(text, path, machine, error);

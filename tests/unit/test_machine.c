@@ -99,6 +99,7 @@ static void files_are_read_as_people_write_them(void **state)
     static const char *const texts[] = {
         "{\"ceilings\": {\"ram\": 77.5, \"flops_dp\": 2000}}",
         "\xEF\xBB\xBF {\"Ceilings\": [{\"RAM\": \"77.5 GB/s\",\r\n \"FLOPS_DP\": \"2000\", \"l1\": null}]}",
+        "// our node\r{\"ceilings\": {\r  # by STREAM\r\"ram\": 77.5, \"flops_dp\": 2000}}",
         "ceiling,value\nram,77.5\nflops_dp,2000\n",
         "Our node\r\n\r\nValue;Ceiling;Unit\r\n77,5;RAM;GB/s\r\n2000;Flops DP;\r\n;l1;GB/s\r\n",
     };
