@@ -187,7 +187,7 @@ void qprof_run_finish(void)
     const char *written = run.outlet.destination.written;
     if (*written && run.forked)
         qprof_warn("a forked process had regions of its own; its report is %s", written);
-    else if (*written)
+    else if (*written || (run.outlet.is_rank && run.prepared && !run.forked))
         qprof_replay_at_exit(written);
 }
 

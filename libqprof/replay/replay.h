@@ -8,7 +8,8 @@
 void qprof_replay_note_start(char *const *arguments, char *const *environment);
 
 /* Call it from the library's destructor, once the timed report is at `report_path` (absolute, and where it
- * was really written), but not in a forked child. Does nothing unless the start was noted.
+ * was really written), or "" in an MPI rank, but not in a forked child. Does nothing unless the start was
+ * noted.
  *
  * After the program's last exit handler, qplot replays the program and replaces the report, if counters
  * left something unmeasured. Where that cannot be done, the user is told which command would do it. */

@@ -4,6 +4,7 @@
 COMMAND(report)
 
 /* Measuring a program */
+COMMAND(run)
 
 /* Comparing runs */
 COMMAND(compare)
@@ -24,3 +25,4 @@ COMMAND(completion)
 COMMAND(manual)
 
 /* For qprof's own use */
+COMMAND(replay)

@@ -1,4 +1,4 @@
-target_sources(qplot_internal PRIVATE headroom.c input.c measure.c pass.c progress.c)
+target_sources(qplot_internal PRIVATE input.c measure.c pass.c progress.c)
 
 if(QPROF_HAVE_TRACER)
   target_sources(qplot_internal PRIVATE

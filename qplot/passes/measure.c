@@ -196,7 +196,9 @@ static int run_native_pass(struct job *job, struct qprof_error *error)
     if (code < 0)
         return code;
     if (!job->options->quiet)
-        qprof_warn(job->tracing ? "pass 2 of 2: native, for time" : "one native pass, for time and counters");
+        qprof_warn("%s%s",
+                   job->tracing ? "pass 2 of 2: native, for time" : "one native pass, for time and counters",
+                   job->withheld ? " (the first gave no counts; the report will say why)" : "");
     code = qplot_pass_run(&job->native, error);
     return code < 0 ? code : check_input(job, error);
 }
@@ -277,10 +279,10 @@ static int make_report(struct job *job, struct qplot_measurement *measurement, s
     qprof_quote_command((char *const *)job->options->process.arguments, command, sizeof command);
     code = qprof_report_join(report, measurement->traced ? &job->counts : NULL, &rules);
     code = code < 0 ? code : qprof_set_text(&report->command, command);
-    if (code == 0 && job->withheld) {
-        qprof_warn("no traced counts: %s", job->withheld);
+    if (code == 0 && job->withheld)
         code = qprof_add_note(&report->note, "no traced counts: %s", job->withheld);
-    }
+    if (code == 0 && job->tracing)
+        code = qprof_report_set_part(report, QPLOT_BOTH_PASSES_PART, json_true());
 #if QPROF_HAVE_TRACER
     if (code == 0 && job->options->loops && measurement->traced)
         return qplot_add_loop_rows(report, job->traced.folder, job->native.folder, job->cut_short, error);

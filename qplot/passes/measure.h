@@ -8,6 +8,9 @@
 #include "report/report.h"
 #include "support/message.h"
 
+/* A report has this part if both passes were tried, so that trying them again would add nothing. */
+#define QPLOT_BOTH_PASSES_PART "both_passes"
+
 enum qplot_passes {
     QPLOT_PASSES_GUARDED, /* both; the traced pass leaves the command's files untouched */
     QPLOT_PASSES_TWICE,   /* both, unguarded */
@@ -24,7 +27,7 @@ struct qplot_measure_options {
     double trace_for;        /* seconds after which the traced pass is cut short and its counts used; or 0 */
     double trace_time_limit; /* seconds after which the traced pass is given up; or 0 */
     bool loops;              /* add a row for each hot loop */
-    bool quiet;              /* no progress or announcements; warnings are still printed */
+    bool quiet;              /* no progress or announcements */
 };
 
 struct qplot_measurement {
@@ -33,9 +36,9 @@ struct qplot_measurement {
     bool traced;                  /* the tracer's counts are in the report */
 };
 
-/* Returns 0 if the command ran, however it ended: see `outcome`. A traced pass that fails costs a warning
- * and its counts. Returns a negative errno if the command could not be started or its figures could not
- * be read. Either way, free the measurement. */
+/* Returns 0 if the command ran, however it ended: see `outcome`. A traced pass that fails costs its counts,
+ * and the report's note says why. Returns a negative errno if the command could not be started or its figures
+ * could not be read. Either way, free the measurement. */
 int qplot_measure(const struct qplot_measure_options *options, struct qplot_measurement *measurement,
                   struct qprof_error *error);
 

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/personality.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -74,6 +75,7 @@ int qplot_pass_init(struct qplot_pass *pass, const struct qplot_process *process
                     const char *scratch, struct qprof_error *error)
 {
     *pass = (struct qplot_pass){*process, scratch, .folder = qplot_format("%s/%s", scratch, mode)};
+    pass->traced = strcmp(mode, "trace") == 0;
     pass->process.watch_count = 0;
     for (size_t i = 0; i < process->watch_count; i++)
         qplot_pass_watch(pass, process->watches[i]);
@@ -83,6 +85,8 @@ int qplot_pass_init(struct qplot_pass *pass, const struct qplot_process *process
     qplot_pass_set(pass, "QPROF_PASS_DIR=%s", pass->folder);
     /* AddressSanitizer otherwise refuses to start when any library is preloaded. */
     extend(pass, "ASAN_OPTIONS", "verify_asan_link_order=0");
+    if (pass->traced)
+        extend(pass, "ASAN_OPTIONS", "detect_leaks=0"); /* that needs ptrace, which the seal has taken */
     if (mkdir(pass->folder, S_IRWXU) != 0)
         return qprof_fail(error, -errno, "cannot make %s: %m; set TMPDIR to a writable folder", pass->folder);
     return qplot_pass_preload(pass, QPROF_PART_LIBRARY, error);
@@ -102,7 +106,14 @@ int qplot_pass_run(struct qplot_pass *pass, struct qprof_error *error)
     append_change(pass, NULL);
     pass->process.environment = (const char *const *)pass->environment;
     pass->process.watches = pass->watches;
-    return qplot_process_run(&pass->process, &pass->outcome, error);
+
+    /* With the same addresses in every traced pass, the cache model gives the same counts. */
+    int persona = personality(UINT32_MAX);
+    if (pass->traced)
+        personality(persona | ADDR_NO_RANDOMIZE);
+    int code = qplot_process_run(&pass->process, &pass->outcome, error);
+    personality(persona);
+    return code;
 }
 
 #if QPROF_HAVE_TRACER
@@ -115,7 +126,7 @@ int qplot_pass_run_sealed(struct qplot_pass *pass, struct qplot_seal_rules rules
 
     struct qplot_seal seal = {rules, qplot_allocate_shared(sizeof *seal.verdict)};
     seal.rules.copies = copies;
-    seal.rules.open_folder = pass->folder;
+    seal.rules.open_folder = pass->scratch;
     pass->process.detached = true;
     pass->process.prepare = qplot_seal_enter;
     pass->process.prepare_data = &seal;

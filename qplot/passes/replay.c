@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "qplot/passes/headroom.h"
+#include "machine/allowance.h"
 #include "qplot/passes/input.h"
 #include "qplot/passes/pass.h"
 #include "qplot/passes/progress.h"
@@ -78,7 +78,7 @@ static char *find_obstacle(struct replay *replay)
 
     if (replay->report.run_seconds > LONGEST_RUN_SECONDS)
         return qplot_format("a run of over %d s is not replayed", LONGEST_RUN_SECONDS);
-    if (needed > qplot_memory_headroom(""))
+    if (needed > qprof_memory_available(""))
         return qplot_format("there is no room for a second copy of the program (%.0f MB) to replay it in",
                             needed / 1e6);
     if (!find_program(replay))
@@ -140,6 +140,8 @@ static char *run_sealed(struct replay *replay, const char *scratch)
     const struct qplot_process process = {
         .arguments = replay->arguments,
         .program = replay->program,
+        /* The library would look at the report, which this run has written. */
+        .environment = (const char *[]){"QPROF_OUTPUT=/dev/null", NULL},
         .directory = start->directory,
         .input = {input < 0 ? QPLOT_STREAM_NULL : QPLOT_STREAM_DESCRIPTOR, input},
         .output = {.kind = QPLOT_STREAM_NULL},

@@ -1,0 +1,44 @@
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "qplot/commands/command.h"
+#include "qplot/passes/replay.h"
+#include "support/message.h"
+
+static int run(const struct qplot_arguments *arguments)
+{
+    static struct qprof_start start;
+
+    /* The user ran a program, and has not asked for qplot. */
+    qprof_set_message_prefix("qprof");
+    if (pread(QPROF_START_DESCRIPTOR, &start, sizeof start, 0) <
+        (ssize_t)offsetof(struct qprof_start, listing))
+        return qplot_usage_error("this command is for the library's own use; try qplot run");
+    if (strncmp(start.version, QPROF_VERSION, sizeof start.version) != 0)
+        return qplot_failure(
+            "no replay: the library and qplot are of different releases; install qprof again");
+    close(QPROF_START_DESCRIPTOR);
+
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    if (getppid() != start.process)
+        return QPLOT_FAILURE;
+#if QPROF_HAVE_TRACER
+    qplot_replay(&start, (const char *const *)arguments->operands.words);
+#endif
+    (void)arguments;
+    return QPLOT_SUCCESS;
+}
+
+const struct qplot_command qplot_replay_command = {
+    .name = "replay",
+    .summary = "complete the report of a program that is about to exit",
+    .description = "The library starts this command.",
+    .operands = "-- ARGUMENT...",
+    .least_operands = 1,
+    .completion = QPLOT_COMPLETE_PROGRAM,
+    .examples = (const struct qplot_example[]){{0}},
+    .hidden = true,
+    .run = run,
+};

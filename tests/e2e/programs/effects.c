@@ -1,0 +1,320 @@
+/* Does what its arguments say, in order, as in `effects read:input work append:log`. A step that fails
+ * ends the program with status 3. The step `work` is a region of 2 * amount flops. */
+#include <arpa/inet.h>
+#include <dirent.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <pwd.h>
+#include <qprof.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/shm.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+static long amount = 1000;
+static volatile double sink = 1;
+
+static long number(const char *text)
+{
+    return strtol(text, NULL, 10);
+}
+
+static bool is_traced(void)
+{
+    const char *mode = getenv("QPROF_MODE");
+    return mode && strcmp(mode, "trace") == 0;
+}
+
+static void *compute(void *unused)
+{
+    double value = sink;
+
+    for (long i = 0; i < amount; i++)
+        value = value * 0.5 + 1;
+    sink = value;
+    return unused;
+}
+
+static bool work(const char *unused)
+{
+    (void)unused;
+    QPROF_BEGIN("work");
+    compute(NULL);
+    QPROF_END("work");
+    return true;
+}
+
+static bool work_in_threads(const char *unused)
+{
+    pthread_t other;
+
+    (void)unused;
+    QPROF_BEGIN("work");
+    pthread_create(&other, NULL, compute, NULL);
+    pthread_join(other, compute(NULL));
+    QPROF_END("work");
+    return true;
+}
+
+static bool work_in_team(const char *unused)
+{
+    (void)unused;
+    QPROF_BEGIN("work");
+#ifdef _OPENMP
+#pragma omp parallel
+#endif
+    compute(NULL);
+    QPROF_END("work");
+    return true;
+}
+
+static bool work_for_ever(const char *calls)
+{
+    for (long i = 0; is_traced() || i < number(calls); i++) {
+        work(NULL);
+        usleep(1000);
+    }
+    return true;
+}
+
+static bool set_amount(const char *text)
+{
+    amount = number(text);
+    return true;
+}
+
+/* With no such file, the amount stays as it is. */
+static bool read_amount(const char *path)
+{
+    char line[32];
+    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "r");
+
+    if (!file)
+        return true;
+    bool got = fgets(line, sizeof line, file) && set_amount(line);
+    return fclose(file) == 0 && got;
+}
+
+static bool put_amount(const char *path, const char *mode)
+{
+    FILE *file = fopen(path, mode);
+    if (!file)
+        return false;
+    fprintf(file, "%ld\n", amount);
+    return fclose(file) == 0;
+}
+
+static bool write_amount(const char *path)
+{
+    return put_amount(path, "w");
+}
+
+static bool append_amount(const char *path)
+{
+    return put_amount(path, "a");
+}
+
+static bool create_new(const char *path)
+{
+    return put_amount(path, "wx");
+}
+
+/* Doubles the number in a file, through one descriptor. */
+static bool advance(const char *path)
+{
+    char line[32] = "";
+    int file = open(path, O_RDWR);
+
+    if (file < 0 || pread(file, line, sizeof line - 1, 0) < 0)
+        return false;
+    amount = 2 * number(line);
+    return dprintf(file, "%ld\n", amount) > 0 && close(file) == 0;
+}
+
+static bool add_one_in(int file)
+{
+    char *shared = file < 0 ? MAP_FAILED : mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    return shared != MAP_FAILED && ++*shared;
+}
+
+static bool add_one_mapped(const char *path)
+{
+    return add_one_in(open(path, O_RDWR));
+}
+
+static bool add_one_posix(const char *name)
+{
+    return add_one_in(shm_open(name, O_RDWR, 0));
+}
+
+static bool add_one_system_v(const char *id)
+{
+    char *shared = shmat((int)number(id), NULL, 0);
+    return shared != (char *)-1 && ++*shared;
+}
+
+static bool rotate(const char *path)
+{
+    char older[256];
+    snprintf(older, sizeof older, "%s.old", path);
+    return rename(path, older) == 0;
+}
+
+static bool remove_file(const char *path)
+{
+    return unlink(path) == 0;
+}
+
+static bool ensure_directory(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 || mkdir(path, 0777) == 0;
+}
+
+static bool change_directory(const char *path)
+{
+    return chdir(path) == 0;
+}
+
+static bool count_entries(const char *path)
+{
+    DIR *directory = opendir(path);
+
+    for (amount = 0; directory && readdir(directory);)
+        amount += 100;
+    return directory && closedir(directory) == 0;
+}
+
+static bool run_shell(const char *command)
+{
+    return system(command) == 0;
+}
+
+static bool send_to_port(const char *port)
+{
+    struct sockaddr_in address = {AF_INET, htons(number(port)), {htonl(INADDR_LOOPBACK)}, {0}};
+    return sendto(socket(AF_INET, SOCK_DGRAM, 0), "x", 1, 0, (struct sockaddr *)&address, sizeof address) ==
+           1;
+}
+
+static bool signal_process(const char *process)
+{
+    return kill((pid_t)number(process), SIGRTMIN) == 0;
+}
+
+static bool write_descriptor(const char *descriptor)
+{
+    return write((int)number(descriptor), "x", 1) == 1;
+}
+
+static bool read_descriptor(const char *descriptor)
+{
+    char byte;
+    return read((int)number(descriptor), &byte, 1) == 1;
+}
+
+static bool look_up_user(const char *unused)
+{
+    (void)unused;
+    return getpwuid(0) != NULL;
+}
+
+static bool draw_seed(const char *source)
+{
+    unsigned seed = strcmp(source, "clock") == 0 ? (unsigned)time(NULL) : 0;
+
+    if (strcmp(source, "kernel") == 0 && getrandom(&seed, sizeof seed, 0) < 0)
+        return false;
+    if (source[0] == '/' && read(open(source, O_RDONLY), &seed, sizeof seed) < 0)
+        return false;
+    srand(seed);
+    amount += rand() % 2;
+    return true;
+}
+
+static bool print(const char *text)
+{
+    return puts(text) >= 0;
+}
+
+static bool set_alarm(const char *milliseconds)
+{
+    ualarm(1000 * number(milliseconds), 0);
+    return true;
+}
+
+static bool nap(const char *milliseconds)
+{
+    return usleep(1000 * number(milliseconds)) == 0;
+}
+
+static bool end_with(const char *status)
+{
+    exit((int)number(status));
+}
+
+static bool crash(const char *unused)
+{
+    (void)unused;
+    abort();
+}
+
+static const struct {
+    const char *name;
+    bool (*step)(const char *operand);
+} steps[] = {
+    {"work", work},
+    {"threads", work_in_threads},
+    {"team", work_in_team},
+    {"calls", work_for_ever},
+    {"amount", set_amount},
+    {"read", read_amount},
+    {"write", write_amount},
+    {"append", append_amount},
+    {"new", create_new},
+    {"advance", advance},
+    {"map", add_one_mapped},
+    {"shm", add_one_posix},
+    {"sysv", add_one_system_v},
+    {"rotate", rotate},
+    {"unlink", remove_file},
+    {"mkdir", ensure_directory},
+    {"cd", change_directory},
+    {"list", count_entries},
+    {"system", run_shell},
+    {"udp", send_to_port},
+    {"signal", signal_process},
+    {"put", write_descriptor},
+    {"get", read_descriptor},
+    {"user", look_up_user},
+    {"seed", draw_seed},
+    {"print", print},
+    {"alarm", set_alarm},
+    {"sleep", nap},
+    {"exit", end_with},
+    {"crash", crash},
+};
+
+/* A step that starts with "+" is taken only under the tracer. Arguments are cut up in place on purpose. */
+int main(int count, char **arguments)
+{
+    for (int i = 1; i < count; i++) {
+        char *operand = arguments[i], *name = strsep(&operand, ":");
+        bool done = name[0] == '+' && !is_traced();
+
+        for (size_t k = 0; !done && k < sizeof steps / sizeof *steps; k++)
+            done = strcmp(steps[k].name, name + (name[0] == '+')) == 0 && steps[k].step(operand);
+        if (!done) {
+            perror(name);
+            return 3;
+        }
+    }
+    return 0;
+}
