@@ -33,6 +33,8 @@ void qprof_leave_markers(struct qprof_thread *thread)
 
 struct qprof_thread *qprof_thread_in_markers(void)
 {
+    if (qprof_process.failure) /* gs may be the program's by now */
+        return NULL;
     struct qprof_thread *thread = qprof_current_thread();
     return thread->marker_caller == thread_pointer() ? thread : NULL;
 }

@@ -1,0 +1,226 @@
+/* Signals of every kind. Each scenario prints what a correct kernel would make it print. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <execinfo.h>
+#include <fenv.h>
+#include <pthread.h>
+#include <qprof.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/time.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#include "scenarios.h"
+
+enum {
+    N = 4096,
+    PAGE = 4096
+};
+
+static volatile sig_atomic_t calls, foreign_addresses;
+static sigjmp_buf escape;
+
+static void handle(int number, void (*handler)(int, siginfo_t *, void *), int flags)
+{
+    sigaction(number, &(struct sigaction){.sa_sigaction = handler, .sa_flags = SA_SIGINFO | flags}, NULL);
+}
+
+static void set_timer(long microseconds, bool repeats)
+{
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, repeats ? microseconds : 0}, {0, microseconds}}, NULL);
+}
+
+static greg_t *registers(void *context)
+{
+    return ((ucontext_t *)context)->uc_mcontext.gregs;
+}
+
+/* One flop, and it spoils vector registers. */
+static void note_call(int number, siginfo_t *info, void *context)
+{
+    static volatile double spoilt = 1;
+    Dl_info place;
+
+    (void)number, (void)info;
+    foreign_addresses +=
+        !dladdr((void *)registers(context)[REG_RIP], &place) || strstr(place.dli_fname, "qprof-trace");
+    spoilt = spoilt + 1;
+    calls++;
+}
+
+static void storm(void)
+{
+    static double a[N];
+    long rounds = 0;
+
+    handle(SIGALRM, note_call, SA_RESTART);
+    QPROF_BEGIN("work");
+    set_timer(200, true);
+    for (; calls < 200; rounds++)
+        for (int i = 0; i < N; i++)
+            a[i] += 1;
+    set_timer(0, false);
+    QPROF_END("work");
+    printf("%d %d\n", a[N - 1] == (double)rounds && a[0] == (double)rounds, foreign_addresses);
+    fprintf(stderr, "%ld\n", rounds * N + calls);
+}
+
+static void unprotect(int number, siginfo_t *info, void *context)
+{
+    note_call(number, info, context);
+    mprotect((void *)((uintptr_t)info->si_addr & -PAGE), PAGE, PROT_READ | PROT_WRITE);
+}
+
+static void guard_pages(void)
+{
+    volatile double *a = mmap(NULL, N * sizeof *a, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    handle(SIGSEGV, unprotect, 0);
+    QPROF_BEGIN("work");
+    for (int i = 0; i < N; i++) /* affine */
+        a[i] = 0.5 * i + a[i];
+    mprotect((void *)a, N * sizeof *a, PROT_READ);
+    for (int i = 0; i < N; i++)
+        a[i * 7 % N] = 0.5 * i + a[i * 7 % N];
+    QPROF_END("work");
+    printf("%g %d %d\n", a[N - 1], calls, foreign_addresses);
+    fprintf(stderr, "%d\n", 4 * N + calls);
+}
+
+static void skip_instruction(int number, siginfo_t *info, void *context)
+{
+    greg_t *saved = registers(context);
+
+    printf("%d %d %lld %lld\n", number, info->si_addr == (void *)saved[REG_RIP], saved[REG_R10],
+           saved[REG_R11]);
+    saved[REG_RIP] += number == SIGTRAP ? 0 : 2;
+    saved[REG_R11] += 100;
+}
+
+static void changed_context(void)
+{
+    long result;
+
+    handle(SIGILL, skip_instruction, 0);
+    handle(SIGFPE, skip_instruction, 0);
+    handle(SIGTRAP, skip_instruction, 0);
+    __asm__ volatile("mov $10, %%r10d; mov $11, %%r11d; ud2; xor %%ecx, %%ecx; inc %%r10; div %%ecx; int3;"
+                     "mov %%r11, %0"
+                     : "=r"(result)
+                     :
+                     : "rax", "rcx", "rdx", "r10", "r11", "memory");
+    printf("%ld\n", result);
+}
+
+static void leave(int number, siginfo_t *info, void *context)
+{
+    stack_t stack;
+
+    (void)context;
+    sigaltstack(NULL, &stack);
+    printf("%d %d %d\n", number, info->si_code, stack.ss_flags);
+    siglongjmp(escape, 1);
+}
+
+static int recurse(const volatile char *caller)
+{
+    volatile char frame[500] = {caller[0]};
+    return caller[1] ? 0 : recurse(frame) + frame[2];
+}
+
+static void escapes(void)
+{
+    static char stack[1 << 16], data[16];
+    static volatile double zero;
+
+    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
+    handle(SIGSEGV, leave, SA_ONSTACK);
+    handle(SIGALRM, leave, SA_RESETHAND);
+    handle(SIGFPE, leave, 0);
+    if (!sigsetjmp(escape, 1))
+        recurse(data);
+    if (!sigsetjmp(escape, 1))
+        ((void (*)(void))(uintptr_t)data)();
+    if (!sigsetjmp(escape, 1))
+        for (set_timer(2000, false);;)
+            continue;
+    printf("%d\n", signal(SIGALRM, SIG_IGN) == SIG_DFL);
+    feenableexcept(FE_DIVBYZERO);
+    if (!sigsetjmp(escape, 1))
+        printf("%g\n", 1 / zero);
+}
+
+static int pipe_ends[2];
+
+static void feed_pipe(int number, siginfo_t *info, void *context)
+{
+    note_call(number, info, context);
+    calls += (int)write(pipe_ends[1], "x", 1);
+}
+
+static void blocked_calls(void)
+{
+    sigset_t alarm, none, now;
+    char byte;
+
+    printf("%d\n", pipe(pipe_ends));
+    handle(SIGALRM, feed_pipe, SA_RESTART);
+    set_timer(2000, false);
+    printf("%zd\n", read(pipe_ends[0], &byte, 1));
+    handle(SIGALRM, note_call, 0);
+    set_timer(2000, true);
+    printf("%d\n", read(pipe_ends[0], &byte, 1) < 0 && errno == EINTR);
+
+    sigemptyset(&none);
+    sigemptyset(&alarm);
+    sigaddset(&alarm, SIGALRM);
+    sigprocmask(SIG_BLOCK, &alarm, NULL);
+    calls = 0;
+    sigsuspend(&none);
+    sigprocmask(SIG_BLOCK, NULL, &now);
+    printf("%d %d %d %d\n", calls, sigismember(&now, SIGALRM), sigismember(&now, SIGINT), foreign_addresses);
+}
+
+static void print_value(int number, siginfo_t *info, void *context)
+{
+    void *frames[32];
+    bool unwinds = false;
+
+    for (int i = backtrace(frames, 32); i-- > 0;)
+        unwinds |= frames[i] == (void *)registers(context)[REG_RIP] && i > 0;
+    printf("%d %d %d\n", number - SIGRTMIN, info->si_value.sival_int, unwinds);
+    if (info->si_value.sival_int == 1)
+        sigqueue(getpid(), SIGRTMIN + 1, (union sigval){.sival_int = 9});
+    printf("done\n");
+}
+
+static void queued(void)
+{
+    sigset_t set;
+
+    handle(SIGRTMIN, print_value, 0);
+    handle(SIGRTMIN + 1, print_value, 0);
+    sigemptyset(&set);
+    sigaddset(&set, SIGRTMIN);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    for (int i = 0; i < 3; i++)
+        sigqueue(getpid(), SIGRTMIN, (union sigval){.sival_int = i});
+    sigprocmask(SIG_UNBLOCK, &set, NULL);
+}
+
+static void crash(void)
+{
+    static int *volatile nowhere;
+    *nowhere = 1; // NOLINT(clang-analyzer-core.NullDereference): that is the point
+}
+
+static void wild_jump(void)
+{
+    static void (*volatile nowhere)(void);
+    nowhere(); // NOLINT(clang-analyzer-core.CallAndMessage): that is the point
+}
+
+SCENARIOS(SCENARIO(storm), SCENARIO(guard_pages), SCENARIO(changed_context), SCENARIO(escapes),
+          SCENARIO(blocked_calls), SCENARIO(queued), SCENARIO(crash), SCENARIO(wild_jump), SCENARIO(abort))
