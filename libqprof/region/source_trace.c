@@ -140,6 +140,8 @@ const struct qprof_count_source *qprof_trace_source(void)
     tracer = qprof_active_tracer();
     if (!tracer)
         return NULL;
+    /* Jansson would seed its hashes from /dev/urandom, which a replay takes for a seed of the program's. */
+    json_object_seed(1);
     source.mark = tracer->mark;
     return &source;
 }

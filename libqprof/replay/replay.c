@@ -1,5 +1,6 @@
 #include "replay/replay.h"
 
+#include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -11,6 +12,7 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -63,6 +65,44 @@ static void take_over_signals(void)
     }
 }
 
+static void stand_still(int signal)
+{
+    (void)signal;
+    for (;;)
+        pause();
+}
+
+/* Threads that exit() would have ended by now must not work on, with their data destroyed, for as long as
+ * the replay takes. They may stop while holding any lock. Returns whether there were any. */
+static bool halt_other_threads(void)
+{
+    const struct sigaction action = {.sa_handler = stand_still};
+    DIR *threads = opendir("/proc/self/task");
+    bool halted = false;
+
+    sigaction(SIGRTMAX, &action, NULL);
+    for (const struct dirent *entry; threads && (entry = readdir(threads));) {
+        long thread = strtol(entry->d_name, NULL, 10);
+        if (thread > 0 && thread != syscall(SYS_gettid))
+            halted |= syscall(SYS_tgkill, getpid(), thread, SIGRTMAX) == 0;
+    }
+    if (threads && !halted)
+        closedir(threads);
+    return halted;
+}
+
+static void await_helper(pid_t process, int exit_status)
+{
+    helper = process;
+    bool halted = halt_other_threads();
+    while (waitpid(process, NULL, 0) < 0 && errno == EINTR)
+        continue;
+    helper = 0;
+    /* All that is left of exit() is to flush again, for which it would need those threads' locks. */
+    if (halted)
+        _exit(exit_status);
+}
+
 static char **helper_arguments(const struct qprof_start_note *note, char *qplot)
 {
     char *first[] = {qplot, "replay", "--"};
@@ -111,12 +151,10 @@ static int run_helper(const struct qprof_start_note *note, char *qplot)
     int code = words ? qprof_write_all(description, &note->start, size) : -ENOMEM;
     take_over_signals();
     code = code < 0 ? code : -spawn_helper(note, words, description, &process);
-    helper = process;
-    while (code == 0 && waitpid(process, NULL, 0) < 0 && errno == EINTR)
-        continue;
-    helper = 0;
     free(words);
     close(description);
+    if (code == 0)
+        await_helper(process, note->start.status);
     return code;
 }
 
@@ -128,7 +166,7 @@ static void replay(int status, void *data)
 
     if (getpid() != note->start.process)
         return;
-    fflush(NULL);
+    fcloseall(); /* glibc's last step of exit(); fflush(NULL) would wait for a thread that is reading */
     getrusage(RUSAGE_SELF, &usage);
     note->start.peak_kilobytes = usage.ru_maxrss;
     note->start.status = status;

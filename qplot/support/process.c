@@ -75,14 +75,24 @@ static void restore_signals(void)
         sigaction(caught[i], &former_actions[i], NULL);
 }
 
+/* If qplot was started without a standard descriptor, a new one may have taken its number. */
+static int move_past_standard(int descriptor)
+{
+    if (descriptor < 0 || descriptor > STDERR_FILENO)
+        return descriptor;
+    int moved = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(descriptor);
+    return moved;
+}
+
 /* Captured text goes to a file in memory, so that the child never waits for qplot to read it. */
 static int open_stream(struct qplot_stream stream, int inherited)
 {
     switch (stream.kind) {
     case QPLOT_STREAM_NULL:
-        return open("/dev/null", O_RDWR | O_CLOEXEC);
+        return move_past_standard(open("/dev/null", O_RDWR | O_CLOEXEC));
     case QPLOT_STREAM_CAPTURE:
-        return memfd_create("capture", MFD_CLOEXEC);
+        return move_past_standard(memfd_create("capture", MFD_CLOEXEC));
     case QPLOT_STREAM_DESCRIPTOR:
         return fcntl(stream.descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     default:

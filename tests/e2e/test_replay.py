@@ -125,6 +125,15 @@ class OrdinaryPrograms(Replay):
     def test_a_timer_that_is_left_running_does_not_change_the_status(self):
         self.assert_counted(self.effects("work", "+sleep:700", "alarm:500"), 2000)
 
+    def test_threads_that_are_left_running_do_nothing_more(self):
+        self.assert_counted(self.effects("work", "+sleep:700", "watchdog:500"), 2000)
+
+    def test_a_thread_that_waits_for_input_does_not_hold_up_the_exit(self):
+        reader, writer = os.pipe()
+        self.addCleanup(os.close, reader)
+        self.addCleanup(os.close, writer)
+        self.assertEqual(self.effects("listen", "sleep:20", "work", "print:end", stdin=reader, timeout=60).stdout, "end\n")
+
 
 class EffectsHappenOnce(Replay):
     def test_append(self):
@@ -251,10 +260,10 @@ class OtherWorkIsWithheld(Replay):
 
     def test_a_seed_is_marked(self):
         self.effects("work")
-        self.assertNotIn("seed", self.text("report.csv").replace("seed:", ""))
+        self.assertNotIn("seeded", self.report()["work"])
         for source in ("clock", "kernel", "/dev/urandom"):
             self.effects(f"seed:{source}", "work")
-            self.assertIn("seed", self.text("report.csv").replace("seed:", ""), source)
+            self.assertEqual(self.report()["work"].get("seeded"), "yes", source)
 
     def test_a_rank_is_not_replayed(self):
         rank = {"OMPI_COMM_WORLD_RANK": 0, "OMPI_COMM_WORLD_SIZE": 2}

@@ -255,6 +255,30 @@ static bool nap(const char *milliseconds)
     return usleep(1000 * number(milliseconds)) == 0;
 }
 
+static void *abort_later(void *milliseconds)
+{
+    nap(milliseconds);
+    abort();
+}
+
+static bool start_watchdog(const char *milliseconds)
+{
+    pthread_t thread;
+    return pthread_create(&thread, NULL, abort_later, (void *)milliseconds) == 0;
+}
+
+static void *await_key(void *unused)
+{
+    getchar();
+    return unused;
+}
+
+static bool start_listener(const char *unused)
+{
+    pthread_t thread;
+    return pthread_create(&thread, NULL, await_key, (void *)unused) == 0;
+}
+
 static bool end_with(const char *status)
 {
     exit((int)number(status));
@@ -300,6 +324,8 @@ static const struct {
     {"sleep", nap},
     {"exit", end_with},
     {"crash", crash},
+    {"watchdog", start_watchdog},
+    {"listen", start_listener},
 };
 
 /* A step that starts with "+" is taken only under the tracer. Arguments are cut up in place on purpose. */
