@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <utlist.h>
@@ -312,19 +313,29 @@ static bool has_row(const struct qprof_report *report, const struct sums *sums)
     return sums->calls && !(sums->unfinished && report->traced && report->partial);
 }
 
+static char *row_name(const struct qprof_region *region, const char *suffix)
+{
+    char *name;
+    return asprintf(&name, "%s%s", region->name, suffix) < 0 ? NULL : name;
+}
+
 static int add_row(struct qprof_report *report, const struct qprof_region *region,
-                   const struct outline *outlines, const struct qprof_span *span)
+                   const struct outline *outlines, const struct qprof_span *span, const char *suffix)
 {
     const struct outline *outline = &outlines[region->number];
 
     if (!has_row(report, &outline->sums))
         return 0;
-    struct qprof_row *row = qprof_report_add_row(report, region->name);
+    char *name = row_name(region, suffix);
+    struct qprof_row *row = name ? qprof_report_add_row(report, name) : NULL;
+    free(name);
     if (!row)
         return -ENOMEM;
-    if (region->parent && has_row(report, &outlines[region->parent->number].sums) &&
-        qprof_set_text(&row->parent, region->parent->name) < 0)
-        return -ENOMEM;
+    if (region->parent && has_row(report, &outlines[region->parent->number].sums)) {
+        row->parent = row_name(region->parent, suffix);
+        if (!row->parent)
+            return -ENOMEM;
+    }
     fill_times(row, region, &outline->sums, span, outline->delegated);
     return fill_details(row, region, &outline->sums, span, report->event_count);
 }
@@ -339,7 +350,7 @@ static void outline_regions(struct outline *outlines, uint64_t now)
     }
 }
 
-int qprof_add_region_rows(struct qprof_report *report, const struct qprof_span *span)
+int qprof_add_region_rows(struct qprof_report *report, const struct qprof_span *span, const char *suffix)
 {
     pthread_mutex_lock(&qprof_records.lock);
     struct outline *outlines = calloc(HASH_COUNT(qprof_records.regions) + 1, sizeof *outlines);
@@ -348,7 +359,7 @@ int qprof_add_region_rows(struct qprof_report *report, const struct qprof_span *
         outline_regions(outlines, span->now.ticks);
     for (const struct qprof_region *region = qprof_records.regions; region && status == 0;
          region = region->hh.next)
-        status = add_row(report, region, outlines, span);
+        status = add_row(report, region, outlines, span, suffix);
     pthread_mutex_unlock(&qprof_records.lock);
     free(outlines);
     return status;

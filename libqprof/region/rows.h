@@ -14,10 +14,10 @@ struct qprof_span {
     size_t allowed_cpus; /* those that the process started with */
 };
 
-/* Add a row for each region. A call that is still open is left out, unless its region has no other: that
- * row gets the time so far and no counts, and is itself left out of a partial traced report. Threads may go
- * on marking meanwhile. Returns 0 or -ENOMEM. */
-int qprof_add_region_rows(struct qprof_report *report, const struct qprof_span *span);
+/* Add a row for each region, with `suffix` after its name. A call that is still open is left out, unless its
+ * region has no other: that row gets the time so far and no counts, and is itself left out of a partial
+ * traced report. Threads may go on marking meanwhile. Returns 0 or -ENOMEM. */
+int qprof_add_region_rows(struct qprof_report *report, const struct qprof_span *span, const char *suffix);
 
 /* Note the counts with which a forked child's whole run starts. */
 void qprof_restart_whole_run(void);

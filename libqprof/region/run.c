@@ -44,7 +44,7 @@ static struct {
     size_t allowed_cpus;
 
     pid_t process;
-    bool forked;
+    bool forked, parent_has_regions;
     struct qprof_moment start;
     uint64_t start_nanoseconds; /* since 1970 */
 
@@ -104,9 +104,11 @@ static void deliver(bool partial)
         return;
     struct qprof_span span = span_until_now();
     int status = describe_run(&report, &span);
+    /* A pass's processes are added up by name, and the parent's rows must stay the parent's. */
+    const char *suffix = in_a_pass() && run.parent_has_regions ? " (forked)" : "";
     if (status == 0)
         status = wants_whole_run_row() ? qprof_add_whole_run_row(&report, &span)
-                                       : qprof_add_region_rows(&report, &span);
+                                       : qprof_add_region_rows(&report, &span, suffix);
     if (status < 0)
         qprof_warn("there is not enough memory to make the report; use fewer distinct region names");
     else if (report.row_count)
@@ -260,6 +262,7 @@ static void restart_in_child(void)
     if (in_a_pass() && !run.settings.forks_write_passes)
         run.settings.mode = QPROF_MODE_OFF;
     run.forked = true;
+    run.parent_has_regions |= qprof_records.threads != NULL;
     qprof_markers_restart();
     renew_outlet();
     note_process_start();

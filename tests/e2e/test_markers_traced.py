@@ -28,6 +28,11 @@ class Serial(Traced):
     def test_a_forked_childs_work_is_not_the_parents(self):
         self.assertEqual(self.serial("fork", "before"), {"before": 10, "across": 0, "after": 30})
 
+    def test_qplot_run_gives_a_forked_child_rows_of_its_own(self):
+        self.qplot("run", "--machine", "haswell", "--format", "csv", "--", self.build("markers_serial.c"), "fork", "before")
+        self.assertEqual({region: row["flops"] for region, row in self.report().items()},
+                         {"before": "10", "across": "0", "after": "30", "before (forked)": "1000"})
+
     def test_a_program_without_markers_gets_one_row(self):
         self.assertEqual(self.serial("no-markers", 12345), {"(whole run)": 12345})
 
