@@ -31,10 +31,11 @@ static void advise_unused_lines(FILE *out, const struct qplot_codelet *codelet,
     if (fetches > 2.5)
         fprintf(
             out,
-            ", and each line crosses it about %s times. Interchange the loops so that the innermost has unit "
+            ", and each line crosses it about %.0f times. Interchange the loops so that the innermost has "
+            "unit "
             "stride, or tile (block) them where both directions are needed. For one field of a record use a "
             "structure of arrays; for indirect accesses, sort the indices.\n",
-            QPLOT_FIGURE(fetches));
+            fetches);
     else
         fputs(". Keep the values in use next to each other, as in a structure of arrays, or interchange the "
               "loops so "
@@ -55,13 +56,19 @@ static void advise_lost_reuse(FILE *out, const struct qplot_codelet *codelet,
         fprintf(out, "Reuse is lost to %s's capacity: %s moves %s what one pass over its %s of data needs",
                 cache, level, QPLOT_TIMES(finding->ratio),
                 QPLOT_SIZE(per_call(codelet, QPROF_FOOTPRINT_BYTES)));
-    if (qplot_is_unfiltered(codelet, finding->level))
-        fprintf(
-            out,
-            ". If the passes can be reordered, tile them: do all on one block that fits %s, then the next.\n",
-            cache);
-    else
-        fprintf(out, ". Tile (block) the loops so that data is used again while it is still in %s.\n", cache);
+    if (codelet->class == QPLOT_CLASS_STREAMING) {
+        fprintf(out,
+                ". If those passes can be reordered, tile them: do them all on one block that fits %s.\n",
+                cache);
+        return;
+    }
+    fprintf(
+        out,
+        ". Tile (block) or interchange the loops, so that data is used again while it is still in %s.%s\n",
+        cache,
+        finding->ratio < 2 ? ""
+                           : " If whole passes must stay apart, fuse them, use narrower types or work on "
+                             "several vectors at once.");
 }
 
 static void advise_write_allocate(FILE *out, const struct qplot_codelet *codelet,
@@ -82,7 +89,7 @@ static void advise_streaming(FILE *out, const struct qplot_codelet *codelet,
     bool unfiltered = qplot_is_unfiltered(codelet, finding->level);
 
     fprintf(out, "It streams %s through %s", QPLOT_SIZE(traffic->bytes), qprof_level_name(finding->level));
-    if (codelet->flops > 0)
+    if (codelet->flops > 0 && !codelet->flopless)
         fprintf(out, " at %s flop/byte", QPLOT_FIGURE(traffic->intensity));
     fprintf(out,
             "%s. Do more with each byte: fuse loops that share this data, use narrower types, or work on "
@@ -142,7 +149,7 @@ static void advise_latency(FILE *out, const struct qplot_codelet *codelet,
             "loads, divides, calls, page faults), unpredictable branches%s%s. Several accumulators or "
             "prefetching hide latency.\n",
             qplot_bound_name(findings->limit), QPLOT_SHARE(findings->busiest),
-            isnan(codelet->vector_share) && codelet->flops > 0 ? ", loops that are not vectorised" : "",
+            isnan(codelet->vector_share) && !codelet->flopless ? ", loops that are not vectorised" : "",
             threaded ? ", and imbalance or false sharing between threads"
                      : ", and imbalance if it runs in parallel");
 }
@@ -150,7 +157,7 @@ static void advise_latency(FILE *out, const struct qplot_codelet *codelet,
 static void advise_no_flops(FILE *out, const struct qplot_codelet *codelet,
                             const struct qplot_findings *findings)
 {
-    fputs("It does no flops, so judge it by bandwidth", out);
+    fprintf(out, "It does %sno flops, so judge it by bandwidth", codelet->flops > 0 ? "next to " : "");
     if (findings->limit < QPLOT_BOUND_COMPUTE) {
         const struct qplot_traffic *traffic = &codelet->level[findings->limit];
         fprintf(out, ": it moves %s at %s", QPLOT_SIZE(traffic->bytes), qplot_bound_name(findings->limit));
@@ -208,6 +215,15 @@ static void advise(FILE *out, const struct qplot_codelet *codelet, const struct 
     writers[finding->class](out, codelet, finding);
 }
 
+static bool is_worth_adding(const struct qplot_findings *findings, const struct qplot_finding *finding)
+{
+    const struct qplot_finding *lost_reuse = qplot_finding_of(findings, QPLOT_CLASS_LOST_REUSE);
+
+    if (finding->inferred && qplot_is_far_below(findings)) /* a guess about a level that is nearly idle */
+        return false;
+    return finding->class != QPLOT_CLASS_STREAMING || !lost_reuse || lost_reuse->ratio < 2;
+}
+
 static void advise_on_figures(FILE *out, const struct qplot_codelet *codelet)
 {
     struct qplot_findings findings;
@@ -225,10 +241,9 @@ static void advise_on_figures(FILE *out, const struct qplot_codelet *codelet)
     if (qplot_is_far_below(&findings) && !(first && first->class == QPLOT_CLASS_SCALAR && first->inferred))
         advise_latency(out, codelet, &findings);
 
-    /* Inferred waste at a level that is nearly idle would only distract. */
     for (const struct qplot_finding *finding = findings.list; finding < findings.list + findings.count;
          finding++) {
-        if (finding != first && !(qplot_is_far_below(&findings) && finding->inferred))
+        if (finding != first && is_worth_adding(&findings, finding))
             advise(out, codelet, finding);
     }
 }

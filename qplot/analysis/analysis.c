@@ -7,6 +7,9 @@
 #include "qplot/analysis/steps.h"
 #include "qplot/support/memory.h"
 
+/* Flops per byte below which they are a stray few, such as those of reading a timer. */
+static const double stray_intensity = 1e-4;
+
 const char *qplot_bound_name(enum qplot_bound bound)
 {
     if (bound == QPLOT_BOUND_UNKNOWN)
@@ -65,6 +68,9 @@ static void read_traffic(struct qplot_codelet *codelet, double cycles)
         traffic->estimated = codelet->row->bytes_source[level] == QPROF_SOURCE_ESTIMATED;
     }
     codelet->traffic_level = qplot_greatest(bytes, QPROF_LEVEL_COUNT);
+    codelet->flopless =
+        codelet->flops == 0 || (codelet->traffic_level != QPLOT_BOUND_UNKNOWN &&
+                                codelet->level[codelet->traffic_level].intensity < stray_intensity);
 }
 
 static void find_roof(struct qplot_codelet *codelet)

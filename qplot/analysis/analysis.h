@@ -77,6 +77,7 @@ struct qplot_codelet {
     double own_seconds; /* without inner regions */
     double share;       /* of the run, without inner regions */
     double flops, gflops;
+    bool flopless;       /* no flops, or only a stray few */
     double single_share; /* of the flops; 0 where precisions are unknown */
     double vector_share; /* of the flops */
     double peak;         /* GFLOP/s, for its mix of precisions */

@@ -16,11 +16,11 @@ static bool relieves_limit(const struct qplot_codelet *codelet, const struct qpl
     return finding->left[findings->limit] < 0.95 * codelet->level[findings->limit].bytes;
 }
 
-/* Repeated plain passes over an array lose reuse too, but to their author they are streams. */
+/* A few plain passes over arrays in memory lose reuse too, but to their author they are streams. */
 static bool is_repeated_stream(const struct qplot_codelet *codelet, const struct qplot_finding *finding)
 {
-    return finding->class == QPLOT_CLASS_LOST_REUSE && !finding->inferred &&
-           qplot_is_unfiltered(codelet, finding->level);
+    return finding->class == QPLOT_CLASS_LOST_REUSE && !finding->inferred && finding->ratio < 25 &&
+           qplot_is_unfiltered(codelet, QPROF_RAM);
 }
 
 static const struct qplot_finding *main_waste(const struct qplot_codelet *codelet,
@@ -49,7 +49,7 @@ static enum qplot_class choose_class(const struct qplot_codelet *codelet,
     const struct qplot_finding *waste = main_waste(codelet, findings);
     const struct qplot_finding *streaming = qplot_finding_of(findings, QPLOT_CLASS_STREAMING);
 
-    if (codelet->flops == 0)
+    if (codelet->flopless)
         return QPLOT_CLASS_NO_FLOPS;
     if (codelet->bound == QPLOT_BOUND_UNKNOWN && codelet->traffic_level == QPLOT_BOUND_UNKNOWN)
         return QPLOT_CLASS_UNKNOWN;
@@ -76,7 +76,7 @@ static double advised_seconds(const struct qplot_codelet *codelet, const struct 
         double bytes = codelet->level[level].bytes, left = bytes;
         for (const struct qplot_finding *finding = findings->list; finding < findings->list + findings->count;
              finding++)
-            left = finding == allocate ? left : fmin(left, finding->left[level]);
+            left = fmin(left, finding->least[level]);
         /* The other remedies keep the write-allocate: as many bytes as now, or at most half of what is left.
          */
         if (allocate)

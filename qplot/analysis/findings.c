@@ -14,6 +14,7 @@ static const double heavy_l1_ratio = 2.5;    /* L1 bytes over those of any farth
 static const double unfiltered_share = 0.75; /* of L1 bytes */
 static const double far_below_share = 0.25;  /* of every ceiling */
 static const double at_roof_share = 0.8;
+static const double typical_l1_size = 32 << 10, typical_l2_size = 512 << 10;
 
 /* A typical core's bytes and flops per cycle. They weigh findings where no roofs are known, and are never
  * shown. */
@@ -77,13 +78,35 @@ static void weigh(const struct evidence *evidence, struct qplot_finding *finding
     finding->rests_on |= 1U << most;
 }
 
-/* Leave no more than `least` at the levels past L1 that clearly exceed `limit`. */
-static void trim(struct qplot_finding *finding, double limit, double least)
+/* A level's traffic less what may be write-backs of lines that earlier code left dirty, which are charged to
+ * the region that evicts them. `needed` is the least that the region itself would move. */
+static double own_bytes(const struct evidence *evidence, enum qprof_level level, double needed)
 {
-    for (int level = QPROF_L2; level < QPROF_LEVEL_COUNT; level++) {
-        if (finding->left[level] > limit)
-            finding->left[level] = least;
+    const double *figure = evidence->figure;
+    double bytes = evidence->bytes[level], written = figure[QPROF_RAM_WRITE_BYTES];
+
+    if (isnan(evidence->plain_stores))
+        return bytes;
+    if (level == QPROF_RAM && written <= bytes) {
+        double read = bytes - written, spread = fmax(read / evidence->bytes[QPROF_L1], 1);
+        return read + fmin(written, figure[QPROF_STORE_BYTES] * spread);
     }
+    /* At each call the cache in front may be full of them, and each line that comes in evicts at most one. */
+    double fills = fmax(figure[QPROF_CALLS], 1) * fmax(figure[QPROF_THREADS], 1);
+    return bytes - fmin(needed, fills * (level == QPROF_L2 ? typical_l1_size : typical_l2_size));
+}
+
+/* Weigh cutting the levels past L1 that exceed `limit` down to `least`. The same change would also remove
+ * any lesser excess at the others, which a bound on the gain has to allow for. */
+static void weigh_excess(const struct evidence *evidence, struct qplot_finding *finding, double limit,
+                         double least)
+{
+    for (int level = QPROF_L2; level < QPROF_LEVEL_COUNT; level++)
+        finding->left[level] =
+            own_bytes(evidence, level, limit / clear_excess) > limit ? least : finding->left[level];
+    weigh(evidence, finding);
+    for (int level = QPROF_L2; level < QPROF_LEVEL_COUNT; level++)
+        finding->least[level] = fmin(finding->left[level], least);
 }
 
 /* The traffic of a level that reads each line touched once, and writes each dirty one back once. */
@@ -101,11 +124,12 @@ static void find_unused_lines(const struct evidence *evidence, struct qplot_find
     double l1 = evidence->bytes[QPROF_L1], most_useful = l1 + evidence->plain_stores;
 
     finding->rests_on = 1U << QPROF_L1;
-    if (isnan(most_useful))
-        trim(finding, 2.1 * l1, l1);
-    else
-        trim(finding, clear_excess * most_useful, fmin(l1, compulsory_bytes(evidence)));
-    weigh(evidence, finding);
+    finding->inferred = isnan(most_useful);
+    /* Counters may see more at L3 than at both its neighbours, which no use of lines explains. */
+    if (finding->inferred && evidence->bytes[QPROF_L2] <= 2.1 * l1 && evidence->bytes[QPROF_RAM] <= 2.1 * l1)
+        return;
+    weigh_excess(evidence, finding, finding->inferred ? 2.1 * l1 : clear_excess * most_useful,
+                 fmin(l1, compulsory_bytes(evidence)));
     finding->ratio = evidence->bytes[finding->level] / l1;
 }
 
@@ -130,8 +154,7 @@ static void find_lost_reuse(const struct evidence *evidence, struct qplot_findin
         compulsory = inferred_compulsory_bytes(evidence);
         finding->rests_on = 1U << QPROF_RAM;
     }
-    trim(finding, (finding->inferred ? 1.5 : clear_excess) * compulsory, compulsory);
-    weigh(evidence, finding);
+    weigh_excess(evidence, finding, (finding->inferred ? 1.5 : clear_excess) * compulsory, compulsory);
 }
 
 /* Without the tracer's count: RAM moves more than the code asked for, but at most twice as much. */
@@ -173,14 +196,14 @@ static void find_l1_traffic(const struct evidence *evidence, struct qplot_findin
 
     for (int level = QPROF_L2; level < QPROF_LEVEL_COUNT; level++)
         farther = fmax(farther, evidence->bytes[level]);
-    if (!(evidence->codelet->flops > 0) || l1 < heavy_l1_ratio * farther ||
+    if (evidence->codelet->flopless || l1 < heavy_l1_ratio * farther ||
         !(at_peak.seconds[QPROF_L1] >= at_peak.seconds[QPLOT_BOUND_COMPUTE]))
         return;
 
     /* It weighs as a quarter, which merging four iterations can reach. The bound allows for any number. */
     finding->left[QPROF_L1] = fmax(l1 / 4, farther);
     weigh(evidence, finding);
-    finding->left[QPROF_L1] = fmin(fmax(farther, 0), compulsory_bytes(evidence));
+    finding->least[QPROF_L1] = fmin(fmax(farther, 0), compulsory_bytes(evidence));
     finding->ratio = l1 / farther;
 }
 
@@ -193,6 +216,8 @@ static void find_scalar(const struct evidence *evidence, struct qplot_finding *f
 
     finding->inferred = isnan(codelet->vector_share);
     finding->ratio = 1 - codelet->vector_share;
+    if (codelet->flopless)
+        return;
     if (finding->inferred) {
         /* Nothing else is busy, and the rate is what scalar code reaches, with or without FMA. */
         double reached = codelet->gflops / qplot_mixed_peak(codelet, &codelet->roofs, QPROF_PEAK_DP_SCALAR);
@@ -221,6 +246,12 @@ static void find_streaming(const struct evidence *evidence, struct qplot_finding
     }
     weigh(evidence, finding);
     memcpy(finding->left, evidence->bytes, sizeof finding->left);
+    finding->weight = fmin(finding->weight, least_weight); /* so that it follows any real waste */
+
+    /* Name the level that the data comes from, not one that it passes through. */
+    double passing = evidence->bytes[finding->level];
+    for (enum qprof_level level = finding->level + 1; level < QPROF_LEVEL_COUNT; level++)
+        finding->level = evidence->bytes[level] >= unfiltered_share * passing ? level : finding->level;
 }
 
 const struct qplot_finding *qplot_finding_of(const struct qplot_findings *findings, enum qplot_class class)
@@ -272,6 +303,7 @@ void qplot_find(const struct qplot_codelet *codelet, struct qplot_findings *find
         if (rule->needs_whole_lines && qplot_finding_of(findings, QPLOT_CLASS_UNUSED_LINES))
             continue;
         memcpy(finding.left, evidence.bytes, sizeof finding.left);
+        memcpy(finding.least, evidence.bytes, sizeof finding.least);
         rule->find(&evidence, &finding);
         /* Scalar code is worth a word even where it is not yet the limit. */
         if (!qplot_is_minor(&finding) || (finding.class == QPLOT_CLASS_SCALAR && finding.weight > 0))

@@ -10,12 +10,13 @@ enum {
 
 struct qplot_finding {
     enum qplot_class class;
-    enum qprof_level level;         /* where it shows most */
-    double ratio;                   /* how large it is; each rule says of what */
-    bool inferred;                  /* from totals alone, which other causes would also explain */
-    unsigned rests_on;              /* bit 1 << level for each level whose bytes the rule read */
-    double left[QPROF_LEVEL_COUNT]; /* the bytes that would remain at each level without it */
-    double weight;                  /* the share of the work's cost that its remedy would remove */
+    enum qprof_level level;          /* where it shows most */
+    double ratio;                    /* how large it is; each rule says of what */
+    bool inferred;                   /* from totals alone, which other causes would also explain */
+    unsigned rests_on;               /* bit 1 << level for each level whose bytes the rule read */
+    double left[QPROF_LEVEL_COUNT];  /* the bytes that would remain at each level without it */
+    double least[QPROF_LEVEL_COUNT]; /* the fewest that its remedy could leave, for a bound on the gain */
+    double weight;                   /* the share of the work's cost that its remedy would remove */
 };
 
 struct qplot_findings {

@@ -19,7 +19,7 @@ static double vectorised_gain(const struct qplot_codelet *codelet)
     double ratio = codelet->peak / qplot_mixed_peak(codelet, &codelet->roofs, QPROF_PEAK_DP_SCALAR);
     double vector_share = fmax(codelet->vector_share, 0);
 
-    if (!(codelet->flops > 0) || isnan(codelet->gain[QPLOT_IF_AT_ROOF]))
+    if (codelet->flopless || isnan(codelet->gain[QPLOT_IF_AT_ROOF]))
         return NAN;
     if (vector_share >= 1)
         return 1;

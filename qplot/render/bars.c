@@ -39,7 +39,7 @@ static void begin_rows(struct rows *rows, struct qplot_gallery *gallery, const c
     struct qplot_drawing *drawing =
         qplot_gallery_add(gallery, name, title, QPLOT_CHART_WIDTH,
                           FRAME_HEIGHT + row_height * (int)rows->count +
-                              (gallery->format == QPLOT_PICTURE_TERMINAL ? 3 * QPLOT_TERMINAL_LINE : 0));
+                              (gallery->format == QPLOT_PICTURE_TERMINAL ? 4 * QPLOT_TERMINAL_LINE : 0));
     char *names[MOST_ROWS];
 
     rows->chart.drawing = drawing;
@@ -50,7 +50,7 @@ static void begin_rows(struct rows *rows, struct qplot_gallery *gallery, const c
             fmax(rows->chart.left_margin, 1.1 * qplot_chart_text_width(&rows->chart, names[i]) + 30);
     }
     qplot_chart_begin(&rows->chart, drawing);
-    fputs("unset ytics\nset style fill solid noborder\n", drawing->script);
+    fputs("unset ytics\nset style fill solid border\n", drawing->script);
     for (size_t i = 0; i < rows->count; i++) {
         struct qplot_spot spot = qplot_chart_spot(&rows->chart, rows->chart.x.low, -(double)i);
         qplot_chart_text(&rows->chart, (struct qplot_spot){spot.x - 10, spot.y}, names[i], "right");
@@ -88,6 +88,7 @@ static void plot_term(struct rows *rows, int term, double offset, double thickne
 {
     FILE *script = rows->chart.drawing->script;
     const char *name = qplot_bound_name(term), *colour = qplot_style(term)->colour;
+    struct qplot_plot *plot = &rows->plot;
     bool any_estimate = false;
 
     fprintf(script, "# saturation, height, estimated\n$%s << END\n", name);
@@ -105,25 +106,22 @@ static void plot_term(struct rows *rows, int term, double offset, double thickne
         free(hover);
     }
     fputs("END\n", script);
-    qplot_plot_add(
-        &rows->plot,
-        "$%s using 1:2:(0):($3 > 0 ? 0 : $1):($2-%.3f):($2+%.3f) with boxxyerror linecolor rgb \"%s\" "
-        "title \"%s\"",
-        name, 0.44 * thickness, 0.44 * thickness, colour, name);
-    if (any_estimate && !qplot_chart_in_terminal(&rows->chart))
-        qplot_plot_add(
-            &rows->plot,
-            "$%s using 1:2:(0):($3 > 0 ? $1 : 0):($2-%.3f):($2+%.3f) with boxxyerror fillstyle empty "
-            "border linecolor rgb \"%s\" notitle",
-            name, 0.4 * thickness, 0.4 * thickness, colour);
     if (qplot_chart_in_terminal(&rows->chart))
-        qplot_plot_add(&rows->plot, "$%s using (0):2:1:(0) with vectors nohead linetype 2 notitle", name);
+        qplot_plot_add(plot, "$%s using (0):2:1:(0) with vectors nohead linetype 2 notitle", name);
     else
-        qplot_plot_add(
-            &rows->plot,
-            "$%s using 1:2:(sprintf(\"%s %%s%%.0f%%%%\", $3 > 0 ? \"~\" : \"\", $1)) with labels left "
-            "offset 1,0 font \",10\" notitle",
-            name, name);
+        qplot_plot_add(plot,
+                       "$%s using 1:2:(0):($3 > 0 ? 0 : $1):($2-%.3f):($2+%.3f) with boxxyerror linecolor "
+                       "rgb \"%s\" title \"%s\"",
+                       name, 0.44 * thickness, 0.44 * thickness, colour, name);
+    if (any_estimate && !qplot_chart_in_terminal(&rows->chart))
+        qplot_plot_add(plot,
+                       "$%s using 1:2:(0):($3 > 0 ? $1 : 0):($2-%.3f):($2+%.3f) with boxxyerror fillstyle "
+                       "empty linecolor rgb \"%s\" notitle",
+                       name, 0.4 * thickness, 0.4 * thickness, colour);
+    qplot_plot_add(plot,
+                   "$%s using 1:2:(sprintf(\"%s %%s%%.0f%%%%\", $3 > 0 ? \"~\" : \"\", $1)) with labels left "
+                   "offset %g,0 font \",10\" notitle",
+                   name, name, qplot_chart_in_terminal(&rows->chart) ? 2 : 0.6);
 }
 
 void qplot_draw_saturation(struct qplot_gallery *gallery, const struct qplot_selection *selection,

@@ -180,17 +180,18 @@ void qplot_chart_begin(struct qplot_chart *chart, struct qplot_drawing *drawing)
 {
     FILE *script = drawing->script;
     double width = drawing->width, height = drawing->height;
+    bool terminal = drawing->format == QPLOT_PICTURE_TERMINAL;
     char *title = qplot_printable(drawing->title, 90);
 
     chart->drawing = drawing;
     chart->low = chart->high = (struct qplot_spot){0, 0};
-    qplot_chart_text(chart, (struct qplot_spot){EDGE, height - 20}, title, "font \",15\"");
+    qplot_chart_text(chart, (struct qplot_spot){EDGE, height - (terminal ? 0 : 20)}, title, "font \",15\"");
     free(title);
     chart->footer = write_caption(chart);
     chart->low.x = chart->left_margin ? chart->left_margin : LEFT_MARGIN;
     chart->low.y = chart->footer + chart->footer_height + AXIS_HEIGHT;
     chart->high.x = width - (chart->right_margin ? chart->right_margin : RIGHT_MARGIN);
-    chart->high.y = height - TOP_MARGIN - (qplot_chart_in_terminal(chart) ? QPLOT_TERMINAL_LINE : 0);
+    chart->high.y = height - TOP_MARGIN;
     chart->taken = qplot_allocate(drawing->width, drawing->height);
 
     fprintf(script, "set margins at screen %.4f, at screen %.4f, at screen %.4f, at screen %.4f\n",
@@ -201,10 +202,10 @@ void qplot_chart_begin(struct qplot_chart *chart, struct qplot_drawing *drawing)
           "if (format ne \"terminal\") { set grid back linetype 1 linecolor rgb \"#e8e8e8\" }\n",
           script);
     fprintf(script, "set key at screen %.4f,%.4f left center horizontal Left reverse samplen 1.5 width 1\n",
-            chart->low.x / width - 0.01, (height - 48) / height);
+            chart->low.x / width - 0.01, (height - (terminal ? 24 : 48)) / height);
     write_axis(script, 'x', &chart->x);
     write_axis(script, 'y', &chart->y);
-    if (qplot_chart_in_terminal(chart) && chart->y.label) { /* a terminal cannot turn text */
+    if (terminal && chart->y.label) { /* a terminal cannot turn text */
         fputs("unset ylabel\n", script);
         qplot_chart_text(chart, (struct qplot_spot){EDGE, chart->high.y + QPLOT_TERMINAL_LINE},
                          chart->y.label, "left");
@@ -214,7 +215,15 @@ void qplot_chart_begin(struct qplot_chart *chart, struct qplot_drawing *drawing)
 
 void qplot_chart_end(struct qplot_chart *chart)
 {
+    if (chart->unlabelled > 0) {
+        char *remark = qplot_format("%zu not labelled", chart->unlabelled);
+        qplot_chart_text(chart, (struct qplot_spot){chart->high.x, chart->drawing->height - 20}, remark,
+                         "right font \",10\" textcolor rgb \"#555555\"");
+        free(remark);
+    }
+    free(chart->labels);
     free(chart->taken);
+    chart->labels = NULL;
     chart->taken = NULL;
 }
 

@@ -37,11 +37,15 @@ struct qplot_chart {
     double footer_height; /* room to leave between the x axis's label and the caption */
     bool crowded;         /* there are many points, so every label gets a leader, which may pass over them */
 
+    size_t unlabelled; /* if not 0 at the end, a remark in the corner; then end before writing `plot` */
+
     /* Set by qplot_chart_begin(). */
     struct qplot_drawing *drawing;
     struct qplot_spot low, high; /* the corners of the plotting area */
     double footer;               /* the height at which the footer starts */
-    unsigned char *taken;        /* which parts of the picture hold something */
+    struct qplot_label *labels;
+    size_t label_count;
+    unsigned char *taken; /* which parts of the picture hold something */
 };
 
 /* Widen an axis to hold `value`, unless that is unknown or infinite. `low` and `high` may start as NAN. */

@@ -20,7 +20,7 @@ enum {
 struct sink {
     unsigned view;
     const char *path; /* NULL unless there is a column for it */
-    bool has_l4, has_cycles, has_roofs, has_loops, has_ranks;
+    bool has_l4, has_rates, has_cycles, has_roofs, has_loops, has_ranks;
     struct qplot_table *table; /* NULL while collecting columns */
     struct qplot_column columns[MAX_COLUMNS];
     size_t column_count;
@@ -112,6 +112,7 @@ static void describe_time(struct sink *sink, const struct qplot_codelet *codelet
 static void describe_levels(struct sink *sink, const struct qplot_codelet *codelet)
 {
     enum {
+        BYTES,
         PER_CYCLE,
         RATE,
         INTENSITY,
@@ -120,21 +121,24 @@ static void describe_levels(struct sink *sink, const struct qplot_codelet *codel
         MEASURES
     };
     static const char *const keys[MEASURES][QPROF_LEVEL_COUNT] = {
-        KEYS("", "_bytes_per_cycle"), KEYS("", "_gb_per_second"), KEYS("ai_", ""),
-        KEYS("bytes_per_flop_", ""), KEYS("saturation_", "")};
-    static const char *const headings[MEASURES][QPROF_LEVEL_COUNT] = {
-        HEADINGS("B/cyc"), HEADINGS("GB/s"), HEADINGS("flop/B"), HEADINGS("B/flop"), HEADINGS("used")};
-    const unsigned views[MEASURES] = {[PER_CYCLE] = LEVELS | PAGE,
+        KEYS("", "_bytes"), KEYS("", "_bytes_per_cycle"), KEYS("", "_gb_per_second"),
+        KEYS("ai_", ""),    KEYS("bytes_per_flop_", ""),  KEYS("saturation_", "")};
+    static const char *const headings[MEASURES][QPROF_LEVEL_COUNT] = {HEADINGS("bytes"),  HEADINGS("B/cyc"),
+                                                                      HEADINGS("GB/s"),   HEADINGS("flop/B"),
+                                                                      HEADINGS("B/flop"), HEADINGS("used")};
+    const unsigned views[MEASURES] = {[BYTES] = sink->has_rates ? 0 : LEVELS | PAGE,
+                                      [PER_CYCLE] = LEVELS | PAGE,
                                       [RATE] = sink->has_cycles ? 0 : LEVELS | PAGE,
                                       [INTENSITY] = LEVELS | PAGE};
 
     for (int measure = 0; measure < MEASURES; measure++) {
         for (int level = 0; level < QPROF_LEVEL_COUNT; level++) {
             const struct qplot_traffic *traffic = &codelet->level[level];
-            double values[MEASURES] = {traffic->bytes_per_cycle, traffic->rate, traffic->intensity,
-                                       1 / traffic->intensity, traffic->saturation};
+            double values[MEASURES] = {traffic->bytes,     traffic->bytes_per_cycle, traffic->rate,
+                                       traffic->intensity, 1 / traffic->intensity,   traffic->saturation};
             if ((level != QPROF_L4 || sink->has_l4) &&
-                column(sink, views[measure], keys[measure][level], headings[measure][level], QPLOT_NUMBER))
+                column(sink, views[measure], keys[measure][level], headings[measure][level],
+                       measure == BYTES ? QPLOT_BYTES : QPLOT_NUMBER))
                 qplot_table_marked(sink->table, traffic->estimated ? "~" : "", values[measure]);
         }
     }
@@ -210,7 +214,8 @@ static bool survey(struct sink *sink, const struct qplot_selection *selection)
         sink->has_ranks |= !isnan(codelet->row->figure[QPROF_MEAN_SECONDS]);
         for (int level = 0; level < QPROF_LEVEL_COUNT; level++) {
             sink->has_cycles |= !isnan(codelet->level[level].bytes_per_cycle);
-            has_traffic |= !isnan(codelet->level[level].rate) || !isnan(codelet->level[level].intensity);
+            sink->has_rates |= !isnan(codelet->level[level].rate);
+            has_traffic |= !isnan(codelet->level[level].bytes);
         }
     }
     return has_traffic;

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "qplot/analysis/cost.h"
 #include "qplot/render/chart.h"
 #include "qplot/render/text.h"
 #include "qplot/support/memory.h"
@@ -280,11 +281,12 @@ char *qplot_describe_gains(const struct qplot_codelet *codelet)
 {
     struct qplot_string text;
     FILE *out = qplot_string_begin(&text);
-    double rise = codelet->roof_seconds / codelet->advised_seconds;
+    struct qplot_cost cost = qplot_cost_as_compiled(codelet, &codelet->roofs);
+    double rise = qplot_longest(&cost) / codelet->advised_seconds;
 
     list_gains(out, "Upper bounds on its speed-up: ", codelet->gain);
     if (isnan(codelet->seconds) && rise >= noticeable_gain && isfinite(rise))
-        fprintf(out, "The advice could raise its roof by at most %s.\n", QPLOT_TIMES(rise));
+        fprintf(out, "The advice could raise the ceiling that holds it by at most %s.\n", QPLOT_TIMES(rise));
     return qplot_string_end(&text);
 }
 

@@ -5,6 +5,7 @@
 
 #include "qplot/render/chart.h"
 #include "qplot/render/text.h"
+#include "qplot/support/memory.h"
 #include "support/array.h"
 
 #define LABEL_FONT "font \",11\""
@@ -162,50 +163,108 @@ void qplot_chart_arrow(struct qplot_chart *chart, struct qplot_spot from, struct
     fputs(" head filled size screen 0.009,22 fixed linewidth 1.3 linecolor rgb \"#333333\" front\n", script);
 }
 
+struct qplot_label {
+    struct qplot_spot point, anchor;
+    int side; /* the text runs right (1) or left (-1) of the anchor, or is centred (0) */
+};
+
+struct request {
+    const char *text;
+    double width;
+    enum use under_text, under_leader; /* the most solid things that they may cover */
+};
+
+static struct strip room_for(const struct qplot_chart *chart, const struct qplot_label *label, double width)
+{
+    double left = label->anchor.x + (label->side - 1) * width / 2;
+
+    return (struct strip){{left, label->anchor.y}, {left + width, label->anchor.y}, half_height(chart)};
+}
+
+static void write_label(struct qplot_chart *chart, struct qplot_label label, const struct request *request)
+{
+    static const char *const options[] = {"right " LABEL_FONT, "center " LABEL_FONT, "left " LABEL_FONT};
+
+    take_text(chart, room_for(chart, &label, request->width));
+    qplot_chart_text(chart, label.anchor, request->text, options[label.side + 1]);
+    chart->labels = qplot_grow(chart->labels, chart->label_count, sizeof label);
+    chart->labels[chart->label_count++] = label;
+}
+
+/* Points that coincide get their labels in one column. */
+static bool try_stacking(struct qplot_chart *chart, struct qplot_spot point, const struct request *request)
+{
+    for (size_t i = 0; i < 2 * chart->label_count; i++) {
+        struct qplot_label label = chart->labels[i % chart->label_count];
+        label.anchor.y += (2 * half_height(chart) + 2.5) * (i < chart->label_count ? -1 : 1);
+        if (distance(label.point, point) <= POINT_RADIUS / 2.0 &&
+            is_clear(chart, room_for(chart, &label, request->width), request->under_text)) {
+            write_label(chart, label, request);
+            return true;
+        }
+    }
+    return false;
+}
+
 /* Try the label `reach` pixels from its point, towards `degrees`. */
-static bool try_label(struct qplot_chart *chart, struct qplot_spot point, const char *text, double width,
+static bool try_label(struct qplot_chart *chart, struct qplot_spot point, const struct request *request,
                       double reach, double degrees)
 {
     struct qplot_spot direction = {cos(degrees * M_PI / 180), sin(degrees * M_PI / 180)};
     struct qplot_spot tip = along(point, direction, reach, 0);
     int side = direction.x > 0.1 ? 1 : direction.x < -0.1 ? -1 : 0;
-    struct qplot_spot anchor = {tip.x + 2 * side, tip.y + half_height(chart) * direction.y};
-    double left = anchor.x + (side - 1) * width / 2;
-    struct strip room = {{left, anchor.y}, {left + width, anchor.y}, half_height(chart)};
+    struct qplot_label label = {point, {tip.x + 2 * side, tip.y + half_height(chart) * direction.y}, side};
     struct strip leader = {along(point, direction, 2 * POINT_RADIUS, 0), tip, 0};
     bool led = reach > 2 * POINT_RADIUS;
 
-    if (!is_clear(chart, room, FREE) || (led && !is_clear(chart, leader, chart->crowded ? POINT : LINE)))
+    if (!is_clear(chart, room_for(chart, &label, request->width), request->under_text) ||
+        (led && !is_clear(chart, leader, request->under_leader)))
         return false;
     leader.from = along(point, direction, chart->crowded ? 2 : POINT_RADIUS, 0);
     leader.half_width = 1;
     if (led)
         write_leader(chart, leader);
-    take_text(chart, room);
-    qplot_chart_text(chart, anchor, text,
-                     side > 0   ? "left " LABEL_FONT
-                     : side < 0 ? "right " LABEL_FONT
-                                : "center " LABEL_FONT);
+    write_label(chart, label, request);
     return true;
+}
+
+static bool try_around(struct qplot_chart *chart, const struct qplot_spot *spots, size_t count,
+                       const struct request *request, double farthest)
+{
+    static const double reaches[] = {9, 22, 34, 48, 66, 88, 115, 150, 200};
+    static const double angles[] = {0,   180, -90,  90,  -45, 45, -135, 135,
+                                    -20, 20,  -160, 160, -68, 68, -112, 112};
+
+    for (size_t i = 0; i < count; i++) {
+        if (try_stacking(chart, spots[i], request))
+            return true;
+    }
+    /* In a crowd only a leader shows which point is meant. */
+    for (size_t reach = chart->crowded; reach < QPROF_COUNT_OF(reaches) && reaches[reach] <= farthest;
+         reach++) {
+        for (size_t i = 0; i < count * QPROF_COUNT_OF(angles); i++) {
+            if (try_label(chart, spots[i % count], request, reaches[reach], angles[i / count]))
+                return true;
+        }
+    }
+    return false;
 }
 
 bool qplot_chart_label_any(struct qplot_chart *chart, const struct qplot_spot *spots, size_t count,
                            const char *text)
 {
-    static const double reaches[] = {9, 22, 34, 48, 66, 88, 115, 150};
-    static const double angles[] = {0,   180, -90,  90,  -45, 45, -135, 135,
-                                    -20, 20,  -160, 160, -68, 68, -112, 112};
-    char *label = qplot_printable(text, QPLOT_LABEL_COLUMNS + 14);
+    char *label = qplot_printable(text, 2 * QPLOT_LABEL_COLUMNS);
     double width = qplot_chart_text_width(chart, label);
-    bool placed = false;
+    struct request tidy = {label, width, FREE, chart->crowded ? POINT : LINE},
+                   last_resort = {label, width, LINE, POINT};
+    bool placed;
 
-    for (size_t reach = 0; !placed && reach < QPROF_COUNT_OF(reaches); reach++) {
-        /* In a crowd only a leader shows which point is meant, and a terminal has none. */
-        if (qplot_chart_in_terminal(chart) ? reach > 1 : chart->crowded && reach == 0)
-            continue;
-        for (size_t i = 0; !placed && i < count * QPROF_COUNT_OF(angles); i++)
-            placed = try_label(chart, spots[i % count], label, width, reaches[reach], angles[i / count]);
-    }
+    if (qplot_chart_in_terminal(chart)) /* which has no leaders */
+        placed = !chart->crowded && (try_around(chart, spots, count, &tidy, 10) ||
+                                     try_around(chart, spots, count, &last_resort, 25));
+    else
+        placed = try_around(chart, spots, count, &tidy, chart->crowded ? 150 : 90) ||
+                 try_around(chart, spots, count, &last_resort, 200);
     free(label);
     return placed;
 }

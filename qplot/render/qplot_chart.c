@@ -21,48 +21,96 @@ static bool mark_of(const struct qplot_codelet *codelet, bool upper_bounds, stru
     bool moves_nothing = shown == QPLOT_BOUND_UNKNOWN;
 
     *level = moves_nothing ? QPROF_LEVEL_COUNT : (enum qprof_level)shown;
-    *mark = (struct qplot_mark){codelet->flops / seconds / 1e9,
+    *mark = (struct qplot_mark){(codelet->flopless ? 0 : codelet->flops) / seconds / 1e9,
                                 moves_nothing ? 0 : codelet->level[shown].bytes / seconds / 1e9,
                                 codelet->row->region, colour,
                                 codelet->tentative || (!moves_nothing && codelet->level[shown].estimated)};
     return colour != QPLOT_BOUND_UNKNOWN && isfinite(mark->x) && isfinite(mark->y);
 }
 
-/* Where a ray leaves the chart. */
-static struct qplot_spot ray_end(const struct qplot_chart *chart, double bytes_per_flop)
+/* The part of a ray that the axes hold, from its far end. */
+static void ray_ends(const struct qplot_chart *chart, double bytes_per_flop, double x[2],
+                     struct qplot_spot spots[2])
 {
-    double x = fmin(chart->x.high, chart->y.high / bytes_per_flop);
-
-    return qplot_chart_spot(chart, x, x * bytes_per_flop);
+    x[0] = fmin(chart->x.high, chart->y.high / bytes_per_flop);
+    x[1] = fmax(chart->x.low, chart->y.low / bytes_per_flop);
+    for (int end = 0; end < 2; end++)
+        spots[end] = qplot_chart_spot(chart, x[end], x[end] * bytes_per_flop);
 }
 
-static bool is_distinct(const struct qplot_chart *chart, double bytes_per_flop)
+/* On linear axes rays crowd together near each axis; on logarithmic ones they are parallel. */
+static bool has_ray(const struct qplot_chart *chart, int power)
 {
-    double slope = bytes_per_flop * chart->x.high / chart->y.high;
+    double slope = exp2(power) * chart->x.high / chart->y.high, x[2];
+    struct qplot_spot ends[2];
 
-    return slope > 1.0 / 12 && slope < 9;
+    if (!chart->x.logarithmic)
+        return slope > 1.0 / 12 && slope < 9;
+    ray_ends(chart, exp2(power), x, ends);
+    int step = 1 + (int)(log2(chart->x.high / chart->x.low * chart->y.high / chart->y.low) / 10);
+    return power % step == 0 && ends[0].x - ends[1].x > 90;
 }
 
 static void plot_rays(struct qplot_plot *plot)
 {
+    FILE *script = plot->chart->drawing->script;
+    struct qplot_spot ends[2];
+    double x[2];
+
+    fputs("$rays << END\n", script);
     for (int power = -RAY_POWERS; power <= RAY_POWERS; power++) {
-        if (!is_distinct(plot->chart, exp2(power)))
+        if (!has_ray(plot->chart, power))
             continue;
-        qplot_plot_add(plot,
-                       "%.10g * x with lines linetype %d linewidth 0.8 linecolor rgb \"#bbbbbb\" notitle",
-                       exp2(power), qplot_chart_light_line(plot->chart));
-        qplot_chart_reserve_line(plot->chart, plot->chart->low, ray_end(plot->chart, exp2(power)));
+        ray_ends(plot->chart, exp2(power), x, ends);
+        fprintf(script, "%.5g %.5g\n%.5g %.5g\n\n", x[0], x[0] * exp2(power), x[1], x[1] * exp2(power));
+        qplot_chart_reserve_line(plot->chart, ends[1], ends[0]);
     }
+    fprintf(script, "%.5g %.5g\nEND\n", plot->chart->x.low,
+            plot->chart->y.low); /* so that the block is never empty */
+    qplot_plot_add(plot, "$rays with lines linetype %d linewidth 0.8 linecolor rgb \"#bbbbbb\" notitle",
+                   qplot_chart_light_line(plot->chart));
 }
 
 static void label_rays(struct qplot_chart *chart)
 {
+    struct qplot_spot ends[2];
+    double x[2];
+
     for (int power = -RAY_POWERS; power <= RAY_POWERS; power++) {
-        if (!is_distinct(chart, exp2(power)))
+        if (!has_ray(chart, power))
             continue;
         char *text = qplot_format("%s%.0f B/flop", power < 0 ? "1/" : "", exp2(abs(power)));
-        qplot_chart_label_line(chart, ray_end(chart, exp2(power)), chart->low, text, "#666666");
+        ray_ends(chart, exp2(power), x, ends);
+        qplot_chart_label_line(chart, ends[0], ends[1], text, "#666666");
         free(text);
+    }
+}
+
+/* Linear axes make rays of the lines, but a few great values would press all others into the corner. */
+static void fit_axes(struct qplot_chart *chart, struct qplot_mark *marks, size_t count)
+{
+    size_t cornered = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        qplot_axis_hold(&chart->x, marks[i].x);
+        qplot_axis_hold(&chart->y, marks[i].y);
+    }
+    for (size_t i = 0; i < count; i++)
+        cornered += marks[i].x < chart->x.high / 12 && marks[i].y < chart->y.high / 6;
+    bool logarithmic = cornered > 1 && 2 * cornered >= count;
+    if (logarithmic) {
+        chart->x = (struct qplot_axis){chart->x.label, true, .low = NAN, .high = NAN};
+        chart->y = (struct qplot_axis){chart->y.label, true, .low = NAN, .high = NAN};
+    }
+    for (size_t i = 0; i < count; i++) {
+        qplot_axis_hold(&chart->x, marks[i].x);
+        qplot_axis_hold(&chart->y, marks[i].y);
+    }
+    qplot_axis_pad(&chart->x, logarithmic ? 0.2 : 0, 0.22);
+    qplot_axis_pad(&chart->y, logarithmic ? 0.2 : 0, 0.22);
+    for (size_t i = 0; logarithmic && i < count; i++) { /* zero goes on the margin */
+        marks[i].x = fmax(marks[i].x, chart->x.low * 1.001);
+        marks[i].y = fmax(marks[i].y, chart->y.low * 1.001);
     }
 }
 
@@ -71,14 +119,17 @@ static void draw(struct qplot_chart *chart, const struct qplot_mark *marks,
 {
     struct qplot_plot plot;
 
-    fputs("set samples 2\nset clip two\nunset grid\n", chart->drawing->script);
+    fputs("unset grid\n", chart->drawing->script);
     qplot_plot_begin(&plot, chart);
     plot_rays(&plot);
     qplot_plot_marks(&plot, marks, count);
     label_rays(chart);
+    chart->unlabelled = count;
     for (size_t i = 0; i < count && i < (chart->crowded ? QPLOT_CROWD_LABELS : QPLOT_CROWD); i++) {
-        char *name = qplot_short_name(codelets[i]);
-        qplot_chart_label(chart, marks[i].x, marks[i].y, name);
+        char *name = qplot_short_name(codelets[i]),
+             *label = qplot_format("%s%s", name, codelets[i]->flopless ? " (no flops)" : "");
+        chart->unlabelled -= qplot_chart_label(chart, marks[i].x, marks[i].y, label);
+        free(label);
         free(name);
     }
     qplot_plot_end(&plot);
@@ -101,15 +152,11 @@ void qplot_draw_qplot(struct qplot_gallery *gallery, const struct qplot_selectio
     size_t count = 0;
 
     for (size_t i = 0; i < selection->count; i++) {
-        if (mark_of(selection->codelets[i], upper_bounds, &marks[count], &levels[count])) {
-            qplot_axis_hold(&chart.x, marks[count].x);
-            qplot_axis_hold(&chart.y, marks[count].y);
+        if (mark_of(selection->codelets[i], upper_bounds, &marks[count], &levels[count]))
             codelets[count++] = selection->codelets[i];
-        }
     }
     if (count > 0) {
-        qplot_axis_pad(&chart.x, 0, 0.22);
-        qplot_axis_pad(&chart.y, 0, 0.22);
+        fit_axes(&chart, marks, count);
         chart.crowded = count > QPLOT_CROWD;
         qplot_chart_begin(&chart,
                           qplot_gallery_add(gallery, "qplot",

@@ -52,7 +52,7 @@ static struct placed place(const struct qplot_codelet *codelet, unsigned levels)
         placed.x[level] = levels & 1U << level && intensity > 0 ? intensity : NAN;
         has_intensity |= !isnan(placed.x[level]);
     }
-    placed.shelf = codelet->flops == 0                  ? NO_FLOPS
+    placed.shelf = codelet->flopless                    ? NO_FLOPS
                    : !has_intensity                     ? NOT_COUNTED
                    : placed.y > 0 && isfinite(placed.y) ? ON_AXES
                                                         : NO_RATE;
@@ -241,7 +241,7 @@ static void label_points(struct scene *scene)
 {
     size_t most = scene->chart.crowded ? QPLOT_CROWD_LABELS : QPLOT_CROWD, tried = 0;
 
-    for (size_t i = 0; i < scene->roofline->point_count && tried < most; i++) {
+    for (size_t i = 0; i < scene->roofline->point_count; i++) {
         const struct placed *placed = &scene->placed[i];
         double left = NAN, right = NAN;
         for (int level = 0; level < QPROF_LEVEL_COUNT; level++) {
@@ -252,8 +252,8 @@ static void label_points(struct scene *scene)
         if (placed->shelf == ON_AXES && *label) {
             struct qplot_spot ends[] = {qplot_chart_spot(&scene->chart, right, placed->y),
                                         qplot_chart_spot(&scene->chart, left, placed->y)};
-            qplot_chart_label_any(&scene->chart, ends, QPROF_COUNT_OF(ends), label);
-            tried++;
+            scene->chart.unlabelled +=
+                tried++ >= most || !qplot_chart_label_any(&scene->chart, ends, QPROF_COUNT_OF(ends), label);
         }
         free(label);
     }

@@ -80,19 +80,18 @@ static void choose_terminal(FILE *out, const struct qplot_drawing *drawing)
     fputs("face = \"sans-serif,12\"\n", out);
     fprintf(out,
             "if (format eq \"svg\") {\n"
-            "    set terminal svg size %d,%d dynamic noenhanced font face background \"white\"\n"
-            "    dot = 1.0\n}\n",
+            "    set terminal svg size %d,%d dynamic noenhanced font face background \"white\" dashlength 2\n"
+            "    dot = 0.9\n}\n",
             width, height);
-    fprintf(
-        out,
-        "if (format eq \"png\") {\n"
-        "    set terminal pngcairo size %d,%d noenhanced font face fontscale 1.5 linewidth 2 dashlength 1\n"
-        "    dot = 3.0\n}\n",
-        2 * width, 2 * height);
+    fprintf(out,
+            "if (format eq \"png\") {\n"
+            "    set terminal pngcairo size %d,%d noenhanced font face fontscale 1.5 linewidth 2 \n"
+            "    dot = 3.0\n}\n",
+            2 * width, 2 * height);
     fprintf(out,
             "if (format eq \"pdf\") {\n"
-            "    set terminal pdfcairo size %gin,%gin noenhanced font face fontscale 0.45 linewidth 0.6\n"
-            "    dot = 0.55\n}\n",
+            "    set terminal pdfcairo size %gin,%gin noenhanced font face fontscale 0.45 linewidth 1\n"
+            "    dot = 0.85\n}\n",
             width / 120.0, height / 120.0);
     fprintf(out,
             "if (format eq \"terminal\") {\n"

@@ -98,7 +98,7 @@ void qplot_plot_end(struct qplot_plot *plot)
     if (plot->element_count == 0)
         qplot_plot_add(plot, "NaN notitle");
     char *command = qplot_string_end(&plot->command);
+    qplot_chart_end(plot->chart);
     fprintf(plot->chart->drawing->script, "\n%s\n", command);
     free(command);
-    qplot_chart_end(plot->chart);
 }

@@ -44,7 +44,8 @@ static void add_rivals(struct qplot_table *table, const struct qprof_row *row, i
                            figures[i]);
     }
     qplot_table_number(table, figures[0] / figures[1]);
-    qplot_table_number(table, (isnan(figures[0]) ? figures[1] : figures[0]) / figures[2]);
+    qplot_table_number(table,
+                       figures[2] > 0 ? (isnan(figures[0]) ? figures[1] : figures[0]) / figures[2] : NAN);
 }
 
 void qplot_print_sources(FILE *out, const struct qplot_selection *selection, bool html)

@@ -33,14 +33,17 @@ static void accumulate(struct steps *steps, int curve)
     }
 }
 
-/* A curve is left out if it is flat, or hidden under the ranked one. */
+static bool is_ranked(const struct steps *steps, int curve)
+{
+    return fabs(steps->speedup[curve][steps->count] / steps->speedup[RANKED][steps->count] - 1) < 0.01;
+}
+
+/* A curve is left out if it is flat, or is the ranked one under another name. */
 static bool is_shown(const struct steps *steps, int curve)
 {
-    double last = steps->speedup[curve][steps->count], ranked = steps->speedup[RANKED][steps->count];
-    bool is_ranked =
-        (curve == QPLOT_IF_AT_ROOF || curve == QPLOT_IF_ADVISED) && fabs(last / ranked - 1) < 0.01;
-
-    return curve == RANKED || (last > 1.005 && !is_ranked && curve != QPLOT_IF_ADVISED);
+    if (curve == QPLOT_IF_ADVISED || (curve == QPLOT_IF_AT_ROOF && is_ranked(steps, curve)))
+        return false;
+    return curve == RANKED || steps->speedup[curve][steps->count] > 1.005;
 }
 
 static void plot_curve(struct qplot_plot *plot, const struct steps *steps, int curve)
@@ -53,7 +56,9 @@ static void plot_curve(struct qplot_plot *plot, const struct steps *steps, int c
                                                 [QPLOT_IF_CLEAN] = 3};
     struct qplot_chart *chart = plot->chart;
     const struct qplot_style *style = qplot_style(styles[curve]);
-    const char *title = curve == RANKED ? "as ranked" : qplot_what_if_name(curve);
+    const char *title = curve != RANKED                      ? qplot_what_if_name(curve)
+                        : is_ranked(steps, QPLOT_IF_AT_ROOF) ? qplot_what_if_name(QPLOT_IF_AT_ROOF)
+                                                             : qplot_what_if_name(QPLOT_IF_ADVISED);
     const double *speedup = steps->speedup[curve];
 
     fprintf(chart->drawing->script, "# regions improved, speed-up %s\n$curve%d << END\n0 1\n", title, curve);
@@ -84,7 +89,7 @@ static void draw(struct qplot_chart *chart, const struct steps *steps)
     if (steps->count <= 20)
         fputs("set xtics 1\n", chart->drawing->script);
     qplot_plot_begin(&plot, chart);
-    for (int curve = RANKED; curve >= 0; curve--) {
+    for (int curve = 0; curve <= RANKED; curve++) {
         if (is_shown(steps, curve))
             plot_curve(&plot, steps, curve);
     }
@@ -97,7 +102,7 @@ static void draw(struct qplot_chart *chart, const struct steps *steps)
             "set arrow from %zu, graph 0 to %zu, graph 1 nohead dashtype 2 linecolor rgb \"#707070\" back\n",
             leading, leading);
         qplot_chart_reserve_line(chart, foot, top);
-        qplot_chart_label_line(chart, top, foot, "80% of the time saved", "#555555");
+        qplot_chart_label_line(chart, top, foot, "80% of the gain", "#555555");
     }
     for (size_t i = 1; i <= steps->count && i <= (chart->crowded ? NAMED_STEPS / 2 : 2 * NAMED_STEPS); i++) {
         char *name = qplot_short_name(steps->codelets[i - 1]);
