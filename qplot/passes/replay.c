@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "machine/allowance.h"
+#include "machine/machine.h"
 #include "qplot/passes/input.h"
 #include "qplot/passes/pass.h"
 #include "qplot/passes/progress.h"
@@ -108,6 +109,21 @@ static int reopen_input(const struct qprof_start *start)
     return descriptor;
 }
 
+/* The run has already read the machine's caches from /sys. Under the seal, those files, of which a large
+ * machine has thousands, would cost more than all else that the replay adds. */
+static void hand_over_machine(const struct qprof_machine *machine, struct qplot_pass *pass)
+{
+    if (getenv("QPROF_MACHINE") || !machine || machine->geometry.core_count == 0)
+        return;
+
+    char *path = qplot_format("%s/machine.json", pass->scratch);
+    json_t *description = qplot_checked(qprof_machine_to_json(machine));
+    if (json_dump_file(description, path, 0) == 0)
+        qplot_pass_set(pass, "QPROF_MACHINE=%s", path);
+    json_decref(description);
+    free(path);
+}
+
 static char *judge(struct replay *replay, const struct qplot_pass *pass)
 {
     const struct qplot_outcome *outcome = &pass->outcome;
@@ -156,6 +172,7 @@ static char *run_sealed(struct replay *replay, const char *scratch)
     rules.inherited.readable |= input < 0;
     int code = qplot_pass_init(&pass, &process, "trace", scratch, &error);
     if (code == 0) {
+        hand_over_machine(replay->report.description, &pass);
         qplot_pass_watch(&pass, qplot_progress_start(&progress, "replaying"));
         code = qplot_pass_run_sealed(&pass, rules, &error);
         qplot_progress_end(&progress);

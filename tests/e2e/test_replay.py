@@ -85,6 +85,11 @@ class OrdinaryPrograms(Replay):
             file.seek(2)
             self.assert_counted(self.effects("read:-", "work", stdin=file), 500)
 
+    def test_searches_that_are_not_the_programs_own_do_not_count(self):
+        (self.dir / "out").mkdir()
+        places = {"LD_LIBRARY_PATH": self.dir / "out", "XDG_CACHE_HOME": self.dir / "out/cache"}
+        self.assert_counted(self.effects("work", "write:out/result", env=places), 2000)
+
     def test_an_unread_pipe_is_no_obstacle(self):
         self.assert_counted(self.effects("work", input="5\n"), 2000)
 

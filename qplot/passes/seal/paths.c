@@ -14,6 +14,8 @@
 /* A larger file is copied only if the command asks to read it. */
 #define LARGEST_COPY_FOR_WRITING (UINT64_C(64) << 20)
 
+#define LOADER_SIZE (UINT64_C(512) << 10) /* at most */
+
 static const struct qprof_start *earlier_run(const struct qplot_path_use *use)
 {
     return use->supervisor->rules->earlier_run;
@@ -68,13 +70,20 @@ static void redirect(struct qplot_path_use *use)
     free(path);
 }
 
+/* The dynamic loader tries many places for each library, and fails if it finds none. */
+static bool is_loaders_search(const struct qplot_path_use *use)
+{
+    return use->place.layer == QPLOT_LAYER_ABSENT &&
+           use->call->registers.rip - use->supervisor->loader < LOADER_SIZE;
+}
+
 static void stop_if_history_shows(struct qplot_path_use *use)
 {
     const struct qplot_place *place = &use->place;
     const char *what = NULL;
     struct statx status;
 
-    if (!earlier_run(use) || place->hidden)
+    if (!earlier_run(use) || place->hidden || is_loaders_search(use))
         return;
     if (place->layer == QPLOT_LAYER_REAL && !S_ISDIR(place->status.stx_mode) && was_changed(use))
         what = "created or changed";

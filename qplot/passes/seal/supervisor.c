@@ -85,17 +85,18 @@ static void serve_call(struct qplot_supervisor *supervisor, struct qplot_call *c
     qplot_call_answer(call, -ENOSYS);
 }
 
-static bool has_dynamic_loader(pid_t process)
+/* 0 in a program that is linked statically. */
+static uint64_t loader_address(pid_t process)
 {
     size_t size = 0;
     Elf64_auxv_t *entries = (Elf64_auxv_t *)qplot_thread_file(process, "auxv", &size);
-    bool has_loader = true;
+    uint64_t address = 0;
 
     for (size_t i = 0; entries && i < size / sizeof *entries; i++)
         if (entries[i].a_type == AT_BASE)
-            has_loader = entries[i].a_un.a_val != 0;
+            address = entries[i].a_un.a_val;
     free(entries);
-    return has_loader;
+    return address;
 }
 
 static bool has_tracing_environment(pid_t process)
@@ -120,7 +121,8 @@ static void note_new_program(struct qplot_supervisor *supervisor, pid_t process)
     char link[32], *name = supervisor->verdict->unfollowed;
 
     supervisor->started = true;
-    if (*name || (has_dynamic_loader(process) && has_tracing_environment(process)))
+    supervisor->loader = loader_address(process);
+    if (*name || (supervisor->loader && has_tracing_environment(process)))
         return;
     snprintf(link, sizeof link, "/proc/%d/exe", process);
     (void)!readlink(link, name, sizeof supervisor->verdict->unfollowed - 1);

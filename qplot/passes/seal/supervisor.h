@@ -14,6 +14,7 @@ struct qplot_supervisor {
     struct qplot_view view;
     struct qplot_sealed_thread *threads; /* every thread and process that the command has had */
     bool started;                        /* the command's own exec is over */
+    uint64_t loader;                     /* where the latest program's dynamic loader is */
     int bait;                            /* a pipe that holds one byte for as long as nobody uses it */
 };
 
