@@ -2,6 +2,12 @@
 #include "machine/machine.h"
 #include "target.h"
 
+/* hwloc leaks the object that it was reading when it gives up on a file. */
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:libhwloc";
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct qprof_machine *machine, *back;
