@@ -43,6 +43,8 @@ static int read_options(char **environment, struct qprof_error *error)
 static int start_model(struct qprof_error *error)
 {
     struct qprof_machine *machine;
+
+    json_object_seed(1); /* or it opens /dev/urandom, which a replay takes for a seed of the program's */
     int status = qprof_machine_load_caches(getenv("QPROF_MACHINE"), &machine, error);
 
     if (status < 0)
