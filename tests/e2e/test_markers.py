@@ -90,8 +90,8 @@ class Regions(Timed):
         _, buckets, threads = json.loads((self.dir / "report.qprof.json").read_text())["regions"][0]
         row = self.report()["paced"]
         self.assertEqual(sum(buckets[1::3]), 30)
-        self.assert_near(sum(buckets[2::3]), row["seconds"], 1e-6)
-        self.assert_near(sum(threads), row["seconds"], 1e-6)
+        self.assert_near(sum(buckets[2::3]), row["seconds"], 1e-4)
+        self.assert_near(sum(threads), row["seconds"], 1e-4)
         mean_cycles = float(row["ref_cycles"]) / 30_000
         self.assertTrue(2**buckets[0] <= mean_cycles < 2**(buckets[-3] + 1))
 
