@@ -157,7 +157,7 @@ static void execute(struct machine *machine, struct qplot_body *body, int index,
     for (int number = 0; number < QPLOT_REGISTER_COUNT; number++) {
         if (calls && qplot_call_changes(number))
             machine->registers[number] =
-                (struct value){scramble(scramble(machine->iteration) + number), true};
+                (struct value){scramble(scramble(machine->iteration) + number), false};
         else if (step->writes >> number & 1)
             machine->registers[number] = result;
     }

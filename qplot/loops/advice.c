@@ -65,7 +65,8 @@ static void advise_on_dependency(const struct evidence *evidence)
     } else if (dependency->chain == QPLOT_CHAIN_REDUCTION) {
         title = "Split the serial reduction";
         cause = "one running result";
-        remedy = is_scalar(evidence->mix) && dependency->floating_point
+        remedy = dependency->floating_point &&
+                         (dependency->flop_bytes ? dependency->flop_bytes < 16 : is_scalar(evidence->mix))
                      ? "The compiler may not reorder it unless told: add `#pragma omp simd reduction` and "
                        "-fopenmp-simd, or -ffast-math; or keep several partial results."
                      : "Keep several partial results, and combine them after the loop.";

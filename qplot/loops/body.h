@@ -46,6 +46,7 @@ struct qplot_dependency {
     enum qplot_chain chain;
     bool through_memory;
     bool floating_point;
+    unsigned flop_bytes; /* the width of the flops in the chain; 0 if it has none */
 };
 
 struct qplot_dependency qplot_find_dependency(const struct qplot_body *body, const struct qplot_core *core);

@@ -136,6 +136,8 @@ static void judge_chain(const struct schedule *schedule, int slowest, struct qpl
         const struct qplot_step *step = &schedule->body->steps[(number - 1) % schedule->body->step_count];
         operations |= 1U << step->operation;
         inputs |= 1U << schedule->events[number].input;
+        if (step->flops.lanes)
+            dependency->flop_bytes = step->flops.lanes * step->flops.element_bytes;
         dependency->floating_point |= step->flops.lanes || step->operation == QPLOT_OP_COMPARE;
     }
     dependency->through_memory = inputs & 1U << INPUT_STORE;

@@ -75,7 +75,7 @@ static void add_model(json_t *facts, const struct qplot_quality *quality)
                      qplot_limit_name(throughput->bottleneck));
     char *others = NULL;
     for (int limit = 0; limit < QPLOT_LIMIT_COUNT; limit++)
-        if (limit != (int)throughput->bottleneck && throughput->limit[limit] >= throughput->cycles / 4)
+        if (limit != (int)throughput->bottleneck && throughput->limit[limit] >= throughput->cycles / 2)
             qplot_append(&others, ", ", "%s %s", qplot_limit_name(limit), NUMBER(throughput->limit[limit]));
     if (others)
         qplot_add_remark(facts, "Next limits", "%s", others);

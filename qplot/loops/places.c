@@ -15,7 +15,6 @@ struct search {
     const uint64_t *addresses;
     size_t count;
     Dwarf_Addr bias;
-    Dwarf_Files *files;
 
     Dwarf_Die function;
     bool found;
@@ -43,11 +42,23 @@ static char *function_name(Dwarf_Die *die)
     return qplot_readable_name(name ? name : "?");
 }
 
-static struct qplot_place definition_of(const struct search *search, Dwarf_Die *die)
+/* Not dwarf_decl_file: that rejects file 0, which DWARF 5 uses, and aborts on split units. */
+static const char *file_attribute(Dwarf_Die *die, int name)
 {
-    const char *file = dwarf_decl_file(die);
-    /* libdw takes file 0 to mean none, but since DWARF 5 it is the unit's own file. */
-    return (struct qplot_place){.file = file ? file : dwarf_filesrc(search->files, 0, NULL, NULL),
+    Dwarf_Attribute attribute;
+    Dwarf_Word index;
+    Dwarf_Die unit;
+    Dwarf_Files *files;
+    if (dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &index) != 0 ||
+        !dwarf_cu_die(attribute.cu, &unit, NULL, NULL, NULL, NULL, NULL, NULL) ||
+        dwarf_getsrcfiles(&unit, &files, NULL) != 0)
+        return NULL;
+    return dwarf_filesrc(files, index, NULL, NULL);
+}
+
+static struct qplot_place definition_of(Dwarf_Die *die)
+{
+    return (struct qplot_place){.file = file_attribute(die, DW_AT_decl_file),
                                 .line = number_attribute(die, DW_AT_decl_line)};
 }
 
@@ -91,8 +102,7 @@ static size_t claim_instructions(struct search *search, Dwarf_Die *call, size_t 
         for (size_t i = first_at_or_after(search, low + search->bias);
              i < search->count && search->addresses[i] < high + search->bias; i++) {
             if (!scope) {
-                const char *file =
-                    dwarf_filesrc(search->files, number_attribute(call, DW_AT_call_file), NULL, NULL);
+                const char *file = file_attribute(call, DW_AT_call_file);
                 scope = add_scope(search->places, call,
                                   (struct qplot_place){caller, file, number_attribute(call, DW_AT_call_line),
                                                        number_attribute(call, DW_AT_call_column)});
@@ -127,7 +137,7 @@ static int check_function(Dwarf_Die *die, void *data)
 static int check_holder(Dwarf_Die *die, void *data)
 {
     struct search *search = data;
-    struct qplot_place outlined = search->places->scopes[0].place, place = definition_of(search, die);
+    struct qplot_place outlined = search->places->scopes[0].place, place = definition_of(die);
     const char *name = text_attribute(die, DW_AT_name);
     if (name && *name != '.' && qplot_same_file(place, outlined) && place.line <= outlined.line &&
         place.line > search->definition.line) {
@@ -157,7 +167,7 @@ static void read_unit(struct search *search, Dwarf_Die *lines, Dwarf_Die *unit)
 {
     struct qplot_places *places = search->places;
     dwarf_getfuncs(unit, check_function, search, 0);
-    if (!search->found || dwarf_getsrcfiles(lines, &search->files, NULL) != 0)
+    if (!search->found)
         return;
     places->directory = text_attribute(lines, DW_AT_comp_dir);
     places->producer = text_attribute(unit, DW_AT_producer);
@@ -168,8 +178,8 @@ static void read_unit(struct search *search, Dwarf_Die *lines, Dwarf_Die *unit)
             dwarf_linecol(line, &place->column) == 0)
             place->file = dwarf_linesrc(line, NULL, NULL);
     }
-    struct qplot_place definition = definition_of(search, &search->function);
-    add_scope(places, &search->function, definition.line ? definition : places->of[0]);
+    struct qplot_place definition = definition_of(&search->function);
+    add_scope(places, &search->function, definition.file && definition.line ? definition : places->of[0]);
     follow_inlining(search, &search->function, 0, 0);
     rename_outlined(search, unit);
 }

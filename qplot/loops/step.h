@@ -59,11 +59,10 @@ void qplot_step_describe(struct qplot_step *step);
 /* The register's number, or -1 for one that the model ignores. */
 int qplot_register_number(ZydisRegister reg);
 
-/* Whether a called function may change the register. */
+/* Whether a call's result is in that register. Of the others, the caller reads only those that are kept. */
 static inline bool qplot_call_changes(int number)
 {
-    const unsigned caller_saved = 0x0fc7; /* rax, rcx, rdx, rsi, rdi, r8 to r11 */
-    return number >= QPLOT_FIRST_VECTOR_REGISTER || caller_saved >> number & 1;
+    return number == 0 || number == QPLOT_FIRST_VECTOR_REGISTER;
 }
 
 /* `pattern` is for fnmatch, with the extensions of ksh. */

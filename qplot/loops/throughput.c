@@ -185,9 +185,11 @@ static struct rate rate_in(enum qplot_variant variant, const struct qplot_step *
 
 /* A vector of partial results shortens a reduction. Nothing shortens a recurrence. */
 static double dependency_in(enum qplot_variant variant, const struct qplot_dependency *dependency,
-                            double fill)
+                            double fill, unsigned full)
 {
-    double data_fill = dependency->chain == QPLOT_CHAIN_REDUCTION ? fill : 1;
+    double data_fill = 1;
+    if (dependency->chain == QPLOT_CHAIN_REDUCTION)
+        data_fill = dependency->flop_bytes ? fmin(1, (double)dependency->flop_bytes / full) : fill;
     switch (variant) {
     case QPLOT_VARIANT_CLEAN:
         return dependency->data_cycles;
@@ -215,18 +217,20 @@ struct qplot_throughput qplot_model_throughput(const struct qplot_body *body, co
         taken += step->taken / body->iterations;
     }
     press_all_ports(&demand);
-    result->limit[QPLOT_LIMIT_DEPENDENCY] = dependency_in(variant, dependency, fill);
+    result->limit[QPLOT_LIMIT_DEPENDENCY] = dependency_in(variant, dependency, fill, core->vector_bytes);
     if (variant == QPLOT_VARIANT_CLEAN)
         taken = fmin(taken, 1);
     result->limit[QPLOT_LIMIT_BRANCHES] =
         taken * core->taken_branch_cycles * (variant == QPLOT_VARIANT_VECTORISED ? fill : 1);
 
+    /* A counter ties with the ports of any short loop, and is not what a user should hear of. */
     const double tie = 1.001;
     for (int limit = 0; limit < QPLOT_LIMIT_COUNT; limit++) {
-        if (result->limit[limit] > result->cycles * tie) {
-            result->cycles = result->limit[limit];
+        bool after_counter =
+            result->bottleneck == QPLOT_LIMIT_DEPENDENCY && dependency->chain == QPLOT_CHAIN_NONE;
+        if (result->limit[limit] > (after_counter ? result->cycles / tie : result->cycles * tie))
             result->bottleneck = limit;
-        }
+        result->cycles = fmax(result->cycles, result->limit[limit]);
     }
     return *result;
 }

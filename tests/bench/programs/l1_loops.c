@@ -1,7 +1,7 @@
 /* Loops whose data fits in L1, for loop_model.py.
  *
- * usage: l1_loops time    prints each loop's name and the core cycles of one call
- *        l1_loops CALLS   calls each loop that many times */
+ * usage: l1_loops time         prints each loop's name and the core cycles of one call
+ *        l1_loops CALLS NAME   calls that loop so many times */
 #include <math.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -24,23 +24,29 @@ static volatile double result;
 
 #define LOOP(name) static __attribute__((noinline, aligned(64))) void name(long n, double s)
 
-/* These let a vectorised build reorder its sums, as -ffast-math would, and change nothing else. */
-#define PRAGMA(text) _Pragma(#text)
-#define REDUCE(operation, variable) PRAGMA(omp simd reduction(operation : variable))
-
 #define MAP(name, statement)                                                                                 \
     LOOP(name)                                                                                               \
     {                                                                                                        \
         (void)s;                                                                                             \
         for (long i = 0; i < n; i++)                                                                         \
-            statement;                                                                                       \
+            (statement);                                                                                     \
     }
 
-#define FOLD(name, type, pragma, statement)                                                                  \
+#define CHAIN(name, type, statement)                                                                         \
     LOOP(name)                                                                                               \
     {                                                                                                        \
         type r = (type)s;                                                                                    \
-        pragma for (long i = 0; i < n; i++) statement;                                                       \
+        for (long i = 0; i < n; i++)                                                                         \
+            (statement);                                                                                     \
+        result = r;                                                                                          \
+    }
+
+/* The pragma lets a vectorised build reorder the sum, as -ffast-math would, and changes nothing else. */
+#define SUM(name, type, term)                                                                                \
+    LOOP(name)                                                                                               \
+    {                                                                                                        \
+        type r = (type)s;                                                                                    \
+        _Pragma("omp simd reduction(+ : r)") for (long i = 0; i < n; i++) r += (term);                       \
         result = r;                                                                                          \
     }
 
@@ -78,14 +84,14 @@ MAP(integer_add, m.p[i] = m.q[i] + m.index[i])
 MAP(integer_mix, m.p[i] = (m.q[i] * 37 + 11) ^ (m.q[i] >> 3))
 MAP(prefix, m.a[i + 1] = m.a[i] + m.b[i])
 MAP(recurrence, m.a[i + 1] = m.a[i] * 0.5 + m.b[i])
-FOLD(sum, double, REDUCE(+, r), r += m.b[i])
-FOLD(dot, double, REDUCE(+, r), r += m.b[i] * m.c[i])
-FOLD(dot_float, float, REDUCE(+, r), r += m.y[i] * m.z[i])
-FOLD(norm, double, REDUCE(+, r), r += fabs(m.b[i] - m.c[i]))
-FOLD(sparse_dot, double, REDUCE(+, r), r += m.c[i] * m.b[m.index[i]])
-FOLD(hash, uint32_t, , r = (r ^ (uint32_t)m.q[i]) * 16777619U)
-FOLD(chase, int32_t, , r = m.index[r])
-FOLD(bits, long, REDUCE(+, r), r += __builtin_popcount(m.q[i]))
+SUM(sum, double, m.b[i])
+SUM(dot, double, m.b[i] * m.c[i])
+SUM(dot_float, float, m.y[i] * m.z[i])
+SUM(norm, double, fabs(m.b[i] - m.c[i]))
+SUM(sparse_dot, double, m.c[i] * m.b[m.index[i]])
+CHAIN(hash, uint32_t, r = (r ^ (uint32_t)m.q[i]) * 16777619U)
+CHAIN(chase, int32_t, r = m.index[r])
+SUM(bits, long, __builtin_popcount(m.q[i]))
 
 #define ENTRY(name) {#name, name},
 static const struct {
@@ -139,9 +145,10 @@ int main(int argc, char **argv)
         m.z[i] = m.c[i] = m.d[i] = 1.7 + i / 777.0;
         m.q[i] = m.index[i] = (i * 37 + 11) % LENGTH;
     }
-    if (argc > 1 && strcmp(argv[1], "time") != 0) {
+    if (argc > 2) {
         for (size_t loop = 0; loop < COUNT; loop++)
-            seconds_per_call(loop, strtol(argv[1], NULL, 10));
+            if (strcmp(loops[loop].name, argv[2]) == 0)
+                seconds_per_call(loop, strtol(argv[1], NULL, 10));
         return 0;
     }
 

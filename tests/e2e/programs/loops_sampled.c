@@ -1,0 +1,146 @@
+/* Programs that are hard to sample. Each prints the CPU seconds that its two loops really took.
+ *
+ * usage: loops_sampled plain|threads|signals|system_calls|sudden_exit|no_perf|plug_in [LIBRARY] */
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    STEPS = 12000000,
+};
+
+static volatile double start = 1.5;
+
+/* Divides are slow natively and no slower traced, so these give many samples for little tracing. */
+__attribute__((noinline)) double first(long steps)
+{
+    double x = start;
+    for (long i = 0; i < steps; i++)
+        x = 3 / (5 / (7 / x));
+    return x;
+}
+
+static __attribute__((noinline)) double second(long steps)
+{
+    double x = start;
+    for (long i = 0; i < steps; i++)
+        x = 2 / (9 / (11 / x));
+    return x;
+}
+
+static double cpu_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec + 1e-9 * now.tv_nsec;
+}
+
+static void run(const char *name, double (*loop)(long))
+{
+    double before = cpu_seconds();
+    volatile double result = loop(STEPS);
+    (void)result;
+    printf("%s %f\n", name, cpu_seconds() - before);
+}
+
+static void *work(void *unused)
+{
+    run("first", first);
+    return unused;
+}
+
+/* The workers block every signal, as those of xz do. */
+static void run_in_threads(void)
+{
+    sigset_t all;
+    pthread_t threads[2];
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
+    for (int i = 0; i < 2; i++)
+        pthread_create(&threads[i], NULL, work, NULL);
+    for (int i = 0; i < 2; i++)
+        pthread_join(threads[i], NULL);
+}
+
+static volatile sig_atomic_t own_ticks;
+
+static void count_tick(int number)
+{
+    own_ticks = number;
+}
+
+/* No sleep is cut short, the lowest descriptor is free, and the program's own profiling timer works. */
+static int is_undisturbed(void)
+{
+    for (int i = 0; i < 300; i++) {
+        start = 1.5 + 1e-9 * first(3000);
+        if (nanosleep(&(struct timespec){0, 1000}, NULL) != 0)
+            return 0;
+    }
+    signal(SIGPROF, count_tick);
+    setitimer(ITIMER_PROF, &(struct itimerval){.it_value = {0, 1000}}, NULL);
+    run("first", first);
+    return own_ticks && dup(0) == 3;
+}
+
+static void spend_time_in_the_kernel(void)
+{
+    static char buffer[1 << 22];
+    int source = open("/dev/urandom", O_RDONLY);
+    for (int i = 0; i < 12 && read(source, buffer, sizeof buffer) > 0;)
+        i++;
+    close(source);
+}
+
+/* As a container's filter does. */
+static int refuse_perf_events(void)
+{
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    struct sock_fprog program = {sizeof rules / sizeof *rules, rules};
+    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program);
+}
+
+int main(int argc, char **argv)
+{
+    const char *mode = argc > 1 ? argv[1] : "plain";
+    if (strcmp(mode, "no_perf") == 0)
+        return refuse_perf_events() || execv(argv[2], argv + 2);
+
+    if (strcmp(mode, "threads") == 0) {
+        run_in_threads();
+    } else if (strcmp(mode, "signals") == 0) {
+        if (!is_undisturbed())
+            return 1;
+    } else if (strcmp(mode, "plug_in") == 0) {
+        void *library = dlopen(argv[2], RTLD_NOW);
+        run("first", (double (*)(long))dlsym(library, "first"));
+        dlclose(library);
+    } else {
+        run("first", first);
+    }
+    if (strcmp(mode, "system_calls") == 0)
+        spend_time_in_the_kernel();
+    run("second", second);
+    fflush(stdout);
+    if (strcmp(mode, "sudden_exit") == 0)
+        _exit(0);
+    return 0;
+}

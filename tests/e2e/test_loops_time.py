@@ -1,0 +1,45 @@
+"""The sampler. Times are compared with the CPU time that the program itself saw, which load does not change."""
+
+import support
+from support import needs_tracer
+
+STEPS = 12_000_000
+
+
+@needs_tracer
+class Sampling(support.Case):
+    def check(self, *arguments, launcher=(), threads=1):
+        program = self.build("loops_sampled.c", "-g", link=["-pthread", "-ldl"])
+        done = self.execute(*launcher, support.QPLOT, "run", "--loops", "--", program, *arguments)
+        rows = {key.split()[0]: row for key, row in self.report().items()}
+        for loop, count in (("first", threads), ("second", 1)):
+            seen = [float(line.split()[1]) for line in done.stdout.splitlines()
+                    if line.startswith(loop) and len(line.split()) == 2]
+            self.assertEqual((len(seen), int(rows[loop]["threads"])), (count, count))
+            self.assertEqual(int(rows[loop]["flops"]) // (3 * STEPS), count)
+            # Threads may have run side by side or in turn.
+            self.assertGreater(float(rows[loop]["seconds"]), 0.85 * max(seen) - 0.01)
+            self.assertLess(float(rows[loop]["seconds"]), 1.15 * sum(seen) + 0.01)
+        return rows
+
+    def test_threads_that_block_every_signal(self):
+        self.check("threads", threads=2)
+
+    def test_the_program_is_not_disturbed(self):
+        self.check("signals")
+
+    def test_time_in_the_kernel_does_not_fall_to_the_next_loop(self):
+        self.check("system_calls")
+
+    def test_a_program_that_ends_by_exit_without_handlers(self):
+        self.check("sudden_exit")
+
+    def test_a_library_that_was_closed(self):
+        self.check("plug_in", self.build("loops_sampled.c", "-g", "-shared", "-fPIC", link=[]))
+
+    def test_where_perf_events_are_refused(self):
+        self.check("plain", launcher=[self.build("loops_sampled.c", "-g", link=["-pthread", "-ldl"]), "no_perf"])
+
+
+if __name__ == "__main__":
+    support.main()
