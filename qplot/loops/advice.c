@@ -138,7 +138,7 @@ static void advise_on_trips(const struct evidence *evidence)
     const double few = 8;
     double trips = evidence->body->iterations / evidence->body->entries;
     if (evidence->body->path_length && trips < few &&
-        evidence->body->instructions / evidence->body->iterations < 50)
+        evidence->body->instructions / evidence->body->entries < 64)
         qplot_add_remark(
             evidence->advice, "Unroll fully or lengthen the loop",
             "It runs only %s iterations each time, so starting and ending it weigh heavily. Give the "
@@ -149,12 +149,15 @@ static void advise_on_trips(const struct evidence *evidence)
 static void advise_on_access(const struct evidence *evidence)
 {
     const struct qplot_mix *mix = evidence->mix;
+    bool variable = false;
+    for (int i = 0; i < evidence->body->step_count; i++)
+        variable |= evidence->body->steps[i].pattern == QPLOT_PATTERN_STRIDED && !evidence->body->steps[i].stride;
     if (mix->pattern[QPLOT_PATTERN_STRIDED] > 0.25 * mix->accesses)
-        qplot_add_remark(
-            evidence->advice, "Make the accesses contiguous",
-            "%s of the loads and stores are strided. Interchange the loops so that the innermost walks "
-            "along memory, or store the data as a structure of arrays.",
-            PERCENT(mix->pattern[QPLOT_PATTERN_STRIDED], mix->accesses));
+        qplot_add_remark(evidence->advice, "Make the accesses contiguous",
+                         "%s of the loads and stores are strided. Interchange the loops so that the innermost walks "
+                         "along memory, or store the data as a structure of arrays.%s",
+                         PERCENT(mix->pattern[QPLOT_PATTERN_STRIDED], mix->accesses),
+                         variable ? " If the stride is a variable that holds 1, tell the compiler (in Fortran, `contiguous`)." : "");
     if (mix->pattern[QPLOT_PATTERN_INDIRECT] > 0.25 * mix->accesses && mix->arithmetic)
         qplot_add_remark(
             evidence->advice, "Use each index for more work",
@@ -214,8 +217,10 @@ static void advise_on_target(const struct evidence *evidence)
 {
     const struct qplot_mix *mix = evidence->mix;
     const struct qplot_core *core = evidence->quality->core;
-    double pairs = fmin(mix->adds, mix->multiplies);
-    bool fusable = core->has_fma && !mix->fused && !mix->x87 && pairs > 0.2 * mix->arithmetic;
+    
+    /* In a reduction, compilers hold back on purpose: a fused multiply-add would lengthen the chain. */
+bool fusable = core->has_fma && !mix->fused && !mix->x87 && mix->fusable > 0.15 * mix->arithmetic &&
+(mix->before_avx || evidence->quality->dependency.chain != QPLOT_CHAIN_REDUCTION);
     if (mix->before_avx > mix->arithmetic / 2 && core->vector_bytes > 16)
         qplot_add_remark(evidence->advice, "Compile with -march=native",
                          "The code is limited to 128-bit SSE, and this CPU has %u-bit vectors%s.",
@@ -225,7 +230,7 @@ static void advise_on_target(const struct evidence *evidence)
             evidence->advice, "Allow fused multiply-adds",
             "It multiplies and adds separately, %s times an iteration. Compile with -march=native "
             "-ffp-contract=fast; -std=c11 and the like turn contraction off.",
-            NUMBER(per_iteration(evidence, pairs)));
+            NUMBER(per_iteration(evidence, mix->fusable)));
     else if (core->vector_bytes == 64 && mix->arithmetic_by_width[2] > mix->arithmetic / 2 &&
              evidence->quality->gain[QPLOT_LOOP_GAIN_VECTORISED] >= WORTHWHILE_GAIN)
         qplot_add_remark(evidence->advice, "Try 512-bit vectors",

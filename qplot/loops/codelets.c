@@ -67,20 +67,114 @@ static struct qplot_place body_place(const struct finder *finder, int index, siz
     return qplot_place_within(finder->places, finder->places->of[finder->body[index]], scope);
 }
 
-/* The first line of a controlling branch, or failing that of any instruction. */
+/* The first line in `scope` of the body's instructions that pass `test`, which may be NULL. */
+static struct qplot_place first_line(const struct finder *finder, int loop, size_t scope,
+                                     bool (*test)(const struct finder *finder, int loop, int instruction))
+{
+    struct qplot_place first = {0};
+    for (int i = 0; i < finder->body_count; i++) {
+        struct qplot_place place = body_place(finder, i, scope);
+        if (place.file && (!first.file || place.line < first.line) && (!test || test(finder, loop, finder->body[i])))
+            first = place;
+    }
+    return first;
+}
+
+static bool produces(const struct finder *finder, int loop, int instruction)
+{
+    (void)loop;
+    return finder->function->instructions[instruction].produces;
+}
+
+/* The branches that a vectoriser adds often have no place of their own, and inherit that of the work. */
+static bool is_inherited(const struct finder *finder, struct qplot_place branch)
+{
+    for (int i = 0; i < finder->body_count; i++) {
+        struct qplot_place place = body_place(finder, i, branch.scope);
+        if (produces(finder, 0, finder->body[i]) && qplot_same_line(place, branch) && place.column == branch.column)
+            return true;
+    }
+    return false;
+}
+
+/* The predecessor of `node` that ran most, outside `loop`; or -1. */
+static int usual_predecessor(const struct finder *finder, int loop, int node)
+{
+    const struct qplot_graph *graph = finder->graph;
+    const struct qplot_instruction *instructions = finder->function->instructions;
+    int best = -1;
+    for (int edge = graph->nodes[node].first_in; edge >= 0; edge = graph->edges[edge].next_in) {
+        int from = graph->edges[edge].from;
+        if (!qplot_loop_holds(graph, loop, from) &&
+            (best < 0 || instructions[graph->nodes[from].last].executions > instructions[graph->nodes[best].last].executions))
+            best = from;
+    }
+    return best;
+}
+
+/* The test that skips a loop with no iterations has the line of its statement, a little above `work`. */
+static struct qplot_place guard_of(const struct finder *finder, int loop, struct qplot_place work)
+{
+    const int most_nodes = 8, most_lines = 12;
+    const struct qplot_graph *graph = finder->graph;
+    int node = graph->loops[loop].header, parent = graph->loops[loop].parent;
+    struct qplot_place outer = finder->codelets->items[parent < 0 ? 0 : finder->codelets->of_loop[parent]].place;
+    for (int walked = 0; walked < most_nodes; walked++) {
+        node = usual_predecessor(finder, loop, node);
+        if (node < 0 || graph->nodes[node].loop != parent)
+            break;
+        int last = graph->nodes[node].last;
+        struct qplot_place place = qplot_place_within(finder->places, finder->places->of[last], work.scope);
+        if (finder->function->instructions[last].exit == QPLOT_EXIT_BRANCH && qplot_same_file(place, work) &&
+            place.line <= work.line && place.line >= work.line - most_lines &&
+            !(qplot_same_file(place, outer) && place.line <= outer.line))
+            return place;
+    }
+    return work;
+}
+
 static struct qplot_place statement_of(const struct finder *finder, int loop)
 {
     size_t home = home_scope(finder, loop);
-    struct qplot_place first = {0};
-    for (int any = 0; any <= 1 && !first.file; any++) {
-        for (int i = 0; i < finder->body_count; i++) {
-            struct qplot_place place = body_place(finder, i, home);
-            if (place.file && (any || controls(finder, loop, finder->body[i])) &&
-                (!first.file || place.line < first.line))
-                first = place;
-        }
+    struct qplot_place control = first_line(finder, loop, home, controls);
+    if (control.file && !is_inherited(finder, control))
+        return control;
+    struct qplot_place work = first_line(finder, loop, home, produces);
+    return guard_of(finder, loop, work.file ? work : first_line(finder, loop, home, NULL));
+}
+
+/* Whether most of the body's results come from lines that also give `other` its results. */
+static bool shares_work_with(const struct finder *finder, int other, size_t scope)
+{
+    const struct qplot_graph *graph = finder->graph;
+int results = 0, shared = 0;
+    for (int i = 0; i < finder->body_count; i++) {
+        if (!produces(finder, 0, finder->body[i]))
+            continue;
+        struct qplot_place place = body_place(finder, i, scope);
+        bool found = false;
+        for (int node = 0; node < graph->node_count && !found; node++)
+            for (int at = graph->nodes[node].first; graph->nodes[node].loop == other && at <= graph->nodes[node].last && !found; at++)
+                found = produces(finder, 0, at) &&
+                        qplot_same_line(qplot_place_within(finder->places, finder->places->of[at], scope), place);
+        results++;
+        shared += found;
     }
-    return first;
+    return 2 * shared > results;
+}
+
+/* A loop seen earlier that is a version of this one, or -1. */
+static int other_version(const struct finder *finder, int loop, struct qplot_place place)
+{
+    const struct qplot_graph *graph = finder->graph;
+    for (int other = graph->loop_count - 1; other > loop; other--) {
+        struct qplot_place known = finder->codelets->items[finder->codelets->of_loop[other]].place;
+        if (qplot_same_line(known, place) ||
+            (qplot_same_file(known, place) && graph->loops[loop].innermost && graph->loops[other].innermost &&
+             shares_work_with(finder, other, place.scope)))
+            return other;
+    }
+    return -1;
 }
 
 static int codelet_for(struct finder *finder, int loop)
@@ -88,11 +182,12 @@ static int codelet_for(struct finder *finder, int loop)
     struct qplot_codelets *codelets = finder->codelets;
     const struct qplot_graph *graph = finder->graph;
     struct qplot_place place = statement_of(finder, loop);
-    for (int known = 1; known < codelets->count && place.file; known++)
-        if (qplot_same_line(codelets->items[known].place, place))
-            return known;
-
-    int parent = graph->loops[loop].parent;
+    int version = other_version(finder, loop, place), parent = graph->loops[loop].parent;
+    if (version >= 0) {
+        struct qplot_codelet *known = &codelets->items[codelets->of_loop[version]];
+        known->place = place.line < known->place.line ? place : known->place;
+        return codelets->of_loop[version];
+    }
     codelets->items[codelets->count] = (struct qplot_codelet){
         .parent = parent < 0 ? 0 : codelets->of_loop[parent],
         .place = place,

@@ -25,13 +25,15 @@ static void weigh(struct qplot_instruction *instruction, const struct qprof_inst
     struct qprof_trace_counts counts = {.value[QPROF_TRACE_INSTRUCTIONS] = 1};
     struct qprof_flops flops = qprof_instruction_flops(decoded);
     qprof_count_flops(&counts, flops, flops.lanes);
-    instruction->works = flops.lanes;
+    instruction->works = instruction->produces = flops.lanes;
 
     struct qprof_access accesses[QPROF_MAX_ACCESSES];
     for (unsigned i = qprof_instruction_accesses(decoded, accesses); i-- > 0;) {
         qprof_count_bytes(&counts, accesses[i].type, accesses[i].lanes * accesses[i].lane_bytes);
         ZydisRegister base = accesses[i].operand->mem.base;
-        instruction->works |= base != ZYDIS_REGISTER_RSP && base != ZYDIS_REGISTER_RIP;
+        bool data = base != ZYDIS_REGISTER_RSP && base != ZYDIS_REGISTER_RIP;
+instruction->works |= data;
+instruction->produces |= data && accesses[i].type != QPROF_ACCESS_LOAD;
     }
     for (int count = 0; count < QPROF_TRACE_COUNT; count++)
         instruction->weight[count] = counts.value[count < QPROF_TRACE_TRAFFIC ? count : QPROF_TRACE_L1_BYTES];

@@ -11,7 +11,8 @@ enum {
 };
 
 struct search {
-    struct qplot_places *places;
+struct qplot_places *places;
+const struct qplot_symbols *symbols;
     const uint64_t *addresses;
     size_t count;
     Dwarf_Addr bias;
@@ -37,7 +38,7 @@ static Dwarf_Word number_attribute(Dwarf_Die *die, int name)
 static char *function_name(Dwarf_Die *die)
 {
     const char *linkage = text_attribute(die, DW_AT_linkage_name), *name = text_attribute(die, DW_AT_name);
-    if (linkage && (!name || strncmp(linkage, "_Z", 2) == 0))
+    if (linkage && (!name || strncmp(linkage, "_Z", 2) == 0 || strstr(linkage, "_MOD_")))
         return qplot_readable_name(linkage);
     return qplot_readable_name(name ? name : "?");
 }
@@ -162,6 +163,17 @@ static void rename_outlined(struct search *search, Dwarf_Die *unit)
     }
 }
 
+/* GCC gives a lambda or a local class's method no linkage name, but its symbol says where it belongs. */
+static void prefer_qualified_symbol(struct search *search)
+{
+    uint64_t start;
+    char **name = &search->places->scopes[0].function;
+    char *symbol = qplot_symbol_name(search->symbols, search->addresses[0], &start);
+    bool better = symbol && strstr(symbol, "::");
+    free(better ? *name : symbol);
+    *name = better ? symbol : *name;
+}
+
 /* `lines` has the line table. `unit` has the functions, and differs from it under -gsplit-dwarf. */
 static void read_unit(struct search *search, Dwarf_Die *lines, Dwarf_Die *unit)
 {
@@ -180,7 +192,8 @@ static void read_unit(struct search *search, Dwarf_Die *lines, Dwarf_Die *unit)
     }
     struct qplot_place definition = definition_of(&search->function);
     add_scope(places, &search->function, definition.file && definition.line ? definition : places->of[0]);
-    follow_inlining(search, &search->function, 0, 0);
+    prefer_qualified_symbol(search);
+follow_inlining(search, &search->function, 0, 0);
     rename_outlined(search, unit);
 }
 
@@ -188,7 +201,7 @@ void qplot_places_find(struct qplot_places *places, const struct qplot_symbols *
                        const uint64_t *addresses, size_t count)
 {
     *places = (struct qplot_places){.of = qplot_allocate(count, sizeof *places->of)};
-    struct search search = {.places = places, .addresses = addresses, .count = count};
+    struct search search = {.places = places, .symbols = symbols, .addresses = addresses, .count = count};
     Dwarf *dwarf = symbols->module && count ? dwfl_module_getdwarf(symbols->module, &search.bias) : NULL;
 
     /* Units are searched one by one, as Clang writes no .debug_aranges for dwfl_module_addrdie. */

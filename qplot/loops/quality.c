@@ -66,8 +66,6 @@ static void count_arithmetic(struct qplot_mix *mix, const struct qplot_step *ste
     mix->arithmetic += times;
     mix->arithmetic_by_width[step->flops.vector && step->register_bytes ? width_class(step->register_bytes)
                                                                         : 0] += times;
-    mix->adds += times * (step->operation == QPLOT_OP_ADD);
-    mix->multiplies += times * (step->operation == QPLOT_OP_FP_MULTIPLY);
     mix->fused += times * step->flops.fused;
     mix->divides += times * (step->operation == QPLOT_OP_DIVIDE_SP || step->operation == QPLOT_OP_DIVIDE_DP);
     mix->square_roots += times * (step->operation == QPLOT_OP_SQRT_SP || step->operation == QPLOT_OP_SQRT_DP);
@@ -102,6 +100,17 @@ static void count_step(struct qplot_mix *mix, const struct qplot_step *step)
     }
 }
 
+static double count_fusable(const struct qplot_body *body)
+{
+    double fusable = 0;
+    uint64_t products = 0;
+    for (const struct qplot_step *step = body->steps; step < body->steps + body->step_count; step++) {
+        fusable += step->operation == QPLOT_OP_ADD && step->reads & products ? step->executions : 0;
+        products = step->operation == QPLOT_OP_FP_MULTIPLY ? products | step->writes : products & ~step->writes;
+    }
+    return fusable;
+}
+
 /* Data in L1 can save no more than the model leaves unexplained, nor more than if the core had waited alone
  * for every line. The latencies, in cycles for a line from L2, L3 and RAM, are on the high side for that
  * reason. */
@@ -116,6 +125,15 @@ static double gain_in_l1(const struct qplot_quality *quality, const struct qplot
     return fmax(1, quality->measured_cycles / fmax(quality->cycles, quality->measured_cycles - waiting));
 }
 
+/* A loop that ends when it finds something has no trip count for a vectoriser to divide. */
+static bool is_search(const struct qplot_body *body)
+{
+    for (const struct qplot_step *step = body->steps; step < body->steps + body->step_count; step++)
+        if (step->operation == QPLOT_OP_BRANCH && step->uses_data && step->taken > 0 && step->taken < step->executions)
+            return body->paths == 1;
+    return false;
+}
+
 static void predict(struct qplot_quality *quality)
 {
     double cycles[QPLOT_VARIANT_COUNT] = {0};
@@ -123,8 +141,8 @@ static void predict(struct qplot_quality *quality)
          body++) {
         struct qplot_dependency dependency = qplot_find_dependency(body, quality->core);
         for (int variant = 0; variant < QPLOT_VARIANT_COUNT; variant++) {
-            /* Only an innermost loop can be vectorised. */
-            bool applies = body->path_length || variant == QPLOT_VARIANT_CLEAN;
+            bool vectorisable = body->path_length && !is_search(body);
+bool applies = vectorisable || variant == QPLOT_VARIANT_CLEAN;
             struct qplot_throughput throughput = qplot_model_throughput(
                 body, quality->core, &dependency, applies ? variant : QPLOT_VARIANT_AS_IS);
             cycles[variant] += body->iterations * throughput.cycles;
@@ -156,7 +174,8 @@ void qplot_quality_assess(struct qplot_quality *quality, const struct qplot_exec
          body++) {
         for (int i = 0; i < body->step_count; i++)
             count_step(&quality->mix, &body->steps[i]);
-        if (!quality->main || body->instructions > quality->main->instructions)
+        quality->mix.fusable += count_fusable(body);
+if (!quality->main || body->instructions > quality->main->instructions)
             quality->main = body;
     }
     if (!quality->main)

@@ -30,7 +30,7 @@ const char *qplot_limit_name(enum qplot_limit limit)
         [QPLOT_LIMIT_STORES] = "store ports",
         [QPLOT_LIMIT_SHUFFLES] = "shuffles and conversions",
         [QPLOT_LIMIT_INTEGER] = "integer ports",
-        [QPLOT_LIMIT_SERIAL] = "atomic and string instructions",
+        [QPLOT_LIMIT_SERIAL] = "microcoded instructions",
         [QPLOT_LIMIT_ISSUE] = "issue width",
         [QPLOT_LIMIT_BRANCHES] = "taken branches",
     };

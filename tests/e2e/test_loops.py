@@ -10,14 +10,13 @@ KERNELS = "loops_kernels.c"
 NO_MARKERS = {"link": [f"-I{support.SOURCE / 'include'}", "-DQPROF_DISABLE"]}
 
 
-def place(source, comment):
-    """Such as "file.c:12", for the line that has the comment."""
+def line(source, comment):
     lines = (PROGRAMS / source).read_text().splitlines()
-    return f"{source}:{1 + next(i for i, line in enumerate(lines) if f'/* {comment} */' in line)}"
+    return 1 + next(i for i, text in enumerate(lines) if f"/* {comment} */" in text)
 
 
 def name(function, comment, source=KERNELS):
-    return f"{function} ({place(source, comment)})"
+    return f"{function} ({source}:{line(source, comment)})"
 
 
 @needs_tracer
@@ -37,8 +36,8 @@ class Loops(support.Case):
         rows = self.measure(self.build(KERNELS, "-g", *flags, compiler=compiler, **NO_MARKERS))
         expected = {
             name("triad", "triad"): 2 * (REPEATS * SHORT + LONG),
-            f"{name('dot', 'dot')} from {place(KERNELS, 'first call')}": 2 * REPEATS * SHORT,
-            f"{name('dot', 'dot')} from {place(KERNELS, 'second call')}": 2 * REPEATS * (SHORT // 2),
+            f"{name('dot', 'dot')} from line {line(KERNELS, 'first call')}": 2 * REPEATS * SHORT,
+            f"{name('dot', 'dot')} from line {line(KERNELS, 'second call')}": 2 * REPEATS * (SHORT // 2),
             name("scale_columns", "rows"): LONG // 1000 * 1000,
             name("cubic", "cubic"): 6 * 200 * SHORT,
         }
@@ -118,7 +117,7 @@ class Loops(support.Case):
     def test_fortran(self):
         source = "loops_languages.f90"
         rows = self.measure(self.build(source, "-g", "-O3", f"-J{self.built}", compiler="gfortran", link=[]))
-        self.assertEqual(int(rows[name("relax", "relax", source)]["flops"]), 2 * 500 * 1001)
+        self.assertEqual(int(rows[name("solver::relax", "relax", source)]["flops"]), 2 * 500 * 1001)
 
     def test_loops_need_the_traced_pass(self):
         self.assertIn("--loops", self.qplot("run", "--loops", "--once", "--", "true", status=2).stderr)
