@@ -82,8 +82,10 @@ static int join_first_calls(struct joining *joining, struct qprof_row *row, cons
 static int join_other_work(struct joining *joining, struct qprof_row *row, const struct qprof_row *traced,
                            enum qprof_difference difference)
 {
-    const char *remedy = joining->rules.cut_short ? "trace for longer, or mark shorter regions"
-                                                  : "give it the same, fixed amount of work in every run";
+    bool too_short =
+        joining->rules.cut_short && (difference == QPROF_NOT_TRACED || difference == QPROF_UNFINISHED);
+    const char *remedy = too_short ? "trace for longer, or mark shorter regions"
+                                   : "give it the same, fixed amount of work in every run";
     bool has_own = !isnan(row->figure[QPROF_FLOPS]) || !isnan(row->figure[QPROF_DECLARED_FLOPS]);
     int checkpoint = difference != QPROF_NOT_TRACED && !joining->rules.replay
                          ? qprof_last_common_checkpoint(row, traced)
