@@ -3,6 +3,7 @@
 
 #include "qplot/analysis/cost.h"
 #include "qplot/analysis/findings.h"
+#include "qplot/passes/measure.h"
 #include "qplot/support/quantity.h"
 #include "qplot/support/stream.h"
 
@@ -56,7 +57,7 @@ static void advise_lost_reuse(FILE *out, const struct qplot_codelet *codelet,
         fprintf(out, "Reuse is lost to %s's capacity: %s moves %s what one pass over its %s of data needs",
                 cache, level, QPLOT_TIMES(finding->ratio),
                 QPLOT_SIZE(per_call(codelet, QPROF_FOOTPRINT_BYTES)));
-    if (codelet->class == QPLOT_CLASS_STREAMING) {
+    if (qplot_is_repeated_stream(codelet, finding)) {
         fprintf(out,
                 ". If those passes can be reordered, tile them: do them all on one block that fits %s.\n",
                 cache);
@@ -93,12 +94,14 @@ static void advise_streaming(FILE *out, const struct qplot_codelet *codelet,
         fprintf(out, " at %s flop/byte", QPLOT_FIGURE(traffic->intensity));
     fprintf(out,
             "%s. Do more with each byte: fuse loops that share this data, use narrower types, or work on "
-            "several vectors "
-            "at once.%s\n",
-            unfiltered ? ", with no reuse" : "",
-            !unfiltered && isnan(codelet->row->figure[QPROF_FOOTPRINT_BYTES])
-                ? " If it visits data more than once, tile the loops."
-                : "");
+            "several vectors at once.",
+            unfiltered ? ", with no reuse" : "");
+    if (!unfiltered && isnan(codelet->row->figure[QPROF_FOOTPRINT_BYTES]))
+        fputs(" If it visits data more than once, tile the loops.", out);
+    /* Vector code may load whole records and drop most of them, which makes their lines look used. */
+    if (!codelet->flopless && codelet->level[QPROF_L1].intensity < 1.0 / 30)
+        fputs(" If it needs only some fields of each record, use a structure of arrays.", out);
+    fputc('\n', out);
 }
 
 static void advise_l1_traffic(FILE *out, const struct qplot_codelet *codelet,
@@ -215,13 +218,15 @@ static void advise(FILE *out, const struct qplot_codelet *codelet, const struct 
     writers[finding->class](out, codelet, finding);
 }
 
-static bool is_worth_adding(const struct qplot_findings *findings, const struct qplot_finding *finding)
+static bool is_worth_adding(const struct qplot_codelet *codelet, const struct qplot_findings *findings,
+                            const struct qplot_finding *finding)
 {
     const struct qplot_finding *lost_reuse = qplot_finding_of(findings, QPLOT_CLASS_LOST_REUSE);
 
     if (finding->inferred && qplot_is_far_below(findings)) /* a guess about a level that is nearly idle */
         return false;
-    return finding->class != QPLOT_CLASS_STREAMING || !lost_reuse || lost_reuse->ratio < 2;
+    return finding->class != QPLOT_CLASS_STREAMING || !lost_reuse || lost_reuse->ratio < 2 ||
+           qplot_is_repeated_stream(codelet, lost_reuse);
 }
 
 static void advise_on_figures(FILE *out, const struct qplot_codelet *codelet)
@@ -243,7 +248,7 @@ static void advise_on_figures(FILE *out, const struct qplot_codelet *codelet)
 
     for (const struct qplot_finding *finding = findings.list; finding < findings.list + findings.count;
          finding++) {
-        if (finding != first && is_worth_adding(&findings, finding))
+        if (finding != first && is_worth_adding(codelet, &findings, finding))
             advise(out, codelet, finding);
     }
 }
@@ -262,15 +267,18 @@ static void say_tentative(FILE *out, const struct qplot_codelet *codelet)
 {
     bool traced = codelet->row->bytes_source[QPROF_L1] == QPROF_SOURCE_TRACE;
 
-    fprintf(out,
-            "This is tentative, as it rests on an estimate. To settle it:" QPLOT_COMMAND_MARK
-            "%sqplot run -- %s\n",
-            traced ? "QPROF_SAMPLING=off " : "", qplot_command_of(codelet->report));
+    fprintf(out, "This is tentative, as it rests on an estimate. To settle it:" QPLOT_COMMAND_MARK "%s",
+            traced ? "QPROF_SAMPLING=off " : "");
+    qplot_write_rerun(out, codelet->report, codelet->row);
 }
 
-const char *qplot_command_of(const struct qprof_report *report)
+void qplot_write_rerun(FILE *out, const struct qprof_report *report, const struct qprof_row *row)
 {
-    return report->command && *report->command ? report->command : "COMMAND";
+    fputs("qplot run -- ", out);
+    /* qplot run records the launcher with the command; a rank knows only its own part. */
+    if (row->figure[QPROF_RANKS] > 1 && !qprof_report_part(report, QPLOT_BOTH_PASSES_PART))
+        fprintf(out, "mpirun -n %.0f ", row->figure[QPROF_RANKS]);
+    fprintf(out, "%s\n", report->command && *report->command ? report->command : "COMMAND");
 }
 
 char *qplot_advice(const struct qplot_codelet *codelet)

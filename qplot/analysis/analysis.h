@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdio.h>
 
 #include "qplot/ceilings/ceilings.h"
 #include "qplot/loops/details.h"
@@ -145,8 +146,8 @@ char *qplot_cautions(const struct qplot_codelet *codelet);
 /* In advice and notes, the rest of a line after this is a command to type. */
 #define QPLOT_COMMAND_MARK " $ "
 
-/* The report's command, quoted for a shell, or a placeholder. */
-const char *qplot_command_of(const struct qprof_report *report);
+/* Write the `qplot run` line that measures the report's program again, on as many ranks as `row` had. */
+void qplot_write_rerun(FILE *out, const struct qprof_report *report, const struct qprof_row *row);
 
 const char *qplot_bound_name(enum qplot_bound bound);       /* "L2", "compute"; NULL if unknown */
 const char *qplot_class_name(enum qplot_class class);       /* "reuse lost"; NULL if unknown */

@@ -6,6 +6,7 @@
 #include "qplot/support/stream.h"
 
 static const double above_roof = 1.05;
+static const double mostly_busy = 0.7;
 static const double unstable = 0.25;
 
 static void caution_above_roof(FILE *out, const struct qplot_codelet *codelet)
@@ -43,6 +44,21 @@ static void caution_short_calls(FILE *out, const struct qplot_codelet *codelet)
     fputs("; mark the enclosing loop instead.\n", out);
 }
 
+/* Rates are over the whole time that a region was open. */
+static void caution_idle_threads(FILE *out, const struct qprof_row *row)
+{
+    double longest = 0;
+
+    for (size_t i = 0; i < row->thread_count; i++)
+        longest = fmax(longest, row->thread_seconds[i]);
+    if (row->thread_count > 1 && !(row->figure[QPROF_RANKS] > 1) &&
+        longest < mostly_busy * row->figure[QPROF_SECONDS])
+        fprintf(out,
+                "No thread worked for more than %s of its time, which lowers its rates: they waited, or "
+                "shared their cores with other work.\n",
+                QPLOT_SHARE(longest / row->figure[QPROF_SECONDS]));
+}
+
 char *qplot_cautions(const struct qplot_codelet *codelet)
 {
     const struct qprof_row *row = codelet->row;
@@ -56,6 +72,7 @@ char *qplot_cautions(const struct qplot_codelet *codelet)
                 QPLOT_SHARE(row->figure[QPROF_TRACED_SHARE]));
     if (codelet->roof_fraction > above_roof)
         caution_above_roof(out, codelet);
+    caution_idle_threads(out, row);
     if (codelet->timing != QPLOT_TIMING_SOUND)
         caution_short_calls(out, codelet);
     else if (codelet->stability > unstable)

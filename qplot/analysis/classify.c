@@ -16,19 +16,12 @@ static bool relieves_limit(const struct qplot_codelet *codelet, const struct qpl
     return finding->left[findings->limit] < 0.95 * codelet->level[findings->limit].bytes;
 }
 
-/* A few plain passes over arrays in memory lose reuse too, but to their author they are streams. */
-static bool is_repeated_stream(const struct qplot_codelet *codelet, const struct qplot_finding *finding)
-{
-    return finding->class == QPLOT_CLASS_LOST_REUSE && !finding->inferred && finding->ratio < 25 &&
-           qplot_is_unfiltered(codelet, QPROF_RAM);
-}
-
 static const struct qplot_finding *main_waste(const struct qplot_codelet *codelet,
                                               const struct qplot_findings *findings)
 {
     for (const struct qplot_finding *finding = findings->list; finding < findings->list + findings->count;
          finding++) {
-        if (!qplot_is_minor(finding) && !is_repeated_stream(codelet, finding) &&
+        if (!qplot_is_minor(finding) && !qplot_is_repeated_stream(codelet, finding) &&
             relieves_limit(codelet, findings, finding))
             return finding;
     }

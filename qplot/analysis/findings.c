@@ -13,6 +13,7 @@ static const double least_allocate = 0.08;   /* share of RAM traffic */
 static const double heavy_l1_ratio = 2.5;    /* L1 bytes over those of any farther level */
 static const double unfiltered_share = 0.75; /* of L1 bytes */
 static const double far_below_share = 0.25;  /* of every ceiling */
+static const double few_passes = 25;
 static const double at_roof_share = 0.8;
 static const double typical_l1_size = 32 << 10, typical_l2_size = 512 << 10;
 
@@ -31,6 +32,12 @@ struct evidence {
 bool qplot_is_unfiltered(const struct qplot_codelet *codelet, enum qprof_level level)
 {
     return codelet->level[level].bytes >= unfiltered_share * codelet->level[QPROF_L1].bytes;
+}
+
+bool qplot_is_repeated_stream(const struct qplot_codelet *codelet, const struct qplot_finding *finding)
+{
+    return finding->class == QPLOT_CLASS_LOST_REUSE && !finding->inferred && finding->ratio < few_passes &&
+           qplot_is_unfiltered(codelet, QPROF_RAM);
 }
 
 bool qplot_is_far_below(const struct qplot_findings *findings)
@@ -114,7 +121,12 @@ static double compulsory_bytes(const struct evidence *evidence)
 {
     double footprint = evidence->figure[QPROF_FOOTPRINT_BYTES];
 
-    return footprint > 0 ? footprint + fmin(footprint, evidence->plain_stores) : NAN;
+    /* A store of one value dirties its whole line. */
+    double scattered =
+        fmin(evidence->figure[QPROF_RAM_WRITE_BYTES] - fmax(evidence->figure[QPROF_STREAMED_BYTES], 0),
+             8 * evidence->plain_stores);
+
+    return footprint > 0 ? footprint + fmin(footprint, fmax(evidence->plain_stores, scattered)) : NAN;
 }
 
 /* With every line used in full, a loaded byte crosses a level at most once and a stored byte twice.

@@ -35,6 +35,9 @@ const struct qplot_finding *qplot_finding_of(const struct qplot_findings *findin
 /* Whether about as much reaches `level` as the code loads and stores, so that no cache serves any of it. */
 bool qplot_is_unfiltered(const struct qplot_codelet *codelet, enum qprof_level level);
 
+/* A few plain passes over arrays in memory lose reuse too, but to their author they are streams. */
+bool qplot_is_repeated_stream(const struct qplot_codelet *codelet, const struct qplot_finding *finding);
+
 bool qplot_is_far_below(const struct qplot_findings *findings);
 bool qplot_is_at_roof(const struct qplot_codelet *codelet);
 

@@ -14,7 +14,7 @@ enum {
     QPLOT_CHART_HEIGHT = 620,
     QPLOT_LABEL_COLUMNS = 32, /* longer names are cut */
     QPLOT_CROWD = 40,         /* more regions than this get small marks, and only the first few get labels */
-    QPLOT_CROWD_LABELS = 12,
+    QPLOT_CROWD_LABELS = 6,
 };
 
 struct qplot_axis {

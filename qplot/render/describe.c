@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "qplot/analysis/cost.h"
+#include "qplot/passes/measure.h"
 #include "qplot/render/chart.h"
 #include "qplot/render/text.h"
 #include "qplot/support/memory.h"
@@ -209,6 +210,15 @@ static bool lacks_times(const struct qplot_analysis *analysis)
     return analysis->count > 0;
 }
 
+static void say_how_to_complete(FILE *out, const struct qplot_analysis *analysis)
+{
+    fputs(lacks_counts(analysis) ? "A roofline needs flops and bytes, which were not counted."
+                                 : "Nothing was timed, so each region's roof is an upper bound.",
+          out);
+    fputs(" To complete the report:" QPLOT_COMMAND_MARK, out);
+    qplot_write_rerun(out, analysis->report, analysis->ranked[0]->row);
+}
+
 char *qplot_describe_caveats(const struct qplot_analysis *analysis, const char *path)
 {
     const struct qprof_report *report = analysis->report;
@@ -240,11 +250,9 @@ char *qplot_describe_caveats(const struct qplot_analysis *analysis, const char *
         fputs("A roofline needs flops and bytes, and this build has no tracer: declare them with "
               "QPROF_MODEL.\n",
               out);
-    else if (lacks_counts(analysis) || (lacks_times(analysis) && !ceilings->foreign))
-        fprintf(out, "%s To complete the report:" QPLOT_COMMAND_MARK "qplot run -- %s\n",
-                lacks_counts(analysis) ? "A roofline needs flops and bytes, which were not counted."
-                                       : "Nothing was timed, so each region's roof is an upper bound.",
-                qplot_command_of(report));
+    else if (!qprof_report_part(report, QPLOT_BOTH_PASSES_PART) &&
+             (lacks_counts(analysis) || (lacks_times(analysis) && !ceilings->foreign)))
+        say_how_to_complete(out, analysis);
     return qplot_string_end(&text);
 }
 
@@ -293,9 +301,10 @@ char *qplot_describe_gains(const struct qplot_codelet *codelet)
 static void describe_calls(FILE *out, const struct qplot_codelet *codelet)
 {
     const char *unit = codelet->row->figure[QPROF_ITERATION_COUNT] > 0 ? "iteration" : "call";
+    double median = codelet->row->median_cycles_per_iteration;
 
-    fprintf(out, "%s cycles per %s: bucket %.0f", QPLOT_FIGURE(codelet->cycles_per_iteration), unit,
-            codelet->bucket);
+    fprintf(out, "%s %s cycles per %s: bucket %.0f", isnan(median) ? "Mean" : "Median",
+            QPLOT_FIGURE(isnan(median) ? codelet->cycles_per_iteration : median), unit, codelet->bucket);
     if (!isnan(codelet->bucket_share))
         fprintf(out, ", %s of the time", QPLOT_SHARE(codelet->bucket_share));
     if (!isnan(codelet->stability) && codelet->row->figure[QPROF_CALLS] > 1)

@@ -305,28 +305,37 @@ static bool label_across(struct qplot_chart *chart, struct qplot_spot from, stru
     return false;
 }
 
-bool qplot_chart_label_line(struct qplot_chart *chart, struct qplot_spot from, struct qplot_spot to,
-                            const char *text, const char *colour)
+static bool label_along(struct qplot_chart *chart, struct qplot_spot from, struct qplot_spot to,
+                        const char *text, const char *colour, enum use allowed)
 {
     struct qplot_spot direction = direction_of(from, to);
     double width = qplot_chart_text_width(chart, text), length = distance(from, to);
     double above = (half_height(chart) + 3.5) * (direction.x < 0 ? -1 : 1);
 
-    if (qplot_chart_in_terminal(chart))
-        return label_across(chart, from, to, text);
     for (int side = 1; side >= -1; side -= 2) {
         for (int start = 8; start + width <= length; start += 6) {
             struct strip room = {along(from, direction, start, side * above),
                                  along(from, direction, start + width, side * above), half_height(chart)};
-            if (is_clear(chart, room, FREE)) {
+            if (is_clear(chart, room, allowed)) {
                 write_line_label(chart, room, text, colour);
                 return true;
             }
         }
     }
+    return false;
+}
 
+bool qplot_chart_label_line(struct qplot_chart *chart, struct qplot_spot from, struct qplot_spot to,
+                            const char *text, const char *colour)
+{
     struct qplot_spot spots[8];
+
+    if (qplot_chart_in_terminal(chart))
+        return label_across(chart, from, to, text);
+    if (label_along(chart, from, to, text, colour, FREE) || label_along(chart, from, to, text, colour, LINE))
+        return true;
     for (size_t i = 0; i < QPROF_COUNT_OF(spots); i++)
-        spots[i] = along(from, direction, length * (i + 1) / (QPROF_COUNT_OF(spots) + 1), 0);
+        spots[i] = along(from, direction_of(from, to),
+                         distance(from, to) * (i + 1) / (QPROF_COUNT_OF(spots) + 1), 0);
     return qplot_chart_label_any(chart, spots, QPROF_COUNT_OF(spots), text);
 }

@@ -122,7 +122,11 @@ void qplot_draw_speedup(struct qplot_gallery *gallery, const struct qplot_select
         .y = {"Speed-up of the whole program (upper bound)", .low = 1, .high = 1.1},
     };
 
-    for (size_t i = 0; i < selection->count && steps.count < MOST_STEPS; i++) {
+    /* Far beyond the regions that give most of the gain, the curves are flat. */
+    size_t wanted =
+        (size_t)fmin(MOST_STEPS, fmax(20, 5.0 * (double)selection->analysis->regions_for_most_gain));
+
+    for (size_t i = 0; i < selection->count && steps.count < wanted; i++) {
         if (!isnan(selection->codelets[i]->saved_seconds))
             steps.codelets[steps.count++] = selection->codelets[i];
     }
