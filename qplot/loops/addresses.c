@@ -149,7 +149,7 @@ static void execute(struct machine *machine, struct qplot_body *body, int index,
     remember(history->address, address.bits);
     remember(history->result, result.bits);
     history->address_loaded = address.loaded;
-step->uses_data = result.loaded;
+    step->uses_data = result.loaded;
 
     if (step->stores)
         machine->stores[machine->store_count++ % REMEMBERED_STORES] =

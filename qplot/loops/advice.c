@@ -151,13 +151,17 @@ static void advise_on_access(const struct evidence *evidence)
     const struct qplot_mix *mix = evidence->mix;
     bool variable = false;
     for (int i = 0; i < evidence->body->step_count; i++)
-        variable |= evidence->body->steps[i].pattern == QPLOT_PATTERN_STRIDED && !evidence->body->steps[i].stride;
+        variable |=
+            evidence->body->steps[i].pattern == QPLOT_PATTERN_STRIDED && !evidence->body->steps[i].stride;
     if (mix->pattern[QPLOT_PATTERN_STRIDED] > 0.25 * mix->accesses)
-        qplot_add_remark(evidence->advice, "Make the accesses contiguous",
-                         "%s of the loads and stores are strided. Interchange the loops so that the innermost walks "
-                         "along memory, or store the data as a structure of arrays.%s",
-                         PERCENT(mix->pattern[QPLOT_PATTERN_STRIDED], mix->accesses),
-                         variable ? " If the stride is a variable that holds 1, tell the compiler (in Fortran, `contiguous`)." : "");
+        qplot_add_remark(
+            evidence->advice, "Make the accesses contiguous",
+            "%s of the loads and stores are strided. Interchange the loops so that the innermost walks "
+            "along memory, or store the data as a structure of arrays.%s",
+            PERCENT(mix->pattern[QPLOT_PATTERN_STRIDED], mix->accesses),
+            variable
+                ? " If the stride is a variable that holds 1, tell the compiler (in Fortran, `contiguous`)."
+                : "");
     if (mix->pattern[QPLOT_PATTERN_INDIRECT] > 0.25 * mix->accesses && mix->arithmetic)
         qplot_add_remark(
             evidence->advice, "Use each index for more work",
@@ -217,10 +221,10 @@ static void advise_on_target(const struct evidence *evidence)
 {
     const struct qplot_mix *mix = evidence->mix;
     const struct qplot_core *core = evidence->quality->core;
-    
+
     /* In a reduction, compilers hold back on purpose: a fused multiply-add would lengthen the chain. */
-bool fusable = core->has_fma && !mix->fused && !mix->x87 && mix->fusable > 0.15 * mix->arithmetic &&
-(mix->before_avx || evidence->quality->dependency.chain != QPLOT_CHAIN_REDUCTION);
+    bool fusable = core->has_fma && !mix->fused && !mix->x87 && mix->fusable > 0.15 * mix->arithmetic &&
+                   (mix->before_avx || evidence->quality->dependency.chain != QPLOT_CHAIN_REDUCTION);
     if (mix->before_avx > mix->arithmetic / 2 && core->vector_bytes > 16)
         qplot_add_remark(evidence->advice, "Compile with -march=native",
                          "The code is limited to 128-bit SSE, and this CPU has %u-bit vectors%s.",

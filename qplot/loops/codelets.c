@@ -74,7 +74,8 @@ static struct qplot_place first_line(const struct finder *finder, int loop, size
     struct qplot_place first = {0};
     for (int i = 0; i < finder->body_count; i++) {
         struct qplot_place place = body_place(finder, i, scope);
-        if (place.file && (!first.file || place.line < first.line) && (!test || test(finder, loop, finder->body[i])))
+        if (place.file && (!first.file || place.line < first.line) &&
+            (!test || test(finder, loop, finder->body[i])))
             first = place;
     }
     return first;
@@ -91,7 +92,8 @@ static bool is_inherited(const struct finder *finder, struct qplot_place branch)
 {
     for (int i = 0; i < finder->body_count; i++) {
         struct qplot_place place = body_place(finder, i, branch.scope);
-        if (produces(finder, 0, finder->body[i]) && qplot_same_line(place, branch) && place.column == branch.column)
+        if (produces(finder, 0, finder->body[i]) && qplot_same_line(place, branch) &&
+            place.column == branch.column)
             return true;
     }
     return false;
@@ -106,19 +108,39 @@ static int usual_predecessor(const struct finder *finder, int loop, int node)
     for (int edge = graph->nodes[node].first_in; edge >= 0; edge = graph->edges[edge].next_in) {
         int from = graph->edges[edge].from;
         if (!qplot_loop_holds(graph, loop, from) &&
-            (best < 0 || instructions[graph->nodes[from].last].executions > instructions[graph->nodes[best].last].executions))
+            (best < 0 || instructions[graph->nodes[from].last].executions >
+                             instructions[graph->nodes[best].last].executions))
             best = from;
     }
     return best;
 }
 
-/* The test that skips a loop with no iterations has the line of its statement, a little above `work`. */
+/* Whether `loop`, or any loop if that is -1, has results on the lines from `first` to `last_line`. */
+static bool produces_between(const struct finder *finder, int loop, struct qplot_place first, int last_line)
+{
+    for (const struct qplot_node *node = finder->graph->nodes;
+         node < finder->graph->nodes + finder->graph->node_count; node++) {
+        if (loop < 0 ? node->loop < 0 || !finder->graph->loops[node->loop].innermost : node->loop != loop)
+            continue;
+        for (int i = node->first; i <= node->last; i++) {
+            struct qplot_place place = qplot_place_within(finder->places, finder->places->of[i], first.scope);
+            if (produces(finder, 0, i) && qplot_same_file(place, first) && first.line <= place.line &&
+                place.line <= last_line)
+                return true;
+        }
+    }
+    return false;
+}
+
+/* The test that skips a loop with no iterations has the line of its statement, a little above `work` and
+ * with no other loop's work between. */
 static struct qplot_place guard_of(const struct finder *finder, int loop, struct qplot_place work)
 {
     const int most_nodes = 8, most_lines = 12;
     const struct qplot_graph *graph = finder->graph;
     int node = graph->loops[loop].header, parent = graph->loops[loop].parent;
-    struct qplot_place outer = finder->codelets->items[parent < 0 ? 0 : finder->codelets->of_loop[parent]].place;
+    struct qplot_place outer =
+        finder->codelets->items[parent < 0 ? 0 : finder->codelets->of_loop[parent]].place;
     for (int walked = 0; walked < most_nodes; walked++) {
         node = usual_predecessor(finder, loop, node);
         if (node < 0 || graph->nodes[node].loop != parent)
@@ -128,7 +150,7 @@ static struct qplot_place guard_of(const struct finder *finder, int loop, struct
         if (finder->function->instructions[last].exit == QPLOT_EXIT_BRANCH && qplot_same_file(place, work) &&
             place.line <= work.line && place.line >= work.line - most_lines &&
             !(qplot_same_file(place, outer) && place.line <= outer.line))
-            return place;
+            return produces_between(finder, -1, place, work.line - 1) ? work : place;
     }
     return work;
 }
@@ -146,19 +168,13 @@ static struct qplot_place statement_of(const struct finder *finder, int loop)
 /* Whether most of the body's results come from lines that also give `other` its results. */
 static bool shares_work_with(const struct finder *finder, int other, size_t scope)
 {
-    const struct qplot_graph *graph = finder->graph;
-int results = 0, shared = 0;
+    int results = 0, shared = 0;
     for (int i = 0; i < finder->body_count; i++) {
         if (!produces(finder, 0, finder->body[i]))
             continue;
         struct qplot_place place = body_place(finder, i, scope);
-        bool found = false;
-        for (int node = 0; node < graph->node_count && !found; node++)
-            for (int at = graph->nodes[node].first; graph->nodes[node].loop == other && at <= graph->nodes[node].last && !found; at++)
-                found = produces(finder, 0, at) &&
-                        qplot_same_line(qplot_place_within(finder->places, finder->places->of[at], scope), place);
         results++;
-        shared += found;
+        shared += produces_between(finder, other, place, place.line);
     }
     return 2 * shared > results;
 }

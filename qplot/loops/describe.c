@@ -121,10 +121,13 @@ void qplot_describe_finding(struct qplot_finding *finding, const struct qplot_su
     finding->name = qplot_take_as_utf8(name_of(subject, codelet, leftover ? " outside its hot loops" : ""));
     if (place.scope && subject->places.scopes[place.scope].place.file) {
         struct qplot_place call = subject->places.scopes[place.scope].place;
-        finding->call_site = strcmp(call.file, place.file ? place.file : "") == 0 ? qplot_format("line %d", call.line) : qplot_take_as_utf8(qplot_format("%s:%d", basename(call.file), call.line));
+        finding->call_site = strcmp(call.file, place.file ? place.file : "") == 0
+                                 ? qplot_format("line %d", call.line)
+                                 : qplot_take_as_utf8(qplot_format("%s:%d", basename(call.file), call.line));
     }
     finding->generated = !*subject->object->path;
-    finding->lacks_debug_information = !place.file && *subject->object->path == '/';
+    finding->lacks_debug_information =
+        !place.file && *subject->object->path == '/' && strncmp(finding->name, "PLT ", strlen("PLT ")) != 0;
     count_trips(finding, subject, codelet, execution);
 
     double seconds = finding->total.samples >= QPLOT_ENOUGH_SAMPLES ? finding->total.cpu_seconds : NAN;

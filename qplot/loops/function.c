@@ -32,8 +32,8 @@ static void weigh(struct qplot_instruction *instruction, const struct qprof_inst
         qprof_count_bytes(&counts, accesses[i].type, accesses[i].lanes * accesses[i].lane_bytes);
         ZydisRegister base = accesses[i].operand->mem.base;
         bool data = base != ZYDIS_REGISTER_RSP && base != ZYDIS_REGISTER_RIP;
-instruction->works |= data;
-instruction->produces |= data && accesses[i].type != QPROF_ACCESS_LOAD;
+        instruction->works |= data;
+        instruction->produces |= data && accesses[i].type != QPROF_ACCESS_LOAD;
     }
     for (int count = 0; count < QPROF_TRACE_COUNT; count++)
         instruction->weight[count] = counts.value[count < QPROF_TRACE_TRAFFIC ? count : QPROF_TRACE_L1_BYTES];

@@ -23,8 +23,8 @@ struct qplot_instruction {
     bool taken, fell_through; /* the ways that a branch has gone */
     bool starts_block;
     bool works;                         /* it does flops, or moves data that is not on the stack */
-    bool produces; /* it does flops, or stores such data */
- double executions; /* in all regions */
+    bool produces;                      /* it does flops, or stores such data */
+    double executions;                  /* in all regions */
     uint16_t weight[QPROF_TRACE_COUNT]; /* its claim on each of its block's counts */
 };
 

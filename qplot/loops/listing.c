@@ -15,6 +15,7 @@ enum {
     MAX_LINE_BYTES = 200,
     MAX_EXCERPT_LINES = 120,
     MAX_EXCERPTS = 4,
+    CONTEXT_LINES = 1,
     MAX_BODY_INSTRUCTIONS = 500,
 };
 
@@ -84,12 +85,15 @@ static void add_excerpt(json_t *list, const struct qplot_listing *listing, const
 {
     char *text = read_source(list, listing, excerpt->first.file);
     const char *at = text ? text : "";
-    for (int number = 1; *at && number < excerpt->first.line + excerpt->line_count; number++) {
+    for (int number = 1; *at && number < excerpt->first.line + excerpt->line_count + CONTEXT_LINES;
+         number++) {
         int line = number - excerpt->first.line, length = strcspn(at, "\r\n");
-        if (line >= 0)
+        if (line >= -CONTEXT_LINES)
             add_line(list, qplot_format("%d", number),
                      qplot_format("%.*s", length < MAX_LINE_BYTES ? length : MAX_LINE_BYTES, at), NULL, NAN,
-                     excerpt->ran[line] ? excerpt->seconds[line] / listing->seconds : NAN);
+                     line >= 0 && line < excerpt->line_count && excerpt->ran[line]
+                         ? excerpt->seconds[line] / listing->seconds
+                         : NAN);
         at = strchrnul(at, '\n');
         at += *at == '\n';
     }

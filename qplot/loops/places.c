@@ -11,8 +11,8 @@ enum {
 };
 
 struct search {
-struct qplot_places *places;
-const struct qplot_symbols *symbols;
+    struct qplot_places *places;
+    const struct qplot_symbols *symbols;
     const uint64_t *addresses;
     size_t count;
     Dwarf_Addr bias;
@@ -193,7 +193,7 @@ static void read_unit(struct search *search, Dwarf_Die *lines, Dwarf_Die *unit)
     struct qplot_place definition = definition_of(&search->function);
     add_scope(places, &search->function, definition.file && definition.line ? definition : places->of[0]);
     prefer_qualified_symbol(search);
-follow_inlining(search, &search->function, 0, 0);
+    follow_inlining(search, &search->function, 0, 0);
     rename_outlined(search, unit);
 }
 

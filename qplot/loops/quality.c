@@ -106,7 +106,8 @@ static double count_fusable(const struct qplot_body *body)
     uint64_t products = 0;
     for (const struct qplot_step *step = body->steps; step < body->steps + body->step_count; step++) {
         fusable += step->operation == QPLOT_OP_ADD && step->reads & products ? step->executions : 0;
-        products = step->operation == QPLOT_OP_FP_MULTIPLY ? products | step->writes : products & ~step->writes;
+        products =
+            step->operation == QPLOT_OP_FP_MULTIPLY ? products | step->writes : products & ~step->writes;
     }
     return fusable;
 }
@@ -129,7 +130,8 @@ static double gain_in_l1(const struct qplot_quality *quality, const struct qplot
 static bool is_search(const struct qplot_body *body)
 {
     for (const struct qplot_step *step = body->steps; step < body->steps + body->step_count; step++)
-        if (step->operation == QPLOT_OP_BRANCH && step->uses_data && step->taken > 0 && step->taken < step->executions)
+        if (step->operation == QPLOT_OP_BRANCH && step->uses_data && step->taken > 0 &&
+            step->taken < step->executions)
             return body->paths == 1;
     return false;
 }
@@ -142,7 +144,7 @@ static void predict(struct qplot_quality *quality)
         struct qplot_dependency dependency = qplot_find_dependency(body, quality->core);
         for (int variant = 0; variant < QPLOT_VARIANT_COUNT; variant++) {
             bool vectorisable = body->path_length && !is_search(body);
-bool applies = vectorisable || variant == QPLOT_VARIANT_CLEAN;
+            bool applies = vectorisable || variant == QPLOT_VARIANT_CLEAN;
             struct qplot_throughput throughput = qplot_model_throughput(
                 body, quality->core, &dependency, applies ? variant : QPLOT_VARIANT_AS_IS);
             cycles[variant] += body->iterations * throughput.cycles;
@@ -175,7 +177,7 @@ void qplot_quality_assess(struct qplot_quality *quality, const struct qplot_exec
         for (int i = 0; i < body->step_count; i++)
             count_step(&quality->mix, &body->steps[i]);
         quality->mix.fusable += count_fusable(body);
-if (!quality->main || body->instructions > quality->main->instructions)
+        if (!quality->main || body->instructions > quality->main->instructions)
             quality->main = body;
     }
     if (!quality->main)

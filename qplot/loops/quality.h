@@ -12,8 +12,8 @@ struct qplot_mix {
     double instructions;
     double arithmetic, arithmetic_by_width[4]; /* instructions that do flops: scalar, 128, 256 and 512 bits */
     double accesses, accesses_by_width[4];     /* leaving out the stack */
-    double fusable; /* additions of a product */
- double fused, divides, square_roots, integer_divides;
+    double fusable;                            /* additions of a product */
+    double fused, divides, square_roots, integer_divides;
     double conversions, precision_conversions;
     double x87, before_avx; /* arithmetic in those encodings */
     double stack_loads, stack_stores, calls;

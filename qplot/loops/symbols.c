@@ -95,6 +95,23 @@ void qplot_function_bounds(const struct qplot_symbols *symbols, uint64_t address
     *end = low < symbols->start_count ? symbols->starts[low] : UINT64_MAX;
 }
 
+static bool in_linkage_table(const struct qplot_symbols *symbols, uint64_t address)
+{
+    GElf_Addr bias;
+    GElf_Shdr header;
+    size_t names;
+    Elf *elf = symbols->module ? dwfl_module_getelf(symbols->module, &bias) : NULL;
+    if (elf_getshdrstrndx(elf, &names) != 0)
+        return false;
+    for (Elf_Scn *section = elf_nextscn(elf, NULL); gelf_getshdr(section, &header);
+         section = elf_nextscn(elf, section)) {
+        const char *name = elf_strptr(elf, names, header.sh_name);
+        if (name && strncmp(name, ".plt", strlen(".plt")) == 0 && address - header.sh_addr < header.sh_size)
+            return true;
+    }
+    return false;
+}
+
 char *qplot_symbol_name(const struct qplot_symbols *symbols, uint64_t address, uint64_t *start)
 {
     GElf_Off offset;
@@ -104,6 +121,10 @@ char *qplot_symbol_name(const struct qplot_symbols *symbols, uint64_t address, u
                         : NULL;
     uint64_t function_start, function_end;
     qplot_function_bounds(symbols, address, &function_start, &function_end);
+    if (in_linkage_table(symbols, address)) {
+        *start = address;
+        return qplot_format("PLT");
+    }
     /* libdw offers the nearest symbol with no size, however many stripped functions lie between. */
     if (!name || !*name || (!symbol.st_size && address - offset != function_start))
         return NULL;
