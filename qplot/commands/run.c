@@ -1,4 +1,5 @@
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "qplot/commands/command.h"
@@ -40,6 +41,8 @@ static int publish_and_present(const struct qplot_arguments *arguments,
         return QPLOT_FAILURE;
     if (measured->outcome.interrupt)
         return qplot_failure("what was measured is in %s", written);
+    if (strcmp(written, destination->path) == 0)
+        written = report_path && *report_path ? report_path : "report.csv"; /* as the user knows it */
     return qplot_present(&written, 1, &options) < 0 ? QPLOT_FAILURE : QPLOT_SUCCESS;
 }
 
@@ -63,7 +66,9 @@ static int run(const struct qplot_arguments *arguments)
         return status;
     if (arguments->format != QPLOT_FORMAT_TABLE)
         options.process.output = (struct qplot_stream){QPLOT_STREAM_DESCRIPTOR, STDERR_FILENO};
-    qprof_destination_init(&destination, report_path ? report_path : getenv("QPROF_OUTPUT"));
+    if (!report_path)
+        report_path = getenv("QPROF_OUTPUT");
+    qprof_destination_init(&destination, report_path);
 
     const struct qplot_outcome *outcome = &measured.outcome;
     if (qplot_measure(&options, &measured, &error) < 0) {

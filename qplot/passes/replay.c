@@ -19,6 +19,7 @@
 #include "report/join.h"
 #include "report/load.h"
 #include "report/publish.h"
+#include "support/quote.h"
 
 enum {
     LONGEST_RUN_SECONDS = 10,
@@ -152,7 +153,8 @@ static char *run_sealed(struct replay *replay, const char *scratch)
 {
     const struct qprof_start *start = replay->start;
     int input = reopen_input(start);
-    struct qplot_seal_rules rules = {.earlier_run = start, .inherited = start->inherited};
+    struct qplot_seal_rules rules = {
+        .earlier_run = start, .inherited = start->inherited, .input_is_lost = input < 0};
     const struct qplot_process process = {
         .arguments = replay->arguments,
         .program = replay->program,
@@ -169,7 +171,6 @@ static char *run_sealed(struct replay *replay, const char *scratch)
     struct qplot_progress progress;
     struct qprof_error error;
 
-    rules.inherited.readable |= input < 0;
     int code = qplot_pass_init(&pass, &process, "trace", scratch, &error);
     if (code == 0) {
         hand_over_machine(replay->report.description, &pass);
@@ -202,12 +203,26 @@ static char *get_counts(struct replay *replay)
     return reason;
 }
 
+/* Without its input, the command would not repeat the run. */
+static void add_redirection(const struct qprof_start *start, struct qprof_report *report)
+{
+    char quoted[PATH_MAX];
+
+    if (!report->command || !*start->input_path || access(start->input_path, F_OK) != 0)
+        return;
+    qprof_quote_command((char *[]){(char *)start->input_path, NULL}, quoted, sizeof quoted);
+    char *command = qplot_format("%s < %s", report->command, quoted);
+    free(report->command);
+    report->command = command;
+}
+
 static void complete(struct replay *replay, struct qprof_destination *destination)
 {
     const struct qprof_join_rules rules = {.replay = true};
     struct qprof_report *report = &replay->report;
     char *reason = get_counts(replay);
 
+    add_redirection(replay->start, report);
     if (reason) {
         qprof_warn("no traced counts: %s. To complete the report: qplot run -- %s", reason,
                    report->command ? report->command : replay->arguments[0]);

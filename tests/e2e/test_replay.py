@@ -223,6 +223,11 @@ class OtherWorkIsWithheld(Replay):
         os.write(keyboard, b"5\n")
         self.assert_withheld(self.effects("read:-", "work", stdin=terminal), "standard input")
 
+    def test_the_remedy_keeps_a_redirection(self):
+        self.put("input", "5\n")
+        done = self.execute("sh", "-c", f"{self.program} read:- work +exit:1 <input")
+        self.assertRegex(done.stderr, r"qplot run -- .* work \S+ < /.*/input\n")
+
     def test_input_from_another_descriptor(self):
         self.put("input", "xy")
         with open(self.dir / "input") as file:

@@ -76,8 +76,8 @@ static void replace_descriptors(uint64_t which, int replacement)
             dup2(replacement, descriptor);
 }
 
-static int become_sealed(const struct qplot_seal *seal, int bait, const int seized[2],
-                         struct qprof_error *error)
+static int become_sealed(const struct qplot_seal *seal, const struct qplot_supervisor *supervisor,
+                         const int seized[2], struct qprof_error *error)
 {
     char byte;
 
@@ -86,7 +86,9 @@ static int become_sealed(const struct qplot_seal *seal, int bait, const int seiz
         _exit(EXIT_FAILURE);
     close(seized[0]);
     setpgid(0, 0); /* so that a signal to its own group spares the supervisor */
-    replace_descriptors(seal->rules.inherited.readable, bait);
+    replace_descriptors(seal->rules.inherited.readable, supervisor->other_bait);
+    if (seal->rules.input_is_lost)
+        dup2(supervisor->input_bait, STDIN_FILENO);
     if (seal->rules.inherited.write_only)
         replace_descriptors(seal->rules.inherited.write_only, open_out_of_the_way("/dev/null"));
 
@@ -111,15 +113,16 @@ int qplot_seal_enter(void *data, struct qprof_error *error)
     struct qplot_supervisor supervisor = {&seal->rules, seal->verdict, .view = {.rules = &seal->rules}};
     int seized[2];
 
-    if (close_inherited() < 0 || (supervisor.bait = make_bait()) < 0 || pipe(seized) != 0)
-        return not_set(seal, "reading /proc", -errno, error);
+    if (close_inherited() < 0 || (supervisor.input_bait = make_bait()) < 0 ||
+        (supervisor.other_bait = make_bait()) < 0 || pipe(seized) != 0)
+        return not_set(seal, "opening a few descriptors", -errno, error);
     forbid_core_dumps();
 
     pid_t command = fork();
     if (command < 0)
         return not_set(seal, "fork", -errno, error);
     if (command == 0)
-        return become_sealed(seal, supervisor.bait, seized, error);
+        return become_sealed(seal, &supervisor, seized, error);
     if (ptrace(PTRACE_SEIZE, command, NULL, (void *)ptrace_options) != 0 || write(seized[1], "", 1) != 1)
         return not_set(seal, "ptrace", -errno, error);
     qplot_supervise(&supervisor, command);

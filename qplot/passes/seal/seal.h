@@ -19,8 +19,9 @@ struct qplot_seal_rules {
     const struct qprof_start *earlier_run;
     const char *copies;      /* an empty folder for the private copies; both paths are canonical */
     const char *open_folder; /* where the command may really write */
-    /* Descriptors whose data cannot be had again, which may include 0. Reading one stops the command. */
+    /* The data of these descriptors cannot be had twice, so reading one stops the command. */
     struct qprof_descriptors inherited;
+    bool input_is_lost; /* the same holds for standard input */
 };
 
 enum qplot_seal_end {

@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/ptrace.h>
+#include <sys/statvfs.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -22,6 +23,7 @@ enum {
     FIRST_RECENT_CALL = 424,
     CALL_RETURN_SIGNAL = SIGTRAP | 0x80,
     CHECK_MICROSECONDS = 50000,
+    RESERVE_DIVISOR = 5, /* copies may not take the last fifth of the room that there was */
 };
 
 struct qplot_sealed_thread {
@@ -165,13 +167,17 @@ static void handle_stop(struct qplot_supervisor *supervisor, pid_t id, int statu
     ptrace(PTRACE_CONT, id, NULL, (void *)delivered);
 }
 
+static bool is_taken(int bait)
+{
+    int waiting = 0;
+    return ioctl(bait, FIONREAD, &waiting) != 0 || waiting != 1;
+}
+
 /* Reads are too many to supervise one by one, so those that matter are found by the marks they leave. */
 static void check_reads(struct qplot_supervisor *supervisor)
 {
     const char *hollow = qplot_hollows_check(&supervisor->view.hollows);
     bool is_replay = supervisor->rules->earlier_run != NULL;
-    uint64_t baited = supervisor->rules->inherited.readable;
-    int waiting = 0;
 
     if (hollow && is_replay)
         qplot_supervisor_stop(supervisor, QPLOT_SEAL_DIVERGED, "reads %s, which this run created or changed",
@@ -179,11 +185,28 @@ static void check_reads(struct qplot_supervisor *supervisor)
     if (hollow)
         qplot_supervisor_stop(supervisor, QPLOT_SEAL_EFFECT,
                               "changes and reads %s, which is too large to copy", hollow);
-    if (ioctl(supervisor->bait, FIONREAD, &waiting) != 0 || waiting != 1)
-        qplot_supervisor_stop(supervisor, QPLOT_SEAL_DIVERGED, "reads %s, whose data cannot be had again",
-                              baited == 1  ? "a pipe, a terminal or a changed file as standard input"
-                              : baited & 1 ? "standard input or another inherited descriptor"
-                                           : "an inherited descriptor");
+    if (is_taken(supervisor->input_bait))
+        qplot_supervisor_stop(
+            supervisor, QPLOT_SEAL_DIVERGED,
+            "reads standard input, which was a pipe, a terminal or a file that has changed");
+    if (is_taken(supervisor->other_bait))
+        qplot_supervisor_stop(supervisor, QPLOT_SEAL_DIVERGED,
+                              "uses an inherited descriptor, whose data cannot be had twice");
+}
+
+/* Others need that file system too, and it may be made of memory. */
+static void check_room(struct qplot_supervisor *supervisor)
+{
+    struct statvfs system;
+
+    if (statvfs(supervisor->rules->copies, &system) != 0)
+        return;
+    if (system.f_bavail > supervisor->most_free_blocks)
+        supervisor->most_free_blocks = system.f_bavail;
+    if (system.f_bavail < supervisor->most_free_blocks / RESERVE_DIVISOR)
+        qplot_supervisor_stop(supervisor, QPLOT_SEAL_EFFECT,
+                              "writes more than %s has room for (TMPDIR sets that place)",
+                              supervisor->rules->copies);
 }
 
 static void on_timer(int signal)
@@ -214,6 +237,7 @@ void qplot_supervise(struct qplot_supervisor *supervisor, pid_t command)
     sigaction(SIGALRM, &action, NULL);
     setitimer(ITIMER_REAL, &period, NULL);
     adopt_thread(supervisor, command);
+    check_room(supervisor);
     for (;;) {
         int status = 0;
         pid_t id = waitpid(-1, &status, __WALL);
@@ -223,6 +247,8 @@ void qplot_supervise(struct qplot_supervisor *supervisor, pid_t command)
             _exit(EXIT_FAILURE);
         if (check_is_due || ended)
             check_reads(supervisor);
+        if (check_is_due)
+            check_room(supervisor);
         check_is_due = false;
         if (ended)
             end_like(status);

@@ -15,7 +15,8 @@ struct qplot_supervisor {
     struct qplot_sealed_thread *threads; /* every thread and process that the command has had */
     bool started;                        /* the command's own exec is over */
     uint64_t loader;                     /* where the latest program's dynamic loader is */
-    int bait;                            /* a pipe that holds one byte for as long as nobody uses it */
+    int input_bait, other_bait;          /* pipes that hold one byte for as long as nobody uses them */
+    uint64_t most_free_blocks;           /* where the copies are */
 };
 
 /* Serve the calls of `command`, which has been seized, and of all that it starts. Ends the process as the

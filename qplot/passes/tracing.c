@@ -1,0 +1,153 @@
+/* The traced pass of a measurement. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "machine/machine.h"
+#include "qplot/passes/job.h"
+#include "qplot/passes/progress.h"
+#include "qplot/support/memory.h"
+#include "report/join.h"
+
+enum {
+    SHOWN_ERRORS_SIZE = 2000
+};
+
+static bool has_finished_a_call(const struct qplot_pass *pass)
+{
+    struct qprof_report so_far;
+    bool finished = qprof_pass_gather(pass->folder, &so_far, NULL) > 0 && qplot_report_has_regions(&so_far);
+
+    qprof_report_free(&so_far);
+    return finished;
+}
+
+/* Processes keep their pass files fresh, so the pass can be killed as soon as there is something in them.
+ * It gets as long again for that. */
+static bool within_trace_time(void *data, pid_t child, short events)
+{
+    struct qplot_job *job = data;
+    double seconds = qplot_now() - job->trace_start, allowed = job->options->trace_for;
+
+    (void)child;
+    (void)events;
+    if (seconds < allowed || seconds < job->next_look)
+        return true;
+    job->next_look = seconds + allowed / 16;
+    job->cut_short = has_finished_a_call(&job->traced);
+    if (!job->cut_short && seconds > 2 * allowed + 1)
+        job->withheld =
+            qplot_format("no marked region finished a call in %.3g s of tracing; raise --trace-for, "
+                         "or mark a region that is called many times",
+                         seconds);
+    job->stopped = job->cut_short || job->withheld;
+    return !job->stopped;
+}
+
+static void announce_traced_pass(const struct qplot_job *job)
+{
+    bool guarded = job->options->passes == QPLOT_PASSES_GUARDED;
+    bool from_terminal = job->input.source.kind == QPLOT_STREAM_INHERIT && isatty(STDIN_FILENO);
+
+    qprof_warn("pass 1 of 2: tracing, for flops and bytes (%s%s)",
+               guarded ? "no output is shown and no file is changed" : "unguarded; no output is shown",
+               from_terminal ? "; type any input now" : "");
+}
+
+static char *explain_verdict(const struct qplot_seal_verdict *verdict)
+{
+    return qplot_format("the traced pass %s the command %s; if running it twice does no harm, add --twice",
+                        verdict->end == QPLOT_SEAL_NOT_SET ? "was left out, as" : "was stopped, as",
+                        verdict->reason);
+}
+
+static int choose_machine(struct qplot_pass *pass, const char *name, struct qprof_error *error)
+{
+    struct qprof_machine *machine;
+
+    if (!name || !*name)
+        return 0;
+    int code = qprof_machine_load_caches(name, &machine, error);
+    free(machine);
+
+    /* The command may change directory before its first traced process starts. */
+    char *path = strpbrk(name, "./") ? realpath(name, NULL) : NULL;
+    qplot_pass_set(pass, "QPROF_MACHINE=%s", path ? path : name);
+    free(path);
+    return code;
+}
+
+int qplot_job_trace(struct qplot_job *job, struct qprof_error *error)
+{
+    const struct qplot_measure_options *options = job->options;
+    const char *machine = options->machine ? options->machine : getenv("QPROF_MACHINE");
+    struct qplot_pass *pass = &job->traced;
+    struct qplot_progress progress = {0};
+    int code = qplot_job_start_pass(job, pass, "trace", error);
+
+    code = code < 0 ? code : choose_machine(pass, machine, error);
+    if (code < 0)
+        return code;
+    pass->process.output.kind = QPLOT_STREAM_NULL;
+    pass->process.errors.kind = QPLOT_STREAM_CAPTURE;
+    pass->process.time_limit = options->trace_time_limit;
+    if (options->trace_for > 0) {
+        qplot_pass_set(pass, "QPROF_TRACE_FOR=%.3f", options->trace_for);
+        qplot_pass_watch(pass, (struct qplot_watch){.act = within_trace_time, .data = job});
+    }
+    if (!options->quiet) {
+        announce_traced_pass(job);
+        qplot_pass_watch(pass, qplot_progress_start(&progress, "tracing"));
+    }
+
+    job->trace_start = qplot_now();
+    if (options->passes == QPLOT_PASSES_TWICE)
+        code = qplot_pass_run(pass, error);
+    else
+        code = qplot_pass_run_sealed(
+            pass, (struct qplot_seal_rules){.inherited = qprof_inherited_descriptors()}, error);
+    qplot_progress_end(&progress);
+    job->stopped |= pass->outcome.timed_out || pass->verdict.end != QPLOT_SEAL_HELD;
+    if (code < 0 || job->withheld)
+        return code;
+    if (pass->verdict.end != QPLOT_SEAL_HELD)
+        job->withheld = explain_verdict(&pass->verdict);
+    else if (pass->outcome.timed_out)
+        job->withheld =
+            qplot_format("the traced pass reached its limit of %.3g s", options->trace_time_limit);
+    else
+        job->withheld = qplot_pass_gather_counts(pass, &job->counts);
+    return qplot_job_check_input(job, error);
+}
+
+static void show_traced_errors(const char *errors)
+{
+    size_t length = errors ? strlen(errors) : 0;
+
+    if (length == 0)
+        return;
+    qprof_warn("the traced pass's last words on standard error were:");
+    fprintf(stderr, "%s%s", errors + (length > SHOWN_ERRORS_SIZE ? length - SHOWN_ERRORS_SIZE : 0),
+            errors[length - 1] == '\n' ? "" : "\n");
+}
+
+void qplot_job_compare_endings(struct qplot_job *job)
+{
+    const struct qplot_outcome *traced = &job->traced.outcome, *native = &job->native.outcome;
+
+    if (job->stopped || job->counts.trace_failure || traced->status == native->status)
+        return;
+    if (traced->status != 0 && !job->options->quiet)
+        show_traced_errors(traced->errors);
+    if (job->withheld)
+        return;
+
+    char *first = qplot_outcome_describe(traced), *second = qplot_outcome_describe(native);
+    bool suspect_guard = native->status == 0 && job->options->passes == QPLOT_PASSES_GUARDED;
+    job->withheld =
+        qplot_format("the traced pass %s but the native pass %s, so they did different work%s", first, second,
+                     suspect_guard ? "; if running it twice does no harm, try --twice" : "");
+    free(first);
+    free(second);
+}
