@@ -16,7 +16,7 @@ endfunction()
 file(GLOB helpers CONFIGURE_DEPENDS unit/helpers/*.c)
 add_library(test_helpers STATIC ${helpers})
 target_include_directories(test_helpers PUBLIC unit)
-target_link_libraries(test_helpers PUBLIC qplot_internal qprof_dep_cmocka)
+target_link_libraries(test_helpers PUBLIC $<TARGET_NAME_IF_EXISTS:qprof_tracer> qplot_internal qprof_dep_cmocka)
 
 add_custom_target(unit_tests)
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/test_*.c)

@@ -23,6 +23,9 @@ class Differential(Case):
         self.assertEqual(traced.stdout, stepped.stdout)
         expected = [[int(word) for word in line.split()] for line in stepped.stderr.splitlines()]
         rows = self.report()
+        for counts in expected:  # the closing marker's call, with its push and its load, is not the region's
+            counts[0] -= 1
+            counts[2] -= 16
         self.assertEqual(len(rows), len(expected))
         for number, counts in enumerate(expected):
             row = rows[str(number)]

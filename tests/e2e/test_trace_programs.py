@@ -41,22 +41,30 @@ class Signals(Comparison):
 
 @needs_tracer
 class Tasks(Comparison):
+    def tasks(self, compiler="cc"):
+        return self.build("trace/tasks.c", "-fopenmp", "-Wl,-z,now", compiler=compiler)
+
     def test_threads_and_children(self):
         for scenario in ("many_threads", "cancellation", "busy_worker", "children"):
             with self.subTest(scenario):
-                self.check(self.build("trace/tasks.c", "-fopenmp"), scenario)
+                self.check(self.tasks(), scenario)
 
     def test_the_main_thread_may_end_first(self):
-        self.assertGreaterEqual(int(self.check(self.build("trace/tasks.c", "-fopenmp"), "main_ends_first")["flops"]), 1000)
+        self.assertGreaterEqual(int(self.check(self.tasks(), "main_ends_first")["flops"]), 1000)
 
     def test_waiting_is_not_work(self):
         for compiler, scenario in (("cc", "spin_wait"), ("cc", "barrier_wait"), ("clang", "barrier_wait")):
             with self.subTest(compiler=compiler, scenario=scenario):
-                program = self.build("trace/tasks.c", "-fopenmp", "-Wl,-z,now", compiler=compiler)
+                program = self.tasks(compiler)
                 self.assertLess(int(self.check(program, scenario)["l1_bytes"]), 10000)
 
+    def test_markers_are_not_work(self):
+        for compiler in ("cc", "clang"):
+            row = self.check(self.tasks(compiler), "only_markers")
+            self.assertEqual((row["l1_bytes"], row["ram_bytes"]), ("0", "0"), compiler)
+
     def test_counts_are_withheld_where_the_tracer_cannot_follow(self):
-        traced = self.run_both(self.build("trace/tasks.c", "-fopenmp"), "own_segment")
+        traced = self.run_both(self.tasks(), "own_segment")
         self.assertEqual(self.report()["work"]["flops"], "")
         self.assertIn("gs segment", traced.stderr + (self.dir / "report.csv").read_text())
 

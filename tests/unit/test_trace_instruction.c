@@ -1,15 +1,8 @@
 /* Flops and bytes of single instructions, by decoding alone, so AVX-512 is covered on any CPU. */
+#include "helpers/assembled.h"
 #include "helpers/testing.h"
 #include "support/array.h"
 #include "trace/instruction.h"
-
-/* The assembler's encoding of `text`, placed among data so that it never runs. */
-#define ASSEMBLED(text)                                                                                      \
-    __extension__({                                                                                          \
-        const uint8_t *code;                                                                                 \
-        __asm__(".pushsection .rodata\n1: " text "\n.skip 15\n.popsection\nlea 1b(%%rip), %0" : "=r"(code)); \
-        code;                                                                                                \
-    })
 
 static struct qprof_instruction decode(const uint8_t *code)
 {

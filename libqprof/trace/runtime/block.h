@@ -8,7 +8,7 @@
 /* The registers that the tracer has taken from the program, whose own values are in thread->reg. Without
  * a cursor register, the cursor is in thread->cursor. */
 struct qprof_borrowed {
-    int8_t cursor, scratch;
+    int16_t cursor, scratch;
 };
 
 /* Where the program stands if the translated code from `code_offset` up to the next site faults. */

@@ -159,6 +159,12 @@ const struct qprof_mapping *qprof_mapping_at(uint64_t pc)
     return find(pc);
 }
 
+bool qprof_is_in_markers(uint64_t address)
+{
+    const struct qprof_mapping *mapping = find(address);
+    return mapping && mapping->role == QPROF_ROLE_MARKERS;
+}
+
 bool qprof_mappings_forget(uint64_t start, uint64_t end)
 {
     size_t first = first_ending_after(start);

@@ -24,6 +24,8 @@ struct qprof_mapping {
 /* The executable mapping that holds `pc`, valid until the next call, or NULL. */
 const struct qprof_mapping *qprof_mapping_at(uint64_t pc);
 
+bool qprof_is_in_markers(uint64_t address);
+
 /* The program has unmapped, replaced or reprotected this range. Returns whether it held code. */
 bool qprof_mappings_forget(uint64_t start, uint64_t end);
 

@@ -25,6 +25,7 @@ static struct charge *find_charge(const struct charge_key *key)
 {
     struct charge *found;
 
+    // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it cannot see a pointer's bytes
     HASH_FIND(hh, charges, key, sizeof *key, found);
     return found;
 }

@@ -65,6 +65,7 @@ struct qprof_pending_signal {
     const struct qprof_site *site;
 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): layout.h fixes the offsets
 struct qprof_thread {
     /* The program's state while the tracer runs, and what translated code uses; see layout.h. */
     uint64_t reg[QPROF_REGISTER_COUNT];

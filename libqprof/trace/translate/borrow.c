@@ -47,7 +47,7 @@ void qprof_borrow(struct qprof_translation *translation, struct qprof_borrowed w
 }
 
 /* The register that the steps from the present one on leave alone for longest. */
-static int8_t longest_unused(const struct qprof_translation *translation, int preferred, int taken)
+static int longest_unused(const struct qprof_translation *translation, int preferred, int taken)
 {
     const struct qprof_source *source = translation->source;
     unsigned candidates = borrowable & ~BIT(taken);
@@ -55,9 +55,9 @@ static int8_t longest_unused(const struct qprof_translation *translation, int pr
     for (unsigned i = translation->step; i < source->step_count && (candidates & ~source->steps[i].used); i++)
         candidates &= ~(unsigned)source->steps[i].used;
     if (candidates & BIT(preferred))
-        return (int8_t)preferred;
+        return preferred;
     unsigned away_from_home = candidates & ~(BIT(QPROF_HOME_CURSOR) | BIT(QPROF_HOME_SCRATCH));
-    return (int8_t)(31 - __builtin_clz(away_from_home ? away_from_home : candidates));
+    return 31 - __builtin_clz(away_from_home ? away_from_home : candidates);
 }
 
 void qprof_make_way(struct qprof_translation *translation)
@@ -95,13 +95,11 @@ struct qprof_borrowed qprof_borrowed_for_loop(const struct qprof_translation *tr
         needs_scratch |= qprof_relative_operand(&source->steps[i].instruction) != NULL;
     }
     if (used & BIT(chosen.cursor))
-        chosen.cursor =
-            (int8_t)(is_sweep ? QPROF_NO_REGISTER
-                              : longest_unused(translation, QPROF_HOME_CURSOR, QPROF_NO_REGISTER));
+        chosen.cursor = (is_sweep ? QPROF_NO_REGISTER
+                                  : longest_unused(translation, QPROF_HOME_CURSOR, QPROF_NO_REGISTER));
     if ((used | BIT(chosen.cursor)) & BIT(chosen.scratch))
-        chosen.scratch =
-            (int8_t)(needs_scratch ? longest_unused(translation, QPROF_HOME_SCRATCH, chosen.cursor)
-                                   : QPROF_NO_REGISTER);
+        chosen.scratch = (needs_scratch ? longest_unused(translation, QPROF_HOME_SCRATCH, chosen.cursor)
+                                        : QPROF_NO_REGISTER);
     return chosen;
 }
 

@@ -27,7 +27,7 @@ void qprof_check_limit(struct qprof_translation *translation)
     qprof_emit(hot, QPROF_LOAD32, QPROF_RCX,
                qprof_field(limit + (int32_t)offsetof(struct qprof_limit, negated)));
     qprof_emit(hot, QPROF_LEA32, QPROF_RCX,
-               (struct qprof_memory){.base = QPROF_RCX, .index = (int8_t)cursor, .scale = 1});
+               (struct qprof_memory){.base = QPROF_RCX, .index = cursor, .scale = 1});
     QPROF_EMIT(hot, 0x0f, 0xc9);       /* bswap ecx */
     QPROF_EMIT(hot, 0x0f, 0xbe, 0xc9); /* movsx ecx, cl: -1 while below the limit */
     qprof_emit(hot, QPROF_LEA32, QPROF_RCX, qprof_at(QPROF_RCX, 1));

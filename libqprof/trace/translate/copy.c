@@ -72,8 +72,8 @@ struct qprof_memory qprof_operand_of(struct qprof_translation *translation, cons
     const ZydisDecodedOperandMem *source = &access->operand->mem;
     int64_t displacement = access->displacement + offset;
     struct qprof_memory memory = {
-        .base = (int8_t)qprof_register_number(source->base),
-        .index = (int8_t)qprof_register_number(source->index), /* none, for a gather */
+        .base = qprof_register_number(source->base),
+        .index = qprof_register_number(source->index), /* none, for a gather */
         .scale = source->scale ? source->scale : 1,
         .segment = source->segment == ZYDIS_REGISTER_FS ? QPROF_FS : 0,
         .narrow = ZydisRegisterGetClass(source->base) == ZYDIS_REGCLASS_GPR32 ||
@@ -83,7 +83,7 @@ struct qprof_memory qprof_operand_of(struct qprof_translation *translation, cons
 
     if (memory.base == QPROF_NO_REGISTER && memory.index == QPROF_NO_REGISTER &&
         memory.displacement != displacement) {
-        memory.base = (int8_t)qprof_scratch(translation);
+        memory.base = qprof_scratch(translation);
         memory.displacement = 0;
         qprof_emit_constant(&translation->hot, memory.base, (uint64_t)displacement);
     }

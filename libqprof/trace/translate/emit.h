@@ -14,7 +14,7 @@ enum {
 };
 
 struct qprof_memory {
-    int8_t base, index; /* or QPROF_NO_REGISTER */
+    int base, index; /* or QPROF_NO_REGISTER */
     uint8_t scale;
     uint8_t segment; /* 0, QPROF_FS or QPROF_GS */
     bool narrow;     /* the address has 32 bits */
@@ -24,13 +24,13 @@ struct qprof_memory {
 /* [base + displacement] */
 static inline struct qprof_memory qprof_at(int base, int32_t displacement)
 {
-    return (struct qprof_memory){(int8_t)base, QPROF_NO_REGISTER, 1, 0, false, displacement};
+    return (struct qprof_memory){base, QPROF_NO_REGISTER, 1, 0, false, displacement};
 }
 
 /* The running thread's field at that offset, plus index * scale. */
 static inline struct qprof_memory qprof_element(int32_t offset, int index, uint8_t scale)
 {
-    return (struct qprof_memory){QPROF_NO_REGISTER, (int8_t)index, scale, QPROF_GS, false, offset};
+    return (struct qprof_memory){QPROF_NO_REGISTER, index, scale, QPROF_GS, false, offset};
 }
 
 static inline struct qprof_memory qprof_field(int32_t offset)

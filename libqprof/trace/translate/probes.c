@@ -45,8 +45,8 @@ static void add_thread_pointer(struct qprof_translation *translation, struct qpr
     qprof_emit(&translation->hot, QPROF_LOAD, scratch, thread_pointer);
     if (memory->base != QPROF_NO_REGISTER)
         qprof_emit(&translation->hot, QPROF_LEA, scratch,
-                   (struct qprof_memory){.base = memory->base, .index = (int8_t)scratch, .scale = 1});
-    memory->base = (int8_t)scratch;
+                   (struct qprof_memory){.base = memory->base, .index = scratch, .scale = 1});
+    memory->base = scratch;
     memory->narrow = false;
 }
 

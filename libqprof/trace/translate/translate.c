@@ -5,6 +5,7 @@
 
 #include "trace/runtime/process.h"
 #include "trace/runtime/tally.h"
+#include "trace/translate/marker_call.h"
 #include "trace/translate/translation.h"
 
 enum {
@@ -151,6 +152,7 @@ static bool translate_source(struct qprof_translation *translation, const struct
         qprof_give_up(objection);
         return false;
     }
+    qprof_leave_out_marker_call(&source);
     translation->source = &source;
     block->size = (uint32_t)(source.end - source.pc);
     block->bytes = qprof_arena_copy(source.bytes, block->size);

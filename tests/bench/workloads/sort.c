@@ -23,5 +23,5 @@ static double run_once(void)
     for (int i = 0; i < N; i++)
         keys[i] = next_random();
     qsort(keys, N, sizeof *keys, compare);
-    return keys[N / 2];
+    return keys[1000];
 }

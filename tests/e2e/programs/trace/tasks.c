@@ -186,6 +186,16 @@ static void children(void)
     fprintf(stderr, "%d\n", FLOPS);
 }
 
+static void only_markers(void)
+{
+    QPROF_BEGIN("work");
+    QPROF_BEGIN("inner");
+    QPROF_ITERATIONS(1);
+    QPROF_END("inner");
+    QPROF_END("work");
+    puts("done");
+}
+
 static void own_segment(void)
 {
     static long block[] = {42};
@@ -199,4 +209,5 @@ static void own_segment(void)
 }
 
 SCENARIOS(SCENARIO(many_threads), SCENARIO(cancellation), SCENARIO(main_ends_first), SCENARIO(busy_worker),
-          SCENARIO(spin_wait), SCENARIO(barrier_wait), SCENARIO(children), SCENARIO(own_segment))
+          SCENARIO(spin_wait), SCENARIO(barrier_wait), SCENARIO(children), SCENARIO(only_markers),
+          SCENARIO(own_segment))
