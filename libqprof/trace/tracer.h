@@ -72,6 +72,10 @@ struct qprof_tracer {
      * handlers (_exit) or to replace itself (execve). */
     void (*on_sudden_end)(void (*finish)(void));
 
+    /* Have `note` called, untranslated, for each process that may go on as another program: this one,
+     * just before execve, and a vfork child, which is not traced, just after its execve or its end. */
+    void (*on_exec)(void (*note)(long pid));
+
     const struct qprof_machine *modelled;
     const char *machine; /* the name of the machine whose caches are modelled */
     bool foreign_caches; /* they are not this machine's */

@@ -66,6 +66,8 @@ static long start_vfork_child(struct qprof_thread *parent, uint64_t flags, uint6
         qprof_clone(flags, parent->stack + sizeof parent->stack / 2, parent->reg, run_vfork_child, parent);
     parent->reg[QPROF_RAX] = number;
     parent->reg[QPROF_RSP] = own_stack;
+    if (qprof_process.on_exec && result > 0)
+        qprof_process.on_exec(result);
     return result;
 }
 

@@ -20,6 +20,7 @@ struct qprof_process {
     uint64_t markers_address; /* any address in libqprof.so's code */
     uint64_t memcpy_address;  /* the program's */
     void (*on_sudden_end)(void);
+    void (*on_exec)(long pid);
 };
 
 extern struct qprof_process qprof_process;

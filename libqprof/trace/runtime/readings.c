@@ -81,6 +81,11 @@ static void on_sudden_end(void (*finish)(void))
     qprof_process.on_sudden_end = finish;
 }
 
+static void on_exec(void (*note)(long pid))
+{
+    qprof_process.on_exec = note;
+}
+
 struct qprof_tracer qprof_readings = {
     .mark = mark,
     .read_thread = read_thread,
@@ -89,4 +94,5 @@ struct qprof_tracer qprof_readings = {
     .charge_to = charge_to,
     .visit_blocks = visit_blocks,
     .on_sudden_end = on_sudden_end,
+    .on_exec = on_exec,
 };

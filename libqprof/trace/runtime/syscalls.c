@@ -72,6 +72,8 @@ static long end_process(struct qprof_thread *thread)
         qprof_process.on_sudden_end();
         qprof_leave_markers(thread);
     }
+    if (qprof_process.on_exec && thread->reg[QPROF_RAX] != SYS_exit_group)
+        qprof_process.on_exec(qprof_syscall(SYS_getpid));
     return qprof_guarded_syscall(thread->reg);
 }
 
