@@ -28,6 +28,7 @@ int main(void)
     QPROF_BEGIN("polynomial");
     for (int i = 0; i < N; i++) {
         double sum = 1;
+#pragma GCC unroll 24
         for (int power = 0; power < DEGREE; power++)
             sum = sum * b[i] + 1;
         c[i] = sum;

@@ -216,6 +216,18 @@ static void add_redirection(const struct qprof_start *start, struct qprof_report
     report->command = command;
 }
 
+/* The joiner has its own reasons to withhold a region's counts. */
+static void warn_of_withheld_region(const struct qprof_report *report)
+{
+    for (size_t i = 0; i < report->row_count; i++) {
+        const struct qprof_row *row = &report->rows[i];
+        if (row->note && !is_measured(row->flops_source)) {
+            qprof_warn("region \"%.200s\": %s", row->region, row->note);
+            return;
+        }
+    }
+}
+
 static void complete(struct replay *replay, struct qprof_destination *destination)
 {
     const struct qprof_join_rules rules = {.replay = true};
@@ -230,6 +242,8 @@ static void complete(struct replay *replay, struct qprof_destination *destinatio
     }
     if (reason || qprof_report_join(report, &replay->counts, &rules) == 0)
         qprof_report_publish(report, destination);
+    if (!reason)
+        warn_of_withheld_region(report);
     free(reason);
 }
 

@@ -57,9 +57,13 @@ static void announce_traced_pass(const struct qplot_job *job)
 
 static char *explain_verdict(const struct qplot_seal_verdict *verdict)
 {
-    return qplot_format("the traced pass %s the command %s; if running it twice does no harm, add --twice",
-                        verdict->end == QPLOT_SEAL_NOT_SET ? "was left out, as" : "was stopped, as",
-                        verdict->reason);
+    /* With --twice, the traced pass would use up a pipe's data and leave the native one none. */
+    const char *remedy = verdict->end == QPLOT_SEAL_DIVERGED
+                             ? "give it that data as a file or as standard input"
+                             : "if running it twice does no harm, add --twice";
+
+    return qplot_format("the traced pass was %s, as the command %s; %s",
+                        verdict->end == QPLOT_SEAL_NOT_SET ? "left out" : "stopped", verdict->reason, remedy);
 }
 
 static int choose_machine(struct qplot_pass *pass, const char *name, struct qprof_error *error)

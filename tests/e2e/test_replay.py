@@ -263,7 +263,7 @@ class OtherWorkIsWithheld(Replay):
     def test_different_calls(self):
         done = self.effects("work", "+work")
         self.assertEqual(self.report()["work"]["flops"], "")
-        self.assertIn("calls", done.stderr + self.text("report.csv"))
+        self.assertIn("calls", done.stderr.splitlines()[-1])
 
     def test_a_different_ending(self):
         self.assert_withheld(self.effects("work", "+exit:4"), "status 4")

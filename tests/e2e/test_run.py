@@ -41,7 +41,7 @@ class Run(support.Case):
         (row,) = self.report().values()
         self.assertNotEqual(row["flops_source"], "trace")
         self.assertGreater(float(row["seconds"]), 0)
-        self.assertIn(reason, done.stderr)
+        self.assertIn(reason, " ".join(done.stderr.split()))
 
 
 class Passes(Run):
@@ -176,6 +176,11 @@ class FilesChangeOnce(Run):
         (self.dir / "out").mkdir()
         self.assert_only_timed(self.effects("work", "rotate:out", "append:log"), "--twice")
         self.assertEqual(((self.dir / "out.old").is_dir(), self.text("log")), (True, "1000\n"))
+
+    def test_a_substituted_process_is_left_to_the_native_pass(self):
+        done = self.execute("bash", "-c", f"{QPLOT} run -f csv -- {self.program} read:<(echo 5) work write:result")
+        self.assert_only_timed(done, "inherited descriptor")
+        self.assertEqual(self.text("result"), "5\n")
 
     def test_a_remote_launcher_is_not_run_twice(self):
         shutil.copy(self.program, self.dir / "srun")

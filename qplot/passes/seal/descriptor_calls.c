@@ -2,6 +2,7 @@
  * that show the command more than its view holds. */
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/perf_event.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -70,6 +71,8 @@ static void control_device(const struct qplot_supervisor *supervisor, struct qpl
     case FIONCLEX:
         break;
     default:
+        if (_IOC_TYPE(call->argument[1]) == _IOC_TYPE(PERF_EVENT_IOC_ENABLE))
+            break;
         if (supervisor->rules->earlier_run || !is_on_channel(call))
             qplot_call_answer(call, -ENOTTY);
     }

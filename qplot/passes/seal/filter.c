@@ -31,7 +31,7 @@ static const char own_calls[] =
     "getpid gettid getppid getpgrp getpgid getsid getuid geteuid getresuid getgid getegid getresgid "
     "getgroups capget getpriority ioprio_get sched_yield sched_getaffinity sched_getparam "
     "sched_getscheduler sched_getattr sched_get_priority_max sched_get_priority_min sched_rr_get_interval "
-    "wait4 waitid exit exit_group";
+    "seccomp perf_event_open wait4 waitid exit exit_group";
 
 static const char launcher_calls[] =
     "fork vfork setpgid setsid setuid setgid setreuid setregid setresuid setresgid setgroups flock "
@@ -43,7 +43,7 @@ static const char launcher_calls[] =
 static const char needless_calls[] = "fsync fdatasync sync syncfs sync_file_range";
 
 /* Calls that their users can do without. Seccomp cannot see the flags of clone3, so libc must use clone. */
-static const char absent_calls[] = "clone3 perf_event_open userfaultfd getdents";
+static const char absent_calls[] = "clone3 name_to_handle_at userfaultfd getdents";
 
 #define EQUALS(argument, value)                                                                              \
     {                                                                                                        \
@@ -59,23 +59,23 @@ static const char absent_calls[] = "clone3 perf_event_open userfaultfd getdents"
 /* Calls that are harmless with certain arguments. */
 static const struct {
     int call;
-    struct scmp_arg_cmp condition;
     bool launchers_only;
+    struct scmp_arg_cmp condition;
 } conditional_calls[] = {
-    {SCMP_SYS(clone), {0, SCMP_CMP_MASKED_EQ, CLONE_ESCAPES | CLONE_THREAD, CLONE_THREAD}, false},
-    {SCMP_SYS(clone), {0, SCMP_CMP_MASKED_EQ, CLONE_ESCAPES | CLONE_THREAD, 0}, true},
-    {SCMP_SYS(mmap), HAS(3, MAP_ANONYMOUS), false},
-    {SCMP_SYS(newfstatat), HAS(3, AT_EMPTY_PATH), false},
-    {SCMP_SYS(statx), HAS(2, AT_EMPTY_PATH), false},
-    {SCMP_SYS(prlimit64), {2, SCMP_CMP_EQ, 0, 0}, false},
-    {SCMP_SYS(sched_setaffinity), EQUALS(0, 0), false},
-    {SCMP_SYS(ioctl), EQUALS(1, TCGETS), false},
-    {SCMP_SYS(fcntl), EQUALS(1, F_DUPFD), false},
-    {SCMP_SYS(fcntl), EQUALS(1, F_DUPFD_CLOEXEC), false},
-    {SCMP_SYS(fcntl), EQUALS(1, F_GETFD), false},
-    {SCMP_SYS(fcntl), EQUALS(1, F_SETFD), false},
-    {SCMP_SYS(fcntl), EQUALS(1, F_GETFL), false},
-    {SCMP_SYS(fcntl), EQUALS(1, F_SETFL), false},
+    {SCMP_SYS(clone), false, {0, SCMP_CMP_MASKED_EQ, CLONE_ESCAPES | CLONE_THREAD, CLONE_THREAD}},
+    {SCMP_SYS(clone), true, {0, SCMP_CMP_MASKED_EQ, CLONE_ESCAPES | CLONE_THREAD, 0}},
+    {SCMP_SYS(mmap), false, HAS(3, MAP_ANONYMOUS)},
+    {SCMP_SYS(newfstatat), false, HAS(3, AT_EMPTY_PATH)},
+    {SCMP_SYS(statx), false, HAS(2, AT_EMPTY_PATH)},
+    {SCMP_SYS(prlimit64), false, {2, SCMP_CMP_EQ, 0, 0}},
+    {SCMP_SYS(sched_setaffinity), false, EQUALS(0, 0)},
+    {SCMP_SYS(ioctl), false, EQUALS(1, TCGETS)},
+    {SCMP_SYS(fcntl), false, EQUALS(1, F_DUPFD)},
+    {SCMP_SYS(fcntl), false, EQUALS(1, F_DUPFD_CLOEXEC)},
+    {SCMP_SYS(fcntl), false, EQUALS(1, F_GETFD)},
+    {SCMP_SYS(fcntl), false, EQUALS(1, F_SETFD)},
+    {SCMP_SYS(fcntl), false, EQUALS(1, F_GETFL)},
+    {SCMP_SYS(fcntl), false, EQUALS(1, F_SETFL)},
 };
 
 /* Calls that are harmless when their first argument is the calling process. */
