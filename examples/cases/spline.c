@@ -7,7 +7,7 @@
  *   takes one number from each line that it loads.
  * - "orbitals innermost" is vectorised, but loads and stores all ten sums for each of the 64 neighbours.
  * - "planes merged" unrolls the four neighbours along z and merges them, so it does that 16 times. Watch
- *   the bytes at L1 fall to under a third, while those from memory stay.
+ *   the bytes at L1 fall by more than half, while those from memory stay.
  *
  * With -DMIXED the table and the sums are single precision, and positions stay double.
  *

@@ -76,12 +76,13 @@ int main(int argc, char **argv)
         for (long i = 0; i < ROWS * VECTORS; i++)
             x[place(i % ROWS, i / ROWS, m)] = (float)(i % 7);
 
-        QPROF_BEGIN(version->name);
-        for (long v = 0; v < VECTORS; v += m)
+        for (long v = 0; v < VECTORS; v += m) {
+            QPROF_BEGIN(version->name);
             version->multiply(entries, per_block, &x[v * ROWS], &y[v * ROWS]);
-        QPROF_ITERATIONS(count * VECTORS / m);
-        QPROF_MODEL(4.0 * VECTORS * count, (double)sizeof *entries * count * VECTORS / m);
-        QPROF_END(version->name);
+            QPROF_ITERATIONS(count);
+            QPROF_MODEL(4 * m * count, sizeof *entries * count);
+            QPROF_END(version->name);
+        }
 
         if (m == 1)
             memcpy(first, y, sizeof y);

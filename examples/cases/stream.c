@@ -46,7 +46,7 @@ static const struct kernel {
     const char *name, *streamed_name;
     void (*ordinary)(double *, const double *, const double *, long);
     void (*streamed)(two *, const two *, const two *, long);
-    double flops, bytes;
+    long flops, bytes;
 } kernels[] = {
     {"copy", "copy streamed", copy, copy_streamed, 0, 16},
     {"scale", "scale streamed", scale, scale_streamed, 1, 16},
@@ -64,19 +64,21 @@ int main(int argc, char **argv)
         b[i] = (double)i;
         c[i] = (double)(n - i);
     }
+    /* As in STREAM, a first call goes unmeasured. The second then finds as many dirty lines as it leaves. */
     for (const struct kernel *kernel = kernels; kernel < kernels + 4; kernel++) {
-        QPROF_BEGIN(kernel->streamed_name);
-        kernel->streamed((two *)after, (const two *)b, (const two *)c, n);
-        QPROF_ITERATIONS(n);
-        QPROF_MODEL(kernel->flops * n, kernel->bytes * n);
-        QPROF_END(kernel->streamed_name);
-
-        /* Second, so that the streamed version does not pay for the dirty lines that this one leaves. */
+        kernel->ordinary(before, b, c, n);
         QPROF_BEGIN(kernel->name);
         kernel->ordinary(before, b, c, n);
         QPROF_ITERATIONS(n);
         QPROF_MODEL(kernel->flops * n, kernel->bytes * n);
         QPROF_END(kernel->name);
+
+        kernel->streamed((two *)after, (const two *)b, (const two *)c, n);
+        QPROF_BEGIN(kernel->streamed_name);
+        kernel->streamed((two *)after, (const two *)b, (const two *)c, n);
+        QPROF_ITERATIONS(n);
+        QPROF_MODEL(kernel->flops * n, kernel->bytes * n);
+        QPROF_END(kernel->streamed_name);
         check(kernel->streamed_name, !memcmp(before, after, n * sizeof *after));
     }
     free(before);

@@ -41,9 +41,11 @@ struct grid {
 };
 
 /* Seven loads and seven flops. With the store, that is 64 bytes at L1. */
-#define STENCIL(at, x)                                                                                       \
-    (-6.0 * at(x) + at((x)-1) + at((x) + 1) + at((x)-g.row) + at((x) + g.row) + at((x)-g.plane) +            \
-     at((x) + g.plane))
+// clang-format off
+#define STENCIL(old, x) (-6.0 * old(x) + old((x) - 1)       + old((x) + 1)     \
+                                       + old((x) - g.row)   + old((x) + g.row) \
+                                       + old((x) - g.plane) + old((x) + g.plane))
+// clang-format on
 #define ONE(x) g.old[x]
 #define FOUR(x) (*(const four *)&g.old[x])
 
@@ -151,7 +153,7 @@ static const struct version {
     const char *name;
     void (*sweep)(struct grid);
     long (*layout)(struct grid *);
-    double ram_bytes; /* for each point, at best: a read, a write-allocate unless streamed, and a write */
+    long ram_bytes; /* for each point, at best: a read, a write-allocate unless streamed, and a write */
 } versions[VERSIONS] = {
     {"ver0", ver0, plain_layout, 24},  {"ver1", ver1, plain_layout, 24},  {"ver2", ver2, plain_layout, 24},
     {"ver3", ver2, padded_layout, 24}, {"ver4", ver4, padded_layout, 16},
@@ -211,7 +213,7 @@ static double *allocate(size_t count)
 
 static void measure(const struct version *version, struct grid g, long sweeps)
 {
-    double points = (double)g.size * g.size * g.depth;
+    long points = g.size * g.size * g.depth;
 
     for (long sweep = 0; sweep < sweeps; sweep++) {
         QPROF_BEGIN(version->name);
@@ -237,7 +239,7 @@ static bool run(struct grid g, const bool chosen[VERSIONS], long sweeps)
         g.plane = g.row * (g.size + 2);
         /* Half a page on, or loads would wait for stores to like addresses; and a line further for each
          * version, so that none passes the check on an earlier one's result. */
-        g.new = output + offset + PAGE / 2 + v * LINE;
+        g.new = output + offset + PAGE / 2 + v *LINE;
         if (g.old != input + offset) {
             g.old = input + offset;
 #pragma omp parallel

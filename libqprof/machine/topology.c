@@ -163,6 +163,22 @@ static void lower_xml_version(char *root)
         root[strlen(newer) - 2] = '2';
 }
 
+static bool has_attribute(const char *tag, const char *attribute)
+{
+    return memmem(tag, strcspn(tag, ">"), attribute, strlen(attribute));
+}
+
+/* hwloc 2.9 crashes on an object that has one of its sets without the complete one, which lstopo never
+ * writes. */
+static bool has_complete_sets(const char *root)
+{
+    for (const char *tag = root; (tag = strstr(tag, "<object")); tag += strcspn(tag, ">"))
+        if (has_attribute(tag, " cpuset=") != has_attribute(tag, " complete_cpuset=") ||
+            has_attribute(tag, " nodeset=") != has_attribute(tag, " complete_nodeset="))
+            return false;
+    return true;
+}
+
 int qprof_read_hwloc_xml(const char *text, const char *path, struct qprof_machine *machine,
                          struct qprof_error *error)
 {
@@ -176,7 +192,7 @@ int qprof_read_hwloc_xml(const char *text, const char *path, struct qprof_machin
     }
     lower_xml_version(root);
     hwloc_topology_set_flags(topology, least_discovery());
-    bool loaded = start && strstr(root, "</topology>") &&
+    bool loaded = start && strstr(root, "</topology>") && has_complete_sets(root) &&
                   !hwloc_topology_set_xmlbuffer(topology, root, (int)strlen(root) + 1) &&
                   !hwloc_topology_load(topology);
     if (loaded)

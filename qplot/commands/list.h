@@ -18,6 +18,7 @@ COMMAND(machine)
 COMMAND(events)
 
 /* Learning */
+COMMAND(walkthrough)
 
 /* Help */
 COMMAND(help)

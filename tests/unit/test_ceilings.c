@@ -200,10 +200,10 @@ static void a_report_gets_only_its_own_machines_roofs(void **state)
     assert_roofs(report_from(cpu, cpu), "node.csv", 99, false, NULL);
     assert_roofs(report_from("Other 1000", NULL), NULL, NAN, false, "No roofs are known for Other 1000");
     assert_roofs(report_from("Other 1000", NULL), "host", 12, true, NULL);
-    assert_roofs(report_from("Other 1000", NULL), "haswell", 36.8, true, NULL);
+    assert_roofs(report_from("Other 1000", NULL), "haswell", 26.5, true, NULL);
     assert_roofs(report_from(NULL, NULL), NULL, NAN, false, "--machine host");
     assert_roofs(report_from(NULL, NULL), "host", 12, false, NULL);
-    assert_roofs(report_from(NULL, "haswell"), NULL, 36.8, false, NULL);
+    assert_roofs(report_from(NULL, "haswell"), NULL, 26.5, false, NULL);
 }
 
 static void a_login_nodes_figures_do_not_replace_a_compute_nodes(void **state)

@@ -1,0 +1,284 @@
+/* The lesson on the terminal, in pictures and on a page. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "qplot/render/outputs.h"
+#include "qplot/render/page.h"
+#include "qplot/render/roofline.h"
+#include "qplot/render/script.h"
+#include "qplot/render/text.h"
+#include "qplot/support/memory.h"
+#include "qplot/walkthrough/lesson.h"
+#include "support/files.h"
+
+static const char *const titles[QPLOT_VERSIONS] = {
+    "ver0: the plain loop", "ver1: vectorise",           "ver2: tile",
+    "ver3: pad and align",  "ver4: non-temporal stores",
+};
+
+/* NULL where there is nothing to draw. */
+struct pictures {
+    struct qplot_drawing *path, *recorded_path;
+    struct qplot_drawing *level[QPROF_LEVEL_COUNT];
+    struct qplot_drawing *version[QPLOT_VERSIONS];
+    struct qplot_drawing *version_at[QPLOT_VERSIONS][QPROF_LEVEL_COUNT];
+};
+
+/* Versions from `first` to `last`, joined by arrows. `levels` is as in struct qplot_roofline. */
+struct view {
+    int first, last;
+    unsigned levels;
+    bool earlier_are_faint;
+};
+
+/* Takes over `name` and `title`. */
+static struct qplot_drawing *draw(struct qplot_gallery *gallery, const struct qplot_lesson *lesson,
+                                  const struct qplot_stencil_run *run, struct view view, char *name,
+                                  char *title)
+{
+    struct qplot_roofline_point points[QPLOT_VERSIONS];
+    struct qplot_arrow arrows[QPLOT_VERSIONS];
+    size_t count = 0;
+    char *sources = qplot_caption(&run->analysis);
+    char *caption =
+        qplot_format("%s%s", run == &lesson->recorded ? "Recorded, not measured here. " : "", sources);
+
+    for (int version = view.last; version >= view.first; version--, count++) {
+        points[count] =
+            (struct qplot_roofline_point){run->version[version], NULL, view.earlier_are_faint && count};
+        arrows[count] = (struct qplot_arrow){.from = count + 1, .to = count};
+    }
+    struct qplot_drawing *drawing =
+        qplot_draw_roofline(gallery, &(struct qplot_roofline){.name = name,
+                                                              .title = title,
+                                                              .caption = caption,
+                                                              .levels = view.levels,
+                                                              .points = points,
+                                                              .point_count = count,
+                                                              .arrows = arrows,
+                                                              .arrow_count = count - 1});
+    free(sources);
+    free(caption);
+    free(name);
+    free(title);
+    return drawing;
+}
+
+static const struct view whole_path = {.last = QPLOT_VERSIONS - 1};
+
+static struct qplot_drawing *draw_path(struct qplot_gallery *gallery, const struct qplot_lesson *lesson)
+{
+    return draw(gallery, lesson, &lesson->own, whole_path, qplot_format("path"),
+                qplot_format("The stencil from ver0 to ver4"));
+}
+
+static void draw_all(struct qplot_gallery *gallery, const struct qplot_lesson *lesson,
+                     struct pictures *pictures)
+{
+    const struct qplot_stencil_run *run = lesson->counted;
+
+    pictures->path = draw_path(gallery, lesson);
+    if (run != &lesson->own)
+        pictures->recorded_path = draw(gallery, lesson, run, whole_path, qplot_format("recorded-path"),
+                                       qplot_format("The stencil from ver0 to ver4, as recorded"));
+    for (int version = 0; version < QPLOT_VERSIONS; version++) {
+        struct view step = {version ? version - 1 : 0, version, .earlier_are_faint = true};
+        pictures->version[version] = draw(gallery, lesson, run, step, qplot_format("ver%d", version),
+                                          qplot_format("%s", titles[version]));
+    }
+    for (int level = 0; level < QPROF_LEVEL_COUNT; level++) {
+        const char *key = qprof_level_key(level), *name = qprof_level_name(level);
+        if (!run->analysis.has_level[level])
+            continue;
+        pictures->level[level] =
+            draw(gallery, lesson, run, (struct view){0, QPLOT_VERSIONS - 1, 1U << level, false},
+                 qplot_format("%s", key), qplot_format("From ver0 to ver4 at %s", name));
+        for (int version = 0; version < QPLOT_VERSIONS; version++)
+            pictures->version_at[version][level] = draw(
+                gallery, lesson, run, (struct view){0, version, 1U << level, true},
+                qplot_format("ver%d-%s", version, key), qplot_format("%s, at %s", titles[version], name));
+    }
+}
+
+static struct qplot_selection select_versions(const struct qplot_lesson *lesson,
+                                              const struct qplot_stencil_run *run)
+{
+    return (struct qplot_selection){&run->analysis, lesson->report_path,
+                                    (const struct qplot_codelet **)run->version, QPLOT_VERSIONS};
+}
+
+static void print_summary(FILE *out, const struct qplot_lesson *lesson, bool html)
+{
+    struct qplot_selection selection = select_versions(lesson, &lesson->own);
+
+    qplot_print_view(out, &selection, QPLOT_VIEW_VERDICT, html);
+    qplot_print_view(out, &selection, QPLOT_VIEW_LEVELS, html);
+}
+
+/* What the reader must know of the roofs and the caches, one paragraph a line. */
+static char *caveats(const struct qplot_lesson *lesson)
+{
+    const struct qplot_ceilings *ceilings = &lesson->own.ceilings;
+    const char *assumed = lesson->counted == &lesson->own ? ceilings->machine->assumed : "";
+
+    return qplot_format("%s%s%s%s%s", ceilings->note ? ceilings->note : "", ceilings->note ? "\n" : "",
+                        *assumed ? "Note that " : "", assumed, *assumed ? ".\n" : "");
+}
+
+static void print_heading(const char *heading)
+{
+    putchar('\n');
+    qplot_emphasise(stdout, QPLOT_BOLD);
+    fputs(heading, stdout);
+    qplot_emphasise(stdout, QPLOT_PLAIN);
+    putchar('\n');
+}
+
+static void print_lesson(const struct qplot_lesson *lesson)
+{
+    qplot_print_lines(stdout, "", qplot_lesson_opening(lesson));
+    for (int version = 0; version < QPLOT_VERSIONS; version++) {
+        char *change = qplot_lesson_change(version);
+        print_heading(titles[version]);
+        printf("\n%s\n", change);
+        free(change);
+        qplot_print_lines(stdout, "  = ", qplot_lesson_result(lesson, version));
+        putchar('\n');
+        qplot_print_lines(stdout, "  * ", qplot_lesson_reasons(lesson, version));
+    }
+    print_heading("All five versions");
+    print_summary(stdout, lesson, false);
+    putchar('\n');
+    qplot_print_lines(stdout, "", caveats(lesson));
+}
+
+/* Write each line of `lines` as an element, and free them. */
+static void write_lines(FILE *out, const char *tag, char *lines)
+{
+    for (char *rest = lines, *line; (line = strsep(&rest, "\n"));)
+        if (*line)
+            qplot_html_element(out, tag, line);
+    free(lines);
+}
+
+static void write_change(FILE *out, int version)
+{
+    char *change = qplot_lesson_change(version);
+
+    fputs("<pre>", out);
+    for (char *rest = change, *line; (line = strsep(&rest, "\n")) && *line;) {
+        qplot_html_element(out,
+                           *line == '+'   ? "span class=added"
+                           : *line == '-' ? "span class=removed"
+                                          : "span",
+                           line);
+        fputc('\n', out);
+    }
+    fputs("</pre>\n", out);
+    free(change);
+}
+
+static void write_step(FILE *out, const struct qplot_lesson *lesson, const struct pictures *pictures,
+                       int version)
+{
+    qplot_html_element(out, "h2", titles[version]);
+    write_change(out, version);
+    fputs("<div class=card>\n", out);
+    write_lines(out, "p", qplot_lesson_result(lesson, version));
+    fputs("</div>\n<ul>\n", out);
+    write_lines(out, "li", qplot_lesson_reasons(lesson, version));
+    fputs("</ul>\n", out);
+    qplot_html_drawing(out, pictures->version[version]);
+    fputs("<details><summary>The path so far, one level at a time</summary>\n", out);
+    for (int level = 0; level < QPROF_LEVEL_COUNT; level++)
+        qplot_html_drawing(out, pictures->version_at[version][level]);
+    fputs("</details>\n", out);
+}
+
+static int write_page(const struct qplot_gallery *gallery, const struct qplot_lesson *lesson,
+                      const struct pictures *pictures, struct qprof_error *error)
+{
+    struct qplot_page page;
+
+    qplot_page_begin(&page, "A stencil on the roofline, from ver0 to ver4");
+    write_lines(page.out, "p", qplot_lesson_opening(lesson));
+    write_lines(page.out, "p class=note", caveats(lesson));
+    for (int version = 0; version < QPLOT_VERSIONS; version++)
+        write_step(page.out, lesson, pictures, version);
+    qplot_html_element(page.out, "h2", "All five versions");
+    print_summary(page.out, lesson, true);
+    qplot_html_drawing(page.out, pictures->path);
+    qplot_html_drawing(page.out, pictures->recorded_path);
+    for (int level = 0; level < QPROF_LEVEL_COUNT; level++)
+        qplot_html_drawing(page.out, pictures->level[level]);
+    qplot_html_element(page.out, "p class=dim",
+                       "The lesson follows Samuel Williams's roofline hands-on (LBNL).");
+    return qplot_page_end(&page, gallery, error);
+}
+
+/* For the student to change, so a copy that is there already is left as it is. */
+static void leave_source(const char *directory)
+{
+    const char *text = qprof_embedded_text(qplot_lesson_files, "stencil.c");
+    char *path = qplot_format("%s/stencil.c", directory);
+
+    if (access(path, F_OK) != 0)
+        qprof_replace_file(path, text, strlen(text));
+    free(path);
+}
+
+static void say_where(const struct qplot_gallery *gallery, const struct qplot_drawing *path)
+{
+    char *folder = qplot_printable(gallery->directory, 0);
+
+    printf("The lesson as a page: %s/" QPLOT_PAGE_NAME "\n", folder);
+    if (path)
+        printf("The whole path: %s/%s.%s, with the other rooflines and stencil.c beside it\n", folder,
+               path->name, path->svg ? qplot_picture_name(gallery->format) : "gp");
+    free(folder);
+}
+
+static int draw_in_terminal(const struct qplot_lesson *lesson, const struct qplot_lesson_options *options,
+                            struct qprof_error *error)
+{
+    char *folder = qplot_format("%s/terminal", options->directory);
+    struct qplot_gallery *gallery = qplot_gallery_new(folder, QPLOT_PICTURE_TERMINAL);
+
+    draw_path(gallery, lesson);
+    int status =
+        qplot_gallery_render(gallery, options->format == QPLOT_FORMAT_TABLE ? stdout : stderr, error);
+    qplot_gallery_free(gallery);
+    free(folder);
+    return status;
+}
+
+int qplot_lesson_show(const struct qplot_lesson *lesson, const struct qplot_lesson_options *options,
+                      struct qprof_error *error)
+{
+    bool in_terminal = options->picture == QPLOT_PICTURE_TERMINAL;
+    struct qplot_gallery *gallery =
+        qplot_gallery_new(options->directory, in_terminal ? QPLOT_PICTURE_SVG : options->picture);
+    struct qplot_selection selection = select_versions(lesson, &lesson->own);
+    struct pictures pictures = {0};
+
+    if (options->format == QPLOT_FORMAT_TABLE) {
+        print_lesson(lesson);
+    } else {
+        qplot_print_lines(stderr, "qplot: ", qplot_lesson_opening(lesson));
+        qplot_print_lines(stderr, "qplot: ", caveats(lesson));
+        qplot_print_for_programs(stdout, &selection, 1, options->format);
+    }
+    fflush(stdout);
+    leave_source(options->directory);
+    draw_all(gallery, lesson, &pictures);
+    int status = qplot_gallery_render(gallery, NULL, error);
+    if (!status && in_terminal)
+        status = draw_in_terminal(lesson, options, error);
+    status = status ? status : write_page(gallery, lesson, &pictures, error);
+    if (!status && options->format == QPLOT_FORMAT_TABLE)
+        say_where(gallery, pictures.path);
+    qplot_gallery_free(gallery);
+    return status;
+}

@@ -1,0 +1,90 @@
+/* Each step's change, worked out from the stencil's own source so that the two cannot drift apart. */
+#include <string.h>
+
+#include "qplot/support/stream.h"
+#include "qplot/walkthrough/lesson.h"
+
+enum {
+    MOST_LINES = 24 /* of a passage */
+};
+
+/* The functions that each version's step goes from and to. */
+static const struct {
+    const char *before, *after;
+} steps[QPLOT_VERSIONS] = {
+    {"void ver0(", "void ver0("}, {"void ver0(", "void ver1("},
+    {"void ver1(", "void ver2("}, {"long plain_layout(", "long padded_layout("},
+    {"void ver2(", "void ver4("},
+};
+
+struct passage {
+    const char *line[MOST_LINES];
+    int count;
+};
+
+static int length_of(const char *line)
+{
+    return (int)strcspn(line, "\n");
+}
+
+/* The lines that follow `skipped` lines from where `start` is in the source, up to one that begins with
+ * `end`. */
+static struct passage find_passage(const char *start, int skipped, char end)
+{
+    const char *line = strstr(qprof_embedded_text(qplot_lesson_files, "stencil.c"), start);
+    struct passage passage = {0};
+
+    for (; line && *line && *line != end && passage.count < MOST_LINES; line += length_of(line) + 1)
+        if (skipped-- <= 0)
+            passage.line[passage.count++] = line;
+    return passage;
+}
+
+/* A line that only moves into a deeper loop has not changed. */
+static bool same_line(const char *one, const char *other)
+{
+    one += strspn(one, " ");
+    other += strspn(other, " ");
+    return !strncmp(one, other, length_of(one) + 1);
+}
+
+static void print_line(FILE *out, char mark, const char *line)
+{
+    fprintf(out, "%c %.*s\n", mark, length_of(line), line);
+}
+
+static void print_difference(FILE *out, const struct passage *old, const struct passage *new)
+{
+    int common[MOST_LINES + 1][MOST_LINES + 1] = {0}; /* the most lines that the two share from there on */
+
+    for (int i = old->count - 1; i >= 0; i--)
+        for (int j = new->count - 1; j >= 0; j--)
+            common[i][j] = same_line(old->line[i], new->line[j]) ? common[i + 1][j + 1] + 1
+                           : common[i + 1][j] > common[i][j + 1] ? common[i + 1][j]
+                                                                 : common[i][j + 1];
+    for (int i = 0, j = 0; i < old->count || j < new->count;) {
+        if (i < old->count && j < new->count &&same_line(old->line[i], new->line[j])) {
+            print_line(out, ' ', new->line[j++]);
+            i++;
+        } else if (j == new->count || (i < old->count && common[i + 1][j] >= common[i][j + 1])) {
+            print_line(out, '-', old->line[i++]);
+        } else {
+            print_line(out, '+', new->line[j++]);
+        }
+    }
+}
+
+char *qplot_lesson_change(int version)
+{
+    struct passage before = find_passage(steps[version].before, 2, '}');
+    struct passage after = find_passage(steps[version].after, 2, '}');
+    struct qplot_string text;
+    FILE *out = qplot_string_begin(&text);
+
+    if (version == 0) {
+        struct passage formula = find_passage("#define STENCIL", 0, '/');
+        print_difference(out, &formula, &formula);
+    }
+    print_difference(out, &before, &after);
+    return qplot_string_end(&text);
+}
