@@ -26,6 +26,7 @@ struct evidence {
     const double *figure, *bytes;
     const struct qprof_roofs *roofs;
     struct qplot_cost cost;
+    double whole_cost;
     double plain_stores; /* bytes; NAN if unknown */
 };
 
@@ -79,7 +80,7 @@ static void weigh(const struct evidence *evidence, struct qplot_finding *finding
     enum qplot_bound most = qplot_greatest(saved, QPROF_LEVEL_COUNT);
     if (most == QPLOT_BOUND_UNKNOWN)
         return;
-    finding->weight = 1 - combined(&after) / combined(&evidence->cost);
+    finding->weight = 1 - combined(&after) / evidence->whole_cost;
     finding->level = (enum qprof_level)most;
     finding->ratio = evidence->bytes[most] / finding->left[most];
     finding->rests_on |= 1U << most;
@@ -307,6 +308,7 @@ void qplot_find(const struct qplot_codelet *codelet, struct qplot_findings *find
     };
 
     evidence.cost = qplot_cost_as_compiled(codelet, evidence.roofs);
+    evidence.whole_cost = combined(&evidence.cost);
     findings->count = 0;
     findings->limit = qplot_greatest(evidence.cost.seconds, QPLOT_TERM_COUNT);
     findings->busiest = has_roofs ? qplot_longest(&evidence.cost) / codelet->seconds : NAN;

@@ -9,7 +9,6 @@
 #include "qplot/render/text.h"
 #include "qplot/support/memory.h"
 #include "report/csv.h"
-#include "report/number.h"
 #include "report/sidecar.h"
 
 enum {
@@ -33,63 +32,90 @@ struct qplot_table {
     enum qplot_format format;
     bool html;
     struct layout *layouts;
-    size_t column_count;
-    struct cell *cells; /* kept only for people */
+    size_t column_count, next; /* next: the column of the coming cell */
+    struct cell *cells;        /* kept only for people */
     size_t cell_count;
     bool row_started;
 };
 
+/* Quicker than fputs() for a few characters. */
+static void put(FILE *out, const char *text)
+{
+    while (*text)
+        putc_unlocked(*text++, out);
+}
+
+static bool needs_escapes(const char *text)
+{
+    while (*text >= ' ' && *text <= '~' && *text != '"' && *text != '\\')
+        text++;
+    return *text != '\0';
+}
+
 static void write_text(const struct qplot_table *table, const char *text)
 {
-    int result = table->format == QPLOT_FORMAT_JSON
-                     ? qprof_json_write(table->out, qprof_json_text(text), JSON_ENCODE_ANY)
-                     : qprof_write_text_cell(table->out, text);
+    int result = 0;
+
+    if (table->format == QPLOT_FORMAT_CSV)
+        result = qprof_write_text_cell(table->out, text);
+    else if (needs_escapes(text))
+        result = qprof_json_write(table->out, qprof_json_text(text), JSON_ENCODE_ANY);
+    else
+        fprintf(table->out, "\"%s\"", text);
     if (result != 0 && !ferror(table->out))
         qplot_checked(NULL);
 }
 
 static const struct qplot_column *next_column(const struct qplot_table *table)
 {
-    return &table->layouts[table->cell_count % table->column_count].column;
+    return &table->layouts[table->next].column;
 }
 
-/* Exactly one of `text` and `literal` is given. */
+/* Returns whether that ended a row. */
+static bool advance(struct qplot_table *table)
+{
+    table->cell_count++;
+    table->next = table->next + 1 < table->column_count ? table->next + 1 : 0;
+    return table->next == 0;
+}
+
+/* `literal` is written where there is no `text`. */
 static void stream_cell(struct qplot_table *table, const char *text, const char *literal)
 {
     bool json = table->format == QPLOT_FORMAT_JSON;
     const char *key = next_column(table)->key;
     FILE *out = table->out;
 
-    if (json && table->cell_count % table->column_count == 0)
-        fputs(table->cell_count ? ",\n  {" : "\n  {", out);
+    if (json && table->next == 0)
+        put(out, table->cell_count ? ",\n  {" : "\n  {");
     if (key) {
-        if (table->row_started)
-            putc_unlocked(',', out);
+        put(out, !table->row_started ? "" : json ? ", " : ",");
         if (json) {
-            fputs_unlocked(table->row_started ? " \"" : "\"", out);
-            fputs_unlocked(key, out);
-            fputs_unlocked("\": ", out);
+            put(out, "\"");
+            put(out, key);
+            put(out, "\": ");
         }
         if (text)
             write_text(table, text);
         else
-            fputs_unlocked(json && !*literal ? "null" : literal, out);
+            put(out, json && !*literal ? "null" : literal);
         table->row_started = true;
     }
-    if (++table->cell_count % table->column_count == 0) {
-        putc_unlocked(json ? '}' : '\n', out);
+    if (advance(table)) {
+        put(out, json ? "}" : "\n");
         table->row_started = false;
     }
 }
 
 static void keep_cell(struct qplot_table *table, char *text, double value)
 {
-    struct layout *layout = &table->layouts[table->cell_count % table->column_count];
+    struct layout *layout = &table->layouts[table->next];
 
     layout->known |= text != NULL;
     layout->is_text |= text && isnan(value);
     table->cells = qplot_grow(table->cells, table->cell_count, sizeof *table->cells);
-    table->cells[table->cell_count++] = (struct cell){text, value};
+    table->cells[table->cell_count] = (struct cell){text, value};
+    advance(table);
 }
 
 void qplot_table_text(struct qplot_table *table, const char *text)
@@ -102,14 +128,10 @@ void qplot_table_text(struct qplot_table *table, const char *text)
 
 void qplot_table_worded(struct qplot_table *table, const char *words, double value)
 {
-    char number[QPROF_NUMBER_SIZE];
-
-    if (table->format == QPLOT_FORMAT_TABLE) {
+    if (table->format == QPLOT_FORMAT_TABLE)
         keep_cell(table, isnan(value) ? NULL : qplot_printable(words, 0), value);
-    } else {
-        qprof_format_number(value, number);
-        stream_cell(table, NULL, number);
-    }
+    else
+        stream_cell(table, NULL, qplot_plain_number(value).text);
 }
 
 void qplot_table_marked(struct qplot_table *table, const char *mark, double value)
@@ -252,14 +274,11 @@ static void print_aligned(struct qplot_table *table)
 
 static void print_html_cell(FILE *out, const struct layout *layout, const struct cell *cell)
 {
-    char number[QPROF_NUMBER_SIZE];
-
-    if (layout->is_text) {
+    if (layout->is_text)
         fputs("<td class=text>", out);
-    } else {
-        qprof_format_number(cell->value, number);
-        fprintf(out, "<td data-value=\"%s\">", isinf(cell->value) ? "Infinity" : number);
-    }
+    else
+        fprintf(out, "<td data-value=\"%s\">",
+                isinf(cell->value) ? "Infinity" : qplot_plain_number(cell->value).text);
     qplot_html_text(out, cell_text(cell));
     fputs("</td>", out);
 }

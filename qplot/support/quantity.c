@@ -2,31 +2,79 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "support/array.h"
+
+static const double powers_of_ten[] = {1,   1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                       1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+
+/* `count` units of the last of `decimals` places. A large report has millions of numbers, and printf would
+ * take longer over them than all the rest of the work. */
+static struct qplot_quantity with_point(long long count, int decimals, const char *suffix)
+{
+    struct qplot_quantity out = {"-"};
+    int digits = decimals + 1;
+
+    while ((double)llabs(count) >= powers_of_ten[digits])
+        digits++;
+    char *end = out.text + (count < 0) + digits + (decimals > 0);
+    if (*suffix)
+        memcpy(end, suffix, strlen(suffix));
+    for (unsigned long long rest = llabs(count), place = 0; place < (unsigned)digits; place++, rest /= 10) {
+        if (place == (unsigned)decimals && decimals > 0)
+            *--end = '.';
+        *--end = (char)('0' + rest % 10);
+    }
+    return out;
+}
+
+static struct qplot_quantity fixed(double value, int decimals, const char *suffix)
+{
+    return with_point(llrint(value * powers_of_ten[decimals]), decimals, suffix);
+}
+
+/* The decimals that show `digits` significant digits of `size` once it is rounded. */
+static int decimals_for(double size, int digits)
+{
+    int decimals = 0;
+
+    while (size * powers_of_ten[decimals + 1] < powers_of_ten[digits] - 0.5)
+        decimals++;
+    return decimals;
+}
 
 static struct qplot_quantity three_digits(double value, const char *suffix)
 {
     struct qplot_quantity out;
     double size = fabs(value);
 
-    if (size == 0 || (size >= 99.95 && size < 999999.5))
-        snprintf(out.text, sizeof out.text, "%.0f%s", value, suffix);
-    else if (size >= 0.0009995 && size < 99.95)
-        snprintf(out.text, sizeof out.text, "%#.3g%s", value, suffix);
-    else
-        snprintf(out.text, sizeof out.text, "%.1e%s", value, suffix);
+    if (size == 0 || (size >= 1e-3 && size < 1e6))
+        return fixed(value, size == 0 ? 0 : decimals_for(size, 3), suffix);
+    snprintf(out.text, sizeof out.text, "%.1e%s", value, suffix);
     return out;
 }
 
 static struct qplot_quantity rounded(double value, int decimals, const char *suffix)
 {
-    struct qplot_quantity out;
+    return fabs(value) < 1e9 ? fixed(value, decimals, suffix) : three_digits(value, suffix);
+}
 
-    if (fabs(value) >= 1e9)
-        return three_digits(value, suffix);
-    snprintf(out.text, sizeof out.text, "%.*f%s", decimals, value, suffix);
-    return out;
+struct qplot_quantity qplot_plain_number(double value)
+{
+    struct qplot_quantity out;
+    double size = fabs(value);
+
+    if (!(size >= 1e-5 && size < 1e8) || value == trunc(value)) {
+        qprof_format_number(value, out.text);
+        return out;
+    }
+    int decimals = decimals_for(size, 9);
+    long long count = llrint(value * powers_of_ten[decimals]);
+    for (; decimals > 0 && count % 10 == 0; decimals--)
+        count /= 10;
+    return with_point(count, decimals, "");
 }
 
 /* Each of `units` is a thousand times the one before, and `value` is in the first. */

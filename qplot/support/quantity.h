@@ -2,6 +2,8 @@
 #ifndef QPLOT_SUPPORT_QUANTITY_H
 #define QPLOT_SUPPORT_QUANTITY_H
 
+#include "report/number.h"
+
 enum qplot_unit {
     QPLOT_NUMBER,  /* three digits: 0.174, 12.3, 1520 */
     QPLOT_COUNT,   /* 16, 40960, 1.34e+09 */
@@ -13,10 +15,13 @@ enum qplot_unit {
 
 /* Returned by value, so that qplot_quantity(...).text can be an argument of printf. */
 struct qplot_quantity {
-    char text[32];
+    char text[QPROF_NUMBER_SIZE];
 };
 
 struct qplot_quantity qplot_quantity(double value, enum qplot_unit unit);
+
+/* For programs: nine significant digits or a whole number in full; "" if unknown or infinite. */
+struct qplot_quantity qplot_plain_number(double value);
 
 /* The text alone, valid until the end of the statement. */
 #define QPLOT_FIGURE(value) (qplot_quantity(value, QPLOT_NUMBER).text)
