@@ -24,6 +24,7 @@ struct reader {
     struct qprof_sheet *sheet;
     struct qprof_report *report;
     struct qprof_error *error;
+    enum qprof_layout layout;
     struct meaning meanings[QPROF_SHEET_MAX_COLUMNS];
     int position[QPROF_MAX_OWN_COLUMNS]; /* in the file, of each of our columns; -1 if it is absent */
 };
@@ -58,19 +59,19 @@ static bool holds_only_numbers(struct qprof_sheet *sheet, size_t column)
 
 /* Exact names are given out first. In qprof's own files an event such as INSTRUCTIONS may differ from one
  * of them only in case; elsewhere that is one column given twice. */
-static int assign_columns(struct reader *reader, enum qprof_layout layout, bool exact)
+static int assign_columns(struct reader *reader, bool exact)
 {
-    bool ours = layout == QPROF_LAYOUT_PASS || position_of(reader, "qprof_format") >= 0;
+    bool ours = reader->layout == QPROF_LAYOUT_PASS || position_of(reader, "qprof_format") >= 0;
 
     for (size_t i = 0; i < reader->sheet->column_count; i++) {
         const char *heading = qprof_sheet_cell(reader->sheet, 0, i);
         if (reader->meanings[i].column)
             continue;
         const struct qprof_column *column = exact ? qprof_column_named(heading) : column_meant_by(heading);
-        if (!column || (layout == QPROF_LAYOUT_REPORT && column->traits & QPROF_COLUMN_PASS_ONLY))
+        if (!column || (reader->layout == QPROF_LAYOUT_REPORT && column->traits & QPROF_COLUMN_PASS_ONLY))
             continue;
         int *position = &reader->position[column - qprof_columns];
-        if (!exact && (layout == QPROF_LAYOUT_PASS || (ours && *position >= 0)))
+        if (!exact && (reader->layout == QPROF_LAYOUT_PASS || (ours && *position >= 0)))
             continue;
         if (*position >= 0)
             return qprof_sheet_fail(reader->sheet, 0, i, "repeats another column; remove one of them",
@@ -312,6 +313,10 @@ static int read_row(struct reader *reader, size_t row, size_t name_column)
             status =
                 qprof_sheet_number(sheet, row, i, &target->events[reader->meanings[i].event], reader->error);
     }
+    if (status == 0 && target->figure[QPROF_COVERAGE] > 1 && position_of(reader, "run_id") < 0 &&
+        reader->layout == QPROF_LAYOUT_REPORT)
+        return qprof_sheet_fail(sheet, row, (size_t)position_of(reader, "coverage"),
+                                "is more than the whole run; write 0.68 or 68%", reader->error);
     add_up_precisions(reader, target->figure);
     for (size_t i = 0; i < sheet->column_count && status == 0; i++) {
         const struct qprof_column *meant = reader->meanings[i].column;
@@ -321,16 +326,16 @@ static int read_row(struct reader *reader, size_t row, size_t name_column)
     return status;
 }
 
-static int read_header(struct reader *reader, enum qprof_layout layout)
+static int read_header(struct reader *reader)
 {
     memset(reader->position, -1, sizeof reader->position);
-    int status = assign_columns(reader, layout, true);
+    int status = assign_columns(reader, true);
     if (status == 0)
-        status = assign_columns(reader, layout, false);
+        status = assign_columns(reader, false);
     if (status == 0 && position_of(reader, "region") < 0)
         status =
             qprof_sheet_fail(reader->sheet, 0, 0, "starts a damaged header; measure again", reader->error);
-    if (status == 0 && layout == QPROF_LAYOUT_REPORT && position_of(reader, "qprof_format") < 0)
+    if (status == 0 && reader->layout == QPROF_LAYOUT_REPORT && position_of(reader, "qprof_format") < 0)
         status = require_columns(reader);
     return status < 0 ? status : assign_events(reader);
 }
@@ -360,8 +365,8 @@ static bool ends_with_total(const struct reader *reader)
 int qprof_read_rows(struct qprof_sheet *sheet, enum qprof_layout layout, struct qprof_report *report,
                     struct qprof_error *error)
 {
-    struct reader reader = {.sheet = sheet, .report = report, .error = error};
-    int status = read_header(&reader, layout);
+    struct reader reader = {.sheet = sheet, .report = report, .error = error, .layout = layout};
+    int status = read_header(&reader);
     int name_column = position_of(&reader, "region"), version_column = position_of(&reader, "qprof_format");
 
     size_t end =

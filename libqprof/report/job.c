@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "report/gather.h"
@@ -108,18 +109,29 @@ static void find_last_jobs(const char *report_path, struct job *last, struct job
     closedir(listing);
 }
 
-/* A merged report spans the starts of all its ranks. It is out of date if it is partial, or if files have
- * come or gone since it was written. */
-static bool is_news(const struct job *job, const char *report_path, const struct qprof_report *report)
+static bool written_after(const char *path, const struct job *job)
 {
     struct stat written;
+
+    return path && stat(path, &written) == 0 && qprof_modified_later(&written, &job->folder);
+}
+
+/* A merged report spans the starts of all its ranks. It is out of date if it is partial, or if files have
+ * come or gone since it was written. A file that does not say when it was run goes by its own time. */
+static bool is_news(const struct job *job, const char *report_path, const struct qprof_report *report)
+{
     bool merged = report->row_count == 0 || report->rows[0].figure[QPROF_NODES] > 0;
 
     if (!*job->path || job->started < report->started)
         return false;
-    if (!merged || job->started > report->started + report->run_seconds || stat(report_path, &written) < 0)
+    /* Without its sidecar, a report's start is known only to the second. */
+    double end = report->started + (merged ? report->run_seconds : 0) + 1;
+    if (report->started > 0 && (job->started > end || (merged && report->partial)))
         return true;
-    return report->partial || !qprof_modified_later(&written, &job->folder);
+    char *beside = qprof_newer_report_beside(report_path);
+    bool news = !written_after(report_path, job) && (report->started > 0 || !written_after(beside, job));
+    free(beside);
+    return news;
 }
 
 /* Publishing is a convenience here: the rank files stay. */
@@ -131,13 +143,12 @@ static int take_job(const struct job *job, const char *report_path, struct qprof
 
     qprof_destination_init(&destination, report_path);
     int status = qprof_job_load(job->path, &merged, error);
-    if (status < 0) {
+    bool beside =
+        status == 0 && qprof_report_publish_quietly(&merged, &destination) == 0 && destination.why_beside;
+    if (status < 0 || beside) {
         qprof_report_free(&merged);
         return status;
     }
-    if (qprof_report_publish_quietly(&merged, &destination) == 0 && destination.why_beside)
-        qprof_warn("%s %s, so it is left alone and the MPI job's report is %s", report_path,
-                   destination.why_beside, destination.written);
     qprof_report_free(report);
     *report = merged;
     return 1;

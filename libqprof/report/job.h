@@ -16,8 +16,8 @@ void qprof_set_rank_file_aside(const char *path);
 /* Merge and join the rank files in one job's folder. Returns 0 or a negative errno; free *out in any case. */
 int qprof_job_load(const char *directory, struct qprof_report *out, struct qprof_error *error);
 
-/* `report` is what `report_path` holds, or empty if there is no such file. If a job has left newer rank
- * files, replace it with that job's report and, if the folder is writable, publish that. A job that came
+/* `report` is what `report_path` holds, or empty if that cannot be read. If a job has left newer rank files,
+ * publish that job's report and, unless it had to go beside the file, put it in `report`. A job that came
  * between the two is published first, so that it becomes the previous run. Returns 1 if `report` was
  * replaced, 0 if not, or a negative errno. */
 int qprof_catch_up_with_jobs(const char *report_path, struct qprof_report *report, struct qprof_error *error);

@@ -77,18 +77,12 @@ static void mention_newer_report(const char *path, struct qprof_error *error)
     free(newer);
 }
 
-/* A file typed by hand is what was asked for, whatever jobs have run; an unreadable one is not. */
-static bool may_yield_to_a_job(int status, const struct qprof_report *report)
-{
-    return status == 0 ? *report->id || report->row_count == 0 : status != -ENOMEM && status != -EISDIR;
-}
-
 int qprof_report_load(const char *path, struct qprof_report *out, struct qprof_error *error)
 {
     *out = (struct qprof_report){0};
     int status = load_file(path, out, error);
 
-    if (may_yield_to_a_job(status, out)) {
+    if (status != -ENOMEM) {
         int caught_up = qprof_catch_up_with_jobs(path, out, error);
         status = caught_up == 0 ? status : caught_up < 0 ? caught_up : 0;
     }

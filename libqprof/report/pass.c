@@ -53,7 +53,8 @@ static void describe_machine(struct qprof_report *seen, const struct qprof_outle
     if (!seen->description && outlet->rank.local_rank <= 0)
         qprof_machine_load(seen->traced || seen->foreign_caches ? outlet->machine : NULL, &seen->description,
                            NULL);
-    /* The timed pass brings the ceilings, and a replay is abandoned if it looks at a file that has changed. */
+    /* The timed pass brings the ceilings, and a replay is abandoned if it looks at a file that has changed.
+     */
     if (seen->description && !(seen->traced && *outlet->pass_directory))
         qprof_machine_recall_roofs(seen->description);
 }

@@ -1,3 +1,4 @@
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,8 +30,8 @@ static const struct qplot_codelet *codelet_named(const struct qplot_analysis *an
     return row ? &analysis->codelets[row - analysis->report->rows] : NULL;
 }
 
-/* The region's point in each run that has it, from the last run back. Only the latest is labelled. Returns
- * whether there is an arrow. */
+/* The region's point in each run that counted it, from the last run back. Only the latest is labelled.
+ * Returns whether there is an arrow. */
 static bool add_path(struct paths *paths, const struct studied_run *runs, size_t run_count,
                      const char *region)
 {
@@ -39,7 +40,7 @@ static bool add_path(struct paths *paths, const struct studied_run *runs, size_t
     for (size_t run = run_count; run-- > 0;) {
         const struct qplot_codelet *codelet = codelet_named(&runs[run].analysis, region);
         bool earlier = paths->point_count > first;
-        if (!codelet)
+        if (!codelet || isnan(codelet->flops))
             continue;
         if (earlier)
             paths->arrows[paths->arrow_count++] =

@@ -111,6 +111,8 @@ static enum qplot_verdict judge_measure(const struct qplot_change *change, enum 
     qprof_add_note(reasons, "%s rose from %s to %s (%+.1f%%, over the threshold of %g%%)", name,
                    amount_text(before, measure).text, amount_text(after, measure).text,
                    100 * qplot_growth(change, measure), 100 * threshold);
+    if (measure == QPLOT_MEASURE_SECONDS)
+        qprof_add_note(reasons, "where times are noisy, use --time-threshold or --only");
     return QPLOT_VERDICT_REGRESSED;
 }
 

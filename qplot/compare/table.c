@@ -1,9 +1,17 @@
+#include <math.h>
 #include <stdlib.h>
 
 #include "qplot/compare/show.h"
 #include "qplot/render/table.h"
 #include "qplot/support/memory.h"
 #include "support/array.h"
+
+enum {
+    MOST_ROWS_SHOWN = 1000
+};
+
+/* Anything less would read "-0.0%". */
+#define LEAST_CHANGE_SHOWN 5e-4
 
 /* People see the change; programs also get both amounts. */
 #define MEASURE_COLUMNS(key, heading)                                                                        \
@@ -30,7 +38,7 @@ static const struct qplot_column columns[] = {
 };
 
 static void add_row(struct qplot_table *table, const struct qplot_comparison *comparison,
-                    const struct qplot_change *change)
+                    const struct qplot_change *change, bool for_people)
 {
     double before = qplot_amount(change->before, QPLOT_MEASURE_SECONDS);
     double after = qplot_amount(change->after, QPLOT_MEASURE_SECONDS);
@@ -47,6 +55,7 @@ static void add_row(struct qplot_table *table, const struct qplot_comparison *co
     qplot_table_number(table, before / after);
     for (enum qplot_measure measure = QPLOT_MEASURE_FLOPS; measure < QPLOT_MEASURE_COUNT; measure++) {
         double growth = qplot_growth(change, measure);
+        growth = for_people && fabs(growth) < LEAST_CHANGE_SHOWN ? 0 : growth;
         qplot_table_number(table, qplot_amount(change->before, measure));
         qplot_table_number(table, qplot_amount(change->after, measure));
         qplot_table_marked(table, growth > 0 ? "+" : "", growth);
@@ -55,21 +64,26 @@ static void add_row(struct qplot_table *table, const struct qplot_comparison *co
     free(reasons);
 }
 
-static void fill(struct qplot_table *table, const struct qplot_comparison *comparison)
+static void fill(FILE *out, struct qplot_table *table, const struct qplot_comparison *comparison,
+                 bool for_people)
 {
-    for (size_t i = 0; i < comparison->change_count; i++)
-        add_row(table, comparison, &comparison->changes[i]);
+    for (size_t i = 0; i < comparison->change_count && (!for_people || i < MOST_ROWS_SHOWN); i++)
+        add_row(table, comparison, &comparison->changes[i], for_people);
     qplot_table_end(table);
+    if (for_people && comparison->change_count > MOST_ROWS_SHOWN)
+        fprintf(out, "%zu more rows are left out; --format csv has them all.\n",
+                comparison->change_count - MOST_ROWS_SHOWN);
 }
 
 void qplot_print_changes(FILE *out, enum qplot_format format, const struct qplot_comparison *comparison)
 {
-    fill(qplot_table_begin(out, format, columns, QPROF_COUNT_OF(columns)), comparison);
+    fill(out, qplot_table_begin(out, format, columns, QPROF_COUNT_OF(columns)), comparison,
+         format == QPLOT_FORMAT_TABLE);
 }
 
 void qplot_html_changes(FILE *out, const struct qplot_comparison *comparison)
 {
-    fill(qplot_table_begin_html(out, columns, QPROF_COUNT_OF(columns)), comparison);
+    fill(out, qplot_table_begin_html(out, columns, QPROF_COUNT_OF(columns)), comparison, true);
 }
 
 char *qplot_introduce_run(const struct qplot_comparison *comparison, size_t index)

@@ -22,11 +22,12 @@ def measure(label, folder, files):
     split = time.perf_counter() - began
 
     began = time.perf_counter()
-    subprocess.run(["/usr/bin/time", "-f%M", "-omemory", support.QPLOT, "report.csv", "--machine", "haswell"],
+    subprocess.run(["/usr/bin/time", "-f%M %U %S", "-omemory", support.QPLOT, "report.csv", "--machine", "haswell"],
                    cwd=folder, stdout=subprocess.DEVNULL, check=True)
     seconds = time.perf_counter() - began
-    megabytes = int((folder / "memory").read_text()) / 1000
-    print(f"{label:28} {seconds:6.2f} s {megabytes:6.0f} MB   {seconds / split:5.1f}x the time to split its files")
+    kilobytes, user, system = map(float, (folder / "memory").read_text().split())
+    print(f"{label:28} {seconds:6.2f} s ({user + system:.2f} s of CPU) {kilobytes / 1000:6.0f} MB   "
+          f"{seconds / split:5.1f}x the time to split its files")
 
 
 def ranks(program, folder, count):

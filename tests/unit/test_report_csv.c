@@ -169,6 +169,7 @@ static void mistakes_are_named_with_their_place(void **state)
         {"region,l2_source,qprof_format\na,guess,1\n", "is no source"},
         {"region,l2_source,qprof_format\na,guess,2\n", "update qprof"},
         {"region,cpu,qprof_format\na,Xeon,1\nb,EPYC,1\n", "line 3, column 2 (cpu)"},
+        {"region,seconds,flops,l1_bytes,coverage\na,1,2,3,68\n", "write 0.68 or 68%"},
         {"name,value\n", "no header row with a column \"region\""},
         {"PK\3\4\x80", "workbook"},
         {"", "is empty"},

@@ -1,6 +1,8 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <math.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "helpers/reports.h"
@@ -222,6 +224,28 @@ static void a_partial_job_is_marked_until_its_ranks_finish(void **state)
     assert_int_equal(access("report.old.csv", F_OK), -1);
 }
 
+static void a_job_never_takes_the_place_of_a_typed_or_mistyped_report(void **state)
+{
+    struct qprof_report report;
+    struct qprof_error error;
+    const struct timespec long_ago[2] = {{1, 0}, {1, 0}},
+                          later[2] = {{time(NULL) + 9, 0}, {time(NULL) + 9, 0}};
+
+    (void)state;
+    launch(2, -1, 100, 1);
+    write_text("report.csv", "region,seconds,flops,qprof_format\nsolve,1,many,1\n");
+    assert_int_equal(utimensat(AT_FDCWD, "report.csv", later, 0), 0);
+    assert_int_equal(qprof_report_load("report.csv", &report, &error), -EINVAL);
+
+    write_text("report.csv", "region,seconds,flops,ram_bytes\nsolve,1,5,1\n");
+    assert_int_equal(utimensat(AT_FDCWD, "report.csv", long_ago, 0), 0);
+    assert_loaded("report.csv", 5, NULL);
+    char *beside = qprof_newer_report_beside("report.csv");
+    assert_non_null(beside);
+    assert_loaded(beside, 2, NULL);
+    free(beside);
+}
+
 static void damaged_rank_files_are_named(void **state)
 {
     const char *path = "report.ranks/job-0000000000000000-3/rank-1.pass";
@@ -248,6 +272,7 @@ int main(void)
         IN_SCRATCH(ranks_add_up_but_a_nodes_memory_controllers_count_once),
         IN_SCRATCH(earlier_jobs_are_never_mixed_in),
         IN_SCRATCH(a_partial_job_is_marked_until_its_ranks_finish),
+        IN_SCRATCH(a_job_never_takes_the_place_of_a_typed_or_mistyped_report),
         IN_SCRATCH(damaged_rank_files_are_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
