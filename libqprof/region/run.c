@@ -22,6 +22,7 @@
 #include "report/pass.h"
 #include "report/paths.h"
 #include "report/run_id.h"
+#include "report/succession.h"
 #include "support/message.h"
 #include "support/quote.h"
 #include "trace/tracer.h"
@@ -155,6 +156,11 @@ static void at_sudden_end(void)
 {
     if (is_measured_process() && !(run.forked && qprof_records.threads))
         hand_over(AT_SUDDEN_END);
+}
+
+static void at_exec(long process)
+{
+    qprof_succession_mark_exec(run.outlet.pass_directory, process);
 }
 
 /* Some MPI libraries end MPI_Abort() with exit(). */
@@ -294,6 +300,10 @@ static void start(int argc, char **argv)
         qprof_partial_reports_watch_main_thread();
     if (qprof_active_tracer())
         qprof_active_tracer()->on_sudden_end(at_sudden_end);
+    if (qprof_active_tracer() && in_a_pass()) {
+        qprof_succession_mark_start(run.outlet.pass_directory);
+        qprof_active_tracer()->on_exec(at_exec);
+    }
     at_quick_exit(qprof_run_finish);
     qprof_profile_start(at_sudden_end);
     note_process_start();

@@ -7,6 +7,13 @@
 #include "qplot/passes/replay.h"
 #include "support/message.h"
 
+/* Ctrl-C comes both from the terminal and from the program, and the second must not stop the clearing up.
+ * SIG_IGN would hide the first from qplot_process_run() too. */
+static void overlook(int signal)
+{
+    (void)signal;
+}
+
 static int run(const struct qplot_arguments *arguments)
 {
     static struct qprof_start start;
@@ -21,6 +28,7 @@ static int run(const struct qplot_arguments *arguments)
             "no replay: the library and qplot are of different releases; install qprof again");
     close(QPROF_START_DESCRIPTOR);
 
+    signal(SIGINT, overlook);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     if (getppid() != start.process)
         return QPLOT_FAILURE;

@@ -14,6 +14,7 @@
 #include "qplot/support/memory.h"
 #include "qplot/support/scratch.h"
 #include "report/join.h"
+#include "report/succession.h"
 
 static void append_change(struct qplot_pass *pass, char *change)
 {
@@ -127,7 +128,7 @@ int qplot_pass_run_sealed(struct qplot_pass *pass, struct qplot_seal_rules rules
     struct qplot_seal seal = {rules, qplot_allocate_shared(sizeof *seal.verdict)};
     seal.rules.copies = copies;
     seal.rules.open_folder = pass->scratch;
-    pass->process.detached = true;
+    pass->sealed = pass->process.detached = true;
     pass->process.prepare = qplot_seal_enter;
     pass->process.prepare_data = &seal;
     code = qplot_pass_run(pass, error);
@@ -147,6 +148,14 @@ bool qplot_report_has_regions(const struct qprof_report *report)
     return false;
 }
 
+/* A supervisor knows the program's name, and is not misled by an execve that fails. */
+static const char *find_unfollowed(const struct qplot_pass *pass)
+{
+    if (!pass->sealed)
+        return qprof_succession_is_broken(pass->folder) ? "one of the command's programs" : NULL;
+    return *pass->verdict.unfollowed ? pass->verdict.unfollowed : NULL;
+}
+
 char *qplot_pass_gather_counts(const struct qplot_pass *pass, struct qprof_report *counts)
 {
     struct qprof_error error;
@@ -157,10 +166,11 @@ char *qplot_pass_gather_counts(const struct qplot_pass *pass, struct qprof_repor
         return qplot_format("%s", error.text);
     if (counts->trace_failure)
         return qplot_format("%s", counts->trace_failure);
-    if (*pass->verdict.unfollowed && !qplot_report_has_regions(counts))
+    const char *unfollowed = qplot_report_has_regions(counts) ? NULL : find_unfollowed(pass);
+    if (unfollowed)
         return qplot_format("the tracer cannot follow %s, which is linked statically or was started without "
                             "LD_PRELOAD; link it dynamically and keep its environment",
-                            pass->verdict.unfollowed);
+                            unfollowed);
     if (processes > 0)
         return NULL;
     if (pass->outcome.status == 0)

@@ -18,7 +18,7 @@ struct qplot_pass {
     struct qplot_process process; /* may be changed, but for its environment and watches */
     const char *scratch;
     char *folder; /* QPROF_PASS_DIR */
-    bool traced;
+    bool traced, sealed;
 
     char **environment;
     size_t environment_count;

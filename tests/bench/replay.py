@@ -1,6 +1,5 @@
 """What the replay at exit costs beyond its two runs, a native one and a traced one."""
 
-import statistics
 import sys
 import tempfile
 import time
@@ -25,14 +24,14 @@ def seconds(command, folder, mode):
 
 
 def main():
-    print(f"{'milliseconds, median':24}{'native':>8}{'traced':>8}{'both, by replay':>17}{'added':>8}")
+    print(f"{'milliseconds, least':24}{'native':>8}{'traced':>8}{'both, by replay':>17}{'added':>8}")
     with tempfile.TemporaryDirectory() as folder:
         program = support.compile_program("effects.c", Path(folder) / "effects")
         for name, steps in WORKLOADS.items():
             runs = [[seconds([program, *steps], folder, mode) for mode in ("time", "trace", "auto")]
                     for _ in range(REPEATS)]
             assert support.parse_rows((Path(folder) / "report.csv").read_text())["work"]["flops_source"] == "trace"
-            native, traced, whole = (1e3 * statistics.median(column) for column in zip(*runs))
+            native, traced, whole = (1e3 * min(column) for column in zip(*runs))
             print(f"{name:24}{native:8.1f}{traced:8.1f}{whole:17.1f}{whole - native - traced:8.1f}")
 
 

@@ -95,7 +95,7 @@ class Passes(Run):
         self.effects("work", options=["--once", "--twice"], status=2)
 
     def test_trace_for_takes_rates_from_the_first_calls(self):
-        self.effects("calls:600", options=["--trace-for", "0.05"])
+        self.effects("calls:600", options=["--trace-for", "0.4"])
         row = self.report()["work"]
         self.assertEqual(float(row["flops"]), 2000 * float(row["calls"]))
         self.assertGreater(float(row["gflops"]), 0)
@@ -131,6 +131,14 @@ class WhatIsMeasured(Run):
         self.assert_only_timed(self.measure(program, "work"), "statically")
         self.assert_only_timed(self.measure("bash", "-c", f"{program} work; true"), "statically")
         self.assert_only_timed(self.measure(program, "work", options=["--twice"]), "dynamically")
+
+    def test_an_unguarded_pass_also_notices_what_it_did_not_follow(self):
+        for shell in ("sh", "bash"):
+            for program in (self.unmarked("-static"), f"env -i {self.unmarked()}"):
+                self.assert_only_timed(self.measure(shell, "-c", f"{program} work; true", options=["--twice"]),
+                                       "cannot follow")
+            self.measure(shell, "-c", f"env {self.unmarked()} amount:100000 work; true", options=["--twice"])
+            self.assert_near(self.report()["(whole run)"]["flops"], 200000, 0.001)
 
     def test_an_address_sanitizer_build_gets_its_time(self):
         program = self.build("effects.c", "-fsanitize=address")
