@@ -49,8 +49,10 @@ struct qprof_sample_record {
     uint32_t region;
     uint32_t lane; /* a new thread takes over the lane of one that has ended */
     uint64_t count;
+    uint64_t first, last; /* their places among all the samples of the lane */
     uint64_t cpu_nanoseconds;
-    uint64_t wall_nanoseconds; /* their part of the elapsed time, which running threads share out */
+    uint64_t present_nanoseconds; /* with the time for which the thread waited for a core */
+    uint64_t wall_nanoseconds;    /* their part of the elapsed time, which running threads share out */
 };
 
 #endif

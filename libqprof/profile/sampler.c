@@ -6,10 +6,10 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "profile/ticks.h"
-#include "region/clock.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 
@@ -17,11 +17,13 @@ enum {
     MAX_LANES = 4096,
     MAX_RECORDS = 1 << 22, /* reserved, not touched: a usual run fills a few pages */
     BUCKET_BITS = 16,
+    NEARBY_BYTES = 1 << 16,
 };
 
 /* Only the thread in a record's lane changes it. */
 struct table {
     _Atomic uint32_t count;
+    uint64_t ticks[MAX_LANES];
     _Atomic uint32_t first[1 << BUCKET_BITS]; /* chains of records, which are numbered from 1 */
     struct {
         struct qprof_sample_record sample;
@@ -32,6 +34,8 @@ struct table {
 struct thread {
     uint32_t lane;
     _Atomic uint32_t region;
+    uint32_t last_region; /* of its last sample, as is the next */
+    uint64_t last_address;
 };
 
 static struct table *table; /* NULL until sampling starts */
@@ -62,19 +66,24 @@ static struct qprof_sample_record *find_record(uint64_t address, uint32_t region
     return &table->records[at].sample;
 }
 
-static void take_sample(uint64_t address, uint64_t nanoseconds)
+static void take_sample(struct qprof_tick tick)
 {
-    struct qprof_sample_record *sample =
-        find_record(address, self.region ? self.region : process_region, self.lane);
+    uint32_t region = self.region ? self.region : process_region;
+    struct qprof_sample_record *sample = find_record(tick.address, region, self.lane);
     if (!sample)
         return;
-    sample->count++;
-    sample->cpu_nanoseconds += nanoseconds;
-    if (!address)
-        return;
-    uint64_t now = qprof_nanoseconds(CLOCK_MONOTONIC), last = atomic_exchange(&last_sample_nanoseconds, now);
-    if (now > last)
-        sample->wall_nanoseconds += now - last < nanoseconds ? now - last : nanoseconds;
+    /* A wait for a core that began in other code, such as a barrier's, is not this code's. */
+    if (region != self.last_region || llabs((long long)(tick.address - self.last_address)) > NEARBY_BYTES)
+        tick.present_nanoseconds = tick.cpu_nanoseconds;
+    self.last_region = region;
+    self.last_address = tick.address;
+    sample->last = table->ticks[self.lane] += tick.address != 0;
+    sample->first = sample->count++ ? sample->first : sample->last;
+    sample->cpu_nanoseconds += tick.cpu_nanoseconds;
+    sample->present_nanoseconds += tick.present_nanoseconds;
+    uint64_t last = tick.address ? atomic_exchange(&last_sample_nanoseconds, tick.now) : tick.now;
+    if (tick.now > last)
+        sample->wall_nanoseconds += MIN(tick.now - last, tick.present_nanoseconds);
 }
 
 static void start_thread(void)

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -18,8 +19,8 @@ enum {
      * workers that block "all" signals are still sampled and a program's own SIGPROF is left alone. If
      * glibc later installs its handler, that ignores our ticks, and qplot reports the missing samples. */
     TICK_SIGNAL = 32,
-    /* Just off a millisecond, so as not to keep step with the kernel's tick or a program's own timer. */
-    PERIOD_NANOSECONDS = 977000,
+    /* Just off half a millisecond, so as not to keep step with the kernel's tick or a program's own timer. */
+    PERIOD_NANOSECONDS = 521000,
     HAS_RESTORER = 0x04000000,
 };
 
@@ -36,25 +37,28 @@ struct kernel_action {
 void qprof_return_from_signal(void) __attribute__((visibility("hidden")));
 __asm__(".pushsection .text\n nop\nqprof_return_from_signal:\n movq $15, %rax\n syscall\n.popsection");
 
+struct reading {
+    uint64_t now, cpu_nanoseconds;
+    long page_faults, sleeps;
+};
+
 struct thread_clock {
     void *event; /* the mapping that keeps a perf event alive, or NULL */
     bool has_timer;
     int timer;
-    uint64_t cpu_nanoseconds; /* at the last tick */
-    long page_faults;         /* likewise */
+    struct reading last_tick;
 };
 
 static _Thread_local struct thread_clock own __attribute__((tls_model("initial-exec")));
-static void (*on_tick)(uint64_t address, uint64_t nanoseconds);
+static void (*on_tick)(struct qprof_tick tick);
 static struct kernel_action previous;
 
-static bool took_page_faults(void)
+static struct reading read_thread(void)
 {
     struct rusage usage;
     getrusage(RUSAGE_THREAD, &usage);
-    long before = own.page_faults;
-    own.page_faults = usage.ru_minflt + usage.ru_majflt;
-    return own.page_faults != before;
+    return (struct reading){qprof_nanoseconds(CLOCK_MONOTONIC), qprof_nanoseconds(CLOCK_THREAD_CPUTIME_ID),
+                            usage.ru_minflt + usage.ru_majflt, usage.ru_nvcsw};
 }
 
 /* A tick weighs the CPU time since the last one, so the clock's real rate does not matter. But the event is
@@ -66,13 +70,16 @@ static void weigh_tick(bool from_timer, const greg_t *registers)
     bool after_system_call = registers[REG_RCX] == registers[REG_RIP];
     if (from_timer && own.event && !after_system_call)
         return;
-    uint64_t now = qprof_nanoseconds(CLOCK_THREAD_CPUTIME_ID), elapsed = now - own.cpu_nanoseconds;
-    own.cpu_nanoseconds = now;
-    if (own.event && !took_page_faults() && !from_timer && elapsed > PERIOD_NANOSECONDS * 3 / 2) {
-        on_tick(0, elapsed - PERIOD_NANOSECONDS);
-        elapsed = PERIOD_NANOSECONDS;
+    struct reading before = own.last_tick, after = own.last_tick = read_thread();
+    uint64_t used = after.cpu_nanoseconds - before.cpu_nanoseconds, unplaced = 0;
+    if (own.event && !from_timer && after.page_faults == before.page_faults &&
+        used > PERIOD_NANOSECONDS * 3 / 2) {
+        unplaced = used - PERIOD_NANOSECONDS;
+        on_tick((struct qprof_tick){.cpu_nanoseconds = unplaced});
     }
-    on_tick(registers[REG_RIP], elapsed);
+    /* A thread that never chose to sleep was in this code even while others had its core. */
+    uint64_t present = after.sleeps == before.sleeps && !unplaced ? after.now - before.now : used - unplaced;
+    on_tick((struct qprof_tick){registers[REG_RIP], after.now, used - unplaced, present});
 }
 
 static void handle_signal(int number, siginfo_t *info, void *context)
@@ -87,7 +94,7 @@ static void handle_signal(int number, siginfo_t *info, void *context)
     errno = saved;
 }
 
-int qprof_ticks_handle(void (*tick)(uint64_t address, uint64_t nanoseconds))
+int qprof_ticks_handle(void (*tick)(struct qprof_tick tick))
 {
     on_tick = tick;
     struct kernel_action action = {handle_signal, SA_SIGINFO | SA_RESTART | SA_ONSTACK | HAS_RESTORER,
@@ -134,8 +141,11 @@ static bool start_timer(pid_t thread, int *timer)
 void qprof_ticks_start(void)
 {
     pid_t thread = syscall(SYS_gettid);
-    own = (struct thread_clock){.cpu_nanoseconds = qprof_nanoseconds(CLOCK_THREAD_CPUTIME_ID)};
-    own.event = start_event(thread);
+    own = (struct thread_clock){0};
+    void *event = start_event(thread);
+    own.last_tick = read_thread();
+    atomic_signal_fence(memory_order_seq_cst);
+    own.event = event;
     own.has_timer = start_timer(thread, &own.timer);
 }
 

@@ -5,10 +5,15 @@
 
 #include <stdint.h>
 
-/* Have every thread's clock call `tick`, as a signal handler, with the interrupted instruction's address and
- * the CPU time that it stands for. Address 0 stands for system calls made from an unknown place.
- * Returns 0 or a negative errno. */
-int qprof_ticks_handle(void (*tick)(uint64_t address, uint64_t nanoseconds));
+struct qprof_tick {
+    uint64_t address; /* of the interrupted instruction; 0 for system calls made from an unknown place */
+    uint64_t now;     /* on the monotonic clock */
+    uint64_t cpu_nanoseconds;     /* that the tick stands for */
+    uint64_t present_nanoseconds; /* the same, with the time for which the thread waited for a core */
+};
+
+/* Have every thread's clock call `tick`, as a signal handler. Returns 0 or a negative errno. */
+int qprof_ticks_handle(void (*tick)(struct qprof_tick tick));
 
 /* Start or stop the calling thread's clock. If it cannot be started, it never ticks. */
 void qprof_ticks_start(void);

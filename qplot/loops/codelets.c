@@ -161,6 +161,9 @@ static struct qplot_place statement_of(const struct finder *finder, int loop)
     struct qplot_place control = first_line(finder, loop, home, controls);
     if (control.file && !is_inherited(finder, control))
         return control;
+    for (int i = 0; i < finder->body_count; i++)
+        if (finder->function->instructions[finder->body[i]].works)
+            home = qplot_common_scope(finder->places, home, finder->places->of[finder->body[i]].scope);
     struct qplot_place work = first_line(finder, loop, home, produces);
     return guard_of(finder, loop, work.file ? work : first_line(finder, loop, home, NULL));
 }

@@ -130,7 +130,8 @@ void qplot_describe_finding(struct qplot_finding *finding, const struct qplot_su
         !place.file && *subject->object->path == '/' && strncmp(finding->name, "PLT ", strlen("PLT ")) != 0;
     count_trips(finding, subject, codelet, execution);
 
-    double seconds = finding->total.samples >= QPLOT_ENOUGH_SAMPLES ? finding->total.cpu_seconds : NAN;
+    qplot_timing_finish(&finding->timing, survey->recording);
+    double seconds = finding->timing.known ? finding->total.cpu_seconds : NAN;
     struct qplot_quality quality;
     qplot_quality_assess(&quality, execution, in_row, &survey->core, &finding->total,
                          survey->timed_here && survey->regions[finding->region].same_work

@@ -139,7 +139,9 @@ static void set_time(struct qprof_row *row, struct qplot_finding *finding, const
                      const struct qprof_row *whole, double run_seconds)
 {
     struct qplot_timing *timing = &finding->timing;
-    qplot_timing_finish(timing, survey->recording);
+
+    if (whole && survey->regions[finding->region].same_work) /* samples at its edges reach outside it */
+        timing->seconds = fmin(timing->seconds, whole->figure[QPROF_SECONDS]);
     row->figure[QPROF_SECONDS] = timing->seconds;
     row->figure[QPROF_COVERAGE] = run_seconds > 0 ? fmin(1, timing->seconds / run_seconds) : NAN;
     row->figure[QPROF_THREADS] = timing->thread_count;
@@ -168,7 +170,7 @@ static void add_row(struct qprof_report *report, const struct qplot_survey *surv
     row->loop = true;
     qprof_set_text(&row->parent, survey->recording->regions[finding->region]);
     set_counts(row, finding, whole, survey->total.counts[QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_L3] > 0);
-    if (finding->total.samples >= QPLOT_ENOUGH_SAMPLES)
+    if (finding->timing.known)
         set_time(row, finding, survey, whole, report->run_seconds);
     else if (finding->generated)
         qprof_add_note(&row->note,

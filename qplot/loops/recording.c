@@ -158,6 +158,9 @@ static void read_sample(struct reader *reader, const struct record *record)
         .process = reader->recording->process_count - 1,
         .lane = read.lane,
         .count = read.count,
+        .first = read.first,
+        .last = read.last,
+        .present_seconds = read.present_nanoseconds * 1e-9,
         .cpu_seconds = read.cpu_nanoseconds * 1e-9,
         .wall_seconds = read.wall_nanoseconds * 1e-9,
     };

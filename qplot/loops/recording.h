@@ -23,7 +23,8 @@ struct qplot_block {
 struct qplot_sample {
     uint64_t address;
     uint32_t region, process, lane;
-    double count, cpu_seconds, wall_seconds;
+    double count, first, last; /* see struct qprof_sample_record */
+    double cpu_seconds, present_seconds, wall_seconds;
 };
 
 struct qplot_object {

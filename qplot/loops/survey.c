@@ -246,6 +246,8 @@ void qplot_survey_run(struct qplot_survey *survey)
                              qplot_allocate(recording->region_count, sizeof *sums.regions), 0};
     for (size_t i = 0; i < recording->object_count; i++)
         survey_object(survey, &recording->objects[i], &sums);
+    for (size_t region = 0; region < recording->region_count; region++)
+        qplot_timing_finish(&survey->regions[region].rest.timing, recording);
     free(sums.tallies);
     free(sums.regions);
 }

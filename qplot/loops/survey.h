@@ -53,7 +53,8 @@ struct qplot_subject {
     struct qplot_codelets codelets;
 };
 
-/* Name a finding, whose region and total are set, and add its details. `in_row` marks its instructions. */
+/* Name a finding, whose region, total and samples are set, and add its details. `in_row` marks its
+ * instructions. */
 void qplot_describe_finding(struct qplot_finding *finding, const struct qplot_survey *survey,
                             const struct qplot_subject *subject, int codelet, const bool *in_row,
                             const struct qplot_execution *execution);

@@ -22,8 +22,31 @@ static int compare_threads(const void *left, const void *right)
     return 0;
 }
 
+static void add_to_thread(struct qplot_sample *thread, const struct qplot_sample *sample)
+{
+    thread->count += sample->count;
+    thread->first = fmin(thread->first, sample->first);
+    thread->last = fmax(thread->last, sample->last);
+    thread->cpu_seconds += sample->cpu_seconds;
+    thread->present_seconds += sample->present_seconds;
+    thread->wall_seconds += sample->wall_seconds;
+}
+
+static bool has_enough_samples(const struct qplot_timing *timing)
+{
+    double count = 0;
+    bool unbroken = false;
+    for (size_t i = 0; i < timing->sample_count; i++) {
+        const struct qplot_sample *thread = &timing->samples[i];
+        count += thread->count;
+        unbroken |=
+            thread->count >= fmax(QPLOT_ENOUGH_UNBROKEN_SAMPLES, 0.9 * (thread->last - thread->first));
+    }
+    return unbroken || count >= QPLOT_ENOUGH_SAMPLES;
+}
+
 /* Leave one sample for each thread. Processes that ran one after another count as one, as threads do.
- * Returns the busiest thread's time. */
+ * Returns the busiest thread's CPU time. */
 static double merge_by_thread(struct qplot_timing *timing, const struct qplot_recording *recording)
 {
     struct qplot_sample *samples = timing->samples;
@@ -34,8 +57,7 @@ static double merge_by_thread(struct qplot_timing *timing, const struct qplot_re
     double busiest = 0;
     for (size_t i = 0; i < timing->sample_count; i++) {
         if (kept && compare_threads(&samples[kept - 1], &samples[i]) == 0) {
-            samples[kept - 1].cpu_seconds += samples[i].cpu_seconds;
-            samples[kept - 1].wall_seconds += samples[i].wall_seconds;
+            add_to_thread(&samples[kept - 1], &samples[i]);
         } else {
             samples[kept++] = samples[i];
         }
@@ -45,18 +67,18 @@ static double merge_by_thread(struct qplot_timing *timing, const struct qplot_re
     return busiest;
 }
 
-/* The row lasted at least as long as its busiest thread worked, which is exact when its threads run side by
- * side; and at least its share of the elapsed time, which is exact when they take turns on too few cores. */
+/* The row lasted at least as long as any one thread was in it, which is exact when its threads run side by
+ * side; and at least its share of the elapsed time, which is exact when they take turns. */
 void qplot_timing_finish(struct qplot_timing *timing, const struct qplot_recording *recording)
 {
     double busiest = merge_by_thread(timing, recording), elapsed = 0;
-    timing->seconds = busiest;
+    timing->known = has_enough_samples(timing);
     timing->thread_seconds = qplot_allocate(timing->sample_count, sizeof *timing->thread_seconds);
     const struct qplot_sample *last_working = NULL;
     for (size_t i = 0; i < timing->sample_count; i++) {
         const struct qplot_sample *thread = &timing->samples[i];
         elapsed = thread->wall_seconds + (i && thread[-1].process == thread->process ? elapsed : 0);
-        timing->seconds = fmax(timing->seconds, elapsed);
+        timing->seconds = fmax(timing->seconds, fmax(elapsed, thread->present_seconds));
         if (thread->cpu_seconds < WORKING_SHARE * busiest)
             continue;
         timing->thread_seconds[timing->thread_count++] = thread->cpu_seconds;

@@ -6,6 +6,7 @@
 
 enum {
     QPLOT_ENOUGH_SAMPLES = 20,
+    QPLOT_ENOUGH_UNBROKEN_SAMPLES = 8, /* as their count can be off only by one at each end */
 };
 
 /* Start with a zeroed one. */
@@ -14,6 +15,7 @@ struct qplot_timing {
     size_t sample_count;
 
     /* Set by qplot_timing_finish(). */
+    bool known;     /* there are enough samples */
     double seconds; /* for which some thread was in the row */
     double *thread_seconds;
     size_t thread_count; /* of those that worked in it at once, in all processes */

@@ -1,4 +1,4 @@
-"""The sampler. Times are compared with the CPU time that the program itself saw, which load does not change."""
+"""The sampler. Cycles are compared with the CPU time that the program itself saw, which load does not change."""
 
 import support
 from support import needs_tracer
@@ -13,14 +13,13 @@ class Sampling(support.Case):
         done = self.execute(*launcher, support.QPLOT, "run", "--loops", "--", program, *arguments)
         rows = {key.split()[0]: row for key, row in self.report().items()}
         for loop, count in (("first", threads), ("second", 1)):
-            seen = [float(line.split()[1]) for line in done.stdout.splitlines()
-                    if line.startswith(loop) and len(line.split()) == 2]
+            seen = [line.split()[2:] for line in done.stdout.splitlines() if line.startswith(f"took {loop} ")]
             self.assertEqual((len(seen), int(rows[loop]["threads"])), (count, count))
             self.assertEqual(int(rows[loop]["flops"]) // (3 * STEPS), count)
-            # Threads may have run side by side or in turn.
-            self.assertGreater(float(rows[loop]["seconds"]), 0.85 * max(seen) - 0.01)
-            self.assertLess(float(rows[loop]["seconds"]), 1.15 * sum(seen) + 0.01)
-        return rows
+            self.assert_near(rows[loop]["ref_cycles"], sum(float(cycles) for cycles, _ in seen), 0.2)
+            # Load can move a long wait for a core from one loop to the next, so this bound is loose.
+            elapsed = [float(seconds) for _, seconds in seen]
+            self.assertTrue(max(elapsed) / 4 < float(rows[loop]["seconds"]) < 4 * sum(elapsed), rows[loop])
 
     def test_threads_that_block_every_signal(self):
         self.check("threads", threads=2)

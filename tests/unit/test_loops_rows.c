@@ -50,6 +50,7 @@ static void check_time(const struct thread *threads, size_t count, double second
         qplot_timing_add(&timing, &(struct qplot_sample){.process = thread->process,
                                                          .lane = thread->lane,
                                                          .cpu_seconds = thread->cpu_seconds / 2,
+                                                         .present_seconds = thread->cpu_seconds / 2,
                                                          .wall_seconds = thread->wall_seconds / 2});
     }
     qplot_timing_finish(&timing, &(struct qplot_recording){.processes = processes, .process_count = 3});
@@ -71,11 +72,30 @@ static void a_row_lasts_while_any_thread_is_in_it(void **state)
     check_time(one_after_another, 2, 5, 1);
 }
 
+static bool is_timed(double count, double span)
+{
+    struct qplot_timing timing = {0};
+    qplot_timing_add(&timing, &(struct qplot_sample){.count = count, .first = 100, .last = 99 + span});
+    qplot_timing_finish(&timing, &(struct qplot_recording){.processes = &(struct qplot_sampled_process){0}});
+    qplot_timing_free(&timing);
+    return timing.known;
+}
+
+static void scattered_samples_must_be_more_than_unbroken_ones(void **state)
+{
+    (void)state;
+    assert_false(is_timed(7, 7));
+    assert_true(is_timed(8, 8));
+    assert_false(is_timed(19, 40));
+    assert_true(is_timed(20, 4000));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_read_as_they_were_written),
         cmocka_unit_test(a_row_lasts_while_any_thread_is_in_it),
+        cmocka_unit_test(scattered_samples_must_be_more_than_unbroken_ones),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

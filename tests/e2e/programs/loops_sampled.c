@@ -1,4 +1,5 @@
-/* Programs that are hard to sample. Each prints the CPU seconds that its two loops really took.
+/* Programs that are hard to sample. For each of its two loops, each prints the CPU time in
+ * reference cycles and the elapsed seconds.
  *
  * usage: loops_sampled plain|threads|signals|system_calls|sudden_exit|no_perf|plug_in [LIBRARY] */
 #include <dlfcn.h>
@@ -41,19 +42,22 @@ static __attribute__((noinline)) double second(long steps)
     return x;
 }
 
-static double cpu_seconds(void)
+static double seconds(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    clock_gettime(clock, &now);
     return now.tv_sec + 1e-9 * now.tv_nsec;
 }
 
 static void run(const char *name, double (*loop)(long))
 {
-    double before = cpu_seconds();
+    double cpu = seconds(CLOCK_THREAD_CPUTIME_ID), wall = seconds(CLOCK_MONOTONIC),
+           ticks = __builtin_ia32_rdtsc();
     volatile double result = loop(STEPS);
     (void)result;
-    printf("%s %f\n", name, cpu_seconds() - before);
+    ticks = __builtin_ia32_rdtsc() - ticks;
+    wall = seconds(CLOCK_MONOTONIC) - wall;
+    printf("took %s %.0f %f\n", name, (seconds(CLOCK_THREAD_CPUTIME_ID) - cpu) * ticks / wall, wall);
 }
 
 static void *work(void *unused)
