@@ -19,7 +19,8 @@ struct qplot_job {
     char *withheld; /* why the counts cannot be used, or NULL */
     bool stopped;   /* qplot ended the traced pass */
     bool cut_short; /* and did so for `trace_for`, with calls to show */
-    double trace_start, next_look;
+    double trace_start;
+    double next_look, trace_end; /* in seconds after that; the end is 0 until it is known */
 };
 
 /* Those that return int give 0 or a negative errno. */

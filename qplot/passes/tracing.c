@@ -1,4 +1,5 @@
 /* The traced pass of a measurement. */
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,7 +12,9 @@
 #include "report/join.h"
 
 enum {
-    SHOWN_ERRORS_SIZE = 2000
+    SHOWN_ERRORS_SIZE = 2000,
+    LOOKS = 16, /* at the pass files, in the time allowed */
+    START_UP_SECONDS = 5,
 };
 
 static bool has_finished_a_call(const struct qplot_pass *pass)
@@ -23,8 +26,8 @@ static bool has_finished_a_call(const struct qplot_pass *pass)
     return finished;
 }
 
-/* Processes keep their pass files fresh, so the pass can be killed as soon as there is something in them.
- * It gets as long again for that. */
+/* Processes keep their pass files fresh, so the pass can simply be killed. One that was slow to reach its
+ * regions still gets half of the time in them, or only the first, cold calls would be counted. */
 static bool within_trace_time(void *data, pid_t child, short events)
 {
     struct qplot_job *job = data;
@@ -32,15 +35,16 @@ static bool within_trace_time(void *data, pid_t child, short events)
 
     (void)child;
     (void)events;
-    if (seconds < allowed || seconds < job->next_look)
-        return true;
-    job->next_look = seconds + allowed / 16;
-    job->cut_short = has_finished_a_call(&job->traced);
-    if (!job->cut_short && seconds > 2 * allowed + 1)
-        job->withheld =
-            qplot_format("no marked region finished a call in %.3g s of tracing; raise --trace-for, "
-                         "or mark a region that is called many times",
-                         seconds);
+    if (job->trace_end == 0 && seconds >= fmax(allowed / 2, job->next_look)) {
+        job->next_look = seconds + allowed / LOOKS;
+        if (has_finished_a_call(&job->traced))
+            job->trace_end = seconds + allowed / 2;
+        else if (seconds > 2 * allowed + START_UP_SECONDS)
+            job->withheld = qplot_format("no marked region finished a call in %.3g s of tracing; raise "
+                                         "--trace-for, or mark a region that is called many times",
+                                         seconds);
+    }
+    job->cut_short = job->trace_end > 0 && seconds >= job->trace_end;
     job->stopped = job->cut_short || job->withheld;
     return !job->stopped;
 }
