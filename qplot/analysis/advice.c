@@ -29,19 +29,18 @@ static void advise_unused_lines(FILE *out, const struct qplot_codelet *codelet,
     fprintf(out, "Cache lines are mostly unused: %s moves %s, %s the %s that the code loads and stores",
             qprof_level_name(finding->level), QPLOT_SIZE(bytes), QPLOT_TIMES(finding->ratio),
             QPLOT_SIZE(codelet->level[QPROF_L1].bytes));
-    if (fetches > 2.5)
-        fprintf(
-            out,
-            ", and each line crosses it about %.0f times. Interchange the loops so that the innermost has "
-            "unit "
-            "stride, or tile (block) them where both directions are needed. For one field of a record use a "
-            "structure of arrays; for indirect accesses, sort the indices.\n",
-            fetches);
-    else
+    if (fetches <= 2.5) {
         fputs(". Keep the values in use next to each other, as in a structure of arrays, or interchange the "
-              "loops so "
-              "that the innermost has unit stride.\n",
+              "loops so that the innermost has unit stride.\n",
               out);
+        return;
+    }
+    if (isfinite(fetches))
+        fprintf(out, ", and each line crosses it about %.0f times", fetches);
+    fputs(". Interchange the loops so that the innermost has unit stride, or tile (block) them where both "
+          "directions are needed. For one field of a record use a structure of arrays; for indirect "
+          "accesses, sort the indices.\n",
+          out);
 }
 
 static void advise_lost_reuse(FILE *out, const struct qplot_codelet *codelet,
@@ -207,6 +206,11 @@ static void advise_at_roof(FILE *out, const struct qplot_codelet *codelet)
         fputs(". Only moving fewer bytes there can make it faster.\n", out);
 }
 
+static bool has_own_advice(const struct qplot_codelet *codelet)
+{
+    return codelet->loop && codelet->loop->advice_count > 0;
+}
+
 static void advise(FILE *out, const struct qplot_codelet *codelet, const struct qplot_finding *finding)
 {
     static void (*const writers[QPLOT_CLASS_COUNT])(FILE *, const struct qplot_codelet *,
@@ -215,7 +219,9 @@ static void advise(FILE *out, const struct qplot_codelet *codelet, const struct 
         [QPLOT_CLASS_WRITE_ALLOCATE] = advise_write_allocate, [QPLOT_CLASS_STREAMING] = advise_streaming,
         [QPLOT_CLASS_L1_TRAFFIC] = advise_l1_traffic,         [QPLOT_CLASS_SCALAR] = advise_scalar,
     };
-    writers[finding->class](out, codelet, finding);
+    /* A loop's own advice names what stands in the way of vectorising it. */
+    if (finding->class != QPLOT_CLASS_SCALAR || !has_own_advice(codelet))
+        writers[finding->class](out, codelet, finding);
 }
 
 static bool is_worth_adding(const struct qplot_codelet *codelet, const struct qplot_findings *findings,
@@ -237,7 +243,7 @@ static void advise_on_figures(FILE *out, const struct qplot_codelet *codelet)
     const struct qplot_finding *first = qplot_finding_of(&findings, codelet->class);
     if (codelet->class == QPLOT_CLASS_NO_FLOPS)
         advise_no_flops(out, codelet, &findings);
-    if (codelet->class == QPLOT_CLASS_COMPUTE)
+    if (codelet->class == QPLOT_CLASS_COMPUTE && !has_own_advice(codelet))
         advise_compute(out, codelet);
     if (qplot_is_at_roof(codelet))
         advise_at_roof(out, codelet);
@@ -251,6 +257,12 @@ static void advise_on_figures(FILE *out, const struct qplot_codelet *codelet)
         if (finding != first && is_worth_adding(codelet, &findings, finding))
             advise(out, codelet, finding);
     }
+}
+
+static void advise_on_instructions(FILE *out, const struct qplot_codelet *codelet)
+{
+    for (size_t i = 0; has_own_advice(codelet) && i < codelet->loop->advice_count; i++)
+        fprintf(out, "%s: %s\n", codelet->loop->advice[i].title, codelet->loop->advice[i].text);
 }
 
 static void advise_balance(FILE *out, const char *workers, double imbalance, const char *remedy)
@@ -287,10 +299,15 @@ char *qplot_advice(const struct qplot_codelet *codelet)
     struct qplot_string advice;
     FILE *out = qplot_string_begin(&advice);
 
+    /* Where the core is the limit, a loop's instructions say more than its traffic. */
+    bool core_first = codelet->class == QPLOT_CLASS_SCALAR || codelet->class == QPLOT_CLASS_LATENCY ||
+                      codelet->bound == QPLOT_BOUND_COMPUTE || codelet->bound == (enum qplot_bound)QPROF_L1;
+    if (core_first)
+        advise_on_instructions(out, codelet);
     if (codelet->class != QPLOT_CLASS_UNKNOWN)
         advise_on_figures(out, codelet);
-    for (size_t i = 0; codelet->loop && i < codelet->loop->advice_count; i++)
-        fprintf(out, "%s: %s\n", codelet->loop->advice[i].title, codelet->loop->advice[i].text);
+    if (!core_first)
+        advise_on_instructions(out, codelet);
     advise_balance(out, "threads", codelet->imbalance, ", for example with a dynamic schedule");
     advise_balance(out, "ranks", figure[QPROF_GREATEST_SECONDS] / figure[QPROF_MEAN_SECONDS], "");
     if (codelet->tentative)

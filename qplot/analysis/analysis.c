@@ -89,6 +89,16 @@ static void find_roof(struct qplot_codelet *codelet)
     codelet->roof_fraction = codelet->roof_seconds / codelet->seconds;
 }
 
+static struct qplot_loop_details *loop_details(const struct qprof_report *report, const struct qprof_row *row)
+{
+    struct qplot_loop_details *details = qplot_allocate(1, sizeof *details);
+
+    if (qplot_loop_details_read(report, row->region, details))
+        return details;
+    free(details);
+    return NULL;
+}
+
 static void analyse_row(const struct qplot_analysis *analysis, const struct qprof_row *row,
                         struct qplot_codelet *codelet)
 {
@@ -97,6 +107,7 @@ static void analyse_row(const struct qplot_analysis *analysis, const struct qpro
 
     codelet->report = report;
     codelet->row = row;
+    codelet->loop = row->loop ? loop_details(report, row) : NULL;
     codelet->roofs = qplot_row_roofs(ceilings->machine, report, row);
     codelet->seconds = ceilings->foreign ? NAN : qprof_rate_seconds(report, row);
     read_flops(codelet);

@@ -42,6 +42,9 @@ static enum qplot_class choose_class(const struct qplot_codelet *codelet,
     const struct qplot_finding *waste = main_waste(codelet, findings);
     const struct qplot_finding *streaming = qplot_finding_of(findings, QPLOT_CLASS_STREAMING);
 
+    /* What is left of a region beside its hot loops is no one piece of code. */
+    if (codelet->row->loop && !codelet->loop && qprof_report_part(codelet->report, QPLOT_LOOPS_PART))
+        return QPLOT_CLASS_UNKNOWN;
     if (codelet->flopless)
         return QPLOT_CLASS_NO_FLOPS;
     if (codelet->bound == QPLOT_BOUND_UNKNOWN && codelet->traffic_level == QPLOT_BOUND_UNKNOWN)

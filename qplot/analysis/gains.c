@@ -1,10 +1,8 @@
 /* Upper bounds on what each change could gain. */
 #include <math.h>
-#include <stdlib.h>
 
 #include "qplot/analysis/cost.h"
 #include "qplot/analysis/steps.h"
-#include "qplot/support/memory.h"
 
 static double gain_from(const struct qplot_codelet *codelet, double least_seconds)
 {
@@ -36,7 +34,10 @@ static void use_loop_model(struct qplot_codelet *codelet)
         [QPLOT_LOOP_GAIN_IN_L1] = QPLOT_IF_IN_L1,
     };
     double *gain = codelet->gain;
-    double reachable = gain[QPLOT_IF_ADVISED], best = NAN;
+    /* The model of the core knows nothing of wasted traffic. */
+    bool wastes = codelet->class == QPLOT_CLASS_UNUSED_LINES || codelet->class == QPLOT_CLASS_LOST_REUSE ||
+                  codelet->class == QPLOT_CLASS_WRITE_ALLOCATE;
+    double reachable = gain[QPLOT_IF_ADVISED], best = wastes ? reachable : NAN;
 
     for (int i = 0; i < QPLOT_LOOP_GAIN_COUNT; i++) {
         enum qplot_what_if what_if = what_ifs[i];
@@ -48,16 +49,6 @@ static void use_loop_model(struct qplot_codelet *codelet)
     }
     if (!isnan(best))
         codelet->best_gain = best;
-}
-
-static struct qplot_loop_details *loop_details(const struct qplot_codelet *codelet)
-{
-    struct qplot_loop_details *details = qplot_allocate(1, sizeof *details);
-
-    if (qplot_loop_details_read(codelet->report, codelet->row->region, details))
-        return details;
-    free(details);
-    return NULL;
 }
 
 void qplot_estimate_gains(struct qplot_codelet *codelet)
@@ -78,7 +69,6 @@ void qplot_estimate_gains(struct qplot_codelet *codelet)
     bool avoidable_is_known = !isnan(codelet->row->figure[QPROF_FOOTPRINT_BYTES]);
     codelet->best_gain = gain[avoidable_is_known ? QPLOT_IF_ADVISED : QPLOT_IF_AT_ROOF];
 
-    codelet->loop = codelet->row->loop ? loop_details(codelet) : NULL;
     if (codelet->loop)
         use_loop_model(codelet);
 }

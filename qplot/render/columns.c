@@ -63,11 +63,24 @@ static void sentences(struct sink *sink, const char *key, char *(*make)(const st
     free(lines);
 }
 
+/* A loop that ran in several regions has the region in its name, which the indentation already shows. */
+static char *name_under_parent(const struct qplot_codelet *codelet)
+{
+    const char *name = codelet->row->region;
+    char *suffix = qplot_format(" in %s", codelet->parent->row->region);
+    size_t length = strlen(name), cut = strlen(suffix);
+
+    if (length > cut && strcmp(name + length - cut, suffix) == 0)
+        length -= cut;
+    free(suffix);
+    return qplot_format("  %.*s", (int)length, name);
+}
+
 static void describe_name(struct sink *sink, const struct qplot_codelet *codelet)
 {
     const unsigned all = VERDICT | LEVELS | RANKS | PAGE;
-    bool indented = sink->view != PROGRAMS && codelet->row->loop && codelet->parent;
-    char *name = indented ? qplot_format("  %s", codelet->row->region) : NULL;
+    bool indented = sink->view & (VERDICT | LEVELS) && codelet->row->loop && codelet->parent;
+    char *name = indented ? name_under_parent(codelet) : NULL;
 
     number(sink, all, NULL, "#", QPLOT_COUNT, (double)codelet->rank);
     if (column(sink, all, "region", "region", QPLOT_NUMBER))

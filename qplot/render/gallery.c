@@ -159,11 +159,11 @@ static struct command_line gnuplot_command(const struct qplot_gallery *gallery)
     return line;
 }
 
-/* gnuplot pads every line, and ends no picture with a newline. */
+/* gnuplot pads every line, and parts pictures with a form feed. */
 static void print_trimmed(FILE *out, const char *text)
 {
     while (*text) {
-        size_t length = strcspn(text, "\n"), kept = length;
+        size_t length = strcspn(text, "\n\f"), kept = length;
         while (kept > 0 && text[kept - 1] == ' ')
             kept--;
         fprintf(out, "%.*s\n", (int)kept, text);

@@ -30,11 +30,12 @@ void qplot_script_text(FILE *script, const char *text, size_t columns)
 
     fputc('"', script);
     for (const char *at = printable; *at; at++) {
-        /* gnuplot reads four digits after a backslash if the first is 0, and otherwise three. */
-        if (strchr("\"\\`@$", *at))
-            fprintf(script, *at < 0100 ? "\\%04o" : "\\%03o", *at);
+        /* Backquotes run commands, and @ expands macros. Octal escapes that start with 0 are avoided, since
+         * gnuplot 5 and 6 read them differently. */
+        if (*at == '`' || *at == '@')
+            fprintf(script, "\\%03o", *at);
         else
-            fputc(*at, script);
+            fprintf(script, *at == '"' || *at == '\\' ? "\\%c" : "%c", *at);
         /* The SVG terminal passes "&#x" on as markup. A zero-width space breaks it up. */
         if (strncmp(at, "&#x", 3) == 0)
             fputs("\u200b", script);

@@ -6,37 +6,11 @@
 #include <string.h>
 
 #include "qplot/render/page.h"
+#include "qplot/render/table_layout.h"
 #include "qplot/render/text.h"
 #include "qplot/support/memory.h"
 #include "report/csv.h"
 #include "report/sidecar.h"
-
-enum {
-    GAP = 2,
-    NARROWEST_TEXT = 12,
-};
-
-struct cell {
-    char *text; /* as people see it; NULL if unknown */
-    double value;
-};
-
-struct layout {
-    struct qplot_column column;
-    bool known, is_text;
-    size_t width;
-};
-
-struct qplot_table {
-    FILE *out;
-    enum qplot_format format;
-    bool html;
-    struct layout *layouts;
-    size_t column_count, next; /* next: the column of the coming cell */
-    struct cell *cells;        /* kept only for people */
-    size_t cell_count;
-    bool row_started;
-};
 
 /* Quicker than fputs() for a few characters. */
 static void put(FILE *out, const char *text)
@@ -173,105 +147,6 @@ struct qplot_table *qplot_table_begin_html(FILE *out, const struct qplot_column 
     return table;
 }
 
-static bool is_shown(const struct layout *layout)
-{
-    return layout->column.heading && (layout->known || !layout->column.optional);
-}
-
-static const char *cell_text(const struct cell *cell)
-{
-    return cell->text ? cell->text : "-";
-}
-
-/* A heading of one line counts as the second. */
-static char *heading_line(const struct layout *layout, bool second)
-{
-    const char *heading = layout->column.heading ? layout->column.heading : "";
-    const char *newline = strchr(heading, '\n');
-
-    if (second)
-        return qplot_format("%s", newline ? newline + 1 : heading);
-    return qplot_format("%.*s", newline ? (int)(newline - heading) : 0, heading);
-}
-
-static void widen(struct layout *layout, const char *text)
-{
-    size_t width = qplot_text_width(text);
-
-    if (width > layout->width)
-        layout->width = width < QPLOT_COLUMNS ? width : QPLOT_COLUMNS;
-}
-
-/* Narrow the widest text column by one, if the table is too wide and that is possible. */
-static bool narrow(struct qplot_table *table)
-{
-    struct layout *widest = NULL;
-    size_t total = 0;
-
-    for (struct layout *layout = table->layouts; layout < table->layouts + table->column_count; layout++) {
-        if (!is_shown(layout))
-            continue;
-        total += layout->width + GAP;
-        if (layout->is_text && layout->width > (widest ? widest->width : NARROWEST_TEXT))
-            widest = layout;
-    }
-    if (!widest || total <= QPLOT_COLUMNS + GAP)
-        return false;
-    widest->width--;
-    return true;
-}
-
-static void print_row(const struct qplot_table *table, const struct cell *cells)
-{
-    size_t blanks = 0; /* held back, so that no line ends with them */
-
-    for (size_t i = 0; i < table->column_count; i++) {
-        const struct layout *layout = &table->layouts[i];
-        if (!is_shown(layout))
-            continue;
-        char *text = qplot_printable(cell_text(&cells[i]), layout->width);
-        size_t width = qplot_text_width(text), padding = layout->width > width ? layout->width - width : 0;
-        blanks += layout->is_text ? 0 : padding;
-        if (*text) {
-            fprintf(table->out, "%*s%s", (int)blanks, "", text);
-            blanks = 0;
-        }
-        blanks += (layout->is_text ? padding : 0) + GAP;
-        free(text);
-    }
-    fputc('\n', table->out);
-}
-
-static void print_aligned(struct qplot_table *table)
-{
-    size_t columns = table->column_count;
-    struct cell *headings = qplot_allocate(2 * columns, sizeof *headings);
-    bool two_lines = false;
-
-    for (size_t i = 0; i < 2 * columns; i++) {
-        struct layout *layout = &table->layouts[i % columns];
-        headings[i].text = heading_line(layout, i >= columns);
-        widen(layout, headings[i].text);
-        two_lines |= i < columns && is_shown(layout) && *headings[i].text;
-    }
-    for (size_t i = 0; i < table->cell_count; i++)
-        widen(&table->layouts[i % columns], cell_text(&table->cells[i]));
-    while (narrow(table))
-        continue;
-
-    qplot_emphasise(table->out, QPLOT_BOLD);
-    if (two_lines)
-        print_row(table, headings);
-    print_row(table, headings + columns);
-    qplot_emphasise(table->out, QPLOT_PLAIN);
-    for (size_t i = 0; i + columns <= table->cell_count; i += columns)
-        print_row(table, table->cells + i);
-
-    for (size_t i = 0; i < 2 * columns; i++)
-        free(headings[i].text);
-    free(headings);
-}
-
 static void print_html_cell(FILE *out, const struct layout *layout, const struct cell *cell)
 {
     if (layout->is_text)
@@ -309,7 +184,7 @@ void qplot_table_end(struct qplot_table *table)
     if (table->html)
         print_html(table);
     else if (table->format == QPLOT_FORMAT_TABLE)
-        print_aligned(table);
+        qplot_print_aligned(table);
     else if (table->format == QPLOT_FORMAT_JSON)
         fputs("\n]\n", table->out);
 

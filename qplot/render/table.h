@@ -1,8 +1,8 @@
 /* Rows of cells, printed for people or for programs.
  *
- * As a table they are aligned, and the widest text is cut so that they fit QPLOT_COLUMNS. In CSV (RFC 4180)
- * unknowns are empty, and text stays text in a spreadsheet. JSON is an array with an object for each row,
- * in which unknowns are null. */
+ * As a table they are aligned, and fit QPLOT_COLUMNS: the widest text is cut, and columns that still do not
+ * fit follow in a second part. In CSV (RFC 4180) unknowns are empty, and text stays text in a spreadsheet.
+ * JSON is an array with an object for each row, in which unknowns are null. */
 #ifndef QPLOT_RENDER_TABLE_H
 #define QPLOT_RENDER_TABLE_H
 

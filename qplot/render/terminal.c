@@ -166,7 +166,8 @@ void qplot_print_analysis(FILE *out, const struct qplot_selection *selection, si
     free(grouped.codelets);
 
     for (size_t i = 0; i < shown.count; i++)
-        print_region(out, shown.codelets[i], detailed || i < ADVISED_REGIONS, detailed);
+        print_region(out, shown.codelets[i],
+                     detailed || (i < ADVISED_REGIONS && !shown.codelets[i]->has_loops), detailed);
     fputc('\n', out);
     if (!detailed && shown.count > ADVISED_REGIONS &&
         shown.codelets[ADVISED_REGIONS]->class != QPLOT_CLASS_UNKNOWN)

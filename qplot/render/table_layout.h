@@ -1,0 +1,43 @@
+/* What a table holds, for the code that prints it. */
+#ifndef QPLOT_RENDER_TABLE_LAYOUT_H
+#define QPLOT_RENDER_TABLE_LAYOUT_H
+
+#include "qplot/render/table.h"
+
+struct cell {
+    char *text; /* as people see it; NULL if unknown */
+    double value;
+};
+
+struct layout {
+    struct qplot_column column;
+    bool known, is_text;
+    bool deferred; /* not in the part being printed */
+    size_t width;
+};
+
+struct qplot_table {
+    FILE *out;
+    enum qplot_format format;
+    bool html;
+    struct layout *layouts;
+    size_t column_count, next; /* next: the column of the coming cell */
+    struct cell *cells;        /* kept only for people */
+    size_t cell_count;
+    bool row_started;
+};
+
+static inline bool is_shown(const struct layout *layout)
+{
+    return layout->column.heading && !layout->deferred && (layout->known || !layout->column.optional);
+}
+
+static inline const char *cell_text(const struct cell *cell)
+{
+    return cell->text ? cell->text : "-";
+}
+
+/* Print the kept cells in aligned columns. */
+void qplot_print_aligned(struct qplot_table *table);
+
+#endif
