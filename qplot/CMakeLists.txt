@@ -7,7 +7,7 @@ add_executable(qplot main.c)
 set_target_properties(qplot PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${QPROF_BUILD_BINDIR}")
 target_link_libraries(qplot PRIVATE qplot_internal)
 
-foreach(part support commands events compare analysis ceilings render passes loops walkthrough)
+foreach(part support commands events sweep compare analysis ceilings render passes loops walkthrough)
   add_subdirectory(${part})
 endforeach()
 

@@ -10,6 +10,7 @@ COMMAND(run)
 COMMAND(compare)
 
 /* Searching for the best variant */
+COMMAND(sweep)
 
 /* The machine */
 COMMAND(machine)

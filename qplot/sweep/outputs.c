@@ -1,0 +1,220 @@
+#include "qplot/sweep/outputs.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "qplot/support/memory.h"
+
+enum {
+    SHOWN_BYTES = 40,
+    NEAR_BYTES = 16, /* between a parameter's name and its value, as in "tile size = 8" */
+};
+
+/* Walks through an output. A word is a number, a name, or any other byte but a blank. */
+struct cursor {
+    const char *word, *word_end; /* the current one */
+    const char *line, *line_end, *end;
+    size_t line_number;
+    bool is_number;
+};
+
+static struct cursor cursor_at(struct qplot_output output)
+{
+    return (struct cursor){
+        .word_end = output.bytes, .line_end = output.bytes, .end = output.bytes + output.size};
+}
+
+static bool is_blank(char c)
+{
+    return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
+static bool is_ignored(const struct cursor *cursor, const regex_t *ignore)
+{
+    const char *end = cursor->line_end;
+    while (end > cursor->line && (end[-1] == '\n' || end[-1] == '\r'))
+        end--;
+    regmatch_t span = {0, (regoff_t)(end - cursor->line)};
+    return ignore && regexec(ignore, cursor->line, 1, &span, REG_STARTEND) == 0;
+}
+
+static bool skip_blanks(struct cursor *cursor, const regex_t *ignore)
+{
+    for (cursor->word = cursor->word_end; cursor->word < cursor->end;) {
+        if (cursor->word == cursor->line_end) {
+            const char *newline = memchr(cursor->word, '\n', (size_t)(cursor->end - cursor->word));
+            cursor->line = cursor->word;
+            cursor->line_end = newline ? newline + 1 : cursor->end;
+            cursor->line_number++;
+            if (is_ignored(cursor, ignore))
+                cursor->word = cursor->line_end;
+        } else if (is_blank(*cursor->word)) {
+            cursor->word++;
+        } else {
+            return true;
+        }
+    }
+    return false;
+}
+
+static const char *after_digits(const char *c)
+{
+    while (isdigit((unsigned char)*c))
+        c++;
+    return c;
+}
+
+/* Where the decimal number at `start` ends; `start` if there is none. */
+static const char *after_number(const char *start)
+{
+    const char *digits = start + (*start == '-'), *c = after_digits(digits);
+    if (*c == '.' && (c > digits || isdigit((unsigned char)c[1])))
+        c = after_digits(c + 1);
+    if (c == digits)
+        return start;
+    const char *exponent = c + 1 + (*c && (c[1] == '-' || c[1] == '+'));
+    return (*c == 'e' || *c == 'E') && isdigit((unsigned char)*exponent) ? after_digits(exponent) : c;
+}
+
+/* A word that starts with a letter keeps its digits, so that a name stays whole. */
+static bool advance(struct cursor *cursor, const regex_t *ignore)
+{
+    bool any = skip_blanks(cursor, ignore);
+    const char *c = cursor->word_end = cursor->word;
+    if (!any)
+        return false;
+    c = after_number(c);
+    cursor->is_number = c > cursor->word;
+    if (!cursor->is_number && isalpha((unsigned char)*c++))
+        while (isalnum((unsigned char)*c) || *c == '_')
+            c++;
+    cursor->word_end = c;
+    return true;
+}
+
+static size_t length_of(const struct cursor *cursor)
+{
+    return (size_t)(cursor->word_end - cursor->word);
+}
+
+static bool same_word(const struct cursor *a, const struct cursor *b)
+{
+    return length_of(a) == length_of(b) && memcmp(a->word, b->word, length_of(a)) == 0;
+}
+
+/* Whole numbers are counts or checksums, which rounding does not excuse. */
+static bool near(const struct cursor *a, const struct cursor *b, double tolerance)
+{
+    if (!a->is_number || !b->is_number ||
+        (after_digits(a->word + 1) == a->word_end && after_digits(b->word + 1) == b->word_end))
+        return false;
+    double x = strtod(a->word, NULL), y = strtod(b->word, NULL);
+    return isfinite(x) && isfinite(y) && fabs(x - y) <= tolerance * fmax(fabs(x), fabs(y));
+}
+
+static bool follows_name(const struct cursor *cursor, const char *name)
+{
+    size_t length = strlen(name), before = (size_t)(cursor->word - cursor->line);
+    for (size_t gap = 0; gap <= NEAR_BYTES && gap + length <= before; gap++) {
+        const char *start = cursor->word - gap - length;
+        if (strncasecmp(start, name, length) == 0 &&
+            (start == cursor->line || !isalpha((unsigned char)start[-1])) &&
+            !isalpha((unsigned char)start[length]))
+            return true;
+        if (isdigit((unsigned char)start[length - 1]))
+            return false; /* another number has come between */
+    }
+    return false;
+}
+
+static bool holds_value(const struct cursor *cursor, const char *value)
+{
+    size_t length = strlen(value);
+    return length >= length_of(cursor) && length <= (size_t)(cursor->line_end - cursor->word) &&
+           memcmp(cursor->word, value, length) == 0 && !isdigit((unsigned char)cursor->word[length]);
+}
+
+/* If both print their own value of a parameter here, move all cursors past it. */
+static bool skip_echo(const struct qplot_reference *reference, struct cursor *expected, struct cursor *found,
+                      const struct qplot_setting *settings)
+{
+    for (size_t i = 0; i < reference->setting_count; i++) {
+        const char *first = reference->settings[i].value, *own = settings[i].value;
+        if (!holds_value(expected, first) || !holds_value(found, own) ||
+            !follows_name(found, settings[i].name))
+            continue;
+        for (size_t run = 0; run < reference->run_count; run++)
+            expected[run].word_end = MIN(expected[run].word + strlen(first), expected[run].line_end);
+        found->word_end = found->word + strlen(own);
+        return true;
+    }
+    return false;
+}
+
+static void start_runs(const struct qplot_reference *reference, struct cursor *cursors)
+{
+    for (size_t run = 0; run < QPLOT_REFERENCE_RUNS; run++)
+        cursors[run] = cursor_at(reference->runs[run < reference->run_count ? run : 0]);
+}
+
+/* Returns how many of the runs have another word. */
+static size_t advance_runs(const struct qplot_reference *reference, struct cursor *cursors, bool *varies)
+{
+    size_t advanced = 0;
+    *varies = false;
+    for (size_t run = 0; run < reference->run_count; run++) {
+        advanced += advance(&cursors[run], reference->ignore);
+        *varies |= !same_word(&cursors[run], cursors) && !near(&cursors[run], cursors, reference->tolerance);
+    }
+    return advanced;
+}
+
+static char *describe(const struct cursor *expected, const struct cursor *found)
+{
+    int expected_length = (int)MIN(length_of(expected), SHOWN_BYTES);
+    int found_length = (int)MIN(length_of(found), SHOWN_BYTES);
+    if (found_length == 0)
+        return qplot_format("it ends where line %zu of the first's has '%.*s'", expected->line_number,
+                            expected_length, expected->word);
+    if (expected_length == 0)
+        return qplot_format("line %zu has '%.*s' after the end of the first's", found->line_number,
+                            found_length, found->word);
+    return qplot_format("line %zu has '%.*s' for '%.*s'", found->line_number, found_length, found->word,
+                        expected_length, expected->word);
+}
+
+char *qplot_output_difference(const struct qplot_reference *reference, struct qplot_output output,
+                              const struct qplot_setting *settings)
+{
+    struct cursor expected[QPLOT_REFERENCE_RUNS], found = cursor_at(output);
+    start_runs(reference, expected);
+    for (;;) {
+        bool varies, more_expected = advance_runs(reference, expected, &varies) > 0;
+        bool more_found = advance(&found, reference->ignore);
+        if (!more_expected && !more_found)
+            return NULL;
+        if (more_expected && more_found &&
+            (skip_echo(reference, expected, &found, settings) || same_word(expected, &found) ||
+             near(expected, &found, reference->tolerance) ||
+             (varies && expected->is_number == found.is_number)))
+            continue;
+        return describe(expected, &found);
+    }
+}
+
+bool qplot_reference_words(const struct qplot_reference *reference, size_t *checked, size_t *varying)
+{
+    struct cursor cursors[QPLOT_REFERENCE_RUNS];
+    start_runs(reference, cursors);
+    *checked = *varying = 0;
+    for (;;) {
+        bool varies;
+        size_t advanced = advance_runs(reference, cursors, &varies);
+        if (advanced == 0 || advanced < reference->run_count)
+            return advanced == 0;
+        ++*(varies ? varying : checked);
+    }
+}

@@ -1,0 +1,38 @@
+/* Checking a variant's output against the first variant's, word by word. */
+#ifndef QPLOT_SWEEP_OUTPUTS_H
+#define QPLOT_SWEEP_OUTPUTS_H
+
+#include <regex.h>
+
+#include "qplot/sweep/parameter.h"
+
+enum {
+    QPLOT_REFERENCE_RUNS = 3
+};
+
+struct qplot_output {
+    char *bytes; /* with a NUL after them */
+    size_t size;
+};
+
+struct qplot_reference {
+    /* Runs of the first variant. A word in which they differ, such as a time, is not checked. */
+    struct qplot_output runs[QPLOT_REFERENCE_RUNS];
+    size_t run_count;
+    const struct qplot_setting *settings; /* its own, in the same order as any variant's */
+    size_t setting_count;
+
+    double tolerance;      /* relative, between numbers */
+    const regex_t *ignore; /* lines that match are left out; may be NULL */
+};
+
+/* NULL if `output` agrees, and otherwise where it does not, to be freed. A variant may print its own value of
+ * a parameter after that parameter's name. */
+char *qplot_output_difference(const struct qplot_reference *reference, struct qplot_output output,
+                              const struct qplot_setting *settings);
+
+/* How many of the reference's words are checked, and how many vary. Returns false if its runs differ even in
+ * their number of words, so that nothing can be checked. */
+bool qplot_reference_words(const struct qplot_reference *reference, size_t *checked, size_t *varying);
+
+#endif

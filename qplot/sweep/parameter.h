@@ -1,0 +1,41 @@
+/* A swept parameter and its values. */
+#ifndef QPLOT_SWEEP_PARAMETER_H
+#define QPLOT_SWEEP_PARAMETER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "support/message.h"
+
+enum {
+    QPLOT_MAX_PARAMETERS = 32,
+    QPLOT_MAX_VALUES = 1024,
+};
+
+struct qplot_parameter {
+    char *name;
+    char **values;
+    size_t count;
+};
+
+/* One parameter with one value. */
+struct qplot_setting {
+    const char *name, *value;
+};
+
+/* The length of the name that `text` starts with, by a shell's rules for variables; 0 if there is none. */
+size_t qplot_name_length(const char *text);
+
+/* Whether `word` has the form NAME=VALUES. */
+bool qplot_is_parameter(const char *word);
+
+/* Read such a word: values and ranges parted by commas, as docs/sweep.md describes. A repeated value is kept
+ * once. Returns 0 or -EINVAL. Either way, free the parameter. */
+int qplot_parameter_parse(const char *word, struct qplot_parameter *parameter, struct qprof_error *error);
+
+void qplot_parameter_free(struct qplot_parameter *parameter);
+
+/* Whether all of `text` is a whole number of up to 15 digits. */
+bool qplot_read_whole(const char *text, long *number);
+
+#endif

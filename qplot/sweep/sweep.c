@@ -1,0 +1,272 @@
+/* The course of a sweep. */
+#include "qplot/sweep/sweep.h"
+
+#include <errno.h>
+#include <math.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "qplot/commands/command.h"
+#include "qplot/render/text.h"
+#include "qplot/support/memory.h"
+#include "qplot/sweep/show.h"
+#include "qplot/sweep/trial.h"
+#include "support/array.h"
+#include "support/files.h"
+
+enum {
+    STATUS_SIGNALLED = 128
+};
+
+static volatile sig_atomic_t signalled;
+
+static void note_signal(int number)
+{
+    signalled = number;
+}
+
+/* While a child runs, its outcome tells of a signal. This catches one that comes between two. */
+static void handle_interrupts(void (*handler)(int))
+{
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < QPROF_COUNT_OF(numbers); i++)
+        if (signal(numbers[i], handler) == SIG_IGN)
+            signal(numbers[i], SIG_IGN);
+}
+
+static bool is_interrupted(struct qplot_sweep *sweep)
+{
+    if (signalled)
+        sweep->interrupt = signalled;
+    return sweep->interrupt != 0;
+}
+
+const char *qplot_variant_status_name(enum qplot_variant_status status)
+{
+    static const char *const names[] = {"ok",        "build failed", "failed",
+                                        "timed out", "wrong output", "interrupted"};
+    return names[status];
+}
+
+static struct qplot_variant *add_variant(struct qplot_sweep *sweep, const struct qplot_choice *choice)
+{
+    const struct qplot_sweep_options *options = sweep->options;
+    struct qplot_variant *variant = qplot_allocate(1, sizeof *variant);
+    struct qplot_string label;
+    FILE *out = qplot_string_begin(&label);
+    bool single = qplot_space_size(options->parameters, options->parameter_count) == 1;
+
+    *variant = (struct qplot_variant){sweep->count, *choice, .seconds = NAN, .median = NAN};
+    variant->settings = qplot_allocate(options->parameter_count + 1, sizeof *variant->settings);
+    for (size_t i = 0; i < options->parameter_count; i++) {
+        const struct qplot_parameter *parameter = &options->parameters[i];
+        const char *value = parameter->values[choice->index[i]];
+        variant->settings[variant->setting_count++] = (struct qplot_setting){parameter->name, value};
+        if (parameter->count > 1 || single)
+            fprintf(out, "%s%s=%s", ftell(out) ? " " : "", parameter->name, value);
+    }
+    if (options->per_thread.count) {
+        long threads = strtol(variant->settings[0].value, NULL, 10);
+        variant->per_thread_value =
+            qplot_format("%ld", threads * strtol(options->per_thread.values[0], NULL, 10));
+        variant->settings[variant->setting_count++] =
+            (struct qplot_setting){options->per_thread.name, variant->per_thread_value};
+    }
+    char *text = qplot_string_end(&label);
+    variant->label = qplot_printable(text, 0);
+    free(text);
+
+    sweep->variants = qplot_grow(sweep->variants, sweep->count, sizeof(struct qplot_variant *));
+    return sweep->variants[sweep->count++] = variant;
+}
+
+static void forget_reference(struct qplot_reference *reference)
+{
+    while (reference->run_count)
+        free(reference->runs[--reference->run_count].bytes);
+}
+
+static void adopt_as_first(struct qplot_sweep *sweep, struct qplot_variant *variant)
+{
+    size_t checked, varying;
+    sweep->first = variant;
+    sweep->reference.settings = variant->settings;
+    sweep->reference.setting_count = variant->setting_count;
+    if (!sweep->checking)
+        return;
+    if (!qplot_reference_words(&sweep->reference, &checked, &varying)) {
+        qprof_warn("outputs are NOT checked: runs of %s differ from each other even in length; leave out the "
+                   "lines that vary with --ignore",
+                   variant->label);
+        sweep->checking = false;
+    } else if (checked == 0) {
+        qprof_warn(
+            "%s prints nothing that repeats, so a wrong result would go unnoticed; print a checksum, or "
+            "name a file with --check-file",
+            variant->label);
+    } else if (varying) {
+        qprof_warn("%zu of the %zu words that %s prints vary between its own runs, and are not checked",
+                   varying, checked + varying, variant->label);
+    }
+}
+
+/* The first variant runs at least twice, to show which words of its output vary. */
+static long repeats_for_next(const struct qplot_sweep *sweep)
+{
+    const struct qplot_sweep_options *options = sweep->options;
+    long repeats = sweep->checking && !sweep->first ? MAX(options->repeats, 2) : options->repeats;
+    return options->budget ? MIN(repeats, options->budget - sweep->runs) : repeats;
+}
+
+static void announce(const struct qplot_sweep *sweep, const struct qplot_variant *variant, bool exhaustive)
+{
+    const struct qplot_sweep_options *options = sweep->options;
+    char *place = exhaustive ? qplot_format("%zu of %.0f", sweep->count,
+                                            qplot_space_size(options->parameters, options->parameter_count))
+                             : qplot_format("run %ld of %ld", sweep->runs, options->budget);
+    if (variant->status == QPLOT_VARIANT_OK)
+        qprof_warn("[%s] %s: %s", place, variant->label, QPLOT_DURATION(variant->seconds));
+    else
+        qprof_warn("[%s] %s: %s%s%s", place, variant->label, qplot_variant_status_name(variant->status),
+                   variant->detail ? ": " : "", variant->detail ? variant->detail : "");
+    free(place);
+}
+
+static int time_variants(struct qplot_sweep *sweep, FILE *journal, struct qprof_error *error)
+{
+    const struct qplot_sweep_options *options = sweep->options;
+    double affordable =
+        options->budget ? floor((double)options->budget / (double)options->repeats) : INFINITY;
+    struct qplot_search *search = qplot_search_new(options->parameters, options->parameter_count, affordable);
+    struct qplot_table *table =
+        qplot_ranking_begin(sweep, (struct qplot_outlet){journal, QPLOT_FORMAT_CSV, false});
+    struct qplot_choice choice;
+    int status = 0;
+
+    while (!is_interrupted(sweep) && repeats_for_next(sweep) > 0 && qplot_search_next(search, &choice)) {
+        struct qplot_variant *variant = add_variant(sweep, &choice);
+        long runs_before = sweep->runs;
+        status = qplot_time_variant(sweep, variant, repeats_for_next(sweep), error);
+        if (status < 0)
+            break;
+        sweep->runs += sweep->runs == runs_before; /* or failing builds would never use up the budget */
+        announce(sweep, variant,
+                 qplot_space_size(options->parameters, options->parameter_count) <= affordable);
+        if (variant->status == QPLOT_VARIANT_OK) {
+            sweep->good++;
+            qplot_search_report(search, variant->seconds);
+            if (!sweep->first)
+                adopt_as_first(sweep, variant);
+        } else if (!sweep->first) {
+            forget_reference(&sweep->reference);
+        }
+        qplot_ranking_add(table, sweep, variant, NAN);
+        fflush(journal);
+    }
+    qplot_table_end(table);
+    qplot_search_free(search);
+    return status;
+}
+
+static int by_rank(const void *one, const void *other)
+{
+    const struct qplot_variant *a = *(struct qplot_variant *const *)one,
+                               *b = *(struct qplot_variant *const *)other;
+    double x = isnan(a->seconds) ? INFINITY : a->seconds, y = isnan(b->seconds) ? INFINITY : b->seconds;
+    return x != y ? (x > y) - (x < y) : (a->number > b->number) - (a->number < b->number);
+}
+
+static void trace(struct qplot_sweep *sweep, struct qplot_variant *variant, char *name)
+{
+    if (!is_interrupted(sweep) && variant->status == QPLOT_VARIANT_OK) {
+        qprof_warn("tracing %s", variant->label);
+        qplot_trace_variant(sweep, variant, name);
+    }
+    free(name);
+}
+
+static void trace_variants(struct qplot_sweep *sweep)
+{
+    if (sweep->options->scaling) {
+        for (size_t i = 0; i < sweep->count; i++)
+            trace(sweep, sweep->variants[i],
+                  qplot_format("threads-%s", sweep->variants[i]->settings[0].value));
+        return;
+    }
+    /* The slowest is what the best are told apart from. The best comes last, so it is the one left built. */
+    size_t best = MIN((size_t)sweep->options->traced, sweep->good);
+    if (sweep->good > best)
+        trace(sweep, sweep->variants[sweep->good - 1], qplot_format("slowest"));
+    while (best-- > 0)
+        trace(sweep, sweep->variants[best], qplot_format("rank-%zu", best + 1));
+}
+
+/* Each variant is appended as it ends, so even a killed sweep keeps its results. So does the one before. */
+static FILE *open_journal(const char *directory)
+{
+    char *path = qplot_format("%s/" QPLOT_RESULTS_NAME, directory);
+    char *old = qplot_format("%s/results.old.csv", directory);
+    int status = qprof_make_directories(directory);
+    if (status == 0 && rename(path, old) < 0 && errno != ENOENT)
+        status = -errno;
+    FILE *journal = status == 0 ? fopen(path, "we") : NULL;
+    if (!journal)
+        qplot_failure("cannot write %s: %s; choose another folder with --output", path,
+                      strerror(status < 0 ? -status : errno));
+    free(path);
+    free(old);
+    return journal;
+}
+
+static void sweep_free(struct qplot_sweep *sweep)
+{
+    for (size_t i = 0; i < sweep->count; i++) {
+        struct qplot_variant *variant = sweep->variants[i];
+        qprof_report_free(&variant->timed);
+        qprof_report_free(&variant->traced);
+        free(variant->traced_path);
+        free(variant->settings);
+        free(variant->per_thread_value);
+        free(variant->label);
+        free(variant->detail);
+        free(variant);
+    }
+    free(sweep->variants);
+    forget_reference(&sweep->reference);
+}
+
+int qplot_sweep(const struct qplot_sweep_options *options)
+{
+    struct qplot_sweep sweep = {options,
+                                .reference = {.tolerance = options->tolerance, .ignore = options->ignore},
+                                .checking = options->check};
+    struct qprof_error error;
+    FILE *journal = open_journal(options->directory);
+    if (!journal)
+        return QPLOT_FAILURE;
+
+    handle_interrupts(note_signal);
+    int code = time_variants(&sweep, journal, &error);
+    fclose(journal);
+    if (code == 0 && !options->scaling && sweep.count)
+        qsort(sweep.variants, sweep.count, sizeof(struct qplot_variant *), by_rank);
+    if (code == 0 && options->traced)
+        trace_variants(&sweep);
+    is_interrupted(&sweep);
+    handle_interrupts(SIG_DFL);
+    if (code == 0)
+        code = qplot_show_sweep(&sweep, &error);
+
+    int status = code < 0 ? qplot_failure("%s", error.text) : QPLOT_SUCCESS;
+    if (sweep.interrupt) {
+        qprof_warn("interrupted; the results so far are in %s/" QPLOT_RESULTS_NAME, options->directory);
+        status = STATUS_SIGNALLED + sweep.interrupt;
+    } else if (code == 0 && sweep.good == 0) {
+        status = qplot_failure("no variant succeeded; run the command by hand to see all that it says");
+    }
+    sweep_free(&sweep);
+    return status;
+}

@@ -1,0 +1,324 @@
+#include "qplot/sweep/trial.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "qplot/passes/input.h"
+#include "qplot/passes/measure.h"
+#include "qplot/render/text.h"
+#include "qplot/support/memory.h"
+#include "qplot/support/quantity.h"
+#include "qplot/sweep/substitute.h"
+#include "report/publish.h"
+#include "support/files.h"
+
+enum {
+    FIRST_TIME_LIMIT = 3600, /* seconds, for builds and until a run has shown what is usual */
+    LEAST_TIME_LIMIT = 10,
+    HANG_FACTOR = 20,    /* times the slowest good run */
+    TRACING_FACTOR = 50, /* times that limit */
+    HOPELESS_FACTOR = 2,
+    LARGEST_OUTPUT = 1 << 30,
+    DETAIL_COLUMNS = 200,
+};
+
+/* A child's arguments, environment and input for one variant. */
+struct launch {
+    struct qplot_process process;
+    char **arguments, **environment;
+};
+
+/* Every run reads a file on standard input from its start. A pipe could be read only once. */
+static struct qplot_stream fresh_input(void)
+{
+    struct stat status;
+    int descriptor = fstat(STDIN_FILENO, &status) == 0 && S_ISREG(status.st_mode)
+                         ? qplot_input_reopen(STDIN_FILENO, lseek(STDIN_FILENO, 0, SEEK_CUR))
+                         : -1;
+    return (struct qplot_stream){descriptor < 0 ? QPLOT_STREAM_NULL : QPLOT_STREAM_DESCRIPTOR, descriptor};
+}
+
+static struct launch launch_new(char *const *command, const struct qplot_variant *variant, double time_limit)
+{
+    struct launch launch = {.arguments = qplot_substitute(command, variant->settings, variant->setting_count),
+                            .environment = qplot_allocate(variant->setting_count + 2, sizeof(char *))};
+    char **next = launch.environment;
+    for (size_t i = 0; i < variant->setting_count; i++) {
+        struct qplot_setting setting = variant->settings[i];
+        *next++ = qplot_format("%s=%s", setting.name, setting.value);
+        if (strcmp(setting.name, QPLOT_THREADS_PARAMETER) == 0)
+            *next++ = qplot_format("OMP_NUM_THREADS=%s", setting.value);
+    }
+    launch.process = (struct qplot_process){
+        .arguments = (const char *const *)launch.arguments,
+        .environment = (const char *const *)launch.environment,
+        .input = fresh_input(),
+        .output.kind = QPLOT_STREAM_CAPTURE,
+        .errors.kind = QPLOT_STREAM_CAPTURE,
+        .time_limit = time_limit,
+        .detached = true,
+    };
+    return launch;
+}
+
+static void launch_free(struct launch *launch)
+{
+    if (launch->process.input.kind == QPLOT_STREAM_DESCRIPTOR)
+        close(launch->process.input.descriptor);
+    qplot_free_words(launch->arguments);
+    qplot_free_words(launch->environment);
+}
+
+/* Takes over `detail`. */
+static void reject(struct qplot_variant *variant, enum qplot_variant_status status, char *detail)
+{
+    variant->status = status;
+    variant->detail = qplot_printable(detail, DETAIL_COLUMNS);
+    free(detail);
+}
+
+/* The line of a failure's messages that most likely says why: the first error, or else the last. */
+static char *telling_line(const char *text)
+{
+    const char *end = strcasestr(text, "error");
+    if (!end)
+        for (end = text + strlen(text); end > text && strchr(" \r\n", end[-1]);)
+            end--;
+    const char *newline = memrchr(text, '\n', (size_t)(end - text)), *start = newline ? newline + 1 : text;
+    return qplot_format("%.*s", (int)strcspn(start, "\r\n"), start);
+}
+
+/* Returns whether the child succeeded, and otherwise rejects the variant. */
+static bool judge(struct qplot_sweep *sweep, struct qplot_variant *variant,
+                  const struct qplot_process *process, const struct qplot_outcome *outcome,
+                  enum qplot_variant_status failure)
+{
+    if (outcome->interrupt) {
+        sweep->interrupt = outcome->interrupt;
+        variant->status = QPLOT_VARIANT_INTERRUPTED;
+    } else if (outcome->timed_out) {
+        reject(
+            variant, failure == QPLOT_VARIANT_FAILED ? QPLOT_VARIANT_TIMED_OUT : failure,
+            qplot_format("stopped after %s; --timeout allows longer", QPLOT_DURATION(process->time_limit)));
+    } else if (outcome->status != 0) {
+        char *ending = qplot_outcome_describe(outcome);
+        char *line = telling_line(outcome->errors && *outcome->errors ? outcome->errors
+                                  : outcome->output                   ? outcome->output
+                                                                      : "");
+        reject(variant, failure, qplot_format("it %s%s%s", ending, *line ? ": " : "", line));
+        free(ending);
+        free(line);
+    }
+    return variant->status == QPLOT_VARIANT_OK;
+}
+
+static bool build(struct qplot_sweep *sweep, struct qplot_variant *variant)
+{
+    const struct qplot_sweep_options *options = sweep->options;
+    if (!options->build)
+        return true;
+    char *command[] = {"sh", "-c", (char *)options->build, NULL};
+    struct launch launch = launch_new(command, variant, FIRST_TIME_LIMIT);
+    struct qplot_outcome outcome;
+    struct qprof_error error;
+    if (options->time_limit > 0)
+        launch.process.time_limit = options->time_limit;
+    if (qplot_process_run(&launch.process, &outcome, &error) < 0)
+        reject(variant, QPLOT_VARIANT_BUILD_FAILED, qplot_format("%s", error.text));
+    else
+        judge(sweep, variant, &launch.process, &outcome, QPLOT_VARIANT_BUILD_FAILED);
+    qplot_outcome_free(&outcome);
+    launch_free(&launch);
+    return variant->status == QPLOT_VARIANT_OK;
+}
+
+static double run_time_limit(const struct qplot_sweep *sweep)
+{
+    if (sweep->options->time_limit > 0)
+        return sweep->options->time_limit;
+    return sweep->slowest_run > 0 ? fmax(LEAST_TIME_LIMIT, HANG_FACTOR * sweep->slowest_run)
+                                  : FIRST_TIME_LIMIT;
+}
+
+bool qplot_row_is_ranked(const struct qprof_row *row, const char *region)
+{
+    return region ? strcmp(row->region, region) == 0 : !row->parent;
+}
+
+static double ranking_seconds(const struct qprof_report *report, const char *region)
+{
+    double seconds = NAN;
+    for (const struct qprof_row *row = report->rows; row < report->rows + report->row_count; row++)
+        if (qplot_row_is_ranked(row, region))
+            seconds = fmax(seconds, 0) + row->figure[QPROF_SECONDS];
+    return seconds;
+}
+
+static void keep_least_times(struct qprof_report *kept, struct qprof_report *run)
+{
+    if (kept->row_count == 0) {
+        *kept = *run;
+        *run = (struct qprof_report){0};
+    }
+    for (const struct qprof_row *row = run->rows; row < run->rows + run->row_count; row++) {
+        struct qprof_row *same = qprof_report_find_row(kept, row->region);
+        if (same)
+            same->figure[QPROF_SECONDS] = fmin(same->figure[QPROF_SECONDS], row->figure[QPROF_SECONDS]);
+    }
+}
+
+static bool was_rewritten(const char *path, const struct stat *before)
+{
+    struct stat now;
+    return stat(path, &now) == 0 &&
+           (now.st_ino != before->st_ino || now.st_ctim.tv_sec != before->st_ctim.tv_sec ||
+            now.st_ctim.tv_nsec != before->st_ctim.tv_nsec);
+}
+
+/* `before` is the checked file's state before the run, so that an earlier variant's cannot pass. */
+static void check_output(struct qplot_sweep *sweep, struct qplot_variant *variant,
+                         struct qplot_outcome *outcome, const struct stat *before)
+{
+    struct qplot_reference *reference = &sweep->reference;
+    struct qplot_output output = {outcome->output, outcome->output_size};
+    const char *path = sweep->options->check_file;
+    char *difference = NULL;
+    if (!path) {
+        outcome->output = NULL;
+    } else if (!was_rewritten(path, before) ||
+               qprof_read_file(path, LARGEST_OUTPUT, &output.bytes, &output.size) < 0) {
+        reject(variant, QPLOT_VARIANT_WRONG,
+               qplot_format("it did not write %s, or that is over 1 GiB", path));
+        return;
+    }
+
+    if (!sweep->first && reference->run_count < QPLOT_REFERENCE_RUNS) {
+        reference->runs[reference->run_count++] = output;
+        return;
+    }
+    if (sweep->first && (difference = qplot_output_difference(reference, output, variant->settings)))
+        reject(variant, QPLOT_VARIANT_WRONG, difference);
+    free(output.bytes);
+}
+
+static int name_regions(const struct qprof_report *report, const char *region, struct qprof_error *error)
+{
+    char names[400] = "";
+    for (size_t i = 0, used = 0; i < report->row_count && used < sizeof names; i++)
+        used += (size_t)snprintf(names + used, sizeof names - used, "%s'%s'", i ? ", " : "",
+                                 report->rows[i].region);
+    return qprof_fail(error, -ENOENT, "the command has no region '%s'; give --region one of %s", region,
+                      names);
+}
+
+/* Sets *seconds if the variant is still OK afterwards. */
+static int run_once(struct qplot_sweep *sweep, struct qplot_variant *variant, double *seconds,
+                    struct qprof_error *error)
+{
+    const struct qplot_sweep_options *options = sweep->options;
+    struct launch launch = launch_new(options->command, variant, run_time_limit(sweep));
+    struct qplot_measurement measured;
+    struct stat before = {0};
+    if (options->check_file)
+        stat(options->check_file, &before);
+    int status = qplot_measure(
+        &(struct qplot_measure_options){launch.process, QPLOT_PASSES_TIME, .quiet = true}, &measured, error);
+
+    sweep->runs++;
+    if (status < 0 && !measured.outcome.interrupt) {
+        reject(variant, QPLOT_VARIANT_FAILED, qplot_format("%s", error->text));
+        /* A program that is missing and does not depend on the variant is missing for all. */
+        bool hopeless = !sweep->first && !options->build && !strcmp(launch.arguments[0], options->command[0]);
+        status = hopeless && (status == -ENOENT || status == -EACCES) ? status : 0;
+    } else if (judge(sweep, variant, &launch.process, &measured.outcome, QPLOT_VARIANT_FAILED)) {
+        *seconds = ranking_seconds(&measured.report, options->region);
+        sweep->slowest_run = fmax(sweep->slowest_run, measured.outcome.seconds);
+        if (isnan(*seconds) && options->region && !sweep->first)
+            status = name_regions(&measured.report, options->region, error);
+        if (isnan(*seconds))
+            reject(variant, QPLOT_VARIANT_FAILED, qplot_format("it left no time for the region"));
+        else if (sweep->checking)
+            check_output(sweep, variant, &measured.outcome, &before);
+        if (options->scaling)
+            keep_least_times(&variant->timed, &measured.report);
+    }
+    qplot_measurement_free(&measured);
+    launch_free(&launch);
+    return sweep->interrupt ? 0 : status;
+}
+
+static int by_value(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+/* Under a budget, runs are better spent on new variants than on one that cannot win. */
+static bool is_hopeless(const struct qplot_sweep *sweep, double seconds)
+{
+    for (size_t i = 0; sweep->options->budget && !sweep->options->scaling && i < sweep->count; i++)
+        if (seconds > HOPELESS_FACTOR * sweep->variants[i]->seconds)
+            return true;
+    return false;
+}
+
+int qplot_time_variant(struct qplot_sweep *sweep, struct qplot_variant *variant, long repeats,
+                       struct qprof_error *error)
+{
+    double *times = qplot_allocate((size_t)repeats, sizeof *times);
+    int status = 0;
+    for (bool more = build(sweep, variant); more;) {
+        status = run_once(sweep, variant, &times[variant->runs], error);
+        variant->runs += variant->status == QPLOT_VARIANT_OK;
+        more = variant->status == QPLOT_VARIANT_OK && (long)variant->runs < repeats &&
+               !is_hopeless(sweep, times[0]);
+    }
+    if (variant->status == QPLOT_VARIANT_INTERRUPTED && variant->runs > 0)
+        variant->status = QPLOT_VARIANT_OK;
+    if (variant->status == QPLOT_VARIANT_OK) {
+        qsort(times, variant->runs, sizeof *times, by_value);
+        variant->seconds = times[0];
+        variant->median = (times[(variant->runs - 1) / 2] + times[variant->runs / 2]) / 2;
+    }
+    free(times);
+    return status;
+}
+
+static void save_trace(const struct qplot_sweep *sweep, struct qplot_variant *variant, const char *name)
+{
+    struct qprof_destination destination;
+    char *path = qplot_format("%s/%s.csv", sweep->options->directory, name);
+    qprof_destination_init(&destination, path);
+    if (qprof_report_publish(&variant->traced, &destination) == 0)
+        variant->traced_path =
+            qplot_format("%s/%s", sweep->options->directory, basename(destination.written));
+    free(path);
+}
+
+void qplot_trace_variant(struct qplot_sweep *sweep, struct qplot_variant *variant, const char *name)
+{
+    struct qplot_variant again = *variant; /* a failure now takes nothing from its timed runs */
+    if (build(sweep, &again)) {
+        struct launch launch = launch_new(sweep->options->command, variant, run_time_limit(sweep));
+        struct qplot_measure_options options = {launch.process, QPLOT_PASSES_GUARDED, sweep->options->machine,
+                                                .trace_time_limit = TRACING_FACTOR * run_time_limit(sweep),
+                                                .quiet = true};
+        struct qplot_measurement measured;
+        struct qprof_error error;
+        if (qplot_measure(&options, &measured, &error) < 0) {
+            reject(&again, QPLOT_VARIANT_FAILED, qplot_format("%s", error.text));
+        } else if (judge(sweep, &again, &launch.process, &measured.outcome, QPLOT_VARIANT_FAILED)) {
+            variant->traced = measured.report;
+            measured.report = (struct qprof_report){0};
+            save_trace(sweep, variant, name);
+        }
+        qplot_measurement_free(&measured);
+        launch_free(&launch);
+    }
+    if (again.detail)
+        qprof_warn("%s was not traced: %s", variant->label, again.detail);
+    free(again.detail);
+}
