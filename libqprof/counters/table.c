@@ -118,8 +118,6 @@ static int start_sum(struct reader *reader, enum qprof_figure quantity, char *te
     struct qprof_table *table = reader->table;
     if (table->sum_count == QPROF_MAX_SUMS)
         return mistake(reader, "the table has more than %d sums", QPROF_MAX_SUMS);
-    if (!*text)
-        return mistake(reader, "%s names no event", qprof_figure_name(quantity));
     reader->sum = &table->sums[table->sum_count++];
     *reader->sum = (struct qprof_table_sum){.quantity = quantity, .terms = table->terms + table->term_count};
     reader->sign = 1;
@@ -191,7 +189,7 @@ static int read_line(struct reader *reader, char *line)
     if (starts_with_sign || (reader->sign != 0 && *equals != '='))
         return read_terms(reader, line);
     if (reader->sign != 0)
-        return mistake(reader, "the sum before this line ends with a sign");
+        return mistake(reader, "the sum before this line is unfinished; an event must follow");
     if (*equals != '=')
         return mistake(reader, "expected KEY = VALUE, or a line that starts with + to continue a sum");
     *equals = '\0';
@@ -211,7 +209,7 @@ static int read_lines(struct reader *reader)
         line = next;
     }
     if (reader->sign != 0)
-        return mistake(reader, "the last sum ends with a sign");
+        return mistake(reader, "the last sum is unfinished; an event must follow");
     if (reader->table->sum_count == 0)
         return qprof_fail(reader->error, -EINVAL,
                           "%s defines no quantity; add a line like l2_bytes = 64 * EVENT",

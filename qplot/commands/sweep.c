@@ -203,7 +203,7 @@ const struct qplot_command qplot_sweep_command = {
             {"budget", 0, "RUNS", "make at most this many timed runs, searching the space if it needs more",
              .integer = &options.budget, .least = 1, .most = MOST_VARIANTS},
             {"timeout", 0, "SECONDS",
-             "give up on a run or a build after this long (default: 20 times the slowest good run, and at "
+             "give up on a run after this long (default: 20 times the slowest good run, and at "
              "least 10 s)",
              .number = &options.time_limit, .least = 0.001},
             {"trace", 0, "N", "trace the best N variants, or with 0 nothing (default: 3)",

@@ -119,9 +119,9 @@ static void draw_times(const struct qplot_sweep *sweep, const struct grid *grid,
     }
     qplot_plot_add(&plot, "$times using 1:2 with boxes linecolor rgb \"%s\" title \"best run\"",
                    qplot_style(0)->colour);
-    qplot_plot_add(&plot,
-                   "$times using 1:($4 ? $2 : NaN) with boxes linecolor rgb \"%s\" title \"best variant\"",
-                   qplot_style(2)->colour);
+    qplot_plot_add(
+        &plot, "$times using 1:($4 == 1 ? $2 : NaN) with boxes linecolor rgb \"%s\" title \"best variant\"",
+        qplot_style(2)->colour);
     qplot_plot_add(&plot,
                    "$times using 1:3 with points pointtype 1 pointsize dot linecolor black title \"median\"");
     qplot_plot_end(&plot);

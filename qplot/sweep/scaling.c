@@ -144,6 +144,14 @@ const char *qplot_saturated_ceiling(const struct qplot_scaling_point *point)
     return point->saturation >= saturated ? qplot_bound_name(point->busiest) : NULL;
 }
 
+const struct qplot_scaling_point *qplot_last_saturating(const struct qplot_scaling_region *region)
+{
+    const struct qplot_scaling_point *point = region->last;
+    while (point > region->first && !qplot_saturated_ceiling(point))
+        point--;
+    return qplot_saturated_ceiling(point) ? point : NULL;
+}
+
 void qplot_scaling_write(const struct qplot_scaling *scaling, struct qplot_outlet outlet)
 {
     static const struct qplot_column columns[] = {
@@ -181,16 +189,21 @@ void qplot_scaling_write(const struct qplot_scaling *scaling, struct qplot_outle
 
 static void describe_saturation(FILE *out, const struct qplot_scaling_region *region)
 {
-    const struct qplot_scaling_point *last = region->last, *since = last;
-    while (since > region->first && since[-1].busiest == last->busiest && qplot_saturated_ceiling(since - 1))
+    const struct qplot_scaling_point *until = qplot_last_saturating(region), *since = until,
+                                     *last = region->last;
+    if (!until) {
+        if (!isnan(last->saturation))
+            fprintf(out, " No level saturates: the nearest ceiling is %s, at %s.",
+                    qplot_bound_name(last->busiest), QPLOT_SHARE(last->saturation));
+        return;
+    }
+    while (since > region->first && since[-1].busiest == until->busiest && qplot_saturated_ceiling(since - 1))
         since--;
-    if (qplot_saturated_ceiling(last))
-        fprintf(out, " It saturates %s from %.0f thread%s on, and ends at %s of that ceiling.",
-                qplot_saturated_ceiling(last), since->threads, since->threads == 1 ? "" : "s",
-                QPLOT_SHARE(last->saturation));
-    else if (!isnan(last->saturation))
-        fprintf(out, " No level saturates: the nearest ceiling is %s, at %s.",
-                qplot_bound_name(last->busiest), QPLOT_SHARE(last->saturation));
+    fprintf(out, " It saturates %s at ", qplot_saturated_ceiling(until));
+    if (since != until)
+        fprintf(out, "%.0f to ", since->threads);
+    fprintf(out, "%.0f thread%s, with %s of that ceiling.", until->threads, until->threads == 1 ? "" : "s",
+            QPLOT_SHARE(until->saturation));
 }
 
 static void describe_loss(FILE *out, const struct qplot_scaling *scaling,

@@ -38,6 +38,9 @@ void qplot_scaling_free(struct qplot_scaling *scaling);
 /* The ceiling that the point saturates, or NULL. */
 const char *qplot_saturated_ceiling(const struct qplot_scaling_point *point);
 
+/* The point with the most threads that saturates one, or NULL. */
+const struct qplot_scaling_point *qplot_last_saturating(const struct qplot_scaling_region *region);
+
 /* As their namesakes for a ranking in show.h. */
 void qplot_scaling_write(const struct qplot_scaling *scaling, struct qplot_outlet outlet);
 char *qplot_scaling_findings(const struct qplot_scaling *scaling);

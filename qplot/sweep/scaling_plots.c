@@ -10,7 +10,9 @@
 
 enum {
     DRAWN_REGIONS = 8,
-    LEAST_TIC_GAP = 28, /* pixels */
+    NAME_COLUMNS = 16,
+    LEAST_TIC_GAP = 28, /* in pixels, like the next */
+    KEY_WIDTH = 290,
 };
 
 static double height_of(const struct qplot_scaling_point *point, bool efficiency)
@@ -32,45 +34,42 @@ static void write_thread_tics(const struct qplot_chart *chart, const struct qplo
     fputs(")\n", chart->drawing->script);
 }
 
+/* The quoted entry in the key, which the caller frees. */
+static char *title_of(const struct qplot_scaling_region *region)
+{
+    const struct qplot_scaling_point *saturating = qplot_last_saturating(region);
+    char *name = qplot_printable(region->name, NAME_COLUMNS);
+    char *title = saturating ? qplot_format("%s (saturates %s)", name, qplot_saturated_ceiling(saturating))
+                             : qplot_format("%s", name);
+    struct qplot_string quoted;
+    qplot_script_text(qplot_string_begin(&quoted), title, 0);
+    free(title);
+    free(name);
+    return qplot_string_end(&quoted);
+}
+
 static void draw_region(struct qplot_plot *plot, const struct qplot_scaling_region *region, unsigned index,
                         bool efficiency)
 {
     struct qplot_chart *chart = plot->chart;
-    struct qplot_spot before =
-        qplot_chart_spot(chart, region->first->threads, height_of(region->first, efficiency));
-    char *name = qplot_printable(region->name, QPLOT_LABEL_COLUMNS);
+    char *name = qplot_printable(region->name, QPLOT_COLUMNS), *title = title_of(region);
     fprintf(chart->drawing->script, "$region%u << END\n", index + 1);
     for (const struct qplot_scaling_point *point = region->first; point <= region->last; point++) {
         if (isnan(point->seconds))
             continue;
-        double y = height_of(point, efficiency);
-        struct qplot_spot spot = qplot_chart_spot(chart, point->threads, y);
         char *hover = qplot_format("%s\n%.0f threads: %s\nspeed-up %s, efficiency %s", name, point->threads,
                                    QPLOT_DURATION(point->seconds), QPLOT_TIMES(point->speedup),
                                    QPLOT_SHARE(point->efficiency));
-        fprintf(chart->drawing->script, "%.0f %.5g\n", point->threads, y);
-        qplot_chart_hover_at(chart, spot, hover);
-        qplot_chart_reserve_point(chart, spot);
-        qplot_chart_reserve_line(chart, before, spot);
-        before = spot;
+        fprintf(chart->drawing->script, "%.0f %.5g\n", point->threads, height_of(point, efficiency));
+        qplot_chart_hover(chart, point->threads, height_of(point, efficiency), hover);
         free(hover);
     }
     fputs("END\n", chart->drawing->script);
     qplot_plot_add(
         plot,
-        "$region%u with linespoints linewidth 2 pointtype %d pointsize dot linecolor rgb \"%s\" notitle",
-        index + 1, qplot_style(index)->filled, qplot_style(index)->colour);
-    free(name);
-}
-
-static void label_region(struct qplot_chart *chart, const struct qplot_scaling_region *region,
-                         bool efficiency)
-{
-    const char *ceiling = qplot_saturated_ceiling(region->last);
-    char *name = qplot_printable(region->name, QPLOT_LABEL_COLUMNS / 2);
-    char *label = ceiling ? qplot_format("%s (saturates %s)", name, ceiling) : qplot_format("%s", name);
-    qplot_chart_label(chart, region->last->threads, height_of(region->last, efficiency), label);
-    free(label);
+        "$region%u with linespoints linewidth 2 pointtype %d pointsize dot linecolor rgb \"%s\" title %s",
+        index + 1, qplot_style(index)->filled, qplot_style(index)->colour, title);
+    free(title);
     free(name);
 }
 
@@ -87,6 +86,7 @@ static void draw(const struct qplot_scaling *scaling, struct qplot_gallery *gall
                                                       QPLOT_CHART_WIDTH, QPLOT_CHART_HEIGHT);
     struct qplot_chart chart = {
         .caption = caption,
+        .right_margin = KEY_WIDTH,
         .x = {"threads", .low = scaling->regions[0].points[0].threads, .high = most},
         .y = {efficiency ? "efficiency, %"
               : weak     ? "speed-up in work per second"
@@ -97,19 +97,18 @@ static void draw(const struct qplot_scaling *scaling, struct qplot_gallery *gall
     for (unsigned i = 0; i < count; i++)
         for (size_t point = 0; point < scaling->sweep->count; point++)
             qplot_axis_hold(&chart.y, height_of(&scaling->regions[i].points[point], efficiency));
-    qplot_axis_pad(&chart.x, 0.04, 0.3); /* room for the labels */
+    qplot_axis_pad(&chart.x, 0.04, 0.04);
     qplot_axis_pad(&chart.y, 0, 0.08);
     qplot_chart_begin(&chart, drawing);
     qplot_plot_begin(&plot, &chart);
     write_thread_tics(&chart, scaling);
+    fputs("set key at graph 1.02,1 left top vertical spacing 1.3 width 0\n", drawing->script);
 
     fprintf(drawing->script, "$ideal << END\n%.0f %g\n%.0f %g\nEND\n", fewest, efficiency ? 100.0 : 1, most,
             efficiency ? 100 : most / fewest);
     qplot_plot_add(&plot, "$ideal with lines dashtype 2 linecolor rgb \"#777777\" title \"ideal\"");
     for (unsigned i = 0; i < count; i++)
         draw_region(&plot, &scaling->regions[i], i, efficiency);
-    for (unsigned i = 0; i < count; i++)
-        label_region(&chart, &scaling->regions[i], efficiency);
     qplot_plot_end(&plot);
     free(title);
 }

@@ -204,12 +204,23 @@ static void trace_variants(struct qplot_sweep *sweep)
         trace(sweep, sweep->variants[best], qplot_format("rank-%zu", best + 1));
 }
 
+static bool is_someone_elses(const char *path)
+{
+    char start[32] = "";
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return false;
+    bool empty = !fgets(start, sizeof start, file);
+    fclose(file);
+    return !empty && strstr(start, "rank,") != start && strstr(start, "region,threads,") != start;
+}
+
 /* Each variant is appended as it ends, so even a killed sweep keeps its results. So does the one before. */
 static FILE *open_journal(const char *directory)
 {
     char *path = qplot_format("%s/" QPLOT_RESULTS_NAME, directory);
     char *old = qplot_format("%s/results.old.csv", directory);
-    int status = qprof_make_directories(directory);
+    int status = is_someone_elses(path) ? -EEXIST : qprof_make_directories(directory);
     if (status == 0 && rename(path, old) < 0 && errno != ENOENT)
         status = -errno;
     FILE *journal = status == 0 ? fopen(path, "we") : NULL;

@@ -73,8 +73,8 @@ struct qplot_sweep {
     struct qplot_reference reference;
     bool checking;
     long runs;
-    double slowest_run;
-    int interrupt; /* the signal that stopped it, or 0 */
+    double slowest_run, slowest_build; /* in seconds, of those that succeeded */
+    int interrupt;                     /* the signal that stopped it, or 0 */
 };
 
 /* Run, trace, save and show. Returns an exit status. */

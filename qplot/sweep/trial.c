@@ -17,7 +17,8 @@
 #include "support/files.h"
 
 enum {
-    FIRST_TIME_LIMIT = 3600, /* seconds, for builds and until a run has shown what is usual */
+    FIRST_TIME_LIMIT = 3600, /* seconds, until a run or a build has shown what is usual */
+    LEAST_BUILD_LIMIT = 600,
     LEAST_TIME_LIMIT = 10,
     HANG_FACTOR = 20,    /* times the slowest good run */
     TRACING_FACTOR = 50, /* times that limit */
@@ -109,11 +110,18 @@ static bool judge(struct qplot_sweep *sweep, struct qplot_variant *variant,
         char *line = telling_line(outcome->errors && *outcome->errors ? outcome->errors
                                   : outcome->output                   ? outcome->output
                                                                       : "");
-        reject(variant, failure, qplot_format("it %s%s%s", ending, *line ? ": " : "", line));
+        reject(variant, failure, qplot_format("%s%s%s", ending, *line ? ": " : "", line));
         free(ending);
         free(line);
     }
     return variant->status == QPLOT_VARIANT_OK;
+}
+
+/* The first build may have had nothing to do, so it says little of the others. */
+static double build_time_limit(const struct qplot_sweep *sweep)
+{
+    double least = sweep->options->time_limit > 0 ? sweep->options->time_limit : LEAST_BUILD_LIMIT;
+    return fmax(least, sweep->slowest_build > 0 ? HANG_FACTOR * sweep->slowest_build : FIRST_TIME_LIMIT);
 }
 
 static bool build(struct qplot_sweep *sweep, struct qplot_variant *variant)
@@ -122,15 +130,13 @@ static bool build(struct qplot_sweep *sweep, struct qplot_variant *variant)
     if (!options->build)
         return true;
     char *command[] = {"sh", "-c", (char *)options->build, NULL};
-    struct launch launch = launch_new(command, variant, FIRST_TIME_LIMIT);
+    struct launch launch = launch_new(command, variant, build_time_limit(sweep));
     struct qplot_outcome outcome;
     struct qprof_error error;
-    if (options->time_limit > 0)
-        launch.process.time_limit = options->time_limit;
     if (qplot_process_run(&launch.process, &outcome, &error) < 0)
         reject(variant, QPLOT_VARIANT_BUILD_FAILED, qplot_format("%s", error.text));
-    else
-        judge(sweep, variant, &launch.process, &outcome, QPLOT_VARIANT_BUILD_FAILED);
+    else if (judge(sweep, variant, &launch.process, &outcome, QPLOT_VARIANT_BUILD_FAILED))
+        sweep->slowest_build = fmax(sweep->slowest_build, outcome.seconds);
     qplot_outcome_free(&outcome);
     launch_free(&launch);
     return variant->status == QPLOT_VARIANT_OK;

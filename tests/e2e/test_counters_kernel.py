@@ -5,7 +5,7 @@ import resource
 import unittest
 from pathlib import Path
 
-from scripted import ScriptedCase
+from scripted import ScriptedCase, needs_x86
 from support import QPLOT, main, run
 
 FAULTS = "perf::PAGE-FAULTS"
@@ -88,6 +88,15 @@ class Kernel(ScriptedCase):
     @needs_event(f"papi::{FAULTS}")
     def test_papi_counts_across_threads(self):
         self.assert_pages(self.measure(f"papi::{FAULTS}", "threads")["own threads"][f"papi::{FAULTS}"], slack=20)
+
+    @needs_event(f"papi::{FAULTS}")
+    @needs_x86
+    def test_papi_follows_every_thread_and_withholds_a_childs_counts(self):
+        name = f"papi::{FAULTS}"
+        rows = self.measure(name, env={"LD_PRELOAD": self.build("papi_permit.c", "-shared", "-fPIC", link=[])})
+        for region in "alone", "early threads", "late threads", "own threads":
+            self.assert_pages(rows[region][name], slack=THREAD_START)
+        self.assertEqual(rows["fork"][name], "")
 
     @needs_event(f"papi::{FAULTS}")
     @unittest.skipUnless(Path("/usr/include/papi.h").exists(), "libpapi-dev is not installed")

@@ -46,6 +46,7 @@ static struct {
     long interrupt;  /* every so many rdpmc, the page changes and the value is stale */
     long noise;      /* CPUs that other processes keep busy */
     long away;       /* percent of the time on another kind of core */
+    long ticking;    /* time flies as it is looked at, for programs that do no scripted work */
 } script;
 
 static struct event {
@@ -215,6 +216,8 @@ ssize_t read(int descriptor, void *buffer, size_t size)
         return REAL(read)(descriptor, buffer, size);
     uint64_t words[3 + MOST_DESCRIPTORS];
     pthread_mutex_lock(&lock);
+    events[descriptor].enabled += script.ticking * MILLISECOND;
+    events[descriptor].running += script.ticking * MILLISECOND;
     words[0] = 0;
     words[1] = events[descriptor].enabled;
     words[2] = events[descriptor].running;
@@ -305,7 +308,10 @@ int scandir(const char *path, struct dirent ***entries, int (*filter)(const stru
 int clock_gettime(clockid_t clock, struct timespec *time)
 {
     int status = REAL(clock_gettime)(clock, time);
-    if (clock == CLOCK_MONOTONIC || clock == CLOCK_PROCESS_CPUTIME_ID) {
+    static _Thread_local long looks;
+if (clock == CLOCK_THREAD_CPUTIME_ID && script.ticking)
+time->tv_sec += looks++ / 3;
+if (clock == CLOCK_MONOTONIC || clock == CLOCK_PROCESS_CPUTIME_ID) {
         uint64_t nanoseconds = (uint64_t)time->tv_nsec + worked;
         time->tv_sec += (time_t)(nanoseconds / 1000 / MILLISECOND);
         time->tv_nsec = (long)(nanoseconds % (1000 * MILLISECOND));
@@ -411,6 +417,7 @@ __attribute__((constructor)) static void start(void)
     script.interrupt = setting("SCRIPTED_INTERRUPT", LONG_MAX);
     script.noise = setting("SCRIPTED_NOISE", 0);
     script.away = setting("SCRIPTED_AWAY", 0);
+    script.ticking = setting("SCRIPTED_TICKING", 0);
 #ifdef __x86_64__
     sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = emulate_rdpmc, .sa_flags = SA_SIGINFO}, NULL);
 #endif
