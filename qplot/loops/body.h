@@ -5,6 +5,11 @@
 #include "qplot/loops/graph.h"
 #include "qplot/loops/step.h"
 
+enum {
+    /* About how many instructions a core has in flight, to go by its schedulers. */
+    QPLOT_WINDOW_INSTRUCTIONS = 128,
+};
+
 /* What one iteration must wait for from the one before. */
 enum qplot_chain {
     QPLOT_CHAIN_NONE,      /* only counters and pointers that advance */

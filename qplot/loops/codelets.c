@@ -1,5 +1,6 @@
 #include "qplot/loops/codelets.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "qplot/support/memory.h"
@@ -285,4 +286,27 @@ void qplot_codelets_free(struct qplot_codelets *codelets)
     free(codelets->items);
     free(codelets->of_loop);
     free(codelets->of_instruction);
+}
+
+struct qplot_trips qplot_count_trips(const struct qplot_codelets *codelets, int codelet,
+                                     const struct qplot_execution *execution)
+{
+    const struct qplot_graph *graph = execution->graph;
+    double most = 0;
+    struct qplot_trips result = {NAN, codelet ? 0 : NAN};
+    for (int loop = 0; loop < graph->loop_count; loop++) {
+        double trips = execution->tallies[graph->nodes[graph->loops[loop].header].first].executions;
+        if (codelets->of_loop[loop] != codelet)
+            continue;
+        result.iterations += trips;
+        if (trips > most) {
+            most = trips;
+            result.entries = qplot_loop_entries(graph, loop, execution->tallies, execution->edge_counts);
+        }
+    }
+    int entry = qplot_instruction_at(execution->function, execution->function->start);
+    if (!codelet && entry >= 0 && execution->tallies[entry].executions > 0 &&
+        graph->nodes[graph->node_of[entry]].loop < 0)
+        result.entries = execution->tallies[entry].executions;
+    return result;
 }

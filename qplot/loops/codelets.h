@@ -3,7 +3,7 @@
 #ifndef QPLOT_LOOPS_CODELETS_H
 #define QPLOT_LOOPS_CODELETS_H
 
-#include "qplot/loops/graph.h"
+#include "qplot/loops/body.h"
 #include "qplot/loops/places.h"
 
 struct qplot_codelet {
@@ -21,5 +21,13 @@ struct qplot_codelets {
 void qplot_codelets_find(struct qplot_codelets *codelets, const struct qplot_function *function,
                          const struct qplot_graph *graph, const struct qplot_places *places);
 void qplot_codelets_free(struct qplot_codelets *codelets);
+
+struct qplot_trips {
+    double entries;    /* of its busiest version; for codelet 0, the calls. NAN if unknown */
+    double iterations; /* of all its versions; NAN for codelet 0 */
+};
+
+struct qplot_trips qplot_count_trips(const struct qplot_codelets *codelets, int codelet,
+                                     const struct qplot_execution *execution);
 
 #endif

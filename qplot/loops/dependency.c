@@ -1,4 +1,5 @@
 /* The loop-carried dependency: how fast iterations would finish on a core with unlimited ports. */
+#include <math.h>
 #include <stdlib.h>
 
 #include "qplot/loops/body.h"
@@ -161,6 +162,10 @@ struct qplot_dependency qplot_find_dependency(const struct qplot_body *body, con
     dependency.data_cycles = pace_of(&data, slowest);
     if (dependency.data_cycles > 0)
         judge_chain(&data, slowest, &dependency);
+    /* The core gets on with the next entry to a short loop while the chain of this one is still running. */
+    double exposed = fmin(1, body->instructions / body->entries / QPLOT_WINDOW_INSTRUCTIONS);
+    dependency.cycles *= exposed;
+    dependency.data_cycles *= exposed;
     free(all.events);
     free(data.events);
     return dependency;

@@ -88,30 +88,6 @@ static bool has_loop_elsewhere(const struct qplot_subject *subject, const bool *
     return false;
 }
 
-/* The trips of the codelet's own versions, not those of the cold loops that it has taken in. */
-static void count_trips(struct qplot_finding *finding, const struct qplot_subject *subject, int codelet,
-                        const struct qplot_execution *execution)
-{
-    const struct qplot_graph *graph = &subject->graph;
-    double most = 0;
-    finding->entries = NAN;
-    finding->iterations = codelet ? 0 : NAN;
-    for (int loop = 0; loop < graph->loop_count; loop++) {
-        double trips = execution->tallies[graph->nodes[graph->loops[loop].header].first].executions;
-        if (subject->codelets.of_loop[loop] != codelet)
-            continue;
-        finding->iterations += trips;
-        if (trips > most) {
-            most = trips;
-            finding->entries = qplot_loop_entries(graph, loop, execution->tallies, execution->edge_counts);
-        }
-    }
-    int entry = qplot_instruction_at(&subject->function, subject->function.start);
-    if (!codelet && entry >= 0 && execution->tallies[entry].executions > 0 &&
-        graph->nodes[graph->node_of[entry]].loop < 0)
-        finding->entries = execution->tallies[entry].executions;
-}
-
 void qplot_describe_finding(struct qplot_finding *finding, const struct qplot_survey *survey,
                             const struct qplot_subject *subject, int codelet, const bool *in_row,
                             const struct qplot_execution *execution)
@@ -128,7 +104,7 @@ void qplot_describe_finding(struct qplot_finding *finding, const struct qplot_su
     finding->generated = !*subject->object->path;
     finding->lacks_debug_information =
         !place.file && *subject->object->path == '/' && strncmp(finding->name, "PLT ", strlen("PLT ")) != 0;
-    count_trips(finding, subject, codelet, execution);
+    finding->trips = qplot_count_trips(&subject->codelets, codelet, execution);
 
     qplot_timing_finish(&finding->timing, survey->recording);
     double seconds = finding->timing.known ? finding->total.cpu_seconds : NAN;
@@ -137,8 +113,13 @@ void qplot_describe_finding(struct qplot_finding *finding, const struct qplot_su
                          survey->timed_here && survey->regions[finding->region].same_work
                              ? seconds * survey->rates.core
                              : NAN);
-    struct qplot_listing listing = {
-        &quality, execution, subject->symbols, &subject->places, subject->object->path, place, seconds};
+    struct qplot_listing listing = {&quality,
+                                    execution,
+                                    subject->symbols,
+                                    &subject->places,
+                                    subject->object->path,
+                                    place,
+                                    finding->shares_samples ? NAN : seconds};
     if (quality.main)
         finding->details = qplot_checked(details_of(&listing, subject, codelet, finding->total.samples));
     qplot_quality_free(&quality);

@@ -16,7 +16,7 @@ enum {
     MAX_EXCERPT_LINES = 120,
     MAX_EXCERPTS = 4,
     CONTEXT_LINES = 1,
-    MAX_BODY_INSTRUCTIONS = 500,
+    MAX_BODY_INSTRUCTIONS = 3000,
 };
 
 /* Takes the three texts, of which the first and last may be NULL. */

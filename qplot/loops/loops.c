@@ -124,8 +124,8 @@ static void set_counts(struct qprof_row *row, const struct qplot_finding *findin
             fmax(0, round(finding->total.counts[counted_figures[i].count]));
     if (!has_l3)
         row->figure[QPROF_L3_BYTES] = NAN;
-    row->figure[QPROF_CALLS] = finding->entries;
-    row->figure[QPROF_ITERATION_COUNT] = finding->iterations;
+    row->figure[QPROF_CALLS] = finding->trips.entries;
+    row->figure[QPROF_ITERATION_COUNT] = finding->trips.iterations;
     row->flops_source = QPROF_SOURCE_TRACE;
     for (int level = 0; level < QPROF_LEVEL_COUNT; level++) {
         bool estimated = whole && whole->bytes_source[level] == QPROF_SOURCE_ESTIMATED;
@@ -153,6 +153,10 @@ static void set_time(struct qprof_row *row, struct qplot_finding *finding, const
     row->thread_seconds = timing->thread_seconds;
     row->thread_count = timing->thread_count;
     timing->thread_seconds = NULL;
+
+    if (finding->shares_samples)
+        qprof_add_note(&row->note, "its time is an estimate: samples cannot tell a short loop from the one "
+                                   "around it, so the two share their time by instructions");
 
     double cycles = finding->total.cpu_seconds * survey->rates.core;
     row->rate_withheld = !survey->regions[finding->region].same_work ||

@@ -31,7 +31,8 @@ static void add_body(struct qplot_quality *quality, const struct qplot_execution
         qplot_body_free(body);
 }
 
-/* A loop is the row's if its header is. Whatever else the row has, peeled or not, is one more body. */
+/* A loop is the row's if most of its instructions are. Whatever else the row has, peeled or not, is one more
+ * body. */
 static void build_bodies(struct qplot_quality *quality, const struct qplot_execution *execution,
                          const bool *in_row)
 {
@@ -39,12 +40,16 @@ static void build_bodies(struct qplot_quality *quality, const struct qplot_execu
     size_t count = execution->function->instruction_count;
     bool *chosen = qplot_allocate(count, sizeof *chosen), *placed = qplot_allocate(count, sizeof *placed);
     for (int loop = graph->loop_count - 1; loop >= 0; loop--) {
-        if (!in_row[graph->nodes[graph->loops[loop].header].first])
-            continue;
+        int lead = 0;
         for (size_t i = 0; i < count; i++) {
-            chosen[i] = in_row[i] && graph->nodes[graph->node_of[i]].loop == loop;
-            placed[i] |= chosen[i];
+            bool in_loop = graph->nodes[graph->node_of[i]].loop == loop;
+            chosen[i] = in_loop && in_row[i];
+            lead += chosen[i] ? 1 : -in_loop;
         }
+        if (lead <= 0)
+            continue;
+        for (size_t i = 0; i < count; i++)
+            placed[i] |= chosen[i];
         add_body(quality, execution, loop, chosen);
     }
     for (size_t i = 0; i < count; i++)

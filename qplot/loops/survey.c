@@ -30,7 +30,7 @@ static bool has_share(const struct qplot_tally *part, const struct qplot_tally *
     return has && part->counts[QPROF_TRACE_INSTRUCTIONS] > 0;
 }
 
-static bool is_hot(const struct qplot_survey *survey, uint32_t region, const struct qplot_tally *tally)
+bool qplot_is_hot(const struct qplot_survey *survey, uint32_t region, const struct qplot_tally *tally)
 {
     return survey->regions[region].wanted &&
            (has_share(tally, &survey->total, SHARE_OF_RUN) ||
@@ -68,7 +68,7 @@ static bool any_hot(const struct qplot_survey *survey, struct by_region *sums,
     add_up(sums, code);
     bool hot = false;
     for (size_t i = 0; i < sums->count; i++)
-        hot |= is_hot(survey, sums->regions[i], &sums->tallies[sums->regions[i]]);
+        hot |= qplot_is_hot(survey, sums->regions[i], &sums->tallies[sums->regions[i]]);
     return hot;
 }
 
@@ -78,79 +78,13 @@ static void leave_cold(struct qplot_survey *survey, const struct by_region *sums
 {
     for (size_t i = 0; i < sums->count; i++) {
         uint32_t region = sums->regions[i];
-        if (!is_hot(survey, region, &sums->tallies[region]))
+        if (!qplot_is_hot(survey, region, &sums->tallies[region]))
             qplot_tally_add(&survey->regions[region].rest.total, &sums->tallies[region]);
     }
     for (const struct qplot_sample *sample = code->samples; sample < code->samples + code->sample_count;
          sample++)
-        if (!is_hot(survey, sample->region, &sums->tallies[sample->region]))
+        if (!qplot_is_hot(survey, sample->region, &sums->tallies[sample->region]))
             qplot_timing_add(&survey->regions[sample->region].rest.timing, sample);
-}
-
-static void take_samples(struct qplot_finding *finding, const struct qplot_function *function,
-                         const bool *in_row)
-{
-    for (size_t i = 0; i < function->sample_count; i++) {
-        const struct qplot_sample *sample = &function->samples[i];
-        int index = sample->region == finding->region ? qplot_instruction_at(function, sample->address) : -1;
-        if (index >= 0 && in_row[index])
-            qplot_timing_add(&finding->timing, sample);
-    }
-}
-
-/* A cold loop goes to the loop or function around it, which several together may make hot. Returns each
- * codelet's row, or -1, and leaves each row's total in `totals`. */
-static int *choose_rows(const struct qplot_survey *survey, const struct qplot_codelets *codelets,
-                        uint32_t region, struct qplot_tally *totals)
-{
-    int *row_of = qplot_allocate(codelets->count, sizeof *row_of);
-    for (int codelet = codelets->count - 1; codelet >= 0; codelet--) {
-        row_of[codelet] = is_hot(survey, region, &totals[codelet]) ? codelet : -1;
-        if (codelet && row_of[codelet] < 0)
-            qplot_tally_add(&totals[codelets->items[codelet].parent], &totals[codelet]);
-    }
-    for (int codelet = 1; codelet < codelets->count; codelet++)
-        if (row_of[codelet] < 0)
-            row_of[codelet] = row_of[codelets->items[codelet].parent];
-    return row_of;
-}
-
-static void survey_in_region(struct qplot_survey *survey, const struct qplot_subject *subject,
-                             uint32_t region)
-{
-    const struct qplot_function *function = &subject->function;
-    const struct qplot_codelets *codelets = &subject->codelets;
-    struct qplot_tally *tallies = qplot_function_tally(function, region);
-    struct qplot_tally *totals = qplot_allocate(codelets->count, sizeof *totals);
-    double *edge_counts = qplot_edge_counts(&subject->graph, tallies);
-    bool *in_row = qplot_allocate(function->instruction_count, sizeof *in_row);
-    for (size_t i = 0; i < function->instruction_count; i++)
-        qplot_tally_add(&totals[codelets->of_instruction[i]], &tallies[i]);
-    int *row_of = choose_rows(survey, codelets, region, totals);
-
-    for (int codelet = 0; codelet < codelets->count; codelet++) {
-        if (codelet && row_of[codelet] != codelet)
-            continue;
-        for (size_t i = 0; i < function->instruction_count; i++)
-            in_row[i] = row_of[codelets->of_instruction[i]] == row_of[codelet];
-        struct qplot_finding *finding = &survey->regions[region].rest;
-        if (row_of[codelet] >= 0) {
-            survey->findings = qplot_grow(survey->findings, survey->finding_count, sizeof *survey->findings);
-            finding = &survey->findings[survey->finding_count++];
-            finding->region = region;
-        }
-        qplot_tally_add(&finding->total, &totals[codelet]);
-        take_samples(finding, function, in_row);
-        if (row_of[codelet] >= 0)
-            qplot_describe_finding(
-                finding, survey, subject, codelet, in_row,
-                &(struct qplot_execution){function, &subject->graph, tallies, edge_counts});
-    }
-    free(row_of);
-    free(in_row);
-    free(edge_counts);
-    free(totals);
-    free(tallies);
 }
 
 static void survey_function(struct qplot_survey *survey, struct qplot_subject *subject,
@@ -167,8 +101,8 @@ static void survey_function(struct qplot_survey *survey, struct qplot_subject *s
     qplot_codelets_find(&subject->codelets, function, &subject->graph, &subject->places);
 
     for (size_t i = 0; i < sums->count; i++)
-        if (is_hot(survey, sums->regions[i], &sums->tallies[sums->regions[i]]))
-            survey_in_region(survey, subject, sums->regions[i]);
+        if (qplot_is_hot(survey, sums->regions[i], &sums->tallies[sums->regions[i]]))
+            qplot_divide_into_rows(survey, subject, sums->regions[i]);
 
     qplot_codelets_free(&subject->codelets);
     qplot_places_free(&subject->places);
@@ -234,8 +168,7 @@ void qplot_survey_start(struct qplot_survey *survey, const struct qplot_recordin
     }
     for (size_t region = 0; region < recording->region_count; region++) {
         qplot_tally_add(&survey->total, &survey->regions[region].total);
-        survey->regions[region].rest =
-            (struct qplot_finding){.region = region, .entries = NAN, .iterations = NAN};
+        survey->regions[region].rest = (struct qplot_finding){.region = region, .trips = {NAN, NAN}};
     }
 }
 

@@ -4,7 +4,6 @@
 
 #include <jansson.h>
 
-#include "qplot/loops/body.h"
 #include "qplot/loops/codelets.h"
 #include "qplot/loops/timing.h"
 
@@ -14,10 +13,11 @@ struct qplot_finding {
     char *call_site; /* of an inlined codelet, to tell its copies apart; or NULL */
     uint32_t region;
     bool lacks_debug_information, generated;
+    bool shares_samples; /* with a loop inside or around it */
     struct qplot_tally total;
     struct qplot_timing timing;
-    double entries, iterations; /* NAN unless it is a loop */
-    json_t *details;            /* NULL for a region's remaining code */
+    struct qplot_trips trips;
+    json_t *details; /* NULL for a region's remaining code */
 };
 
 struct qplot_surveyed_region {
@@ -52,6 +52,12 @@ struct qplot_subject {
     struct qplot_places places;
     struct qplot_codelets codelets;
 };
+
+bool qplot_is_hot(const struct qplot_survey *survey, uint32_t region, const struct qplot_tally *tally);
+
+/* Add a finding for each hot codelet, and give the function's other code to the region's rest. */
+void qplot_divide_into_rows(struct qplot_survey *survey, const struct qplot_subject *subject,
+                            uint32_t region);
 
 /* Name a finding, whose region, total and samples are set, and add its details. `in_row` marks its
  * instructions. */

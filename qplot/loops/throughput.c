@@ -140,7 +140,8 @@ static double vector_fill(const struct qplot_body *body, const struct qplot_core
     }
     if (!flop_count && !access_count)
         return 1;
-    return fmin(1, (flop_count ? flop_bytes / flop_count : access_bytes / access_count) / core->vector_bytes);
+    double fill = (flop_count ? flop_bytes / flop_count : access_bytes / access_count) / core->vector_bytes;
+    return fmin(1, fmax(fill, body->entries / body->iterations)); /* no more lanes than there are trips */
 }
 
 static bool is_scattered(const struct qplot_step *step)
