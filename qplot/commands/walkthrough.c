@@ -15,9 +15,6 @@ static int run(const struct qplot_arguments *arguments)
         return qplot_usage_error(
             "--size must be a multiple of 4, the doubles in one of ver4's stores; try %ld",
             options.grid.size / 4 * 4);
-    if (options.recorded && arguments->machine)
-        return qplot_usage_error(
-            "--recorded models no caches, so leave out --machine; the recording is of haswell");
     options.machine = arguments->machine ? arguments->machine : getenv("QPROF_MACHINE");
     options.directory = arguments->output ? arguments->output : "walkthrough";
     options.format = arguments->format;

@@ -261,17 +261,17 @@ static void explain_streaming(const struct step *step)
     fprintf(
         step->out,
         "Non-temporal stores go to memory without reading the line first, which removes the write-allocate. "
-        "RAM moves %s bytes a point in place of %s: %s flop/byte, %s the ideal %.2f of one read and one "
-        "write%s.\n",
+        "RAM moves %s bytes a point in place of %s, which is %s flop/byte. One read and one write would give "
+        "the ideal %.2f, ",
         QPLOT_FIGURE(per_point(step->now, QPROF_RAM)), QPLOT_FIGURE(per_point(step->before, QPROF_RAM)),
-        QPLOT_FIGURE(intensity),
-        intensity > 1.05 * ideal    ? "above"
-        : intensity >= 0.85 * ideal ? "near"
-                                    : "short of",
-        ideal,
-        intensity > 1.05 * ideal    ? ", since part of so small a grid stays in cache"
-        : intensity >= 0.85 * ideal ? ""
-                                    : ", since rows of the old grid are still read more than once");
+        QPLOT_FIGURE(intensity), ideal);
+    fputs(intensity > 1.02 * ideal
+              ? "which this passes only because part of so small a grid stays in cache.\n"
+          : intensity > 0.95 * ideal ? "so almost nothing is left to save.\n"
+          : intensity > 0.75 * ideal
+              ? "and what still separates the two is the rows around each tile, which are read twice.\n"
+              : "but these tiles leave much of the old grid to be read more than once.\n",
+          step->out);
     fprintf(step->out,
             "The stores pass by the other caches, so the intensity at L2 rises too, from %s to %s. At L1 "
             "they still "

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "machine/allowance.h"
 #include "qplot/passes/measure.h"
@@ -43,6 +44,16 @@ static int choose_threads(const char *spec, long *threads, struct qprof_error *e
         *threads = qplot_busy_cores(machine, NAN, 1);
     free(machine);
     return status;
+}
+
+static int check_untraced_machine(const char *spec, struct qprof_error *error)
+{
+    if (qprof_names_host(spec) || !strcasecmp(spec, "haswell"))
+        return 0;
+    return qprof_fail(error, -ENOTSUP,
+                      "with no traced pass, the caches of %s cannot be modelled; leave out --machine, "
+                      "and the lesson quotes a recorded trace of haswell",
+                      spec);
 }
 
 static int choose_depth(struct qplot_lesson *lesson, struct qprof_error *error)
@@ -152,7 +163,8 @@ int qplot_lesson_measure(const struct qplot_lesson_options *options, struct qplo
 
     *lesson = (struct qplot_lesson){.own.grid = options->grid, .counted = &lesson->own};
     lesson->report_path = qplot_format("%s/report.csv", options->directory);
-    int status = choose_threads(machine, &lesson->own.grid.threads, error);
+    int status = traced ? 0 : check_untraced_machine(options->machine, error);
+    status = status ? status : choose_threads(machine, &lesson->own.grid.threads, error);
     status = status ? status : choose_depth(lesson, error);
     if (status)
         return status;
