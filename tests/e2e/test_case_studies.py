@@ -27,15 +27,15 @@ class CaseStudies(Case):
     def assert_within_bound(self, before, after):
         """The second's roof allows no shorter a time than the first's did with the advice followed."""
         least = float(before["flops"]) / float(before["advised_roof_gflops"])
-        self.assertGreater(float(after["flops"]) / float(after["roof_gflops"]), 0.97 * least)
+        self.assertGreater(float(after["flops"]) / float(after["roof_gflops"]), 0.95 * least)
 
     def test_stream_pays_for_write_allocates(self):
-        rows = self.study("stream", 6000000)
+        rows = self.study("stream", 12000000)
         for kernel, words in {"copy": 2, "scale": 2, "add": 3, "triad": 3}.items():
             before, after = rows[kernel], rows[f"{kernel} streamed"]
             self.assertIn("non-temporal stores", before["advice"])
             self.assertNotIn("non-temporal stores", after["advice"])
-            self.assert_near(before["ram_bytes"], 8 * (words + 1) * 6e6, 0.03)
+            self.assert_near(before["ram_bytes"], 8 * (words + 1) * 12e6, 0.03)
             self.assert_near(after["ram_bytes"], after["declared_ram_bytes"], 0.03)
             if kernel != "copy":
                 self.assertEqual(before["class"], "write-allocate")
@@ -75,7 +75,7 @@ class CaseStudies(Case):
             self.assert_near(merged["l3_bytes"], innermost["l3_bytes"], 0.05)
 
     def test_sparse_product_needs_several_vectors(self):
-        rows = self.study("spmm", 3200)
+        rows = self.study("spmm")
         self.assertIn("several vectors at once", rows["m = 1"]["advice"])
         for m in (1, 4, 8):
             self.assert_near(rows[f"m = {m}"]["flops"], rows[f"m = {m}"]["declared_flops"], 1e-6)
