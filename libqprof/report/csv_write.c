@@ -12,15 +12,18 @@
 
 static bool needs_quotes(const char *text, size_t length)
 {
-    return strpbrk(text, ",;\t\"\r\n") || text[0] == ' ' || text[length - 1] == ' ';
+    return strpbrk(text, ",;\t\r\n") || text[0] == ' ' || text[length - 1] == ' ';
 }
 
 static void write_cell(FILE *out, const char *text)
 {
     size_t length = strlen(text);
 
-    if (length > 0 && needs_quotes(text, length))
+    /* libcsv writes a byte at a time, so it gets only the cells that have quotes to double. */
+    if (memchr(text, '"', length))
         csv_fwrite(out, text, length);
+    else if (length > 0 && needs_quotes(text, length))
+        fprintf(out, "\"%s\"", text);
     else
         fwrite_unlocked(text, 1, length, out);
 }

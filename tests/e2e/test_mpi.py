@@ -5,7 +5,7 @@ import os
 import support
 from support import parse_rows
 
-ELEMENTS = 100000
+ELEMENTS = 800000
 MPIRUN = ["mpirun", "--oversubscribe", "--mca", "btl", "self,vader"]
 AS_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": 1, "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": 1}
 
@@ -48,6 +48,8 @@ class Mpi(support.Case):
         self.assertEqual((row["ranks"], row["flops_source"], int(row["flops"])), ("4", "trace", 2 * ELEMENTS * 10))
         self.assert_near(row["l1_bytes"], 24 * ELEMENTS * 10, 0.001)
         self.assertGreater(float(row["seconds"]), 0)
+        # A rank's 19 MB would stay in the whole 40 MiB L3, but not in its quarter.
+        self.assertGreater(int(row["ram_bytes"]), 0.8 * int(row["l3_bytes"]))
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ __attribute__((noinline)) static void triad(double *restrict a, const double *re
 int main(int argc, char **argv)
 {
     long n = strtol(argv[1], NULL, 10);
-    double *data = malloc(3 * n * sizeof *data);
+    double *data = calloc(3 * n, sizeof *data);
     int rank;
 
     MPI_Init(&argc, &argv);
