@@ -107,19 +107,14 @@ void qplot_describe_finding(struct qplot_finding *finding, const struct qplot_su
     finding->trips = qplot_count_trips(&subject->codelets, codelet, execution);
 
     qplot_timing_finish(&finding->timing, survey->recording);
-    double seconds = finding->timing.known ? finding->total.cpu_seconds : NAN;
+    double seconds = finding->timing.known && !finding->shares_samples ? finding->total.cpu_seconds : NAN;
     struct qplot_quality quality;
     qplot_quality_assess(&quality, execution, in_row, &survey->core, &finding->total,
                          survey->timed_here && survey->regions[finding->region].same_work
                              ? seconds * survey->rates.core
                              : NAN);
-    struct qplot_listing listing = {&quality,
-                                    execution,
-                                    subject->symbols,
-                                    &subject->places,
-                                    subject->object->path,
-                                    place,
-                                    finding->shares_samples ? NAN : seconds};
+    struct qplot_listing listing = {
+        &quality, execution, subject->symbols, &subject->places, subject->object->path, place, seconds};
     if (quality.main)
         finding->details = qplot_checked(details_of(&listing, subject, codelet, finding->total.samples));
     qplot_quality_free(&quality);
