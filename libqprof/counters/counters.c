@@ -20,7 +20,7 @@ struct qprof_counters {
 
 struct qprof_thread_counters {
     size_t count;
-    struct qprof_handle *handles[]; /* one for each group; NULL where it is not counted */
+    struct qprof_handles groups[]; /* empty for one that is not counted */
 };
 
 /* A table of the user's own may need no PMU, so it is loaded even where there is none. */
@@ -108,13 +108,12 @@ struct qprof_thread_counters *qprof_counters_attach(struct qprof_counters *count
     int saved_errno = errno;
     const struct qprof_plan *plan = counters->plan;
     struct qprof_thread_counters *thread =
-        calloc(1, sizeof *thread + plan->group_count * sizeof(struct qprof_handle *));
+        calloc(1, sizeof *thread + plan->group_count * sizeof *thread->groups);
     for (size_t i = 0; thread && i < plan->group_count; i++, thread->count++) {
         const struct qprof_group *group = &plan->groups[i];
         if (!qprof_group_follows_threads(group))
             continue;
-        int status =
-            group->backend->open(group, (struct qprof_target){QPROF_REACH_SELF, 0}, &thread->handles[i]);
+        int status = qprof_handles_add(&thread->groups[i], group, (struct qprof_target){QPROF_REACH_SELF, 0});
         if (status < 0 && !atomic_flag_test_and_set(&counters->warned_of_thread))
             qprof_warn_of_group(group, "a thread's own regions", status);
     }
@@ -126,8 +125,7 @@ void qprof_counters_detach(struct qprof_thread_counters *thread)
 {
     int saved_errno = errno;
     for (size_t i = 0; thread && i < thread->count; i++)
-        if (thread->handles[i])
-            thread->handles[i]->group->backend->close(thread->handles[i]);
+        qprof_handles_close(&thread->groups[i]);
     free(thread);
     errno = saved_errno;
 }
@@ -137,22 +135,24 @@ void qprof_counters_read_thread(const struct qprof_counters *counters, struct qp
 {
     const struct qprof_plan *plan = counters->plan;
     reading[QPROF_WORD_CHILDREN] = 0;
-    if (plan->has_node_groups)
-        memset(reading + QPROF_WORD_NODE, 0, QPROF_NODE_WORDS * sizeof *reading);
-    for (size_t i = 0; i < plan->group_count; i++) {
-        const struct qprof_group *group = &plan->groups[i];
-        if (thread && thread->handles[i])
-            group->backend->read(thread->handles[i], reading + group->offset);
-        else
-            reading[group->offset + QPROF_SLOT_MEMBERS] = 0;
-    }
+    if (!thread || plan->has_node_groups)
+        memset(reading, 0, plan->words * sizeof *reading);
+    if (thread)
+        qprof_handles_read_each(thread->groups, plan->groups, thread->count, reading);
+}
+
+static void read_with_node(struct qprof_counters *counters, uint64_t *reading)
+{
+    qprof_process_read(&counters->process, counters->plan, reading);
+    qprof_node_read(&counters->node, counters->plan, reading);
 }
 
 void qprof_counters_read_process(struct qprof_counters *counters, uint64_t *reading)
 {
     if (counters->plan->has_node_groups)
-        qprof_node_read(&counters->node, counters->plan, reading);
-    qprof_process_read(&counters->process, counters->plan, reading);
+        read_with_node(counters, reading);
+    else
+        qprof_process_read(&counters->process, counters->plan, reading);
 }
 
 void qprof_counters_accumulate(const struct qprof_counters *counters, const uint64_t *begin,

@@ -17,10 +17,10 @@ int qprof_handles_add(struct qprof_handles *handles, const struct qprof_group *g
     return status;
 }
 
-void qprof_handles_read(const struct qprof_handles *handles, const struct qprof_group *group,
-                        uint64_t *reading)
+__attribute__((noinline)) static void add_up(const struct qprof_handles *handles,
+                                             const struct qprof_group *group, uint64_t *sum)
 {
-    uint64_t *sum = reading + group->offset, words[QPROF_MAX_GROUP_WORDS];
+    uint64_t words[QPROF_MAX_GROUP_WORDS];
     if (handles->count == 0) {
         sum[QPROF_SLOT_MEMBERS] = 0;
         return;
@@ -35,6 +35,15 @@ void qprof_handles_read(const struct qprof_handles *handles, const struct qprof_
         for (size_t slot = QPROF_SLOT_ENABLED; slot < qprof_group_words(group); slot++)
             sum[slot] += words[slot];
     }
+}
+
+void qprof_handles_read(const struct qprof_handles *handles, const struct qprof_group *group,
+                        uint64_t *reading)
+{
+    if (handles->count == 1)
+        group->backend->read(handles->each[0], reading + group->offset);
+    else
+        add_up(handles, group, reading + group->offset);
 }
 
 void qprof_handles_close(struct qprof_handles *handles)

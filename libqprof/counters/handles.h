@@ -18,6 +18,17 @@ int qprof_handles_add(struct qprof_handles *handles, const struct qprof_group *g
 void qprof_handles_read(const struct qprof_handles *handles, const struct qprof_group *group,
                         uint64_t *reading);
 
+/* Read `count` groups, each from its own handles. The last read is a tail call, because every return after a
+ * system call is mispredicted. */
+static inline void qprof_handles_read_each(const struct qprof_handles *handles,
+                                           const struct qprof_group *groups, size_t count, uint64_t *reading)
+{
+    for (; count > 1; count--)
+        qprof_handles_read(handles++, groups++, reading);
+    if (count == 1)
+        qprof_handles_read(handles, groups, reading);
+}
+
 /* Close them all, and leave it empty. */
 void qprof_handles_close(struct qprof_handles *handles);
 

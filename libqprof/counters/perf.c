@@ -8,13 +8,15 @@
 #include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "counters/backend.h"
 #include "counters/user_page.h"
 
 enum {
-    MOST_READ_TRIES = 100,
+    MOST_READ_TRIES = 2000,
+    RETRY_NANOSECONDS = 20000,
     HIGH_DESCRIPTOR = 4096,
     /* Bit 35 of the flags, which headers before Linux 5.13 do not name. */
     INHERIT_THREAD_BIT = 35,
@@ -145,31 +147,57 @@ static int perf_open(const struct qprof_group *group, struct qprof_target target
     return 0;
 }
 
+/* Unlike read(), this is no cancellation point and leaves errno alone. It also saves a return, each of which
+ * is mispredicted after a system call. */
+static inline long read_directly(int descriptor, void *buffer, size_t size)
+{
+    long result;
+#ifdef __x86_64__
+    __asm__ volatile("syscall"
+                     : "=a"(result)
+                     : "0"((long)SYS_read), "D"((long)descriptor), "S"(buffer), "d"(size)
+                     : "rcx", "r11", "memory");
+#else
+    int saved_errno = errno;
+    result = syscall(SYS_read, descriptor, buffer, size);
+    result = result < 0 ? -errno : result;
+    errno = saved_errno;
+#endif
+    return result;
+}
+
+/* Returns 0, or a negative errno. */
+static inline long read_group(const struct perf_handle *handle, uint64_t *words)
+{
+    size_t bytes = (QPROF_SLOT_COUNTS + handle->open_count) * sizeof *words;
+    long got = handle->lost ? -EBADF : read_directly(handle->descriptors[0], words, bytes);
+    return got < 0 ? got : got == (long)bytes && words[QPROF_SLOT_MEMBERS] == handle->open_count ? 0 : -EIO;
+}
+
+/* ECHILD lasts while an ending thread's copy of the group is half taken down. */
+__attribute__((cold, noinline)) static void recover(struct perf_handle *handle, uint64_t *words, long status)
+{
+    int saved_errno = errno;
+    for (int tries = 0; status == -ECHILD && tries < MOST_READ_TRIES; tries++) {
+        syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &(struct timespec){.tv_nsec = RETRY_NANOSECONDS},
+                NULL);
+        status = read_group(handle, words);
+    }
+    if (status < 0) {
+        handle->lost = !still_ours(handle);
+        words[QPROF_SLOT_MEMBERS] = 0;
+    }
+    errno = saved_errno;
+}
+
 static void perf_read(struct qprof_handle *base, uint64_t *words)
 {
     struct perf_handle *handle = (struct perf_handle *)base;
-    size_t count = handle->open_count, bytes = (QPROF_SLOT_COUNTS + count) * sizeof *words;
-    if (handle->mapped && qprof_user_page_read(handle->pages, count, words))
+    if (handle->mapped && qprof_user_page_read(handle->pages, handle->open_count, words))
         return;
-
-    int saved_errno = errno;
-    for (int tries = 0; tries < MOST_READ_TRIES && !handle->lost; tries++) {
-        ssize_t got = read(handle->descriptors[0], words, bytes);
-        if (got == (ssize_t)bytes && words[QPROF_SLOT_MEMBERS] == count) {
-            errno = saved_errno;
-            return;
-        }
-        /* ECHILD lasts while an ending thread's copy of the group is half taken down. */
-        if (got < 0 && errno == ECHILD) {
-            if (tries > MOST_READ_TRIES / 2)
-                usleep(100);
-            continue;
-        }
-        handle->lost = !still_ours(handle);
-        break;
-    }
-    words[QPROF_SLOT_MEMBERS] = 0;
-    errno = saved_errno;
+    long status = read_group(handle, words);
+    if (status < 0)
+        recover(handle, words, status);
 }
 
 const struct qprof_backend qprof_perf_backend = {perf_open, perf_read, perf_close};

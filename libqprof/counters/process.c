@@ -83,7 +83,8 @@ static int open_on_all_threads(struct qprof_process_counters *process, struct qp
     return status;
 }
 
-static void open_groups(struct qprof_process_counters *process, const struct qprof_plan *plan)
+__attribute__((cold, noinline)) static void open_groups(struct qprof_process_counters *process,
+                                                        const struct qprof_plan *plan)
 {
     int saved_errno = errno;
     bool warned = false;
@@ -104,7 +105,7 @@ static void open_groups(struct qprof_process_counters *process, const struct qpr
 }
 
 /* Any child faults in at least one page before it ends. */
-static uint64_t trace_of_children(void)
+__attribute__((noinline)) static uint64_t trace_of_children(void)
 {
     int saved_errno = errno;
     siginfo_t info;
@@ -121,9 +122,7 @@ void qprof_process_read(struct qprof_process_counters *process, const struct qpr
     if (!process->open)
         open_groups(process, plan);
     reading[QPROF_WORD_CHILDREN] = process->counts_children ? trace_of_children() : 0;
-    for (size_t i = 0; i < plan->group_count; i++)
-        if (plan->groups[i].kind != QPROF_EVENT_NODE)
-            qprof_handles_read(&process->groups[i], &plan->groups[i], reading);
+    qprof_handles_read_each(process->groups, plan->groups, plan->group_count, reading);
 }
 
 void qprof_process_close(struct qprof_process_counters *process, const struct qprof_plan *plan)

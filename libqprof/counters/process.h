@@ -12,8 +12,8 @@ struct qprof_process_counters {
     struct qprof_handles groups[QPROF_MAX_EVENTS];
 };
 
-/* Write every group but the node's; the first call opens them. Where child processes cannot be left out,
- * QPROF_WORD_CHILDREN is a number that changes when one ends, or UINT64_MAX while there is one. */
+/* Write every group, the node's as failed; the first call opens them. Where child processes cannot be left
+ * out, QPROF_WORD_CHILDREN is a number that changes when one ends, or UINT64_MAX while there is one. */
 void qprof_process_read(struct qprof_process_counters *process, const struct qprof_plan *plan,
                         uint64_t *reading);
 

@@ -5,7 +5,7 @@ import errno
 import io
 
 from scripted import ScriptedCase, needs_x86
-from support import main, needs_program
+from support import main, needs_program, needs_tracer
 
 BASICS = {0x3c: 2400, 0x300: 2100, 0xc0: 5000, 0x81d0: 900, 0x82d0: 100}
 HASWELL = {**BASICS, 0x151: 30, 0x10f0: 10, 0x7f1: 21, 0x40f0: 7, (0x1b7, 0x3fbfc007f7): 12}
@@ -53,7 +53,8 @@ class Cores(Counting):
 
     def test_auto_counts_too_and_time_does_not(self):
         self.add_rates(SKYLAKE)
-        self.assert_figures(self.count("skx", "process:1:400", env={"QPROF_MODE": "auto"})[0], WITH_FLOPS, 400)
+        row, = self.count("skx", "process:1:400", env={"QPROF_MODE": "auto"})
+        self.assert_figures(row, {"core_cycles": BOTH["core_cycles"], "l2_bytes": BOTH["l2_bytes"]}, 400)
         self.assertEqual(self.count("skx", "process:1:400", env={"QPROF_MODE": "time"})[0]["l2_bytes"], "")
 
     def test_groups_are_sized_to_what_runs(self):
@@ -115,14 +116,26 @@ class Cores(Counting):
         self.assertEqual((row["instructions"], row["l2_source"]), (str(5000 * 400), "estimated"))
         self.assertEqual(float(row["PAPI_DP_OPS"]), (7 + 2 * 10 + 4 * 100) * 400)
 
+    @needs_tracer
+    def test_qplot_run_takes_each_quantity_from_its_best_source(self):
+        self.add_rates({**SKYLAKE, 0x151: 30000})
+        command = "-m", "skylake", "--", self.build("scripted_regions.c", "-fPIC"), "process:1:400"
+        self.qplot("run", "--once", *command, env=self.environment("skx"))
+        self.assertEqual(sources(self.report()["process:1:400"]),
+                         ["counters", "estimated", "counters", "estimated", "estimated"])
+        done = self.qplot("run", *command[2:], env=self.environment("skx"))
+        row = self.report()["process:1:400"]
+        self.assertEqual(sources(row), ["trace", "trace", "counters", "trace", "trace"])
+        print(done.stdout, done.stderr, row)
+
     @needs_program("gnuplot")
     def test_from_markers_to_picture(self):
-        for pmu, machine, rates, levels in ("skx", "skylake", SKYLAKE, "L1"), ("hsw_ep", "haswell", HASWELL, None):
+        for pmu, machine, rates in ("skx", "skylake", SKYLAKE), ("hsw_ep", "haswell", HASWELL):
             self.add_rates(rates)
             self.count(pmu, "process:1:400")
             analysis, = csv.DictReader(io.StringIO(self.qplot("report.csv", "-m", machine, "-f", "csv").stdout))
             self.assertEqual(analysis["traffic_level"], "L1")
-            if levels:
+            if rates is SKYLAKE:
                 self.assert_near(analysis["ai_l2"], WITH_FLOPS["flops"] / BOTH["l2_bytes"], 1e-3)
             else:
                 self.assertEqual(analysis["ai_l2"], "")

@@ -146,7 +146,7 @@ class Scaling(Sweep):
         """This machine, but with an L2 so slow that any traffic fills it, and the rest too fast to matter."""
         self.execute(self.build("sweep_subject.c"), "sum", 1, env={"QPROF_MODE": "time"})
         machine = json.loads((self.dir / "report.qprof.json").read_text())["machine"]
-        machine["ceilings"] = {"l1": 1e6, "l2": 1e-6, "l3": 1e6, "ram": 1e6, "flops_dp": 1e6}
+        machine["ceilings"] = {"l1": 1e6, "l2": 0.001, "l3": 1e6, "ram": 1e6, "flops_dp": 1e6}
         (self.dir / "slow.json").write_text(json.dumps(machine))
         rows = self.sweep("-m", "slow.json", "-r", 1, "-t", "1,2", self.build("sweep_subject.c"), "sum", 1, trace=1)
         self.assertEqual([row["saturated"] for row in rows], ["L2", "L2"])

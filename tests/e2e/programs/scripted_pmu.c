@@ -30,6 +30,8 @@ enum {
     TURN_MILLISECONDS = 4,
     MOST_DESCRIPTORS = 256,
     FIRST_COUNTER = 0x1000, /* no CPU has it, so rdpmc faults */
+    MOST_READS = 200,       /* between two pieces of work */
+    MOST_WORDS = 3 + 32,
     WIDTH = 48,
     PAGE_AGE = 777,
 };
@@ -192,6 +194,27 @@ long syscall(long number, ...)
     return REAL(syscall)(number, a[0], a[1], a[2], a[3], a[4], a[5]);
 }
 
+/* The leader's descriptor is a file, filled with enough copies of what a read of the group gives now. */
+static void publish(int leader)
+{
+    static uint64_t copies[MOST_READS * MOST_WORDS];
+    uint64_t words[MOST_WORDS] = {0, events[leader].enabled, events[leader].running};
+    for (int each = 0; each < MOST_DESCRIPTORS; each++) {
+        if (is_member(each, leader)) {
+            words[3 + words[0]++] = value_of(&events[each]);
+            update_page(&events[each]);
+        }
+    }
+    size_t length = 3 + words[0];
+    for (size_t copy = 0; copy < MOST_READS; copy++) {
+        memcpy(copies + copy * length, words, length * sizeof *words);
+        words[1] += script.ticking * MILLISECOND;
+        words[2] += script.ticking * MILLISECOND;
+    }
+    if (pwrite(leader, copies, MOST_READS * length * sizeof *words, 0) < 0 || lseek(leader, 0, SEEK_SET) < 0)
+        abort();
+}
+
 int ioctl(int descriptor, unsigned long request, ...)
 {
     va_list arguments;
@@ -206,32 +229,9 @@ int ioctl(int descriptor, unsigned long request, ...)
         events[descriptor].live = script.away < 100 && fits(descriptor, script.counters - script.pinned);
         events[descriptor].enabled = 1000;
         events[descriptor].running = events[descriptor].live ? 1000 : 0;
+        publish(descriptor);
     }
     return 0;
-}
-
-ssize_t read(int descriptor, void *buffer, size_t size)
-{
-    if (!ours(descriptor))
-        return REAL(read)(descriptor, buffer, size);
-    uint64_t words[3 + MOST_DESCRIPTORS];
-    pthread_mutex_lock(&lock);
-    events[descriptor].enabled += script.ticking * MILLISECOND;
-    events[descriptor].running += script.ticking * MILLISECOND;
-    words[0] = 0;
-    words[1] = events[descriptor].enabled;
-    words[2] = events[descriptor].running;
-    for (int each = 0; each < MOST_DESCRIPTORS; each++)
-        if (is_member(each, descriptor))
-            words[3 + words[0]++] = value_of(&events[each]);
-    pthread_mutex_unlock(&lock);
-    size_t length = (3 + words[0]) * sizeof *words;
-    if (size < length) {
-        errno = ENOSPC;
-        return -1;
-    }
-    memcpy(buffer, words, length);
-    return (ssize_t)length;
 }
 
 int close(int descriptor)
@@ -309,9 +309,9 @@ int clock_gettime(clockid_t clock, struct timespec *time)
 {
     int status = REAL(clock_gettime)(clock, time);
     static _Thread_local long looks;
-if (clock == CLOCK_THREAD_CPUTIME_ID && script.ticking)
-time->tv_sec += looks++ / 3;
-if (clock == CLOCK_MONOTONIC || clock == CLOCK_PROCESS_CPUTIME_ID) {
+    if (clock == CLOCK_THREAD_CPUTIME_ID && script.ticking)
+        time->tv_sec += looks++ / 3;
+    if (clock == CLOCK_MONOTONIC || clock == CLOCK_PROCESS_CPUTIME_ID) {
         uint64_t nanoseconds = (uint64_t)time->tv_nsec + worked;
         time->tv_sec += (time_t)(nanoseconds / 1000 / MILLISECOND);
         time->tv_nsec = (long)(nanoseconds % (1000 * MILLISECOND));
@@ -356,12 +356,10 @@ void scripted_work(long milliseconds)
         long ran = run_group(leader, thread, done, milliseconds);
         events[leader].enabled += (uint64_t)milliseconds * MILLISECOND;
         events[leader].running += (uint64_t)ran * MILLISECOND;
-        for (int each = 0; each < MOST_DESCRIPTORS; each++) {
-            if (is_member(each, leader)) {
+        for (int each = 0; each < MOST_DESCRIPTORS; each++)
+            if (is_member(each, leader))
                 events[each].count += events[each].rate * ran + 1e-6;
-                update_page(&events[each]);
-            }
-        }
+        publish(leader);
     }
     done += milliseconds;
     worked += (uint64_t)milliseconds * MILLISECOND;
@@ -371,11 +369,11 @@ void scripted_work(long milliseconds)
 /* Every count leaps, as when a wrap is missed. */
 void scripted_leap(long amount)
 {
-    for (int each = 0; each < MOST_DESCRIPTORS; each++) {
+    for (int each = 0; each < MOST_DESCRIPTORS; each++)
         events[each].start += (uint64_t)amount;
-        if (events[each].open)
-            update_page(&events[each]);
-    }
+    for (int leader = 0; leader < MOST_DESCRIPTORS; leader++)
+        if (is_member(leader, leader))
+            publish(leader);
 }
 
 long scripted_rdpmc_calls(void)
