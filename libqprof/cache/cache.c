@@ -25,7 +25,7 @@ static size_t entry_bytes(const struct qprof_cache *cache)
 int qprof_cache_init(struct qprof_cache *cache, const struct qprof_cache_plan *plan)
 {
     cache->plan = *plan;
-    cache->set_length = (plan->ways + QPROF_WAYS_PER_VECTOR - 1) & -(uint32_t)QPROF_WAYS_PER_VECTOR;
+    cache->set_length = qprof_set_length(plan->ways);
     cache->multiplier = plan->hashed ? GOLDEN_MULTIPLIER : UINT64_MAX / plan->sets_per_slice + 1;
     cache->bend = plan->hashed ? bend_for(plan->ways) : 0;
     cache->entries = qprof_pages_new(entry_bytes(cache));
@@ -38,34 +38,33 @@ void qprof_cache_destroy(struct qprof_cache *cache)
     cache->entries = NULL;
 }
 
-QPROF_INLINE unsigned find(const uint32_t *set, unsigned length, unsigned ways, uint32_t entry)
+static unsigned place_of(const uint32_t *set, unsigned ways, uint32_t entry)
 {
-    (void)length;
     unsigned place = 0;
-    while (place + 1 < ways && !qprof_same_line(set[place], entry))
+    while (place < ways && !qprof_same_line(set[place], entry))
         place++;
     return place;
 }
 
-QPROF_INLINE uint32_t touch(uint32_t *set, unsigned length, unsigned ways, uint32_t entry)
+void qprof_set_remove(uint32_t *set, unsigned ways, uint32_t entry)
 {
-    (void)length;
-    uint32_t moving = entry;
-    for (unsigned way = 0; way < ways; way++) {
-        uint32_t older = set[way];
-        set[way] = moving;
-        moving = older;
-        if (qprof_same_line(older, entry)) {
-            set[0] |= older;
-            break;
-        }
-    }
-    return moving;
+    for (unsigned place = place_of(set, ways, entry); place < ways; place++)
+        set[place] = place + 1 < ways ? set[place + 1] : 0;
 }
 
-size_t qprof_cache_serve(const struct qprof_cache *cache, const qprof_event *in, size_t count, uint32_t *old,
-                         qprof_event *out)
+QPROF_INLINE bool holds(const uint32_t *set, unsigned length, unsigned ways, uint32_t entry)
 {
-    qprof_update_with((struct qprof_set_operations){cache->set_length, find, touch}, cache, in, count, old);
-    return (size_t)(qprof_list_requests(in, old, count, qprof_passed_down(cache), out) - out);
+    (void)length;
+    return place_of(set, ways, entry) < ways;
+}
+
+QPROF_INLINE bool touch(uint32_t *set, unsigned length, unsigned ways, uint32_t entry, uint32_t *victim)
+{
+    (void)length;
+    return qprof_set_touch(set, ways, entry, victim);
+}
+
+size_t qprof_cache_serve(const struct qprof_cache *cache, const struct qprof_requests *requests)
+{
+    return qprof_serve_with((struct qprof_set_operations){cache->set_length, holds, touch}, cache, requests);
 }

@@ -7,10 +7,10 @@
 #include <stddef.h>
 
 #include "cache/event.h"
+#include "cache/system.h"
 
 enum {
-    QPROF_WAYS_PER_VECTOR = 8,
-    QPROF_SERVE_PADDING = 4,
+    QPROF_WAYS_PER_VECTOR = 8
 };
 
 struct qprof_cache_plan {
@@ -26,17 +26,89 @@ struct qprof_cache {
     uint64_t multiplier;
     uint32_t bend;     /* how unevenly a hash loads the sets, in 65536ths */
     uint32_t *entries; /* slice after slice; each set runs from the newest line to the oldest */
+    atomic_uint users;
     _Alignas(64) atomic_uint lock;
 };
+
+static inline uint32_t qprof_set_length(uint32_t ways)
+{
+    return (ways + QPROF_WAYS_PER_VECTOR - 1) & -(uint32_t)QPROF_WAYS_PER_VECTOR;
+}
 
 /* Returns 0 or -ENOMEM. */
 int qprof_cache_init(struct qprof_cache *cache, const struct qprof_cache_plan *plan);
 void qprof_cache_destroy(struct qprof_cache *cache);
 
-/* Serve `count` requests in order. Writes the next level's, at most two for each, to `out` and returns their
- * number. `out` needs room for QPROF_SERVE_PADDING more; `old` is room for `count` entries of scratch. */
-typedef size_t qprof_cache_server(const struct qprof_cache *cache, const qprof_event *in, size_t count,
-                                  uint32_t *old, qprof_event *out);
+/* Most caches have one user, who needs no lock. Pass the result to qprof_cache_release(). */
+static inline bool qprof_cache_acquire(struct qprof_cache *cache)
+{
+    bool shared = atomic_load_explicit(&cache->users, memory_order_relaxed) > 1;
+    if (shared)
+        qprof_system_lock(&cache->lock);
+    return shared;
+}
+
+static inline void qprof_cache_release(struct qprof_cache *cache, bool acquired)
+{
+    if (acquired)
+        qprof_system_unlock(&cache->lock);
+}
+
+/* The high half of fraction times sets is a remainder or a hash, depending on the multiplier. */
+QPROF_INLINE uint32_t *qprof_set_of(const struct qprof_cache *cache, qprof_event event)
+{
+    uint64_t fraction = ((uint32_t)event >> QPROF_TAG_SHIFT) * cache->multiplier;
+    if (cache->bend)
+        fraction += (fraction >> 40) * (~fraction >> 40) * cache->bend;
+    size_t set = (size_t)((unsigned __int128)fraction * cache->plan.sets_per_slice >> 64);
+    return cache->entries +
+           ((size_t)qprof_event_slice(event) * cache->plan.sets_per_slice + set) * cache->set_length;
+}
+
+/* Put the entry's line first, keeping any flags that it had. Returns whether it was there; if not, *victim
+ * is the entry that fell out, or 0. */
+QPROF_INLINE bool qprof_set_touch(uint32_t *set, unsigned ways, uint32_t entry, uint32_t *victim)
+{
+    uint32_t moving = entry;
+#pragma GCC unroll 12
+    for (unsigned way = 0; way < ways; way++) {
+        uint32_t older = set[way];
+        if (qprof_same_line(older, entry)) {
+            set[way] = moving;
+            set[0] = entry | older;
+            return true;
+        }
+        set[way] = moving;
+        moving = older;
+    }
+    *victim = moving;
+    return false;
+}
+
+void qprof_set_remove(uint32_t *set, unsigned ways, uint32_t entry);
+
+/* After a miss, list the fetch and the victim, if it has one of the bits `passed_down`. Returns the list's
+ * new end, having perhaps scribbled there. */
+QPROF_INLINE qprof_event *qprof_request_below(qprof_event *out, qprof_event event, bool fetches,
+                                              uint32_t victim, uint32_t passed_down, int64_t *moved)
+{
+    *out = event & ~(qprof_event)QPROF_DIRTY;
+    out += fetches;
+    *out = event >> 32 << 32 | QPROF_EVENT_VICTIM | victim;
+    moved[qprof_event_slice(event)] += fetches + (victim & QPROF_DIRTY);
+    return out + ((victim & passed_down) != 0);
+}
+
+struct qprof_requests {
+    const qprof_event *in;
+    size_t count;
+    uint32_t **sets;  /* scratch, one for each request */
+    qprof_event *out; /* room for two for each request */
+    int64_t *moved;   /* by slice: gains the lines fetched and the dirty lines evicted */
+};
+
+/* Serve requests in order. Returns the number of the next level's. */
+typedef size_t qprof_cache_server(const struct qprof_cache *cache, const struct qprof_requests *requests);
 qprof_cache_server qprof_cache_serve, qprof_cache_serve_avx2;
 
 #endif

@@ -5,16 +5,11 @@
 #include "cache/pilots.h"
 
 enum {
-    DRAIN_AT = QPROF_QUEUE_LENGTH / 2,
-    PIECE = DRAIN_AT / 2, /* accesses between looks at the queue: each makes at most two events */
+    DRAIN_AT = 256,
+    /* Accesses between looks at the queue. Each asks for at most six lines: two of its own, one of a twin's,
+     * and their victims. */
+    PIECE = (QPROF_QUEUE_LENGTH - DRAIN_AT) / 6,
     TINY_BATCH = 12,
-};
-
-/* The loops that write events are compiled once for each. */
-enum mode {
-    ASLEEP,
-    AWAKE,
-    AWAKE_ANY_SLICES,
 };
 
 void qprof_feed_init(struct qprof_feed *feed, struct qprof_cache *const caches[QPROF_CACHE_LEVELS],
@@ -36,30 +31,16 @@ void qprof_feed_init(struct qprof_feed *feed, struct qprof_cache *const caches[Q
     (void)vectors;
 #endif
     qprof_hierarchy_init(&feed->hierarchy, caches, slice_bits, serve);
-}
-
-static void copy_to_twins(struct qprof_hierarchy *hierarchy)
-{
-#define ENTRY(n) [QPROF_PILOT(n)] = QPROF_TWIN(n)
-    static const uint8_t twin_of[QPROF_SLICES] = {ENTRY(0), ENTRY(1), ENTRY(2), ENTRY(3)};
-#undef ENTRY
-    qprof_event *end = hierarchy->queue + hierarchy->queued;
-    qprof_event *copy = end;
-    for (const qprof_event *event = hierarchy->queue; event < end; event++) {
-        unsigned twin = twin_of[qprof_event_slice(*event)];
-        *copy = qprof_event_in_slice(*event, twin);
-        copy += twin != 0;
-    }
-    hierarchy->queued = (size_t)(copy - hierarchy->queue);
+    if (slice_bits == QPROF_SLICE_BITS && caches[0]->plan.sets_per_slice == 1)
+        feed->usual_ways = caches[0]->plan.ways;
 }
 
 /* Once the other slices have missed some lines, they can no longer tell which are new. */
 static void count_distinct(struct qprof_feed *feed)
 {
     feed->has_slept |= feed->asleep;
-    double lines =
-        qprof_footprint_add(&feed->footprint, feed->hierarchy.requests[0], feed->hierarchy.l1_requests,
-                            feed->has_slept ? QPROF_PILOT_MASK : UINT64_MAX);
+    double lines = qprof_footprint_add(&feed->footprint, feed->hierarchy.queue, feed->hierarchy.queued,
+                                       feed->has_slept ? QPROF_PILOT_MASK : UINT64_MAX);
     feed->distinct += feed->has_slept ? lines * QPROF_SLICES_PER_PILOT : lines;
 }
 
@@ -68,14 +49,8 @@ void qprof_feed_drain(struct qprof_feed *feed)
     struct qprof_hierarchy *hierarchy = &feed->hierarchy;
     if (hierarchy->queued == 0)
         return;
-    for (size_t i = 0; i < hierarchy->queued && i < QPROF_PILOTS; i++)
-        feed->newest[qprof_event_slice(hierarchy->queue[i])] = 0;
-    if (hierarchy->queued > QPROF_PILOTS)
-        memset(feed->newest, 0, sizeof feed->newest);
-    if (feed->with_twins && !feed->asleep)
-        copy_to_twins(hierarchy);
-    int64_t lines = (int64_t)qprof_hierarchy_drain(hierarchy);
     count_distinct(feed);
+    int64_t lines = (int64_t)qprof_hierarchy_drain(hierarchy);
     feed->pressure += feed->asleep ? lines * QPROF_SLICES_PER_PILOT : lines;
 }
 
@@ -110,83 +85,118 @@ QPROF_INLINE qprof_event flags_of(uint8_t kind, bool asleep)
     return flags[asleep][kind >> 6];
 }
 
-/* Returns 0 for a repeat of the slice's last event, or a load after a store: they change nothing. */
-QPROF_INLINE qprof_event unless_repeated(qprof_event *newest, uint64_t line, unsigned slice_bits,
-                                         qprof_event flags)
+/* What the loops over accesses are compiled for, and keep in registers. */
+struct pass {
+    bool asleep;
+    unsigned ways; /* 0 for an L1 of any shape */
+    struct qprof_feed *feed;
+    uint32_t *entries;
+    int64_t *moved;
+    uint64_t twinned; /* slices */
+    qprof_event *out;
+};
+
+QPROF_INLINE void touch_line(struct pass *pass, uint64_t line, uint8_t kind)
 {
-    qprof_event event = qprof_event_of_line(line, slice_bits) | flags;
-    qprof_event plain = event & ~QPROF_EVENT_FOR_STORE;
-    newest += line & ((UINT64_C(1) << slice_bits) - 1);
-    qprof_event difference = *newest ^ plain;
-    *newest = plain | (difference == QPROF_DIRTY);
-    return event & -(qprof_event)((difference & (plain | ~(qprof_event)QPROF_DIRTY)) != 0);
+    struct qprof_hierarchy *hierarchy = &pass->feed->hierarchy;
+    size_t slice = line % QPROF_SLICES;
+    qprof_event event = qprof_event_of_line(line, pass->ways ? QPROF_SLICE_BITS : hierarchy->slice_bits) |
+                        flags_of(kind, pass->asleep);
+    if (pass->ways && __builtin_expect(kind < QPROF_ACCESS_STREAM, 1))
+        pass->out = qprof_touch_usual_l1(pass->entries, pass->ways, pass->moved, slice, event, pass->out);
+    else
+        pass->out = qprof_hierarchy_touch(hierarchy, event, pass->out);
+    if (!pass->asleep && __builtin_expect(pass->twinned >> slice & 1, 0))
+        pass->out =
+            qprof_hierarchy_touch(hierarchy, qprof_event_in_slice(event, qprof_twin_of(slice)), pass->out);
 }
 
-/* Write the events of an access, and return their end. Asleep, the access must touch a pilot. */
-QPROF_INLINE qprof_event *write_access(qprof_event *out, struct qprof_feed *feed, enum mode mode,
-                                       uint64_t address, uint8_t kind)
+/* Asleep, the access must touch a pilot. */
+QPROF_INLINE void touch_lines(struct pass *pass, uint64_t address, uint8_t kind)
 {
-    unsigned slice_bits = mode == AWAKE_ANY_SLICES ? feed->hierarchy.slice_bits : QPROF_SLICE_BITS;
-    qprof_event flags = flags_of(kind, mode == ASLEEP);
     uint64_t line = address >> QPROF_LINE_BITS;
-    if (mode == ASLEEP)
-        line += ~QPROF_PILOT_MASK >> line % QPROF_SLICES & 1;
-    else if (__builtin_expect((address + (kind & QPROF_ACCESS_SIZE_MASK)) >> QPROF_LINE_BITS != line, 0))
-        *out++ = unless_repeated(feed->newest, line++, slice_bits, flags);
-    *out = unless_repeated(feed->newest, line, slice_bits, flags);
-    return out + 1;
+    if (pass->asleep) {
+        touch_line(pass, line + (~QPROF_PILOT_MASK >> line % QPROF_SLICES & 1), kind);
+        return;
+    }
+    uint64_t last = (address + (kind & QPROF_ACCESS_SIZE_MASK)) >> QPROF_LINE_BITS;
+    do
+        touch_line(pass, line, kind);
+    while (line++ != last);
 }
 
-/* Queue the events that were written after the queue's end, without the zeros. Dropping those in the loop
- * that writes them would make each trip wait for the one before. */
-static void accept(struct qprof_feed *feed, const qprof_event *end)
+/* Exactly one of batch and sweep is given. */
+QPROF_INLINE qprof_event *run_pass(bool asleep, unsigned ways, struct qprof_feed *feed,
+                                   const struct qprof_batch *batch, const struct qprof_sweep *sweep,
+                                   size_t first, size_t end)
 {
     struct qprof_hierarchy *hierarchy = &feed->hierarchy;
-    size_t queued = hierarchy->queued;
-#pragma GCC unroll 4
-    for (const qprof_event *next = hierarchy->queue + queued; next < end; next++) {
-        qprof_event event = *next;
-        hierarchy->queue[queued] = event;
-        queued += event != 0;
-    }
-    for (size_t i = hierarchy->queued; hierarchy->by_owner && i < queued; i++) {
-        hierarchy->owner[i] = feed->owner;
-        hierarchy->queue[i] |= (uint64_t)i << QPROF_EVENT_ORIGIN_SHIFT;
-    }
-    hierarchy->queued = queued;
-    if (queued >= DRAIN_AT)
-        qprof_feed_drain(feed);
-}
-
-static enum mode mode_of(const struct qprof_feed *feed)
-{
-    return feed->asleep ? ASLEEP : feed->hierarchy.slice_bits == QPROF_SLICE_BITS ? AWAKE : AWAKE_ANY_SLICES;
-}
-
-/* The accesses at places[first] up to places[end], or if awake those from first up to end. */
-QPROF_INLINE void add_batch_in(enum mode mode, struct qprof_feed *feed, const struct qprof_batch *batch,
-                               size_t first, size_t end)
-{
-    const uint64_t *address = batch->address;
-    const uint8_t *kind = batch->kind;
-    while (first < end) {
-        qprof_event *out = feed->hierarchy.queue + feed->hierarchy.queued;
-        for (size_t stop = end - first < PIECE ? end : first + PIECE; first < stop; first++) {
-            size_t i = mode == ASLEEP ? feed->places[first] : first;
-            out = write_access(out, feed, mode, address[i], kind[i]);
+    struct pass pass = {asleep,
+                        ways,
+                        feed,
+                        hierarchy->cache[0]->entries,
+                        hierarchy->lines[hierarchy->flow_below[0]],
+                        feed->with_twins ? QPROF_PILOT_MASK : 0,
+                        hierarchy->queue + hierarchy->queued};
+    if (batch) {
+        const uint64_t *address = batch->address;
+        const uint8_t *kind = batch->kind;
+        for (size_t i = first; i < end; i++) {
+            size_t at = asleep ? feed->places[i] : i;
+            touch_lines(&pass, address[at], kind[at]);
         }
-        accept(feed, out);
+        return pass.out;
+    }
+    const struct qprof_stream *streams = sweep->streams;
+    const unsigned width = sweep->stream_count;
+    for (size_t i = first; i < end; i++) {
+        uint64_t trip = qprof_trip_of(feed->places[i], width);
+        const struct qprof_stream *stream = &streams[feed->places[i] - trip * width];
+        touch_lines(&pass, stream->address + trip * (uint64_t)stream->stride, stream->kind);
+    }
+    return pass.out;
+}
+
+QPROF_INLINE qprof_event *choose_pass(bool asleep, struct qprof_feed *feed, const struct qprof_batch *batch,
+                                      const struct qprof_sweep *sweep, size_t first, size_t end)
+{
+    switch (feed->usual_ways) {
+    case 8:
+        return run_pass(asleep, 8, feed, batch, sweep, first, end);
+    case 12:
+        return run_pass(asleep, 12, feed, batch, sweep, first, end);
+    default:
+        return run_pass(asleep, 0, feed, batch, sweep, first, end);
     }
 }
 
-static void add_batch(struct qprof_feed *feed, const struct qprof_batch *batch, size_t first, size_t end)
+/* Model the accesses at places[first] up to places[end]. Awake, all of a batch's are wanted, and these are
+ * their own places. */
+QPROF_INLINE void add(struct qprof_feed *feed, const struct qprof_batch *batch,
+                      const struct qprof_sweep *sweep, size_t first, size_t end)
 {
-    if (mode_of(feed) == ASLEEP)
-        add_batch_in(ASLEEP, feed, batch, first, end);
-    else if (mode_of(feed) == AWAKE)
-        add_batch_in(AWAKE, feed, batch, first, end);
-    else
-        add_batch_in(AWAKE_ANY_SLICES, feed, batch, first, end);
+    struct qprof_hierarchy *hierarchy = &feed->hierarchy;
+    for (; first < end; first += PIECE) {
+        size_t stop = end - first < PIECE ? end : first + PIECE;
+        bool acquired = qprof_cache_acquire(hierarchy->cache[0]);
+        qprof_event *out = feed->asleep ? choose_pass(true, feed, batch, sweep, first, stop)
+                                        : choose_pass(false, feed, batch, sweep, first, stop);
+        qprof_cache_release(hierarchy->cache[0], acquired);
+        size_t queued = (size_t)(out - hierarchy->queue);
+        for (size_t i = hierarchy->queued; hierarchy->by_owner && i < queued; i++) {
+            hierarchy->owner[i] = feed->owner;
+            hierarchy->queue[i] |= (uint64_t)i << QPROF_EVENT_ORIGIN_SHIFT;
+        }
+        hierarchy->queued = queued;
+        if (queued >= DRAIN_AT)
+            qprof_feed_drain(feed);
+    }
+}
+
+__attribute__((nonnull)) static void add_batch(struct qprof_feed *feed, const struct qprof_batch *batch,
+                                               size_t first, size_t end)
+{
+    add(feed, batch, NULL, first, end);
 }
 
 static bool may_be_streaming(const struct qprof_batch *batch)
@@ -275,33 +285,6 @@ static unsigned horizon_of(const struct qprof_feed *feed, const struct qprof_swe
     return (unsigned)room >> (fastest > 1 ? 64 - __builtin_clzll(fastest - 1) : 0);
 }
 
-QPROF_INLINE void add_sweep_in(enum mode mode, struct qprof_feed *feed, const struct qprof_sweep *sweep,
-                               size_t count)
-{
-    const struct qprof_stream *streams = sweep->streams;
-    const unsigned width = sweep->stream_count;
-    for (size_t i = 0; i < count;) {
-        qprof_event *out = feed->hierarchy.queue + feed->hierarchy.queued;
-        for (size_t stop = count - i < PIECE ? count : i + PIECE; i < stop; i++) {
-            uint64_t trip = qprof_trip_of(feed->places[i], width);
-            const struct qprof_stream *stream = &streams[feed->places[i] - trip * width];
-            out = write_access(out, feed, mode, stream->address + trip * (uint64_t)stream->stride,
-                               stream->kind);
-        }
-        accept(feed, out);
-    }
-}
-
-static void add_sweep(struct qprof_feed *feed, const struct qprof_sweep *sweep, size_t count)
-{
-    if (mode_of(feed) == ASLEEP)
-        add_sweep_in(ASLEEP, feed, sweep, count);
-    else if (mode_of(feed) == AWAKE)
-        add_sweep_in(AWAKE, feed, sweep, count);
-    else
-        add_sweep_in(AWAKE_ANY_SLICES, feed, sweep, count);
-}
-
 void qprof_feed_sweep(struct qprof_feed *feed, const struct qprof_sweep *sweep)
 {
     struct qprof_stream streams[QPROF_MAX_STREAMS];
@@ -323,5 +306,5 @@ void qprof_feed_sweep(struct qprof_feed *feed, const struct qprof_sweep *sweep)
         return;
     /* A non-temporal store can take a line away between any two touches. */
     unsigned horizon = streamed ? 0 : horizon_of(feed, &kept, fastest);
-    add_sweep(feed, &kept, feed->select_sweep(&kept, !feed->asleep, horizon, feed->places));
+    add(feed, NULL, &kept, 0, feed->select_sweep(&kept, !feed->asleep, horizon, feed->places));
 }

@@ -11,6 +11,7 @@ struct qprof_feed {
     bool asleep;     /* change it only when the queue is empty */
     bool with_twins; /* while awake, the pilots' twins are fed too */
     uint32_t owner;
+    unsigned usual_ways; /* L1's, if it has 64 sets and the model 64 slices; otherwise 0 */
     qprof_batch_selector *select_batch;
     qprof_sweep_selector *select_sweep;
 
@@ -20,7 +21,6 @@ struct qprof_feed {
     bool has_slept;   /* since the footprint was cleared */
     struct qprof_footprint footprint;
 
-    qprof_event newest[QPROF_SLICES]; /* each slice's last event in the queue, or 0 */
     struct qprof_hierarchy hierarchy;
     uint16_t places[QPROF_CHUNK + QPROF_SELECT_PADDING];
 };

@@ -1,84 +1,115 @@
 #include "cache/hierarchy.h"
 
-#include <limits.h>
 #include <string.h>
-
-#include "cache/system.h"
 
 void qprof_hierarchy_init(struct qprof_hierarchy *hierarchy,
                           struct qprof_cache *const caches[QPROF_CACHE_LEVELS], unsigned slice_bits,
                           qprof_cache_server *serve)
 {
     memset(hierarchy, 0, offsetof(struct qprof_hierarchy, owner));
-    memcpy(hierarchy->cache, caches, sizeof hierarchy->cache);
     hierarchy->slice_bits = slice_bits;
     hierarchy->serve = serve;
-    for (unsigned flow = 0; flow < QPROF_FLOWS; flow++)
+    for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++) {
+        hierarchy->cache[level] = caches[level];
+        if (caches[level])
+            caches[level]->users++;
+        unsigned flow = level;
+        while (flow < QPROF_TRAFFIC_RAM && !caches[flow + 1])
+            flow++;
+        hierarchy->flow_below[level] = flow;
         for (unsigned slice = 0; slice < QPROF_SLICES; slice++)
-            hierarchy->weight[flow][slice] = QPROF_LINE_BYTES;
+            hierarchy->weight[level][slice] = QPROF_LINE_BYTES;
+    }
 }
 
-/* Fetches and dirty victims count. Clean victims and non-temporal stores do not. */
-static inline bool moves_a_line(qprof_event event)
+void qprof_hierarchy_destroy(struct qprof_hierarchy *hierarchy)
 {
-    return (event & QPROF_DIRTY) | !(event & (QPROF_EVENT_VICTIM | QPROF_EVENT_DISCARD));
+    for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++)
+        if (hierarchy->cache[level])
+            hierarchy->cache[level]->users--;
 }
 
-static inline bool is_written(qprof_event event)
+qprof_event *qprof_hierarchy_touch(struct qprof_hierarchy *hierarchy, qprof_event event, qprof_event *out)
+{
+    const struct qprof_cache *l1 = hierarchy->cache[0];
+    uint32_t *set = qprof_set_of(l1, event);
+    uint32_t victim;
+    if (event & QPROF_EVENT_DISCARD) {
+        /* Several stores fill a line, and the first has taken it out of every cache. */
+        if (out > hierarchy->queue && out[-1] == event)
+            return out;
+        qprof_set_remove(set, l1->plan.ways, (uint32_t)event);
+        *out = event;
+        return out + 1;
+    }
+    if (qprof_set_touch(set, l1->plan.ways, (uint32_t)event, &victim))
+        return out;
+    return qprof_request_below(out, event, true, victim, QPROF_DIRTY,
+                               hierarchy->lines[hierarchy->flow_below[0]]);
+}
+
+static bool is_written(qprof_event event)
 {
     return event & QPROF_DIRTY;
 }
 
-static inline bool is_allocated(qprof_event event)
+static bool is_allocated(qprof_event event)
 {
     return (event & (QPROF_EVENT_VICTIM | QPROF_EVENT_FOR_STORE)) == QPROF_EVENT_FOR_STORE;
 }
 
-QPROF_INLINE void count_flow(struct qprof_hierarchy *hierarchy, unsigned flow, bool (*counts)(qprof_event),
-                             const qprof_event *events, size_t count)
+static void charge_owners(struct qprof_hierarchy *hierarchy, unsigned flow, const qprof_event *events,
+                          size_t count)
 {
-    hierarchy->flowing |= 1U << flow;
-    for (size_t i = 0; i < count; i++)
-        hierarchy->lines[flow][qprof_event_slice(events[i])] += counts(events[i]);
-    for (size_t i = 0; hierarchy->by_owner && i < count; i++)
-        if (counts(events[i]))
-            hierarchy->by_owner[hierarchy->owner[events[i] >> QPROF_EVENT_ORIGIN_SHIFT]][flow] +=
-                hierarchy->weight[flow][qprof_event_slice(events[i])];
+    for (size_t i = 0; i < count; i++) {
+        qprof_event event = events[i];
+        int64_t *owned = hierarchy->by_owner[hierarchy->owner[event >> QPROF_EVENT_ORIGIN_SHIFT]];
+        int64_t weight = hierarchy->weight[flow][qprof_event_slice(event)];
+        if (is_written(event) || !(event & (QPROF_EVENT_VICTIM | QPROF_EVENT_DISCARD)))
+            owned[flow] += weight;
+        if (flow == QPROF_TRAFFIC_RAM) {
+            owned[QPROF_TRAFFIC_RAM_WRITE] += is_written(event) ? weight : 0;
+            owned[QPROF_TRAFFIC_ALLOCATE] += is_allocated(event) ? weight : 0;
+        }
+    }
 }
 
-/* What leaves a cache is the traffic of the next level that the core has. */
-static unsigned flow_below(const struct qprof_hierarchy *hierarchy, unsigned level)
+static void count_ram_parts(struct qprof_hierarchy *hierarchy, const qprof_event *events, size_t count)
 {
-    unsigned flow = level;
-    while (flow < QPROF_TRAFFIC_RAM && !hierarchy->cache[flow + 1])
-        flow++;
-    return flow;
+    int64_t written = 0;
+    int64_t allocated = 0;
+    for (size_t i = 0; i < count; i++) {
+        written += is_written(events[i]);
+        allocated += is_allocated(events[i]);
+    }
+    hierarchy->written += written;
+    hierarchy->allocated += allocated;
 }
 
 size_t qprof_hierarchy_drain(struct qprof_hierarchy *hierarchy)
 {
-    const qprof_event *events = hierarchy->queue;
-    size_t count = hierarchy->queued;
+    struct qprof_requests requests = {
+        .in = hierarchy->queue, .count = hierarchy->queued, .sets = hierarchy->sets};
     size_t to_last_level = 0;
     hierarchy->queued = 0;
-    for (unsigned level = 0; level < QPROF_CACHE_LEVELS;) {
-        struct qprof_cache *cache = hierarchy->cache[level];
-        unsigned flow = flow_below(hierarchy, level);
-        qprof_event *out = hierarchy->requests[level];
-        if (flow == QPROF_TRAFFIC_RAM)
-            to_last_level = count;
-        qprof_system_lock(&cache->lock);
-        count = hierarchy->serve(cache, events, count, hierarchy->scratch, out);
-        qprof_system_unlock(&cache->lock);
-        if (level == 0)
-            hierarchy->l1_requests = count;
-        if (count == 0)
-            return to_last_level;
-        events = out;
-        count_flow(hierarchy, flow, moves_a_line, events, count);
-        level = flow + 1;
+    for (unsigned flow = hierarchy->flow_below[0]; requests.count > 0;
+         flow = hierarchy->flow_below[flow + 1]) {
+        hierarchy->flowing |= 1U << flow;
+        if (hierarchy->by_owner)
+            charge_owners(hierarchy, flow, requests.in, requests.count);
+        if (flow == QPROF_TRAFFIC_RAM) {
+            count_ram_parts(hierarchy, requests.in, requests.count);
+            break;
+        }
+        struct qprof_cache *cache = hierarchy->cache[flow + 1];
+        requests.out = hierarchy->requests[flow];
+        requests.moved = hierarchy->lines[hierarchy->flow_below[flow + 1]];
+        if (hierarchy->flow_below[flow + 1] == QPROF_TRAFFIC_RAM)
+            to_last_level = cache->plan.holds_victims ? requests.count / 2 : requests.count;
+        bool acquired = qprof_cache_acquire(cache);
+        requests.count = hierarchy->serve(cache, &requests);
+        qprof_cache_release(cache, acquired);
+        requests.in = requests.out;
     }
-    count_flow(hierarchy, QPROF_TRAFFIC_RAM_WRITE, is_written, events, count);
-    count_flow(hierarchy, QPROF_TRAFFIC_ALLOCATE, is_allocated, events, count);
     return to_last_level;
 }

@@ -1,5 +1,5 @@
-/* The exact model of one thread's way to memory. Accesses are queued, and each level then takes one pass
- * over what the level above it asked for. */
+/* The exact model of one thread's way to memory. L1 is searched at once for each access. What it asks of the
+ * next level is queued, and each further level takes one pass over what the level above asked for. */
 #ifndef QPROF_CACHE_HIERARCHY_H
 #define QPROF_CACHE_HIERARCHY_H
 
@@ -7,37 +7,53 @@
 #include "cache/model.h"
 
 enum {
-    QPROF_QUEUE_LENGTH = 1024,
-    QPROF_MOST_REQUESTS = 2 * QPROF_QUEUE_LENGTH << QPROF_CACHE_LEVELS,
+    QPROF_QUEUE_LENGTH = 1280
 };
 
 struct qprof_hierarchy {
     struct qprof_cache *cache[QPROF_CACHE_LEVELS];
     qprof_cache_server *serve;
     unsigned slice_bits;
+    unsigned
+        flow_below[QPROF_CACHE_LEVELS]; /* what leaves a cache is the traffic of the next that there is */
     size_t queued;
 
-    int64_t lines[QPROF_FLOWS][QPROF_ALL_SLICES]; /* moved since the user of this last cleared them */
-    unsigned flowing;                             /* a bit for each flow that may have some */
+    /* Moved since the user of this last cleared them. */
+    int64_t lines[QPROF_CACHE_LEVELS][QPROF_ALL_SLICES];
+    int64_t written, allocated; /* the parts of RAM's, in all slices */
+    unsigned flowing;           /* a bit for each level that may have some */
 
     /* If there is a table, each line adds its slice's weight to the owner of the access behind it. */
     int64_t (*by_owner)[QPROF_FLOWS];
-    int64_t weight[QPROF_FLOWS][QPROF_ALL_SLICES];
+    int64_t weight[QPROF_CACHE_LEVELS][QPROF_ALL_SLICES];
     uint32_t owner[QPROF_QUEUE_LENGTH];
 
-    /* Twice the length, which leaves room for a copy of each event in a spare slice. */
-    qprof_event queue[2 * QPROF_QUEUE_LENGTH];
-    size_t l1_requests; /* how many the last drain left in requests[0] */
-    qprof_event requests[QPROF_CACHE_LEVELS][QPROF_MOST_REQUESTS + QPROF_SERVE_PADDING];
-    uint32_t scratch[QPROF_MOST_REQUESTS];
+    qprof_event queue[QPROF_QUEUE_LENGTH];
+    qprof_event requests[QPROF_CACHE_LEVELS - 1][4 * QPROF_QUEUE_LENGTH];
+    uint32_t *sets[2 * QPROF_QUEUE_LENGTH];
 };
 
+/* Start with all totals at zero. `caches` has NULL for a missing level. */
 void qprof_hierarchy_init(struct qprof_hierarchy *hierarchy,
                           struct qprof_cache *const caches[QPROF_CACHE_LEVELS], unsigned slice_bits,
                           qprof_cache_server *serve);
+void qprof_hierarchy_destroy(struct qprof_hierarchy *hierarchy);
 
-/* Take the queue through every level, and empty it. Returns the number of requests that the last level got.
- */
+/* Give L1, which the caller has acquired, a request. Writes up to two at `out`, and returns their end. */
+qprof_event *qprof_hierarchy_touch(struct qprof_hierarchy *hierarchy, qprof_event event, qprof_event *out);
+
+/* The same for a load or store, where L1 has one set in each slice; `moved` is L1's row of lines. */
+QPROF_INLINE qprof_event *qprof_touch_usual_l1(uint32_t *entries, unsigned ways, int64_t *moved, size_t slice,
+                                               qprof_event event, qprof_event *out)
+{
+    uint32_t victim;
+    uint32_t *set = entries + slice * qprof_set_length(ways);
+    if (qprof_set_touch(set, ways, (uint32_t)event, &victim))
+        return out;
+    return qprof_request_below(out, event, true, victim, QPROF_DIRTY, moved);
+}
+
+/* Take the queue through every level, and empty it. Returns about how many lines the last level saw. */
 size_t qprof_hierarchy_drain(struct qprof_hierarchy *hierarchy);
 
 #endif

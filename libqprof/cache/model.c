@@ -106,6 +106,7 @@ int qprof_core_join(struct qprof_model *model, struct qprof_core **out)
 void qprof_core_leave(struct qprof_core *core)
 {
     qprof_sampler_stop(&core->sampler);
+    qprof_hierarchy_destroy(&core->sampler.feed.hierarchy);
     qprof_pace_leave(&core->model->pace, &core->runner);
     qprof_system_lock(&core->model->lock);
     core->model->threads_on[core->place]--;

@@ -1,8 +1,10 @@
-/* The pilots are the slices that are always modelled. They differ in their low two bits, so they get their
- * fair share of strides up to 256 bytes. Two lie near the ends of a page, so they see every page of an array.
- * No two are adjacent, so an access touches at most one. */
+/* The pilots are the slices that are always modelled. There is one in each quarter of a page. They differ in
+ * their low two bits, so they get their fair share of strides up to 256 bytes. Two lie near the ends of a
+ * page, so they see every page of an array. No two are adjacent, so an access touches at most one. */
 #ifndef QPROF_CACHE_PILOTS_H
 #define QPROF_CACHE_PILOTS_H
+
+#include <stddef.h>
 
 #include "cache/event.h"
 
@@ -18,5 +20,10 @@ enum {
 /* A pilot's twin is a spare slice that gets the pilot's accesses, but sleeps and wakes with the other
  * slices. Its difference from the pilot shows what sleep does to them. */
 #define QPROF_TWIN(n) (QPROF_SLICES + (n))
+
+static inline unsigned qprof_twin_of(size_t pilot_slice)
+{
+    return QPROF_TWIN(pilot_slice / QPROF_SLICES_PER_PILOT);
+}
 
 #endif

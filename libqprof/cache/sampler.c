@@ -8,6 +8,7 @@
 
 enum {
     WINDOW = 8 * QPROF_WATCH_STEP, /* accesses */
+    WINDOW_LINES = 32768,          /* moved between L1 and L2: as many make a window too */
     WINDOW_CALLS = 16,             /* short calls make a window sooner, if spread over that many accesses */
     LOOK_BITS = 9,                 /* one access in 2^(LOOK_BITS - 1) is shown to the watch */
     OTHERS_PER_PILOT = QPROF_SLICES_PER_PILOT - 1,
@@ -23,8 +24,8 @@ static uint32_t next_random(struct qprof_sampler *sampler)
 static void set_weights(struct qprof_sampler *sampler)
 {
     struct qprof_hierarchy *hierarchy = &sampler->feed.hierarchy;
-    for (unsigned flow = 0; flow < QPROF_FLOWS; flow++) {
-        double scale = sampler->feed.asleep ? sampler->site->forecast.scale[flow] : 1;
+    for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++) {
+        double scale = sampler->feed.asleep ? sampler->site->forecast.level[flow].rule.scale : 1;
         for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++)
             hierarchy->weight[flow][QPROF_PILOT(pilot)] = (int64_t)(scale * QPROF_LINE_BYTES + 0.5);
     }
@@ -32,7 +33,6 @@ static void set_weights(struct qprof_sampler *sampler)
 
 static void wake(struct qprof_sampler *sampler)
 {
-    sampler->awake_until = sampler->awake_for + WINDOW;
     if (!sampler->feed.asleep)
         return;
     for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++)
@@ -72,24 +72,55 @@ static int64_t sum_of_pilots(const int64_t *lines)
     return sum;
 }
 
+static int64_t sum_of(const int64_t *lines, unsigned count)
+{
+    int64_t sum = 0;
+    for (unsigned i = 0; i < count; i++)
+        sum += lines[i];
+    return sum;
+}
+
+/* The parts of RAM traffic are taken to have the same shares in the estimate as in what was modelled. */
+static void add_to_total(struct qprof_sampler *sampler, unsigned flow, double estimate, int64_t modelled)
+{
+    struct qprof_hierarchy *hierarchy = &sampler->feed.hierarchy;
+    struct qprof_site *site = sampler->site;
+    sampler->total[flow] += estimate;
+    if (flow != QPROF_TRAFFIC_RAM)
+        return;
+    if (modelled > 0) {
+        site->written_share = (double)hierarchy->written / (double)modelled;
+        site->allocated_share = (double)hierarchy->allocated / (double)modelled;
+    }
+    double unmodelled = estimate - (double)modelled;
+    sampler->total[QPROF_TRAFFIC_RAM_WRITE] += (double)hierarchy->written + site->written_share * unmodelled;
+    sampler->total[QPROF_TRAFFIC_ALLOCATE] +=
+        (double)hierarchy->allocated + site->allocated_share * unmodelled;
+    hierarchy->written = hierarchy->allocated = 0;
+}
+
 static void settle_asleep(struct qprof_sampler *sampler, const int64_t *pilots, bool unusual)
 {
     struct qprof_site *site = sampler->site;
     struct qprof_hierarchy *hierarchy = &sampler->feed.hierarchy;
     double accesses = (double)sampler->pending;
-    for (unsigned flow = 0; flow < QPROF_FLOWS; flow++) {
-        int64_t typical = unusual ? without_outlier(hierarchy->lines[flow]) : pilots[flow];
-        double steady = site->forecast.rate[flow] * accesses;
-        sampler->total[flow] +=
-            site->forecast.scale[flow] * (double)typical + (double)(pilots[flow] - typical) + steady;
+    for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++) {
+        const struct qprof_level_forecast *forecast = &site->forecast.level[flow];
+        int64_t *lines = hierarchy->lines[flow];
+        int64_t typical = unusual && forecast->rule.scale > 0 ? without_outlier(lines) : pilots[flow];
+        double steady = forecast->rule.rate * accesses;
+        double estimate = forecast->rule.scale * (double)typical + (double)(pilots[flow] - typical) + steady;
+        add_to_total(sampler, flow, estimate, pilots[flow]);
+        sampler->total[QPROF_TRAFFIC_DOUBT_L2 + flow] += forecast->doubt * accesses;
         if (hierarchy->by_owner)
             hierarchy->by_owner[sampler->feed.owner][flow] += (int64_t)(steady * QPROF_LINE_BYTES);
-        for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++)
-            hierarchy->lines[flow][QPROF_PILOT(pilot)] = 0;
+        site->window.level[flow].slept_total += estimate;
+        for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++) {
+            site->window.level[flow].slept_pilot[pilot] += lines[QPROF_PILOT(pilot)];
+            lines[QPROF_PILOT(pilot)] = 0;
+        }
     }
-    for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++)
-        sampler->total[QPROF_TRAFFIC_DOUBT_L2 + level] += site->forecast.doubt[level] * accesses;
-    site->slept += sampler->pending;
+    site->window.slept += sampler->pending;
     site->credit -= sampler->pending;
     if (unusual)
         raise_alarm(sampler);
@@ -97,11 +128,11 @@ static void settle_asleep(struct qprof_sampler *sampler, const int64_t *pilots, 
 
 /* The window's traffic so far. Where the twins differ from the pilots by more than chance, the other slices
  * woke with the wrong contents too, and are corrected in proportion. */
-static double window_total(const struct qprof_site *site, unsigned flow, double *doubt)
+static double window_total(const struct qprof_level_window *window, double *doubt)
 {
-    double pilots = site->pilots[flow];
-    double twins = site->twins[flow];
-    double others = site->others[flow];
+    double pilots = window->pilots;
+    double twins = window->twins;
+    double others = window->others;
     double error = fabs(twins - pilots);
     *doubt = 0;
     if (error <= ARRAY_ENDS)
@@ -116,80 +147,77 @@ static double window_total(const struct qprof_site *site, unsigned flow, double 
     return pilots + others + (pilots - twins) * OTHERS_PER_PILOT;
 }
 
-static void add_to_profile(int32_t *profile, const int64_t *lines)
-{
-    for (unsigned slice = 0; slice < QPROF_SLICES; slice++)
-        profile[slice] += (int32_t)lines[slice];
-    for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++)
-        profile[QPROF_PILOT(pilot)] += (int32_t)(lines[QPROF_TWIN(pilot)] - lines[QPROF_PILOT(pilot)]);
-}
-
-static int64_t sum_of(const int64_t *lines, unsigned count)
-{
-    int64_t sum = 0;
-    for (unsigned i = 0; i < count; i++)
-        sum += lines[i];
-    return sum;
-}
-
 static void add_to_window(struct qprof_sampler *sampler, unsigned flow, int64_t pilots)
 {
     struct qprof_site *site = sampler->site;
-    int64_t *lines = sampler->feed.hierarchy.lines[flow];
-    site->pilots[flow] += (double)pilots;
-    site->twins[flow] += (double)sum_of(lines + QPROF_TWIN(0), QPROF_PILOTS);
-    site->others[flow] += (double)(sum_of(lines, QPROF_SLICES) - pilots);
-    double doubt;
-    double total = window_total(site, flow, &doubt);
-    sampler->total[flow] += total - site->window.total[flow];
-    site->window.total[flow] = total;
-    if (flow < QPROF_CACHE_LEVELS) {
-        add_to_profile(site->window.lines[flow], lines);
-        sampler->total[QPROF_TRAFFIC_DOUBT_L2 + flow] += doubt - site->doubt[flow];
-        site->doubt[flow] = doubt;
-        site->window.pilots[flow] = site->pilots[flow];
+    struct qprof_level_window *window = &site->window.level[flow];
+    const int64_t *lines = sampler->feed.hierarchy.lines[flow];
+    int64_t all = 0;
+    for (unsigned slice = 0; slice < QPROF_SLICES; slice++) {
+        window->lines[slice] += lines[slice];
+        all += lines[slice];
     }
+    for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++)
+        window->lines[QPROF_PILOT(pilot)] += lines[QPROF_TWIN(pilot)] - lines[QPROF_PILOT(pilot)];
+    int64_t twins = sum_of(lines + QPROF_TWIN(0), QPROF_PILOTS);
+    window->pilots += (double)pilots;
+    window->twins += (double)twins;
+    window->others += (double)(all - pilots);
+    double doubt;
+    double total = window_total(window, &doubt);
+    add_to_total(sampler, flow, total - window->total, all + twins);
+    sampler->total[QPROF_TRAFFIC_DOUBT_L2 + flow] += doubt - site->doubt[flow];
+    window->total = total;
+    site->doubt[flow] = doubt;
 }
 
-static void close_window(struct qprof_sampler *sampler)
+static void close_window(struct qprof_sampler *sampler, bool ends_call)
 {
     struct qprof_site *site = sampler->site;
+    site->window.ends_call = ends_call;
     site->window.bytes_per_access = site->sampled ? (double)site->sampled_bytes / (double)site->sampled : 1;
     double miss[QPROF_CACHE_LEVELS];
-    if (!qprof_forecast_learn(&site->forecast, &site->window, site->slept, miss))
+    if (!qprof_forecast_learn(&site->forecast, &site->window, miss))
         memset(&site->watch, 0, sizeof site->watch);
     for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++) {
         /* A change that the watch did not see came at an unknown time in the last sleep. */
         if (!site->alarmed)
-            sampler->total[QPROF_TRAFFIC_DOUBT_L2 + level] += miss[level] * (double)site->slept / 2;
-        site->watch.strict[level] = site->forecast.rate[level] > 0;
+            sampler->total[QPROF_TRAFFIC_DOUBT_L2 + level] += miss[level] * (double)site->window.slept / 2;
+        site->watch.strict[level] = site->forecast.level[level].rule.rate > 0;
     }
     /* At random, so that windows do not keep time with the program. */
     site->credit = (int64_t)((double)site->forecast.sleep * (1 - next_random(sampler) * 0x1p-33));
-    memset(&site->slept, 0, offsetof(struct qprof_site, watch) - offsetof(struct qprof_site, slept));
+    memset(&site->alarmed, 0, offsetof(struct qprof_site, watch) - offsetof(struct qprof_site, alarmed));
     site->opened_at = sampler->awake_for;
+}
+
+static bool window_is_full(const struct qprof_sampler *sampler)
+{
+    const struct qprof_site *site = sampler->site;
+    unsigned first_flow = sampler->feed.hierarchy.flow_below[0];
+    return site->window.accesses >= WINDOW ||
+           (site->window.accesses >= QPROF_WATCH_STEP &&
+            site->window.level[first_flow].total >= WINDOW_LINES) ||
+           (site->calls >= WINDOW_CALLS && site->window.accesses > 0 &&
+            sampler->awake_for - site->opened_at >= WINDOW);
 }
 
 static void settle_awake(struct qprof_sampler *sampler, const int64_t *pilots)
 {
-    struct qprof_site *site = sampler->site;
     struct qprof_hierarchy *hierarchy = &sampler->feed.hierarchy;
-    for (unsigned flow = 0; flow < QPROF_FLOWS; flow++) {
+    for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++) {
         if (!(hierarchy->flowing >> flow & 1))
             continue;
-        if (sampler->enabled)
+        if (sampler->enabled) {
             add_to_window(sampler, flow, pilots[flow]);
-        else
-            sampler->total[flow] += (double)sum_of(hierarchy->lines[flow], QPROF_SLICES);
+        } else {
+            int64_t lines = sum_of(hierarchy->lines[flow], QPROF_SLICES);
+            add_to_total(sampler, flow, (double)lines, lines);
+        }
         memset(hierarchy->lines[flow], 0, sizeof hierarchy->lines[flow]);
     }
-    if (!sampler->enabled)
-        return;
-    site->window.accesses += sampler->pending;
+    sampler->site->window.accesses += sampler->pending;
     sampler->awake_for += sampler->pending;
-    if (site->window.accesses >= WINDOW ||
-        (site->calls >= WINDOW_CALLS && sampler->awake_for - site->opened_at >= WINDOW))
-        close_window(sampler);
 }
 
 /* Bring the totals up to date. */
@@ -202,8 +230,8 @@ static void settle(struct qprof_sampler *sampler, bool alarm)
         return;
     }
     qprof_feed_drain(feed);
-    int64_t pilots[QPROF_FLOWS];
-    for (unsigned flow = 0; flow < QPROF_FLOWS; flow++)
+    int64_t pilots[QPROF_CACHE_LEVELS];
+    for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++)
         pilots[flow] = sum_of_pilots(feed->hierarchy.lines[flow]);
     if (sampler->enabled)
         alarm |= qprof_watch_advance(&sampler->site->watch, sampler->pending, pilots, !feed->asleep);
@@ -213,6 +241,7 @@ static void settle(struct qprof_sampler *sampler, bool alarm)
     else
         settle_awake(sampler, pilots);
     feed->hierarchy.flowing = 0;
+    sampler->site->call_accesses += sampler->pending;
     sampler->pending = 0;
 }
 
@@ -240,6 +269,8 @@ void qprof_sampler_stop(struct qprof_sampler *sampler)
 void qprof_sampler_step(struct qprof_sampler *sampler)
 {
     settle(sampler, false);
+    if (sampler->enabled && !sampler->feed.asleep && window_is_full(sampler))
+        close_window(sampler, false);
     if (sampler->site->credit <= 0) {
         if (sampler->feed.asleep)
             wake(sampler);
@@ -277,14 +308,27 @@ void qprof_sampler_init(struct qprof_sampler *sampler, bool enabled)
     sampler->site = find_site(sampler, 0);
 }
 
+/* A long call takes its last window with it, even a short one, so that calls can be compared whole. */
+static void end_call(struct qprof_sampler *sampler)
+{
+    struct qprof_site *site = sampler->site;
+    bool long_call = site->call_accesses >= WINDOW && site->window.accesses >= QPROF_WATCH_STEP / 2;
+    if (!sampler->feed.asleep && (window_is_full(sampler) || long_call))
+        close_window(sampler, true);
+    site->call_accesses = 0;
+}
+
 void qprof_sampler_mark(struct qprof_sampler *sampler, uint64_t site)
 {
     settle(sampler, false);
     qprof_feed_clear_footprint(&sampler->feed);
     if (!sampler->enabled)
         return;
+    end_call(sampler);
     sampler->site = find_site(sampler, site);
     sampler->site->calls += !sampler->feed.asleep;
+    if (sampler->site->credit <= 0 && sampler->site->calls > 1)
+        sampler->awake_until = sampler->awake_for + WINDOW; /* it will be back before a sleep pays */
     if (sampler->site->credit <= 0)
         wake(sampler);
     else if (sampler->feed.hierarchy.by_owner)

@@ -14,15 +14,15 @@ enum {
 
 /* The code that runs from one marker up to the next, over all its calls. */
 struct qprof_site {
-    int64_t credit; /* the accesses that it may still sleep for */
-    int64_t slept;  /* since its last window */
-    bool alarmed;   /* the watch has seen a change since */
-    int64_t sampled, sampled_bytes;
+    int64_t credit;    /* the accesses that it may still sleep for */
+    int64_t opened_at; /* when its window opened, by the thread's awake accesses */
+    int64_t call_accesses;
+    double written_share, allocated_share; /* of its latest RAM traffic */
 
-    /* Its open window. */
-    int64_t opened_at; /* by the thread's awake accesses */
+    /* Since its last window. */
+    bool alarmed; /* the watch has seen a change */
     unsigned calls;
-    double pilots[QPROF_FLOWS], twins[QPROF_FLOWS], others[QPROF_FLOWS];
+    int64_t sampled, sampled_bytes;
     double doubt[QPROF_CACHE_LEVELS];
     struct qprof_window window;
 

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "cache/pilots.h"
-#include "cache/system.h"
 
 enum {
     MOST_WAYS = 64, /* a larger set passes on only its newest lines */
@@ -135,8 +134,8 @@ void qprof_wake_slices(struct qprof_cache *cache)
 {
     for (uint32_t first = 0; first < cache->plan.sets_per_slice; first += BLOCK) {
         uint32_t left = cache->plan.sets_per_slice - first;
-        qprof_system_lock(&cache->lock);
+        bool acquired = qprof_cache_acquire(cache);
         wake_block(cache, first, left < BLOCK ? left : BLOCK);
-        qprof_system_unlock(&cache->lock);
+        qprof_cache_release(cache, acquired);
     }
 }

@@ -1,0 +1,72 @@
+/* How one level's traffic is spread over the slices, and so how well the pilots stand for them all. */
+#ifndef QPROF_CACHE_PROFILE_H
+#define QPROF_CACHE_PROFILE_H
+
+#include "cache/event.h"
+
+/* Lines for each access, by slice. */
+struct qprof_profile {
+    float rate[QPROF_SLICES];
+};
+
+/* The error of an estimate, in lines for each access slept, by how it adds up. */
+struct qprof_error {
+    double lasting;  /* a deviation that stays the same from one sleep to the next */
+    double drifting; /* a deviation that may last for one whole sleep */
+    double random;   /* a variance: it is new for each access */
+};
+
+/* A flow is estimated as `scale` times the pilots' lines and `rate` for each access. One of them is 0. */
+struct qprof_rule {
+    double scale, rate;
+    struct qprof_error error;
+};
+
+/* What is known of a profile that is the mean of some samples. */
+struct qprof_evidence {
+    double samples;
+    double scatter; /* the variance of a slice in one sample about the truth */
+    double chance;  /* what that would be if lines moved at random */
+    double total; /* the true rate of all slices: woken ones may have missed more or less than they should */
+};
+
+static inline double qprof_square(double x)
+{
+    return x * x;
+}
+
+static inline double qprof_larger(double a, double b)
+{
+    return a > b ? a : b;
+}
+
+static inline double qprof_smaller(double a, double b)
+{
+    return a < b ? a : b;
+}
+
+void qprof_profile_of(struct qprof_profile *profile, const int64_t lines[QPROF_SLICES], int64_t accesses);
+double qprof_profile_mean(const struct qprof_profile *profile);
+
+/* The variance among slices. */
+double qprof_profile_unevenness(const struct qprof_profile *profile);
+
+/* The scatter that a new sample shows against the mean of `samples` earlier ones, apart from its size. */
+double qprof_profile_scatter(const struct qprof_profile *sample, const struct qprof_profile *mean,
+                             double samples);
+
+/* Move the mean by this fraction of the way to the sample. */
+void qprof_profile_blend(struct qprof_profile *mean, const struct qprof_profile *sample, double fraction);
+
+/* Whether many slices have next to nothing. */
+bool qprof_profile_is_sparse(const struct qprof_profile *profile);
+
+/* Scale up the pilots by their share of the profile. */
+struct qprof_rule qprof_scaling_rule(const struct qprof_profile *profile,
+                                     const struct qprof_evidence *evidence);
+
+/* The part of the error over a sleep that is independent of other sleeps', and the whole. */
+double qprof_error_variance(const struct qprof_error *error, double accesses);
+double qprof_error_deviation(const struct qprof_error *error, double accesses);
+
+#endif
