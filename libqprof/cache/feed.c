@@ -6,9 +6,9 @@
 
 enum {
     DRAIN_AT = 256,
-    /* Accesses between looks at the queue. Each asks for at most six lines: two of its own, one of a twin's,
-     * and their victims. */
-    PIECE = (QPROF_QUEUE_LENGTH - DRAIN_AT) / 6,
+    /* An access makes at most three events, one of them a twin's, and each can queue two requests. */
+    EVENTS_PER_ACCESS = 3,
+    PIECE = (QPROF_QUEUE_LENGTH - DRAIN_AT) / (2 * EVENTS_PER_ACCESS),
     TINY_BATCH = 12,
 };
 
@@ -31,8 +31,6 @@ void qprof_feed_init(struct qprof_feed *feed, struct qprof_cache *const caches[Q
     (void)vectors;
 #endif
     qprof_hierarchy_init(&feed->hierarchy, caches, slice_bits, serve);
-    if (slice_bits == QPROF_SLICE_BITS && caches[0]->plan.sets_per_slice == 1)
-        feed->usual_ways = caches[0]->plan.ways;
 }
 
 /* Once the other slices have missed some lines, they can no longer tell which are new. */
@@ -85,89 +83,59 @@ QPROF_INLINE qprof_event flags_of(uint8_t kind, bool asleep)
     return flags[asleep][kind >> 6];
 }
 
-/* What the loops over accesses are compiled for, and keep in registers. */
-struct pass {
-    bool asleep;
-    unsigned ways; /* 0 for an L1 of any shape */
-    struct qprof_feed *feed;
-    uint32_t *entries;
-    int64_t *moved;
-    uint64_t twinned; /* slices */
-    qprof_event *out;
-};
-
-QPROF_INLINE void touch_line(struct pass *pass, uint64_t line, uint8_t kind)
-{
-    struct qprof_hierarchy *hierarchy = &pass->feed->hierarchy;
-    size_t slice = line % QPROF_SLICES;
-    qprof_event event = qprof_event_of_line(line, pass->ways ? QPROF_SLICE_BITS : hierarchy->slice_bits) |
-                        flags_of(kind, pass->asleep);
-    if (pass->ways && __builtin_expect(kind < QPROF_ACCESS_STREAM, 1))
-        pass->out = qprof_touch_usual_l1(pass->entries, pass->ways, pass->moved, slice, event, pass->out);
-    else
-        pass->out = qprof_hierarchy_touch(hierarchy, event, pass->out);
-    if (!pass->asleep && __builtin_expect(pass->twinned >> slice & 1, 0))
-        pass->out =
-            qprof_hierarchy_touch(hierarchy, qprof_event_in_slice(event, qprof_twin_of(slice)), pass->out);
-}
-
-/* Asleep, the access must touch a pilot. */
-QPROF_INLINE void touch_lines(struct pass *pass, uint64_t address, uint8_t kind)
+/* Write an access's events and return their end. Asleep, the access must touch a pilot. There are no
+ * branches here, so that L1's search has its input at hand when it mispredicts one. */
+QPROF_INLINE qprof_event *write_events(qprof_event *out, bool asleep, unsigned slice_bits, uint64_t address,
+                                       uint8_t kind)
 {
     uint64_t line = address >> QPROF_LINE_BITS;
-    if (pass->asleep) {
-        touch_line(pass, line + (~QPROF_PILOT_MASK >> line % QPROF_SLICES & 1), kind);
-        return;
+    qprof_event flags = flags_of(kind, asleep);
+    if (asleep) {
+        line += ~QPROF_PILOT_MASK >> line % QPROF_SLICES & 1;
+        *out = qprof_event_of_line(line, QPROF_SLICE_BITS) | flags;
+        return out + 1;
     }
-    uint64_t last = (address + (kind & QPROF_ACCESS_SIZE_MASK)) >> QPROF_LINE_BITS;
-    do
-        touch_line(pass, line, kind);
-    while (line++ != last);
+    out[0] = qprof_event_of_line(line, slice_bits) | flags;
+    out[1] = qprof_event_of_line(line + 1, slice_bits) | flags;
+    return out + 1 + ((address % QPROF_LINE_BYTES + (kind & QPROF_ACCESS_SIZE_MASK)) >> QPROF_LINE_BITS);
+}
+
+/* Slices never meet, so the twins' events can come after all the others. */
+static qprof_event *copy_for_twins(const qprof_event *event, qprof_event *end)
+{
+    qprof_event *copy = end;
+    for (; event < end; event++) {
+        *copy = *event;
+        copy += QPROF_PILOT_MASK >> qprof_event_slice(*event) % QPROF_SLICES & 1;
+    }
+    for (; end < copy; end++)
+        *end = qprof_event_in_slice(*end, qprof_twin_of(qprof_event_slice(*end)));
+    return copy;
 }
 
 /* Exactly one of batch and sweep is given. */
-QPROF_INLINE qprof_event *run_pass(bool asleep, unsigned ways, struct qprof_feed *feed,
-                                   const struct qprof_batch *batch, const struct qprof_sweep *sweep,
-                                   size_t first, size_t end)
+QPROF_INLINE qprof_event *write_piece(qprof_event *out, bool asleep, unsigned slice_bits,
+                                      const uint16_t *places, const struct qprof_batch *batch,
+                                      const struct qprof_sweep *sweep, size_t first, size_t end)
 {
-    struct qprof_hierarchy *hierarchy = &feed->hierarchy;
-    struct pass pass = {asleep,
-                        ways,
-                        feed,
-                        hierarchy->cache[0]->entries,
-                        hierarchy->lines[hierarchy->flow_below[0]],
-                        feed->with_twins ? QPROF_PILOT_MASK : 0,
-                        hierarchy->queue + hierarchy->queued};
     if (batch) {
         const uint64_t *address = batch->address;
         const uint8_t *kind = batch->kind;
         for (size_t i = first; i < end; i++) {
-            size_t at = asleep ? feed->places[i] : i;
-            touch_lines(&pass, address[at], kind[at]);
+            size_t at = asleep ? places[i] : i;
+            out = write_events(out, asleep, slice_bits, address[at], kind[at]);
         }
-        return pass.out;
+        return out;
     }
     const struct qprof_stream *streams = sweep->streams;
     const unsigned width = sweep->stream_count;
     for (size_t i = first; i < end; i++) {
-        uint64_t trip = qprof_trip_of(feed->places[i], width);
-        const struct qprof_stream *stream = &streams[feed->places[i] - trip * width];
-        touch_lines(&pass, stream->address + trip * (uint64_t)stream->stride, stream->kind);
+        uint64_t trip = qprof_trip_of(places[i], width);
+        const struct qprof_stream *stream = &streams[places[i] - trip * width];
+        out = write_events(out, asleep, slice_bits, stream->address + trip * (uint64_t)stream->stride,
+                           stream->kind);
     }
-    return pass.out;
-}
-
-QPROF_INLINE qprof_event *choose_pass(bool asleep, struct qprof_feed *feed, const struct qprof_batch *batch,
-                                      const struct qprof_sweep *sweep, size_t first, size_t end)
-{
-    switch (feed->usual_ways) {
-    case 8:
-        return run_pass(asleep, 8, feed, batch, sweep, first, end);
-    case 12:
-        return run_pass(asleep, 12, feed, batch, sweep, first, end);
-    default:
-        return run_pass(asleep, 0, feed, batch, sweep, first, end);
-    }
+    return out;
 }
 
 /* Model the accesses at places[first] up to places[end]. Awake, all of a batch's are wanted, and these are
@@ -176,19 +144,20 @@ QPROF_INLINE void add(struct qprof_feed *feed, const struct qprof_batch *batch,
                       const struct qprof_sweep *sweep, size_t first, size_t end)
 {
     struct qprof_hierarchy *hierarchy = &feed->hierarchy;
+    qprof_event events[PIECE * EVENTS_PER_ACCESS + 1];
     for (; first < end; first += PIECE) {
         size_t stop = end - first < PIECE ? end : first + PIECE;
-        bool acquired = qprof_cache_acquire(hierarchy->cache[0]);
-        qprof_event *out = feed->asleep ? choose_pass(true, feed, batch, sweep, first, stop)
-                                        : choose_pass(false, feed, batch, sweep, first, stop);
-        qprof_cache_release(hierarchy->cache[0], acquired);
-        size_t queued = (size_t)(out - hierarchy->queue);
-        for (size_t i = hierarchy->queued; hierarchy->by_owner && i < queued; i++) {
-            hierarchy->owner[i] = feed->owner;
-            hierarchy->queue[i] |= (uint64_t)i << QPROF_EVENT_ORIGIN_SHIFT;
-        }
-        hierarchy->queued = queued;
-        if (queued >= DRAIN_AT)
+        qprof_event *out;
+        if (feed->asleep)
+            out = write_piece(events, true, QPROF_SLICE_BITS, feed->places, batch, sweep, first, stop);
+        else if (hierarchy->slice_bits == QPROF_SLICE_BITS)
+            out = write_piece(events, false, QPROF_SLICE_BITS, feed->places, batch, sweep, first, stop);
+        else
+            out = write_piece(events, false, hierarchy->slice_bits, feed->places, batch, sweep, first, stop);
+        if (feed->with_twins && !feed->asleep)
+            out = copy_for_twins(events, out);
+        qprof_hierarchy_touch(hierarchy, events, (size_t)(out - events), feed->owner);
+        if (hierarchy->queued >= DRAIN_AT)
             qprof_feed_drain(feed);
     }
 }

@@ -11,7 +11,6 @@ struct qprof_feed {
     bool asleep;     /* change it only when the queue is empty */
     bool with_twins; /* while awake, the pilots' twins are fed too */
     uint32_t owner;
-    unsigned usual_ways; /* L1's, if it has 64 sets and the model 64 slices; otherwise 0 */
     qprof_batch_selector *select_batch;
     qprof_sweep_selector *select_sweep;
 

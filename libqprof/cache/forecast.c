@@ -8,122 +8,69 @@ static const double planned_deviations = 3, doubted_deviations = 2, surprising_d
 
 enum {
     FIRST_WINDOWS = 4,
+    SAMPLES_IN_RECENT = 3, /* what a mean that halves each older window's weight is worth */
     RECENT_WINDOWS = 16,
     REMEMBERED_WINDOWS = 128,
     SHORTEST_SLEEP = 3, /* in windows: a shorter one does not repay waking */
     LONGEST_SLEEP = 1024,
-    SPARSE_MATTERS = 16, /* times the traffic that the tolerance ignores */
-    RESTLESS = 5,        /* times the tolerance: drift that no affordable number of windows averages out */
+    SPARSE_MATTERS = 16,    /* times the traffic that the tolerance ignores */
+    ENOUGH_TO_BE_DENSE = 4, /* lines in a slice */
+    WINDOWS_AT_ENDS = 3,    /* worth of scatter that a sleep does not even out */
+    RESTLESS = 8, /* times the tolerance: scatter that no affordable number of windows averages out */
 };
-
-static double remembered(unsigned windows)
-{
-    return qprof_smaller(windows, REMEMBERED_WINDOWS);
-}
 
 static double tolerance_of(double lines_per_access, const struct qprof_window *window)
 {
     return traffic_tolerance * lines_per_access + l1_tolerance * window->bytes_per_access / QPROF_LINE_BYTES;
 }
 
-static void absorb(struct qprof_level_forecast *level, const struct qprof_level_window *window,
-                   int64_t accesses, unsigned windows)
+/* Windows that follow one another differ by the part of the scatter that passes quickly. */
+static void measure_scatter(struct qprof_level_forecast *level, const struct qprof_profile *seen,
+                            double accesses, bool adjacent)
 {
     struct qprof_evidence *evidence = &level->evidence;
-    struct qprof_profile seen;
-    qprof_profile_of(&seen, window->lines, accesses);
-    double surprise = window->total / (double)accesses - evidence->total;
-    if (windows > 1) {
-        double earlier = remembered(windows - 1);
-        double recent = qprof_smaller(earlier, RECENT_WINDOWS);
-        evidence->scatter +=
-            (qprof_profile_scatter(&seen, &level->profile, earlier) - evidence->scatter) / recent;
-        evidence->chance += (qprof_profile_mean(&seen) / (double)accesses - evidence->chance) / recent;
-        level->variance += (qprof_square(surprise) / (1 + 1 / earlier) - level->variance) / recent;
+    double weight = 1 / qprof_smaller(level->windows, RECENT_WINDOWS);
+    double recent_samples = qprof_smaller(level->windows, SAMPLES_IN_RECENT);
+    double from_recent = qprof_profile_scatter(seen, &level->recent, recent_samples);
+    evidence->scatter +=
+        weight * (qprof_profile_scatter(seen, &level->profile, evidence->samples) - evidence->scatter);
+    evidence->accesses += weight * (accesses - evidence->accesses);
+    level->recent_scatter += weight * (from_recent * (1 + 1 / recent_samples) - level->recent_scatter);
+    if (adjacent)
+        evidence->passing += weight * (from_recent * accesses - evidence->passing);
+}
+
+static void absorb(struct qprof_level_forecast *level, const struct qprof_profile *seen, double total,
+                   double accesses, bool adjacent)
+{
+    struct qprof_evidence *evidence = &level->evidence;
+    double surprise = total / accesses - evidence->total;
+    if (level->windows > 0) {
+        measure_scatter(level, seen, accesses, adjacent);
+        level->variance += (qprof_square(surprise) / (1 + 1 / evidence->samples) - level->variance) /
+                           qprof_smaller(level->windows, RECENT_WINDOWS);
     }
-    evidence->samples = remembered(windows);
+    level->windows++;
+    level->recent_total +=
+        (total / accesses - level->recent_total) / qprof_smaller(level->windows, RECENT_WINDOWS);
+    evidence->samples = qprof_smaller(level->windows, REMEMBERED_WINDOWS);
     evidence->total += surprise / evidence->samples;
-    qprof_profile_blend(&level->profile, &seen, 1 / evidence->samples);
+    qprof_profile_blend(&level->profile, seen, 1 / evidence->samples);
+    qprof_profile_blend(&level->recent, seen, level->windows == 1 ? 1 : 0.5);
 }
 
-static void keep_better(struct qprof_rule *rule, struct qprof_rule other, double accesses)
+/* Each sleep has its own few windows, so their errors are independent. */
+static struct qprof_rule recent_rule(const struct qprof_level_forecast *level)
 {
-    if (rule->scale == 0 ||
-        qprof_error_deviation(&other.error, accesses) < qprof_error_deviation(&rule->error, accesses))
-        *rule = other;
-}
-
-/* Traffic has evened out if all windows together load the slices alike, or if the later ones load them as
- * the earlier did. */
-static void judge_long_run(struct qprof_level_forecast *level, double earlier, double later)
-{
-    struct qprof_profile whole = level->earlier;
-    qprof_profile_blend(&whole, &level->later, later / (earlier + later));
-    double mean = qprof_profile_mean(&whole);
-    struct qprof_evidence evidence = {.samples = 1,
-                                      .scatter = qprof_profile_unevenness(&whole),
-                                      .chance = mean / (earlier + later),
-                                      .total = mean * QPROF_SLICES};
-    struct qprof_rule even = qprof_scaling_rule(&whole, &evidence);
-    even.error.lasting = qprof_larger(even.error.lasting, even.error.drifting);
-    keep_better(&level->long_rule, even, earlier + later);
-    if (2 * later < earlier || earlier == 0)
-        return;
-    evidence.samples = 1 + earlier / later;
-    evidence.scatter = qprof_profile_scatter(&level->later, &level->earlier, earlier / later);
-    evidence.chance = mean / later;
-    keep_better(&level->long_rule, qprof_scaling_rule(&whole, &evidence), earlier + later);
-}
-
-/* The later part joins the earlier once it is as long. Calls tend to be alike, so where it can, each part is
- * made of whole calls. */
-static void extend_long_run(struct qprof_forecast *forecast, const struct qprof_window *window)
-{
-    double later = forecast->later_accesses += (double)window->accesses;
-    double earlier = forecast->earlier_accesses;
-    bool joins = window->ends_call ? 2 * later >= earlier : !forecast->starts_at_call && later >= earlier;
-    for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++) {
-        struct qprof_level_forecast *level = &forecast->level[flow];
-        struct qprof_profile seen;
-        qprof_profile_of(&seen, window->level[flow].lines, window->accesses);
-        qprof_profile_blend(&level->later, &seen, (double)window->accesses / later);
-        if (forecast->windows >= 2 * FIRST_WINDOWS &&
-            earlier + later >= FIRST_WINDOWS * (double)window->accesses)
-            judge_long_run(level, earlier, later);
-        if (joins)
-            qprof_profile_blend(&level->earlier, &level->later, later / (earlier + later));
-    }
-    if (joins) {
-        forecast->earlier_accesses += later;
-        forecast->later_accesses = 0;
-    }
-    if (window->ends_call && !forecast->starts_at_call) {
-        forecast->starts_at_call = true;
-        forecast->earlier_accesses = forecast->later_accesses = 0;
-    }
-}
-
-/* Single windows cannot check the long rule, but the pilots' shares of a long sleep can. */
-static void check_long_rule(struct qprof_level_forecast *level, const struct qprof_level_window *window,
-                            double slept)
-{
-    double seen = 0;
-    double expected = 0;
-    for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++) {
-        seen += (double)window->slept_pilot[pilot] / slept;
-        expected += level->earlier.rate[QPROF_PILOT(pilot)];
-    }
-    double as_learnt = 0;
-    double as_even = 0;
-    for (unsigned pilot = 0; pilot < QPROF_PILOTS && expected > 0; pilot++) {
-        double rate = (double)window->slept_pilot[pilot] / slept;
-        as_learnt += qprof_square(rate - seen * level->earlier.rate[QPROF_PILOT(pilot)] / expected);
-        as_even += qprof_square(rate - seen / QPROF_PILOTS);
-    }
-    double scatter = level->long_rule.scale == QPROF_SLICES_PER_PILOT ? as_even : as_learnt;
-    double drift = level->long_rule.scale * sqrt(scatter * QPROF_PILOTS / (QPROF_PILOTS - 1));
-    struct qprof_error *error = &level->long_rule.error;
-    error->drifting = sqrt((qprof_square(error->drifting) + qprof_square(drift)) / 2);
+    struct qprof_evidence evidence = level->evidence;
+    evidence.samples = SAMPLES_IN_RECENT;
+    evidence.scatter = level->recent_scatter;
+    evidence.total = qprof_profile_mean(&level->recent) * QPROF_SLICES;
+    evidence.passing = 0;
+    struct qprof_rule rule = qprof_scaling_rule(&level->recent, &evidence);
+    if (rule.scale < QPROF_LARGEST_SCALE)
+        rule.error.lasting = 0;
+    return rule;
 }
 
 /* Take the traffic to go on at its mean rate. A few windows can agree by luck, hence the caution. */
@@ -132,28 +79,60 @@ static struct qprof_rule steady_rule(const struct qprof_level_forecast *level)
     double samples = level->evidence.samples;
     double variance = (2 + 16 / (samples - 1)) * level->variance;
     return (struct qprof_rule){.rate = level->evidence.total,
-                               .error = {sqrt(variance / samples), sqrt(variance), 0}};
+                               .error = {sqrt(variance / samples), sqrt(variance), 0, 0}};
+}
+
+/* The error over `span` accesses, slept in `sleeps` equal parts. */
+static double cost_of(const struct qprof_rule *rule, double span, double sleeps)
+{
+    return sqrt(qprof_square(rule->error.lasting * span) +
+                sleeps * qprof_error_variance(&rule->error, span / sleeps));
 }
 
 /* The pilots follow changes that a mean rate cannot, so they are preferred while they are good enough. */
-static void choose_rule(struct qprof_level_forecast *level, const struct qprof_window *window, double span)
+static void choose_rule(struct qprof_level_forecast *level, const struct qprof_window *window, double span,
+                        bool adjacent)
 {
     double tolerance = tolerance_of(level->evidence.total, window);
+    double sleeps = sqrt(level->evidence.samples);
     level->rule = qprof_scaling_rule(&level->profile, &level->evidence);
     level->window_error = level->rule.error;
-    if (level->rule.error.drifting > RESTLESS * tolerance && level->long_rule.scale > 0)
-        keep_better(&level->rule, level->long_rule, span);
+    double accesses = (double)window->accesses;
+    level->restless = qprof_error_deviation(&level->window_error, accesses) > RESTLESS * tolerance * accesses;
+    if (!level->restless)
+        level->long_run.rule.scale = 0;
+    else if (adjacent)
+        qprof_long_run_judge(&level->long_run);
+    /* What the last few windows foretell better than the mean does is a bias that outlasts a sleep. */
+    double lag = level->evidence.scatter - level->recent_scatter / (1 + 1.0 / SAMPLES_IN_RECENT);
+    level->rule.error.lasting =
+        sqrt(qprof_square(level->rule.error.lasting) + QPROF_SCALING_GAIN * qprof_larger(lag, 0));
+    double unevenness = qprof_profile_unevenness(&level->recent) - level->evidence.passing / accesses;
+    level->uneven = QPROF_SCALING_GAIN * unevenness > qprof_square(tolerance / 2);
+    struct qprof_rule other = level->restless ? level->long_run.rule : recent_rule(level);
+    double scaling_cost = cost_of(&level->rule, span, sleeps);
+    if (other.scale > 0 && scaling_cost > tolerance * span / (2 * planned_deviations) &&
+        cost_of(&other, span, sleeps) < scaling_cost) {
+        level->rule = other;
+        if (level->restless)
+            level->rule.error.at_ends =
+                WINDOWS_AT_ENDS * qprof_error_variance(&level->window_error, accesses);
+    }
     struct qprof_rule steady = steady_rule(level);
-    double deviation = qprof_error_deviation(&level->rule.error, span);
-    if (deviation > tolerance * span / 2 && deviation > 2 * qprof_error_deviation(&steady.error, span)) {
+    double cost = cost_of(&level->rule, span, 1);
+    if (cost > tolerance * span / 2 && cost > 2 * cost_of(&steady, span, 1)) {
         level->rule = steady;
         level->window_error = steady.error;
+        level->restless = false;
+        level->uneven = true;
     }
 }
 
 static bool is_sparse(const struct qprof_profile *profile, const struct qprof_window *window)
 {
-    return qprof_profile_mean(profile) * QPROF_SLICES > SPARSE_MATTERS * tolerance_of(0, window) &&
+    double rate = qprof_profile_mean(profile) * QPROF_SLICES;
+    return rate > SPARSE_MATTERS * tolerance_of(0, window) &&
+           rate * (double)window->accesses > ENOUGH_TO_BE_DENSE * QPROF_SLICES &&
            qprof_profile_is_sparse(profile);
 }
 
@@ -164,13 +143,31 @@ static bool would_spoil_l3(const struct qprof_forecast *forecast, const struct q
     struct qprof_profile fetched;
     qprof_profile_of(&fetched, window->level[QPROF_TRAFFIC_RAM].lines, window->accesses);
     return is_sparse(&forecast->level[QPROF_TRAFFIC_L3].profile, window) ||
-           (forecast->windows < REMEMBERED_WINDOWS && is_sparse(&fetched, window));
+           (forecast->level[QPROF_TRAFFIC_RAM].windows < REMEMBERED_WINDOWS && is_sparse(&fetched, window));
 }
 
-static double deviation_after(const struct qprof_level_forecast *level, double accesses)
+/* The rule's error if the traffic has this rate. Scaling errs in proportion to what is scaled. */
+static struct qprof_error error_at(const struct qprof_level_forecast *level, double rate)
 {
-    return sqrt(qprof_square(level->past_lasting + level->rule.error.lasting * accesses) +
-                level->past_variance + qprof_error_variance(&level->rule.error, accesses));
+    const struct qprof_error *error = &level->rule.error;
+    if (level->rule.scale == 0 || level->recent_total <= 0)
+        return *error;
+    double activity = qprof_smaller(qprof_larger(rate / level->recent_total, 0.1), 4);
+    return (struct qprof_error){activity * error->lasting, activity * error->drifting,
+                                activity * error->random, activity * error->at_ends};
+}
+
+static struct qprof_error error_in_sleep(const struct qprof_level_forecast *level,
+                                         const struct qprof_level_window *seen, double slept)
+{
+    return error_at(level, slept > 0 ? seen->slept_total / slept : 0);
+}
+
+static double variance_after(const struct qprof_level_forecast *level, const struct qprof_error *error,
+                             double slept)
+{
+    return qprof_square(level->past_lasting + error->lasting * slept) + level->past_variance +
+           qprof_error_variance(error, slept);
 }
 
 /* The longest sleep after which the region could end and still be within the tolerance. */
@@ -180,19 +177,32 @@ static void plan_sleep(struct qprof_forecast *forecast, const struct qprof_windo
     double sleep = qprof_smaller(forecast->accesses, LONGEST_SLEEP * (double)window->accesses);
     for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++) {
         const struct qprof_level_forecast *level = &forecast->level[flow];
-        double tolerance = tolerance_of(level->evidence.total, window);
-        while (sleep >= shortest &&
-               planned_deviations * deviation_after(level, sleep) > level->allowance + tolerance * sleep)
+        double rate = qprof_profile_mean(&level->recent) * QPROF_SLICES;
+        rate = qprof_smaller(rate, level->recent_total);
+        struct qprof_error error = error_at(level, rate);
+        double tolerance = tolerance_of(rate, window);
+        if (level->uneven && !level->restless)
+            sleep = qprof_smaller(sleep, forecast->accesses / 4);
+        /* A short sleep would gain little, and break the long run. */
+        if (level->restless)
+            shortest = qprof_larger(
+                shortest,
+                qprof_smaller(level->long_run.earlier_accesses + level->long_run.later_accesses, sleep) / 2);
+        while (sleep >= shortest && planned_deviations * sqrt(variance_after(level, &error, sleep)) >
+                                        level->allowance + tolerance * sleep)
             sleep *= 0.8;
     }
-    if (sleep < shortest)
-        return;
-    forecast->sleep = (int64_t)sleep;
-    for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++) {
-        struct qprof_level_forecast *level = &forecast->level[flow];
-        level->doubt =
-            doubted_deviations * (deviation_after(level, sleep) - deviation_after(level, 0)) / sleep;
-    }
+    forecast->sleep = sleep < shortest ? 0 : (int64_t)sleep;
+}
+
+double qprof_forecast_doubt(const struct qprof_forecast *forecast, const struct qprof_window *window,
+                            unsigned flow)
+{
+    const struct qprof_level_forecast *level = &forecast->level[flow];
+    double slept = (double)window->slept;
+    struct qprof_error error = error_in_sleep(level, &window->level[flow], slept);
+    double variance = variance_after(level, &error, slept) + window->level[flow].variance;
+    return doubted_deviations * sqrt(variance) + level->unexplained;
 }
 
 /* How far the rule was off in this window, for each access; 0 if that is no surprise. */
@@ -223,52 +233,60 @@ static void book_sleep(struct qprof_level_forecast *level, const struct qprof_le
 {
     double slept = (double)window->slept;
     double accesses = slept + (double)window->accesses;
-    level->past_lasting += level->rule.error.lasting * slept;
-    level->past_variance += qprof_error_variance(&level->rule.error, slept);
+    struct qprof_error error = error_in_sleep(level, seen, slept);
+    level->past_lasting += error.lasting * slept;
+    level->past_variance += qprof_error_variance(&error, slept) + seen->variance;
     level->allowance += tolerance_of((seen->total + seen->slept_total) / accesses, window) * accesses;
 }
 
-static void start_afresh(struct qprof_forecast *forecast)
+/* Returns whether the level has seen enough to have a rule. */
+static bool learn_level(struct qprof_forecast *forecast, unsigned flow, const struct qprof_window *window)
 {
-    forecast->windows = 0;
-    forecast->accesses = forecast->earlier_accesses = forecast->later_accesses = 0;
-    forecast->starts_at_call = false;
-    for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++)
-        forecast->level[flow].long_rule.scale = 0;
+    struct qprof_level_forecast *level = &forecast->level[flow];
+    struct qprof_profile seen;
+    qprof_profile_of(&seen, window->level[flow].lines, window->accesses);
+    bool adjacent = forecast->unbroken || level->windows < FIRST_WINDOWS;
+    absorb(level, &seen, window->level[flow].total, (double)window->accesses, adjacent);
+    if (adjacent)
+        qprof_long_run_extend(&level->long_run, &seen, (double)window->accesses, window->ends_call);
+    if (level->windows < FIRST_WINDOWS)
+        return false;
+    choose_rule(level, window, qprof_larger(forecast->accesses, level->windows * (double)window->accesses),
+                adjacent);
+    return true;
 }
 
-bool qprof_forecast_learn(struct qprof_forecast *forecast, const struct qprof_window *window,
-                          double miss[QPROF_CACHE_LEVELS])
+bool qprof_forecast_learn(struct qprof_forecast *forecast, const struct qprof_window *window)
 {
     bool as_foretold = true;
     bool warming = false;
     for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++) {
         struct qprof_level_forecast *level = &forecast->level[flow];
         book_sleep(level, &window->level[flow], window);
-        if (level->long_rule.scale > 0 && 2 * (double)window->slept > forecast->earlier_accesses &&
-            window->slept > 0)
-            check_long_rule(level, &window->level[flow], (double)window->slept);
-        miss[flow] = forecast->windows >= FIRST_WINDOWS ? miss_of(level, &window->level[flow], window) : 0;
-        as_foretold &= miss[flow] == 0;
+        if (window->slept > 0)
+            qprof_long_run_check(&level->long_run, window->level[flow].slept_pilot, (double)window->slept);
+        double miss = level->windows >= FIRST_WINDOWS ? miss_of(level, &window->level[flow], window) : 0;
+        if (miss > 0) {
+            /* A change that the watch did not see came at an unknown time in the sleep. */
+            level->unexplained += window->alarmed ? 0 : miss * (double)window->slept / 2;
+            as_foretold = false;
+            level->windows = 0;
+            level->long_run = (struct qprof_long_run){.starts_mid_call = !window->ends_call};
+        }
         warming |= window->slept > 0 && is_uneven(level, window);
     }
     forecast->sleep = 0;
-    forecast->accesses += (double)(window->slept + window->accesses);
-    if (!as_foretold)
-        start_afresh(forecast);
+    forecast->accesses = as_foretold ? forecast->accesses + (double)(window->slept + window->accesses) : 0;
+    if (window->slept > 0)
+        forecast->unbroken = false;
     if (!as_foretold || warming)
         return as_foretold;
 
-    forecast->windows++;
+    bool ready = true;
     for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++)
-        absorb(&forecast->level[flow], &window->level[flow], window->accesses, forecast->windows);
-    if (window->slept == 0)
-        extend_long_run(forecast, window);
-    if (forecast->windows < FIRST_WINDOWS)
-        return true;
-    for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++)
-        choose_rule(&forecast->level[flow], window, forecast->accesses);
-    if (!would_spoil_l3(forecast, window))
+        ready &= learn_level(forecast, flow, window);
+    if (ready && !would_spoil_l3(forecast, window))
         plan_sleep(forecast, window);
+    forecast->unbroken = true;
     return true;
 }

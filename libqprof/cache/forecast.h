@@ -3,17 +3,17 @@
 #ifndef QPROF_CACHE_FORECAST_H
 #define QPROF_CACHE_FORECAST_H
 
+#include "cache/longrun.h"
 #include "cache/model.h"
-#include "cache/pilots.h"
-#include "cache/profile.h"
 
 /* A window, and the sleep before it. */
 struct qprof_window {
     int64_t accesses, slept;
     double bytes_per_access;
+    bool alarmed;   /* the watch saw a change */
     bool ends_call; /* it ends at a marker */
     struct qprof_level_window {
-        double total;
+        double total, variance; /* the best estimate, and how unsure it is */
         double pilots, twins, others;
         int64_t lines[QPROF_SLICES]; /* with the twins in the pilots' places, so that all have slept alike */
         double slept_total;
@@ -22,38 +22,42 @@ struct qprof_window {
 };
 
 struct qprof_level_forecast {
-    /* Means over the windows. */
+    unsigned windows; /* since the traffic last changed its ways */
+
+    /* Means over those windows. */
     struct qprof_profile profile;
     struct qprof_evidence evidence;
-    double variance; /* of the total rate */
+    double variance;     /* of the total rate */
+    double recent_total; /* the rate in the windows that the scatter was measured in */
 
-    /* For traffic that moves from slice to slice and evens out only over many windows: the means over the
-     * earlier and the later of them, and what their agreement has shown. */
-    struct qprof_profile earlier, later;
-    struct qprof_rule long_rule;
+    /* The last few, for traffic that changes slowly, and how far they have been from the next. */
+    struct qprof_profile recent;
+    double recent_scatter;
+
+    struct qprof_long_run long_run;
+    bool uneven;   /* the pilots might be far from typical, so that a change of addresses could matter */
+    bool restless; /* only the long run can make a good rule */
 
     struct qprof_rule rule;             /* for the next sleep */
     struct qprof_error window_error;    /* how far that may be off in a single window */
-    double doubt;                       /* for each access of that sleep */
     double past_lasting, past_variance; /* what all earlier sleep may have cost */
+    double unexplained;                 /* and what changes in the middle of it may have */
     double allowance;                   /* the error that all earlier traffic can bear */
 };
 
 /* Knows nothing when zeroed. */
 struct qprof_forecast {
-    /* Since the code last changed its ways. */
-    unsigned windows;
-    double accesses; /* awake or not */
-    double earlier_accesses, later_accesses;
-    bool starts_at_call;
-
+    double accesses; /* awake or not, since any level changed its ways */
+    bool unbroken;   /* there has been no sleep since the last window that was learnt from */
     struct qprof_level_forecast level[QPROF_CACHE_LEVELS];
     int64_t sleep; /* the accesses that may pass before the next window */
 };
 
-/* Learn from a window. Returns false, and starts afresh, if it was far from what was foretold; `miss` is
- * then how far, for each access. */
-bool qprof_forecast_learn(struct qprof_forecast *forecast, const struct qprof_window *window,
-                          double miss[QPROF_CACHE_LEVELS]);
+/* Learn from a window. Returns false if it was far from what was foretold; those levels then start afresh. */
+bool qprof_forecast_learn(struct qprof_forecast *forecast, const struct qprof_window *window);
+
+/* How far all estimates of a level may be off in sum, with those of a window that is still open. */
+double qprof_forecast_doubt(const struct qprof_forecast *forecast, const struct qprof_window *window,
+                            unsigned flow);
 
 #endif

@@ -39,19 +39,9 @@ void qprof_hierarchy_init(struct qprof_hierarchy *hierarchy,
                           qprof_cache_server *serve);
 void qprof_hierarchy_destroy(struct qprof_hierarchy *hierarchy);
 
-/* Give L1, which the caller has acquired, a request. Writes up to two at `out`, and returns their end. */
-qprof_event *qprof_hierarchy_touch(struct qprof_hierarchy *hierarchy, qprof_event event, qprof_event *out);
-
-/* The same for a load or store, where L1 has one set in each slice; `moved` is L1's row of lines. */
-QPROF_INLINE qprof_event *qprof_touch_usual_l1(uint32_t *entries, unsigned ways, int64_t *moved, size_t slice,
-                                               qprof_event event, qprof_event *out)
-{
-    uint32_t victim;
-    uint32_t *set = entries + slice * qprof_set_length(ways);
-    if (qprof_set_touch(set, ways, (uint32_t)event, &victim))
-        return out;
-    return qprof_request_below(out, event, true, victim, QPROF_DIRTY, moved);
-}
+/* Give L1 requests of one owner, and queue up to two for each of them. */
+void qprof_hierarchy_touch(struct qprof_hierarchy *hierarchy, const qprof_event *events, size_t count,
+                           uint32_t owner);
 
 /* Take the queue through every level, and empty it. Returns about how many lines the last level saw. */
 size_t qprof_hierarchy_drain(struct qprof_hierarchy *hierarchy);

@@ -101,8 +101,9 @@ void qprof_core_sweep(struct qprof_core *core, const struct qprof_sweep *sweep);
 void qprof_core_pause(struct qprof_core *core);
 void qprof_core_resume(struct qprof_core *core);
 
-/* The thread is at a marker. `site` is the same each time it comes to that marker, so that many calls of
- * one region can share their sampling windows. With `all_threads`, the marker holds for every thread. */
+/* The thread is at a marker. `site` is the same each time it comes to that marker, so that many calls of one
+ * region can share their sampling windows; it is odd where a region begins and even where one ends. With
+ * `all_threads`, the marker holds for every thread. */
 void qprof_core_mark(struct qprof_core *core, uint64_t site, bool all_threads);
 
 /* The thread's totals for every access handed over so far. */

@@ -2,10 +2,7 @@
 
 #include <math.h>
 
-#include "cache/pilots.h"
-
-/* Slices with less than this of an average one's traffic say too little about the others. */
-static const double least_share = 0.25;
+static const double least_share = (double)QPROF_SLICES_PER_PILOT / QPROF_LARGEST_SCALE;
 
 /* Unevenness this far below the noise cannot be ruled out with 64 slices. */
 static const double least_belief = 0.1;
@@ -79,21 +76,21 @@ struct qprof_rule qprof_scaling_rule(const struct qprof_profile *profile,
     double unseen = qprof_larger(0, 1 - share / least_share) * evidence->total;
     share = qprof_larger(share, least_share);
 
-    /* From the variance of one slice to that of the estimate. */
     double truth = qprof_smaller(evidence->total / (mean * QPROF_SLICES), 2);
-    double gain = qprof_square(truth / share) * QPROF_SLICES * (QPROF_SLICES_PER_PILOT - 1);
-    double by_chance = evidence->chance > 0 ? qprof_smaller(1, evidence->scatter / evidence->chance) : 0;
+    double gain = qprof_square(truth / share) * QPROF_SCALING_GAIN;
+    double passing = qprof_smaller(evidence->scatter, evidence->passing / evidence->accesses);
     return (struct qprof_rule){
         .scale = QPROF_SLICES_PER_PILOT / share,
         .error = {.lasting = sqrt(gain * qprof_larger(belief, least_belief) * noise) + unseen,
-                  .drifting = sqrt(gain * qprof_larger(0, evidence->scatter - evidence->chance)),
-                  .random = gain * mean * by_chance},
+                  .drifting = sqrt(gain * (evidence->scatter - passing)),
+                  .random = gain * passing * evidence->accesses},
     };
 }
 
 double qprof_error_variance(const struct qprof_error *error, double accesses)
 {
-    return qprof_square(error->drifting * accesses) + error->random * accesses;
+    return qprof_square(error->drifting * accesses) + error->random * accesses +
+           (accesses > 0 ? error->at_ends : 0);
 }
 
 double qprof_error_deviation(const struct qprof_error *error, double accesses)

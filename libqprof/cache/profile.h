@@ -2,7 +2,14 @@
 #ifndef QPROF_CACHE_PROFILE_H
 #define QPROF_CACHE_PROFILE_H
 
-#include "cache/event.h"
+#include "cache/pilots.h"
+
+enum {
+    /* Pilots with a smaller share than this implies say too little about the other slices. */
+    QPROF_LARGEST_SCALE = 64,
+    /* From the variance among slices to that of the scaled pilots about the total. */
+    QPROF_SCALING_GAIN = QPROF_SLICES * (QPROF_SLICES_PER_PILOT - 1),
+};
 
 /* Lines for each access, by slice. */
 struct qprof_profile {
@@ -14,6 +21,7 @@ struct qprof_error {
     double lasting;  /* a deviation that stays the same from one sleep to the next */
     double drifting; /* a deviation that may last for one whole sleep */
     double random;   /* a variance: it is new for each access */
+    double at_ends;  /* a variance for each sleep, from the parts of cycles at its ends */
 };
 
 /* A flow is estimated as `scale` times the pilots' lines and `rate` for each access. One of them is 0. */
@@ -25,8 +33,9 @@ struct qprof_rule {
 /* What is known of a profile that is the mean of some samples. */
 struct qprof_evidence {
     double samples;
-    double scatter; /* the variance of a slice in one sample about the truth */
-    double chance;  /* what that would be if lines moved at random */
+    double accesses; /* in a sample */
+    double scatter;  /* the variance of a slice in one sample about the truth */
+    double passing;  /* the part of it that is new in each sample, times the sample's accesses */
     double total; /* the true rate of all slices: woken ones may have missed more or less than they should */
 };
 

@@ -12,6 +12,7 @@ enum {
     WINDOW_CALLS = 16,             /* short calls make a window sooner, if spread over that many accesses */
     LOOK_BITS = 9,                 /* one access in 2^(LOOK_BITS - 1) is shown to the watch */
     OTHERS_PER_PILOT = QPROF_SLICES_PER_PILOT - 1,
+    GRACE_SHARE = 8192,
     ARRAY_ENDS = 2, /* lines by which the twins can differ from the pilots without meaning anything */
 };
 
@@ -111,7 +112,6 @@ static void settle_asleep(struct qprof_sampler *sampler, const int64_t *pilots, 
         double steady = forecast->rule.rate * accesses;
         double estimate = forecast->rule.scale * (double)typical + (double)(pilots[flow] - typical) + steady;
         add_to_total(sampler, flow, estimate, pilots[flow]);
-        sampler->total[QPROF_TRAFFIC_DOUBT_L2 + flow] += forecast->doubt * accesses;
         if (hierarchy->by_owner)
             hierarchy->by_owner[sampler->feed.owner][flow] += (int64_t)(steady * QPROF_LINE_BYTES);
         site->window.level[flow].slept_total += estimate;
@@ -122,29 +122,28 @@ static void settle_asleep(struct qprof_sampler *sampler, const int64_t *pilots, 
     }
     site->window.slept += sampler->pending;
     site->credit -= sampler->pending;
+    sampler->grace += sampler->pending;
     if (unusual)
         raise_alarm(sampler);
 }
 
 /* The window's traffic so far. Where the twins differ from the pilots by more than chance, the other slices
  * woke with the wrong contents too, and are corrected in proportion. */
-static double window_total(const struct qprof_level_window *window, double *doubt)
+static void correct_total(struct qprof_level_window *window)
 {
     double pilots = window->pilots;
     double twins = window->twins;
     double others = window->others;
     double error = fabs(twins - pilots);
-    *doubt = 0;
-    if (error <= ARRAY_ENDS)
-        return pilots + others;
     if (error <= ARRAY_ENDS + 1.5 * sqrt(twins + pilots)) {
-        *doubt = (error - ARRAY_ENDS) * OTHERS_PER_PILOT / 2;
-        return pilots + others;
+        window->variance = qprof_square(qprof_larger(0, error - ARRAY_ENDS) * OTHERS_PER_PILOT / 4);
+        window->total = pilots + others;
+        return;
     }
-    *doubt = sqrt(error < pilots ? error : pilots) * OTHERS_PER_PILOT;
-    if (twins > pilots && others < 2 * OTHERS_PER_PILOT * twins)
-        return pilots + others * pilots / twins;
-    return pilots + others + (pilots - twins) * OTHERS_PER_PILOT;
+    window->variance = qprof_smaller(error, pilots) * OTHERS_PER_PILOT * QPROF_SLICES_PER_PILOT;
+    bool in_proportion = twins > pilots && others < 2 * OTHERS_PER_PILOT * twins;
+    window->total =
+        pilots + (in_proportion ? others * pilots / twins : others + (pilots - twins) * OTHERS_PER_PILOT);
 }
 
 static void add_to_window(struct qprof_sampler *sampler, unsigned flow, int64_t pilots)
@@ -163,12 +162,19 @@ static void add_to_window(struct qprof_sampler *sampler, unsigned flow, int64_t 
     window->pilots += (double)pilots;
     window->twins += (double)twins;
     window->others += (double)(all - pilots);
-    double doubt;
-    double total = window_total(window, &doubt);
-    add_to_total(sampler, flow, total - window->total, all + twins);
-    sampler->total[QPROF_TRAFFIC_DOUBT_L2 + flow] += doubt - site->doubt[flow];
-    window->total = total;
-    site->doubt[flow] = doubt;
+    double before = window->total;
+    correct_total(window);
+    add_to_total(sampler, flow, window->total - before, all + twins);
+}
+
+static void update_doubt(struct qprof_sampler *sampler)
+{
+    struct qprof_site *site = sampler->site;
+    for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++) {
+        double doubt = qprof_forecast_doubt(&site->forecast, &site->window, flow);
+        sampler->total[QPROF_TRAFFIC_DOUBT_L2 + flow] += doubt - site->doubt[flow];
+        site->doubt[flow] = doubt;
+    }
 }
 
 static void close_window(struct qprof_sampler *sampler, bool ends_call)
@@ -176,18 +182,19 @@ static void close_window(struct qprof_sampler *sampler, bool ends_call)
     struct qprof_site *site = sampler->site;
     site->window.ends_call = ends_call;
     site->window.bytes_per_access = site->sampled ? (double)site->sampled_bytes / (double)site->sampled : 1;
-    double miss[QPROF_CACHE_LEVELS];
-    if (!qprof_forecast_learn(&site->forecast, &site->window, miss))
+    if (!qprof_forecast_learn(&site->forecast, &site->window))
         memset(&site->watch, 0, sizeof site->watch);
+    bool restless = false;
     for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++) {
-        /* A change that the watch did not see came at an unknown time in the last sleep. */
-        if (!site->alarmed)
-            sampler->total[QPROF_TRAFFIC_DOUBT_L2 + level] += miss[level] * (double)site->window.slept / 2;
-        site->watch.strict[level] = site->forecast.level[level].rule.rate > 0;
+        site->watch.strict[level] =
+            site->forecast.level[level].uneven && !site->forecast.level[level].restless;
+        restless |= site->forecast.level[level].restless;
     }
+    if (!restless)
+        qprof_watch_age(&site->watch);
     /* At random, so that windows do not keep time with the program. */
     site->credit = (int64_t)((double)site->forecast.sleep * (1 - next_random(sampler) * 0x1p-33));
-    memset(&site->alarmed, 0, offsetof(struct qprof_site, watch) - offsetof(struct qprof_site, alarmed));
+    memset(&site->calls, 0, offsetof(struct qprof_site, watch) - offsetof(struct qprof_site, calls));
     site->opened_at = sampler->awake_for;
 }
 
@@ -234,8 +241,9 @@ static void settle(struct qprof_sampler *sampler, bool alarm)
     for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++)
         pilots[flow] = sum_of_pilots(feed->hierarchy.lines[flow]);
     if (sampler->enabled)
-        alarm |= qprof_watch_advance(&sampler->site->watch, sampler->pending, pilots, !feed->asleep);
-    sampler->site->alarmed |= alarm;
+        alarm |= qprof_watch_advance(&sampler->site->watch, sampler->pending, feed->hierarchy.lines,
+                                     !feed->asleep);
+    sampler->site->window.alarmed |= alarm;
     if (feed->asleep)
         settle_asleep(sampler, pilots, alarm);
     else
@@ -253,10 +261,12 @@ unsigned qprof_sampler_look(struct qprof_sampler *sampler, uint64_t address, uin
     site->sampled++;
     site->sampled_bytes += (kind & QPROF_ACCESS_SIZE_MASK) + 1;
     if (new_line && qprof_watch_access(&site->watch, &sampler->toy, address)) {
-        site->alarmed = true;
+        site->window.alarmed = true;
         if (sampler->feed.asleep)
             settle(sampler, true);
     }
+    if (sampler->feed.asleep && site->credit < sampler->pending)
+        qprof_sampler_step(sampler);
     return 1 + (next_random(sampler) >> (32 - LOOK_BITS));
 }
 
@@ -298,6 +308,8 @@ static struct qprof_site *find_site(struct qprof_sampler *sampler, uint64_t key)
     sampler->numbers[slot] = (uint16_t)sampler->site_count;
     memset(site, 0, sizeof *site);
     site->opened_at = sampler->awake_for;
+    for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++)
+        site->forecast.level[flow].rule.scale = QPROF_SLICES_PER_PILOT;
     return site;
 }
 
@@ -315,6 +327,7 @@ static void end_call(struct qprof_sampler *sampler)
     bool long_call = site->call_accesses >= WINDOW && site->window.accesses >= QPROF_WATCH_STEP / 2;
     if (!sampler->feed.asleep && (window_is_full(sampler) || long_call))
         close_window(sampler, true);
+    site->last_call_accesses = site->call_accesses;
     site->call_accesses = 0;
 }
 
@@ -327,6 +340,12 @@ void qprof_sampler_mark(struct qprof_sampler *sampler, uint64_t site)
     end_call(sampler);
     sampler->site = find_site(sampler, site);
     sampler->site->calls += !sampler->feed.asleep;
+    /* Code after a region counts only together with that region, so a little of it is not worth waking for.
+     */
+    if (sampler->site->credit <= 0 && sampler->feed.asleep && site % 2 == 0 &&
+        sampler->site->last_call_accesses < sampler->grace / GRACE_SHARE)
+        sampler->site->credit = sampler->grace / GRACE_SHARE;
+    sampler->grace = 0;
     if (sampler->site->credit <= 0 && sampler->site->calls > 1)
         sampler->awake_until = sampler->awake_for + WINDOW; /* it will be back before a sleep pays */
     if (sampler->site->credit <= 0)
@@ -338,6 +357,8 @@ void qprof_sampler_mark(struct qprof_sampler *sampler, uint64_t site)
 void qprof_sampler_read(struct qprof_sampler *sampler, int64_t traffic[QPROF_TRAFFIC_COUNT])
 {
     settle(sampler, false);
+    if (sampler->enabled)
+        update_doubt(sampler);
     sampler->total[QPROF_TRAFFIC_FOOTPRINT] = sampler->feed.distinct;
     for (unsigned i = 0; i < QPROF_TRAFFIC_COUNT; i++)
         traffic[i] = (int64_t)(sampler->total[i] * QPROF_LINE_BYTES);

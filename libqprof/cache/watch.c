@@ -4,7 +4,8 @@
 #include <string.h>
 
 enum {
-    BUSIEST = QPROF_CACHE_LEVELS,
+    BUSIEST = QPROF_WATCH_SIGNS - 1,
+    WINDOWS_TO_FORGET = 8,
     SPAN_GROWTH_BITS = 3,
     BURST_REPEATS = 3, /* of the last eight misses: chance does this once in 5000 times */
 };
@@ -14,7 +15,7 @@ static const float noise_deviations = 4, strict_margin = 0.02F, loose_margin = 0
 /* Whether `high` exceeds `low` by more than chance and the sign's margin explain. */
 static bool stands_out(const struct qprof_watch *watch, unsigned sign, int32_t high, int32_t low)
 {
-    float margin = sign == BUSIEST || watch->strict[sign] ? strict_margin : loose_margin;
+    float margin = sign == BUSIEST || watch->strict[sign / QPROF_PILOTS] ? strict_margin : loose_margin;
     float excess = (float)(high - low - 3) - margin * (float)low;
     /* The greatest of many counts varies less than one count does. */
     float deviations = sign == BUSIEST ? noise_deviations / 3 : noise_deviations;
@@ -27,6 +28,8 @@ static bool starts_burst(struct qprof_watch *watch, struct qprof_toy_cache *toy,
     uint64_t others = ((toy->recent ^ (slice + 1) * ones) + 0x7f * ones) >> 7 & ones;
     unsigned repeats = sizeof toy->recent - (others * ones >> 56);
     toy->recent = toy->recent << 8 | (slice + 1);
+    if (repeats > watch->most_repeats_lately)
+        watch->most_repeats_lately = repeats;
     if (repeats <= watch->most_repeats)
         return false;
     watch->most_repeats = repeats;
@@ -56,46 +59,71 @@ static void pour(struct qprof_watch_span *into, const struct qprof_watch_span *f
     }
     into->accesses += from->accesses;
     into->sign[BUSIEST] = most;
-    for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++)
-        into->sign[level] += from->sign[level];
+    for (unsigned sign = 0; sign < BUSIEST; sign++)
+        into->sign[sign] += from->sign[sign];
+}
+
+static void widen(struct qprof_range *range, const int32_t *values)
+{
+    for (unsigned sign = 0; sign < QPROF_WATCH_SIGNS; sign++) {
+        if (!range->known || values[sign] < range->least[sign])
+            range->least[sign] = values[sign];
+        if (!range->known || values[sign] > range->most[sign])
+            range->most[sign] = values[sign];
+    }
+    range->known = true;
 }
 
 static bool judge(const struct qprof_watch *watch, struct qprof_watch_span *span, int64_t length, bool awake)
 {
-    bool complete = span->accesses >= length;
+    const struct qprof_range *usual = &span->usual;
+    float factor = (float)length / (float)span->accesses;
+    int32_t values[QPROF_WATCH_SIGNS];
     bool unusual = false;
     for (unsigned sign = 0; sign < QPROF_WATCH_SIGNS; sign++) {
-        int32_t value = complete ? (int32_t)((float)span->sign[sign] * (float)length / (float)span->accesses)
-                                 : span->sign[sign];
-        bool first = complete && !span->known;
-        bool high = value > span->most[sign] && stands_out(watch, sign, value, span->most[sign]);
-        bool low = complete && value < span->least[sign] && stands_out(watch, sign, span->least[sign], value);
-        if (value > span->most[sign] && (awake || high || first))
-            span->most[sign] = value;
-        if (first || low || (awake && complete && value < span->least[sign]))
-            span->least[sign] = value;
-        unusual |= (high || low) && (span->known || length == QPROF_WATCH_STEP);
+        int32_t value = values[sign] = (int32_t)((float)span->sign[sign] * factor);
+        if (value > usual->most[sign])
+            unusual |= stands_out(watch, sign, value, usual->most[sign]);
+        else if (value < usual->least[sign])
+            unusual |= stands_out(watch, sign, usual->least[sign], value);
     }
-    span->known |= complete;
+    unusual &= usual->known;
+    if (awake || unusual || !usual->known)
+        widen(&span->usual, values);
+    widen(&span->lately, values);
     return unusual;
 }
 
-bool qprof_watch_advance(struct qprof_watch *watch, int64_t accesses, const int64_t lines[QPROF_CACHE_LEVELS],
-                         bool awake)
+bool qprof_watch_advance(struct qprof_watch *watch, int64_t accesses,
+                         int64_t lines[QPROF_CACHE_LEVELS][QPROF_ALL_SLICES], bool awake)
 {
     watch->span[0].accesses += accesses;
     for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++)
-        watch->span[0].sign[level] += (int32_t)lines[level];
+        for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++)
+            watch->span[0].sign[level * QPROF_PILOTS + pilot] += (int32_t)lines[level][QPROF_PILOT(pilot)];
     bool unusual = false;
     for (unsigned i = 0; i < QPROF_WATCH_SPANS; i++) {
         struct qprof_watch_span *span = &watch->span[i];
         int64_t length = (int64_t)QPROF_WATCH_STEP << (i * SPAN_GROWTH_BITS);
-        unusual |= judge(watch, span, length, awake);
         if (span->accesses < length)
             break;
+        unusual |= judge(watch, span, length, awake);
         if (i + 1 < QPROF_WATCH_SPANS)
             pour(span + 1, span);
-        memset(span, 0, offsetof(struct qprof_watch_span, known));
+        memset(span, 0, offsetof(struct qprof_watch_span, usual));
     }
     return unusual;
+}
+
+void qprof_watch_age(struct qprof_watch *watch)
+{
+    if (++watch->age % WINDOWS_TO_FORGET != 0)
+        return;
+    watch->most_repeats = watch->most_repeats_lately;
+    watch->most_repeats_lately = 0;
+    for (struct qprof_watch_span *span = watch->span; span < watch->span + QPROF_WATCH_SPANS; span++) {
+        if (span->lately.known)
+            span->usual = span->lately;
+        span->lately.known = false;
+    }
 }

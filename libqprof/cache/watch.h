@@ -7,13 +7,13 @@
 
 #include <stdbool.h>
 
-#include "cache/event.h"
 #include "cache/geometry.h"
+#include "cache/pilots.h"
 
 enum {
     QPROF_WATCH_STEP = 32768, /* accesses */
     QPROF_WATCH_SPANS = 3, /* of 1, 8 and 64 steps: the short see sudden changes, the long see slight ones */
-    QPROF_WATCH_SIGNS = QPROF_CACHE_LEVELS + 1,
+    QPROF_WATCH_SIGNS = QPROF_CACHE_LEVELS * QPROF_PILOTS + 1,
     QPROF_TOY_WAYS = 8,
 };
 
@@ -25,17 +25,20 @@ struct qprof_toy_cache {
 
 struct qprof_watch_span {
     int64_t accesses;
-    int32_t sign[QPROF_WATCH_SIGNS]; /* the pilots' lines at each level, and the most misses of any slice */
+    int32_t sign[QPROF_WATCH_SIGNS]; /* each pilot's lines at each level, and the most misses of any slice */
     uint16_t misses[QPROF_SLICES];
-    bool known;
-    int32_t least[QPROF_WATCH_SIGNS], most[QPROF_WATCH_SIGNS];
+    struct qprof_range {
+        bool known;
+        int32_t least[QPROF_WATCH_SIGNS], most[QPROF_WATCH_SIGNS];
+    } usual, lately;
 };
 
 /* What is usual for one piece of code. Knows nothing when zeroed. */
 struct qprof_watch {
     struct qprof_watch_span span[QPROF_WATCH_SPANS];
-    unsigned most_repeats;           /* of a miss's slice among the recent ones */
-    bool strict[QPROF_CACHE_LEVELS]; /* even a small change in the pilots' traffic matters */
+    unsigned age;
+    unsigned most_repeats, most_repeats_lately; /* of a miss's slice among the recent ones */
+    bool strict[QPROF_CACHE_LEVELS];            /* even a small change in the pilots' traffic matters */
 };
 
 /* Show a sampled access that moved on to another line. Returns true if its slice is now busier than any has
@@ -44,7 +47,10 @@ bool qprof_watch_access(struct qprof_watch *watch, struct qprof_toy_cache *toy, 
 
 /* Add accesses and the lines that they moved in the pilots. Returns true if these are unusual. What is seen
  * while `awake`, and whatever raises an alarm, counts as usual from then on. */
-bool qprof_watch_advance(struct qprof_watch *watch, int64_t accesses, const int64_t lines[QPROF_CACHE_LEVELS],
-                         bool awake);
+bool qprof_watch_advance(struct qprof_watch *watch, int64_t accesses,
+                         int64_t lines[QPROF_CACHE_LEVELS][QPROF_ALL_SLICES], bool awake);
+
+/* A window has ended. What the last few windows did not show stops being usual. */
+void qprof_watch_age(struct qprof_watch *watch);
 
 #endif
