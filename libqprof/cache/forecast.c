@@ -89,37 +89,57 @@ static double cost_of(const struct qprof_rule *rule, double span, double sleeps)
                 sleeps * qprof_error_variance(&rule->error, span / sleeps));
 }
 
+/* What the last few windows foretell better than the mean of all does is a bias that outlasts a sleep. */
+static struct qprof_rule mean_rule(const struct qprof_level_forecast *level)
+{
+    struct qprof_rule rule = qprof_scaling_rule(&level->profile, &level->evidence);
+    double lag = level->evidence.scatter - level->recent_scatter / (1 + 1.0 / SAMPLES_IN_RECENT);
+    rule.error.lasting = sqrt(qprof_square(rule.error.lasting) + QPROF_SCALING_GAIN * qprof_larger(lag, 0));
+    return rule;
+}
+
+/* Its scale is 0 until the run has shown the traffic to even out well enough to sleep for long. */
+static struct qprof_rule long_rule(struct qprof_level_forecast *level, double accesses, double tolerance)
+{
+    struct qprof_rule rule = level->long_run.rule;
+    rule.error.at_ends = WINDOWS_AT_ENDS * qprof_error_variance(&level->window_error, accesses);
+    if (planned_deviations * rule.error.lasting > tolerance / 2 && level->windows < REMEMBERED_WINDOWS)
+        rule.scale = 0;
+    return rule;
+}
+
+static void classify(struct qprof_level_forecast *level, double accesses, double tolerance)
+{
+    double threshold = level->restless ? RESTLESS / 2.0 : RESTLESS;
+    level->restless =
+        qprof_error_deviation(&level->window_error, accesses) > threshold * tolerance * accesses;
+    double unevenness = qprof_profile_unevenness(&level->recent) - level->evidence.passing / accesses;
+    level->uneven = !level->restless && QPROF_SCALING_GAIN * unevenness > qprof_square(tolerance / 2);
+}
+
 /* The pilots follow changes that a mean rate cannot, so they are preferred while they are good enough. */
 static void choose_rule(struct qprof_level_forecast *level, const struct qprof_window *window, double span,
                         bool adjacent)
 {
     double tolerance = tolerance_of(level->evidence.total, window);
-    double sleeps = sqrt(level->evidence.samples);
-    level->rule = qprof_scaling_rule(&level->profile, &level->evidence);
-    level->window_error = level->rule.error;
     double accesses = (double)window->accesses;
-    level->restless = qprof_error_deviation(&level->window_error, accesses) > RESTLESS * tolerance * accesses;
+    double sleeps = sqrt(level->evidence.samples);
+    level->rule = mean_rule(level);
+    level->window_error = level->rule.error;
+    classify(level, accesses, tolerance);
     if (!level->restless)
         level->long_run.rule.scale = 0;
     else if (adjacent)
         qprof_long_run_judge(&level->long_run);
-    /* What the last few windows foretell better than the mean does is a bias that outlasts a sleep. */
-    double lag = level->evidence.scatter - level->recent_scatter / (1 + 1.0 / SAMPLES_IN_RECENT);
-    level->rule.error.lasting =
-        sqrt(qprof_square(level->rule.error.lasting) + QPROF_SCALING_GAIN * qprof_larger(lag, 0));
-    double unevenness = qprof_profile_unevenness(&level->recent) - level->evidence.passing / accesses;
-    level->uneven = QPROF_SCALING_GAIN * unevenness > qprof_square(tolerance / 2);
-    struct qprof_rule other = level->restless ? level->long_run.rule : recent_rule(level);
-    double scaling_cost = cost_of(&level->rule, span, sleeps);
-    if (other.scale > 0 && scaling_cost > tolerance * span / (2 * planned_deviations) &&
-        cost_of(&other, span, sleeps) < scaling_cost) {
+
+    struct qprof_rule other = level->restless ? long_rule(level, accesses, tolerance) : recent_rule(level);
+    double cost = cost_of(&level->rule, span, sleeps);
+    if (other.scale > 0 && planned_deviations * cost > tolerance * span / 2 &&
+        cost_of(&other, span, sleeps) < cost)
         level->rule = other;
-        if (level->restless)
-            level->rule.error.at_ends =
-                WINDOWS_AT_ENDS * qprof_error_variance(&level->window_error, accesses);
-    }
+
     struct qprof_rule steady = steady_rule(level);
-    double cost = cost_of(&level->rule, span, 1);
+    cost = cost_of(&level->rule, span, 1);
     if (cost > tolerance * span / 2 && cost > 2 * cost_of(&steady, span, 1)) {
         level->rule = steady;
         level->window_error = steady.error;
@@ -181,13 +201,11 @@ static void plan_sleep(struct qprof_forecast *forecast, const struct qprof_windo
         rate = qprof_smaller(rate, level->recent_total);
         struct qprof_error error = error_at(level, rate);
         double tolerance = tolerance_of(rate, window);
-        if (level->uneven && !level->restless)
+        if (level->uneven)
             sleep = qprof_smaller(sleep, forecast->accesses / 4);
         /* A short sleep would gain little, and break the long run. */
         if (level->restless)
-            shortest = qprof_larger(
-                shortest,
-                qprof_smaller(level->long_run.earlier_accesses + level->long_run.later_accesses, sleep) / 2);
+            shortest = qprof_larger(shortest, qprof_smaller(level->long_run.rule_accesses, sleep / 2));
         while (sleep >= shortest && planned_deviations * sqrt(variance_after(level, &error, sleep)) >
                                         level->allowance + tolerance * sleep)
             sleep *= 0.8;
@@ -205,12 +223,18 @@ double qprof_forecast_doubt(const struct qprof_forecast *forecast, const struct 
     return doubted_deviations * sqrt(variance) + level->unexplained;
 }
 
+static double foretold(const struct qprof_level_forecast *level, const struct qprof_level_window *seen,
+                       double accesses)
+{
+    return level->rule.scale * seen->pilots + level->rule.rate * accesses;
+}
+
 /* How far the rule was off in this window, for each access; 0 if that is no surprise. */
 static double miss_of(const struct qprof_level_forecast *level, const struct qprof_level_window *seen,
                       const struct qprof_window *window)
 {
     double accesses = (double)window->accesses;
-    double miss = fabs(level->rule.scale * seen->pilots + level->rule.rate * accesses - seen->total);
+    double miss = fabs(foretold(level, seen, accesses) - seen->total);
     if (level->rule.scale > 0)
         miss = qprof_smaller(miss, fabs((level->rule.scale - 1) * seen->twins - seen->others));
     double noise =
@@ -220,23 +244,55 @@ static double miss_of(const struct qprof_level_forecast *level, const struct qpr
     return miss > explained ? miss / accesses : 0;
 }
 
-/* Slices wake as copies of the pilots, so for a while they look more alike than they are. Where that
- * matters, the first window after a sleep only warms them up. */
-static bool is_uneven(const struct qprof_level_forecast *level, const struct qprof_window *window)
+/* Slices wake as copies of the pilots, so for a while they look more alike than they are, and may hold lines
+ * that they should not. Where that could matter, the first window after a sleep only warms them up. */
+static bool needs_warming(const struct qprof_level_forecast *level, const struct qprof_level_window *seen,
+                          const struct qprof_window *window)
 {
+    double accesses = (double)window->accesses;
+    double tolerance = tolerance_of(level->evidence.total, window);
     double correction = fabs(level->rule.scale / QPROF_SLICES_PER_PILOT - 1) * level->evidence.total;
-    return correction > tolerance_of(level->evidence.total, window);
+    double miss = fabs(foretold(level, seen, accesses) - seen->total);
+    return !level->restless && (correction > tolerance ||
+                                miss > tolerance * accesses + 2 * sqrt(seen->total * level->rule.scale));
+}
+
+/* The rule knows better than slices that are warming up, unless the watch saw a change. */
+static void count_as_slept(const struct qprof_forecast *forecast, struct qprof_window *window)
+{
+    for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++) {
+        window->level[flow].total =
+            foretold(&forecast->level[flow], &window->level[flow], (double)window->accesses);
+        window->level[flow].slept_total += window->level[flow].total;
+        window->level[flow].variance = 0;
+    }
+    window->slept += window->accesses;
 }
 
 static void book_sleep(struct qprof_level_forecast *level, const struct qprof_level_window *seen,
-                       const struct qprof_window *window)
+                       double slept)
 {
-    double slept = (double)window->slept;
-    double accesses = slept + (double)window->accesses;
     struct qprof_error error = error_in_sleep(level, seen, slept);
     level->past_lasting += error.lasting * slept;
     level->past_variance += qprof_error_variance(&error, slept) + seen->variance;
+}
+
+/* Returns false if the level has to start afresh. */
+static bool review_level(struct qprof_level_forecast *level, const struct qprof_level_window *seen,
+                         const struct qprof_window *window)
+{
+    double accesses = (double)(window->slept + window->accesses);
     level->allowance += tolerance_of((seen->total + seen->slept_total) / accesses, window) * accesses;
+    if (window->slept > 0)
+        qprof_long_run_check(&level->long_run, seen->slept_pilot, (double)window->slept);
+    double miss = level->windows >= FIRST_WINDOWS ? miss_of(level, seen, window) : 0;
+    if (miss == 0)
+        return true;
+    /* A change that the watch did not see came at an unknown time in the sleep. */
+    level->unexplained += window->alarmed ? 0 : miss * (double)window->slept / 2;
+    level->windows = 0;
+    level->long_run = (struct qprof_long_run){.starts_mid_call = !window->ends_call};
+    return false;
 }
 
 /* Returns whether the level has seen enough to have a rule. */
@@ -256,29 +312,23 @@ static bool learn_level(struct qprof_forecast *forecast, unsigned flow, const st
     return true;
 }
 
-bool qprof_forecast_learn(struct qprof_forecast *forecast, const struct qprof_window *window)
+bool qprof_forecast_learn(struct qprof_forecast *forecast, struct qprof_window *window)
 {
     bool as_foretold = true;
     bool warming = false;
     for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++) {
         struct qprof_level_forecast *level = &forecast->level[flow];
-        book_sleep(level, &window->level[flow], window);
-        if (window->slept > 0)
-            qprof_long_run_check(&level->long_run, window->level[flow].slept_pilot, (double)window->slept);
-        double miss = level->windows >= FIRST_WINDOWS ? miss_of(level, &window->level[flow], window) : 0;
-        if (miss > 0) {
-            /* A change that the watch did not see came at an unknown time in the sleep. */
-            level->unexplained += window->alarmed ? 0 : miss * (double)window->slept / 2;
-            as_foretold = false;
-            level->windows = 0;
-            level->long_run = (struct qprof_long_run){.starts_mid_call = !window->ends_call};
-        }
-        warming |= window->slept > 0 && is_uneven(level, window);
+        warming |= window->slept > 0 && level->windows >= FIRST_WINDOWS &&
+                   needs_warming(level, &window->level[flow], window);
+        as_foretold &= review_level(level, &window->level[flow], window);
     }
     forecast->sleep = 0;
     forecast->accesses = as_foretold ? forecast->accesses + (double)(window->slept + window->accesses) : 0;
-    if (window->slept > 0)
-        forecast->unbroken = false;
+    forecast->unbroken &= window->slept == 0;
+    if (warming && as_foretold && !window->alarmed && !window->ends_call)
+        count_as_slept(forecast, window);
+    for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++)
+        book_sleep(&forecast->level[flow], &window->level[flow], (double)window->slept);
     if (!as_foretold || warming)
         return as_foretold;
 

@@ -53,8 +53,9 @@ struct qprof_forecast {
     int64_t sleep; /* the accesses that may pass before the next window */
 };
 
-/* Learn from a window. Returns false if it was far from what was foretold; those levels then start afresh. */
-bool qprof_forecast_learn(struct qprof_forecast *forecast, const struct qprof_window *window);
+/* Learn from a window, and perhaps correct its totals. Returns false if it was far from what was foretold;
+ * those levels then start afresh. */
+bool qprof_forecast_learn(struct qprof_forecast *forecast, struct qprof_window *window);
 
 /* How far all estimates of a level may be off in sum, with those of a window that is still open. */
 double qprof_forecast_doubt(const struct qprof_forecast *forecast, const struct qprof_window *window,

@@ -33,7 +33,8 @@ void qprof_long_run_judge(struct qprof_long_run *run)
                                       .passing = mean,
                                       .total = mean * QPROF_SLICES};
     struct qprof_rule even = qprof_scaling_rule(&whole, &evidence);
-    even.error.lasting = qprof_larger(even.error.lasting, even.error.drifting);
+    double bias = fabs(qprof_profile_pilots(&whole) * even.scale - evidence.total);
+    even.error.lasting = qprof_larger(qprof_larger(even.error.lasting, even.error.drifting), bias);
     keep_better(run, even, earlier + later);
     if (2 * later < earlier || earlier == 0)
         return;

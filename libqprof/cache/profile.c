@@ -21,6 +21,14 @@ double qprof_profile_mean(const struct qprof_profile *profile)
     return sum / QPROF_SLICES;
 }
 
+double qprof_profile_pilots(const struct qprof_profile *profile)
+{
+    double sum = 0;
+    for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++)
+        sum += profile->rate[QPROF_PILOT(pilot)];
+    return sum;
+}
+
 /* The variance among slices of a - factor * b. */
 static double variance_of(const struct qprof_profile *a, double factor, const struct qprof_profile *b)
 {
@@ -66,9 +74,7 @@ struct qprof_rule qprof_scaling_rule(const struct qprof_profile *profile,
     double mean = qprof_profile_mean(profile);
     if (mean <= 0)
         return (struct qprof_rule){.scale = QPROF_SLICES_PER_PILOT};
-    double pilots = 0;
-    for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++)
-        pilots += profile->rate[QPROF_PILOT(pilot)] / QPROF_PILOTS;
+    double pilots = qprof_profile_pilots(profile) / QPROF_PILOTS;
     double noise = evidence->scatter / evidence->samples;
     double unevenness = qprof_profile_unevenness(profile);
     double belief = unevenness > noise ? 1 - noise / unevenness : 0;

@@ -182,13 +182,16 @@ static void close_window(struct qprof_sampler *sampler, bool ends_call)
     struct qprof_site *site = sampler->site;
     site->window.ends_call = ends_call;
     site->window.bytes_per_access = site->sampled ? (double)site->sampled_bytes / (double)site->sampled : 1;
+    double before[QPROF_CACHE_LEVELS];
+    for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++)
+        before[flow] = site->window.level[flow].total;
     if (!qprof_forecast_learn(&site->forecast, &site->window))
         memset(&site->watch, 0, sizeof site->watch);
     bool restless = false;
-    for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++) {
-        site->watch.strict[level] =
-            site->forecast.level[level].uneven && !site->forecast.level[level].restless;
-        restless |= site->forecast.level[level].restless;
+    for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++) {
+        add_to_total(sampler, flow, site->window.level[flow].total - before[flow], 0);
+        site->watch.strict[flow] = site->forecast.level[flow].uneven;
+        restless |= site->forecast.level[flow].restless;
     }
     if (!restless)
         qprof_watch_age(&site->watch);
@@ -340,8 +343,7 @@ void qprof_sampler_mark(struct qprof_sampler *sampler, uint64_t site)
     end_call(sampler);
     sampler->site = find_site(sampler, site);
     sampler->site->calls += !sampler->feed.asleep;
-    /* Code after a region counts only together with that region, so a little of it is not worth waking for.
-     */
+    /* Code after a region counts only together with it, so a little is not worth waking for. */
     if (sampler->site->credit <= 0 && sampler->feed.asleep && site % 2 == 0 &&
         sampler->site->last_call_accesses < sampler->grace / GRACE_SHARE)
         sampler->site->credit = sampler->grace / GRACE_SHARE;

@@ -82,10 +82,11 @@ static bool judge(const struct qprof_watch *watch, struct qprof_watch_span *span
     bool unusual = false;
     for (unsigned sign = 0; sign < QPROF_WATCH_SIGNS; sign++) {
         int32_t value = values[sign] = (int32_t)((float)span->sign[sign] * factor);
+        int32_t slack = sign == BUSIEST ? 0 : (usual->most[sign] - usual->least[sign]) / 3;
         if (value > usual->most[sign])
-            unusual |= stands_out(watch, sign, value, usual->most[sign]);
+            unusual |= stands_out(watch, sign, value - slack, usual->most[sign]);
         else if (value < usual->least[sign])
-            unusual |= stands_out(watch, sign, usual->least[sign], value);
+            unusual |= stands_out(watch, sign, usual->least[sign] - slack, value);
     }
     unusual &= usual->known;
     if (awake || unusual || !usual->known)
