@@ -4,7 +4,7 @@
 
 /* What users are promised: 2% of a level's traffic, and 0.1% of L1 bytes. */
 static const double traffic_tolerance = 0.02, l1_tolerance = 0.001;
-static const double planned_deviations = 3, doubted_deviations = 2, surprising_deviations = 4;
+static const double planned_deviations = 3.5, doubted_deviations = 2, surprising_deviations = 4;
 
 enum {
     FIRST_WINDOWS = 4,
@@ -161,7 +161,7 @@ static bool is_sparse(const struct qprof_profile *profile, const struct qprof_wi
 static bool would_spoil_l3(const struct qprof_forecast *forecast, const struct qprof_window *window)
 {
     struct qprof_profile fetched;
-    qprof_profile_of(&fetched, window->level[QPROF_TRAFFIC_RAM].lines, window->accesses);
+    qprof_window_profile(window, QPROF_TRAFFIC_RAM, &fetched);
     return is_sparse(&forecast->level[QPROF_TRAFFIC_L3].profile, window) ||
            (forecast->level[QPROF_TRAFFIC_RAM].windows < REMEMBERED_WINDOWS && is_sparse(&fetched, window));
 }
@@ -300,7 +300,7 @@ static bool learn_level(struct qprof_forecast *forecast, unsigned flow, const st
 {
     struct qprof_level_forecast *level = &forecast->level[flow];
     struct qprof_profile seen;
-    qprof_profile_of(&seen, window->level[flow].lines, window->accesses);
+    qprof_window_profile(window, flow, &seen);
     bool adjacent = forecast->unbroken || level->windows < FIRST_WINDOWS;
     absorb(level, &seen, window->level[flow].total, (double)window->accesses, adjacent);
     if (adjacent)

@@ -4,22 +4,7 @@
 #define QPROF_CACHE_FORECAST_H
 
 #include "cache/longrun.h"
-#include "cache/model.h"
-
-/* A window, and the sleep before it. */
-struct qprof_window {
-    int64_t accesses, slept;
-    double bytes_per_access;
-    bool alarmed;   /* the watch saw a change */
-    bool ends_call; /* it ends at a marker */
-    struct qprof_level_window {
-        double total, variance; /* the best estimate, and how unsure it is */
-        double pilots, twins, others;
-        int64_t lines[QPROF_SLICES]; /* with the twins in the pilots' places, so that all have slept alike */
-        double slept_total;
-        int64_t slept_pilot[QPROF_PILOTS];
-    } level[QPROF_CACHE_LEVELS];
-};
+#include "cache/window.h"
 
 struct qprof_level_forecast {
     unsigned windows; /* since the traffic last changed its ways */

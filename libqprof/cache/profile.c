@@ -7,12 +7,6 @@ static const double least_share = (double)QPROF_SLICES_PER_PILOT / QPROF_LARGEST
 /* Unevenness this far below the noise cannot be ruled out with 64 slices. */
 static const double least_belief = 0.1;
 
-void qprof_profile_of(struct qprof_profile *profile, const int64_t lines[QPROF_SLICES], int64_t accesses)
-{
-    for (unsigned slice = 0; slice < QPROF_SLICES; slice++)
-        profile->rate[slice] = (float)lines[slice] / (float)accesses;
-}
-
 double qprof_profile_mean(const struct qprof_profile *profile)
 {
     double sum = 0;

@@ -54,7 +54,6 @@ static inline double qprof_smaller(double a, double b)
     return a < b ? a : b;
 }
 
-void qprof_profile_of(struct qprof_profile *profile, const int64_t lines[QPROF_SLICES], int64_t accesses);
 double qprof_profile_mean(const struct qprof_profile *profile);
 double qprof_profile_pilots(const struct qprof_profile *profile); /* their sum */
 

@@ -11,9 +11,7 @@ enum {
     WINDOW_LINES = 32768,          /* moved between L1 and L2: as many make a window too */
     WINDOW_CALLS = 16,             /* short calls make a window sooner, if spread over that many accesses */
     LOOK_BITS = 9,                 /* one access in 2^(LOOK_BITS - 1) is shown to the watch */
-    OTHERS_PER_PILOT = QPROF_SLICES_PER_PILOT - 1,
     GRACE_SHARE = 8192,
-    ARRAY_ENDS = 2, /* lines by which the twins can differ from the pilots without meaning anything */
 };
 
 static uint32_t next_random(struct qprof_sampler *sampler)
@@ -62,23 +60,7 @@ static int64_t without_outlier(const int64_t *lines)
         second = count > most ? most : count > second ? count : second;
         most = count > most ? count : most;
     }
-    return most > 2 * second + ARRAY_ENDS ? sum - most + second : sum;
-}
-
-static int64_t sum_of_pilots(const int64_t *lines)
-{
-    int64_t sum = 0;
-    for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++)
-        sum += lines[QPROF_PILOT(pilot)];
-    return sum;
-}
-
-static int64_t sum_of(const int64_t *lines, unsigned count)
-{
-    int64_t sum = 0;
-    for (unsigned i = 0; i < count; i++)
-        sum += lines[i];
-    return sum;
+    return most > 2 * second + QPROF_ARRAY_ENDS ? sum - most + second : sum;
 }
 
 /* The parts of RAM traffic are taken to have the same shares in the estimate as in what was modelled. */
@@ -100,7 +82,7 @@ static void add_to_total(struct qprof_sampler *sampler, unsigned flow, double es
     hierarchy->written = hierarchy->allocated = 0;
 }
 
-static void settle_asleep(struct qprof_sampler *sampler, const int64_t *pilots, bool unusual)
+static void settle_asleep(struct qprof_sampler *sampler, bool unusual)
 {
     struct qprof_site *site = sampler->site;
     struct qprof_hierarchy *hierarchy = &sampler->feed.hierarchy;
@@ -108,10 +90,11 @@ static void settle_asleep(struct qprof_sampler *sampler, const int64_t *pilots, 
     for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++) {
         const struct qprof_level_forecast *forecast = &site->forecast.level[flow];
         int64_t *lines = hierarchy->lines[flow];
-        int64_t typical = unusual && forecast->rule.scale > 0 ? without_outlier(lines) : pilots[flow];
+        int64_t pilots = qprof_sum_of_pilots(lines);
+        int64_t typical = unusual && forecast->rule.scale > 0 ? without_outlier(lines) : pilots;
         double steady = forecast->rule.rate * accesses;
-        double estimate = forecast->rule.scale * (double)typical + (double)(pilots[flow] - typical) + steady;
-        add_to_total(sampler, flow, estimate, pilots[flow]);
+        double estimate = forecast->rule.scale * (double)typical + (double)(pilots - typical) + steady;
+        add_to_total(sampler, flow, estimate, pilots);
         if (hierarchy->by_owner)
             hierarchy->by_owner[sampler->feed.owner][flow] += (int64_t)(steady * QPROF_LINE_BYTES);
         site->window.level[flow].slept_total += estimate;
@@ -127,44 +110,13 @@ static void settle_asleep(struct qprof_sampler *sampler, const int64_t *pilots, 
         raise_alarm(sampler);
 }
 
-/* The window's traffic so far. Where the twins differ from the pilots by more than chance, the other slices
- * woke with the wrong contents too, and are corrected in proportion. */
-static void correct_total(struct qprof_level_window *window)
+static void add_to_window(struct qprof_sampler *sampler, unsigned flow)
 {
-    double pilots = window->pilots;
-    double twins = window->twins;
-    double others = window->others;
-    double error = fabs(twins - pilots);
-    if (error <= ARRAY_ENDS + 1.5 * sqrt(twins + pilots)) {
-        window->variance = qprof_square(qprof_larger(0, error - ARRAY_ENDS) * OTHERS_PER_PILOT / 4);
-        window->total = pilots + others;
-        return;
-    }
-    window->variance = qprof_smaller(error, pilots) * OTHERS_PER_PILOT * QPROF_SLICES_PER_PILOT;
-    bool in_proportion = twins > pilots && others < 2 * OTHERS_PER_PILOT * twins;
-    window->total =
-        pilots + (in_proportion ? others * pilots / twins : others + (pilots - twins) * OTHERS_PER_PILOT);
-}
-
-static void add_to_window(struct qprof_sampler *sampler, unsigned flow, int64_t pilots)
-{
-    struct qprof_site *site = sampler->site;
-    struct qprof_level_window *window = &site->window.level[flow];
+    struct qprof_level_window *window = &sampler->site->window.level[flow];
     const int64_t *lines = sampler->feed.hierarchy.lines[flow];
-    int64_t all = 0;
-    for (unsigned slice = 0; slice < QPROF_SLICES; slice++) {
-        window->lines[slice] += lines[slice];
-        all += lines[slice];
-    }
-    for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++)
-        window->lines[QPROF_PILOT(pilot)] += lines[QPROF_TWIN(pilot)] - lines[QPROF_PILOT(pilot)];
-    int64_t twins = sum_of(lines + QPROF_TWIN(0), QPROF_PILOTS);
-    window->pilots += (double)pilots;
-    window->twins += (double)twins;
-    window->others += (double)(all - pilots);
     double before = window->total;
-    correct_total(window);
-    add_to_total(sampler, flow, window->total - before, all + twins);
+    int64_t modelled = qprof_window_add(window, lines);
+    add_to_total(sampler, flow, window->total - before, modelled);
 }
 
 static void update_doubt(struct qprof_sampler *sampler)
@@ -212,16 +164,16 @@ static bool window_is_full(const struct qprof_sampler *sampler)
             sampler->awake_for - site->opened_at >= WINDOW);
 }
 
-static void settle_awake(struct qprof_sampler *sampler, const int64_t *pilots)
+static void settle_awake(struct qprof_sampler *sampler)
 {
     struct qprof_hierarchy *hierarchy = &sampler->feed.hierarchy;
     for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++) {
         if (!(hierarchy->flowing >> flow & 1))
             continue;
         if (sampler->enabled) {
-            add_to_window(sampler, flow, pilots[flow]);
+            add_to_window(sampler, flow);
         } else {
-            int64_t lines = sum_of(hierarchy->lines[flow], QPROF_SLICES);
+            int64_t lines = qprof_sum_of(hierarchy->lines[flow], QPROF_SLICES);
             add_to_total(sampler, flow, (double)lines, lines);
         }
         memset(hierarchy->lines[flow], 0, sizeof hierarchy->lines[flow]);
@@ -240,17 +192,14 @@ static void settle(struct qprof_sampler *sampler, bool alarm)
         return;
     }
     qprof_feed_drain(feed);
-    int64_t pilots[QPROF_CACHE_LEVELS];
-    for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++)
-        pilots[flow] = sum_of_pilots(feed->hierarchy.lines[flow]);
     if (sampler->enabled)
         alarm |= qprof_watch_advance(&sampler->site->watch, sampler->pending, feed->hierarchy.lines,
                                      !feed->asleep);
     sampler->site->window.alarmed |= alarm;
     if (feed->asleep)
-        settle_asleep(sampler, pilots, alarm);
+        settle_asleep(sampler, alarm);
     else
-        settle_awake(sampler, pilots);
+        settle_awake(sampler);
     feed->hierarchy.flowing = 0;
     sampler->site->call_accesses += sampler->pending;
     sampler->pending = 0;

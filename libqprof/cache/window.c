@@ -1,0 +1,71 @@
+#include "cache/window.h"
+
+#include <math.h>
+
+enum {
+    OTHERS_PER_PILOT = QPROF_SLICES_PER_PILOT - 1,
+    WIDE = 24,        /* slices: no range or stride that loads this many can avoid every pilot */
+    PILOTS_DUE = 16,  /* lines: nor can chance, if it owes them this many */
+    GROSS_FACTOR = 4, /* between counts that ought to be alike */
+};
+
+static bool is_wide(const struct qprof_level_window *window)
+{
+    int64_t least = (int64_t)(window->others / (GROSS_FACTOR * QPROF_SLICES));
+    unsigned loaded = 0;
+    for (unsigned slice = 0; slice < QPROF_SLICES; slice++)
+        loaded += window->lines[slice] > least;
+    return loaded >= WIDE;
+}
+
+/* Where the twins differ from the pilots by more than chance, the other slices woke with the wrong contents
+ * too. A slight difference is corrected; after a large one, only the pilots are believed. */
+static void estimate(struct qprof_level_window *window)
+{
+    double pilots = window->pilots;
+    double twins = window->twins;
+    double others = window->others;
+    double error = fabs(twins - pilots);
+    bool significant = error > QPROF_ARRAY_ENDS + 1.5 * sqrt(twins + pilots);
+    bool passes_pilots_by = others > OTHERS_PER_PILOT * qprof_larger(PILOTS_DUE, GROSS_FACTOR * pilots);
+    window->distrusted = (passes_pilots_by || (significant && error > pilots / 8)) && is_wide(window);
+    if (window->distrusted) {
+        window->total = pilots * QPROF_SLICES_PER_PILOT;
+        window->variance = window->total * OTHERS_PER_PILOT;
+    } else if (significant) {
+        bool in_proportion = twins > pilots && others < 2 * OTHERS_PER_PILOT * twins;
+        window->total =
+            pilots + (in_proportion ? others * pilots / twins : others + (pilots - twins) * OTHERS_PER_PILOT);
+        window->variance = qprof_smaller(error, pilots) * QPROF_SLICES_PER_PILOT * OTHERS_PER_PILOT;
+    } else {
+        window->total = pilots + others;
+        window->variance = qprof_square(qprof_larger(0, error - QPROF_ARRAY_ENDS) * OTHERS_PER_PILOT / 4);
+    }
+}
+
+int64_t qprof_window_add(struct qprof_level_window *window, const int64_t lines[QPROF_ALL_SLICES])
+{
+    int64_t all = 0;
+    for (unsigned slice = 0; slice < QPROF_SLICES; slice++) {
+        window->lines[slice] += lines[slice];
+        all += lines[slice];
+    }
+    for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++)
+        window->lines[QPROF_PILOT(pilot)] += lines[QPROF_TWIN(pilot)] - lines[QPROF_PILOT(pilot)];
+    int64_t pilots = qprof_sum_of_pilots(lines);
+    int64_t twins = qprof_sum_of(lines + QPROF_TWIN(0), QPROF_PILOTS);
+    window->pilots += (double)pilots;
+    window->twins += (double)twins;
+    window->others += (double)(all - pilots);
+    estimate(window);
+    return all + twins;
+}
+
+void qprof_window_profile(const struct qprof_window *window, unsigned flow, struct qprof_profile *out)
+{
+    const struct qprof_level_window *level = &window->level[flow];
+    for (unsigned slice = 0; slice < QPROF_SLICES; slice++) {
+        double lines = level->distrusted ? level->total / QPROF_SLICES : (double)level->lines[slice];
+        out->rate[slice] = (float)(lines / (double)window->accesses);
+    }
+}
