@@ -11,19 +11,23 @@ struct finder {
     const struct qplot_graph *graph;
     const struct qplot_places *places;
 
-    /* The instructions of one loop, without those of its inner loops, whose place is known. */
-    int *body;
-    int body_count;
+    /* Each loop's instructions whose place is known, without those of its inner loops. */
+    struct members {
+        int *items;
+        int count;
+    } * members;
 };
 
-static void gather_body(struct finder *finder, int loop)
+static void gather_members(struct finder *finder)
 {
-    finder->body_count = 0;
-    for (int node = 0; node < finder->graph->node_count; node++) {
-        const struct qplot_node *at = &finder->graph->nodes[node];
-        for (int i = at->first; at->loop == loop && i <= at->last; i++)
-            if (finder->places->of[i].file)
-                finder->body[finder->body_count++] = i;
+    finder->members = qplot_allocate(finder->graph->loop_count, sizeof *finder->members);
+    for (size_t i = 0; i < finder->function->instruction_count; i++) {
+        int loop = finder->graph->nodes[finder->graph->node_of[i]].loop;
+        if (loop < 0 || !finder->places->of[i].file)
+            continue;
+        struct members *members = &finder->members[loop];
+        members->items = qplot_grow(members->items, members->count, sizeof *members->items);
+        members->items[members->count++] = i;
     }
 }
 
@@ -48,24 +52,25 @@ static size_t home_scope(const struct finder *finder, int loop)
 {
     const struct qplot_places *places = finder->places;
     int *held = qplot_allocate(places->scope_count, sizeof *held);
-    for (int i = 0; i < finder->body_count; i++)
-        for (size_t scope = places->of[finder->body[i]].scope; scope;
+    for (int i = 0; i < finder->members[loop].count; i++)
+        for (size_t scope = places->of[finder->members[loop].items[i]].scope; scope;
              scope = places->scopes[scope].place.scope)
             held[scope]++;
     size_t home = 0;
     for (size_t scope = 1; scope < places->scope_count; scope++)
-        if (2 * held[scope] > finder->body_count && places->scopes[scope].depth > places->scopes[home].depth)
+        if (2 * held[scope] > finder->members[loop].count &&
+            places->scopes[scope].depth > places->scopes[home].depth)
             home = scope;
     free(held);
-    for (int i = 0; i < finder->body_count; i++)
-        if (controls(finder, loop, finder->body[i]))
-            home = qplot_common_scope(places, home, places->of[finder->body[i]].scope);
+    for (int i = 0; i < finder->members[loop].count; i++)
+        if (controls(finder, loop, finder->members[loop].items[i]))
+            home = qplot_common_scope(places, home, places->of[finder->members[loop].items[i]].scope);
     return home;
 }
 
-static struct qplot_place body_place(const struct finder *finder, int index, size_t scope)
+static struct qplot_place body_place(const struct finder *finder, int loop, int index, size_t scope)
 {
-    return qplot_place_within(finder->places, finder->places->of[finder->body[index]], scope);
+    return qplot_place_within(finder->places, finder->places->of[finder->members[loop].items[index]], scope);
 }
 
 /* The first line in `scope` of the body's instructions that pass `test`, which may be NULL. */
@@ -73,10 +78,10 @@ static struct qplot_place first_line(const struct finder *finder, int loop, size
                                      bool (*test)(const struct finder *finder, int loop, int instruction))
 {
     struct qplot_place first = {0};
-    for (int i = 0; i < finder->body_count; i++) {
-        struct qplot_place place = body_place(finder, i, scope);
+    for (int i = 0; i < finder->members[loop].count; i++) {
+        struct qplot_place place = body_place(finder, loop, i, scope);
         if (place.file && (!first.file || place.line < first.line) &&
-            (!test || test(finder, loop, finder->body[i])))
+            (!test || test(finder, loop, finder->members[loop].items[i])))
             first = place;
     }
     return first;
@@ -89,11 +94,11 @@ static bool produces(const struct finder *finder, int loop, int instruction)
 }
 
 /* The branches that a vectoriser adds often have no place of their own, and inherit that of the work. */
-static bool is_inherited(const struct finder *finder, struct qplot_place branch)
+static bool is_inherited(const struct finder *finder, int loop, struct qplot_place branch)
 {
-    for (int i = 0; i < finder->body_count; i++) {
-        struct qplot_place place = body_place(finder, i, branch.scope);
-        if (produces(finder, 0, finder->body[i]) && qplot_same_line(place, branch) &&
+    for (int i = 0; i < finder->members[loop].count; i++) {
+        struct qplot_place place = body_place(finder, loop, i, branch.scope);
+        if (produces(finder, loop, finder->members[loop].items[i]) && qplot_same_line(place, branch) &&
             place.column == branch.column)
             return true;
     }
@@ -116,20 +121,24 @@ static int usual_predecessor(const struct finder *finder, int loop, int node)
     return best;
 }
 
-/* Whether `loop`, or any loop if that is -1, has results on the lines from `first` to `last_line`. */
+/* Whether `loop` has results on the lines from `first` to `last_line`. */
 static bool produces_between(const struct finder *finder, int loop, struct qplot_place first, int last_line)
 {
-    for (const struct qplot_node *node = finder->graph->nodes;
-         node < finder->graph->nodes + finder->graph->node_count; node++) {
-        if (loop < 0 ? node->loop < 0 || !finder->graph->loops[node->loop].innermost : node->loop != loop)
+    for (int i = 0; i < finder->members[loop].count; i++) {
+        if (!produces(finder, loop, finder->members[loop].items[i]))
             continue;
-        for (int i = node->first; i <= node->last; i++) {
-            struct qplot_place place = qplot_place_within(finder->places, finder->places->of[i], first.scope);
-            if (produces(finder, 0, i) && qplot_same_file(place, first) && first.line <= place.line &&
-                place.line <= last_line)
-                return true;
-        }
+        struct qplot_place place = body_place(finder, loop, i, first.scope);
+        if (first.line <= place.line && place.line <= last_line && qplot_same_file(place, first))
+            return true;
     }
+    return false;
+}
+
+static bool any_produces_between(const struct finder *finder, struct qplot_place first, int last_line)
+{
+    for (int loop = 0; loop < finder->graph->loop_count; loop++)
+        if (finder->graph->loops[loop].innermost && produces_between(finder, loop, first, last_line))
+            return true;
     return false;
 }
 
@@ -151,7 +160,7 @@ static struct qplot_place guard_of(const struct finder *finder, int loop, struct
         if (finder->function->instructions[last].exit == QPLOT_EXIT_BRANCH && qplot_same_file(place, work) &&
             place.line <= work.line && place.line >= work.line - most_lines &&
             !(qplot_same_file(place, outer) && place.line <= outer.line))
-            return produces_between(finder, -1, place, work.line - 1) ? work : place;
+            return any_produces_between(finder, place, work.line - 1) ? work : place;
     }
     return work;
 }
@@ -160,23 +169,24 @@ static struct qplot_place statement_of(const struct finder *finder, int loop)
 {
     size_t home = home_scope(finder, loop);
     struct qplot_place control = first_line(finder, loop, home, controls);
-    if (control.file && !is_inherited(finder, control))
+    if (control.file && !is_inherited(finder, loop, control))
         return control;
-    for (int i = 0; i < finder->body_count; i++)
-        if (finder->function->instructions[finder->body[i]].works)
-            home = qplot_common_scope(finder->places, home, finder->places->of[finder->body[i]].scope);
+    for (int i = 0; i < finder->members[loop].count; i++)
+        if (finder->function->instructions[finder->members[loop].items[i]].works)
+            home = qplot_common_scope(finder->places, home,
+                                      finder->places->of[finder->members[loop].items[i]].scope);
     struct qplot_place work = first_line(finder, loop, home, produces);
     return guard_of(finder, loop, work.file ? work : first_line(finder, loop, home, NULL));
 }
 
 /* Whether most of the body's results come from lines that also give `other` its results. */
-static bool shares_work_with(const struct finder *finder, int other, size_t scope)
+static bool shares_work_with(const struct finder *finder, int loop, int other, size_t scope)
 {
     int results = 0, shared = 0;
-    for (int i = 0; i < finder->body_count; i++) {
-        if (!produces(finder, 0, finder->body[i]))
+    for (int i = 0; i < finder->members[loop].count; i++) {
+        if (!produces(finder, loop, finder->members[loop].items[i]))
             continue;
-        struct qplot_place place = body_place(finder, i, scope);
+        struct qplot_place place = body_place(finder, loop, i, scope);
         results++;
         shared += produces_between(finder, other, place, place.line);
     }
@@ -191,7 +201,7 @@ static int other_version(const struct finder *finder, int loop, struct qplot_pla
         struct qplot_place known = finder->codelets->items[finder->codelets->of_loop[other]].place;
         if (qplot_same_line(known, place) ||
             (qplot_same_file(known, place) && graph->loops[loop].innermost && graph->loops[other].innermost &&
-             shares_work_with(finder, other, place.scope)))
+             shares_work_with(finder, loop, other, place.scope)))
             return other;
     }
     return -1;
@@ -216,11 +226,11 @@ static int codelet_for(struct finder *finder, int loop)
     return codelets->count++;
 }
 
-static bool body_works_on(const struct finder *finder, struct qplot_place line)
+static bool body_works_on(const struct finder *finder, int loop, struct qplot_place line)
 {
-    for (int i = 0; i < finder->body_count; i++)
-        if (finder->function->instructions[finder->body[i]].works &&
-            qplot_same_line(body_place(finder, i, line.scope), line))
+    for (int i = 0; i < finder->members[loop].count; i++)
+        if (finder->function->instructions[finder->members[loop].items[i]].works &&
+            qplot_same_line(body_place(finder, loop, i, line.scope), line))
             return true;
     return false;
 }
@@ -234,7 +244,7 @@ static bool encloses(const struct qplot_codelets *codelets, int outer, int inner
 
 /* Peeled iterations, an unrolled remainder and the final sum of a vector's lanes are straight code around the
  * loop, but come from the lines of its body. */
-static void adopt_peeled_code(struct finder *finder, int codelet)
+static void adopt_peeled_code(struct finder *finder, int loop, int codelet)
 {
     struct qplot_codelets *codelets = finder->codelets;
     struct qplot_place statement = codelets->items[codelet].place;
@@ -244,7 +254,8 @@ static void adopt_peeled_code(struct finder *finder, int codelet)
             continue;
         struct qplot_place place = qplot_place_within(finder->places, finder->places->of[i], statement.scope);
         if (qplot_same_file(place, statement) &&
-            (place.line == statement.line || (place.line > statement.line && body_works_on(finder, place))))
+            (place.line == statement.line ||
+             (place.line > statement.line && body_works_on(finder, loop, place))))
             codelets->of_instruction[i] = codelet;
     }
 }
@@ -263,22 +274,19 @@ void qplot_codelets_find(struct qplot_codelets *codelets, const struct qplot_fun
     if (places->scope_count)
         codelets->items[0].place = places->scopes[0].place;
 
-    struct finder finder = {
-        codelets, function, graph, places, qplot_allocate(function->instruction_count, sizeof *finder.body),
-        0};
-    for (int loop = graph->loop_count - 1; loop >= 0; loop--) {
-        gather_body(&finder, loop);
+    struct finder finder = {.codelets = codelets, .function = function, .graph = graph, .places = places};
+    gather_members(&finder);
+    for (int loop = graph->loop_count - 1; loop >= 0; loop--)
         codelets->of_loop[loop] = codelet_for(&finder, loop);
-    }
     for (size_t i = 0; i < function->instruction_count; i++) {
         int loop = graph->nodes[graph->node_of[i]].loop;
         codelets->of_instruction[i] = loop < 0 ? 0 : codelets->of_loop[loop];
     }
     for (int loop = 0; loop < graph->loop_count; loop++) {
-        gather_body(&finder, loop);
-        adopt_peeled_code(&finder, codelets->of_loop[loop]);
+        adopt_peeled_code(&finder, loop, codelets->of_loop[loop]);
+        free(finder.members[loop].items);
     }
-    free(finder.body);
+    free(finder.members);
 }
 
 void qplot_codelets_free(struct qplot_codelets *codelets)

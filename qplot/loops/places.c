@@ -202,7 +202,9 @@ void qplot_places_find(struct qplot_places *places, const struct qplot_symbols *
 {
     *places = (struct qplot_places){.of = qplot_allocate(count, sizeof *places->of)};
     struct search search = {.places = places, .symbols = symbols, .addresses = addresses, .count = count};
-    Dwarf *dwarf = symbols->module && count ? dwfl_module_getdwarf(symbols->module, &search.bias) : NULL;
+    Dwarf *dwarf = symbols->module && !symbols->c_library && count
+                       ? dwfl_module_getdwarf(symbols->module, &search.bias)
+                       : NULL;
 
     /* Units are searched one by one, as Clang writes no .debug_aranges for dwfl_module_addrdie. */
     Dwarf_CU *unit = NULL;

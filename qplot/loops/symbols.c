@@ -1,6 +1,7 @@
 #include "qplot/loops/symbols.h"
 
 #include <dwarf.h>
+#include <fnmatch.h>
 #include <string.h>
 
 #include "qplot/loops/order.h"
@@ -13,10 +14,10 @@ enum {
 /* From the C++ ABI, whose header is not for C. */
 char *__cxa_demangle(const char *mangled, char *buffer, size_t *length, int *status);
 
-static void add_start(struct qplot_symbols *symbols, uint64_t address)
+static void add_start(struct qplot_symbols *symbols, struct qplot_function_start start)
 {
     symbols->starts = qplot_grow(symbols->starts, symbols->start_count, sizeof *symbols->starts);
-    symbols->starts[symbols->start_count++] = address;
+    symbols->starts[symbols->start_count++] = start;
 }
 
 static void add_symbol_starts(struct qplot_symbols *symbols)
@@ -24,9 +25,14 @@ static void add_symbol_starts(struct qplot_symbols *symbols)
     for (int i = 0, count = dwfl_module_getsymtab(symbols->module); i < count; i++) {
         GElf_Sym symbol;
         GElf_Addr address;
-        if (dwfl_module_getsym_info(symbols->module, i, &symbol, &address, NULL, NULL, NULL) &&
-            GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx != SHN_UNDEF)
-            add_start(symbols, address);
+        const char *name = dwfl_module_getsym_info(symbols->module, i, &symbol, &address, NULL, NULL, NULL);
+        if (!name || !*name || symbol.st_shndx == SHN_UNDEF)
+            continue;
+        bool global = GELF_ST_BIND(symbol.st_info) == STB_GLOBAL;
+        /* Assembly often gives its functions no type. */
+        if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC ||
+            (GELF_ST_TYPE(symbol.st_info) == STT_NOTYPE && global))
+            add_start(symbols, (struct qplot_function_start){address, name, global});
     }
 }
 
@@ -42,13 +48,16 @@ static void add_unwind_starts(struct qplot_symbols *symbols, Elf *elf, const GEl
         return;
     const int32_t *words = data->d_buf;
     for (size_t i = header_words; i + 1 < data->d_size / sizeof *words; i += 2)
-        add_start(symbols, segment->p_vaddr + words[i]);
+        add_start(symbols, (struct qplot_function_start){.address = segment->p_vaddr + words[i]});
 }
 
-static int compare_addresses(const void *left, const void *right)
+static int compare_starts(const void *left, const void *right)
 {
-    QPLOT_ORDER_BY(*(const uint64_t *)left, *(const uint64_t *)right);
-    return 0;
+    const struct qplot_function_start *one = left, *other = right;
+    QPLOT_ORDER_BY(one->address, other->address);
+    QPLOT_ORDER_BY(one->symbol != NULL, other->symbol != NULL);
+    QPLOT_ORDER_BY(one->global, other->global);
+    return one->symbol && other->symbol ? strcmp(other->symbol, one->symbol) : 0;
 }
 
 void qplot_symbols_open(struct qplot_symbols *symbols, const char *path)
@@ -58,6 +67,7 @@ void qplot_symbols_open(struct qplot_symbols *symbols, const char *path)
     /* Some distributions set this for everyone, and libdw would then download debug files unasked. */
     unsetenv("DEBUGINFOD_URLS");
     *symbols = (struct qplot_symbols){.session = qplot_checked(dwfl_begin(&callbacks))};
+    symbols->c_library = fnmatch("*/@(libc|libm|libmvec|ld-linux-x86-64).so.*", path, FNM_EXTMATCH) == 0;
     if (*path == '/')
         symbols->module = dwfl_report_elf(symbols->session, path, path, -1, 0, true);
     dwfl_report_end(symbols->session, NULL, NULL);
@@ -71,7 +81,7 @@ void qplot_symbols_open(struct qplot_symbols *symbols, const char *path)
     for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
         if (segment.p_type == PT_GNU_EH_FRAME)
             add_unwind_starts(symbols, elf, &segment);
-    qplot_sort(symbols->starts, symbols->start_count, sizeof *symbols->starts, compare_addresses);
+    qplot_sort(symbols->starts, symbols->start_count, sizeof *symbols->starts, compare_starts);
 }
 
 void qplot_symbols_close(struct qplot_symbols *symbols)
@@ -80,19 +90,25 @@ void qplot_symbols_close(struct qplot_symbols *symbols)
     free(symbols->starts);
 }
 
-void qplot_function_bounds(const struct qplot_symbols *symbols, uint64_t address, uint64_t *start,
-                           uint64_t *end)
+static size_t starts_up_to(const struct qplot_symbols *symbols, uint64_t address)
 {
     size_t low = 0, high = symbols->start_count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (symbols->starts[middle] <= address)
+        if (symbols->starts[middle].address <= address)
             low = middle + 1;
         else
             high = middle;
     }
-    *start = low ? symbols->starts[low - 1] : 0;
-    *end = low < symbols->start_count ? symbols->starts[low] : UINT64_MAX;
+    return low;
+}
+
+void qplot_function_bounds(const struct qplot_symbols *symbols, uint64_t address, uint64_t *start,
+                           uint64_t *end)
+{
+    size_t before = starts_up_to(symbols, address);
+    *start = before ? symbols->starts[before - 1].address : 0;
+    *end = before < symbols->start_count ? symbols->starts[before].address : UINT64_MAX;
 }
 
 static bool in_linkage_table(const struct qplot_symbols *symbols, uint64_t address)
@@ -114,22 +130,14 @@ static bool in_linkage_table(const struct qplot_symbols *symbols, uint64_t addre
 
 char *qplot_symbol_name(const struct qplot_symbols *symbols, uint64_t address, uint64_t *start)
 {
-    GElf_Off offset;
-    GElf_Sym symbol;
-    const char *name =
-        symbols->module ? dwfl_module_addrinfo(symbols->module, address, &offset, &symbol, NULL, NULL, NULL)
-                        : NULL;
-    uint64_t function_start, function_end;
-    qplot_function_bounds(symbols, address, &function_start, &function_end);
-    if (in_linkage_table(symbols, address)) {
-        *start = address;
+    *start = address;
+    if (in_linkage_table(symbols, address))
         return qplot_format("PLT");
-    }
-    /* libdw offers the nearest symbol with no size, however many stripped functions lie between. */
-    if (!name || !*name || (!symbol.st_size && address - offset != function_start))
+    size_t before = starts_up_to(symbols, address);
+    if (!before || !symbols->starts[before - 1].symbol)
         return NULL;
-    *start = address - offset;
-    return qplot_readable_name(name);
+    *start = symbols->starts[before - 1].address;
+    return qplot_readable_name(symbols->starts[before - 1].symbol);
 }
 
 /* The length of "operator<<" or the like at `text`, whose brackets are no brackets; or 0. */

@@ -3,13 +3,22 @@
 #define QPLOT_LOOPS_SYMBOLS_H
 
 #include <elfutils/libdwfl.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+struct qplot_function_start {
+    uint64_t address;
+    const char *symbol; /* NULL if only the unwind table, which stripping leaves, tells of it */
+    bool global;
+};
 
 struct qplot_symbols {
     Dwfl *session;
     Dwfl_Module *module; /* NULL if the file could not be read */
-    uint64_t *starts;    /* sorted; from the symbols and from the unwind table, which stripping leaves */
+    /* The C library's code is not the user's to change, and its lines take long to unpack. */
+    bool c_library;
+    struct qplot_function_start *starts; /* by address, and then with the best name last */
     size_t start_count;
 };
 
@@ -21,7 +30,7 @@ void qplot_symbols_close(struct qplot_symbols *symbols);
 void qplot_function_bounds(const struct qplot_symbols *symbols, uint64_t address, uint64_t *start,
                            uint64_t *end);
 
-/* The readable name of the symbol that covers `address`, and its start; or NULL. The caller frees it. */
+/* The readable name of the function that holds `address`, and its start; or NULL. The caller frees it. */
 char *qplot_symbol_name(const struct qplot_symbols *symbols, uint64_t address, uint64_t *start);
 
 /* A linker's name as a programmer wrote it: C++ and Fortran are demangled, and return types, parameters and
