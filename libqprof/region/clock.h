@@ -24,6 +24,16 @@ static inline uint64_t qprof_ticks(void)
 #endif
 }
 
+/* The same, up to a hundred cycles or so early or late: nothing beside the cost of reading counters. */
+static inline uint64_t qprof_rough_ticks(void)
+{
+#ifdef __x86_64__
+    return __builtin_ia32_rdtsc();
+#else
+    return qprof_ticks();
+#endif
+}
+
 /* Two cores' counters may disagree slightly, so a thread that moves can see time step back. */
 static inline uint64_t qprof_ticks_between(uint64_t earlier, uint64_t later)
 {

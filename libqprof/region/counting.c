@@ -92,6 +92,15 @@ static bool may_give_way(void)
     return !qprof_single_threaded() && !qprof_omp_in_parallel && !qprof_records.is_rank;
 }
 
+/* Only the main thread writes the step, so while it is alone there is no need for a locked instruction. */
+static void advance(struct qprof_overlap *overlap)
+{
+    if (qprof_single_threaded())
+        atomic_store_explicit(&overlap->step, overlap->step + 1, memory_order_relaxed);
+    else
+        overlap->step++;
+}
+
 static void begin_process_wide_call(struct qprof_thread *thread, struct qprof_tally *tally)
 {
     struct qprof_region *region = tally->region;
@@ -99,9 +108,9 @@ static void begin_process_wide_call(struct qprof_thread *thread, struct qprof_ta
     tally->read_own_thread = may_give_way();
     if (tally->read_own_thread)
         read_thread(thread, first_thread_reading(tally));
-    region->overlap.step++;
+    advance(&region->overlap);
     qprof_records.source->read_process(first_process_reading(tally), &region->census);
-    region->overlap.step++;
+    advance(&region->overlap);
 }
 
 static void end_process_wide_call(struct qprof_thread *thread, struct qprof_tally *tally,
@@ -111,7 +120,7 @@ static void end_process_wide_call(struct qprof_thread *thread, struct qprof_tall
     struct qprof_overlap *overlap = &tally->region->overlap;
     uint64_t *thread_reading = thread->readings, *process_reading = thread->readings + source->words;
 
-    overlap->step++;
+    advance(overlap);
     source->read_process(process_reading, census);
     if (tally->read_own_thread)
         read_thread(thread, thread_reading);
@@ -126,9 +135,10 @@ static void end_process_wide_call(struct qprof_thread *thread, struct qprof_tall
     } else {
         overlap->miscounted = true;
     }
-    memset(overlap->enclosed, 0, source->words * sizeof(uint64_t));
+    if (qprof_records.workers_have_marked)
+        memset(overlap->enclosed, 0, source->words * sizeof(uint64_t));
     overlap->straddled = false;
-    overlap->step++;
+    advance(overlap);
     pthread_mutex_unlock(&overlap->lock);
 }
 

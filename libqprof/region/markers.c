@@ -91,6 +91,11 @@ HOT void leave(struct qprof_thread *thread)
     thread->in_marker = false;
 }
 
+HOT uint64_t marker_ticks(void)
+{
+    return RARELY(qprof_records.source) ? qprof_rough_ticks() : qprof_ticks();
+}
+
 HOT struct qprof_tally *innermost(const struct qprof_thread *thread)
 {
     return thread->open_count ? thread->open[thread->open_count - 1] : NULL;
@@ -172,7 +177,7 @@ HOT void begin_call(struct qprof_thread *thread, struct qprof_tally *tally)
     unsigned others = change_open_threads(tally->region, 1);
     note_open_threads(tally->region, others + 1);
 
-    uint64_t now = qprof_ticks();
+    uint64_t now = marker_ticks();
     tally->began = now;
     tally->opened_first = others == 0;
     charge_innermost(thread, outer, now);
@@ -277,7 +282,7 @@ void qprof_mark_end(const char *name)
     if (!thread)
         return;
 
-    uint64_t now = qprof_ticks();
+    uint64_t now = marker_ticks();
     struct qprof_tally *tally = tally_named(thread, name);
     if (tally && RARELY(!tally->depth || tally->ignored_calls))
         end_without_call(tally);

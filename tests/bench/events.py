@@ -12,7 +12,7 @@ from markers import pair_costs as time_only_costs  # noqa: E402
 from support import compile_program, run  # noqa: E402
 
 EVENTS = "perf::PAGE-FAULTS,perf::TASK-CLOCK"
-TURNS = 5
+TURNS = 15
 STARTS = 20
 
 

@@ -126,7 +126,7 @@ class Cores(Counting):
         done = self.qplot("run", *command[2:], env=self.environment("skx"))
         row = self.report()["process:1:400"]
         self.assertEqual(sources(row), ["trace", "trace", "counters", "trace", "trace"])
-        print(done.stdout, done.stderr, row)
+        self.assertIn("l2_bytes disagree", done.stdout)
 
     @needs_program("gnuplot")
     def test_from_markers_to_picture(self):
