@@ -26,6 +26,7 @@ install(TARGETS qprof_stencil DESTINATION "${CMAKE_INSTALL_LIBDIR}/qprof")
 if(NOT QPROF_TOP_LEVEL)
   return()
 endif()
+install(DIRECTORY ../docs DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/qprof" PATTERN qprof.3 EXCLUDE)
 install(DIRECTORY . DESTINATION "${CMAKE_INSTALL_DATADIR}/doc/qprof/examples"
         PATTERN CMakeLists.txt EXCLUDE PATTERN demo.sh EXCLUDE)
 

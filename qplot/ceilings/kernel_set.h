@@ -8,6 +8,10 @@
 typedef double NAMED(doubles) __attribute__((vector_size(VECTOR_BYTES), may_alias));
 typedef float NAMED(floats) __attribute__((vector_size(VECTOR_BYTES)));
 
+#define LOAD(n)                                                                                              \
+    if ((n) < mix.loads)                                                                                     \
+        value = *(volatile NAMED(doubles) *)((char *)to + (first_loaded + (n)) * spacing);
+
 /* A mix is its loads and stores alone, kept by `volatile`: arithmetic could only slow it down. */
 TARGET __attribute__((always_inline)) static inline void
 NAMED(sweep)(char *first, size_t spacing, size_t length, size_t repeats, struct qplot_mix mix)
@@ -21,9 +25,7 @@ NAMED(sweep)(char *first, size_t spacing, size_t length, size_t repeats, struct 
 #pragma GCC unroll 8
             for (size_t i = 0; i < 8; i++) {
                 NAMED(doubles) *to = (NAMED(doubles) *)(at + i * step);
-#pragma GCC unroll 4
-                for (unsigned load = 0; load < mix.loads; load++)
-                    value = *(volatile NAMED(doubles) *)((char *)to + (first_loaded + load) * spacing);
+                EACH_STREAM(LOAD)
                 if (mix.store == QPLOT_STORE_STREAMED)
                     STREAM(to, value);
                 else if (mix.store != QPLOT_STORE_NONE)

@@ -29,6 +29,9 @@ unsigned qplot_mix_traffic(const struct qplot_mix *mix, enum qprof_level level)
     return mix->loads + (mix->store != QPLOT_STORE_NONE) + allocates;
 }
 
+/* Spelt out, since compilers do not unroll every short loop, even when asked to. */
+#define EACH_STREAM(X) X(0) X(1) X(2) X(3)
+
 /* The chains are variables of their own, since compilers leave an array in memory when it suits them.
  * Without FMA half of them add and half multiply, as some CPUs have separate units for each. */
 #define EACH_CHAIN(X) X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13)

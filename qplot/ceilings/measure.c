@@ -32,6 +32,7 @@ enum {
     HUGE_PAGE = 2 << 20,
     STREAM_SKEW = 512, /* keeps loads clear of earlier stores whose addresses end alike */
     PEAK_TRIPS = 4096,
+    LEAST_ROUNDS = 4, /* of all but RAM, one round of which can take a second behind a large L3 */
 };
 
 /* A batch is long beside reading the clock, and short beside a trial. */
@@ -99,7 +100,7 @@ static double try_mix(struct qplot_member *member, const struct plan *plan, cons
         .batch = whole_pages((double)pace[level].batch_bytes / streams),
         .traffic = qplot_mix_traffic(mix, level),
     };
-    double warm_up = 2 * (level == QPROF_RAM ? worker->cached_bytes : worker->working_set[level]);
+    double warm_up = level == QPROF_RAM ? 1.5 * worker->cached_bytes : 2 * worker->working_set[level];
 
     qplot_team_rate(member, 0, warm_up * walk.traffic / streams, walk_on, &walk);
     return qplot_team_rate(member, pace[level].trial_seconds, 0, walk_on, &walk) / 1e9;
@@ -142,10 +143,13 @@ static void work(struct qplot_member *member, unsigned index, void *data)
 
     /* The first touch places the pages beside this core. Some CPUs move zeros faster than data. */
     plan->kernels->sweep[QPLOT_MIX_store](worker->memory, 0, worker->mapped, 1);
-    for (unsigned round = 0; qplot_team_seconds(member) + round_seconds < MEASURING_SECONDS; round++) {
+    for (unsigned round = 0;; round++) {
         double start = qplot_team_seconds(member);
+        bool has_time = start + round_seconds < MEASURING_SECONDS;
+        if (!has_time && round >= LEAST_ROUNDS)
+            break;
         for (int level = 0; level < QPROF_LEVEL_COUNT; level++)
-            if (plan->has_level[level])
+            if (plan->has_level[level] && (has_time || level != QPROF_RAM))
                 try_level(member, plan, worker, level, round % 4 == 0);
         for (int peak = 0; peak < QPLOT_PEAK_COUNT; peak++)
             try_peak(member, plan->kernels->peak[peak], &worker->best.roofs.value[QPROF_PEAK_DP + peak]);
@@ -180,7 +184,7 @@ double qplot_working_sets(const struct qprof_geometry *geometry, const unsigned 
     bytes[QPROF_L2] = fmax(fmin(4 * l1, l2 / 2), 2 * l1);
     bytes[QPROF_L3] = l3 ? fmax(fmin(4 * l2, 0.75 * held), 1.25 * l2) : 0;
     bytes[QPROF_L4] = 0;
-    bytes[QPROF_RAM] = fmax(6 * held, LEAST_RAM_SET / count);
+    bytes[QPROF_RAM] = fmax(4 * held, LEAST_RAM_SET / count);
     return held;
 }
 
