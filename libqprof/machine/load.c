@@ -174,7 +174,7 @@ int qprof_machine_load_caches(const char *spec, struct qprof_machine **out, stru
 {
     int status = qprof_machine_load(spec, out, error);
 
-    if (!status && !(*out)->geometry.core_count)
+    if (*out && !(*out)->geometry.core_count)
         status = qprof_fail(error, -EINVAL,
                             "%s has ceilings but no caches to model; measure without it, and give it to "
                             "qplot afterwards: qplot report.csv --machine %s",

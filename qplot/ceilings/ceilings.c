@@ -158,6 +158,14 @@ static char *explain_no_roofs(const struct qprof_report *report, const struct qp
         machine->name, choices);
 }
 
+static bool has_other_caches(const struct qprof_report *report, const struct qprof_machine *machine)
+{
+    const struct qprof_machine *own = report->description;
+
+    return own && own->cpu[0] && machine->cpu[0] && machine->geometry.core_count &&
+           !qprof_same_cpu(own->cpu, machine->cpu);
+}
+
 static char *explain(const struct qprof_report *report, const struct qplot_ceilings *ceilings, bool named)
 {
     bool counted = false, provisional = false;
@@ -169,6 +177,11 @@ static char *explain(const struct qprof_report *report, const struct qplot_ceili
     }
     if (counted && !ceilings->machine->roofs_count)
         return explain_no_roofs(report, ceilings->machine, named);
+    if (counted && named && has_other_caches(report, ceilings->machine))
+        return qplot_format(
+            "The traffic is that of other caches, those of %s. For that of %s, measure again with "
+            "`qplot run` and the same --machine.",
+            report->description->name, ceilings->machine->name);
     if (provisional)
         return qplot_format(
             "The roofs are provisional: the machine was busy when they were measured, so they may "

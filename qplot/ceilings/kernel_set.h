@@ -53,11 +53,12 @@ QPLOT_MIXES(DEFINE_SWEEP)
             EACH_CHAIN(step)                                                                                 \
         }                                                                                                    \
         EACH_CHAIN(FINISH)                                                                                   \
-        lane lanes[sizeof sum / sizeof(lane)];                                                               \
         double total = 0;                                                                                    \
-        memcpy(lanes, &sum, sizeof sum);                                                                     \
-        for (size_t i = 0; i < QPROF_COUNT_OF(lanes); i++)                                                   \
-            total += lanes[i];                                                                               \
+        for (const char *at = (const char *)&sum; at < (const char *)(&sum + 1); at += sizeof(lane)) {       \
+            lane value;                                                                                      \
+            memcpy(&value, at, sizeof value);                                                                \
+            total += value;                                                                                  \
+        }                                                                                                    \
         return total;                                                                                        \
     }
 DEFINE_PEAK(dp_fused, NAMED(doubles), double, FUSED)

@@ -203,6 +203,10 @@ static void a_report_gets_only_its_own_machines_roofs(void **state)
     assert_roofs(report_from("Other 1000", NULL), "haswell", 26.5, true, NULL);
     assert_roofs(report_from(NULL, NULL), NULL, NAN, false, "--machine host");
     assert_roofs(report_from(NULL, NULL), "host", 12, false, NULL);
+    struct qprof_report modelled = report_from(cpu, "knl");
+    modelled.foreign_caches = true;
+    assert_int_equal(qprof_machine_load("knl", &modelled.description, NULL), 0);
+    assert_roofs(modelled, "haswell", 26.5, true, "other caches, those of knl");
     assert_roofs(report_from(NULL, "haswell"), NULL, 26.5, false, NULL);
 }
 
