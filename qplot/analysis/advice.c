@@ -50,8 +50,8 @@ static void advise_lost_reuse(FILE *out, const struct qplot_codelet *codelet,
     double bytes = codelet->level[finding->level].bytes;
 
     if (finding->inferred)
-        fprintf(out, "Reuse seems lost to %s's capacity: %s moves %s where %s would do", cache, level,
-                QPLOT_SIZE(bytes), QPLOT_SIZE(finding->left[finding->level]));
+        fprintf(out, "Reuse seems lost to %s's capacity: %s moves %s, yet only %s need come from farther out",
+                cache, level, QPLOT_SIZE(bytes), QPLOT_SIZE(finding->left[finding->level]));
     else
         fprintf(out, "Reuse is lost to %s's capacity: %s moves %s what one pass over its %s of data needs",
                 cache, level, QPLOT_TIMES(finding->ratio),

@@ -136,6 +136,8 @@ static void find_unused_lines(const struct evidence *evidence, struct qplot_find
 {
     double l1 = evidence->bytes[QPROF_L1], most_useful = l1 + evidence->plain_stores;
 
+    if (!(l1 > 0))
+        return;
     finding->rests_on = 1U << QPROF_L1;
     finding->inferred = isnan(most_useful);
     /* Counters may see more at L3 than at both its neighbours, which no use of lines explains. */
@@ -190,7 +192,7 @@ static void find_write_allocate(const struct evidence *evidence, struct qplot_fi
         finding->rests_on = 1U << QPROF_L1;
     }
     /* Non-temporal stores pay only where lines are written whole. */
-    if (!(allocated >= least_allocate * ram) || allocated > clear_excess * evidence->plain_stores)
+    if (!(ram > 0 && allocated >= least_allocate * ram) || allocated > clear_excess * evidence->plain_stores)
         return;
     finding->left[QPROF_RAM] = fmax(ram - allocated, 0);
     for (int level = QPROF_L2; level <= QPROF_L3; level++)
@@ -198,7 +200,7 @@ static void find_write_allocate(const struct evidence *evidence, struct qplot_fi
     weigh(evidence, finding);
     finding->level = QPROF_RAM;
     finding->rests_on |= 1U << QPROF_RAM;
-    finding->ratio = allocated / ram;
+    finding->ratio = fmin(allocated / ram, 1);
 }
 
 /* The ratio is L1's bytes over the most that any farther level moves. */

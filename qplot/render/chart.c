@@ -13,7 +13,7 @@ enum {
     LEFT_MARGIN = 76,
     RIGHT_MARGIN = 24,
     TOP_MARGIN = 66,
-    AXIS_HEIGHT = 58, /* the x axis's numbers and label */
+    AXIS_HEIGHT = 63, /* the x axis's numbers and label */
     EDGE = 14,
 };
 

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -187,6 +188,8 @@ static void run_gnuplot(const struct qplot_gallery *gallery, FILE *terminal)
     struct qprof_error error;
     int result = qplot_process_run(&process, &outcome, &error);
 
+    if (outcome.interrupt)
+        raise(outcome.interrupt);
     if (result == -ENOENT) {
         qprof_warn("gnuplot is not installed, so there are scripts but no pictures; install it (on Debian: "
                    "apt install gnuplot-nox) and run qplot again");

@@ -283,7 +283,7 @@ static void write_line_label(struct qplot_chart *chart, struct strip room, const
     char options[128];
 
     snprintf(options, sizeof options, "center rotate by %.1f " LABEL_FONT " textcolor rgb \"%s\"",
-             atan(direction.y / direction.x) * 180 / M_PI, colour);
+             atan(direction.y / direction.x) * 180 / M_PI + 0.0, colour);
     take_text(chart, room);
     qplot_chart_text(chart, along(room.from, direction, distance(room.from, room.to) / 2, 0), text, options);
 }

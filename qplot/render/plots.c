@@ -40,15 +40,19 @@ static void draw_by_threads(struct qplot_gallery *gallery, const struct qplot_ro
     for (size_t i = 0; i < all->point_count && drawn_count < MOST_THREAD_COUNTS; i++) {
         const struct qplot_codelet *codelet = all->points[i].codelet;
         struct qplot_roofline some = {.caption = all->caption, .points = points};
-        bool done = codelet->bound == QPLOT_BOUND_UNKNOWN;
+        bool done = codelet->bound == QPLOT_BOUND_UNKNOWN || codelet->flopless, alone = true;
         for (size_t j = 0; j < drawn_count; j++)
             done |= drawn[j] == threads_of(codelet);
         for (size_t j = 0; !done && j < all->point_count; j++) {
             if (threads_of(all->points[j].codelet) == threads_of(codelet))
                 points[some.point_count++] = all->points[j];
+            else
+                alone &= all->points[j].codelet->flopless;
         }
-        if (done || some.point_count == all->point_count)
+        if (done)
             continue;
+        if (alone)
+            break;
         drawn[drawn_count++] = threads_of(codelet);
         char *threads = qplot_describe_threads(codelet);
         draw_minor(gallery, some, qplot_format("roofline-threads-%.0f", threads_of(codelet)),
@@ -58,25 +62,34 @@ static void draw_by_threads(struct qplot_gallery *gallery, const struct qplot_ro
     free(points);
 }
 
+/* As a bit, or 0 if nothing moves at all. */
+static unsigned farthest_level_in_use(const struct qplot_roofline *roofline)
+{
+    for (int level = QPROF_LEVEL_COUNT - 1; level >= 0; level--) {
+        for (size_t i = 0; i < roofline->point_count; i++) {
+            const struct qplot_codelet *codelet = roofline->points[i].codelet;
+            if (!codelet->flopless && codelet->level[level].bytes > 0)
+                return 1U << level;
+        }
+    }
+    return 0;
+}
+
 static void draw_one_level(struct qplot_gallery *gallery, struct qplot_roofline roofline,
                            const struct qplot_analysis *analysis, unsigned wanted)
 {
     size_t before = gallery->drawing_count;
 
-    for (int level = QPROF_LEVEL_COUNT - 1; level >= 0; level--) {
-        if (wanted && wanted != 1U << level)
-            continue;
-        if (!analysis->has_level[level]) {
-            if (wanted)
-                qprof_warn("the report has no %s bytes, so that level has no roofline",
-                           qprof_level_name(level));
-            continue;
-        }
-        roofline.levels = 1U << level;
+    roofline.levels = wanted ? wanted : farthest_level_in_use(&roofline);
+    if (!roofline.levels)
+        return;
+    enum qprof_level level = __builtin_ctz(roofline.levels);
+    if (analysis->has_level[level])
         draw_minor(gallery, roofline, qplot_format("roofline-%s", qprof_level_key(level)),
                    qplot_format("%s roofline", qprof_level_name(level)));
-        break;
-    }
+    else
+        qprof_warn("the report has no %s bytes, so that level has no roofline; choose another with --level",
+                   qprof_level_name(level));
     if (wanted && gallery->drawing_count > before)
         gallery->drawings[before]->minor = false;
 }

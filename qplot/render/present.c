@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "qplot/render/describe.h"
 #include "qplot/render/outputs.h"
@@ -16,6 +17,7 @@
 #include "report/load.h"
 #include "report/paths.h"
 #include "report/publish.h"
+#include "support/files.h"
 
 enum {
     USUAL_TOP = 30
@@ -44,15 +46,29 @@ char *qplot_folder_beside(const char *report_path)
     return qplot_format("%s", folder);
 }
 
+/* A report may lie where its reader cannot write, such as a colleague's folder. */
+static char *usual_folder(const char *path)
+{
+    char *beside = qplot_folder_beside(path);
+
+    if ((qprof_make_directories(beside) == 0 && access(beside, W_OK) == 0) || !strchr(beside, '/'))
+        return beside;
+    char *here = qplot_format("%s", basename(beside));
+    qprof_warn("cannot write to %s, so the pictures go to %s; name another folder with --output", beside,
+               here);
+    free(beside);
+    return here;
+}
+
 /* With --output, each of several reports gets a folder of its own there. Reports may share a name. */
 static char *choose_folder(const char *const *paths, size_t index, size_t count, const char *directory)
 {
-    char *beside = qplot_folder_beside(paths[index]);
-
     if (!directory)
-        return beside;
-    char *folder = count == 1 ? qplot_format("%s", directory)
-                              : qplot_format("%s/%zu-%s", directory, index + 1, basename(beside));
+        return usual_folder(paths[index]);
+    if (count == 1)
+        return qplot_format("%s", directory);
+    char *beside = qplot_folder_beside(paths[index]),
+         *folder = qplot_format("%s/%zu-%s", directory, index + 1, basename(beside));
     free(beside);
     return folder;
 }
@@ -125,10 +141,17 @@ static int draw_in_terminal(const struct subject *subject, const struct qplot_se
 {
     char *folder = qplot_format("%s/terminal", subject->folder);
     struct qplot_gallery *gallery = qplot_gallery_new(folder, QPLOT_PICTURE_TERMINAL);
+    int result = 0;
 
-    qplot_draw_analysis(gallery, selection, options->level);
-    int result =
-        qplot_gallery_render(gallery, options->format == QPLOT_FORMAT_TABLE ? stdout : stderr, error);
+    if (options->picture == QPLOT_PICTURE_TERMINAL) {
+        qplot_draw_analysis(gallery, selection, options->level);
+        result =
+            qplot_gallery_render(gallery, options->format == QPLOT_FORMAT_TABLE ? stdout : stderr, error);
+    }
+    if (result == 0 && !options->directory) {
+        qplot_gallery_remove_stale(gallery);
+        rmdir(folder); /* only if that emptied it */
+    }
     qplot_gallery_free(gallery);
     free(folder);
     return result;
@@ -144,7 +167,7 @@ static int write_folder(const struct subject *subject, const struct qplot_select
     fflush(stdout);
     qplot_draw_analysis(gallery, selection, options->level);
     int result = qplot_gallery_render(gallery, NULL, error);
-    if (result == 0 && in_terminal)
+    if (result == 0)
         result = draw_in_terminal(subject, selection, options, error);
     if (result == 0 && !options->directory)
         qplot_gallery_remove_stale(gallery);
@@ -193,10 +216,8 @@ int qplot_present(const char *const *paths, size_t count, const struct qplot_pre
     struct qprof_error error;
     int result = 0;
 
-    for (size_t i = 0; result == 0 && i < count; i++) {
-        subjects[i].folder = choose_folder(paths, i, count, options->directory);
+    for (size_t i = 0; result == 0 && i < count; i++)
         result = prepare(&subjects[i], &selections[i], paths[i], options, &error);
-    }
     if (result == 0 && options->format != QPLOT_FORMAT_TABLE)
         print_for_programs(selections, count, options);
     for (size_t i = 0; result == 0 && i < count; i++) {
@@ -205,6 +226,7 @@ int qplot_present(const char *const *paths, size_t count, const struct qplot_pre
             qplot_print_analysis(stdout, &selections[i], options->top ? options->top : USUAL_TOP,
                                  options->region != NULL);
         }
+        subjects[i].folder = choose_folder(paths, i, count, options->directory);
         result = write_folder(&subjects[i], &selections[i], options, &error);
     }
     if (result != 0)

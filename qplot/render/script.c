@@ -86,7 +86,7 @@ static void choose_terminal(FILE *out, const struct qplot_drawing *drawing)
             width, height);
     fprintf(out,
             "if (format eq \"png\") {\n"
-            "    set terminal pngcairo size %d,%d noenhanced font face fontscale 1.5 linewidth 2 \n"
+            "    set terminal pngcairo size %d,%d noenhanced font face fontscale 1.5 linewidth 2\n"
             "    dot = 3.0\n}\n",
             2 * width, 2 * height);
     fprintf(out,

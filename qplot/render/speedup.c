@@ -46,6 +46,13 @@ static bool is_shown(const struct steps *steps, int curve)
     return curve == RANKED || steps->speedup[curve][steps->count] > 1.005;
 }
 
+static const char *title_of(const struct steps *steps, int curve)
+{
+    for (int same = QPLOT_IF_AT_ROOF; curve == RANKED && same <= QPLOT_IF_ADVISED; same++)
+        curve = is_ranked(steps, same) ? same : curve;
+    return curve == RANKED ? "as ranked" : qplot_what_if_name(curve);
+}
+
 static void plot_curve(struct qplot_plot *plot, const struct steps *steps, int curve)
 {
     static const unsigned styles[RANKED + 1] = {[RANKED] = 5,
@@ -56,9 +63,7 @@ static void plot_curve(struct qplot_plot *plot, const struct steps *steps, int c
                                                 [QPLOT_IF_CLEAN] = 3};
     struct qplot_chart *chart = plot->chart;
     const struct qplot_style *style = qplot_style(styles[curve]);
-    const char *title = curve != RANKED                      ? qplot_what_if_name(curve)
-                        : is_ranked(steps, QPLOT_IF_AT_ROOF) ? qplot_what_if_name(QPLOT_IF_AT_ROOF)
-                                                             : qplot_what_if_name(QPLOT_IF_ADVISED);
+    const char *title = title_of(steps, curve);
     const double *speedup = steps->speedup[curve];
 
     fprintf(chart->drawing->script, "# regions improved, speed-up %s\n$curve%d << END\n0 1\n", title, curve);

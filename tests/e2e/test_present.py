@@ -1,0 +1,180 @@
+"""qplot REPORT...: the table, the scripts and the pictures."""
+
+import csv
+import json
+import os
+import pty
+import shutil
+import subprocess
+import xml.etree.ElementTree as ElementTree
+
+import support
+from support import parse_rows
+
+DATA = support.SOURCE / "tests" / "data" / "present"
+AWKWARD = ["a b, c", 'q"1', "it's", "`touch pwned`", "x_1^{2}", "naïve 日本語", "=1+1", "back\\", "@macro $1",
+           "<b>&amp;", "END", "%s%n"]
+
+
+def texts(svg):
+    return ["".join(element.itertext()).strip() for element in ElementTree.parse(svg).iterfind(".//{*}text")]
+
+
+class Presenting(support.Case):
+    def setUp(self):
+        super().setUp()
+        shutil.copy(DATA / "typed.csv", self.dir)
+        self.plots = self.dir / "typed.plots"
+
+    def show(self, *arguments, **options):
+        return self.qplot("typed.csv", "--machine", "haswell", *arguments, **options)
+
+    def type_report(self, heading, *rows):
+        with open(self.dir / "typed.csv", "w", newline="", encoding="utf-8") as file:
+            csv.writer(file).writerows([heading.split(), *rows])
+
+    def test_text_and_script_are_as_recorded(self):
+        done = self.show()
+        self.assertEqual((done.stdout, done.stderr), ((DATA / "typed.txt").read_text(), ""))
+        self.assertEqual((self.plots / "roofline.gp").read_text(), (DATA / "roofline.gp").read_text())
+
+    def test_csv_and_json_hold_the_same_analysis_and_nothing_else(self):
+        rows = parse_rows(self.show("--format", "csv", "--picture", "terminal").stdout)
+        objects = json.loads(self.show("--format", "json").stdout)
+        self.assertEqual(list(rows), [entry["region"] for entry in objects])
+        self.assertEqual(rows["triad"].keys(), objects[0].keys())
+        self.assertLessEqual(set("region gflops ai_l1 ai_l2 ai_l3 ai_ram traffic_level bound roof_gflops "
+                                 "roof_fraction class advice".split()), rows["triad"].keys())
+        self.assert_near(rows["triad"]["roof_gflops"], 68.3 * 2 / 32, 1e-8)
+        self.assertEqual((rows["product"]["bound"], rows["product"]["ai_ram"]), ("compute", ""))
+
+    def test_several_reports_make_one_table_and_a_folder_each(self):
+        (self.dir / "other").mkdir()
+        shutil.copy(self.dir / "typed.csv", self.dir / "other")
+        objects = json.loads(self.show("other/typed.csv", "--format", "json", "--output", "out").stdout)
+        self.assertEqual([entry["report"] for entry in objects], ["typed.csv"] * 3 + ["other/typed.csv"] * 3)
+        self.assertEqual(len(list(self.dir.glob("out/*/roofline.svg"))), 2)
+
+    def test_each_format_is_drawn_without_warnings(self):
+        for picture, start in (("png", b"\x89PNG"), ("pdf", b"%PDF")):
+            self.assertEqual(self.show("--picture", picture, "--level", "L2").stderr, "")
+            for name in ("roofline", "roofline-l2", "qplot", "saturation", "speedup"):
+                self.assertTrue((self.plots / f"{name}.{picture}").read_bytes().startswith(start))
+        drawn = self.show("--picture", "terminal").stdout
+        self.assertIn("RAM 68.3 GB/s", drawn)
+        self.assertLessEqual(max(map(len, drawn.split("\n"))), 100)
+
+    def test_a_script_draws_by_itself_anywhere(self):
+        self.show()
+        shutil.copy(self.plots / "roofline.gp", self.dir)
+        self.assertEqual(self.execute("gnuplot", "roofline.gp").stderr, "")
+        self.assertEqual((self.dir / "roofline.svg").read_text(), (self.plots / "roofline.svg").read_text())
+
+    def test_an_edited_script_is_neither_overwritten_nor_run(self):
+        self.show()
+        script, picture = self.plots / "roofline.gp", self.plots / "roofline.svg"
+        edited = "system 'touch ran'\n" + script.read_text()
+        script.write_text(edited)
+        picture.write_text("mine")
+        self.assertIn("roofline.new.gp", self.show().stderr)
+        self.assertEqual((script.read_text(), picture.read_text()), (edited, "mine"))
+        self.assertIn("triad", texts(self.plots / "roofline.new.svg"))
+        self.assertFalse((self.plots / "ran").exists())
+
+    def test_no_picture_of_an_earlier_report_is_left(self):
+        self.show("--picture", "terminal")
+        (self.plots / "mine.gp").write_text("plot x\n")
+        self.type_report("region seconds flops ram_bytes", ["only timed", 1, "", ""])
+        self.assertIn("needs flops and bytes", self.show().stdout)
+        self.assertEqual(sorted(path.name for path in self.plots.iterdir()), ["index.html", "mine.gp"])
+
+    def test_a_page_that_is_not_qplots_is_kept(self):
+        (self.dir / "index.html").write_text("<p>mine")
+        self.assertIn("--output", self.show("--output", ".", status=1).stderr)
+        self.assertEqual((self.dir / "index.html").read_text(), "<p>mine")
+
+    def test_without_gnuplot_there_is_still_a_table_and_a_script(self):
+        done = self.show(env={"PATH": self.dir})
+        self.assertIn("write-allocate", done.stdout)
+        self.assertIn("gnuplot is not installed", done.stderr)
+        self.assertTrue((self.plots / "roofline.gp").exists())
+
+    def test_an_unwritable_folder_costs_only_the_pictures(self):
+        done = self.show("--output", "typed.csv/plots", status=1)
+        self.assertIn("triad", done.stdout)
+        self.assertIn("--output", done.stderr)
+
+    def test_pictures_go_to_the_current_folder_if_none_can_be_made_beside_the_report(self):
+        self.plots.write_text("in the way")
+        (self.dir / "elsewhere").mkdir()
+        support.run([support.QPLOT, "../typed.csv"], cwd=self.dir / "elsewhere")
+        self.assertTrue((self.dir / "elsewhere" / "typed.plots" / "roofline.svg").exists())
+
+    def test_names_stay_text_even_at_one_point(self):
+        names = [*AWKWARD, "two\nlines\x1b[31m", "&#x3c;", "L" * 1000, "L" * 500 + "x" + "L" * 499]
+        self.type_report("region seconds flops ram_bytes", *([name, 1, 1e9, 1e9] for name in names))
+        done = self.show()
+        self.assertEqual(done.stderr, "")
+        self.assertNotIn("\x1b", done.stdout)
+        self.assertLessEqual(max(map(len, done.stdout.split("\n"))), 100)
+        labels = texts(self.plots / "roofline.svg")
+        self.assertLessEqual({*AWKWARD, "two\\nlines\\x1b[31m"}, set(labels))
+        self.assertEqual(len({label for label in labels if label.startswith("LLL")}), 2)
+        self.assertEqual(list(self.dir.rglob("pwned")), [])
+        self.assertEqual({entry["region"] for entry in json.loads(self.show("--format", "json").stdout)}, set(names))
+
+    def test_regions_off_the_axes_are_shown_at_the_margin(self):
+        self.show()
+        self.assertLessEqual({"No flops:", "copy", "no traffic", "product"}, set(texts(self.plots / "roofline.svg")))
+
+    def test_with_no_roofs_the_points_are_drawn(self):
+        self.assertIn("--machine", self.qplot("typed.csv").stdout)
+        labels = texts(self.plots / "roofline.svg")
+        self.assertIn("triad", labels)
+        self.assertFalse([label for label in labels if "GB/s" in label])
+
+    def test_each_thread_count_gets_its_own_roofs(self):
+        self.type_report("region threads seconds flops ram_bytes", ["one", 1, 1, 1e9, 1e9], ["all", 16, 1, 1e9, 1e9])
+        self.show()
+        self.assertIn("one (1 thread)", texts(self.plots / "roofline.svg"))
+        self.assertIn("DP vector FMA 36.8 GFLOP/s", texts(self.plots / "roofline-threads-1.svg"))
+
+    def test_estimates_are_hollow_and_tentative(self):
+        self.type_report("region seconds flops ram_bytes ram_source", ["guess", 1, 1e9, 4e10, "estimated"])
+        self.assertRegex(self.show().stdout, r"RAM\?(?s:.*)tentative(?s:.*)qplot run")
+        self.assertIn('$RAM_estimated with points pointtype mark(12, "R")', (self.plots / "roofline.gp").read_text())
+
+    def test_figures_from_several_sources_stand_side_by_side(self):
+        self.type_report("region seconds flops ram_bytes ram_source modelled_ram_bytes declared_ram_bytes",
+                         ["sweep", 1, 1e9, 6e9, "counters", 4e9, 3e9])
+        self.assertRegex(self.show().stdout, r"sweep +RAM bytes +6.00 GB +4.00 GB +3.00 GB +1.50x +2.0x")
+
+    def test_regions_can_be_chosen(self):
+        detail = self.show("--region", "tri*").stdout
+        self.assertRegex(detail, r"RAM +32.0 GB +1.45 +53.3 +68.3 +78% +0.0625 +16.0")
+        self.assertNotIn("product", detail)
+        self.assertIn("first 1 of 3", self.show("--top", "1").stdout)
+        self.assertIn("no region", self.show("--region", "absent", status=1).stderr)
+
+    def test_a_terminal_gets_emphasis_unless_no_color_is_set(self):
+        for no_color, expected in (("", True), ("1", False)):
+            reader, writer = pty.openpty()
+            subprocess.run([support.QPLOT, "typed.csv", "--top", "1"], cwd=self.dir, stdout=writer, check=True,
+                           env={**os.environ, "TERM": "xterm", "NO_COLOR": no_color})
+            self.assertEqual(b"\x1b[" in os.read(reader, 4096), expected)
+            os.close(reader)
+            os.close(writer)
+
+    def test_a_timed_run_shows_its_command_buckets_and_what_completes_it(self):
+        program = self.build("short_calls.c")
+        self.execute(program, "two words", env={"QPROF_MODE": "time"})
+        shown = " ".join(self.qplot().stdout.split())
+        self.assertRegex(shown, r"run (just now|\d+ seconds ago)")
+        self.assertRegex(shown, r"bucket -?\d+, \d+% of the time")
+        if (support.LIBDIR / "qprof" / "qprof-trace.so").exists():
+            self.assertIn(f"qplot run -- {program} 'two words'", shown)
+        self.assertIn("brief", texts(self.dir / "report.plots" / "buckets.svg"))
+
+
+if __name__ == "__main__":
+    support.main()

@@ -1,0 +1,127 @@
+/* Classes and advice, on figures worked out from each kernel's formula for 10^9 iterations. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "helpers/analysing.h"
+#include "helpers/reports.h"
+#include "helpers/testing.h"
+#include "qplot/support/memory.h"
+#include "support/array.h"
+
+#define TOTALS "region,seconds,flops,l1_bytes,l2_bytes,l3_bytes,ram_bytes"
+#define DETAIL TOTALS ",vector_flops,store_bytes,ram_write_bytes,allocate_bytes,footprint_bytes"
+
+struct expectation {
+    const char *row;
+    enum qplot_class class;
+    const char *says, *does_not_say;
+};
+
+static void check(const char *heading, const struct expectation *cases, size_t count)
+{
+    for (const struct expectation *expected = cases; expected < cases + count; expected++) {
+        char *report = qplot_format("%s\n%s\n", heading, expected->row);
+        struct analysed *analysed = analyse(report, ROUND_MACHINE);
+        const struct qplot_codelet *codelet = analysed->analysis.codelets;
+        char *advice = qplot_advice(codelet);
+
+        if (codelet->class != expected->class || !strstr(advice, expected->says) ||
+            strstr(advice, expected->does_not_say))
+            fail_msg("%s is \"%s\": %s", codelet->row->region, qplot_class_name(codelet->class), advice);
+        free(advice);
+        analysed_free(analysed);
+        free(report);
+    }
+}
+
+static void classifies_traced_counts_with_no_time(void **state)
+{
+    static const struct expectation cases[] = {
+        {"dot,,2e9,16e9,16e9,16e9,16e9,2e9,0,0,0,16e9", QPLOT_CLASS_STREAMING, "fuse loops", "non-temporal"},
+        {"dot after a writer,,2e6,16e6,16e6,16e6,32e6,2e6,0,16e6,0,16e6", QPLOT_CLASS_STREAMING, "no reuse",
+         "unused"},
+        {"daxpy,,2e9,24e9,24e9,24e9,24e9,2e9,8e9,8e9,0,16e9", QPLOT_CLASS_STREAMING, "narrower types",
+         "non-temporal"},
+        {"five daxpys,,1e10,120e9,120e9,120e9,120e9,1e10,40e9,40e9,0,16e9", QPLOT_CLASS_STREAMING, "tile",
+         "non-temporal"},
+        {"triad,,2e9,24e9,32e9,32e9,32e9,2e9,8e9,8e9,8e9,24e9", QPLOT_CLASS_WRITE_ALLOCATE,
+         "25% of the RAM traffic (8.00 GB)", "Tile"},
+        {"stencil,,7e9,64e9,40e9,40e9,40e9,7e9,8e9,8e9,8e9,16e9", QPLOT_CLASS_LOST_REUSE, "Tile", "unused"},
+        {"tiled stencil,,7e9,64e9,42e9,28e9,24e9,7e9,8e9,8e9,8e9,16e9", QPLOT_CLASS_WRITE_ALLOCATE,
+         "non-temporal", "Tile"},
+        {"one field,,1e9,8e9,64e9,64e9,64e9,0,0,0,0,64e9", QPLOT_CLASS_UNUSED_LINES, "structure of arrays",
+         "tile"},
+        {"scattered stores,,1e9,8e9,128e9,128e9,128e9,0,8e9,64e9,64e9,64e9", QPLOT_CLASS_UNUSED_LINES, "16x",
+         "non-temporal"},
+        {"column walk,,1e9,8e9,64e9,64e9,8e9,0,0,0,0,8e9", QPLOT_CLASS_UNUSED_LINES, "Interchange", "fuse"},
+        {"accumulate in L1,,2e9,24e9,1e5,0,0,2e9,8e9,0,0,16e3", QPLOT_CLASS_L1_TRAFFIC, "Unroll",
+         "Vectorise"},
+        {"polynomial,,24e9,16e9,1e5,0,0,0,8e9,0,0,16e3", QPLOT_CLASS_SCALAR, "Vectorise", "Unroll"},
+        {"vector polynomial,,24e9,16e9,1e5,0,0,24e9,8e9,0,0,16e3", QPLOT_CLASS_COMPUTE, "FMA", "Vectorise"},
+        {"timed copy,,2,16e9,24e9,24e9,24e9,0,8e9,8e9,8e9,16e9", QPLOT_CLASS_NO_FLOPS, "non-temporal",
+         "scalar"},
+        {"transpose,,0,16e9,136e9,136e9,24e9,0,8e9,8e9,8e9,16e9", QPLOT_CLASS_NO_FLOPS, "tile (block)",
+         "scalar"},
+    };
+    (void)state;
+    check(DETAIL, cases, QPROF_COUNT_OF(cases));
+}
+
+static void classifies_typed_totals(void **state)
+{
+    static const struct expectation cases[] = {
+        {"dot,1.8,2e9,16e9,16e9,16e9,16e9", QPLOT_CLASS_STREAMING, "several vectors", "far below"},
+        {"RAM alone,3,2e9,,,,16e9", QPLOT_CLASS_STREAMING, "0.125 flop/byte", "no reuse"},
+        {"triad,3.5,2e9,24e9,32e9,32e9,32e9", QPLOT_CLASS_WRITE_ALLOCATE, "may be 25%", "unused"},
+        {"beyond L2,0.5,2e9,24e9,16e9,16e9,1e8", QPLOT_CLASS_LOST_REUSE, "still in L2", "unused"},
+        {"strided,8,1e9,8e9,64e9,64e9,64e9", QPLOT_CLASS_UNUSED_LINES, "Interchange", "non-temporal"},
+        {"in L1,0.15,2e9,24e9,1e8,1e7,1e6", QPLOT_CLASS_L1_TRAFFIC, "12.0 bytes per flop", "Tile"},
+        {"scalar,1,4.5e9,1e9,1e7,1e6,1e5", QPLOT_CLASS_SCALAR, "Vectorise", "at the roof"},
+        {"chase,10,1e9,8e9,4e9,2e9,1e9", QPLOT_CLASS_LATENCY, "latency", "Tile"},
+        {"dgemm,1,38e9,40e9,5e9,1e9,1e8", QPLOT_CLASS_AT_ROOF, "95% of the peak", "far below"},
+        {"integers,1,0,100e9,1e8,0,0", QPLOT_CLASS_NO_FLOPS, "50% of that level's ceiling", "Unroll"},
+    };
+    (void)state;
+    check(TOTALS, cases, QPROF_COUNT_OF(cases));
+}
+
+static void bounds_the_gain_of_the_advice(void **state)
+{
+    struct analysed *analysed =
+        analyse(DETAIL "\nstencil,8,7e9,64e9,40e9,40e9,40e9,7e9,8e9,8e9,8e9,16e9\n", ROUND_MACHINE);
+    const struct qplot_codelet *stencil = analysed->analysis.codelets;
+    (void)state;
+
+    assert_near(stencil->gain[QPLOT_IF_AT_ROOF], 2, 1e-9);
+    assert_near(stencil->gain[QPLOT_IF_ADVISED], 2 * 40.0 / 16, 1e-9); /* tiled, with streamed stores */
+    assert_near(stencil->best_gain, 5, 1e-9);
+    analysed_free(analysed);
+}
+
+static void is_tentative_only_where_an_estimate_matters(void **state)
+{
+    struct analysed *analysed = analyse(TOTALS ",l2_source,ram_source\n"
+                                               "bounding,2,2e9,16e9,16e9,16e9,16e9,counters,estimated\n"
+                                               "idle,2,2e9,16e9,16e9,16e9,16e9,estimated,counters\n",
+                                        ROUND_MACHINE);
+    (void)state;
+
+    qprof_set_text(&analysed->report.command, "./app 'a b'");
+    char *advice = qplot_advice(codelet_named(analysed, "bounding"));
+    assert_mentions(advice, "tentative");
+    assert_mentions(advice, "qplot run -- ./app 'a b'");
+    assert_false(codelet_named(analysed, "idle")->tentative);
+    free(advice);
+    analysed_free(analysed);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(classifies_traced_counts_with_no_time),
+        cmocka_unit_test(classifies_typed_totals),
+        cmocka_unit_test(bounds_the_gain_of_the_advice),
+        cmocka_unit_test(is_tentative_only_where_an_estimate_matters),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
