@@ -287,6 +287,15 @@ static void insert(struct qplot_findings *findings, const struct qplot_finding *
     findings->list[place] = *finding;
 }
 
+static struct qplot_finding start_finding(const struct evidence *evidence, enum qplot_class class)
+{
+    struct qplot_finding finding = {.class = class};
+
+    memcpy(finding.left, evidence->bytes, sizeof finding.left);
+    memcpy(finding.least, evidence->bytes, sizeof finding.least);
+    return finding;
+}
+
 static const struct rule {
     enum qplot_class class;
     void (*find)(const struct evidence *evidence, struct qplot_finding *finding);
@@ -296,6 +305,23 @@ static const struct rule {
     {QPLOT_CLASS_WRITE_ALLOCATE, find_write_allocate, true}, {QPLOT_CLASS_STREAMING, find_streaming, true},
     {QPLOT_CLASS_L1_TRAFFIC, find_l1_traffic, false},        {QPLOT_CLASS_SCALAR, find_scalar, false},
 };
+
+/* Traffic that sets the limit with no waste found in it is still what has to fall. */
+static void explain_limit(const struct evidence *evidence, struct qplot_findings *findings)
+{
+    struct qplot_finding finding =
+        start_finding(evidence, findings->limit == (enum qplot_bound)QPROF_L1 ? QPLOT_CLASS_L1_TRAFFIC
+                                                                              : QPLOT_CLASS_STREAMING);
+    bool explained = findings->count > 0 && !qplot_is_minor(&findings->list[0]);
+
+    if (explained || findings->limit >= QPLOT_BOUND_COMPUTE || evidence->codelet->flopless ||
+        isnan(evidence->codelet->flops))
+        return;
+    finding.level = (enum qprof_level)findings->limit;
+    finding.ratio = NAN;
+    finding.weight = least_weight;
+    insert(findings, &finding);
+}
 
 void qplot_find(const struct qplot_codelet *codelet, struct qplot_findings *findings)
 {
@@ -315,14 +341,13 @@ void qplot_find(const struct qplot_codelet *codelet, struct qplot_findings *find
     findings->limit = qplot_greatest(evidence.cost.seconds, QPLOT_TERM_COUNT);
     findings->busiest = has_roofs ? qplot_longest(&evidence.cost) / codelet->seconds : NAN;
     for (const struct rule *rule = rules; rule < rules + QPLOT_MAX_FINDINGS; rule++) {
-        struct qplot_finding finding = {.class = rule->class};
         if (rule->needs_whole_lines && qplot_finding_of(findings, QPLOT_CLASS_UNUSED_LINES))
             continue;
-        memcpy(finding.left, evidence.bytes, sizeof finding.left);
-        memcpy(finding.least, evidence.bytes, sizeof finding.least);
+        struct qplot_finding finding = start_finding(&evidence, rule->class);
         rule->find(&evidence, &finding);
         /* Scalar code is worth a word even where it is not yet the limit. */
         if (!qplot_is_minor(&finding) || (finding.class == QPLOT_CLASS_SCALAR && finding.weight > 0))
             insert(findings, &finding);
     }
+    explain_limit(&evidence, findings);
 }

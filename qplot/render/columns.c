@@ -221,8 +221,8 @@ static bool survey(struct sink *sink, const struct qplot_selection *selection)
 
     sink->has_l4 |= selection->analysis->has_level[QPROF_L4];
     sink->has_roofs |= selection->analysis->has_roofs;
-    for (size_t i = 0; i < selection->count; i++) {
-        const struct qplot_codelet *codelet = selection->codelets[i];
+    for (size_t i = 0; i < selection->analysis->count; i++) {
+        const struct qplot_codelet *codelet = &selection->analysis->codelets[i];
         sink->has_loops |= codelet->row->loop;
         sink->has_ranks |= !isnan(codelet->row->figure[QPROF_MEAN_SECONDS]);
         for (int level = 0; level < QPROF_LEVEL_COUNT; level++) {
@@ -256,6 +256,24 @@ void qplot_print_view(FILE *out, const struct qplot_selection *selection, enum q
     qplot_table_end(sink.table);
 }
 
+static void prefetch(const void *start, size_t size)
+{
+    for (size_t offset = 0; offset < size; offset += 64)
+        __builtin_prefetch((const char *)start + offset);
+}
+
+/* In order of rank, the rows of a large report are all over memory. */
+static void prefetch_after(const struct qplot_selection *selection, size_t index)
+{
+    const struct qplot_codelet **coming = selection->codelets + index;
+
+    if (index + 3 < selection->count) {
+        prefetch(coming[3], sizeof(struct qplot_codelet));
+        prefetch(coming[2]->row, sizeof(struct qprof_row));
+        prefetch(coming[1]->row->region, 1);
+    }
+}
+
 void qplot_print_for_programs(FILE *out, const struct qplot_selection *selections, size_t count,
                               enum qplot_format format)
 {
@@ -267,8 +285,10 @@ void qplot_print_for_programs(FILE *out, const struct qplot_selection *selection
     sink.table = qplot_table_begin(out, format, sink.columns, sink.column_count);
     for (const struct qplot_selection *selection = selections; selection < selections + count; selection++) {
         sink.path = count > 1 ? selection->path : NULL;
-        for (size_t i = 0; i < selection->count; i++)
+        for (size_t i = 0; i < selection->count; i++) {
+            prefetch_after(selection, i);
             describe_row(&sink, selection->codelets[i]);
+        }
     }
     qplot_table_end(sink.table);
 }
