@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -112,6 +113,18 @@ static char *read_capture(int descriptor, size_t *size)
     return text;
 }
 
+/* Not by setsid(): Linux may schedule each session apart, and the child would escape the user's `nice`. */
+static void detach(void)
+{
+    int terminal = open("/dev/tty", O_RDONLY | O_NONBLOCK);
+
+    setpgid(0, 0);
+    if (terminal >= 0) {
+        ioctl(terminal, TIOCNOTTY);
+        close(terminal);
+    }
+}
+
 static int become_program(const struct qplot_process *process, const int streams[3], pid_t parent,
                           struct qprof_error *error)
 {
@@ -123,7 +136,7 @@ static int become_program(const struct qplot_process *process, const int streams
     if (getppid() != parent)
         return -ESRCH;
     if (process->detached)
-        setsid();
+        detach();
     for (int i = 0; i < 3; i++)
         if (streams[i] != i)
             dup2(streams[i], i);

@@ -40,7 +40,7 @@ struct qplot_process {
     struct qplot_stream input, output, errors;
 
     double time_limit; /* in seconds; past it the child and all that it started are ended */
-    bool detached;     /* in a session of its own, with no terminal; what it leaves running is ended */
+    bool detached;     /* in a process group of its own, with no terminal; what it leaves running is ended */
 
     /* Called in the child, just before exec. Returns 0, or a negative errno with `error` filled in. */
     int (*prepare)(void *data, struct qprof_error *error);

@@ -17,10 +17,14 @@ WORKLOADS = {
 }
 
 
-def seconds(command, folder, mode):
+def seconds(command, parent, mode):
+    folder = Path(tempfile.mkdtemp(dir=parent))  # overwriting the last run's files would wait for the disk
     start = time.perf_counter()
     support.run(command, cwd=folder, env={"QPROF_MODE": mode})
-    return time.perf_counter() - start
+    elapsed = time.perf_counter() - start
+    row = support.parse_rows((folder / "report.csv").read_text())["work"]
+    assert mode == "time" or row["flops_source"] == "trace"
+    return elapsed
 
 
 def main():
@@ -30,7 +34,6 @@ def main():
         for name, steps in WORKLOADS.items():
             runs = [[seconds([program, *steps], folder, mode) for mode in ("time", "trace", "auto")]
                     for _ in range(REPEATS)]
-            assert support.parse_rows((Path(folder) / "report.csv").read_text())["work"]["flops_source"] == "trace"
             native, traced, whole = (1e3 * min(column) for column in zip(*runs))
             print(f"{name:24}{native:8.1f}{traced:8.1f}{whole:17.1f}{whole - native - traced:8.1f}")
 

@@ -203,6 +203,11 @@ static void open_special(struct qplot_path_use *use, int flags)
     }
 }
 
+static void drop_open_flag(struct qplot_path_use *use, uint64_t flag)
+{
+    use->call->argument[use->argument + 1] &= ~flag;
+}
+
 static void open_for_writing(struct qplot_path_use *use, int flags)
 {
     struct qplot_place *place = &use->place;
@@ -227,6 +232,7 @@ static void open_for_writing(struct qplot_path_use *use, int flags)
             insist(use, qplot_view_copy(&use->supervisor->view, place, QPLOT_CONTENTS_NONE));
         else
             copy(use, reads);
+        drop_open_flag(use, O_TRUNC); /* after which ext4 would hurry the copy to disk */
         redirect(use);
     }
 }
@@ -268,7 +274,7 @@ void qplot_path_open(struct qplot_path_use *use, int flags)
         qplot_path_look(use);
         /* The kernel might yet find nothing there, and must not then create it. */
         if ((flags & O_CREAT) && place->layer == QPLOT_LAYER_REAL)
-            use->call->argument[use->argument + 1] &= ~(uint64_t)O_CREAT;
+            drop_open_flag(use, O_CREAT);
     }
 }
 
