@@ -4,26 +4,22 @@
 
 #include <errno.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "machine/allowance.h"
 #include "machine/topology.h"
 #include "qplot/ceilings/team.h"
+#include "qplot/support/busy.h"
 #include "qplot/support/memory.h"
-#include "qplot/support/process.h"
 
 #define MIB (1024.0 * 1024)
 #define MEASURING_SECONDS 1.4
 #define PEAK_TRIAL_SECONDS 1e-3
 #define LEAST_RAM_SET (256 * MIB)
 
-/* Below this share of its core a thread, and above this share of all CPUs other programs, mean "busy". */
+/* A thread that had less of its core than this was sharing it. */
 #define LEAST_RUNNING_SHARE 0.9
-#define MOST_OTHERS_SHARE 0.25
 
 /* After the first round, only mixes within this factor of a level's best are tried again. */
 #define CONTENDER 0.7
@@ -237,23 +233,6 @@ static int prepare(const struct qprof_geometry *geometry, const hwloc_obj_t *cor
     return status;
 }
 
-/* The CPU time that other programs have had on the whole machine, whose memory they share; or NAN. */
-static double others_seconds(void)
-{
-    FILE *file = fopen("/proc/stat", "re");
-    double user = NAN, nice = NAN, system = NAN;
-    struct timespec own;
-
-    if (file) {
-        if (fscanf(file, "cpu %lf %lf %lf", &user, &nice, &system) != 3)
-            user = NAN;
-        fclose(file);
-    }
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &own);
-    return (user + nice + system) / (double)sysconf(_SC_CLK_TCK) -
-           ((double)own.tv_sec + 1e-9 * (double)own.tv_nsec);
-}
-
 /* No trial vouches for more, and four digits read the same when they come back from the cache. */
 static double four_digits(double value)
 {
@@ -264,10 +243,8 @@ static double four_digits(double value)
 static int run_plan(hwloc_topology_t topology, const hwloc_obj_t *cores, unsigned count, struct plan *plan,
                     struct qplot_ceilings_run *run, struct qprof_error *error)
 {
-    double start = qplot_now(), others = others_seconds();
+    struct qplot_busy_watch others = qplot_watch_others();
     double running_share = qplot_team_run(topology, cores, count, work, plan, error);
-    double others_share =
-        (others_seconds() - others) / (qplot_now() - start) / (double)sysconf(_SC_NPROCESSORS_ONLN);
     double *value = run->roofs.value;
 
     if (running_share < 0)
@@ -275,7 +252,7 @@ static int run_plan(hwloc_topology_t topology, const hwloc_obj_t *cores, unsigne
     *run = plan->workers[0].best;
     run->instructions = plan->kernels->name;
     run->ghz /= count;
-    if (running_share < LEAST_RUNNING_SHARE || others_share > MOST_OTHERS_SHARE)
+    if (running_share < LEAST_RUNNING_SHARE || qplot_was_busy(others))
         run->roofs.origin = QPROF_ORIGIN_PROVISIONAL;
     for (unsigned i = 0; i < count; i++)
         for (int level = 0; level < QPROF_LEVEL_COUNT; level++)

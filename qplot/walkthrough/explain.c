@@ -24,7 +24,7 @@ struct step {
     const struct qplot_stencil_run *run; /* the one with counts */
     const struct qplot_codelet *now, *before;
     const struct qplot_codelet *timed, *timed_before;
-    double speed_up; /* NAN where the caches are another machine's */
+    double speed_up; /* NAN where the times are disturbed, or of another machine than the caches */
 };
 
 static double per_point(const struct qplot_codelet *codelet, enum qprof_level level)
@@ -111,6 +111,10 @@ static void explain_scalar(const struct step *step)
     for (size_t i = 0; i < 3; i++)
         if (!isnan(step->now->level[past_l1[i]].bytes))
             explain_untiled_level(step, past_l1[i]);
+    if (grid->depth < 8 * grid->threads)
+        fputs("Each thread has few planes of its own, so the two around them, which its neighbours also "
+              "read, weigh on these figures too.\n",
+              step->out);
 }
 
 static void explain_vectors(const struct step *step)
@@ -229,7 +233,7 @@ static void explain_final_rate(const struct step *step)
                 step->out,
                 "From here performance follows memory bandwidth: %s flop/byte x %s GB/s allows %s GFLOP/s, "
                 "where ver0's traffic allowed %s.\n",
-                QPLOT_FIGURE(ram->intensity),
+                QPLOT_FIGURE(step->now->level[QPROF_RAM].intensity),
                 QPLOT_FIGURE(step->now->roofs.value[QPROF_BANDWIDTH + QPROF_RAM]),
                 QPLOT_FIGURE(step->now->roof_gflops), QPLOT_FIGURE(step->run->version[0]->roof_gflops));
         return;
@@ -299,7 +303,9 @@ char *qplot_lesson_reasons(const struct qplot_lesson *lesson, int version)
         .before = lesson->counted->version[before],
         .timed = lesson->own.version[version],
         .timed_before = lesson->own.version[before],
-        .speed_up = lesson->own.version[before]->seconds / lesson->own.version[version]->seconds,
+        .speed_up = lesson->disturbed
+                        ? NAN
+                        : lesson->own.version[before]->seconds / lesson->own.version[version]->seconds,
     };
 
     explain[version](&step);
@@ -366,6 +372,10 @@ char *qplot_lesson_opening(const struct qplot_lesson *lesson)
     if (lesson->own.ceilings.foreign)
         fputs("Those caches are modelled, and the program did not run there. So there are intensities and "
               "upper bounds, and no times.\n",
+              out);
+    else if (lesson->disturbed)
+        fputs("Other programs kept this machine busy, so the times are unreliable and no reason below rests "
+              "on them. The intensities are not affected.\n",
               out);
     if (lesson->counted != &lesson->own)
         fprintf(

@@ -8,6 +8,7 @@
 
 #include "machine/allowance.h"
 #include "qplot/passes/measure.h"
+#include "qplot/support/busy.h"
 #include "qplot/support/memory.h"
 #include "qplot/support/quantity.h"
 #include "report/load.h"
@@ -174,7 +175,9 @@ int qplot_lesson_measure(const struct qplot_lesson_options *options, struct qplo
                           options->directory, strerror(-status));
 
     qprof_destination_init(&destination, lesson->report_path);
+    struct qplot_busy_watch others = qplot_watch_others();
     status = run_stencil(machine, traced, &lesson->own, error);
+    lesson->disturbed = qplot_was_busy(others);
     status = status ? status : analyse(&lesson->own, error);
     status = status ? status : publish(lesson, &destination, error);
     if (status || lesson->own.version[0]->row->bytes_source[QPROF_L1] == QPROF_SOURCE_TRACE)

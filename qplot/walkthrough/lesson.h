@@ -32,6 +32,7 @@ struct qplot_lesson {
     struct qplot_stencil_run own, recorded;
     const struct qplot_stencil_run *counted; /* `own`, or `recorded` if that has no traffic but RAM's */
     bool shortened;                          /* for lack of memory */
+    bool disturbed; /* other programs kept the machine busy, so the times explain nothing */
     char *report_path;
 };
 

@@ -1,0 +1,17 @@
+/* Whether other programs kept the machine busy during a measurement. They share its memory, so they count on
+ * whichever cores they ran. */
+#ifndef QPLOT_SUPPORT_BUSY_H
+#define QPLOT_SUPPORT_BUSY_H
+
+#include <stdbool.h>
+
+struct qplot_busy_watch {
+    double started, others_seconds;
+};
+
+struct qplot_busy_watch qplot_watch_others(void);
+
+/* Whether programs other than qplot and its finished children have used over a quarter of all CPUs since. */
+bool qplot_was_busy(struct qplot_busy_watch watch);
+
+#endif
