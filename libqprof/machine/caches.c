@@ -26,8 +26,8 @@ static void say_assumed(struct qprof_machine *machine, const char *cause)
     if (machine->assumed[0])
         return;
     snprintf(machine->assumed, sizeof machine->assumed,
-             "%s, so the model assumes L1 %u KiB %u-way, L2 %u KiB %u-way and L3 %u KiB %u-way; "
-             "to correct that, set QPROF_MACHINE to a machine file",
+             "%s, so the model assumes L1 %u KiB %u-way, L2 %u KiB %u-way and L3 %u KiB %u-way; to correct "
+             "that, set QPROF_MACHINE to a machine file",
              cause, (unsigned)(cache[0].bytes >> 10), cache[0].ways, (unsigned)(cache[1].bytes >> 10),
              cache[1].ways, (unsigned)(cache[2].bytes >> 10), cache[2].ways);
 }

@@ -81,10 +81,9 @@ static int read_row(struct reader *reader, size_t row)
     double value;
 
     if (ceiling < 0)
-        return refuse(
-            reader, row, CEILING,
-            "is not a ceiling; use l1, l2, l3, l4, ram, flops_dp or flops_sp, or one of the last two "
-            "with _vector or _scalar");
+        return refuse(reader, row, CEILING,
+                      "is not a ceiling; use l1, l2, l3, l4, ram, flops_dp or flops_sp, or one of the last "
+                      "two with _vector or _scalar");
     if (*unit && strcasecmp(unit, qprof_ceiling_unit(ceiling)) != 0)
         return refuse(reader, row, UNIT, "is the wrong unit; give bandwidths in GB/s and peaks in GFLOP/s");
     if (read_threads(reader, row, &threads) ||
@@ -121,8 +120,8 @@ int qprof_read_ceilings_csv(const char *bytes, size_t size, const char *path, st
     if (status == -ENOMSG || (!status && !machine->roofs_count))
         return qprof_fail(
             error, -EINVAL,
-            "%s describes no machine: it should be JSON that begins with {, hwloc XML, or a table "
-            "with the columns ceiling and value (`qplot machine --format json` prints an example)",
+            "%s describes no machine: it should be JSON that begins with {, hwloc XML, or a table with the "
+            "columns ceiling and value (`qplot machine --format json` prints an example)",
             path);
     /* `qplot machine` ends with every core. One thread alone says nothing of how many there are. */
     if (!status && machine->roofs[machine->roofs_count - 1].threads > 1)

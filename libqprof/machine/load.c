@@ -81,8 +81,8 @@ static int read_json_text(const char *text, const char *path, struct qprof_machi
     if (!object)
         return qprof_fail(
             error, -EINVAL,
-            "%s:%d:%d: %s; a machine file is JSON, with no comma before a closing bracket, and comments "
-            "only on lines of their own (`qplot machine --machine haswell --format json` prints one)",
+            "%s:%d:%d: %s; a machine file is JSON, with no comma before a closing bracket, and comments only "
+            "on lines of their own (`qplot machine --machine haswell --format json` prints one)",
             path, fault.line, fault.column, fault.text);
     int status = read_json(object, path, machine, error);
     json_decref(object);
@@ -145,8 +145,8 @@ static int load_file(const char *path, struct qprof_machine **out, struct qprof_
         return qprof_fail(error, status, "%s is over %d MiB, so it is no machine file", path, FILE_LIMIT_MIB);
     if (status)
         return qprof_fail(error, status,
-                          "cannot read the machine \"%s\" (%s); name host, haswell, skylake, knl, "
-                          "a machine file, hwloc XML or ERT's roofline.json",
+                          "cannot read the machine \"%s\" (%s); name host, haswell, skylake, knl, a machine "
+                          "file, hwloc XML or ERT's roofline.json",
                           path, strerror(-status));
     status = qprof_machine_parse(text, size, path, out, error);
     free(text);

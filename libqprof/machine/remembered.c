@@ -130,8 +130,8 @@ int qprof_machine_remember_roofs(const struct qprof_machine *machine, struct qpr
     json_decref(object);
     if (status)
         return qprof_fail(error, status,
-                          "cannot keep the ceilings in %s (%s), so they will be measured again; "
-                          "set XDG_CACHE_HOME to a folder that you can write",
+                          "cannot keep the ceilings in %s (%s), so they will be measured again; set "
+                          "XDG_CACHE_HOME to a folder that you can write",
                           folder, strerror(-status));
     return 0;
 }

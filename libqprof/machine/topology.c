@@ -77,8 +77,8 @@ int qprof_load_topology(hwloc_topology_t *out, struct qprof_error *error)
     if (hwloc_topology_load(*out)) {
         hwloc_topology_destroy(*out);
         return qprof_fail(error, -ENODEV,
-                          "hwloc could not read this machine's layout; check that lstopo works, "
-                          "or set QPROF_MACHINE to a preset or a machine file");
+                          "hwloc could not read this machine's layout; check that lstopo works, or set "
+                          "QPROF_MACHINE to a preset or a machine file");
     }
     keep_cpu_set(*out);
     return 0;

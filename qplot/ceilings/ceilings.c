@@ -148,14 +148,12 @@ static char *explain_no_roofs(const struct qprof_report *report, const struct qp
     static const char choices[] = "a preset, a machine file or ERT's roofline.json";
 
     if (!named && !report->cpu && !report->machine)
-        return qplot_format(
-            "The report names no machine, so there are no roofs. Add --machine host if it was "
-            "measured on this one, or --machine with %s.",
-            choices);
-    return qplot_format(
-        "No roofs are known for %s. Run `qplot machine --format json > machine.json` there, and "
-        "add --machine machine.json here; --machine takes %s.",
-        machine->name, choices);
+        return qplot_format("The report names no machine, so there are no roofs. Add --machine host if it "
+                            "was measured on this one, or --machine with %s.",
+                            choices);
+    return qplot_format("No roofs are known for %s. Run `qplot machine --format json > machine.json` there, "
+                        "and add --machine machine.json here; --machine takes %s.",
+                        machine->name, choices);
 }
 
 static bool has_other_caches(const struct qprof_report *report, const struct qprof_machine *machine)
@@ -178,14 +176,12 @@ static char *explain(const struct qprof_report *report, const struct qplot_ceili
     if (counted && !ceilings->machine->roofs_count)
         return explain_no_roofs(report, ceilings->machine, named);
     if (counted && named && has_other_caches(report, ceilings->machine))
-        return qplot_format(
-            "The traffic is that of other caches, those of %s. For that of %s, measure again with "
-            "`qplot run` and the same --machine.",
-            report->description->name, ceilings->machine->name);
+        return qplot_format("The traffic is that of other caches, those of %s. For that of %s, measure again "
+                            "with `qplot run` and the same --machine.",
+                            report->description->name, ceilings->machine->name);
     if (provisional)
-        return qplot_format(
-            "The roofs are provisional: the machine was busy when they were measured, so they may "
-            "be too low. Run `qplot machine --measure` there when it is quiet.");
+        return qplot_format("The roofs are provisional: the machine was busy when they were measured, so "
+                            "they may be too low. Run `qplot machine --measure` there when it is quiet.");
     return NULL;
 }
 

@@ -33,8 +33,8 @@ static int measure(struct qprof_machine *host, unsigned threads, const struct qp
     if (status)
         return status;
     if (isnan(run.roofs.value[QPROF_BANDWIDTH + QPROF_RAM]))
-        qprof_warn("too little memory is free to get past the caches, so RAM has no ceiling; "
-                   "free some and run `qplot machine --measure`");
+        qprof_warn("too little memory is free to get past the caches, so RAM has no ceiling; free some and "
+                   "run `qplot machine --measure`");
     qprof_machine_set_roofs(host, &run.roofs);
     if (threads == host->roofs[0].threads)
         host->ghz = round(run.ghz * 100) / 100;

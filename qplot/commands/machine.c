@@ -193,8 +193,8 @@ static void show(const struct qprof_machine *machine, const struct counts *count
     }
     fflush(stdout);
     if (provisional)
-        qprof_warn("these ceilings are provisional: the machine was busy, so they may be too low; "
-                   "run `qplot machine --measure` when it is quiet");
+        qprof_warn("these ceilings are provisional: the machine was busy, so they may be too low; run `qplot "
+                   "machine --measure` when it is quiet");
     if (!machine->roofs_count)
         qprof_warn("this file has no ceilings; for them, run `qplot machine --format json` on that machine");
 }
@@ -244,8 +244,7 @@ const struct qplot_command qplot_machine_command = {
     .summary = "show this machine's caches and ceilings",
     .description =
         "Shows the bandwidth of each memory level and the peak flop rates, for one thread and for one on "
-        "every "
-        "core that this job may use. They are measured once, in about three seconds, and kept in "
+        "every core that this job may use. They are measured once, in about three seconds, and kept in "
         "$XDG_CACHE_HOME/qprof or ~/.cache/qprof for this CPU and CPU set. Figures from a busy machine are "
         "marked provisional.\n\n"
         "With --format json or csv the output is a machine file, which --machine reads on any computer.",

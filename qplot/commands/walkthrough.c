@@ -32,16 +32,13 @@ static int run(const struct qplot_arguments *arguments)
 const struct qplot_command qplot_walkthrough_command = {
     .name = "walkthrough",
     .summary = "learn to read a roofline, by tuning a stencil in five steps",
-    .description =
-        "Measures a 7-point stencil as it is vectorised, tiled, padded and given non-temporal stores. For "
-        "each "
-        "step it shows the change in the source, the result and the reason. The folder walkthrough, or the "
-        "one "
-        "that --output names, gets a page, rooflines for each version and level, the report and the "
-        "source.\n\n"
-        "With --machine it models that machine's caches with a thread on each of its cores, and gives "
-        "intensities and upper bounds in place of times. Where there is no tracer it times this machine, and "
-        "takes the traffic from a recorded trace.",
+    .description = "Measures a 7-point stencil as it is vectorised, tiled, padded and given non-temporal "
+                   "stores. For each step it shows the change in the source, the result and the reason. The "
+                   "folder walkthrough, or the one that --output names, gets a page, rooflines for each "
+                   "version and level, the report and the source.\n\n"
+                   "With --machine it models that machine's caches with a thread on each of its cores, and "
+                   "gives intensities and upper bounds in place of times. Where there is no tracer it times "
+                   "this machine, and takes the traffic from a recorded trace.",
     .common = QPLOT_TAKES_ALL,
     .options =
         (const struct qplot_option[]){

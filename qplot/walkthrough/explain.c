@@ -101,13 +101,11 @@ static void explain_scalar(const struct step *step)
                 QPLOT_FIGURE(per_point(step->now, QPROF_L1)),
                 per_point(step->now, QPROF_L1) < 64 ? "keeps neighbours in registers"
                                                     : "adds loads of its own for each row");
-    fprintf(
-        step->out,
-        ".\nFarther out, the store costs 16 bytes, since its line is read before it is written, and each "
-        "read "
-        "of the old grid costs 8. A point is needed for three planes in turn, and between those uses lie %s "
-        "of planes.\n",
-        QPLOT_SIZE(reach(grid, grid->size)));
+    fprintf(step->out,
+            ".\nFarther out, the store costs 16 bytes, since its line is read before it is written, and each "
+            "read of the old grid costs 8. A point is needed for three planes in turn, and between those "
+            "uses lie %s of planes.\n",
+            QPLOT_SIZE(reach(grid, grid->size)));
     for (size_t i = 0; i < 3; i++)
         if (!isnan(step->now->level[past_l1[i]].bytes))
             explain_untiled_level(step, past_l1[i]);
@@ -128,8 +126,8 @@ static void explain_vectors(const struct step *step)
               step->out);
     else
         fprintf(step->out,
-                "Vectors load the same operands, but this compiler also changed what it keeps in "
-                "registers or loads for each row, so L1 moves %s bytes a point.\n",
+                "Vectors load the same operands, but this compiler also changed what it keeps in registers "
+                "or loads for each row, so L1 moves %s bytes a point.\n",
                 QPLOT_FIGURE(per_point(step->now, QPROF_L1)));
 
     if (step->speed_up >= real_speed_up)
@@ -159,7 +157,10 @@ static void explain_tiled_level(const struct step *step, enum qprof_level level)
             QPLOT_FIGURE(before->level[level].intensity), QPLOT_FIGURE(now->level[level].intensity));
     name_cache(step, cache_before(step, level));
     if (rose)
-        fputs(" holds a tile's planes, so a point is used again before it leaves", step->out);
+        fputs(per_point(now, level) < reads_once + 8
+                  ? " holds a tile's planes, so a point is used again before it leaves"
+                  : " holds a tile's planes, but only in part",
+              step->out);
     else if (already_held)
         fputs(" already held whole planes, so tiles have nothing to save there", step->out);
     else if (per_point(now, level) < reads_thrice - 4)
@@ -170,8 +171,8 @@ static void explain_tiled_level(const struct step *step, enum qprof_level level)
               step->out);
     fputs(fell ? ", and the rows around each tile are read twice" : "", step->out);
     fputs(level == QPROF_RAM && already_held && !rose
-              ? ". This differs from the original class, whose 16 threads overflowed their L3; "
-                "--machine haswell shows that.\n"
+              ? ". This differs from the original class, whose 16 threads overflowed their L3; --machine "
+                "haswell shows that.\n"
               : ".\n",
           step->out);
 }
@@ -182,8 +183,7 @@ static void explain_tiles(const struct step *step)
 
     fprintf(step->out,
             "Tiles of %ld x %ld rows change only the order of the work. Between two uses of a point there "
-            "now lie "
-            "%s, in place of %s.\n",
+            "now lie %s, in place of %s.\n",
             grid->tile, grid->tile, QPLOT_SIZE(reach(grid, grid->tile)), QPLOT_SIZE(reach(grid, grid->size)));
     for (size_t i = 0; i < 3; i++)
         if (!isnan(step->now->level[past_l1[i]].bytes))
@@ -191,14 +191,12 @@ static void explain_tiles(const struct step *step)
     if (step->speed_up >= real_speed_up)
         fprintf(step->out, "On this machine tiles make it %s as fast.\n", QPLOT_TIMES(step->speed_up));
     else if (!isnan(step->speed_up))
-        fprintf(
-            step->out,
-            "On this machine tiles make it %s. Less traffic pays only at a level that was the limit, and "
-            "tiles "
-            "have a cost that a roofline does not show: they cut long streams into pieces of %s, on each of "
-            "which the hardware prefetchers start again. Try a larger --tile.\n",
-            step->speed_up <= 1 / real_speed_up ? "slower" : "no faster",
-            QPLOT_SIZE((double)step->run->grid.tile * row_bytes(grid)));
+        fprintf(step->out,
+                "On this machine tiles make it %s. Less traffic pays only at a level that was the limit, and "
+                "tiles have a cost that a roofline does not show: they cut long streams into pieces of %s, "
+                "on each of which the hardware prefetchers start again. Try a larger --tile.\n",
+                step->speed_up <= 1 / real_speed_up ? "slower" : "no faster",
+                QPLOT_SIZE((double)step->run->grid.tile * row_bytes(grid)));
 }
 
 static void explain_padding(const struct step *step)
@@ -206,11 +204,10 @@ static void explain_padding(const struct step *step)
     long plain = step->run->grid.size + 2, padded = (plain + 7) / 8 * 8;
     double growth = 1 / saving(step, QPROF_RAM) - 1;
 
-    fprintf(
-        step->out,
-        "Rows grow from %ld to %ld doubles, and the point i = 1 of each now begins a cache line. That costs "
-        "%.1f%% more memory, and RAM traffic changes by %+.1f%%.\n",
-        plain, padded, 100.0 * (double)(padded - plain) / (double)plain, 100 * growth);
+    fprintf(step->out,
+            "Rows grow from %ld to %ld doubles, and the point i = 1 of each now begins a cache line. That "
+            "costs %.1f%% more memory, and RAM traffic changes by %+.1f%%.\n",
+            plain, padded, 100.0 * (double)(padded - plain) / (double)plain, 100 * growth);
     if (step->speed_up >= real_speed_up)
         fprintf(step->out, "It is %s as fast, likely since fewer loads and stores straddle two lines. ",
                 QPLOT_TIMES(step->speed_up));
@@ -229,13 +226,12 @@ static void explain_final_rate(const struct step *step)
 
     if (isnan(step->speed_up)) {
         if (step->now->bound == (enum qplot_bound)QPROF_RAM)
-            fprintf(
-                step->out,
-                "From here performance follows memory bandwidth: %s flop/byte x %s GB/s allows %s GFLOP/s, "
-                "where ver0's traffic allowed %s.\n",
-                QPLOT_FIGURE(step->now->level[QPROF_RAM].intensity),
-                QPLOT_FIGURE(step->now->roofs.value[QPROF_BANDWIDTH + QPROF_RAM]),
-                QPLOT_FIGURE(step->now->roof_gflops), QPLOT_FIGURE(step->run->version[0]->roof_gflops));
+            fprintf(step->out,
+                    "From here performance follows memory bandwidth: %s flop/byte x %s GB/s allows %s "
+                    "GFLOP/s, where ver0's traffic allowed %s.\n",
+                    QPLOT_FIGURE(step->now->level[QPROF_RAM].intensity),
+                    QPLOT_FIGURE(step->now->roofs.value[QPROF_BANDWIDTH + QPROF_RAM]),
+                    QPLOT_FIGURE(step->now->roof_gflops), QPLOT_FIGURE(step->run->version[0]->roof_gflops));
         return;
     }
     fprintf(
@@ -245,15 +241,14 @@ static void explain_final_rate(const struct step *step)
         QPLOT_SHARE(ram->saturation));
     if (ram->saturation >= near_the_roof)
         fputs("Performance now follows memory bandwidth: it is the intensity times the GB/s, and with almost "
-              "no "
-              "bytes left to save, only faster memory or fusing several sweeps can raise it.\n",
+              "no bytes left to save, only faster memory or fusing several sweeps can raise it.\n",
               step->out);
     else if (!isnan(ram->saturation))
-        fputs("So here performance does not yet follow memory bandwidth, as it does on a full socket. A core "
-              "can "
-              "wait for only so many lines at once: it takes more threads, or the longer streams of a larger "
-              "--tile, to keep memory busy. Other programs that use the machine have the same effect.\n",
-              step->out);
+        fputs(
+            "So here performance does not yet follow memory bandwidth, as it does on a full socket. A core "
+            "can wait for only so many lines at once: it takes more threads, or the longer streams of a "
+            "larger --tile, to keep memory busy. Other programs that use the machine have the same effect.\n",
+            step->out);
     else
         fputs("\n", step->out);
 }
@@ -262,13 +257,12 @@ static void explain_streaming(const struct step *step)
 {
     double intensity = step->now->level[QPROF_RAM].intensity, ideal = FLOPS_PER_POINT / 16;
 
-    fprintf(
-        step->out,
-        "Non-temporal stores go to memory without reading the line first, which removes the write-allocate. "
-        "RAM moves %s bytes a point in place of %s, which is %s flop/byte. One read and one write would give "
-        "the ideal %.2f, ",
-        QPLOT_FIGURE(per_point(step->now, QPROF_RAM)), QPLOT_FIGURE(per_point(step->before, QPROF_RAM)),
-        QPLOT_FIGURE(intensity), ideal);
+    fprintf(step->out,
+            "Non-temporal stores go to memory without reading the line first, which removes the "
+            "write-allocate. RAM moves %s bytes a point in place of %s, which is %s flop/byte. One read and "
+            "one write would give the ideal %.2f, ",
+            QPLOT_FIGURE(per_point(step->now, QPROF_RAM)), QPLOT_FIGURE(per_point(step->before, QPROF_RAM)),
+            QPLOT_FIGURE(intensity), ideal);
     fputs(intensity > 1.02 * ideal
               ? "which this passes only because part of so small a grid stays in cache.\n"
           : intensity > 0.95 * ideal ? "so almost nothing is left to save.\n"
@@ -278,8 +272,7 @@ static void explain_streaming(const struct step *step)
           step->out);
     fprintf(step->out,
             "The stores pass by the other caches, so the intensity at L2 rises too, from %s to %s. At L1 "
-            "they still "
-            "count, like any store: its intensity, %s, %s.\n",
+            "they still count, like any store: its intensity, %s, %s.\n",
             QPLOT_FIGURE(step->before->level[QPROF_L2].intensity),
             QPLOT_FIGURE(step->now->level[QPROF_L2].intensity),
             QPLOT_FIGURE(step->now->level[QPROF_L1].intensity),
@@ -378,13 +371,11 @@ char *qplot_lesson_opening(const struct qplot_lesson *lesson)
               "on them. The intensities are not affected.\n",
               out);
     if (lesson->counted != &lesson->own)
-        fprintf(
-            out,
-            "Nothing was counted here. The times are this machine's, with the flops and RAM bytes that the "
-            "program declares. The reasons quote a recorded trace, of %ld^3 points in %ld x %ld tiles with "
-            "%ld "
-            "threads on haswell's caches, which may behave unlike these.\n",
-            lesson->recorded.grid.size, lesson->recorded.grid.tile, lesson->recorded.grid.tile,
-            lesson->recorded.grid.threads);
+        fprintf(out,
+                "Nothing was counted here. The times are this machine's, with the flops and RAM bytes that "
+                "the program declares. The reasons quote a recorded trace, of %ld^3 points in %ld x %ld "
+                "tiles with %ld threads on haswell's caches, which may behave unlike these.\n",
+                lesson->recorded.grid.size, lesson->recorded.grid.tile, lesson->recorded.grid.tile,
+                lesson->recorded.grid.threads);
     return qplot_string_end(&text);
 }

@@ -52,8 +52,8 @@ static int check_untraced_machine(const char *spec, struct qprof_error *error)
     if (qprof_names_host(spec) || !strcasecmp(spec, "haswell"))
         return 0;
     return qprof_fail(error, -ENOTSUP,
-                      "with no traced pass, the caches of %s cannot be modelled; leave out --machine, "
-                      "and the lesson quotes a recorded trace of haswell",
+                      "with no traced pass, the caches of %s cannot be modelled; leave out --machine, and "
+                      "the lesson quotes a recorded trace of haswell",
                       spec);
 }
 
