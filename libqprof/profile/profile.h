@@ -9,7 +9,8 @@
 #include <stdint.h>
 
 /* Call once at start-up, on the main thread, after the tracer has been loaded. A sampled process calls
- * `at_sudden_end` before _exit(), as a traced one does, so that both passes report the same processes. */
+ * `at_sudden_end` before _exit() or exec, as a traced one does, so that both passes report the same
+ * processes. */
 void qprof_profile_start(void (*at_sudden_end)(void));
 
 /* A number that stands for a region, or 0 if loops are not being profiled. Call it once for each name. */

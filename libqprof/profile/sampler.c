@@ -10,8 +10,7 @@
 #include <unistd.h>
 
 #include "profile/ticks.h"
-
-#define EXPORTED __attribute__((visibility("default")))
+#include "profile/wrappers.h"
 
 enum {
     MAX_LANES = 4096,
@@ -20,10 +19,16 @@ enum {
     NEARBY_BYTES = 1 << 16,
 };
 
-/* Only the thread in a record's lane changes it. */
+struct lane {
+    uint64_t samples;
+    uint64_t last_address;
+    uint32_t last_region;
+};
+
+/* Only the thread in a lane changes that lane and its records. */
 struct table {
     _Atomic uint32_t count;
-    uint64_t ticks[MAX_LANES];
+    struct lane lanes[MAX_LANES];
     _Atomic uint32_t first[1 << BUCKET_BITS]; /* chains of records, which are numbered from 1 */
     struct {
         struct qprof_sample_record sample;
@@ -34,8 +39,7 @@ struct table {
 struct thread {
     uint32_t lane;
     _Atomic uint32_t region;
-    uint32_t last_region; /* of its last sample, as is the next */
-    uint64_t last_address;
+    
 };
 
 static struct table *table; /* NULL until sampling starts */
@@ -44,7 +48,6 @@ static _Atomic uint32_t process_region;
 static _Atomic uint64_t last_sample_nanoseconds;
 static _Thread_local struct thread self __attribute__((tls_model("initial-exec")));
 static pthread_key_t thread_end;
-static void (*before_unload)(void), (*before_exit)(void);
 
 static struct qprof_sample_record *find_record(uint64_t address, uint32_t region, uint32_t lane)
 {
@@ -66,24 +69,30 @@ static struct qprof_sample_record *find_record(uint64_t address, uint32_t region
     return &table->records[at].sample;
 }
 
-static void take_sample(struct qprof_tick tick)
+static void add_time(struct qprof_sample_record *sample, struct qprof_tick tick)
 {
-    uint32_t region = self.region ? self.region : process_region;
-    struct qprof_sample_record *sample = find_record(tick.address, region, self.lane);
-    if (!sample)
-        return;
-    /* A wait for a core that began in other code, such as a barrier's, is not this code's. */
-    if (region != self.last_region || llabs((long long)(tick.address - self.last_address)) > NEARBY_BYTES)
-        tick.present_nanoseconds = tick.cpu_nanoseconds;
-    self.last_region = region;
-    self.last_address = tick.address;
-    sample->last = table->ticks[self.lane] += tick.address != 0;
-    sample->first = sample->count++ ? sample->first : sample->last;
     sample->cpu_nanoseconds += tick.cpu_nanoseconds;
     sample->present_nanoseconds += tick.present_nanoseconds;
     uint64_t last = tick.address ? atomic_exchange(&last_sample_nanoseconds, tick.now) : tick.now;
     if (tick.now > last)
         sample->wall_nanoseconds += MIN(tick.now - last, tick.present_nanoseconds);
+}
+
+static void take_sample(struct qprof_tick tick)
+{
+    struct lane *lane = &table->lanes[self.lane];
+    uint32_t region = self.region ? self.region : process_region;
+    struct qprof_sample_record *sample = find_record(tick.address, region, self.lane);
+    if (!sample)
+        return;
+    /* A wait for a core that began in other code, such as a barrier's, is not this code's. */
+    if (region != lane->last_region || llabs((long long)(tick.address - lane->last_address)) > NEARBY_BYTES)
+        tick.present_nanoseconds = tick.cpu_nanoseconds;
+    if (tick.address)
+        *lane = (struct lane){lane->samples + 1, tick.address, region};
+    sample->last = lane->samples;
+    sample->first = sample->count++ ? sample->first : sample->last;
+    add_time(sample, tick);
 }
 
 static void start_thread(void)
@@ -98,10 +107,16 @@ static void start_thread(void)
     errno = saved;
 }
 
+/* The time after a thread's last sample goes with that sample, or short threads would seem too fast. */
 static void end_thread(void *unused)
 {
     (void)unused;
-    qprof_ticks_stop();
+    struct qprof_tick rest = qprof_ticks_stop();
+    const struct lane *lane = &table->lanes[self.lane];
+    rest.address = lane->last_address;
+    struct qprof_sample_record *sample = rest.address ? find_record(rest.address, lane->last_region, self.lane) : NULL;
+    if (sample)
+        add_time(sample, rest);
     lane_taken[self.lane] = false;
 }
 
@@ -126,7 +141,7 @@ static int start(void (*finish)(void))
     if (memory == MAP_FAILED)
         return -errno;
     table = memory;
-    before_exit = finish;
+    qprof_before_end = finish;
     pthread_atfork(NULL, NULL, restart_in_child);
     start_thread();
     return 0;
@@ -134,7 +149,7 @@ static int start(void (*finish)(void))
 
 static void on_unload(void (*note_objects)(void))
 {
-    before_unload = note_objects;
+    qprof_before_unload = note_objects;
 }
 
 static void charge_to(uint32_t region, bool all_threads)
@@ -183,17 +198,10 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
     return status;
 }
 
-EXPORTED int dlclose(void *library)
+EXPORTED int pthread_cancel(pthread_t thread)
 {
-    __typeof__(dlclose) *close_library = dlsym(RTLD_NEXT, "dlclose");
-    if (before_unload)
-        before_unload();
-    return close_library(library);
-}
-
-EXPORTED void _exit(int status)
-{
-    if (before_exit)
-        before_exit();
-    _Exit(status);
+    __typeof__(pthread_cancel) *cancel = dlsym(RTLD_NEXT, "pthread_cancel");
+    int status = cancel(thread);
+    qprof_ticks_reclaim();
+    return status;
 }

@@ -1,5 +1,5 @@
 /* The sampler, a module that `qplot run --loops` preloads. It is not part of the library because it must
- * wrap pthread_create, dlclose and _exit, and no program should get that merely by linking. */
+ * wrap pthread_create, pthread_cancel, dlclose, _exit and exec, and no program should get that merely by linking. */
 #ifndef QPROF_PROFILE_SAMPLER_H
 #define QPROF_PROFILE_SAMPLER_H
 
@@ -13,8 +13,8 @@ struct qprof_sampler {
     /* Have `note_objects` called before a library is closed. */
     void (*on_unload)(void (*note_objects)(void));
 
-    /* Sample the calling thread and every later one; have `finish` called if the process ends by _exit.
-     * Returns 0 or a negative errno. */
+    /* Sample the calling thread and every later one; have `finish` called if the process ends by _exit or
+     * exec. Returns 0 or a negative errno. */
     int (*start)(void (*finish)(void));
 
     /* These two are as in struct qprof_tracer. */

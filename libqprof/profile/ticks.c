@@ -16,8 +16,7 @@
 
 enum {
     /* The signal that glibc reserves for pthread_cancel. A program can neither block it nor handle it, so
-     * workers that block "all" signals are still sampled and a program's own SIGPROF is left alone. If
-     * glibc later installs its handler, that ignores our ticks, and qplot reports the missing samples. */
+     * workers that block "all" signals are still sampled and a program's own SIGPROF is left alone. */
     TICK_SIGNAL = 32,
     /* Just off half a millisecond, so as not to keep step with the kernel's tick or a program's own timer. */
     PERIOD_NANOSECONDS = 521000,
@@ -88,18 +87,27 @@ static void handle_signal(int number, siginfo_t *info, void *context)
     if (info->si_code != SI_TKILL) {
         if (own.event || own.has_timer)
             weigh_tick(info->si_code == SI_TIMER, ((ucontext_t *)context)->uc_mcontext.gregs);
-    } else if (previous.flags & SA_SIGINFO) { /* before 2.34, glibc installs its handler at start-up */
+    } else if (previous.flags & SA_SIGINFO) { /* a cancellation, for glibc's handler */
         previous.handler(number, info, context);
     }
     errno = saved;
 }
 
+int qprof_ticks_reclaim(void)
+{
+    struct kernel_action found, action = {handle_signal, SA_SIGINFO | SA_RESTART | SA_ONSTACK | HAS_RESTORER,
+                                          qprof_return_from_signal, 0};
+    if (!on_tick)
+        return 0;
+    if (syscall(SYS_rt_sigaction, TICK_SIGNAL, NULL, &found, sizeof found.mask) == 0 && found.handler != handle_signal)
+        previous = found;
+    return syscall(SYS_rt_sigaction, TICK_SIGNAL, &action, NULL, sizeof action.mask) ? -errno : 0;
+}
+
 int qprof_ticks_handle(void (*tick)(struct qprof_tick tick))
 {
     on_tick = tick;
-    struct kernel_action action = {handle_signal, SA_SIGINFO | SA_RESTART | SA_ONSTACK | HAS_RESTORER,
-                                   qprof_return_from_signal, 0};
-    return syscall(SYS_rt_sigaction, TICK_SIGNAL, &action, &previous, sizeof action.mask) ? -errno : 0;
+    return qprof_ticks_reclaim();
 }
 
 /* The kernel's software task clock ticks on time. Only a mapping holds the event, so it takes none of the
@@ -149,11 +157,14 @@ void qprof_ticks_start(void)
     own.has_timer = start_timer(thread, &own.timer);
 }
 
-void qprof_ticks_stop(void)
+struct qprof_tick qprof_ticks_stop(void)
 {
     if (own.event)
         munmap(own.event, getpagesize());
     if (own.has_timer)
         syscall(SYS_timer_delete, own.timer);
-    own = (struct thread_clock){0};
+struct reading now = read_thread();
+uint64_t used = now.cpu_nanoseconds - own.last_tick.cpu_nanoseconds;
+own = (struct thread_clock){0};
+return (struct qprof_tick){0, now.now, used, used};
 }

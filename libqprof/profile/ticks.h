@@ -15,8 +15,13 @@ struct qprof_tick {
 /* Have every thread's clock call `tick`, as a signal handler. Returns 0 or a negative errno. */
 int qprof_ticks_handle(void (*tick)(struct qprof_tick tick));
 
-/* Start or stop the calling thread's clock. If it cannot be started, it never ticks. */
+/* Take the signal back from glibc, which puts its own handler in at the first pthread_cancel(). */
+int qprof_ticks_reclaim(void);
+
+/* Start the calling thread's clock. If it cannot be started, it never ticks. */
 void qprof_ticks_start(void);
-void qprof_ticks_stop(void);
+
+/* Stop it. Returns the time since its last tick, with no address. */
+struct qprof_tick qprof_ticks_stop(void);
 
 #endif

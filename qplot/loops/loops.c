@@ -44,6 +44,17 @@ static const struct qprof_row *row_of(const struct qprof_report *report, const s
     return report->row_count && report->rows[0].whole_run ? &report->rows[0] : NULL;
 }
 
+static bool is_noticeable(double seconds, const struct qplot_recording *recording)
+{
+    const double least_seconds = 0.1, least_share = 0.1;
+    return seconds > fmax(least_seconds, least_share * recording->cpu_seconds);
+}
+
+static bool misses_much_time(const struct qplot_recording *recording)
+{
+    return is_noticeable(recording->cpu_seconds - recording->sampled_seconds, recording);
+}
+
 static bool did_same_work(const struct qprof_row *row)
 {
     return !row->rate_withheld && !(row->figure[QPROF_TRACED_SHARE] < 1);
@@ -164,6 +175,7 @@ static void set_time(struct qprof_row *row, struct qplot_finding *finding, const
     if (row->rate_withheld)
         qprof_add_note(&row->note, "no rate, as the two passes may have done different work; "
                                    "give the program a fixed amount of work, and trace all of it");
+row->rate_withheld |= misses_much_time(survey->recording);
 }
 
 static void add_row(struct qprof_report *report, const struct qplot_survey *survey,
@@ -238,26 +250,24 @@ static void add_rows(struct qprof_report *report, struct qplot_survey *survey)
 
 static void note_missing_time(struct qprof_report *report, const struct qplot_recording *recording)
 {
-    const double noticeable_seconds = 0.1, noticeable_share = 0.1;
-    double threshold = fmax(noticeable_seconds, noticeable_share * recording->cpu_seconds), untraced = 0;
+    double untraced = 0;
     const struct qplot_object *most = &recording->objects[0];
     for (size_t i = 0; i < recording->object_count; i++) {
         untraced += recording->objects[i].untraced_seconds;
         most =
             recording->objects[i].untraced_seconds > most->untraced_seconds ? &recording->objects[i] : most;
     }
-    if (untraced > threshold)
+    if (is_noticeable(untraced, recording))
         qprof_add_note(
             &report->note,
             "%s of the CPU time, chiefly in %s, is in no loop's row: it is waiting, the markers' own "
             "work, or code that only the native pass ran",
             PERCENT(untraced, recording->cpu_seconds), *most->path ? basename(most->path) : "generated code");
-    if (recording->cpu_seconds - recording->sampled_seconds > threshold)
-        qprof_add_note(
-            &report->note,
-            "%s of the CPU time was not sampled, so loops' times may be short; the causes are threads "
-            "that last under a millisecond or do not come from pthread_create, and pthread_cancel",
-            PERCENT(recording->cpu_seconds - recording->sampled_seconds, recording->cpu_seconds));
+    if (misses_much_time(recording))
+        qprof_add_note(&report->note,
+                       "loops have no rates, as %s of the CPU time was not sampled; start threads with "
+                       "pthread_create, and let them live for several milliseconds",
+                       PERCENT(recording->cpu_seconds - recording->sampled_seconds, recording->cpu_seconds));
 }
 
 static void note_findings(struct qprof_report *report, const struct qplot_survey *survey)
@@ -285,7 +295,7 @@ int qplot_add_loop_rows(struct qprof_report *report, const char *traced_director
             qplot_core_of_host(&survey.core);
         survey.rates = qplot_measure_rates();
         choose_regions(report, &survey, cut_short);
-        survey.timed_here = !report->foreign_caches;
+        survey.timed_here = !report->foreign_caches && !misses_much_time(&recording);
         qplot_survey_run(&survey);
         qualify_names(&survey, false);
         qualify_names(&survey, true);

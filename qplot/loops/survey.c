@@ -81,10 +81,11 @@ static void leave_cold(struct qplot_survey *survey, const struct by_region *sums
         if (!qplot_is_hot(survey, region, &sums->tallies[region]))
             qplot_tally_add(&survey->regions[region].rest.total, &sums->tallies[region]);
     }
-    for (const struct qplot_sample *sample = code->samples; sample < code->samples + code->sample_count;
-         sample++)
-        if (!qplot_is_hot(survey, sample->region, &sums->tallies[sample->region]))
-            qplot_timing_add(&survey->regions[sample->region].rest.timing, sample);
+    for (size_t i = 0; i < code->sample_count; i++) {
+        uint32_t region = code->samples[i].region;
+        if (!qplot_is_hot(survey, region, &sums->tallies[region]))
+            qplot_timing_add(&survey->regions[region].rest.timing, &code->samples[i]);
+    }
 }
 
 static void survey_function(struct qplot_survey *survey, struct qplot_subject *subject,

@@ -21,8 +21,8 @@ def name(function, comment, source=KERNELS):
 
 @needs_tracer
 class Loops(support.Case):
-    def measure(self, *command):
-        self.done = self.qplot("run", "--loops", "--machine", "haswell", "--", *command)
+    def measure(self, program, options=("--format", "csv")):
+        self.done = self.qplot("run", "--loops", "--machine", "haswell", *options, "--", program)
         return self.report()
 
     def details(self, row):
@@ -101,7 +101,7 @@ class Loops(support.Case):
         self.assertIn("too few samples", row["note"])
 
     def test_the_page_shows_source_assembly_and_advice(self):
-        self.measure(self.build(KERNELS, "-g", "-O3"))
+        self.measure(self.build(KERNELS, "-g", "-O3"), options=())
         page = next(self.dir.rglob("*.html")).read_text()
         for text in ("sum += a[i] * b[i];", "addsd", "unit stride", "Split the serial reduction"):
             self.assertTrue(text in page, text)

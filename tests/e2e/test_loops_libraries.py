@@ -10,7 +10,7 @@ from support import needs_program, needs_tracer
 @needs_tracer
 class Libraries(support.Case):
     def loops(self, *command, **options):
-        self.qplot("run", "--loops", "--machine", "haswell", "--", *command, **options)
+        self.qplot("run", "--loops", "--machine", "haswell", "--format", "csv", "--", *command, **options)
         whole, *loops = self.report().values()
         self.assertEqual(sum(int(row["flops"]) for row in loops), int(whole["flops"]))
         return whole, loops
@@ -30,7 +30,8 @@ class Libraries(support.Case):
 
     @needs_program("xz")
     def test_xz(self):
-        whole, loops = self.loops("xz", "-1", "--stdout", support.LIBDIR / "qprof" / "qprof-trace.so")
+        (self.dir / "data").write_text("".join(f"{number**2}\n" for number in range(20_000)))
+        whole, loops = self.loops("xz", "-1", "--stdout", "data")
         in_library = sum(int(row["instructions"]) for row in loops if "lzma" in row["region"])
         self.assertGreater(in_library, 0.8 * int(whole["instructions"]))
 

@@ -10,10 +10,11 @@ STEPS = 12_000_000
 class Sampling(support.Case):
     def check(self, *arguments, launcher=(), threads=1):
         program = self.build("loops_sampled.c", "-g", link=["-pthread", "-ldl"])
-        done = self.execute(*launcher, support.QPLOT, "run", "--loops", "--", program, *arguments)
+        done = self.execute(*launcher, support.QPLOT, "run", "--loops", "--machine", "haswell", "--format", "csv",
+                            "--", program, *arguments)
         rows = {key.split()[0]: row for key, row in self.report().items()}
         for loop, count in (("first", threads), ("second", 1)):
-            seen = [line.split()[2:] for line in done.stdout.splitlines() if line.startswith(f"took {loop} ")]
+            seen = [line.split()[2:] for line in done.stderr.splitlines() if line.startswith(f"took {loop} ")]
             self.assertEqual((len(seen), int(rows[loop]["threads"])), (count, count))
             self.assertEqual(int(rows[loop]["flops"]) // (3 * STEPS), count)
             self.assert_near(rows[loop]["ref_cycles"], sum(float(cycles) for cycles, _ in seen), 0.2)
@@ -32,6 +33,9 @@ class Sampling(support.Case):
 
     def test_a_program_that_ends_by_exit_without_handlers(self):
         self.check("sudden_exit")
+
+    def test_a_program_that_replaces_itself(self):
+        self.check("exec")
 
     def test_a_library_that_was_closed(self):
         self.check("plug_in", self.build("loops_sampled.c", "-g", "-shared", "-fPIC", link=[]))

@@ -1,7 +1,8 @@
 /* Programs that are hard to sample. For each of its two loops, each prints the CPU time in
  * reference cycles and the elapsed seconds.
  *
- * usage: loops_sampled plain|threads|signals|system_calls|sudden_exit|no_perf|plug_in [LIBRARY] */
+ * usage: loops_sampled plain|threads|signals|system_calls|sudden_exit|exec|plug_in [LIBRARY]
+ *        loops_sampled no_perf COMMAND... */
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -100,6 +101,24 @@ static int is_undisturbed(void)
     return own_ticks && dup(0) == 3;
 }
 
+static void *sleep_for_ever(void *unused)
+{
+    pause();
+    return unused;
+}
+
+/* glibc handles the first cancellation by itself, and later ones through the sampler's handler. */
+static void cancel_threads(void)
+{
+    for (int i = 0; i < 2; i++) {
+        pthread_t thread;
+        pthread_create(&thread, NULL, sleep_for_ever, NULL);
+        nanosleep(&(struct timespec){0, 5000000}, NULL);
+        pthread_cancel(thread);
+        pthread_join(thread, NULL);
+    }
+}
+
 static void spend_time_in_the_kernel(void)
 {
     static char buffer[1 << 22];
@@ -131,6 +150,7 @@ int main(int argc, char **argv)
     if (strcmp(mode, "threads") == 0) {
         run_in_threads();
     } else if (strcmp(mode, "signals") == 0) {
+        cancel_threads();
         if (!is_undisturbed())
             return 1;
     } else if (strcmp(mode, "plug_in") == 0) {
@@ -146,5 +166,5 @@ int main(int argc, char **argv)
     fflush(stdout);
     if (strcmp(mode, "sudden_exit") == 0)
         _exit(0);
-    return 0;
+    return strcmp(mode, "exec") == 0 ? execlp("sh", "sh", "-c", "exit 0", NULL) : 0;
 }
