@@ -364,7 +364,7 @@ char *qplot_lesson_opening(const struct qplot_lesson *lesson)
               out);
     if (lesson->own.ceilings.foreign)
         fputs("Those caches are modelled, and the program did not run there. So there are intensities and "
-              "upper bounds, and no times.\n",
+              "upper bounds, and no rates; the times in the last table are this machine's.\n",
               out);
     else if (lesson->disturbed)
         fputs("Other programs kept this machine busy, so the times are unreliable and no reason below rests "
