@@ -33,6 +33,9 @@ class Signals(Comparison):
             with self.subTest(scenario):
                 self.check(self.build("trace/signals.c"), scenario)
 
+    def test_the_alignment_flag_raises_nothing(self):
+        self.check(self.build("trace/signals.c"), "alignment_flag")
+
     def test_a_crash_stays_the_programs(self):
         for scenario, number in (("crash", signal.SIGSEGV), ("wild_jump", signal.SIGSEGV), ("abort", signal.SIGABRT)):
             with self.subTest(scenario):

@@ -3,7 +3,8 @@
 #include "trace/translate/translation.h"
 
 enum {
-    JRCXZ = 0xe3
+    JRCXZ = 0xe3,
+    ALIGNMENT_CHECK_BIT = 18,
 };
 
 void qprof_check_limit(struct qprof_translation *translation)
@@ -70,6 +71,22 @@ void qprof_check_unchanged(struct qprof_translation *translation)
     }
     if (keeps_flags)
         restore_flags(&translation->hot);
+}
+
+void qprof_end_alignment_checks(struct qprof_translation *translation)
+{
+    const struct qprof_source *source = translation->source;
+    uint8_t **hot = &translation->hot;
+    bool sets_flags = false;
+
+    for (unsigned i = 0; i < source->step_count; i++)
+        sets_flags |= source->steps[i].instruction.decoded.mnemonic == ZYDIS_MNEMONIC_POPFQ;
+    if (!sets_flags)
+        return;
+    qprof_emit(hot, QPROF_STORE, QPROF_RSP, qprof_field(THREAD_SPILL));
+    qprof_emit(hot, QPROF_LOAD, QPROF_RSP, qprof_field(THREAD_STACK_TOP));
+    QPROF_EMIT(hot, 0x9c, 0x0f, 0xba, 0x34, 0x24, ALIGNMENT_CHECK_BIT, 0x9d); /* pushf; btr [rsp]; popf */
+    qprof_emit(hot, QPROF_LOAD, QPROF_RSP, qprof_field(THREAD_SPILL));
 }
 
 void qprof_count_execution(struct qprof_translation *translation)

@@ -51,6 +51,7 @@ static void emit_body(struct qprof_translation *translation, bool probes)
         if (probes)
             qprof_probe_after(translation);
     }
+    qprof_end_alignment_checks(translation);
     if (probes)
         qprof_commit_entries(translation);
 }

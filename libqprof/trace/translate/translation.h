@@ -79,6 +79,10 @@ void qprof_check_limit(struct qprof_translation *translation);
 void qprof_check_unchanged(struct qprof_translation *translation);
 void qprof_count_execution(struct qprof_translation *translation);
 
+/* The tracer's own accesses are unaligned, so if the block may have switched alignment checking on, switch it
+ * off. Programs do that, and read the flag straight back, to tell a 386 from later CPUs. */
+void qprof_end_alignment_checks(struct qprof_translation *translation);
+
 /* branches.c */
 
 /* Write a stub that leaves translated code with the home registers borrowed. */

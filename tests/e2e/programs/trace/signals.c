@@ -210,6 +210,21 @@ static void queued(void)
     sigprocmask(SIG_UNBLOCK, &set, NULL);
 }
 
+/* As the JVM does at its start. */
+static void alignment_flag(void)
+{
+    for (int i = 0; i < 8; i++) {
+        uint64_t flags;
+        __asm__ volatile(
+            "lea -128(%%rsp), %%rsp; pushf; pushf; btsl $18, (%%rsp); popf; pushf; pop %0; jmp 1f;"
+            "1: popf; lea 128(%%rsp), %%rsp"
+            : "=r"(flags)
+            :
+            : "cc", "memory");
+        printf("%d\n", (int)(flags >> 18 & 1));
+    }
+}
+
 static void crash(void)
 {
     static int *volatile nowhere;
@@ -223,4 +238,5 @@ static void wild_jump(void)
 }
 
 SCENARIOS(SCENARIO(storm), SCENARIO(guard_pages), SCENARIO(changed_context), SCENARIO(escapes),
-          SCENARIO(blocked_calls), SCENARIO(queued), SCENARIO(crash), SCENARIO(wild_jump), SCENARIO(abort))
+          SCENARIO(blocked_calls), SCENARIO(queued), SCENARIO(alignment_flag), SCENARIO(crash),
+          SCENARIO(wild_jump), SCENARIO(abort))
