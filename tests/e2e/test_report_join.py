@@ -18,6 +18,10 @@ class Join(support.Case):
         self.assertEqual((rows["one call"]["gflops"], rows["one call"]["l1_bytes_per_cycle"]), ("", ""))
         self.assertIn("clock", rows["one call"]["note"])
 
+    def test_a_pool_that_times_its_waits_has_no_deadline(self):
+        row = self.run_twice("env", "OPENBLAS_NUM_THREADS=2", self.build("report_blas.c", "-lopenblas"))["axpy"]
+        self.assert_near(row["gflops"], 2e6 / float(row["seconds"]) / 1e9, 0.01)
+
     def test_a_scripts_processes_add_up(self):
         program = self.build("compare_transpose.c")
         rows = self.run_twice("sh", "-c", '"$0" 16; ls; "$0" 8', program)

@@ -42,10 +42,8 @@ struct image {
     uint64_t start, inode;
 };
 
-static enum qprof_role role_of(const struct qprof_mapping *mapping, const char *path)
+static enum qprof_role role_of(const struct qprof_mapping *mapping, const char *name)
 {
-    const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-
     if (mapping->start <= qprof_process.markers_address && qprof_process.markers_address < mapping->end)
         return QPROF_ROLE_MARKERS;
     for (size_t i = 0; i < QPROF_COUNT_OF(roles); i++)
@@ -88,7 +86,9 @@ static void add_line(const char *line, struct image *image)
         mapping.readable_end = mapping.start;
     mapping.image = image->inode == inode ? image->start : 0;
     mapping.rewritable = access[1] == 'w' || access[3] == 's';
-    mapping.role = role_of(&mapping, line);
+    const char *name = strrchr(line, '/') ? strrchr(line, '/') + 1 : line;
+    mapping.role = role_of(&mapping, name);
+    mapping.times_its_waits = strstr(name, "openblas") || strstr(name, "libtbb");
     if (mapping_count > 0 && mappings[mapping_count - 1].readable_end == mapping.start)
         mappings[mapping_count - 1].readable_end = mapping.readable_end;
     mappings[mapping_count++] = mapping;

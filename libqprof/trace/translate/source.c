@@ -214,7 +214,8 @@ const char *qprof_read_source(uint64_t pc, const struct qprof_mapping *mapping, 
             break;
     }
     source->needs_flags = needs_flags(source);
-    if (mapping->is_vdso) /* its rdtsc is part of a call that is counted at its start */
+    /* The vDSO's rdtsc is part of a call that is counted at its start. */
+    if (mapping->is_vdso || mapping->times_its_waits)
         source->cost.value[QPROF_TRACE_CLOCK_READS] = 0;
     source->starts_clock_function = qprof_starts_clock_function(mapping, pc);
     source->cost.value[QPROF_TRACE_CLOCK_READS] += source->starts_clock_function;
