@@ -56,17 +56,16 @@ static void deliver_on_own_stack(void)
 
 void qprof_partial_report_at_marker(bool in_a_region)
 {
+    if (writer.process && in_a_region)
+        return;
     uint64_t due = qprof_records.partial_report_due;
     if (qprof_ticks() < due ||
         !atomic_compare_exchange_strong(&qprof_records.partial_report_due, &due, UINT64_MAX))
         return; /* another thread came first */
-    if (writer.process == getpid()) {
-        if (!in_a_region)
-            deliver_on_own_stack();
-        return; /* the thread writes the rest */
-    }
     uint64_t began = qprof_ticks();
     deliver_on_own_stack();
+    if (writer.process)
+        return; /* the thread writes the rest */
     uint64_t now = qprof_ticks(), rest = WRITING_COST_PARTS * qprof_ticks_between(began, now);
     qprof_records.partial_report_due = now + (rest > interval_ticks ? rest : interval_ticks);
 }
@@ -85,6 +84,7 @@ static void *write_reports(void *unused)
     for (sleep_unless_woken(writer.delay); !writer.stopped; sleep_unless_woken(writer.delay)) {
         unsigned requested = writer.requested;
         qprof_run_deliver_partial();
+        qprof_records.partial_report_due = UINT64_MAX; /* no marker need write the first any more */
         writer.served = requested;
         writer.delay = fmin(INTERVAL_GROWTH * writer.delay, writer.interval);
     }
@@ -132,6 +132,9 @@ int qprof_partial_reports_in_background(double first, double interval)
     writer.interval = interval;
     sem_init(&writer.wake, 0, 0);
     writer.process = getpid();
+    /* MPI_Abort() gives its caller no notice, and may come before the thread's first report. */
+    if (first < 1)
+        qprof_records.partial_report_due = 0;
 
     sigfillset(&all); /* the program's signals are for its own threads */
     pthread_sigmask(SIG_SETMASK, &all, &saved);
@@ -141,9 +144,6 @@ int qprof_partial_reports_in_background(double first, double interval)
         writer.process = 0;
         return status;
     }
-    /* MPI_Abort() gives its caller no notice, and may come before the thread's first report. */
-    if (first < 1)
-        qprof_records.partial_report_due = 0;
     pthread_setname_np(thread, "qprof");
     pthread_detach(thread);
     catch_termination();

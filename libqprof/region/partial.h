@@ -15,8 +15,8 @@ void qprof_partial_report_at_marker(bool in_a_region);
 
 /* Write them from a thread, after `first` seconds and then at intervals that grow to `interval`; and also
  * when SIGTERM is about to end a program that does not handle it. If `first` is brief, so that files are
- * cheap, the first QPROF_END writes one too, unless that would be charged to a region. Returns 0 or a
- * negative errno. */
+ * cheap, a QPROF_END that comes sooner and leaves no region open writes the first. Returns 0 or a negative
+ * errno. */
 int qprof_partial_reports_in_background(double first, double interval);
 
 /* Call on the main thread beforehand. If it leaves by pthread_exit(), the thread above ends too, and so does

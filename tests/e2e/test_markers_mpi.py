@@ -13,7 +13,7 @@ class Abort(Case):
         program = self.build("markers_mpi_abort.c", compiler="mpicc")
         self.execute("mpirun", "-n", 2, program, env={**OPEN_MPI, "QPROF_MODE": "time"}, status=9)
         done = self.qplot("report.csv", "--format", "csv")
-        self.assertEqual(list(parse_rows(done.stdout)), ["step"])
+        self.assertEqual(sorted(parse_rows(done.stdout)), ["solve", "step"])
         self.assertEqual([self.report()["step"][column] for column in ("ranks", "calls", "partial")], ["2", "2", "yes"])
 
 
