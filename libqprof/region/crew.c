@@ -12,6 +12,9 @@ enum {
      * test, because an idle pool spins for a while before it sleeps. */
     EXACT_WORK_PARTS = 25,
     CPU_TIME_PARTS = 5,
+    /* A thread with no flops may only have started those that have them, or begun to wait. */
+    FLOPLESS_PARTS = 2,
+    WAITING_INSTRUCTIONS = 512,
     /* A process that ran for less than this part of a call was waiting, and its housekeeping is no crew. */
     WAITING_PARTS = 20,
     /* Clocks are read one after another, so a remainder this small is not the work of ended threads. */
@@ -19,7 +22,7 @@ enum {
     NOTABLE_WEIGHT_PARTS = 10,
 };
 
-int qprof_census_add(struct qprof_census *census, int64_t id, int64_t work)
+int qprof_census_add(struct qprof_census *census, struct qprof_census_entry thread)
 {
     if (census->count == census->capacity) {
         size_t capacity = 2 * census->capacity + 1;
@@ -29,7 +32,7 @@ int qprof_census_add(struct qprof_census *census, int64_t id, int64_t work)
         census->threads = larger;
         census->capacity = capacity;
     }
-    census->threads[census->count++] = (struct qprof_census_entry){id, work};
+    census->threads[census->count++] = thread;
     return 0;
 }
 
@@ -61,7 +64,7 @@ static bool add_every_thread(struct qprof_census *census)
         unsigned thread = strtoul(task->d_name, NULL, 10);
         uint64_t work = thread ? qprof_nanoseconds(cpu_clock_of(thread)) : 0;
         if (work)
-            qprof_census_add(census, thread, (int64_t)work);
+            qprof_census_add(census, (struct qprof_census_entry){.id = thread, .work = (int64_t)work});
     }
     closedir(tasks);
     if (census->count)
@@ -77,19 +80,33 @@ void qprof_census_take(struct qprof_census *census, bool single_threaded)
     census->exact = false;
     bool listed = !single_threaded && add_every_thread(census);
     census->process_work = (int64_t)qprof_nanoseconds(CLOCK_PROCESS_CPUTIME_ID);
-    if (!listed)
-        qprof_census_add(census, getpid(),
-                         single_threaded ? census->process_work
-                                         : (int64_t)qprof_nanoseconds(CLOCK_THREAD_CPUTIME_ID));
+    if (!listed) {
+        int64_t work =
+            single_threaded ? census->process_work : (int64_t)qprof_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
+        qprof_census_add(census, (struct qprof_census_entry){.id = getpid(), .work = work});
+    }
     census->nanoseconds = (int64_t)qprof_nanoseconds(CLOCK_MONOTONIC_RAW);
     errno = saved_errno;
 }
 
-static int64_t work_since(const struct qprof_census *before, const struct qprof_census_entry *now)
+static struct qprof_census_entry since(const struct qprof_census *before,
+                                       const struct qprof_census_entry *now)
 {
     const struct qprof_census_entry *then =
         before->count ? bsearch(now, before->threads, before->count, sizeof *now, by_id) : NULL;
-    return now->work - (then && then->work <= now->work ? then->work : 0);
+    if (!then || then->work > now->work)
+        return *now;
+    return (struct qprof_census_entry){now->id, now->work - then->work, now->flops - then->flops};
+}
+
+static bool worked(struct qprof_census_entry thread, int64_t busiest, bool exact, bool numerical)
+{
+    if (!exact)
+        return thread.work > busiest / CPU_TIME_PARTS;
+    if (thread.flops)
+        return thread.work > busiest / EXACT_WORK_PARTS;
+    return thread.work > WAITING_INSTRUCTIONS &&
+           thread.work > busiest / (numerical ? FLOPLESS_PARTS : EXACT_WORK_PARTS);
 }
 
 static bool add_work(struct qprof_crew *crew, size_t place, int64_t work)
@@ -117,12 +134,13 @@ static int64_t ended_threads(int64_t work, int64_t elapsed)
 void qprof_crew_add_call(struct qprof_crew *crew, const struct qprof_census *before,
                          const struct qprof_census *after)
 {
-    int64_t elapsed = after->nanoseconds - before->nanoseconds, listed = 0, busiest = 0;
+    int64_t elapsed = after->nanoseconds - before->nanoseconds, listed = 0, busiest = 0, flops = 0;
 
     for (size_t i = 0; i < after->count; i++) {
-        int64_t work = work_since(before, &after->threads[i]);
-        listed += work;
-        busiest = work > busiest ? work : busiest;
+        struct qprof_census_entry thread = since(before, &after->threads[i]);
+        listed += thread.work;
+        flops += thread.flops;
+        busiest = thread.work > busiest ? thread.work : busiest;
     }
     int64_t unlisted = after->exact ? 0 : after->process_work - before->process_work - listed;
     int64_t ended = ended_threads(unlisted, elapsed);
@@ -130,12 +148,11 @@ void qprof_crew_add_call(struct qprof_crew *crew, const struct qprof_census *bef
         busiest = unlisted / ended;
 
     bool waiting = !after->exact && listed + unlisted < elapsed / WAITING_PARTS;
-    int64_t threshold = busiest / (after->exact ? EXACT_WORK_PARTS : CPU_TIME_PARTS);
     size_t working = 0;
     for (size_t i = 0; i < after->count && !waiting; i++) {
-        int64_t work = work_since(before, &after->threads[i]);
-        if (work > threshold)
-            working += add_work(crew, working, work);
+        struct qprof_census_entry thread = since(before, &after->threads[i]);
+        if (worked(thread, busiest, after->exact, flops > listed / EXACT_WORK_PARTS))
+            working += add_work(crew, working, thread.work);
     }
     for (int64_t i = 0; i < ended; i++)
         working += add_work(crew, working, unlisted / ended);

@@ -9,6 +9,7 @@
 
 struct qprof_census_entry {
     int64_t id, work;
+    int64_t flops; /* 0 unless the census is exact */
 };
 
 /* The work that each thread has done so far. A zeroed census is that of a process at its start. */
@@ -21,7 +22,7 @@ struct qprof_census {
 };
 
 /* Append a thread. Returns 0 or -ENOMEM. */
-int qprof_census_add(struct qprof_census *census, int64_t id, int64_t work);
+int qprof_census_add(struct qprof_census *census, struct qprof_census_entry thread);
 
 /* Replace the census with one of CPU time. A thread that spins looks busy in it. Keeps errno. */
 void qprof_census_take(struct qprof_census *census, bool single_threaded);

@@ -57,18 +57,18 @@ static void read_thread(void *attachment, uint64_t *reading)
 
 static void read_process(uint64_t *reading, struct qprof_census *census)
 {
-    static int64_t instructions[MAX_CENSUS_THREADS]; /* one thread at a time takes a census */
+    static struct qprof_thread_work work[MAX_CENSUS_THREADS]; /* one thread at a time takes a census */
     struct qprof_trace_counts counts;
 
-    size_t slots =
-        tracer->read_process(&counts, census ? instructions : NULL, census ? MAX_CENSUS_THREADS : 0);
+    size_t slots = tracer->read_process(&counts, census ? work : NULL, MAX_CENSUS_THREADS);
     memcpy(reading, &counts, sizeof counts);
     if (!census)
         return;
     census->count = 0;
     census->exact = true;
     for (size_t slot = 0; slot < slots && slot < MAX_CENSUS_THREADS; slot++)
-        qprof_census_add(census, (int64_t)slot, instructions[slot]);
+        qprof_census_add(
+            census, (struct qprof_census_entry){(int64_t)slot, work[slot].instructions, work[slot].flops});
 }
 
 static void accumulate(const uint64_t *begin, const uint64_t *end, uint64_t *total)

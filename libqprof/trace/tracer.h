@@ -31,6 +31,10 @@ struct qprof_trace_counts {
     int64_t value[QPROF_TRACE_COUNT];
 };
 
+struct qprof_thread_work {
+    int64_t instructions, flops;
+};
+
 /* What one basic block did for one region. A block ends at its first branch; blocks may overlap. */
 struct qprof_block_profile {
     uint64_t address;
@@ -51,11 +55,11 @@ struct qprof_tracer {
     /* The running totals of the calling thread's slot. */
     void (*read_thread)(struct qprof_trace_counts *out);
 
-    /* The totals of all threads, ended ones too. Also stores each thread slot's running instruction
-     * count in `instructions`, which may be NULL, up to `capacity`. A new thread takes over the slot and
-     * the count of one that has ended, so there are as many slots as there were threads at once.
+    /* The totals of all threads, ended ones too. Also stores each thread slot's running work in
+     * `work`, which may be NULL, up to `capacity`. A new thread takes over the slot and
+     * the work of one that has ended, so there are as many slots as there were threads at once.
      * Returns the number of slots. */
-    size_t (*read_process)(struct qprof_trace_counts *out, int64_t *instructions, size_t capacity);
+    size_t (*read_process)(struct qprof_trace_counts *out, struct qprof_thread_work *work, size_t capacity);
 
     /* NULL while the counts can be trusted; otherwise why they must be withheld, with the remedy. */
     const char *(*failure)(void);

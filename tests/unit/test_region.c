@@ -96,8 +96,10 @@ static void add_call(struct qprof_crew *crew, int64_t elapsed, const int64_t wor
     struct qprof_census after = {.process_work = before.process_work + ended, .nanoseconds = elapsed};
 
     for (int i = 0; i < POOL; i++) {
-        assert_int_equal(qprof_census_add(&before, 100 + i, CALL), 0);
-        assert_int_equal(qprof_census_add(&after, 100 + i, CALL + work[i]), 0);
+        assert_int_equal(qprof_census_add(&before, (struct qprof_census_entry){.id = 100 + i, .work = CALL}),
+                         0);
+        assert_int_equal(
+            qprof_census_add(&after, (struct qprof_census_entry){.id = 100 + i, .work = CALL + work[i]}), 0);
         after.process_work += work[i];
     }
     qprof_crew_add_call(crew, &before, &after);
@@ -124,6 +126,31 @@ static void only_threads_that_worked_count(void **state)
         struct qprof_crew crew = {0};
         add_call(&crew, CALL, cases[i].work, cases[i].ended);
         assert_int_equal(qprof_crew_threads(&crew), cases[i].threads);
+        free(crew.places);
+    }
+}
+
+static void traced_threads_without_flops_need_more_work(void **state)
+{
+    static const struct {
+        struct qprof_census_entry done[2];
+        size_t threads;
+    } cases[] = {
+        {{{0, 9000, 0}, {1, 60000, 100000}}, 1}, /* one only started the other */
+        {{{0, 9000, 5000}, {1, 60000, 100000}}, 2},
+        {{{0, 9000, 0}, {1, 60000, 0}}, 2}, /* the work is on integers */
+        {{{0, 20, 0}, {1, 15, 0}}, 1},      /* a pool began to wait */
+    };
+
+    (void)state;
+    for (size_t i = 0; i < QPROF_COUNT_OF(cases); i++) {
+        struct qprof_census start = {0}, end = {.exact = true};
+        struct qprof_crew crew = {0};
+        for (size_t thread = 0; thread < QPROF_COUNT_OF(cases[i].done); thread++)
+            assert_int_equal(qprof_census_add(&end, cases[i].done[thread]), 0);
+        qprof_crew_add_call(&crew, &start, &end);
+        assert_int_equal(qprof_crew_threads(&crew), cases[i].threads);
+        qprof_census_free(&end);
         free(crew.places);
     }
 }
@@ -161,6 +188,7 @@ int main(void)
         cmocka_unit_test(a_few_calls_are_exact),
         cmocka_unit_test(many_calls_agree_with_sorting_them),
         cmocka_unit_test(only_threads_that_worked_count),
+        cmocka_unit_test(traced_threads_without_flops_need_more_work),
         cmocka_unit_test(calls_weigh_by_their_length),
         cmocka_unit_test(commands_are_quoted_and_cut_between_words),
     };

@@ -13,15 +13,15 @@ static void mark(uint64_t site, bool all_threads)
         qprof_core_mark(thread->core, site, all_threads);
 }
 
-/* Returns the thread's instructions. */
-static int64_t add_totals(struct qprof_trace_counts *sum, struct qprof_thread *thread)
+static struct qprof_thread_work add_totals(struct qprof_trace_counts *sum, struct qprof_thread *thread)
 {
     qprof_acquire(&thread->lock);
-    int64_t instructions = thread->totals.value[QPROF_TRACE_INSTRUCTIONS];
+    struct qprof_thread_work work = {thread->totals.value[QPROF_TRACE_INSTRUCTIONS],
+                                     thread->totals.value[QPROF_TRACE_FLOPS]};
     for (int i = 0; i < QPROF_TRACE_COUNT; i++)
         sum->value[i] += thread->totals.value[i];
     qprof_release(&thread->lock);
-    return instructions;
+    return work;
 }
 
 static void read_thread(struct qprof_trace_counts *out)
@@ -35,16 +35,16 @@ static void read_thread(struct qprof_trace_counts *out)
     }
 }
 
-static size_t read_process(struct qprof_trace_counts *out, int64_t *instructions, size_t capacity)
+static size_t read_process(struct qprof_trace_counts *out, struct qprof_thread_work *work, size_t capacity)
 {
     *out = (struct qprof_trace_counts){0};
     qprof_collect_all(qprof_thread_in_markers());
 
     size_t count = qprof_thread_count();
     for (size_t i = 0; i < count; i++) {
-        int64_t done = add_totals(out, qprof_thread_at(i));
-        if (instructions && i < capacity)
-            instructions[i] = done;
+        struct qprof_thread_work done = add_totals(out, qprof_thread_at(i));
+        if (work && i < capacity)
+            work[i] = done;
     }
     return count;
 }
