@@ -21,6 +21,15 @@ static bool is_wanted(const struct qprof_machine *host, const struct qplot_host_
     return request->again || !qprof_machine_roofs(host, threads);
 }
 
+/* Some of the threads could have stood idle, so more of them never lower a roof. A disturbance can. */
+static void raise_to_fewer_threads(const struct qprof_machine *host, struct qprof_roofs *roofs)
+{
+    for (unsigned i = 0; i < host->roofs_count && host->roofs[i].threads < roofs->threads; i++)
+        for (int ceiling = 0; ceiling < QPROF_CEILING_COUNT; ceiling++)
+            if (host->roofs[i].value[ceiling] > roofs->value[ceiling])
+                roofs->value[ceiling] = host->roofs[i].value[ceiling];
+}
+
 static int measure(struct qprof_machine *host, unsigned threads, const struct qplot_host_request *request,
                    struct qprof_error *error)
 {
@@ -35,6 +44,7 @@ static int measure(struct qprof_machine *host, unsigned threads, const struct qp
     if (isnan(run.roofs.value[QPROF_BANDWIDTH + QPROF_RAM]))
         qprof_warn("too little memory is free to get past the caches, so RAM has no ceiling; free some and "
                    "run `qplot machine --measure`");
+    raise_to_fewer_threads(host, &run.roofs);
     qprof_machine_set_roofs(host, &run.roofs);
     if (threads == host->roofs[0].threads)
         host->ghz = round(run.ghz * 100) / 100;
