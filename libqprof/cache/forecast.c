@@ -117,7 +117,6 @@ static void classify(struct qprof_level_forecast *level, double accesses, double
     level->uneven = !level->restless && QPROF_SCALING_GAIN * unevenness > qprof_square(tolerance / 2);
 }
 
-/* The pilots follow changes that a mean rate cannot, so they are preferred while they are good enough. */
 static void choose_rule(struct qprof_level_forecast *level, const struct qprof_window *window, double span,
                         bool adjacent)
 {
@@ -138,9 +137,11 @@ static void choose_rule(struct qprof_level_forecast *level, const struct qprof_w
         cost_of(&other, span, sleeps) < cost)
         level->rule = other;
 
+    /* Traffic that stays in the same few slices, hardly seen by the pilots, can only be taken to go on. */
     struct qprof_rule steady = steady_rule(level);
-    cost = cost_of(&level->rule, span, 1);
-    if (cost > tolerance * span / 2 && cost > 2 * cost_of(&steady, span, 1)) {
+    bool stays = level->evidence.scatter < qprof_profile_unevenness(&level->profile) / 4;
+    if (stays && level->rule.scale >= QPROF_LARGEST_SCALE / 2.0 &&
+        cost_of(&steady, span, 1) < cost_of(&level->rule, span, 1)) {
         level->rule = steady;
         level->window_error = steady.error;
         level->restless = false;

@@ -11,6 +11,7 @@ enum {
     WINDOW_LINES = 32768,          /* moved between L1 and L2: as many make a window too */
     WINDOW_CALLS = 16,             /* short calls make a window sooner, if spread over that many accesses */
     LOOK_BITS = 9,                 /* one access in 2^(LOOK_BITS - 1) is shown to the watch */
+    SUSPECT_WINDOWS = 12,          /* L3 is so large that wrong contents outlast many windows */
     GRACE_SHARE = 8192,
 };
 
@@ -105,7 +106,6 @@ static void settle_asleep(struct qprof_sampler *sampler, bool unusual)
     }
     site->window.slept += sampler->pending;
     site->credit -= sampler->pending;
-    sampler->grace += sampler->pending;
     if (unusual)
         raise_alarm(sampler);
 }
@@ -139,18 +139,21 @@ static void close_window(struct qprof_sampler *sampler, bool ends_call)
         before[flow] = site->window.level[flow].total;
     if (!qprof_forecast_learn(&site->forecast, &site->window))
         memset(&site->watch, 0, sizeof site->watch);
-    bool restless = false;
+    bool evens_out = false;
     for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++) {
         add_to_total(sampler, flow, site->window.level[flow].total - before[flow], 0);
         site->watch.strict[flow] = site->forecast.level[flow].uneven;
-        restless |= site->forecast.level[flow].restless;
+        evens_out |= site->forecast.level[flow].rule.error.at_ends > 0;
     }
-    if (!restless)
-        qprof_watch_age(&site->watch);
+    qprof_watch_age(&site->watch, !evens_out);
+    site->suspicion -= site->suspicion > 0;
+    if (site->window.level[QPROF_TRAFFIC_RAM].conflicting)
+        site->suspicion = SUSPECT_WINDOWS;
     /* At random, so that windows do not keep time with the program. */
     site->credit = (int64_t)((double)site->forecast.sleep * (1 - next_random(sampler) * 0x1p-33));
     memset(&site->calls, 0, offsetof(struct qprof_site, watch) - offsetof(struct qprof_site, calls));
     site->opened_at = sampler->awake_for;
+    site->window.level[QPROF_TRAFFIC_RAM].suspect = site->suspicion > 0;
 }
 
 static bool window_is_full(const struct qprof_sampler *sampler)
@@ -212,7 +215,7 @@ unsigned qprof_sampler_look(struct qprof_sampler *sampler, uint64_t address, uin
     struct qprof_site *site = sampler->site;
     site->sampled++;
     site->sampled_bytes += (kind & QPROF_ACCESS_SIZE_MASK) + 1;
-    if (new_line && qprof_watch_access(&site->watch, &sampler->toy, address)) {
+    if (new_line && qprof_watch_access(&site->watch, &sampler->toy, address, !sampler->feed.asleep)) {
         site->window.alarmed = true;
         if (sampler->feed.asleep)
             settle(sampler, true);
@@ -289,15 +292,16 @@ void qprof_sampler_mark(struct qprof_sampler *sampler, uint64_t site)
     qprof_feed_clear_footprint(&sampler->feed);
     if (!sampler->enabled)
         return;
+    int64_t before = sampler->site->call_accesses;
     end_call(sampler);
     sampler->site = find_site(sampler, site);
     sampler->site->calls += !sampler->feed.asleep;
     /* Code after a region counts only together with it, so a little is not worth waking for. */
-    if (sampler->site->credit <= 0 && sampler->feed.asleep && site % 2 == 0 &&
-        sampler->site->last_call_accesses < sampler->grace / GRACE_SHARE)
-        sampler->site->credit = sampler->grace / GRACE_SHARE;
-    sampler->grace = 0;
-    if (sampler->site->credit <= 0 && sampler->site->calls > 1)
+    struct qprof_site *now = sampler->site;
+    int64_t grace = before / GRACE_SHARE;
+    if (now->credit <= 0 && site % 2 == 0 && now->last_call_accesses <= grace)
+        now->credit = grace + 1;
+    if (now->credit <= 0 && now->calls > 1)
         sampler->awake_until = sampler->awake_for + WINDOW; /* it will be back before a sleep pays */
     if (sampler->site->credit <= 0)
         wake(sampler);

@@ -14,8 +14,9 @@ enum {
 
 /* The code that runs from one marker up to the next, over all its calls. */
 struct qprof_site {
-    int64_t credit;    /* the accesses that it may still sleep for */
-    int64_t opened_at; /* when its window opened, by the thread's awake accesses */
+    int64_t credit;     /* the accesses that it may still sleep for */
+    int64_t opened_at;  /* when its window opened, by the thread's awake accesses */
+    unsigned suspicion; /* windows for which L3's woken slices are not believed */
     int64_t call_accesses, last_call_accesses;
     double doubt[QPROF_CACHE_LEVELS];      /* its part of the totals */
     double written_share, allocated_share; /* of its latest RAM traffic */
@@ -34,7 +35,6 @@ struct qprof_sampler {
     int64_t pending;   /* accesses fed since the totals were last brought up to date */
     int64_t awake_for; /* accesses, in all */
     int64_t awake_until;
-    int64_t grace; /* accesses slept since the last marker */
     uint64_t random;
     double total[QPROF_TRAFFIC_COUNT]; /* in lines */
     struct qprof_site *site;

@@ -6,6 +6,7 @@
 enum {
     BUSIEST = QPROF_WATCH_SIGNS - 1,
     WINDOWS_TO_FORGET = 8,
+    BURST_MARGIN = 2,
     SPAN_GROWTH_BITS = 3,
     BURST_REPEATS = 3, /* of the last eight misses: chance does this once in 5000 times */
 };
@@ -22,21 +23,21 @@ static bool stands_out(const struct qprof_watch *watch, unsigned sign, int32_t h
     return excess > 0 && excess * excess > deviations * deviations * (float)low;
 }
 
-static bool starts_burst(struct qprof_watch *watch, struct qprof_toy_cache *toy, unsigned slice)
+static bool starts_burst(struct qprof_watch *watch, struct qprof_toy_cache *toy, unsigned slice, bool awake)
 {
     const uint64_t ones = UINT64_MAX / UINT8_MAX;
     uint64_t others = ((toy->recent ^ (slice + 1) * ones) + 0x7f * ones) >> 7 & ones;
     unsigned repeats = sizeof toy->recent - (others * ones >> 56);
     toy->recent = toy->recent << 8 | (slice + 1);
-    if (repeats > watch->most_repeats_lately)
-        watch->most_repeats_lately = repeats;
-    if (repeats <= watch->most_repeats)
-        return false;
-    watch->most_repeats = repeats;
-    return repeats >= BURST_REPEATS;
+    /* A burst becomes usual only when windows keep catching it, for only then do the rules allow for it. */
+    unsigned counted =
+        awake || repeats < sizeof toy->recent - BURST_MARGIN ? repeats : sizeof toy->recent - BURST_MARGIN;
+    if (counted > watch->repeats[0])
+        watch->repeats[0] = counted;
+    return repeats >= BURST_REPEATS && repeats >= watch->usual_repeats + BURST_MARGIN;
 }
 
-bool qprof_watch_access(struct qprof_watch *watch, struct qprof_toy_cache *toy, uint64_t address)
+bool qprof_watch_access(struct qprof_watch *watch, struct qprof_toy_cache *toy, uint64_t address, bool awake)
 {
     unsigned slice = (address >> QPROF_LINE_BITS) % QPROF_SLICES;
     uint32_t page = (uint32_t)(address >> (QPROF_LINE_BITS + QPROF_SLICE_BITS));
@@ -47,7 +48,7 @@ bool qprof_watch_access(struct qprof_watch *watch, struct qprof_toy_cache *toy, 
     struct qprof_watch_span *span = &watch->span[0];
     if (++span->misses[slice] > span->sign[BUSIEST])
         span->sign[BUSIEST] = span->misses[slice];
-    return starts_burst(watch, toy, slice);
+    return starts_burst(watch, toy, slice, awake);
 }
 
 static void pour(struct qprof_watch_span *into, const struct qprof_watch_span *from)
@@ -116,12 +117,16 @@ bool qprof_watch_advance(struct qprof_watch *watch, int64_t accesses,
     return unusual;
 }
 
-void qprof_watch_age(struct qprof_watch *watch)
+void qprof_watch_age(struct qprof_watch *watch, bool forgets)
 {
-    if (++watch->age % WINDOWS_TO_FORGET != 0)
+    unsigned *repeats = watch->repeats;
+    if (repeats[0] > watch->most_repeats)
+        watch->most_repeats = repeats[0];
+    watch->usual_repeats = !forgets ? watch->most_repeats : repeats[0] < repeats[1] ? repeats[0] : repeats[1];
+    repeats[1] = repeats[0];
+    repeats[0] = 0;
+    if (!forgets || ++watch->age % WINDOWS_TO_FORGET != 0)
         return;
-    watch->most_repeats = watch->most_repeats_lately;
-    watch->most_repeats_lately = 0;
     for (struct qprof_watch_span *span = watch->span; span < watch->span + QPROF_WATCH_SPANS; span++) {
         if (span->lately.known)
             span->usual = span->lately;

@@ -37,20 +37,22 @@ struct qprof_watch_span {
 struct qprof_watch {
     struct qprof_watch_span span[QPROF_WATCH_SPANS];
     unsigned age;
-    unsigned most_repeats, most_repeats_lately; /* of a miss's slice among the recent ones */
-    bool strict[QPROF_CACHE_LEVELS];            /* even a small change in the pilots' traffic matters */
+    /* The most times that a miss's slice was among the recent ones: what is usual, ever, and since each of
+     * the last two windows ended. */
+    unsigned usual_repeats, most_repeats, repeats[2];
+    bool strict[QPROF_CACHE_LEVELS]; /* even a small change in the pilots' traffic matters */
 };
 
 /* Show a sampled access that moved on to another line. Returns true if its slice is now busier than any has
  * been. */
-bool qprof_watch_access(struct qprof_watch *watch, struct qprof_toy_cache *toy, uint64_t address);
+bool qprof_watch_access(struct qprof_watch *watch, struct qprof_toy_cache *toy, uint64_t address, bool awake);
 
 /* Add accesses and the lines that they moved in the pilots. Returns true if these are unusual. What is seen
  * while `awake`, and whatever raises an alarm, counts as usual from then on. */
 bool qprof_watch_advance(struct qprof_watch *watch, int64_t accesses,
                          int64_t lines[QPROF_CACHE_LEVELS][QPROF_ALL_SLICES], bool awake);
 
-/* A window has ended. What the last few windows did not show stops being usual. */
-void qprof_watch_age(struct qprof_watch *watch);
+/* A window has ended. If it `forgets`, what the last few windows did not show stops being usual. */
+void qprof_watch_age(struct qprof_watch *watch, bool forgets);
 
 #endif

@@ -9,13 +9,17 @@ enum {
     GROSS_FACTOR = 4, /* between counts that ought to be alike */
 };
 
-static bool is_wide(const struct qprof_level_window *window)
+/* Whether many slices have more than `least`, and none has a large part of the whole. */
+static bool is_wide(const struct qprof_level_window *window, double least)
 {
-    int64_t least = (int64_t)(window->others / (GROSS_FACTOR * QPROF_SLICES));
+    int64_t most = (int64_t)(GROSS_FACTOR * window->others / QPROF_SLICES);
     unsigned loaded = 0;
-    for (unsigned slice = 0; slice < QPROF_SLICES; slice++)
-        loaded += window->lines[slice] > least;
-    return loaded >= WIDE;
+    int64_t excess = 0;
+    for (unsigned slice = 0; slice < QPROF_SLICES; slice++) {
+        loaded += window->lines[slice] > (int64_t)least;
+        excess += window->lines[slice] > most ? window->lines[slice] - most : 0;
+    }
+    return loaded >= WIDE && (double)excess < window->others / QPROF_SLICES;
 }
 
 /* Where the twins differ from the pilots by more than chance, the other slices woke with the wrong contents
@@ -27,8 +31,11 @@ static void estimate(struct qprof_level_window *window)
     double others = window->others;
     double error = fabs(twins - pilots);
     bool significant = error > QPROF_ARRAY_ENDS + 1.5 * sqrt(twins + pilots);
-    bool passes_pilots_by = others > OTHERS_PER_PILOT * qprof_larger(PILOTS_DUE, GROSS_FACTOR * pilots);
-    window->distrusted = (passes_pilots_by || (significant && error > pilots / 8)) && is_wide(window);
+    double gross = qprof_larger((double)PILOTS_DUE / QPROF_PILOTS, 2 * pilots);
+    bool passed_by = others > WIDE * gross && is_wide(window, gross);
+    window->conflicting = passed_by || (significant && error > pilots / 8);
+    window->distrusted = passed_by || ((window->conflicting || window->suspect) &&
+                                       is_wide(window, others / (GROSS_FACTOR * QPROF_SLICES)));
     if (window->distrusted) {
         window->total = pilots * QPROF_SLICES_PER_PILOT;
         window->variance = window->total * OTHERS_PER_PILOT;

@@ -12,7 +12,9 @@ enum {
 
 struct qprof_level_window {
     double total, variance; /* the best estimate, and how unsure it is */
-    bool distrusted;        /* the slices woke with contents so wrong that the estimate ignores them */
+    bool suspect;     /* given: an earlier window was distrusted, and the cache may not have recovered */
+    bool conflicting; /* the pilots disagree with the slices that slept */
+    bool distrusted;  /* the slices woke with contents so wrong that the estimate ignores them */
     double pilots, twins, others;
     int64_t lines[QPROF_SLICES]; /* with the twins in the pilots' places, so that all have slept alike */
 
