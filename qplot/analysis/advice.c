@@ -143,6 +143,7 @@ static void advise_scalar(FILE *out, const struct qplot_codelet *codelet, const 
 static void advise_latency(FILE *out, const struct qplot_codelet *codelet,
                            const struct qplot_findings *findings)
 {
+    bool scalar_limit = findings->limit == QPLOT_BOUND_COMPUTE && codelet->vector_share < 0.5;
     bool threaded = codelet->row->figure[QPROF_THREADS] > 1;
 
     fprintf(out,
@@ -150,7 +151,8 @@ static void advise_latency(FILE *out, const struct qplot_codelet *codelet,
             "operations or "
             "loads, divides, calls, page faults), unpredictable branches%s%s. Several accumulators or "
             "prefetching hide latency.\n",
-            qplot_bound_name(findings->limit), QPLOT_SHARE(findings->busiest),
+            scalar_limit ? "the scalar peak" : qplot_bound_name(findings->limit),
+            QPLOT_SHARE(findings->busiest),
             isnan(codelet->vector_share) && !codelet->flopless ? ", loops that are not vectorised" : "",
             threaded ? ", and imbalance or false sharing between threads"
                      : ", and imbalance if it runs in parallel");
@@ -308,7 +310,8 @@ char *qplot_advice(const struct qplot_codelet *codelet)
         advise_on_figures(out, codelet);
     if (!core_first)
         advise_on_instructions(out, codelet);
-    advise_balance(out, "threads", codelet->imbalance, ", for example with a dynamic schedule");
+    if (qplot_has_threads_of_its_own(codelet->row))
+        advise_balance(out, "threads", codelet->imbalance, ", for example with a dynamic schedule");
     advise_balance(out, "ranks", figure[QPROF_GREATEST_SECONDS] / figure[QPROF_MEAN_SECONDS], "");
     if (codelet->tentative)
         say_tentative(out, codelet);

@@ -133,6 +133,9 @@ void qplot_analysis_free(struct qplot_analysis *analysis);
 double qplot_time_saved(const struct qplot_codelet *codelet, double gain);
 double qplot_program_gain(const struct qplot_analysis *analysis, double saved_seconds);
 
+/* Whether its thread times say more than its ranks' times do. */
+bool qplot_has_threads_of_its_own(const struct qprof_row *row);
+
 /* The share of the row's time that one of its buckets holds. */
 double qplot_bucket_share(const struct qprof_row *row, const struct qprof_bucket *bucket);
 

@@ -297,13 +297,13 @@ static struct qplot_finding start_finding(const struct evidence *evidence, enum 
 }
 
 static const struct rule {
-    enum qplot_class class;
     void (*find)(const struct evidence *evidence, struct qplot_finding *finding);
+    enum qplot_class class;
     bool needs_whole_lines; /* unused lines would explain the same figures */
 } rules[QPLOT_MAX_FINDINGS] = {
-    {QPLOT_CLASS_UNUSED_LINES, find_unused_lines, false},    {QPLOT_CLASS_LOST_REUSE, find_lost_reuse, true},
-    {QPLOT_CLASS_WRITE_ALLOCATE, find_write_allocate, true}, {QPLOT_CLASS_STREAMING, find_streaming, true},
-    {QPLOT_CLASS_L1_TRAFFIC, find_l1_traffic, false},        {QPLOT_CLASS_SCALAR, find_scalar, false},
+    {find_unused_lines, QPLOT_CLASS_UNUSED_LINES, false},    {find_lost_reuse, QPLOT_CLASS_LOST_REUSE, true},
+    {find_write_allocate, QPLOT_CLASS_WRITE_ALLOCATE, true}, {find_streaming, QPLOT_CLASS_STREAMING, true},
+    {find_l1_traffic, QPLOT_CLASS_L1_TRAFFIC, false},        {find_scalar, QPLOT_CLASS_SCALAR, false},
 };
 
 /* Traffic that sets the limit with no waste found in it is still what has to fall. */
@@ -339,7 +339,9 @@ void qplot_find(const struct qplot_codelet *codelet, struct qplot_findings *find
     evidence.whole_cost = combined(&evidence.cost);
     findings->count = 0;
     findings->limit = qplot_greatest(evidence.cost.seconds, QPLOT_TERM_COUNT);
-    findings->busiest = has_roofs ? qplot_longest(&evidence.cost) / codelet->seconds : NAN;
+    findings->busiest = has_roofs && codelet->timing != QPLOT_TIMING_NOISE
+                            ? qplot_longest(&evidence.cost) / codelet->seconds
+                            : NAN;
     for (const struct rule *rule = rules; rule < rules + QPLOT_MAX_FINDINGS; rule++) {
         if (rule->needs_whole_lines && qplot_finding_of(findings, QPLOT_CLASS_UNUSED_LINES))
             continue;

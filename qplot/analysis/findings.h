@@ -23,7 +23,7 @@ struct qplot_findings {
     struct qplot_finding list[QPLOT_MAX_FINDINGS]; /* the weightiest first */
     size_t count;
     enum qplot_bound limit; /* the costliest term, with scalar arithmetic at its own peak */
-    double busiest;         /* that term's share of the measured time; NAN without a time or roofs */
+    double busiest;         /* that term's share of the measured time; NAN without roofs or a usable time */
 };
 
 /* Needs the codelet's traffic and roofs. It is quick, so the result need not be kept. */

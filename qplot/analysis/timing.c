@@ -43,6 +43,11 @@ double qplot_bucket_share(const struct qprof_row *row, const struct qprof_bucket
     return bucket->seconds / total;
 }
 
+bool qplot_has_threads_of_its_own(const struct qprof_row *row)
+{
+    return (double)row->thread_count > fmax(row->figure[QPROF_RANKS], 1);
+}
+
 static double imbalance(const struct qprof_row *row)
 {
     double total = 0, slowest = 0;

@@ -40,7 +40,7 @@ static void begin_rows(struct rows *rows, struct qplot_gallery *gallery, const c
         qplot_gallery_add(gallery, name, title, QPLOT_CHART_WIDTH,
                           FRAME_HEIGHT + row_height * (int)rows->count +
                               (gallery->format == QPLOT_PICTURE_TERMINAL ? 4 * QPLOT_TERMINAL_LINE : 0));
-    char *names[MOST_ROWS];
+    char *names[MOST_ROWS] = {NULL};
 
     rows->chart.drawing = drawing;
     rows->chart.y = (struct qplot_axis){.low = 0.5 - (double)rows->count, .high = 0.5};

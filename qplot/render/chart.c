@@ -197,6 +197,7 @@ void qplot_chart_begin(struct qplot_chart *chart, struct qplot_drawing *drawing)
     fprintf(script, "set margins at screen %.4f, at screen %.4f, at screen %.4f, at screen %.4f\n",
             chart->low.x / width, chart->high.x / width, chart->low.y / height, chart->high.y / height);
     fputs("set border 3 linecolor rgb \"#333333\"\n"
+          "set clip two\n"
           "set tics out nomirror scale 0.7,0.35\n"
           "set format \"%g\"\n"
           "if (format ne \"terminal\") { set grid back linetype 1 linecolor rgb \"#e8e8e8\" }\n",

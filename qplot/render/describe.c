@@ -303,8 +303,9 @@ static void describe_calls(FILE *out, const struct qplot_codelet *codelet)
     const char *unit = codelet->row->figure[QPROF_ITERATION_COUNT] > 0 ? "iteration" : "call";
     double median = codelet->row->median_cycles_per_iteration;
 
-    fprintf(out, "%s %s cycles per %s: bucket %.0f", isnan(median) ? "Mean" : "Median",
-            QPLOT_FIGURE(isnan(median) ? codelet->cycles_per_iteration : median), unit, codelet->bucket);
+    fprintf(out, "%s %s cycles per %s; %sbucket %.0f", isnan(median) ? "Mean" : "Median",
+            QPLOT_FIGURE(isnan(median) ? codelet->cycles_per_iteration : median), unit,
+            codelet->row->bucket_count > 1 ? "chiefly " : "", codelet->bucket);
     if (!isnan(codelet->bucket_share))
         fprintf(out, ", %s of the time", QPLOT_SHARE(codelet->bucket_share));
     if (!isnan(codelet->stability) && codelet->row->figure[QPROF_CALLS] > 1)
@@ -325,7 +326,7 @@ char *qplot_describe_spread(const struct qplot_codelet *codelet)
         least = fmin(least, row->thread_seconds[i]);
         greatest = fmax(greatest, row->thread_seconds[i]);
     }
-    if (!isnan(codelet->imbalance))
+    if (!isnan(codelet->imbalance) && qplot_has_threads_of_its_own(row))
         fprintf(out, "Its %zu threads take from %s to %s, with a mean of %s.\n", row->thread_count,
                 QPLOT_DURATION(least), QPLOT_DURATION(greatest),
                 QPLOT_DURATION(greatest / codelet->imbalance));

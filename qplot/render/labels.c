@@ -194,9 +194,11 @@ static void write_label(struct qplot_chart *chart, struct qplot_label label, con
 /* Points that coincide get their labels in one column. */
 static bool try_stacking(struct qplot_chart *chart, struct qplot_spot point, const struct request *request)
 {
-    for (size_t i = 0; i < 2 * chart->label_count; i++) {
-        struct qplot_label label = chart->labels[i % chart->label_count];
-        label.anchor.y += (2 * half_height(chart) + 2.5) * (i < chart->label_count ? -1 : 1);
+    size_t count = chart->label_count;
+
+    for (size_t i = 0; i < 2 * count; i++) { /* below any of them first, then above */
+        struct qplot_label label = chart->labels[i < count ? i : i - count];
+        label.anchor.y += (2 * half_height(chart) + 2.5) * (i < count ? -1 : 1);
         if (distance(label.point, point) <= POINT_RADIUS / 2.0 &&
             is_clear(chart, room_for(chart, &label, request->width), request->under_text)) {
             write_label(chart, label, request);
@@ -328,14 +330,16 @@ static bool label_along(struct qplot_chart *chart, struct qplot_spot from, struc
 bool qplot_chart_label_line(struct qplot_chart *chart, struct qplot_spot from, struct qplot_spot to,
                             const char *text, const char *colour)
 {
-    struct qplot_spot spots[8];
+    enum {
+        SPOTS = 8
+    };
+    struct qplot_spot spots[SPOTS];
 
     if (qplot_chart_in_terminal(chart))
         return label_across(chart, from, to, text);
     if (label_along(chart, from, to, text, colour, FREE) || label_along(chart, from, to, text, colour, LINE))
         return true;
     for (size_t i = 0; i < QPROF_COUNT_OF(spots); i++)
-        spots[i] = along(from, direction_of(from, to),
-                         distance(from, to) * (i + 1) / (QPROF_COUNT_OF(spots) + 1), 0);
+        spots[i] = along(from, direction_of(from, to), distance(from, to) * (i + 1.0) / (SPOTS + 1), 0);
     return qplot_chart_label_any(chart, spots, QPROF_COUNT_OF(spots), text);
 }

@@ -328,7 +328,7 @@ struct qplot_drawing *qplot_draw_roofline(struct qplot_gallery *gallery,
 
     scene.placed = qplot_allocate(roofline->point_count, sizeof *scene.placed);
     place_points(&scene);
-    if (scene.count[ON_AXES] + scene.count[NO_FLOPS] > 0) {
+    if (scene.widest && scene.count[ON_AXES] + scene.count[NO_FLOPS] > 0) {
         char *threads = qplot_describe_threads(scene.widest);
         char *caption =
             widest_roof(scene.widest) > 0

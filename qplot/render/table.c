@@ -169,12 +169,13 @@ static void print_html(const struct qplot_table *table)
                                table->layouts[i].column.heading);
     }
     fputs("</tr></thead><tbody>\n", out);
-    for (size_t i = 0; i < table->cell_count; i++) {
-        size_t column = i % table->column_count;
-        fputs(column == 0 ? "<tr>" : "", out);
-        if (is_shown(&table->layouts[column]))
-            print_html_cell(out, &table->layouts[column], &table->cells[i]);
-        fputs(column + 1 == table->column_count ? "</tr>\n" : "", out);
+    for (size_t first = 0; first < table->cell_count - table->next; first += table->column_count) {
+        fputs("<tr>", out);
+        for (size_t i = 0; i < table->column_count; i++) {
+            if (is_shown(&table->layouts[i]))
+                print_html_cell(out, &table->layouts[i], &table->cells[first + i]);
+        }
+        fputs("</tr>\n", out);
     }
     fputs("</tbody></table></div>\n", out);
 }

@@ -21,7 +21,7 @@ static struct qplot_quantity with_point(long long count, int decimals, const cha
         digits++;
     char *end = out.text + (count < 0) + digits + (decimals > 0);
     if (*suffix)
-        memcpy(end, suffix, strlen(suffix));
+        memcpy(end, suffix, strlen(suffix) + 1);
     for (unsigned long long rest = llabs(count), place = 0; place < (unsigned)digits; place++, rest /= 10) {
         if (place == (unsigned)decimals && decimals > 0)
             *--end = '.';
