@@ -1,5 +1,5 @@
 target_sources(qprof_internal PRIVATE
-  cache.c feed.c footprint.c forecast.c hierarchy.c layout.c longrun.c model.c pace.c profile.c sampler.c
+  cache.c feed.c footprint.c forecast.c hierarchy.c layout.c longrun.c model.c owners.c pace.c profile.c sampler.c
   select.c system.c wake.c watch.c window.c)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   # Called only where the CPU has these extensions.

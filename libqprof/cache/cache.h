@@ -27,7 +27,10 @@ struct qprof_cache {
     uint32_t bend;     /* how unevenly a hash loads the sets, in 65536ths */
     uint32_t *entries; /* slice after slice; each set runs from the newest line to the oldest */
     atomic_uint users;
+    /* A victim cache lists the caches above it that have been used. */
+    struct qprof_cache *_Atomic above, *next_above;
     _Alignas(64) atomic_uint lock;
+    atomic_uint sharing; /* counts down from the last line that one of those supplied to another */
 };
 
 static inline uint32_t qprof_set_length(uint32_t ways)
@@ -110,5 +113,16 @@ struct qprof_requests {
 /* Serve requests in order. Returns the number of the next level's. */
 typedef size_t qprof_cache_server(const struct qprof_cache *cache, const struct qprof_requests *requests);
 qprof_cache_server qprof_cache_serve, qprof_cache_serve_avx2;
+
+/* A victim cache does not hold what the caches above it do, so those supply one another. Take the fetches
+ * that a cache other than `asker` can serve out of the `count` requests in `out`, and return how many are
+ * left. */
+size_t qprof_cache_ask_neighbours(struct qprof_cache *cache, const struct qprof_cache *asker,
+                                  const struct qprof_requests *requests);
+
+static inline bool qprof_cache_has_sharing(const struct qprof_cache *cache)
+{
+    return cache->plan.holds_victims && atomic_load_explicit(&cache->sharing, memory_order_relaxed) > 0;
+}
 
 #endif

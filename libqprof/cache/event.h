@@ -6,6 +6,7 @@
 #define QPROF_CACHE_EVENT_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #define QPROF_INLINE static inline __attribute__((always_inline))
@@ -19,7 +20,7 @@ enum {
 };
 
 /* An event's fields, from bit 0: the entry that a set holds (two flags and a tag), the slice, flags, and
- * the place in the queue of the access that caused it. */
+ * its origin, which leads to the owner of the access that caused it. */
 typedef uint64_t qprof_event;
 
 #define QPROF_DIRTY 1U
@@ -49,6 +50,23 @@ static inline bool qprof_same_line(uint32_t entry, uint32_t other)
 static inline unsigned qprof_event_slice(qprof_event event)
 {
     return (uint8_t)(event >> QPROF_EVENT_SLICE_SHIFT);
+}
+
+/* Of a request to a level below L1: it writes a line back, or it fetches one for a plain store. */
+static inline bool qprof_event_is_written(qprof_event event)
+{
+    return event & QPROF_DIRTY;
+}
+
+static inline bool qprof_event_is_allocated(qprof_event event)
+{
+    return (event & (QPROF_EVENT_VICTIM | QPROF_EVENT_FOR_STORE)) == QPROF_EVENT_FOR_STORE;
+}
+
+static inline qprof_event qprof_event_from(qprof_event event, size_t origin)
+{
+    return (event & ((UINT64_C(1) << QPROF_EVENT_ORIGIN_SHIFT) - 1)) | (uint64_t)origin
+                                                                           << QPROF_EVENT_ORIGIN_SHIFT;
 }
 
 static inline qprof_event qprof_event_in_slice(qprof_event event, unsigned slice)

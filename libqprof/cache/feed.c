@@ -61,9 +61,9 @@ void qprof_feed_clear_footprint(struct qprof_feed *feed)
 static void count_streamed(struct qprof_feed *feed, uint32_t owner, int64_t bytes)
 {
     feed->streamed += bytes;
-    if (feed->hierarchy.by_owner) {
-        feed->hierarchy.by_owner[owner][QPROF_TRAFFIC_RAM] += bytes;
-        feed->hierarchy.by_owner[owner][QPROF_TRAFFIC_RAM_WRITE] += bytes;
+    if (feed->hierarchy.owners.table) {
+        feed->hierarchy.owners.table[owner][QPROF_TRAFFIC_RAM] += bytes;
+        feed->hierarchy.owners.table[owner][QPROF_TRAFFIC_RAM_WRITE] += bytes;
     }
 }
 
@@ -86,10 +86,10 @@ QPROF_INLINE qprof_event flags_of(uint8_t kind, bool asleep)
 /* Write an access's events and return their end. Asleep, the access must touch a pilot. There are no
  * branches here, so that L1's search has its input at hand when it mispredicts one. */
 QPROF_INLINE qprof_event *write_events(qprof_event *out, bool asleep, unsigned slice_bits, uint64_t address,
-                                       uint8_t kind)
+                                       uint8_t kind, size_t origin)
 {
     uint64_t line = address >> QPROF_LINE_BITS;
-    qprof_event flags = flags_of(kind, asleep);
+    qprof_event flags = flags_of(kind, asleep) | (uint64_t)origin << QPROF_EVENT_ORIGIN_SHIFT;
     if (asleep) {
         line += ~QPROF_PILOT_MASK >> line % QPROF_SLICES & 1;
         *out = qprof_event_of_line(line, QPROF_SLICE_BITS) | flags;
@@ -123,7 +123,7 @@ QPROF_INLINE qprof_event *write_piece(qprof_event *out, bool asleep, unsigned sl
         const uint8_t *kind = batch->kind;
         for (size_t i = first; i < end; i++) {
             size_t at = asleep ? places[i] : i;
-            out = write_events(out, asleep, slice_bits, address[at], kind[at]);
+            out = write_events(out, asleep, slice_bits, address[at], kind[at], at);
         }
         return out;
     }
@@ -133,39 +133,64 @@ QPROF_INLINE qprof_event *write_piece(qprof_event *out, bool asleep, unsigned sl
         uint64_t trip = qprof_trip_of(places[i], width);
         const struct qprof_stream *stream = &streams[places[i] - trip * width];
         out = write_events(out, asleep, slice_bits, stream->address + trip * (uint64_t)stream->stride,
-                           stream->kind);
+                           stream->kind, 0);
     }
     return out;
 }
 
-/* Model the accesses at places[first] up to places[end]. Awake, all of a batch's are wanted, and these are
- * their own places. */
-QPROF_INLINE void add(struct qprof_feed *feed, const struct qprof_batch *batch,
-                      const struct qprof_sweep *sweep, size_t first, size_t end)
+/* Bring the current owner up to the batch's access before `end`, from that before *known. The search runs
+ * backwards, so that accesses which miss nothing cost next to nothing. */
+static void find_owner(struct qprof_owners *owners, const uint32_t *owner, size_t *known, size_t end)
 {
-    struct qprof_hierarchy *hierarchy = &feed->hierarchy;
-    qprof_event events[PIECE * EVENTS_PER_ACCESS + 1];
-    for (; first < end; first += PIECE) {
-        size_t stop = end - first < PIECE ? end : first + PIECE;
-        qprof_event *out;
-        if (feed->asleep)
-            out = write_piece(events, true, QPROF_SLICE_BITS, feed->places, batch, sweep, first, stop);
-        else if (hierarchy->slice_bits == QPROF_SLICE_BITS)
-            out = write_piece(events, false, QPROF_SLICE_BITS, feed->places, batch, sweep, first, stop);
-        else
-            out = write_piece(events, false, hierarchy->slice_bits, feed->places, batch, sweep, first, stop);
-        if (feed->with_twins && !feed->asleep)
-            out = copy_for_twins(events, out);
-        qprof_hierarchy_touch(hierarchy, events, (size_t)(out - events), feed->owner);
-        if (hierarchy->queued >= DRAIN_AT)
-            qprof_feed_drain(feed);
+    size_t at = end;
+    while (at > *known && !owner[at - 1])
+        at--;
+    if (at > *known)
+        owners->current = owner[at - 1];
+    if (end > *known)
+        *known = end;
+}
+
+/* From here on, an event's origin is its place in the queue. */
+static void name_owners(struct qprof_hierarchy *hierarchy, size_t first, const uint32_t *owner, size_t *known)
+{
+    for (size_t i = first; i < hierarchy->queued; i++) {
+        if (owner)
+            find_owner(&hierarchy->owners, owner, known,
+                       (hierarchy->queue[i] >> QPROF_EVENT_ORIGIN_SHIFT) + 1);
+        hierarchy->owner[i] = hierarchy->owners.current;
+        hierarchy->queue[i] = qprof_event_from(hierarchy->queue[i], i);
     }
 }
 
-__attribute__((nonnull)) static void add_batch(struct qprof_feed *feed, const struct qprof_batch *batch,
-                                               size_t first, size_t end)
+/* Model the first `count` accesses listed in places. Awake, all of a batch's are wanted, and none is listed.
+ */
+QPROF_INLINE void add(struct qprof_feed *feed, const struct qprof_batch *batch,
+                      const struct qprof_sweep *sweep, size_t count)
 {
-    add(feed, batch, NULL, first, end);
+    struct qprof_hierarchy *hierarchy = &feed->hierarchy;
+    qprof_event events[PIECE * EVENTS_PER_ACCESS + 1];
+    size_t known = 0;
+    for (size_t first = 0; first < count; first += PIECE) {
+        size_t end = count - first < PIECE ? count : first + PIECE;
+        qprof_event *out;
+        if (feed->asleep)
+            out = write_piece(events, true, QPROF_SLICE_BITS, feed->places, batch, sweep, first, end);
+        else if (hierarchy->slice_bits == QPROF_SLICE_BITS)
+            out = write_piece(events, false, QPROF_SLICE_BITS, feed->places, batch, sweep, first, end);
+        else
+            out = write_piece(events, false, hierarchy->slice_bits, feed->places, batch, sweep, first, end);
+        if (feed->with_twins && !feed->asleep)
+            out = copy_for_twins(events, out);
+        size_t queued = hierarchy->queued;
+        qprof_hierarchy_touch(hierarchy, events, (size_t)(out - events));
+        if (hierarchy->owners.table)
+            name_owners(hierarchy, queued, batch ? batch->owner : NULL, &known);
+        if (hierarchy->queued >= DRAIN_AT)
+            qprof_feed_drain(feed);
+    }
+    if (batch && batch->owner)
+        find_owner(&hierarchy->owners, batch->owner, &known, batch->count);
 }
 
 static bool may_be_streaming(const struct qprof_batch *batch)
@@ -181,30 +206,12 @@ static bool may_be_streaming(const struct qprof_batch *batch)
 
 static void count_streamed_in(struct qprof_feed *feed, const struct qprof_batch *batch)
 {
-    uint32_t owner = feed->owner;
+    uint32_t owner = feed->hierarchy.owners.current;
     for (size_t i = 0; i < batch->count; i++) {
         if (batch->owner && batch->owner[i])
             owner = batch->owner[i];
         if (batch->kind[i] >= QPROF_ACCESS_STREAM)
             count_streamed(feed, owner, streamed_bytes(batch->kind[i]));
-    }
-}
-
-/* Owners are looked up backwards, so that sleeping accesses cost next to nothing here too. */
-static void add_owned(struct qprof_feed *feed, const struct qprof_batch *batch, const uint16_t *places,
-                      size_t count)
-{
-    size_t known = 0;
-    for (size_t i = 0; i <= count; i++) {
-        size_t end = i == count ? batch->count : (places ? places[i] : i) + 1;
-        size_t at = end;
-        while (at > known && !batch->owner[at - 1])
-            at--;
-        if (at > known)
-            feed->owner = batch->owner[at - 1];
-        known = end;
-        if (i < count)
-            add_batch(feed, batch, i, i + 1);
     }
 }
 
@@ -219,10 +226,7 @@ void qprof_feed_batch(struct qprof_feed *feed, const struct qprof_batch *batch)
         streaming = may_be_streaming(batch);
     if (streaming)
         count_streamed_in(feed, batch);
-    if (batch->owner)
-        add_owned(feed, batch, feed->asleep ? feed->places : NULL, count);
-    else
-        add_batch(feed, batch, 0, count);
+    add(feed, batch, NULL, count);
 }
 
 static inline uint64_t magnitude(int64_t stride)
@@ -268,12 +272,12 @@ void qprof_feed_sweep(struct qprof_feed *feed, const struct qprof_sweep *sweep)
         streamed += streamed_bytes(stream->kind);
     }
     if (sweep->owner)
-        feed->owner = sweep->owner;
+        feed->hierarchy.owners.current = sweep->owner;
     if (streamed)
-        count_streamed(feed, feed->owner, streamed * (int64_t)sweep->trips);
+        count_streamed(feed, feed->hierarchy.owners.current, streamed * (int64_t)sweep->trips);
     if (kept.stream_count == 0)
         return;
     /* A non-temporal store can take a line away between any two touches. */
     unsigned horizon = streamed ? 0 : horizon_of(feed, &kept, fastest);
-    add(feed, NULL, &kept, 0, feed->select_sweep(&kept, !feed->asleep, horizon, feed->places));
+    add(feed, NULL, &kept, feed->select_sweep(&kept, !feed->asleep, horizon, feed->places));
 }

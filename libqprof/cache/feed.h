@@ -10,7 +10,6 @@
 struct qprof_feed {
     bool asleep;     /* change it only when the queue is empty */
     bool with_twins; /* while awake, the pilots' twins are fed too */
-    uint32_t owner;
     qprof_batch_selector *select_batch;
     qprof_sweep_selector *select_sweep;
 

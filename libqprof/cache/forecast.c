@@ -191,7 +191,14 @@ static double variance_after(const struct qprof_level_forecast *level, const str
            qprof_error_variance(error, slept);
 }
 
-/* The longest sleep after which the region could end and still be within the tolerance. */
+static bool can_bear(const struct qprof_level_forecast *level, const struct qprof_error *error,
+                     double tolerance, double sleep)
+{
+    return planned_deviations * sqrt(variance_after(level, error, sleep)) <=
+           level->allowance + tolerance * sleep;
+}
+
+/* The longest sleep during which the region could end and still be within the tolerance. */
 static void plan_sleep(struct qprof_forecast *forecast, const struct qprof_window *window)
 {
     double shortest = SHORTEST_SLEEP * (double)window->accesses;
@@ -207,9 +214,10 @@ static void plan_sleep(struct qprof_forecast *forecast, const struct qprof_windo
         /* A short sleep would gain little, and break the long run. */
         if (level->restless)
             shortest = qprof_larger(shortest, qprof_smaller(level->long_run.rule_accesses, sleep / 2));
-        while (sleep >= shortest && planned_deviations * sqrt(variance_after(level, &error, sleep)) >
-                                        level->allowance + tolerance * sleep)
+        while (sleep >= shortest && !can_bear(level, &error, tolerance, sleep))
             sleep *= 0.8;
+        if (!can_bear(level, &error, tolerance, (double)window->accesses))
+            sleep = 0;
     }
     forecast->sleep = sleep < shortest ? 0 : (int64_t)sleep;
 }

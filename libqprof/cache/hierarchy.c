@@ -6,7 +6,8 @@ void qprof_hierarchy_init(struct qprof_hierarchy *hierarchy,
                           struct qprof_cache *const caches[QPROF_CACHE_LEVELS], unsigned slice_bits,
                           qprof_cache_server *serve)
 {
-    memset(hierarchy, 0, offsetof(struct qprof_hierarchy, owner));
+    memset(hierarchy, 0, offsetof(struct qprof_hierarchy, owners));
+    qprof_owners_init(&hierarchy->owners);
     hierarchy->slice_bits = slice_bits;
     hierarchy->serve = serve;
     for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++) {
@@ -17,8 +18,6 @@ void qprof_hierarchy_init(struct qprof_hierarchy *hierarchy,
         while (flow < QPROF_TRAFFIC_RAM && !caches[flow + 1])
             flow++;
         hierarchy->flow_below[level] = flow;
-        for (unsigned slice = 0; slice < QPROF_SLICES; slice++)
-            hierarchy->weight[level][slice] = QPROF_LINE_BYTES;
     }
 }
 
@@ -32,7 +31,7 @@ void qprof_hierarchy_destroy(struct qprof_hierarchy *hierarchy)
 static qprof_event *discard(struct qprof_hierarchy *hierarchy, qprof_event event, qprof_event *out)
 {
     /* Several stores fill a line, and the first has taken it out of every cache. */
-    if (out > hierarchy->queue && out[-1] == event)
+    if (out > hierarchy->queue && qprof_event_from(out[-1] ^ event, 0) == 0)
         return out;
     qprof_set_remove(qprof_set_of(hierarchy->cache[0], event), hierarchy->cache[0]->plan.ways,
                      (uint32_t)event);
@@ -62,8 +61,7 @@ QPROF_INLINE qprof_event *serve_l1(unsigned usual_ways, struct qprof_hierarchy *
     return out;
 }
 
-void qprof_hierarchy_touch(struct qprof_hierarchy *hierarchy, const qprof_event *events, size_t count,
-                           uint32_t owner)
+void qprof_hierarchy_touch(struct qprof_hierarchy *hierarchy, const qprof_event *events, size_t count)
 {
     struct qprof_cache *l1 = hierarchy->cache[0];
     unsigned ways = l1->plan.sets_per_slice == 1 ? l1->plan.ways : 0;
@@ -72,38 +70,7 @@ void qprof_hierarchy_touch(struct qprof_hierarchy *hierarchy, const qprof_event 
                        : ways == 12 ? serve_l1(12, hierarchy, events, count)
                                     : serve_l1(0, hierarchy, events, count);
     qprof_cache_release(l1, acquired);
-    size_t queued = (size_t)(end - hierarchy->queue);
-    for (size_t i = hierarchy->queued; hierarchy->by_owner && i < queued; i++) {
-        hierarchy->owner[i] = owner;
-        hierarchy->queue[i] |= (uint64_t)i << QPROF_EVENT_ORIGIN_SHIFT;
-    }
-    hierarchy->queued = queued;
-}
-
-static bool is_written(qprof_event event)
-{
-    return event & QPROF_DIRTY;
-}
-
-static bool is_allocated(qprof_event event)
-{
-    return (event & (QPROF_EVENT_VICTIM | QPROF_EVENT_FOR_STORE)) == QPROF_EVENT_FOR_STORE;
-}
-
-static void charge_owners(struct qprof_hierarchy *hierarchy, unsigned flow, const qprof_event *events,
-                          size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        qprof_event event = events[i];
-        int64_t *owned = hierarchy->by_owner[hierarchy->owner[event >> QPROF_EVENT_ORIGIN_SHIFT]];
-        int64_t weight = hierarchy->weight[flow][qprof_event_slice(event)];
-        if (is_written(event) || !(event & (QPROF_EVENT_VICTIM | QPROF_EVENT_DISCARD)))
-            owned[flow] += weight;
-        if (flow == QPROF_TRAFFIC_RAM) {
-            owned[QPROF_TRAFFIC_RAM_WRITE] += is_written(event) ? weight : 0;
-            owned[QPROF_TRAFFIC_ALLOCATE] += is_allocated(event) ? weight : 0;
-        }
-    }
+    hierarchy->queued = (size_t)(end - hierarchy->queue);
 }
 
 static void count_ram_parts(struct qprof_hierarchy *hierarchy, const qprof_event *events, size_t count)
@@ -111,37 +78,55 @@ static void count_ram_parts(struct qprof_hierarchy *hierarchy, const qprof_event
     int64_t written = 0;
     int64_t allocated = 0;
     for (size_t i = 0; i < count; i++) {
-        written += is_written(events[i]);
-        allocated += is_allocated(events[i]);
+        written += qprof_event_is_written(events[i]);
+        allocated += qprof_event_is_allocated(events[i]);
     }
     hierarchy->written += written;
     hierarchy->allocated += allocated;
+}
+
+static void serve(struct qprof_hierarchy *hierarchy, unsigned level, struct qprof_requests *requests)
+{
+    requests->out = hierarchy->requests[level - 1];
+    requests->moved = hierarchy->lines[hierarchy->flow_below[level]];
+    requests->count = hierarchy->serve(hierarchy->cache[level], requests);
+    if (hierarchy->cache[level]->plan.holds_victims)
+        requests->count =
+            qprof_cache_ask_neighbours(hierarchy->cache[level], hierarchy->cache[level - 1], requests);
+    requests->in = requests->out;
+}
+
+static void count_flow(struct qprof_hierarchy *hierarchy, unsigned flow,
+                       const struct qprof_requests *requests)
+{
+    hierarchy->flowing |= 1U << flow;
+    if (hierarchy->owners.table)
+        qprof_owners_charge(&hierarchy->owners, flow, requests->in, requests->count, hierarchy->owner);
+    if (flow == QPROF_TRAFFIC_RAM)
+        count_ram_parts(hierarchy, requests->in, requests->count);
 }
 
 size_t qprof_hierarchy_drain(struct qprof_hierarchy *hierarchy)
 {
     struct qprof_requests requests = {
         .in = hierarchy->queue, .count = hierarchy->queued, .sets = hierarchy->sets};
+    struct qprof_cache *l3 = hierarchy->cache[QPROF_CACHE_LEVELS - 1];
     size_t to_last_level = 0;
     hierarchy->queued = 0;
+    /* Two cores that fetched a line at once would each find it in the other's L2, and neither in memory. */
+    bool holds_l3 = l3 && qprof_cache_has_sharing(l3) && qprof_cache_acquire(l3);
     for (unsigned flow = hierarchy->flow_below[0]; requests.count > 0;
          flow = hierarchy->flow_below[flow + 1]) {
-        hierarchy->flowing |= 1U << flow;
-        if (hierarchy->by_owner)
-            charge_owners(hierarchy, flow, requests.in, requests.count);
-        if (flow == QPROF_TRAFFIC_RAM) {
-            count_ram_parts(hierarchy, requests.in, requests.count);
+        count_flow(hierarchy, flow, &requests);
+        if (flow == QPROF_TRAFFIC_RAM)
             break;
-        }
         struct qprof_cache *cache = hierarchy->cache[flow + 1];
-        requests.out = hierarchy->requests[flow];
-        requests.moved = hierarchy->lines[hierarchy->flow_below[flow + 1]];
         if (hierarchy->flow_below[flow + 1] == QPROF_TRAFFIC_RAM)
             to_last_level = cache->plan.holds_victims ? requests.count / 2 : requests.count;
-        bool acquired = qprof_cache_acquire(cache);
-        requests.count = hierarchy->serve(cache, &requests);
+        bool acquired = !(holds_l3 && cache == l3) && qprof_cache_acquire(cache);
+        serve(hierarchy, flow + 1, &requests);
         qprof_cache_release(cache, acquired);
-        requests.in = requests.out;
     }
+    qprof_cache_release(l3, holds_l3);
     return to_last_level;
 }

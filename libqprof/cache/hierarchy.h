@@ -4,7 +4,7 @@
 #define QPROF_CACHE_HIERARCHY_H
 
 #include "cache/cache.h"
-#include "cache/model.h"
+#include "cache/owners.h"
 
 enum {
     QPROF_QUEUE_LENGTH = 1280
@@ -23,11 +23,9 @@ struct qprof_hierarchy {
     int64_t written, allocated; /* the parts of RAM's, in all slices */
     unsigned flowing;           /* a bit for each level that may have some */
 
-    /* If there is a table, each line adds its slice's weight to the owner of the access behind it. */
-    int64_t (*by_owner)[QPROF_FLOWS];
-    int64_t weight[QPROF_CACHE_LEVELS][QPROF_ALL_SLICES];
-    uint32_t owner[QPROF_QUEUE_LENGTH];
+    struct qprof_owners owners;
 
+    uint32_t owner[QPROF_QUEUE_LENGTH]; /* of each event in the queue, if owners are charged */
     qprof_event queue[QPROF_QUEUE_LENGTH];
     qprof_event requests[QPROF_CACHE_LEVELS - 1][4 * QPROF_QUEUE_LENGTH];
     uint32_t *sets[2 * QPROF_QUEUE_LENGTH];
@@ -39,9 +37,8 @@ void qprof_hierarchy_init(struct qprof_hierarchy *hierarchy,
                           qprof_cache_server *serve);
 void qprof_hierarchy_destroy(struct qprof_hierarchy *hierarchy);
 
-/* Give L1 requests of one owner, and queue up to two for each of them. */
-void qprof_hierarchy_touch(struct qprof_hierarchy *hierarchy, const qprof_event *events, size_t count,
-                           uint32_t owner);
+/* Give L1 requests, and queue up to two for each of them. */
+void qprof_hierarchy_touch(struct qprof_hierarchy *hierarchy, const qprof_event *events, size_t count);
 
 /* Take the queue through every level, and empty it. Returns about how many lines the last level saw. */
 size_t qprof_hierarchy_drain(struct qprof_hierarchy *hierarchy);

@@ -132,10 +132,17 @@ int64_t qprof_layout_last_level_lines(const struct qprof_layout *layout)
 
 int qprof_layout_open(struct qprof_layout *layout, unsigned core)
 {
-    for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++) {
-        struct qprof_cache *cache = layout->of_core[core][level];
-        if (cache && !cache->entries && qprof_cache_init(cache, &cache->plan) < 0)
+    struct qprof_cache **caches = layout->of_core[core];
+    for (int level = L3; level >= 0; level--) {
+        struct qprof_cache *cache = caches[level];
+        if (!cache || cache->entries)
+            continue;
+        if (qprof_cache_init(cache, &cache->plan) < 0)
             return -ENOMEM;
+        if (cache->plan.evicts_clean) {
+            cache->next_above = caches[L3]->above;
+            caches[L3]->above = cache;
+        }
     }
     return 0;
 }

@@ -236,6 +236,10 @@ void qprof_core_read(struct qprof_core *core, int64_t traffic[QPROF_TRAFFIC_COUN
 
 void qprof_core_charge_owners(struct qprof_core *core, int64_t (*by_owner)[QPROF_FLOWS])
 {
-    qprof_feed_drain(&core->sampler.feed);
-    core->sampler.feed.hierarchy.by_owner = by_owner;
+    int64_t traffic[QPROF_TRAFFIC_COUNT];
+    qprof_core_read(core, traffic);
+    struct qprof_owners *owners = &core->sampler.feed.hierarchy.owners;
+    owners->table = by_owner;
+    for (unsigned flow = 0; flow < QPROF_FLOWS; flow++)
+        owners->charged[flow] = (int64_t)(core->sampler.total[flow] * QPROF_LINE_BYTES);
 }

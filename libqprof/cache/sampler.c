@@ -27,7 +27,7 @@ static void set_weights(struct qprof_sampler *sampler)
     for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++) {
         double scale = sampler->feed.asleep ? sampler->site->forecast.level[flow].rule.scale : 1;
         for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++)
-            hierarchy->weight[flow][QPROF_PILOT(pilot)] = (int64_t)(scale * QPROF_LINE_BYTES + 0.5);
+            hierarchy->owners.weight[flow][QPROF_PILOT(pilot)] = (int64_t)(scale * QPROF_LINE_BYTES + 0.5);
     }
 }
 
@@ -39,6 +39,7 @@ static void wake(struct qprof_sampler *sampler)
         if (sampler->feed.hierarchy.cache[level])
             qprof_wake_slices(sampler->feed.hierarchy.cache[level]);
     sampler->feed.asleep = false;
+    qprof_owners_forget(&sampler->feed.hierarchy.owners);
     set_weights(sampler);
 }
 
@@ -96,8 +97,6 @@ static void settle_asleep(struct qprof_sampler *sampler, bool unusual)
         double steady = forecast->rule.rate * accesses;
         double estimate = forecast->rule.scale * (double)typical + (double)(pilots - typical) + steady;
         add_to_total(sampler, flow, estimate, pilots);
-        if (hierarchy->by_owner)
-            hierarchy->by_owner[sampler->feed.owner][flow] += (int64_t)(steady * QPROF_LINE_BYTES);
         site->window.level[flow].slept_total += estimate;
         for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++) {
             site->window.level[flow].slept_pilot[pilot] += lines[QPROF_PILOT(pilot)];
@@ -105,9 +104,6 @@ static void settle_asleep(struct qprof_sampler *sampler, bool unusual)
         }
     }
     site->window.slept += sampler->pending;
-    site->credit -= sampler->pending;
-    if (unusual)
-        raise_alarm(sampler);
 }
 
 static void add_to_window(struct qprof_sampler *sampler, unsigned flow)
@@ -146,6 +142,7 @@ static void close_window(struct qprof_sampler *sampler, bool ends_call)
         evens_out |= site->forecast.level[flow].rule.error.at_ends > 0;
     }
     qprof_watch_age(&site->watch, !evens_out);
+    qprof_owners_reconcile(&sampler->feed.hierarchy.owners, sampler->total);
     site->suspicion -= site->suspicion > 0;
     if (site->window.level[QPROF_TRAFFIC_RAM].conflicting)
         site->suspicion = SUSPECT_WINDOWS;
@@ -199,13 +196,17 @@ static void settle(struct qprof_sampler *sampler, bool alarm)
         alarm |= qprof_watch_advance(&sampler->site->watch, sampler->pending, feed->hierarchy.lines,
                                      !feed->asleep);
     sampler->site->window.alarmed |= alarm;
+    sampler->site->credit -= sampler->pending;
     if (feed->asleep)
         settle_asleep(sampler, alarm);
     else
         settle_awake(sampler);
+    qprof_owners_reconcile(&feed->hierarchy.owners, sampler->total);
     feed->hierarchy.flowing = 0;
     sampler->site->call_accesses += sampler->pending;
     sampler->pending = 0;
+    if (alarm && feed->asleep)
+        raise_alarm(sampler);
 }
 
 unsigned qprof_sampler_look(struct qprof_sampler *sampler, uint64_t address, uint8_t kind, bool new_line)
@@ -294,6 +295,7 @@ void qprof_sampler_mark(struct qprof_sampler *sampler, uint64_t site)
         return;
     int64_t before = sampler->site->call_accesses;
     end_call(sampler);
+    qprof_owners_forget(&sampler->feed.hierarchy.owners);
     sampler->site = find_site(sampler, site);
     sampler->site->calls += !sampler->feed.asleep;
     /* Code after a region counts only together with it, so a little is not worth waking for. */
@@ -305,7 +307,7 @@ void qprof_sampler_mark(struct qprof_sampler *sampler, uint64_t site)
         sampler->awake_until = sampler->awake_for + WINDOW; /* it will be back before a sleep pays */
     if (sampler->site->credit <= 0)
         wake(sampler);
-    else if (sampler->feed.hierarchy.by_owner)
+    else if (sampler->feed.hierarchy.owners.table)
         set_weights(sampler);
 }
 

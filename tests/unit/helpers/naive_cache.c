@@ -89,6 +89,20 @@ static bool holds_victims(const struct request *request, unsigned level)
     return level == 2 && request->machine->geometry.victim_l3;
 }
 
+static bool is_in_another_l2(const struct request *request, uint64_t line)
+{
+    const struct qprof_geometry *geometry = &request->machine->geometry;
+    for (unsigned core = 0; core < geometry->core_count; core++) {
+        struct request other = {.machine = request->machine, .shapes = geometry->cache[core]};
+        if (other.shapes[2].instance != request->shapes[2].instance || other.shapes[1].instance == request->shapes[1].instance)
+            continue;
+        const struct way *way = look_up(&other, 1, line);
+        if (way->used && way->line == line)
+            return true;
+    }
+    return false;
+}
+
 static void visit(const struct request *request, unsigned level, uint64_t line, bool dirty, bool evicted)
 {
     if (level == QPROF_CACHE_LEVELS) {
@@ -102,7 +116,7 @@ static void visit(const struct request *request, unsigned level, uint64_t line, 
     struct way *way = look_up(request, level, line);
     struct way old = *way;
     bool hit = old.used && old.line == line;
-    if (!hit && !evicted) {
+    if (!hit && !evicted && !(holds_victims(request, level) && is_in_another_l2(request, line))) {
         request->traffic[below - 1] += QPROF_LINE_BYTES;
         visit(request, below, line, false, false);
     }
