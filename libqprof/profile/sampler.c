@@ -39,7 +39,6 @@ struct table {
 struct thread {
     uint32_t lane;
     _Atomic uint32_t region;
-    
 };
 
 static struct table *table; /* NULL until sampling starts */
@@ -114,7 +113,8 @@ static void end_thread(void *unused)
     struct qprof_tick rest = qprof_ticks_stop();
     const struct lane *lane = &table->lanes[self.lane];
     rest.address = lane->last_address;
-    struct qprof_sample_record *sample = rest.address ? find_record(rest.address, lane->last_region, self.lane) : NULL;
+    struct qprof_sample_record *sample =
+        rest.address ? find_record(rest.address, lane->last_region, self.lane) : NULL;
     if (sample)
         add_time(sample, rest);
     lane_taken[self.lane] = false;

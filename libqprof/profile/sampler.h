@@ -1,5 +1,6 @@
 /* The sampler, a module that `qplot run --loops` preloads. It is not part of the library because it must
- * wrap pthread_create, pthread_cancel, dlclose, _exit and exec, and no program should get that merely by linking. */
+ * wrap pthread_create, pthread_cancel, dlclose, _exit and exec, and no program should get that merely by
+ * linking. */
 #ifndef QPROF_PROFILE_SAMPLER_H
 #define QPROF_PROFILE_SAMPLER_H
 

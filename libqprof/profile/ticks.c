@@ -99,7 +99,8 @@ int qprof_ticks_reclaim(void)
                                           qprof_return_from_signal, 0};
     if (!on_tick)
         return 0;
-    if (syscall(SYS_rt_sigaction, TICK_SIGNAL, NULL, &found, sizeof found.mask) == 0 && found.handler != handle_signal)
+    if (syscall(SYS_rt_sigaction, TICK_SIGNAL, NULL, &found, sizeof found.mask) == 0 &&
+        found.handler != handle_signal)
         previous = found;
     return syscall(SYS_rt_sigaction, TICK_SIGNAL, &action, NULL, sizeof action.mask) ? -errno : 0;
 }
@@ -163,8 +164,8 @@ struct qprof_tick qprof_ticks_stop(void)
         munmap(own.event, getpagesize());
     if (own.has_timer)
         syscall(SYS_timer_delete, own.timer);
-struct reading now = read_thread();
-uint64_t used = now.cpu_nanoseconds - own.last_tick.cpu_nanoseconds;
-own = (struct thread_clock){0};
-return (struct qprof_tick){0, now.now, used, used};
+    struct reading now = read_thread();
+    uint64_t used = now.cpu_nanoseconds - own.last_tick.cpu_nanoseconds;
+    own = (struct thread_clock){0};
+    return (struct qprof_tick){0, now.now, used, used};
 }

@@ -225,7 +225,8 @@ static void advise_on_target(const struct evidence *evidence)
     /* In a reduction, compilers hold back on purpose: a fused multiply-add would lengthen the chain. */
     bool fusable = core->has_fma && !mix->fused && !mix->x87 && mix->fusable > 0.15 * mix->arithmetic &&
                    (mix->before_avx || evidence->quality->dependency.chain != QPLOT_CHAIN_REDUCTION);
-    if (mix->before_avx > mix->arithmetic / 2 && core->vector_bytes > 16)
+    bool could_widen = !(evidence->quality->gain[QPLOT_LOOP_GAIN_VECTORISED] < WORTHWHILE_GAIN);
+    if (mix->before_avx > mix->arithmetic / 2 && core->vector_bytes > 16 && (could_widen || fusable))
         qplot_add_remark(evidence->advice, "Compile with -march=native",
                          "The code is limited to 128-bit SSE, and this CPU has %u-bit vectors%s.",
                          core->vector_bytes * 8, fusable ? " and fused multiply-adds" : "");

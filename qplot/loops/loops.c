@@ -175,7 +175,7 @@ static void set_time(struct qprof_row *row, struct qplot_finding *finding, const
     if (row->rate_withheld)
         qprof_add_note(&row->note, "no rate, as the two passes may have done different work; "
                                    "give the program a fixed amount of work, and trace all of it");
-row->rate_withheld |= misses_much_time(survey->recording);
+    row->rate_withheld |= misses_much_time(survey->recording);
 }
 
 static void add_row(struct qprof_report *report, const struct qplot_survey *survey,

@@ -31,7 +31,7 @@ struct qplot_survey {
     const struct qplot_recording *recording;
     struct qplot_core core;
     struct qplot_rates rates;
-    bool timed_here;                       /* the core and the caches are those that were sampled, and fully */
+    bool timed_here; /* the core and the caches are those that were sampled, and fully */
     struct qplot_surveyed_region *regions; /* by number */
     struct qplot_tally total;
     struct qplot_finding *findings; /* by object and address */
