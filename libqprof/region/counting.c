@@ -58,10 +58,8 @@ static void begin_own_call(struct qprof_thread *thread, struct qprof_tally *tall
 {
     struct qprof_overlap *overlap = &tally->region->overlap;
 
-    pthread_mutex_lock(&overlap->lock);
     overlap->own_calls++;
     tally->overlap_step = overlap->step;
-    pthread_mutex_unlock(&overlap->lock);
     read_thread(thread, first_thread_reading(tally));
 }
 
@@ -70,6 +68,11 @@ static void end_own_call(struct qprof_thread *thread, struct qprof_tally *tally)
     struct qprof_overlap *overlap = &tally->region->overlap;
 
     read_thread(thread, thread->readings);
+    if (overlap->step == 0) { /* the region has had no process-wide call */
+        overlap->own_calls--;
+        qprof_records.source->accumulate(first_thread_reading(tally), thread->readings, tally->counts);
+        return;
+    }
     pthread_mutex_lock(&overlap->lock);
     uint64_t step = overlap->step;
     bool enclosed = step == tally->overlap_step && step % STEP_COUNT == OPEN;
@@ -124,6 +127,11 @@ static void end_process_wide_call(struct qprof_thread *thread, struct qprof_tall
     source->read_process(process_reading, census);
     if (tally->read_own_thread)
         read_thread(thread, thread_reading);
+    if (qprof_single_threaded()) {
+        source->accumulate(first_process_reading(tally), process_reading, tally->counts);
+        advance(overlap);
+        return;
+    }
 
     pthread_mutex_lock(&overlap->lock);
     if (!overlap->straddled && !overlap->own_calls) {
@@ -135,8 +143,7 @@ static void end_process_wide_call(struct qprof_thread *thread, struct qprof_tall
     } else {
         overlap->miscounted = true;
     }
-    if (qprof_records.workers_have_marked)
-        memset(overlap->enclosed, 0, source->words * sizeof(uint64_t));
+    memset(overlap->enclosed, 0, source->words * sizeof(uint64_t));
     overlap->straddled = false;
     advance(overlap);
     pthread_mutex_unlock(&overlap->lock);

@@ -28,7 +28,7 @@ enum {
 struct qprof_overlap {
     pthread_mutex_t lock;
     _Atomic uint64_t step; /* of the process-wide calls */
-    unsigned own_calls;    /* open ones that cover their own thread */
+    atomic_uint own_calls; /* open ones that cover their own thread */
     bool straddled;
     bool miscounted;
     uint64_t *enclosed; /* a total */
