@@ -29,7 +29,7 @@ enum {
 };
 
 struct qprof_papi {
-#define QPROF_PAPI_POINTER(name) __typeof__(PAPI_##name) *name;
+#define QPROF_PAPI_POINTER(name) __typeof__(PAPI_##name) *(name);
     QPROF_PAPI_FUNCTIONS(QPROF_PAPI_POINTER)
 };
 

@@ -186,7 +186,7 @@ static int read_line(struct reader *reader, char *line)
 
     /* A sysfs name holds equals signs too, but only after a slash. */
     char *equals = line + strcspn(line, "=/:");
-    if (starts_with_sign || (reader->sign != 0 && *equals != '='))
+    if (reader->sum && (starts_with_sign || (reader->sign != 0 && *equals != '=')))
         return read_terms(reader, line);
     if (reader->sign != 0)
         return mistake(reader, "the sum before this line is unfinished; an event must follow");

@@ -31,7 +31,7 @@ enum qplot_completion {
 };
 
 /* Set exactly one of the six targets. It keeps its initial value unless the option is given. */
-struct qplot_option { /* NOLINT(clang-analyzer-optin.performance.Padding): in the order that help shows */
+struct qplot_option {  /* NOLINT(clang-analyzer-optin.performance.Padding): in the order that help shows */
     const char *name;  /* without dashes */
     char letter;       /* a short form, or 0 */
     const char *value; /* what help calls the value: "FILE", "N"; NULL for a flag */

@@ -35,7 +35,7 @@ static const char *status_of(const struct qprof_formula *formula, const struct q
         [QPROF_FORMULA_REFUSED] = "does not open", [QPROF_FORMULA_MISNAMED] = "unknown event",
         [QPROF_FORMULA_SPARE] = "not needed",
     };
-    if (formula->state == QPROF_FORMULA_REFUSED && !event->refusal)
+    if (formula->state == QPROF_FORMULA_REFUSED && event && !event->refusal)
         return "opens";
     return names[formula->state];
 }

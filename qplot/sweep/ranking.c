@@ -13,7 +13,8 @@ enum {
     SHOWN_TIES = 3,
 };
 
-static const double telling_ratio = 1.15;
+/* A count explains lost time only if it is clearly larger, and its excess is large for that time. */
+static const double telling_ratio = 1.15, telling_excess_per_second = 5e7;
 
 /* What a traced variant is described by. */
 static const struct {
@@ -170,9 +171,12 @@ static void explain_lead(FILE *out, const struct qplot_sweep *sweep)
     fprintf(out, "Why: the slowest, %s, takes %s as long", slowest->label,
             QPLOT_TIMES(slowest->seconds / best->seconds));
     for (size_t i = 0; i < QPROF_COUNT_OF(counts); i++) {
-        double ratio = count_of(sweep, slowest, counts[i].figure) / count_of(sweep, best, counts[i].figure);
-        if (ratio >= telling_ratio && isfinite(ratio))
-            fprintf(out, "%s%s the %s", reasons++ ? ", " : ", with ", QPLOT_TIMES(ratio), counts[i].noun);
+        double more = count_of(sweep, slowest, counts[i].figure),
+               less = count_of(sweep, best, counts[i].figure);
+        if (more >= telling_ratio * less &&
+            more - less > telling_excess_per_second * (slowest->seconds - best->seconds))
+            fprintf(out, "%s%s the %s", reasons++ ? ", " : ", with ",
+                    less > 0 ? QPLOT_TIMES(more / less) : "all", counts[i].noun);
     }
     fputs(
         reasons

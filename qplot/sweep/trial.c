@@ -1,6 +1,7 @@
 #include "qplot/sweep/trial.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -177,17 +178,29 @@ static void keep_least_times(struct qprof_report *kept, struct qprof_report *run
     }
 }
 
-static bool was_rewritten(const char *path, const struct stat *before)
+/* An earlier variant's file must not pass for this one's. Time stamps can be as coarse as a second, so the
+ * file is dated 1970 for the length of the run. Returns its own date. */
+static struct timespec backdate(const char *path)
 {
-    struct stat now;
-    return stat(path, &now) == 0 &&
-           (now.st_ino != before->st_ino || now.st_ctim.tv_sec != before->st_ctim.tv_sec ||
-            now.st_ctim.tv_nsec != before->st_ctim.tv_nsec);
+    struct stat status = {0};
+    if (path && stat(path, &status) == 0)
+        utimensat(AT_FDCWD, path, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, {0}}, 0);
+    return status.st_mtim;
 }
 
-/* `before` is the checked file's state before the run, so that an earlier variant's cannot pass. */
+/* Gives a file that was not written its date back. */
+static bool was_written(const char *path, struct timespec date)
+{
+    struct stat status;
+    if (!path || stat(path, &status) < 0)
+        return false;
+    if (status.st_mtime == 0)
+        utimensat(AT_FDCWD, path, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, date}, 0);
+    return status.st_mtime != 0;
+}
+
 static void check_output(struct qplot_sweep *sweep, struct qplot_variant *variant,
-                         struct qplot_outcome *outcome, const struct stat *before)
+                         struct qplot_outcome *outcome, bool file_written)
 {
     struct qplot_reference *reference = &sweep->reference;
     struct qplot_output output = {outcome->output, outcome->output_size};
@@ -195,8 +208,7 @@ static void check_output(struct qplot_sweep *sweep, struct qplot_variant *varian
     char *difference = NULL;
     if (!path) {
         outcome->output = NULL;
-    } else if (!was_rewritten(path, before) ||
-               qprof_read_file(path, LARGEST_OUTPUT, &output.bytes, &output.size) < 0) {
+    } else if (!file_written || qprof_read_file(path, LARGEST_OUTPUT, &output.bytes, &output.size) < 0) {
         reject(variant, QPLOT_VARIANT_WRONG,
                qplot_format("it did not write %s, or that is over 1 GiB", path));
         return;
@@ -228,12 +240,11 @@ static int run_once(struct qplot_sweep *sweep, struct qplot_variant *variant, do
     const struct qplot_sweep_options *options = sweep->options;
     struct launch launch = launch_new(options->command, variant, run_time_limit(sweep));
     struct qplot_measurement measured;
-    struct stat before = {0};
-    if (options->check_file)
-        stat(options->check_file, &before);
+    struct timespec date = backdate(options->check_file);
     int status = qplot_measure(
         &(struct qplot_measure_options){launch.process, QPLOT_PASSES_TIME, .quiet = true}, &measured, error);
 
+    bool file_written = was_written(options->check_file, date);
     sweep->runs++;
     if (status < 0 && !measured.outcome.interrupt) {
         reject(variant, QPLOT_VARIANT_FAILED, qplot_format("%s", error->text));
@@ -248,7 +259,7 @@ static int run_once(struct qplot_sweep *sweep, struct qplot_variant *variant, do
         if (isnan(*seconds))
             reject(variant, QPLOT_VARIANT_FAILED, qplot_format("it left no time for the region"));
         else if (sweep->checking)
-            check_output(sweep, variant, &measured.outcome, &before);
+            check_output(sweep, variant, &measured.outcome, file_written);
         if (options->scaling)
             keep_least_times(&variant->timed, &measured.report);
     }

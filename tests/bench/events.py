@@ -23,7 +23,7 @@ def pair_costs(folder):
     print(f"\n{'ns of CPU for a pair with two events':38}{'raw reads':>10}{'qprof':>8}{'PAPI':>8}{'over raw':>10}{'PAPI over':>11}")
     for setting, threads in ("the main thread's region", 0), ("another thread's region", 1), ("16 threads' regions", 16):
         costs = {contender: [] for contender in settings}
-        for _ in range(TURNS if threads < 16 else 2):
+        for _ in range(TURNS if threads < 16 else 4):
             for contender, env in settings.items():
                 costs[contender].append(float(run([program, contender, threads], cwd=folder, env=env).stdout))
         raw, ours, papi = (min(each) for each in costs.values())
