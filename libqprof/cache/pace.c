@@ -6,7 +6,7 @@
 
 enum {
     ACCESSES_PER_LINE = 16, /* that take about as long as moving one line */
-    ROUNDS_PER_CACHE = 8,
+    ROUNDS_PER_CACHE = 32,
     SHORTEST_ROUND = 2048, /* lines: below this, switching threads would cost more than running them */
     LIGHT_SHARE = 8,       /* a round that moves less than this part of its lines disturbs nobody */
     NAP_NANOSECONDS = 20000000,
@@ -42,7 +42,7 @@ static void release(struct qprof_pace *pace)
 static void count_members(struct qprof_pace *pace, int change)
 {
     pace->members += change;
-    int64_t lines = pace->shared_lines / ROUNDS_PER_CACHE / (pace->members > 4 ? pace->members : 4);
+    int64_t lines = pace->shared_lines / ROUNDS_PER_CACHE / (pace->members > 1 ? pace->members - 1 : 1);
     pace->round_lines = pace->members < 2 ? 0 : lines > SHORTEST_ROUND ? lines : SHORTEST_ROUND;
 }
 
