@@ -77,15 +77,21 @@ static int join_first_calls(struct joining *joining, struct qprof_row *row, cons
                             figure[QPROF_CALLS], figure[QPROF_ALL_CALLS], 100 * figure[QPROF_TRACED_SHARE]);
 }
 
+static const char *remedy_for(enum qprof_difference difference, bool cut_short)
+{
+    if (cut_short && (difference == QPROF_NOT_TRACED || difference == QPROF_UNFINISHED))
+        return "trace for longer, or mark shorter regions";
+    if (difference == QPROF_WATCHES_CLOCK)
+        return "mark the work between the readings, or vouch for it with QPROF_ITERATIONS";
+    return "give it the same, fixed amount of work in every run";
+}
+
 /* The timed pass's own figures, where it has any, belong to its times. Otherwise the traced counts still
  * give the intensities. */
 static int join_other_work(struct joining *joining, struct qprof_row *row, const struct qprof_row *traced,
                            enum qprof_difference difference)
 {
-    bool too_short =
-        joining->rules.cut_short && (difference == QPROF_NOT_TRACED || difference == QPROF_UNFINISHED);
-    const char *remedy = too_short ? "trace for longer, or mark shorter regions"
-                                   : "give it the same, fixed amount of work in every run";
+    const char *remedy = remedy_for(difference, joining->rules.cut_short);
     bool has_own = !isnan(row->figure[QPROF_FLOPS]) || !isnan(row->figure[QPROF_DECLARED_FLOPS]);
     int checkpoint = difference != QPROF_NOT_TRACED && !joining->rules.replay
                          ? qprof_last_common_checkpoint(row, traced)
