@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <sys/auxv.h>
 
 #include "region/exported.h"
 #include "region/markers.h"
@@ -50,9 +51,11 @@ const struct qprof_tracer *qprof_active_tracer(void)
     return NULL;
 }
 
+static const char *refusal;
+
 const char *qprof_tracer_refusal(void)
 {
-    return NULL;
+    return refusal;
 }
 
 static bool defer_to_shared_library(void)
@@ -75,9 +78,15 @@ __attribute__((constructor(101))) static void start(int argc, char **argv, char 
     if (defer_to_shared_library())
         return;
     const char *mode = getenv("QPROF_MODE");
-    if (mode && strcasecmp(mode, "trace") == 0)
-        qprof_warn("the static library cannot trace, so only time is measured; use `qplot run`, or set "
-                   "LD_PRELOAD to the path of " QPROF_SONAME);
+    if (mode && strcasecmp(mode, "trace") == 0) {
+        bool has_loader = getauxval(AT_BASE) != 0;
+        refusal =
+            has_loader
+                ? "the static library has no tracer; use `qplot run`, or set LD_PRELOAD to the path "
+                  "of " QPROF_SONAME
+                : "the program is linked statically, so no tracer can be loaded; link it without -static";
+        qprof_warn("cannot trace: %s", refusal);
+    }
     qprof_installed_look_elsewhere();
     qprof_run_start(argc, argv, envp);
 }
