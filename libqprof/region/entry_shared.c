@@ -1,4 +1,5 @@
 /* The ways into the shared library. */
+#include "region/binding.h"
 #include "region/exported.h"
 #include "region/markers.h"
 #include "region/run.h"
@@ -31,6 +32,7 @@ void qprof_model(double flops, double ram_bytes)
 /* After the tracer's. */
 __attribute__((constructor(102))) static void start(int argc, char **argv, char **envp)
 {
+    qprof_bind_markers();
     qprof_run_start(argc, argv, envp);
 }
 

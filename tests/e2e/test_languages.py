@@ -2,7 +2,7 @@
 
 import sys
 
-from support import LIBDIR, LINK, SOURCE, Case, main, needs_program
+from support import LIBDIR, LINK, SOURCE, Case, main, needs_program, needs_tracer
 
 STRICT = ["-O0", "-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wundef", "-Wconversion", "-Werror"]
 STRICT_CXX = [*STRICT, "-Wold-style-cast", "-Wzero-as-null-pointer-constant", "-Weffc++"]
@@ -50,6 +50,14 @@ class Languages(Case):
         self.assertEqual(self.calls("./a.out"), {"two words": 1, "x" * 500: 1})
         row = self.report()["two words"]
         self.assertEqual((row["iterations"], row["flops"], row["ram_bytes"]), ("5000000003", "15", "150"))
+
+    @needs_tracer
+    @needs_program("gfortran")
+    def test_looking_up_fortrans_markers_is_no_work(self):
+        self.execute("gfortran", "-O2", SOURCE / "include/qprof.f90", SOURCE / "tests/e2e/programs/markers_module.f90",
+                     "-Wl,-z,lazy", *LINK)
+        self.execute("./a.out", env={"QPROF_MODE": "trace"})
+        self.assertLess(int(self.report()["two words"]["l1_bytes"]), 200)
 
     def test_a_plug_in_that_is_closed_and_opened_again(self):
         plugin = self.build("markers_plugin.c", "-fopenmp", "-shared", "-fPIC")

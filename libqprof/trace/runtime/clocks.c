@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "support/array.h"
+#include "support/dynamic.h"
 
 static const char *const clock_functions[] = {
     "__vdso_clock_gettime", "__vdso_gettimeofday", "__vdso_time",
@@ -33,29 +34,15 @@ static const Elf64_Dyn *dynamic_section(uint64_t image)
     return NULL;
 }
 
-static uint64_t dynamic_value(const Elf64_Dyn *entry, Elf64_Sxword tag)
-{
-    while (entry->d_tag != DT_NULL && entry->d_tag != tag)
-        entry++;
-    return entry->d_tag == tag ? entry->d_un.d_val : 0;
-}
-
-/* The loader relocates these in place, except in the vDSO, which is read-only. */
-static uint64_t dynamic_address(const Elf64_Dyn *dynamic, Elf64_Sxword tag, uint64_t image)
-{
-    uint64_t value = dynamic_value(dynamic, tag);
-    return value < image ? value + image : value;
-}
-
 static void find_clocks(struct image_clocks *clocks)
 {
     const Elf64_Dyn *dynamic = dynamic_section(clocks->image);
 
     if (!dynamic)
         return;
-    const Elf64_Sym *symbol = (const Elf64_Sym *)dynamic_address(dynamic, DT_SYMTAB, clocks->image);
-    const char *names = (const char *)dynamic_address(dynamic, DT_STRTAB, clocks->image);
-    uint64_t names_size = dynamic_value(dynamic, DT_STRSZ);
+    const Elf64_Sym *symbol = (const Elf64_Sym *)qprof_dynamic_address(dynamic, DT_SYMTAB, clocks->image);
+    const char *names = (const char *)qprof_dynamic_address(dynamic, DT_STRTAB, clocks->image);
+    uint64_t names_size = qprof_dynamic_value(dynamic, DT_STRSZ);
 
     /* Nothing states the number of symbols, but linkers put their names soon after them. */
     if (names - (const char *)symbol > 1 << 20)
