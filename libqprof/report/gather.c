@@ -280,6 +280,9 @@ static int gather(const char *directory, bool one_job, struct qprof_report *out,
         status = qprof_add_note(&sum.report.note, "%s", missing);
     if (one_job && folder.count > 0)
         name_job(&folder, &sum.report);
+    if (status == 0 && one_job && folder.count > 0 && folder.entries[0].origin.size > 1)
+        status = qprof_report_set_part(&sum.report, QPROF_JOB_SIZE_PART,
+                                       json_integer(folder.entries[0].origin.size));
     *out = sum.report;
 
     while (folder.count > 0)

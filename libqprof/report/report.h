@@ -14,6 +14,9 @@ enum {
     QPROF_RUN_ID_SIZE = 24,
 };
 
+/* The sidecar's section with the number of ranks launched, of which some may have left no figures. */
+#define QPROF_JOB_SIZE_PART "job_size"
+
 /* A row's numbers. NAN means unknown. Rates are derived from these and are not stored. */
 enum qprof_figure {
     QPROF_CALLS,

@@ -288,10 +288,13 @@ static void say_tentative(FILE *out, const struct qplot_codelet *codelet)
 
 void qplot_write_rerun(FILE *out, const struct qprof_report *report, const struct qprof_row *row)
 {
+    double ranks =
+        fmax(json_number_value(qprof_report_part(report, QPROF_JOB_SIZE_PART)), row->figure[QPROF_RANKS]);
+
     fputs("qplot run -- ", out);
     /* qplot run records the launcher with the command; a rank knows only its own part. */
-    if (row->figure[QPROF_RANKS] > 1 && !qprof_report_part(report, QPLOT_BOTH_PASSES_PART))
-        fprintf(out, "mpirun -n %.0f ", row->figure[QPROF_RANKS]);
+    if (ranks > 1 && !qprof_report_part(report, QPLOT_BOTH_PASSES_PART))
+        fprintf(out, "mpirun -n %.0f ", ranks);
     fprintf(out, "%s\n", report->command && *report->command ? report->command : "COMMAND");
 }
 

@@ -149,7 +149,8 @@ char *qplot_cautions(const struct qplot_codelet *codelet);
 /* In advice and notes, the rest of a line after this is a command to type. */
 #define QPLOT_COMMAND_MARK " $ "
 
-/* Write the `qplot run` line that measures the report's program again, on as many ranks as `row` had. */
+/* Write the `qplot run` line that measures the report's program again, on as many ranks as the job or else
+ * `row` had. */
 void qplot_write_rerun(FILE *out, const struct qprof_report *report, const struct qprof_row *row);
 
 const char *qplot_bound_name(enum qplot_bound bound);       /* "L2", "compute"; NULL if unknown */

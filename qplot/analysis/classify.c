@@ -12,7 +12,8 @@ static bool relieves_limit(const struct qplot_codelet *codelet, const struct qpl
     if (findings->limit >= QPLOT_BOUND_COMPUTE)
         return finding->class == QPLOT_CLASS_SCALAR;
     if (finding->class == QPLOT_CLASS_SCALAR)
-        return finding->inferred || (finding == findings->list && !qplot_is_at_roof(codelet));
+        return finding->inferred ||
+               (findings->limit == (enum qplot_bound)QPROF_L1 && finding == findings->list);
     return finding->left[findings->limit] < 0.95 * codelet->level[findings->limit].bytes;
 }
 

@@ -12,6 +12,7 @@ import support
 from support import parse_rows
 
 DATA = support.SOURCE / "tests" / "data" / "present"
+HAS_TRACER = (support.LIBDIR / "qprof" / "qprof-trace.so").exists()
 AWKWARD = ["a b, c", 'q"1', "it's", "`touch pwned`", "x_1^{2}", "naïve 日本語", "=1+1", "back\\", "@macro $1",
            "<b>&amp;", "END", "%s%n"]
 
@@ -165,13 +166,23 @@ class Presenting(support.Case):
             os.close(reader)
             os.close(writer)
 
+    def test_an_mpi_job_shows_its_ranks_times_and_the_missing_one(self):
+        for rank in (0, 2):
+            self.execute(self.build("short_calls.c"), env={"QPROF_MODE": "time", "PMIX_NAMESPACE": "job",
+                                                           "OMPI_COMM_WORLD_RANK": rank, "OMPI_COMM_WORLD_SIZE": 3})
+        shown = " ".join(self.qplot().stdout.split())
+        self.assertIn("rank 1 of 3 is missing", shown)
+        self.assertRegex(shown, r"least mean greatest # region ranks time time time 1 brief 2 \d")
+        if HAS_TRACER:
+            self.assertIn("qplot run -- mpirun -n 3 ", shown)
+
     def test_a_timed_run_shows_its_command_buckets_and_what_completes_it(self):
         program = self.build("short_calls.c")
         self.execute(program, "two words", env={"QPROF_MODE": "time"})
         shown = " ".join(self.qplot().stdout.split())
         self.assertRegex(shown, r"run (just now|\d+ seconds ago)")
         self.assertRegex(shown, r"bucket -?\d+, \d+% of the time")
-        if (support.LIBDIR / "qprof" / "qprof-trace.so").exists():
+        if HAS_TRACER:
             self.assertIn(f"qplot run -- {program} 'two words'", shown)
         self.assertIn("brief", texts(self.dir / "report.plots" / "buckets.svg"))
 

@@ -40,6 +40,7 @@ static void classifies_traced_counts_with_no_time(void **state)
         {"dot,,2e9,16e9,16e9,16e9,16e9,2e9,0,0,0,16e9", QPLOT_CLASS_STREAMING, "fuse loops", "non-temporal"},
         {"dot after a writer,,2e6,16e6,16e6,16e6,32e6,2e6,0,16e6,0,16e6", QPLOT_CLASS_STREAMING, "no reuse",
          "unused"},
+        {"scalar dot,,2e9,16e9,16e9,16e9,16e9,0,0,0,0,16e9", QPLOT_CLASS_STREAMING, "fuse loops", "Tile"},
         {"daxpy,,2e9,24e9,24e9,24e9,24e9,2e9,8e9,8e9,0,16e9", QPLOT_CLASS_STREAMING, "narrower types",
          "non-temporal"},
         {"five daxpys,,1e10,120e9,120e9,120e9,120e9,1e10,40e9,40e9,0,16e9", QPLOT_CLASS_STREAMING, "tile",

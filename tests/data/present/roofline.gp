@@ -29,6 +29,7 @@ set label "Machine: haswell (Intel(R) Xeon(R) CPU E5-2698 v3 \100 2.30GHz), publ
 set label "for 16 threads." at screen 0.0156,0.0210 font ",10" textcolor rgb "#555555" front
 set margins at screen 0.0844, at screen 0.9733, at screen 0.1887, at screen 0.8935
 set border 3 linecolor rgb "#333333"
+set clip two
 set tics out nomirror scale 0.7,0.35
 set format "%g"
 if (format ne "terminal") { set grid back linetype 1 linecolor rgb "#e8e8e8" }
@@ -133,4 +134,4 @@ plot $roof_l1 with lines linetype 1 linewidth 2 linecolor rgb "#0072b2" notitle,
      $RAM with points pointtype mark(13, "R") pointsize 1.38*dot linewidth 0.5 linecolor rgb "#d55e00" title "RAM"
 
 unset output
-# qplot never overwrites this file once it differs from checksum c6f7619e
+# qplot never overwrites this file once it differs from checksum 5db0da54
