@@ -118,7 +118,8 @@ static void add_column(struct qprof_plan *plan, const char *name, size_t length,
 static size_t name_length(const char *names)
 {
     size_t length = strcspn(names, ",/");
-    if (names[length] == '/' && strncasecmp(names, "mem:", strlen("mem:")) != 0)
+    if (names[length] == '/' && strchr(names + length + 1, '/') &&
+        strncasecmp(names, "mem:", strlen("mem:")) != 0)
         length += 1 + strcspn(names + length + 1, "/");
     return length + strcspn(names + length, ",");
 }
