@@ -76,8 +76,13 @@ static int choose_machine(struct qplot_pass *pass, const char *name, struct qpro
 
     if (!name || !*name)
         return 0;
-    int code = qprof_machine_load_caches(name, &machine, error);
+    int code = qprof_machine_load(name, &machine, error);
+    bool has_caches = code == 0 && machine->geometry.core_count > 0;
     free(machine);
+    if (!has_caches) {
+        qplot_pass_set(pass, "QPROF_MACHINE"); /* a file of ceilings alone goes with this machine's caches */
+        return code;
+    }
 
     /* The command may change directory before its first traced process starts. */
     char *path = strpbrk(name, "./") ? realpath(name, NULL) : NULL;

@@ -104,6 +104,11 @@ class Passes(Run):
         self.effects("write:result", options=["--machine", "abacus"], status=1)
         self.assertEqual(os.listdir(self.dir), [])
 
+    def test_a_file_of_ceilings_goes_with_this_machines_caches(self):
+        self.put("roofs.csv", "ceiling,threads,value,unit\nram,1,10,GB/s\nflops_dp,1,20,GFLOP/s\n")
+        done = self.effects("amount:100000", "work", options=["--machine", "roofs.csv"])
+        self.assertEqual(float(support.parse_rows(done.stdout)["work"]["roof_gflops"]), 20)
+
     def test_ctrl_c_in_the_traced_pass_ends_everything(self):
         with subprocess.Popen([QPLOT, "run", "--", self.program, "+sleep:600000", "write:result"], cwd=self.dir,
                               env={"TMPDIR": self.dir}, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE) as run:
