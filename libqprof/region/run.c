@@ -17,6 +17,7 @@
 #include "region/rows.h"
 #include "region/settings.h"
 #include "replay/replay.h"
+#include "report/family.h"
 #include "report/guest.h"
 #include "report/number.h"
 #include "report/pass.h"
@@ -40,12 +41,14 @@ static const double first_report_seconds_per_rank = 0.01;
 static struct {
     struct qprof_settings settings; /* off, until the constructor has run */
     struct qprof_outlet outlet;
+    struct qprof_family family;
     char requested_path[PATH_MAX]; /* of the first process's report */
     char command[COMMAND_SIZE];
     size_t allowed_cpus;
 
     pid_t process;
     bool forked, parent_has_regions;
+    bool calls_exec;
     struct qprof_moment start;
     uint64_t start_nanoseconds; /* since 1970 */
 
@@ -56,6 +59,17 @@ static struct {
 static bool in_a_pass(void)
 {
     return run.outlet.pass_directory[0] != '\0';
+}
+
+static bool in_a_family(void)
+{
+    return run.family.folder[0] != '\0';
+}
+
+/* Where the processes of this run leave their files, or "". */
+static const char *shared_folder(void)
+{
+    return in_a_pass() ? run.outlet.pass_directory : run.family.folder;
 }
 
 static struct qprof_span span_until_now(void)
@@ -94,7 +108,7 @@ static int describe_run(struct qprof_report *report, const struct qprof_span *sp
 /* A program that merely links the library writes nothing, unless it is being measured on purpose. */
 static bool wants_whole_run_row(void)
 {
-    return !qprof_records.threads && (in_a_pass() || (qprof_records.traced && !run.forked));
+    return !qprof_records.threads && (*shared_folder() || (qprof_records.traced && !run.forked));
 }
 
 static void deliver(bool partial)
@@ -112,6 +126,8 @@ static void deliver(bool partial)
                                        : qprof_add_region_rows(&report, &span, suffix);
     if (status < 0)
         qprof_warn("there is not enough memory to make the report; use fewer distinct region names");
+    else if (in_a_family())
+        qprof_family_deliver(&run.family, &report, &run.outlet, !partial && !run.calls_exec);
     else if (report.row_count)
         qprof_report_deliver(&report, &run.outlet);
     qprof_report_free(&report);
@@ -160,7 +176,11 @@ static void at_sudden_end(void)
 
 static void at_exec(long process)
 {
-    qprof_succession_mark_exec(run.outlet.pass_directory, process);
+    run.calls_exec = process == getpid();
+    if (process)
+        qprof_succession_mark_exec(shared_folder(), process);
+    else
+        qprof_succession_mark_start(shared_folder());
 }
 
 /* Some MPI libraries end MPI_Abort() with exit(). */
@@ -300,8 +320,10 @@ static void start(int argc, char **argv)
         qprof_partial_reports_watch_main_thread();
     if (qprof_active_tracer())
         qprof_active_tracer()->on_sudden_end(at_sudden_end);
-    if (qprof_active_tracer() && in_a_pass()) {
-        qprof_succession_mark_start(run.outlet.pass_directory);
+    if (qprof_active_tracer() && !in_a_pass())
+        qprof_family_join(&run.family, environ);
+    if (qprof_active_tracer() && *shared_folder()) {
+        qprof_succession_mark_start(shared_folder());
         qprof_active_tracer()->on_exec(at_exec);
     }
     at_quick_exit(qprof_run_finish);

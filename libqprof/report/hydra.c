@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "report/hash.h"
+#include "support/ancestry.h"
 #include "support/files.h"
 
 enum {
@@ -13,35 +14,14 @@ enum {
     LARGEST_FILE = 1 << 20,
 };
 
-/* On failure *text is NULL. */
-static void read_about(long process, const char *what, char **text, size_t *size)
-{
-    char path[64];
-
-    snprintf(path, sizeof path, "/proc/%ld/%s", process, what);
-    qprof_read_file(path, LARGEST_FILE, text, size);
-}
-
-static long parent_of(long process)
-{
-    static const char key[] = "\nPPid:";
-    char *status;
-
-    read_about(process, "status", &status, NULL);
-    const char *field = status ? strstr(status, key) : NULL;
-    long parent = field ? strtol(field + strlen(key), NULL, 10) : 0;
-
-    free(status);
-    return parent;
-}
-
 static uint64_t job_of_proxy(long process)
 {
     static const char option[] = "\0--control-port";
     size_t size;
-    char *words;
+    char path[64], *words;
 
-    read_about(process, "cmdline", &words, &size);
+    snprintf(path, sizeof path, "/proc/%ld/cmdline", process);
+    qprof_read_file(path, LARGEST_FILE, &words, &size);
     const char *found = words ? memmem(words, size, option, sizeof option) : NULL;
     const char *port = found ? strrchr(found + sizeof option, ':') : NULL;
     uint64_t job = port ? qprof_hash_bytes(0, port, strlen(port)) : 0;
@@ -54,7 +34,8 @@ uint64_t qprof_hydra_job(void)
 {
     long process = getppid();
 
-    for (int depth = 0; depth <= MOST_WRAPPERS && process > 1; depth++, process = parent_of(process)) {
+    for (int depth = 0; depth <= MOST_WRAPPERS && process > 1;
+         depth++, process = qprof_ancestry_of(process).parent) {
         uint64_t job = job_of_proxy(process);
         if (job)
             return job;

@@ -11,7 +11,8 @@ void qprof_succession_mark_start(const char *directory);
 /* This process is about to call execve, or a child of vfork() has done so. Keeps errno. */
 void qprof_succession_mark_exec(const char *directory, long process);
 
-/* Whether, in a pass that has ended, some execve led to no traced start. One that failed counts too. */
+/* Whether, in a pass that has ended, some execve led to no traced start. So does a vfork child's that
+ * failed. */
 bool qprof_succession_is_broken(const char *directory);
 
 #endif

@@ -77,7 +77,8 @@ struct qprof_tracer {
     void (*on_sudden_end)(void (*finish)(void));
 
     /* Have `note` called, untranslated, for each process that may go on as another program: this one,
-     * just before execve, and a vfork child, which is not traced, just after its execve or its end. */
+     * before execve and the `finish` above, and a vfork child, which is not traced, just after its execve or
+     * its end. It is called with 0 when this process stays as it was, because execve failed. */
     void (*on_exec)(void (*note)(long pid));
 
     const struct qprof_machine *modelled;

@@ -116,6 +116,17 @@ class RealSoftware(Comparison):
         row = self.check_unmarked("xz", "-1", "-T3", "--block-size=100000", "-c", "text")
         self.assertGreater(int(row["instructions"]), 660000)
 
+    def test_a_scripts_programs_make_one_row(self):
+        work = f"{sys.executable} -S -c 'print(sum(i * 0.5 for i in range(50000)))'"
+        self.check_unmarked("env", "bash", "-c", f"{work}; echo $({work}); ./absent; cd /; /bin/true", least_flops=200000)
+        self.assertEqual([path.name for path in self.dir.glob("*.csv")], ["report.csv"])
+
+    def test_a_scripts_other_programs_give_way_to_a_marked_one(self):
+        script = f"/bin/true; {self.build('compare_transpose.c')} 16; /bin/true; /bin/true"
+        self.execute("sh", "-c", script, env={**TRACED, "LD_PRELOAD": LIBDIR / "libqprof.so"})
+        self.assertEqual(list(self.report()), ["transpose"])
+        self.assertEqual([path.name for path in self.dir.glob("*.csv")], ["report.csv"])
+
     def test_the_compiler(self):
         self.run_both("cc", "-O2", "-D_GNU_SOURCE", f"-I{SOURCE / 'include'}", "-S", "-o", "-",
                       PROGRAMS / "trace" / "stepped.c", env={"LD_PRELOAD": LIBDIR / "libqprof.so"})

@@ -67,14 +67,17 @@ static bool is_mallocs_entropy(const uint64_t *reg)
 static long end_process(struct qprof_thread *thread)
 {
     qprof_rest(thread);
+    if (qprof_process.on_exec && thread->reg[QPROF_RAX] != SYS_exit_group)
+        qprof_process.on_exec(qprof_syscall(SYS_getpid));
     if (qprof_process.on_sudden_end && !thread->signal_pending) {
         qprof_enter_markers(thread);
         qprof_process.on_sudden_end();
         qprof_leave_markers(thread);
     }
-    if (qprof_process.on_exec && thread->reg[QPROF_RAX] != SYS_exit_group)
-        qprof_process.on_exec(qprof_syscall(SYS_getpid));
-    return qprof_guarded_syscall(thread->reg);
+    long result = qprof_guarded_syscall(thread->reg);
+    if (qprof_process.on_exec)
+        qprof_process.on_exec(0);
+    return result;
 }
 
 /* Block every signal, unless one has come already. */
