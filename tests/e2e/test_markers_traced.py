@@ -39,7 +39,7 @@ class Serial(Traced):
     def test_a_refusal_to_trace_reaches_the_pass_file(self):
         self.execute(self.build("markers_serial.c"), "late",
                      env={"QPROF_MODE": "trace", "QPROF_PASS_DIR": self.dir, "QPROF_MACHINE": "no-such-machine"})
-        (written,) = self.dir.iterdir()
+        (written,) = self.dir.glob("*.pass")
         self.assertIn(b"no-such-machine", written.read_bytes())
 
     def check_first_call(self, compiler):
@@ -62,7 +62,7 @@ class Serial(Traced):
                               stdout=subprocess.PIPE) as program:
             program.stdout.readline()
             program.kill()
-        (written,) = self.dir.iterdir()
+        (written,) = self.dir.glob("*.pass")
         self.assertIn(b"done", written.read_bytes())
 
 
