@@ -28,9 +28,9 @@ static const struct qplot_option common_options[] = {
      .completion = QPLOT_COMPLETE_FILE},
     {"output", 'o', "DIR", "put the files that are written in DIR", .text = &given.output,
      .completion = QPLOT_COMPLETE_DIRECTORY},
-    {"format", 'f', "FORMAT", "the form of standard output, by default a table", .choice = &given.format,
+    {"format", 'f', "FORMAT", "the form of standard output (default: table)", .choice = &given.format,
      .choices = (const char *const[]){"table", "csv", "json", NULL}},
-    {"picture", 0, "KIND", "the kind of picture, by default SVG", .choice = &given.picture,
+    {"picture", 0, "KIND", "the kind of picture (default: svg)", .choice = &given.picture,
      .choices = (const char *const[]){"svg", "png", "pdf", "terminal", NULL}},
 };
 
@@ -66,7 +66,7 @@ char *qplot_option_help(const struct qplot_option *option)
     if (!option->choice)
         return qplot_format("%s", option->help);
     char *choices = list_choices(option->choices);
-    char *help = qplot_format("%s: %s", option->help, choices);
+    char *help = qplot_format("%s; one of %s", option->help, choices);
     free(choices);
     return help;
 }
@@ -164,6 +164,13 @@ static error_t on_key(int key, char *word, struct argp_state *state)
     exit(QPLOT_SUCCESS);
 }
 
+/* argp would end every list of options with a remark on how arguments go with short forms. */
+static char *without_remark(int key, const char *text, void *input)
+{
+    (void)input;
+    return key == ARGP_KEY_HELP_DUP_ARGS_NOTE ? NULL : (char *)text;
+}
+
 static void parser_open(struct parser *parser, const struct qplot_command *command)
 {
     static const struct argp_option standard[] = {
@@ -190,6 +197,7 @@ static void parser_open(struct parser *parser, const struct qplot_command *comma
         .argp_options = list,
         .argp = {.options = list,
                  .parser = on_key,
+                 .help_filter = without_remark,
                  .args_doc = command->operands,
                  .doc = command->description},
         .name = qplot_format(command->is_default ? "qplot" : "qplot %s", command->name),
