@@ -164,13 +164,6 @@ static error_t on_key(int key, char *word, struct argp_state *state)
     exit(QPLOT_SUCCESS);
 }
 
-/* argp would end every list of options with a remark on how arguments go with short forms. */
-static char *without_remark(int key, const char *text, void *input)
-{
-    (void)input;
-    return key == ARGP_KEY_HELP_DUP_ARGS_NOTE ? NULL : (char *)text;
-}
-
 static void parser_open(struct parser *parser, const struct qplot_command *command)
 {
     static const struct argp_option standard[] = {
@@ -197,7 +190,6 @@ static void parser_open(struct parser *parser, const struct qplot_command *comma
         .argp_options = list,
         .argp = {.options = list,
                  .parser = on_key,
-                 .help_filter = without_remark,
                  .args_doc = command->operands,
                  .doc = command->description},
         .name = qplot_format(command->is_default ? "qplot" : "qplot %s", command->name),
