@@ -82,7 +82,7 @@ class Loops(support.Case):
             for column in ("instructions", "flops", "l1_bytes"):
                 self.assertEqual(sum(int(row[column]) for row in parts), int(rows[region][column]), column)
             for column in ("l2_bytes", "l3_bytes", "ram_bytes"):
-                self.assert_near(sum(int(row[column]) for row in parts), rows[region][column], 0.01, slack=4096)
+                self.assert_near(sum(int(row[column]) for row in parts), rows[region][column], 0, slack=4096)
         self.assert_near(rows[f"{name('triad', 'triad')} in in memory"]["l2_bytes"], 32 * LONG, 0.03)
         self.assertEqual(rows[name("cubic", "cubic")]["parent"], "")
 
@@ -118,6 +118,23 @@ class Loops(support.Case):
         source = "loops_languages.f90"
         rows = self.measure(self.build(source, "-g", "-O3", f"-J{self.built}", compiler="gfortran", link=[]))
         self.assertEqual(int(rows[name("solver::relax", "relax", source)]["flops"]), 2 * 500 * 1001)
+        self.assertEqual(sorted(int(row["flops"]) for key, row in rows.items() if "relax" in key),
+                         [500 * 1000, 2 * 500 * 1001])
+
+    def check_openmp(self, compiler):
+        source = "loops_openmp.c"
+        rows = self.measure(self.build(source, "-g", "-O3", "-fopenmp", compiler=compiler, link=[]))
+        self.assertEqual(int(rows[name("smooth", "smooth", source)]["flops"]), 100 * 4 * 103**2)
+        branchy = name("classify", "classify", source)
+        self.assertRegex(self.facts(branchy)["Paths"], r"^up to (4|16)$")  # 16 if it is unrolled
+        self.assertIn("Remove the branches", [advice["title"] for advice in self.details(branchy)["advice"]])
+
+    def test_openmp_and_branches(self):
+        self.check_openmp("cc")
+
+    @needs_program("clang")
+    def test_clangs_openmp_and_branches(self):
+        self.check_openmp("clang")
 
     def test_loops_need_the_traced_pass(self):
         self.assertIn("--loops", self.qplot("run", "--loops", "--once", "--", "true", status=2).stderr)

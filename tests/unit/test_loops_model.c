@@ -15,7 +15,7 @@
             "_end:\n.popsection");                                                                           \
     extern const uint8_t name##_start[] __attribute__((visibility("hidden")));                               \
     extern const uint8_t name##_end[] __attribute__((visibility("hidden")));                                 \
-    struct verdict name = assess(name##_start, name##_end)
+    struct verdict name = assess(name##_start, name##_end, NAN, 0)
 
 #define NEXT "; add $1, %rax; cmp %rax, %rcx"
 
@@ -27,7 +27,8 @@ struct verdict {
     char advice[4096];
 };
 
-static struct verdict assess(const uint8_t *start, const uint8_t *end)
+/* `cycles` is what an iteration was measured to take, in which it brought `l2_lines` into L1. */
+static struct verdict assess(const uint8_t *start, const uint8_t *end, double cycles, double l2_lines)
 {
     struct qplot_block block = {.address = 0x1000,
                                 .code = (uint8_t *)start,
@@ -46,9 +47,10 @@ static struct verdict assess(const uint8_t *start, const uint8_t *end)
     qplot_function_decode(&function);
     qplot_graph_build(&graph, &function);
     struct qplot_tally *tallies = qplot_function_tally(&function, 0);
+    struct qplot_tally total = {.counts[QPROF_TRACE_TRAFFIC] = l2_lines * TRIPS * QPROF_LINE_BYTES};
     double edge_counts[] = {TRIPS - 1};
     qplot_quality_assess(&quality, &(struct qplot_execution){&function, &graph, tallies, edge_counts}, all,
-                         &core, &(struct qplot_tally){0}, NAN);
+                         &core, &total, cycles * TRIPS);
 
     struct verdict verdict = {.cycles = quality.throughput.cycles,
                               .bottleneck = quality.throughput.bottleneck,
@@ -179,6 +181,16 @@ static void gains_follow_from_what_is_left(void **state)
     assert_advises(spills, "Split the loop");
 }
 
+static void data_in_l1_gains_only_what_misses_can_explain(void **state)
+{
+    (void)state;
+    ASSESS(sum, "vaddsd (%rsi,%rax,8), %xmm0, %xmm0" NEXT);
+    assert_true(isnan(sum.gain[QPLOT_LOOP_GAIN_IN_L1]));
+    assert_near(assess(sum_start, sum_end, 12, 1).gain[QPLOT_LOOP_GAIN_IN_L1], 12 / 3.0, 0);
+    assert_near(assess(sum_start, sum_end, 12, 0.125).gain[QPLOT_LOOP_GAIN_IN_L1], 12 / 10.0, 1e-9);
+    assert_near(assess(sum_start, sum_end, 12, 0).gain[QPLOT_LOOP_GAIN_IN_L1], 1, 0);
+}
+
 static void names_missing_flags_and_conversions(void **state)
 {
     (void)state;
@@ -232,6 +244,7 @@ int main(void)
         cmocka_unit_test(follows_dependencies_through_memory),
         cmocka_unit_test(classifies_accesses),
         cmocka_unit_test(gains_follow_from_what_is_left),
+        cmocka_unit_test(data_in_l1_gains_only_what_misses_can_explain),
         cmocka_unit_test(names_missing_flags_and_conversions),
         cmocka_unit_test(every_core_costs_every_operation),
         cmocka_unit_test(chooses_the_core_by_cpuid),

@@ -1,4 +1,4 @@
-! A loop in a module's procedure.
+! Two neighbouring loops in a module's procedure.
 module solver
 contains
   subroutine relax(u, n)
@@ -6,6 +6,9 @@ contains
     real(8), intent(inout) :: u(n)
     do i = 1, n ! /* relax */
       u(i) = 0.5d0 * u(i) + 1
+    end do
+    do i = 2, n
+      u(i) = u(i) - 1
     end do
   end subroutine
 end module
