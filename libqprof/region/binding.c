@@ -36,7 +36,7 @@ static void bind_object(const ElfW(Dyn) * dynamic, uintptr_t base)
     const Elf64_Rela *slots = (const Elf64_Rela *)qprof_dynamic_address(dynamic, DT_JMPREL, base);
     size_t count = qprof_dynamic_value(dynamic, DT_PLTRELSZ) / sizeof *slots;
 
-    if (!links_the_library(dynamic, names) || !is_lazy(dynamic))
+    if (!names || !links_the_library(dynamic, names) || !is_lazy(dynamic))
         return;
     for (size_t i = 0; i < count; i++) {
         const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(slots[i].r_info)];

@@ -321,7 +321,7 @@ static void start(int argc, char **argv)
     if (qprof_active_tracer())
         qprof_active_tracer()->on_sudden_end(at_sudden_end);
     if (qprof_active_tracer() && !in_a_pass())
-        qprof_family_join(&run.family, environ);
+        qprof_family_join(&run.family, &run.outlet, environ);
     if (qprof_active_tracer() && *shared_folder()) {
         qprof_succession_mark_start(shared_folder());
         qprof_active_tracer()->on_exec(at_exec);

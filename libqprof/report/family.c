@@ -1,6 +1,7 @@
 #include "report/family.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -20,21 +21,53 @@ static bool find_folder(struct qprof_family *family, long head, unsigned long lo
     return lstat(family->folder, &found) == 0 && S_ISDIR(found.st_mode) && found.st_uid == geteuid();
 }
 
-void qprof_family_join(struct qprof_family *family, char *const *envp)
+static int open_in(const char *folder, const char *name, int flags)
+{
+    char path[PATH_MAX];
+    return qprof_format_path(path, "%s/%s", folder, name) < 0 ? -1 : open(path, flags | O_CLOEXEC, 0600);
+}
+
+/* The head may change its directory and go on as another program before it ends. */
+static void keep_destination(const char *folder, const struct qprof_destination *destination)
+{
+    int file = open_in(folder, "destination", O_WRONLY | O_CREAT);
+
+    if (file < 0)
+        return;
+    qprof_write_all(file, destination, sizeof *destination);
+    close(file);
+}
+
+static void recall_destination(const char *folder, struct qprof_destination *destination)
+{
+    struct qprof_destination kept;
+    int file = open_in(folder, "destination", O_RDONLY);
+
+    if (file < 0)
+        return;
+    if (read(file, &kept, sizeof kept) == sizeof kept)
+        *destination = kept;
+    close(file);
+}
+
+void qprof_family_join(struct qprof_family *family, const struct qprof_outlet *outlet, char *const *envp)
 {
     const char *preloaded = qprof_environment_value(envp, "LD_PRELOAD");
-    struct qprof_ancestry own = qprof_ancestry_of(getpid()), above = own;
 
     if (!preloaded || !strstr(preloaded, "libqprof"))
         return;
+    struct qprof_ancestry own = qprof_ancestry_of(getpid()), above = own;
     while (above.parent > 0) {
         long ancestor = above.parent;
         above = qprof_ancestry_of(ancestor);
         if (find_folder(family, ancestor, above.started))
             return;
     }
-    /* The folder exists already if this process was another program before. */
-    if (!find_folder(family, getpid(), own.started) && mkdir(family->folder, 0700) < 0)
+    if (find_folder(family, getpid(), own.started)) /* this process was another program before */
+        return;
+    if (mkdir(family->folder, 0700) == 0)
+        keep_destination(family->folder, &outlet->destination);
+    else
         *family = (struct qprof_family){0};
 }
 
@@ -44,6 +77,7 @@ static void publish_sum(const char *folder, struct qprof_outlet *outlet)
     struct qprof_error error;
     int processes = qprof_pass_gather(folder, &sum, &error);
 
+    recall_destination(folder, &outlet->destination);
     if (processes < 0)
         qprof_warn("%s", error.text);
     if (processes > 0 && qprof_succession_is_broken(folder))

@@ -12,7 +12,7 @@ struct qprof_family {
 };
 
 /* If the library is preloaded, join an ancestor's family or found one. Takes no memory. */
-void qprof_family_join(struct qprof_family *family, char *const *envp);
+void qprof_family_join(struct qprof_family *family, const struct qprof_outlet *outlet, char *const *envp);
 
 /* qprof_report_deliver() for a member. `ends` is false if the process goes on, even as another program. */
 void qprof_family_deliver(const struct qprof_family *family, struct qprof_report *seen,

@@ -118,7 +118,7 @@ class RealSoftware(Comparison):
 
     def test_a_scripts_programs_make_one_row(self):
         work = f"{sys.executable} -S -c 'print(sum(i * 0.5 for i in range(50000)))'"
-        self.check_unmarked("env", "bash", "-c", f"{work}; echo $({work}); ./absent; cd /; /bin/true", least_flops=200000)
+        self.check_unmarked("env", "bash", "-c", f"{work}; echo $({work}); ./absent; mkdir -p sub; cd sub; /bin/true", least_flops=200000)
         self.assertEqual([path.name for path in self.dir.glob("*.csv")], ["report.csv"])
 
     def test_a_scripts_other_programs_give_way_to_a_marked_one(self):
