@@ -9,6 +9,7 @@ enum {
     /* An access makes at most three events, one of them a twin's, and each can queue two requests. */
     EVENTS_PER_ACCESS = 3,
     PIECE = (QPROF_QUEUE_LENGTH - DRAIN_AT) / (2 * EVENTS_PER_ACCESS),
+    FEW_TRIPS = 32, /* in a longer sweep nearly every stream meets a pilot */
     TINY_BATCH = 12,
 };
 
@@ -83,6 +84,18 @@ QPROF_INLINE qprof_event flags_of(uint8_t kind, bool asleep)
     return flags[asleep][kind >> 6];
 }
 
+/* qprof_event_of_line() for the pilot's line that an access starts on, or runs into from the line before. */
+QPROF_INLINE qprof_event pilot_event(uint64_t address)
+{
+#define BITS(n) ((uint64_t)QPROF_PILOT(n) << QPROF_EVENT_SLICE_SHIFT | (UINT32_MAX - QPROF_ENTRY_FLAGS))
+#define ENTRIES(n) [QPROF_PILOT(n) - 1] = BITS(n), [QPROF_PILOT(n)] = BITS(n)
+    static const qprof_event of_first_page[QPROF_SLICES] = {ENTRIES(0), ENTRIES(1), ENTRIES(2), ENTRIES(3)};
+#undef ENTRIES
+#undef BITS
+    uint32_t page = (uint32_t)(address >> (QPROF_LINE_BITS + QPROF_SLICE_BITS));
+    return of_first_page[(address >> QPROF_LINE_BITS) % QPROF_SLICES] ^ (page << QPROF_TAG_SHIFT);
+}
+
 /* Write an access's events and return their end. Asleep, the access must touch a pilot. There are no
  * branches here, so that L1's search has its input at hand when it mispredicts one. */
 QPROF_INLINE qprof_event *write_events(qprof_event *out, bool asleep, unsigned slice_bits, uint64_t address,
@@ -91,8 +104,7 @@ QPROF_INLINE qprof_event *write_events(qprof_event *out, bool asleep, unsigned s
     uint64_t line = address >> QPROF_LINE_BITS;
     qprof_event flags = flags_of(kind, asleep) | (uint64_t)origin << QPROF_EVENT_ORIGIN_SHIFT;
     if (asleep) {
-        line += ~QPROF_PILOT_MASK >> line % QPROF_SLICES & 1;
-        *out = qprof_event_of_line(line, QPROF_SLICE_BITS) | flags;
+        *out = pilot_event(address) | flags;
         return out + 1;
     }
     out[0] = qprof_event_of_line(line, slice_bits) | flags;
@@ -261,15 +273,21 @@ static unsigned horizon_of(const struct qprof_feed *feed, const struct qprof_swe
 void qprof_feed_sweep(struct qprof_feed *feed, const struct qprof_sweep *sweep)
 {
     struct qprof_stream streams[QPROF_MAX_STREAMS];
-    struct qprof_sweep kept = {.streams = streams, .trips = sweep->trips};
-    uint64_t fastest = 0;
+    struct qprof_sweep kept = *sweep;
+    if (feed->asleep && sweep->trips <= FEW_TRIPS) {
+        kept.streams = streams;
+        kept.stream_count = 0;
+        for (const struct qprof_stream *from = sweep->streams; from < sweep->streams + sweep->stream_count;
+             from++) {
+            streams[kept.stream_count] = (struct qprof_stream){from->address, from->stride, from->kind};
+            kept.stream_count += may_touch_pilot(from, sweep->trips);
+        }
+    }
+    uint64_t fastest = 0; /* or a little more */
     int64_t streamed = 0;
     for (unsigned i = 0; i < sweep->stream_count; i++) {
-        const struct qprof_stream *stream = &sweep->streams[i];
-        streams[kept.stream_count] = *stream;
-        kept.stream_count += !feed->asleep || may_touch_pilot(stream, sweep->trips);
-        fastest = magnitude(stream->stride) > fastest ? magnitude(stream->stride) : fastest;
-        streamed += streamed_bytes(stream->kind);
+        fastest |= magnitude(sweep->streams[i].stride);
+        streamed += streamed_bytes(sweep->streams[i].kind);
     }
     if (sweep->owner)
         feed->hierarchy.owners.current = sweep->owner;

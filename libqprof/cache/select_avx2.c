@@ -55,19 +55,44 @@ static inline uint64_t bits_of(__m256i bytes)
     return (uint32_t)_mm256_movemask_epi8(bytes);
 }
 
-/* Writing four places whether or not there are that many saves most mispredicted branches. */
-static inline uint16_t *list_bits(uint16_t *out, uint64_t bits, unsigned base)
+/* Masks are collected first and listed afterwards, all without branches, which would be mispredicted. */
+struct masks {
+    uint64_t bits[QPROF_CHUNK / (LANES / 2) + 1];
+    uint16_t first[QPROF_CHUNK / (LANES / 2) + 1]; /* the place of bit 0 */
+};
+
+static inline size_t collect(struct masks *masks, size_t count, uint64_t bits, size_t first)
 {
-    uint16_t *end = out + _mm_popcnt_u64(bits);
-    do {
-#pragma GCC unroll 4
-        for (int i = 0; i < 4; i++) {
-            out[i] = (uint16_t)(base + _tzcnt_u64(bits));
-            bits = _blsr_u64(bits);
+    masks->bits[count] = bits;
+    masks->first[count] = (uint16_t)first;
+    return count + (bits != 0);
+}
+
+/* The numbers of a byte's set bits, a byte each. */
+#define BELOW(n, bit) __builtin_popcount((n) & ((1 << (bit)) - 1))
+#define AT(n, bit) ((uint64_t)((n) >> (bit)&1 ? (bit) : 0) << 8 * BELOW(n, bit))
+#define ONE(n) (AT(n, 1) | AT(n, 2) | AT(n, 3) | AT(n, 4) | AT(n, 5) | AT(n, 6) | AT(n, 7))
+#define FOUR(n) ONE(n), ONE((n) + 1), ONE((n) + 2), ONE((n) + 3)
+#define SIXTEEN(n) FOUR(n), FOUR((n) + 4), FOUR((n) + 8), FOUR((n) + 12)
+#define SIXTY_FOUR(n) SIXTEEN(n), SIXTEEN((n) + 16), SIXTEEN((n) + 32), SIXTEEN((n) + 48)
+static const uint64_t bits_in[256] = {SIXTY_FOUR(0), SIXTY_FOUR(64), SIXTY_FOUR(128), SIXTY_FOUR(192)};
+
+static inline size_t list_places(const struct masks *masks, size_t count, uint16_t *places)
+{
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++) {
+        const uint8_t *bytes = (const uint8_t *)&masks->bits[i];
+        __m128i first = _mm_set1_epi16((short)masks->first[i]);
+#pragma GCC unroll 8
+        for (size_t byte = 0; byte < sizeof masks->bits[i]; byte++) {
+            size_t bits = bytes[byte];
+            __m128i numbers = _mm_cvtepu8_epi16(_mm_loadl_epi64((const __m128i *)&bits_in[bits]));
+            _mm_storeu_si128((__m128i *)(places + found), _mm_add_epi16(first, numbers));
+            found += (size_t)_mm_popcnt_u64(bits);
+            first = _mm_add_epi16(first, _mm_set1_epi16(8));
         }
-        out += 4;
-    } while (bits);
-    return end;
+    }
+    return found;
 }
 
 static inline __m256i low_halves(const uint64_t *address)
@@ -100,7 +125,8 @@ static inline uint64_t select_32(const uint64_t *address, __m256i kinds)
 size_t qprof_select_batch_avx2(const uint64_t *address, const uint8_t *kind, size_t count, uint16_t *places,
                                bool *streaming)
 {
-    uint16_t *out = places;
+    struct masks masks;
+    size_t found = 0;
     __m256i highest = _mm256_setzero_si256();
     for (size_t i = 0; i < count; i += LANES) {
         __m256i first = load(kind + i);
@@ -109,10 +135,10 @@ size_t qprof_select_batch_avx2(const uint64_t *address, const uint8_t *kind, siz
         uint64_t bits = select_32(address + i, first) | select_32(address + i + 32, second) << 32;
         if (count - i < LANES)
             bits = _bzhi_u64(bits, (unsigned)(count - i));
-        out = list_bits(out, bits, (unsigned)i);
+        found = collect(&masks, found, bits, i);
     }
     *streaming = bits_of(_mm256_and_si256(highest, _mm256_add_epi8(highest, highest))) != 0;
-    return (size_t)(out - places);
+    return list_places(&masks, found, places);
 }
 
 /* As many whole trips as fit side by side, in program order. */
@@ -210,7 +236,8 @@ size_t qprof_select_sweep_avx2(const struct qprof_sweep *sweep, bool awake, unsi
     const uint64_t any_slice = awake ? UINT64_MAX : 0;
     const uint64_t any_access = horizon < trips ? UINT64_MAX : 0;
     uint64_t valid = _bzhi_u64(UINT64_MAX, width);
-    uint16_t *out = places;
+    struct masks masks;
+    size_t found = 0;
     for (unsigned first = 0, waited = horizon; first < count; first += width) {
         struct verdict a = advance(&low);
         struct verdict b = advance(&high);
@@ -225,8 +252,7 @@ size_t qprof_select_sweep_avx2(const struct qprof_sweep *sweep, bool awake, unsi
             valid = _bzhi_u64(valid, count - first);
         }
         uint64_t bits = (a.pilot | b.pilot << 32 | any_slice) & needed & valid;
-        if (bits)
-            out = list_bits(out, bits, first);
+        found = collect(&masks, found, bits, first);
     }
-    return (size_t)(out - places);
+    return list_places(&masks, found, places);
 }
