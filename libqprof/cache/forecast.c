@@ -6,6 +6,9 @@
 static const double traffic_tolerance = 0.02, l1_tolerance = 0.001;
 static const double planned_deviations = 3.5, doubted_deviations = 2, surprising_deviations = 4;
 
+/* How far two measures of the same scatter differ by chance. */
+static const double scatter_noise = 0.1;
+
 enum {
     FIRST_WINDOWS = 4,
     SAMPLES_IN_RECENT = 3, /* what a mean that halves each older window's weight is worth */
@@ -93,7 +96,8 @@ static double cost_of(const struct qprof_rule *rule, double span, double sleeps)
 static struct qprof_rule mean_rule(const struct qprof_level_forecast *level)
 {
     struct qprof_rule rule = qprof_scaling_rule(&level->profile, &level->evidence);
-    double lag = level->evidence.scatter - level->recent_scatter / (1 + 1.0 / SAMPLES_IN_RECENT);
+    double lag =
+        (1 - scatter_noise) * level->evidence.scatter - level->recent_scatter / (1 + 1.0 / SAMPLES_IN_RECENT);
     rule.error.lasting = sqrt(qprof_square(rule.error.lasting) + QPROF_SCALING_GAIN * qprof_larger(lag, 0));
     return rule;
 }
@@ -117,6 +121,17 @@ static void classify(struct qprof_level_forecast *level, double accesses, double
     level->uneven = !level->restless && QPROF_SCALING_GAIN * unevenness > qprof_square(tolerance / 2);
 }
 
+/* More windows may show that earlier sleeps were estimated better than could be known at the time. */
+static void reassess_past(struct qprof_level_forecast *level, const struct qprof_rule *mean)
+{
+    struct qprof_slept *slept = &level->slept;
+    double lasting = fabs(slept->total - mean->scale * slept->pilots) + mean->error.lasting * slept->accesses;
+    if (lasting < slept->lasting) {
+        level->past_lasting -= slept->lasting - lasting;
+        slept->lasting = lasting;
+    }
+}
+
 static void choose_rule(struct qprof_level_forecast *level, const struct qprof_window *window, double span,
                         bool adjacent)
 {
@@ -125,6 +140,7 @@ static void choose_rule(struct qprof_level_forecast *level, const struct qprof_w
     double sleeps = sqrt(level->evidence.samples);
     level->rule = mean_rule(level);
     level->window_error = level->rule.error;
+    reassess_past(level, &level->rule);
     classify(level, accesses, tolerance);
     if (!level->restless)
         level->long_run.rule.scale = 0;
@@ -273,6 +289,8 @@ static void count_as_slept(const struct qprof_forecast *forecast, struct qprof_w
         window->level[flow].total =
             foretold(&forecast->level[flow], &window->level[flow], (double)window->accesses);
         window->level[flow].slept_total += window->level[flow].total;
+        window->level[flow].slept_pilot[0] +=
+            (int64_t)window->level[flow].pilots; /* only the sum counts now */
         window->level[flow].variance = 0;
     }
     window->slept += window->accesses;
@@ -283,6 +301,10 @@ static void book_sleep(struct qprof_level_forecast *level, const struct qprof_le
 {
     struct qprof_error error = error_in_sleep(level, seen, slept);
     level->past_lasting += error.lasting * slept;
+    level->slept.lasting += error.lasting * slept;
+    level->slept.accesses += slept;
+    level->slept.total += seen->slept_total;
+    level->slept.pilots += (double)qprof_sum_of(seen->slept_pilot, QPROF_PILOTS);
     level->past_variance += qprof_error_variance(&error, slept) + seen->variance;
 }
 
@@ -300,6 +322,7 @@ static bool review_level(struct qprof_level_forecast *level, const struct qprof_
     /* A change that the watch did not see came at an unknown time in the sleep. */
     level->unexplained += window->alarmed ? 0 : miss * (double)window->slept / 2;
     level->windows = 0;
+    level->slept = (struct qprof_slept){0};
     level->long_run = (struct qprof_long_run){.starts_mid_call = !window->ends_call};
     return false;
 }

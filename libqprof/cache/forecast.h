@@ -27,7 +27,10 @@ struct qprof_level_forecast {
     struct qprof_error window_error;    /* how far that may be off in a single window */
     double past_lasting, past_variance; /* what all earlier sleep may have cost */
     double unexplained;                 /* and what changes in the middle of it may have */
-    double allowance;                   /* the error that all earlier traffic can bear */
+    struct qprof_slept {
+        double accesses, pilots, total, lasting;
+    } slept;          /* since the traffic last changed its ways */
+    double allowance; /* the error that all earlier traffic can bear */
 };
 
 /* Knows nothing when zeroed. */

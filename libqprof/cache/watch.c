@@ -125,7 +125,9 @@ void qprof_watch_age(struct qprof_watch *watch, bool forgets)
     watch->usual_repeats = !forgets ? watch->most_repeats : repeats[0] < repeats[1] ? repeats[0] : repeats[1];
     repeats[1] = repeats[0];
     repeats[0] = 0;
-    if (!forgets || ++watch->age % WINDOWS_TO_FORGET != 0)
+    /* Ever more rarely, since each forgetting brings false alarms. */
+    watch->age++;
+    if (!forgets || watch->age < WINDOWS_TO_FORGET || (watch->age & (watch->age - 1)) != 0)
         return;
     for (struct qprof_watch_span *span = watch->span; span < watch->span + QPROF_WATCH_SPANS; span++) {
         if (span->lately.known)
