@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <stdarg.h>
 #include <stdbool.h>
-#include <stddef.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 void (*qprof_before_unload)(void), (*qprof_before_end)(void);
