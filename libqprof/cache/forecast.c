@@ -27,9 +27,10 @@ static double tolerance_of(double lines_per_access, const struct qprof_window *w
     return traffic_tolerance * lines_per_access + l1_tolerance * window->bytes_per_access / QPROF_LINE_BYTES;
 }
 
-/* Windows that follow one another differ by the part of the scatter that passes quickly. */
-static void measure_scatter(struct qprof_level_forecast *level, const struct qprof_profile *seen,
-                            double accesses, bool adjacent)
+/* Windows that follow one another differ by the part of the scatter that passes quickly. Returns the share of
+ * this window's difference from the recent ones that is not of that kind. */
+static double measure_scatter(struct qprof_level_forecast *level, const struct qprof_profile *seen,
+                              double accesses, bool adjacent)
 {
     struct qprof_evidence *evidence = &level->evidence;
     double weight = 1 / qprof_smaller(level->windows, RECENT_WINDOWS);
@@ -39,8 +40,10 @@ static void measure_scatter(struct qprof_level_forecast *level, const struct qpr
         weight * (qprof_profile_scatter(seen, &level->profile, evidence->samples) - evidence->scatter);
     evidence->accesses += weight * (accesses - evidence->accesses);
     level->recent_scatter += weight * (from_recent * (1 + 1 / recent_samples) - level->recent_scatter);
+    double novelty = from_recent > 0 ? 1 - evidence->passing / (from_recent * accesses) : 0;
     if (adjacent)
         evidence->passing += weight * (from_recent * accesses - evidence->passing);
+    return novelty;
 }
 
 static void absorb(struct qprof_level_forecast *level, const struct qprof_profile *seen, double total,
@@ -48,8 +51,9 @@ static void absorb(struct qprof_level_forecast *level, const struct qprof_profil
 {
     struct qprof_evidence *evidence = &level->evidence;
     double surprise = total / accesses - evidence->total;
+    double novelty = 0;
     if (level->windows > 0) {
-        measure_scatter(level, seen, accesses, adjacent);
+        novelty = measure_scatter(level, seen, accesses, adjacent);
         level->variance += (qprof_square(surprise) / (1 + 1 / evidence->samples) - level->variance) /
                            qprof_smaller(level->windows, RECENT_WINDOWS);
     }
@@ -59,7 +63,7 @@ static void absorb(struct qprof_level_forecast *level, const struct qprof_profil
     evidence->samples = qprof_smaller(level->windows, REMEMBERED_WINDOWS);
     evidence->total += surprise / evidence->samples;
     qprof_profile_blend(&level->profile, seen, 1 / evidence->samples);
-    qprof_profile_blend(&level->recent, seen, level->windows == 1 ? 1 : 0.5);
+    qprof_profile_blend(&level->recent, seen, level->windows == 1 ? 1 : qprof_larger(novelty, 0.5));
 }
 
 /* Each sleep has its own few windows, so their errors are independent. */
@@ -106,7 +110,8 @@ static struct qprof_rule mean_rule(const struct qprof_level_forecast *level)
 static struct qprof_rule long_rule(struct qprof_level_forecast *level, double accesses, double tolerance)
 {
     struct qprof_rule rule = level->long_run.rule;
-    rule.error.at_ends = WINDOWS_AT_ENDS * qprof_error_variance(&level->window_error, accesses);
+    rule.error.at_ends = qprof_smaller(WINDOWS_AT_ENDS * qprof_error_variance(&level->window_error, accesses),
+                                       qprof_long_run_swing(&level->long_run));
     if (planned_deviations * rule.error.lasting > tolerance / 2 && level->windows < REMEMBERED_WINDOWS)
         rule.scale = 0;
     return rule;
@@ -282,18 +287,15 @@ static bool needs_warming(const struct qprof_level_forecast *level, const struct
                                 miss > tolerance * accesses + 2 * sqrt(seen->total * level->rule.scale));
 }
 
-/* The rule knows better than slices that are warming up, unless the watch saw a change. */
-static void count_as_slept(const struct qprof_forecast *forecast, struct qprof_window *window)
+/* Below L1, the rule knows better than slices that are warming up. */
+static void trust_rules(struct qprof_forecast *forecast, struct qprof_window *window)
 {
-    for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++) {
-        window->level[flow].total =
-            foretold(&forecast->level[flow], &window->level[flow], (double)window->accesses);
-        window->level[flow].slept_total += window->level[flow].total;
-        window->level[flow].slept_pilot[0] +=
-            (int64_t)window->level[flow].pilots; /* only the sum counts now */
-        window->level[flow].variance = 0;
+    double accesses = (double)window->accesses;
+    for (unsigned flow = QPROF_TRAFFIC_L3; flow < QPROF_CACHE_LEVELS; flow++) {
+        struct qprof_level_window *seen = &window->level[flow];
+        seen->total = foretold(&forecast->level[flow], seen, accesses);
+        seen->variance = qprof_square(qprof_error_deviation(&forecast->level[flow].window_error, accesses));
     }
-    window->slept += window->accesses;
 }
 
 static void book_sleep(struct qprof_level_forecast *level, const struct qprof_level_window *seen,
@@ -358,7 +360,7 @@ bool qprof_forecast_learn(struct qprof_forecast *forecast, struct qprof_window *
     forecast->accesses = as_foretold ? forecast->accesses + (double)(window->slept + window->accesses) : 0;
     forecast->unbroken &= window->slept == 0;
     if (warming && as_foretold && !window->alarmed && !window->ends_call)
-        count_as_slept(forecast, window);
+        trust_rules(forecast, window);
     for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++)
         book_sleep(&forecast->level[flow], &window->level[flow], (double)window->slept);
     if (!as_foretold || warming)

@@ -69,9 +69,22 @@ void qprof_long_run_extend(struct qprof_long_run *run, const struct qprof_profil
 {
     join_parts(run);
     run->windows++;
+    run->excess +=
+        (qprof_profile_pilots(window) * QPROF_SLICES_PER_PILOT - qprof_profile_mean(window) * QPROF_SLICES) *
+        accesses;
+    run->excess_sum += run->excess;
+    run->excess_squares += qprof_square(run->excess);
     run->later_accesses += accesses;
     run->at_call_end = ends_call;
     qprof_profile_blend(&run->later, window, accesses / run->later_accesses);
+}
+
+double qprof_long_run_swing(const struct qprof_long_run *run)
+{
+    if (run->windows < LEAST_WINDOWS)
+        return INFINITY;
+    return 2 *
+           qprof_larger(1, run->excess_squares / run->windows - qprof_square(run->excess_sum / run->windows));
 }
 
 void qprof_long_run_check(struct qprof_long_run *run, const int64_t lines[QPROF_PILOTS], double accesses)

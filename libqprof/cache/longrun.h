@@ -10,6 +10,7 @@
 struct qprof_long_run {
     struct qprof_profile earlier, later;
     unsigned windows;
+    double excess, excess_sum, excess_squares; /* of the scaled pilots over the total, after each window */
     double earlier_accesses, later_accesses;
     bool at_call_end, starts_mid_call, has_whole_call;
     struct qprof_rule rule; /* the best so far; its scale is 0 if there is none */
@@ -18,6 +19,9 @@ struct qprof_long_run {
 
 void qprof_long_run_extend(struct qprof_long_run *run, const struct qprof_profile *window, double accesses,
                            bool ends_call);
+
+/* The variance of the error in a sleep that starts and ends anywhere in the cycles seen. */
+double qprof_long_run_swing(const struct qprof_long_run *run);
 
 /* Look for a better rule in the run so far. */
 void qprof_long_run_judge(struct qprof_long_run *run);
