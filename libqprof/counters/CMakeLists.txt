@@ -1,6 +1,6 @@
 target_sources(qprof_internal PRIVATE
-  access.c catalog.c counters.c handles.c names.c node.c perf.c pfm.c plan.c process.c schedule.c sysfs.c
-  table.c totals.c user_page.c)
+  access.c catalog.c counters.c handles.c names.c node.c pace.c perf.c pfm.c plan.c process.c schedule.c
+  sysfs.c table.c totals.c user_page.c)
 
 # libpfm4 and PAPI are loaded on first use, not linked. QPROF_NAME_LIBRARY becomes the path of the soname,
 # which outlasts an update of the library and needs no development package.

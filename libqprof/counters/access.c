@@ -23,6 +23,17 @@ enum {
 const char qprof_hybrid_remedy[] = "keep the program on the fast cores, as with "
                                    "taskset -c $(cat /sys/devices/cpu_core/cpus)";
 
+/* The sums are exact, so they leave the host's floating-point flags alone. */
+static void work(void)
+{
+    volatile double wide = 0;
+    volatile float narrow = 0;
+    for (int trip = 0; trip < QPROF_TRIAL_TRIPS; trip++) {
+        wide = wide + 1;
+        narrow = narrow + 1;
+    }
+}
+
 /* The kernel checks a new group against an empty PMU, so only a running time shows that it fits beside the
  * NMI watchdog and whatever else is pinned. A thread's events rotate only while it runs, hence the spin. */
 int qprof_try_group(const struct qprof_group *group, uint64_t *patience, uint64_t *words)
@@ -40,6 +51,7 @@ int qprof_try_group(const struct qprof_group *group, uint64_t *patience, uint64_
 
     uint64_t start = qprof_nanoseconds(CLOCK_THREAD_CPUTIME_ID), waited = 0;
     for (;;) {
+        work();
         group->backend->read(handle, words);
         bool ran = words[QPROF_SLOT_MEMBERS] == group->size && words[QPROF_SLOT_RUNNING] > 0;
         status = ran ? 0 : QPROF_NEVER_RUNS;

@@ -12,8 +12,13 @@ enum {
     QPROF_NEVER_COUNTS = -ENODATA /* runs, but stays at zero */
 };
 
-/* Open the group, read it once and close it. Returns 0 if it ran, or why not. `patience` is the time, in
- * nanoseconds, that may still go on waiting for its turn behind other users' events; it is used up. */
+enum {
+    QPROF_TRIAL_TRIPS = 1000 /* each has a load, a store and a flop of each precision */
+};
+
+/* Open the group, do a little work, read it and close it. Returns 0 if it ran, or why not. `patience` is the
+ * time, in nanoseconds, that may still go on waiting for its turn behind other users' events; it is used up.
+ */
 int qprof_try_group(const struct qprof_group *group, uint64_t *patience, uint64_t *words);
 
 /* Count a few instructions. Returns 0 if that worked, or the refusal. Loads no library. */

@@ -6,6 +6,7 @@
 
 #include "counters/access.h"
 #include "counters/node.h"
+#include "counters/pace.h"
 #include "counters/process.h"
 #include "counters/totals.h"
 
@@ -13,12 +14,14 @@ static const char software_events[] = "perf::TASK-CLOCK,perf::PAGE-FAULTS";
 
 struct qprof_counters {
     struct qprof_plan *plan;
+    struct qprof_pace *pace; /* of the process's reads; NULL unless all reads are rationed */
     atomic_flag warned_of_thread;
     struct qprof_process_counters process;
     struct qprof_node_counters node;
 };
 
 struct qprof_thread_counters {
+    struct qprof_pace *pace;
     size_t count;
     struct qprof_handles groups[]; /* empty for one that is not counted */
 };
@@ -33,7 +36,7 @@ static struct qprof_table *choose_table(int refusal, bool insist)
         qprof_explain_refusal(refusal, NULL, &why);
         qprof_warn("no hardware counters: %s", why.text);
     }
-    if ((!refusal || (named && *named)) && qprof_host_table(&table, &why) < 0)
+    if (!qprof_table_is_off() && (!refusal || (named && *named)) && qprof_host_table(&table, &why) < 0)
         qprof_warn("%s", why.text);
     return table;
 }
@@ -56,7 +59,7 @@ static void warn_of_problems(const struct qprof_plan *plan)
 
 static struct qprof_counters *open_counters(bool insist, const char *columns)
 {
-    int refusal = qprof_try_hardware();
+    int refusal = insist || !qprof_table_is_off() ? qprof_try_hardware() : 0;
     struct qprof_table *table = choose_table(refusal, insist);
     if (!columns || !*columns)
         columns = refusal && insist && !qprof_is_denial(refusal) ? software_events : NULL;
@@ -75,6 +78,8 @@ static struct qprof_counters *open_counters(bool insist, const char *columns)
         return NULL;
     }
     counters->plan = plan;
+    if (!insist && !columns)
+        counters->pace = qprof_pace_new(plan->words);
     return counters;
 }
 
@@ -94,13 +99,14 @@ void qprof_counters_close(struct qprof_counters *counters)
     qprof_process_close(&counters->process, counters->plan);
     qprof_node_close(&counters->node, counters->plan);
     qprof_plan_free(counters->plan);
+    free(counters->pace);
     free(counters);
     errno = saved_errno;
 }
 
 size_t qprof_counters_words(const struct qprof_counters *counters)
 {
-    return counters->plan->words;
+    return counters->plan->words + (counters->pace ? QPROF_PACE_WORDS : 0);
 }
 
 struct qprof_thread_counters *qprof_counters_attach(struct qprof_counters *counters)
@@ -109,6 +115,10 @@ struct qprof_thread_counters *qprof_counters_attach(struct qprof_counters *count
     const struct qprof_plan *plan = counters->plan;
     struct qprof_thread_counters *thread =
         calloc(1, sizeof *thread + plan->group_count * sizeof *thread->groups);
+    if (thread && counters->pace && !(thread->pace = qprof_pace_new(plan->words))) {
+        free(thread);
+        thread = NULL;
+    }
     for (size_t i = 0; thread && i < plan->group_count; i++, thread->count++) {
         const struct qprof_group *group = &plan->groups[i];
         if (!qprof_group_follows_threads(group))
@@ -126,39 +136,59 @@ void qprof_counters_detach(struct qprof_thread_counters *thread)
     int saved_errno = errno;
     for (size_t i = 0; thread && i < thread->count; i++)
         qprof_handles_close(&thread->groups[i]);
+    free(thread ? thread->pace : NULL);
     free(thread);
     errno = saved_errno;
+}
+
+static void read_thread(const struct qprof_plan *plan, struct qprof_thread_counters *thread,
+                        uint64_t *reading)
+{
+    reading[QPROF_WORD_CHILDREN] = 0;
+    if (plan->has_node_groups)
+        memset(reading, 0, plan->words * sizeof *reading);
+    qprof_handles_read_each(thread->groups, plan->groups, thread->count, reading);
 }
 
 void qprof_counters_read_thread(const struct qprof_counters *counters, struct qprof_thread_counters *thread,
                                 uint64_t *reading)
 {
-    const struct qprof_plan *plan = counters->plan;
-    reading[QPROF_WORD_CHILDREN] = 0;
-    if (!thread || plan->has_node_groups)
-        memset(reading, 0, plan->words * sizeof *reading);
-    if (thread)
-        qprof_handles_read_each(thread->groups, plan->groups, thread->count, reading);
+    if (!thread) {
+        memset(reading, 0, qprof_counters_words(counters) * sizeof *reading);
+    } else if (!thread->pace) {
+        read_thread(counters->plan, thread, reading);
+    } else if (!qprof_pace_reuse(thread->pace, reading)) {
+        read_thread(counters->plan, thread, reading);
+        qprof_pace_keep(thread->pace, reading);
+    }
 }
 
-static void read_with_node(struct qprof_counters *counters, uint64_t *reading)
+static void read_process(struct qprof_counters *counters, uint64_t *reading)
 {
+    if (!counters->plan->has_node_groups) {
+        qprof_process_read(&counters->process, counters->plan, reading); /* as a tail call */
+        return;
+    }
     qprof_process_read(&counters->process, counters->plan, reading);
     qprof_node_read(&counters->node, counters->plan, reading);
 }
 
 void qprof_counters_read_process(struct qprof_counters *counters, uint64_t *reading)
 {
-    if (counters->plan->has_node_groups)
-        read_with_node(counters, reading);
-    else
-        qprof_process_read(&counters->process, counters->plan, reading);
+    if (!counters->pace) {
+        read_process(counters, reading);
+    } else if (!qprof_pace_reuse(counters->pace, reading)) {
+        read_process(counters, reading);
+        qprof_pace_keep(counters->pace, reading);
+    }
 }
 
 void qprof_counters_accumulate(const struct qprof_counters *counters, const uint64_t *begin,
                                const uint64_t *end, uint64_t *total)
 {
-    qprof_totals_add(counters->plan, begin, end, total);
+    size_t words = counters->plan->words;
+    if (!counters->pace || qprof_pace_accumulate(begin + words, end + words, total + words))
+        qprof_totals_add(counters->plan, begin, end, total);
 }
 
 size_t qprof_counters_event_count(const struct qprof_counters *counters)
@@ -175,6 +205,12 @@ void qprof_counters_fill_row(const struct qprof_counters *counters, const uint64
                              struct qprof_row *row)
 {
     int saved_errno = errno;
-    qprof_totals_fill_row(counters->plan, total, row);
+    /* What nobody asked to have counted, the tracer supplies, so its absence needs no note. */
+    char **note = counters->pace && QPROF_HAVE_TRACER ? NULL : &row->note;
+    if (!counters->pace || !qprof_pace_is_too_stale(total + counters->plan->words))
+        qprof_totals_fill_row(counters->plan, total, row, note);
+    else if (note)
+        qprof_add_note(note, "its markers come too often to read counters at each; mark the enclosing loop, "
+                             "or set QPROF_MODE=counters");
     errno = saved_errno;
 }

@@ -28,6 +28,7 @@ struct qprof_event {
     char device[64];             /* its folder in sysfs, where that matters */
     int papi_code, papi_component;
     int refusal; /* why it does not count here, as a negative errno; otherwise 0 */
+    bool proven; /* it counted the work of a trial, so a zero from it can be believed */
 };
 
 /* What a name stands for: one event, one for each box of an uncore PMU, or the parts of a PAPI preset. */

@@ -15,11 +15,17 @@ enum {
     PATIENCE_NANOSECONDS = 25000000
 };
 
+bool qprof_table_is_off(void)
+{
+    const char *name = secure_getenv("QPROF_EVENT_TABLE");
+    return name && strcasecmp(name, "none") == 0;
+}
+
 int qprof_host_table(struct qprof_table **out, struct qprof_error *error)
 {
     const char *name = secure_getenv("QPROF_EVENT_TABLE");
-    return name && *name ? qprof_table_find(name, out, error)
-                         : qprof_table_for_pmu(qprof_pfm_core_pmu(), out, error);
+    return name && *name && !qprof_table_is_off() ? qprof_table_find(name, out, error)
+                                                  : qprof_table_for_pmu(qprof_pfm_core_pmu(), out, error);
 }
 
 static bool same_event(const struct qprof_event *a, const struct qprof_event *b)

@@ -66,7 +66,10 @@ struct qprof_plan {
     struct qprof_expansion scratch;
 };
 
-/* The table for this machine: QPROF_EVENT_TABLE if set, else its CPU's, else the generic one. */
+/* Whether QPROF_EVENT_TABLE is "none", which leaves everything to the tracer. */
+bool qprof_table_is_off(void);
+
+/* The table for this machine: the one that QPROF_EVENT_TABLE names, else its CPU's, else the generic one. */
 int qprof_host_table(struct qprof_table **out, struct qprof_error *error);
 
 /* Plan for `table`, which it takes over, and the comma-separated `columns`; either may be NULL. Unless

@@ -44,11 +44,21 @@ static void join(struct qprof_plan *plan, struct qprof_group *group, const struc
     group->members[group->size++] = event;
 }
 
+/* A hypervisor may offer a counter that its own watchdog holds. The group then runs with one member dead. */
+static int try_members(const struct qprof_group *group)
+{
+    uint64_t words[QPROF_MAX_GROUP_WORDS], patience = 0;
+    int status = qprof_try_group(group, &patience, words);
+    for (size_t i = 0; status == 0 && i < group->size; i++)
+        if (group->members[i]->proven && words[QPROF_SLOT_COUNTS + i] == 0)
+            status = QPROF_NEVER_RUNS;
+    return status;
+}
+
 /* Returns 0 if the group runs with `events` added to it. */
 static int try_with(const struct qprof_plan *plan, struct qprof_group group,
                     const struct qprof_event *const *events, size_t count)
 {
-    uint64_t words[QPROF_MAX_GROUP_WORDS], patience = 0;
     if (group.size + count > QPROF_MAX_MEMBERS)
         return -E2BIG;
     for (size_t i = 0; i < count; i++) {
@@ -56,7 +66,7 @@ static int try_with(const struct qprof_plan *plan, struct qprof_group group,
         if (!may_share_group(group.members[0], events[i]))
             return -EXDEV;
     }
-    return within_limit(plan, &group) ? qprof_try_group(&group, &patience, words) : -E2BIG;
+    return within_limit(plan, &group) ? try_members(&group) : -E2BIG;
 }
 
 /* Put `events`, each of which runs alone, together in the first group that takes them all. */
@@ -89,7 +99,10 @@ static int try_alone(struct qprof_plan *plan, const struct qprof_event *event)
     uint64_t words[QPROF_MAX_GROUP_WORDS];
     struct qprof_group group = empty_group_for(event);
     group.members[group.size++] = event;
-    return event->refusal ? event->refusal : qprof_try_group(&group, &plan->patience, words);
+    int status = event->refusal ? event->refusal : qprof_try_group(&group, &plan->patience, words);
+    plan->events[event - plan->events].proven =
+        status == 0 && event->kind == QPROF_EVENT_CORE && words[QPROF_SLOT_COUNTS] >= QPROF_TRIAL_TRIPS / 2;
+    return status;
 }
 
 static bool note_refusal(struct qprof_plan *plan, struct qprof_formula *formula,

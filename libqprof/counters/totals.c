@@ -62,11 +62,13 @@ struct filling {
     const struct qprof_plan *plan;
     const uint64_t *total;
     struct qprof_row *row;
+    char **note;
 };
 
 static double withheld(const struct filling *filling, const char *why, const char *more)
 {
-    qprof_add_note(&filling->row->note, "%s%s", why, more);
+    if (filling->note)
+        qprof_add_note(filling->note, "%s%s", why, more);
     return NAN;
 }
 
@@ -102,6 +104,12 @@ static double scale_of(const struct filling *filling, const struct qprof_group *
     return node_scale / share;
 }
 
+static uint64_t count_of(const struct filling *filling, const struct qprof_event *event)
+{
+    struct qprof_place place = qprof_place_of(filling->plan, event);
+    return filling->total[place.group->offset + QPROF_SLOT_COUNTS + place.member];
+}
+
 static double value_of(const struct filling *filling, const struct qprof_formula *formula)
 {
     double sum = 0;
@@ -109,9 +117,8 @@ static double value_of(const struct filling *filling, const struct qprof_formula
         return NAN;
     for (const struct qprof_term *term = formula->terms; term < formula->terms + formula->term_count;
          term++) {
-        struct qprof_place place = qprof_place_of(filling->plan, term->event);
-        uint64_t count = filling->total[place.group->offset + QPROF_SLOT_COUNTS + place.member];
-        sum += term->weight * (double)count * scale_of(filling, place.group);
+        const struct qprof_group *group = qprof_place_of(filling->plan, term->event).group;
+        sum += term->weight * (double)count_of(filling, term->event) * scale_of(filling, group);
         if (isnan(sum))
             return NAN;
     }
@@ -124,19 +131,40 @@ struct figure {
     bool node_wide;
 };
 
+/* Cloud hypervisors filter events: one that they forbid opens, runs, and stays at zero. */
+static size_t silent_terms(const struct filling *filling, const struct qprof_formula *formula)
+{
+    size_t silent = 0;
+    for (size_t i = 0; i < formula->term_count; i++) {
+        const struct qprof_event *event = formula->terms[i].event;
+        silent += event->kind == QPROF_EVENT_CORE && !event->proven && count_of(filling, event) == 0;
+    }
+    return silent;
+}
+
+/* Most vector widths are rightly idle in a region, but a stream of lines hardly ever is. */
+static struct figure figure_from(const struct filling *filling, const struct qprof_formula *formula)
+{
+    double value = value_of(filling, formula);
+    size_t silent = isnan(value) ? 0 : silent_terms(filling, formula);
+    if (silent && silent == formula->term_count)
+        value = withheld(filling, "some events never moved, so they give no value; ",
+                         "'qplot events --check' shows whether this machine counts them");
+    bool estimated = formula->sum->estimated || (silent && formula->sum->quantity >= QPROF_L1_BYTES);
+    return (struct figure){value, estimated ? QPROF_SOURCE_ESTIMATED : QPROF_SOURCE_COUNTERS,
+                           formula->node_wide};
+}
+
 /* From the first of the quantity's formulas that gives a value. */
 static struct figure figure_of(const struct filling *filling, enum qprof_figure quantity)
 {
     const struct qprof_formula *formula = filling->plan->formulas,
                                *end = formula + filling->plan->first_column;
-    for (; formula < end; formula++) {
-        double value = formula->sum->quantity == quantity ? value_of(filling, formula) : NAN;
-        if (!isnan(value))
-            return (struct figure){value,
-                                   formula->sum->estimated ? QPROF_SOURCE_ESTIMATED : QPROF_SOURCE_COUNTERS,
-                                   formula->node_wide};
-    }
-    return (struct figure){.value = NAN};
+    struct figure figure = {.value = NAN};
+    for (; formula < end && isnan(figure.value); formula++)
+        if (formula->sum->quantity == quantity)
+            figure = figure_from(filling, formula);
+    return figure;
 }
 
 /* One precision alone says nothing of the total, so it is given only beside a total. */
@@ -157,9 +185,10 @@ static void fill_flops(const struct filling *filling)
     row->flops_source = all.source;
 }
 
-void qprof_totals_fill_row(const struct qprof_plan *plan, const uint64_t *total, struct qprof_row *row)
+void qprof_totals_fill_row(const struct qprof_plan *plan, const uint64_t *total, struct qprof_row *row,
+                           char **note)
 {
-    const struct filling filling = {plan, total, row};
+    const struct filling filling = {plan, total, row, note};
     for (enum qprof_figure quantity = QPROF_REF_CYCLES; quantity <= QPROF_INSTRUCTIONS; quantity++) {
         double value = figure_of(&filling, quantity).value;
         if (!isnan(value))

@@ -43,6 +43,8 @@ static void describe_host(const struct qplot_arguments *arguments, const struct 
         arguments, "CPU       ",
         qplot_format("%s, %s%s", cpu, pmu ? "which libpfm4 calls " : "unknown to libpfm4", pmu ? pmu : ""));
     describe_table(arguments, table);
+    if (qprof_table_is_off())
+        print_fact(arguments, "          ", qplot_format("It is not used while QPROF_EVENT_TABLE is none."));
     if (table->built_in && !*table->pmus)
         print_fact(arguments, "          ",
                    qplot_format("This CPU has no table of its own. To write one, save and edit the output of "

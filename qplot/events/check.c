@@ -164,7 +164,7 @@ int qplot_check_counters(enum qplot_format format)
     struct qprof_error error;
     if (qprof_machine_load_caches(NULL, &machine, &error) < 0)
         return qplot_failure("%s", error.text);
-    struct check check = {.counters = qprof_counters_open(false, NULL)};
+    struct check check = {.counters = qprof_counters_open(true, ",")}; /* an empty list: no columns */
 
     if (check.counters) {
         check.table = qplot_table_begin(stdout, format, columns, QPROF_COUNT_OF(columns));

@@ -42,7 +42,7 @@ class ScriptedCase(Case):
     def environment(self, pmu, env=None, **script):
         library = self.build("scripted_pmu.c", "-shared", "-fPIC", "-U_FORTIFY_SOURCE", link=["-ldl", "-pthread"])
         return {"LD_PRELOAD": library, "SCRIPTED_ROOT": self.root, "LIBPFM_FORCE_PMU": pmu,
-                "XDG_CONFIG_HOME": self.dir / "config", **(env or {}),
+                "XDG_CONFIG_HOME": self.dir / "config", "QPROF_EVENT_TABLE": "", **(env or {}),
                 **{f"SCRIPTED_{name.upper()}": value for name, value in script.items()}}
 
     def count(self, pmu, *regions, env=None, **script):

@@ -34,6 +34,7 @@ def cpu_has(flag):
 def run(command, cwd=None, env=None, status=0, timeout=300, **options):
     """Run a command with `env` added to a clean environment; `status` is the one expected, or None."""
     environment = {key: value for key, value in os.environ.items() if not key.startswith(("QPROF_", "OMP_"))}
+    environment["QPROF_EVENT_TABLE"] = "none"  # so that results are the same with a PMU and without
     environment.update({key: str(value) for key, value in (env or {}).items()})
     if "input" not in options:
         options.setdefault("stdin", subprocess.DEVNULL)

@@ -6,6 +6,7 @@ import unittest
 
 from support import QPLOT, SOURCE, Case, main, run
 
+OWN_TABLE = {"QPROF_EVENT_TABLE": ""}
 LISTING = list(csv.DictReader(io.StringIO(run([QPLOT, "events", "--format", "csv"]).stdout)))
 COUNTED = {row["quantity"] for row in LISTING if row["status"] == "counts" and row["source"] == "counters"}
 
@@ -15,15 +16,17 @@ class Hardware(Case):
     def test_a_threads_own_regions_agree_with_the_whole_process(self):
         self.execute(self.build("known_flops.c", f"-I{SOURCE}", f"-I{SOURCE}/libqprof",
                                 SOURCE / "qplot/events/flop_kernels.c"),
-                     40_000_000, env={"QPROF_MODE": "counters"})
+                     200_000_000, env={"QPROF_MODE": "counters", **OWN_TABLE})
         rows = self.report()
-        self.assertGreater(float(rows["scalar doubles"]["instructions"]), 4 * 40_000_000)
+        self.assertGreater(float(rows["scalar doubles"]["instructions"]), 4 * 200_000_000)
         self.assert_near(rows["in a thread"]["instructions"], rows["scalar doubles"]["instructions"], 0.25)
 
     @unittest.skipUnless(COUNTED & {"flops", "flops_dp"}, "flops are not counted; 'qplot events' says why")
     def test_known_flops_are_counted(self):
-        rows = csv.DictReader(io.StringIO(self.qplot("events", "--check", "--format", "csv", status=None).stdout))
-        ratios = [float(row["ratio"]) for row in rows if row["quantity"].startswith("flops")]
+        done = self.qplot("events", "--check", "--format", "csv", env=OWN_TABLE, status=None)
+        ratios = [row["ratio"] for row in csv.DictReader(io.StringIO(done.stdout)) if row["quantity"].startswith("flops")]
+        if not any(ratios) and "never moved" in done.stderr:
+            self.skipTest("the flop events stay at zero, as under a hypervisor that filters them")
         self.assertGreaterEqual(len(ratios), 4)
         for ratio in ratios:
             self.assert_near(ratio, 1, 0.25)

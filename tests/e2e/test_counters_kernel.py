@@ -65,6 +65,14 @@ class Kernel(ScriptedCase):
         self.assert_pages(float(row["ram_bytes"]) / 4096)
         self.assertEqual(row["ram_source"], "estimated")
 
+    def test_auto_rations_reads_in_a_hot_loop_and_counts_the_region_around_it(self):
+        (self.dir / "pages.events").write_text(f"l4_bytes = {FAULTS}")
+        rows = self.measure("", "hot", env={"QPROF_EVENT_TABLE": "pages.events"})
+        self.assert_pages(rows["hot"]["l4_bytes"], 0, slack=THREAD_START)
+        rows = self.measure("", "hot", env={"QPROF_EVENT_TABLE": "pages.events", "QPROF_MODE": "auto"})
+        self.assertEqual(rows["hot"]["l4_bytes"], "")
+        self.assert_pages(rows["around"]["l4_bytes"], slack=THREAD_START)
+
     def test_counters_mode_without_a_pmu_takes_software_events(self):
         row = self.measure("", env=self.environment("", {"LIBPFM_FORCE_PMU": "perf"}, dead=1))["alone"]
         self.assert_pages(row[FAULTS])

@@ -56,6 +56,23 @@ class Cores(Counting):
         row, = self.count("skx", "process:1:400", env={"QPROF_MODE": "auto"})
         self.assert_figures(row, {"core_cycles": BOTH["core_cycles"], "l2_bytes": BOTH["l2_bytes"]}, 400)
         self.assertEqual(self.count("skx", "process:1:400", env={"QPROF_MODE": "time"})[0]["l2_bytes"], "")
+        row, = self.count("skx", "process:1:400", env={"QPROF_MODE": "auto", "QPROF_EVENT_TABLE": "none"})
+        self.assertEqual(row["core_cycles"], "")
+
+    def test_events_that_a_hypervisor_filters_are_not_taken_for_zero(self):
+        self.add_rates({**BASICS, 0x151: 30})
+        self.add_rates({1: 5000}, kind=0)  # the kernel's own name for instructions
+        row, = self.count("skx", "process:1:400", filtered=1)
+        self.assert_figures(row, {"instructions": 5000, "l2_bytes": 64 * 30}, 400)
+        self.assertEqual(sources(row), ["", "estimated", "estimated", "", ""])
+        self.assertIn("never moved", row["note"])
+
+        row, = self.count("skx", "process:1:400")
+        self.assertEqual((row["flops"], row["flops_source"]), ("0", "counters"))
+
+    def test_a_counter_that_a_hypervisor_only_pretends_to_have_is_left_unused(self):
+        self.add_rates(SKYLAKE)
+        self.assert_figures(self.count("skx", "process:1:400", counters=6, real=5)[0], WITH_FLOPS, 400)
 
     def test_groups_are_sized_to_what_runs(self):
         self.add_rates(SKYLAKE)

@@ -125,13 +125,13 @@ static void a_steady_rate_survives_any_turns_wraps_and_glitches(void **state)
             all_enabled += enabled;
         }
         struct qprof_row *row = qprof_report_add_row(&report, "r");
-        qprof_totals_fill_row(plan, total, row);
+        qprof_totals_fill_row(plan, total, row, &row->note);
         assert_near(row->figure[QPROF_L2_BYTES], 64.0 * RATE * (double)all_enabled, 1e-9);
 
         const uint64_t good[WORDS] = {0, 1}, failed[WORDS] = {0};
         qprof_totals_add(plan, good, failed, total);
         row = qprof_report_add_row(&report, "r");
-        qprof_totals_fill_row(plan, total, row);
+        qprof_totals_fill_row(plan, total, row, &row->note);
         assert_true(isnan(row->figure[QPROF_L2_BYTES]) && row->note);
     }
     qprof_report_free(&report);

@@ -14,6 +14,7 @@ enum {
     PAGES = 5000,
     THREADS = 4,
     CROWD = 100,
+    HOT_CALLS = 200000,
 };
 
 volatile int watched; /* the tests build without PIE, and look its address up */
@@ -116,11 +117,25 @@ static int close_descriptors(void)
     return read(ends[0], &byte, 1) == 1 ? 0 : 5;
 }
 
+static int hot_loop(void)
+{
+    QPROF_BEGIN("around");
+    touch(PAGES);
+    for (int call = 0; call < HOT_CALLS; call++) {
+        QPROF_BEGIN("hot");
+        QPROF_END("hot");
+    }
+    QPROF_END("around");
+    return 0;
+}
+
 int main(int argc, char **argv)
 {
     const char *what = argc > 1 ? argv[1] : "";
     if (strcmp(what, "close") == 0)
         return close_descriptors();
+    if (strcmp(what, "hot") == 0)
+        return hot_loop();
     if (strcmp(what, "crowd") == 0) {
         pthread_barrier_init(&barrier, NULL, CROWD);
         start(CROWD, open_file_in_region, "crowd");

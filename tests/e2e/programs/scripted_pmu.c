@@ -44,6 +44,8 @@ static struct {
     long refuse_uncore;
     long old_kernel; /* inherit_thread is unknown */
     long dead;       /* counters stay at zero */
+    long filtered;   /* those that have no rate do */
+    long real;       /* so do a group's members beyond so many, whose counters a hypervisor lacks */
     long rdpmc;      /* 1: allowed; 2: allowed, but the page has no times */
     long interrupt;  /* every so many rdpmc, the page changes and the value is stale */
     long noise;      /* CPUs that other processes keep busy */
@@ -84,7 +86,11 @@ static bool is_member(int descriptor, int leader)
 
 static uint64_t value_of(const struct event *event)
 {
-    return script.dead ? 0 : event->start + (uint64_t)event->count;
+    long place = 0;
+    for (const struct event *other = events; other < event; other++)
+        place += other->open && other->leader == event->leader;
+    bool dead = script.dead || (script.filtered && event->rate == 0) || place >= script.real;
+    return dead ? 0 : event->start + (uint64_t)event->count;
 }
 
 /* As the kernel does, start the hardware below zero; it soon wraps. */
@@ -411,6 +417,8 @@ __attribute__((constructor)) static void start(void)
     script.refuse_uncore = setting("SCRIPTED_REFUSE_UNCORE", 0);
     script.old_kernel = setting("SCRIPTED_OLD_KERNEL", 0);
     script.dead = setting("SCRIPTED_DEAD", 0);
+    script.filtered = setting("SCRIPTED_FILTERED", 0);
+    script.real = setting("SCRIPTED_REAL", LONG_MAX);
     script.rdpmc = setting("SCRIPTED_RDPMC", 0);
     script.interrupt = setting("SCRIPTED_INTERRUPT", LONG_MAX);
     script.noise = setting("SCRIPTED_NOISE", 0);
