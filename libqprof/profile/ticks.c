@@ -18,8 +18,8 @@ enum {
     /* The signal that glibc reserves for pthread_cancel. A program can neither block it nor handle it, so
      * workers that block "all" signals are still sampled and a program's own SIGPROF is left alone. */
     TICK_SIGNAL = 32,
-    /* Just off half a millisecond, so as not to keep step with the kernel's tick or a program's own timer. */
-    PERIOD_NANOSECONDS = 521000,
+    /* A tick costs about 10 us in a virtual machine. An odd period keeps out of step with other timers. */
+    PERIOD_NANOSECONDS = 613000,
     HAS_RESTORER = 0x04000000,
 };
 
