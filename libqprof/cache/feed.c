@@ -50,7 +50,9 @@ void qprof_feed_drain(struct qprof_feed *feed)
         return;
     count_distinct(feed);
     int64_t lines = (int64_t)qprof_hierarchy_drain(hierarchy);
-    feed->pressure += feed->asleep ? lines * QPROF_SLICES_PER_PILOT : lines;
+    feed->pressure += feed->asleep       ? lines * QPROF_SLICES_PER_PILOT
+                      : feed->with_twins ? lines * QPROF_SLICES / QPROF_ALL_SLICES
+                                         : lines;
 }
 
 void qprof_feed_clear_footprint(struct qprof_feed *feed)

@@ -19,6 +19,7 @@ enum {
     SPARSE_MATTERS = 16,    /* times the traffic that the tolerance ignores */
     ENOUGH_TO_BE_DENSE = 4, /* lines in a slice */
     WINDOWS_AT_ENDS = 3,    /* worth of scatter that a sleep does not even out */
+    MOST_COLD_WINDOWS = 3,  /* in a row, before one is followed by a warm one */
     RESTLESS = 8, /* times the tolerance: scatter that no affordable number of windows averages out */
 };
 
@@ -293,6 +294,8 @@ static void trust_rules(struct qprof_forecast *forecast, struct qprof_window *wi
     double accesses = (double)window->accesses;
     for (unsigned flow = QPROF_TRAFFIC_L3; flow < QPROF_CACHE_LEVELS; flow++) {
         struct qprof_level_window *seen = &window->level[flow];
+        if (forecast->level[flow].windows < FIRST_WINDOWS || forecast->level[flow].restless)
+            continue;
         seen->total = foretold(&forecast->level[flow], seen, accesses);
         seen->variance = qprof_square(qprof_error_deviation(&forecast->level[flow].window_error, accesses));
     }
@@ -335,6 +338,9 @@ static bool learn_level(struct qprof_forecast *forecast, unsigned flow, const st
     struct qprof_level_forecast *level = &forecast->level[flow];
     struct qprof_profile seen;
     qprof_window_profile(window, flow, &seen);
+    /* Just after a sleep, only L1 has had time to shed what it woke with. */
+    if (window->slept > 0 && flow > QPROF_TRAFFIC_L2)
+        return level->windows >= FIRST_WINDOWS;
     bool adjacent = forecast->unbroken || level->windows < FIRST_WINDOWS;
     absorb(level, &seen, window->level[flow].total, (double)window->accesses, adjacent);
     if (adjacent)
@@ -359,11 +365,12 @@ bool qprof_forecast_learn(struct qprof_forecast *forecast, struct qprof_window *
     forecast->sleep = 0;
     forecast->accesses = as_foretold ? forecast->accesses + (double)(window->slept + window->accesses) : 0;
     forecast->unbroken &= window->slept == 0;
-    if (warming && as_foretold && !window->alarmed && !window->ends_call)
+    if (window->slept > 0 && as_foretold && !window->alarmed && !window->ends_call)
         trust_rules(forecast, window);
     for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++)
         book_sleep(&forecast->level[flow], &window->level[flow], (double)window->slept);
-    if (!as_foretold || warming)
+    forecast->cold_windows = window->slept > 0 ? forecast->cold_windows + 1 : 0;
+    if (!as_foretold || warming || forecast->cold_windows > MOST_COLD_WINDOWS)
         return as_foretold;
 
     bool ready = true;

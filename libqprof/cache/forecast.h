@@ -35,8 +35,9 @@ struct qprof_level_forecast {
 
 /* Knows nothing when zeroed. */
 struct qprof_forecast {
-    double accesses; /* awake or not, since any level changed its ways */
-    bool unbroken;   /* there has been no sleep since the last window that was learnt from */
+    double accesses;       /* awake or not, since any level changed its ways */
+    unsigned cold_windows; /* in a row, each straight after a sleep */
+    bool unbroken;         /* there has been no sleep since the last window that was learnt from */
     struct qprof_level_forecast level[QPROF_CACHE_LEVELS];
     int64_t sleep; /* the accesses that may pass before the next window */
 };

@@ -120,7 +120,7 @@ static inline void follow_marks(struct qprof_core *core)
     if (__builtin_expect(marks != core->marks, 0)) {
         core->marks = marks;
         qprof_sampler_mark(&core->sampler, atomic_load_explicit(&core->model->site, memory_order_relaxed));
-        core->runner.fresh_rounds = QPROF_FRESH_ROUNDS;
+        core->runner.fresh = true;
     }
 }
 
@@ -212,6 +212,17 @@ void qprof_core_pause(struct qprof_core *core)
     qprof_pace_pause(&core->model->pace, &core->runner);
 }
 
+void qprof_core_poll(struct qprof_core *core)
+{
+    qprof_feed_drain(&core->sampler.feed);
+    qprof_pace_poll(&core->model->pace, &core->runner);
+}
+
+void qprof_core_count_wakes(struct qprof_core *core, int count)
+{
+    core->model->pace.wakes_owed += count;
+}
+
 void qprof_core_resume(struct qprof_core *core)
 {
     qprof_pace_resume(&core->model->pace, &core->runner);
@@ -226,7 +237,7 @@ void qprof_core_mark(struct qprof_core *core, uint64_t site, bool all_threads)
     }
     core->marks = atomic_load_explicit(&model->marks, memory_order_relaxed);
     qprof_sampler_mark(&core->sampler, site);
-    core->runner.fresh_rounds = QPROF_FRESH_ROUNDS;
+    core->runner.fresh = true;
 }
 
 void qprof_core_read(struct qprof_core *core, int64_t traffic[QPROF_TRAFFIC_COUNT])

@@ -97,9 +97,16 @@ void qprof_core_leave(struct qprof_core *core);
 void qprof_core_batch(struct qprof_core *core, const struct qprof_batch *batch);
 void qprof_core_sweep(struct qprof_core *core, const struct qprof_sweep *sweep);
 
-/* The thread starts or stops waiting (a blocking system call, a spin loop). Nobody waits for a waiter. */
+/* Nobody waits for a thread that is waiting itself. It pauses before a call that may block; it polls on each
+ * trip of a spin loop, and whenever else it is able to run but does no counted work; it resumes to work
+ * again. Each may be called at any time. */
 void qprof_core_pause(struct qprof_core *core);
+void qprof_core_poll(struct qprof_core *core);
 void qprof_core_resume(struct qprof_core *core);
+
+/* The thread has woken `count` others, or with -1, has been woken by one and has polled since. The first
+ * thread to pass a barrier then knows how many are coming, and does not race ahead of them. */
+void qprof_core_count_wakes(struct qprof_core *core, int count);
 
 /* The thread is at a marker. `site` is the same each time it comes to that marker, so that many calls of one
  * region can share their sampling windows; it is odd where a region begins and even where one ends. With

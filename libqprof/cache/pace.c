@@ -9,6 +9,8 @@ enum {
     ROUNDS_PER_CACHE = 32,
     SHORTEST_ROUND = 2048, /* lines: below this, switching threads would cost more than running them */
     LIGHT_SHARE = 8,       /* a round that moves less than this part of its lines disturbs nobody */
+    YIELDS = 16,
+    SHORT_NAP_NANOSECONDS = 50000,
     NAP_NANOSECONDS = 20000000,
     PATIENCE_NANOSECONDS = 250000000,
 };
@@ -51,7 +53,6 @@ void qprof_pace_join(struct qprof_pace *pace, struct qprof_runner *runner)
     qprof_system_lock(&pace->lock);
     *runner = (struct qprof_runner){.next = pace->runners, .running = true, .round = pace->slowest};
     pace->runners = runner;
-    pace->running++;
     count_members(pace, 1);
     release(pace);
 }
@@ -63,29 +64,40 @@ void qprof_pace_leave(struct qprof_pace *pace, struct qprof_runner *runner)
     while (*link != runner)
         link = &(*link)->next;
     *link = runner->next;
-    pace->running -= runner->running;
     count_members(pace, -1);
     release(pace);
 }
 
-void qprof_pace_pause(struct qprof_pace *pace, struct qprof_runner *runner)
+static void stop_running(struct qprof_pace *pace, struct qprof_runner *runner)
 {
     if (!runner->running)
         return;
     qprof_system_lock(&pace->lock);
     runner->running = false;
-    pace->running--;
     release(pace);
+}
+
+void qprof_pace_pause(struct qprof_pace *pace, struct qprof_runner *runner)
+{
+    atomic_store_explicit(&runner->polling, false, memory_order_relaxed);
+    stop_running(pace, runner);
+}
+
+void qprof_pace_poll(struct qprof_pace *pace, struct qprof_runner *runner)
+{
+    atomic_store_explicit(&runner->calls_seen[1], runner->calls_seen[0], memory_order_relaxed);
+    atomic_store_explicit(&runner->calls_seen[0], pace->roll_calls, memory_order_relaxed);
+    atomic_store_explicit(&runner->polling, true, memory_order_relaxed);
+    stop_running(pace, runner);
 }
 
 void qprof_pace_resume(struct qprof_pace *pace, struct qprof_runner *runner)
 {
-    runner->fresh_rounds = QPROF_FRESH_ROUNDS;
+    runner->fresh = true;
     if (runner->running)
         return;
     qprof_system_lock(&pace->lock);
     runner->running = true;
-    pace->running++;
     runner->round = pace->slowest + (lead(runner->round, pace->slowest) > 0);
     release(pace);
 }
@@ -116,21 +128,50 @@ static void wait_for_others(struct qprof_pace *pace, const struct qprof_runner *
     }
 }
 
-static void end_round(struct qprof_pace *pace, struct qprof_runner *runner, bool heavy)
+/* A thread that has polled twice since the call has seen all that came before it, and still waits. */
+static bool have_all_answered(struct qprof_pace *pace, unsigned call, bool give_up)
 {
     qprof_system_lock(&pace->lock);
-    runner->round = (lead(runner->round, pace->slowest) < 0 ? pace->slowest : runner->round) + 1;
+    bool all = pace->wakes_owed <= 0;
+    for (struct qprof_runner *other = pace->runners; other; other = other->next) {
+        if (!other->running && other->polling && lead(other->calls_seen[1], call) < 0) {
+            other->polling = !give_up;
+            all = false;
+        }
+    }
+    /* The kernel and other processes wake threads too, unannounced. */
+    if (give_up || (all && pace->wakes_owed < 0))
+        pace->wakes_owed = 0;
+    qprof_system_unlock(&pace->lock);
+    return all || give_up;
+}
+
+/* Threads that a barrier has let go do not count as running until the host has scheduled them. */
+static void call_roll(struct qprof_pace *pace)
+{
+    unsigned call = ++pace->roll_calls;
+    int64_t deadline = qprof_system_nanoseconds() + PATIENCE_NANOSECONDS;
+    for (int tries = 0; !have_all_answered(pace, call, qprof_system_nanoseconds() > deadline); tries++) {
+        if (tries < YIELDS)
+            qprof_system_yield();
+        else
+            qprof_system_wait(&pace->roll_calls, pace->roll_calls, SHORT_NAP_NANOSECONDS);
+    }
+}
+
+static void end_rounds(struct qprof_pace *pace, struct qprof_runner *runner, unsigned rounds, bool heavy)
+{
+    if (heavy && runner->fresh) {
+        runner->fresh = false;
+        call_roll(pace);
+    }
+    qprof_system_lock(&pace->lock);
+    runner->round = (lead(runner->round, pace->slowest) < 0 ? pace->slowest : runner->round) + rounds;
     if (heavy)
         runner->delay = 0;
-    bool some_are_paused = pace->running < pace->members;
     release(pace);
-    if (!heavy)
-        return;
-    /* Threads that were just woken do not count as running until the host has scheduled them. */
-    if (runner->fresh_rounds > 0 && some_are_paused)
-        qprof_system_yield();
-    runner->fresh_rounds -= runner->fresh_rounds > 0;
-    wait_for_others(pace, runner);
+    if (heavy)
+        wait_for_others(pace, runner);
 }
 
 void qprof_pace_advance(struct qprof_pace *pace, struct qprof_runner *runner, int64_t accesses, int64_t lines)
@@ -140,11 +181,11 @@ void qprof_pace_advance(struct qprof_pace *pace, struct qprof_runner *runner, in
         return;
     runner->accesses += accesses;
     runner->lines += lines;
-    int64_t excess = runner->lines + runner->accesses / ACCESSES_PER_LINE - length;
-    if (excess < 0)
+    int64_t progress = runner->lines * ACCESSES_PER_LINE + runner->accesses;
+    if (progress < length * ACCESSES_PER_LINE)
         return;
     bool heavy = runner->lines >= length / LIGHT_SHARE;
     runner->lines = 0;
-    runner->accesses = excess * ACCESSES_PER_LINE;
-    end_round(pace, runner, heavy);
+    runner->accesses = progress % (length * ACCESSES_PER_LINE);
+    end_rounds(pace, runner, (unsigned)(progress / (length * ACCESSES_PER_LINE)), heavy);
 }

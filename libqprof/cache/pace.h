@@ -9,15 +9,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum {
-    QPROF_FRESH_ROUNDS = 4
-};
-
 struct qprof_runner {
     struct qprof_runner *next;
     bool running;
     unsigned round;
-    unsigned fresh_rounds;      /* left in which threads that this one woke may not have started */
+    bool fresh;                 /* threads may have been let go with it that the host has not yet run */
+    atomic_bool polling;        /* it is paused, but not blocked */
+    atomic_uint calls_seen[2];  /* the roll calls made before its last poll, and before the one before */
     int64_t lines, accesses;    /* in this round */
     int64_t delay, delay_until; /* nanoseconds that others have waited for it since it last moved much */
 };
@@ -29,13 +27,16 @@ struct qprof_pace {
     _Alignas(64) atomic_uint lock;
     atomic_uint slowest; /* the round of the last runner that is waited for */
     atomic_uint waiting;
-    unsigned members, running;
+    atomic_uint roll_calls;
+    atomic_int wakes_owed; /* threads that have been woken and have not yet run */
+    unsigned members;
     struct qprof_runner *runners;
 };
 
 void qprof_pace_join(struct qprof_pace *pace, struct qprof_runner *runner);
 void qprof_pace_leave(struct qprof_pace *pace, struct qprof_runner *runner);
 void qprof_pace_pause(struct qprof_pace *pace, struct qprof_runner *runner);
+void qprof_pace_poll(struct qprof_pace *pace, struct qprof_runner *runner);
 void qprof_pace_resume(struct qprof_pace *pace, struct qprof_runner *runner);
 
 /* The thread has made more accesses and moved more lines past its private caches. May wait. */
