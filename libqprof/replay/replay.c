@@ -170,6 +170,7 @@ static void replay(int status, void *data)
     getrusage(RUSAGE_SELF, &usage);
     note->start.peak_kilobytes = usage.ru_maxrss;
     note->start.status = status;
+    note->start.thread = (pid_t)syscall(SYS_gettid);
     if (qprof_installed_path(QPROF_PART_QPLOT, qplot) < 0)
         decline(note, "qplot, which replays a run, is not installed beside the library", "");
     else if (run_helper(note, qplot) < 0)

@@ -27,7 +27,7 @@ struct qprof_start {
     char input_path[PATH_MAX];
 
     /* Noted at exit. */
-    pid_t process;
+    pid_t process, thread; /* the main thread may have ended, and its part of /proc with it */
     int status;
     long peak_kilobytes;
     char report_path[PATH_MAX];

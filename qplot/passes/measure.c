@@ -26,7 +26,9 @@ static const char *native_mode(const struct qplot_measure_options *options)
 
     if (options->passes == QPLOT_PASSES_TIME)
         return "time";
-    return asked && (strcmp(asked, "time") == 0 || strcmp(asked, "counters") == 0) ? asked : "auto";
+    if (asked && (strcmp(asked, "time") == 0 || strcmp(asked, "counters") == 0))
+        return asked;
+    return options->passes == QPLOT_PASSES_ONCE ? "counters" : "auto";
 }
 
 static int run_native_pass(struct qplot_job *job, struct qprof_error *error)

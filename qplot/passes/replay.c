@@ -68,7 +68,7 @@ static bool find_program(struct replay *replay)
     char link[32];
     struct stat running;
 
-    snprintf(link, sizeof link, "/proc/%d/exe", replay->start->process);
+    snprintf(link, sizeof link, "/proc/%d/exe", replay->start->thread);
     return readlink(link, replay->program, sizeof replay->program - 1) > 0 && stat(link, &running) == 0 &&
            is_unchanged(replay->start, replay->program, running.st_ino);
 }

@@ -96,6 +96,9 @@ class OrdinaryPrograms(Replay):
     def test_pthreads(self):
         self.assert_counted(self.effects("threads", "write:result"), 4000)
 
+    def test_a_main_thread_that_ends_first(self):
+        self.assert_counted(self.effects("work", "leave"), 2000)
+
     def check_team(self, compiler):
         self.program = self.build("effects.c", "-fopenmp", compiler=compiler)
         done = self.effects("team", "write:result", env={"OMP_NUM_THREADS": 3})

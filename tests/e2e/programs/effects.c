@@ -279,6 +279,20 @@ static bool start_listener(const char *unused)
     return pthread_create(&thread, NULL, await_key, (void *)unused) == 0;
 }
 
+static void *outlive(void *main_thread)
+{
+    pthread_join((pthread_t)main_thread, NULL);
+    return NULL;
+}
+
+static bool end_main_thread(const char *unused)
+{
+    pthread_t thread;
+
+    pthread_create(&thread, NULL, outlive, (void *)pthread_self());
+    pthread_exit((void *)unused);
+}
+
 static bool end_with(const char *status)
 {
     exit((int)number(status));
@@ -324,6 +338,7 @@ static const struct {
     {"sleep", nap},
     {"exit", end_with},
     {"crash", crash},
+    {"leave", end_main_thread},
     {"watchdog", start_watchdog},
     {"listen", start_listener},
 };
