@@ -183,6 +183,11 @@ void qprof_counters_read_process(struct qprof_counters *counters, uint64_t *read
     }
 }
 
+void qprof_counters_include_children(struct qprof_counters *counters)
+{
+    counters->process.wants_children = counters->node.owns_children = true;
+}
+
 void qprof_counters_accumulate(const struct qprof_counters *counters, const uint64_t *begin,
                                const uint64_t *end, uint64_t *total)
 {
@@ -191,14 +196,13 @@ void qprof_counters_accumulate(const struct qprof_counters *counters, const uint
         qprof_totals_add(counters->plan, begin, end, total);
 }
 
-size_t qprof_counters_event_count(const struct qprof_counters *counters)
+int qprof_counters_add_columns(const struct qprof_counters *counters, struct qprof_report *report)
 {
-    return counters->plan->formula_count - counters->plan->first_column;
-}
-
-const char *qprof_counters_event_name(const struct qprof_counters *counters, size_t index)
-{
-    return counters->plan->formulas[counters->plan->first_column + index].column;
+    const struct qprof_plan *plan = counters->plan;
+    for (size_t i = plan->first_column; i < plan->formula_count; i++)
+        if (qprof_report_add_event(report, plan->formulas[i].column) < 0)
+            return -ENOMEM;
+    return 0;
 }
 
 void qprof_counters_fill_row(const struct qprof_counters *counters, const uint64_t *total,

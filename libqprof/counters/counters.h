@@ -48,17 +48,19 @@ void qprof_counters_read_thread(const struct qprof_counters *counters, struct qp
  * or not, but no child process. One thread at a time may call it. */
 void qprof_counters_read_process(struct qprof_counters *counters, uint64_t *reading);
 
+/* Before the first such read: take in the child processes that are started after it. */
+void qprof_counters_include_children(struct qprof_counters *counters);
+
 /* Add what happened between two readings, both of one thread or both of the process, to `total`. */
 void qprof_counters_accumulate(const struct qprof_counters *counters, const uint64_t *begin,
                                const uint64_t *end, uint64_t *total);
 
-/* The columns that go in the report's event_names. The names last as long as `counters`. */
-size_t qprof_counters_event_count(const struct qprof_counters *counters);
-const char *qprof_counters_event_name(const struct qprof_counters *counters, size_t index);
+/* Give a report that has no event columns one for each extra event. Returns 0 or -ENOMEM. */
+int qprof_counters_add_columns(const struct qprof_counters *counters, struct qprof_report *report);
 
 /* Set the figures of `row` that `total` gives (cycles, instructions, flops, bytes), with their sources, and
- * leave the others as they are; so set ref_cycles from the clock first. Sets every element of row->events,
- * which must have room for qprof_counters_event_count(). May add to row->note. */
+ * leave the others as they are; so set ref_cycles from the clock first. Its report must have the columns
+ * above. May add to row->note. */
 void qprof_counters_fill_row(const struct qprof_counters *counters, const uint64_t *total,
                              struct qprof_row *row);
 

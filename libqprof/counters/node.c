@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "counters/sysfs.h"
@@ -48,6 +49,14 @@ static uint64_t machine_busy_time(void)
     return ticks * (uint64_t)(1000 * MILLISECOND / sysconf(_SC_CLK_TCK));
 }
 
+static uint64_t childrens_busy_time(void)
+{
+    struct rusage usage = {0};
+    getrusage(RUSAGE_CHILDREN, &usage);
+    return (uint64_t)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000 * MILLISECOND +
+           (uint64_t)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000;
+}
+
 static void open_groups(struct qprof_node_counters *node, const struct qprof_plan *plan)
 {
     for (size_t i = 0; i < plan->group_count; i++) {
@@ -74,7 +83,8 @@ static void refresh(struct qprof_node_counters *node, const struct qprof_plan *p
         if (plan->groups[i].kind == QPROF_EVENT_NODE)
             qprof_handles_read(&node->groups[i], &plan->groups[i], node->snapshot);
     node->snapshot[BUSY] = machine_busy_time();
-    node->snapshot[OWN_BUSY] = qprof_nanoseconds(CLOCK_PROCESS_CPUTIME_ID);
+    node->snapshot[OWN_BUSY] =
+        qprof_nanoseconds(CLOCK_PROCESS_CPUTIME_ID) + (node->owns_children ? childrens_busy_time() : 0);
     node->snapshot[TAKEN] = qprof_nanoseconds(CLOCK_MONOTONIC);
     uint64_t cost = qprof_nanoseconds(CLOCK_THREAD_CPUTIME_ID) - start;
     node->next_refresh = node->snapshot[TAKEN] + MAX(MILLISECOND, cost * ONE_IN);

@@ -14,6 +14,7 @@ enum {
 struct qprof_node_counters {
     uint64_t *snapshot; /* the last real reading */
     uint64_t next_refresh;
+    bool owns_children; /* the CPU time of those that have ended is this process's */
     struct qprof_handles groups[QPROF_MAX_EVENTS];
 };
 

@@ -50,7 +50,8 @@ static bool any_new_since(struct threads before)
 static int open_on_threads(struct qprof_process_counters *process, struct qprof_handles *handles,
                            const struct qprof_group *group, struct threads threads)
 {
-    struct qprof_target target = {.reach = QPROF_REACH_THREADS};
+    struct qprof_target target = {.reach =
+                                      process->wants_children ? QPROF_REACH_FAMILY : QPROF_REACH_THREADS};
     for (int i = 0; i < threads.count; i++) {
         target.id = (int)strtol(threads.entries[i]->d_name, NULL, 10);
         int status = qprof_handles_add(handles, group, target);

@@ -8,7 +8,8 @@
 /* Zeroed, it is closed. */
 struct qprof_process_counters {
     bool open;
-    bool counts_children; /* the kernel is older than 5.13, or PAPI counts */
+    bool wants_children;
+    bool counts_children; /* unwanted: the kernel is older than 5.13, or PAPI counts */
     struct qprof_handles groups[QPROF_MAX_EVENTS];
 };
 

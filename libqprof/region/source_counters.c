@@ -31,12 +31,7 @@ static void accumulate(const uint64_t *begin, const uint64_t *end, uint64_t *tot
 
 static int fill_report(struct qprof_report *report)
 {
-    for (size_t i = 0; i < qprof_counters_event_count(counters); i++) {
-        int column = qprof_report_add_event(report, qprof_counters_event_name(counters, i));
-        if (column < 0)
-            return column;
-    }
-    return 0;
+    return qprof_counters_add_columns(counters, report);
 }
 
 static void fill_row(const uint64_t *total, struct qprof_row *row)

@@ -1,1 +1,1 @@
-target_sources(qplot_internal PRIVATE check.c flop_kernels.c listing.c)
+target_sources(qplot_internal PRIVATE check.c flop_kernels.c listing.c whole_run.c)
