@@ -49,7 +49,7 @@ static int take_counts(struct joining *joining, struct qprof_row *row, const str
     qprof_take_traced_counts(row, traced);
     joining->used_trace = true;
     row->seeded = joining->rules.replay && may_be_seeded(joining->traced);
-    return traced->note && !row->note ? qprof_set_text(&row->note, traced->note) : 0;
+    return traced->note ? qprof_add_note(&row->note, "%s", traced->note) : 0;
 }
 
 static int join_first_calls(struct joining *joining, struct qprof_row *row, const struct qprof_row *traced,
