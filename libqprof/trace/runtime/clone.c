@@ -58,6 +58,7 @@ static long start_vfork_child(struct qprof_thread *parent, uint64_t flags, uint6
     uint64_t number = parent->reg[QPROF_RAX], own_stack = parent->reg[QPROF_RSP];
 
     qprof_rest(parent);
+    qprof_core_pause(parent->core);
     parent->reg[QPROF_RAX] = 0;
     parent->reg[QPROF_RSP] = stack;
     parent->resume = (const void *)parent->pc;

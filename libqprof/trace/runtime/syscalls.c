@@ -2,6 +2,7 @@
 
 #include <asm/prctl.h>
 #include <errno.h>
+#include <linux/futex.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 
@@ -18,12 +19,28 @@ enum {
     CLONE3 = 435, /* older headers lack it */
 };
 
-/* Make the call as it is. It may block, so other threads must not wait for this one. */
+/* Make the call as it is. It may block, so other threads must not wait for this one; but they
+ * do wait for threads that have been woken and have yet to be scheduled. */
 static long pass_through(struct qprof_thread *thread)
 {
-    if (qprof_thread_count() > 1)
-        qprof_rest(thread);
-    return qprof_guarded_syscall(thread->reg);
+    if (qprof_thread_count() <= 1)
+        return qprof_guarded_syscall(thread->reg);
+
+    const uint64_t *reg = thread->reg;
+    int futex = reg[QPROF_RAX] == SYS_futex ? (int)reg[QPROF_RSI] & FUTEX_CMD_MASK : -1;
+    bool wakes = futex == FUTEX_WAKE || futex == FUTEX_WAKE_BITSET;
+    bool is_private = reg[QPROF_RSI] & FUTEX_PRIVATE_FLAG;
+
+    qprof_rest(thread);
+    if (!wakes)
+        qprof_core_pause(thread->core);
+    long result = qprof_guarded_syscall(reg);
+    if (wakes && is_private && result > 0)
+        qprof_core_count_wakes(thread->core, (int)result);
+    qprof_core_poll(thread->core);
+    if ((futex == FUTEX_WAIT || futex == FUTEX_WAIT_BITSET) && is_private && result == 0)
+        qprof_core_count_wakes(thread->core, -1);
+    return result;
 }
 
 static void forget_code(uint64_t start, uint64_t length)
