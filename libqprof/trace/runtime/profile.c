@@ -1,5 +1,7 @@
 #include "trace/runtime/profile.h"
 
+#include <string.h>
+
 #include "trace/runtime/blocks.h"
 #include "trace/runtime/process.h"
 
@@ -48,7 +50,21 @@ static struct charge *charge_for(const struct qprof_thread *thread, struct qprof
     return charge;
 }
 
-void qprof_profile_counts(const struct qprof_thread *thread, const struct qprof_tally *tally, int64_t times)
+static void charge_traffic(struct qprof_thread *thread, uint32_t owner)
+{
+    struct charge *charge = NULL;
+
+    for (int flow = 0; flow < QPROF_FLOWS; flow++) {
+        int64_t *owed = &thread->traffic_by_owner[owner][flow];
+        if (*owed == 0 || (!charge && !(charge = charge_for(thread, qprof_tally(owner)->block))))
+            continue;
+        int64_t bytes = __atomic_exchange_n(owed, 0, __ATOMIC_RELAXED);
+        charge->counts.value[QPROF_TRACE_TRAFFIC + flow] += bytes;
+        thread->traffic_charged[flow] += bytes;
+    }
+}
+
+void qprof_profile_counts(struct qprof_thread *thread, const struct qprof_tally *tally, int64_t times)
 {
     qprof_acquire(&qprof_process.lock);
     struct charge *charge = charge_for(thread, tally->block);
@@ -56,21 +72,23 @@ void qprof_profile_counts(const struct qprof_thread *thread, const struct qprof_
         qprof_add_cost(&charge->counts, tally, times);
         charge->executions += tally->number == tally->block->tally ? times : 0;
     }
+    charge_traffic(thread, tally->block->tally);
     qprof_release(&qprof_process.lock);
 }
 
-void qprof_profile_traffic(struct qprof_thread *thread)
+static bool is_all_charged(const struct qprof_thread *thread)
 {
+    return memcmp(thread->traffic_charged, thread->totals.value + QPROF_TRACE_TRAFFIC,
+                  sizeof thread->traffic_charged) == 0;
+}
+
+void qprof_profile_late_traffic(struct qprof_thread *thread)
+{
+    if (is_all_charged(thread))
+        return;
     qprof_acquire(&qprof_process.lock);
-    for (uint32_t owner = 1, end = qprof_tally_count(); owner < end; owner++) {
-        for (int flow = 0; flow < QPROF_FLOWS; flow++) {
-            int64_t *bytes = &thread->traffic_by_owner[owner][flow];
-            struct charge *charge = *bytes ? charge_for(thread, qprof_tally(owner)->block) : NULL;
-            if (charge)
-                charge->counts.value[QPROF_TRACE_TRAFFIC + flow] +=
-                    __atomic_exchange_n(bytes, 0, __ATOMIC_RELAXED);
-        }
-    }
+    for (uint32_t owner = 1, end = qprof_tally_count(); owner < end; owner++)
+        charge_traffic(thread, owner);
     qprof_release(&qprof_process.lock);
 }
 

@@ -16,10 +16,10 @@ enum {
 /* A thread answers within microseconds of running, or at the end of its current sweep. */
 static const double longest_answer_seconds = 30;
 
-static void pause_core(struct qprof_thread *thread)
+/* The thread does no counted work for now, but could start at any moment. */
+static void step_aside(struct qprof_thread *thread)
 {
-    if (!thread->paused)
-        qprof_core_pause(thread->core);
+    qprof_core_poll(thread->core);
     thread->paused = true;
 }
 
@@ -67,7 +67,7 @@ void qprof_settle(struct qprof_thread *thread)
 void qprof_rest(struct qprof_thread *thread)
 {
     qprof_settle(thread);
-    pause_core(thread);
+    step_aside(thread);
 }
 
 void qprof_wake(struct qprof_thread *thread)
@@ -104,7 +104,7 @@ static void collect_locked(struct qprof_thread *thread, bool keep)
             qprof_profile_counts(thread, qprof_tally(i), times);
     }
     if (keep && thread->traffic_by_owner)
-        qprof_profile_traffic(thread);
+        qprof_profile_late_traffic(thread);
     thread->has_news = false;
 }
 
@@ -157,8 +157,8 @@ void qprof_wait_point(struct qprof_thread *thread, bool quiet)
         if (!drop_spin_trip(thread)) {
             qprof_publish(thread);
             qprof_collect(thread);
-            pause_core(thread);
         }
+        step_aside(thread);
         qprof_reset_buffer(thread, SPIN_ROOM);
         thread->spinning = true;
         thread->asked = false;
@@ -173,7 +173,7 @@ static void await_answer(struct qprof_thread *reader, const struct qprof_thread 
 
     while (thread->asked && !thread->settled && !qprof_process.failure) {
         if (reader)
-            pause_core(reader);
+            step_aside(reader);
         qprof_syscall(SYS_sched_yield);
         if (deadline == 0)
             deadline = qprof_seconds_now() + longest_answer_seconds;

@@ -104,6 +104,7 @@ struct qprof_thread {
     bool has_news;       /* it has published since its counters were last collected */
     uint32_t region;
     int64_t (*traffic_by_owner)[QPROF_FLOWS];
+    int64_t traffic_charged[QPROF_FLOWS]; /* to blocks, so far */
     struct qprof_trace_counts totals;
 
     alignas(QPROF_PAGE_BYTES) uint8_t vector_state[QPROF_PAGE_BYTES];
