@@ -1,0 +1,233 @@
+/* Sampling against the exact model on seeded random programs, and the model's other estimates. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "helpers/naive_cache.h"
+#include "helpers/testing.h"
+
+enum {
+    OWNERS = 4,
+    BATCH = 2048,
+    MEGABYTE = 1 << 20,
+};
+
+#define BASE UINT64_C(0x7f1200000000)
+
+static const struct test_machine small = {4, false, {{64, 8, 1}, {512, 8, 1}, {4096, 16, 4}}};
+
+/* Every access goes to each of these. */
+enum {
+    EXACT,
+    SAMPLED,
+    PORTABLE,
+    MODELS
+};
+
+struct bench {
+    uint64_t seed;
+    unsigned count; /* of models */
+    struct qprof_model *model[MODELS];
+    struct qprof_core *core[MODELS];
+    int64_t by_owner[OWNERS][QPROF_FLOWS]; /* SAMPLED's */
+    int64_t start[MODELS][QPROF_TRAFFIC_COUNT], moved[MODELS][QPROF_TRAFFIC_COUNT];
+    double l1_bytes;
+};
+
+static void set_up(struct bench *bench, unsigned count, uint64_t seed)
+{
+    *bench = (struct bench){.seed = seed, .count = count};
+    for (unsigned i = 0; i < count; i++) {
+        struct qprof_model_options options = {.sampling = i != EXACT, .portable = i == PORTABLE};
+        assert_int_equal(qprof_model_new(test_geometry(&small), &options, &bench->model[i]), 0);
+        assert_int_equal(qprof_core_join(bench->model[i], &bench->core[i]), 0);
+    }
+    qprof_core_charge_owners(bench->core[SAMPLED], bench->by_owner);
+}
+
+static void tear_down(struct bench *bench)
+{
+    for (unsigned i = 0; i < bench->count; i++)
+        qprof_model_free(bench->model[i]);
+}
+
+static void begin(struct bench *bench, uint64_t region)
+{
+    bench->l1_bytes = 0;
+    for (unsigned i = 0; i < bench->count; i++) {
+        qprof_core_read(bench->core[i], bench->start[i]);
+        qprof_core_mark(bench->core[i], 2 * region + 1, false);
+    }
+}
+
+static void end(struct bench *bench, uint64_t region)
+{
+    for (unsigned i = 0; i < bench->count; i++) {
+        qprof_core_read(bench->core[i], bench->moved[i]);
+        qprof_core_mark(bench->core[i], 2 * region + 2, false);
+        for (unsigned total = 0; total < QPROF_TRAFFIC_COUNT; total++)
+            bench->moved[i][total] -= bench->start[i][total];
+    }
+}
+
+static void sweep(struct bench *bench, const struct qprof_stream *streams, unsigned count, uint64_t trips,
+                  uint32_t owner)
+{
+    bench->l1_bytes += 8.0 * count * (double)trips;
+    for (unsigned i = 0; i < bench->count; i++)
+        qprof_core_sweep(bench->core[i], &(struct qprof_sweep){streams, count, owner, trips});
+}
+
+static void walk(struct bench *bench, uint64_t offset, int64_t stride, uint64_t trips, uint8_t type)
+{
+    sweep(bench, &(struct qprof_stream){BASE + offset, stride, type | 7}, 1, trips, 1);
+}
+
+static void gather(struct bench *bench, uint64_t offset, uint64_t bytes, uint64_t accesses)
+{
+    static uint64_t address[BATCH + QPROF_BATCH_PADDING];
+    static uint8_t kind[BATCH + QPROF_BATCH_PADDING];
+    static const uint32_t owner[BATCH + QPROF_BATCH_PADDING] = {2};
+    for (uint64_t done = 0; done < accesses; done += BATCH) {
+        for (size_t i = 0; i < BATCH; i++) {
+            address[i] = BASE + offset + random_below(&bench->seed, bytes);
+            kind[i] = (i % 4 ? QPROF_ACCESS_LOAD : i % 64 ? QPROF_ACCESS_UPDATE : QPROF_ACCESS_STREAM) | 7;
+        }
+        bench->l1_bytes += 8 * BATCH;
+        for (unsigned i = 0; i < bench->count; i++)
+            qprof_core_batch(bench->core[i], &(struct qprof_batch){address, kind, owner, BATCH});
+    }
+}
+
+static void random_phase(struct bench *bench)
+{
+    static const int64_t strides[] = {8, 8, 8, -8, 24, 64, 200, 256, 4096};
+    uint64_t *seed = &bench->seed;
+    uint64_t bytes = (16384 + random_below(seed, 16384)) << random_below(seed, 10);
+    uint64_t accesses = 20000 << random_below(seed, 7);
+    if (random_below(seed, 4) == 0) {
+        gather(bench, random_below(seed, MEGABYTE), bytes, accesses / 2);
+        return;
+    }
+    struct qprof_stream streams[4];
+    unsigned count = 1 + random_below(seed, 4);
+    int64_t stride = strides[random_below(seed, sizeof strides / sizeof *strides)];
+    for (unsigned i = 0; i < count; i++)
+        streams[i] = (struct qprof_stream){BASE + 8 * random_below(seed, 4 * MEGABYTE), stride,
+                                           (i == 1 ? QPROF_ACCESS_STORE : QPROF_ACCESS_LOAD) | 7};
+    uint64_t trips = 1 + bytes / count / llabs(stride);
+    for (uint64_t done = 0; done < accesses; done += trips * count)
+        sweep(bench, streams, count, trips, 1);
+}
+
+static double allowed(const struct bench *bench, unsigned level)
+{
+    return 0.02 * (double)bench->moved[EXACT][level] + 512 + 0.001 * bench->l1_bytes;
+}
+
+static void assert_close_or_doubted(const struct bench *bench)
+{
+    for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++) {
+        double error = fabs((double)(bench->moved[SAMPLED][level] - bench->moved[EXACT][level]));
+        if (error > allowed(bench, level))
+            assert_true((double)bench->moved[SAMPLED][QPROF_TRAFFIC_DOUBT_L2 + level] >
+                        allowed(bench, level));
+    }
+}
+
+static void random_programs_are_within_the_tolerance_or_doubted(void **state)
+{
+    (void)state;
+    const char *more = getenv("QPROF_TEST_SEEDS");
+    unsigned estimated = 0;
+    for (uint64_t seed = 1; seed <= (more ? strtoull(more, NULL, 10) : 3); seed++) {
+        struct bench bench;
+        set_up(&bench, SAMPLED + 1, seed);
+        for (uint64_t region = 0; region < 4; region++) {
+            begin(&bench, region);
+            for (uint64_t phases = 1 + random_below(&bench.seed, 4); phases > 0; phases--)
+                random_phase(&bench);
+            end(&bench, region);
+            assert_close_or_doubted(&bench);
+            estimated += bench.moved[SAMPLED][QPROF_TRAFFIC_L2] != bench.moved[EXACT][QPROF_TRAFFIC_L2];
+        }
+        tear_down(&bench);
+    }
+    assert_true(estimated > 0);
+}
+
+static void results_are_the_same_without_vectors_and_owners_add_up(void **state)
+{
+    (void)state;
+    struct bench bench;
+    set_up(&bench, MODELS, 1);
+    begin(&bench, 0);
+    walk(&bench, 4, 24, 1500000, QPROF_ACCESS_STORE);
+    gather(&bench, 0, 8 * MEGABYTE, 1000000);
+    end(&bench, 0);
+    assert_memory_equal(bench.moved[SAMPLED], bench.moved[PORTABLE], sizeof bench.moved[SAMPLED]);
+    for (unsigned flow = 0; flow < QPROF_FLOWS; flow++) {
+        assert_near(bench.moved[SAMPLED][flow], bench.moved[EXACT][flow], 0.02);
+        assert_int_equal(bench.by_owner[1][flow] + bench.by_owner[2][flow], bench.moved[SAMPLED][flow]);
+    }
+    assert_near(bench.by_owner[1][QPROF_TRAFFIC_L2], 2 * 24 * 1500000, 0.01);
+    tear_down(&bench);
+}
+
+static void the_footprint_tells_reuse_from_streaming(void **state)
+{
+    (void)state;
+    struct bench bench;
+    set_up(&bench, SAMPLED + 1, 1);
+    for (uint64_t bytes = 65536; bytes <= 64 * MEGABYTE; bytes *= 32) {
+        begin(&bench, bytes);
+        for (int pass = 0; pass < 3; pass++)
+            walk(&bench, bytes, 64, bytes / 64, QPROF_ACCESS_UPDATE);
+        end(&bench, bytes);
+        for (unsigned i = 0; i < bench.count; i++)
+            assert_near(bench.moved[i][QPROF_TRAFFIC_FOOTPRINT], bytes, 0.12);
+    }
+    tear_down(&bench);
+}
+
+/* A few lines that start to clash are too slight for the watch, so the next window finds them. */
+static void a_change_that_went_unseen_is_doubted(void **state)
+{
+    (void)state;
+    struct bench bench;
+    set_up(&bench, SAMPLED + 1, 1);
+    begin(&bench, 0);
+    for (int step = 0; step < 6000; step++) {
+        walk(&bench, 0, 8, 2048, QPROF_ACCESS_LOAD);
+        if (step >= 3000)
+            walk(&bench, MEGABYTE + step % 16 * 64 + 24 * 64, 4096, 5, QPROF_ACCESS_UPDATE);
+    }
+    end(&bench, 0);
+    assert_close_or_doubted(&bench);
+    tear_down(&bench);
+}
+
+static void more_regions_than_are_remembered_stay_right(void **state)
+{
+    (void)state;
+    struct bench bench;
+    set_up(&bench, SAMPLED + 1, 1);
+    for (uint64_t region = 0; region < 2000; region++) {
+        begin(&bench, region % 700);
+        walk(&bench, region * 4000, 8, 500, QPROF_ACCESS_STORE);
+        end(&bench, region % 700);
+        assert_memory_equal(bench.moved[SAMPLED], bench.moved[EXACT], QPROF_CACHE_LEVELS * sizeof(int64_t));
+    }
+    tear_down(&bench);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(random_programs_are_within_the_tolerance_or_doubted),
+        cmocka_unit_test(results_are_the_same_without_vectors_and_owners_add_up),
+        cmocka_unit_test(the_footprint_tells_reuse_from_streaming),
+        cmocka_unit_test(a_change_that_went_unseen_is_doubted),
+        cmocka_unit_test(more_regions_than_are_remembered_stay_right),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
