@@ -12,6 +12,7 @@ enum {
     WINDOW_CALLS = 16,             /* short calls make a window sooner, if spread over that many accesses */
     LOOK_BITS = 9,                 /* one access in 2^(LOOK_BITS - 1) is shown to the watch */
     SUSPECT_WINDOWS = 12,          /* L3 is so large that wrong contents outlast many windows */
+    WIDEST_RULE = 2,               /* times the pilots' recent traffic */
     GRACE_SHARE = 8192,
 };
 
@@ -84,18 +85,28 @@ static void add_to_total(struct qprof_sampler *sampler, unsigned flow, double es
     hierarchy->written = hierarchy->allocated = 0;
 }
 
-static void settle_asleep(struct qprof_sampler *sampler, bool unusual)
+/* A rule is for the traffic that it was learnt on. What comes on top of that is taken to be even. */
+static double estimate_of(const struct qprof_level_forecast *forecast, const int64_t *lines, double accesses,
+                          bool unusual, bool piled_up)
+{
+    double pilots = (double)qprof_sum_of_pilots(lines);
+    double usual = qprof_profile_pilots(&forecast->recent) * accesses;
+    double ruled = qprof_smaller(pilots, unusual ? usual : WIDEST_RULE * (usual + sqrt(usual)));
+    double outlier = unusual && piled_up ? pilots - (double)without_outlier(lines) : 0;
+    double even = qprof_larger(pilots - outlier - ruled, 0);
+    return forecast->rule.rate * accesses + forecast->rule.scale * ruled + QPROF_SLICES_PER_PILOT * even +
+           (pilots - ruled - even);
+}
+
+static void settle_asleep(struct qprof_sampler *sampler, bool unusual, bool piled_up)
 {
     struct qprof_site *site = sampler->site;
     struct qprof_hierarchy *hierarchy = &sampler->feed.hierarchy;
     double accesses = (double)sampler->pending;
     for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++) {
-        const struct qprof_level_forecast *forecast = &site->forecast.level[flow];
         int64_t *lines = hierarchy->lines[flow];
         int64_t pilots = qprof_sum_of_pilots(lines);
-        int64_t typical = unusual && forecast->rule.scale > 0 ? without_outlier(lines) : pilots;
-        double steady = forecast->rule.rate * accesses;
-        double estimate = forecast->rule.scale * (double)typical + (double)(pilots - typical) + steady;
+        double estimate = estimate_of(&site->forecast.level[flow], lines, accesses, unusual, piled_up);
         add_to_total(sampler, flow, estimate, pilots);
         site->window.level[flow].slept_total += estimate;
         for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++) {
@@ -192,13 +203,14 @@ static void settle(struct qprof_sampler *sampler, bool alarm)
         return;
     }
     qprof_feed_drain(feed);
+    bool piled_up = alarm || qprof_watch_is_piled_up(&sampler->site->watch);
     if (sampler->enabled)
         alarm |= qprof_watch_advance(&sampler->site->watch, sampler->pending, feed->hierarchy.lines,
                                      !feed->asleep);
     sampler->site->window.alarmed |= alarm;
     sampler->site->credit -= sampler->pending;
     if (feed->asleep)
-        settle_asleep(sampler, alarm);
+        settle_asleep(sampler, alarm, piled_up);
     else
         settle_awake(sampler);
     qprof_owners_reconcile(&feed->hierarchy.owners, sampler->total);

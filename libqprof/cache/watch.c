@@ -4,6 +4,7 @@
 #include <string.h>
 
 enum {
+    MISSES = QPROF_WATCH_SIGNS - 2,
     BUSIEST = QPROF_WATCH_SIGNS - 1,
     WINDOWS_TO_FORGET = 8,
     BURST_MARGIN = 2,
@@ -16,7 +17,8 @@ static const float noise_deviations = 4, strict_margin = 0.02F, loose_margin = 0
 /* Whether `high` exceeds `low` by more than chance and the sign's margin explain. */
 static bool stands_out(const struct qprof_watch *watch, unsigned sign, int32_t high, int32_t low)
 {
-    float margin = sign == BUSIEST || watch->strict[sign / QPROF_PILOTS] ? strict_margin : loose_margin;
+    float margin = sign == BUSIEST || (sign < MISSES && watch->strict[sign / QPROF_PILOTS]) ? strict_margin
+                                                                                            : loose_margin;
     float excess = (float)(high - low - 3) - margin * (float)low;
     /* The greatest of many counts varies less than one count does. */
     float deviations = sign == BUSIEST ? noise_deviations / 3 : noise_deviations;
@@ -48,7 +50,15 @@ bool qprof_watch_access(struct qprof_watch *watch, struct qprof_toy_cache *toy, 
     struct qprof_watch_span *span = &watch->span[0];
     if (++span->misses[slice] > span->sign[BUSIEST])
         span->sign[BUSIEST] = span->misses[slice];
-    return starts_burst(watch, toy, slice, awake);
+    span->sign[MISSES]++;
+    bool surges = !awake && span->usual.known &&
+                  stands_out(watch, MISSES, span->sign[MISSES], span->usual.most[MISSES]);
+    return starts_burst(watch, toy, slice, awake) || surges;
+}
+
+bool qprof_watch_is_piled_up(const struct qprof_watch *watch)
+{
+    return 5 * watch->span[0].sign[BUSIEST] > watch->span[0].sign[MISSES];
 }
 
 static void pour(struct qprof_watch_span *into, const struct qprof_watch_span *from)

@@ -13,7 +13,7 @@
 enum {
     QPROF_WATCH_STEP = 32768, /* accesses */
     QPROF_WATCH_SPANS = 3, /* of 1, 8 and 64 steps: the short see sudden changes, the long see slight ones */
-    QPROF_WATCH_SIGNS = QPROF_CACHE_LEVELS * QPROF_PILOTS + 1,
+    QPROF_WATCH_SIGNS = QPROF_CACHE_LEVELS * QPROF_PILOTS + 2,
     QPROF_TOY_WAYS = 8,
 };
 
@@ -25,7 +25,8 @@ struct qprof_toy_cache {
 
 struct qprof_watch_span {
     int64_t accesses;
-    int32_t sign[QPROF_WATCH_SIGNS]; /* each pilot's lines at each level, and the most misses of any slice */
+    int32_t
+        sign[QPROF_WATCH_SIGNS]; /* each pilot's lines at each level, all misses, and the most of any slice */
     uint16_t misses[QPROF_SLICES];
     struct qprof_range {
         bool known;
@@ -46,6 +47,9 @@ struct qprof_watch {
 /* Show a sampled access that moved on to another line. Returns true if its slice is now busier than any has
  * been. */
 bool qprof_watch_access(struct qprof_watch *watch, struct qprof_toy_cache *toy, uint64_t address, bool awake);
+
+/* Whether a large part of this step's misses are in one slice. */
+bool qprof_watch_is_piled_up(const struct qprof_watch *watch);
 
 /* Add accesses and the lines that they moved in the pilots. Returns true if these are unusual. What is seen
  * while `awake`, and whatever raises an alarm, counts as usual from then on. */
