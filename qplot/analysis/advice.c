@@ -26,20 +26,25 @@ static void advise_unused_lines(FILE *out, const struct qplot_codelet *codelet,
     double bytes = codelet->level[finding->level].bytes;
     double fetches = bytes / codelet->row->figure[QPROF_FOOTPRINT_BYTES];
 
-    fprintf(out, "Cache lines are mostly unused: %s moves %s, %s the %s that the code loads and stores",
-            qprof_level_name(finding->level), QPLOT_SIZE(bytes), QPLOT_TIMES(finding->ratio),
-            QPLOT_SIZE(codelet->level[QPROF_L1].bytes));
-    if (fetches <= 2.5) {
+    if (finding->loaded)
+        fprintf(out, "Cache lines seem mostly unused: the code loads %s what its flops can use",
+                QPLOT_TIMES(finding->ratio));
+    else
+        fprintf(out, "Cache lines are mostly unused: %s moves %s, %s the %s that the code loads and stores",
+                qprof_level_name(finding->level), QPLOT_SIZE(bytes), QPLOT_TIMES(finding->ratio),
+                QPLOT_SIZE(codelet->level[QPROF_L1].bytes));
+    if (finding->loaded || fetches <= 2.5) {
         fputs(". Keep the values in use next to each other, as in a structure of arrays, or interchange the "
-              "loops so that the innermost has unit stride.\n",
+              "loops so that the innermost has unit stride. Put indexed or linked data in the order of its "
+              "use.\n",
               out);
         return;
     }
     if (isfinite(fetches))
         fprintf(out, ", and each line crosses it about %.0f times", fetches);
     fputs(". Interchange the loops so that the innermost has unit stride, or tile (block) them where both "
-          "directions are needed. For one field of a record use a structure of arrays; for indirect "
-          "accesses, sort the indices.\n",
+          "directions are needed. For one field of a record use a structure of arrays; put indexed or "
+          "linked data in the order of its use.\n",
           out);
 }
 
@@ -76,8 +81,7 @@ static void advise_write_allocate(FILE *out, const struct qplot_codelet *codelet
 {
     fprintf(out,
             "Write-allocate %s %s of the RAM traffic (%s): lines are read only to be overwritten. Write that "
-            "output with "
-            "non-temporal stores, or update it in place.\n",
+            "output with non-temporal stores, or update it in place.\n",
             finding->inferred ? "may be" : "is", QPLOT_SHARE(finding->ratio),
             QPLOT_SIZE(finding->ratio * codelet->level[QPROF_RAM].bytes));
 }
@@ -94,11 +98,11 @@ static void advise_streaming(FILE *out, const struct qplot_codelet *codelet,
     fprintf(out,
             "%s. Do more with each byte: fuse loops that share this data, use narrower types, or work on "
             "several vectors at once.",
-            unfiltered ? ", with no reuse" : "");
+            unfiltered ? ", with no reuse in cache" : "");
     if (!unfiltered && isnan(codelet->row->figure[QPROF_FOOTPRINT_BYTES]))
         fputs(" If it visits data more than once, tile the loops.", out);
     /* Vector code may load whole records and drop most of them, which makes their lines look used. */
-    if (!codelet->flopless && codelet->level[QPROF_L1].intensity < 1.0 / 30)
+    if (qplot_load_surplus(codelet) > 1.5)
         fputs(" If it needs only some fields of each record, use a structure of arrays.", out);
     fputc('\n', out);
 }
@@ -135,27 +139,40 @@ static void advise_scalar(FILE *out, const struct qplot_codelet *codelet, const 
         fprintf(out, " (the scalar peak is %s of %s GFLOP/s)", QPLOT_FIGURE(scalar_peak),
                 QPLOT_FIGURE(codelet->peak));
     fputs(". Vectorise the inner loop: give it unit stride (interchange, structure of arrays) and no "
-          "branches, add "
-          "restrict or #pragma omp simd, and compile with -O3 -march=native.\n",
+          "branches, add restrict or #pragma omp simd, and compile with -O3 -march=native.",
           out);
+    if (codelet->row->figure[QPROF_STORE_BYTES] < 0.02 * codelet->level[QPROF_L1].bytes)
+        fputs(" A sum also needs a reduction clause, or -ffast-math.", out);
+    fputc('\n', out);
 }
 
 static void advise_latency(FILE *out, const struct qplot_codelet *codelet,
                            const struct qplot_findings *findings)
 {
     bool scalar_limit = findings->limit == QPLOT_BOUND_COMPUTE && codelet->vector_share < 0.5;
-    bool threaded = codelet->row->figure[QPROF_THREADS] > 1;
+    bool in_core = findings->limit == QPLOT_BOUND_COMPUTE || findings->limit == (enum qplot_bound)QPROF_L1;
 
-    fprintf(out,
-            "It is far below every roof: the busiest, %s, is %s used. Look for latency (chains of dependent "
-            "operations or "
-            "loads, divides, calls, page faults), unpredictable branches%s%s. Several accumulators or "
-            "prefetching hide latency.\n",
+    fprintf(out, "It is far below every roof: the busiest, %s, is %s used. ",
             scalar_limit ? "the scalar peak" : qplot_bound_name(findings->limit),
-            QPLOT_SHARE(findings->busiest),
-            isnan(codelet->vector_share) && !codelet->flopless ? ", loops that are not vectorised" : "",
-            threaded ? ", and imbalance or false sharing between threads"
-                     : ", and imbalance if it runs in parallel");
+            QPLOT_SHARE(findings->busiest));
+    if (in_core && codelet->flopless)
+        fputs("Look for unpredictable branches, calls, and the latency of loads that depend on each other.",
+              out);
+    else if (in_core)
+        fputs("Hide the latency of dependent operations with several accumulators, or several elements at "
+              "once. "
+              "Look also for divides, square roots, calls and unpredictable branches.",
+              out);
+    else
+        fprintf(out,
+                "Look for latency: loads that are irregular or wait for each other (prefetch them), %s"
+                "page faults (touch new memory beforehand), and unpredictable branches.",
+                codelet->flopless ? "" : "dependent operations (use several accumulators), ");
+    if (isnan(codelet->vector_share) && !codelet->flopless)
+        fputs(" Check that its loops are vectorised.", out);
+    if (codelet->row->figure[QPROF_THREADS] != 1)
+        fputs(" Between threads, look for imbalance and false sharing.", out);
+    fputc('\n', out);
 }
 
 static void advise_no_flops(FILE *out, const struct qplot_codelet *codelet,
@@ -168,8 +185,7 @@ static void advise_no_flops(FILE *out, const struct qplot_codelet *codelet,
         if (!isnan(traffic->saturation))
             fprintf(out, ", at %s of that level's ceiling", QPLOT_SHARE(traffic->saturation));
     }
-    if (findings->limit == QPLOT_BOUND_UNKNOWN || findings->limit == (enum qplot_bound)QPROF_L1 ||
-        findings->count == 0)
+    if (findings->limit == QPLOT_BOUND_UNKNOWN || findings->limit == (enum qplot_bound)QPROF_L1)
         fputs(". Its integer work and branches set the pace: vectorise them, remove branches, or skip work",
               out);
     fputs(".\n", out);
@@ -233,8 +249,18 @@ static bool is_worth_adding(const struct qplot_codelet *codelet, const struct qp
 
     if (finding->inferred && qplot_is_far_below(findings)) /* a guess about a level that is nearly idle */
         return false;
+    if (finding->class == QPLOT_CLASS_SCALAR) /* only a stream's author is likely to try it in vain */
+        return !qplot_is_minor(finding) || !qplot_finding_of(findings, QPLOT_CLASS_UNUSED_LINES);
     return finding->class != QPLOT_CLASS_STREAMING || !lost_reuse || lost_reuse->ratio < 2 ||
            qplot_is_repeated_stream(codelet, lost_reuse);
+}
+
+/* A class that names the waste has explained a low rate already, unless the roofs are all but idle. */
+static bool suspects_latency(const struct qplot_findings *findings, const struct qplot_finding *first)
+{
+    if (!first)
+        return qplot_is_far_below(findings);
+    return first->class == QPLOT_CLASS_UNUSED_LINES && qplot_is_idle(findings);
 }
 
 static void advise_on_figures(FILE *out, const struct qplot_codelet *codelet)
@@ -242,7 +268,8 @@ static void advise_on_figures(FILE *out, const struct qplot_codelet *codelet)
     struct qplot_findings findings;
 
     qplot_find(codelet, &findings);
-    const struct qplot_finding *first = qplot_finding_of(&findings, codelet->class);
+    const struct qplot_finding *first = qplot_finding_of(
+        &findings, codelet->class == QPLOT_CLASS_NO_FLOPS ? QPLOT_CLASS_UNUSED_LINES : codelet->class);
     if (codelet->class == QPLOT_CLASS_NO_FLOPS)
         advise_no_flops(out, codelet, &findings);
     if (codelet->class == QPLOT_CLASS_COMPUTE && !has_own_advice(codelet))
@@ -251,7 +278,7 @@ static void advise_on_figures(FILE *out, const struct qplot_codelet *codelet)
         advise_at_roof(out, codelet);
     if (first)
         advise(out, codelet, first);
-    if (qplot_is_far_below(&findings) && !(first && first->class == QPLOT_CLASS_SCALAR && first->inferred))
+    if (suspects_latency(&findings, first))
         advise_latency(out, codelet, &findings);
 
     for (const struct qplot_finding *finding = findings.list; finding < findings.list + findings.count;
@@ -273,6 +300,15 @@ static void advise_balance(FILE *out, const char *workers, double imbalance, con
         fprintf(out,
                 "Its %s are imbalanced: the slowest takes %s the mean time. Share the work more evenly%s.\n",
                 workers, QPLOT_TIMES(imbalance), remedy);
+}
+
+static void advise_on_workers(FILE *out, const struct qplot_codelet *codelet)
+{
+    const double *figure = codelet->row->figure;
+
+    if (qplot_has_threads_of_its_own(codelet->row))
+        advise_balance(out, "threads", codelet->imbalance, ", for example with a dynamic schedule");
+    advise_balance(out, "ranks", figure[QPROF_GREATEST_SECONDS] / figure[QPROF_MEAN_SECONDS], "");
 }
 
 /* With a traced pass behind it, an estimate comes from the cache model's sampling; otherwise from counters.
@@ -300,22 +336,24 @@ void qplot_write_rerun(FILE *out, const struct qprof_report *report, const struc
 
 char *qplot_advice(const struct qplot_codelet *codelet)
 {
-    const double *figure = codelet->row->figure;
     struct qplot_string advice;
     FILE *out = qplot_string_begin(&advice);
 
     /* Where the core is the limit, a loop's instructions say more than its traffic. */
     bool core_first = codelet->class == QPLOT_CLASS_SCALAR || codelet->class == QPLOT_CLASS_LATENCY ||
                       codelet->bound == QPLOT_BOUND_COMPUTE || codelet->bound == (enum qplot_bound)QPROF_L1;
+    /* A measured imbalance comes before guesses at why the rate is low. */
+    bool workers_first = codelet->class == QPLOT_CLASS_LATENCY;
+    if (workers_first)
+        advise_on_workers(out, codelet);
     if (core_first)
         advise_on_instructions(out, codelet);
     if (codelet->class != QPLOT_CLASS_UNKNOWN)
         advise_on_figures(out, codelet);
     if (!core_first)
         advise_on_instructions(out, codelet);
-    if (qplot_has_threads_of_its_own(codelet->row))
-        advise_balance(out, "threads", codelet->imbalance, ", for example with a dynamic schedule");
-    advise_balance(out, "ranks", figure[QPROF_GREATEST_SECONDS] / figure[QPROF_MEAN_SECONDS], "");
+    if (!workers_first)
+        advise_on_workers(out, codelet);
     if (codelet->tentative)
         say_tentative(out, codelet);
     return qplot_string_end(&advice);

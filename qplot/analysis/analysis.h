@@ -99,8 +99,7 @@ struct qplot_codelet {
     enum qplot_timing timing;
 
     enum qplot_class class;
-    unsigned findings;      /* bit 1 << class for each class whose advice applies */
-    double advised_seconds; /* roof_seconds once that advice has been followed */
+    double advised_seconds; /* roof_seconds once the advice has been followed */
 
     double gain[QPLOT_WHAT_IF_COUNT];
     double best_gain;     /* what ranks it */

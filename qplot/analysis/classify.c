@@ -5,36 +5,28 @@
 #include "qplot/analysis/findings.h"
 #include "qplot/analysis/steps.h"
 
-/* Whether removing the waste would relieve what limits the codelet now. */
-static bool relieves_limit(const struct qplot_codelet *codelet, const struct qplot_findings *findings,
-                           const struct qplot_finding *finding)
-{
-    if (findings->limit >= QPLOT_BOUND_COMPUTE)
-        return finding->class == QPLOT_CLASS_SCALAR;
-    if (finding->class == QPLOT_CLASS_SCALAR)
-        return finding->inferred ||
-               (findings->limit == (enum qplot_bound)QPROF_L1 && finding == findings->list);
-    return finding->left[findings->limit] < 0.95 * codelet->level[findings->limit].bytes;
-}
-
 static const struct qplot_finding *main_waste(const struct qplot_codelet *codelet,
                                               const struct qplot_findings *findings)
 {
     for (const struct qplot_finding *finding = findings->list; finding < findings->list + findings->count;
          finding++) {
         if (!qplot_is_minor(finding) && !qplot_is_repeated_stream(codelet, finding) &&
-            relieves_limit(codelet, findings, finding))
+            qplot_relieves_limit(codelet, findings, finding))
             return finding;
     }
     return NULL;
 }
 
-/* Whether the waste itself can hold a codelet far below the roofs: cache misses with no prefetching, or
- * scalar code, which seldom fills its units. */
+/* Whether the waste itself can hold a codelet far below the roofs: cache misses that prefetching does not
+ * hide, or scalar code, which seldom fills its units. */
 static bool explains_slowness(const struct qplot_findings *findings, const struct qplot_finding *waste)
 {
-    return waste && (waste->class == QPLOT_CLASS_UNUSED_LINES ||
-                     (waste->class == QPLOT_CLASS_SCALAR && (waste->inferred || findings->busiest >= 0.1)));
+    if (!waste)
+        return false;
+    if (waste->class == QPLOT_CLASS_SCALAR)
+        return waste->inferred || !qplot_is_idle(findings);
+    return waste->class == QPLOT_CLASS_UNUSED_LINES ||
+           (waste->class == QPLOT_CLASS_LOST_REUSE && waste->ratio >= 2);
 }
 
 static enum qplot_class choose_class(const struct qplot_codelet *codelet,
@@ -107,9 +99,6 @@ void qplot_classify(struct qplot_codelet *codelet)
 
     qplot_find(codelet, &findings);
     codelet->class = choose_class(codelet, &findings);
-    codelet->findings = 1U << codelet->class;
-    for (size_t i = 0; i < findings.count; i++)
-        codelet->findings |= 1U << findings.list[i].class;
     codelet->advised_seconds = advised_seconds(codelet, &findings);
     codelet->tentative = rests_on_estimate(codelet, &findings);
 }

@@ -12,9 +12,8 @@ static const double least_weight = 0.06;     /* of a finding worth acting on */
 static const double least_allocate = 0.08;   /* share of RAM traffic */
 static const double heavy_l1_ratio = 2.5;    /* L1 bytes over those of any farther level */
 static const double unfiltered_share = 0.75; /* of L1 bytes */
-static const double far_below_share = 0.25;  /* of every ceiling */
-static const double few_passes = 25;
-static const double at_roof_share = 0.8;
+static const double dropped_lanes = 1.8;     /* bytes loaded over those that the flops can use */
+static const double wide_loads = 4;          /* L1 bytes per instruction, which scalar loads seldom reach */
 static const double typical_l1_size = 32 << 10, typical_l2_size = 512 << 10;
 
 /* A typical core's bytes and flops per cycle. They weigh findings where no roofs are known, and are never
@@ -35,20 +34,13 @@ bool qplot_is_unfiltered(const struct qplot_codelet *codelet, enum qprof_level l
     return codelet->level[level].bytes >= unfiltered_share * codelet->level[QPROF_L1].bytes;
 }
 
-bool qplot_is_repeated_stream(const struct qplot_codelet *codelet, const struct qplot_finding *finding)
+/* An expression of k flops has k + 1 operands and one result, and a reduction one operand for each flop. */
+double qplot_load_surplus(const struct qplot_codelet *codelet)
 {
-    return finding->class == QPLOT_CLASS_LOST_REUSE && !finding->inferred && finding->ratio < few_passes &&
-           qplot_is_unfiltered(codelet, QPROF_RAM);
-}
+    double stores = codelet->row->figure[QPROF_STORE_BYTES];
+    double operands = codelet->flops * (8 - 4 * codelet->single_share) + stores;
 
-bool qplot_is_far_below(const struct qplot_findings *findings)
-{
-    return findings->busiest < far_below_share;
-}
-
-bool qplot_is_at_roof(const struct qplot_codelet *codelet)
-{
-    return codelet->roof_fraction >= at_roof_share;
+    return codelet->flopless ? NAN : (codelet->level[QPROF_L1].bytes - stores) / operands;
 }
 
 bool qplot_is_minor(const struct qplot_finding *finding)
@@ -146,6 +138,21 @@ static void find_unused_lines(const struct evidence *evidence, struct qplot_find
     weigh_excess(evidence, finding, finding->inferred ? 2.1 * l1 : clear_excess * most_useful,
                  fmin(l1, compulsory_bytes(evidence)));
     finding->ratio = evidence->bytes[finding->level] / l1;
+}
+
+/* A compiler may serve a small stride with whole vectors, so that every line looks used. The ratio is the
+ * load surplus. */
+static void find_dropped_lanes(const struct evidence *evidence, struct qplot_finding *finding)
+{
+    double l1 = evidence->bytes[QPROF_L1], surplus = qplot_load_surplus(evidence->codelet);
+
+    if (!(surplus >= dropped_lanes && evidence->codelet->vector_share < 0.5 &&
+          l1 >= wide_loads * evidence->figure[QPROF_INSTRUCTIONS]))
+        return;
+    double stores = evidence->figure[QPROF_STORE_BYTES], useful = (l1 - stores) / surplus + stores;
+    weigh_excess(evidence, finding, clear_excess * (useful + evidence->plain_stores), useful);
+    finding->loaded = true;
+    finding->ratio = surplus;
 }
 
 /* Without a footprint, the farthest level shows how little data there is, as may the author's model. */
@@ -301,9 +308,13 @@ static const struct rule {
     enum qplot_class class;
     bool needs_whole_lines; /* unused lines would explain the same figures */
 } rules[QPLOT_MAX_FINDINGS] = {
-    {find_unused_lines, QPLOT_CLASS_UNUSED_LINES, false},    {find_lost_reuse, QPLOT_CLASS_LOST_REUSE, true},
-    {find_write_allocate, QPLOT_CLASS_WRITE_ALLOCATE, true}, {find_streaming, QPLOT_CLASS_STREAMING, true},
-    {find_l1_traffic, QPLOT_CLASS_L1_TRAFFIC, false},        {find_scalar, QPLOT_CLASS_SCALAR, false},
+    {find_unused_lines, QPLOT_CLASS_UNUSED_LINES, false},
+    {find_dropped_lanes, QPLOT_CLASS_UNUSED_LINES, true},
+    {find_lost_reuse, QPLOT_CLASS_LOST_REUSE, true},
+    {find_write_allocate, QPLOT_CLASS_WRITE_ALLOCATE, true},
+    {find_streaming, QPLOT_CLASS_STREAMING, true},
+    {find_l1_traffic, QPLOT_CLASS_L1_TRAFFIC, false},
+    {find_scalar, QPLOT_CLASS_SCALAR, false},
 };
 
 /* Traffic that sets the limit with no waste found in it is still what has to fall. */
@@ -352,4 +363,5 @@ void qplot_find(const struct qplot_codelet *codelet, struct qplot_findings *find
             insert(findings, &finding);
     }
     explain_limit(&evidence, findings);
+    qplot_keep_helpful(codelet, findings);
 }

@@ -5,7 +5,7 @@
 #include "qplot/analysis/analysis.h"
 
 enum {
-    QPLOT_MAX_FINDINGS = 6
+    QPLOT_MAX_FINDINGS = 7
 };
 
 struct qplot_finding {
@@ -13,6 +13,7 @@ struct qplot_finding {
     enum qprof_level level;          /* where it shows most */
     double ratio;                    /* how large it is; each rule says of what */
     bool inferred;                   /* from totals alone, which other causes would also explain */
+    bool loaded;                     /* of unused lines: vector loads take them whole, and drop the rest */
     unsigned rests_on;               /* bit 1 << level for each level whose bytes the rule read */
     double left[QPROF_LEVEL_COUNT];  /* the bytes that would remain at each level without it */
     double least[QPROF_LEVEL_COUNT]; /* the fewest that its remedy could leave, for a bound on the gain */
@@ -38,7 +39,19 @@ bool qplot_is_unfiltered(const struct qplot_codelet *codelet, enum qprof_level l
 /* A few plain passes over arrays in memory lose reuse too, but to their author they are streams. */
 bool qplot_is_repeated_stream(const struct qplot_codelet *codelet, const struct qplot_finding *finding);
 
+/* Whether removing the waste would relieve what limits the codelet now. */
+bool qplot_relieves_limit(const struct qplot_codelet *codelet, const struct qplot_findings *findings,
+                          const struct qplot_finding *finding);
+
+/* Drop the findings whose remedy could not shorten the time. */
+void qplot_keep_helpful(const struct qplot_codelet *codelet, struct qplot_findings *findings);
+
+/* The bytes loaded over the most that can be operands of the flops; NAN if unknown. */
+double qplot_load_surplus(const struct qplot_codelet *codelet);
+
+/* Far below the roofs, latency takes most of the time; when they are idle, nearly all of it. */
 bool qplot_is_far_below(const struct qplot_findings *findings);
+bool qplot_is_idle(const struct qplot_findings *findings);
 bool qplot_is_at_roof(const struct qplot_codelet *codelet);
 
 /* Whether a finding is too light to act on before the others. */

@@ -68,6 +68,36 @@ static void classifies_traced_counts_with_no_time(void **state)
     check(DETAIL, cases, QPROF_COUNT_OF(cases));
 }
 
+static void gives_no_advice_that_cannot_help(void **state)
+{
+    static const struct expectation cases[] = {
+        {"horner,16,100e9,16e9,24e9,24e9,24e9,100e9,8e9,8e9,8e9,16e9", QPLOT_CLASS_LATENCY, "accumulators",
+         "non-temporal"},
+        {"horner,16,100e9,16e9,24e9,24e9,24e9,100e9,8e9,8e9,8e9,16e9", QPLOT_CLASS_LATENCY, "latency",
+         "fuse"},
+        {"fast horner,4,100e9,16e9,24e9,24e9,24e9,100e9,8e9,8e9,8e9,16e9", QPLOT_CLASS_COMPUTE, "chains",
+         "non-temporal"},
+        {"sum in L1,3,1e9,8e9,1e5,0,0,0,0,0,0,8e3", QPLOT_CLASS_LATENCY, "reduction clause", "Unroll"},
+        {"slow product,4,2e9,24e9,8e9,8e9,8e9,2e9,8e9,1e7,0,1e8", QPLOT_CLASS_LOST_REUSE, "Tile", "latency"},
+        {"slow stride,40,1e9,8e9,64e9,64e9,64e9,0,0,0,0,64e9", QPLOT_CLASS_UNUSED_LINES, "unit stride",
+         "vectoris"},
+    };
+    (void)state;
+    check(DETAIL, cases, QPROF_COUNT_OF(cases));
+}
+
+static void sees_a_stride_through_vector_loads(void **state)
+{
+    static const struct expectation cases[] = {
+        {"every other,,1e9,16e9,16e9,16e9,16e9,0,0,0,0,16e9,3e9", QPLOT_CLASS_UNUSED_LINES, "loads 2.0x",
+         "fuse"},
+        {"those above zero,,1e9,16e9,16e9,16e9,16e9,0,0,0,0,16e9,11e9", QPLOT_CLASS_STREAMING, "fuse",
+         "unused"},
+    };
+    (void)state;
+    check(DETAIL ",instructions", cases, QPROF_COUNT_OF(cases));
+}
+
 static void classifies_typed_totals(void **state)
 {
     static const struct expectation cases[] = {
@@ -120,6 +150,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(classifies_traced_counts_with_no_time),
+        cmocka_unit_test(gives_no_advice_that_cannot_help),
+        cmocka_unit_test(sees_a_stride_through_vector_loads),
         cmocka_unit_test(classifies_typed_totals),
         cmocka_unit_test(bounds_the_gain_of_the_advice),
         cmocka_unit_test(is_tentative_only_where_an_estimate_matters),
