@@ -9,6 +9,7 @@
 #include "report/number.h"
 #include "report/run_id.h"
 #include "report/text.h"
+#include "support/array.h"
 
 /* Far beyond any real count or time, and small enough that products and quotients stay finite. */
 #define LARGEST_AMOUNT 1e30
@@ -41,6 +42,15 @@ static int position_of(const struct reader *reader, const char *name)
 
 static const struct qprof_column *column_meant_by(const char *heading)
 {
+    /* Beside another level's column, these would pass for events and leave their level out of the bound. */
+    static const char *const synonyms[][2] = {
+        {"dram_bytes", "ram_bytes"}, {"ddr_bytes", "ram_bytes"},   {"memory_bytes", "ram_bytes"},
+        {"mem_bytes", "ram_bytes"},  {"mcdram_bytes", "l4_bytes"}, {"hbm_bytes", "l4_bytes"},
+    };
+
+    for (size_t i = 0; i < QPROF_COUNT_OF(synonyms); i++)
+        if (qprof_heading_is(heading, synonyms[i][0]))
+            return qprof_column_named(synonyms[i][1]);
     for (const struct qprof_column *column = qprof_columns; column->name; column++)
         if (qprof_heading_is(heading, column->name))
             return column;
@@ -279,8 +289,15 @@ static int read_rate(struct reader *reader, size_t row, size_t column, struct qp
     if (!isnan(*amount))
         return 0;
     int status = qprof_read_amount(reader->sheet, row, column, &rate, reader->error);
-    *amount = rate * (meant->type == QPROF_CELL_GIGA_RATE ? 1e9 * qprof_rate_seconds(reader->report, target)
-                                                          : qprof_rate_cycles(reader->report, target));
+    bool per_second = meant->type == QPROF_CELL_GIGA_RATE;
+    *amount = rate * (per_second ? 1e9 * qprof_rate_seconds(reader->report, target)
+                                 : qprof_rate_cycles(reader->report, target));
+    if (status == 0 && !isnan(rate) && isnan(*amount) && position_of(reader, "qprof_format") < 0)
+        return qprof_sheet_fail(
+            reader->sheet, row, column,
+            per_second ? "is a rate with no time; give the row's seconds too"
+                       : "is a rate with no cycles; give the row's core_cycles or ref_cycles too",
+            reader->error);
     return status;
 }
 
@@ -340,26 +357,41 @@ static int read_header(struct reader *reader)
     return status < 0 ? status : assign_events(reader);
 }
 
-/* A spreadsheet's closing sum would count every region twice. A region that is merely called "total" is not
- * so exactly the sum of the others, or else has a run's name beside it. */
+/* Whether the last row's cell is the sum of those above it, or else is `empty`. */
+static bool adds_up(struct qprof_sheet *sheet, size_t column, bool empty)
+{
+    size_t last = sheet->row_count - 1;
+    double sum = 0, value = NAN;
+
+    for (size_t row = 1; row <= last && qprof_sheet_number(sheet, row, column, &value, NULL) == 0; row++)
+        sum += row < last ? fmax(value, 0) : 0;
+    return isnan(value) ? empty
+                        : fabs(value - sum) <= 0.005 * sum; /* cells are saved as rounded for display */
+}
+
+/* A spreadsheet's closing sum would count every region twice. A region that is merely called "sum" is not
+ * the sum of the others in each amount, or else has a run's name beside it. */
 static bool ends_with_total(const struct reader *reader)
 {
     static const char *const names[] = {"total", "totals", "sum", "grand total", NULL};
+    static const char *const amounts[] = {"flops",    "l1_bytes", "l2_bytes",
+                                          "l3_bytes", "l4_bytes", "ram_bytes"};
     struct qprof_sheet *sheet = reader->sheet;
     size_t last = sheet->row_count - 1;
     int seconds = position_of(reader, "seconds"), id = position_of(reader, "run_id");
     const char *const *name = names;
-    double sum = 0, value = NAN;
 
     while (*name &&
            !qprof_heading_is(qprof_sheet_cell(sheet, last, (size_t)position_of(reader, "region")), *name))
         name++;
     if (!*name || last < 3 || seconds < 0 || (id >= 0 && *qprof_sheet_cell(sheet, last, (size_t)id)))
         return false;
-    for (size_t row = 1; row <= last && qprof_sheet_number(sheet, row, (size_t)seconds, &value, NULL) == 0;
-         row++)
-        sum += row < last ? fmax(value, 0) : 0;
-    return fabs(value - sum) <= 1e-6 * sum;
+    for (size_t i = 0; i < QPROF_COUNT_OF(amounts); i++) {
+        int column = position_of(reader, amounts[i]);
+        if (column >= 0 && !adds_up(sheet, (size_t)column, true))
+            return false;
+    }
+    return adds_up(sheet, (size_t)seconds, false);
 }
 
 int qprof_read_rows(struct qprof_sheet *sheet, enum qprof_layout layout, struct qprof_report *report,

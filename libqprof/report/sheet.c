@@ -84,6 +84,15 @@ static bool repeats_header(const struct reader *reader, size_t filled)
     return true;
 }
 
+/* An empty row, or a rule such as that under the header of a Markdown table. */
+static bool is_blank(const struct reader *reader, size_t filled)
+{
+    for (size_t column = 0; column < filled; column++)
+        if (current_cell(reader, column)[strspn(current_cell(reader, column), "-:")] != '\0')
+            return false;
+    return true;
+}
+
 static int keep_row(struct reader *reader, size_t count, size_t filled)
 {
     struct qprof_sheet *sheet = reader->sheet;
@@ -124,7 +133,9 @@ static int finish_row(struct reader *reader)
     }
     bool comment =
         filled > 0 && *current_cell(reader, 0) == '#' && (filled == 1 || count < reader->sheet->column_count);
-    return filled == 0 || comment || repeats_header(reader, filled) ? 0 : keep_row(reader, count, filled);
+    return is_blank(reader, filled) || comment || repeats_header(reader, filled)
+               ? 0
+               : keep_row(reader, count, filled);
 }
 
 static void take_row_end(int terminator, void *data)

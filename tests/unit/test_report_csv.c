@@ -121,6 +121,7 @@ static void typed_and_saved_forms_read_alike(void **state)
         "# one region, typed\n" HEADER "# comment\n\"triad\",\"1,25\",\"2.000.000\",32000\n" HEADER,
         "region,seconds,gflops,core_cycles,ram_bytes_per_cycle\ntriad,1.25,0.0016,1000,32\n",
         "region,seconds,flops_dp,flops_sp,ram_bytes\ntriad,1.25,1.5e6,5e5,32000\n",
+        "| region | seconds | flops | DRAM bytes |\n|:--|--:|---|---|\n| triad | 1.25 | 2e6 | 32000 |\n",
     };
     static const char ascii[] = "region\tseconds\tflops\tram_bytes\r\ntriad\t1.25\t2e6\t32000\r\n";
     char utf16[2 * sizeof ascii] = "\xff\xfe";
@@ -139,10 +140,13 @@ static void a_closing_sum_is_no_region(void **state)
 {
     struct qprof_report summed = parse_report(HEADER "a,0.1,2,3\nb,0.2,2,3\nTotal,0.3,4,6\n");
     struct qprof_report measured = parse_report(HEADER "a,0.1,2,3\nb,0.2,2,3\nTotal,0.31,4,6\n");
+    struct qprof_report kernel = parse_report(HEADER "a,1,2,3\nb,1,2,3\nsum,2,1,8\n");
 
     (void)state;
     assert_int_equal(summed.row_count, 2);
     assert_int_equal(measured.row_count, 3);
+    assert_int_equal(kernel.row_count, 3);
+    qprof_report_free(&kernel);
     qprof_report_free(&summed);
     qprof_report_free(&measured);
 }
@@ -170,6 +174,7 @@ static void mistakes_are_named_with_their_place(void **state)
         {"region,l2_source,qprof_format\na,guess,2\n", "update qprof"},
         {"region,cpu,qprof_format\na,Xeon,1\nb,EPYC,1\n", "line 3, column 2 (cpu)"},
         {"region,seconds,flops,l1_bytes,coverage\na,1,2,3,68\n", "write 0.68 or 68%"},
+        {"region,seconds,flops,l1_bytes_per_cycle\na,1,2,3\n", "is a rate with no cycles"},
         {"name,value\n", "no header row with a column \"region\""},
         {"PK\3\4\x80", "workbook"},
         {"", "is empty"},
