@@ -162,6 +162,11 @@ static bool has_buckets(const struct qplot_codelet *codelet)
     return codelet->main_bucket && codelet->main_bucket->seconds > 0;
 }
 
+static bool has_several_calls(const struct qplot_codelet *codelet)
+{
+    return has_buckets(codelet) && codelet->row->figure[QPROF_CALLS] > 1;
+}
+
 static void write_buckets(struct rows *rows, size_t index)
 {
     const struct qplot_codelet *codelet = rows->codelets[index];
@@ -186,12 +191,16 @@ static void write_buckets(struct rows *rows, size_t index)
 void qplot_draw_buckets(struct qplot_gallery *gallery, const struct qplot_selection *selection,
                         const char *caption)
 {
-    struct rows rows = {.chart = {.caption = caption,
-                                  .x = {"Bucket k: calls that took 2^k to 2^(k+1) cycles per iteration",
-                                        .low = NAN, .high = NAN}}};
+    struct rows rows = {
+        .chart = {.caption = caption,
+                  .x = {"Bucket k: calls that took 2^k to 2^(k+1) cycles per iteration (or per call)",
+                        .low = NAN, .high = NAN}}};
     struct qplot_axis *axis = &rows.chart.x;
 
-    choose_rows(&rows, selection, has_buckets);
+    /* A single call makes no histogram, and its length would stretch the axis. */
+    choose_rows(&rows, selection, has_several_calls);
+    if (rows.count == 0)
+        choose_rows(&rows, selection, has_buckets);
     if (rows.count == 0)
         return;
     for (size_t i = 0; i < rows.count; i++) {

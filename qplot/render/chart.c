@@ -19,9 +19,10 @@ enum {
 
 const struct qplot_style *qplot_style(unsigned index)
 {
-    /* Okabe and Ito's palette. Shapes differ too, for print in grey. */
+    /* Okabe and Ito's palette. Shapes differ too, for print in grey. L1's disc lies underneath, and is
+     * large enough to show around the other levels' marks where they coincide. */
     static const struct qplot_style styles[] = {
-        {"#0072b2", "#005a8e", 7, 6, 1},     {"#009e73", "#007554", 5, 4, 0.9},
+        {"#0072b2", "#005a8e", 7, 6, 1.25},  {"#009e73", "#007554", 5, 4, 0.9},
         {"#e69f00", "#966700", 9, 8, 1.2},   {"#cc79a7", "#a04a7a", 11, 10, 1.2},
         {"#d55e00", "#a84a00", 13, 12, 1.2}, {"#222222", "#222222", 15, 14, 1.1},
         {"#aaaaaa", "#666666", 7, 6, 0.8},   {"#56b4e9", "#2878a8", 5, 4, 0.9},

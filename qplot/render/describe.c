@@ -78,7 +78,7 @@ char *qplot_describe_threads(const struct qplot_codelet *codelet)
 }
 
 /* Quantities, as bits: a level's bytes, or else flops. */
-static void describe_source(FILE *out, unsigned quantities, const char *verdict)
+static void describe_source(FILE *out, unsigned quantities, bool shared, const char *verdict)
 {
     if (quantities & 1U << QPROF_LEVEL_COUNT)
         fputs(quantities == 1U << QPROF_LEVEL_COUNT ? " Flops" : " Flops,", out);
@@ -88,7 +88,7 @@ static void describe_source(FILE *out, unsigned quantities, const char *verdict)
             fprintf(out, " %s%s", qprof_level_name(level), later ? "," : " bytes");
     }
     if (quantities)
-        fprintf(out, ": %s.", verdict);
+        fprintf(out, "%s: %s.", shared ? " of some regions" : "", verdict);
 }
 
 static void describe_sources(FILE *out, const struct qprof_report *report)
@@ -108,8 +108,8 @@ static void describe_sources(FILE *out, const struct qprof_report *report)
             quantities[row->bytes_source[level]] |= (unsigned)!isnan(row->figure[QPROF_L1_BYTES + level])
                                                     << level;
     }
-    for (size_t source = 0; source < QPROF_COUNT_OF(verdicts); source++)
-        describe_source(out, quantities[source], verdicts[source]);
+    for (unsigned source = 0, named = 0; source < QPROF_COUNT_OF(verdicts); named |= quantities[source++])
+        describe_source(out, quantities[source], quantities[source] & named, verdicts[source]);
 }
 
 static const char *roofs_origin(const struct qplot_analysis *analysis)

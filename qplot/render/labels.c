@@ -233,7 +233,7 @@ static bool try_label(struct qplot_chart *chart, struct qplot_spot point, const 
 static bool try_around(struct qplot_chart *chart, const struct qplot_spot *spots, size_t count,
                        const struct request *request, double farthest)
 {
-    static const double reaches[] = {9, 22, 34, 48, 66, 88, 115, 150, 200};
+    static const double reaches[] = {9, 22, 34, 48, 66, 88, 115, 150, 200, 260, 330, 410};
     static const double angles[] = {0,   180, -90,  90,  -45, 45, -135, 135,
                                     -20, 20,  -160, 160, -68, 68, -112, 112};
 
@@ -266,7 +266,7 @@ bool qplot_chart_label_any(struct qplot_chart *chart, const struct qplot_spot *s
                                      try_around(chart, spots, count, &last_resort, 25));
     else
         placed = try_around(chart, spots, count, &tidy, chart->crowded ? 150 : 90) ||
-                 try_around(chart, spots, count, &last_resort, 200);
+                 try_around(chart, spots, count, &last_resort, chart->crowded ? 200 : INFINITY);
     free(label);
     return placed;
 }
@@ -307,21 +307,26 @@ static bool label_across(struct qplot_chart *chart, struct qplot_spot from, stru
     return false;
 }
 
+/* A label that stands `gap` pixels off its line, beyond its neighbours, is tied to it by a leader. */
 static bool label_along(struct qplot_chart *chart, struct qplot_spot from, struct qplot_spot to,
-                        const char *text, const char *colour, enum use allowed)
+                        const char *text, const char *colour, int gap)
 {
     struct qplot_spot direction = direction_of(from, to);
     double width = qplot_chart_text_width(chart, text), length = distance(from, to);
-    double above = (half_height(chart) + 3.5) * (direction.x < 0 ? -1 : 1);
 
     for (int side = 1; side >= -1; side -= 2) {
+        double up = direction.x < 0 ? -side : side, offset = up * (half_height(chart) + 3.5 + gap);
         for (int start = 8; start + width <= length; start += 6) {
-            struct strip room = {along(from, direction, start, side * above),
-                                 along(from, direction, start + width, side * above), half_height(chart)};
-            if (is_clear(chart, room, allowed)) {
-                write_line_label(chart, room, text, colour);
-                return true;
-            }
+            struct strip room = {along(from, direction, start, offset),
+                                 along(from, direction, start + width, offset), half_height(chart)};
+            struct strip leader = {along(from, direction, start + width / 2, 0),
+                                   along(from, direction, start + width / 2, up * (gap + 4)), 0};
+            if (!is_clear(chart, room, FREE) || (gap > 0 && !is_clear(chart, leader, LINE)))
+                continue;
+            if (gap > 0)
+                write_leader(chart, leader);
+            write_line_label(chart, room, text, colour);
+            return true;
         }
     }
     return false;
@@ -331,14 +336,17 @@ bool qplot_chart_label_line(struct qplot_chart *chart, struct qplot_spot from, s
                             const char *text, const char *colour)
 {
     enum {
-        SPOTS = 8
+        SPOTS = 8,
+        WIDEST_GAP = 40,
     };
     struct qplot_spot spots[SPOTS];
 
     if (qplot_chart_in_terminal(chart))
         return label_across(chart, from, to, text);
-    if (label_along(chart, from, to, text, colour, FREE) || label_along(chart, from, to, text, colour, LINE))
-        return true;
+    for (int gap = 0; gap <= WIDEST_GAP; gap += 4) {
+        if (label_along(chart, from, to, text, colour, gap))
+            return true;
+    }
     for (size_t i = 0; i < QPROF_COUNT_OF(spots); i++)
         spots[i] = along(from, direction_of(from, to), distance(from, to) * (i + 1.0) / (SPOTS + 1), 0);
     return qplot_chart_label_any(chart, spots, QPROF_COUNT_OF(spots), text);

@@ -8,8 +8,25 @@
 #include "qplot/support/memory.h"
 
 enum {
-    RAY_POWERS = 40 /* rays are powers of two, up to this one either way */
+    RAY_POWERS = 40 /* either way */
 };
+
+/* The powers of ten by which bytes per flop differ across logarithmic axes. */
+static double decades(const struct qplot_chart *chart)
+{
+    return log10(chart->x.high / chart->x.low * chart->y.high / chart->y.low);
+}
+
+/* Rays are powers of two, or of ten where those would grow too long to read. */
+static int ray_base(const struct qplot_chart *chart)
+{
+    return chart->x.logarithmic && decades(chart) > 4 ? 10 : 2;
+}
+
+static double ray(const struct qplot_chart *chart, int power)
+{
+    return pow(ray_base(chart), power);
+}
 
 /* A region with no time is shown at the rates that its roof allows. */
 static bool mark_of(const struct qplot_codelet *codelet, bool upper_bounds, struct qplot_mark *mark,
@@ -41,13 +58,13 @@ static void ray_ends(const struct qplot_chart *chart, double bytes_per_flop, dou
 /* On linear axes rays crowd together near each axis; on logarithmic ones they are parallel. */
 static bool has_ray(const struct qplot_chart *chart, int power)
 {
-    double slope = exp2(power) * chart->x.high / chart->y.high, x[2];
+    double slope = ray(chart, power) * chart->x.high / chart->y.high, x[2];
     struct qplot_spot ends[2];
 
     if (!chart->x.logarithmic)
         return slope > 1.0 / 12 && slope < 9;
-    ray_ends(chart, exp2(power), x, ends);
-    int step = 1 + (int)(log2(chart->x.high / chart->x.low * chart->y.high / chart->y.low) / 10);
+    ray_ends(chart, ray(chart, power), x, ends);
+    int step = 1 + (int)(decades(chart) / log10(ray_base(chart)) / 10);
     return power % step == 0 && ends[0].x - ends[1].x > 90;
 }
 
@@ -61,8 +78,9 @@ static void plot_rays(struct qplot_plot *plot)
     for (int power = -RAY_POWERS; power <= RAY_POWERS; power++) {
         if (!has_ray(plot->chart, power))
             continue;
-        ray_ends(plot->chart, exp2(power), x, ends);
-        fprintf(script, "%.5g %.5g\n%.5g %.5g\n\n", x[0], x[0] * exp2(power), x[1], x[1] * exp2(power));
+        double slope = ray(plot->chart, power);
+        ray_ends(plot->chart, slope, x, ends);
+        fprintf(script, "%.5g %.5g\n%.5g %.5g\n\n", x[0], x[0] * slope, x[1], x[1] * slope);
         qplot_chart_reserve_line(plot->chart, ends[1], ends[0]);
     }
     fprintf(script, "%.5g %.5g\nEND\n", plot->chart->x.low,
@@ -79,8 +97,9 @@ static void label_rays(struct qplot_chart *chart)
     for (int power = -RAY_POWERS; power <= RAY_POWERS; power++) {
         if (!has_ray(chart, power))
             continue;
-        char *text = qplot_format("%s%.0f B/flop", power < 0 ? "1/" : "", exp2(abs(power)));
-        ray_ends(chart, exp2(power), x, ends);
+        char *text = power < 0 && ray_base(chart) == 2 ? qplot_format("1/%g B/flop", ray(chart, -power))
+                                                       : qplot_format("%g B/flop", ray(chart, power));
+        ray_ends(chart, ray(chart, power), x, ends);
         qplot_chart_label_line(chart, ends[0], ends[1], text, "#666666");
         free(text);
     }

@@ -11,6 +11,9 @@
 
 enum {
     ALL_LEVELS = (1 << QPROF_LEVEL_COUNT) - 1,
+    SHELF_LINES = 6,
+    SHELF_LINE = QPLOT_TERMINAL_LINE + 1, /* this and the next in pixels */
+    SHELF_LEFT = 76,
 };
 
 static const double gutter_share = 0.09; /* of the x axis, for levels with no traffic */
@@ -139,6 +142,23 @@ static double x_of(const struct scene *scene, const struct placed *placed, int l
     return isinf(placed->x[level]) ? axis->end * pow(axis->high / axis->end, across) : placed->x[level];
 }
 
+struct span {
+    double left, right; /* NAN with no marks */
+};
+
+static struct span span_of(const struct scene *scene, const struct placed *placed, bool with_gutter)
+{
+    struct span span = {NAN, NAN};
+
+    for (int level = 0; placed->shelf == ON_AXES && level < QPROF_LEVEL_COUNT; level++) {
+        if (with_gutter || !isinf(placed->x[level])) {
+            span.left = fmin(span.left, x_of(scene, placed, level));
+            span.right = fmax(span.right, x_of(scene, placed, level));
+        }
+    }
+    return span;
+}
+
 static void draw_gutter(struct qplot_chart *chart)
 {
     struct qplot_spot corner = qplot_chart_spot(chart, chart->x.end, chart->y.high);
@@ -161,17 +181,13 @@ static void plot_links(struct scene *scene)
 
     for (const struct placed *placed = scene->placed; placed < scene->placed + scene->roofline->point_count;
          placed++) {
-        double left = NAN, right = NAN;
-        for (int level = 0; placed->shelf == ON_AXES && level < QPROF_LEVEL_COUNT; level++) {
-            left = fmin(left, x_of(scene, placed, level));
-            right = fmax(right, x_of(scene, placed, level));
-        }
-        if (!(left < right))
+        struct span span = span_of(scene, placed, true);
+        if (!(span.left < span.right))
             continue;
-        fprintf(script, "%s%.5g %.5g\n%.5g %.5g\n", any ? "\n" : "$links << END\n", left, placed->y, right,
-                placed->y);
-        qplot_chart_reserve_line(chart, qplot_chart_spot(chart, left, placed->y),
-                                 qplot_chart_spot(chart, right, placed->y));
+        fprintf(script, "%s%.5g %.5g\n%.5g %.5g\n", any ? "\n" : "$links << END\n", span.left, placed->y,
+                span.right, placed->y);
+        qplot_chart_reserve_line(chart, qplot_chart_spot(chart, span.left, placed->y),
+                                 qplot_chart_spot(chart, span.right, placed->y));
         any = true;
     }
     if (any) {
@@ -243,15 +259,13 @@ static void label_points(struct scene *scene)
 
     for (size_t i = 0; i < scene->roofline->point_count; i++) {
         const struct placed *placed = &scene->placed[i];
-        double left = NAN, right = NAN;
-        for (int level = 0; level < QPROF_LEVEL_COUNT; level++) {
-            left = fmin(left, x_of(scene, placed, level));
-            right = fmax(right, x_of(scene, placed, level));
-        }
         char *label = label_of(scene, i);
         if (placed->shelf == ON_AXES && *label) {
-            struct qplot_spot ends[] = {qplot_chart_spot(&scene->chart, right, placed->y),
-                                        qplot_chart_spot(&scene->chart, left, placed->y)};
+            /* The gutter's marks stand in one column, where a label could be any region's. */
+            struct span span = span_of(scene, placed, false);
+            span = isnan(span.left) ? span_of(scene, placed, true) : span;
+            struct qplot_spot ends[] = {qplot_chart_spot(&scene->chart, span.right, placed->y),
+                                        qplot_chart_spot(&scene->chart, span.left, placed->y)};
             scene->chart.unlabelled +=
                 tried++ >= most || !qplot_chart_label_any(&scene->chart, ends, QPROF_COUNT_OF(ends), label);
         }
@@ -259,44 +273,67 @@ static void label_points(struct scene *scene)
     }
 }
 
-/* One line under the axes, with as many names as fit. */
-static void list_shelf(struct scene *scene, enum shelf shelf, double y)
+static void draw_on_shelf(struct scene *scene, const struct qplot_codelet *codelet, struct qplot_spot spot,
+                          const char *label)
+{
+    enum qplot_bound level = codelet->bound < QPLOT_BOUND_COMPUTE ? codelet->bound : codelet->traffic_level;
+    char *hover = qplot_hover_text(codelet, (enum qprof_level)level);
+
+    qplot_chart_text(&scene->chart, (struct qplot_spot){spot.x + 10, spot.y}, label, "font \",11\"");
+    qplot_plot_loose_mark(&scene->plot, spot, level);
+    qplot_chart_hover_at(&scene->chart, spot, hover);
+    free(hover);
+}
+
+/* A few lines under the axes, from `top` down, with as many names as fit. Returns their height; with `top`
+ * unknown, it only measures. */
+static double list_shelf(struct scene *scene, enum shelf shelf, double top)
 {
     static const char *const headings[] = {"No flops:", "No rate:", "Not counted:"};
     struct qplot_chart *chart = &scene->chart;
-    struct qplot_spot spot = {chart->low.x, y};
+    double indent = SHELF_LEFT + qplot_chart_text_width(chart, headings[shelf]) + 16, x = indent;
     size_t left = scene->count[shelf];
+    int line = 0;
 
-    qplot_chart_text(chart, spot, headings[shelf], "font \",11\" textcolor rgb \"#555555\"");
-    spot.x += qplot_chart_text_width(chart, headings[shelf]) + 16;
+    if (left == 0)
+        return 0;
     for (size_t i = 0; left > 0; i++) {
         if (scene->placed[i].shelf != shelf)
             continue;
-        const struct qplot_codelet *codelet = scene->roofline->points[i].codelet;
-        enum qplot_bound level =
-            codelet->bound < QPLOT_BOUND_COMPUTE ? codelet->bound : codelet->traffic_level;
-        char *label = label_of(scene, i), *hover = qplot_hover_text(codelet, (enum qprof_level)level);
+        char *label = label_of(scene, i);
         double width = qplot_chart_text_width(chart, label);
-        bool fits = spot.x + width + (left > 1 ? 120 : 10) < chart->drawing->width;
-        char *rest = qplot_format("and %zu more", left);
-        qplot_chart_text(chart, (struct qplot_spot){spot.x + 10, y}, fits ? label : rest, "font \",11\"");
-        if (fits) {
-            qplot_plot_loose_mark(&scene->plot, spot, level);
-            qplot_chart_hover_at(chart, spot, hover);
+        bool last_line = line + 1 == SHELF_LINES;
+        bool fits = x + width + (last_line && left > 1 ? 120 : 20) < chart->drawing->width;
+        if (!fits && !last_line) {
+            line++;
+            x = indent;
         }
-        spot.x += width + 28;
-        left = fits ? left - 1 : 0;
-        free(rest);
-        free(hover);
+        bool shown = fits || !last_line;
+        if (shown && !isnan(top))
+            draw_on_shelf(scene, scene->roofline->points[i].codelet,
+                          (struct qplot_spot){x, top - line * SHELF_LINE}, label);
         free(label);
+        if (!shown)
+            break;
+        x += width + 28;
+        left--;
     }
+    if (!isnan(top)) {
+        char *rest = qplot_format("and %zu more", left);
+        qplot_chart_text(chart, (struct qplot_spot){SHELF_LEFT, top}, headings[shelf],
+                         "font \",11\" textcolor rgb \"#555555\"");
+        if (left > 0)
+            qplot_chart_text(chart, (struct qplot_spot){x, top - line * SHELF_LINE}, rest, "font \",11\"");
+        free(rest);
+    }
+    return (line + 1) * SHELF_LINE;
 }
 
 static void draw_scene(struct scene *scene)
 {
     const struct qplot_roofline *roofline = scene->roofline;
     struct qplot_chart *chart = &scene->chart;
-    double y = chart->footer + chart->footer_height - 8;
+    double y = chart->footer + chart->footer_height - 6;
 
     if (scene->rows_only)
         fputs("unset ytics\n", chart->drawing->script);
@@ -311,12 +348,8 @@ static void draw_scene(struct scene *scene)
         draw_arrow(scene, &scene->placed[roofline->arrows[i].from], &scene->placed[roofline->arrows[i].to]);
     qplot_label_roofs(chart, &scene->roofs);
     label_points(scene);
-    for (enum shelf shelf = 0; shelf < ON_AXES; shelf++) {
-        if (scene->count[shelf] > 0) {
-            list_shelf(scene, shelf, y);
-            y -= QPLOT_TERMINAL_LINE + 1;
-        }
-    }
+    for (enum shelf shelf = 0; shelf < ON_AXES; shelf++)
+        y -= list_shelf(scene, shelf, y);
     qplot_plot_end(&scene->plot);
 }
 
@@ -337,11 +370,12 @@ struct qplot_drawing *qplot_draw_roofline(struct qplot_gallery *gallery,
                 : qplot_format("%s No roofs are known: give them with --machine.", roofline->caption);
         scene.chart.caption = caption;
         scene.chart.crowded = scene.count[ON_AXES] > QPLOT_CROWD;
-        for (enum shelf shelf = 0; shelf < ON_AXES; shelf++)
-            scene.chart.footer_height += scene.count[shelf] ? QPLOT_TERMINAL_LINE + 3 : 0;
         fit_axes(&scene);
-        drawing = qplot_gallery_add(gallery, roofline->name, roofline->title, QPLOT_CHART_WIDTH,
-                                    QPLOT_CHART_HEIGHT);
+        drawing = scene.chart.drawing = qplot_gallery_add(gallery, roofline->name, roofline->title,
+                                                          QPLOT_CHART_WIDTH, QPLOT_CHART_HEIGHT);
+        for (enum shelf shelf = 0; shelf < ON_AXES; shelf++)
+            scene.chart.footer_height += list_shelf(&scene, shelf, NAN);
+        drawing->height += (int)scene.chart.footer_height;
         qplot_chart_begin(&scene.chart, drawing);
         draw_scene(&scene);
         free(caption);

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <uthash.h>
 
+#include "qplot/render/glyphs.h"
 #include "qplot/render/table.h"
 #include "qplot/render/text.h"
 #include "qplot/support/memory.h"
@@ -13,6 +14,7 @@
 #include "support/files.h"
 
 #define CHECKSUM_LINE "# qplot never overwrites this file once it differs from checksum %08x\n"
+#define RARE "rare"
 
 enum {
     LARGEST_SCRIPT = 64 << 20
@@ -29,16 +31,20 @@ void qplot_script_text(FILE *script, const char *text, size_t columns)
     char *printable = qplot_printable(text, columns);
 
     fputc('"', script);
-    for (const char *at = printable; *at; at++) {
+    for (const char *at = printable; *at;) {
+        struct qplot_character character = qplot_next_character(at);
         /* Backquotes run commands, and @ expands macros. Octal escapes that start with 0 are avoided, since
          * gnuplot 5 and 6 read them differently. */
         if (*at == '`' || *at == '@')
             fprintf(script, "\\%03o", *at);
+        else if (!qplot_has_glyph(character.code))
+            fprintf(script, "\"." RARE "(\"%.*s\").\"", (int)character.size, at);
         else
-            fprintf(script, *at == '"' || *at == '\\' ? "\\%c" : "%c", *at);
-        /* The SVG terminal passes "&#x" on as markup. A zero-width space breaks it up. */
-        if (strncmp(at, "&#x", 3) == 0)
+            fprintf(script, "%s%.*s", *at == '"' || *at == '\\' ? "\\" : "", (int)character.size, at);
+        /* The SVG terminal passes these on as markup. A zero-width space breaks them up. */
+        if (strncmp(at, "&#x", 3) == 0 || strncmp(at, "]]>", 3) == 0)
             fputs("\u200b", script);
+        at += character.size;
     }
     fputc('"', script);
     free(printable);
@@ -112,6 +118,10 @@ char *qplot_script_compose(const struct qplot_drawing *drawing, const char *stem
             "# For svg, png, pdf or terminal:  gnuplot -e \"format='pdf'\" %s.gp\n\n"
             "reset\nset encoding utf8\n",
             stem, stem);
+    if (strstr(drawing->commands.text, "." RARE "("))
+        fputs("# In PNG and PDF, gnuplot draws a character that no font has as a box larger than the "
+              "picture.\n" RARE "(text) = (format eq \"png\" || format eq \"pdf\") ? \"?\" : text\n",
+              out);
     choose_terminal(out, drawing);
     fprintf(out, "    set output \"%s.\".format\n}\n\n%s\nunset output\n", stem, drawing->commands.text);
     fflush(out);

@@ -35,15 +35,19 @@ static void accumulate(struct steps *steps, int curve)
 
 static bool is_ranked(const struct steps *steps, int curve)
 {
-    return fabs(steps->speedup[curve][steps->count] / steps->speedup[RANKED][steps->count] - 1) < 0.01;
+    for (size_t i = 1; i <= steps->count; i++) {
+        if (fabs(steps->speedup[curve][i] - steps->speedup[RANKED][i]) >
+            0.01 * (steps->speedup[RANKED][i] - 1))
+            return false;
+    }
+    return true;
 }
 
-/* A curve is left out if it is flat, or is the ranked one under another name. */
+/* A curve is left out if it is flat, or would be hidden under the ranked one. */
 static bool is_shown(const struct steps *steps, int curve)
 {
-    if (curve == QPLOT_IF_ADVISED || (curve == QPLOT_IF_AT_ROOF && is_ranked(steps, curve)))
-        return false;
-    return curve == RANKED || steps->speedup[curve][steps->count] > 1.005;
+    return curve == RANKED || (curve != QPLOT_IF_ADVISED && !is_ranked(steps, curve) &&
+                               steps->speedup[curve][steps->count] > 1.005);
 }
 
 static const char *title_of(const struct steps *steps, int curve)
@@ -82,7 +86,7 @@ static void plot_curve(struct qplot_plot *plot, const struct steps *steps, int c
     qplot_plot_add(plot,
                    "$curve%d with linespoints linewidth %g pointtype %d pointsize %g*dot pointinterval %zu "
                    "linecolor rgb \"%s\" title \"%s\"",
-                   curve, curve == RANKED ? 2.5 : 1.5, style->filled, 0.9 * style->scale,
+                   curve, curve == RANKED ? 2.5 : 1.5, style->filled, 0.8 * style->scale,
                    1 + steps->count / 30, style->colour, title);
 }
 

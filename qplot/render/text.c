@@ -11,33 +11,28 @@
 
 #define ELLIPSIS "..."
 
-struct character {
-    size_t size;
-    int width; /* negative if it cannot be shown */
-};
-
 /* These would reorder the text that follows them, figures included. */
 static bool changes_direction(wchar_t code)
 {
     return (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
 }
 
-static struct character next_character(const char *text)
+struct qplot_character qplot_next_character(const char *text)
 {
     static locale_t utf8;
     unsigned char first = *text;
 
     if (first < 0x80)
-        return (struct character){1, first >= ' ' && first != 0x7f ? 1 : -1};
+        return (struct qplot_character){1, first >= ' ' && first != 0x7f ? 1 : -1, first};
     if (!utf8)
         utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
 
     locale_t previous = uselocale(utf8);
-    wchar_t code;
+    wchar_t code = 0;
     size_t size = mbrtowc(&code, text, strnlen(text, 4), &(mbstate_t){0});
     int width = size > 4 || changes_direction(code) ? -1 : wcwidth(code);
     uselocale(previous);
-    return (struct character){width < 0 ? 1 : size, width};
+    return (struct qplot_character){width < 0 ? 1 : size, width, code};
 }
 
 size_t qplot_text_width(const char *text)
@@ -45,7 +40,7 @@ size_t qplot_text_width(const char *text)
     size_t width = 0;
 
     while (*text) {
-        struct character character = next_character(text);
+        struct qplot_character character = qplot_next_character(text);
         width += abs(character.width);
         text += character.size;
     }
@@ -56,7 +51,7 @@ size_t qplot_text_width(const char *text)
 static const char *skip_columns(const char *text, size_t columns)
 {
     while (*text) {
-        struct character character = next_character(text);
+        struct qplot_character character = qplot_next_character(text);
         if ((size_t)abs(character.width) > columns)
             break;
         columns -= abs(character.width);
@@ -70,7 +65,7 @@ static char *spell_out(const char *text)
     char *copy = qplot_allocate(4 * strlen(text) + 1, 1), *end = copy;
 
     while (*text) {
-        struct character character = next_character(text);
+        struct qplot_character character = qplot_next_character(text);
         if (character.width >= 0)
             end = mempcpy(end, text, character.size);
         else if (*text == '\n' || *text == '\t' || *text == '\r')
@@ -94,7 +89,7 @@ char *qplot_printable(const char *text, size_t columns)
     const char *head_end = skip_columns(whole, kept - kept / 2);
     const char *tail = skip_columns(whole, width - kept / 2);
     if (qplot_text_width(tail) > kept / 2)
-        tail += next_character(tail).size;
+        tail += qplot_next_character(tail).size;
     char *cut = qplot_format("%.*s" ELLIPSIS "%s", (int)(head_end - whole), whole, tail);
     free(whole);
     return cut;

@@ -25,6 +25,15 @@ enum qplot_emphasis {
     QPLOT_DIM,
 };
 
+struct qplot_character {
+    size_t size; /* in bytes */
+    int width;   /* in columns; negative if it cannot be shown */
+    unsigned code;
+};
+
+/* The first character of UTF-8 text. */
+struct qplot_character qplot_next_character(const char *text);
+
 /* Switch a terminal's style. Does nothing on a file, a pipe or a dumb terminal, or under NO_COLOR. */
 void qplot_emphasise(FILE *out, enum qplot_emphasis emphasis);
 

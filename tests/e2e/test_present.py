@@ -112,7 +112,7 @@ class Presenting(support.Case):
         self.assertTrue((self.dir / "elsewhere" / "typed.plots" / "roofline.svg").exists())
 
     def test_names_stay_text_even_at_one_point(self):
-        names = [*AWKWARD, "two\nlines\x1b[31m", "&#x3c;", "L" * 1000, "L" * 500 + "x" + "L" * 499]
+        names = [*AWKWARD, "two\nlines\x1b[31m", "&#x3c;", "a[i[0]]>0", "L" * 1000, "L" * 500 + "x" + "L" * 499]
         self.type_report("region seconds flops ram_bytes", *([name, 1, 1e9, 1e9] for name in names))
         done = self.show()
         self.assertEqual(done.stderr, "")
@@ -127,6 +127,23 @@ class Presenting(support.Case):
     def test_regions_off_the_axes_are_shown_at_the_margin(self):
         self.show()
         self.assertLessEqual({"No flops:", "copy", "no traffic", "product"}, set(texts(self.plots / "roofline.svg")))
+
+    def test_the_margin_holds_many_regions(self):
+        names = [f"exchange of halo {number}" for number in range(20)]
+        self.type_report("region seconds flops ram_bytes", *([name, 1, 0, 1e9] for name in names))
+        self.show()
+        self.assertLessEqual(set(names), set(texts(self.plots / "roofline.svg")))
+
+    def test_a_character_that_no_font_has_does_not_blot_out_a_png(self):
+        (self.dir / "fonts.conf").write_text("<fontconfig></fontconfig>")
+        pictures = []
+        for name in ("a?b", "a\u65e5b"):
+            self.type_report("region seconds flops ram_bytes", [name, 1, 1e9, 1e9])
+            self.show(env={"FONTCONFIG_FILE": self.dir / "fonts.conf"})
+            self.assertIn(name, texts(self.plots / "roofline.svg"))
+            self.execute("gnuplot", "-e", "format='png'", self.plots / "roofline.gp")
+            pictures.append((self.dir / "roofline.png").read_bytes())
+        self.assertEqual(*pictures)
 
     def test_with_no_roofs_the_points_are_drawn(self):
         self.assertIn("--machine", self.qplot("typed.csv").stdout)
