@@ -64,7 +64,7 @@ void qplot_fit_roofs(struct qplot_chart *chart, const struct qprof_roofs *shown)
         double value = shown->value[ceiling];
         if (is_bandwidth(ceiling)) {
             qplot_axis_hold(&chart->x, peak / value / 3);
-            qplot_axis_hold(&chart->x, peak / value * 1.5);
+            qplot_axis_hold(&chart->x, peak / value * 4); /* room for the peak's label */
         } else {
             qplot_axis_hold(&chart->y, value);
         }

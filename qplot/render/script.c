@@ -41,8 +41,9 @@ void qplot_script_text(FILE *script, const char *text, size_t columns)
             fprintf(script, "\"." RARE "(\"%.*s\").\"", (int)character.size, at);
         else
             fprintf(script, "%s%.*s", *at == '"' || *at == '\\' ? "\\" : "", (int)character.size, at);
-        /* The SVG terminal passes these on as markup. A zero-width space breaks them up. */
-        if (strncmp(at, "&#x", 3) == 0 || strncmp(at, "]]>", 3) == 0)
+        /* The SVG terminal passes the first two on as markup, and gnuplot 6 reads the third as a character's
+         * code. A zero-width space breaks them up. */
+        if (strncmp(at, "&#x", 3) == 0 || strncmp(at, "]]>", 3) == 0 || strncmp(at, "\\U+", 3) == 0)
             fputs("\u200b", script);
         at += character.size;
     }

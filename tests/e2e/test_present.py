@@ -112,7 +112,8 @@ class Presenting(support.Case):
         self.assertTrue((self.dir / "elsewhere" / "typed.plots" / "roofline.svg").exists())
 
     def test_names_stay_text_even_at_one_point(self):
-        names = [*AWKWARD, "two\nlines\x1b[31m", "&#x3c;", "a[i[0]]>0", "L" * 1000, "L" * 500 + "x" + "L" * 499]
+        names = [*AWKWARD, "two\nlines\x1b[31m", "&#x3c;", "a[i[0]]>0", "\\U+0041",
+                 "L" * 1000, "L" * 500 + "x" + "L" * 499]
         self.type_report("region seconds flops ram_bytes", *([name, 1, 1e9, 1e9] for name in names))
         done = self.show()
         self.assertEqual(done.stderr, "")
@@ -120,6 +121,7 @@ class Presenting(support.Case):
         self.assertLessEqual(max(map(len, done.stdout.split("\n"))), 100)
         labels = texts(self.plots / "roofline.svg")
         self.assertLessEqual({*AWKWARD, "two\\nlines\\x1b[31m"}, set(labels))
+        self.assertLessEqual({"a[i[0]]>0", "\\U+0041"}, {label.replace("\u200b", "") for label in labels})
         self.assertEqual(len({label for label in labels if label.startswith("LLL")}), 2)
         self.assertEqual(list(self.dir.rglob("pwned")), [])
         self.assertEqual({entry["region"] for entry in json.loads(self.show("--format", "json").stdout)}, set(names))
