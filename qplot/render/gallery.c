@@ -177,7 +177,7 @@ static void run_gnuplot(const struct qplot_gallery *gallery, FILE *terminal)
     struct command_line line = gnuplot_command(gallery);
     struct qplot_process process = {
         .arguments = (const char *const *)line.words,
-        .environment = (const char *const[]){"GNUTERM=dumb", NULL},
+        .environment = (const char *const[]){"GNUTERM=dumb", "LC_ALL=C.UTF-8", NULL},
         .directory = gallery->directory,
         .input.kind = QPLOT_STREAM_NULL,
         .output.kind = QPLOT_STREAM_CAPTURE,

@@ -109,6 +109,7 @@ static void choose_terminal(FILE *out, const struct qplot_drawing *drawing)
             QPLOT_COLUMNS - 1, height / QPLOT_TERMINAL_LINE + 1);
 }
 
+/* There is no `set encoding utf8`: it warns in the C locale, and the picture terminals read UTF-8 anyway. */
 char *qplot_script_compose(const struct qplot_drawing *drawing, const char *stem)
 {
     struct qplot_string script;
@@ -117,7 +118,7 @@ char *qplot_script_compose(const struct qplot_drawing *drawing, const char *stem
     fprintf(out,
             "# Edit freely, and draw with:  gnuplot %s.gp\n"
             "# For svg, png, pdf or terminal:  gnuplot -e \"format='pdf'\" %s.gp\n\n"
-            "reset\nset encoding utf8\n",
+            "reset\n",
             stem, stem);
     if (strstr(drawing->commands.text, "." RARE "("))
         fputs("# In PNG and PDF, gnuplot draws a character that no font has as a box larger than the "

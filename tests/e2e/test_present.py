@@ -71,6 +71,15 @@ class Presenting(support.Case):
         self.assertEqual(self.execute("gnuplot", "roofline.gp").stderr, "")
         self.assertEqual((self.dir / "roofline.svg").read_text(), (self.plots / "roofline.svg").read_text())
 
+    def test_the_c_locale_gives_the_same_pictures_and_no_warning(self):
+        self.type_report("region seconds flops ram_bytes", ["größe", 1, 1e9, 1e9])
+        self.assertEqual(self.show("--picture", "png", env={"LC_ALL": "C"}).stderr, "")
+        for picture in ("svg", "png"):
+            done = self.execute("gnuplot", "-e", f"format='{picture}'", self.plots / "roofline.gp", env={"LC_ALL": "C"})
+            self.assertEqual(done.stderr, "")
+            name = f"roofline.{picture}"
+            self.assertEqual((self.dir / name).read_bytes(), (self.plots / name).read_bytes())
+
     def test_an_edited_script_is_neither_overwritten_nor_run(self):
         self.show()
         script, picture = self.plots / "roofline.gp", self.plots / "roofline.svg"

@@ -2,7 +2,6 @@
 # For svg, png, pdf or terminal:  gnuplot -e "format='pdf'" roofline.gp
 
 reset
-set encoding utf8
 if (!exists("format")) { format = "svg" }
 face = "sans-serif,12"
 if (format eq "svg") {
@@ -134,4 +133,4 @@ plot $roof_l1 with lines linetype 1 linewidth 2 linecolor rgb "#0072b2" notitle,
      $RAM with points pointtype mark(13, "R") pointsize 1.38*dot linewidth 0.5 linecolor rgb "#d55e00" title "RAM"
 
 unset output
-# qplot never overwrites this file once it differs from checksum b6510e7d
+# qplot never overwrites this file once it differs from checksum 5178ce7b
