@@ -29,7 +29,8 @@ struct qprof_cache {
     atomic_uint users;
     /* A victim cache lists the caches above it that have been used. */
     struct qprof_cache *_Atomic above, *next_above;
-    _Alignas(64) atomic_uint lock;
+    char apart[64]; /* keeps what is written often off the line that is only read */
+    atomic_uint lock;
     atomic_uint sharing; /* counts down from the last line that one of those supplied to another */
 };
 

@@ -91,17 +91,7 @@ void qprof_long_run_check(struct qprof_long_run *run, const int64_t lines[QPROF_
 {
     if (run->rule.scale == 0 || accesses < RUNS_TO_CHECK * run->rule_accesses)
         return;
-    double share[QPROF_PILOTS];
-    double shares = 0;
-    double seen = 0;
-    for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++) {
-        share[pilot] = run->rule.scale == QPROF_SLICES_PER_PILOT ? 1 : run->earlier.rate[QPROF_PILOT(pilot)];
-        shares += share[pilot];
-        seen += (double)lines[pilot];
-    }
-    double squares = 0;
-    for (unsigned pilot = 0; pilot < QPROF_PILOTS && shares > 0; pilot++)
-        squares += qprof_square((double)lines[pilot] - seen * share[pilot] / shares);
-    double drift = run->rule.scale * sqrt(squares * QPROF_PILOTS / (QPROF_PILOTS - 1)) / accesses;
+    bool even = run->rule.scale == QPROF_SLICES_PER_PILOT;
+    double drift = run->rule.scale * qprof_pilots_deviation(lines, even ? NULL : &run->earlier) / accesses;
     run->rule.error.drifting = sqrt((qprof_square(run->rule.error.drifting) + qprof_square(drift)) / 2);
 }

@@ -24,7 +24,8 @@ struct qprof_runner {
 struct qprof_pace {
     int64_t shared_lines; /* the size of the last level */
     atomic_llong round_lines;
-    _Alignas(64) atomic_uint lock;
+    char apart[64]; /* keeps what is written often off the line that is only read */
+    atomic_uint lock;
     atomic_uint slowest; /* the round of the last runner that is waited for */
     atomic_uint waiting;
     atomic_uint roll_calls;

@@ -61,6 +61,20 @@ bool qprof_profile_is_sparse(const struct qprof_profile *profile)
     return idle > QPROF_SLICES / 4;
 }
 
+double qprof_pilots_deviation(const int64_t lines[QPROF_PILOTS], const struct qprof_profile *profile)
+{
+    double shares = profile ? qprof_profile_pilots(profile) : 0;
+    double seen = 0;
+    for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++)
+        seen += (double)lines[pilot];
+    double squares = 0;
+    for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++) {
+        double share = shares > 0 ? profile->rate[QPROF_PILOT(pilot)] / shares : 1.0 / QPROF_PILOTS;
+        squares += qprof_square((double)lines[pilot] - seen * share);
+    }
+    return sqrt(squares * QPROF_PILOTS / (QPROF_PILOTS - 1));
+}
+
 /* Only as much of the profile's unevenness is believed as the noise in it does not explain. */
 struct qprof_rule qprof_scaling_rule(const struct qprof_profile *profile,
                                      const struct qprof_evidence *evidence)

@@ -70,6 +70,10 @@ void qprof_profile_blend(struct qprof_profile *mean, const struct qprof_profile 
 /* Whether many slices have next to nothing. */
 bool qprof_profile_is_sparse(const struct qprof_profile *profile);
 
+/* How far the sum of the pilots' lines may be from their due, to judge by how far their shares of it are from
+ * those in the profile, or with NULL, from equal shares. */
+double qprof_pilots_deviation(const int64_t lines[QPROF_PILOTS], const struct qprof_profile *profile);
+
 /* Scale up the pilots by their share of the profile. */
 struct qprof_rule qprof_scaling_rule(const struct qprof_profile *profile,
                                      const struct qprof_evidence *evidence);

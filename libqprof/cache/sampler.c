@@ -46,6 +46,7 @@ static void wake(struct qprof_sampler *sampler)
 
 static void raise_alarm(struct qprof_sampler *sampler)
 {
+    sampler->site->window.alarmed = true;
     sampler->site->credit = 0;
     wake(sampler);
 }
@@ -249,6 +250,8 @@ void qprof_sampler_step(struct qprof_sampler *sampler)
     settle(sampler, false);
     if (sampler->enabled && !sampler->feed.asleep && window_is_full(sampler))
         close_window(sampler, false);
+    if (sampler->feed.asleep && qprof_forecast_is_failing(&sampler->site->forecast, &sampler->site->window))
+        raise_alarm(sampler);
     if (sampler->site->credit <= 0) {
         if (sampler->feed.asleep)
             wake(sampler);

@@ -81,11 +81,11 @@ static inline size_t list_places(const struct masks *masks, size_t count, uint16
 {
     size_t found = 0;
     for (size_t i = 0; i < count; i++) {
-        const uint8_t *bytes = (const uint8_t *)&masks->bits[i];
+        uint64_t mask = masks->bits[i];
         __m128i first = _mm_set1_epi16((short)masks->first[i]);
 #pragma GCC unroll 8
         for (size_t byte = 0; byte < sizeof masks->bits[i]; byte++) {
-            size_t bits = bytes[byte];
+            size_t bits = (uint8_t)(mask >> 8 * byte);
             __m128i numbers = _mm_cvtepu8_epi16(_mm_loadl_epi64((const __m128i *)&bits_in[bits]));
             _mm_storeu_si128((__m128i *)(places + found), _mm_add_epi16(first, numbers));
             found += (size_t)_mm_popcnt_u64(bits);

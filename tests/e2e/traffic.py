@@ -6,6 +6,8 @@ from support import Case
 
 KIB, MIB = 1 << 10, 1 << 20
 LEVELS = ("l2", "l3", "ram")
+# Off and on. The padding keeps the stack in the same place.
+SAMPLING = ({"QPROF_SAMPLING": "off", "PADDING": "x"}, {"QPROF_SAMPLING": "auto", "PADDING": ""})
 
 # For one element: the bytes that stay in caches, its flops, and the bytes that cross a level that they do not fit
 # above. A plain store is read and then written back. A non-temporal one reaches RAM alone, and always.
@@ -57,9 +59,7 @@ class TrafficCase(Case):
 
     def check_traps(self, machine, caches, millions, *names):
         command = [self.build("cache_traps.c"), millions, *caches, *names]
-        # The padding keeps the stack in the same place.
-        exact = self.trace(command, machine, QPROF_SAMPLING="off", PADDING="x")
-        sampled = self.trace(command, machine, QPROF_SAMPLING="auto", PADDING="")
+        exact, sampled = (self.trace(command, machine, **env) for env in SAMPLING)
         errors = sampling_errors(sampled, exact)
         self.assertEqual({key: error for key, error in errors.items() if abs(error) > 1}, {})
         self.assertTrue(any(errors.values()), "nothing was sampled")

@@ -109,7 +109,7 @@ static void random_phase(struct bench *bench)
         return;
     }
     struct qprof_stream streams[4];
-    unsigned count = 1 + random_below(seed, 4);
+    unsigned count = 1 + random_next(seed) % 4;
     int64_t stride = strides[random_below(seed, sizeof strides / sizeof *strides)];
     for (unsigned i = 0; i < count; i++)
         streams[i] = (struct qprof_stream){BASE + 8 * random_below(seed, 4 * MEGABYTE), stride,
@@ -137,9 +137,8 @@ static void assert_close_or_doubted(const struct bench *bench)
 static void random_programs_are_within_the_tolerance_or_doubted(void **state)
 {
     (void)state;
-    const char *more = getenv("QPROF_TEST_SEEDS");
     unsigned estimated = 0;
-    for (uint64_t seed = 1; seed <= (more ? strtoull(more, NULL, 10) : 3); seed++) {
+    for (uint64_t seed = 1; seed <= 6; seed++) {
         struct bench bench;
         set_up(&bench, SAMPLED + 1, seed);
         for (uint64_t region = 0; region < 4; region++) {

@@ -1,4 +1,5 @@
-/* Kernels whose traffic follows from their formulas. Each runs twice to warm the caches, and then in a region.
+/* Kernels whose traffic follows from their formulas. Each runs twice to warm the caches, and then in a
+ * region.
  *
  * Usage: cache_kernels KERNEL COUNT PASSES [KERNEL COUNT PASSES]...
  * The region is named "KERNEL COUNT". Arrays hold COUNT doubles, and matrices COUNT by COUNT. */

@@ -94,7 +94,8 @@ static bool is_in_another_l2(const struct request *request, uint64_t line)
     const struct qprof_geometry *geometry = &request->machine->geometry;
     for (unsigned core = 0; core < geometry->core_count; core++) {
         struct request other = {.machine = request->machine, .shapes = geometry->cache[core]};
-        if (other.shapes[2].instance != request->shapes[2].instance || other.shapes[1].instance == request->shapes[1].instance)
+        if (other.shapes[2].instance != request->shapes[2].instance ||
+            other.shapes[1].instance == request->shapes[1].instance)
             continue;
         const struct way *way = look_up(&other, 1, line);
         if (way->used && way->line == line)
