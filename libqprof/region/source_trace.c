@@ -84,7 +84,7 @@ static int fill_report(struct qprof_report *report)
     tracer->read_process(&counts, NULL, 0);
     report->traced = true;
     report->foreign_caches = tracer->foreign_caches;
-    report->clock_reads = (double)counts.value[QPROF_TRACE_CLOCK_READS];
+    report->clock_reads = fmax(0, (double)(counts.value[QPROF_TRACE_CLOCK_READS] - tracer->timing_reads()));
     report->entropy_reads = (double)counts.value[QPROF_TRACE_ENTROPY_READS];
     report->description = malloc(sizeof *report->description);
     if (!report->description)

@@ -75,12 +75,21 @@ static void note_time(struct timespec *time)
     close(file);
 }
 
-/* A file that the run removes leaves no stamp. */
+static off_t size_of_file(int directory, const char *name)
+{
+    struct statx status;
+    int flags = AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC; /* ask no file server */
+
+    return statx(directory, name, flags, STATX_SIZE, &status) == 0 ? (off_t)status.stx_size : -1;
+}
+
+/* A file that the run removes leaves no stamp, and one that it extends no trace of its former size. */
 static void note_listing(struct qprof_start_note *note)
 {
     _Alignas(struct dirent64) char records[LISTING_STEP];
     int directory = open(".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     long size = -1;
+    size_t count = 0;
 
     while (directory >= 0 && note->listing_size + sizeof records < sizeof note->start.listing &&
            (size = syscall(SYS_getdents64, directory, records, sizeof records)) > 0) {
@@ -88,6 +97,8 @@ static void note_listing(struct qprof_start_note *note)
             const char *name = ((struct dirent64 *)(records + at))->d_name;
             memcpy(note->start.listing + note->listing_size, name, strlen(name));
             note->listing_size += strlen(name) + 1;
+            if (count < QPROF_START_SIZES)
+                note->start.sizes[count++] = size_of_file(directory, name);
         }
     }
     note->start.listed = size == 0;

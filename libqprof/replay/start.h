@@ -13,6 +13,7 @@
 enum {
     QPROF_START_DESCRIPTOR = 3, /* where qplot finds the structure below */
     QPROF_START_LISTING_SIZE = 256 * 1024,
+    QPROF_START_SIZES = 128,
 };
 
 struct qprof_start {
@@ -34,6 +35,7 @@ struct qprof_start {
 
     /* The names in `directory`, each ending in NUL, then an empty one. They are all there if `listed`. */
     bool listed;
+    off_t sizes[QPROF_START_SIZES]; /* of the first of them; -1 if unknown */
     char listing[QPROF_START_LISTING_SIZE];
 };
 

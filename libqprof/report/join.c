@@ -190,7 +190,8 @@ static int note_seed(struct qprof_report *report, const struct qprof_report *tra
         &report->note,
         "the program %s: if that seeds its work, the replay's counts are those of another draw; "
         "a fixed seed makes them exact",
-        traced->entropy_reads > 0 ? "takes random numbers from the system" : "reads the clock");
+        traced->entropy_reads > 0 ? "takes random numbers or its process number from the system"
+                                  : "reads the clock");
 }
 
 static int join_traced(struct joining *joining)

@@ -156,7 +156,7 @@ struct qprof_report {
     /* What only a process's own report has. */
     bool traced;          /* its times are the tracer's: the joiner judges by them and never reports them */
     char *trace_failure;  /* why this process's traced counts must be withheld, with the remedy */
-    double clock_reads;   /* traced, in the whole process */
+    double clock_reads;   /* traced, in the whole process: those that may be seeds */
     double entropy_reads; /* likewise */
 
     struct qprof_row_index *index; /* private */

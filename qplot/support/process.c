@@ -1,5 +1,6 @@
 #include "qplot/support/process.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -46,6 +47,21 @@ double qplot_now(void)
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
     return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+int qplot_close_descriptors(int lowest)
+{
+    DIR *descriptors = opendir("/proc/self/fd");
+    if (!descriptors)
+        return -errno;
+
+    for (const struct dirent *entry; (entry = readdir(descriptors));) {
+        int descriptor = (int)strtol(entry->d_name, NULL, 10);
+        if (entry->d_name[0] != '.' && descriptor >= lowest && descriptor != dirfd(descriptors))
+            close(descriptor);
+    }
+    closedir(descriptors);
+    return 0;
 }
 
 static void note_signal(int number, siginfo_t *information, void *context)

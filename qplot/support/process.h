@@ -73,4 +73,7 @@ char *qplot_outcome_describe(const struct qplot_outcome *outcome);
 /* Seconds on a clock that never steps. */
 double qplot_now(void);
 
+/* Close every descriptor from `lowest` up. Returns 0 or a negative errno. */
+int qplot_close_descriptors(int lowest);
+
 #endif

@@ -8,11 +8,10 @@ import signal
 import socket
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import support
-from processes import children_of, is_running
+from processes import comes_true, is_running, line_of_descendants
 from support import LINK, SOURCE, needs_program, needs_tracer
 
 LEVELS = ("l1", "l2", "l3", "ram")
@@ -274,9 +273,27 @@ class OtherWorkIsWithheld(Replay):
     def test_a_seed_is_marked(self):
         self.effects("work")
         self.assertNotIn("seeded", self.report()["work"])
-        for source in ("clock", "kernel", "/dev/urandom"):
+        for source in ("clock", "process", "kernel", "/dev/urandom"):
             self.effects(f"seed:{source}", "work")
             self.assertEqual(self.report()["work"].get("seeded"), "yes", source)
+
+    def test_timing_is_not_taken_for_a_seed(self):
+        for steps, seeded in (("seed:fixed clock:steady work clock:steady clock:usage", None),
+                              ("clock:cpu work clock:cpu", None),
+                              ("clock:steady work", "yes"),
+                              ("clock:steady seed:fixed work clock:steady", "yes"),
+                              ("clock:day work clock:day", "yes"),
+                              ("clock:calendar work clock:calendar", "yes")):
+            self.effects(*steps.split())
+            self.assertEqual(self.report()["work"].get("seeded"), seeded, steps)
+
+    def test_a_file_that_is_extended_shows_its_first_size(self):
+        for size in (0, 7, 14):
+            self.assert_counted(self.effects("extend:records", "work"), 2 * (100 + size))
+
+    def test_no_memory_for_a_second_copy(self):
+        self.program = self.build("effects.c", support.PROGRAMS / "huge_usage.c")
+        self.assert_withheld(self.effects("work"), "no room for a second copy")
 
     def test_a_rank_is_not_replayed(self):
         rank = {"OMPI_COMM_WORLD_RANK": 0, "OMPI_COMM_WORLD_SIZE": 2}
@@ -302,16 +319,13 @@ class Interruption(Replay):
         self.addCleanup(program.kill)
         family = [program.pid]
         while len(family) < 4 and program.poll() is None:
-            family += children_of(family[-1])
+            family = line_of_descendants(program.pid)
         return program, family
 
     def finish(self, program, family, status):
         errors = program.communicate(timeout=60)[1]
         self.assertEqual(program.returncode, status)
-        deadline = time.time() + 30
-        while any(map(is_running, family)) and time.time() < deadline:
-            time.sleep(0.01)
-        self.assertEqual(list(filter(is_running, family)), [])
+        self.assertTrue(comes_true(lambda: not any(map(is_running, family))))
         row = self.report()["work"]
         self.assertEqual((row["calls"], row["flops"]), ("1", ""))
         return errors

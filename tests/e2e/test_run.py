@@ -6,7 +6,7 @@ import signal
 import subprocess
 
 import support
-from processes import children_of
+from processes import comes_true, line_of_descendants
 from support import QPLOT, needs_program, needs_tracer
 
 
@@ -112,11 +112,19 @@ class Passes(Run):
     def test_ctrl_c_in_the_traced_pass_ends_everything(self):
         with subprocess.Popen([QPLOT, "run", "--", self.program, "+sleep:600000", "write:result"], cwd=self.dir,
                               env={"TMPDIR": self.dir}, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE) as run:
-            while not children_of(run.pid):
+            while len(line_of_descendants(run.pid)) < 3:
                 self.assertIsNone(run.poll())
             run.send_signal(signal.SIGINT)
             self.assertEqual(run.wait(60), 130)
         self.assertEqual(os.listdir(self.dir), [])
+
+    def test_a_killed_qplot_leaves_no_temporary_files(self):
+        with subprocess.Popen([QPLOT, "run", "--", self.program, "write:result", "+sleep:600000"], cwd=self.dir,
+                              env={"TMPDIR": self.dir}, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE,
+                              start_new_session=True) as run:
+            self.assertTrue(comes_true(lambda: list(self.dir.rglob("result"))))
+            os.killpg(run.pid, signal.SIGKILL)
+        self.assertTrue(comes_true(lambda: not os.listdir(self.dir)))
 
 
 class WhatIsMeasured(Run):

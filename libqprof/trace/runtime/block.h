@@ -3,7 +3,7 @@
 #define QPROF_TRACE_RUNTIME_BLOCK_H
 
 #include "trace/runtime/arena.h"
-#include "trace/runtime/mappings.h"
+#include "trace/runtime/clocks.h"
 
 /* The registers that the tracer has taken from the program, whose own values are in thread->reg. Without
  * a cursor register, the cursor is in thread->cursor. */
@@ -51,8 +51,9 @@ struct qprof_block {
     uint32_t size;
     const uint8_t *bytes; /* as they were translated */
     enum qprof_role role;
-    bool rewritable; /* it compares itself with the program's code each time it runs */
-    bool quiet;      /* it counts nothing: it is a run-time's own code, or called from there */
+    enum qprof_clock_use clock_use; /* if it has one, nothing is linked to it, so that each call is seen */
+    bool rewritable;                /* it compares itself with the program's code each time it runs */
+    bool quiet;                     /* it counts nothing: it is a run-time's own code, or called from there */
     bool dead;
     bool short_loop; /* its sweeps were too short to pay */
     bool charged;    /* it is in the block profile */

@@ -94,6 +94,14 @@ static bool handle(struct qprof_thread *thread, struct qprof_exit *exit)
     return exit->quiet;
 }
 
+/* A block's own exit, as for a full buffer, returns to a call that has been noted. */
+static void note_call(struct qprof_thread *thread, const struct qprof_exit *exit,
+                      const struct qprof_block *block)
+{
+    if (exit->block != block)
+        qprof_note_clock_use(thread, block->clock_use);
+}
+
 /* Set thread->resume to the translation of thread->pc, and spare `exit` the same search next time. */
 static bool find_code(struct qprof_thread *thread, struct qprof_exit *exit, bool quiet)
 {
@@ -104,7 +112,9 @@ static bool find_code(struct qprof_thread *thread, struct qprof_exit *exit, bool
         return true;
     qprof_acquire(&qprof_process.lock);
     struct qprof_block *block = qprof_block_at(thread->pc, quiet);
-    if (block && links)
+    if (block && block->clock_use)
+        note_call(thread, exit, block);
+    else if (block && links)
         qprof_link(exit, block);
     else if (block)
         qprof_lookup_add(thread, quiet, thread->pc, block->code);

@@ -75,6 +75,13 @@ static long count_and_pass(struct qprof_thread *thread, enum qprof_trace_count c
     return pass_through(thread);
 }
 
+static long read_clock(struct qprof_thread *thread, enum qprof_clock_use use, bool quiet)
+{
+    if (!quiet)
+        qprof_note_clock_use(thread, use);
+    return count_and_pass(thread, QPROF_TRACE_CLOCK_READS, !quiet);
+}
+
 /* glibc's malloc draws eight bytes for its own checks, and they never reach the program. */
 static bool is_mallocs_entropy(const uint64_t *reg)
 {
@@ -170,11 +177,15 @@ static long perform(struct qprof_thread *thread, bool quiet)
         qprof_wait_point(thread, quiet);
         return 0;
     case SYS_clock_gettime:
+        return read_clock(thread, QPROF_READS_NAMED_CLOCK, quiet);
     case SYS_gettimeofday:
     case SYS_time:
+        return read_clock(thread, QPROF_READS_CALENDAR, quiet);
     case SYS_times:
     case SYS_getrusage:
-        return count_and_pass(thread, QPROF_TRACE_CLOCK_READS, !quiet);
+        return read_clock(thread, QPROF_READS_USAGE, quiet);
+    case SYS_getpid:
+        return count_and_pass(thread, QPROF_TRACE_ENTROPY_READS, !quiet);
     case SYS_getrandom:
         return count_and_pass(thread, QPROF_TRACE_ENTROPY_READS, !quiet && !is_mallocs_entropy(reg));
     default:

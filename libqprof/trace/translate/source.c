@@ -217,7 +217,7 @@ const char *qprof_read_source(uint64_t pc, const struct qprof_mapping *mapping, 
     /* The vDSO's rdtsc is part of a call that is counted at its start. */
     if (mapping->is_vdso || mapping->times_its_waits)
         source->cost.value[QPROF_TRACE_CLOCK_READS] = 0;
-    source->starts_clock_function = qprof_starts_clock_function(mapping, pc);
-    source->cost.value[QPROF_TRACE_CLOCK_READS] += source->starts_clock_function;
+    source->clock_use = qprof_clock_use_at(mapping, pc);
+    source->cost.value[QPROF_TRACE_CLOCK_READS] += source->clock_use >= QPROF_READS_CALENDAR;
     return source->step_count == 0 ? objection : NULL;
 }

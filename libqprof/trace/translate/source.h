@@ -2,7 +2,7 @@
 #ifndef QPROF_TRACE_TRANSLATE_SOURCE_H
 #define QPROF_TRACE_TRANSLATE_SOURCE_H
 
-#include "trace/runtime/mappings.h"
+#include "trace/runtime/clocks.h"
 #include "trace/translate/linear.h"
 
 enum {
@@ -47,7 +47,7 @@ struct qprof_source {
     enum qprof_ending ending;
     uint64_t target;  /* of a direct branch */
     bool needs_flags; /* it may read or pass on the flags that it starts with */
-    bool starts_clock_function;
+    enum qprof_clock_use clock_use;
     struct qprof_trace_counts cost;
     struct qprof_values values; /* at its end */
     uint8_t bytes[QPROF_LONGEST_BLOCK + ZYDIS_MAX_INSTRUCTION_LENGTH];

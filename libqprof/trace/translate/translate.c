@@ -140,7 +140,7 @@ static void emit_block(struct qprof_translation *translation)
 /* Of a run-time's own code, reductions and the clock that it offers the program are counted. */
 static bool is_real_work(const struct qprof_source *source)
 {
-    return source->cost.value[QPROF_TRACE_FLOPS] > 0 || source->starts_clock_function;
+    return source->cost.value[QPROF_TRACE_FLOPS] > 0 || source->clock_use;
 }
 
 static bool translate_source(struct qprof_translation *translation, const struct qprof_mapping *mapping)
@@ -159,8 +159,10 @@ static bool translate_source(struct qprof_translation *translation, const struct
     block->bytes = qprof_arena_copy(source.bytes, block->size);
     if (block->role == QPROF_ROLE_RUNTIME && is_real_work(&source))
         block->quiet = false;
-    if (!block->quiet)
+    if (!block->quiet) {
         block->tally = qprof_tally_for(&source.cost, block);
+        block->clock_use = source.clock_use;
+    }
     emit_block(translation);
     return true;
 }

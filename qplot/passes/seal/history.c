@@ -41,16 +41,34 @@ static const char *name_if_covered(const struct qprof_start *start, const char *
                                                                                                    : NULL;
 }
 
-bool qplot_history_listed(const struct qprof_start *start, const char *path)
+/* -1 if it is not there. */
+static int place_in_listing(const struct qprof_start *start, const char *path)
 {
     const char *name = start ? name_if_covered(start, path) : NULL;
+    int place = 0;
 
     if (!name)
-        return false;
-    for (const char *entry = start->listing; *entry; entry += strlen(entry) + 1)
+        return -1;
+    for (const char *entry = start->listing; *entry; entry += strlen(entry) + 1, place++)
         if (strcmp(entry, name) == 0)
-            return true;
-    return false;
+            return place;
+    return -1;
+}
+
+bool qplot_history_listed(const struct qprof_start *start, const char *path)
+{
+    return place_in_listing(start, path) >= 0;
+}
+
+off_t qplot_history_first_size(const struct qprof_start *start, const char *path)
+{
+    int place = place_in_listing(start, path);
+    return place >= 0 && place < QPROF_START_SIZES ? start->sizes[place] : -1;
+}
+
+bool qplot_history_was_absent(const struct qprof_start *start, const char *path)
+{
+    return start && name_if_covered(start, path) && !qplot_history_listed(start, path);
 }
 
 bool qplot_history_changed(const struct qprof_start *start, const char *path, const struct statx *status)

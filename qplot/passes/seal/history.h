@@ -29,4 +29,10 @@ bool qplot_history_listed(const struct qprof_start *start, const char *path);
 /* Whether something that is not there now may have been there then. */
 bool qplot_history_may_have_removed(const struct qprof_start *start, const char *path);
 
+/* Whether the run is known to have begun with nothing at this path. */
+bool qplot_history_was_absent(const struct qprof_start *start, const char *path);
+
+/* The size that the file had as the run began, or -1 if that is not known. */
+off_t qplot_history_first_size(const struct qprof_start *start, const char *path);
+
 #endif

@@ -134,7 +134,11 @@ static void copy(struct qplot_path_use *use, bool for_reading)
     bool too_large = !for_reading && use->place.status.stx_size > LARGEST_COPY_FOR_WRITING;
     enum qplot_contents contents =
         was_changed(use) || too_large ? QPLOT_CONTENTS_HOLLOW : QPLOT_CONTENTS_WHOLE;
+    off_t first_size = was_changed(use) ? qplot_history_first_size(earlier_run(use), use->place.path) : -1;
 
+    /* A descriptor shows a file's size unsupervised, and a restart may count its records by that. */
+    if (first_size >= 0)
+        use->place.status.stx_size = (uint64_t)first_size;
     insist(use, qplot_view_copy(&use->supervisor->view, &use->place, contents));
 }
 
@@ -208,6 +212,13 @@ static void drop_open_flag(struct qplot_path_use *use, uint64_t flag)
     use->call->argument[use->argument + 1] &= ~flag;
 }
 
+/* A file that was born during the run may have replaced another, which matters only to a reader. */
+static bool is_new_to_writer(const struct qplot_path_use *use, bool reads)
+{
+    return qplot_history_created(earlier_run(use), use->place.path, &use->place.status) &&
+           (!reads || qplot_history_was_absent(earlier_run(use), use->place.path));
+}
+
 static void open_for_writing(struct qplot_path_use *use, int flags)
 {
     struct qplot_place *place = &use->place;
@@ -215,6 +226,8 @@ static void open_for_writing(struct qplot_path_use *use, int flags)
 
     if (is_real(use, S_IFDIR)) {
         qplot_call_answer(use->call, -EISDIR);
+    } else if (place->layer == QPLOT_LAYER_REAL && (flags & O_CREAT) && is_new_to_writer(use, reads)) {
+        qplot_path_create(use);
     } else if (place->layer == QPLOT_LAYER_ABSENT) {
         if (was_removed(use) && reads && !(flags & O_TRUNC))
             stop_if_history_shows(use);

@@ -1,6 +1,5 @@
 #include "qplot/passes/seal/seal.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -13,6 +12,7 @@
 
 #include "qplot/passes/seal/filter.h"
 #include "qplot/passes/seal/supervisor.h"
+#include "qplot/support/process.h"
 
 /* With EXITKILL, nothing of the command outlives its supervisor. */
 static const long ptrace_options = PTRACE_O_EXITKILL | PTRACE_O_TRACESECCOMP | PTRACE_O_TRACESYSGOOD |
@@ -26,21 +26,6 @@ static int not_set(const struct qplot_seal *seal, const char *what, int code, st
              "cannot be sealed off here, where %s fails (%m)", what);
     seal->verdict->end = QPLOT_SEAL_NOT_SET;
     return qprof_fail(error, code, "the command %s", seal->verdict->reason);
-}
-
-static int close_inherited(void)
-{
-    DIR *descriptors = opendir("/proc/self/fd");
-    if (!descriptors)
-        return -errno;
-
-    for (const struct dirent *entry; (entry = readdir(descriptors));) {
-        int descriptor = (int)strtol(entry->d_name, NULL, 10);
-        if (descriptor > STDERR_FILENO && descriptor != dirfd(descriptors))
-            close(descriptor);
-    }
-    closedir(descriptors);
-    return 0;
 }
 
 /* Open a file above the numbers that the command may have inherited. */
@@ -113,7 +98,7 @@ int qplot_seal_enter(void *data, struct qprof_error *error)
     struct qplot_supervisor supervisor = {&seal->rules, seal->verdict, .view = {.rules = &seal->rules}};
     int seized[2];
 
-    if (close_inherited() < 0 || (supervisor.input_bait = make_bait()) < 0 ||
+    if (qplot_close_descriptors(STDERR_FILENO + 1) < 0 || (supervisor.input_bait = make_bait()) < 0 ||
         (supervisor.other_bait = make_bait()) < 0 || pipe(seized) != 0)
         return not_set(seal, "opening a few descriptors", -errno, error);
     forbid_core_dumps();

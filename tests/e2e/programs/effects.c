@@ -13,8 +13,10 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/shm.h>
 #include <sys/stat.h>
+#include <sys/time.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -226,10 +228,36 @@ static bool look_up_user(const char *unused)
     return getpwuid(0) != NULL;
 }
 
+static bool read_clock(const char *name)
+{
+    struct timespec now;
+    struct timeval day;
+    struct rusage usage;
+
+    if (strcmp(name, "day") == 0)
+        return gettimeofday(&day, NULL) == 0;
+    if (strcmp(name, "usage") == 0)
+        return getrusage(RUSAGE_SELF, &usage) == 0;
+    if (strcmp(name, "cpu") == 0)
+        return clock() >= 0;
+    return clock_gettime(strcmp(name, "steady") == 0 ? CLOCK_MONOTONIC : CLOCK_REALTIME, &now) == 0;
+}
+
+/* As a restart does that counts the records of its output. */
+static bool take_amount_from_size(const char *path)
+{
+    int file = open(path, O_WRONLY | O_CREAT | O_APPEND, 0600);
+
+    amount = 100 + lseek(file, 0, SEEK_END);
+    return write(file, "record\n", 7) == 7 && close(file) == 0;
+}
+
 static bool draw_seed(const char *source)
 {
     unsigned seed = strcmp(source, "clock") == 0 ? (unsigned)time(NULL) : 0;
 
+    if (strcmp(source, "process") == 0)
+        seed = (unsigned)getpid();
     if (strcmp(source, "kernel") == 0 && getrandom(&seed, sizeof seed, 0) < 0)
         return false;
     if (source[0] == '/' && read(open(source, O_RDONLY), &seed, sizeof seed) < 0)
@@ -333,6 +361,8 @@ static const struct {
     {"get", read_descriptor},
     {"user", look_up_user},
     {"seed", draw_seed},
+    {"clock", read_clock},
+    {"extend", take_amount_from_size},
     {"print", print},
     {"alarm", set_alarm},
     {"sleep", nap},
