@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 
+#include "qplot/events/whole_run.h"
 #include "qplot/passes/input.h"
 #include "qplot/passes/measure.h"
 #include "qplot/passes/pass.h"
@@ -13,7 +14,8 @@ struct qplot_job {
     char *scratch;
     struct qplot_input input;
     struct qplot_pass traced, native;
-    bool tracing; /* there is a traced pass */
+    bool tracing;                      /* there is a traced pass */
+    struct qplot_whole_run *whole_run; /* the native pass's counters, if it has no markers */
 
     struct qprof_report counts;
     char *withheld; /* why the counts cannot be used, or NULL */

@@ -24,11 +24,10 @@ static const char *native_mode(const struct qplot_measure_options *options)
 {
     const char *asked = getenv("QPROF_MODE");
 
-    if (options->passes == QPLOT_PASSES_TIME)
+    if (options->passes == QPLOT_PASSES_TIME || (asked && strcmp(asked, "time") == 0))
         return "time";
-    if (asked && (strcmp(asked, "time") == 0 || strcmp(asked, "counters") == 0))
-        return asked;
-    return options->passes == QPLOT_PASSES_ONCE ? "counters" : "auto";
+    return options->passes == QPLOT_PASSES_ONCE || (asked && strcmp(asked, "counters") == 0) ? "counters"
+                                                                                             : "auto";
 }
 
 static int run_native_pass(struct qplot_job *job, struct qprof_error *error)
@@ -41,6 +40,8 @@ static int run_native_pass(struct qplot_job *job, struct qprof_error *error)
         qprof_warn("%s%s",
                    job->tracing ? "pass 2 of 2: native, for time" : "one native pass, for time and counters",
                    job->withheld ? " (the first gave no counts; the report will say why)" : "");
+    if (!qplot_report_has_regions(&job->counts))
+        job->whole_run = qplot_whole_run_start(job->options->process.arguments, native_mode(job->options));
     code = qplot_pass_run(&job->native, error);
     return code < 0 ? code : qplot_job_check_input(job, error);
 }
@@ -83,6 +84,7 @@ static int make_report(struct qplot_job *job, struct qplot_measurement *measurem
         return 0;
 
     cover_whole_run(job, &report->rows[0]);
+    qplot_whole_run_fill(job->whole_run, report);
 #if QPROF_HAVE_TRACER
     if (job->tracing)
         qplot_job_compare_endings(job);
@@ -150,6 +152,7 @@ int qplot_measure(const struct qplot_measure_options *options, struct qplot_meas
     code = qplot_job_check_input(&job, error);
     code = code < 0 ? code : run_passes(&job, measurement, error);
 
+    qplot_whole_run_free(job.whole_run);
     qplot_input_free(&job.input);
     qplot_pass_free(&job.traced);
     qplot_pass_free(&job.native);

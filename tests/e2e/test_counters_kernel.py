@@ -73,6 +73,12 @@ class Kernel(ScriptedCase):
         self.assertEqual(rows["hot"]["l4_bytes"], "")
         self.assert_pages(rows["around"]["l4_bytes"], slack=THREAD_START)
 
+    def test_qplot_run_counts_a_command_with_no_markers_and_its_children(self):
+        program = self.build("page_faults.c", "-DQPROF_DISABLE")
+        self.qplot("run", "--once", "-m", "skylake", "--", "sh", "-c", '"$0" threads; "$0" threads', program,
+                   env={"QPROF_EVENTS": FAULTS})
+        self.assert_pages(self.report()["(whole run)"][FAULTS], 2 * PAGES, slack=2500)  # three programs load
+
     def test_counters_mode_without_a_pmu_takes_software_events(self):
         row = self.measure("", env=self.environment("", {"LIBPFM_FORCE_PMU": "perf"}, dead=1))["alone"]
         self.assert_pages(row[FAULTS])
