@@ -7,10 +7,12 @@
 #include "qplot/support/memory.h"
 #include "qplot/sweep/sweep.h"
 #include "support/array.h"
+#include "support/spelling.h"
 
 enum {
     MOST_VARIANTS = 100000, /* without a budget, and the most runs with one */
     MOST_THREADS = 65536,
+    SHORTEST_MISTYPED = 3,
     MOST_PER_THREAD = 1000000000,
 };
 
@@ -113,6 +115,36 @@ static int read_operands(char **words)
     return status;
 }
 
+static bool is_placed(const char *name)
+{
+    char *placeholder = qplot_format("{%s}", name);
+    bool found = options.build && strstr(options.build, placeholder);
+    for (char *const *word = options.command; *word; word++)
+        found |= strstr(*word, placeholder) != NULL;
+    free(placeholder);
+    return found;
+}
+
+/* Braces may be the command's own, so they are a mistake only if they nearly name an unused parameter. */
+static int check_placeholders(const char *word)
+{
+    int status = QPLOT_SUCCESS;
+    for (const char *c = word; status == QPLOT_SUCCESS && (c = strchr(c, '{')); c++) {
+        size_t length = qplot_name_length(c + 1);
+        if (length < SHORTEST_MISTYPED || c[length + 1] != '}' || (c > word && c[-1] == '$'))
+            continue;
+        char *name = qplot_format("%.*s", (int)length, c + 1);
+        struct qprof_guess guess = {.typed = name};
+        for (size_t i = 0; i < options.parameter_count; i++)
+            qprof_guess_consider(&guess, options.parameters[i].name);
+        if (guess.best && !is_placed(guess.best) && !name_is_taken(name) &&
+            !(per_thread && strcmp(name, options.per_thread.name) == 0))
+            status = qplot_usage_error("{%s} is no parameter; did you mean {%s}?", name, guess.best);
+        free(name);
+    }
+    return status;
+}
+
 static int check_options(void)
 {
     double size = qplot_space_size(options.parameters, options.parameter_count);
@@ -156,9 +188,16 @@ static int run_sweep(const struct qplot_arguments *arguments)
     options.directory = arguments->output ? arguments->output : "sweep.plots";
     options.format = arguments->format;
     options.picture = arguments->picture;
+    /* Counters would serve the slow variants and not the fast, whose traffic is to be compared with theirs.
+     */
+    setenv("QPROF_EVENT_TABLE", "none", 0);
     int status = read_operands(arguments->operands.words);
     if (status == QPLOT_SUCCESS)
         status = check_options();
+    if (status == QPLOT_SUCCESS && options.build)
+        status = check_placeholders(options.build);
+    for (char *const *word = options.command; status == QPLOT_SUCCESS && *word; word++)
+        status = check_placeholders(*word);
     options.check = !no_check && (!options.scaling || options.check_file);
     if (status == QPLOT_SUCCESS)
         status = ignore ? sweep_ignoring_lines() : qplot_sweep(&options);

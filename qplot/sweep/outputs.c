@@ -7,6 +7,7 @@
 #include <sys/param.h>
 
 #include "qplot/support/memory.h"
+#include "support/array.h"
 
 enum {
     SHOWN_BYTES = 40,
@@ -130,6 +131,60 @@ static bool follows_name(const struct cursor *cursor, const char *name)
     return false;
 }
 
+/* Whether `text` starts with the whole word `word`, or its plural. */
+static bool starts_with_word(const char *text, const char *word)
+{
+    if (strncasecmp(text, word, strlen(word)) != 0)
+        return false;
+    text += strlen(word);
+    text += *text == 's' && strlen(word) > 2;
+    return !isalnum((unsigned char)*text) && *text != '_';
+}
+
+/* As in "4 threads" or "16x16 tiles". In "sum 4 tile=4", the name has a value of its own. */
+static bool precedes_name(const char *value_end, const char *name)
+{
+    const char *word = value_end + strspn(value_end, " -");
+    if (!starts_with_word(word, name))
+        return false;
+    word += strlen(name);
+    word += strspn(word, "s =:");
+    return !isdigit((unsigned char)*word);
+}
+
+/* A time that is printed coarsely can repeat in the first variant's runs, and would then fail exactly the
+ * variants that are faster. */
+static bool is_timing(const struct cursor *cursor)
+{
+    static const char *const units[] = {"s",     "ms",    "us",   "ns",   "sec",   "msec", "second",
+                                        "gflop", "mflop", "GB/s", "MB/s", "GiB/s", "MiB/s"};
+    static const char *const labels[] = {"time", "runtime", "elapsed", "took", "seconds", "gflops", "mflops"};
+    if (!cursor->is_number)
+        return false;
+    const char *after = cursor->word_end + strspn(cursor->word_end, " "), *before = cursor->word;
+    for (size_t i = 0; i < QPROF_COUNT_OF(units); i++)
+        if (precedes_name(after, units[i]))
+            return true;
+    while (before > cursor->line && strchr(" \t:=", before[-1]))
+        before--;
+    while (before > cursor->line && isalpha((unsigned char)before[-1]))
+        before--;
+    for (size_t i = 0; i < QPROF_COUNT_OF(labels); i++)
+        if (starts_with_word(before, labels[i]))
+            return true;
+    return false;
+}
+
+/* The length of `value` at `text`, with its repeats as in "8x8". */
+static size_t echo_length(const char *text, const char *value)
+{
+    size_t each = strlen(value), length = each;
+    while (text[length] == 'x' && strncmp(text + length + 1, value, each) == 0 &&
+           !isdigit((unsigned char)text[length + 1 + each]))
+        length += 1 + each;
+    return length;
+}
+
 static bool holds_value(const struct cursor *cursor, const char *value)
 {
     size_t length = strlen(value);
@@ -143,12 +198,15 @@ static bool skip_echo(const struct qplot_reference *reference, struct cursor *ex
 {
     for (size_t i = 0; i < reference->setting_count; i++) {
         const char *first = reference->settings[i].value, *own = settings[i].value;
-        if (!holds_value(expected, first) || !holds_value(found, own) ||
-            !follows_name(found, settings[i].name))
+        if (!holds_value(expected, first) || !holds_value(found, own))
+            continue;
+        const char *end = found->word + echo_length(found->word, own);
+        size_t length = echo_length(expected->word, first);
+        if (!follows_name(found, settings[i].name) && !precedes_name(end, settings[i].name))
             continue;
         for (size_t run = 0; run < reference->run_count; run++)
-            expected[run].word_end = MIN(expected[run].word + strlen(first), expected[run].line_end);
-        found->word_end = found->word + strlen(own);
+            expected[run].word_end = MIN(expected[run].word + length, expected[run].line_end);
+        found->word_end = end;
         return true;
     }
     return false;
@@ -199,7 +257,7 @@ char *qplot_output_difference(const struct qplot_reference *reference, struct qp
         if (more_expected && more_found &&
             (skip_echo(reference, expected, &found, settings) || same_word(expected, &found) ||
              near(expected, &found, reference->tolerance) ||
-             (varies && expected->is_number == found.is_number)))
+             ((varies || is_timing(expected)) && expected->is_number == found.is_number)))
             continue;
         return describe(expected, &found);
     }

@@ -26,8 +26,8 @@ struct qplot_reference {
     const regex_t *ignore; /* lines that match are left out; may be NULL */
 };
 
-/* NULL if `output` agrees, and otherwise where it does not, to be freed. A variant may print its own value of
- * a parameter after that parameter's name. */
+/* NULL if `output` agrees, and otherwise where it does not, to be freed. A variant may print its own times,
+ * and its own value of a parameter beside that parameter's name. */
 char *qplot_output_difference(const struct qplot_reference *reference, struct qplot_output output,
                               const struct qplot_setting *settings);
 

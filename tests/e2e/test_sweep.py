@@ -105,6 +105,8 @@ class Parameters(Sweep):
     def test_mistakes_are_refused_before_anything_is_lost(self):
         for arguments, words in [(["T=1,2"], "no command"), (["T=8..4", "true"], "no rising range"),
                                  (["T=1", "T=2", "true"], "is taken"), (["-t", "0,1", "true"], "counts from 1"),
+                                 (["TILE=1,2", "echo", "n={TIEL}"], "did you mean {TILE}"),
+                                 (["TILE=1,2", "echo", "{tile}"], "did you mean {TILE}"),
                                  (["--weak", "T=1,2", "true"], "thread count alone"),
                                  (["--ignore", "(", "T=1", "true"], "regular expression"),
                                  (["A=1..999+1", "B=1..999+1", "true"], "--budget")]:

@@ -94,6 +94,13 @@ static void outputs_agree_only_where_they_may_differ(void **state)
         {"sum 42 in 0.11s", "sum 42 in 0.12s", "sum 41 in 0.11s", false},
         {"Tile size: 4, sum 42", "Tile size: 4, sum 42", "Tile size: 16, sum 42", true},
         {"tile 4 sum 4", "tile 4 sum 4", "tile 16 sum 16", false},
+        {"4x4 tiles, sum 42", "4x4 tiles, sum 42", "16x16 tiles, sum 42", true},
+        {"sum 4 tile=4", "sum 4 tile=4", "sum 16 tile=16", false},
+        {"sum 42 in 0.1 s, 2 GFLOP/s", "sum 42 in 0.1 s, 2 GFLOP/s", "sum 42 in 0.0 s, 9 GFLOP/s", true},
+        {"Time: 0.1, sum 42", "Time: 0.1, sum 42", "Time: 0.0, sum 42", true},
+        {"Time: 0.1, sum 42", "Time: 0.1, sum 42", "Time: 0.1, sum 43", false},
+        {"sum 42 s=1", "sum 42 s=1", "sum 43 s=1", false},
+        {"42 steps", "42 steps", "43 steps", false},
         {"result 4", "result 4", "result 16", false},
         {"a\n# 1 s\nb", "a\n# 1 s\nb", "a\n# long ago\n# twice\nb", true},
     };
