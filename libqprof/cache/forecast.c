@@ -22,13 +22,14 @@ static bool is_sparse(const struct qprof_profile *profile, const struct qprof_wi
            qprof_profile_is_sparse(profile);
 }
 
-/* Waking takes pages to be used in whole stretches. Code that uses only some lines of them would leave L3
- * wrong for a long time, unless it comes round to the other lines and L3 already holds those. */
-static bool would_spoil_l3(const struct qprof_forecast *forecast, const struct qprof_window *window)
+/* Waking takes pages to be used in whole stretches. Code that uses only some lines of them would leave L2 and
+ * L3 wrong for a long time, unless it comes round to the other lines and L3 already holds those. */
+static bool would_spoil_caches(const struct qprof_forecast *forecast, const struct qprof_window *window)
 {
     struct qprof_profile fetched;
     qprof_window_profile(window, QPROF_TRAFFIC_RAM, &fetched);
-    return is_sparse(&forecast->level[QPROF_TRAFFIC_L3].profile, window) ||
+    return is_sparse(&forecast->level[QPROF_TRAFFIC_L2].profile, window) ||
+           is_sparse(&forecast->level[QPROF_TRAFFIC_L3].profile, window) ||
            (forecast->level[QPROF_TRAFFIC_RAM].windows < QPROF_REMEMBERED_WINDOWS &&
             is_sparse(&fetched, window));
 }
@@ -242,7 +243,7 @@ bool qprof_forecast_learn(struct qprof_forecast *forecast, struct qprof_window *
     bool ready = true;
     for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++)
         ready &= learn_level(forecast, flow, window);
-    if (ready && !would_spoil_l3(forecast, window))
+    if (ready && !would_spoil_caches(forecast, window))
         plan_sleep(forecast, window);
     forecast->unbroken = true;
     return true;

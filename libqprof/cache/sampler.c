@@ -111,7 +111,8 @@ static void settle_asleep(struct qprof_sampler *sampler, bool unusual, bool pile
         add_to_total(sampler, flow, estimate, pilots);
         site->window.level[flow].slept_total += estimate;
         for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++) {
-            site->window.level[flow].slept_pilot[pilot] += lines[QPROF_PILOT(pilot)];
+            if (!(unusual && piled_up))
+                site->window.level[flow].slept_pilot[pilot] += lines[QPROF_PILOT(pilot)];
             lines[QPROF_PILOT(pilot)] = 0;
         }
     }

@@ -22,6 +22,14 @@ static bool is_wide(const struct qprof_level_window *window, double least)
     return loaded >= WIDE && (double)excess < window->others / QPROF_SLICES;
 }
 
+/* Of the pilots' sum, scaled up, to judge by how much they differ. */
+static double scaling_variance(const struct qprof_level_window *window)
+{
+    double variance = qprof_square(qprof_pilots_deviation(window->pilot, NULL)) +
+                      qprof_smaller(window->pilots, QPROF_ARRAY_ENDS);
+    return variance * QPROF_SLICES_PER_PILOT * OTHERS_PER_PILOT;
+}
+
 /* Where the twins differ from the pilots by more than chance, the other slices woke with the wrong contents
  * too. A slight difference is corrected; after a large one, only the pilots are believed. */
 static void estimate(struct qprof_level_window *window)
@@ -38,12 +46,13 @@ static void estimate(struct qprof_level_window *window)
                                        is_wide(window, others / (GROSS_FACTOR * QPROF_SLICES)));
     if (window->distrusted) {
         window->total = pilots * QPROF_SLICES_PER_PILOT;
-        window->variance = window->total * OTHERS_PER_PILOT;
+        window->variance = scaling_variance(window);
     } else if (significant) {
         bool in_proportion = twins > pilots && others < 2 * OTHERS_PER_PILOT * twins;
         window->total =
             pilots + (in_proportion ? others * pilots / twins : others + (pilots - twins) * OTHERS_PER_PILOT);
-        window->variance = qprof_smaller(error, pilots) * QPROF_SLICES_PER_PILOT * OTHERS_PER_PILOT;
+        window->variance =
+            qprof_smaller(error * QPROF_SLICES_PER_PILOT * OTHERS_PER_PILOT, scaling_variance(window));
     } else {
         window->total = pilots + others;
         window->variance = qprof_square(qprof_larger(0, error - QPROF_ARRAY_ENDS) * OTHERS_PER_PILOT / 4);
@@ -57,8 +66,10 @@ int64_t qprof_window_add(struct qprof_level_window *window, const int64_t lines[
         window->lines[slice] += lines[slice];
         all += lines[slice];
     }
-    for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++)
+    for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++) {
+        window->pilot[pilot] += lines[QPROF_PILOT(pilot)];
         window->lines[QPROF_PILOT(pilot)] += lines[QPROF_TWIN(pilot)] - lines[QPROF_PILOT(pilot)];
+    }
     int64_t pilots = qprof_sum_of_pilots(lines);
     int64_t twins = qprof_sum_of(lines + QPROF_TWIN(0), QPROF_PILOTS);
     window->pilots += (double)pilots;

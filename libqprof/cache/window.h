@@ -16,6 +16,7 @@ struct qprof_level_window {
     bool conflicting; /* the pilots disagree with the slices that slept */
     bool distrusted;  /* the slices woke with contents so wrong that the estimate ignores them */
     double pilots, twins, others;
+    int64_t pilot[QPROF_PILOTS];
     int64_t lines[QPROF_SLICES]; /* with the twins in the pilots' places, so that all have slept alike */
 
     double slept_total;
