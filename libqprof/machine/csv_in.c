@@ -91,7 +91,10 @@ static int read_row(struct reader *reader, size_t row)
         return -EINVAL;
     if (isnan(value))
         return 0;
-    if (value < QPROF_LEAST_CEILING || value > QPROF_GREATEST_CEILING)
+    if (value > QPROF_GREATEST_CEILING)
+        return refuse(reader, row, VALUE,
+                      "is too large for GB/s or GFLOP/s; divide bytes or flops a second by 1e9");
+    if (value < QPROF_LEAST_CEILING)
         return refuse(reader, row, VALUE, "is not a positive number of GB/s or GFLOP/s");
 
     const struct qprof_roofs *known = qprof_machine_roofs(reader->machine, threads);

@@ -88,7 +88,10 @@ static double read_quantity(struct reader *reader, const json_t *object, const c
     if (!value || (number >= QPROF_LEAST_CEILING && number <= QPROF_GREATEST_CEILING &&
                    (!*rest || !strcasecmp(rest, unit))))
         return number;
-    snprintf(complaint, sizeof complaint, "must be a positive number of %s, such as 2.5", unit);
+    snprintf(complaint, sizeof complaint,
+             number > QPROF_GREATEST_CEILING ? "is too large for a number of %s; check its unit"
+                                             : "must be a positive number of %s, such as 2.5",
+             unit);
     refuse(reader, key, complaint);
     return NAN;
 }

@@ -108,7 +108,7 @@ static void analyse_row(const struct qplot_analysis *analysis, const struct qpro
     codelet->report = report;
     codelet->row = row;
     codelet->loop = row->loop ? loop_details(report, row) : NULL;
-    codelet->roofs = qplot_row_roofs(ceilings->machine, report, row);
+    codelet->roofs = qplot_row_roofs(ceilings->machine, row);
     codelet->seconds = ceilings->foreign ? NAN : qprof_rate_seconds(report, row);
     read_flops(codelet);
     read_traffic(codelet, ceilings->foreign ? NAN : qprof_rate_cycles(report, row));

@@ -171,7 +171,7 @@ static char *explain(const struct qprof_report *report, const struct qplot_ceili
     for (const struct qprof_row *row = report->rows; row < report->rows + report->row_count; row++) {
         counted |= has_counts(row);
         if (!provisional && has_counts(row))
-            provisional = qplot_row_roofs(ceilings->machine, report, row).origin == QPROF_ORIGIN_PROVISIONAL;
+            provisional = qplot_row_roofs(ceilings->machine, row).origin == QPROF_ORIGIN_PROVISIONAL;
     }
     if (counted && !ceilings->machine->roofs_count)
         return explain_no_roofs(report, ceilings->machine, named);

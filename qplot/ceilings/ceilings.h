@@ -41,7 +41,6 @@ struct qprof_roofs qplot_roofs(const struct qprof_machine *machine, double threa
 unsigned qplot_busy_cores(const struct qprof_machine *machine, double threads, double nodes);
 
 /* The roofs for one of a report's rows. */
-struct qprof_roofs qplot_row_roofs(const struct qprof_machine *machine, const struct qprof_report *report,
-                                   const struct qprof_row *row);
+struct qprof_roofs qplot_row_roofs(const struct qprof_machine *machine, const struct qprof_row *row);
 
 #endif

@@ -99,9 +99,7 @@ struct qprof_roofs qplot_roofs(const struct qprof_machine *machine, double threa
     return roofs;
 }
 
-struct qprof_roofs qplot_row_roofs(const struct qprof_machine *machine, const struct qprof_report *report,
-                                   const struct qprof_row *row)
+struct qprof_roofs qplot_row_roofs(const struct qprof_machine *machine, const struct qprof_row *row)
 {
-    (void)report;
     return qplot_roofs(machine, row->figure[QPROF_THREADS], row->figure[QPROF_NODES]);
 }

@@ -337,6 +337,10 @@ char *qplot_lesson_result(const struct qplot_lesson *lesson, int version)
             fprintf(out, ": %s of the %s roof", QPLOT_SHARE(own->roof_fraction),
                     qplot_bound_name(own->bound));
         fputs(".\n", out);
+        if (own->roof_fraction > 1.02)
+            fputs("Nothing passes a true roof, so the bytes are likely overstated: where the data only just "
+                  "overflows a cache, a real one keeps more of it than the model does.\n",
+                  out);
     } else if (!isnan(own->roof_gflops)) {
         fprintf(out, "At most %s GFLOP/s, under the %s roof.\n", QPLOT_FIGURE(own->roof_gflops),
                 qplot_bound_name(own->bound));

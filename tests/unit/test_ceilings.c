@@ -178,7 +178,7 @@ static void assert_roofs(struct qprof_report report, const char *spec, double ra
     if (isnan(ram))
         assert_int_equal(ceilings.machine->roofs_count, 0);
     else
-        assert_near(qplot_row_roofs(ceilings.machine, &report, report.rows).value[RAM], ram, 1e-9);
+        assert_near(qplot_row_roofs(ceilings.machine, report.rows).value[RAM], ram, 1e-9);
     assert_int_equal(ceilings.foreign, foreign);
     if (note)
         assert_mentions(ceilings.note, note);
