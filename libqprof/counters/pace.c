@@ -43,7 +43,7 @@ bool qprof_pace_reuse(struct qprof_pace *pace, uint64_t *reading)
     uint64_t now = qprof_rough_ticks();
     if (pace->reads_left == 0) {
         uint64_t rested = qprof_ticks_between(pace->refilled, now), period = COST_ONE_IN * pace->cost;
-        if (rested < period) {
+        if (rested <= period) {
             memcpy(reading, pace->last, pace->words * sizeof *reading);
             reading[pace->words + NOW] = now;
             reading[pace->words + TAKEN] = pace->taken;
