@@ -46,6 +46,7 @@ struct worker {
     char *memory;
     size_t mapped;
     double working_set[QPROF_LEVEL_COUNT];
+    unsigned round;
     double cached_bytes;            /* its share of all the caches */
     struct qplot_ceilings_run best; /* the same in every worker */
 };
@@ -82,6 +83,20 @@ static size_t whole_pages(double bytes)
     return bytes < 4096 ? 4096 : (size_t)bytes / 4096 * 4096;
 }
 
+/* With room for the gaps between streams. */
+static size_t whole_huge_pages(double bytes)
+{
+    return ((size_t)bytes + QPLOT_MAX_STREAMS * (4096 + STREAM_SKEW)) / HUGE_PAGE * HUGE_PAGE + HUGE_PAGE;
+}
+
+/* Some pages collide in a cache and some do not, so each round tries others. */
+static char *place_for(const struct worker *worker, enum qprof_level level)
+{
+    size_t stride = whole_huge_pages(worker->working_set[level]);
+
+    return worker->memory + worker->round % (worker->mapped / stride) * stride;
+}
+
 /* The warm-up fills the caches with the mix's own lines. So a trial of RAM, which goes on from there, meets
  * none that are cached, and pays for as many dirty ones as it leaves. */
 static double try_mix(struct qplot_member *member, const struct plan *plan, const struct worker *worker,
@@ -91,7 +106,7 @@ static double try_mix(struct qplot_member *member, const struct plan *plan, cons
     unsigned streams = qplot_mix_streams(mix);
     struct walk walk = {
         .sweep = plan->kernels->sweep[index],
-        .first = worker->memory,
+        .first = place_for(worker, level),
         .length = whole_pages(worker->working_set[level] / streams),
         .batch = whole_pages((double)pace[level].batch_bytes / streams),
         .traffic = qplot_mix_traffic(mix, level),
