@@ -31,7 +31,7 @@ static const char own_calls[] =
     "getpid gettid getppid getpgrp getpgid getsid getuid geteuid getresuid getgid getegid getresgid "
     "getgroups capget getpriority ioprio_get sched_yield sched_getaffinity sched_getparam "
     "sched_getscheduler sched_getattr sched_get_priority_max sched_get_priority_min sched_rr_get_interval "
-    "seccomp perf_event_open wait4 waitid exit exit_group";
+    "seccomp kcmp perf_event_open wait4 waitid exit exit_group";
 
 static const char launcher_calls[] =
     "fork vfork setpgid setsid setuid setgid setreuid setregid setresuid setresgid setgroups flock "
