@@ -17,6 +17,7 @@ class ScriptedCase(Case):
         self.devices = 0
         self.put("rates", "")
         self.put("sys/bus/event_source/devices/cpu/type", RAW)
+        self.put("sys/bus/event_source/devices/cpu/perf_event_mux_interval_ms", 1)  # by which libpfm4 knows a PMU
         self.put("sys/devices/system/cpu/smt/active", 1)
         self.put("proc/sys/kernel/perf_event_paranoid", 2)
         self.put("proc/self/status", "Seccomp:\t0")

@@ -23,6 +23,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#define DEVICES "/sys/bus/event_source"
 #define REAL(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
 
 enum {
@@ -283,8 +284,26 @@ int fcntl(int descriptor, int command, ...)
 static const char *redirect(const char *path, char room[PATH_MAX])
 {
     snprintf(room, PATH_MAX, "%s%s", getenv("SCRIPTED_ROOT"), path);
-    bool stands_in = strstr(path, "/sys/bus/event_source") || (*path == '/' && access(room, F_OK) == 0);
+    bool stands_in = strstr(path, DEVICES) || (*path == '/' && REAL(access)(room, F_OK) == 0);
     return stands_in ? room : path;
+}
+
+static const char *redirect_device(const char *path, char room[PATH_MAX])
+{
+    return strncmp(path, DEVICES, strlen(DEVICES)) == 0 ? redirect(path, room) : path;
+}
+
+/* With these two, libpfm4 after 4.13 looks into each device that scandir() gave it. */
+int access(const char *path, int mode)
+{
+    char room[PATH_MAX];
+    return REAL(access)(redirect_device(path, room), mode);
+}
+
+FILE *fopen(const char *path, const char *mode)
+{
+    char room[PATH_MAX];
+    return REAL(fopen)(redirect_device(path, room), mode);
 }
 
 int open(const char *path, int flags, ...)
