@@ -113,7 +113,9 @@ class RealSoftware(Comparison):
     def test_xz_with_threads(self):
         words = [hashlib.md5(bytes([n])).hexdigest() for n in range(256)]
         (self.dir / "text").write_text(" ".join(random.Random(1).choices(words, k=20000)))
-        row = self.check_unmarked("xz", "-1", "-T3", "--block-size=100000", "-c", "text")
+        # With -c, xz 5.6 and later give up the right to write any file, and so the report too.
+        row = self.check_unmarked("xz", "-1", "-T3", "--block-size=100000", "--keep", "--force", "text")
+        self.assertEqual(self.execute("xz", "-dc", "text.xz").stdout, (self.dir / "text").read_text())
         self.assertGreater(int(row["instructions"]), 660000)
 
     def test_a_scripts_programs_make_one_row(self):

@@ -295,9 +295,15 @@ static bool start_watchdog(const char *milliseconds)
     return pthread_create(&thread, NULL, abort_later, (void *)milliseconds) == 0;
 }
 
+/* From glibc 2.38 on, exit() itself waits for a thread that holds a stream, in any program. */
 static void *await_key(void *unused)
 {
-    getchar();
+    char key;
+
+    if (__GLIBC_PREREQ(2, 38))
+        (void)!read(STDIN_FILENO, &key, 1);
+    else
+        getchar();
     return unused;
 }
 
