@@ -154,18 +154,18 @@ static void work(struct qplot_member *member, unsigned index, void *data)
 
     /* The first touch places the pages beside this core. Some CPUs move zeros faster than data. */
     plan->kernels->sweep[QPLOT_MIX_store](worker->memory, 0, worker->mapped, 1);
-    for (unsigned round = 0;; round++) {
+    for (;; worker->round++) {
         double start = qplot_team_seconds(member);
         bool has_time = start + round_seconds < MEASURING_SECONDS;
-        if (!has_time && round >= LEAST_ROUNDS)
+        if (!has_time && worker->round >= LEAST_ROUNDS)
             break;
         for (int level = 0; level < QPROF_LEVEL_COUNT; level++)
             if (plan->has_level[level] && (has_time || level != QPROF_RAM))
-                try_level(member, plan, worker, level, round % 4 == 0);
+                try_level(member, plan, worker, level, worker->round % 4 == 0);
         for (int peak = 0; peak < QPLOT_PEAK_COUNT; peak++)
             try_peak(member, plan->kernels->peak[peak], &worker->best.roofs.value[QPROF_PEAK_DP + peak]);
         try_peak(member, (struct qplot_peak_kernel){qplot_count_cycles, QPLOT_CHAINS}, &worker->best.ghz);
-        round_seconds = round ? qplot_team_seconds(member) - start : 0;
+        round_seconds = worker->round ? qplot_team_seconds(member) - start : 0;
     }
 }
 
@@ -214,8 +214,7 @@ static int map_memory(struct worker *worker, struct qprof_error *error)
 
     for (int level = 0; level < QPROF_LEVEL_COUNT; level++)
         most = fmax(most, worker->working_set[level]);
-    size_t size =
-        ((size_t)most + QPLOT_MAX_STREAMS * (4096 + STREAM_SKEW)) / HUGE_PAGE * HUGE_PAGE + HUGE_PAGE;
+    size_t size = whole_huge_pages(most);
     worker->memory = aligned_alloc(HUGE_PAGE, size);
     if (!worker->memory)
         return qprof_fail(error, -ENOMEM, "cannot allocate %.0f MiB to measure ceilings; raise `ulimit -v`",

@@ -15,7 +15,8 @@ from support import QPLOT, cpu_has, run  # noqa: E402
 
 SET = "avx512" if cpu_has("avx512f") else "avx" if cpu_has("avx") else "sse"
 FMA = "_fma" if cpu_has("fma") else ""
-RUN_SECONDS = 0.15
+RUN_SECONDS = 0.05
+REPEATS = 3  # of the best kernel, since likwid-bench gives a mean, which any disturbance lowers
 
 # For each element of a kernel: the streams that it has, and the words that move at L1, in a farther cache and
 # at RAM. likwid-bench counts the first of those, and so leaves out the write-allocate.
@@ -41,14 +42,19 @@ def likwid(kernel, kib, threads, iterations, label):
     return float(re.search(rf"{label}:\s+([\d.]+)", text)[1]) / 1000
 
 
-def best_bandwidth(level, kib, threads, ours):
-    rates = {}
-    for kernel, (streams, *words) in KERNELS.items():
-        moved = words[{"l1": 0, "ram": 2}.get(level, 1)]
-        if moved and (level == "ram" or words[1]):
-            iterations = RUN_SECONDS * ours * 1e9 / (kib * 1024 * moved / streams)
-            rates[kernel] = likwid(kernel, kib, threads, iterations, "MByte/s") * moved / words[0]
-    return max(rates.items(), key=lambda item: item[1])
+def bandwidth(kernel, level, kib, threads, ours):
+    """0 for a non-temporal kernel in a cache."""
+    streams, *words = KERNELS[kernel]
+    moved = words[{"l1": 0, "ram": 2}.get(level, 1)]
+    if level != "ram" and not words[1]:
+        return 0
+    iterations = RUN_SECONDS * ours * 1e9 / (kib * 1024 * moved / streams)
+    return likwid(kernel, kib, threads, iterations, "MByte/s") * moved / words[0]
+
+
+def best_bandwidth(*setting):
+    rate, kernel = max((bandwidth(kernel, *setting), kernel) for kernel in KERNELS)
+    return kernel, max(rate, *(bandwidth(kernel, *setting) for _ in range(REPEATS)))
 
 
 def compare(threads, cache):
@@ -63,7 +69,8 @@ def compare(threads, cache):
     for ceiling in levels + list(PEAKS):
         if ceiling in PEAKS:
             kernel = PEAKS[ceiling]
-            theirs = likwid(kernel, sizes["l1"], threads, RUN_SECONDS * ours[ceiling] * 1e9 / (sizes["l1"] * 4096), "MFlops/s")
+            iterations = RUN_SECONDS * ours[ceiling] * 1e9 / (sizes["l1"] * 4096)
+            theirs = max(likwid(kernel, sizes["l1"], threads, iterations, "MFlops/s") for _ in range(REPEATS))
         else:
             kernel, theirs = best_bandwidth(ceiling, sizes[ceiling], threads, ours[ceiling])
         print(f"{ceiling:16}{ours[ceiling]:8.1f}{theirs:8.1f}{ours[ceiling] / theirs:7.2f}  {kernel}", flush=True)
