@@ -5,7 +5,7 @@ import random
 import signal
 import sys
 
-from support import LIBDIR, PROGRAMS, SOURCE, Case, main, needs_program, needs_tracer
+from support import LIBDIR, PROGRAMS, SOURCE, Case, compile_program, main, needs_program, needs_tracer
 
 TRACED = {"QPROF_MODE": "trace"}
 
@@ -60,6 +60,12 @@ class Tasks(Comparison):
             with self.subTest(compiler=compiler, scenario=scenario):
                 program = self.tasks(compiler)
                 self.assertLess(int(self.check(program, scenario)["l1_bytes"]), 10000)
+
+    def test_a_run_times_memcpy_is_work_and_libcs_on_its_behalf_is_not(self):
+        runtime = compile_program("trace/runtime_copies.c", self.dir / "libmpi.so", "-DRUNTIME", "-shared", "-fPIC", link=[])
+        self.run_both(self.build("trace/runtime_copies.c", runtime, "-Wl,-z,now"))
+        self.assert_near(self.report()["message"]["l1_bytes"], 2 * 2 * 100000, 0.02)
+        self.assertLess(int(self.report()["name"]["l1_bytes"]), 1000)
 
     def test_markers_are_not_work(self):
         for compiler in ("cc", "clang"):

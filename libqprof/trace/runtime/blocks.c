@@ -133,9 +133,7 @@ struct qprof_block *qprof_block_at(uint64_t pc, bool from_quiet)
 
     if (!mapping)
         return NULL;
-    /* MPI moves messages with memcpy, and that is traffic, not polling. */
-    bool quiet = mapping->role == QPROF_ROLE_RUNTIME ||
-                 (mapping->role == QPROF_ROLE_SYSTEM && from_quiet && pc != qprof_process.memcpy_address);
+    bool quiet = mapping->role == QPROF_ROLE_RUNTIME || (mapping->role == QPROF_ROLE_SYSTEM && from_quiet);
     struct qprof_block *block = find_block(pc << 1 | quiet);
     if (block && !block->dead)
         return block;

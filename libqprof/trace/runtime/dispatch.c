@@ -110,8 +110,10 @@ static bool find_code(struct qprof_thread *thread, struct qprof_exit *exit, bool
     thread->resume = links ? NULL : qprof_lookup(thread, quiet, thread->pc);
     if (thread->resume)
         return true;
+    /* MPI moves messages with memcpy, and that is traffic, not polling. Only libc reaches it by a link. */
+    bool moves_message = !links && thread->pc == qprof_process.memcpy_address;
     qprof_acquire(&qprof_process.lock);
-    struct qprof_block *block = qprof_block_at(thread->pc, quiet);
+    struct qprof_block *block = qprof_block_at(thread->pc, quiet && !moves_message);
     if (block && block->clock_use)
         note_call(thread, exit, block);
     else if (block && links)

@@ -143,6 +143,21 @@ static bool is_real_work(const struct qprof_source *source)
     return source->cost.value[QPROF_TRACE_FLOPS] > 0 || source->clock_use;
 }
 
+/* libc calls its own memcpy through the PLT, as MPI does. Were that counted, so would be the rest of the
+ * function that it returns to, such as the snprintf of LLVM's OpenMP in each parallel region. */
+static void link_own_memcpy(struct qprof_source *source, const struct qprof_mapping *mapping)
+{
+    const struct qprof_step *last = &source->steps[source->step_count - 1];
+    uint64_t copy = qprof_process.memcpy_address;
+
+    if (source->ending == QPROF_ENDS_IN_INDIRECT_JUMP && mapping->start <= copy && copy < mapping->end &&
+        qprof_relative_operand(&last->instruction) &&
+        *(const uint64_t *)last->access[0].displacement == copy) {
+        source->ending = QPROF_ENDS_IN_JUMP;
+        source->target = copy;
+    }
+}
+
 static bool translate_source(struct qprof_translation *translation, const struct qprof_mapping *mapping)
 {
     static struct qprof_source source;
@@ -154,6 +169,8 @@ static bool translate_source(struct qprof_translation *translation, const struct
         return false;
     }
     qprof_leave_out_marker_call(&source);
+    if (block->quiet)
+        link_own_memcpy(&source, mapping);
     translation->source = &source;
     block->size = (uint32_t)(source.end - source.pc);
     block->bytes = qprof_arena_copy(source.bytes, block->size);
