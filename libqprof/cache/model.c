@@ -8,7 +8,9 @@
 #include "cache/system.h"
 
 enum {
-    LOOK_BACK = 10 /* accesses searched for an earlier touch of a line */
+    LONG_COLUMN = 128,
+    LOOKS_AT_COLUMN = 7,
+    LOOK_BACK = 8, /* accesses searched for an earlier touch of a line */
 };
 
 struct qprof_model {
@@ -174,6 +176,10 @@ static void take_sweep(struct qprof_core *core, const struct qprof_sweep *sweep)
         uint64_t address = stream->address + trip * (uint64_t)stream->stride;
         bool new_line = trip == 0 || ((address - (uint64_t)stream->stride) ^ address) >= QPROF_LINE_BYTES;
         core->until_look += qprof_sampler_look(&core->sampler, address, stream->kind, new_line);
+        /* Such a stream stays in one slice. Showing more of it wakes the model before the loop, not in it. */
+        bool stays = stream->stride != 0 && stream->stride % (QPROF_SLICES * QPROF_LINE_BYTES) == 0;
+        for (uint64_t i = 1; stays && sweep->trips >= LONG_COLUMN && i <= LOOKS_AT_COLUMN; i++)
+            qprof_sampler_look(&core->sampler, address + i * (uint64_t)stream->stride, stream->kind, true);
     }
     qprof_feed_sweep(&core->sampler.feed, sweep);
     advance(core, count);

@@ -10,7 +10,7 @@ enum {
     WINDOW = 8 * QPROF_WATCH_STEP, /* accesses */
     WINDOW_LINES = 32768,          /* moved between L1 and L2: as many make a window too */
     WINDOW_CALLS = 16,             /* short calls make a window sooner, if spread over that many accesses */
-    LOOK_BITS = 9,                 /* one access in 2^(LOOK_BITS - 1) is shown to the watch */
+    LOOK_BITS = 8,                 /* one access in 2^(LOOK_BITS - 1) is shown to the watch */
     SUSPECT_WINDOWS = 12,          /* L3 is so large that wrong contents outlast many windows */
     WIDEST_RULE = 2,               /* times the pilots' recent traffic */
     GRACE_SHARE = 8192,

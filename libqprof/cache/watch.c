@@ -12,7 +12,7 @@ enum {
     BURST_REPEATS = 3, /* of the last eight misses: chance does this once in 5000 times */
 };
 
-static const float noise_deviations = 4, strict_margin = 0.02F, loose_margin = 0.2F;
+static const float noise_deviations = 4, strict_margin = 0.02F, loose_margin = 0.2F, fading_factor = 0.875F;
 
 /* Whether `high` exceeds `low` by more than chance and the sign's margin explain. */
 static bool stands_out(const struct qprof_watch *watch, unsigned sign, int32_t high, int32_t low)
@@ -106,6 +106,20 @@ static bool judge(const struct qprof_watch *watch, struct qprof_watch_span *span
     return unusual;
 }
 
+static bool grows_in_one_slice(struct qprof_watch *watch, bool awake)
+{
+    float most = 0;
+    for (unsigned slice = 0; slice < QPROF_SLICES; slice++) {
+        watch->fading[slice] = watch->fading[slice] * fading_factor + (float)watch->span[0].misses[slice];
+        most = watch->fading[slice] > most ? watch->fading[slice] : most;
+    }
+    bool unusual =
+        watch->span[0].usual.known && stands_out(watch, BUSIEST, (int32_t)most, watch->most_fading);
+    if ((awake || unusual) && (int32_t)most > watch->most_fading)
+        watch->most_fading = (int32_t)most;
+    return unusual && !awake;
+}
+
 bool qprof_watch_advance(struct qprof_watch *watch, int64_t accesses,
                          int64_t lines[QPROF_CACHE_LEVELS][QPROF_ALL_SLICES], bool awake)
 {
@@ -113,7 +127,7 @@ bool qprof_watch_advance(struct qprof_watch *watch, int64_t accesses,
     for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++)
         for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++)
             watch->span[0].sign[level * QPROF_PILOTS + pilot] += (int32_t)lines[level][QPROF_PILOT(pilot)];
-    bool unusual = false;
+    bool unusual = watch->span[0].accesses >= QPROF_WATCH_STEP && grows_in_one_slice(watch, awake);
     for (unsigned i = 0; i < QPROF_WATCH_SPANS; i++) {
         struct qprof_watch_span *span = &watch->span[i];
         int64_t length = (int64_t)QPROF_WATCH_STEP << (i * SPAN_GROWTH_BITS);

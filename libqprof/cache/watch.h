@@ -37,6 +37,9 @@ struct qprof_watch_span {
 /* What is usual for one piece of code. Knows nothing when zeroed. */
 struct qprof_watch {
     struct qprof_watch_span span[QPROF_WATCH_SPANS];
+    /* Misses by slice that fade from step to step, so that a slight change shows whenever it starts. */
+    float fading[QPROF_SLICES];
+    int32_t most_fading;
     unsigned age;
     /* The most times that a miss's slice was among the recent ones: what is usual, ever, and since each of
      * the last two windows ended. */

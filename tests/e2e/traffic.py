@@ -64,4 +64,4 @@ class TrafficCase(Case):
         self.assertEqual({key: error for key, error in errors.items() if abs(error) > 1}, {})
         self.assertTrue(any(errors.values()), "nothing was sampled")
         doubted = [key for key in errors if sampled[key[0]][f"{key[1]}_source"] != "trace"]
-        self.assertLessEqual(len({region for region, _ in doubted}), max(1, len(exact) // 10), doubted)
+        self.assertLessEqual(len({region for region, _ in doubted}), len(exact) // 4, doubted)

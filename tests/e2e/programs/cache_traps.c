@@ -121,7 +121,7 @@ static void hot_lines(void)
 
 static void hot_lines_come_late(void)
 {
-    REGION(walk(arena, 16 * MEGABYTE / 8, 1, work * 3 / 4); stream_with_hot_lines(work / 4, 1024));
+    REGION(walk(arena, 16 * MEGABYTE / 8, 1, 3 * work); stream_with_hot_lines(work, 1024));
 }
 
 static void just_over_l1(void)
@@ -158,7 +158,7 @@ static void alternating(void)
 {
     REGION(for (int i = 0; i < 5; i++) {
         walk(arena, MEGABYTE, 1, work / 5);
-        update(arena + (43 + i) * LINE, 512, 4 * PAGE, work / 200);
+        update(arena + (43 + i) * LINE, 64, 4 * PAGE, work / 200);
     });
 }
 
