@@ -193,12 +193,25 @@ static bool shares_work_with(const struct finder *finder, int loop, int other, s
     return 2 * shared > results;
 }
 
+static bool encloses(const struct qplot_codelets *codelets, int outer, int inner)
+{
+    while (inner > outer)
+        inner = codelets->items[inner].parent;
+    return inner == outer;
+}
+
 /* A loop seen earlier that is a version of this one, or -1. */
 static int other_version(const struct finder *finder, int loop, struct qplot_place place)
 {
     const struct qplot_graph *graph = finder->graph;
+    const struct qplot_codelets *codelets = finder->codelets;
+    int around = graph->loops[loop].parent < 0 ? 0 : codelets->of_loop[graph->loops[loop].parent];
     for (int other = graph->loop_count - 1; other > loop; other--) {
-        struct qplot_place known = finder->codelets->items[finder->codelets->of_loop[other]].place;
+        /* With another loop between them they are two, though an OpenMP loop may have the inner one's line.
+         */
+        if (codelets->of_loop[other] != around && encloses(codelets, codelets->of_loop[other], around))
+            continue;
+        struct qplot_place known = codelets->items[codelets->of_loop[other]].place;
         if (qplot_same_line(known, place) ||
             (qplot_same_file(known, place) && graph->loops[loop].innermost && graph->loops[other].innermost &&
              shares_work_with(finder, loop, other, place.scope)))
@@ -233,13 +246,6 @@ static bool body_works_on(const struct finder *finder, int loop, struct qplot_pl
             qplot_same_line(body_place(finder, loop, i, line.scope), line))
             return true;
     return false;
-}
-
-static bool encloses(const struct qplot_codelets *codelets, int outer, int inner)
-{
-    while (inner > outer)
-        inner = codelets->items[inner].parent;
-    return inner == outer;
 }
 
 /* Peeled iterations, an unrolled remainder and the final sum of a vector's lanes are straight code around the

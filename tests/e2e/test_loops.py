@@ -136,6 +136,12 @@ class Loops(support.Case):
     def test_clangs_openmp_and_branches(self):
         self.check_openmp("clang")
 
+    @needs_program("gfortran")
+    def test_a_parallel_loop_is_no_version_of_its_innermost_loop(self):
+        rows = self.measure(self.build("parallel_nest.f90", "-g", "-fopenmp", compiler="gfortran", link=[]))
+        (inner,) = [row for key, row in rows.items() if key.endswith("(parallel_nest.f90:11)")]
+        self.assertEqual((int(inner["iterations"]), int(inner["flops"])), (60 ** 3, 2 * 60 ** 3))
+
     def test_loops_need_the_traced_pass(self):
         self.assertIn("--loops", self.qplot("run", "--loops", "--once", "--", "true", status=2).stderr)
 
