@@ -5,6 +5,7 @@
 
 #include "machine/machine.h"
 #include "region/source.h"
+#include "report/traced_figures.h"
 #include "support/array.h"
 #include "trace/tracer.h"
 
@@ -16,32 +17,12 @@ enum {
 static const double tolerated_share = 0.02, tolerated_bytes = 512, tolerated_share_of_l1 = 0.001;
 
 static const struct {
-    enum qprof_figure figure;
-    unsigned count;
-} plain_figures[] = {
-    {QPROF_INSTRUCTIONS, QPROF_TRACE_INSTRUCTIONS},
-    {QPROF_FLOPS, QPROF_TRACE_FLOPS},
-    {QPROF_FLOPS_DP, QPROF_TRACE_FLOPS_DP},
-    {QPROF_FLOPS_SP, QPROF_TRACE_FLOPS_SP},
-    {QPROF_VECTOR_FLOPS, QPROF_TRACE_VECTOR_FLOPS},
-    {QPROF_FMA_FLOPS, QPROF_TRACE_FMA_FLOPS},
-    {QPROF_L1_BYTES, QPROF_TRACE_L1_BYTES},
-    {QPROF_STORE_BYTES, QPROF_TRACE_STORE_BYTES},
-    {QPROF_STREAMED_BYTES, QPROF_TRACE_STREAMED_BYTES},
-    {QPROF_CLOCK_READS, QPROF_TRACE_CLOCK_READS},
-    {QPROF_ENTROPY_READS, QPROF_TRACE_ENTROPY_READS},
-    {QPROF_RAM_WRITE_BYTES, QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_RAM_WRITE},
-    {QPROF_ALLOCATE_BYTES, QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_ALLOCATE},
-    {QPROF_FOOTPRINT_BYTES, QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_FOOTPRINT},
-};
-
-static const struct {
     enum qprof_level level;
-    enum qprof_traffic bytes, doubt;
+    enum qprof_traffic doubt;
 } modelled_levels[] = {
-    {QPROF_L2, QPROF_TRAFFIC_L2, QPROF_TRAFFIC_DOUBT_L2},
-    {QPROF_L3, QPROF_TRAFFIC_L3, QPROF_TRAFFIC_DOUBT_L3},
-    {QPROF_RAM, QPROF_TRAFFIC_RAM, QPROF_TRAFFIC_DOUBT_RAM},
+    {QPROF_L2, QPROF_TRAFFIC_DOUBT_L2},
+    {QPROF_L3, QPROF_TRAFFIC_DOUBT_L3},
+    {QPROF_RAM, QPROF_TRAFFIC_DOUBT_RAM},
 };
 
 static const struct qprof_tracer *tracer;
@@ -107,18 +88,22 @@ static void fill_row(const uint64_t *total, struct qprof_row *row)
 
     if (tracer->failure())
         return;
-    for (size_t i = 0; i < QPROF_COUNT_OF(plain_figures); i++)
-        row->figure[plain_figures[i].figure] = not_negative(total[plain_figures[i].count]);
+    for (size_t i = 0; i < QPROF_COUNT_OF(qprof_traced_figures); i++)
+        row->figure[qprof_traced_figures[i].figure] = not_negative(total[qprof_traced_figures[i].count]);
+    row->figure[QPROF_FOOTPRINT_BYTES] = not_negative(traffic[QPROF_TRAFFIC_FOOTPRINT]);
+    row->figure[QPROF_CLOCK_READS] = not_negative(total[QPROF_TRACE_CLOCK_READS]);
+    row->figure[QPROF_ENTROPY_READS] = not_negative(total[QPROF_TRACE_ENTROPY_READS]);
     row->flops_source = row->bytes_source[QPROF_L1] = QPROF_SOURCE_TRACE;
 
     for (size_t i = 0; i < QPROF_COUNT_OF(modelled_levels); i++) {
         enum qprof_level level = modelled_levels[i].level;
-        if (level == QPROF_L3 && !tracer->has_l3)
+        if (level == QPROF_L3 && !tracer->has_l3) {
+            row->figure[QPROF_L3_BYTES] = NAN;
             continue;
-        double bytes = not_negative(traffic[modelled_levels[i].bytes]);
+        }
+        double bytes = row->figure[QPROF_L1_BYTES + level];
         double tolerated =
             tolerated_share * bytes + tolerated_bytes + tolerated_share_of_l1 * row->figure[QPROF_L1_BYTES];
-        row->figure[QPROF_L1_BYTES + level] = bytes;
         row->bytes_source[level] = not_negative(traffic[modelled_levels[i].doubt]) > tolerated
                                        ? QPROF_SOURCE_ESTIMATED
                                        : QPROF_SOURCE_TRACE;

@@ -212,7 +212,7 @@ void qprof_replay_at_exit(const char *report_path)
     snprintf(note->start.report_path, sizeof note->start.report_path, "%s", report_path);
     if (qprof_rank_detect(note->environment, &rank))
         decline_for_job(note, &rank);
-    else if (getauxval(AT_SECURE))
+    else if (getauxval(AT_SECURE)) /* as the markers are off then, this is a second line of defence */
         decline(note, "a set-uid program is not replayed", "");
     else if (!getauxval(AT_BASE) || !came_with_the_program())
         decline(note, "only a program that starts with libqprof, dynamically linked, is replayed", "");

@@ -8,31 +8,12 @@
 #include "qplot/loops/survey.h"
 #include "qplot/loops/text.h"
 #include "qplot/support/memory.h"
+#include "report/traced_figures.h"
 #include "support/array.h"
 
 enum {
     MAX_REGIONS = 200,
     IMPOSSIBLE_INSTRUCTIONS_PER_CYCLE = 16,
-};
-
-static const struct {
-    enum qprof_figure figure;
-    int count;
-} counted_figures[] = {
-    {QPROF_INSTRUCTIONS, QPROF_TRACE_INSTRUCTIONS},
-    {QPROF_FLOPS, QPROF_TRACE_FLOPS},
-    {QPROF_FLOPS_DP, QPROF_TRACE_FLOPS_DP},
-    {QPROF_FLOPS_SP, QPROF_TRACE_FLOPS_SP},
-    {QPROF_VECTOR_FLOPS, QPROF_TRACE_VECTOR_FLOPS},
-    {QPROF_FMA_FLOPS, QPROF_TRACE_FMA_FLOPS},
-    {QPROF_L1_BYTES, QPROF_TRACE_L1_BYTES},
-    {QPROF_STORE_BYTES, QPROF_TRACE_STORE_BYTES},
-    {QPROF_STREAMED_BYTES, QPROF_TRACE_STREAMED_BYTES},
-    {QPROF_L2_BYTES, QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_L2},
-    {QPROF_L3_BYTES, QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_L3},
-    {QPROF_RAM_BYTES, QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_RAM},
-    {QPROF_RAM_WRITE_BYTES, QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_RAM_WRITE},
-    {QPROF_ALLOCATE_BYTES, QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_ALLOCATE},
 };
 
 /* The row of a region, or for region 0 that of the whole run; or NULL. */
@@ -130,9 +111,9 @@ static struct qprof_row *add_named_row(struct qprof_report *report, const char *
 static void set_counts(struct qprof_row *row, const struct qplot_finding *finding,
                        const struct qprof_row *whole, bool has_l3)
 {
-    for (size_t i = 0; i < QPROF_COUNT_OF(counted_figures); i++)
-        row->figure[counted_figures[i].figure] =
-            fmax(0, round(finding->total.counts[counted_figures[i].count]));
+    for (size_t i = 0; i < QPROF_COUNT_OF(qprof_traced_figures); i++)
+        row->figure[qprof_traced_figures[i].figure] =
+            fmax(0, round(finding->total.counts[qprof_traced_figures[i].count]));
     if (!has_l3)
         row->figure[QPROF_L3_BYTES] = NAN;
     row->figure[QPROF_CALLS] = finding->trips.entries;

@@ -235,11 +235,13 @@ static void complete(struct replay *replay, struct qprof_destination *destinatio
     char *reason = get_counts(replay);
 
     add_redirection(replay->start, report);
-    if (reason) {
+    if (reason && replay->counts.trace_failure) /* qplot run would meet the same obstacle */
+        qprof_warn("no traced counts: %s", reason);
+    else if (reason)
         qprof_warn("no traced counts: %s. To complete the report: qplot run -- %s", reason,
                    report->command ? report->command : replay->arguments[0]);
+    if (reason)
         qprof_add_note(&report->note, "no traced counts: %s", reason);
-    }
     if (reason || qprof_report_join(report, &replay->counts, &rules) == 0)
         qprof_report_publish(report, destination);
     if (!reason)
