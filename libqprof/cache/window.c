@@ -4,19 +4,23 @@
 
 enum {
     OTHERS_PER_PILOT = QPROF_SLICES_PER_PILOT - 1,
-    WIDE = 24,        /* slices: no range or stride that loads this many can avoid every pilot */
-    PILOTS_DUE = 16,  /* lines: nor can chance, if it owes them this many */
+    WIDE = 24,        /* slices */
+    FAR_BEYOND = 12,  /* times what the twins or pilots saw */
     GROSS_FACTOR = 4, /* between counts that ought to be alike */
 };
 
-/* Whether many slices have more than `least`, and none has a large part of the whole. */
-static bool is_wide(const struct qprof_level_window *window, double least)
+/* Whether the traffic is spread over many slices, the twins or pilots among them. If not, it is the program's
+ * own unevenness, and only the slices that have it can count it. */
+static bool is_wide(const struct qprof_level_window *window)
 {
+    if (window->others > FAR_BEYOND * OTHERS_PER_PILOT * qprof_larger(window->twins, window->pilots))
+        return false;
+    int64_t least = (int64_t)(window->others / (GROSS_FACTOR * QPROF_SLICES));
     int64_t most = (int64_t)(GROSS_FACTOR * window->others / QPROF_SLICES);
     unsigned loaded = 0;
     int64_t excess = 0;
     for (unsigned slice = 0; slice < QPROF_SLICES; slice++) {
-        loaded += window->lines[slice] > (int64_t)least;
+        loaded += window->lines[slice] > least;
         excess += window->lines[slice] > most ? window->lines[slice] - most : 0;
     }
     return loaded >= WIDE && (double)excess < window->others / QPROF_SLICES;
@@ -39,11 +43,8 @@ static void estimate(struct qprof_level_window *window)
     double others = window->others;
     double error = fabs(twins - pilots);
     bool significant = error > QPROF_ARRAY_ENDS + 1.5 * sqrt(twins + pilots);
-    double gross = qprof_larger((double)PILOTS_DUE / QPROF_PILOTS, 2 * pilots);
-    bool passed_by = others > WIDE * gross && is_wide(window, gross);
-    window->conflicting = passed_by || (significant && error > pilots / 8);
-    window->distrusted = passed_by || ((window->conflicting || window->suspect) &&
-                                       is_wide(window, others / (GROSS_FACTOR * QPROF_SLICES)));
+    window->conflicting = significant && error > pilots / 8;
+    window->distrusted = (window->conflicting || window->suspect) && is_wide(window);
     if (window->distrusted) {
         window->total = pilots * QPROF_SLICES_PER_PILOT;
         window->variance = scaling_variance(window);
@@ -57,6 +58,8 @@ static void estimate(struct qprof_level_window *window)
         window->total = pilots + others;
         window->variance = qprof_square(qprof_larger(0, error - QPROF_ARRAY_ENDS) * OTHERS_PER_PILOT / 4);
     }
+    /* A correction is itself unsure. */
+    window->variance += qprof_square(qprof_smaller(fabs(window->total - pilots - others), window->total) / 3);
 }
 
 int64_t qprof_window_add(struct qprof_level_window *window, const int64_t lines[QPROF_ALL_SLICES])
