@@ -58,8 +58,10 @@ static void estimate(struct qprof_level_window *window)
         window->total = pilots + others;
         window->variance = qprof_square(qprof_larger(0, error - QPROF_ARRAY_ENDS) * OTHERS_PER_PILOT / 4);
     }
-    /* A correction is itself unsure. */
-    window->variance += qprof_square(qprof_smaller(fabs(window->total - pilots - others), window->total) / 3);
+    /* A correction is itself unsure, unless the pilots all saw the same. */
+    if (qprof_pilots_deviation(window->pilot, NULL) > QPROF_ARRAY_ENDS)
+        window->variance +=
+            qprof_square(qprof_smaller(fabs(window->total - pilots - others), window->total) / 3);
 }
 
 int64_t qprof_window_add(struct qprof_level_window *window, const int64_t lines[QPROF_ALL_SLICES])
