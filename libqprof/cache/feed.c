@@ -6,9 +6,11 @@
 
 enum {
     DRAIN_AT = 256,
+    LATEST_DRAIN = 2048,
+    DRAINS_PER_L3 = 8, /* of all its users together */
     /* An access makes at most three events, one of them a twin's, and each can queue two requests. */
     EVENTS_PER_ACCESS = 3,
-    PIECE = (QPROF_QUEUE_LENGTH - DRAIN_AT) / (2 * EVENTS_PER_ACCESS),
+    PIECE = (QPROF_QUEUE_LENGTH - LATEST_DRAIN) / (2 * EVENTS_PER_ACCESS),
     FEW_TRIPS = 32, /* in a longer sweep nearly every stream meets a pilot */
     TINY_BATCH = 12,
 };
@@ -177,6 +179,17 @@ static void name_owners(struct qprof_hierarchy *hierarchy, size_t first, const u
     }
 }
 
+/* The pilots' sets in a shared L3 pass between the host's cores at each drain, so fewer and longer ones are
+ * quicker, as long as each stands for a small part of that cache. */
+static bool is_time_to_drain(const struct qprof_feed *feed)
+{
+    const struct qprof_cache *l3 = feed->hierarchy.cache[QPROF_CACHE_LEVELS - 1];
+    size_t users = l3 ? atomic_load_explicit(&l3->users, memory_order_relaxed) : 0;
+    size_t queued = feed->hierarchy.queued;
+    return !feed->asleep || users < 2 || queued >= LATEST_DRAIN ||
+           queued * users * DRAINS_PER_L3 >= (size_t)l3->plan.sets_per_slice * l3->plan.ways * QPROF_PILOTS;
+}
+
 /* Model the first `count` accesses listed in places. Awake, all of a batch's are wanted, and none is listed.
  */
 QPROF_INLINE void add(struct qprof_feed *feed, const struct qprof_batch *batch,
@@ -200,7 +213,7 @@ QPROF_INLINE void add(struct qprof_feed *feed, const struct qprof_batch *batch,
         qprof_hierarchy_touch(hierarchy, events, (size_t)(out - events));
         if (hierarchy->owners.table)
             name_owners(hierarchy, queued, batch ? batch->owner : NULL, &known);
-        if (hierarchy->queued >= DRAIN_AT)
+        if (hierarchy->queued >= DRAIN_AT && is_time_to_drain(feed))
             qprof_feed_drain(feed);
     }
     if (batch && batch->owner)

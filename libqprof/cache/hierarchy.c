@@ -96,6 +96,19 @@ static void serve(struct qprof_hierarchy *hierarchy, unsigned level, struct qpro
     requests->in = requests->out;
 }
 
+/* Sets that another core of the host has written are slow to come, so they are asked for before the lock. */
+static void fetch_sets(const struct qprof_cache *cache, const struct qprof_requests *requests)
+{
+    for (size_t i = 0; i < requests->count; i++) {
+        const uint32_t *set = qprof_set_of(cache, requests->in[i]);
+#ifdef __x86_64__
+        __asm__("prefetchw %0" : : "m"(*set));
+#else
+        __builtin_prefetch(set, 1);
+#endif
+    }
+}
+
 static void count_flow(struct qprof_hierarchy *hierarchy, unsigned flow,
                        const struct qprof_requests *requests)
 {
@@ -123,6 +136,8 @@ size_t qprof_hierarchy_drain(struct qprof_hierarchy *hierarchy)
         struct qprof_cache *cache = hierarchy->cache[flow + 1];
         if (hierarchy->flow_below[flow + 1] == QPROF_TRAFFIC_RAM)
             to_last_level = cache->plan.holds_victims ? requests.count / 2 : requests.count;
+        if (l3 && cache == l3 && atomic_load_explicit(&cache->users, memory_order_relaxed) > 1)
+            fetch_sets(cache, &requests);
         bool acquired = !(holds_l3 && cache == l3) && qprof_cache_acquire(cache);
         serve(hierarchy, flow + 1, &requests);
         qprof_cache_release(cache, acquired);

@@ -7,7 +7,7 @@
 #include "cache/owners.h"
 
 enum {
-    QPROF_QUEUE_LENGTH = 1280
+    QPROF_QUEUE_LENGTH = 3072
 };
 
 struct qprof_hierarchy {
