@@ -139,7 +139,8 @@ static void explain_vectors(const struct step *step)
         fputs("It is no faster to speak of: ver0 was waiting for data, and not for arithmetic.\n", step->out);
     else if (scalar_peak > step->now->roof_gflops)
         fprintf(step->out,
-                "Expect little gain yet: the %s roof of %s GFLOP/s is below even the scalar peak of %s.\n",
+                "Vectors cannot lift the %s roof of %s GFLOP/s, which is below even the scalar peak of %s. "
+                "They gain only as far as ver0 fell short of that roof.\n",
                 qplot_bound_name(step->now->bound), QPLOT_FIGURE(step->now->roof_gflops),
                 QPLOT_FIGURE(scalar_peak));
 }
@@ -227,7 +228,8 @@ static void explain_final_rate(const struct step *step)
     if (isnan(step->speed_up)) {
         if (step->now->bound == (enum qplot_bound)QPROF_RAM)
             fprintf(step->out,
-                    "From here performance follows memory bandwidth: %s flop/byte x %s GB/s allows %s "
+                    "Once enough threads keep memory busy, performance follows memory bandwidth: %s "
+                    "flop/byte x %s GB/s allows %s "
                     "GFLOP/s, where ver0's traffic allowed %s.\n",
                     QPLOT_FIGURE(step->now->level[QPROF_RAM].intensity),
                     QPLOT_FIGURE(step->now->roofs.value[QPROF_BANDWIDTH + QPROF_RAM]),
@@ -279,6 +281,9 @@ static void explain_streaming(const struct step *step)
             fabs(per_point(step->now, QPROF_L1) / per_point(step->run->version[0], QPROF_L1) - 1) < 0.05
                 ? "has never moved"
                 : "differs from ver0's only by what the compiler keeps in registers or loads for each row");
+    if (step->now->level[QPROF_L3].intensity > 1.02 * fmax(intensity, ideal))
+        fprintf(step->out, "L3's intensity, %s, is above that ideal because L3 now carries only the reads.\n",
+                QPLOT_FIGURE(step->now->level[QPROF_L3].intensity));
     explain_final_rate(step);
 }
 
@@ -368,7 +373,7 @@ char *qplot_lesson_opening(const struct qplot_lesson *lesson)
               out);
     if (lesson->own.ceilings.foreign)
         fputs("Those caches are modelled, and the program did not run there. So there are intensities and "
-              "upper bounds, and no rates; the times in the last table are this machine's.\n",
+              "upper bounds, and no rates.\n",
               out);
     else if (lesson->disturbed)
         fputs("Other programs kept this machine busy, so the times are unreliable and no reason below rests "

@@ -102,19 +102,35 @@ static void draw_all(struct qplot_gallery *gallery, const struct qplot_lesson *l
     }
 }
 
-static struct qplot_selection select_versions(const struct qplot_lesson *lesson,
-                                              const struct qplot_stencil_run *run)
-{
-    return (struct qplot_selection){&run->analysis, lesson->report_path,
-                                    (const struct qplot_codelet **)run->version, QPLOT_VERSIONS};
-}
-
+/* The versions are one loop's history, so a report's ranks, classes and savings would mislead here. */
 static void print_summary(FILE *out, const struct qplot_lesson *lesson, bool html)
 {
-    struct qplot_selection selection = select_versions(lesson, &lesson->own);
+    static const struct qplot_column columns[] = {
+        {"version", "version", QPLOT_NUMBER, .optional = true},
+        {"gflops", "GFLOP/s", QPLOT_NUMBER, .optional = true},
+        {"bound", "bound", QPLOT_NUMBER, .optional = true},
+        {"roof_gflops", "roof\nGFLOP/s", QPLOT_NUMBER, .optional = true},
+        {"roof_fraction", "of\nroof", QPLOT_PERCENT, .optional = true},
+        {"ai_l1", "L1\nflop/B", QPLOT_NUMBER, .optional = true},
+        {"ai_l2", "L2\nflop/B", QPLOT_NUMBER, .optional = true},
+        {"ai_l3", "L3\nflop/B", QPLOT_NUMBER, .optional = true},
+        {"ai_l4", "L4\nflop/B", QPLOT_NUMBER, .optional = true},
+        {"ai_ram", "RAM\nflop/B", QPLOT_NUMBER, .optional = true},
+    };
+    struct qplot_table *table = qplot_begin_section(out, columns, sizeof columns / sizeof *columns, html);
 
-    qplot_print_view(out, &selection, QPLOT_VIEW_VERDICT, html);
-    qplot_print_view(out, &selection, QPLOT_VIEW_LEVELS, html);
+    for (int version = 0; version < QPLOT_VERSIONS; version++) {
+        const struct qplot_codelet *codelet = lesson->own.version[version];
+        qplot_table_text(table, titles[version]);
+        qplot_table_number(table, codelet->gflops);
+        qplot_table_text(table, qplot_bound_name(codelet->bound));
+        qplot_table_number(table, codelet->roof_gflops);
+        qplot_table_number(table, codelet->roof_fraction);
+        for (int level = 0; level < QPROF_LEVEL_COUNT; level++)
+            qplot_table_marked(table, codelet->level[level].estimated ? "~" : "",
+                               codelet->level[level].intensity);
+    }
+    qplot_table_end(table);
 }
 
 /* What the reader must know of the roofs and the caches, one paragraph a line. */
@@ -260,7 +276,8 @@ int qplot_lesson_show(const struct qplot_lesson *lesson, const struct qplot_less
     bool in_terminal = options->picture == QPLOT_PICTURE_TERMINAL;
     struct qplot_gallery *gallery =
         qplot_gallery_new(options->directory, in_terminal ? QPLOT_PICTURE_SVG : options->picture);
-    struct qplot_selection selection = select_versions(lesson, &lesson->own);
+    struct qplot_selection selection = {&lesson->own.analysis, lesson->report_path,
+                                        (const struct qplot_codelet **)lesson->own.version, QPLOT_VERSIONS};
     struct pictures pictures = {0};
 
     if (options->format == QPLOT_FORMAT_TABLE) {

@@ -48,7 +48,11 @@ class Walkthrough(Case):
                          "At L2 the intensity hardly moves", "At L3 the intensity rises", "At RAM the intensity rises",
                          "1.2% more memory", "removes the write-allocate", "almost nothing is left to save",
                          "has never moved", "performance follows memory bandwidth", "At most")
+        self.assert_says(text, "Vectors cannot lift the RAM roof", "L3 now carries only the reads")
         self.assertNotRegex(text, r"GFLOP/s in \d")
+        summary = text.partition("All five versions")[2]
+        self.assertEqual(re.findall(r"^(ver\d): .* RAM .* 0\.109 ", summary, re.M), list(KNOWN))
+        self.assertNotRegex(summary, r"#|class|time|saves")
         self.assertLessEqual(max(map(len, text.splitlines())), 100)
 
         names = ["path", *KNOWN, *LEVELS, *(f"{version}-{level}" for version in KNOWN for level in LEVELS)]
