@@ -1,6 +1,7 @@
 /* The reasons for each step's figures. A sentence is chosen by what was measured, never by what is expected,
  * and where the two differ it says so. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "qplot/support/quantity.h"
 #include "qplot/support/stream.h"
@@ -342,10 +343,9 @@ char *qplot_lesson_result(const struct qplot_lesson *lesson, int version)
             fprintf(out, ": %s of the %s roof", QPLOT_SHARE(own->roof_fraction),
                     qplot_bound_name(own->bound));
         fputs(".\n", out);
-        if (own->roof_fraction > 1.02)
-            fputs("Nothing passes a true roof, so the bytes are likely overstated: where the data only just "
-                  "overflows a cache, a real one keeps more of it than the model does.\n",
-                  out);
+        char *cautions = qplot_cautions(own);
+        fputs(cautions, out);
+        free(cautions);
     } else if (!isnan(own->roof_gflops)) {
         fprintf(out, "At most %s GFLOP/s, under the %s roof.\n", QPLOT_FIGURE(own->roof_gflops),
                 qplot_bound_name(own->bound));
