@@ -1,5 +1,6 @@
 #include "trace/runtime/progress.h"
 
+#include "cache/system.h"
 #include "trace/runtime/drain.h"
 #include "trace/runtime/process.h"
 #include "trace/runtime/profile.h"
@@ -14,7 +15,7 @@ enum {
 };
 
 /* A thread answers within microseconds of running, or at the end of its current sweep. */
-static const double longest_answer_seconds = 30;
+static const int64_t longest_answer_nanoseconds = 30 * INT64_C(1000000000);
 
 /* The thread does no counted work for now, but could start at any moment. */
 static void step_aside(struct qprof_thread *thread)
@@ -169,15 +170,15 @@ void qprof_wait_point(struct qprof_thread *thread, bool quiet)
 
 static void await_answer(struct qprof_thread *reader, const struct qprof_thread *thread)
 {
-    double deadline = 0;
+    int64_t deadline = 0;
 
     while (thread->asked && !thread->settled && !qprof_process.failure) {
         if (reader)
             step_aside(reader);
         qprof_syscall(SYS_sched_yield);
         if (deadline == 0)
-            deadline = qprof_seconds_now() + longest_answer_seconds;
-        else if (qprof_seconds_now() > deadline)
+            deadline = qprof_system_nanoseconds() + longest_answer_nanoseconds;
+        else if (qprof_system_nanoseconds() > deadline)
             qprof_give_up("a thread did not answer the tracer for 30 s, so its work cannot be placed; "
                           "if it was stopped, run again");
     }

@@ -2,20 +2,6 @@
 
 #include <linux/futex.h>
 #include <sys/mman.h>
-#include <time.h>
-
-long qprof_syscall6(long number, long a, long b, long c, long d, long e, long f)
-{
-    register long r10 __asm__("r10") = d;
-    register long r8 __asm__("r8") = e;
-    register long r9 __asm__("r9") = f;
-
-    __asm__ volatile("syscall"
-                     : "+a"(number)
-                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
-                     : "rcx", "r11", "memory");
-    return number;
-}
 
 void *qprof_reserve(size_t bytes, int protection)
 {
@@ -26,14 +12,6 @@ void *qprof_reserve(size_t bytes, int protection)
         return NULL;
     qprof_syscall(SYS_madvise, address, bytes, MADV_NOHUGEPAGE); /* it is used sparsely */
     return (void *)address;
-}
-
-double qprof_seconds_now(void)
-{
-    struct timespec now = {0};
-
-    qprof_syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
 enum {
