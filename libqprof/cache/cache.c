@@ -42,24 +42,16 @@ void qprof_cache_destroy(struct qprof_cache *cache)
     cache->entries = NULL;
 }
 
-static unsigned place_of(const uint32_t *set, unsigned ways, uint32_t entry)
-{
-    unsigned place = 0;
-    while (place < ways && !qprof_same_line(set[place], entry))
-        place++;
-    return place;
-}
-
 void qprof_set_remove(uint32_t *set, unsigned ways, uint32_t entry)
 {
-    for (unsigned place = place_of(set, ways, entry); place < ways; place++)
+    for (unsigned place = qprof_set_place(set, ways, entry); place < ways; place++)
         set[place] = place + 1 < ways ? set[place + 1] : 0;
 }
 
 QPROF_INLINE bool holds(const uint32_t *set, unsigned length, unsigned ways, uint32_t entry)
 {
     (void)length;
-    return place_of(set, ways, entry) < ways;
+    return qprof_set_place(set, ways, entry) < ways;
 }
 
 QPROF_INLINE bool touch(uint32_t *set, unsigned length, unsigned ways, uint32_t entry, uint32_t *victim)
@@ -82,7 +74,7 @@ static bool neighbour_holds(const struct qprof_cache *neighbour, qprof_event eve
     for (uint32_t first = 0; first < neighbour->set_length; first += QPROF_WAYS_PER_VECTOR)
         for (size_t way = 0; way < QPROF_WAYS_PER_VECTOR; way++)
             found |= -(uint32_t)((set[first + way] | QPROF_ENTRY_FLAGS) == wanted);
-    return found && place_of(set, neighbour->plan.ways, wanted) < neighbour->plan.ways;
+    return found && qprof_set_place(set, neighbour->plan.ways, wanted) < neighbour->plan.ways;
 }
 
 size_t qprof_cache_ask_neighbours(struct qprof_cache *cache, const struct qprof_cache *asker,

@@ -89,6 +89,15 @@ QPROF_INLINE bool qprof_set_touch(uint32_t *set, unsigned ways, uint32_t entry, 
     return false;
 }
 
+/* How many lines of the set are newer than the entry's, or `ways` if it is not among so many. */
+static inline unsigned qprof_set_place(const uint32_t *set, unsigned ways, uint32_t entry)
+{
+    unsigned place = 0;
+    while (place < ways && !qprof_same_line(set[place], entry))
+        place++;
+    return place;
+}
+
 void qprof_set_remove(uint32_t *set, unsigned ways, uint32_t entry);
 
 /* After a miss, list the fetch and the victim, if it has one of the bits `passed_down`. Returns the list's

@@ -19,6 +19,7 @@ void qprof_feed_init(struct qprof_feed *feed, struct qprof_cache *const caches[Q
                      unsigned slice_bits, bool vectors)
 {
     memset(feed, 0, offsetof(struct qprof_feed, hierarchy));
+    feed->recall.kept = feed->recall.room = 0;
     qprof_cache_server *serve = qprof_cache_serve;
     feed->select_batch = qprof_select_batch;
     feed->select_sweep = qprof_select_sweep;
@@ -246,11 +247,13 @@ void qprof_feed_batch(struct qprof_feed *feed, const struct qprof_batch *batch)
 {
     size_t count = batch->count;
     bool streaming;
-    if (feed->asleep)
+    if (feed->asleep) {
+        qprof_recall_batch(&feed->recall, batch);
         count = (count > TINY_BATCH ? feed->select_batch : qprof_select_batch)(
             batch->address, batch->kind, count, feed->places, &streaming);
-    else
+    } else {
         streaming = may_be_streaming(batch);
+    }
     if (streaming)
         count_streamed_in(feed, batch);
     add(feed, batch, NULL, count);
@@ -289,6 +292,8 @@ void qprof_feed_sweep(struct qprof_feed *feed, const struct qprof_sweep *sweep)
 {
     struct qprof_stream streams[QPROF_MAX_STREAMS];
     struct qprof_sweep kept = *sweep;
+    if (feed->asleep)
+        qprof_recall_sweep(&feed->recall, sweep);
     if (feed->asleep && sweep->trips <= FEW_TRIPS) {
         kept.streams = streams;
         kept.stream_count = 0;

@@ -5,6 +5,7 @@
 
 #include "cache/footprint.h"
 #include "cache/hierarchy.h"
+#include "cache/recall.h"
 #include "cache/select.h"
 
 struct qprof_feed {
@@ -21,6 +22,7 @@ struct qprof_feed {
 
     struct qprof_hierarchy hierarchy;
     uint16_t places[QPROF_CHUNK + QPROF_SELECT_PADDING];
+    struct qprof_recall recall;
 };
 
 /* Start with all totals at zero. `caches` has NULL for a missing level. */

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "cache/pilots.h"
-#include "cache/wake.h"
 
 enum {
     WINDOW = 8 * QPROF_WATCH_STEP, /* accesses */
@@ -38,7 +37,10 @@ static void wake(struct qprof_sampler *sampler)
         return;
     for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++)
         if (sampler->feed.hierarchy.cache[level])
-            qprof_wake_slices(sampler->feed.hierarchy.cache[level]);
+            qprof_guess_contents(&sampler->guess[level], sampler->feed.hierarchy.cache[level]);
+    if (qprof_recall_play(&sampler->feed.recall, sampler->feed.hierarchy.cache[0]))
+        sampler->guess[0] = (struct qprof_guess){0};
+    sampler->wakes++;
     sampler->feed.asleep = false;
     qprof_owners_forget(&sampler->feed.hierarchy.owners);
     set_weights(sampler);
@@ -132,7 +134,8 @@ static void update_doubt(struct qprof_sampler *sampler)
 {
     struct qprof_site *site = sampler->site;
     for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++) {
-        double doubt = qprof_forecast_doubt(&site->forecast, &site->window, flow);
+        double doubt = qprof_forecast_doubt(&site->forecast, &site->window, flow) +
+                       qprof_exposure_doubt(&site->exposure[flow]);
         sampler->total[QPROF_TRAFFIC_DOUBT_L2 + flow] += doubt - site->doubt[flow];
         site->doubt[flow] = doubt;
     }
@@ -195,6 +198,30 @@ static void settle_awake(struct qprof_sampler *sampler)
     sampler->awake_for += sampler->pending;
 }
 
+/* The pilots are never guessed, so only code that is awake can be misled. */
+static void meet_guesses(struct qprof_sampler *sampler)
+{
+    const struct qprof_hierarchy *hierarchy = &sampler->feed.hierarchy;
+    struct qprof_site *site = sampler->site;
+    for (unsigned flow = 0; site->wakes != sampler->wakes && flow < QPROF_CACHE_LEVELS; flow++)
+        site->exposure[flow].requests = site->exposure[flow].misses = 0;
+    site->wakes = sampler->wakes;
+    double requests = (double)sampler->pending;
+    for (unsigned level = 0; level < QPROF_CACHE_LEVELS && requests > 0; level++) {
+        if (!hierarchy->cache[level])
+            continue;
+        unsigned flow = hierarchy->flow_below[level];
+        const int64_t *lines = hierarchy->lines[flow];
+        if (!sampler->feed.asleep)
+            qprof_exposure_add(&site->exposure[flow], &sampler->guess[level], hierarchy->cache[level],
+                               requests, lines);
+        double moved = (double)(sampler->feed.asleep ? qprof_sum_of_pilots(lines) * QPROF_SLICES_PER_PILOT
+                                                     : qprof_sum_of(lines, QPROF_SLICES));
+        qprof_guess_fade(&sampler->guess[level], moved);
+        requests = moved;
+    }
+}
+
 /* Bring the totals up to date. */
 static void settle(struct qprof_sampler *sampler, bool alarm)
 {
@@ -211,6 +238,8 @@ static void settle(struct qprof_sampler *sampler, bool alarm)
                                      !feed->asleep);
     sampler->site->window.alarmed |= alarm;
     sampler->site->credit -= sampler->pending;
+    if (sampler->wakes > 0)
+        meet_guesses(sampler);
     if (feed->asleep)
         settle_asleep(sampler, alarm, piled_up);
     else

@@ -5,6 +5,7 @@
 
 #include "cache/feed.h"
 #include "cache/forecast.h"
+#include "cache/guess.h"
 #include "cache/watch.h"
 
 enum {
@@ -18,8 +19,10 @@ struct qprof_site {
     int64_t opened_at;  /* when its window opened, by the thread's awake accesses */
     unsigned suspicion; /* windows for which L3's woken slices are not believed */
     int64_t call_accesses, last_call_accesses;
-    double doubt[QPROF_CACHE_LEVELS];      /* its part of the totals */
-    double written_share, allocated_share; /* of its latest RAM traffic */
+    double doubt[QPROF_CACHE_LEVELS];                   /* its part of the totals */
+    double written_share, allocated_share;              /* of its latest RAM traffic */
+    uint64_t wakes;                                     /* the thread's, when it last met guessed contents */
+    struct qprof_exposure exposure[QPROF_CACHE_LEVELS]; /* by the flow out of each cache */
 
     /* Since its last window. */
     unsigned calls;
@@ -36,6 +39,8 @@ struct qprof_sampler {
     int64_t awake_for; /* accesses, in all */
     int64_t awake_until;
     uint64_t random;
+    uint64_t wakes;
+    struct qprof_guess guess[QPROF_CACHE_LEVELS];
     double total[QPROF_TRAFFIC_COUNT]; /* in lines */
     struct qprof_site *site;
     struct qprof_toy_cache toy;

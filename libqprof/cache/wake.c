@@ -22,10 +22,7 @@ static uint32_t *set_at(const struct qprof_cache *cache, unsigned slice, uint32_
 
 static unsigned place_in(const struct list *list, uint32_t entry)
 {
-    unsigned place = 0;
-    while (place < list->count && !qprof_same_line(list->entry[place], entry))
-        place++;
-    return place;
+    return qprof_set_place(list->entry, list->count, entry);
 }
 
 static bool holds(const struct list *list, uint32_t entry)
@@ -68,6 +65,29 @@ static void unite(const struct list *a, const struct list *b, unsigned ways, str
     }
 }
 
+static void compare(const struct list *a, const struct list *b, struct qprof_disagreement *found)
+{
+    found->entries += a->count + b->count;
+    unsigned shared = 0;
+    for (unsigned i = 0; i < a->count; i++) {
+        shared += (i < b->count && qprof_same_line(a->entry[i], b->entry[i])) || holds(b, a->entry[i]);
+        found->unlike_dirty += i < b->count && ((a->entry[i] ^ b->entry[i]) & QPROF_DIRTY);
+    }
+    found->one_sided += a->count + b->count - 2 * shared;
+}
+
+static void find_brinks(const struct qprof_cache *cache, unsigned pilot, uint32_t set,
+                        struct qprof_brinks *brinks)
+{
+    unsigned ways = cache->plan.ways;
+    for (unsigned side = 0; side < 2; side++) {
+        uint32_t oldest = set_at(cache, QPROF_PILOT(pilot + side), set)[ways - 1];
+        if (oldest &&
+            qprof_set_place(set_at(cache, QPROF_PILOT(pilot + 1 - side), set), ways, oldest) == ways)
+            brinks->brink[brinks->next++ % QPROF_BRINKS] = (struct qprof_brink){oldest, pilot};
+    }
+}
+
 static void put_first(uint32_t *set, unsigned ways, const struct list *list)
 {
     struct list first = *list;
@@ -107,7 +127,8 @@ static void wake_gap(const struct qprof_cache *cache, unsigned pilot, uint32_t f
     }
 }
 
-static void wake_block(const struct qprof_cache *cache, uint32_t first, uint32_t count)
+static void wake_block(const struct qprof_cache *cache, uint32_t first, uint32_t count,
+                       struct qprof_disagreement *found, struct qprof_brinks *brinks)
 {
     unsigned ways = cache->plan.ways;
     struct list touched[BLOCK][QPROF_PILOTS];
@@ -125,17 +146,23 @@ static void wake_block(const struct qprof_cache *cache, uint32_t first, uint32_t
             unite(&touched[i][(pilot + QPROF_PILOTS - 1) % QPROF_PILOTS], &touched[i][next], ways, &lists[i]);
             put_first(set_at(cache, QPROF_TWIN(pilot), first + i), ways, &lists[i]);
             unite(&touched[i][pilot], &touched[i][next], ways, &lists[i]);
+            if (pilot < QPROF_INNER_GAPS && lists[i].count > 0) {
+                compare(&touched[i][pilot], &touched[i][next], found);
+                find_brinks(cache, pilot, first + i, brinks);
+            }
         }
         wake_gap(cache, pilot, first, count, lists);
     }
 }
 
-void qprof_wake_slices(struct qprof_cache *cache)
+struct qprof_disagreement qprof_wake_slices(struct qprof_cache *cache, struct qprof_brinks *brinks)
 {
+    struct qprof_disagreement found = {0};
     for (uint32_t first = 0; first < cache->plan.sets_per_slice; first += BLOCK) {
         uint32_t left = cache->plan.sets_per_slice - first;
         bool acquired = qprof_cache_acquire(cache);
-        wake_block(cache, first, left < BLOCK ? left : BLOCK);
+        wake_block(cache, first, left < BLOCK ? left : BLOCK, &found, brinks);
         qprof_cache_release(cache, acquired);
     }
+    return found;
 }

@@ -132,13 +132,10 @@ static bool is_close_or_doubted(const struct bench *bench, unsigned level)
            (double)bench->moved[SAMPLED][QPROF_TRAFFIC_DOUBT_L2 + level] > allowed(bench, level);
 }
 
-/* Short phases of scattered accesses that only just fit are the hardest case for L2's and L3's contents, and
- * a few regions in a hundred miss there. */
 static void random_programs_keep_to_the_tolerance(void **state)
 {
     (void)state;
     unsigned estimated = 0;
-    unsigned missed = 0;
     for (uint64_t seed = 1; seed <= 10; seed++) {
         struct bench bench;
         set_up(&bench, SAMPLED + 1, seed);
@@ -147,15 +144,55 @@ static void random_programs_keep_to_the_tolerance(void **state)
             for (uint64_t phases = 1 + random_below(&bench.seed, 4); phases > 0; phases--)
                 random_phase(&bench);
             end(&bench, region);
-            assert_true(is_close_or_doubted(&bench, QPROF_TRAFFIC_L2));
-            missed += !is_close_or_doubted(&bench, QPROF_TRAFFIC_L3) ||
-                      !is_close_or_doubted(&bench, QPROF_TRAFFIC_RAM);
+            for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++)
+                assert_true(is_close_or_doubted(&bench, level));
             estimated += bench.moved[SAMPLED][QPROF_TRAFFIC_L2] != bench.moved[EXACT][QPROF_TRAFFIC_L2];
         }
         tear_down(&bench);
     }
     assert_true(estimated > 0);
-    assert_in_range(missed, 0, 2);
+}
+
+/* Arrays that start anywhere in a page leave L1 in an order that the pilots cannot tell. */
+static void short_regions_after_streams_are_right_in_l1_and_not_doubted(void **state)
+{
+    (void)state;
+    for (uint64_t trips = 500; trips < 40000; trips = 4 * trips + 37) {
+        struct bench bench;
+        set_up(&bench, SAMPLED + 1, 1);
+        struct qprof_stream streams[3];
+        for (unsigned i = 0; i < 3; i++)
+            streams[i] = (struct qprof_stream){BASE + i * (8 * trips + 16), 8,
+                                               (i ? QPROF_ACCESS_LOAD : QPROF_ACCESS_STORE) | 7};
+        for (uint64_t done = 0; done < 600000; done += trips)
+            sweep(&bench, streams, 3, trips, 1);
+        for (uint64_t region = 0; region < 2; region++) {
+            begin(&bench, region);
+            walk(&bench, 0, 8, region ? trips : 384, QPROF_ACCESS_LOAD);
+            end(&bench, region);
+            assert_int_equal(bench.moved[SAMPLED][QPROF_TRAFFIC_L2], bench.moved[EXACT][QPROF_TRAFFIC_L2]);
+            assert_int_equal(bench.moved[SAMPLED][QPROF_TRAFFIC_DOUBT_L2], 0);
+        }
+        tear_down(&bench);
+    }
+}
+
+static void short_regions_after_a_gather_are_right_or_doubted(void **state)
+{
+    (void)state;
+    for (uint64_t bytes = 65536; bytes <= 16 * MEGABYTE; bytes *= 16) {
+        struct bench bench;
+        set_up(&bench, SAMPLED + 1, 1);
+        gather(&bench, 0, bytes, 2000000);
+        for (uint64_t region = 0; region < 8; region++) {
+            begin(&bench, region);
+            walk(&bench, region * 5000, 8, 384, QPROF_ACCESS_LOAD);
+            end(&bench, region);
+            for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++)
+                assert_true(is_close_or_doubted(&bench, level));
+        }
+        tear_down(&bench);
+    }
 }
 
 static void results_are_the_same_without_vectors_and_owners_add_up(void **state)
@@ -227,6 +264,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_programs_keep_to_the_tolerance),
+        cmocka_unit_test(short_regions_after_streams_are_right_in_l1_and_not_doubted),
+        cmocka_unit_test(short_regions_after_a_gather_are_right_or_doubted),
         cmocka_unit_test(results_are_the_same_without_vectors_and_owners_add_up),
         cmocka_unit_test(the_footprint_tells_reuse_from_streaming),
         cmocka_unit_test(a_slight_change_is_followed_or_doubted),
