@@ -8,8 +8,9 @@
 
 enum {
     QPROF_RECALLED_STREAMS = 1024,
-    QPROF_LONG_SWEEP = 256,  /* accesses */
-    QPROF_RECALL_ROOM = 512, /* streams and single accesses that are kept after a long sweep */
+    QPROF_LONG_SWEEP = 256,     /* accesses */
+    QPROF_TRIPS_PER_STREAM = 8, /* a sweep with fewer costs too much to keep */
+    QPROF_RECALL_ROOM = 512,    /* streams and single accesses that are kept after a long sweep */
 };
 
 /* Empty when `kept` and `room` are 0. */
@@ -43,7 +44,8 @@ static inline void qprof_recall_batch(struct qprof_recall *recall, const struct 
 
 static inline void qprof_recall_sweep(struct qprof_recall *recall, const struct qprof_sweep *sweep)
 {
-    if (sweep->trips * sweep->stream_count >= QPROF_LONG_SWEEP)
+    if (sweep->trips * sweep->stream_count >= QPROF_LONG_SWEEP &&
+        sweep->trips >= (uint64_t)QPROF_TRIPS_PER_STREAM * sweep->stream_count)
         recall->room = QPROF_RECALL_ROOM;
     else if (!qprof_recall_make_room(recall, sweep->stream_count))
         return;

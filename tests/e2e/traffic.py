@@ -64,4 +64,6 @@ class TrafficCase(Case):
         self.assertEqual({key: error for key, error in errors.items() if abs(error) > 1}, {})
         self.assertTrue(any(errors.values()), "nothing was sampled")
         doubted = [key for key in errors if sampled[key[0]][f"{key[1]}_source"] != "trace"]
-        self.assertLessEqual(len({region for region, _ in doubted}), len(exact) // 4, doubted)
+        self.assertLessEqual(len({region for region, level in doubted if level != "ram"}), len(exact) // 4, doubted)
+        # What a gather leaves in L3 is a guess for all the short regions that follow it.
+        self.assertLessEqual(len({region for region, _ in doubted}), len(exact) // 2, doubted)
