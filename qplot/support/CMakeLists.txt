@@ -1,2 +1,1 @@
-target_sources(qplot_internal PRIVATE busy.c descendants.c memory.c process.c scratch.c)
-target_sources(qplot_internal PRIVATE quantity.c stream.c)
+target_sources(qplot_internal PRIVATE busy.c descendants.c memory.c process.c quantity.c scratch.c stream.c)
