@@ -2,7 +2,7 @@ target_sources(qprof_internal PRIVATE
   # the exact model
   cache.c feed.c footprint.c hierarchy.c layout.c model.c owners.c pace.c select.c system.c
   # sampling
-  forecast.c guess.c longrun.c profile.c recall.c rules.c sampler.c wake.c watch.c window.c)
+  budget.c catchup.c evidence.c forecast.c guess.c journal.c sampler.c survey.c wake.c watch.c window.c)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   # Called only where the CPU has these extensions.
   add_library(qprof_cache_avx2 OBJECT cache_avx2.c select_avx2.c)

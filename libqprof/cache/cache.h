@@ -32,6 +32,7 @@ struct qprof_cache {
     char apart[64]; /* keeps what is written often off the line that is only read */
     atomic_uint lock;
     atomic_uint sharing; /* counts down from the last line that one of those supplied to another */
+    atomic_llong requests; /* from all its users */
 };
 
 static inline uint32_t qprof_set_length(uint32_t ways)
@@ -69,7 +70,7 @@ QPROF_INLINE uint32_t *qprof_set_of(const struct qprof_cache *cache, qprof_event
            ((size_t)qprof_event_slice(event) * cache->plan.sets_per_slice + set) * cache->set_length;
 }
 
-/* Put the entry's line first, keeping any flags that it had. Returns whether it was there; if not, *victim
+/* Put the entry's line first, dirty if it was. Returns whether it was there; if not, *victim
  * is the entry that fell out, or 0. */
 QPROF_INLINE bool qprof_set_touch(uint32_t *set, unsigned ways, uint32_t entry, uint32_t *victim)
 {
@@ -79,7 +80,7 @@ QPROF_INLINE bool qprof_set_touch(uint32_t *set, unsigned ways, uint32_t entry, 
         uint32_t older = set[way];
         if (qprof_same_line(older, entry)) {
             set[way] = moving;
-            set[0] = entry | older;
+            set[0] = entry | (older & QPROF_DIRTY);
             return true;
         }
         set[way] = moving;
@@ -87,6 +88,16 @@ QPROF_INLINE bool qprof_set_touch(uint32_t *set, unsigned ways, uint32_t entry, 
     }
     *victim = moving;
     return false;
+}
+
+static inline uint32_t *qprof_set_at(const struct qprof_cache *cache, unsigned slice, uint32_t set)
+{
+    return cache->entries + ((size_t)slice * cache->plan.sets_per_slice + set) * cache->set_length;
+}
+
+static inline int64_t qprof_cache_lines(const struct qprof_cache *cache)
+{
+    return (int64_t)cache->plan.sets_per_slice * cache->plan.ways * QPROF_SLICES;
 }
 
 /* How many lines of the set are newer than the entry's, or `ways` if it is not among so many. */
@@ -107,7 +118,7 @@ QPROF_INLINE qprof_event *qprof_request_below(qprof_event *out, qprof_event even
 {
     *out = event & ~(qprof_event)QPROF_DIRTY;
     out += fetches;
-    *out = event >> 32 << 32 | QPROF_EVENT_VICTIM | victim;
+    *out = (event & (UINT64_MAX << 32 | QPROF_UNSHARED)) | QPROF_EVENT_VICTIM | victim;
     moved[qprof_event_slice(event)] += fetches + (victim & QPROF_DIRTY);
     return out + ((victim & passed_down) != 0);
 }

@@ -55,7 +55,7 @@ QPROF_INLINE bool touch(uint32_t *set, unsigned length, unsigned ways, uint32_t 
         return false;
     }
     size_t place = _tzcnt_u32(places);
-    entry |= set[place];
+    entry |= set[place] & QPROF_DIRTY;
 #pragma GCC unroll 4
     for (int way = (int)length - QPROF_WAYS_PER_VECTOR; way >= 0; way -= QPROF_WAYS_PER_VECTOR)
         _mm256_store_si256((__m256i *)(set + way),

@@ -24,7 +24,9 @@ enum {
 typedef uint64_t qprof_event;
 
 #define QPROF_DIRTY 1U
-#define QPROF_UNSHARED 2U /* touched while other slices slept, and not yet passed on to them */
+/* In a pilot: touched while the other slices slept, and not yet passed on to them. In those others: passed on
+ * from a single pilot, and not touched since. */
+#define QPROF_UNSHARED 2U
 #define QPROF_ENTRY_FLAGS (QPROF_DIRTY | QPROF_UNSHARED)
 #define QPROF_TAG_SHIFT 2
 #define QPROF_EVENT_SLICE_SHIFT 32

@@ -16,10 +16,9 @@ enum {
 };
 
 void qprof_feed_init(struct qprof_feed *feed, struct qprof_cache *const caches[QPROF_CACHE_LEVELS],
-                     unsigned slice_bits, bool vectors)
+                     unsigned slice_bits, bool vectors, struct qprof_leaf_pool *pool)
 {
     memset(feed, 0, offsetof(struct qprof_feed, hierarchy));
-    feed->recall.kept = feed->recall.room = 0;
     qprof_cache_server *serve = qprof_cache_serve;
     feed->select_batch = qprof_select_batch;
     feed->select_sweep = qprof_select_sweep;
@@ -35,27 +34,65 @@ void qprof_feed_init(struct qprof_feed *feed, struct qprof_cache *const caches[Q
     (void)vectors;
 #endif
     qprof_hierarchy_init(&feed->hierarchy, caches, slice_bits, serve);
+    qprof_journal_init(&feed->journal, pool, qprof_cache_lines(caches[caches[1] ? 1 : 0]),
+                       qprof_cache_lines(qprof_hierarchy_last_level(&feed->hierarchy)));
+}
+
+static bool is_replaying(const struct qprof_feed *feed)
+{
+    return feed->feeding >= QPROF_FEED_SLEEPERS;
+}
+
+static bool keeps_journal(const struct qprof_feed *feed)
+{
+    return feed->feeding == QPROF_FEED_PILOTS || feed->feeding == QPROF_FEED_WITH_TWINS;
 }
 
 /* Once the other slices have missed some lines, they can no longer tell which are new. */
 static void count_distinct(struct qprof_feed *feed)
 {
-    feed->has_slept |= feed->asleep;
+    feed->has_slept |= qprof_feed_is_asleep(feed);
     double lines = qprof_footprint_add(&feed->footprint, feed->hierarchy.queue, feed->hierarchy.queued,
                                        feed->has_slept ? QPROF_PILOT_MASK : UINT64_MAX);
     feed->distinct += feed->has_slept ? lines * QPROF_SLICES_PER_PILOT : lines;
 }
 
+static int64_t in_all_slices(const struct qprof_feed *feed, int64_t lines)
+{
+    return feed->feeding == QPROF_FEED_PILOTS       ? lines * QPROF_SLICES_PER_PILOT
+           : feed->feeding == QPROF_FEED_WITH_TWINS ? lines * QPROF_SLICES / QPROF_ALL_SLICES
+                                                    : lines;
+}
+
+static void note_drain(struct qprof_feed *feed, struct qprof_drained drained)
+{
+    struct qprof_milestone *now = &feed->journal.now;
+    int64_t requests = in_all_slices(feed, drained.requests);
+    feed->pressure += requests;
+    now->l2_moves += requests;
+    now->last_level_fills += in_all_slices(feed, drained.fills);
+    struct qprof_cache *last_level = qprof_hierarchy_last_level(&feed->hierarchy);
+    if (requests == 0 || atomic_load_explicit(&last_level->users, memory_order_relaxed) < 2)
+        return;
+    int64_t before = atomic_fetch_add_explicit(&last_level->requests, requests, memory_order_relaxed);
+    now->others_requests += before - feed->others_seen;
+    feed->others_seen = before + requests;
+}
+
 void qprof_feed_drain(struct qprof_feed *feed)
 {
-    struct qprof_hierarchy *hierarchy = &feed->hierarchy;
-    if (hierarchy->queued == 0)
+    if (feed->hierarchy.queued == 0)
         return;
+    if (feed->feeding == QPROF_FEED_TOPPING_UP) {
+        qprof_hierarchy_top_up(&feed->hierarchy);
+        return;
+    }
+    if (is_replaying(feed)) {
+        qprof_hierarchy_drain(&feed->hierarchy);
+        return;
+    }
     count_distinct(feed);
-    int64_t lines = (int64_t)qprof_hierarchy_drain(hierarchy);
-    feed->pressure += feed->asleep       ? lines * QPROF_SLICES_PER_PILOT
-                      : feed->with_twins ? lines * QPROF_SLICES / QPROF_ALL_SLICES
-                                         : lines;
+    note_drain(feed, qprof_hierarchy_drain(&feed->hierarchy));
 }
 
 void qprof_feed_clear_footprint(struct qprof_feed *feed)
@@ -130,6 +167,14 @@ static qprof_event *copy_for_twins(const qprof_event *event, qprof_event *end)
     return copy;
 }
 
+static void divert_to_twins(qprof_event *event, const qprof_event *end)
+{
+    for (; event < end; event++) {
+        unsigned slice = qprof_event_slice(*event);
+        *event = qprof_event_in_slice(*event, QPROF_PILOT_MASK >> slice & 1 ? qprof_twin_of(slice) : slice);
+    }
+}
+
 /* Exactly one of batch and sweep is given. */
 QPROF_INLINE qprof_event *write_piece(qprof_event *out, bool asleep, unsigned slice_bits,
                                       const uint16_t *places, const struct qprof_batch *batch,
@@ -187,7 +232,7 @@ static bool is_time_to_drain(const struct qprof_feed *feed)
     const struct qprof_cache *l3 = feed->hierarchy.cache[QPROF_CACHE_LEVELS - 1];
     size_t users = l3 ? atomic_load_explicit(&l3->users, memory_order_relaxed) : 0;
     size_t queued = feed->hierarchy.queued;
-    return !feed->asleep || users < 2 || queued >= LATEST_DRAIN ||
+    return !qprof_feed_is_asleep(feed) || users < 2 || queued >= LATEST_DRAIN ||
            queued * users * DRAINS_PER_L3 >= (size_t)l3->plan.sets_per_slice * l3->plan.ways * QPROF_PILOTS;
 }
 
@@ -202,14 +247,16 @@ QPROF_INLINE void add(struct qprof_feed *feed, const struct qprof_batch *batch,
     for (size_t first = 0; first < count; first += PIECE) {
         size_t end = count - first < PIECE ? count : first + PIECE;
         qprof_event *out;
-        if (feed->asleep)
+        if (qprof_feed_is_asleep(feed))
             out = write_piece(events, true, QPROF_SLICE_BITS, feed->places, batch, sweep, first, end);
         else if (hierarchy->slice_bits == QPROF_SLICE_BITS)
             out = write_piece(events, false, QPROF_SLICE_BITS, feed->places, batch, sweep, first, end);
         else
             out = write_piece(events, false, hierarchy->slice_bits, feed->places, batch, sweep, first, end);
-        if (feed->with_twins && !feed->asleep)
+        if (feed->feeding == QPROF_FEED_WITH_TWINS)
             out = copy_for_twins(events, out);
+        if (is_replaying(feed))
+            divert_to_twins(events, out);
         size_t queued = hierarchy->queued;
         qprof_hierarchy_touch(hierarchy, events, (size_t)(out - events));
         if (hierarchy->owners.table)
@@ -247,14 +294,15 @@ void qprof_feed_batch(struct qprof_feed *feed, const struct qprof_batch *batch)
 {
     size_t count = batch->count;
     bool streaming;
-    if (feed->asleep) {
-        qprof_recall_batch(&feed->recall, batch);
+    if (keeps_journal(feed))
+        qprof_journal_add_batch(&feed->journal, batch);
+    if (qprof_feed_is_asleep(feed)) {
         count = (count > TINY_BATCH ? feed->select_batch : qprof_select_batch)(
             batch->address, batch->kind, count, feed->places, &streaming);
     } else {
         streaming = may_be_streaming(batch);
     }
-    if (streaming)
+    if (streaming && !is_replaying(feed))
         count_streamed_in(feed, batch);
     add(feed, batch, NULL, count);
 }
@@ -292,9 +340,9 @@ void qprof_feed_sweep(struct qprof_feed *feed, const struct qprof_sweep *sweep)
 {
     struct qprof_stream streams[QPROF_MAX_STREAMS];
     struct qprof_sweep kept = *sweep;
-    if (feed->asleep)
-        qprof_recall_sweep(&feed->recall, sweep);
-    if (feed->asleep && sweep->trips <= FEW_TRIPS) {
+    if (keeps_journal(feed))
+        qprof_journal_add_sweep(&feed->journal, sweep);
+    if (qprof_feed_is_asleep(feed) && sweep->trips <= FEW_TRIPS) {
         kept.streams = streams;
         kept.stream_count = 0;
         for (const struct qprof_stream *from = sweep->streams; from < sweep->streams + sweep->stream_count;
@@ -311,11 +359,11 @@ void qprof_feed_sweep(struct qprof_feed *feed, const struct qprof_sweep *sweep)
     }
     if (sweep->owner)
         feed->hierarchy.owners.current = sweep->owner;
-    if (streamed)
+    if (streamed && !is_replaying(feed))
         count_streamed(feed, feed->hierarchy.owners.current, streamed * (int64_t)sweep->trips);
     if (kept.stream_count == 0)
         return;
     /* A non-temporal store can take a line away between any two touches. */
     unsigned horizon = streamed ? 0 : horizon_of(feed, &kept, fastest);
-    add(feed, NULL, &kept, feed->select_sweep(&kept, !feed->asleep, horizon, feed->places));
+    add(feed, NULL, &kept, feed->select_sweep(&kept, !qprof_feed_is_asleep(feed), horizon, feed->places));
 }

@@ -5,29 +5,44 @@
 
 #include "cache/footprint.h"
 #include "cache/hierarchy.h"
-#include "cache/recall.h"
+#include "cache/journal.h"
 #include "cache/select.h"
 
+/* The slices that get the accesses. */
+enum qprof_feeding {
+    QPROF_FEED_ALL,
+    QPROF_FEED_WITH_TWINS,
+    QPROF_FEED_PILOTS,
+    /* For accesses that the pilots have had already. Nothing is counted. */
+    QPROF_FEED_SLEEPERS, /* all the other slices, and the twins */
+    QPROF_FEED_TOPPING_UP, /* the same, but L3 has been guessed, and takes only lines that it lacks */
+};
+
 struct qprof_feed {
-    bool asleep;     /* change it only when the queue is empty */
-    bool with_twins; /* while awake, the pilots' twins are fed too */
+    enum qprof_feeding feeding; /* change it only when the queue is empty */
     qprof_batch_selector *select_batch;
     qprof_sweep_selector *select_sweep;
 
     int64_t streamed; /* non-temporal bytes in all slices, awake or not */
     int64_t pressure; /* about how many lines have left the private caches, sleeping slices included */
     double distinct;  /* about how many lines were new to the footprint */
+    int64_t others_seen; /* the last level's count of requests after this thread's last */
     bool has_slept;   /* since the footprint was cleared */
     struct qprof_footprint footprint;
 
     struct qprof_hierarchy hierarchy;
     uint16_t places[QPROF_CHUNK + QPROF_SELECT_PADDING];
-    struct qprof_recall recall;
+    struct qprof_journal journal; /* of what is fed with twins or to the pilots */
 };
+
+static inline bool qprof_feed_is_asleep(const struct qprof_feed *feed)
+{
+    return feed->feeding == QPROF_FEED_PILOTS;
+}
 
 /* Start with all totals at zero. `caches` has NULL for a missing level. */
 void qprof_feed_init(struct qprof_feed *feed, struct qprof_cache *const caches[QPROF_CACHE_LEVELS],
-                     unsigned slice_bits, bool vectors);
+                     unsigned slice_bits, bool vectors, struct qprof_leaf_pool *pool);
 
 /* Each takes at most QPROF_CHUNK accesses, and may leave some in the queue. */
 void qprof_feed_batch(struct qprof_feed *feed, const struct qprof_batch *batch);

@@ -1,25 +1,40 @@
-/* For how long one piece of code may sleep: for as long as the errors that its rules are expected to make
- * stay within the tolerance. Traffic is in lines. */
+/* All that is known of one piece of code's traffic, and from that, whether it may sleep. Traffic is in lines. */
 #ifndef QPROF_CACHE_FORECAST_H
 #define QPROF_CACHE_FORECAST_H
 
-#include "cache/rules.h"
+#include "cache/budget.h"
 
 /* Knows nothing when zeroed. */
 struct qprof_forecast {
-    double accesses;       /* awake or not, since any level changed its ways */
-    unsigned cold_windows; /* in a row, each straight after a sleep */
-    bool unbroken;         /* there has been no sleep since the last window that was learnt from */
-    struct qprof_level_forecast level[QPROF_CACHE_LEVELS];
-    int64_t sleep; /* the accesses that may pass before the next window */
+    double accesses; /* awake or not, since any level changed its ways */
+    double slept;    /* since the last window */
+    double bytes_per_access;
+    struct qprof_level_forecast {
+        struct qprof_evidence evidence;
+        struct qprof_budget budget;
+        double unexplained; /* what changes at unknown times in a sleep may have cost */
+    } level[QPROF_CACHE_LEVELS];
 };
 
-/* Learn from a window, and perhaps correct its totals. Returns false if it was far from what was foretold;
- * those levels then start afresh. */
-bool qprof_forecast_learn(struct qprof_forecast *forecast, struct qprof_window *window);
+/* How the pilots' latest traffic compares with what the watch is used to. */
+enum qprof_news {
+    QPROF_AS_USUAL,
+    QPROF_UNUSUAL,
+    QPROF_PILED_UP, /* unusual, and mostly in one slice */
+};
 
-/* Whether the pilots have drifted so far apart in this sleep that it should end. */
-bool qprof_forecast_is_failing(const struct qprof_forecast *forecast, const struct qprof_window *window);
+/* Returns the estimate of all slices' lines from the pilots', and books its error. */
+double qprof_forecast_estimate(struct qprof_forecast *forecast, unsigned flow, const int64_t lines[QPROF_SLICES],
+                               int64_t accesses, struct qprof_probes probes, enum qprof_news news);
+
+/* Learn from a window. Returns false if it was far from what was foretold; those levels then start afresh. */
+bool qprof_forecast_learn(struct qprof_forecast *forecast, const struct qprof_window *window);
+
+/* The accesses that may pass after that window before the next is due. */
+int64_t qprof_forecast_sleep(const struct qprof_forecast *forecast, const struct qprof_window *window);
+
+/* Whether this sleep has used up the tolerance. */
+bool qprof_forecast_is_failing(const struct qprof_forecast *forecast);
 
 /* How far all estimates of a level may be off in sum, with those of a window that is still open. */
 double qprof_forecast_doubt(const struct qprof_forecast *forecast, const struct qprof_window *window,

@@ -3,7 +3,7 @@
 #ifndef QPROF_CACHE_GUESS_H
 #define QPROF_CACHE_GUESS_H
 
-#include "cache/wake.h"
+#include "cache/survey.h"
 
 /* Of one cache. Nothing is guessed when zeroed. */
 struct qprof_guess {
@@ -11,8 +11,8 @@ struct qprof_guess {
     double lifetime;   /* the lines that the cache must still move to be rid of them */
     double hit_risk;   /* the chance that a request hits where it should miss, or the reverse */
     double evict_risk; /* that a miss evicts a dirty line for a clean one, or the reverse */
-    unsigned looks;    /* that are still to be taken at the brinks */
-    struct qprof_brinks brinks;
+    unsigned looks;    /* that are still to be taken at the edges */
+    struct qprof_survey survey;
 };
 
 /* What one piece of code has met of one cache's guesses. */
@@ -22,8 +22,10 @@ struct qprof_exposure {
     double moved;            /* meanwhile, by the pilots' count or the others', whichever is more */
 };
 
-/* Wake the cache's slices. */
-void qprof_guess_contents(struct qprof_guess *guess, struct qprof_cache *cache);
+bool qprof_guess_is_doubtful(const struct qprof_guess *guess);
+
+/* Start afresh from what the pilots hold. */
+void qprof_guess_assess(struct qprof_guess *guess, struct qprof_cache *cache);
 
 /* The cache has moved lines, which push guessed ones out. */
 void qprof_guess_fade(struct qprof_guess *guess, double moved);

@@ -119,23 +119,26 @@ static void count_flow(struct qprof_hierarchy *hierarchy, unsigned flow,
         count_ram_parts(hierarchy, requests->in, requests->count);
 }
 
-size_t qprof_hierarchy_drain(struct qprof_hierarchy *hierarchy)
+struct qprof_drained qprof_hierarchy_drain(struct qprof_hierarchy *hierarchy)
 {
     struct qprof_requests requests = {
         .in = hierarchy->queue, .count = hierarchy->queued, .sets = hierarchy->sets};
     struct qprof_cache *l3 = hierarchy->cache[QPROF_CACHE_LEVELS - 1];
-    size_t to_last_level = 0;
+    struct qprof_drained drained = {0};
+    int64_t written = hierarchy->written;
     hierarchy->queued = 0;
     /* Two cores that fetched a line at once would each find it in the other's L2, and neither in memory. */
     bool holds_l3 = l3 && qprof_cache_has_sharing(l3) && qprof_cache_acquire(l3);
     for (unsigned flow = hierarchy->flow_below[0]; requests.count > 0;
          flow = hierarchy->flow_below[flow + 1]) {
         count_flow(hierarchy, flow, &requests);
-        if (flow == QPROF_TRAFFIC_RAM)
+        if (flow == QPROF_TRAFFIC_RAM) {
+            drained.fills = (int64_t)requests.count - (hierarchy->written - written);
             break;
+        }
         struct qprof_cache *cache = hierarchy->cache[flow + 1];
         if (hierarchy->flow_below[flow + 1] == QPROF_TRAFFIC_RAM)
-            to_last_level = cache->plan.holds_victims ? requests.count / 2 : requests.count;
+            drained.requests = (int64_t)requests.count / (cache->plan.holds_victims ? 2 : 1);
         if (l3 && cache == l3 && atomic_load_explicit(&cache->users, memory_order_relaxed) > 1)
             fetch_sets(cache, &requests);
         bool acquired = !(holds_l3 && cache == l3) && qprof_cache_acquire(cache);
@@ -143,5 +146,30 @@ size_t qprof_hierarchy_drain(struct qprof_hierarchy *hierarchy)
         qprof_cache_release(cache, acquired);
     }
     qprof_cache_release(l3, holds_l3);
-    return to_last_level;
+    return drained;
+}
+
+void qprof_hierarchy_top_up(struct qprof_hierarchy *hierarchy)
+{
+    struct qprof_requests requests = {
+        .in = hierarchy->queue, .count = hierarchy->queued, .sets = hierarchy->sets};
+    struct qprof_cache *l2 = hierarchy->cache[1];
+    struct qprof_cache *l3 = hierarchy->cache[2];
+    hierarchy->queued = 0;
+    if (l2) {
+        bool acquired = qprof_cache_acquire(l2);
+        serve(hierarchy, 1, &requests);
+        qprof_cache_release(l2, acquired);
+    }
+    if (!l3)
+        return;
+    bool acquired = qprof_cache_acquire(l3);
+    for (const qprof_event *event = requests.in; event < requests.in + requests.count; event++) {
+        uint32_t *set = qprof_set_of(l3, *event);
+        uint32_t victim;
+        bool fills = !(*event & QPROF_EVENT_DISCARD) && (!l3->plan.holds_victims || (*event & QPROF_EVENT_VICTIM));
+        if (fills && qprof_set_place(set, l3->plan.ways, (uint32_t)*event) == l3->plan.ways)
+            qprof_set_touch(set, l3->plan.ways, (uint32_t)*event, &victim);
+    }
+    qprof_cache_release(l3, acquired);
 }

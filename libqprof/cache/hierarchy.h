@@ -40,7 +40,23 @@ void qprof_hierarchy_destroy(struct qprof_hierarchy *hierarchy);
 /* Give L1 requests, and queue up to two for each of them. */
 void qprof_hierarchy_touch(struct qprof_hierarchy *hierarchy, const qprof_event *events, size_t count);
 
-/* Take the queue through every level, and empty it. Returns about how many lines the last level saw. */
-size_t qprof_hierarchy_drain(struct qprof_hierarchy *hierarchy);
+/* About how many lines were asked of the last level, and how many it had to fetch. */
+struct qprof_drained {
+    int64_t requests, fills;
+};
+
+/* Take the queue through every level, and empty it. */
+struct qprof_drained qprof_hierarchy_drain(struct qprof_hierarchy *hierarchy);
+
+/* Empty the queue likewise, but give L3 only the lines that it lacks, and leave the order of the others. */
+void qprof_hierarchy_top_up(struct qprof_hierarchy *hierarchy);
+
+static inline struct qprof_cache *qprof_hierarchy_last_level(const struct qprof_hierarchy *hierarchy)
+{
+    unsigned level = QPROF_CACHE_LEVELS - 1;
+    while (!hierarchy->cache[level])
+        level--;
+    return hierarchy->cache[level];
+}
 
 #endif

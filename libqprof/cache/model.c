@@ -19,6 +19,7 @@ struct qprof_model {
     atomic_uint marks;
     _Atomic uint64_t site;
 
+    struct qprof_leaf_pool pool;
     struct qprof_pace pace;
     atomic_uint lock;
     struct qprof_core *cores;
@@ -44,6 +45,8 @@ int qprof_model_new(const struct qprof_geometry *geometry, const struct qprof_mo
     struct qprof_model *model = qprof_pages_new(sizeof *model);
     int error = model ? qprof_layout_init(&model->layout, geometry, options->node_rank, options->node_ranks)
                       : -ENOMEM;
+    if (!error)
+        error = qprof_leaf_pool_init(&model->pool);
     if (error)
         qprof_pages_free(model, sizeof *model);
     *out = error ? NULL : model;
@@ -63,6 +66,7 @@ void qprof_model_free(struct qprof_model *model)
         model->cores = core->next;
         qprof_pages_free(core, sizeof *core);
     }
+    qprof_leaf_pool_destroy(&model->pool);
     qprof_layout_destroy(&model->layout);
     qprof_pages_free(model, sizeof *model);
 }
@@ -98,7 +102,7 @@ int qprof_core_join(struct qprof_model *model, struct qprof_core **out)
         return -ENOMEM;
     const struct qprof_layout *layout = &model->layout;
     qprof_feed_init(&core->sampler.feed, layout->of_core[core->place], layout->slice_bits,
-                    !model->options.portable);
+                    !model->options.portable, &model->pool);
     qprof_sampler_init(&core->sampler, model->options.sampling && layout->slice_bits == QPROF_SLICE_BITS);
     core->marks = 0;
     qprof_pace_join(&model->pace, &core->runner);

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "cache/catchup.h"
 #include "cache/pilots.h"
 
 enum {
@@ -10,10 +11,13 @@ enum {
     WINDOW_LINES = 32768,          /* moved between L1 and L2: as many make a window too */
     WINDOW_CALLS = 16,             /* short calls make a window sooner, if spread over that many accesses */
     LOOK_BITS = 8,                 /* one access in 2^(LOOK_BITS - 1) is shown to the watch */
-    SUSPECT_WINDOWS = 12,          /* L3 is so large that wrong contents outlast many windows */
-    WIDEST_RULE = 2,               /* times the pilots' recent traffic */
     GRACE_SHARE = 8192,
 };
+
+static bool is_asleep(const struct qprof_sampler *sampler)
+{
+    return qprof_feed_is_asleep(&sampler->feed);
+}
 
 static uint32_t next_random(struct qprof_sampler *sampler)
 {
@@ -25,48 +29,34 @@ static void set_weights(struct qprof_sampler *sampler)
 {
     struct qprof_hierarchy *hierarchy = &sampler->feed.hierarchy;
     for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++) {
-        double scale = sampler->feed.asleep ? sampler->site->forecast.level[flow].rule.scale : 1;
+        double scale = is_asleep(sampler) ? sampler->site->forecast.level[flow].evidence.rule.scale : 1;
+        scale = scale > 0 ? scale : QPROF_SLICES_PER_PILOT;
         for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++)
             hierarchy->owners.weight[flow][QPROF_PILOT(pilot)] = (int64_t)(scale * QPROF_LINE_BYTES + 0.5);
     }
 }
 
-static void wake(struct qprof_sampler *sampler)
+static void wake(struct qprof_sampler *sampler, bool thorough)
 {
-    if (!sampler->feed.asleep)
+    if (!is_asleep(sampler) && !(thorough && sampler->could_know_better))
         return;
-    for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++)
-        if (sampler->feed.hierarchy.cache[level])
-            qprof_guess_contents(&sampler->guess[level], sampler->feed.hierarchy.cache[level]);
-    if (qprof_recall_play(&sampler->feed.recall, sampler->feed.hierarchy.cache[0]))
-        sampler->guess[0] = (struct qprof_guess){0};
+    sampler->replayed += qprof_catch_up(&sampler->feed, thorough, sampler->guess);
+    sampler->could_know_better = !thorough;
     sampler->wakes++;
-    sampler->feed.asleep = false;
     qprof_owners_forget(&sampler->feed.hierarchy.owners);
     set_weights(sampler);
+}
+
+static bool can_afford(const struct qprof_sampler *sampler)
+{
+    return sampler->replayed <= sampler->slept / 32 + 8 * sampler->feed.journal.last_level_lines;
 }
 
 static void raise_alarm(struct qprof_sampler *sampler)
 {
     sampler->site->window.alarmed = true;
     sampler->site->credit = 0;
-    wake(sampler);
-}
-
-/* The pilots' lines, without what one of them has beyond twice any other: when a program turns to a single
- * slice, that pilot stands for itself alone. */
-static int64_t without_outlier(const int64_t *lines)
-{
-    int64_t sum = 0;
-    int64_t most = 0;
-    int64_t second = 0;
-    for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++) {
-        int64_t count = lines[QPROF_PILOT(pilot)];
-        sum += count;
-        second = count > most ? most : count > second ? count : second;
-        most = count > most ? count : most;
-    }
-    return most > 2 * second + QPROF_ARRAY_ENDS ? sum - most + second : sum;
+    wake(sampler, can_afford(sampler));
 }
 
 /* The parts of RAM traffic are taken to have the same shares in the estimate as in what was modelled. */
@@ -88,37 +78,19 @@ static void add_to_total(struct qprof_sampler *sampler, unsigned flow, double es
     hierarchy->written = hierarchy->allocated = 0;
 }
 
-/* A rule is for the traffic that it was learnt on. What comes on top of that is taken to be even. */
-static double estimate_of(const struct qprof_level_forecast *forecast, const int64_t *lines, double accesses,
-                          bool unusual, bool piled_up)
+static void settle_asleep(struct qprof_sampler *sampler, enum qprof_news news)
 {
-    double pilots = (double)qprof_sum_of_pilots(lines);
-    double usual = qprof_profile_pilots(&forecast->recent) * accesses;
-    double ruled = qprof_smaller(pilots, unusual ? usual : WIDEST_RULE * (usual + sqrt(usual)));
-    double outlier = unusual && piled_up ? pilots - (double)without_outlier(lines) : 0;
-    double even = qprof_larger(pilots - outlier - ruled, 0);
-    return forecast->rule.rate * accesses + forecast->rule.scale * ruled + QPROF_SLICES_PER_PILOT * even +
-           (pilots - ruled - even);
-}
-
-static void settle_asleep(struct qprof_sampler *sampler, bool unusual, bool piled_up)
-{
-    struct qprof_site *site = sampler->site;
-    struct qprof_hierarchy *hierarchy = &sampler->feed.hierarchy;
-    double accesses = (double)sampler->pending;
+    struct qprof_forecast *forecast = &sampler->site->forecast;
     for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++) {
-        int64_t *lines = hierarchy->lines[flow];
-        int64_t pilots = qprof_sum_of_pilots(lines);
-        double estimate = estimate_of(&site->forecast.level[flow], lines, accesses, unusual, piled_up);
-        add_to_total(sampler, flow, estimate, pilots);
-        site->window.level[flow].slept_total += estimate;
-        for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++) {
-            if (!(unusual && piled_up))
-                site->window.level[flow].slept_pilot[pilot] += lines[QPROF_PILOT(pilot)];
+        int64_t *lines = sampler->feed.hierarchy.lines[flow];
+        add_to_total(sampler, flow,
+                     qprof_forecast_estimate(forecast, flow, lines, sampler->pending, sampler->probes, news),
+                     qprof_sum_of_pilots(lines));
+        for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++)
             lines[QPROF_PILOT(pilot)] = 0;
-        }
     }
-    site->window.slept += sampler->pending;
+    forecast->slept += (double)sampler->pending;
+    sampler->slept += sampler->pending;
 }
 
 static void add_to_window(struct qprof_sampler *sampler, unsigned flow)
@@ -141,32 +113,21 @@ static void update_doubt(struct qprof_sampler *sampler)
     }
 }
 
-static void close_window(struct qprof_sampler *sampler, bool ends_call)
+static void close_window(struct qprof_sampler *sampler)
 {
     struct qprof_site *site = sampler->site;
-    site->window.ends_call = ends_call;
-    site->window.bytes_per_access = site->sampled ? (double)site->sampled_bytes / (double)site->sampled : 1;
-    double before[QPROF_CACHE_LEVELS];
-    for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++)
-        before[flow] = site->window.level[flow].total;
+    site->forecast.bytes_per_access = site->sampled ? (double)site->sampled_bytes / (double)site->sampled : 1;
     if (!qprof_forecast_learn(&site->forecast, &site->window))
         memset(&site->watch, 0, sizeof site->watch);
-    bool evens_out = false;
-    for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++) {
-        add_to_total(sampler, flow, site->window.level[flow].total - before[flow], 0);
-        site->watch.strict[flow] = site->forecast.level[flow].uneven;
-        evens_out |= site->forecast.level[flow].rule.error.at_ends > 0;
-    }
-    qprof_watch_age(&site->watch, !evens_out);
-    qprof_owners_reconcile(&sampler->feed.hierarchy.owners, sampler->total);
-    site->suspicion -= site->suspicion > 0;
-    if (site->window.level[QPROF_TRAFFIC_RAM].conflicting)
-        site->suspicion = SUSPECT_WINDOWS;
+    for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++)
+        site->watch.strict[flow] =
+            fabs(site->forecast.level[flow].evidence.rule.scale / QPROF_SLICES_PER_PILOT - 1) > 0.02;
+    qprof_watch_age(&site->watch, site->forecast.level[0].evidence.accesses < 16 * site->window.accesses);
     /* At random, so that windows do not keep time with the program. */
-    site->credit = (int64_t)((double)site->forecast.sleep * (1 - next_random(sampler) * 0x1p-33));
+    site->credit = (int64_t)((double)qprof_forecast_sleep(&site->forecast, &site->window) *
+                             (1 - next_random(sampler) * 0x1p-33));
     memset(&site->calls, 0, offsetof(struct qprof_site, watch) - offsetof(struct qprof_site, calls));
     site->opened_at = sampler->awake_for;
-    site->window.level[QPROF_TRAFFIC_RAM].suspect = site->suspicion > 0;
 }
 
 static bool window_is_full(const struct qprof_sampler *sampler)
@@ -195,6 +156,8 @@ static void settle_awake(struct qprof_sampler *sampler)
         memset(hierarchy->lines[flow], 0, sizeof hierarchy->lines[flow]);
     }
     sampler->site->window.accesses += sampler->pending;
+    sampler->site->window.probes.all += sampler->probes.all;
+    sampler->site->window.probes.pilots += sampler->probes.pilots;
     sampler->awake_for += sampler->pending;
 }
 
@@ -211,11 +174,12 @@ static void meet_guesses(struct qprof_sampler *sampler)
         if (!hierarchy->cache[level])
             continue;
         unsigned flow = hierarchy->flow_below[level];
+        site->window.level[flow].guessed |= !is_asleep(sampler) && qprof_guess_is_doubtful(&sampler->guess[level]);
         const int64_t *lines = hierarchy->lines[flow];
-        if (!sampler->feed.asleep)
+        if (!is_asleep(sampler))
             qprof_exposure_add(&site->exposure[flow], &sampler->guess[level], hierarchy->cache[level],
                                requests, lines);
-        double moved = (double)(sampler->feed.asleep ? qprof_sum_of_pilots(lines) * QPROF_SLICES_PER_PILOT
+        double moved = (double)(is_asleep(sampler) ? qprof_sum_of_pilots(lines) * QPROF_SLICES_PER_PILOT
                                                      : qprof_sum_of(lines, QPROF_SLICES));
         qprof_guess_fade(&sampler->guess[level], moved);
         requests = moved;
@@ -235,20 +199,21 @@ static void settle(struct qprof_sampler *sampler, bool alarm)
     bool piled_up = alarm || qprof_watch_is_piled_up(&sampler->site->watch);
     if (sampler->enabled)
         alarm |= qprof_watch_advance(&sampler->site->watch, sampler->pending, feed->hierarchy.lines,
-                                     !feed->asleep);
+                                     !is_asleep(sampler));
     sampler->site->window.alarmed |= alarm;
     sampler->site->credit -= sampler->pending;
     if (sampler->wakes > 0)
         meet_guesses(sampler);
-    if (feed->asleep)
-        settle_asleep(sampler, alarm, piled_up);
+    if (is_asleep(sampler))
+        settle_asleep(sampler, !alarm ? QPROF_AS_USUAL : piled_up ? QPROF_PILED_UP : QPROF_UNUSUAL);
     else
         settle_awake(sampler);
     qprof_owners_reconcile(&feed->hierarchy.owners, sampler->total);
     feed->hierarchy.flowing = 0;
     sampler->site->call_accesses += sampler->pending;
     sampler->pending = 0;
-    if (alarm && feed->asleep)
+    sampler->probes = (struct qprof_probes){0};
+    if (alarm && is_asleep(sampler))
         raise_alarm(sampler);
 }
 
@@ -259,12 +224,15 @@ unsigned qprof_sampler_look(struct qprof_sampler *sampler, uint64_t address, uin
     struct qprof_site *site = sampler->site;
     site->sampled++;
     site->sampled_bytes += (kind & QPROF_ACCESS_SIZE_MASK) + 1;
-    if (new_line && qprof_watch_access(&site->watch, &sampler->toy, address, !sampler->feed.asleep)) {
+    bool misses = new_line && qprof_toy_misses(&sampler->toy, address);
+    sampler->probes.all += misses;
+    sampler->probes.pilots += misses & QPROF_PILOT_MASK >> (address >> QPROF_LINE_BITS) % QPROF_SLICES;
+    if (misses && qprof_watch_access(&site->watch, &sampler->toy, address, !is_asleep(sampler))) {
         site->window.alarmed = true;
-        if (sampler->feed.asleep)
+        if (is_asleep(sampler))
             settle(sampler, true);
     }
-    if (sampler->feed.asleep && site->credit < sampler->pending)
+    if (is_asleep(sampler) && site->credit < sampler->pending)
         qprof_sampler_step(sampler);
     return 1 + (next_random(sampler) >> (32 - LOOK_BITS));
 }
@@ -272,21 +240,28 @@ unsigned qprof_sampler_look(struct qprof_sampler *sampler, uint64_t address, uin
 void qprof_sampler_stop(struct qprof_sampler *sampler)
 {
     settle(sampler, false);
-    wake(sampler);
+    wake(sampler, false);
 }
 
 void qprof_sampler_step(struct qprof_sampler *sampler)
 {
     settle(sampler, false);
-    if (sampler->enabled && !sampler->feed.asleep && window_is_full(sampler))
-        close_window(sampler, false);
-    if (sampler->feed.asleep && qprof_forecast_is_failing(&sampler->site->forecast, &sampler->site->window))
-        raise_alarm(sampler);
+    if (sampler->enabled && !is_asleep(sampler) && window_is_full(sampler)) {
+        bool guessed = false;
+        for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++)
+            guessed |= sampler->site->window.level[flow].guessed;
+        close_window(sampler);
+        if (guessed && sampler->site->credit <= 0)
+            wake(sampler, can_afford(sampler));
+    }
+    if (is_asleep(sampler) && qprof_forecast_is_failing(&sampler->site->forecast))
+        sampler->site->credit = 0;
     if (sampler->site->credit <= 0) {
-        if (sampler->feed.asleep)
-            wake(sampler);
-    } else if (!sampler->feed.asleep && sampler->awake_for >= sampler->awake_until) {
-        sampler->feed.asleep = true;
+        if (is_asleep(sampler))
+            wake(sampler, false);
+    } else if (!is_asleep(sampler) && sampler->awake_for >= sampler->awake_until) {
+        sampler->feed.feeding = QPROF_FEED_PILOTS;
+        qprof_journal_set_bookmark(&sampler->feed.journal);
         set_weights(sampler);
     }
 }
@@ -309,15 +284,14 @@ static struct qprof_site *find_site(struct qprof_sampler *sampler, uint64_t key)
     sampler->numbers[slot] = (uint16_t)sampler->site_count;
     memset(site, 0, sizeof *site);
     site->opened_at = sampler->awake_for;
-    for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++)
-        site->forecast.level[flow].rule.scale = QPROF_SLICES_PER_PILOT;
     return site;
 }
 
 void qprof_sampler_init(struct qprof_sampler *sampler, bool enabled)
 {
     memset(sampler, 0, offsetof(struct qprof_sampler, feed));
-    sampler->enabled = sampler->feed.with_twins = enabled;
+    sampler->enabled = enabled;
+    sampler->feed.feeding = enabled ? QPROF_FEED_WITH_TWINS : QPROF_FEED_ALL;
     sampler->site = find_site(sampler, 0);
 }
 
@@ -326,8 +300,8 @@ static void end_call(struct qprof_sampler *sampler)
 {
     struct qprof_site *site = sampler->site;
     bool long_call = site->call_accesses >= WINDOW && site->window.accesses >= QPROF_WATCH_STEP / 2;
-    if (!sampler->feed.asleep && (window_is_full(sampler) || long_call))
-        close_window(sampler, true);
+    if (!is_asleep(sampler) && (window_is_full(sampler) || long_call))
+        close_window(sampler);
     site->last_call_accesses = site->call_accesses;
     site->call_accesses = 0;
 }
@@ -342,7 +316,7 @@ void qprof_sampler_mark(struct qprof_sampler *sampler, uint64_t site)
     end_call(sampler);
     qprof_owners_forget(&sampler->feed.hierarchy.owners);
     sampler->site = find_site(sampler, site);
-    sampler->site->calls += !sampler->feed.asleep;
+    sampler->site->calls += !is_asleep(sampler);
     /* Code after a region counts only together with it, so a little is not worth waking for. */
     struct qprof_site *now = sampler->site;
     int64_t grace = before / GRACE_SHARE;
@@ -351,7 +325,7 @@ void qprof_sampler_mark(struct qprof_sampler *sampler, uint64_t site)
     if (now->credit <= 0 && now->calls > 1)
         sampler->awake_until = sampler->awake_for + WINDOW; /* it will be back before a sleep pays */
     if (sampler->site->credit <= 0)
-        wake(sampler);
+        wake(sampler, site % 2 && (now->thorough_wakes++ < 1 || can_afford(sampler)));
     else if (sampler->feed.hierarchy.owners.table)
         set_weights(sampler);
 }

@@ -17,7 +17,7 @@ enum {
 struct qprof_site {
     int64_t credit;     /* the accesses that it may still sleep for */
     int64_t opened_at;  /* when its window opened, by the thread's awake accesses */
-    unsigned suspicion; /* windows for which L3's woken slices are not believed */
+    uint64_t thorough_wakes;
     int64_t call_accesses, last_call_accesses;
     double doubt[QPROF_CACHE_LEVELS];                   /* its part of the totals */
     double written_share, allocated_share;              /* of its latest RAM traffic */
@@ -40,6 +40,9 @@ struct qprof_sampler {
     int64_t awake_until;
     uint64_t random;
     uint64_t wakes;
+    int64_t replayed, slept;
+    struct qprof_probes probes;
+    bool could_know_better;
     struct qprof_guess guess[QPROF_CACHE_LEVELS];
     double total[QPROF_TRAFFIC_COUNT]; /* in lines */
     struct qprof_site *site;

@@ -15,11 +15,6 @@ struct list {
     uint32_t entry[MOST_WAYS];
 };
 
-static uint32_t *set_at(const struct qprof_cache *cache, unsigned slice, uint32_t set)
-{
-    return cache->entries + ((size_t)slice * cache->plan.sets_per_slice + set) * cache->set_length;
-}
-
 static unsigned place_in(const struct list *list, uint32_t entry)
 {
     return qprof_set_place(list->entry, list->count, entry);
@@ -61,30 +56,7 @@ static void unite(const struct list *a, const struct list *b, unsigned ways, str
         }
         uint32_t entry = from_a ? a->entry[i++] : b->entry[j++];
         if (!holds(both, entry))
-            both->entry[both->count++] = entry;
-    }
-}
-
-static void compare(const struct list *a, const struct list *b, struct qprof_disagreement *found)
-{
-    found->entries += a->count + b->count;
-    unsigned shared = 0;
-    for (unsigned i = 0; i < a->count; i++) {
-        shared += (i < b->count && qprof_same_line(a->entry[i], b->entry[i])) || holds(b, a->entry[i]);
-        found->unlike_dirty += i < b->count && ((a->entry[i] ^ b->entry[i]) & QPROF_DIRTY);
-    }
-    found->one_sided += a->count + b->count - 2 * shared;
-}
-
-static void find_brinks(const struct qprof_cache *cache, unsigned pilot, uint32_t set,
-                        struct qprof_brinks *brinks)
-{
-    unsigned ways = cache->plan.ways;
-    for (unsigned side = 0; side < 2; side++) {
-        uint32_t oldest = set_at(cache, QPROF_PILOT(pilot + side), set)[ways - 1];
-        if (oldest &&
-            qprof_set_place(set_at(cache, QPROF_PILOT(pilot + 1 - side), set), ways, oldest) == ways)
-            brinks->brink[brinks->next++ % QPROF_BRINKS] = (struct qprof_brink){oldest, pilot};
+            both->entry[both->count++] = holds(from_a ? b : a, entry) ? entry : entry | QPROF_UNSHARED;
     }
 }
 
@@ -95,7 +67,7 @@ static void put_first(uint32_t *set, unsigned ways, const struct list *list)
     for (unsigned way = 0; way < ways && set[way] && first.count + kept < ways; way++) {
         unsigned place = place_in(&first, set[way]);
         if (place < first.count)
-            first.entry[place] |= set[way] & QPROF_DIRTY;
+            first.entry[place] = (first.entry[place] & (set[way] | ~QPROF_UNSHARED)) | (set[way] & QPROF_DIRTY);
         else
             set[kept++] = set[way];
     }
@@ -114,7 +86,7 @@ static void wake_gap(const struct qprof_cache *cache, unsigned pilot, uint32_t f
     const uint32_t *after[BLOCK] = {NULL};
     for (unsigned slice = QPROF_PILOT(pilot) + 1; slice != end; slice = (slice + 1) % QPROF_SLICES) {
         for (uint32_t i = 0; i < count; i++) {
-            uint32_t *set = set_at(cache, slice, first + i);
+            uint32_t *set = qprof_set_at(cache, slice, first + i);
             if (lists[i].count == ways) {
                 memcpy(set, lists[i].entry, bytes);
             } else if (after[i] && memcmp(set, before[i], bytes) == 0) {
@@ -127,15 +99,14 @@ static void wake_gap(const struct qprof_cache *cache, unsigned pilot, uint32_t f
     }
 }
 
-static void wake_block(const struct qprof_cache *cache, uint32_t first, uint32_t count,
-                       struct qprof_disagreement *found, struct qprof_brinks *brinks)
+static void wake_block(const struct qprof_cache *cache, uint32_t first, uint32_t count)
 {
     unsigned ways = cache->plan.ways;
     struct list touched[BLOCK][QPROF_PILOTS];
     unsigned any = 0;
     for (uint32_t i = 0; i < count; i++) {
         for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++) {
-            take_unshared(set_at(cache, QPROF_PILOT(pilot), first + i), ways, &touched[i][pilot]);
+            take_unshared(qprof_set_at(cache, QPROF_PILOT(pilot), first + i), ways, &touched[i][pilot]);
             any |= touched[i][pilot].count;
         }
     }
@@ -144,25 +115,28 @@ static void wake_block(const struct qprof_cache *cache, uint32_t first, uint32_t
         struct list lists[BLOCK];
         for (uint32_t i = 0; i < count; i++) {
             unite(&touched[i][(pilot + QPROF_PILOTS - 1) % QPROF_PILOTS], &touched[i][next], ways, &lists[i]);
-            put_first(set_at(cache, QPROF_TWIN(pilot), first + i), ways, &lists[i]);
+            put_first(qprof_set_at(cache, QPROF_TWIN(pilot), first + i), ways, &lists[i]);
             unite(&touched[i][pilot], &touched[i][next], ways, &lists[i]);
-            if (pilot < QPROF_INNER_GAPS && lists[i].count > 0) {
-                compare(&touched[i][pilot], &touched[i][next], found);
-                find_brinks(cache, pilot, first + i, brinks);
-            }
         }
         wake_gap(cache, pilot, first, count, lists);
     }
 }
 
-struct qprof_disagreement qprof_wake_slices(struct qprof_cache *cache, struct qprof_brinks *brinks)
+void qprof_wake_slices(struct qprof_cache *cache)
 {
-    struct qprof_disagreement found = {0};
     for (uint32_t first = 0; first < cache->plan.sets_per_slice; first += BLOCK) {
         uint32_t left = cache->plan.sets_per_slice - first;
         bool acquired = qprof_cache_acquire(cache);
-        wake_block(cache, first, left < BLOCK ? left : BLOCK, &found, brinks);
+        wake_block(cache, first, left < BLOCK ? left : BLOCK);
         qprof_cache_release(cache, acquired);
     }
-    return found;
+}
+
+void qprof_forget_unshared(struct qprof_cache *cache)
+{
+    bool acquired = qprof_cache_acquire(cache);
+    for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++)
+        for (uint32_t *entry = qprof_set_at(cache, QPROF_PILOT(pilot), 0), *end = qprof_set_at(cache, QPROF_PILOT(pilot) + 1, 0); entry < end; entry++)
+            *entry &= ~QPROF_UNSHARED;
+    qprof_cache_release(cache, acquired);
 }

@@ -42,11 +42,6 @@ static bool starts_burst(struct qprof_watch *watch, struct qprof_toy_cache *toy,
 bool qprof_watch_access(struct qprof_watch *watch, struct qprof_toy_cache *toy, uint64_t address, bool awake)
 {
     unsigned slice = (address >> QPROF_LINE_BITS) % QPROF_SLICES;
-    uint32_t page = (uint32_t)(address >> (QPROF_LINE_BITS + QPROF_SLICE_BITS));
-    uint32_t *held = &toy->page[slice][(uint64_t)(page * 0x9e3779b9U) * QPROF_TOY_WAYS >> 32];
-    if (*held == page)
-        return false;
-    *held = page;
     struct qprof_watch_span *span = &watch->span[0];
     if (++span->misses[slice] > span->sign[BUSIEST])
         span->sign[BUSIEST] = span->misses[slice];

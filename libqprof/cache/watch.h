@@ -47,7 +47,16 @@ struct qprof_watch {
     bool strict[QPROF_CACHE_LEVELS]; /* even a small change in the pilots' traffic matters */
 };
 
-/* Show a sampled access that moved on to another line. Returns true if its slice is now busier than any has
+static inline bool qprof_toy_misses(struct qprof_toy_cache *toy, uint64_t address)
+{
+    uint32_t page = (uint32_t)(address >> (QPROF_LINE_BITS + QPROF_SLICE_BITS));
+    uint32_t *held = &toy->page[(address >> QPROF_LINE_BITS) % QPROF_SLICES][(uint64_t)(page * 0x9e3779b9U) * QPROF_TOY_WAYS >> 32];
+    bool misses = *held != page;
+    *held = page;
+    return misses;
+}
+
+/* Show a sampled access that missed the toy cache. Returns true if its slice is now busier than any has
  * been. */
 bool qprof_watch_access(struct qprof_watch *watch, struct qprof_toy_cache *toy, uint64_t address, bool awake);
 

@@ -9,6 +9,20 @@ enum {
     GROSS_FACTOR = 4, /* between counts that ought to be alike */
 };
 
+double qprof_pilots_deviation(const int64_t lines[QPROF_PILOTS], const double due[QPROF_PILOTS])
+{
+    double seen = (double)qprof_sum_of(lines, QPROF_PILOTS);
+    double all_due = 0;
+    for (unsigned pilot = 0; due && pilot < QPROF_PILOTS; pilot++)
+        all_due += due[pilot];
+    double squares = 0;
+    for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++) {
+        double share = all_due > 0 ? due[pilot] / all_due : 1.0 / QPROF_PILOTS;
+        squares += qprof_square((double)lines[pilot] - seen * share);
+    }
+    return sqrt(squares * QPROF_PILOTS / (QPROF_PILOTS - 1));
+}
+
 /* Whether the traffic is spread over many slices, the twins or pilots among them. If not, it is the program's
  * own unevenness, and only the slices that have it can count it. */
 static bool is_wide(const struct qprof_level_window *window)
@@ -43,9 +57,8 @@ static void estimate(struct qprof_level_window *window)
     double others = window->others;
     double error = fabs(twins - pilots);
     bool significant = error > QPROF_ARRAY_ENDS + 1.5 * sqrt(twins + pilots);
-    window->conflicting = significant && error > pilots / 8;
-    window->distrusted = (window->conflicting || window->suspect) && is_wide(window);
-    if (window->distrusted) {
+    window->guessed |= significant;
+    if (significant && error > pilots / 8 && is_wide(window)) {
         window->total = pilots * QPROF_SLICES_PER_PILOT;
         window->variance = scaling_variance(window);
     } else if (significant) {
@@ -82,13 +95,4 @@ int64_t qprof_window_add(struct qprof_level_window *window, const int64_t lines[
     window->others += (double)(all - pilots);
     estimate(window);
     return all + twins;
-}
-
-void qprof_window_profile(const struct qprof_window *window, unsigned flow, struct qprof_profile *out)
-{
-    const struct qprof_level_window *level = &window->level[flow];
-    for (unsigned slice = 0; slice < QPROF_SLICES; slice++) {
-        double lines = level->distrusted ? level->total / QPROF_SLICES : (double)level->lines[slice];
-        out->rate[slice] = (float)(lines / (double)window->accesses);
-    }
 }

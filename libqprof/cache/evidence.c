@@ -1,0 +1,211 @@
+#include "cache/evidence.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    BUCKET_SHARE = 8, /* of all accesses so far */
+    LARGEST_SCALE = 48,
+    /* From the variance among slices to that of the scaled pilots about the total. */
+    SCALING_GAIN = QPROF_SLICES * (QPROF_SLICES_PER_PILOT - 1),
+    SURPRISING = 4, /* times the usual deviation */
+    IDLE_SHARE = 4, /* of the mean */
+};
+
+/* Unevenness that is this part of the noise cannot be told from it. */
+static const double least_belief = 0.25;
+static const double scatter_memory = 0.98;
+
+static double total_of(const struct qprof_bucket *bucket)
+{
+    double total = 0;
+    for (unsigned slice = 0; slice < QPROF_SLICES; slice++)
+        total += bucket->lines[slice];
+    return total;
+}
+
+static double pilots_of(const struct qprof_bucket *bucket)
+{
+    double pilots = 0;
+    for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++)
+        pilots += bucket->lines[QPROF_PILOT(pilot)];
+    return pilots;
+}
+
+static void pour(struct qprof_bucket *into, const struct qprof_bucket *from, double part)
+{
+    for (unsigned slice = 0; slice < QPROF_SLICES; slice++)
+        into->lines[slice] += (float)part * from->lines[slice];
+    into->accesses += part * from->accesses;
+    into->probes += part * from->probes;
+    into->pilots_probes += part * from->pilots_probes;
+    into->swing += part * from->swing;
+    into->guessed |= from->guessed;
+}
+
+static struct qprof_bucket sum_of_buckets(const struct qprof_evidence *evidence)
+{
+    struct qprof_bucket sum = {0};
+    for (unsigned i = 0; i < QPROF_BUCKETS; i++)
+        pour(&sum, &evidence->bucket[i], 1);
+    return sum;
+}
+
+static struct qprof_bucket bucket_of(const struct qprof_window *window, unsigned flow)
+{
+    struct qprof_bucket bucket = {
+        .accesses = (double)window->accesses, .probes = (double)window->probes.all, .pilots_probes = (double)window->probes.pilots, .guessed = window->level[flow].guessed};
+    for (unsigned slice = 0; slice < QPROF_SLICES; slice++)
+        bucket.lines[slice] = (float)window->level[flow].lines[slice];
+    return bucket;
+}
+
+/* What each slice of a sample has beyond its share in `model`, or with NULL, beyond an equal share. */
+static struct qprof_bucket excess_over(const struct qprof_bucket *sample, const struct qprof_bucket *model)
+{
+    struct qprof_bucket excess = {0};
+    double total = total_of(sample);
+    double model_total = model ? total_of(model) : 0;
+    for (unsigned slice = 0; slice < QPROF_SLICES; slice++) {
+        double share = model_total > 0 ? model->lines[slice] / model_total : 1.0 / QPROF_SLICES;
+        excess.lines[slice] = (float)(sample->lines[slice] - share * total);
+    }
+    return excess;
+}
+
+/* Of the errors that two excesses cause in the scaled pilots. Any four slices could have been the pilots, so
+ * all of them tell. */
+static double covariance(const struct qprof_bucket *one, const struct qprof_bucket *other)
+{
+    double products = 0;
+    for (unsigned slice = 0; slice < QPROF_SLICES; slice++)
+        products += (double)one->lines[slice] * other->lines[slice];
+    return SCALING_GAIN * products / (QPROF_SLICES - 1);
+}
+
+/* What is known of the real pilots counts if it is worse. */
+static double scatter_about(const struct qprof_bucket *sample, const struct qprof_bucket *model)
+{
+    struct qprof_bucket excess = excess_over(sample, model);
+    return qprof_larger(covariance(&excess, &excess), qprof_square(QPROF_SLICES_PER_PILOT * pilots_of(&excess)) / 4);
+}
+
+/* The variance of the buckets' sum, given that of one. Where traffic goes round the slices, what one bucket
+ * has too much of, the next lacks; where it drifts, they err alike. */
+static double noise_of_sum(const struct qprof_evidence *evidence, const struct qprof_bucket *sum, double of_one)
+{
+    double noise = QPROF_BUCKETS * of_one;
+    struct qprof_bucket before = excess_over(&evidence->bucket[evidence->closed % QPROF_BUCKETS], sum);
+    for (unsigned i = 1; i < QPROF_BUCKETS; i++) {
+        struct qprof_bucket next = excess_over(&evidence->bucket[(evidence->closed + i) % QPROF_BUCKETS], sum);
+        noise += 2 * (covariance(&before, &next) + of_one / QPROF_BUCKETS);
+        before = next;
+    }
+    return qprof_larger(noise, of_one);
+}
+
+/* The pilots' share of the sample is believed to differ from an even one by `belief` times as much as it does. */
+static struct qprof_rule rule_of(const struct qprof_bucket *sample, double belief)
+{
+    double total = total_of(sample);
+    double fair = total / QPROF_SLICES_PER_PILOT;
+    double pilots = fair + belief * (pilots_of(sample) - fair);
+    double scale = total > 0 ? total / qprof_larger(pilots, total / LARGEST_SCALE) : QPROF_SLICES_PER_PILOT;
+    struct qprof_rule rule = {
+        .scale = scale,
+        .rate = total / sample->accesses,
+        .lasting = fabs(total - scale * pilots) / sample->accesses,
+        .probe_share = sample->pilots_probes / qprof_larger(sample->probes, 1),
+        .probe_count = sample->probes,
+    };
+    for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++)
+        rule.pilot_share[pilot] = (1 - belief) * fair / QPROF_PILOTS + belief * sample->lines[QPROF_PILOT(pilot)];
+    return rule;
+}
+
+static double gain_of(const struct qprof_rule *rule)
+{
+    return qprof_square(qprof_larger(rule->scale / QPROF_SLICES_PER_PILOT, 1));
+}
+
+/* Unevenness is believed as far as the buckets agree on it. Guessed contents can be wrong in the same way each
+ * time, so what those show is not believed at all. */
+static struct qprof_rule rule_from(const struct qprof_evidence *evidence)
+{
+    struct qprof_bucket sum = sum_of_buckets(evidence);
+    double of_one = 0;
+    for (unsigned i = 0; i < QPROF_BUCKETS; i++)
+        of_one += scatter_about(&evidence->bucket[i], &sum) / (QPROF_BUCKETS - 1);
+    double noise = noise_of_sum(evidence, &sum, of_one);
+    double unevenness = scatter_about(&sum, NULL);
+    double belief = unevenness > noise ? 1 - noise / unevenness : 0;
+    double lasting = qprof_smaller(unevenness, qprof_larger(belief, least_belief) * noise);
+    if (sum.guessed)
+        lasting = qprof_larger(lasting, belief * unevenness);
+    struct qprof_rule rule = rule_of(&sum, sum.guessed ? 0 : belief);
+    rule.lasting += sqrt(gain_of(&rule) * lasting) / sum.accesses;
+    rule.passing = gain_of(&rule) * noise / sum.accesses;
+    rule.swing = gain_of(&rule) * sum.swing / sum.accesses;
+    return rule;
+}
+
+double qprof_evidence_surprise(struct qprof_evidence *evidence, const struct qprof_window *window,
+                               unsigned flow, double tolerated)
+{
+    if (evidence->closed == 0)
+        return 0;
+    struct qprof_bucket seen = bucket_of(window, flow);
+    struct qprof_bucket sum = sum_of_buckets(evidence);
+    double scatter = scatter_about(&seen, &sum);
+    double usual = evidence->most_scatter * qprof_square(seen.accesses) + QPROF_SLICES_PER_PILOT * total_of(&seen);
+    double miss = fabs(evidence->rule.scale * pilots_of(&seen) - total_of(&seen));
+    evidence->most_scatter =
+        qprof_larger(scatter_memory * evidence->most_scatter, scatter / qprof_square(seen.accesses));
+    bool surprising = evidence->rule.scale > 0 && miss > tolerated + sqrt(usual) &&
+                      scatter > SURPRISING * SURPRISING * usual;
+    return surprising ? miss : 0;
+}
+
+void qprof_evidence_restart(struct qprof_evidence *evidence)
+{
+    *evidence = (struct qprof_evidence){.most_scatter = evidence->most_scatter};
+}
+
+static double follow_swing(struct qprof_evidence *evidence, const struct qprof_bucket *seen, double memory)
+{
+    struct qprof_bucket sum = sum_of_buckets(evidence);
+    struct qprof_bucket excess = excess_over(seen, &sum);
+    pour(&excess, &evidence->excess, memory);
+    evidence->excess = excess;
+    return covariance(&excess, &excess);
+}
+
+void qprof_evidence_add(struct qprof_evidence *evidence, const struct qprof_window *window, unsigned flow)
+{
+    struct qprof_bucket seen = bucket_of(window, flow);
+    evidence->accesses += seen.accesses;
+    evidence->since_closed += seen.accesses;
+    double length = qprof_larger(evidence->accesses / BUCKET_SHARE, seen.accesses);
+    double part = qprof_smaller(evidence->since_closed / length, 1);
+    seen.swing = seen.accesses * follow_swing(evidence, &seen, 1 - seen.accesses / length);
+    pour(&evidence->closing, &seen, 1 - part);
+    pour(&evidence->opening, &seen, part);
+    if (part < 1)
+        return;
+    evidence->bucket[evidence->closed++ % QPROF_BUCKETS] = evidence->closing;
+    evidence->closing = evidence->opening;
+    memset(&evidence->opening, 0, sizeof evidence->opening);
+    evidence->since_closed = 0;
+    if (evidence->closed >= QPROF_BUCKETS)
+        evidence->rule = rule_from(evidence);
+}
+
+bool qprof_evidence_is_sparse(const struct qprof_evidence *evidence)
+{
+    struct qprof_bucket sum = sum_of_buckets(evidence);
+    double least = total_of(&sum) / (QPROF_SLICES * IDLE_SHARE);
+    unsigned idle = 0;
+    for (unsigned slice = 0; slice < QPROF_SLICES; slice++)
+        idle += sum.lines[slice] < least;
+    return least >= 1 && idle > QPROF_SLICES / IDLE_SHARE;
+}

@@ -1,0 +1,54 @@
+/* What a piece of code's latest windows say about one level: how to tell its traffic from the pilots' alone,
+ * and how well. Traffic is in lines. */
+#ifndef QPROF_CACHE_EVIDENCE_H
+#define QPROF_CACHE_EVIDENCE_H
+
+#include "cache/window.h"
+
+enum {
+    QPROF_BUCKETS = 8
+};
+
+/* The traffic is taken to be `scale` times the pilots'. */
+struct qprof_rule {
+    double scale;                     /* 0 if there is no rule */
+    double rate;                      /* of the traffic that it was learnt on, for each access */
+    double pilot_share[QPROF_PILOTS];  /* likewise */
+    double lasting;                   /* the deviation for each access that does not even out */
+    double passing;                   /* the variance for each access that does */
+    double swing;                     /* the variance of a sleep that ends in the middle of some cycle */
+    double probe_share, probe_count;  /* the pilots' part of the watch's probes, and the number of those */
+};
+
+/* Knows nothing when zeroed. */
+struct qprof_evidence {
+    /* A bucket takes a growing part of each window until the one before it is closed, and then a shrinking
+     * part. With no sharp ends, it hardly matters where in a cycle it starts. Buckets get longer, so that
+     * together they span the later half of all windows. */
+    struct qprof_bucket {
+        float lines[QPROF_SLICES];
+        double accesses, probes, pilots_probes;
+        double swing; /* the variance of `excess`, summed over accesses */
+        bool guessed;
+    } bucket[QPROF_BUCKETS], closing, opening;
+    struct qprof_bucket excess; /* what each slice has had beyond its share, over about a bucket's length */
+    double since_closed;        /* accesses */
+    unsigned closed; /* buckets, in all */
+    double accesses; /* likewise */
+    double most_scatter; /* of a window about the buckets, lately, for each access squared */
+    struct qprof_rule rule;
+};
+
+/* How far the rule was off in a window, or 0 if it was off by no more than usual or than `tolerated`. */
+double qprof_evidence_surprise(struct qprof_evidence *evidence, const struct qprof_window *window,
+                               unsigned flow, double tolerated);
+
+/* Forget all windows. */
+void qprof_evidence_restart(struct qprof_evidence *evidence);
+
+void qprof_evidence_add(struct qprof_evidence *evidence, const struct qprof_window *window, unsigned flow);
+
+/* Whether many slices have next to none of the traffic. */
+bool qprof_evidence_is_sparse(const struct qprof_evidence *evidence);
+
+#endif

@@ -1,0 +1,74 @@
+/* A thread's latest accesses, kept so that slices which slept through them can catch up.
+ *
+ * Enough is always kept to refill L1 and, if they often miss it, L2. Enough to refill the last level is kept
+ * while that is cheap beside the traffic: for affine loops, and for scattered accesses that miss it. */
+#ifndef QPROF_CACHE_JOURNAL_H
+#define QPROF_CACHE_JOURNAL_H
+
+#include <stdatomic.h>
+
+#include "cache/model.h"
+
+enum {
+    QPROF_LEAF_BYTES = 32768,
+    QPROF_OWN_LEAVES = 9,
+};
+
+/* Where a thread stood. Lines are the pilots', scaled up. */
+struct qprof_milestone {
+    int64_t accesses, bytes; /* that the journal has taken in */
+    int64_t l2_moves, last_level_fills; /* lines into and out of the one, and into the other */
+    int64_t others_requests; /* to the last level, from other threads */
+};
+
+/* A run of batches and sweeps, in order. */
+struct qprof_leaf {
+    struct qprof_leaf *older, *newer;
+    struct qprof_milestone start;
+    size_t used;
+    uint64_t words[QPROF_LEAF_BYTES / sizeof(uint64_t) + QPROF_BATCH_PADDING];
+};
+
+/* Leaves for the threads that need more than their own. Empty when zeroed. */
+struct qprof_leaf_pool {
+    struct qprof_leaf *leaves;
+    atomic_uint taken;
+};
+
+struct qprof_journal {
+    struct qprof_leaf_pool *pool;
+    int64_t l2_lines, last_level_lines; /* their sizes */
+    struct qprof_milestone now;         /* its user keeps the fills and requests up to date */
+    struct qprof_leaf *oldest, *newest, *spare;
+    const struct qprof_leaf *bookmark; /* NULL once it has been dropped */
+    unsigned own_taken;
+    struct qprof_leaf own[QPROF_OWN_LEAVES];
+};
+
+/* Returns 0 or -ENOMEM. */
+int qprof_leaf_pool_init(struct qprof_leaf_pool *pool);
+void qprof_leaf_pool_destroy(struct qprof_leaf_pool *pool);
+
+/* Start an empty journal in zeroed memory, or in that of an earlier one with the same pool. */
+void qprof_journal_init(struct qprof_journal *journal, struct qprof_leaf_pool *pool, int64_t l2_lines,
+                        int64_t last_level_lines);
+
+void qprof_journal_add_batch(struct qprof_journal *journal, const struct qprof_batch *batch);
+void qprof_journal_add_sweep(struct qprof_journal *journal, const struct qprof_sweep *sweep);
+
+/* The first of the leaves that are kept for L1 and L2. */
+const struct qprof_leaf *qprof_journal_recent(const struct qprof_journal *journal);
+
+const struct qprof_leaf *qprof_journal_renewing(const struct qprof_journal *journal, unsigned level);
+void qprof_journal_set_bookmark(struct qprof_journal *journal);
+
+struct qprof_journal_reader {
+    void (*batch)(void *data, const struct qprof_batch *batch);
+    void (*sweep)(void *data, const struct qprof_sweep *sweep);
+    void *data;
+};
+
+/* Hand over a leaf's accesses. They have no owners. */
+void qprof_leaf_read(const struct qprof_leaf *leaf, const struct qprof_journal_reader *reader);
+
+#endif
