@@ -2,9 +2,8 @@
 
 #include <math.h>
 
-/* The standard deviations that must fit in the allowance for a sleep to begin, and for it to go on. */
-static const double deviations_to_sleep = 3, deviations_to_stay = 2;
-static const double chance_deviations = 3;
+/* The standard deviations that must fit in the allowance for a sleep to begin, and those that chance explains. */
+static const double deviations_to_sleep = 3, chance_deviations = 3;
 
 struct error {
     double lasting, variance;
@@ -75,7 +74,7 @@ double qprof_budget_deviation(const struct qprof_budget *budget, const struct qp
 
 bool qprof_budget_is_spent(const struct qprof_budget *budget, const struct qprof_rule *rule)
 {
-    return deviations_to_stay * qprof_budget_deviation(budget, rule, 0) > budget->allowance;
+    return QPROF_DOUBTED_DEVIATIONS * qprof_budget_deviation(budget, rule, 0) > budget->allowance;
 }
 
 static bool can_bear(const struct qprof_budget *budget, const struct qprof_rule *rule, double accesses,

@@ -5,6 +5,10 @@
 
 #include "cache/evidence.h"
 
+enum {
+    QPROF_DOUBTED_DEVIATIONS = 2 /* a sleep ends when as many no longer fit in the allowance */
+};
+
 /* Accesses whose traffic was told from the pilots' by one rule. */
 struct qprof_stretch {
     double accesses, estimate;

@@ -60,9 +60,27 @@ QPROF_INLINE bool touch(uint32_t *set, unsigned length, unsigned ways, uint32_t 
     return qprof_set_touch(set, ways, entry, victim);
 }
 
+static void find_sets(const struct qprof_cache *cache, const struct qprof_requests *requests)
+{
+    for (size_t i = 0; i < requests->count; i++)
+        requests->sets[i] = qprof_set_of(cache, requests->in[i]);
+}
+
 size_t qprof_cache_serve(const struct qprof_cache *cache, const struct qprof_requests *requests)
 {
-    return qprof_serve_with((struct qprof_set_operations){cache->set_length, holds, touch}, cache, requests);
+    return qprof_serve_with((struct qprof_set_operations){cache->set_length, find_sets, holds, touch}, cache, requests);
+}
+
+/* L1's few sets are used over and over, so a plain search beats vectors, whose results come late. It is
+ * compiled for the usual shapes. */
+size_t qprof_cache_serve_core(const struct qprof_cache *cache, const struct qprof_requests *requests)
+{
+    unsigned ways = cache->plan.sets_per_slice == 1 ? cache->plan.ways : 0;
+    if (ways == 8)
+        return qprof_serve_as((struct qprof_set_operations){8, find_sets, holds, touch}, QPROF_SERVES_CORE, 8, cache, requests);
+    if (ways == 12)
+        return qprof_serve_as((struct qprof_set_operations){16, find_sets, holds, touch}, QPROF_SERVES_CORE, 12, cache, requests);
+    return qprof_cache_serve(cache, requests);
 }
 
 /* The neighbour may be at work on the set; at worst a line on the move is overlooked. */

@@ -10,7 +10,8 @@
 #include "cache/system.h"
 
 enum {
-    QPROF_WAYS_PER_VECTOR = 8
+    QPROF_WAYS_PER_VECTOR = 8,
+    QPROF_SETS_AHEAD = 16, /* that the host fetches while it works */
 };
 
 struct qprof_cache_plan {
@@ -126,14 +127,14 @@ QPROF_INLINE qprof_event *qprof_request_below(qprof_event *out, qprof_event even
 struct qprof_requests {
     const qprof_event *in;
     size_t count;
-    uint32_t **sets;  /* scratch, one for each request */
+    uint32_t **sets;  /* scratch, one for each request and QPROF_SETS_AHEAD more */
     qprof_event *out; /* room for two for each request */
     int64_t *moved;   /* by slice: gains the lines fetched and the dirty lines evicted */
 };
 
 /* Serve requests in order. Returns the number of the next level's. */
 typedef size_t qprof_cache_server(const struct qprof_cache *cache, const struct qprof_requests *requests);
-qprof_cache_server qprof_cache_serve, qprof_cache_serve_avx2;
+qprof_cache_server qprof_cache_serve, qprof_cache_serve_avx2, qprof_cache_serve_core;
 
 /* A victim cache does not hold what the caches above it do, so those supply one another. Take the fetches
  * that a cache other than `asker` can serve out of the `count` requests in `out`, and return how many are

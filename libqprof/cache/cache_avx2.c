@@ -55,24 +55,55 @@ QPROF_INLINE bool touch(uint32_t *set, unsigned length, unsigned ways, uint32_t 
         return false;
     }
     size_t place = _tzcnt_u32(places);
-    entry |= set[place] & QPROF_DIRTY;
+    uint32_t was = set[place];
 #pragma GCC unroll 4
     for (int way = (int)length - QPROF_WAYS_PER_VECTOR; way >= 0; way -= QPROF_WAYS_PER_VECTOR)
-        _mm256_store_si256((__m256i *)(set + way),
-                           _mm256_blendv_epi8(pushed(set, way, entry), load(set + way),
-                                              load(stays + LONGEST_SET - 1 + way - place)));
+        _mm256_store_ps((float *)(set + way),
+                        _mm256_blendv_ps(_mm256_castsi256_ps(pushed(set, way, entry)), _mm256_castsi256_ps(load(set + way)),
+                                         _mm256_castsi256_ps(load(stays + LONGEST_SET - 1 + way - place))));
+    set[0] = entry | (was & QPROF_DIRTY);
     return true;
+}
+
+/* 64 bits times 32. */
+QPROF_INLINE __m256i times(__m256i wide, __m256i narrow)
+{
+    return _mm256_add_epi64(_mm256_mul_epu32(wide, narrow),
+                            _mm256_slli_epi64(_mm256_mul_epu32(_mm256_srli_epi64(wide, 32), narrow), 32));
+}
+
+/* qprof_set_of(), for four requests at a time. */
+static void find_sets(const struct qprof_cache *cache, const struct qprof_requests *requests)
+{
+    const __m256i multiplier = _mm256_set1_epi64x((int64_t)cache->multiplier);
+    const __m256i bend = _mm256_set1_epi64x(cache->bend);
+    const __m256i rows = _mm256_set1_epi64x(cache->plan.sets_per_slice);
+    const __m256i set_bytes = _mm256_set1_epi64x((int64_t)(cache->set_length * sizeof *cache->entries));
+    const __m256i entries = _mm256_set1_epi64x((int64_t)cache->entries);
+    const qprof_event *in = requests->in;
+    uint32_t **sets = requests->sets;
+    for (size_t i = 0, count = requests->count; i < count; i += 4) {
+        __m256i events = load(in + i);
+        __m256i fraction = times(multiplier, _mm256_srli_epi32(events, QPROF_TAG_SHIFT));
+        __m256i top = _mm256_srli_epi64(fraction, 40);
+        fraction = _mm256_add_epi64(fraction, times(_mm256_mul_epu32(top, _mm256_xor_si256(top, _mm256_set1_epi64x(0xffffff))), bend));
+        __m256i row = _mm256_srli_epi64(_mm256_add_epi64(_mm256_mul_epu32(_mm256_srli_epi64(fraction, 32), rows),
+                                                         _mm256_srli_epi64(_mm256_mul_epu32(fraction, rows), 32)), 32);
+        __m256i slice = _mm256_and_si256(_mm256_srli_epi64(events, QPROF_EVENT_SLICE_SHIFT), _mm256_set1_epi64x(UINT8_MAX));
+        __m256i set = _mm256_add_epi64(_mm256_mul_epu32(slice, rows), row);
+        _mm256_storeu_si256((__m256i *)(sets + i), _mm256_add_epi64(entries, _mm256_mul_epu32(set, set_bytes)));
+    }
 }
 
 size_t qprof_cache_serve_avx2(const struct qprof_cache *cache, const struct qprof_requests *requests)
 {
     switch (cache->set_length) {
     case 8:
-        return qprof_serve_with((struct qprof_set_operations){8, holds, touch}, cache, requests);
+        return qprof_serve_with((struct qprof_set_operations){8, find_sets, holds, touch}, cache, requests);
     case 16:
-        return qprof_serve_with((struct qprof_set_operations){16, holds, touch}, cache, requests);
+        return qprof_serve_with((struct qprof_set_operations){16, find_sets, holds, touch}, cache, requests);
     case LONGEST_SET:
-        return qprof_serve_with((struct qprof_set_operations){LONGEST_SET, holds, touch}, cache, requests);
+        return qprof_serve_with((struct qprof_set_operations){LONGEST_SET, find_sets, holds, touch}, cache, requests);
     default:
         return qprof_cache_serve(cache, requests);
     }

@@ -4,6 +4,14 @@
 
 #include "cache/wake.h"
 
+enum {
+    L3 = QPROF_CACHE_LEVELS - 1,
+    /* Work, for each line of the last level. */
+    CHEAP = 4,
+    ALWAYS_AFFORDABLE = 16,
+    AFFORDABLE_SHARE = 64, /* of all work so far */
+};
+
 static void read_batch(void *feed, const struct qprof_batch *batch)
 {
     qprof_feed_batch(feed, batch);
@@ -36,42 +44,98 @@ static void for_each_cache(struct qprof_feed *feed, void (*act)(struct qprof_cac
             act(feed->hierarchy.cache[level]);
 }
 
-static bool assess(struct qprof_feed *feed, struct qprof_guess guess[QPROF_CACHE_LEVELS])
+static void assess(struct qprof_catch_up *state, struct qprof_feed *feed)
 {
-    bool doubtful = false;
-    for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++) {
+    for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++)
         if (feed->hierarchy.cache[level])
-            qprof_guess_assess(&guess[level], feed->hierarchy.cache[level]);
-        doubtful |= qprof_guess_is_doubtful(&guess[level]);
-    }
-    return doubtful;
+            qprof_guess_assess(&state->guess[level], feed->hierarchy.cache[level]);
 }
 
-int64_t qprof_catch_up(struct qprof_feed *feed, bool thorough, struct qprof_guess guess[QPROF_CACHE_LEVELS])
+static int64_t most_work(const struct qprof_catch_up *state, const struct qprof_journal *journal,
+                         enum qprof_effort effort)
+{
+    int64_t left = ALWAYS_AFFORDABLE * journal->last_level_lines +
+                   qprof_journal_work(journal, NULL) / AFFORDABLE_SHARE - state->spent;
+    int64_t cheap = CHEAP * journal->last_level_lines;
+    switch (effort) {
+    case QPROF_GUESS:
+        return 0;
+    case QPROF_EXACT_IF_CHEAP:
+        return left < cheap ? left : cheap;
+    case QPROF_THOROUGH_IF_AFFORDABLE:
+        return left;
+    default:
+        return INT64_MAX;
+    }
+}
+
+/* Returns whether the work from this leaf on is within the effort, and if so, books it. */
+static bool undertake(struct qprof_catch_up *state, const struct qprof_journal *journal,
+                      const struct qprof_leaf *first, enum qprof_effort effort)
+{
+    if (!first || qprof_journal_work(journal, first) > most_work(state, journal, effort))
+        return false;
+    state->spent += effort == QPROF_THOROUGH ? 0 : qprof_journal_work(journal, first);
+    return true;
+}
+
+/* Other threads' accesses are not in the journal. */
+static void end_sleep(struct qprof_catch_up *state, struct qprof_feed *feed, enum qprof_effort effort, bool shared)
 {
     const struct qprof_journal *journal = &feed->journal;
     const struct qprof_leaf *recent = qprof_journal_recent(journal);
     const struct qprof_leaf *slept = journal->bookmark;
-    int64_t played = 0;
-
-    if (!qprof_feed_is_asleep(feed)) {
-    } else if (slept && (thorough || slept->start.accesses >= recent->start.accesses)) {
+    if (slept && !shared &&
+        (slept->start.accesses >= recent->start.accesses || undertake(state, journal, slept, effort))) {
         for_each_cache(feed, qprof_forget_unshared);
         play(feed, slept, QPROF_FEED_SLEEPERS);
-        played = journal->now.accesses - slept->start.accesses;
     } else {
         for_each_cache(feed, qprof_wake_slices);
         play(feed, recent, QPROF_FEED_TOPPING_UP);
     }
-    if (!assess(feed, guess) || !thorough)
-        return played;
-    const struct qprof_leaf *first = qprof_guess_is_doubtful(&guess[2]) ? qprof_journal_renewing(journal, 2) : NULL;
-    enum qprof_feeding feeding = first ? QPROF_FEED_SLEEPERS : QPROF_FEED_TOPPING_UP;
-    if (!first && (qprof_guess_is_doubtful(&guess[0]) || qprof_guess_is_doubtful(&guess[1])))
-        first = qprof_journal_renewing(journal, 1);
-    if (!first)
-        return played;
-    play(feed, first, feeding);
-    assess(feed, guess);
-    return played + journal->now.accesses - first->start.accesses;
+}
+
+/* What a cache holds after enough accesses to renew it hardly depends on what it held before. Fewer would only
+ * upset the order in L3. Returns false if doubts remain that more effort could clear up. */
+static bool renew(struct qprof_catch_up *state, struct qprof_feed *feed, enum qprof_effort effort)
+{
+    const struct qprof_journal *journal = &feed->journal;
+    const struct qprof_guess *guess = state->guess;
+    const struct qprof_leaf *for_all = qprof_guess_is_doubtful(&guess[L3]) ? qprof_journal_renewing_last_level(journal) : NULL;
+    const struct qprof_leaf *for_l2 = qprof_guess_is_doubtful(&guess[0]) || qprof_guess_is_doubtful(&guess[1])
+                                          ? qprof_journal_renewing_l2(journal)
+                                          : NULL;
+    if (undertake(state, journal, for_all, effort)) {
+        play(feed, for_all, QPROF_FEED_SLEEPERS);
+        assess(state, feed);
+        return true;
+    }
+    if (for_l2 == qprof_journal_recent(journal) || !undertake(state, journal, for_l2, effort))
+        return effort == QPROF_THOROUGH;
+    play(feed, for_l2, QPROF_FEED_TOPPING_UP);
+    assess(state, feed);
+    return !for_all;
+}
+
+bool qprof_catch_up(struct qprof_catch_up *state, struct qprof_feed *feed, enum qprof_effort effort)
+{
+    bool thorough = effort >= QPROF_THOROUGH_IF_AFFORDABLE;
+    int64_t others_requests = qprof_feed_others_requests(feed);
+    bool shared = others_requests != state->others_requests;
+    if (qprof_feed_is_asleep(feed)) {
+        end_sleep(state, feed, effort, shared || feed->hierarchy.cache[0]->users > 1);
+    } else if (shared && effort == QPROF_THOROUGH) {
+        /* Those threads may be asleep. */
+        qprof_wake_slices(qprof_hierarchy_last_level(&feed->hierarchy));
+    } else if (thorough && state->could_do_better) {
+        state->could_do_better = !renew(state, feed, effort);
+        return false;
+    } else {
+        return false;
+    }
+    assess(state, feed);
+    state->could_do_better = !thorough || !renew(state, feed, effort);
+    state->others_requests = others_requests;
+    state->count++;
+    return true;
 }

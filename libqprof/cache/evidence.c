@@ -9,6 +9,7 @@ enum {
     /* From the variance among slices to that of the scaled pilots about the total. */
     SCALING_GAIN = QPROF_SLICES * (QPROF_SLICES_PER_PILOT - 1),
     SURPRISING = 4, /* times the usual deviation */
+    SPARSE_SLICES = 12, /* that are idle */
     IDLE_SHARE = 4, /* of the mean */
 };
 
@@ -180,12 +181,11 @@ static double follow_swing(struct qprof_evidence *evidence, const struct qprof_b
     return covariance(&excess, &excess);
 }
 
-void qprof_evidence_add(struct qprof_evidence *evidence, const struct qprof_window *window, unsigned flow)
+static void take_in(struct qprof_evidence *evidence, struct qprof_bucket seen, double longest_bucket)
 {
-    struct qprof_bucket seen = bucket_of(window, flow);
     evidence->accesses += seen.accesses;
     evidence->since_closed += seen.accesses;
-    double length = qprof_larger(evidence->accesses / BUCKET_SHARE, seen.accesses);
+    double length = qprof_larger(qprof_smaller(evidence->accesses / BUCKET_SHARE, longest_bucket), seen.accesses);
     double part = qprof_smaller(evidence->since_closed / length, 1);
     seen.swing = seen.accesses * follow_swing(evidence, &seen, 1 - seen.accesses / length);
     pour(&evidence->closing, &seen, 1 - part);
@@ -200,6 +200,22 @@ void qprof_evidence_add(struct qprof_evidence *evidence, const struct qprof_wind
         evidence->rule = rule_from(evidence);
 }
 
+void qprof_evidence_add(struct qprof_evidence *evidence, const struct qprof_window *window, unsigned flow,
+                        double longest_bucket)
+{
+    take_in(evidence, bucket_of(window, flow), longest_bucket);
+}
+
+void qprof_evidence_add_like(struct qprof_evidence *evidence, const struct qprof_evidence *model, double accesses,
+                             double window)
+{
+    struct qprof_bucket sum = sum_of_buckets(model);
+    struct qprof_bucket like = {0};
+    pour(&like, &sum, window / sum.accesses);
+    for (int64_t windows = (int64_t)(accesses / window); windows > 0; windows--)
+        take_in(evidence, like, INFINITY);
+}
+
 bool qprof_evidence_is_sparse(const struct qprof_evidence *evidence)
 {
     struct qprof_bucket sum = sum_of_buckets(evidence);
@@ -207,5 +223,5 @@ bool qprof_evidence_is_sparse(const struct qprof_evidence *evidence)
     unsigned idle = 0;
     for (unsigned slice = 0; slice < QPROF_SLICES; slice++)
         idle += sum.lines[slice] < least;
-    return least >= 1 && idle > QPROF_SLICES / IDLE_SHARE;
+    return least >= 1 && idle >= SPARSE_SLICES;
 }

@@ -6,7 +6,11 @@
 #include "cache/footprint.h"
 #include "cache/hierarchy.h"
 #include "cache/journal.h"
-#include "cache/select.h"
+#include "cache/unpack.h"
+
+enum {
+    QPROF_TOUCHED_AT_ONCE = 512 /* events */
+};
 
 /* The slices that get the accesses. */
 enum qprof_feeding {
@@ -20,18 +24,20 @@ enum qprof_feeding {
 
 struct qprof_feed {
     enum qprof_feeding feeding; /* change it only when the queue is empty */
-    qprof_batch_selector *select_batch;
-    qprof_sweep_selector *select_sweep;
+    qprof_batch_unpacker *unpack_batch;
+    qprof_sweep_unpacker *unpack_sweep;
 
     int64_t streamed; /* non-temporal bytes in all slices, awake or not */
     int64_t pressure; /* about how many lines have left the private caches, sleeping slices included */
     double distinct;  /* about how many lines were new to the footprint */
+    bool skips_long_batches; /* they are kept out of the journal */
     int64_t others_seen; /* the last level's count of requests after this thread's last */
     bool has_slept;   /* since the footprint was cleared */
     struct qprof_footprint footprint;
 
+    size_t pending; /* events that L1 has yet to see */
     struct qprof_hierarchy hierarchy;
-    uint16_t places[QPROF_CHUNK + QPROF_SELECT_PADDING];
+    qprof_event events[QPROF_TOUCHED_AT_ONCE + 2 * QPROF_CHUNK + QPROF_UNPACK_PADDING];
     struct qprof_journal journal; /* of what is fed with twins or to the pilots */
 };
 
@@ -47,6 +53,9 @@ void qprof_feed_init(struct qprof_feed *feed, struct qprof_cache *const caches[Q
 /* Each takes at most QPROF_CHUNK accesses, and may leave some in the queue. */
 void qprof_feed_batch(struct qprof_feed *feed, const struct qprof_batch *batch);
 void qprof_feed_sweep(struct qprof_feed *feed, const struct qprof_sweep *sweep);
+
+/* All that other threads have asked of the last level. */
+int64_t qprof_feed_others_requests(const struct qprof_feed *feed);
 
 void qprof_feed_drain(struct qprof_feed *feed);
 void qprof_feed_clear_footprint(struct qprof_feed *feed);

@@ -2,12 +2,11 @@
 
 #include <math.h>
 
-static const double doubted_deviations = 2;
-
 enum {
     SHORTEST_SLEEP = 4, /* in windows: a shorter one does not repay waking */
     LONGEST_SLEEP = 1024,
     SLEEP_GROWTH = 3,    /* times as long as the code has kept its ways */
+    RECENT_WINDOWS = 16,
     WIDEST_RULE = 2,     /* times the traffic that it was learnt on */
     SPARSE_MATTERS = 16, /* times the traffic that the tolerance ignores */
 };
@@ -29,7 +28,7 @@ static double outlier_among(const int64_t pilot[QPROF_PILOTS])
 double qprof_forecast_estimate(struct qprof_forecast *forecast, unsigned flow, const int64_t lines[QPROF_SLICES],
                                int64_t accesses, struct qprof_probes probes, enum qprof_news news)
 {
-    const struct qprof_rule *rule = &forecast->level[flow].evidence.rule;
+    const struct qprof_rule *rule = &forecast->level[flow].rule;
     struct qprof_budget *budget = &forecast->level[flow].budget;
     int64_t pilot[QPROF_PILOTS];
     for (unsigned i = 0; i < QPROF_PILOTS; i++)
@@ -43,8 +42,7 @@ double qprof_forecast_estimate(struct qprof_forecast *forecast, unsigned flow, c
         budget->variance += qprof_square(QPROF_SLICES_PER_PILOT * qprof_pilots_deviation(pilot, NULL) / 2);
     budget->open.accesses += (double)accesses;
     budget->open.estimate += estimate;
-    budget->open.probes.all += probes.all;
-    budget->open.probes.pilots += probes.pilots;
+    qprof_add_probes(&budget->open.probes, probes);
     budget->allowance += qprof_tolerance_of(estimate, forecast->bytes_per_access * (double)accesses);
     return estimate;
 }
@@ -55,59 +53,103 @@ static bool learn_level(struct qprof_forecast *forecast, const struct qprof_wind
     struct qprof_level_forecast *level = &forecast->level[flow];
     const struct qprof_level_window *seen = &window->level[flow];
     double accesses = (double)window->accesses;
+    double slept = level->budget.open.accesses;
     double tolerated = qprof_tolerance_of(seen->total, forecast->bytes_per_access * accesses);
-    qprof_budget_close(&level->budget, &level->evidence.rule);
+    qprof_budget_close(&level->budget, &level->rule);
     level->budget.allowance += tolerated;
     level->budget.variance += seen->variance;
-    double surprise = qprof_evidence_surprise(&level->evidence, window, flow, tolerated);
+    level->misled += seen->misled;
+
+    double surprise = qprof_evidence_surprise(&level->of_all, window, flow, tolerated);
+    double recent_surprise = qprof_evidence_surprise(&level->recent, window, flow, tolerated);
+    /* A change that the watch did not see came at an unknown time in the sleep. */
+    if (!window->alarmed && !seen->guessed)
+        level->unexplained += (level->rule_is_recent ? recent_surprise : surprise) / accesses * slept / 2;
     if (surprise > 0) {
-        /* A change that the watch did not see came at an unknown time in the sleep. */
-        level->unexplained += window->alarmed || seen->guessed ? 0 : surprise / accesses * forecast->slept / 2;
-        qprof_evidence_restart(&level->evidence);
+        qprof_evidence_restart(&level->of_all);
+        qprof_evidence_restart(&level->recent);
+    } else if (level->rule_is_recent && slept > 0) {
+        /* Or the long evidence would have seen only the other phases. */
+        qprof_evidence_add_like(&level->of_all, &level->recent, slept, accesses);
     }
-    if (!seen->guessed || forecast->slept == 0)
-        qprof_evidence_add(&level->evidence, window, flow);
+    if (!seen->guessed || slept == 0) {
+        qprof_evidence_add(&level->of_all, window, flow, INFINITY);
+        qprof_evidence_add(&level->recent, window, flow, accesses * RECENT_WINDOWS / QPROF_BUCKETS);
+    }
     return surprise == 0;
 }
 
 bool qprof_forecast_learn(struct qprof_forecast *forecast, const struct qprof_window *window)
 {
+    double accesses = forecast->level[0].budget.open.accesses + (double)window->accesses;
     bool as_foretold = true;
+    if (window->looks > 0)
+        forecast->bytes_per_access = (double)window->bytes_looked_at / (double)window->looks;
     for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++)
         as_foretold &= learn_level(forecast, window, flow);
-    forecast->accesses = as_foretold ? forecast->accesses + forecast->slept + (double)window->accesses : 0;
-    forecast->slept = 0;
+    forecast->accesses = as_foretold ? forecast->accesses + accesses : 0;
+    forecast->calm_accesses = as_foretold && !window->alarmed ? forecast->calm_accesses + accesses : 0;
     return as_foretold;
 }
 
 /* Waking takes pages to be used in whole stretches. Code that uses only some lines of them would leave the
  * caches wrong for a long time. */
-static bool would_spoil_caches(const struct qprof_forecast *forecast, const struct qprof_evidence *evidence)
+static bool would_spoil_caches(const struct qprof_evidence *evidence, double bytes_per_access)
 {
-    return evidence->rule.rate > SPARSE_MATTERS * qprof_tolerance_of(0, forecast->bytes_per_access) &&
+    return evidence->rule.rate > SPARSE_MATTERS * qprof_tolerance_of(0, bytes_per_access) &&
            qprof_evidence_is_sparse(evidence);
 }
 
-int64_t qprof_forecast_sleep(const struct qprof_forecast *forecast, const struct qprof_window *window)
+static double longest_sleep(double steady_for, double window)
 {
-    double shortest = SHORTEST_SLEEP * (double)window->accesses;
-    double longest = qprof_larger(qprof_smaller(SLEEP_GROWTH * forecast->accesses, LONGEST_SLEEP * (double)window->accesses), shortest);
-    double sleep = longest;
+    return qprof_larger(qprof_smaller(SLEEP_GROWTH * steady_for, LONGEST_SLEEP * window), SHORTEST_SLEEP * window);
+}
+
+/* Breaking up a long run of windows costs more than a short sleep gains. */
+static double sleep_by_all(const struct qprof_forecast *forecast, const struct qprof_level_forecast *level, double window)
+{
+    double longest = longest_sleep(forecast->accesses, window);
+    double shortest = qprof_smaller(qprof_larger(SHORTEST_SLEEP * window, level->of_all.accesses / 2), longest);
+    if (would_spoil_caches(&level->of_all, forecast->bytes_per_access))
+        return 0;
+    return qprof_budget_sleep(&level->budget, &level->of_all.rule, shortest, longest, forecast->bytes_per_access);
+}
+
+/* The phase has to bear its errors by itself, as its end is sure to bring more. */
+static double sleep_by_recent(const struct qprof_forecast *forecast, const struct qprof_level_forecast *level, double window)
+{
+    const struct qprof_rule *rule = &level->recent.rule;
+    double span = RECENT_WINDOWS * window;
+    double longest = longest_sleep(qprof_larger(forecast->calm_accesses, span), window);
+    struct qprof_budget own = {.allowance = qprof_tolerance_of(rule->rate, forecast->bytes_per_access) * span};
+    if (level->of_all.accesses < 2 * span || would_spoil_caches(&level->recent, forecast->bytes_per_access))
+        return 0;
+    longest = qprof_budget_sleep(&own, rule, span, longest, forecast->bytes_per_access);
+    return qprof_budget_sleep(&level->budget, rule, span, longest, forecast->bytes_per_access);
+}
+
+double qprof_forecast_plan(struct qprof_forecast *forecast, const struct qprof_window *window)
+{
+    double sleep = INFINITY;
+    forecast->goes_by_recent = false;
     for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++) {
-        const struct qprof_level_forecast *level = &forecast->level[flow];
-        /* Breaking up a long run of windows costs more than a short sleep gains. */
-        double worthwhile = qprof_smaller(qprof_larger(shortest, level->evidence.accesses / 2), longest);
-        sleep = qprof_smaller(sleep, qprof_budget_sleep(&level->budget, &level->evidence.rule, worthwhile, longest, forecast->bytes_per_access));
-        if (would_spoil_caches(forecast, &level->evidence))
-            sleep = 0;
+        struct qprof_level_forecast *level = &forecast->level[flow];
+        double by_all = sleep_by_all(forecast, level, (double)window->accesses);
+        double by_recent = by_all > 0 ? 0 : sleep_by_recent(forecast, level, (double)window->accesses);
+        level->rule_is_recent = by_recent > 0;
+        level->rule = level->rule_is_recent ? level->recent.rule : level->of_all.rule;
+        forecast->goes_by_recent |= level->rule_is_recent;
+        sleep = qprof_smaller(sleep, by_all + by_recent);
     }
-    return (int64_t)sleep;
+    if (sleep == 0)
+        forecast->calm_accesses = 0;
+    return sleep;
 }
 
 bool qprof_forecast_is_failing(const struct qprof_forecast *forecast)
 {
     for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++)
-        if (qprof_budget_is_spent(&forecast->level[flow].budget, &forecast->level[flow].evidence.rule))
+        if (qprof_budget_is_spent(&forecast->level[flow].budget, &forecast->level[flow].rule))
             return true;
     return false;
 }
@@ -116,6 +158,6 @@ double qprof_forecast_doubt(const struct qprof_forecast *forecast, const struct 
                             unsigned flow)
 {
     const struct qprof_level_forecast *level = &forecast->level[flow];
-    return level->unexplained + doubted_deviations * qprof_budget_deviation(&level->budget, &level->evidence.rule,
-                                                                            window->level[flow].variance);
+    return level->unexplained + fabs(level->misled) +
+           QPROF_DOUBTED_DEVIATIONS * qprof_budget_deviation(&level->budget, &level->rule, window->level[flow].variance);
 }

@@ -8,6 +8,7 @@
 static const double doubted_deviations = 3, least_chance = 0.05, negligible_risk = 0.004;
 
 enum {
+    FEW_SLICES = 4,
     LOOKS_AT_EDGES = 128, /* after a wake, so that they cost next to nothing */
 };
 
@@ -22,7 +23,6 @@ void qprof_guess_assess(struct qprof_guess *guess, struct qprof_cache *cache)
     guess->looks = LOOKS_AT_EDGES;
     double scattered = (double)found->missing / found->entries;
     guess->lines = found->entries * QPROF_SLICES_PER_PILOT;
-    guess->lifetime = 2 * (double)qprof_cache_lines(cache); /* half of what moves may be write-backs */
     /* Where pilots seldom share a page by chance, few lines of any page are there to be hit. */
     guess->hit_risk = scattered * qprof_larger(1 - scattered, least_chance);
     guess->evict_risk = (double)found->unlike_dirty / found->entries;
@@ -33,10 +33,15 @@ bool qprof_guess_is_doubtful(const struct qprof_guess *guess)
     return guess->hit_risk + guess->evict_risk > negligible_risk;
 }
 
-void qprof_guess_fade(struct qprof_guess *guess, double moved)
+/* Half of what moves may be write-backs. Slices with little traffic keep their guesses. */
+static void fade(struct qprof_guess *guess, const struct qprof_cache *cache, const int64_t lines[QPROF_SLICES])
 {
-    guess->lifetime -= moved;
-    if (guess->lifetime <= 0 && guess->lines > 0)
+    unsigned renewed = 0;
+    for (unsigned slice = 0; slice < QPROF_SLICES; slice++) {
+        guess->moved[slice] += lines[slice];
+        renewed += guess->moved[slice] * QPROF_SLICES >= 2 * qprof_cache_lines(cache);
+    }
+    if (renewed >= QPROF_SLICES - FEW_SLICES)
         *guess = (struct qprof_guess){0};
 }
 
@@ -50,18 +55,37 @@ static double take(double *count, double more, double limit)
 
 /* A guessed line can mislead once. Lines that leave a set in the wrong order make up for one another, but for
  * the last. */
-void qprof_exposure_add(struct qprof_exposure *exposure, struct qprof_guess *guess, struct qprof_cache *cache,
-                        double requests, const int64_t lines[QPROF_SLICES])
+static void expose(struct qprof_exposure *exposure, struct qprof_guess *guess, struct qprof_cache *cache,
+                   double requests, double moved, struct qprof_misled *misled)
 {
-    double moved = (double)qprof_sum_of(lines, QPROF_SLICES);
-    if (exposure->requests < guess->lines)
-        exposure->moved += qprof_larger(moved, (double)qprof_sum_of_pilots(lines) * QPROF_SLICES_PER_PILOT);
+    double on_edges = guess->looks > 0 && requests > 0 ? qprof_look_at_edges(cache, &guess->survey) : 0;
+    guess->looks -= guess->looks > 0 && requests > 0;
     requests = take(&exposure->requests, requests, guess->lines);
     moved = take(&exposure->misses, moved, guess->lines / cache->plan.ways);
-    double on_edges = guess->looks > 0 ? qprof_look_at_edges(cache, &guess->survey) : 0;
-    guess->looks -= guess->looks > 0;
-    exposure->at_risk += requests + moved + on_edges;
-    exposure->wrong += on_edges + guess->hit_risk * requests + guess->evict_risk * moved;
+    misled->at_risk += requests + on_edges;
+    misled->wrong += guess->hit_risk * requests + on_edges;
+    exposure->at_risk += moved;
+    exposure->wrong += guess->evict_risk * moved;
+}
+
+void qprof_guess_meet(struct qprof_guess *guess, struct qprof_cache *cache, double requests,
+                      const int64_t lines[QPROF_SLICES], struct qprof_misled *misled,
+                      struct qprof_exposure *exposure)
+{
+    if (guess->lines == 0 && misled->at_risk == 0)
+        return;
+    double moved = (double)qprof_sum_of(lines, QPROF_SLICES);
+    double most = qprof_larger(moved, (double)qprof_sum_of_pilots(lines) * QPROF_SLICES_PER_PILOT);
+    /* What the level above got wrong is taken to miss here as often as the rest does. */
+    misled->wrong *= qprof_smaller((most + 1) / (requests + 1), 1);
+    if (exposure->requests < guess->lines || misled->at_risk > 0)
+        exposure->moved += most;
+    if (guess->lines > 0) {
+        expose(exposure, guess, cache, requests, moved, misled);
+        fade(guess, cache, lines);
+    }
+    exposure->at_risk += misled->at_risk;
+    exposure->wrong += misled->wrong;
 }
 
 /* Errors have either sign, and come in runs: all the slices between two pilots get the same guess. */

@@ -28,49 +28,14 @@ void qprof_hierarchy_destroy(struct qprof_hierarchy *hierarchy)
             hierarchy->cache[level]->users--;
 }
 
-static qprof_event *discard(struct qprof_hierarchy *hierarchy, qprof_event event, qprof_event *out)
-{
-    /* Several stores fill a line, and the first has taken it out of every cache. */
-    if (out > hierarchy->queue && qprof_event_from(out[-1] ^ event, 0) == 0)
-        return out;
-    qprof_set_remove(qprof_set_of(hierarchy->cache[0], event), hierarchy->cache[0]->plan.ways,
-                     (uint32_t)event);
-    *out = event;
-    return out + 1;
-}
-
-/* L1's few sets are used over and over, so a plain search beats vectors, whose results come late. It is
- * compiled for the usual shapes, with 64 sets, and with `usual_ways` 0 for any other. */
-QPROF_INLINE qprof_event *serve_l1(unsigned usual_ways, struct qprof_hierarchy *hierarchy,
-                                   const qprof_event *in, size_t count)
-{
-    const struct qprof_cache *l1 = hierarchy->cache[0];
-    uint32_t *entries = l1->entries;
-    int64_t *moved = hierarchy->lines[hierarchy->flow_below[0]];
-    qprof_event *out = hierarchy->queue + hierarchy->queued;
-    for (const qprof_event *end = in + count; in < end; in++) {
-        qprof_event event = *in;
-        uint32_t *set = usual_ways ? entries + (size_t)qprof_event_slice(event) * qprof_set_length(usual_ways)
-                                   : qprof_set_of(l1, event);
-        uint32_t victim;
-        if (__builtin_expect(event & QPROF_EVENT_DISCARD, 0))
-            out = discard(hierarchy, event, out);
-        else if (!qprof_set_touch(set, usual_ways ? usual_ways : l1->plan.ways, (uint32_t)event, &victim))
-            out = qprof_request_below(out, event, true, victim, QPROF_DIRTY, moved);
-    }
-    return out;
-}
-
 void qprof_hierarchy_touch(struct qprof_hierarchy *hierarchy, const qprof_event *events, size_t count)
 {
     struct qprof_cache *l1 = hierarchy->cache[0];
-    unsigned ways = l1->plan.sets_per_slice == 1 ? l1->plan.ways : 0;
+    struct qprof_requests requests = {events, count, hierarchy->sets, hierarchy->queue + hierarchy->queued,
+                                      hierarchy->lines[hierarchy->flow_below[0]]};
     bool acquired = qprof_cache_acquire(l1);
-    qprof_event *end = ways == 8    ? serve_l1(8, hierarchy, events, count)
-                       : ways == 12 ? serve_l1(12, hierarchy, events, count)
-                                    : serve_l1(0, hierarchy, events, count);
+    hierarchy->queued += qprof_cache_serve_core(l1, &requests);
     qprof_cache_release(l1, acquired);
-    hierarchy->queued = (size_t)(end - hierarchy->queue);
 }
 
 static void count_ram_parts(struct qprof_hierarchy *hierarchy, const qprof_event *events, size_t count)

@@ -28,7 +28,7 @@ struct qprof_hierarchy {
     uint32_t owner[QPROF_QUEUE_LENGTH]; /* of each event in the queue, if owners are charged */
     qprof_event queue[QPROF_QUEUE_LENGTH];
     qprof_event requests[QPROF_CACHE_LEVELS - 1][4 * QPROF_QUEUE_LENGTH];
-    uint32_t *sets[2 * QPROF_QUEUE_LENGTH];
+    uint32_t *sets[2 * QPROF_QUEUE_LENGTH + QPROF_SETS_AHEAD];
 };
 
 /* Start with all totals at zero. `caches` has NULL for a missing level. */
@@ -50,6 +50,11 @@ struct qprof_drained qprof_hierarchy_drain(struct qprof_hierarchy *hierarchy);
 
 /* Empty the queue likewise, but give L3 only the lines that it lacks, and leave the order of the others. */
 void qprof_hierarchy_top_up(struct qprof_hierarchy *hierarchy);
+
+static inline bool qprof_is_flowing(const struct qprof_hierarchy *hierarchy, unsigned flow)
+{
+    return hierarchy->flowing >> flow & 1;
+}
 
 static inline struct qprof_cache *qprof_hierarchy_last_level(const struct qprof_hierarchy *hierarchy)
 {

@@ -11,10 +11,15 @@ enum {
     LEAF_ACCESSES = 16384,   /* so that a leaf of sweeps is not much more work than one of batches */
     RECENT_ACCESSES = 24576, /* as many floats fill a large L1 twice */
     SHORTEST_PART = 64,      /* of a batch that does not fit in its leaf */
-    /* For each line that the last level takes in, more than this is too slow to keep or to play again. */
-    BYTES_PER_FILL = 48,
+    BYTES_PER_ACCESS = sizeof(uint64_t) + 1,
+    WORK_PER_MOVE = 6, /* in accesses that hit */
+
+    /* More than this is too slow to keep or to play again. */
+    BYTES_PER_FILL = 40, /* of the last level */
     ACCESSES_PER_FILL = 64,
-    ACCESSES_PER_LINE = 16, BYTES_PER_MOVE = 32,
+    BYTES_PER_MOVE = 12,    /* of L2, beyond one for each access */
+    ACCESSES_PER_LINE = 16, /* that the last level holds */
+    ACCESSES_PER_L2_LINE = 64,
     OTHERS_SHARE = 64, /* other threads' accesses cannot be fitted in between, so they must be few */
 };
 
@@ -67,35 +72,56 @@ static struct qprof_leaf *take_leaf(struct qprof_journal *journal)
     return leaf;
 }
 
-static bool is_enough_for_l2(const struct qprof_journal *journal, const struct qprof_milestone *from)
+static struct qprof_milestone since(const struct qprof_journal *journal, const struct qprof_leaf *leaf)
 {
     const struct qprof_milestone *now = &journal->now;
-    return now->accesses - from->accesses >= RECENT_ACCESSES ||
-           now->bytes - from->bytes >= (QPROF_OWN_LEAVES - 2) * (int64_t)QPROF_LEAF_BYTES ||
-           (double)(now->l2_moves - from->l2_moves) >= moves_to_renew * (double)journal->l2_lines;
+    const struct qprof_milestone *then = &leaf->start;
+    return (struct qprof_milestone){now->accesses - then->accesses, now->bytes - then->bytes,
+                                    now->l2_moves - then->l2_moves, now->last_level_fills - then->last_level_fills,
+                                    now->others_requests - then->others_requests};
+}
+
+static bool renews_l2(const struct qprof_journal *journal, const struct qprof_leaf *leaf)
+{
+    return (double)since(journal, leaf).l2_moves >= moves_to_renew * (double)journal->l2_lines;
+}
+
+static bool renews_last_level(const struct qprof_journal *journal, const struct qprof_leaf *leaf)
+{
+    return (double)since(journal, leaf).last_level_fills >= fills_to_renew * (double)journal->last_level_lines;
+}
+
+static bool starts_recent(const struct qprof_journal *journal, const struct qprof_leaf *leaf)
+{
+    struct qprof_milestone kept = since(journal, leaf);
+    return kept.accesses >= RECENT_ACCESSES || kept.bytes >= (QPROF_OWN_LEAVES - 2) * (int64_t)QPROF_LEAF_BYTES ||
+           renews_l2(journal, leaf);
+}
+
+bool qprof_journal_would_keep(int64_t accesses, int64_t fills)
+{
+    return accesses <= ACCESSES_PER_FILL * fills;
+}
+
+bool qprof_journal_would_keep_batches(double fills_per_access)
+{
+    return BYTES_PER_ACCESS <= BYTES_PER_FILL * fills_per_access;
 }
 
 static bool is_worth_keeping(const struct qprof_journal *journal, const struct qprof_leaf *leaf)
 {
-    const struct qprof_milestone *now = &journal->now;
-    const struct qprof_milestone *from = &leaf->start;
-    int64_t accesses = now->accesses - from->accesses;
-    int64_t bytes = now->bytes - from->bytes;
-    int64_t moves = now->l2_moves - from->l2_moves;
-    int64_t fills = now->last_level_fills - from->last_level_fills;
-    int64_t later_fills = now->last_level_fills - leaf->newer->start.last_level_fills;
-    if ((double)later_fills >= fills_to_renew * (double)journal->last_level_lines ||
-        (now->others_requests - from->others_requests) * OTHERS_SHARE > moves)
+    struct qprof_milestone kept = since(journal, leaf);
+    if (renews_last_level(journal, leaf->newer) || kept.others_requests * OTHERS_SHARE > kept.l2_moves)
         return false;
-    if (accesses <= ACCESSES_PER_LINE * journal->last_level_lines &&
-        bytes <= accesses + BYTES_PER_MOVE * moves)
-        return true;
-    return bytes <= BYTES_PER_FILL * fills && accesses <= ACCESSES_PER_FILL * fills;
+    return (kept.accesses <= ACCESSES_PER_LINE * journal->last_level_lines &&
+            kept.bytes <= kept.accesses + BYTES_PER_MOVE * kept.l2_moves) ||
+           (kept.bytes <= BYTES_PER_FILL * kept.last_level_fills &&
+            qprof_journal_would_keep(kept.accesses, kept.last_level_fills));
 }
 
 static bool is_needed(const struct qprof_journal *journal, const struct qprof_leaf *leaf)
 {
-    return !leaf->newer || !is_enough_for_l2(journal, &leaf->newer->start) || is_worth_keeping(journal, leaf);
+    return !leaf->newer || !starts_recent(journal, leaf->newer) || is_worth_keeping(journal, leaf);
 }
 
 static void turn_leaf(struct qprof_journal *journal)
@@ -114,12 +140,18 @@ static void turn_leaf(struct qprof_journal *journal)
 void qprof_journal_init(struct qprof_journal *journal, struct qprof_leaf_pool *pool, int64_t l2_lines,
                         int64_t last_level_lines)
 {
-    while (journal->oldest)
-        drop_oldest(journal);
     journal->pool = pool;
     journal->l2_lines = l2_lines;
     journal->last_level_lines = last_level_lines;
     journal->now = (struct qprof_milestone){0};
+    qprof_journal_skip(journal, 0);
+}
+
+void qprof_journal_skip(struct qprof_journal *journal, size_t accesses)
+{
+    while (journal->oldest)
+        drop_oldest(journal);
+    journal->now.accesses += (int64_t)accesses;
     turn_leaf(journal);
 }
 
@@ -152,7 +184,7 @@ void qprof_journal_add_batch(struct qprof_journal *journal, const struct qprof_b
 {
     for (size_t done = 0, count; done < batch->count; done += count) {
         make_room(journal, (struct entry){SHORTEST_PART, 0});
-        size_t room = (LEAF_WORDS - journal->newest->used - 1) / (sizeof(uint64_t) + 1) * sizeof(uint64_t);
+        size_t room = (LEAF_WORDS - journal->newest->used - 1) / BYTES_PER_ACCESS * sizeof(uint64_t);
         count = batch->count - done < room ? batch->count - done : room;
         uint64_t *at = append(journal, (struct entry){(uint32_t)count, 0}, count);
         memcpy(at, batch->address + done, count * sizeof *at);
@@ -171,23 +203,34 @@ void qprof_journal_add_sweep(struct qprof_journal *journal, const struct qprof_s
 const struct qprof_leaf *qprof_journal_recent(const struct qprof_journal *journal)
 {
     const struct qprof_leaf *leaf = journal->newest;
-    while (leaf->older && !is_enough_for_l2(journal, &leaf->start))
+    while (leaf->older && !starts_recent(journal, leaf))
         leaf = leaf->older;
     return leaf;
 }
 
-const struct qprof_leaf *qprof_journal_renewing(const struct qprof_journal *journal, unsigned level)
+const struct qprof_leaf *qprof_journal_renewing_l2(const struct qprof_journal *journal)
 {
-    const struct qprof_milestone *now = &journal->now;
     const struct qprof_leaf *leaf = journal->newest;
-    if (level == 2) {
-    while (leaf && (double)(now->last_level_fills - leaf->start.last_level_fills) < fills_to_renew * (double)journal->last_level_lines)
-        leaf = leaf->older;
-        return leaf;
-    }
-    while (leaf->older && (double)(now->l2_moves - leaf->start.l2_moves) < moves_to_renew * (double)journal->l2_lines && now->accesses - leaf->start.accesses < 64 * journal->l2_lines)
+    while (leaf->older && !renews_l2(journal, leaf) &&
+           since(journal, leaf).accesses < ACCESSES_PER_L2_LINE * journal->l2_lines)
         leaf = leaf->older;
     return leaf;
+}
+
+const struct qprof_leaf *qprof_journal_renewing_last_level(const struct qprof_journal *journal)
+{
+    if (!renews_last_level(journal, journal->oldest))
+        return NULL;
+    const struct qprof_leaf *leaf = journal->oldest;
+    while (leaf->newer && renews_last_level(journal, leaf->newer))
+        leaf = leaf->newer;
+    return leaf;
+}
+
+int64_t qprof_journal_work(const struct qprof_journal *journal, const struct qprof_leaf *leaf)
+{
+    struct qprof_milestone done = leaf ? since(journal, leaf) : journal->now;
+    return done.accesses + WORK_PER_MOVE * done.l2_moves;
 }
 
 void qprof_journal_set_bookmark(struct qprof_journal *journal)

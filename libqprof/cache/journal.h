@@ -56,11 +56,24 @@ void qprof_journal_init(struct qprof_journal *journal, struct qprof_leaf_pool *p
 void qprof_journal_add_batch(struct qprof_journal *journal, const struct qprof_batch *batch);
 void qprof_journal_add_sweep(struct qprof_journal *journal, const struct qprof_sweep *sweep);
 
-/* The first of the leaves that are kept for L1 and L2. */
-const struct qprof_leaf *qprof_journal_recent(const struct qprof_journal *journal);
+/* Leave accesses out. All that came before them is then of no use. */
+void qprof_journal_skip(struct qprof_journal *journal, size_t accesses);
 
-const struct qprof_leaf *qprof_journal_renewing(const struct qprof_journal *journal, unsigned level);
+/* Start a leaf, and remember it. */
 void qprof_journal_set_bookmark(struct qprof_journal *journal);
+
+/* Leaves to start playing from: the first of those that are always kept; the latest that renews L2, or as near
+ * to that as can be; and the latest that renews the last level, or NULL. */
+const struct qprof_leaf *qprof_journal_recent(const struct qprof_journal *journal);
+const struct qprof_leaf *qprof_journal_renewing_l2(const struct qprof_journal *journal);
+const struct qprof_leaf *qprof_journal_renewing_last_level(const struct qprof_journal *journal);
+
+/* What it takes to model all slices from this leaf on, or with NULL from the start, in accesses that hit. */
+int64_t qprof_journal_work(const struct qprof_journal *journal, const struct qprof_leaf *leaf);
+
+/* Whether sweeps, or batches, that fill the last level this often are kept until they have renewed it. */
+bool qprof_journal_would_keep(int64_t accesses, int64_t fills);
+bool qprof_journal_would_keep_batches(double fills_per_access);
 
 struct qprof_journal_reader {
     void (*batch)(void *data, const struct qprof_batch *batch);

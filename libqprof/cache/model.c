@@ -4,6 +4,7 @@
 
 #include "cache/layout.h"
 #include "cache/pace.h"
+#include "cache/reciprocal.h"
 #include "cache/sampler.h"
 #include "cache/system.h"
 
@@ -175,7 +176,7 @@ static void take_sweep(struct qprof_core *core, const struct qprof_sweep *sweep)
 {
     uint64_t count = sweep->trips * sweep->stream_count;
     while (core->until_look < count) {
-        uint64_t trip = qprof_trip_of(core->until_look, sweep->stream_count);
+        uint64_t trip = qprof_divide(core->until_look, qprof_reciprocal(sweep->stream_count));
         const struct qprof_stream *stream = &sweep->streams[core->until_look - trip * sweep->stream_count];
         uint64_t address = stream->address + trip * (uint64_t)stream->stride;
         bool new_line = trip == 0 || ((address - (uint64_t)stream->stride) ^ address) >= QPROF_LINE_BYTES;
@@ -262,5 +263,5 @@ void qprof_core_charge_owners(struct qprof_core *core, int64_t (*by_owner)[QPROF
     struct qprof_owners *owners = &core->sampler.feed.hierarchy.owners;
     owners->table = by_owner;
     for (unsigned flow = 0; flow < QPROF_FLOWS; flow++)
-        owners->charged[flow] = (int64_t)(core->sampler.total[flow] * QPROF_LINE_BYTES);
+        owners->charged[flow] = (int64_t)(core->sampler.ledger.total[flow] * QPROF_LINE_BYTES);
 }

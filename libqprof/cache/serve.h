@@ -1,4 +1,4 @@
-/* The rules of a cache below L1, written once and compiled around each way of searching a set. */
+/* The rules of a cache, written once and compiled around each way of searching a set. */
 #ifndef QPROF_CACHE_SERVE_H
 #define QPROF_CACHE_SERVE_H
 
@@ -6,58 +6,84 @@
 
 struct qprof_set_operations {
     unsigned length;
+    void (*find_sets)(const struct qprof_cache *cache, const struct qprof_requests *requests);
     bool (*holds)(const uint32_t *set, unsigned length, unsigned ways, uint32_t entry);
     /* As qprof_set_touch(). */
     bool (*touch)(uint32_t *set, unsigned length, unsigned ways, uint32_t entry, uint32_t *victim);
 };
 
-QPROF_INLINE size_t qprof_serve_as(struct qprof_set_operations operations, bool holds_victims,
+/* What a loop is compiled for. */
+enum qprof_role_in_hierarchy {
+    QPROF_SERVES_CORE,   /* one set in each slice, whose newest line is often asked for again */
+    QPROF_SERVES_CACHE,  /* a power of two, small enough for the host's caches */
+    QPROF_SERVES_ANY,    /* its sets have been found beforehand */
+    QPROF_SERVES_VICTIMS /* likewise */
+};
+
+QPROF_INLINE void qprof_fetch_set(const uint32_t *set, unsigned length)
+{
+    __builtin_prefetch(set);
+    if (length > 16)
+        __builtin_prefetch(set + 16);
+}
+
+QPROF_INLINE qprof_event *qprof_discard(struct qprof_set_operations operations, uint32_t *set, unsigned ways,
+                                        qprof_event event, qprof_event *out)
+{
+    if (operations.holds(set, operations.length, ways, (uint32_t)event))
+        qprof_set_remove(set, ways, (uint32_t)event);
+    *out = event;
+    return out + 1;
+}
+
+QPROF_INLINE size_t qprof_serve_as(struct qprof_set_operations operations, enum qprof_role_in_hierarchy role, unsigned ways,
                                    const struct qprof_cache *cache, const struct qprof_requests *requests)
 {
     const qprof_event *in = requests->in;
     uint32_t *const *sets = requests->sets;
+    uint32_t *entries = cache->entries;
     int64_t *moved = requests->moved;
     qprof_event *out = requests->out;
-    const unsigned ways = cache->plan.ways;
-    const uint32_t passed_down = cache->plan.evicts_clean ? UINT32_MAX : QPROF_DIRTY;
-    for (const qprof_event *end = in + requests->count; in < end; in++, sets++) {
-        qprof_event event = *in;
+    const size_t rows = cache->plan.sets_per_slice;
+    const uint32_t passed_down = role != QPROF_SERVES_CORE && cache->plan.evicts_clean ? UINT32_MAX : QPROF_DIRTY;
+    for (size_t i = 0, count = requests->count; i < count; i++) {
+        qprof_event event = in[i];
+        uint32_t entry = (uint32_t)event;
+        size_t slice = qprof_event_slice(event);
+        uint32_t *set = role == QPROF_SERVES_CORE ? entries + slice * operations.length
+                        : role == QPROF_SERVES_CACHE
+                            ? entries + (slice * rows + (entry >> QPROF_TAG_SHIFT & (rows - 1))) * operations.length
+                            : sets[i];
+        if (role >= QPROF_SERVES_ANY)
+            qprof_fetch_set(sets[i + QPROF_SETS_AHEAD], operations.length);
         uint32_t victim;
         if (__builtin_expect(event & QPROF_EVENT_DISCARD, 0)) {
-            if (operations.holds(*sets, operations.length, ways, (uint32_t)event))
-                qprof_set_remove(*sets, ways, (uint32_t)event);
-            *out++ = event;
-        } else if (holds_victims && !(event & QPROF_EVENT_VICTIM)) {
+            /* Several stores fill a line, and the first has taken it out of every cache. */
+            if (i == 0 || qprof_event_from(in[i - 1] ^ event, 0) != 0)
+                out = qprof_discard(operations, set, ways, event, out);
+        } else if (role == QPROF_SERVES_VICTIMS && !(event & QPROF_EVENT_VICTIM)) {
             /* A victim cache keeps a line that it supplies, for other cores, but lets it age. */
-            bool missed = !operations.holds(*sets, operations.length, ways, (uint32_t)event);
+            bool missed = !operations.holds(set, operations.length, ways, entry);
             *out = event;
             out += missed;
-            moved[qprof_event_slice(event)] += missed;
-        } else if (!operations.touch(*sets, operations.length, ways, (uint32_t)event, &victim)) {
-            bool fetches = !holds_victims && !(event & QPROF_EVENT_VICTIM);
+            moved[slice] += missed;
+        } else if (!operations.touch(set, operations.length, ways, entry, &victim)) {
+            bool fetches = role == QPROF_SERVES_CORE || (role != QPROF_SERVES_VICTIMS && !(event & QPROF_EVENT_VICTIM));
             out = qprof_request_below(out, event, fetches, victim, passed_down, moved);
         }
     }
     return (size_t)(out - requests->out);
 }
 
-/* All sets are found first, so that the host fetches them while it works. */
-QPROF_INLINE size_t qprof_serve_with(struct qprof_set_operations operations, const struct qprof_cache *shared,
+QPROF_INLINE size_t qprof_serve_with(struct qprof_set_operations operations, const struct qprof_cache *cache,
                                      const struct qprof_requests *requests)
 {
-    const struct qprof_cache cache = {.plan = shared->plan,
-                                      .set_length = operations.length,
-                                      .multiplier = shared->multiplier,
-                                      .bend = shared->bend,
-                                      .entries = shared->entries};
-    for (size_t i = 0, count = requests->count; i < count; i++) {
-        uint32_t *set = requests->sets[i] = qprof_set_of(&cache, requests->in[i]);
-        __builtin_prefetch(set);
-        if (operations.length > 16)
-            __builtin_prefetch(set + 16);
-    }
-    return cache.plan.holds_victims ? qprof_serve_as(operations, true, &cache, requests)
-                                    : qprof_serve_as(operations, false, &cache, requests);
+    const struct qprof_cache_plan *plan = &cache->plan;
+    if (!plan->hashed && (plan->sets_per_slice & (plan->sets_per_slice - 1)) == 0)
+        return qprof_serve_as(operations, QPROF_SERVES_CACHE, plan->ways, cache, requests);
+    operations.find_sets(cache, requests);
+    return plan->holds_victims ? qprof_serve_as(operations, QPROF_SERVES_VICTIMS, plan->ways, cache, requests)
+                               : qprof_serve_as(operations, QPROF_SERVES_ANY, plan->ways, cache, requests);
 }
 
 #endif

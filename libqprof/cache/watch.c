@@ -6,8 +6,9 @@
 enum {
     MISSES = QPROF_WATCH_SIGNS - 2,
     BUSIEST = QPROF_WATCH_SIGNS - 1,
-    WINDOWS_TO_FORGET = 8,
+    GENERATION = 8, /* windows */
     BURST_MARGIN = 2,
+    SURGE_MARGIN = 48, /* lines */
     SPAN_GROWTH_BITS = 3,
     BURST_REPEATS = 3, /* of the last eight misses: chance does this once in 5000 times */
 };
@@ -31,17 +32,17 @@ static bool starts_burst(struct qprof_watch *watch, struct qprof_toy_cache *toy,
     uint64_t others = ((toy->recent ^ (slice + 1) * ones) + 0x7f * ones) >> 7 & ones;
     unsigned repeats = sizeof toy->recent - (others * ones >> 56);
     toy->recent = toy->recent << 8 | (slice + 1);
-    /* A burst becomes usual only when windows keep catching it, for only then do the rules allow for it. */
+    bool starts = repeats >= BURST_REPEATS && repeats >= watch->usual.repeats + BURST_MARGIN;
+    /* A burst becomes usual only when a window catches it, for only then do the rules allow for it. */
     unsigned counted =
         awake || repeats < sizeof toy->recent - BURST_MARGIN ? repeats : sizeof toy->recent - BURST_MARGIN;
-    if (counted > watch->repeats[0])
-        watch->repeats[0] = counted;
-    return repeats >= BURST_REPEATS && repeats >= watch->usual_repeats + BURST_MARGIN;
+    if (counted > watch->lately[0].repeats)
+        watch->lately[0].repeats = counted;
+    return starts;
 }
 
-bool qprof_watch_access(struct qprof_watch *watch, struct qprof_toy_cache *toy, uint64_t address, bool awake)
+bool qprof_watch_miss(struct qprof_watch *watch, struct qprof_toy_cache *toy, unsigned slice, bool awake)
 {
-    unsigned slice = (address >> QPROF_LINE_BITS) % QPROF_SLICES;
     struct qprof_watch_span *span = &watch->span[0];
     if (++span->misses[slice] > span->sign[BUSIEST])
         span->sign[BUSIEST] = span->misses[slice];
@@ -97,7 +98,7 @@ static bool judge(const struct qprof_watch *watch, struct qprof_watch_span *span
     unusual &= usual->known;
     if (awake || unusual || !usual->known)
         widen(&span->usual, values);
-    widen(&span->lately, values);
+    widen(&span->lately[0], values);
     return unusual;
 }
 
@@ -109,9 +110,11 @@ static bool grows_in_one_slice(struct qprof_watch *watch, bool awake)
         most = watch->fading[slice] > most ? watch->fading[slice] : most;
     }
     bool unusual =
-        watch->span[0].usual.known && stands_out(watch, BUSIEST, (int32_t)most, watch->most_fading);
-    if ((awake || unusual) && (int32_t)most > watch->most_fading)
-        watch->most_fading = (int32_t)most;
+        watch->span[0].usual.known && stands_out(watch, BUSIEST, (int32_t)most, watch->usual.fading);
+    if ((awake || unusual) && (int32_t)most > watch->usual.fading)
+        watch->usual.fading = (int32_t)most;
+    if ((int32_t)most > watch->lately[0].fading)
+        watch->lately[0].fading = (int32_t)most;
     return unusual && !awake;
 }
 
@@ -122,7 +125,8 @@ bool qprof_watch_advance(struct qprof_watch *watch, int64_t accesses,
     for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++)
         for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++)
             watch->span[0].sign[level * QPROF_PILOTS + pilot] += (int32_t)lines[level][QPROF_PILOT(pilot)];
-    bool unusual = watch->span[0].accesses >= QPROF_WATCH_STEP && grows_in_one_slice(watch, awake);
+    bool unusual = !awake && (qprof_watch_sees_surge(watch, lines[QPROF_TRAFFIC_L2]));
+    unusual |= watch->span[0].accesses >= QPROF_WATCH_STEP && grows_in_one_slice(watch, awake);
     for (unsigned i = 0; i < QPROF_WATCH_SPANS; i++) {
         struct qprof_watch_span *span = &watch->span[i];
         int64_t length = (int64_t)QPROF_WATCH_STEP << (i * SPAN_GROWTH_BITS);
@@ -136,21 +140,41 @@ bool qprof_watch_advance(struct qprof_watch *watch, int64_t accesses,
     return unusual;
 }
 
-void qprof_watch_age(struct qprof_watch *watch, bool forgets)
+static void set_surge(struct qprof_watch *watch)
 {
-    unsigned *repeats = watch->repeats;
-    if (repeats[0] > watch->most_repeats)
-        watch->most_repeats = repeats[0];
-    watch->usual_repeats = !forgets ? watch->most_repeats : repeats[0] < repeats[1] ? repeats[0] : repeats[1];
-    repeats[1] = repeats[0];
-    repeats[0] = 0;
-    /* Ever more rarely, since each forgetting brings false alarms. */
-    watch->age++;
-    if (!forgets || watch->age < WINDOWS_TO_FORGET || (watch->age & (watch->age - 1)) != 0)
+    const struct qprof_range *usual = &watch->span[0].usual;
+    int32_t most = 0;
+    for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++)
+        most = usual->most[pilot] > most ? usual->most[pilot] : most;
+    watch->surge = usual->known ? most + most / 2 + SURGE_MARGIN : 0;
+}
+
+void qprof_watch_age(struct qprof_watch *watch)
+{
+    if (watch->lately[0].repeats > watch->usual.repeats)
+        watch->usual.repeats = watch->lately[0].repeats;
+    set_surge(watch);
+    if (++watch->age % GENERATION != 0)
         return;
+    watch->lately[1] = watch->lately[0];
+    watch->lately[0] = (struct qprof_peaks){0};
     for (struct qprof_watch_span *span = watch->span; span < watch->span + QPROF_WATCH_SPANS; span++) {
-        if (span->lately.known)
-            span->usual = span->lately;
-        span->lately.known = false;
+        span->lately[1] = span->lately[0];
+        span->lately[0].known = false;
     }
+}
+
+void qprof_watch_forget(struct qprof_watch *watch)
+{
+    const struct qprof_peaks *peaks = watch->lately;
+    watch->usual.fading = peaks[0].fading > peaks[1].fading ? peaks[0].fading : peaks[1].fading;
+    watch->usual.repeats = peaks[0].repeats > peaks[1].repeats ? peaks[0].repeats : peaks[1].repeats;
+    for (struct qprof_watch_span *span = watch->span; span < watch->span + QPROF_WATCH_SPANS; span++) {
+        span->usual = span->lately[0];
+        if (span->lately[1].known) {
+            widen(&span->usual, span->lately[1].least);
+            widen(&span->usual, span->lately[1].most);
+        }
+    }
+    set_surge(watch);
 }

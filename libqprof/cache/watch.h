@@ -7,7 +7,7 @@
 
 #include <stdbool.h>
 
-#include "cache/geometry.h"
+#include "cache/model.h"
 #include "cache/pilots.h"
 
 enum {
@@ -31,7 +31,7 @@ struct qprof_watch_span {
     struct qprof_range {
         bool known;
         int32_t least[QPROF_WATCH_SIGNS], most[QPROF_WATCH_SIGNS];
-    } usual, lately;
+    } usual, lately[2]; /* in this generation of windows, and in the one before */
 };
 
 /* What is usual for one piece of code. Knows nothing when zeroed. */
@@ -39,11 +39,13 @@ struct qprof_watch {
     struct qprof_watch_span span[QPROF_WATCH_SPANS];
     /* Misses by slice that fade from step to step, so that a slight change shows whenever it starts. */
     float fading[QPROF_SLICES];
-    int32_t most_fading;
-    unsigned age;
-    /* The most times that a miss's slice was among the recent ones: what is usual, ever, and since each of
-     * the last two windows ended. */
-    unsigned usual_repeats, most_repeats, repeats[2];
+    /* The most of that, and the most times that a miss's slice was among the recent ones. */
+    struct qprof_peaks {
+        int32_t fading;
+        unsigned repeats;
+    } usual, lately[2];
+    int64_t surge; /* lines; 0 until it is known */
+    unsigned age;  /* in windows */
     bool strict[QPROF_CACHE_LEVELS]; /* even a small change in the pilots' traffic matters */
 };
 
@@ -58,7 +60,16 @@ static inline bool qprof_toy_misses(struct qprof_toy_cache *toy, uint64_t addres
 
 /* Show a sampled access that missed the toy cache. Returns true if its slice is now busier than any has
  * been. */
-bool qprof_watch_access(struct qprof_watch *watch, struct qprof_toy_cache *toy, uint64_t address, bool awake);
+bool qprof_watch_miss(struct qprof_watch *watch, struct qprof_toy_cache *toy, unsigned slice, bool awake);
+
+/* Whether a pilot has already moved more lines out of L1 than it usually does in a whole step. */
+static inline bool qprof_watch_sees_surge(const struct qprof_watch *watch, const int64_t lines[QPROF_SLICES])
+{
+    bool surges = false;
+    for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++)
+        surges |= lines[QPROF_PILOT(pilot)] > watch->surge;
+    return surges && watch->surge > 0;
+}
 
 /* Whether a large part of this step's misses are in one slice. */
 bool qprof_watch_is_piled_up(const struct qprof_watch *watch);
@@ -68,7 +79,10 @@ bool qprof_watch_is_piled_up(const struct qprof_watch *watch);
 bool qprof_watch_advance(struct qprof_watch *watch, int64_t accesses,
                          int64_t lines[QPROF_CACHE_LEVELS][QPROF_ALL_SLICES], bool awake);
 
-/* A window has ended. If it `forgets`, what the last few windows did not show stops being usual. */
-void qprof_watch_age(struct qprof_watch *watch, bool forgets);
+/* A window has ended. */
+void qprof_watch_age(struct qprof_watch *watch);
+
+/* What the last two generations of windows did not show stops being usual. */
+void qprof_watch_forget(struct qprof_watch *watch);
 
 #endif

@@ -71,6 +71,7 @@ static void estimate(struct qprof_level_window *window)
         window->total = pilots + others;
         window->variance = qprof_square(qprof_larger(0, error - QPROF_ARRAY_ENDS) * OTHERS_PER_PILOT / 4);
     }
+    window->misled = significant ? 0 : (twins - pilots) * OTHERS_PER_PILOT;
     /* A correction is itself unsure, unless the pilots all saw the same. */
     if (qprof_pilots_deviation(window->pilot, NULL) > QPROF_ARRAY_ENDS)
         window->variance +=

@@ -16,6 +16,7 @@ struct qprof_probes {
 
 struct qprof_level_window {
     double total, variance; /* the best estimate, and how unsure it is */
+    double misled;          /* what the twins say that the total is still too high by */
     bool guessed;           /* the slices have woken with contents that are in doubt */
     double pilots, twins, others;
     int64_t pilot[QPROF_PILOTS];
@@ -25,10 +26,18 @@ struct qprof_level_window {
 /* Empty when zeroed. */
 struct qprof_window {
     int64_t accesses;
+    unsigned calls;
+    int64_t looks, bytes_looked_at; /* the accesses that were shown to the watch */
     struct qprof_probes probes;
     bool alarmed; /* the watch saw a change */
     struct qprof_level_window level[QPROF_CACHE_LEVELS];
 };
+
+static inline void qprof_add_probes(struct qprof_probes *sum, struct qprof_probes more)
+{
+    sum->all += more.all;
+    sum->pilots += more.pilots;
+}
 
 static inline double qprof_square(double x)
 {
