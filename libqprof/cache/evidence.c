@@ -8,7 +8,7 @@ enum {
     LARGEST_SCALE = 48,
     /* From the variance among slices to that of the scaled pilots about the total. */
     SCALING_GAIN = QPROF_SLICES * (QPROF_SLICES_PER_PILOT - 1),
-    SURPRISING = 4, /* times the usual deviation */
+    UNLIKELY = 3, /* times the usual deviation */
     SPARSE_SLICES = 12, /* that are idle */
     IDLE_SHARE = 4, /* of the mean */
 };
@@ -150,21 +150,25 @@ static struct qprof_rule rule_from(const struct qprof_evidence *evidence)
     return rule;
 }
 
-double qprof_evidence_surprise(struct qprof_evidence *evidence, const struct qprof_window *window,
-                               unsigned flow, double tolerated)
+struct qprof_verdict qprof_evidence_judge(struct qprof_evidence *evidence, const struct qprof_window *window,
+                                          unsigned flow, double tolerated)
 {
     if (evidence->closed == 0)
-        return 0;
+        return (struct qprof_verdict){0};
+    const struct qprof_rule *rule = &evidence->rule;
     struct qprof_bucket seen = bucket_of(window, flow);
     struct qprof_bucket sum = sum_of_buckets(evidence);
+    double chance = QPROF_SLICES_PER_PILOT * total_of(&seen);
     double scatter = scatter_about(&seen, &sum);
-    double usual = evidence->most_scatter * qprof_square(seen.accesses) + QPROF_SLICES_PER_PILOT * total_of(&seen);
-    double miss = fabs(evidence->rule.scale * pilots_of(&seen) - total_of(&seen));
+    double most = evidence->most_scatter * qprof_square(seen.accesses) + chance;
     evidence->most_scatter =
         qprof_larger(scatter_memory * evidence->most_scatter, scatter / qprof_square(seen.accesses));
-    bool surprising = evidence->rule.scale > 0 && miss > tolerated + sqrt(usual) &&
-                      scatter > SURPRISING * SURPRISING * usual;
-    return surprising ? miss : 0;
+    double usual = qprof_square(rule->lasting * seen.accesses) + rule->passing * seen.accesses + rule->swing + chance;
+    double miss = fabs(rule->scale * pilots_of(&seen) - total_of(&seen));
+    if (rule->scale == 0 || qprof_larger(miss, sqrt(scatter) / 2) <= tolerated + UNLIKELY * sqrt(usual))
+        return (struct qprof_verdict){0};
+    evidence->trusted_from = evidence->closed + 2;
+    return (struct qprof_verdict){true, scatter > qprof_square(UNLIKELY) * most, miss};
 }
 
 void qprof_evidence_restart(struct qprof_evidence *evidence)

@@ -33,15 +33,27 @@ struct qprof_evidence {
     } bucket[QPROF_BUCKETS], closing, opening;
     struct qprof_bucket excess; /* what each slice has had beyond its share, over about a bucket's length */
     double since_closed;        /* accesses */
+    unsigned trusted_from; /* the bucket with which the latest misfit has gone into the rule */
     unsigned closed; /* buckets, in all */
     double accesses; /* likewise */
     double most_scatter; /* of a window about the buckets, lately, for each access squared */
     struct qprof_rule rule;
 };
 
-/* How far the rule was off in a window, or 0 if it was off by no more than usual or than `tolerated`. */
-double qprof_evidence_surprise(struct qprof_evidence *evidence, const struct qprof_window *window,
-                               unsigned flow, double tolerated);
+/* On a window that has not been added yet. All is 0 if the rule fits it, give or take `tolerated`. */
+struct qprof_verdict {
+    bool misfit;
+    bool unheard_of; /* no window has lately been as far from the rest */
+    double miss;     /* of the rule */
+};
+
+struct qprof_verdict qprof_evidence_judge(struct qprof_evidence *evidence, const struct qprof_window *window,
+                                          unsigned flow, double tolerated);
+
+static inline bool qprof_evidence_has_rule(const struct qprof_evidence *evidence)
+{
+    return evidence->rule.scale > 0 && evidence->closed >= evidence->trusted_from;
+}
 
 /* Forget all windows. */
 void qprof_evidence_restart(struct qprof_evidence *evidence);

@@ -60,12 +60,14 @@ static bool learn_level(struct qprof_forecast *forecast, const struct qprof_wind
     level->budget.variance += seen->variance;
     level->misled += seen->misled;
 
-    double surprise = qprof_evidence_surprise(&level->of_all, window, flow, tolerated);
-    double recent_surprise = qprof_evidence_surprise(&level->recent, window, flow, tolerated);
-    /* A change that the watch did not see came at an unknown time in the sleep. */
-    if (!window->alarmed && !seen->guessed)
-        level->unexplained += (level->rule_is_recent ? recent_surprise : surprise) / accesses * slept / 2;
-    if (surprise > 0) {
+    struct qprof_verdict of_all = qprof_evidence_judge(&level->of_all, window, flow, tolerated);
+    struct qprof_verdict recent = qprof_evidence_judge(&level->recent, window, flow, tolerated);
+    /* The change came at an unknown time: while the watch was making up its mind, or if that saw nothing, anywhere
+     * in the sleep. */
+    double misjudged = window->alarm_delay > 0 ? qprof_smaller(slept, (double)window->alarm_delay) : slept;
+    if (!seen->guessed)
+        level->budget.lasting += (level->rule_is_recent ? recent : of_all).miss / accesses * misjudged / (2 * QPROF_DOUBTED_DEVIATIONS);
+    if (of_all.unheard_of) {
         qprof_evidence_restart(&level->of_all);
         qprof_evidence_restart(&level->recent);
     } else if (level->rule_is_recent && slept > 0) {
@@ -76,7 +78,7 @@ static bool learn_level(struct qprof_forecast *forecast, const struct qprof_wind
         qprof_evidence_add(&level->of_all, window, flow, INFINITY);
         qprof_evidence_add(&level->recent, window, flow, accesses * RECENT_WINDOWS / QPROF_BUCKETS);
     }
-    return surprise == 0;
+    return !of_all.unheard_of;
 }
 
 bool qprof_forecast_learn(struct qprof_forecast *forecast, const struct qprof_window *window)
@@ -88,7 +90,7 @@ bool qprof_forecast_learn(struct qprof_forecast *forecast, const struct qprof_wi
     for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++)
         as_foretold &= learn_level(forecast, window, flow);
     forecast->accesses = as_foretold ? forecast->accesses + accesses : 0;
-    forecast->calm_accesses = as_foretold && !window->alarmed ? forecast->calm_accesses + accesses : 0;
+    forecast->calm_accesses = as_foretold && window->alarm_delay == 0 ? forecast->calm_accesses + accesses : 0;
     return as_foretold;
 }
 
@@ -110,7 +112,7 @@ static double sleep_by_all(const struct qprof_forecast *forecast, const struct q
 {
     double longest = longest_sleep(forecast->accesses, window);
     double shortest = qprof_smaller(qprof_larger(SHORTEST_SLEEP * window, level->of_all.accesses / 2), longest);
-    if (would_spoil_caches(&level->of_all, forecast->bytes_per_access))
+    if (!qprof_evidence_has_rule(&level->of_all) || would_spoil_caches(&level->of_all, forecast->bytes_per_access))
         return 0;
     return qprof_budget_sleep(&level->budget, &level->of_all.rule, shortest, longest, forecast->bytes_per_access);
 }
@@ -122,7 +124,7 @@ static double sleep_by_recent(const struct qprof_forecast *forecast, const struc
     double span = RECENT_WINDOWS * window;
     double longest = longest_sleep(qprof_larger(forecast->calm_accesses, span), window);
     struct qprof_budget own = {.allowance = qprof_tolerance_of(rule->rate, forecast->bytes_per_access) * span};
-    if (level->of_all.accesses < 2 * span || would_spoil_caches(&level->recent, forecast->bytes_per_access))
+    if (level->of_all.accesses < 2 * span || !qprof_evidence_has_rule(&level->recent) || would_spoil_caches(&level->recent, forecast->bytes_per_access))
         return 0;
     longest = qprof_budget_sleep(&own, rule, span, longest, forecast->bytes_per_access);
     return qprof_budget_sleep(&level->budget, rule, span, longest, forecast->bytes_per_access);
@@ -158,6 +160,6 @@ double qprof_forecast_doubt(const struct qprof_forecast *forecast, const struct 
                             unsigned flow)
 {
     const struct qprof_level_forecast *level = &forecast->level[flow];
-    return level->unexplained + fabs(level->misled) +
+    return fabs(level->misled) +
            QPROF_DOUBTED_DEVIATIONS * qprof_budget_deviation(&level->budget, &level->rule, window->level[flow].variance);
 }

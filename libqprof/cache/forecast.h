@@ -18,7 +18,6 @@ struct qprof_forecast {
         bool rule_is_recent;
         struct qprof_budget budget;
         double misled;      /* the sum of all windows' */
-        double unexplained; /* what changes at unknown times in a sleep may have cost */
     } level[QPROF_CACHE_LEVELS];
 };
 

@@ -6,8 +6,9 @@ enum {
     WINDOW = 8 * QPROF_WATCH_STEP, /* accesses */
     WINDOW_LINES = 32768,          /* moved between L1 and L2: as many make a window too */
     WINDOW_CALLS = 16,             /* short calls make a window sooner, if spread over that many accesses */
-    LOOK_BITS = 9,                 /* one access in 2^(LOOK_BITS - 1) is shown to the watch */
+    LOOK_BITS = 8,                 /* one access in 2^(LOOK_BITS - 1) is shown to the watch */
     GRACE_SHARE = 8192,
+    KNOWN_GRACE_SHARE = 512,
     KNOWN_AFTER_CALLS = 2,
     NOTICE = 3 * QPROF_WATCH_STEP, /* accesses that the journal needs before a wake */
     DOUBT_SHARE = 4,               /* of the allowance, from which guesses are worth clearing up */
@@ -50,9 +51,9 @@ static void wake(struct qprof_sampler *sampler, enum qprof_effort effort)
     set_weights(sampler);
 }
 
-static void raise_alarm(struct qprof_sampler *sampler)
+static void raise_alarm(struct qprof_sampler *sampler, int64_t delay)
 {
-    sampler->site->window.alarmed = true;
+    sampler->site->window.alarm_delay = delay;
     sampler->site->credit = 0;
     wake(sampler, QPROF_EXACT_IF_CHEAP);
 }
@@ -79,41 +80,41 @@ static void meet_guesses(struct qprof_sampler *sampler)
     }
 }
 
-/* Returns whether there is cause for alarm. */
-static bool book(struct qprof_sampler *sampler, bool alarm)
+static void book(struct qprof_sampler *sampler, bool burst)
 {
     struct qprof_site *site = sampler->site;
     struct qprof_ledger *ledger = &sampler->ledger;
     struct qprof_hierarchy *hierarchy = &sampler->feed.hierarchy;
-    bool piled_up = alarm || qprof_watch_is_piled_up(&site->watch);
-    alarm |= qprof_watch_advance(&site->watch, ledger->accesses, hierarchy->lines, !is_asleep(sampler));
-    site->window.alarmed |= alarm;
+    bool piled_up = burst || qprof_watch_is_piled_up(&site->watch);
+    int64_t delay = qprof_watch_advance(&site->watch, ledger->accesses, hierarchy->lines, !is_asleep(sampler));
     site->credit -= ledger->accesses;
     site->call_accesses += ledger->accesses;
-    if (is_asleep(sampler)) {
-        qprof_ledger_book_asleep(ledger, hierarchy, site,
-                                 !alarm ? QPROF_AS_USUAL : piled_up ? QPROF_PILED_UP : QPROF_UNUSUAL);
-        return alarm;
+    if (!is_asleep(sampler)) {
+        if (sampler->catch_up.count > 0)
+            meet_guesses(sampler);
+        sampler->awake_for += ledger->accesses;
+        qprof_ledger_book_awake(ledger, hierarchy, site);
+    } else if (burst || delay > 0) {
+        qprof_ledger_book_asleep(ledger, hierarchy, site, piled_up ? QPROF_PILED_UP : QPROF_UNUSUAL);
+        raise_alarm(sampler, burst ? QPROF_CHUNK : delay);
+    } else {
+        qprof_ledger_book_asleep(ledger, hierarchy, site, QPROF_AS_USUAL);
     }
-    if (sampler->catch_up.count > 0)
-        meet_guesses(sampler);
-    sampler->awake_for += ledger->accesses;
-    qprof_ledger_book_awake(ledger, hierarchy, site);
-    return false;
 }
 
 /* Bring the totals up to date. */
-static void settle(struct qprof_sampler *sampler, bool alarm)
+static void settle(struct qprof_sampler *sampler, bool burst)
 {
-    if (sampler->ledger.accesses > 0) {
-        qprof_feed_drain(&sampler->feed);
-        if (sampler->enabled)
-            alarm = book(sampler, alarm);
-        else
-            qprof_ledger_book_exactly(&sampler->ledger, &sampler->feed.hierarchy, sampler->site);
+    if (sampler->ledger.accesses == 0) {
+        if (burst)
+            raise_alarm(sampler, QPROF_CHUNK);
+        return;
     }
-    if (alarm)
-        raise_alarm(sampler);
+    qprof_feed_drain(&sampler->feed);
+    if (sampler->enabled)
+        book(sampler, burst);
+    else
+        qprof_ledger_book_exactly(&sampler->ledger, &sampler->feed.hierarchy, sampler->site);
 }
 
 unsigned qprof_sampler_look(struct qprof_sampler *sampler, uint64_t address, uint8_t kind, bool new_line)
@@ -126,11 +127,8 @@ unsigned qprof_sampler_look(struct qprof_sampler *sampler, uint64_t address, uin
     if (new_line && qprof_toy_misses(&sampler->toy, address)) {
         unsigned slice = (address >> QPROF_LINE_BITS) % QPROF_SLICES;
         qprof_add_probes(&sampler->ledger.probes, (struct qprof_probes){1, QPROF_PILOT_MASK >> slice & 1});
-        if (qprof_watch_miss(&site->watch, &sampler->toy, slice, !is_asleep(sampler))) {
-            site->window.alarmed = true;
-            if (is_asleep(sampler))
-                settle(sampler, true);
-        }
+        if (qprof_watch_miss(&site->watch, &sampler->toy, slice, !is_asleep(sampler)))
+            settle(sampler, true);
     }
     if (is_asleep(sampler) && site->credit < sampler->ledger.accesses)
         qprof_sampler_step(sampler);
@@ -230,7 +228,7 @@ void qprof_sampler_mark(struct qprof_sampler *sampler, uint64_t key)
     qprof_feed_clear_footprint(&sampler->feed);
     if (!sampler->enabled)
         return;
-    int64_t grace = sampler->site->call_accesses / GRACE_SHARE;
+    int64_t before = sampler->site->call_accesses;
     end_call(sampler);
     qprof_owners_forget(&sampler->feed.hierarchy.owners);
     sampler->feed.skips_long_batches = false;
@@ -239,6 +237,7 @@ void qprof_sampler_mark(struct qprof_sampler *sampler, uint64_t key)
     bool begins_region = key % 2;
     site->window.calls += !is_asleep(sampler);
     /* Code after a region counts only together with it, so a little is not worth waking for. */
+    int64_t grace = before / (site->finished_calls > 0 ? KNOWN_GRACE_SHARE : GRACE_SHARE);
     if (site->credit <= 0 && !begins_region && site->last_call_accesses <= grace)
         site->credit = grace + 1;
     if (site->credit <= 0 && site->window.calls > 1)

@@ -30,10 +30,8 @@ void qprof_site_close_window(struct qprof_site *site, int64_t now, double share_
 {
     if (!qprof_forecast_learn(&site->forecast, &site->window))
         memset(&site->watch, 0, sizeof site->watch);
-    qprof_watch_age(&site->watch);
     site->credit = (int64_t)(qprof_forecast_plan(&site->forecast, &site->window) * (1 - share_less));
-    if (site->credit > 0 && site->forecast.goes_by_recent)
-        qprof_watch_forget(&site->watch);
+    qprof_watch_renew(&site->watch, site->forecast.goes_by_recent);
     for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++)
         site->watch.strict[flow] =
             fabs(site->forecast.level[flow].rule.scale / QPROF_SLICES_PER_PILOT - 1) > even_within;

@@ -6,7 +6,9 @@
 enum {
     MISSES = QPROF_WATCH_SIGNS - 2,
     BUSIEST = QPROF_WATCH_SIGNS - 1,
-    GENERATION = 8, /* windows */
+    RECENT_GENERATION = 8, /* windows */
+    LEAST_GENERATION = 4,
+    GENERATION_SHARE = 3, /* of all windows */
     BURST_MARGIN = 2,
     SURGE_MARGIN = 48, /* lines */
     SPAN_GROWTH_BITS = 3,
@@ -36,8 +38,8 @@ static bool starts_burst(struct qprof_watch *watch, struct qprof_toy_cache *toy,
     /* A burst becomes usual only when a window catches it, for only then do the rules allow for it. */
     unsigned counted =
         awake || repeats < sizeof toy->recent - BURST_MARGIN ? repeats : sizeof toy->recent - BURST_MARGIN;
-    if (counted > watch->lately[0].repeats)
-        watch->lately[0].repeats = counted;
+    if (counted > watch->since_window.repeats)
+        watch->since_window.repeats = counted;
     return starts;
 }
 
@@ -47,9 +49,9 @@ bool qprof_watch_miss(struct qprof_watch *watch, struct qprof_toy_cache *toy, un
     if (++span->misses[slice] > span->sign[BUSIEST])
         span->sign[BUSIEST] = span->misses[slice];
     span->sign[MISSES]++;
-    bool surges = !awake && span->usual.known &&
-                  stands_out(watch, MISSES, span->sign[MISSES], span->usual.most[MISSES]);
-    return starts_burst(watch, toy, slice, awake) || surges;
+    const struct qprof_range *usual = &watch->usual.range[0];
+    bool surges = !awake && usual->known && stands_out(watch, MISSES, span->sign[MISSES], usual->most[MISSES]);
+    return (starts_burst(watch, toy, slice, awake) || surges) && !awake;
 }
 
 bool qprof_watch_is_piled_up(const struct qprof_watch *watch)
@@ -81,10 +83,17 @@ static void widen(struct qprof_range *range, const int32_t *values)
     range->known = true;
 }
 
-static bool judge(const struct qprof_watch *watch, struct qprof_watch_span *span, int64_t length, bool awake)
+static int64_t length_of(unsigned span)
 {
-    const struct qprof_range *usual = &span->usual;
-    float factor = (float)length / (float)span->accesses;
+    return (int64_t)QPROF_WATCH_STEP << (span * SPAN_GROWTH_BITS);
+}
+
+/* A span that no window is as long as has to learn what is usual during a sleep. */
+static bool judge(struct qprof_watch *watch, unsigned which)
+{
+    const struct qprof_watch_span *span = &watch->span[which];
+    struct qprof_range *usual = &watch->usual.range[which];
+    float factor = (float)length_of(which) / (float)span->accesses;
     int32_t values[QPROF_WATCH_SIGNS];
     bool unusual = false;
     for (unsigned sign = 0; sign < QPROF_WATCH_SIGNS; sign++) {
@@ -95,86 +104,76 @@ static bool judge(const struct qprof_watch *watch, struct qprof_watch_span *span
         else if (value < usual->least[sign])
             unusual |= stands_out(watch, sign, usual->least[sign] - slack, value);
     }
-    unusual &= usual->known;
-    if (awake || unusual || !usual->known)
-        widen(&span->usual, values);
-    widen(&span->lately[0], values);
-    return unusual;
+    widen(&watch->since_window.range[which], values);
+    if (usual->known)
+        return unusual;
+    widen(usual, values);
+    return false;
 }
 
-static bool grows_in_one_slice(struct qprof_watch *watch, bool awake)
+static bool grows_in_one_slice(struct qprof_watch *watch)
 {
     float most = 0;
     for (unsigned slice = 0; slice < QPROF_SLICES; slice++) {
         watch->fading[slice] = watch->fading[slice] * fading_factor + (float)watch->span[0].misses[slice];
         most = watch->fading[slice] > most ? watch->fading[slice] : most;
     }
-    bool unusual =
-        watch->span[0].usual.known && stands_out(watch, BUSIEST, (int32_t)most, watch->usual.fading);
-    if ((awake || unusual) && (int32_t)most > watch->usual.fading)
-        watch->usual.fading = (int32_t)most;
-    if ((int32_t)most > watch->lately[0].fading)
-        watch->lately[0].fading = (int32_t)most;
-    return unusual && !awake;
+    if ((int32_t)most > watch->since_window.fading)
+        watch->since_window.fading = (int32_t)most;
+    return watch->usual.range[0].known && stands_out(watch, BUSIEST, (int32_t)most, watch->usual.fading);
 }
 
-bool qprof_watch_advance(struct qprof_watch *watch, int64_t accesses,
-                         int64_t lines[QPROF_CACHE_LEVELS][QPROF_ALL_SLICES], bool awake)
+int64_t qprof_watch_advance(struct qprof_watch *watch, int64_t accesses,
+                            int64_t lines[QPROF_CACHE_LEVELS][QPROF_ALL_SLICES], bool awake)
 {
     watch->span[0].accesses += accesses;
     for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++)
         for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++)
             watch->span[0].sign[level * QPROF_PILOTS + pilot] += (int32_t)lines[level][QPROF_PILOT(pilot)];
-    bool unusual = !awake && (qprof_watch_sees_surge(watch, lines[QPROF_TRAFFIC_L2]));
-    unusual |= watch->span[0].accesses >= QPROF_WATCH_STEP && grows_in_one_slice(watch, awake);
-    for (unsigned i = 0; i < QPROF_WATCH_SPANS; i++) {
-        struct qprof_watch_span *span = &watch->span[i];
-        int64_t length = (int64_t)QPROF_WATCH_STEP << (i * SPAN_GROWTH_BITS);
-        if (span->accesses < length)
-            break;
-        unusual |= judge(watch, span, length, awake);
+    int64_t delay = qprof_watch_sees_surge(watch, lines[QPROF_TRAFFIC_L2]) ? accesses : 0;
+    if (watch->span[0].accesses >= QPROF_WATCH_STEP && grows_in_one_slice(watch) && delay == 0)
+        delay = length_of(1) / 2;
+    for (unsigned i = 0; i < QPROF_WATCH_SPANS && watch->span[i].accesses >= length_of(i); i++) {
+        if (judge(watch, i) && (delay == 0 || i == 0))
+            delay = length_of(i);
         if (i + 1 < QPROF_WATCH_SPANS)
-            pour(span + 1, span);
-        memset(span, 0, offsetof(struct qprof_watch_span, usual));
+            pour(&watch->span[i + 1], &watch->span[i]);
+        memset(&watch->span[i], 0, sizeof watch->span[i]);
     }
-    return unusual;
+    return awake ? 0 : delay;
 }
 
-static void set_surge(struct qprof_watch *watch)
+static void add_habits(struct qprof_habits *into, const struct qprof_habits *from)
 {
-    const struct qprof_range *usual = &watch->span[0].usual;
+    for (unsigned i = 0; i < QPROF_WATCH_SPANS; i++) {
+        if (!from->range[i].known)
+            continue;
+        widen(&into->range[i], from->range[i].least);
+        widen(&into->range[i], from->range[i].most);
+    }
+    into->fading = from->fading > into->fading ? from->fading : into->fading;
+    into->repeats = from->repeats > into->repeats ? from->repeats : into->repeats;
+}
+
+static void remember(const struct qprof_watch *watch, struct qprof_watch_memory *memory, unsigned generation)
+{
+    if (watch->windows >= memory->ends_at)
+        *memory = (struct qprof_watch_memory){.older = memory->younger, .ends_at = watch->windows + generation};
+    add_habits(&memory->younger, &watch->since_window);
+}
+
+void qprof_watch_renew(struct qprof_watch *watch, bool by_recent)
+{
+    remember(watch, &watch->recent, RECENT_GENERATION);
+    remember(watch, &watch->of_all, LEAST_GENERATION + watch->windows / GENERATION_SHARE);
+    watch->windows++;
+    watch->since_window = (struct qprof_habits){0};
+    const struct qprof_watch_memory *memory = by_recent ? &watch->recent : &watch->of_all;
+    watch->usual = memory->younger;
+    add_habits(&watch->usual, &memory->older);
+
     int32_t most = 0;
     for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++)
-        most = usual->most[pilot] > most ? usual->most[pilot] : most;
-    watch->surge = usual->known ? most + most / 2 + SURGE_MARGIN : 0;
-}
-
-void qprof_watch_age(struct qprof_watch *watch)
-{
-    if (watch->lately[0].repeats > watch->usual.repeats)
-        watch->usual.repeats = watch->lately[0].repeats;
-    set_surge(watch);
-    if (++watch->age % GENERATION != 0)
-        return;
-    watch->lately[1] = watch->lately[0];
-    watch->lately[0] = (struct qprof_peaks){0};
-    for (struct qprof_watch_span *span = watch->span; span < watch->span + QPROF_WATCH_SPANS; span++) {
-        span->lately[1] = span->lately[0];
-        span->lately[0].known = false;
-    }
-}
-
-void qprof_watch_forget(struct qprof_watch *watch)
-{
-    const struct qprof_peaks *peaks = watch->lately;
-    watch->usual.fading = peaks[0].fading > peaks[1].fading ? peaks[0].fading : peaks[1].fading;
-    watch->usual.repeats = peaks[0].repeats > peaks[1].repeats ? peaks[0].repeats : peaks[1].repeats;
-    for (struct qprof_watch_span *span = watch->span; span < watch->span + QPROF_WATCH_SPANS; span++) {
-        span->usual = span->lately[0];
-        if (span->lately[1].known) {
-            widen(&span->usual, span->lately[1].least);
-            widen(&span->usual, span->lately[1].most);
-        }
-    }
-    set_surge(watch);
+        most = watch->usual.range[0].most[pilot] > most ? watch->usual.range[0].most[pilot] : most;
+    watch->surge = watch->usual.range[0].known ? most + most / 2 + SURGE_MARGIN : 0;
 }

@@ -13,6 +13,7 @@
 enum {
     QPROF_WATCH_STEP = 32768, /* accesses */
     QPROF_WATCH_SPANS = 3, /* of 1, 8 and 64 steps: the short see sudden changes, the long see slight ones */
+    /* Each pilot's lines at each level, all misses, and the most of any slice. */
     QPROF_WATCH_SIGNS = QPROF_CACHE_LEVELS * QPROF_PILOTS + 2,
     QPROF_TOY_WAYS = 8,
 };
@@ -23,43 +24,48 @@ struct qprof_toy_cache {
     uint64_t recent; /* the slices of the last eight misses, from 1, a byte each */
 };
 
-struct qprof_watch_span {
-    int64_t accesses;
-    int32_t
-        sign[QPROF_WATCH_SIGNS]; /* each pilot's lines at each level, all misses, and the most of any slice */
-    uint16_t misses[QPROF_SLICES];
+/* The extremes that have been seen over some time. */
+struct qprof_habits {
     struct qprof_range {
         bool known;
         int32_t least[QPROF_WATCH_SIGNS], most[QPROF_WATCH_SIGNS];
-    } usual, lately[2]; /* in this generation of windows, and in the one before */
+    } range[QPROF_WATCH_SPANS];
+    int32_t fading;
+    unsigned repeats; /* of a miss's slice among the recent ones */
 };
 
 /* What is usual for one piece of code. Knows nothing when zeroed. */
 struct qprof_watch {
-    struct qprof_watch_span span[QPROF_WATCH_SPANS];
+    struct qprof_watch_span {
+        int64_t accesses;
+        int32_t sign[QPROF_WATCH_SIGNS];
+        uint16_t misses[QPROF_SLICES];
+    } span[QPROF_WATCH_SPANS];
     /* Misses by slice that fade from step to step, so that a slight change shows whenever it starts. */
     float fading[QPROF_SLICES];
-    /* The most of that, and the most times that a miss's slice was among the recent ones. */
-    struct qprof_peaks {
-        int32_t fading;
-        unsigned repeats;
-    } usual, lately[2];
-    int64_t surge; /* lines; 0 until it is known */
-    unsigned age;  /* in windows */
+
+    struct qprof_habits usual, since_window;
+    /* Two generations of windows each: of a few, and of a growing part of all. */
+    struct qprof_watch_memory {
+        struct qprof_habits younger, older;
+        unsigned ends_at;
+    } recent, of_all;
+    unsigned windows;
+    int64_t surge;                   /* lines; 0 until it is known */
     bool strict[QPROF_CACHE_LEVELS]; /* even a small change in the pilots' traffic matters */
 };
 
 static inline bool qprof_toy_misses(struct qprof_toy_cache *toy, uint64_t address)
 {
     uint32_t page = (uint32_t)(address >> (QPROF_LINE_BITS + QPROF_SLICE_BITS));
-    uint32_t *held = &toy->page[(address >> QPROF_LINE_BITS) % QPROF_SLICES][(uint64_t)(page * 0x9e3779b9U) * QPROF_TOY_WAYS >> 32];
+    uint32_t *set = toy->page[(address >> QPROF_LINE_BITS) % QPROF_SLICES];
+    uint32_t *held = &set[(uint64_t)(page * 0x9e3779b9U) * QPROF_TOY_WAYS >> 32];
     bool misses = *held != page;
     *held = page;
     return misses;
 }
 
-/* Show a sampled access that missed the toy cache. Returns true if its slice is now busier than any has
- * been. */
+/* Show a sampled access that missed the toy cache. Returns true if its slice is now busier than is usual. */
 bool qprof_watch_miss(struct qprof_watch *watch, struct qprof_toy_cache *toy, unsigned slice, bool awake);
 
 /* Whether a pilot has already moved more lines out of L1 than it usually does in a whole step. */
@@ -74,15 +80,13 @@ static inline bool qprof_watch_sees_surge(const struct qprof_watch *watch, const
 /* Whether a large part of this step's misses are in one slice. */
 bool qprof_watch_is_piled_up(const struct qprof_watch *watch);
 
-/* Add accesses and the lines that they moved in the pilots. Returns true if these are unusual. What is seen
- * while `awake`, and whatever raises an alarm, counts as usual from then on. */
-bool qprof_watch_advance(struct qprof_watch *watch, int64_t accesses,
-                         int64_t lines[QPROF_CACHE_LEVELS][QPROF_ALL_SLICES], bool awake);
+/* Add accesses and the lines that they moved in the pilots. Returns 0 if these are as usual, or else the accesses
+ * for which they may not have been. */
+int64_t qprof_watch_advance(struct qprof_watch *watch, int64_t accesses,
+                            int64_t lines[QPROF_CACHE_LEVELS][QPROF_ALL_SLICES], bool awake);
 
-/* A window has ended. */
-void qprof_watch_age(struct qprof_watch *watch);
-
-/* What the last two generations of windows did not show stops being usual. */
-void qprof_watch_forget(struct qprof_watch *watch);
+/* A window has ended. A rule is good only for what it was learnt on, so from now on that alone is usual: the last
+ * few windows, or about the later half of all. */
+void qprof_watch_renew(struct qprof_watch *watch, bool by_recent);
 
 #endif

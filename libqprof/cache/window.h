@@ -29,7 +29,7 @@ struct qprof_window {
     unsigned calls;
     int64_t looks, bytes_looked_at; /* the accesses that were shown to the watch */
     struct qprof_probes probes;
-    bool alarmed; /* the watch saw a change */
+    int64_t alarm_delay; /* if the watch ended the sleep before it, the accesses that it may have been late by */
     struct qprof_level_window level[QPROF_CACHE_LEVELS];
 };
 
