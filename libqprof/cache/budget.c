@@ -37,7 +37,7 @@ static double bias_shown_by_probes(const struct qprof_rule *rule, const struct q
     double drift = drift_from(qprof_larger(rule->probe_share, fair / 4), rule->probe_count, stretch->probes);
     if (rule->scale == QPROF_SLICES_PER_PILOT)
         drift = qprof_smaller(drift, drift_from(fair, INFINITY, stretch->probes));
-    return drift * rule->rate * stretch->accesses;
+    return drift * qprof_smaller(rule->rate * stretch->accesses, stretch->estimate / qprof_larger(drift, 1));
 }
 
 static struct error error_of(const struct qprof_rule *rule, const struct qprof_stretch *stretch)
@@ -48,7 +48,7 @@ static struct error error_of(const struct qprof_rule *rule, const struct qprof_s
     double explained = qprof_square(error.lasting) + error.variance + QPROF_SLICES_PER_PILOT * stretch->estimate;
     double disagreement = rule->scale * qprof_pilots_deviation(stretch->pilot, rule->pilot_share);
     error.variance += qprof_larger(qprof_square(disagreement) - 4 * explained, 0);
-    error.lasting += qprof_larger(bias_shown_by_probes(rule, stretch) - 2 * sqrt(explained), 0) / 2;
+    error.lasting += qprof_larger(bias_shown_by_probes(rule, stretch) - chance_deviations * sqrt(explained), 0) / 2;
     return error;
 }
 

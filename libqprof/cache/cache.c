@@ -71,18 +71,6 @@ size_t qprof_cache_serve(const struct qprof_cache *cache, const struct qprof_req
     return qprof_serve_with((struct qprof_set_operations){cache->set_length, find_sets, holds, touch}, cache, requests);
 }
 
-/* L1's few sets are used over and over, so a plain search beats vectors, whose results come late. It is
- * compiled for the usual shapes. */
-size_t qprof_cache_serve_core(const struct qprof_cache *cache, const struct qprof_requests *requests)
-{
-    unsigned ways = cache->plan.sets_per_slice == 1 ? cache->plan.ways : 0;
-    if (ways == 8)
-        return qprof_serve_as((struct qprof_set_operations){8, find_sets, holds, touch}, QPROF_SERVES_CORE, 8, cache, requests);
-    if (ways == 12)
-        return qprof_serve_as((struct qprof_set_operations){16, find_sets, holds, touch}, QPROF_SERVES_CORE, 12, cache, requests);
-    return qprof_cache_serve(cache, requests);
-}
-
 /* The neighbour may be at work on the set; at worst a line on the move is overlooked. */
 static bool neighbour_holds(const struct qprof_cache *neighbour, qprof_event event)
 {

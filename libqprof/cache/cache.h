@@ -76,7 +76,7 @@ QPROF_INLINE uint32_t *qprof_set_of(const struct qprof_cache *cache, qprof_event
 QPROF_INLINE bool qprof_set_touch(uint32_t *set, unsigned ways, uint32_t entry, uint32_t *victim)
 {
     uint32_t moving = entry;
-#pragma GCC unroll 12
+#pragma GCC unroll 8
     for (unsigned way = 0; way < ways; way++) {
         uint32_t older = set[way];
         if (qprof_same_line(older, entry)) {
@@ -134,7 +134,8 @@ struct qprof_requests {
 
 /* Serve requests in order. Returns the number of the next level's. */
 typedef size_t qprof_cache_server(const struct qprof_cache *cache, const struct qprof_requests *requests);
-qprof_cache_server qprof_cache_serve, qprof_cache_serve_avx2, qprof_cache_serve_core;
+qprof_cache_server qprof_cache_serve, qprof_cache_serve_avx2;
+qprof_cache_server qprof_cache_serve_core_avx2; /* for L1 */
 
 /* A victim cache does not hold what the caches above it do, so those supply one another. Take the fetches
  * that a cache other than `asker` can serve out of the `count` requests in `out`, and return how many are

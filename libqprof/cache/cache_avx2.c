@@ -41,28 +41,68 @@ QPROF_INLINE __m256i pushed(const uint32_t *set, unsigned way, uint32_t first)
     return _mm256_alignr_epi8(held, before, 12);
 }
 
-QPROF_INLINE bool touch(uint32_t *set, unsigned length, unsigned ways, uint32_t entry, uint32_t *victim)
+QPROF_INLINE void insert(uint32_t *set, unsigned length, unsigned ways, uint32_t entry, uint32_t *victim)
+{
+    *victim = set[ways - 1];
+#pragma GCC unroll 4
+    for (int way = (int)length - QPROF_WAYS_PER_VECTOR; way >= 0; way -= QPROF_WAYS_PER_VECTOR)
+        _mm256_store_si256((__m256i *)(set + way), pushed(set, way, entry));
+}
+
+/* Put `first` at the front, in place of the entry at `place`. */
+QPROF_INLINE void promote(uint32_t *set, unsigned length, size_t place, uint32_t first)
 {
 #define EIGHT -1, -1, -1, -1, -1, -1, -1, -1
     static const int32_t stays[2 * LONGEST_SET] = {[LONGEST_SET] = EIGHT, EIGHT, EIGHT};
 #undef EIGHT
-    uint32_t places = search(set, length, ways, entry);
-    if (!places) {
-        *victim = set[ways - 1];
-#pragma GCC unroll 4
-        for (int way = (int)length - QPROF_WAYS_PER_VECTOR; way >= 0; way -= QPROF_WAYS_PER_VECTOR)
-            _mm256_store_si256((__m256i *)(set + way), pushed(set, way, entry));
-        return false;
-    }
-    size_t place = _tzcnt_u32(places);
-    uint32_t was = set[place];
 #pragma GCC unroll 4
     for (int way = (int)length - QPROF_WAYS_PER_VECTOR; way >= 0; way -= QPROF_WAYS_PER_VECTOR)
         _mm256_store_ps((float *)(set + way),
-                        _mm256_blendv_ps(_mm256_castsi256_ps(pushed(set, way, entry)), _mm256_castsi256_ps(load(set + way)),
+                        _mm256_blendv_ps(_mm256_castsi256_ps(pushed(set, way, first)), _mm256_castsi256_ps(load(set + way)),
                                          _mm256_castsi256_ps(load(stays + LONGEST_SET - 1 + way - place))));
+}
+
+QPROF_INLINE bool touch(uint32_t *set, unsigned length, unsigned ways, uint32_t entry, uint32_t *victim)
+{
+    uint32_t places = search(set, length, ways, entry);
+    if (!places) {
+        insert(set, length, ways, entry, victim);
+        return false;
+    }
+    uint32_t was = set[_tzcnt_u32(places)];
+    promote(set, length, _tzcnt_u32(places), entry);
     set[0] = entry | (was & QPROF_DIRTY);
     return true;
+}
+
+/* Store the first four ways in a new order, which has the entry's line first. */
+QPROF_INLINE void reorder(uint32_t *set, __m128i newest, uint32_t entry)
+{
+    newest = _mm_or_si128(_mm_andnot_si128(_mm_cvtsi32_si128(QPROF_UNSHARED), newest), _mm_cvtsi32_si128((int)entry));
+    _mm256_store_si256((__m256i *)set, _mm256_blend_epi32(load(set), _mm256_castsi128_si256(newest), 0xf));
+}
+
+/* L1's few sets are used over and over, mostly for their newest lines. With a branch for each of those, the next
+ * touch of the set need not wait for this one's search. */
+QPROF_INLINE bool touch_often(uint32_t *set, unsigned length, unsigned ways, uint32_t entry, uint32_t *victim)
+{
+    if ((entry | (set[0] & QPROF_DIRTY)) == set[0])
+        return true;
+    uint32_t places = search(set, length, ways, entry);
+    __m128i newest = _mm256_castsi256_si128(load(set));
+    if (!places)
+        insert(set, length, ways, entry, victim);
+    else if (places & 1U << 1)
+        reorder(set, _mm_shuffle_epi32(newest, _MM_SHUFFLE(3, 2, 0, 1)), entry);
+    else if (places & 1U << 2)
+        reorder(set, _mm_shuffle_epi32(newest, _MM_SHUFFLE(3, 1, 0, 2)), entry);
+    else if (places & 1U << 3)
+        reorder(set, _mm_shuffle_epi32(newest, _MM_SHUFFLE(2, 1, 0, 3)), entry);
+    else if (places & 1U)
+        reorder(set, newest, entry);
+    else
+        promote(set, length, _tzcnt_u32(places), entry | (set[_tzcnt_u32(places)] & QPROF_DIRTY));
+    return places != 0;
 }
 
 /* 64 bits times 32. */
@@ -107,4 +147,14 @@ size_t qprof_cache_serve_avx2(const struct qprof_cache *cache, const struct qpro
     default:
         return qprof_cache_serve(cache, requests);
     }
+}
+
+size_t qprof_cache_serve_core_avx2(const struct qprof_cache *cache, const struct qprof_requests *requests)
+{
+    unsigned ways = cache->plan.sets_per_slice == 1 ? cache->plan.ways : 0;
+    if (ways == 8)
+        return qprof_serve_as((struct qprof_set_operations){8, NULL, holds, touch_often}, QPROF_SERVES_CORE, 8, cache, requests);
+    if (ways == 12)
+        return qprof_serve_as((struct qprof_set_operations){16, NULL, holds, touch_often}, QPROF_SERVES_CORE, 12, cache, requests);
+    return qprof_cache_serve(cache, requests);
 }

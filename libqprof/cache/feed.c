@@ -13,21 +13,21 @@ void qprof_feed_init(struct qprof_feed *feed, struct qprof_cache *const caches[Q
                      unsigned slice_bits, bool vectors, struct qprof_leaf_pool *pool)
 {
     memset(feed, 0, offsetof(struct qprof_feed, hierarchy));
-    qprof_cache_server *serve = qprof_cache_serve;
+    struct qprof_servers servers = {qprof_cache_serve, qprof_cache_serve};
     feed->unpack_batch = qprof_unpack_batch;
     feed->unpack_sweep = qprof_unpack_sweep;
 #ifdef __x86_64__
     __builtin_cpu_init();
     if (vectors && slice_bits == QPROF_SLICE_BITS && __builtin_cpu_supports("avx2") &&
         __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2")) {
-        serve = qprof_cache_serve_avx2;
+        servers = (struct qprof_servers){qprof_cache_serve_core_avx2, qprof_cache_serve_avx2};
         feed->unpack_batch = qprof_unpack_batch_avx2;
         feed->unpack_sweep = qprof_unpack_sweep_avx2;
     }
 #else
     (void)vectors;
 #endif
-    qprof_hierarchy_init(&feed->hierarchy, caches, slice_bits, serve);
+    qprof_hierarchy_init(&feed->hierarchy, caches, slice_bits, servers);
     qprof_journal_init(&feed->journal, pool, qprof_cache_lines(caches[caches[1] ? 1 : 0]),
                        qprof_cache_lines(qprof_hierarchy_last_level(&feed->hierarchy)));
 }

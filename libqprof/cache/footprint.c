@@ -2,10 +2,15 @@
 
 #include <string.h>
 
-static uint64_t hash_line(qprof_event event)
+enum {
+    THINNING_BITS = 4,
+    THINNED_FROM = 2048, /* lines */
+};
+
+/* Any run of lines is spread evenly. */
+static uint64_t spread_of(qprof_event event)
 {
-    uint64_t hash = (event & (QPROF_EVENT_FOR_STORE - 1 - QPROF_ENTRY_FLAGS)) * UINT64_C(0x9e3779b97f4a7c15);
-    return (hash ^ hash >> 32) * UINT64_C(0xd6e8feb86659fd93);
+    return (event & (QPROF_EVENT_FOR_STORE - 1 - QPROF_ENTRY_FLAGS)) * UINT64_C(0x9e3779b97f4a7c15);
 }
 
 static double chance_above(unsigned rank)
@@ -13,22 +18,35 @@ static double chance_above(unsigned rank)
     return 1.0 / (double)(UINT64_C(1) << rank);
 }
 
+/* Returns the new lines that this one stands for. */
+static double add_line(struct qprof_footprint *footprint, uint64_t spread)
+{
+    uint64_t hash = (spread ^ spread >> 32) * UINT64_C(0xd6e8feb86659fd93);
+    uint8_t *held = &footprint->rank[hash >> (64 - QPROF_FOOTPRINT_BITS)];
+    unsigned rank = 1 + (unsigned)__builtin_ctzll(hash >> 16 | UINT64_C(1) << 36);
+    if (rank <= *held)
+        return 0;
+    double lines = QPROF_FOOTPRINT_REGISTERS / (QPROF_FOOTPRINT_REGISTERS - footprint->covered);
+    footprint->covered += chance_above(*held) - chance_above(rank);
+    *held = (uint8_t)rank;
+    return lines;
+}
+
+/* Once there are many lines, a fixed few of all that can be stand for the rest. */
 double qprof_footprint_add(struct qprof_footprint *footprint, const qprof_event *events, size_t count,
                            uint64_t slices)
 {
+    const unsigned thinning = footprint->lines >= THINNED_FROM ? THINNING_BITS : 0;
+    const uint64_t widest = UINT64_MAX >> thinning;
     double lines = 0;
-    for (size_t i = 0; i < count; i++) {
-        uint64_t hash = hash_line(events[i]);
-        uint8_t *held = &footprint->rank[hash >> (64 - QPROF_FOOTPRINT_BITS)];
-        unsigned rank = 1 + (unsigned)__builtin_ctzll(hash >> 16 | UINT64_C(1) << 36);
-        unsigned slice = qprof_event_slice(events[i]);
-        if (rank > *held && slice < QPROF_SLICES && (slices >> slice & 1) &&
-            !(events[i] & QPROF_EVENT_VICTIM)) {
-            lines += QPROF_FOOTPRINT_REGISTERS / (QPROF_FOOTPRINT_REGISTERS - footprint->covered);
-            footprint->covered += chance_above(*held) - chance_above(rank);
-            *held = (uint8_t)rank;
-        }
+    for (const qprof_event *event = events; event < events + count; event++) {
+        if (__builtin_expect(spread_of(*event) > widest, 1))
+            continue;
+        unsigned slice = qprof_event_slice(*event);
+        if (slice < QPROF_SLICES && (slices >> slice & 1) && !(*event & QPROF_EVENT_VICTIM))
+            lines += add_line(footprint, spread_of(*event)) * (1U << thinning);
     }
+    footprint->lines += lines;
     return lines;
 }
 

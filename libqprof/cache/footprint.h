@@ -1,5 +1,5 @@
 /* A running estimate of the number of distinct lines, in a kilobyte: a HyperLogLog sketch, read with the
- * historic inverse probability estimator (Cohen, 2014; Ting, 2014). Its standard error is under 3%. */
+ * historic inverse probability estimator (Cohen, 2014; Ting, 2014). Its standard error is about 3%. */
 #ifndef QPROF_CACHE_FOOTPRINT_H
 #define QPROF_CACHE_FOOTPRINT_H
 
@@ -15,6 +15,7 @@ enum {
 /* Empty when zeroed. */
 struct qprof_footprint {
     uint8_t rank[QPROF_FOOTPRINT_REGISTERS];
+    double lines;
     double covered; /* the chance that a new line changes no register, times their number */
 };
 

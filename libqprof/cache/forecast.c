@@ -7,6 +7,7 @@ enum {
     LONGEST_SLEEP = 1024,
     SLEEP_GROWTH = 3,    /* times as long as the code has kept its ways */
     RECENT_WINDOWS = 16,
+    WITHIN_SWING = 9, /* times its variance */
     WIDEST_RULE = 2,     /* times the traffic that it was learnt on */
     SPARSE_MATTERS = 16, /* times the traffic that the tolerance ignores */
 };
@@ -35,11 +36,14 @@ double qprof_forecast_estimate(struct qprof_forecast *forecast, unsigned flow, c
         budget->open.pilot[i] += pilot[i] = lines[QPROF_PILOT(i)];
     double pilots = (double)qprof_sum_of(pilot, QPROF_PILOTS);
     double usual = rule->scale > 0 ? rule->rate / rule->scale * (double)accesses : 0;
+    double spread = qprof_square(QPROF_SLICES_PER_PILOT * qprof_pilots_deviation(pilot, NULL));
+    if (spread <= WITHIN_SWING * rule->swing)
+        news = news ? QPROF_UNUSUAL : QPROF_AS_USUAL;
+    else if (news)
+        budget->variance += spread / 4;
     double outlier = news == QPROF_PILED_UP ? outlier_among(pilot) : 0;
     double ruled = qprof_smaller(pilots - outlier, news ? usual : WIDEST_RULE * (usual + sqrt(usual)));
     double estimate = rule->scale * ruled + QPROF_SLICES_PER_PILOT * (pilots - outlier - ruled) + outlier;
-    if (news)
-        budget->variance += qprof_square(QPROF_SLICES_PER_PILOT * qprof_pilots_deviation(pilot, NULL) / 2);
     budget->open.accesses += (double)accesses;
     budget->open.estimate += estimate;
     qprof_add_probes(&budget->open.probes, probes);
@@ -65,8 +69,7 @@ static bool learn_level(struct qprof_forecast *forecast, const struct qprof_wind
     /* The change came at an unknown time: while the watch was making up its mind, or if that saw nothing, anywhere
      * in the sleep. */
     double misjudged = window->alarm_delay > 0 ? qprof_smaller(slept, (double)window->alarm_delay) : slept;
-    if (!seen->guessed)
-        level->budget.lasting += (level->rule_is_recent ? recent : of_all).miss / accesses * misjudged / (2 * QPROF_DOUBTED_DEVIATIONS);
+    level->budget.lasting += (level->rule_is_recent ? recent : of_all).miss / accesses * misjudged / QPROF_DOUBTED_DEVIATIONS;
     if (of_all.unheard_of) {
         qprof_evidence_restart(&level->of_all);
         qprof_evidence_restart(&level->recent);

@@ -4,12 +4,12 @@
 
 void qprof_hierarchy_init(struct qprof_hierarchy *hierarchy,
                           struct qprof_cache *const caches[QPROF_CACHE_LEVELS], unsigned slice_bits,
-                          qprof_cache_server *serve)
+                          struct qprof_servers servers)
 {
     memset(hierarchy, 0, offsetof(struct qprof_hierarchy, owners));
     qprof_owners_init(&hierarchy->owners);
     hierarchy->slice_bits = slice_bits;
-    hierarchy->serve = serve;
+    hierarchy->servers = servers;
     for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++) {
         hierarchy->cache[level] = caches[level];
         if (caches[level])
@@ -34,7 +34,7 @@ void qprof_hierarchy_touch(struct qprof_hierarchy *hierarchy, const qprof_event 
     struct qprof_requests requests = {events, count, hierarchy->sets, hierarchy->queue + hierarchy->queued,
                                       hierarchy->lines[hierarchy->flow_below[0]]};
     bool acquired = qprof_cache_acquire(l1);
-    hierarchy->queued += qprof_cache_serve_core(l1, &requests);
+    hierarchy->queued += hierarchy->servers.l1(l1, &requests);
     qprof_cache_release(l1, acquired);
 }
 
@@ -54,7 +54,7 @@ static void serve(struct qprof_hierarchy *hierarchy, unsigned level, struct qpro
 {
     requests->out = hierarchy->requests[level - 1];
     requests->moved = hierarchy->lines[hierarchy->flow_below[level]];
-    requests->count = hierarchy->serve(hierarchy->cache[level], requests);
+    requests->count = hierarchy->servers.below(hierarchy->cache[level], requests);
     if (hierarchy->cache[level]->plan.holds_victims)
         requests->count =
             qprof_cache_ask_neighbours(hierarchy->cache[level], hierarchy->cache[level - 1], requests);

@@ -10,9 +10,13 @@ enum {
     QPROF_QUEUE_LENGTH = 3072
 };
 
+struct qprof_servers {
+    qprof_cache_server *l1, *below;
+};
+
 struct qprof_hierarchy {
     struct qprof_cache *cache[QPROF_CACHE_LEVELS];
-    qprof_cache_server *serve;
+    struct qprof_servers servers;
     unsigned slice_bits;
     unsigned
         flow_below[QPROF_CACHE_LEVELS]; /* what leaves a cache is the traffic of the next that there is */
@@ -34,7 +38,7 @@ struct qprof_hierarchy {
 /* Start with all totals at zero. `caches` has NULL for a missing level. */
 void qprof_hierarchy_init(struct qprof_hierarchy *hierarchy,
                           struct qprof_cache *const caches[QPROF_CACHE_LEVELS], unsigned slice_bits,
-                          qprof_cache_server *serve);
+                          struct qprof_servers servers);
 void qprof_hierarchy_destroy(struct qprof_hierarchy *hierarchy);
 
 /* Give L1 requests, and queue up to two for each of them. */

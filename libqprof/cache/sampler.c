@@ -9,7 +9,7 @@ enum {
     LOOK_BITS = 8,                 /* one access in 2^(LOOK_BITS - 1) is shown to the watch */
     GRACE_SHARE = 8192,
     KNOWN_GRACE_SHARE = 512,
-    KNOWN_AFTER_CALLS = 2,
+    KNOWN_AFTER_CALLS = 1,
     NOTICE = 3 * QPROF_WATCH_STEP, /* accesses that the journal needs before a wake */
     DOUBT_SHARE = 4,               /* of the allowance, from which guesses are worth clearing up */
 };
@@ -124,7 +124,7 @@ unsigned qprof_sampler_look(struct qprof_sampler *sampler, uint64_t address, uin
     struct qprof_site *site = sampler->site;
     site->window.looks++;
     site->window.bytes_looked_at += (kind & QPROF_ACCESS_SIZE_MASK) + 1;
-    if (new_line && qprof_toy_misses(&sampler->toy, address)) {
+    if (new_line && qprof_toy_misses(&sampler->toy, address, sampler->feed.hierarchy.cache[0]->plan.ways)) {
         unsigned slice = (address >> QPROF_LINE_BITS) % QPROF_SLICES;
         qprof_add_probes(&sampler->ledger.probes, (struct qprof_probes){1, QPROF_PILOT_MASK >> slice & 1});
         if (qprof_watch_miss(&site->watch, &sampler->toy, slice, !is_asleep(sampler)))
@@ -178,12 +178,24 @@ static void end_window(struct qprof_sampler *sampler)
         wake(sampler, QPROF_THOROUGH_IF_AFFORDABLE);
 }
 
-/* Code that has run before is taken to run as long again, so no marker is near. */
-static bool may_wake_soon(const struct qprof_site *site)
+static bool is_guessed(const struct qprof_sampler *sampler)
 {
+    bool doubtful = false;
+    for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++)
+        doubtful |= qprof_guess_is_doubtful(&sampler->catch_up.guess[level]);
+    return doubtful;
+}
+
+/* Code that has run before is taken to run as long again, so no marker is near. */
+static bool needs_journal(const struct qprof_sampler *sampler)
+{
+    const struct qprof_site *site = sampler->site;
+    if (qprof_journal_would_keep_batches(site->forecast.level[QPROF_TRAFFIC_RAM].rule.rate))
+        return true;
+    if (!is_asleep(sampler))
+        return sampler->catch_up.could_do_better && is_guessed(sampler);
     return site->finished_calls < KNOWN_AFTER_CALLS || site->credit < NOTICE ||
-           site->last_call_accesses - site->call_accesses < NOTICE ||
-           qprof_journal_would_keep_batches(site->forecast.level[QPROF_TRAFFIC_RAM].rule.rate);
+           site->last_call_accesses - site->call_accesses < NOTICE;
 }
 
 void qprof_sampler_step(struct qprof_sampler *sampler)
@@ -200,7 +212,7 @@ void qprof_sampler_step(struct qprof_sampler *sampler)
         wake(sampler, QPROF_GUESS);
     else if (!is_asleep(sampler) && site->credit > 0 && sampler->awake_for >= sampler->awake_until)
         fall_asleep(sampler);
-    sampler->feed.skips_long_batches = !may_wake_soon(site);
+    sampler->feed.skips_long_batches = !needs_journal(sampler);
 }
 
 void qprof_sampler_init(struct qprof_sampler *sampler, bool enabled)

@@ -3,6 +3,8 @@
 #include <stddef.h>
 #include <string.h>
 
+#include "cache/cache.h"
+
 enum {
     MISSES = QPROF_WATCH_SIGNS - 2,
     BUSIEST = QPROF_WATCH_SIGNS - 1,
@@ -26,6 +28,14 @@ static bool stands_out(const struct qprof_watch *watch, unsigned sign, int32_t h
     /* The greatest of many counts varies less than one count does. */
     float deviations = sign == BUSIEST ? noise_deviations / 3 : noise_deviations;
     return excess > 0 && excess * excess > deviations * deviations * (float)low;
+}
+
+bool qprof_toy_misses(struct qprof_toy_cache *toy, uint64_t address, unsigned ways)
+{
+    qprof_event event = qprof_event_of_line(address >> QPROF_LINE_BITS, QPROF_SLICE_BITS);
+    uint32_t *set = toy->page[qprof_event_slice(event)];
+    uint32_t victim;
+    return !(ways <= 8 ? qprof_set_touch(set, 8, (uint32_t)event, &victim) : qprof_set_touch(set, ways < QPROF_TOY_WAYS ? ways : QPROF_TOY_WAYS, (uint32_t)event, &victim));
 }
 
 static bool starts_burst(struct qprof_watch *watch, struct qprof_toy_cache *toy, unsigned slice, bool awake)

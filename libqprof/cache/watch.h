@@ -15,10 +15,10 @@ enum {
     QPROF_WATCH_SPANS = 3, /* of 1, 8 and 64 steps: the short see sudden changes, the long see slight ones */
     /* Each pilot's lines at each level, all misses, and the most of any slice. */
     QPROF_WATCH_SIGNS = QPROF_CACHE_LEVELS * QPROF_PILOTS + 2,
-    QPROF_TOY_WAYS = 8,
+    QPROF_TOY_WAYS = 16,
 };
 
-/* Empty when zeroed. */
+/* As L1, up to so many ways. Empty when zeroed. */
 struct qprof_toy_cache {
     uint32_t page[QPROF_SLICES][QPROF_TOY_WAYS];
     uint64_t recent; /* the slices of the last eight misses, from 1, a byte each */
@@ -55,15 +55,8 @@ struct qprof_watch {
     bool strict[QPROF_CACHE_LEVELS]; /* even a small change in the pilots' traffic matters */
 };
 
-static inline bool qprof_toy_misses(struct qprof_toy_cache *toy, uint64_t address)
-{
-    uint32_t page = (uint32_t)(address >> (QPROF_LINE_BITS + QPROF_SLICE_BITS));
-    uint32_t *set = toy->page[(address >> QPROF_LINE_BITS) % QPROF_SLICES];
-    uint32_t *held = &set[(uint64_t)(page * 0x9e3779b9U) * QPROF_TOY_WAYS >> 32];
-    bool misses = *held != page;
-    *held = page;
-    return misses;
-}
+/* Show a sampled access. */
+bool qprof_toy_misses(struct qprof_toy_cache *toy, uint64_t address, unsigned ways);
 
 /* Show a sampled access that missed the toy cache. Returns true if its slice is now busier than is usual. */
 bool qprof_watch_miss(struct qprof_watch *watch, struct qprof_toy_cache *toy, unsigned slice, bool awake);
