@@ -10,10 +10,6 @@
  * hardly change with the randomised layout of the address space. */
 #define GOLDEN_MULTIPLIER UINT64_C(0x9e3779b97f4a7c15)
 
-enum {
-    SHARING_MEMORY = 256 /* passes */
-};
-
 /* Real pages fall on sets by chance, so a real cache starts to miss before it is full. Bending the even
  * spread gives sets the same variety of loads, 1 / sqrt(ways), without the luck. */
 static uint32_t bend_for(uint32_t ways)
@@ -69,38 +65,4 @@ static void find_sets(const struct qprof_cache *cache, const struct qprof_reques
 size_t qprof_cache_serve(const struct qprof_cache *cache, const struct qprof_requests *requests)
 {
     return qprof_serve_with((struct qprof_set_operations){cache->set_length, find_sets, holds, touch}, cache, requests);
-}
-
-/* The neighbour may be at work on the set; at worst a line on the move is overlooked. */
-static bool neighbour_holds(const struct qprof_cache *neighbour, qprof_event event)
-{
-    const uint32_t *set = qprof_set_of(neighbour, event);
-    uint32_t wanted = (uint32_t)event | QPROF_ENTRY_FLAGS;
-    uint32_t found = 0;
-    for (uint32_t first = 0; first < neighbour->set_length; first += QPROF_WAYS_PER_VECTOR)
-        for (size_t way = 0; way < QPROF_WAYS_PER_VECTOR; way++)
-            found |= -(uint32_t)((set[first + way] | QPROF_ENTRY_FLAGS) == wanted);
-    return found && qprof_set_place(set, neighbour->plan.ways, wanted) < neighbour->plan.ways;
-}
-
-size_t qprof_cache_ask_neighbours(struct qprof_cache *cache, const struct qprof_cache *asker,
-                                  const struct qprof_requests *requests)
-{
-    size_t count = requests->count;
-    for (const struct qprof_cache *neighbour = cache->above; neighbour; neighbour = neighbour->next_above) {
-        if (neighbour == asker)
-            continue;
-        qprof_event *kept = requests->out;
-        for (const qprof_event *event = kept, *end = kept + count; event < end; event++) {
-            if (neighbour_holds(neighbour, *event) && !(*event & (QPROF_EVENT_VICTIM | QPROF_EVENT_DISCARD)))
-                requests->moved[qprof_event_slice(*event)]--;
-            else
-                *kept++ = *event;
-        }
-        count = (size_t)(kept - requests->out);
-    }
-    if (count < requests->count || qprof_cache_has_sharing(cache))
-        atomic_store_explicit(&cache->sharing, count < requests->count ? SHARING_MEMORY : cache->sharing - 1,
-                              memory_order_relaxed);
-    return count;
 }

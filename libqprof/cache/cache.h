@@ -7,14 +7,23 @@
 #include <stddef.h>
 
 #include "cache/event.h"
+#include "cache/geometry.h"
 #include "cache/system.h"
 
 enum {
     QPROF_WAYS_PER_VECTOR = 8,
-    QPROF_SETS_AHEAD = 16, /* that the host fetches while it works */
+    QPROF_ANCHOR_REACH = 1 << 22 << QPROF_TAG_SHIFT, /* 16 GiB */
+    QPROF_SETS_AHEAD = 64, /* that the host fetches while it works */
+};
+
+/* Tags that a hash counts from: the heap's or else the executable's for pages that lie a little above it, and a
+ * mapping's for the rest. */
+struct qprof_anchors {
+    uint32_t image, heap, mapping;
 };
 
 struct qprof_cache_plan {
+    struct qprof_anchors anchors;
     uint32_t sets_per_slice, ways;
     bool hashed;        /* the set comes from a hash of the page, not from its low bits */
     bool holds_victims; /* only what the level above evicts is kept */
@@ -30,9 +39,9 @@ struct qprof_cache {
     atomic_uint users;
     /* A victim cache lists the caches above it that have been used. */
     struct qprof_cache *_Atomic above, *next_above;
-    char apart[64]; /* keeps what is written often off the line that is only read */
-    atomic_uint lock;
     atomic_uint sharing; /* counts down from the last line that one of those supplied to another */
+    /* What is written often keeps off the lines that are mostly read. */
+    _Alignas(QPROF_LINE_BYTES) atomic_uint lock;
     atomic_llong requests; /* from all its users */
 };
 
@@ -54,6 +63,16 @@ static inline bool qprof_cache_acquire(struct qprof_cache *cache)
     return shared;
 }
 
+/* The lock is slow to come from another core of the host. */
+static inline void qprof_cache_prepare_to_acquire(struct qprof_cache *cache)
+{
+#ifdef __x86_64__
+    __asm__("prefetchw %0" : : "m"(cache->lock));
+#else
+    __builtin_prefetch(&cache->lock, 1);
+#endif
+}
+
 static inline void qprof_cache_release(struct qprof_cache *cache, bool acquired)
 {
     if (acquired)
@@ -63,7 +82,12 @@ static inline void qprof_cache_release(struct qprof_cache *cache, bool acquired)
 /* The high half of fraction times sets is a remainder or a hash, depending on the multiplier. */
 QPROF_INLINE uint32_t *qprof_set_of(const struct qprof_cache *cache, qprof_event event)
 {
-    uint64_t fraction = ((uint32_t)event >> QPROF_TAG_SHIFT) * cache->multiplier;
+    const struct qprof_anchors *anchors = &cache->plan.anchors;
+    uint32_t tag = (uint32_t)event & ~QPROF_ENTRY_FLAGS;
+    tag -= anchors->heap - tag < QPROF_ANCHOR_REACH    ? anchors->heap
+           : anchors->image - tag < QPROF_ANCHOR_REACH ? anchors->image
+                                                       : anchors->mapping;
+    uint64_t fraction = (tag >> QPROF_TAG_SHIFT) * cache->multiplier;
     if (cache->bend)
         fraction += (fraction >> 40) * (~fraction >> 40) * cache->bend;
     size_t set = (size_t)((unsigned __int128)fraction * cache->plan.sets_per_slice >> 64);
@@ -136,16 +160,5 @@ struct qprof_requests {
 typedef size_t qprof_cache_server(const struct qprof_cache *cache, const struct qprof_requests *requests);
 qprof_cache_server qprof_cache_serve, qprof_cache_serve_avx2;
 qprof_cache_server qprof_cache_serve_core_avx2; /* for L1 */
-
-/* A victim cache does not hold what the caches above it do, so those supply one another. Take the fetches
- * that a cache other than `asker` can serve out of the `count` requests in `out`, and return how many are
- * left. */
-size_t qprof_cache_ask_neighbours(struct qprof_cache *cache, const struct qprof_cache *asker,
-                                  const struct qprof_requests *requests);
-
-static inline bool qprof_cache_has_sharing(const struct qprof_cache *cache)
-{
-    return cache->plan.holds_victims && atomic_load_explicit(&cache->sharing, memory_order_relaxed) > 0;
-}
 
 #endif

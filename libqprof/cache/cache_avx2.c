@@ -112,6 +112,20 @@ QPROF_INLINE __m256i times(__m256i wide, __m256i narrow)
                             _mm256_slli_epi64(_mm256_mul_epu32(_mm256_srli_epi64(wide, 32), narrow), 32));
 }
 
+QPROF_INLINE __m256i anchor_if_near(__m256i otherwise, uint32_t anchor, __m256i tags)
+{
+    __m256i anchors = _mm256_set1_epi32((int)anchor);
+    __m256i beyond = _mm256_and_si256(_mm256_sub_epi32(anchors, tags), _mm256_set1_epi32(-QPROF_ANCHOR_REACH));
+    return _mm256_blendv_epi8(otherwise, anchors, _mm256_cmpeq_epi32(beyond, _mm256_setzero_si256()));
+}
+
+QPROF_INLINE __m256i pages_from(struct qprof_anchors anchors, __m256i events)
+{
+    __m256i tags = _mm256_andnot_si256(_mm256_set1_epi32(QPROF_ENTRY_FLAGS), events);
+    __m256i anchor = anchor_if_near(_mm256_set1_epi32((int)anchors.mapping), anchors.image, tags);
+    return _mm256_srli_epi32(_mm256_sub_epi32(tags, anchor_if_near(anchor, anchors.heap, tags)), QPROF_TAG_SHIFT);
+}
+
 /* qprof_set_of(), for four requests at a time. */
 static void find_sets(const struct qprof_cache *cache, const struct qprof_requests *requests)
 {
@@ -120,11 +134,12 @@ static void find_sets(const struct qprof_cache *cache, const struct qprof_reques
     const __m256i rows = _mm256_set1_epi64x(cache->plan.sets_per_slice);
     const __m256i set_bytes = _mm256_set1_epi64x((int64_t)(cache->set_length * sizeof *cache->entries));
     const __m256i entries = _mm256_set1_epi64x((int64_t)cache->entries);
+    const struct qprof_anchors anchors = cache->plan.anchors;
     const qprof_event *in = requests->in;
     uint32_t **sets = requests->sets;
     for (size_t i = 0, count = requests->count; i < count; i += 4) {
         __m256i events = load(in + i);
-        __m256i fraction = times(multiplier, _mm256_srli_epi32(events, QPROF_TAG_SHIFT));
+        __m256i fraction = times(multiplier, pages_from(anchors, events));
         __m256i top = _mm256_srli_epi64(fraction, 40);
         fraction = _mm256_add_epi64(fraction, times(_mm256_mul_epu32(top, _mm256_xor_si256(top, _mm256_set1_epi64x(0xffffff))), bend));
         __m256i row = _mm256_srli_epi64(_mm256_add_epi64(_mm256_mul_epu32(_mm256_srli_epi64(fraction, 32), rows),

@@ -59,7 +59,6 @@ static int64_t most_work(const struct qprof_catch_up *state, const struct qprof_
     int64_t cheap = CHEAP * journal->last_level_lines;
     switch (effort) {
     case QPROF_GUESS:
-        return 0;
     case QPROF_EXACT_IF_CHEAP:
         return left < cheap ? left : cheap;
     case QPROF_THOROUGH_IF_AFFORDABLE:
@@ -86,7 +85,7 @@ static void end_sleep(struct qprof_catch_up *state, struct qprof_feed *feed, enu
     const struct qprof_leaf *recent = qprof_journal_recent(journal);
     const struct qprof_leaf *slept = journal->bookmark;
     if (slept && !shared &&
-        (slept->start.accesses >= recent->start.accesses || undertake(state, journal, slept, effort))) {
+        (slept->start.accesses >= recent->start.accesses || (effort > QPROF_GUESS && undertake(state, journal, slept, effort)))) {
         for_each_cache(feed, qprof_forget_unshared);
         play(feed, slept, QPROF_FEED_SLEEPERS);
     } else {
@@ -101,7 +100,7 @@ static bool renew(struct qprof_catch_up *state, struct qprof_feed *feed, enum qp
 {
     const struct qprof_journal *journal = &feed->journal;
     const struct qprof_guess *guess = state->guess;
-    const struct qprof_leaf *for_all = qprof_guess_is_doubtful(&guess[L3]) ? qprof_journal_renewing_last_level(journal) : NULL;
+    const struct qprof_leaf *for_all = effort >= QPROF_THOROUGH_IF_AFFORDABLE && qprof_guess_is_doubtful(&guess[L3]) ? qprof_journal_renewing_last_level(journal) : NULL;
     const struct qprof_leaf *for_l2 = qprof_guess_is_doubtful(&guess[0]) || qprof_guess_is_doubtful(&guess[1])
                                           ? qprof_journal_renewing_l2(journal)
                                           : NULL;
@@ -114,7 +113,7 @@ static bool renew(struct qprof_catch_up *state, struct qprof_feed *feed, enum qp
         return effort == QPROF_THOROUGH;
     play(feed, for_l2, QPROF_FEED_TOPPING_UP);
     assess(state, feed);
-    return !for_all;
+    return effort == QPROF_THOROUGH;
 }
 
 bool qprof_catch_up(struct qprof_catch_up *state, struct qprof_feed *feed, enum qprof_effort effort)
@@ -134,7 +133,7 @@ bool qprof_catch_up(struct qprof_catch_up *state, struct qprof_feed *feed, enum 
         return false;
     }
     assess(state, feed);
-    state->could_do_better = !thorough || !renew(state, feed, effort);
+    state->could_do_better = !renew(state, feed, effort);
     state->others_requests = others_requests;
     state->count++;
     return true;

@@ -7,7 +7,7 @@
 #include "cache/guess.h"
 
 enum qprof_effort {
-    QPROF_GUESS,          /* and play the recent accesses again */
+    QPROF_GUESS,          /* and play again what renews L1 and L2, if that is cheap */
     QPROF_EXACT_IF_CHEAP, /* play the whole sleep again, if it was short */
     /* The same, or else as much as renews a cache that is in doubt. These can follow an earlier wake. */
     QPROF_THOROUGH_IF_AFFORDABLE, /* while that stays a small part of all the work */

@@ -77,6 +77,7 @@ static void drain_queue(struct qprof_feed *feed)
 {
     if (feed->hierarchy.queued == 0)
         return;
+    feed->hierarchy.asking.by_spot_checks = qprof_feed_is_asleep(feed);
     if (feed->feeding == QPROF_FEED_TOPPING_UP) {
         qprof_hierarchy_top_up(&feed->hierarchy);
         return;

@@ -69,6 +69,7 @@ static bool learn_level(struct qprof_forecast *forecast, const struct qprof_wind
     /* The change came at an unknown time: while the watch was making up its mind, or if that saw nothing, anywhere
      * in the sleep. */
     double misjudged = window->alarm_delay > 0 ? qprof_smaller(slept, (double)window->alarm_delay) : slept;
+    if (!seen->guessed || flow == QPROF_TRAFFIC_L2)
     level->budget.lasting += (level->rule_is_recent ? recent : of_all).miss / accesses * misjudged / QPROF_DOUBTED_DEVIATIONS;
     if (of_all.unheard_of) {
         qprof_evidence_restart(&level->of_all);

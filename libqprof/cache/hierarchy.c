@@ -31,8 +31,8 @@ void qprof_hierarchy_destroy(struct qprof_hierarchy *hierarchy)
 void qprof_hierarchy_touch(struct qprof_hierarchy *hierarchy, const qprof_event *events, size_t count)
 {
     struct qprof_cache *l1 = hierarchy->cache[0];
-    struct qprof_requests requests = {events, count, hierarchy->sets, hierarchy->queue + hierarchy->queued,
-                                      hierarchy->lines[hierarchy->flow_below[0]]};
+    struct qprof_requests requests = {.in = events, .count = count, .sets = hierarchy->sets, .out = hierarchy->queue + hierarchy->queued,
+                                      .moved = hierarchy->lines[hierarchy->flow_below[0]]};
     bool acquired = qprof_cache_acquire(l1);
     hierarchy->queued += hierarchy->servers.l1(l1, &requests);
     qprof_cache_release(l1, acquired);
@@ -57,21 +57,8 @@ static void serve(struct qprof_hierarchy *hierarchy, unsigned level, struct qpro
     requests->count = hierarchy->servers.below(hierarchy->cache[level], requests);
     if (hierarchy->cache[level]->plan.holds_victims)
         requests->count =
-            qprof_cache_ask_neighbours(hierarchy->cache[level], hierarchy->cache[level - 1], requests);
+            qprof_ask_neighbours(hierarchy->cache[level], hierarchy->cache[level - 1], requests, &hierarchy->asking);
     requests->in = requests->out;
-}
-
-/* Sets that another core of the host has written are slow to come, so they are asked for before the lock. */
-static void fetch_sets(const struct qprof_cache *cache, const struct qprof_requests *requests)
-{
-    for (size_t i = 0; i < requests->count; i++) {
-        const uint32_t *set = qprof_set_of(cache, requests->in[i]);
-#ifdef __x86_64__
-        __asm__("prefetchw %0" : : "m"(*set));
-#else
-        __builtin_prefetch(set, 1);
-#endif
-    }
 }
 
 static void count_flow(struct qprof_hierarchy *hierarchy, unsigned flow,
@@ -92,8 +79,10 @@ struct qprof_drained qprof_hierarchy_drain(struct qprof_hierarchy *hierarchy)
     struct qprof_drained drained = {0};
     int64_t written = hierarchy->written;
     hierarchy->queued = 0;
+    if (l3)
+        qprof_cache_prepare_to_acquire(l3);
     /* Two cores that fetched a line at once would each find it in the other's L2, and neither in memory. */
-    bool holds_l3 = l3 && qprof_cache_has_sharing(l3) && qprof_cache_acquire(l3);
+    bool holds_l3 = l3 && qprof_has_sharing(l3) && qprof_cache_acquire(l3);
     for (unsigned flow = hierarchy->flow_below[0]; requests.count > 0;
          flow = hierarchy->flow_below[flow + 1]) {
         count_flow(hierarchy, flow, &requests);
@@ -104,8 +93,6 @@ struct qprof_drained qprof_hierarchy_drain(struct qprof_hierarchy *hierarchy)
         struct qprof_cache *cache = hierarchy->cache[flow + 1];
         if (hierarchy->flow_below[flow + 1] == QPROF_TRAFFIC_RAM)
             drained.requests = (int64_t)requests.count / (cache->plan.holds_victims ? 2 : 1);
-        if (l3 && cache == l3 && atomic_load_explicit(&cache->users, memory_order_relaxed) > 1)
-            fetch_sets(cache, &requests);
         bool acquired = !(holds_l3 && cache == l3) && qprof_cache_acquire(cache);
         serve(hierarchy, flow + 1, &requests);
         qprof_cache_release(cache, acquired);

@@ -3,7 +3,7 @@
 #ifndef QPROF_CACHE_HIERARCHY_H
 #define QPROF_CACHE_HIERARCHY_H
 
-#include "cache/cache.h"
+#include "cache/neighbours.h"
 #include "cache/owners.h"
 
 enum {
@@ -21,6 +21,7 @@ struct qprof_hierarchy {
     unsigned
         flow_below[QPROF_CACHE_LEVELS]; /* what leaves a cache is the traffic of the next that there is */
     size_t queued;
+    struct qprof_asking asking;
 
     /* Moved since the user of this last cleared them. */
     int64_t lines[QPROF_CACHE_LEVELS][QPROF_ALL_SLICES];

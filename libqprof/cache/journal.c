@@ -6,7 +6,8 @@
 #include "cache/system.h"
 
 enum {
-    POOL_LEAVES = 1280,
+    POOL_BYTES = 40 << 20,
+    POOL_LEAVES = POOL_BYTES / sizeof(struct qprof_leaf),
     LEAF_WORDS = QPROF_LEAF_BYTES / sizeof(uint64_t),
     LEAF_ACCESSES = 16384,   /* so that a leaf of sweeps is not much more work than one of batches */
     RECENT_ACCESSES = 24576, /* as many floats fill a large L1 twice */
@@ -34,13 +35,13 @@ struct entry {
 
 int qprof_leaf_pool_init(struct qprof_leaf_pool *pool)
 {
-    pool->leaves = qprof_pages_new(POOL_LEAVES * sizeof *pool->leaves);
+    pool->leaves = qprof_pages_new(POOL_BYTES);
     return pool->leaves ? 0 : -ENOMEM;
 }
 
 void qprof_leaf_pool_destroy(struct qprof_leaf_pool *pool)
 {
-    qprof_pages_free(pool->leaves, POOL_LEAVES * sizeof *pool->leaves);
+    qprof_pages_free(pool->leaves, POOL_BYTES);
 }
 
 static void drop_oldest(struct qprof_journal *journal)

@@ -115,6 +115,19 @@ int qprof_layout_init(struct qprof_layout *layout, const struct qprof_geometry *
     return 0;
 }
 
+static uint32_t tag_of(const struct qprof_layout *layout, uint64_t address)
+{
+    return (uint32_t)qprof_event_of_line(address >> QPROF_LINE_BITS, layout->slice_bits);
+}
+
+void qprof_layout_anchor(struct qprof_layout *layout, uint64_t image, uint64_t heap, uint64_t mapping)
+{
+    struct qprof_anchors anchors = {tag_of(layout, image), tag_of(layout, heap), tag_of(layout, mapping)};
+    for (unsigned i = 0; i < layout->cache_count; i++)
+        if (layout->caches[i].plan.hashed)
+            layout->caches[i].plan.anchors = anchors;
+}
+
 void qprof_layout_destroy(struct qprof_layout *layout)
 {
     for (unsigned i = 0; i < layout->cache_count; i++)

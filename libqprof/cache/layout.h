@@ -18,6 +18,10 @@ struct qprof_layout {
  * is divided evenly among those. Returns 0 or -EINVAL. */
 int qprof_layout_init(struct qprof_layout *layout, const struct qprof_geometry *geometry, unsigned rank,
                       unsigned ranks);
+
+/* As qprof_model_anchor(). */
+void qprof_layout_anchor(struct qprof_layout *layout, uint64_t image, uint64_t heap, uint64_t mapping);
+
 void qprof_layout_destroy(struct qprof_layout *layout);
 
 /* The size of the first core's last level. */

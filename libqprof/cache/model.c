@@ -72,6 +72,11 @@ void qprof_model_free(struct qprof_model *model)
     qprof_pages_free(model, sizeof *model);
 }
 
+void qprof_model_anchor(struct qprof_model *model, uint64_t image, uint64_t heap, uint64_t mappings)
+{
+    qprof_layout_anchor(&model->layout, image, heap, mappings);
+}
+
 static struct qprof_core *place_thread(struct qprof_model *model)
 {
     unsigned place = 0;

@@ -20,11 +20,12 @@ enum qprof_role_in_hierarchy {
     QPROF_SERVES_VICTIMS /* likewise */
 };
 
+/* For writing, as another core of the host may have it. */
 QPROF_INLINE void qprof_fetch_set(const uint32_t *set, unsigned length)
 {
-    __builtin_prefetch(set);
+    __builtin_prefetch(set, 1);
     if (length > 16)
-        __builtin_prefetch(set + 16);
+        __builtin_prefetch(set + length - 1, 1);
 }
 
 QPROF_INLINE qprof_event *qprof_discard(struct qprof_set_operations operations, uint32_t *set, unsigned ways,
@@ -82,6 +83,8 @@ QPROF_INLINE size_t qprof_serve_with(struct qprof_set_operations operations, con
     if (!plan->hashed && (plan->sets_per_slice & (plan->sets_per_slice - 1)) == 0)
         return qprof_serve_as(operations, QPROF_SERVES_CACHE, plan->ways, cache, requests);
     operations.find_sets(cache, requests);
+    for (size_t i = 0; i < QPROF_SETS_AHEAD && i < requests->count; i++)
+        qprof_fetch_set(requests->sets[i], operations.length);
     return plan->holds_victims ? qprof_serve_as(operations, QPROF_SERVES_VICTIMS, plan->ways, cache, requests)
                                : qprof_serve_as(operations, QPROF_SERVES_ANY, plan->ways, cache, requests);
 }

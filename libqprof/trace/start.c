@@ -5,9 +5,11 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cache/system.h"
 #include "machine/machine.h"
 #include "report/rank.h"
 #include "trace/runtime/blocks.h"
@@ -62,6 +64,16 @@ static int start_model(struct qprof_error *error)
     return 0;
 }
 
+/* Large arrays will lie next to where a mapping goes that fits in no gap. */
+static void anchor_model(void)
+{
+    const size_t wider_than_gaps = 3 << 20;
+    void *next = qprof_pages_new(wider_than_gaps);
+
+    qprof_pages_free(next, wider_than_gaps);
+    qprof_model_anchor(qprof_process.model, getauxval(AT_PHDR), (uint64_t)qprof_syscall(SYS_brk, 0), (uint64_t)next);
+}
+
 __attribute__((visibility("default"))) int qprof_trace_start(struct qprof_trace_start *start,
                                                              struct qprof_error *error)
 {
@@ -84,6 +96,7 @@ __attribute__((visibility("default"))) int qprof_trace_start(struct qprof_trace_
         return qprof_fail(error, -ENOMEM,
                           "the tracer cannot reserve 1.3 GiB of address space, some of it writable and "
                           "executable; raise ulimit -v, or allow execmem in SELinux");
+    anchor_model();
     qprof_process.markers_address = start->markers_address;
     qprof_process.memcpy_address = start->memcpy_address;
     qprof_thread_adopt(thread);
