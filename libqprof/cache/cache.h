@@ -13,7 +13,7 @@
 enum {
     QPROF_WAYS_PER_VECTOR = 8,
     QPROF_ANCHOR_REACH = 1 << 22 << QPROF_TAG_SHIFT, /* 16 GiB */
-    QPROF_SETS_AHEAD = 64, /* that the host fetches while it works */
+    QPROF_SETS_AHEAD = 16, /* that the host fetches while it works */
 };
 
 /* Tags that a hash counts from: the heap's or else the executable's for pages that lie a little above it, and a
