@@ -62,7 +62,8 @@ static bool learn_level(struct qprof_forecast *forecast, const struct qprof_wind
     qprof_budget_close(&level->budget, &level->rule);
     level->budget.allowance += tolerated;
     level->budget.variance += seen->variance;
-    level->misled += seen->misled;
+    for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++)
+        level->misled[pilot] += seen->misled[pilot];
 
     struct qprof_verdict of_all = qprof_evidence_judge(&level->of_all, window, flow, tolerated);
     struct qprof_verdict recent = qprof_evidence_judge(&level->recent, window, flow, tolerated);
@@ -160,10 +161,22 @@ bool qprof_forecast_is_failing(const struct qprof_forecast *forecast)
     return false;
 }
 
+/* The slices on either side of a pilot have woken much as its twin has. */
+static double doubt_from_twins(const struct qprof_level_forecast *level, const struct qprof_level_window *seen)
+{
+    double sum = 0;
+    double squares = 0;
+    for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++) {
+        sum += level->misled[pilot] + seen->misled[pilot];
+        squares += qprof_square(level->misled[pilot] + seen->misled[pilot]);
+    }
+    return QPROF_SLICES_PER_PILOT * qprof_larger(fabs(sum), sqrt(squares));
+}
+
 double qprof_forecast_doubt(const struct qprof_forecast *forecast, const struct qprof_window *window,
                             unsigned flow)
 {
     const struct qprof_level_forecast *level = &forecast->level[flow];
-    return fabs(level->misled) +
+    return doubt_from_twins(level, &window->level[flow]) +
            QPROF_DOUBTED_DEVIATIONS * qprof_budget_deviation(&level->budget, &level->rule, window->level[flow].variance);
 }

@@ -17,7 +17,7 @@ struct qprof_forecast {
         struct qprof_rule rule; /* in force */
         bool rule_is_recent;
         struct qprof_budget budget;
-        double misled;      /* the sum of all windows' */
+        double misled[QPROF_PILOTS]; /* the sum of all windows' */
     } level[QPROF_CACHE_LEVELS];
 };
 

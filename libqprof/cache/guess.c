@@ -5,7 +5,7 @@
 #include "cache/pilots.h"
 #include "cache/window.h"
 
-static const double doubted_deviations = 3, least_chance = 0.05, negligible_risk = 0.004;
+static const double doubted_deviations = 3, least_chance = 0.05, negligible_risk = 0.004, few_wrong = 0.1;
 
 enum {
     FEW_SLICES = 4,
@@ -53,6 +53,13 @@ static double take(double *count, double more, double limit)
     return taken;
 }
 
+/* A few wrong lines are whole stretches of pages, and the twins or the edges show when code meets those. Many are
+ * scattered, and four twins can be right by luck. */
+static double beyond_twins(double risk)
+{
+    return qprof_larger(risk - few_wrong, 0);
+}
+
 /* A guessed line can mislead once. Lines that leave a set in the wrong order make up for one another, but for
  * the last. */
 static void expose(struct qprof_exposure *exposure, struct qprof_guess *guess, struct qprof_cache *cache,
@@ -63,9 +70,9 @@ static void expose(struct qprof_exposure *exposure, struct qprof_guess *guess, s
     requests = take(&exposure->requests, requests, guess->lines);
     moved = take(&exposure->misses, moved, guess->lines / cache->plan.ways);
     misled->at_risk += requests + on_edges;
-    misled->wrong += guess->hit_risk * requests + on_edges;
+    misled->wrong += beyond_twins(guess->hit_risk) * requests + on_edges;
     exposure->at_risk += moved;
-    exposure->wrong += guess->evict_risk * moved;
+    exposure->wrong += beyond_twins(guess->evict_risk) * moved;
 }
 
 void qprof_guess_meet(struct qprof_guess *guess, struct qprof_cache *cache, double requests,

@@ -69,9 +69,10 @@ static void estimate(struct qprof_level_window *window)
             qprof_smaller(error * QPROF_SLICES_PER_PILOT * OTHERS_PER_PILOT, scaling_variance(window));
     } else {
         window->total = pilots + others;
-        window->variance = qprof_square(qprof_larger(0, error - QPROF_ARRAY_ENDS) * OTHERS_PER_PILOT / 4);
+        window->variance = 0;
     }
-    window->misled = significant ? 0 : (twins - pilots) * OTHERS_PER_PILOT;
+    for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++)
+        window->misled[pilot] = significant ? 0 : (double)(window->lines[QPROF_PILOT(pilot)] - window->pilot[pilot]);
     /* A correction is itself unsure, unless the pilots all saw the same. */
     if (qprof_pilots_deviation(window->pilot, NULL) > QPROF_ARRAY_ENDS)
         window->variance +=

@@ -16,7 +16,7 @@ struct qprof_probes {
 
 struct qprof_level_window {
     double total, variance; /* the best estimate, and how unsure it is */
-    double misled;          /* what the twins say that the total is still too high by */
+    double misled[QPROF_PILOTS]; /* what each twin has beyond its pilot, unless the total allows for that */
     bool guessed;           /* the slices have woken with contents that are in doubt */
     double pilots, twins, others;
     int64_t pilot[QPROF_PILOTS];
