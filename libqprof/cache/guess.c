@@ -8,6 +8,7 @@
 static const double doubted_deviations = 3, least_chance = 0.05, negligible_risk = 0.004, few_wrong = 0.1;
 
 enum {
+    SEEN_BY_PILOTS = 256, /* requests */
     FEW_SLICES = 4,
     LOOKS_AT_EDGES = 128, /* after a wake, so that they cost next to nothing */
 };
@@ -71,6 +72,7 @@ static void expose(struct qprof_exposure *exposure, struct qprof_guess *guess, s
     moved = take(&exposure->misses, moved, guess->lines / cache->plan.ways);
     misled->at_risk += requests + on_edges;
     misled->wrong += beyond_twins(guess->hit_risk) * requests + on_edges;
+    exposure->on_edges += on_edges;
     exposure->at_risk += moved;
     exposure->wrong += beyond_twins(guess->evict_risk) * moved;
 }
@@ -99,6 +101,7 @@ void qprof_guess_meet(struct qprof_guess *guess, struct qprof_cache *cache, doub
 double qprof_exposure_doubt(const struct qprof_exposure *exposure)
 {
     /* A wrong line is a miss on one side, and few misses escape both the pilots and the others. */
-    double wrong = qprof_smaller(exposure->wrong, exposure->moved + QPROF_SLICES_PER_PILOT);
+    double unseen = exposure->at_risk < SEEN_BY_PILOTS ? QPROF_SLICES_PER_PILOT : 0;
+    double wrong = qprof_smaller(exposure->wrong, exposure->moved + unseen + exposure->on_edges);
     return qprof_smaller(exposure->at_risk, doubted_deviations * sqrt(wrong * QPROF_SLICES_PER_PILOT));
 }

@@ -19,6 +19,7 @@ struct qprof_guess {
 struct qprof_exposure {
     double requests, misses; /* since the last wake */
     double at_risk, wrong;   /* lines in all: those that could be wrong, and those expected to be */
+    double on_edges;         /* of those */
     double moved;            /* meanwhile, by the pilots' count or the others', whichever is more */
 };
 
