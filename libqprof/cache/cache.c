@@ -17,24 +17,19 @@ static uint32_t bend_for(uint32_t ways)
     return (uint32_t)(65536 * (ways < 12 ? 0.45 : 1.55 / sqrt(ways)));
 }
 
-static size_t entry_bytes(const struct qprof_cache *cache)
-{
-    return sizeof(uint32_t) * QPROF_ALL_SLICES * cache->plan.sets_per_slice * cache->set_length;
-}
-
 int qprof_cache_init(struct qprof_cache *cache, const struct qprof_cache_plan *plan)
 {
     cache->plan = *plan;
     cache->set_length = qprof_set_length(plan->ways);
     cache->multiplier = plan->hashed ? GOLDEN_MULTIPLIER : UINT64_MAX / plan->sets_per_slice + 1;
     cache->bend = plan->hashed ? bend_for(plan->ways) : 0;
-    cache->entries = qprof_pages_new(entry_bytes(cache));
+    cache->entries = qprof_pages_new(qprof_cache_bytes(cache));
     return cache->entries ? 0 : -ENOMEM;
 }
 
 void qprof_cache_destroy(struct qprof_cache *cache)
 {
-    qprof_pages_free(cache->entries, entry_bytes(cache));
+    qprof_pages_free(cache->entries, qprof_cache_bytes(cache));
     cache->entries = NULL;
 }
 

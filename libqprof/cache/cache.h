@@ -120,6 +120,12 @@ static inline uint32_t *qprof_set_at(const struct qprof_cache *cache, unsigned s
     return cache->entries + ((size_t)slice * cache->plan.sets_per_slice + set) * cache->set_length;
 }
 
+/* Of its entries. */
+static inline size_t qprof_cache_bytes(const struct qprof_cache *cache)
+{
+    return sizeof *cache->entries * QPROF_ALL_SLICES * cache->plan.sets_per_slice * cache->set_length;
+}
+
 static inline int64_t qprof_cache_lines(const struct qprof_cache *cache)
 {
     return (int64_t)cache->plan.sets_per_slice * cache->plan.ways * QPROF_SLICES;

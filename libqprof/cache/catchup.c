@@ -6,6 +6,7 @@
 
 enum {
     L3 = QPROF_CACHE_LEVELS - 1,
+    LARGEST_KEPT_L1 = 32 * QPROF_ALL_SLICES, /* entries */
     /* Work, for each line of the last level. */
     CHEAP = 4,
     ALWAYS_AFFORDABLE = 16,
@@ -35,6 +36,22 @@ static void play(struct qprof_feed *feed, const struct qprof_leaf *first, enum q
     hierarchy->owners.table = owners;
     memset(hierarchy->lines, 0, sizeof hierarchy->lines);
     hierarchy->written = hierarchy->allocated = hierarchy->flowing = 0;
+}
+
+/* Playing accesses into a cache that has had them can push out a dirty line, which then comes back clean. So an L1
+ * that is right is put back afterwards. */
+static void play_again(const struct qprof_catch_up *state, struct qprof_feed *feed, const struct qprof_leaf *first,
+                       enum qprof_feeding feeding)
+{
+    struct qprof_cache *l1 = feed->hierarchy.cache[0];
+    uint32_t kept[LARGEST_KEPT_L1];
+    size_t bytes = qprof_cache_bytes(l1);
+    bool keeps = bytes <= sizeof kept && l1->users == 1 && !qprof_guess_is_doubtful(&state->guess[0]);
+    if (keeps)
+        memcpy(kept, l1->entries, bytes);
+    play(feed, first, feeding);
+    if (keeps)
+        memcpy(l1->entries, kept, bytes);
 }
 
 static void for_each_cache(struct qprof_feed *feed, void (*act)(struct qprof_cache *cache))
@@ -105,13 +122,13 @@ static bool renew(struct qprof_catch_up *state, struct qprof_feed *feed, enum qp
                                           ? qprof_journal_renewing_l2(journal)
                                           : NULL;
     if (undertake(state, journal, for_all, effort)) {
-        play(feed, for_all, QPROF_FEED_SLEEPERS);
+        play_again(state, feed, for_all, QPROF_FEED_SLEEPERS);
         assess(state, feed);
         return true;
     }
     if (for_l2 == qprof_journal_recent(journal) || !undertake(state, journal, for_l2, effort))
         return effort == QPROF_THOROUGH;
-    play(feed, for_l2, QPROF_FEED_TOPPING_UP);
+    play_again(state, feed, for_l2, QPROF_FEED_TOPPING_UP);
     assess(state, feed);
     return effort == QPROF_THOROUGH;
 }

@@ -15,6 +15,8 @@ enum {
 
 /* Unevenness that is this part of the noise cannot be told from it. */
 static const double least_belief = 0.25;
+/* Of what a rule corrects: unevenness comes from where addresses lie, and that changes unseen. */
+static const double fragile_share = 0.05;
 static const double scatter_memory = 0.98;
 
 static double total_of(const struct qprof_bucket *bucket)
@@ -145,6 +147,7 @@ static struct qprof_rule rule_from(const struct qprof_evidence *evidence)
         lasting = qprof_larger(lasting, belief * unevenness);
     struct qprof_rule rule = rule_of(&sum, sum.guessed ? 0 : belief);
     rule.lasting += sqrt(gain_of(&rule) * lasting) / sum.accesses;
+    rule.lasting += fragile_share * fabs(1 - QPROF_SLICES_PER_PILOT / rule.scale) * rule.rate;
     rule.passing = gain_of(&rule) * noise / sum.accesses;
     rule.swing = gain_of(&rule) * sum.swing / sum.accesses;
     return rule;
