@@ -5,6 +5,11 @@
 /* The standard deviations that must fit in the allowance for a sleep to begin, and those that chance explains. */
 static const double deviations_to_sleep = 3, chance_deviations = 3;
 
+enum {
+    SWINGS_IN_A_CYCLE = 4, /* about the traffic that a burst may bring early */
+    MOST_ACTIVITY = 4,
+};
+
 struct error {
     double lasting, variance;
 };
@@ -12,9 +17,9 @@ struct error {
 /* Errors grow with the traffic, but need not shrink with it. */
 static struct error expected_error(const struct qprof_rule *rule, double accesses, double estimate)
 {
-    double activity = rule->rate > 0 ? qprof_larger(estimate / (rule->rate * accesses), 1) : 1;
-    activity = qprof_smaller(activity, 4);
-    double beyond = qprof_larger(estimate - activity * rule->rate * accesses, 0);
+    double usual = rule->rate * accesses + SWINGS_IN_A_CYCLE * sqrt(rule->swing);
+    double activity = usual > 0 ? qprof_smaller(qprof_larger(estimate / usual, 1), MOST_ACTIVITY) : 1;
+    double beyond = qprof_larger(estimate - activity * usual, 0);
     return (struct error){activity * rule->lasting * accesses,
                           qprof_square(activity) * (rule->passing * accesses + rule->swing) +
                               QPROF_SLICES_PER_PILOT * beyond};

@@ -10,7 +10,6 @@
 
 enum {
     LONG_COLUMN = 128,
-    LOOKS_AT_COLUMN = 7,
     LOOK_BACK = 8, /* accesses searched for an earlier touch of a line */
 };
 
@@ -147,15 +146,37 @@ static inline void advance(struct qprof_core *core, uint64_t accesses)
     }
 }
 
+static inline void add_look(struct qprof_looks *looks, uint64_t address, uint8_t kind, bool new_line)
+{
+    looks->count++;
+    looks->bytes += (kind & QPROF_ACCESS_SIZE_MASK) + 1;
+    looks->address[looks->new_lines] = address;
+    looks->new_lines += new_line;
+}
+
+static bool is_new_line(const uint64_t *address, size_t at)
+{
+    bool seen = false;
+    if (at >= LOOK_BACK) {
+#pragma GCC unroll 8
+        for (size_t back = 1; back <= LOOK_BACK; back++)
+            seen |= (address[at - back] ^ address[at]) < QPROF_LINE_BYTES;
+        return !seen;
+    }
+    for (size_t before = 0; before < at; before++)
+        seen |= (address[before] ^ address[at]) < QPROF_LINE_BYTES;
+    return !seen;
+}
+
 static void look_at_batch(struct qprof_core *core, const struct qprof_batch *batch)
 {
-    for (size_t at; (at = core->until_look) < batch->count;) {
-        uint64_t address = batch->address[at];
-        bool seen = false;
-        for (size_t before = at < LOOK_BACK ? 0 : at - LOOK_BACK; before < at; before++)
-            seen |= (batch->address[before] ^ address) < QPROF_LINE_BYTES;
-        core->until_look += qprof_sampler_look(&core->sampler, address, batch->kind[at], !seen);
-    }
+    struct qprof_looks looks;
+    looks.count = looks.bytes = looks.new_lines = 0;
+    size_t at = core->until_look;
+    for (; at < batch->count; at += qprof_sampler_next_look(&core->sampler))
+        add_look(&looks, batch->address[at], batch->kind[at], is_new_line(batch->address, at));
+    core->until_look = at;
+    qprof_sampler_look(&core->sampler, &looks);
 }
 
 static inline void take_batch(struct qprof_core *core, const struct qprof_batch *batch)
@@ -177,20 +198,32 @@ void qprof_core_batch(struct qprof_core *core, const struct qprof_batch *batch)
     }
 }
 
-static void take_sweep(struct qprof_core *core, const struct qprof_sweep *sweep)
+static void look_at_sweep(struct qprof_core *core, const struct qprof_sweep *sweep)
+{
+    const size_t width = sweep->stream_count;
+    struct qprof_looks looks;
+    looks.count = looks.bytes = looks.new_lines = 0;
+    size_t at = core->until_look;
+    for (; at < sweep->trips * width; at += qprof_sampler_next_look(&core->sampler)) {
+        uint64_t trip = qprof_divide(at, qprof_reciprocal(width));
+        const struct qprof_stream *stream = &sweep->streams[at - trip * width];
+        uint64_t stride = (uint64_t)stream->stride;
+        uint64_t address = stream->address + trip * stride;
+        add_look(&looks, address, stream->kind, (trip == 0) | (((address - stride) ^ address) >= QPROF_LINE_BYTES));
+        /* Such a stream stays in one slice. Showing more of it wakes the model before the loop, not in it. */
+        if ((stride != 0) & (stride % (QPROF_SLICES * QPROF_LINE_BYTES) == 0) && sweep->trips >= LONG_COLUMN)
+            for (uint64_t i = 1; i <= QPROF_LOOKS_AT_COLUMN; i++)
+                add_look(&looks, address + i * stride, stream->kind, true);
+    }
+    core->until_look = at;
+    qprof_sampler_look(&core->sampler, &looks);
+}
+
+static inline void take_sweep(struct qprof_core *core, const struct qprof_sweep *sweep)
 {
     uint64_t count = sweep->trips * sweep->stream_count;
-    while (core->until_look < count) {
-        uint64_t trip = qprof_divide(core->until_look, qprof_reciprocal(sweep->stream_count));
-        const struct qprof_stream *stream = &sweep->streams[core->until_look - trip * sweep->stream_count];
-        uint64_t address = stream->address + trip * (uint64_t)stream->stride;
-        bool new_line = trip == 0 || ((address - (uint64_t)stream->stride) ^ address) >= QPROF_LINE_BYTES;
-        core->until_look += qprof_sampler_look(&core->sampler, address, stream->kind, new_line);
-        /* Such a stream stays in one slice. Showing more of it wakes the model before the loop, not in it. */
-        bool stays = stream->stride != 0 && stream->stride % (QPROF_SLICES * QPROF_LINE_BYTES) == 0;
-        for (uint64_t i = 1; stays && sweep->trips >= LONG_COLUMN && i <= LOOKS_AT_COLUMN; i++)
-            qprof_sampler_look(&core->sampler, address + i * (uint64_t)stream->stride, stream->kind, true);
-    }
+    if (core->until_look < count)
+        look_at_sweep(core, sweep);
     qprof_feed_sweep(&core->sampler.feed, sweep);
     advance(core, count);
 }

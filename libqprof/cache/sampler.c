@@ -6,7 +6,6 @@ enum {
     WINDOW = 8 * QPROF_WATCH_STEP, /* accesses */
     WINDOW_LINES = 32768,          /* moved between L1 and L2: as many make a window too */
     WINDOW_CALLS = 16,             /* short calls make a window sooner, if spread over that many accesses */
-    LOOK_BITS = 8,                 /* one access in 2^(LOOK_BITS - 1) is shown to the watch */
     GRACE_SHARE = 8192,
     KNOWN_GRACE_SHARE = 512,
     KNOWN_AFTER_CALLS = 1,
@@ -17,12 +16,6 @@ enum {
 static bool is_asleep(const struct qprof_sampler *sampler)
 {
     return qprof_feed_is_asleep(&sampler->feed);
-}
-
-static uint32_t next_random(struct qprof_sampler *sampler)
-{
-    sampler->random = sampler->random * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-    return (uint32_t)(sampler->random >> 32);
 }
 
 static void set_weights(struct qprof_sampler *sampler)
@@ -117,22 +110,18 @@ static void settle(struct qprof_sampler *sampler, bool burst)
         qprof_ledger_book_exactly(&sampler->ledger, &sampler->feed.hierarchy, sampler->site);
 }
 
-unsigned qprof_sampler_look(struct qprof_sampler *sampler, uint64_t address, uint8_t kind, bool new_line)
+void qprof_sampler_look(struct qprof_sampler *sampler, const struct qprof_looks *looks)
 {
     if (!sampler->enabled)
-        return QPROF_WATCH_STEP;
+        return;
     struct qprof_site *site = sampler->site;
-    site->window.looks++;
-    site->window.bytes_looked_at += (kind & QPROF_ACCESS_SIZE_MASK) + 1;
-    if (new_line && qprof_toy_misses(&sampler->toy, address, sampler->feed.hierarchy.cache[0]->plan.ways)) {
-        unsigned slice = (address >> QPROF_LINE_BITS) % QPROF_SLICES;
-        qprof_add_probes(&sampler->ledger.probes, (struct qprof_probes){1, QPROF_PILOT_MASK >> slice & 1});
-        if (qprof_watch_miss(&site->watch, &sampler->toy, slice, !is_asleep(sampler)))
-            settle(sampler, true);
-    }
+    unsigned ways = sampler->feed.hierarchy.cache[0]->plan.ways;
+    site->window.looks += looks->count;
+    site->window.bytes_looked_at += looks->bytes;
+    if (qprof_watch_probe(&site->watch, &sampler->toy, ways, looks->address, looks->new_lines, &sampler->ledger.probes, !is_asleep(sampler)))
+        settle(sampler, true);
     if (is_asleep(sampler) && site->credit < sampler->ledger.accesses)
         qprof_sampler_step(sampler);
-    return 1 + (next_random(sampler) >> (32 - LOOK_BITS));
 }
 
 void qprof_sampler_stop(struct qprof_sampler *sampler)
@@ -154,7 +143,7 @@ static bool window_is_full(const struct qprof_sampler *sampler)
 /* The sleep's length is partly random, so that windows do not keep time with the program. */
 static void close_window(struct qprof_sampler *sampler)
 {
-    qprof_site_close_window(sampler->site, sampler->awake_for, next_random(sampler) * 0x1p-33);
+    qprof_site_close_window(sampler->site, sampler->awake_for, qprof_sampler_random(sampler) * 0x1p-33);
 }
 
 static bool is_troubled_by_guesses(const struct qprof_site *site)

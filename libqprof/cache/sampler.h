@@ -6,6 +6,13 @@
 #include "cache/catchup.h"
 #include "cache/ledger.h"
 
+enum {
+    QPROF_CLOSEST_LOOKS = 64,
+    QPROF_LOOK_BITS = 7, /* of the random part of their distance */
+    QPROF_LOOKS_AT_COLUMN = 7,
+    QPROF_MOST_LOOKS = (QPROF_CHUNK / QPROF_CLOSEST_LOOKS + 1) * (1 + QPROF_LOOKS_AT_COLUMN),
+};
+
 struct qprof_sampler {
     bool enabled;
     int64_t awake_for; /* accesses, in all */
@@ -23,9 +30,27 @@ struct qprof_sampler {
 /* The feed must be set up first. */
 void qprof_sampler_init(struct qprof_sampler *sampler, bool enabled);
 
-/* Show one access before it is fed; `new_line` is false if those just before it touched its line. Returns how
- * many accesses later the next should be shown. */
-unsigned qprof_sampler_look(struct qprof_sampler *sampler, uint64_t address, uint8_t kind, bool new_line);
+static inline uint32_t qprof_sampler_random(struct qprof_sampler *sampler)
+{
+    sampler->random = sampler->random * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+    return (uint32_t)(sampler->random >> 32);
+}
+
+/* Accesses drawn at random from a chunk, which are shown before it is fed. */
+struct qprof_looks {
+    int64_t count, bytes;
+    /* Those that moved on to another line than the accesses just before them. */
+    size_t new_lines;
+    uint64_t address[QPROF_MOST_LOOKS];
+};
+
+/* The accesses from one look to the next. */
+static inline unsigned qprof_sampler_next_look(struct qprof_sampler *sampler)
+{
+    return sampler->enabled ? QPROF_CLOSEST_LOOKS + (qprof_sampler_random(sampler) >> (32 - QPROF_LOOK_BITS)) : QPROF_WATCH_STEP;
+}
+
+void qprof_sampler_look(struct qprof_sampler *sampler, const struct qprof_looks *looks);
 
 /* Bring the totals up to date, and sleep or wake as is due. */
 void qprof_sampler_step(struct qprof_sampler *sampler);

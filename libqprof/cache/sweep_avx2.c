@@ -9,15 +9,15 @@ enum {
     PAGE = QPROF_SLICES * QPROF_LINE_BYTES,
     EIGHTH = PAGE / 8,
     WORD = 64, /* slots that are looked at together */
-    FILLED = 0x80,
     FEW_ACCESSES = 8, /* fewer are quicker to look at one by one */
 };
 
 /* An access has one slot if only pilots or twins are wanted, as it touches at most one. Otherwise it has one
  * for an even line and one for an odd. */
 struct slots {
-    uint8_t *filled; /* from the stream's first */
+    uint16_t *slot; /* from the stream's first; each holds the number of an event, or 0 */
     qprof_event *event;
+    size_t events; /* the last one's number */
     size_t per_trip;
     bool few;
 
@@ -71,21 +71,25 @@ static size_t horizon_of(const struct qprof_sweep *sweep, struct qprof_unpacking
     return horizon ? horizon : 1;
 }
 
-QPROF_INLINE void fill(const struct slots *slots, size_t trip, uint64_t line, qprof_event event)
+/* Put the latest event in a slot. */
+QPROF_INLINE void refill(struct slots *slots, size_t trip, uint64_t line)
 {
-    size_t slot = trip * slots->per_trip + (slots->few ? 0 : line % 2);
-    slots->filled[slot] = FILLED;
-    slots->event[slot] = event;
+    slots->slot[trip * slots->per_trip + (slots->few ? 0 : line % 2)] = (uint16_t)slots->events;
+}
+
+QPROF_INLINE void fill(struct slots *slots, size_t trip, uint64_t line, qprof_event flags)
+{
+    slots->event[++slots->events] = qprof_event_for(slots->first_page, line) | flags;
+    refill(slots, trip, line);
 }
 
 /* A stream stays on a line from one trip to another. */
-QPROF_INLINE void fill_stay(const struct slots *slots, size_t first, size_t last, uint64_t line, qprof_event flags)
+QPROF_INLINE void fill_stay(struct slots *slots, size_t first, size_t last, uint64_t line, qprof_event flags)
 {
-    qprof_event event = qprof_event_for(slots->first_page, line) | flags;
-    fill(slots, first, line, event);
-    fill(slots, last, line, event);
+    fill(slots, first, line, flags);
+    refill(slots, last, line);
     for (size_t trip = first + slots->horizon; __builtin_expect(trip < last, 0); trip += slots->horizon)
-        fill(slots, trip, line, event);
+        refill(slots, trip, line);
 }
 
 QPROF_INLINE uint64_t next_wanted(const struct slots *slots, uint64_t line)
@@ -95,7 +99,7 @@ QPROF_INLINE uint64_t next_wanted(const struct slots *slots, uint64_t line)
     return slots->few ? line + _tzcnt_u64(ahead) : line;
 }
 
-QPROF_INLINE void fill_fixed(const struct slots *slots, uint64_t address, size_t extra, qprof_event flags)
+QPROF_INLINE void fill_fixed(struct slots *slots, uint64_t address, size_t extra, qprof_event flags)
 {
     uint64_t last_line = (address + extra) >> QPROF_LINE_BITS;
     for (uint64_t line = address >> QPROF_LINE_BITS; (line = next_wanted(slots, line)) <= last_line; line++)
@@ -104,7 +108,7 @@ QPROF_INLINE void fill_fixed(const struct slots *slots, uint64_t address, size_t
 
 /* The stream passes through every line. The pilots lie alike from both ends of a page, so one that falls is
  * worked out in a mirror. */
-QPROF_INLINE void fill_dense(const struct slots *slots, uint64_t address, size_t extra, int64_t stride,
+QPROF_INLINE void fill_dense(struct slots *slots, uint64_t address, size_t extra, int64_t stride,
                              qprof_event flags)
 {
     const uint64_t mirror = stride < 0 ? UINT64_MAX : 0;
@@ -123,18 +127,18 @@ QPROF_INLINE void fill_dense(const struct slots *slots, uint64_t address, size_t
 }
 
 /* Each access is on a new line. */
-QPROF_INLINE void fill_sparse(const struct slots *slots, uint64_t address, size_t extra, uint64_t stride,
+QPROF_INLINE void fill_sparse(struct slots *slots, uint64_t address, size_t extra, uint64_t stride,
                               qprof_event flags)
 {
     for (size_t trip = 0; trip < slots->trips; trip++, address += stride) {
         uint64_t line = address >> QPROF_LINE_BITS;
-        fill(slots, trip, line, qprof_event_for(slots->first_page, line) | flags);
+        fill(slots, trip, line, flags);
         if (__builtin_expect((address + extra) >> QPROF_LINE_BITS != line, 0))
-            fill(slots, trip, line + 1, qprof_event_for(slots->first_page, line + 1) | flags);
+            fill(slots, trip, line + 1, flags);
     }
 }
 
-QPROF_INLINE void fill_sparse_for_few(const struct slots *slots, uint64_t address, size_t extra, uint64_t stride,
+QPROF_INLINE void fill_sparse_for_few(struct slots *slots, uint64_t address, size_t extra, uint64_t stride,
                                       qprof_event flags)
 {
     const __m256i packing_order = _mm256_setr_epi16(0, 1, 2, 3, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23);
@@ -153,11 +157,10 @@ QPROF_INLINE void fill_sparse_for_few(const struct slots *slots, uint64_t addres
         end = qprof_list_bits(qprof_first_bits(bits, slots->trips - first), first, end);
     }
     for (const uint16_t *trip = trips; trip < end; trip++)
-        fill(slots, *trip, 0,
-             qprof_event_for(slots->first_page, (address + *trip * stride) >> QPROF_LINE_BITS) | flags);
+        fill(slots, *trip, (address + *trip * stride) >> QPROF_LINE_BITS, flags);
 }
 
-QPROF_INLINE void fill_stream(const struct slots *slots, const struct qprof_stream *stream)
+QPROF_INLINE void fill_stream(struct slots *slots, const struct qprof_stream *stream)
 {
     size_t extra = stream->kind & QPROF_ACCESS_SIZE_MASK;
     qprof_event flags = qprof_flags_for(stream->kind);
@@ -171,16 +174,21 @@ QPROF_INLINE void fill_stream(const struct slots *slots, const struct qprof_stre
         fill_sparse(slots, stream->address, extra, (uint64_t)stream->stride, flags);
 }
 
-QPROF_INLINE qprof_event *read_out(const uint8_t *filled, const qprof_event *event, size_t count, qprof_event *out)
+QPROF_INLINE uint64_t filled_among_32(const uint16_t *slot)
 {
-    for (size_t first = 0; first < count; first += WORD, event += WORD) {
-        uint64_t bits = qprof_bits_of(qprof_load(filled + first)) |
-                        qprof_bits_of(qprof_load(filled + first + WORD / 2)) << WORD / 2;
+    __m256i bytes = _mm256_packs_epi16(qprof_load(slot), qprof_load(slot + 16));
+    return qprof_bits_of(_mm256_cmpgt_epi8(_mm256_permute4x64_epi64(bytes, _MM_SHUFFLE(3, 1, 2, 0)), _mm256_setzero_si256()));
+}
+
+QPROF_INLINE qprof_event *read_out(const uint16_t *slot, size_t count, const qprof_event *event, qprof_event *out)
+{
+    for (const uint16_t *last = slot + count; slot < last; slot += WORD) {
+        uint64_t bits = filled_among_32(slot) | filled_among_32(slot + WORD / 2) << WORD / 2;
         qprof_event *end = out + _mm_popcnt_u64(bits);
         do {
 #pragma GCC unroll 4
             for (unsigned i = 0; i < 4; i++, bits = _blsr_u64(bits))
-                memcpy(out++, &event[_tzcnt_u64(bits)], sizeof *out);
+                *out++ = event[slot[_tzcnt_u64(bits)]];
         } while (bits);
         out = end;
     }
@@ -190,21 +198,22 @@ QPROF_INLINE qprof_event *read_out(const uint8_t *filled, const qprof_event *eve
 QPROF_INLINE qprof_event *unpack(bool few, const struct qprof_sweep *sweep, struct qprof_unpacking *unpacking,
                                  qprof_event *out)
 {
-    _Alignas(WORD) uint8_t filled[2 * QPROF_CHUNK];
+    _Alignas(WORD) uint16_t slot[2 * QPROF_CHUNK + 1];
     qprof_event event[2 * QPROF_CHUNK + 1];
     const size_t per_access = few ? 1 : 2;
-    struct slots slots = {.filled = filled,
+    struct slots slots = {.slot = slot,
                           .event = event,
                           .per_trip = per_access * sweep->stream_count,
                           .few = few,
                           .first_page = qprof_first_page[unpacking->audience],
                           .trips = sweep->trips,
                           .horizon = horizon_of(sweep, unpacking)};
-    const size_t count = slots.per_trip * slots.trips;
-    memset(filled, 0, (count + WORD - 1) & -(size_t)WORD);
-    for (unsigned i = 0; i < sweep->stream_count; i++, slots.filled += per_access, slots.event += per_access)
+    const size_t count = (slots.per_trip * slots.trips + WORD - 1) & -(size_t)WORD;
+    memset(slot, 0, (count + 1) * sizeof *slot);
+    event[0] = 0;
+    for (unsigned i = 0; i < sweep->stream_count; i++, slots.slot += per_access)
         fill_stream(&slots, &sweep->streams[i]);
-    return read_out(filled, event, count, out);
+    return read_out(slot, count, event, out);
 }
 
 qprof_event *qprof_unpack_sweep_avx2(const struct qprof_sweep *sweep, struct qprof_unpacking *unpacking,

@@ -3,8 +3,6 @@
 #include <stddef.h>
 #include <string.h>
 
-#include "cache/cache.h"
-
 enum {
     MISSES = QPROF_WATCH_SIGNS - 2,
     BUSIEST = QPROF_WATCH_SIGNS - 1,
@@ -30,12 +28,17 @@ static bool stands_out(const struct qprof_watch *watch, unsigned sign, int32_t h
     return excess > 0 && excess * excess > deviations * deviations * (float)low;
 }
 
-bool qprof_toy_misses(struct qprof_toy_cache *toy, uint64_t address, unsigned ways)
+static bool misses(struct qprof_toy_cache *toy, unsigned ways, unsigned slice, uint32_t page)
 {
-    qprof_event event = qprof_event_of_line(address >> QPROF_LINE_BITS, QPROF_SLICE_BITS);
-    uint32_t *set = toy->page[qprof_event_slice(event)];
-    uint32_t victim;
-    return !(ways <= 8 ? qprof_set_touch(set, 8, (uint32_t)event, &victim) : qprof_set_touch(set, ways < QPROF_TOY_WAYS ? ways : QPROF_TOY_WAYS, (uint32_t)event, &victim));
+    uint32_t found = 0;
+    for (size_t way = 0; way < QPROF_TOY_WAYS; way++)
+        found |= -(uint32_t)(toy->page[slice][way] == page);
+    if (found)
+        return false;
+    unsigned way = toy->oldest[slice];
+    toy->page[slice][way] = page;
+    toy->oldest[slice] = way + 1 < ways && way + 1 < QPROF_TOY_WAYS ? (uint8_t)(way + 1) : 0;
+    return true;
 }
 
 static bool starts_burst(struct qprof_watch *watch, struct qprof_toy_cache *toy, unsigned slice, bool awake)
@@ -44,24 +47,32 @@ static bool starts_burst(struct qprof_watch *watch, struct qprof_toy_cache *toy,
     uint64_t others = ((toy->recent ^ (slice + 1) * ones) + 0x7f * ones) >> 7 & ones;
     unsigned repeats = sizeof toy->recent - (others * ones >> 56);
     toy->recent = toy->recent << 8 | (slice + 1);
-    bool starts = repeats >= BURST_REPEATS && repeats >= watch->usual.repeats + BURST_MARGIN;
+    bool starts = (repeats >= BURST_REPEATS) & (repeats >= watch->usual.repeats + BURST_MARGIN);
     /* A burst becomes usual only when a window catches it, for only then do the rules allow for it. */
     unsigned counted =
         awake || repeats < sizeof toy->recent - BURST_MARGIN ? repeats : sizeof toy->recent - BURST_MARGIN;
-    if (counted > watch->since_window.repeats)
-        watch->since_window.repeats = counted;
+    watch->since_window.repeats = counted > watch->since_window.repeats ? counted : watch->since_window.repeats;
     return starts;
 }
 
-bool qprof_watch_miss(struct qprof_watch *watch, struct qprof_toy_cache *toy, unsigned slice, bool awake)
+bool qprof_watch_probe(struct qprof_watch *watch, struct qprof_toy_cache *toy, unsigned ways,
+                       const uint64_t *address, size_t count, struct qprof_probes *probes, bool awake)
 {
     struct qprof_watch_span *span = &watch->span[0];
-    if (++span->misses[slice] > span->sign[BUSIEST])
-        span->sign[BUSIEST] = span->misses[slice];
-    span->sign[MISSES]++;
+    bool bursts = false;
+    for (size_t i = 0; i < count; i++) {
+        unsigned slice = (address[i] >> QPROF_LINE_BITS) % QPROF_SLICES;
+        if (!misses(toy, ways, slice, (uint32_t)(address[i] >> (QPROF_LINE_BITS + QPROF_SLICE_BITS))))
+            continue;
+        qprof_add_probes(probes, (struct qprof_probes){1, QPROF_PILOT_MASK >> slice & 1});
+        int32_t in_slice = ++span->misses[slice];
+        span->sign[BUSIEST] = in_slice > span->sign[BUSIEST] ? in_slice : span->sign[BUSIEST];
+        span->sign[MISSES]++;
+        bursts |= starts_burst(watch, toy, slice, awake);
+    }
     const struct qprof_range *usual = &watch->usual.range[0];
-    bool surges = !awake && usual->known && stands_out(watch, MISSES, span->sign[MISSES], usual->most[MISSES]);
-    return (starts_burst(watch, toy, slice, awake) || surges) && !awake;
+    return !awake && (bursts || (usual->known && span->sign[MISSES] > usual->most[MISSES] &&
+                                 stands_out(watch, MISSES, span->sign[MISSES], usual->most[MISSES])));
 }
 
 bool qprof_watch_is_piled_up(const struct qprof_watch *watch)

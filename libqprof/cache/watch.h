@@ -7,8 +7,7 @@
 
 #include <stdbool.h>
 
-#include "cache/model.h"
-#include "cache/pilots.h"
+#include "cache/window.h"
 
 enum {
     QPROF_WATCH_STEP = 32768, /* accesses */
@@ -18,9 +17,10 @@ enum {
     QPROF_TOY_WAYS = 16,
 };
 
-/* As L1, up to so many ways. Empty when zeroed. */
+/* First in, first out. Empty when zeroed. */
 struct qprof_toy_cache {
     uint32_t page[QPROF_SLICES][QPROF_TOY_WAYS];
+    uint8_t oldest[QPROF_SLICES];
     uint64_t recent; /* the slices of the last eight misses, from 1, a byte each */
 };
 
@@ -55,11 +55,10 @@ struct qprof_watch {
     bool strict[QPROF_CACHE_LEVELS]; /* even a small change in the pilots' traffic matters */
 };
 
-/* Show a sampled access. */
-bool qprof_toy_misses(struct qprof_toy_cache *toy, uint64_t address, unsigned ways);
-
-/* Show a sampled access that missed the toy cache. Returns true if its slice is now busier than is usual. */
-bool qprof_watch_miss(struct qprof_watch *watch, struct qprof_toy_cache *toy, unsigned slice, bool awake);
+/* Show sampled accesses to a toy cache with L1's ways, and add its misses to `probes`. Returns true if the code is
+ * asleep and a slice is now busier than is usual. */
+bool qprof_watch_probe(struct qprof_watch *watch, struct qprof_toy_cache *toy, unsigned ways,
+                       const uint64_t *address, size_t count, struct qprof_probes *probes, bool awake);
 
 /* Whether a pilot has already moved more lines out of L1 than it usually does in a whole step. */
 static inline bool qprof_watch_sees_surge(const struct qprof_watch *watch, const int64_t lines[QPROF_SLICES])
