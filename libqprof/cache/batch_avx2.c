@@ -36,7 +36,8 @@ static inline uint64_t select_32(const uint64_t *address, __m256i kinds)
 }
 
 /* Masks are collected first and listed afterwards, so that no branch waits for one. */
-static qprof_event *unpack_for_few(const struct qprof_batch *batch, const qprof_event *first_page, qprof_event *out)
+static qprof_event *unpack_for_few(const struct qprof_batch *batch, const qprof_event *first_page,
+                                   qprof_event *out)
 {
     const uint64_t *address = batch->address;
     const uint8_t *kind = batch->kind;
@@ -50,8 +51,8 @@ static qprof_event *unpack_for_few(const struct qprof_batch *batch, const qprof_
     for (size_t i = 0; i < count; i += LANES)
         end = qprof_list_bits(qprof_first_bits(masks[i / LANES], count - i), i, end);
     for (const uint16_t *place = places; place < end; place++)
-        *out++ = qprof_event_for(first_page, address[*place] >> QPROF_LINE_BITS) | qprof_flags_for(kind[*place]) |
-                 (uint64_t)*place << QPROF_EVENT_ORIGIN_SHIFT;
+        *out++ = qprof_event_for(first_page, address[*place] >> QPROF_LINE_BITS) |
+                 qprof_flags_for(kind[*place]) | (uint64_t)*place << QPROF_EVENT_ORIGIN_SHIFT;
     return out;
 }
 
@@ -72,8 +73,9 @@ QPROF_INLINE __m256i masked(__m256i values, int mask)
 QPROF_INLINE __m256i flags_of(__m256i types, int shift)
 {
 #define HALF(type) (int)(uint32_t)(qprof_flags_for(type) >> shift)
-    __m256i table = _mm256_broadcastsi128_si256(_mm_setr_epi32(HALF(QPROF_ACCESS_LOAD), HALF(QPROF_ACCESS_STORE),
-                                                               HALF(QPROF_ACCESS_UPDATE), HALF(QPROF_ACCESS_STREAM)));
+    __m256i table =
+        _mm256_broadcastsi128_si256(_mm_setr_epi32(HALF(QPROF_ACCESS_LOAD), HALF(QPROF_ACCESS_STORE),
+                                                   HALF(QPROF_ACCESS_UPDATE), HALF(QPROF_ACCESS_STREAM)));
 #undef HALF
     return _mm256_castps_si256(_mm256_permutevar_ps(_mm256_castsi256_ps(table), types));
 }
@@ -91,8 +93,9 @@ QPROF_INLINE bool unpack_8(bool diverts, const uint64_t *address, const uint8_t 
         __m256i twins = _mm256_add_epi32(_mm256_srli_epi32(slices, 4), _mm256_set1_epi32(QPROF_TWIN(0)));
         slices = _mm256_blendv_epi8(slices, twins, qprof_is_pilot(slices));
     }
-    __m256i tags = _mm256_andnot_si256(bits_from(address, QPROF_LINE_BITS + QPROF_SLICE_BITS - QPROF_TAG_SHIFT),
-                                       _mm256_set1_epi32((int)~QPROF_ENTRY_FLAGS));
+    __m256i tags =
+        _mm256_andnot_si256(bits_from(address, QPROF_LINE_BITS + QPROF_SLICE_BITS - QPROF_TAG_SHIFT),
+                            _mm256_set1_epi32((int)~QPROF_ENTRY_FLAGS));
     __m256i entries = _mm256_or_si256(tags, flags_of(types, 0));
     __m256i rest = _mm256_or_si256(_mm256_or_si256(slices, origins), flags_of(types, 32));
     _mm256_storeu_si256((__m256i *)out, _mm256_unpacklo_epi32(entries, rest));
@@ -115,7 +118,8 @@ QPROF_INLINE qprof_event *unpack_singly(const struct qprof_batch *batch, const q
     return out;
 }
 
-QPROF_INLINE qprof_event *unpack_for_many(enum qprof_audience audience, struct qprof_batch batch, qprof_event *out)
+QPROF_INLINE qprof_event *unpack_for_many(enum qprof_audience audience, struct qprof_batch batch,
+                                          qprof_event *out)
 {
     const int shift = QPROF_EVENT_ORIGIN_SHIFT - 32;
     __m256i origins = _mm256_slli_epi32(_mm256_setr_epi32(0, 1, 4, 5, 2, 3, 6, 7), shift);

@@ -2,7 +2,8 @@
 
 #include <math.h>
 
-/* The standard deviations that must fit in the allowance for a sleep to begin, and those that chance explains. */
+/* The standard deviations that must fit in the allowance for a sleep to begin, and those that chance
+ * explains. */
 static const double deviations_to_sleep = 3, chance_deviations = 3;
 
 enum {
@@ -33,7 +34,8 @@ static double drift_from(double share, double count, struct qprof_probes probes)
     return qprof_larger(distance - chance_deviations * sqrt(variance), 0) / share;
 }
 
-/* The probes fall on all slices, so they show when the pilots stop getting the share that the rule assumes. */
+/* The probes fall on all slices, so they show when the pilots stop getting the share that the rule assumes.
+ */
 static double bias_shown_by_probes(const struct qprof_rule *rule, const struct qprof_stretch *stretch)
 {
     const double fair = 1.0 / QPROF_SLICES_PER_PILOT;
@@ -50,10 +52,12 @@ static struct error error_of(const struct qprof_rule *rule, const struct qprof_s
     if (stretch->accesses == 0)
         return (struct error){0};
     struct error error = expected_error(rule, stretch->accesses, stretch->estimate);
-    double explained = qprof_square(error.lasting) + error.variance + QPROF_SLICES_PER_PILOT * stretch->estimate;
+    double explained =
+        qprof_square(error.lasting) + error.variance + QPROF_SLICES_PER_PILOT * stretch->estimate;
     double disagreement = rule->scale * qprof_pilots_deviation(stretch->pilot, rule->pilot_share);
     error.variance += qprof_larger(qprof_square(disagreement) - 4 * explained, 0);
-    error.lasting += qprof_larger(bias_shown_by_probes(rule, stretch) - chance_deviations * sqrt(explained), 0) / 2;
+    error.lasting +=
+        qprof_larger(bias_shown_by_probes(rule, stretch) - chance_deviations * sqrt(explained), 0) / 2;
     return error;
 }
 
@@ -70,7 +74,8 @@ void qprof_budget_close(struct qprof_budget *budget, const struct qprof_rule *ru
     budget->open = (struct qprof_stretch){0};
 }
 
-double qprof_budget_deviation(const struct qprof_budget *budget, const struct qprof_rule *rule, double variance)
+double qprof_budget_deviation(const struct qprof_budget *budget, const struct qprof_rule *rule,
+                              double variance)
 {
     struct error error = error_of(rule, &budget->open);
     error.variance += variance;
@@ -95,7 +100,8 @@ double qprof_budget_sleep(const struct qprof_budget *budget, const struct qprof_
                           double longest, double bytes_per_access)
 {
     double borne = 0;
-    for (double accesses = shortest / 4; rule->scale > 0 && borne < longest && can_bear(budget, rule, accesses, bytes_per_access);
+    for (double accesses = shortest / 4;
+         rule->scale > 0 && borne < longest && can_bear(budget, rule, accesses, bytes_per_access);
          accesses *= 1.25)
         borne = accesses;
     return borne < shortest ? 0 : qprof_smaller(borne, longest);

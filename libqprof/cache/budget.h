@@ -33,7 +33,8 @@ static inline double qprof_tolerance_of(double lines, double l1_bytes)
 void qprof_budget_close(struct qprof_budget *budget, const struct qprof_rule *rule);
 
 /* The standard deviation of all estimates in sum, with `variance` on top. */
-double qprof_budget_deviation(const struct qprof_budget *budget, const struct qprof_rule *rule, double variance);
+double qprof_budget_deviation(const struct qprof_budget *budget, const struct qprof_rule *rule,
+                              double variance);
 
 bool qprof_budget_is_spent(const struct qprof_budget *budget, const struct qprof_rule *rule);
 

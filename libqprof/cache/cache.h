@@ -12,14 +12,14 @@
 
 enum {
     QPROF_WAYS_PER_VECTOR = 8,
+    QPROF_ANCHORS = 3,
     QPROF_ANCHOR_REACH = 1 << 22 << QPROF_TAG_SHIFT, /* 16 GiB */
-    QPROF_SETS_AHEAD = 16, /* that the host fetches while it works */
+    QPROF_SETS_AHEAD = 16,                           /* that the host fetches while it works */
 };
 
-/* Tags that a hash counts from: the heap's or else the executable's for pages that lie a little above it, and a
- * mapping's for the rest. */
+/* A hash counts pages from the last of these tags that they lie within reach above, or else from 0. */
 struct qprof_anchors {
-    uint32_t image, heap, mapping;
+    uint32_t tag[QPROF_ANCHORS];
 };
 
 struct qprof_cache_plan {
@@ -82,12 +82,11 @@ static inline void qprof_cache_release(struct qprof_cache *cache, bool acquired)
 /* The high half of fraction times sets is a remainder or a hash, depending on the multiplier. */
 QPROF_INLINE uint32_t *qprof_set_of(const struct qprof_cache *cache, qprof_event event)
 {
-    const struct qprof_anchors *anchors = &cache->plan.anchors;
     uint32_t tag = (uint32_t)event & ~QPROF_ENTRY_FLAGS;
-    tag -= anchors->heap - tag < QPROF_ANCHOR_REACH    ? anchors->heap
-           : anchors->image - tag < QPROF_ANCHOR_REACH ? anchors->image
-                                                       : anchors->mapping;
-    uint64_t fraction = (tag >> QPROF_TAG_SHIFT) * cache->multiplier;
+    uint32_t anchor = 0;
+    for (unsigned i = 0; cache->plan.hashed && i < QPROF_ANCHORS; i++)
+        anchor = cache->plan.anchors.tag[i] - tag < QPROF_ANCHOR_REACH ? cache->plan.anchors.tag[i] : anchor;
+    uint64_t fraction = ((tag - anchor) >> QPROF_TAG_SHIFT) * cache->multiplier;
     if (cache->bend)
         fraction += (fraction >> 40) * (~fraction >> 40) * cache->bend;
     size_t set = (size_t)((unsigned __int128)fraction * cache->plan.sets_per_slice >> 64);

@@ -58,7 +58,8 @@ QPROF_INLINE void promote(uint32_t *set, unsigned length, size_t place, uint32_t
 #pragma GCC unroll 4
     for (int way = (int)length - QPROF_WAYS_PER_VECTOR; way >= 0; way -= QPROF_WAYS_PER_VECTOR)
         _mm256_store_ps((float *)(set + way),
-                        _mm256_blendv_ps(_mm256_castsi256_ps(pushed(set, way, first)), _mm256_castsi256_ps(load(set + way)),
+                        _mm256_blendv_ps(_mm256_castsi256_ps(pushed(set, way, first)),
+                                         _mm256_castsi256_ps(load(set + way)),
                                          _mm256_castsi256_ps(load(stays + LONGEST_SET - 1 + way - place))));
 }
 
@@ -78,12 +79,13 @@ QPROF_INLINE bool touch(uint32_t *set, unsigned length, unsigned ways, uint32_t 
 /* Store the first four ways in a new order, which has the entry's line first. */
 QPROF_INLINE void reorder(uint32_t *set, __m128i newest, uint32_t entry)
 {
-    newest = _mm_or_si128(_mm_andnot_si128(_mm_cvtsi32_si128(QPROF_UNSHARED), newest), _mm_cvtsi32_si128((int)entry));
+    newest = _mm_or_si128(_mm_andnot_si128(_mm_cvtsi32_si128(QPROF_UNSHARED), newest),
+                          _mm_cvtsi32_si128((int)entry));
     _mm256_store_si256((__m256i *)set, _mm256_blend_epi32(load(set), _mm256_castsi128_si256(newest), 0xf));
 }
 
-/* L1's few sets are used over and over, mostly for their newest lines. With a branch for each of those, the next
- * touch of the set need not wait for this one's search. */
+/* L1's few sets are used over and over, mostly for their newest lines. With a branch for each of those, the
+ * next touch of the set need not wait for this one's search. */
 QPROF_INLINE bool touch_often(uint32_t *set, unsigned length, unsigned ways, uint32_t entry, uint32_t *victim)
 {
     if ((entry | (set[0] & QPROF_DIRTY)) == set[0])
@@ -112,18 +114,21 @@ QPROF_INLINE __m256i times(__m256i wide, __m256i narrow)
                             _mm256_slli_epi64(_mm256_mul_epu32(_mm256_srli_epi64(wide, 32), narrow), 32));
 }
 
-QPROF_INLINE __m256i anchor_if_near(__m256i otherwise, uint32_t anchor, __m256i tags)
+/* Of eight events, in the order 0 1 4 5 2 3 6 7. */
+QPROF_INLINE __m256i pages_from(const struct qprof_anchors *anchors, const qprof_event *events)
 {
-    __m256i anchors = _mm256_set1_epi32((int)anchor);
-    __m256i beyond = _mm256_and_si256(_mm256_sub_epi32(anchors, tags), _mm256_set1_epi32(-QPROF_ANCHOR_REACH));
-    return _mm256_blendv_epi8(otherwise, anchors, _mm256_cmpeq_epi32(beyond, _mm256_setzero_si256()));
-}
-
-QPROF_INLINE __m256i pages_from(struct qprof_anchors anchors, __m256i events)
-{
-    __m256i tags = _mm256_andnot_si256(_mm256_set1_epi32(QPROF_ENTRY_FLAGS), events);
-    __m256i anchor = anchor_if_near(_mm256_set1_epi32((int)anchors.mapping), anchors.image, tags);
-    return _mm256_srli_epi32(_mm256_sub_epi32(tags, anchor_if_near(anchor, anchors.heap, tags)), QPROF_TAG_SHIFT);
+    __m256 entries = _mm256_shuffle_ps(_mm256_castsi256_ps(load(events)),
+                                       _mm256_castsi256_ps(load(events + 4)), _MM_SHUFFLE(2, 0, 2, 0));
+    __m256i tags = _mm256_andnot_si256(_mm256_set1_epi32(QPROF_ENTRY_FLAGS), _mm256_castps_si256(entries));
+    __m256i chosen = _mm256_setzero_si256();
+#pragma GCC unroll 4
+    for (unsigned i = 0; i < QPROF_ANCHORS; i++) {
+        __m256i anchor = _mm256_set1_epi32((int)anchors->tag[i]);
+        __m256i beyond =
+            _mm256_and_si256(_mm256_sub_epi32(anchor, tags), _mm256_set1_epi32(-QPROF_ANCHOR_REACH));
+        chosen = _mm256_blendv_epi8(chosen, anchor, _mm256_cmpeq_epi32(beyond, _mm256_setzero_si256()));
+    }
+    return _mm256_srli_epi32(_mm256_sub_epi32(tags, chosen), QPROF_TAG_SHIFT);
 }
 
 /* qprof_set_of(), for four requests at a time. */
@@ -137,16 +142,29 @@ static void find_sets(const struct qprof_cache *cache, const struct qprof_reques
     const struct qprof_anchors anchors = cache->plan.anchors;
     const qprof_event *in = requests->in;
     uint32_t **sets = requests->sets;
-    for (size_t i = 0, count = requests->count; i < count; i += 4) {
+    const size_t count = requests->count;
+    /* Two short chains of work keep the host busier than one long one. */
+    for (size_t i = 0; i < count; i += 8) {
+        __m256i pages = pages_from(&anchors, in + i);
+        _mm256_storeu_si256((__m256i *)(sets + i), _mm256_unpacklo_epi32(pages, pages));
+        _mm256_storeu_si256((__m256i *)(sets + i + 4), _mm256_unpackhi_epi32(pages, pages));
+    }
+    for (size_t i = 0; i < count; i += 4) {
         __m256i events = load(in + i);
-        __m256i fraction = times(multiplier, pages_from(anchors, events));
+        __m256i fraction = times(multiplier, load(sets + i));
         __m256i top = _mm256_srli_epi64(fraction, 40);
-        fraction = _mm256_add_epi64(fraction, times(_mm256_mul_epu32(top, _mm256_xor_si256(top, _mm256_set1_epi64x(0xffffff))), bend));
-        __m256i row = _mm256_srli_epi64(_mm256_add_epi64(_mm256_mul_epu32(_mm256_srli_epi64(fraction, 32), rows),
-                                                         _mm256_srli_epi64(_mm256_mul_epu32(fraction, rows), 32)), 32);
-        __m256i slice = _mm256_and_si256(_mm256_srli_epi64(events, QPROF_EVENT_SLICE_SHIFT), _mm256_set1_epi64x(UINT8_MAX));
+        fraction = _mm256_add_epi64(
+            fraction,
+            times(_mm256_mul_epu32(top, _mm256_xor_si256(top, _mm256_set1_epi64x(0xffffff))), bend));
+        __m256i row =
+            _mm256_srli_epi64(_mm256_add_epi64(_mm256_mul_epu32(_mm256_srli_epi64(fraction, 32), rows),
+                                               _mm256_srli_epi64(_mm256_mul_epu32(fraction, rows), 32)),
+                              32);
+        __m256i slice = _mm256_and_si256(_mm256_srli_epi64(events, QPROF_EVENT_SLICE_SHIFT),
+                                         _mm256_set1_epi64x(UINT8_MAX));
         __m256i set = _mm256_add_epi64(_mm256_mul_epu32(slice, rows), row);
-        _mm256_storeu_si256((__m256i *)(sets + i), _mm256_add_epi64(entries, _mm256_mul_epu32(set, set_bytes)));
+        _mm256_storeu_si256((__m256i *)(sets + i),
+                            _mm256_add_epi64(entries, _mm256_mul_epu32(set, set_bytes)));
     }
 }
 
@@ -158,7 +176,8 @@ size_t qprof_cache_serve_avx2(const struct qprof_cache *cache, const struct qpro
     case 16:
         return qprof_serve_with((struct qprof_set_operations){16, find_sets, holds, touch}, cache, requests);
     case LONGEST_SET:
-        return qprof_serve_with((struct qprof_set_operations){LONGEST_SET, find_sets, holds, touch}, cache, requests);
+        return qprof_serve_with((struct qprof_set_operations){LONGEST_SET, find_sets, holds, touch}, cache,
+                                requests);
     default:
         return qprof_cache_serve(cache, requests);
     }
@@ -168,8 +187,10 @@ size_t qprof_cache_serve_core_avx2(const struct qprof_cache *cache, const struct
 {
     unsigned ways = cache->plan.sets_per_slice == 1 ? cache->plan.ways : 0;
     if (ways == 8)
-        return qprof_serve_as((struct qprof_set_operations){8, NULL, holds, touch_often}, QPROF_SERVES_CORE, 8, cache, requests);
+        return qprof_serve_as((struct qprof_set_operations){8, NULL, holds, touch_often}, QPROF_SERVES_CORE,
+                              8, cache, requests);
     if (ways == 12)
-        return qprof_serve_as((struct qprof_set_operations){16, NULL, holds, touch_often}, QPROF_SERVES_CORE, 12, cache, requests);
+        return qprof_serve_as((struct qprof_set_operations){16, NULL, holds, touch_often}, QPROF_SERVES_CORE,
+                              12, cache, requests);
     return qprof_cache_serve(cache, requests);
 }

@@ -38,10 +38,10 @@ static void play(struct qprof_feed *feed, const struct qprof_leaf *first, enum q
     hierarchy->written = hierarchy->allocated = hierarchy->flowing = 0;
 }
 
-/* Playing accesses into a cache that has had them can push out a dirty line, which then comes back clean. So an L1
- * that is right is put back afterwards. */
-static void play_again(const struct qprof_catch_up *state, struct qprof_feed *feed, const struct qprof_leaf *first,
-                       enum qprof_feeding feeding)
+/* Playing accesses into a cache that has had them can push out a dirty line, which then comes back clean. So
+ * an L1 that is right is put back afterwards. */
+static void play_again(const struct qprof_catch_up *state, struct qprof_feed *feed,
+                       const struct qprof_leaf *first, enum qprof_feeding feeding)
 {
     struct qprof_cache *l1 = feed->hierarchy.cache[0];
     uint32_t kept[LARGEST_KEPT_L1];
@@ -96,13 +96,15 @@ static bool undertake(struct qprof_catch_up *state, const struct qprof_journal *
 }
 
 /* Other threads' accesses are not in the journal. */
-static void end_sleep(struct qprof_catch_up *state, struct qprof_feed *feed, enum qprof_effort effort, bool shared)
+static void end_sleep(struct qprof_catch_up *state, struct qprof_feed *feed, enum qprof_effort effort,
+                      bool shared)
 {
     const struct qprof_journal *journal = &feed->journal;
     const struct qprof_leaf *recent = qprof_journal_recent(journal);
     const struct qprof_leaf *slept = journal->bookmark;
     if (slept && !shared &&
-        (slept->start.accesses >= recent->start.accesses || (effort > QPROF_GUESS && undertake(state, journal, slept, effort)))) {
+        (slept->start.accesses >= recent->start.accesses ||
+         (effort > QPROF_GUESS && undertake(state, journal, slept, effort)))) {
         for_each_cache(feed, qprof_forget_unshared);
         play(feed, slept, QPROF_FEED_SLEEPERS);
     } else {
@@ -111,13 +113,16 @@ static void end_sleep(struct qprof_catch_up *state, struct qprof_feed *feed, enu
     }
 }
 
-/* What a cache holds after enough accesses to renew it hardly depends on what it held before. Fewer would only
- * upset the order in L3. Returns false if doubts remain that more effort could clear up. */
+/* What a cache holds after enough accesses to renew it hardly depends on what it held before. Fewer would
+ * only upset the order in L3. Returns false if doubts remain that more effort could clear up. */
 static bool renew(struct qprof_catch_up *state, struct qprof_feed *feed, enum qprof_effort effort)
 {
     const struct qprof_journal *journal = &feed->journal;
     const struct qprof_guess *guess = state->guess;
-    const struct qprof_leaf *for_all = effort >= QPROF_THOROUGH_IF_AFFORDABLE && qprof_guess_is_doubtful(&guess[L3]) ? qprof_journal_renewing_last_level(journal) : NULL;
+    const struct qprof_leaf *for_all =
+        effort >= QPROF_THOROUGH_IF_AFFORDABLE && qprof_guess_is_doubtful(&guess[L3])
+            ? qprof_journal_renewing_last_level(journal)
+            : NULL;
     const struct qprof_leaf *for_l2 = qprof_guess_is_doubtful(&guess[0]) || qprof_guess_is_doubtful(&guess[1])
                                           ? qprof_journal_renewing_l2(journal)
                                           : NULL;

@@ -23,8 +23,8 @@ struct qprof_catch_up {
     struct qprof_guess guess[QPROF_CACHE_LEVELS]; /* what each cache's contents are worth */
 };
 
-/* The feed must be drained and its lines booked. It is left awake, with no traffic added. Returns false if there
- * was nothing to do. */
+/* The feed must be drained and its lines booked. It is left awake, with no traffic added. Returns false if
+ * there was nothing to do. */
 bool qprof_catch_up(struct qprof_catch_up *state, struct qprof_feed *feed, enum qprof_effort effort);
 
 #endif

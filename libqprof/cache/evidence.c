@@ -8,9 +8,9 @@ enum {
     LARGEST_SCALE = 48,
     /* From the variance among slices to that of the scaled pilots about the total. */
     SCALING_GAIN = QPROF_SLICES * (QPROF_SLICES_PER_PILOT - 1),
-    UNLIKELY = 3, /* times the usual deviation */
+    UNLIKELY = 3,       /* times the usual deviation */
     SPARSE_SLICES = 12, /* that are idle */
-    IDLE_SHARE = 4, /* of the mean */
+    IDLE_SHARE = 4,     /* of the mean */
 };
 
 /* Unevenness that is this part of the noise cannot be told from it. */
@@ -56,8 +56,10 @@ static struct qprof_bucket sum_of_buckets(const struct qprof_evidence *evidence)
 
 static struct qprof_bucket bucket_of(const struct qprof_window *window, unsigned flow)
 {
-    struct qprof_bucket bucket = {
-        .accesses = (double)window->accesses, .probes = (double)window->probes.all, .pilots_probes = (double)window->probes.pilots, .guessed = window->level[flow].guessed};
+    struct qprof_bucket bucket = {.accesses = (double)window->accesses,
+                                  .probes = (double)window->probes.all,
+                                  .pilots_probes = (double)window->probes.pilots,
+                                  .guessed = window->level[flow].guessed};
     for (unsigned slice = 0; slice < QPROF_SLICES; slice++)
         bucket.lines[slice] = (float)window->level[flow].lines[slice];
     return bucket;
@@ -90,24 +92,28 @@ static double covariance(const struct qprof_bucket *one, const struct qprof_buck
 static double scatter_about(const struct qprof_bucket *sample, const struct qprof_bucket *model)
 {
     struct qprof_bucket excess = excess_over(sample, model);
-    return qprof_larger(covariance(&excess, &excess), qprof_square(QPROF_SLICES_PER_PILOT * pilots_of(&excess)) / 4);
+    return qprof_larger(covariance(&excess, &excess),
+                        qprof_square(QPROF_SLICES_PER_PILOT * pilots_of(&excess)) / 4);
 }
 
 /* The variance of the buckets' sum, given that of one. Where traffic goes round the slices, what one bucket
  * has too much of, the next lacks; where it drifts, they err alike. */
-static double noise_of_sum(const struct qprof_evidence *evidence, const struct qprof_bucket *sum, double of_one)
+static double noise_of_sum(const struct qprof_evidence *evidence, const struct qprof_bucket *sum,
+                           double of_one)
 {
     double noise = QPROF_BUCKETS * of_one;
     struct qprof_bucket before = excess_over(&evidence->bucket[evidence->closed % QPROF_BUCKETS], sum);
     for (unsigned i = 1; i < QPROF_BUCKETS; i++) {
-        struct qprof_bucket next = excess_over(&evidence->bucket[(evidence->closed + i) % QPROF_BUCKETS], sum);
+        struct qprof_bucket next =
+            excess_over(&evidence->bucket[(evidence->closed + i) % QPROF_BUCKETS], sum);
         noise += 2 * (covariance(&before, &next) + of_one / QPROF_BUCKETS);
         before = next;
     }
     return qprof_larger(noise, of_one);
 }
 
-/* The pilots' share of the sample is believed to differ from an even one by `belief` times as much as it does. */
+/* The pilots' share of the sample is believed to differ from an even one by `belief` times as much as it
+ * does. */
 static struct qprof_rule rule_of(const struct qprof_bucket *sample, double belief)
 {
     double total = total_of(sample);
@@ -122,7 +128,8 @@ static struct qprof_rule rule_of(const struct qprof_bucket *sample, double belie
         .probe_count = sample->probes,
     };
     for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++)
-        rule.pilot_share[pilot] = (1 - belief) * fair / QPROF_PILOTS + belief * sample->lines[QPROF_PILOT(pilot)];
+        rule.pilot_share[pilot] =
+            (1 - belief) * fair / QPROF_PILOTS + belief * sample->lines[QPROF_PILOT(pilot)];
     return rule;
 }
 
@@ -131,8 +138,8 @@ static double gain_of(const struct qprof_rule *rule)
     return qprof_square(qprof_larger(rule->scale / QPROF_SLICES_PER_PILOT, 1));
 }
 
-/* Unevenness is believed as far as the buckets agree on it. Guessed contents can be wrong in the same way each
- * time, so what those show is not believed at all. */
+/* Unevenness is believed as far as the buckets agree on it. Guessed contents can be wrong in the same way
+ * each time, so what those show is not believed at all. */
 static struct qprof_rule rule_from(const struct qprof_evidence *evidence)
 {
     struct qprof_bucket sum = sum_of_buckets(evidence);
@@ -166,7 +173,8 @@ struct qprof_verdict qprof_evidence_judge(struct qprof_evidence *evidence, const
     double most = evidence->most_scatter * qprof_square(seen.accesses) + chance;
     evidence->most_scatter =
         qprof_larger(scatter_memory * evidence->most_scatter, scatter / qprof_square(seen.accesses));
-    double usual = qprof_square(rule->lasting * seen.accesses) + rule->passing * seen.accesses + rule->swing + chance;
+    double usual =
+        qprof_square(rule->lasting * seen.accesses) + rule->passing * seen.accesses + rule->swing + chance;
     double miss = fabs(rule->scale * pilots_of(&seen) - total_of(&seen));
     if (rule->scale == 0 || qprof_larger(miss, sqrt(scatter) / 2) <= tolerated + UNLIKELY * sqrt(usual))
         return (struct qprof_verdict){0};
@@ -192,7 +200,8 @@ static void take_in(struct qprof_evidence *evidence, struct qprof_bucket seen, d
 {
     evidence->accesses += seen.accesses;
     evidence->since_closed += seen.accesses;
-    double length = qprof_larger(qprof_smaller(evidence->accesses / BUCKET_SHARE, longest_bucket), seen.accesses);
+    double length =
+        qprof_larger(qprof_smaller(evidence->accesses / BUCKET_SHARE, longest_bucket), seen.accesses);
     double part = qprof_smaller(evidence->since_closed / length, 1);
     seen.swing = seen.accesses * follow_swing(evidence, &seen, 1 - seen.accesses / length);
     pour(&evidence->closing, &seen, 1 - part);
@@ -213,8 +222,8 @@ void qprof_evidence_add(struct qprof_evidence *evidence, const struct qprof_wind
     take_in(evidence, bucket_of(window, flow), longest_bucket);
 }
 
-void qprof_evidence_add_like(struct qprof_evidence *evidence, const struct qprof_evidence *model, double accesses,
-                             double window)
+void qprof_evidence_add_like(struct qprof_evidence *evidence, const struct qprof_evidence *model,
+                             double accesses, double window)
 {
     struct qprof_bucket sum = sum_of_buckets(model);
     struct qprof_bucket like = {0};

@@ -13,7 +13,7 @@ enum {
 struct qprof_rule {
     double scale;                     /* 0 if there is no rule */
     double rate;                      /* of the traffic that it was learnt on, for each access */
-    double pilot_share[QPROF_PILOTS];  /* likewise */
+    double pilot_share[QPROF_PILOTS]; /* likewise */
     double lasting;                   /* the deviation for each access that does not even out */
     double passing;                   /* the variance for each access that does */
     double swing;                     /* the variance of a sleep that ends in the middle of some cycle */
@@ -33,10 +33,10 @@ struct qprof_evidence {
     } bucket[QPROF_BUCKETS], closing, opening;
     struct qprof_bucket excess; /* what each slice has had beyond its share, over about a bucket's length */
     double since_closed;        /* accesses */
-    unsigned trusted_from; /* the bucket with which the latest misfit has gone into the rule */
-    unsigned closed; /* buckets, in all */
-    double accesses; /* likewise */
-    double most_scatter; /* of a window about the buckets, lately, for each access squared */
+    unsigned trusted_from;      /* the bucket with which the latest misfit has gone into the rule */
+    unsigned closed;            /* buckets, in all */
+    double accesses;            /* likewise */
+    double most_scatter;        /* of a window about the buckets, lately, for each access squared */
     struct qprof_rule rule;
 };
 
@@ -63,8 +63,8 @@ void qprof_evidence_add(struct qprof_evidence *evidence, const struct qprof_wind
                         double longest_bucket);
 
 /* Take in windows of this length, for as many accesses, with the traffic that `model` has seen. */
-void qprof_evidence_add_like(struct qprof_evidence *evidence, const struct qprof_evidence *model, double accesses,
-                             double window);
+void qprof_evidence_add_like(struct qprof_evidence *evidence, const struct qprof_evidence *model,
+                             double accesses, double window);
 
 /* Whether many slices have next to none of the traffic. */
 bool qprof_evidence_is_sparse(const struct qprof_evidence *evidence);

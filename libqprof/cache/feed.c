@@ -42,15 +42,6 @@ static bool keeps_journal(const struct qprof_feed *feed)
     return feed->feeding == QPROF_FEED_PILOTS || feed->feeding == QPROF_FEED_WITH_TWINS;
 }
 
-/* Once the other slices have missed some lines, they can no longer tell which are new. */
-static void count_distinct(struct qprof_feed *feed)
-{
-    feed->has_slept |= qprof_feed_is_asleep(feed);
-    double lines = qprof_footprint_add(&feed->footprint, feed->hierarchy.queue, feed->hierarchy.queued,
-                                       feed->has_slept ? QPROF_PILOT_MASK : UINT64_MAX);
-    feed->distinct += feed->has_slept ? lines * QPROF_SLICES_PER_PILOT : lines;
-}
-
 static int64_t in_all_slices(const struct qprof_feed *feed, int64_t lines)
 {
     return feed->feeding == QPROF_FEED_PILOTS       ? lines * QPROF_SLICES_PER_PILOT
@@ -86,21 +77,16 @@ static void drain_queue(struct qprof_feed *feed)
         qprof_hierarchy_drain(&feed->hierarchy);
         return;
     }
-    count_distinct(feed);
+    feed->distinct += qprof_footprint_add(&feed->footprint, feed->hierarchy.queue, feed->hierarchy.queued,
+                                          qprof_feed_is_asleep(feed));
     note_drain(feed, qprof_hierarchy_drain(&feed->hierarchy));
 }
 
 int64_t qprof_feed_others_requests(const struct qprof_feed *feed)
 {
     const struct qprof_cache *last_level = qprof_hierarchy_last_level(&feed->hierarchy);
-    return feed->journal.now.others_requests + atomic_load_explicit(&last_level->requests, memory_order_relaxed) -
-           feed->others_seen;
-}
-
-void qprof_feed_clear_footprint(struct qprof_feed *feed)
-{
-    qprof_footprint_clear(&feed->footprint);
-    feed->has_slept = false;
+    return feed->journal.now.others_requests +
+           atomic_load_explicit(&last_level->requests, memory_order_relaxed) - feed->others_seen;
 }
 
 static void count_streamed(struct qprof_feed *feed, uint32_t owner, int64_t bytes)
@@ -155,7 +141,8 @@ static void touch_pending(struct qprof_feed *feed, const uint32_t *owner, size_t
     for (size_t first = 0; first < feed->pending; first += QPROF_TOUCHED_AT_ONCE) {
         size_t left = feed->pending - first;
         size_t queued = hierarchy->queued;
-        qprof_hierarchy_touch(hierarchy, feed->events + first, left < QPROF_TOUCHED_AT_ONCE ? left : QPROF_TOUCHED_AT_ONCE);
+        qprof_hierarchy_touch(hierarchy, feed->events + first,
+                              left < QPROF_TOUCHED_AT_ONCE ? left : QPROF_TOUCHED_AT_ONCE);
         if (hierarchy->owners.table)
             name_owners(hierarchy, queued, owner, known);
         if (hierarchy->queued >= DRAIN_AT && is_time_to_drain(feed))
@@ -171,8 +158,8 @@ void qprof_feed_drain(struct qprof_feed *feed)
 }
 
 /* Model a batch or else a sweep. Returns its non-temporal bytes. */
-QPROF_INLINE int64_t add(struct qprof_feed *feed, const struct qprof_batch *batch, const struct qprof_sweep *sweep,
-                         enum qprof_audience audience)
+QPROF_INLINE int64_t add(struct qprof_feed *feed, const struct qprof_batch *batch,
+                         const struct qprof_sweep *sweep, enum qprof_audience audience)
 {
     struct qprof_hierarchy *hierarchy = &feed->hierarchy;
     struct qprof_unpacking unpacking = {audience, hierarchy->slice_bits, hierarchy->cache[0]->plan.ways, 0};

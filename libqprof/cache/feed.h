@@ -18,7 +18,7 @@ enum qprof_feeding {
     QPROF_FEED_WITH_TWINS,
     QPROF_FEED_PILOTS,
     /* For accesses that the pilots have had already. Nothing is counted. */
-    QPROF_FEED_SLEEPERS, /* all the other slices, and the twins */
+    QPROF_FEED_SLEEPERS,   /* all the other slices, and the twins */
     QPROF_FEED_TOPPING_UP, /* the same, but L3 has been guessed, and takes only lines that it lacks */
 };
 
@@ -27,12 +27,11 @@ struct qprof_feed {
     qprof_batch_unpacker *unpack_batch;
     qprof_sweep_unpacker *unpack_sweep;
 
-    int64_t streamed; /* non-temporal bytes in all slices, awake or not */
-    int64_t pressure; /* about how many lines have left the private caches, sleeping slices included */
-    double distinct;  /* about how many lines were new to the footprint */
+    int64_t streamed;        /* non-temporal bytes in all slices, awake or not */
+    int64_t pressure;        /* about how many lines have left the private caches, sleeping slices included */
+    double distinct;         /* about how many lines were new to the footprint */
     bool skips_long_batches; /* they are kept out of the journal */
-    int64_t others_seen; /* the last level's count of requests after this thread's last */
-    bool has_slept;   /* since the footprint was cleared */
+    int64_t others_seen;     /* the last level's count of requests after this thread's last */
     struct qprof_footprint footprint;
 
     size_t pending; /* events that L1 has yet to see */
@@ -58,6 +57,5 @@ void qprof_feed_sweep(struct qprof_feed *feed, const struct qprof_sweep *sweep);
 int64_t qprof_feed_others_requests(const struct qprof_feed *feed);
 
 void qprof_feed_drain(struct qprof_feed *feed);
-void qprof_feed_clear_footprint(struct qprof_feed *feed);
 
 #endif

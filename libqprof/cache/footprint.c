@@ -2,9 +2,11 @@
 
 #include <string.h>
 
+#include "cache/pilots.h"
+
 enum {
     THINNING_BITS = 4,
-    THINNED_FROM = 2048, /* lines */
+    THINNED_FROM = 4096, /* lines */
 };
 
 /* Any run of lines is spread evenly. */
@@ -19,39 +21,46 @@ static double chance_above(unsigned rank)
 }
 
 /* Returns the new lines that this one stands for. */
-static double add_line(struct qprof_footprint *footprint, uint64_t spread)
+static double add_line(struct qprof_sketch *sketch, uint64_t spread)
 {
     uint64_t hash = (spread ^ spread >> 32) * UINT64_C(0xd6e8feb86659fd93);
-    uint8_t *held = &footprint->rank[hash >> (64 - QPROF_FOOTPRINT_BITS)];
+    uint8_t *held = &sketch->rank[hash >> (64 - QPROF_FOOTPRINT_BITS)];
     unsigned rank = 1 + (unsigned)__builtin_ctzll(hash >> 16 | UINT64_C(1) << 36);
     if (rank <= *held)
         return 0;
-    double lines = QPROF_FOOTPRINT_REGISTERS / (QPROF_FOOTPRINT_REGISTERS - footprint->covered);
-    footprint->covered += chance_above(*held) - chance_above(rank);
+    double lines = QPROF_FOOTPRINT_REGISTERS / (QPROF_FOOTPRINT_REGISTERS - sketch->covered);
+    sketch->covered += chance_above(*held) - chance_above(rank);
     *held = (uint8_t)rank;
     return lines;
 }
 
 /* Once there are many lines, a fixed few of all that can be stand for the rest. */
 double qprof_footprint_add(struct qprof_footprint *footprint, const qprof_event *events, size_t count,
-                           uint64_t slices)
+                           bool asleep)
 {
     const unsigned thinning = footprint->lines >= THINNED_FROM ? THINNING_BITS : 0;
     const uint64_t widest = UINT64_MAX >> thinning;
     double lines = 0;
+    footprint->has_slept |= asleep;
     for (const qprof_event *event = events; event < events + count; event++) {
         if (__builtin_expect(spread_of(*event) > widest, 1))
             continue;
         unsigned slice = qprof_event_slice(*event);
-        if (slice < QPROF_SLICES && (slices >> slice & 1) && !(*event & QPROF_EVENT_VICTIM))
-            lines += add_line(footprint, spread_of(*event)) * (1U << thinning);
+        if (slice >= QPROF_SLICES || (*event & QPROF_EVENT_VICTIM))
+            continue;
+        if (QPROF_PILOT_MASK >> slice & 1)
+            lines += add_line(&footprint->of_pilots, spread_of(*event));
+        else if (!footprint->has_slept)
+            lines += add_line(&footprint->of_others, spread_of(*event));
     }
+    lines *= 1U << thinning;
     footprint->lines += lines;
-    return lines;
+    return footprint->has_slept ? lines * QPROF_SLICES_PER_PILOT : lines;
 }
 
 void qprof_footprint_clear(struct qprof_footprint *footprint)
 {
-    if (footprint->covered > 0)
+    if (footprint->lines > 0)
         memset(footprint, 0, sizeof *footprint);
+    footprint->has_slept = false;
 }

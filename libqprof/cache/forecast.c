@@ -2,12 +2,16 @@
 
 #include <math.h>
 
+#include "cache/watch.h"
+
+static const double plain_change = 0.05; /* lines for each access */
+
 enum {
     SHORTEST_SLEEP = 4, /* in windows: a shorter one does not repay waking */
-    LONGEST_SLEEP = 1024,
-    SLEEP_GROWTH = 3,    /* times as long as the code has kept its ways */
+    LONGEST_SLEEP = 256,
+    SLEEP_GROWTH = 3, /* times as long as the code has kept its ways */
     RECENT_WINDOWS = 16,
-    WITHIN_SWING = 9, /* times its variance */
+    WITHIN_SWING = 9,    /* times its variance */
     WIDEST_RULE = 2,     /* times the traffic that it was learnt on */
     SPARSE_MATTERS = 16, /* times the traffic that the tolerance ignores */
 };
@@ -26,8 +30,9 @@ static double outlier_among(const int64_t pilot[QPROF_PILOTS])
 }
 
 /* A rule is for the traffic that it was learnt on. What comes on top of that is taken to be even. */
-double qprof_forecast_estimate(struct qprof_forecast *forecast, unsigned flow, const int64_t lines[QPROF_SLICES],
-                               int64_t accesses, struct qprof_probes probes, enum qprof_news news)
+double qprof_forecast_estimate(struct qprof_forecast *forecast, unsigned flow,
+                               const int64_t lines[QPROF_SLICES], int64_t accesses,
+                               struct qprof_probes probes, enum qprof_news news)
 {
     const struct qprof_rule *rule = &forecast->level[flow].rule;
     struct qprof_budget *budget = &forecast->level[flow].budget;
@@ -51,6 +56,14 @@ double qprof_forecast_estimate(struct qprof_forecast *forecast, unsigned flow, c
     return estimate;
 }
 
+/* The accesses of a sleep for which a rule may have been off by so many lines each. The watch is quick to see
+ * a plain change, but one that is slight it sees by luck. */
+static double misjudged(const struct qprof_window *window, double slept, double miss_rate)
+{
+    double unseen = QPROF_WATCH_STEP * qprof_square(plain_change / miss_rate);
+    return window->alarm_delay > 0 ? qprof_smaller(slept, (double)window->alarm_delay + unseen) : slept;
+}
+
 /* Returns false if the level has to start afresh. */
 static bool learn_level(struct qprof_forecast *forecast, const struct qprof_window *window, unsigned flow)
 {
@@ -67,11 +80,9 @@ static bool learn_level(struct qprof_forecast *forecast, const struct qprof_wind
 
     struct qprof_verdict of_all = qprof_evidence_judge(&level->of_all, window, flow, tolerated);
     struct qprof_verdict recent = qprof_evidence_judge(&level->recent, window, flow, tolerated);
-    /* The change came at an unknown time: while the watch was making up its mind, or if that saw nothing, anywhere
-     * in the sleep. */
-    double misjudged = window->alarm_delay > 0 ? qprof_smaller(slept, (double)window->alarm_delay) : slept;
-    if (!seen->guessed || flow == QPROF_TRAFFIC_L2)
-    level->budget.lasting += (level->rule_is_recent ? recent : of_all).miss / accesses * misjudged / QPROF_DOUBTED_DEVIATIONS;
+    double miss_rate = (level->rule_is_recent ? recent : of_all).miss / accesses;
+    if (miss_rate > 0 && (!seen->guessed || flow == QPROF_TRAFFIC_L2))
+        level->budget.lasting += miss_rate * misjudged(window, slept, miss_rate) / QPROF_DOUBTED_DEVIATIONS;
     if (of_all.unheard_of) {
         qprof_evidence_restart(&level->of_all);
         qprof_evidence_restart(&level->recent);
@@ -95,7 +106,8 @@ bool qprof_forecast_learn(struct qprof_forecast *forecast, const struct qprof_wi
     for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++)
         as_foretold &= learn_level(forecast, window, flow);
     forecast->accesses = as_foretold ? forecast->accesses + accesses : 0;
-    forecast->calm_accesses = as_foretold && window->alarm_delay == 0 ? forecast->calm_accesses + accesses : 0;
+    forecast->calm_accesses =
+        as_foretold && window->alarm_delay == 0 ? forecast->calm_accesses + accesses : 0;
     return as_foretold;
 }
 
@@ -109,27 +121,35 @@ static bool would_spoil_caches(const struct qprof_evidence *evidence, double byt
 
 static double longest_sleep(double steady_for, double window)
 {
-    return qprof_larger(qprof_smaller(SLEEP_GROWTH * steady_for, LONGEST_SLEEP * window), SHORTEST_SLEEP * window);
+    return qprof_larger(qprof_smaller(SLEEP_GROWTH * steady_for, LONGEST_SLEEP * window),
+                        SHORTEST_SLEEP * window);
 }
 
 /* Breaking up a long run of windows costs more than a short sleep gains. */
-static double sleep_by_all(const struct qprof_forecast *forecast, const struct qprof_level_forecast *level, double window)
+static double sleep_by_all(const struct qprof_forecast *forecast, const struct qprof_level_forecast *level,
+                           double window)
 {
     double longest = longest_sleep(forecast->accesses, window);
-    double shortest = qprof_smaller(qprof_larger(SHORTEST_SLEEP * window, level->of_all.accesses / 2), longest);
-    if (!qprof_evidence_has_rule(&level->of_all) || would_spoil_caches(&level->of_all, forecast->bytes_per_access))
+    double shortest =
+        qprof_smaller(qprof_larger(SHORTEST_SLEEP * window, level->of_all.accesses / 2), longest);
+    if (!qprof_evidence_has_rule(&level->of_all) ||
+        would_spoil_caches(&level->of_all, forecast->bytes_per_access))
         return 0;
-    return qprof_budget_sleep(&level->budget, &level->of_all.rule, shortest, longest, forecast->bytes_per_access);
+    return qprof_budget_sleep(&level->budget, &level->of_all.rule, shortest, longest,
+                              forecast->bytes_per_access);
 }
 
 /* The phase has to bear its errors by itself, as its end is sure to bring more. */
-static double sleep_by_recent(const struct qprof_forecast *forecast, const struct qprof_level_forecast *level, double window)
+static double sleep_by_recent(const struct qprof_forecast *forecast, const struct qprof_level_forecast *level,
+                              double window)
 {
     const struct qprof_rule *rule = &level->recent.rule;
     double span = RECENT_WINDOWS * window;
     double longest = longest_sleep(qprof_larger(forecast->calm_accesses, span), window);
-    struct qprof_budget own = {.allowance = qprof_tolerance_of(rule->rate, forecast->bytes_per_access) * span};
-    if (level->of_all.accesses < 2 * span || !qprof_evidence_has_rule(&level->recent) || would_spoil_caches(&level->recent, forecast->bytes_per_access))
+    struct qprof_budget own = {.allowance =
+                                   qprof_tolerance_of(rule->rate, forecast->bytes_per_access) * span};
+    if (level->of_all.accesses < 2 * span || !qprof_evidence_has_rule(&level->recent) ||
+        would_spoil_caches(&level->recent, forecast->bytes_per_access))
         return 0;
     longest = qprof_budget_sleep(&own, rule, span, longest, forecast->bytes_per_access);
     return qprof_budget_sleep(&level->budget, rule, span, longest, forecast->bytes_per_access);
@@ -162,7 +182,8 @@ bool qprof_forecast_is_failing(const struct qprof_forecast *forecast)
 }
 
 /* The slices on either side of a pilot have woken much as its twin has. */
-static double doubt_from_twins(const struct qprof_level_forecast *level, const struct qprof_level_window *seen)
+static double doubt_from_twins(const struct qprof_level_forecast *level,
+                               const struct qprof_level_window *seen)
 {
     double sum = 0;
     double squares = 0;
@@ -178,5 +199,6 @@ double qprof_forecast_doubt(const struct qprof_forecast *forecast, const struct 
 {
     const struct qprof_level_forecast *level = &forecast->level[flow];
     return doubt_from_twins(level, &window->level[flow]) +
-           QPROF_DOUBTED_DEVIATIONS * qprof_budget_deviation(&level->budget, &level->rule, window->level[flow].variance);
+           QPROF_DOUBTED_DEVIATIONS *
+               qprof_budget_deviation(&level->budget, &level->rule, window->level[flow].variance);
 }

@@ -1,4 +1,5 @@
-/* All that is known of one piece of code's traffic, and from that, whether it may sleep. Traffic is in lines. */
+/* All that is known of one piece of code's traffic, and from that, whether it may sleep. Traffic is in lines.
+ */
 #ifndef QPROF_CACHE_FORECAST_H
 #define QPROF_CACHE_FORECAST_H
 
@@ -29,8 +30,9 @@ enum qprof_news {
 };
 
 /* Returns the estimate of all slices' lines from the pilots', and books its error. */
-double qprof_forecast_estimate(struct qprof_forecast *forecast, unsigned flow, const int64_t lines[QPROF_SLICES],
-                               int64_t accesses, struct qprof_probes probes, enum qprof_news news);
+double qprof_forecast_estimate(struct qprof_forecast *forecast, unsigned flow,
+                               const int64_t lines[QPROF_SLICES], int64_t accesses,
+                               struct qprof_probes probes, enum qprof_news news);
 
 /* Learn from a window. Returns false if it was far from what was foretold; those levels then start afresh. */
 bool qprof_forecast_learn(struct qprof_forecast *forecast, const struct qprof_window *window);

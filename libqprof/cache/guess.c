@@ -35,7 +35,8 @@ bool qprof_guess_is_doubtful(const struct qprof_guess *guess)
 }
 
 /* Half of what moves may be write-backs. Slices with little traffic keep their guesses. */
-static void fade(struct qprof_guess *guess, const struct qprof_cache *cache, const int64_t lines[QPROF_SLICES])
+static void fade(struct qprof_guess *guess, const struct qprof_cache *cache,
+                 const int64_t lines[QPROF_SLICES])
 {
     unsigned renewed = 0;
     for (unsigned slice = 0; slice < QPROF_SLICES; slice++) {
@@ -54,8 +55,8 @@ static double take(double *count, double more, double limit)
     return taken;
 }
 
-/* A few wrong lines are whole stretches of pages, and the twins or the edges show when code meets those. Many are
- * scattered, and four twins can be right by luck. */
+/* A few wrong lines are whole stretches of pages, and the twins or the edges show when code meets those. Many
+ * are scattered, and four twins can be right by luck. */
 static double beyond_twins(double risk)
 {
     return qprof_larger(risk - few_wrong, 0);

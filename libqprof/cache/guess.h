@@ -34,8 +34,8 @@ void qprof_guess_assess(struct qprof_guess *guess, struct qprof_cache *cache);
 
 bool qprof_guess_is_doubtful(const struct qprof_guess *guess);
 
-/* All slices of the cache have had these requests, and moved these lines. `misled` comes from the level above,
- * and is left for the one below. */
+/* All slices of the cache have had these requests, and moved these lines. `misled` comes from the level
+ * above, and is left for the one below. */
 void qprof_guess_meet(struct qprof_guess *guess, struct qprof_cache *cache, double requests,
                       const int64_t lines[QPROF_SLICES], struct qprof_misled *misled,
                       struct qprof_exposure *exposure);

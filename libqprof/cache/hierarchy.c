@@ -31,7 +31,10 @@ void qprof_hierarchy_destroy(struct qprof_hierarchy *hierarchy)
 void qprof_hierarchy_touch(struct qprof_hierarchy *hierarchy, const qprof_event *events, size_t count)
 {
     struct qprof_cache *l1 = hierarchy->cache[0];
-    struct qprof_requests requests = {.in = events, .count = count, .sets = hierarchy->sets, .out = hierarchy->queue + hierarchy->queued,
+    struct qprof_requests requests = {.in = events,
+                                      .count = count,
+                                      .sets = hierarchy->sets,
+                                      .out = hierarchy->queue + hierarchy->queued,
                                       .moved = hierarchy->lines[hierarchy->flow_below[0]]};
     bool acquired = qprof_cache_acquire(l1);
     hierarchy->queued += hierarchy->servers.l1(l1, &requests);
@@ -56,8 +59,8 @@ static void serve(struct qprof_hierarchy *hierarchy, unsigned level, struct qpro
     requests->moved = hierarchy->lines[hierarchy->flow_below[level]];
     requests->count = hierarchy->servers.below(hierarchy->cache[level], requests);
     if (hierarchy->cache[level]->plan.holds_victims)
-        requests->count =
-            qprof_ask_neighbours(hierarchy->cache[level], hierarchy->cache[level - 1], requests, &hierarchy->asking);
+        requests->count = qprof_ask_neighbours(hierarchy->cache[level], hierarchy->cache[level - 1], requests,
+                                               &hierarchy->asking);
     requests->in = requests->out;
 }
 
@@ -119,7 +122,8 @@ void qprof_hierarchy_top_up(struct qprof_hierarchy *hierarchy)
     for (const qprof_event *event = requests.in; event < requests.in + requests.count; event++) {
         uint32_t *set = qprof_set_of(l3, *event);
         uint32_t victim;
-        bool fills = !(*event & QPROF_EVENT_DISCARD) && (!l3->plan.holds_victims || (*event & QPROF_EVENT_VICTIM));
+        bool fills =
+            !(*event & QPROF_EVENT_DISCARD) && (!l3->plan.holds_victims || (*event & QPROF_EVENT_VICTIM));
         if (fills && qprof_set_place(set, l3->plan.ways, (uint32_t)*event) == l3->plan.ways)
             qprof_set_touch(set, l3->plan.ways, (uint32_t)*event, &victim);
     }

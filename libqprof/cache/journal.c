@@ -77,9 +77,9 @@ static struct qprof_milestone since(const struct qprof_journal *journal, const s
 {
     const struct qprof_milestone *now = &journal->now;
     const struct qprof_milestone *then = &leaf->start;
-    return (struct qprof_milestone){now->accesses - then->accesses, now->bytes - then->bytes,
-                                    now->l2_moves - then->l2_moves, now->last_level_fills - then->last_level_fills,
-                                    now->others_requests - then->others_requests};
+    return (struct qprof_milestone){
+        now->accesses - then->accesses, now->bytes - then->bytes, now->l2_moves - then->l2_moves,
+        now->last_level_fills - then->last_level_fills, now->others_requests - then->others_requests};
 }
 
 static bool renews_l2(const struct qprof_journal *journal, const struct qprof_leaf *leaf)
@@ -89,14 +89,15 @@ static bool renews_l2(const struct qprof_journal *journal, const struct qprof_le
 
 static bool renews_last_level(const struct qprof_journal *journal, const struct qprof_leaf *leaf)
 {
-    return (double)since(journal, leaf).last_level_fills >= fills_to_renew * (double)journal->last_level_lines;
+    return (double)since(journal, leaf).last_level_fills >=
+           fills_to_renew * (double)journal->last_level_lines;
 }
 
 static bool starts_recent(const struct qprof_journal *journal, const struct qprof_leaf *leaf)
 {
     struct qprof_milestone kept = since(journal, leaf);
-    return kept.accesses >= RECENT_ACCESSES || kept.bytes >= (QPROF_OWN_LEAVES - 2) * (int64_t)QPROF_LEAF_BYTES ||
-           renews_l2(journal, leaf);
+    return kept.accesses >= RECENT_ACCESSES ||
+           kept.bytes >= (QPROF_OWN_LEAVES - 2) * (int64_t)QPROF_LEAF_BYTES || renews_l2(journal, leaf);
 }
 
 bool qprof_journal_would_keep(int64_t accesses, int64_t fills)
@@ -166,7 +167,8 @@ static size_t words_of(struct entry entry)
 static void make_room(struct qprof_journal *journal, struct entry entry)
 {
     const struct qprof_leaf *leaf = journal->newest;
-    if (leaf->used + words_of(entry) > LEAF_WORDS || journal->now.accesses - leaf->start.accesses >= LEAF_ACCESSES)
+    if (leaf->used + words_of(entry) > LEAF_WORDS ||
+        journal->now.accesses - leaf->start.accesses >= LEAF_ACCESSES)
         turn_leaf(journal);
 }
 
@@ -242,15 +244,16 @@ void qprof_journal_set_bookmark(struct qprof_journal *journal)
 
 void qprof_leaf_read(const struct qprof_leaf *leaf, const struct qprof_journal_reader *reader)
 {
-        struct entry entry;
-        for (size_t at = 0; at < leaf->used; at += words_of(entry)) {
-            memcpy(&entry, leaf->words + at, sizeof entry);
-            const uint64_t *contents = leaf->words + at + 1;
-            if (entry.stream_count)
-                reader->sweep(reader->data, &(struct qprof_sweep){(const struct qprof_stream *)contents,
-                                                                  entry.stream_count, 0, entry.length});
-            else
-                reader->batch(reader->data, &(struct qprof_batch){contents, (const uint8_t *)(contents + entry.length),
-                                                                  NULL, entry.length});
-        }
+    struct entry entry;
+    for (size_t at = 0; at < leaf->used; at += words_of(entry)) {
+        memcpy(&entry, leaf->words + at, sizeof entry);
+        const uint64_t *contents = leaf->words + at + 1;
+        if (entry.stream_count)
+            reader->sweep(reader->data, &(struct qprof_sweep){(const struct qprof_stream *)contents,
+                                                              entry.stream_count, 0, entry.length});
+        else
+            reader->batch(reader->data,
+                          &(struct qprof_batch){contents, (const uint8_t *)(contents + entry.length), NULL,
+                                                entry.length});
+    }
 }

@@ -16,9 +16,9 @@ enum {
 
 /* Where a thread stood. Lines are the pilots', scaled up. */
 struct qprof_milestone {
-    int64_t accesses, bytes; /* that the journal has taken in */
+    int64_t accesses, bytes;            /* that the journal has taken in */
     int64_t l2_moves, last_level_fills; /* lines into and out of the one, and into the other */
-    int64_t others_requests; /* to the last level, from other threads */
+    int64_t others_requests;            /* to the last level, from other threads */
 };
 
 /* A run of batches and sweeps, in order. */
@@ -62,8 +62,8 @@ void qprof_journal_skip(struct qprof_journal *journal, size_t accesses);
 /* Start a leaf, and remember it. */
 void qprof_journal_set_bookmark(struct qprof_journal *journal);
 
-/* Leaves to start playing from: the first of those that are always kept; the latest that renews L2, or as near
- * to that as can be; and the latest that renews the last level, or NULL. */
+/* Leaves to start playing from: the first of those that are always kept; the latest that renews L2, or as
+ * near to that as can be; and the latest that renews the last level, or NULL. */
 const struct qprof_leaf *qprof_journal_recent(const struct qprof_journal *journal);
 const struct qprof_leaf *qprof_journal_renewing_l2(const struct qprof_journal *journal);
 const struct qprof_leaf *qprof_journal_renewing_last_level(const struct qprof_journal *journal);

@@ -26,16 +26,17 @@ QPROF_INLINE __m256i qprof_is_pilot(__m256i slices)
     return _mm256_cmpeq_epi8(_mm256_shuffle_epi8(pilots, slices), slices);
 }
 
-/* Whether each of 32 accesses touches a pilot, in the order that packing leaves them. Only an address's place in
- * its page matters, so it takes 16 bits. `extra` is each access's size less one. The slice after the last is
- * no pilot, so it need not wrap. */
+/* Whether each of 32 accesses touches a pilot, in the order that packing leaves them. Only an address's place
+ * in its page matters, so it takes 16 bits. `extra` is each access's size less one. The slice after the last
+ * is no pilot, so it need not wrap. */
 QPROF_INLINE __m256i qprof_touch_pilots(__m256i first, __m256i second, __m256i extra)
 {
     const __m256i low = _mm256_set1_epi16(QPROF_LINE_BYTES - 1);
     __m256i slice = _mm256_packus_epi16(_mm256_and_si256(_mm256_srli_epi16(first, QPROF_LINE_BITS), low),
                                         _mm256_and_si256(_mm256_srli_epi16(second, QPROF_LINE_BITS), low));
     __m256i offset = _mm256_packus_epi16(_mm256_and_si256(first, low), _mm256_and_si256(second, low));
-    __m256i crosses = _mm256_cmpgt_epi8(_mm256_add_epi8(offset, extra), _mm256_set1_epi8(QPROF_LINE_BYTES - 1));
+    __m256i crosses =
+        _mm256_cmpgt_epi8(_mm256_add_epi8(offset, extra), _mm256_set1_epi8(QPROF_LINE_BYTES - 1));
     return _mm256_or_si256(qprof_is_pilot(slice), qprof_is_pilot(_mm256_sub_epi8(slice, crosses)));
 }
 
@@ -44,8 +45,8 @@ QPROF_INLINE uint64_t qprof_first_bits(uint64_t bits, size_t count)
     return count < 64 ? _bzhi_u64(bits, (unsigned)count) : bits;
 }
 
-/* List a mask's bits, counting from `first`, and return the end. A fixed number at a time makes the branch easy
- * to predict. */
+/* List a mask's bits, counting from `first`, and return the end. A fixed number at a time makes the branch
+ * easy to predict. */
 QPROF_INLINE uint16_t *qprof_list_bits(uint64_t bits, size_t first, uint16_t *places)
 {
     uint16_t *end = places + _mm_popcnt_u64(bits);

@@ -7,6 +7,8 @@ enum {
     L3 = 2,
 };
 
+/* Mappings grow downwards, and the rest of an anchor's reach covers the libraries above them. */
+#define MAPPINGS_BELOW (UINT64_C(14) << 30)
 #define MAX_CACHE_BYTES (UINT64_C(1) << 36)
 
 static uint64_t set_count(const struct qprof_cache_shape *shape)
@@ -122,7 +124,8 @@ static uint32_t tag_of(const struct qprof_layout *layout, uint64_t address)
 
 void qprof_layout_anchor(struct qprof_layout *layout, uint64_t image, uint64_t heap, uint64_t mapping)
 {
-    struct qprof_anchors anchors = {tag_of(layout, image), tag_of(layout, heap), tag_of(layout, mapping)};
+    struct qprof_anchors anchors = {
+        {tag_of(layout, mapping - MAPPINGS_BELOW), tag_of(layout, image), tag_of(layout, heap)}};
     for (unsigned i = 0; i < layout->cache_count; i++)
         if (layout->caches[i].plan.hashed)
             layout->caches[i].plan.anchors = anchors;

@@ -3,8 +3,8 @@
 #include <string.h>
 
 /* The parts of RAM traffic are taken to have the same shares in the estimate as in what was modelled. */
-static void add_to_total(struct qprof_ledger *ledger, struct qprof_hierarchy *hierarchy, struct qprof_site *site,
-                         unsigned flow, double estimate, int64_t modelled)
+static void add_to_total(struct qprof_ledger *ledger, struct qprof_hierarchy *hierarchy,
+                         struct qprof_site *site, unsigned flow, double estimate, int64_t modelled)
 {
     ledger->total[flow] += estimate;
     if (flow != QPROF_TRAFFIC_RAM)
@@ -15,7 +15,8 @@ static void add_to_total(struct qprof_ledger *ledger, struct qprof_hierarchy *hi
     }
     double unmodelled = estimate - (double)modelled;
     ledger->total[QPROF_TRAFFIC_RAM_WRITE] += (double)hierarchy->written + site->written_share * unmodelled;
-    ledger->total[QPROF_TRAFFIC_ALLOCATE] += (double)hierarchy->allocated + site->allocated_share * unmodelled;
+    ledger->total[QPROF_TRAFFIC_ALLOCATE] +=
+        (double)hierarchy->allocated + site->allocated_share * unmodelled;
     hierarchy->written = hierarchy->allocated = 0;
 }
 
@@ -30,7 +31,8 @@ static void close_booking(struct qprof_ledger *ledger, struct qprof_hierarchy *h
     ledger->probes = (struct qprof_probes){0};
 }
 
-void qprof_ledger_book_exactly(struct qprof_ledger *ledger, struct qprof_hierarchy *hierarchy, struct qprof_site *site)
+void qprof_ledger_book_exactly(struct qprof_ledger *ledger, struct qprof_hierarchy *hierarchy,
+                               struct qprof_site *site)
 {
     for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++) {
         if (!qprof_is_flowing(hierarchy, flow))
@@ -41,7 +43,8 @@ void qprof_ledger_book_exactly(struct qprof_ledger *ledger, struct qprof_hierarc
     close_booking(ledger, hierarchy);
 }
 
-void qprof_ledger_book_awake(struct qprof_ledger *ledger, struct qprof_hierarchy *hierarchy, struct qprof_site *site)
+void qprof_ledger_book_awake(struct qprof_ledger *ledger, struct qprof_hierarchy *hierarchy,
+                             struct qprof_site *site)
 {
     for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++) {
         if (!qprof_is_flowing(hierarchy, flow))
@@ -56,12 +59,13 @@ void qprof_ledger_book_awake(struct qprof_ledger *ledger, struct qprof_hierarchy
     close_booking(ledger, hierarchy);
 }
 
-void qprof_ledger_book_asleep(struct qprof_ledger *ledger, struct qprof_hierarchy *hierarchy, struct qprof_site *site,
-                              enum qprof_news news)
+void qprof_ledger_book_asleep(struct qprof_ledger *ledger, struct qprof_hierarchy *hierarchy,
+                              struct qprof_site *site, enum qprof_news news)
 {
     for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++) {
         const int64_t *lines = hierarchy->lines[flow];
-        double estimate = qprof_forecast_estimate(&site->forecast, flow, lines, ledger->accesses, ledger->probes, news);
+        double estimate =
+            qprof_forecast_estimate(&site->forecast, flow, lines, ledger->accesses, ledger->probes, news);
         add_to_total(ledger, hierarchy, site, flow, estimate, qprof_sum_of_pilots(lines));
     }
     close_booking(ledger, hierarchy);

@@ -13,12 +13,14 @@ struct qprof_ledger {
     struct qprof_probes probes;
 };
 
-/* Each takes the hierarchy's lines, clears them, and gives them to the site: as they are, as part of its window,
- * or scaled up. */
-void qprof_ledger_book_exactly(struct qprof_ledger *ledger, struct qprof_hierarchy *hierarchy, struct qprof_site *site);
-void qprof_ledger_book_awake(struct qprof_ledger *ledger, struct qprof_hierarchy *hierarchy, struct qprof_site *site);
-void qprof_ledger_book_asleep(struct qprof_ledger *ledger, struct qprof_hierarchy *hierarchy, struct qprof_site *site,
-                              enum qprof_news news);
+/* Each takes the hierarchy's lines, clears them, and gives them to the site: as they are, as part of its
+ * window, or scaled up. */
+void qprof_ledger_book_exactly(struct qprof_ledger *ledger, struct qprof_hierarchy *hierarchy,
+                               struct qprof_site *site);
+void qprof_ledger_book_awake(struct qprof_ledger *ledger, struct qprof_hierarchy *hierarchy,
+                             struct qprof_site *site);
+void qprof_ledger_book_asleep(struct qprof_ledger *ledger, struct qprof_hierarchy *hierarchy,
+                              struct qprof_site *site, enum qprof_news news);
 
 void qprof_ledger_book_doubt(struct qprof_ledger *ledger, struct qprof_site *site);
 

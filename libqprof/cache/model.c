@@ -209,7 +209,8 @@ static void look_at_sweep(struct qprof_core *core, const struct qprof_sweep *swe
         const struct qprof_stream *stream = &sweep->streams[at - trip * width];
         uint64_t stride = (uint64_t)stream->stride;
         uint64_t address = stream->address + trip * stride;
-        add_look(&looks, address, stream->kind, (trip == 0) | (((address - stride) ^ address) >= QPROF_LINE_BYTES));
+        add_look(&looks, address, stream->kind,
+                 (trip == 0) | (((address - stride) ^ address) >= QPROF_LINE_BYTES));
         /* Such a stream stays in one slice. Showing more of it wakes the model before the loop, not in it. */
         if ((stride != 0) & (stride % (QPROF_SLICES * QPROF_LINE_BYTES) == 0) && sweep->trips >= LONG_COLUMN)
             for (uint64_t i = 1; i <= QPROF_LOOKS_AT_COLUMN; i++)

@@ -85,8 +85,8 @@ int qprof_model_new(const struct qprof_geometry *geometry, const struct qprof_mo
                     struct qprof_model **out);
 void qprof_model_free(struct qprof_model *model);
 
-/* Before any access, say where the executable and the heap start, and where mappings will be put. L3's sets then
- * do not depend on how the kernel has randomised those. */
+/* Before any access, say where the executable and the heap start, and where mappings will be put. L3's sets
+ * then do not depend on how the kernel has randomised those. */
 void qprof_model_anchor(struct qprof_model *model, uint64_t image, uint64_t heap, uint64_t mappings);
 
 /* Place a new, running thread on the first free core. Its creator calls this, so that the order is that

@@ -3,7 +3,7 @@
 enum {
     SHARING_MEMORY = 256, /* passes, after one in which all requests were supplied */
     LEAST_MEMORY = 2,
-    MANY_SHARE = 8, /* of a pass */
+    MANY_SHARE = 8,  /* of a pass */
     LONG_IDLE = 512, /* passes, after which only one in IDLE_INTERVAL is checked */
     IDLE_INTERVAL = 8,
     SPOT_CHECKS = 8, /* requests */
@@ -31,7 +31,8 @@ static bool supplies_some(const struct qprof_cache *neighbour, const qprof_event
     return found;
 }
 
-static size_t take_supplied(const struct qprof_cache *neighbour, const struct qprof_requests *requests, size_t count)
+static size_t take_supplied(const struct qprof_cache *neighbour, const struct qprof_requests *requests,
+                            size_t count)
 {
     qprof_event *kept = requests->out;
     for (const qprof_event *event = kept, *end = kept + count; event < end; event++) {
@@ -51,10 +52,13 @@ size_t qprof_ask_neighbours(struct qprof_cache *cache, const struct qprof_cache 
     if (++asking->idle_passes > LONG_IDLE && asking->idle_passes % IDLE_INTERVAL != 0 && spot_check)
         return count;
     for (const struct qprof_cache *neighbour = cache->above; neighbour; neighbour = neighbour->next_above)
-        if (neighbour != asker && count > 0 && (!spot_check || supplies_some(neighbour, requests->out, count)))
+        if (neighbour != asker && count > 0 &&
+            (!spot_check || supplies_some(neighbour, requests->out, count)))
             count = take_supplied(neighbour, requests, count);
     unsigned left = atomic_load_explicit(&cache->sharing, memory_order_relaxed);
-    unsigned earned = count < requests->count ? LEAST_MEMORY + SHARING_MEMORY * (requests->count - count) / requests->count : 0;
+    unsigned earned = count < requests->count
+                          ? LEAST_MEMORY + SHARING_MEMORY * (requests->count - count) / requests->count
+                          : 0;
     if (earned > SHARING_MEMORY / MANY_SHARE)
         asking->idle_passes = 0;
     if (left > 0 || earned > 0)

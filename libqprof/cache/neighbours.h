@@ -6,12 +6,12 @@
 
 /* One thread's way of asking. Looking into another's sets slows both cores of the host. */
 struct qprof_asking {
-    bool by_spot_checks; /* all fetches are tried only if a few of them, or some lately, were found */
+    bool by_spot_checks;  /* all fetches are tried only if a few of them, or some lately, were found */
     unsigned idle_passes; /* since one in which many were */
 };
 
-/* Take the fetches that a cache other than `asker` can serve out of the `count` requests in `out`, and return how
- * many are left. */
+/* Take the fetches that a cache other than `asker` can serve out of the `count` requests in `out`, and return
+ * how many are left. */
 size_t qprof_ask_neighbours(struct qprof_cache *cache, const struct qprof_cache *asker,
                             const struct qprof_requests *requests, struct qprof_asking *asking);
 

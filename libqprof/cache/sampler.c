@@ -69,7 +69,9 @@ static void meet_guesses(struct qprof_sampler *sampler)
         site->window.level[flow].guessed |= qprof_guess_is_doubtful(guess);
         qprof_guess_meet(guess, hierarchy->cache[level], requests, hierarchy->lines[flow], &misled,
                          &site->exposure[flow]);
-        requests = qprof_is_flowing(hierarchy, flow) ? (double)qprof_sum_of(hierarchy->lines[flow], QPROF_SLICES) : 0;
+        requests = qprof_is_flowing(hierarchy, flow)
+                       ? (double)qprof_sum_of(hierarchy->lines[flow], QPROF_SLICES)
+                       : 0;
     }
 }
 
@@ -79,7 +81,8 @@ static void book(struct qprof_sampler *sampler, bool burst)
     struct qprof_ledger *ledger = &sampler->ledger;
     struct qprof_hierarchy *hierarchy = &sampler->feed.hierarchy;
     bool piled_up = burst || qprof_watch_is_piled_up(&site->watch);
-    int64_t delay = qprof_watch_advance(&site->watch, ledger->accesses, hierarchy->lines, !is_asleep(sampler));
+    int64_t delay =
+        qprof_watch_advance(&site->watch, ledger->accesses, hierarchy->lines, !is_asleep(sampler));
     site->credit -= ledger->accesses;
     site->call_accesses += ledger->accesses;
     if (!is_asleep(sampler)) {
@@ -118,7 +121,8 @@ void qprof_sampler_look(struct qprof_sampler *sampler, const struct qprof_looks 
     unsigned ways = sampler->feed.hierarchy.cache[0]->plan.ways;
     site->window.looks += looks->count;
     site->window.bytes_looked_at += looks->bytes;
-    if (qprof_watch_probe(&site->watch, &sampler->toy, ways, looks->address, looks->new_lines, &sampler->ledger.probes, !is_asleep(sampler)))
+    if (qprof_watch_probe(&site->watch, &sampler->toy, ways, looks->address, looks->new_lines,
+                          &sampler->ledger.probes, !is_asleep(sampler)))
         settle(sampler, true);
     if (is_asleep(sampler) && site->credit < sampler->ledger.accesses)
         qprof_sampler_step(sampler);
@@ -150,18 +154,21 @@ static bool is_troubled_by_guesses(const struct qprof_site *site)
 {
     for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++) {
         const struct qprof_level_forecast *level = &site->forecast.level[flow];
-        if (site->window.level[flow].guessed && DOUBT_SHARE * qprof_site_doubt(site, flow) > level->budget.allowance)
+        if (site->window.level[flow].guessed &&
+            DOUBT_SHARE * qprof_site_doubt(site, flow) > level->budget.allowance)
             return true;
     }
     return false;
 }
 
-/* While the last level moves much, guesses leave it by themselves and the journal can always clear them up. */
+/* While the last level moves much, guesses leave it by themselves and the journal can always clear them up.
+ */
 static void end_window(struct qprof_sampler *sampler)
 {
     const struct qprof_level_window *ram = &sampler->site->window.level[QPROF_TRAFFIC_RAM];
     bool troubled = is_troubled_by_guesses(sampler->site);
-    bool last_chance = ram->guessed && !qprof_journal_would_keep(sampler->site->window.accesses, (int64_t)ram->total);
+    bool last_chance =
+        ram->guessed && !qprof_journal_would_keep(sampler->site->window.accesses, (int64_t)ram->total);
     close_window(sampler);
     if (last_chance || (troubled && sampler->site->credit <= 0))
         wake(sampler, QPROF_THOROUGH_IF_AFFORDABLE);
@@ -226,7 +233,7 @@ static void end_call(struct qprof_sampler *sampler)
 void qprof_sampler_mark(struct qprof_sampler *sampler, uint64_t key)
 {
     settle(sampler, false);
-    qprof_feed_clear_footprint(&sampler->feed);
+    qprof_footprint_clear(&sampler->feed.footprint);
     if (!sampler->enabled)
         return;
     int64_t before = sampler->site->call_accesses;
@@ -244,7 +251,7 @@ void qprof_sampler_mark(struct qprof_sampler *sampler, uint64_t key)
     if (site->credit <= 0 && site->window.calls > 1)
         sampler->awake_until = sampler->awake_for + WINDOW; /* it will be back before a sleep pays */
     if (site->credit <= 0)
-        wake(sampler, !begins_region                ? QPROF_EXACT_IF_CHEAP
+        wake(sampler, !begins_region              ? QPROF_EXACT_IF_CHEAP
                       : site->finished_calls == 0 ? QPROF_THOROUGH
                                                   : QPROF_THOROUGH_IF_AFFORDABLE);
     else if (sampler->feed.hierarchy.owners.table)

@@ -1,5 +1,5 @@
-/* The layer in front of the exact model that decides when the slices other than the pilots may sleep. When it is
- * disabled, it only adds up. */
+/* The layer in front of the exact model that decides when the slices other than the pilots may sleep. When it
+ * is disabled, it only adds up. */
 #ifndef QPROF_CACHE_SAMPLER_H
 #define QPROF_CACHE_SAMPLER_H
 
@@ -47,7 +47,8 @@ struct qprof_looks {
 /* The accesses from one look to the next. */
 static inline unsigned qprof_sampler_next_look(struct qprof_sampler *sampler)
 {
-    return sampler->enabled ? QPROF_CLOSEST_LOOKS + (qprof_sampler_random(sampler) >> (32 - QPROF_LOOK_BITS)) : QPROF_WATCH_STEP;
+    return sampler->enabled ? QPROF_CLOSEST_LOOKS + (qprof_sampler_random(sampler) >> (32 - QPROF_LOOK_BITS))
+                            : QPROF_WATCH_STEP;
 }
 
 void qprof_sampler_look(struct qprof_sampler *sampler, const struct qprof_looks *looks);

@@ -37,8 +37,9 @@ QPROF_INLINE qprof_event *qprof_discard(struct qprof_set_operations operations, 
     return out + 1;
 }
 
-QPROF_INLINE size_t qprof_serve_as(struct qprof_set_operations operations, enum qprof_role_in_hierarchy role, unsigned ways,
-                                   const struct qprof_cache *cache, const struct qprof_requests *requests)
+QPROF_INLINE size_t qprof_serve_as(struct qprof_set_operations operations, enum qprof_role_in_hierarchy role,
+                                   unsigned ways, const struct qprof_cache *cache,
+                                   const struct qprof_requests *requests)
 {
     const qprof_event *in = requests->in;
     uint32_t *const *sets = requests->sets;
@@ -46,15 +47,17 @@ QPROF_INLINE size_t qprof_serve_as(struct qprof_set_operations operations, enum 
     int64_t *moved = requests->moved;
     qprof_event *out = requests->out;
     const size_t rows = cache->plan.sets_per_slice;
-    const uint32_t passed_down = role != QPROF_SERVES_CORE && cache->plan.evicts_clean ? UINT32_MAX : QPROF_DIRTY;
+    const uint32_t passed_down =
+        role != QPROF_SERVES_CORE && cache->plan.evicts_clean ? UINT32_MAX : QPROF_DIRTY;
     for (size_t i = 0, count = requests->count; i < count; i++) {
         qprof_event event = in[i];
         uint32_t entry = (uint32_t)event;
         size_t slice = qprof_event_slice(event);
-        uint32_t *set = role == QPROF_SERVES_CORE ? entries + slice * operations.length
-                        : role == QPROF_SERVES_CACHE
-                            ? entries + (slice * rows + (entry >> QPROF_TAG_SHIFT & (rows - 1))) * operations.length
-                            : sets[i];
+        uint32_t *set =
+            role == QPROF_SERVES_CORE ? entries + slice * operations.length
+            : role == QPROF_SERVES_CACHE
+                ? entries + (slice * rows + (entry >> QPROF_TAG_SHIFT & (rows - 1))) * operations.length
+                : sets[i];
         if (role >= QPROF_SERVES_ANY)
             qprof_fetch_set(sets[i + QPROF_SETS_AHEAD], operations.length);
         uint32_t victim;
@@ -69,7 +72,8 @@ QPROF_INLINE size_t qprof_serve_as(struct qprof_set_operations operations, enum 
             out += missed;
             moved[slice] += missed;
         } else if (!operations.touch(set, operations.length, ways, entry, &victim)) {
-            bool fetches = role == QPROF_SERVES_CORE || (role != QPROF_SERVES_VICTIMS && !(event & QPROF_EVENT_VICTIM));
+            bool fetches =
+                role == QPROF_SERVES_CORE || (role != QPROF_SERVES_VICTIMS && !(event & QPROF_EVENT_VICTIM));
             out = qprof_request_below(out, event, fetches, victim, passed_down, moved);
         }
     }

@@ -41,5 +41,6 @@ void qprof_site_close_window(struct qprof_site *site, int64_t now, double share_
 
 double qprof_site_doubt(const struct qprof_site *site, unsigned flow)
 {
-    return qprof_forecast_doubt(&site->forecast, &site->window, flow) + qprof_exposure_doubt(&site->exposure[flow]);
+    return qprof_forecast_doubt(&site->forecast, &site->window, flow) +
+           qprof_exposure_doubt(&site->exposure[flow]);
 }

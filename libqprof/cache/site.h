@@ -35,7 +35,8 @@ struct qprof_sites {
     struct qprof_site site[QPROF_SITES];
 };
 
-/* When the table is full, all is forgotten; unknown code is modelled in full. A new site's window opens `now`. */
+/* When the table is full, all is forgotten; unknown code is modelled in full. A new site's window opens
+ * `now`. */
 struct qprof_site *qprof_site_for(struct qprof_sites *sites, uint64_t key, int64_t now);
 
 /* Learn from the window, open another `now`, and give the site its credit, less this share of it. */

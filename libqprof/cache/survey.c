@@ -4,12 +4,14 @@
 
 #include "cache/pilots.h"
 
-static void compare_sets(const uint32_t *pilot, const uint32_t *twin, unsigned ways, struct qprof_survey *survey)
+static void compare_sets(const uint32_t *pilot, const uint32_t *twin, unsigned ways,
+                         struct qprof_survey *survey)
 {
     for (unsigned way = 0; way < ways && pilot[way]; way++) {
         survey->entries++;
         survey->unlike_dirty += (pilot[way] ^ twin[way]) & QPROF_DIRTY;
-        survey->missing += !qprof_same_line(pilot[way], twin[way]) && qprof_set_place(twin, ways, pilot[way]) == ways;
+        survey->missing +=
+            !qprof_same_line(pilot[way], twin[way]) && qprof_set_place(twin, ways, pilot[way]) == ways;
     }
 }
 
@@ -27,9 +29,11 @@ void qprof_survey_cache(struct qprof_cache *cache, struct qprof_survey *out)
     bool acquired = qprof_cache_acquire(cache);
     for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++) {
         for (uint32_t set = 0; set < cache->plan.sets_per_slice; set++) {
-            compare_sets(qprof_set_at(cache, QPROF_PILOT(pilot), set), qprof_set_at(cache, QPROF_TWIN(pilot), set), ways, out);
+            compare_sets(qprof_set_at(cache, QPROF_PILOT(pilot), set),
+                         qprof_set_at(cache, QPROF_TWIN(pilot), set), ways, out);
             if (pilot < QPROF_INNER_GAPS)
-                find_edges(qprof_set_at(cache, (QPROF_PILOT(pilot) + QPROF_PILOT(pilot + 1)) / 2, set), ways, pilot, out);
+                find_edges(qprof_set_at(cache, (QPROF_PILOT(pilot) + QPROF_PILOT(pilot + 1)) / 2, set), ways,
+                           pilot, out);
         }
     }
     qprof_cache_release(cache, acquired);

@@ -1,5 +1,5 @@
-/* Each stream puts the events that it needs in slots, which lie in program order, at a cost that follows their
- * number and not that of its trips. The slots that were filled are then read out. */
+/* Each stream puts the events that it needs in slots, which lie in program order, at a cost that follows
+ * their number and not that of its trips. The slots that were filled are then read out. */
 #include <string.h>
 
 #include "cache/lanes_avx2.h"
@@ -8,7 +8,7 @@
 enum {
     PAGE = QPROF_SLICES * QPROF_LINE_BYTES,
     EIGHTH = PAGE / 8,
-    WORD = 64, /* slots that are looked at together */
+    WORD = 64,        /* slots that are looked at together */
     FEW_ACCESSES = 8, /* fewer are quicker to look at one by one */
 };
 
@@ -31,7 +31,8 @@ static uint64_t magnitude(int64_t stride)
     return stride < 0 ? -(uint64_t)stride : (uint64_t)stride;
 }
 
-/* Whether more than `room` streams lie in two neighbouring eighths of a page, given a byte for each eighth. */
+/* Whether more than `room` streams lie in two neighbouring eighths of a page, given a byte for each eighth.
+ */
 static bool is_crowded(uint64_t in_eighths, unsigned room)
 {
     const uint64_t ones = UINT64_MAX / UINT8_MAX;
@@ -41,15 +42,16 @@ static bool is_crowded(uint64_t in_eighths, unsigned room)
 /* A line in use needs no touch while it can be neither evicted nor the next victim: while no more lines than
  * there are ways come into its set. Each stream brings at most one as long as the fastest moves less than a
  * page. If all move alike, then over a short way only those do that are near in their pages. Fixed addresses
- * that lie close together, as on a stack, count once. A non-temporal store can take a line away at any time. */
+ * that lie close together, as on a stack, count once. A non-temporal store can take a line away at any time.
+ */
 static size_t horizon_of(const struct qprof_sweep *sweep, struct qprof_unpacking *unpacking)
 {
     uint64_t fastest = 1; /* or a little more */
     uint64_t any_stride = 0, every_stride = UINT64_MAX, in_eighths = 0, last_fixed = 0;
     unsigned moving = 0, fixed = 0;
     int64_t streamed = 0;
-    for (const struct qprof_stream *stream = sweep->streams, *end = stream + sweep->stream_count; stream < end;
-         stream++) {
+    for (const struct qprof_stream *stream = sweep->streams, *end = stream + sweep->stream_count;
+         stream < end; stream++) {
         streamed += qprof_streamed_bytes(stream->kind);
         if (stream->stride != 0) {
             moving++;
@@ -64,10 +66,13 @@ static size_t horizon_of(const struct qprof_sweep *sweep, struct qprof_unpacking
     }
     unpacking->streamed += streamed * (int64_t)sweep->trips;
     unsigned ways = unpacking->l1_ways < QPROF_MAX_STREAMS ? unpacking->l1_ways : QPROF_MAX_STREAMS;
-    size_t way = moving + fixed <= ways                                                          ? PAGE
-                 : any_stride == every_stride && fixed < ways && !is_crowded(in_eighths, ways - fixed) ? EIGHTH
-                                                                                                 : 0;
-    size_t horizon = way && !streamed && fastest < way ? (way - 3 * QPROF_LINE_BYTES) >> (64 - __builtin_clzll(fastest)) : 0;
+    size_t way = moving + fixed <= ways ? PAGE
+                 : any_stride == every_stride && fixed < ways && !is_crowded(in_eighths, ways - fixed)
+                     ? EIGHTH
+                     : 0;
+    size_t horizon = way && !streamed && fastest < way
+                         ? (way - 3 * QPROF_LINE_BYTES) >> (64 - __builtin_clzll(fastest))
+                         : 0;
     return horizon ? horizon : 1;
 }
 
@@ -177,10 +182,12 @@ QPROF_INLINE void fill_stream(struct slots *slots, const struct qprof_stream *st
 QPROF_INLINE uint64_t filled_among_32(const uint16_t *slot)
 {
     __m256i bytes = _mm256_packs_epi16(qprof_load(slot), qprof_load(slot + 16));
-    return qprof_bits_of(_mm256_cmpgt_epi8(_mm256_permute4x64_epi64(bytes, _MM_SHUFFLE(3, 1, 2, 0)), _mm256_setzero_si256()));
+    return qprof_bits_of(
+        _mm256_cmpgt_epi8(_mm256_permute4x64_epi64(bytes, _MM_SHUFFLE(3, 1, 2, 0)), _mm256_setzero_si256()));
 }
 
-QPROF_INLINE qprof_event *read_out(const uint16_t *slot, size_t count, const qprof_event *event, qprof_event *out)
+QPROF_INLINE qprof_event *read_out(const uint16_t *slot, size_t count, const qprof_event *event,
+                                   qprof_event *out)
 {
     for (const uint16_t *last = slot + count; slot < last; slot += WORD) {
         uint64_t bits = filled_among_32(slot) | filled_among_32(slot + WORD / 2) << WORD / 2;

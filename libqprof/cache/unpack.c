@@ -15,8 +15,8 @@ const qprof_event qprof_first_page[QPROF_AUDIENCES][QPROF_SLICES] = {
     [QPROF_TO_TWINS] = {SIXTY_FOUR(FOR_TWIN)},
 };
 
-QPROF_INLINE qprof_event *unpack(struct qprof_unpacking *unpacking, uint64_t address, uint8_t kind, size_t origin,
-                                 qprof_event *out)
+QPROF_INLINE qprof_event *unpack(struct qprof_unpacking *unpacking, uint64_t address, uint8_t kind,
+                                 size_t origin, qprof_event *out)
 {
     uint64_t slices = qprof_is_few(unpacking->audience) ? QPROF_PILOT_MASK : UINT64_MAX;
     uint64_t last = (address + (kind & QPROF_ACCESS_SIZE_MASK)) >> QPROF_LINE_BITS;

@@ -1,5 +1,6 @@
-/* From accesses to L1's events, for one group of slices or another. Each function writes its events in program
- * order, at most two for an access, and returns their end. It may scribble on QPROF_UNPACK_PADDING more. */
+/* From accesses to L1's events, for one group of slices or another. Each function writes its events in
+ * program order, at most two for an access, and returns their end. It may scribble on QPROF_UNPACK_PADDING
+ * more. */
 #ifndef QPROF_CACHE_UNPACK_H
 #define QPROF_CACHE_UNPACK_H
 
@@ -38,7 +39,8 @@ typedef qprof_event *qprof_sweep_unpacker(const struct qprof_sweep *sweep, struc
 qprof_batch_unpacker qprof_unpack_batch, qprof_unpack_batch_avx2;
 qprof_sweep_unpacker qprof_unpack_sweep, qprof_unpack_sweep_avx2;
 
-/* By the slice of a line in page 0. For pilots and twins, any slice in the pilot's quarter of a page will do. */
+/* By the slice of a line in page 0. For pilots and twins, any slice in the pilot's quarter of a page will do.
+ */
 extern const qprof_event qprof_first_page[QPROF_AUDIENCES][QPROF_SLICES];
 
 QPROF_INLINE qprof_event qprof_event_for(const qprof_event first_page[QPROF_SLICES], uint64_t line)

@@ -67,7 +67,8 @@ static void put_first(uint32_t *set, unsigned ways, const struct list *list)
     for (unsigned way = 0; way < ways && set[way] && first.count + kept < ways; way++) {
         unsigned place = place_in(&first, set[way]);
         if (place < first.count)
-            first.entry[place] = (first.entry[place] & (set[way] | ~QPROF_UNSHARED)) | (set[way] & QPROF_DIRTY);
+            first.entry[place] =
+                (first.entry[place] & (set[way] | ~QPROF_UNSHARED)) | (set[way] & QPROF_DIRTY);
         else
             set[kept++] = set[way];
     }
@@ -136,7 +137,9 @@ void qprof_forget_unshared(struct qprof_cache *cache)
 {
     bool acquired = qprof_cache_acquire(cache);
     for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++)
-        for (uint32_t *entry = qprof_set_at(cache, QPROF_PILOT(pilot), 0), *end = qprof_set_at(cache, QPROF_PILOT(pilot) + 1, 0); entry < end; entry++)
+        for (uint32_t *entry = qprof_set_at(cache, QPROF_PILOT(pilot), 0),
+                      *end = qprof_set_at(cache, QPROF_PILOT(pilot) + 1, 0);
+             entry < end; entry++)
             *entry &= ~QPROF_UNSHARED;
     qprof_cache_release(cache, acquired);
 }

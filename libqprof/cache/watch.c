@@ -51,7 +51,8 @@ static bool starts_burst(struct qprof_watch *watch, struct qprof_toy_cache *toy,
     /* A burst becomes usual only when a window catches it, for only then do the rules allow for it. */
     unsigned counted =
         awake || repeats < sizeof toy->recent - BURST_MARGIN ? repeats : sizeof toy->recent - BURST_MARGIN;
-    watch->since_window.repeats = counted > watch->since_window.repeats ? counted : watch->since_window.repeats;
+    watch->since_window.repeats =
+        counted > watch->since_window.repeats ? counted : watch->since_window.repeats;
     return starts;
 }
 
@@ -179,7 +180,8 @@ static void add_habits(struct qprof_habits *into, const struct qprof_habits *fro
 static void remember(const struct qprof_watch *watch, struct qprof_watch_memory *memory, unsigned generation)
 {
     if (watch->windows >= memory->ends_at)
-        *memory = (struct qprof_watch_memory){.older = memory->younger, .ends_at = watch->windows + generation};
+        *memory =
+            (struct qprof_watch_memory){.older = memory->younger, .ends_at = watch->windows + generation};
     add_habits(&memory->younger, &watch->since_window);
 }
 

@@ -55,8 +55,8 @@ struct qprof_watch {
     bool strict[QPROF_CACHE_LEVELS]; /* even a small change in the pilots' traffic matters */
 };
 
-/* Show sampled accesses to a toy cache with L1's ways, and add its misses to `probes`. Returns true if the code is
- * asleep and a slice is now busier than is usual. */
+/* Show sampled accesses to a toy cache with L1's ways, and add its misses to `probes`. Returns true if the
+ * code is asleep and a slice is now busier than is usual. */
 bool qprof_watch_probe(struct qprof_watch *watch, struct qprof_toy_cache *toy, unsigned ways,
                        const uint64_t *address, size_t count, struct qprof_probes *probes, bool awake);
 
@@ -72,13 +72,13 @@ static inline bool qprof_watch_sees_surge(const struct qprof_watch *watch, const
 /* Whether a large part of this step's misses are in one slice. */
 bool qprof_watch_is_piled_up(const struct qprof_watch *watch);
 
-/* Add accesses and the lines that they moved in the pilots. Returns 0 if these are as usual, or else the accesses
- * for which they may not have been. */
+/* Add accesses and the lines that they moved in the pilots. Returns 0 if these are as usual, or else the
+ * accesses for which they may not have been. */
 int64_t qprof_watch_advance(struct qprof_watch *watch, int64_t accesses,
                             int64_t lines[QPROF_CACHE_LEVELS][QPROF_ALL_SLICES], bool awake);
 
-/* A window has ended. A rule is good only for what it was learnt on, so from now on that alone is usual: the last
- * few windows, or about the later half of all. */
+/* A window has ended. A rule is good only for what it was learnt on, so from now on that alone is usual: the
+ * last few windows, or about the later half of all. */
 void qprof_watch_renew(struct qprof_watch *watch, bool by_recent);
 
 #endif

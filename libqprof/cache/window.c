@@ -72,7 +72,8 @@ static void estimate(struct qprof_level_window *window)
         window->variance = 0;
     }
     for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++)
-        window->misled[pilot] = significant ? 0 : (double)(window->lines[QPROF_PILOT(pilot)] - window->pilot[pilot]);
+        window->misled[pilot] =
+            significant ? 0 : (double)(window->lines[QPROF_PILOT(pilot)] - window->pilot[pilot]);
     /* A correction is itself unsure, unless the pilots all saw the same. */
     if (qprof_pilots_deviation(window->pilot, NULL) > QPROF_ARRAY_ENDS)
         window->variance +=

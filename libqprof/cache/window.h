@@ -15,9 +15,9 @@ struct qprof_probes {
 };
 
 struct qprof_level_window {
-    double total, variance; /* the best estimate, and how unsure it is */
+    double total, variance;      /* the best estimate, and how unsure it is */
     double misled[QPROF_PILOTS]; /* what each twin has beyond its pilot, unless the total allows for that */
-    bool guessed;           /* the slices have woken with contents that are in doubt */
+    bool guessed;                /* the slices have woken with contents that are in doubt */
     double pilots, twins, others;
     int64_t pilot[QPROF_PILOTS];
     int64_t lines[QPROF_SLICES]; /* with the twins in the pilots' places, so that all have slept alike */
@@ -29,7 +29,8 @@ struct qprof_window {
     unsigned calls;
     int64_t looks, bytes_looked_at; /* the accesses that were shown to the watch */
     struct qprof_probes probes;
-    int64_t alarm_delay; /* if the watch ended the sleep before it, the accesses that it may have been late by */
+    int64_t
+        alarm_delay; /* if the watch ended the sleep before it, the accesses that it may have been late by */
     struct qprof_level_window level[QPROF_CACHE_LEVELS];
 };
 

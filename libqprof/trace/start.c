@@ -71,7 +71,8 @@ static void anchor_model(void)
     void *next = qprof_pages_new(wider_than_gaps);
 
     qprof_pages_free(next, wider_than_gaps);
-    qprof_model_anchor(qprof_process.model, getauxval(AT_PHDR), (uint64_t)qprof_syscall(SYS_brk, 0), (uint64_t)next);
+    qprof_model_anchor(qprof_process.model, getauxval(AT_PHDR), (uint64_t)qprof_syscall(SYS_brk, 0),
+                       (uint64_t)next);
 }
 
 __attribute__((visibility("default"))) int qprof_trace_start(struct qprof_trace_start *start,
