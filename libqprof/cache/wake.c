@@ -13,6 +13,7 @@ enum {
 struct list {
     unsigned count;
     uint32_t entry[MOST_WAYS];
+    const uint32_t *before_sleep; /* a pilot's set, as its twin still has it */
 };
 
 static unsigned place_in(const struct list *list, uint32_t entry)
@@ -36,6 +37,18 @@ static void take_unshared(uint32_t *set, unsigned ways, struct list *list)
     }
 }
 
+/* A line that was dirty before the sleep may only have been read in it. Then the other pilot knows better. */
+static uint32_t agreed(uint32_t entry, const struct list *from, const struct list *other, unsigned ways)
+{
+    unsigned place = place_in(other, entry);
+    if (place == other->count)
+        return entry | QPROF_UNSHARED;
+    if (!(entry & ~other->entry[place] & QPROF_DIRTY))
+        return entry;
+    unsigned before = qprof_set_place(from->before_sleep, ways, entry);
+    return before < ways && from->before_sleep[before] & QPROF_DIRTY ? other->entry[place] : entry;
+}
+
 /* Keep the order of both lists as far as they agree, and take turns where they do not. The result may be a
  * little longer than either, for the ends of arrays. */
 static void unite(const struct list *a, const struct list *b, unsigned ways, struct list *both)
@@ -56,7 +69,7 @@ static void unite(const struct list *a, const struct list *b, unsigned ways, str
         }
         uint32_t entry = from_a ? a->entry[i++] : b->entry[j++];
         if (!holds(both, entry))
-            both->entry[both->count++] = holds(from_a ? b : a, entry) ? entry : entry | QPROF_UNSHARED;
+            both->entry[both->count++] = agreed(entry, from_a ? a : b, from_a ? b : a, ways);
     }
 }
 
@@ -100,6 +113,17 @@ static void wake_gap(const struct qprof_cache *cache, unsigned pilot, uint32_t f
     }
 }
 
+/* Each gets what the pilots on either side of its own have touched. */
+static void wake_twins(const struct qprof_cache *cache, uint32_t set, const struct list touched[QPROF_PILOTS])
+{
+    struct list lists[QPROF_PILOTS];
+    for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++)
+        unite(&touched[(pilot + QPROF_PILOTS - 1) % QPROF_PILOTS], &touched[(pilot + 1) % QPROF_PILOTS],
+              cache->plan.ways, &lists[pilot]);
+    for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++)
+        put_first(qprof_set_at(cache, QPROF_TWIN(pilot), set), cache->plan.ways, &lists[pilot]);
+}
+
 static void wake_block(const struct qprof_cache *cache, uint32_t first, uint32_t count)
 {
     unsigned ways = cache->plan.ways;
@@ -108,19 +132,20 @@ static void wake_block(const struct qprof_cache *cache, uint32_t first, uint32_t
     for (uint32_t i = 0; i < count; i++) {
         for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++) {
             take_unshared(qprof_set_at(cache, QPROF_PILOT(pilot), first + i), ways, &touched[i][pilot]);
+            touched[i][pilot].before_sleep = qprof_set_at(cache, QPROF_TWIN(pilot), first + i);
             any |= touched[i][pilot].count;
         }
     }
-    for (unsigned pilot = 0; any && pilot < QPROF_PILOTS; pilot++) {
-        unsigned next = (pilot + 1) % QPROF_PILOTS;
-        struct list lists[BLOCK];
-        for (uint32_t i = 0; i < count; i++) {
-            unite(&touched[i][(pilot + QPROF_PILOTS - 1) % QPROF_PILOTS], &touched[i][next], ways, &lists[i]);
-            put_first(qprof_set_at(cache, QPROF_TWIN(pilot), first + i), ways, &lists[i]);
-            unite(&touched[i][pilot], &touched[i][next], ways, &lists[i]);
-        }
+    if (!any)
+        return;
+    struct list lists[BLOCK];
+    for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++) {
+        for (uint32_t i = 0; i < count; i++)
+            unite(&touched[i][pilot], &touched[i][(pilot + 1) % QPROF_PILOTS], ways, &lists[i]);
         wake_gap(cache, pilot, first, count, lists);
     }
+    for (uint32_t i = 0; i < count; i++)
+        wake_twins(cache, first + i, touched[i]);
 }
 
 void qprof_wake_slices(struct qprof_cache *cache)
