@@ -72,7 +72,7 @@ struct qprof_sweep {
 
 struct qprof_model_options {
     bool sampling;
-    bool portable; /* do without AVX2 even where the CPU has it; the results are the same */
+    bool portable; /* do without AVX2 even where the CPU has it; exact results are the same */
     /* This process is rank `node_rank` of `node_ranks` on its node, and gets its share of shared caches. */
     unsigned node_rank, node_ranks;
 };

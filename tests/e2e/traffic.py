@@ -63,7 +63,5 @@ class TrafficCase(Case):
         errors = sampling_errors(sampled, exact)
         self.assertEqual({key: error for key, error in errors.items() if abs(error) > 1}, {})
         self.assertTrue(any(errors.values()), "nothing was sampled")
-        doubted = [key for key in errors if sampled[key[0]][f"{key[1]}_source"] != "trace"]
-        self.assertLessEqual(len({region for region, level in doubted if level != "ram"}), len(exact) // 4, doubted)
-        # What a gather leaves in L3 is a guess for all the short regions that follow it.
-        self.assertLessEqual(len({region for region, _ in doubted}), len(exact) // 2, doubted)
+        doubted = {region for region, level in errors if sampled[region][f"{level}_source"] != "trace"}
+        self.assertLessEqual(len(doubted), (len(exact) + 5) // 6, doubted)

@@ -169,6 +169,40 @@ static void hybrid_cores_match_the_naive_model(void **state)
     run_trial(geometry, 2);
 }
 
+/* Three arrays that together only just fit in L3, each placed relative to one anchor. */
+static int64_t ram_traffic_at(const uint64_t anchor[3])
+{
+    static const struct test_machine machine = {1, false, {{64, 8, 1}, {512, 8, 1}, {4096, 16, 1}}};
+    struct qprof_model *model;
+    struct qprof_core *core;
+    assert_int_equal(qprof_model_new(test_geometry(&machine), &(struct qprof_model_options){0}, &model), 0);
+    qprof_model_anchor(model, anchor[0], anchor[1], anchor[2]);
+    assert_int_equal(qprof_core_join(model, &core), 0);
+    const struct qprof_stream streams[] = {{anchor[0], 64, 7}, {anchor[1], 64, 7}, {anchor[2] - 64, -64, 7}};
+    for (int pass = 0; pass < 3; pass++)
+        qprof_core_sweep(core, &(struct qprof_sweep){streams, 3, 0, 20480});
+    int64_t traffic[QPROF_TRAFFIC_COUNT];
+    qprof_core_read(core, traffic);
+    qprof_model_free(model);
+    return traffic[QPROF_TRAFFIC_RAM];
+}
+
+static void address_randomisation_does_not_move_l3s_edge(void **state)
+{
+    (void)state;
+    uint64_t seed = 1;
+    int64_t first = 0;
+    for (int run = 0; run < 8; run++) {
+        uint64_t image = UINT64_C(0x550000000000) + (random_below(&seed, 1 << 28) << 12);
+        uint64_t heap = image + ((512 + random_below(&seed, 1 << 18)) << 12);
+        uint64_t mappings = UINT64_C(0x7f0000000000) + (random_below(&seed, 1 << 24) << 12);
+        int64_t bytes = ram_traffic_at((const uint64_t[]){image, heap, mappings});
+        first = run ? first : bytes;
+        assert_int_equal(bytes, first);
+    }
+    assert_in_range(first, 3 * 20480 * 64 + 1, 9 * 20480 * 64 - 1);
+}
+
 static void impossible_geometries_are_refused(void **state)
 {
     (void)state;
@@ -188,6 +222,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_traces_match_the_naive_model),
         cmocka_unit_test(hybrid_cores_match_the_naive_model),
+        cmocka_unit_test(address_randomisation_does_not_move_l3s_edge),
         cmocka_unit_test(impossible_geometries_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -132,13 +132,24 @@ static bool is_close_or_doubted(const struct bench *bench, unsigned level)
            (double)bench->moved[SAMPLED][QPROF_TRAFFIC_DOUBT_L2 + level] > allowed(bench, level);
 }
 
-/* Short phases of scattered accesses that only just fit are the hardest case for L3's contents, and one or
- * two regions in a hundred miss there. */
+static void assert_close_or_doubted(const struct bench *bench)
+{
+    for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++)
+        assert_true(is_close_or_doubted(bench, level));
+}
+
+static void assert_exact_and_not_doubted(const struct bench *bench)
+{
+    for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++) {
+        assert_int_equal(bench->moved[SAMPLED][level], bench->moved[EXACT][level]);
+        assert_int_equal(bench->moved[SAMPLED][QPROF_TRAFFIC_DOUBT_L2 + level], 0);
+    }
+}
+
 static void random_programs_keep_to_the_tolerance(void **state)
 {
     (void)state;
     unsigned estimated = 0;
-    unsigned missed = 0;
     for (uint64_t seed = 1; seed <= 10; seed++) {
         struct bench bench;
         set_up(&bench, SAMPLED + 1, seed);
@@ -147,15 +158,12 @@ static void random_programs_keep_to_the_tolerance(void **state)
             for (uint64_t phases = 1 + random_below(&bench.seed, 4); phases > 0; phases--)
                 random_phase(&bench);
             end(&bench, region);
-            assert_true(is_close_or_doubted(&bench, QPROF_TRAFFIC_L2));
-            assert_true(is_close_or_doubted(&bench, QPROF_TRAFFIC_L3));
-            missed += !is_close_or_doubted(&bench, QPROF_TRAFFIC_RAM);
+            assert_close_or_doubted(&bench);
             estimated += bench.moved[SAMPLED][QPROF_TRAFFIC_L2] != bench.moved[EXACT][QPROF_TRAFFIC_L2];
         }
         tear_down(&bench);
     }
     assert_true(estimated > 0);
-    assert_in_range(missed, 0, 1);
 }
 
 /* Arrays that start anywhere in a page leave L1 in an order that the pilots cannot tell. */
@@ -193,14 +201,51 @@ static void short_regions_after_a_gather_are_right_or_doubted(void **state)
             begin(&bench, region);
             walk(&bench, region * 5000, 8, 384, QPROF_ACCESS_LOAD);
             end(&bench, region);
-            for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++)
-                assert_true(is_close_or_doubted(&bench, level));
+            assert_close_or_doubted(&bench);
         }
         tear_down(&bench);
     }
 }
 
-static void results_are_the_same_without_vectors_and_owners_add_up(void **state)
+/* The last scattered accesses are played again, so nothing about them is guessed. */
+static void scattered_data_left_warm_is_found_where_it_is(void **state)
+{
+    (void)state;
+    struct bench bench;
+    set_up(&bench, SAMPLED + 1, 1);
+    gather(&bench, 0, 64 * MEGABYTE, 3000000);
+    uint64_t seed = bench.seed;
+    gather(&bench, 64 * MEGABYTE, 64 * MEGABYTE, 8 * BATCH);
+    bench.seed = seed;
+    begin(&bench, 0);
+    gather(&bench, 64 * MEGABYTE, 64 * MEGABYTE, 8 * BATCH);
+    end(&bench, 0);
+    assert_true(bench.start[SAMPLED][QPROF_TRAFFIC_RAM] != bench.start[EXACT][QPROF_TRAFFIC_RAM]);
+    for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++) {
+        assert_true(fabs((double)(bench.moved[SAMPLED][level] - bench.moved[EXACT][level])) <=
+                    allowed(&bench, level));
+        assert_true((double)bench.moved[SAMPLED][QPROF_TRAFFIC_DOUBT_L2 + level] <= allowed(&bench, level));
+    }
+    tear_down(&bench);
+}
+
+/* The field's lines are in one pilot of the four, and stay dirty there while the slices around it sleep. */
+static void a_field_written_long_ago_does_not_make_its_neighbours_dirty(void **state)
+{
+    (void)state;
+    struct bench bench;
+    set_up(&bench, SAMPLED + 1, 1);
+    walk(&bench, 64, 512, 3 * MEGABYTE / 512, QPROF_ACCESS_UPDATE);
+    for (int pass = 0; pass < 100; pass++)
+        walk(&bench, 0, 64, 3 * MEGABYTE / 64, QPROF_ACCESS_LOAD);
+    begin(&bench, 0);
+    walk(&bench, 16 * MEGABYTE, 64, 8 * MEGABYTE / 64, QPROF_ACCESS_LOAD);
+    end(&bench, 0);
+    assert_near(bench.moved[SAMPLED][QPROF_TRAFFIC_RAM], bench.moved[EXACT][QPROF_TRAFFIC_RAM], 0.02);
+    tear_down(&bench);
+}
+
+static void results_hold_without_vectors_and_owners_add_up(void **state)
 {
     (void)state;
     struct bench bench;
@@ -209,9 +254,9 @@ static void results_are_the_same_without_vectors_and_owners_add_up(void **state)
     walk(&bench, 4, 24, 1500000, QPROF_ACCESS_STORE);
     gather(&bench, 0, 8 * MEGABYTE, 1000000);
     end(&bench, 0);
-    assert_memory_equal(bench.moved[SAMPLED], bench.moved[PORTABLE], sizeof bench.moved[SAMPLED]);
     for (unsigned flow = 0; flow < QPROF_FLOWS; flow++) {
         assert_near(bench.moved[SAMPLED][flow], bench.moved[EXACT][flow], 0.02);
+        assert_near(bench.moved[PORTABLE][flow], bench.moved[EXACT][flow], 0.02);
         assert_int_equal(bench.by_owner[1][flow] + bench.by_owner[2][flow], bench.moved[SAMPLED][flow]);
     }
     assert_near(bench.by_owner[1][QPROF_TRAFFIC_L2], 2 * 24 * 1500000, 0.01);
@@ -260,7 +305,7 @@ static void more_regions_than_are_remembered_stay_right(void **state)
         begin(&bench, region % 700);
         walk(&bench, region * 4000, 8, 500, QPROF_ACCESS_STORE);
         end(&bench, region % 700);
-        assert_memory_equal(bench.moved[SAMPLED], bench.moved[EXACT], QPROF_CACHE_LEVELS * sizeof(int64_t));
+        assert_exact_and_not_doubted(&bench);
     }
     tear_down(&bench);
 }
@@ -271,7 +316,9 @@ int main(void)
         cmocka_unit_test(random_programs_keep_to_the_tolerance),
         cmocka_unit_test(short_regions_after_streams_are_right_in_l1_and_not_doubted),
         cmocka_unit_test(short_regions_after_a_gather_are_right_or_doubted),
-        cmocka_unit_test(results_are_the_same_without_vectors_and_owners_add_up),
+        cmocka_unit_test(scattered_data_left_warm_is_found_where_it_is),
+        cmocka_unit_test(a_field_written_long_ago_does_not_make_its_neighbours_dirty),
+        cmocka_unit_test(results_hold_without_vectors_and_owners_add_up),
         cmocka_unit_test(the_footprint_tells_reuse_from_streaming),
         cmocka_unit_test(a_slight_change_is_followed_or_doubted),
         cmocka_unit_test(more_regions_than_are_remembered_stay_right),

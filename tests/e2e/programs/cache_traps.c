@@ -244,6 +244,52 @@ static void fft(void)
                butterflies((void *)(arena + 20 * MEGABYTE), 65536));
 }
 
+KERNEL void reverse_bits(double *re, double *im, size_t count)
+{
+    for (size_t i = 1, j = 0; i < count; i++) {
+        size_t bit = count / 2;
+        for (; j & bit; bit /= 2)
+            j ^= bit;
+        j ^= bit;
+        if (i < j) {
+            double x = re[i];
+            double y = im[i];
+            re[i] = re[j];
+            im[i] = im[j];
+            re[j] = x;
+            im[j] = y;
+        }
+    }
+}
+
+/* Each stage walks the table of twiddles with another stride, so each loads the slices differently. */
+KERNEL void stages(double *re, double *im, const double *cosine, const double *sine, size_t count)
+{
+    for (size_t half = 1; half < count; half *= 2) {
+        for (size_t first = 0; first < count; first += 2 * half) {
+            for (size_t k = 0, i = first, j = first + half; k < count / 2; k += count / 2 / half, i++, j++) {
+                double x = re[j] * cosine[k] - im[j] * sine[k];
+                double y = re[j] * sine[k] + im[j] * cosine[k];
+                re[j] = re[i] - x;
+                im[j] = im[i] - y;
+                re[i] += x;
+                im[i] += y;
+            }
+        }
+    }
+}
+
+static void fft_with_table(void)
+{
+    size_t count = 1 << 18;
+    size_t apart = count + PAGE;
+    double *re = arena + 20 * MEGABYTE + 2;
+    REGION(for (size_t done = 0; done < 10 * work; done += 100 * count) {
+        reverse_bits(re, re + apart, count);
+        stages(re, re + apart, re + 2 * apart, re + 3 * apart, count);
+    });
+}
+
 static int compare(const void *a, const void *b)
 {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
@@ -291,6 +337,7 @@ static const struct {
     TRAP(warm_scattered),
     TRAP(short_calls),
     TRAP(fft),
+    TRAP(fft_with_table),
     TRAP(sort),
 };
 
