@@ -51,6 +51,7 @@ static qprof_event *unpack_for_few(const struct qprof_batch *batch, const qprof_
     for (size_t i = 0; i < count; i += LANES)
         end = qprof_list_bits(qprof_first_bits(masks[i / LANES], count - i), i, end);
     for (const uint16_t *place = places; place < end; place++)
+        // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.ArraySubscript): it cannot follow a bit count
         *out++ = qprof_event_for(first_page, address[*place] >> QPROF_LINE_BITS) |
                  qprof_flags_for(kind[*place]) | (uint64_t)*place << QPROF_EVENT_ORIGIN_SHIFT;
     return out;

@@ -30,6 +30,7 @@ struct qprof_cache_plan {
     bool evicts_clean;  /* the level below holds victims */
 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the lock has a line of its own
 struct qprof_cache {
     struct qprof_cache_plan plan;
     uint32_t set_length; /* the ways, rounded up to whole vectors */

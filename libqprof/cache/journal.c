@@ -49,6 +49,7 @@ static void drop_oldest(struct qprof_journal *journal)
     struct qprof_leaf *leaf = journal->oldest;
     if (leaf == journal->bookmark)
         journal->bookmark = NULL;
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a journal with no spare leaf has some in use
     journal->oldest = leaf->newer;
     if (journal->oldest)
         journal->oldest->older = NULL;

@@ -162,6 +162,7 @@ QPROF_INLINE void fill_sparse_for_few(struct slots *slots, uint64_t address, siz
         end = qprof_list_bits(qprof_first_bits(bits, slots->trips - first), first, end);
     }
     for (const uint16_t *trip = trips; trip < end; trip++)
+        // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it cannot follow a bit count
         fill(slots, *trip, (address + *trip * stride) >> QPROF_LINE_BITS, flags);
 }
 

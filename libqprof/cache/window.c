@@ -12,12 +12,10 @@ enum {
 double qprof_pilots_deviation(const int64_t lines[QPROF_PILOTS], const double due[QPROF_PILOTS])
 {
     double seen = (double)qprof_sum_of(lines, QPROF_PILOTS);
-    double all_due = 0;
-    for (unsigned pilot = 0; due && pilot < QPROF_PILOTS; pilot++)
-        all_due += due[pilot];
+    double all_due = due ? due[0] + due[1] + due[2] + due[3] : 0;
     double squares = 0;
     for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++) {
-        double share = all_due > 0 ? due[pilot] / all_due : 1.0 / QPROF_PILOTS;
+        double share = due && all_due > 0 ? due[pilot] / all_due : 1.0 / QPROF_PILOTS;
         squares += qprof_square((double)lines[pilot] - seen * share);
     }
     return sqrt(squares * QPROF_PILOTS / (QPROF_PILOTS - 1));
