@@ -8,7 +8,8 @@ static const double plain_change = 0.05; /* lines for each access */
 
 enum {
     SHORTEST_SLEEP = 4, /* in windows: a shorter one does not repay waking */
-    LONGEST_SLEEP = 256,
+    LONG_SLEEP = 256,
+    LONGEST_SLEEP = 2048,
     SLEEP_GROWTH = 3, /* times as long as the code has kept its ways */
     RECENT_WINDOWS = 16,
     WITHIN_SWING = 9,    /* times its variance */
@@ -119,10 +120,12 @@ static bool would_spoil_caches(const struct qprof_evidence *evidence, double byt
            qprof_evidence_is_sparse(evidence);
 }
 
+/* No window checks a region's last sleep, so once windows cost little, sleeps grow more slowly. */
 static double longest_sleep(double steady_for, double window)
 {
-    return qprof_larger(qprof_smaller(SLEEP_GROWTH * steady_for, LONGEST_SLEEP * window),
-                        SHORTEST_SLEEP * window);
+    double windows = steady_for / window;
+    windows = qprof_larger(qprof_smaller(SLEEP_GROWTH * windows, LONG_SLEEP), windows / 2);
+    return qprof_larger(qprof_smaller(windows, LONGEST_SLEEP), SHORTEST_SLEEP) * window;
 }
 
 /* Breaking up a long run of windows costs more than a short sleep gains. */
