@@ -56,10 +56,12 @@ size_t qprof_ask_neighbours(struct qprof_cache *cache, const struct qprof_cache 
             (!spot_check || supplies_some(neighbour, requests->out, count)))
             count = take_supplied(neighbour, requests, count);
     unsigned left = atomic_load_explicit(&cache->sharing, memory_order_relaxed);
-    unsigned earned = count < requests->count
-                          ? LEAST_MEMORY + SHARING_MEMORY * (requests->count - count) / requests->count
-                          : 0;
-    if (earned > SHARING_MEMORY / MANY_SHARE)
+    size_t supplied = requests->count - count;
+    /* A few lines are the edge of a thread's part of an array, and soon behind it. */
+    unsigned earned =
+        supplied ? LEAST_MEMORY + SHARING_MEMORY * supplied * supplied / requests->count / requests->count
+                 : 0;
+    if (supplied > requests->count / MANY_SHARE)
         asking->idle_passes = 0;
     if (left > 0 || earned > 0)
         atomic_store_explicit(&cache->sharing, earned >= left ? earned : left - 1, memory_order_relaxed);
