@@ -107,6 +107,10 @@ static void end_sleep(struct qprof_catch_up *state, struct qprof_feed *feed, enu
          (effort > QPROF_GUESS && undertake(state, journal, slept, effort)))) {
         for_each_cache(feed, qprof_forget_unshared);
         play(feed, slept, QPROF_FEED_SLEEPERS);
+    } else if (state->must_not_guess && !shared) {
+        const struct qprof_leaf *for_all = qprof_journal_renewing_last_level(journal);
+        for_each_cache(feed, qprof_forget_unshared);
+        play(feed, slept ? slept : for_all ? for_all : journal->oldest, QPROF_FEED_SLEEPERS);
     } else {
         for_each_cache(feed, qprof_wake_slices);
         play(feed, recent, QPROF_FEED_TOPPING_UP);

@@ -20,6 +20,7 @@ struct qprof_catch_up {
     int64_t spent;           /* work, on more than guesses */
     int64_t others_requests; /* to the last level, at the latest catch-up */
     bool could_do_better;
+    bool must_not_guess;                          /* at the end of this sleep */
     struct qprof_guess guess[QPROF_CACHE_LEVELS]; /* what each cache's contents are worth */
 };
 

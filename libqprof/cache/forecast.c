@@ -112,9 +112,7 @@ bool qprof_forecast_learn(struct qprof_forecast *forecast, const struct qprof_wi
     return as_foretold;
 }
 
-/* Waking takes pages to be used in whole stretches. Code that uses only some lines of them would leave the
- * caches wrong for a long time. */
-static bool would_spoil_caches(const struct qprof_evidence *evidence, double bytes_per_access)
+static bool is_sparse(const struct qprof_evidence *evidence, double bytes_per_access)
 {
     return evidence->rule.rate > SPARSE_MATTERS * qprof_tolerance_of(0, bytes_per_access) &&
            qprof_evidence_is_sparse(evidence);
@@ -135,8 +133,7 @@ static double sleep_by_all(const struct qprof_forecast *forecast, const struct q
     double longest = longest_sleep(forecast->accesses, window);
     double shortest =
         qprof_smaller(qprof_larger(SHORTEST_SLEEP * window, level->of_all.accesses / 2), longest);
-    if (!qprof_evidence_has_rule(&level->of_all) ||
-        would_spoil_caches(&level->of_all, forecast->bytes_per_access))
+    if (!qprof_evidence_has_rule(&level->of_all))
         return 0;
     return qprof_budget_sleep(&level->budget, &level->of_all.rule, shortest, longest,
                               forecast->bytes_per_access);
@@ -151,8 +148,7 @@ static double sleep_by_recent(const struct qprof_forecast *forecast, const struc
     double longest = longest_sleep(qprof_larger(forecast->calm_accesses, span), window);
     struct qprof_budget own = {.allowance =
                                    qprof_tolerance_of(rule->rate, forecast->bytes_per_access) * span};
-    if (level->of_all.accesses < 2 * span || !qprof_evidence_has_rule(&level->recent) ||
-        would_spoil_caches(&level->recent, forecast->bytes_per_access))
+    if (level->of_all.accesses < 2 * span || !qprof_evidence_has_rule(&level->recent))
         return 0;
     longest = qprof_budget_sleep(&own, rule, span, longest, forecast->bytes_per_access);
     return qprof_budget_sleep(&level->budget, rule, span, longest, forecast->bytes_per_access);
@@ -161,7 +157,7 @@ static double sleep_by_recent(const struct qprof_forecast *forecast, const struc
 double qprof_forecast_plan(struct qprof_forecast *forecast, const struct qprof_window *window)
 {
     double sleep = INFINITY;
-    forecast->goes_by_recent = false;
+    forecast->goes_by_recent = forecast->is_sparse = false;
     for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++) {
         struct qprof_level_forecast *level = &forecast->level[flow];
         double by_all = sleep_by_all(forecast, level, (double)window->accesses);
@@ -169,8 +165,13 @@ double qprof_forecast_plan(struct qprof_forecast *forecast, const struct qprof_w
         level->rule_is_recent = by_recent > 0;
         level->rule = level->rule_is_recent ? level->recent.rule : level->of_all.rule;
         forecast->goes_by_recent |= level->rule_is_recent;
+        forecast->is_sparse |=
+            is_sparse(level->rule_is_recent ? &level->recent : &level->of_all, forecast->bytes_per_access);
         sleep = qprof_smaller(sleep, by_all + by_recent);
     }
+    /* A guess takes pages to be used in whole stretches, and would leave the caches wrong for a long time. */
+    if (forecast->is_sparse && !window->can_be_replayed)
+        sleep = 0;
     if (sleep == 0)
         forecast->calm_accesses = 0;
     return sleep;

@@ -10,6 +10,7 @@ struct qprof_forecast {
     double accesses;      /* awake or not, since any level changed its ways */
     double calm_accesses; /* likewise, for which the recent evidence has allowed sleep */
     double bytes_per_access;
+    bool is_sparse;      /* it uses only some lines of each page */
     bool goes_by_recent; /* a rule is from recent evidence alone, so it is good only for what that has seen */
     struct qprof_level_forecast {
         /* Long evidence finds what evens out over phases and cycles. Where nothing does, recent evidence can

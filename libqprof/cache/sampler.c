@@ -6,6 +6,7 @@ enum {
     WINDOW = 8 * QPROF_WATCH_STEP, /* accesses */
     WINDOW_LINES = 32768,          /* moved between L1 and L2: as many make a window too */
     WINDOW_CALLS = 16,             /* short calls make a window sooner, if spread over that many accesses */
+    LONG_CALL = 4 * WINDOW,
     GRACE_SHARE = 8192,
     KNOWN_GRACE_SHARE = 512,
     KNOWN_AFTER_CALLS = 1,
@@ -32,6 +33,9 @@ static void set_weights(struct qprof_sampler *sampler)
 static void fall_asleep(struct qprof_sampler *sampler)
 {
     sampler->feed.feeding = QPROF_FEED_PILOTS;
+    sampler->catch_up.must_not_guess = sampler->site->forecast.is_sparse;
+    if (sampler->catch_up.must_not_guess)
+        sampler->catch_up.others_requests = qprof_feed_others_requests(&sampler->feed);
     qprof_journal_set_bookmark(&sampler->feed.journal);
     set_weights(sampler);
 }
@@ -144,9 +148,22 @@ static bool window_is_full(const struct qprof_sampler *sampler)
             sampler->awake_for - sampler->site->opened_at >= WINDOW);
 }
 
+/* The journal has enough to renew the last level, or that stays as it is. Playing it again repays only long
+ * calls. */
+static bool can_be_replayed(const struct qprof_sampler *sampler)
+{
+    const struct qprof_site *site = sampler->site;
+    const struct qprof_journal *journal = &sampler->feed.journal;
+    return site->call_accesses >= LONG_CALL &&
+           qprof_feed_others_requests(&sampler->feed) == journal->oldest->start.others_requests &&
+           (site->window.level[QPROF_TRAFFIC_RAM].total <= QPROF_SLICES ||
+            qprof_journal_renewing_last_level(journal));
+}
+
 /* The sleep's length is partly random, so that windows do not keep time with the program. */
 static void close_window(struct qprof_sampler *sampler)
 {
+    sampler->site->window.can_be_replayed = can_be_replayed(sampler);
     qprof_site_close_window(sampler->site, sampler->awake_for, qprof_sampler_random(sampler) * 0x1p-33);
 }
 
@@ -186,7 +203,8 @@ static bool is_guessed(const struct qprof_sampler *sampler)
 static bool needs_journal(const struct qprof_sampler *sampler)
 {
     const struct qprof_site *site = sampler->site;
-    if (qprof_journal_would_keep_batches(site->forecast.level[QPROF_TRAFFIC_RAM].rule.rate))
+    if (site->forecast.is_sparse ||
+        qprof_journal_would_keep_batches(site->forecast.level[QPROF_TRAFFIC_RAM].rule.rate))
         return true;
     if (!is_asleep(sampler))
         return sampler->catch_up.could_do_better && is_guessed(sampler);
@@ -225,6 +243,11 @@ static void end_call(struct qprof_sampler *sampler)
     struct qprof_site *site = sampler->site;
     if (!is_asleep(sampler) && window_is_full(sampler))
         close_window(sampler);
+    if (site->forecast.is_sparse) {
+        site->credit = 0;
+        if (is_asleep(sampler))
+            wake(sampler, QPROF_EXACT_IF_CHEAP);
+    }
     site->finished_calls++;
     site->last_call_accesses = site->call_accesses;
     site->call_accesses = 0;

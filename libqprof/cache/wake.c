@@ -13,7 +13,7 @@ enum {
 struct list {
     unsigned count;
     uint32_t entry[MOST_WAYS];
-    const uint32_t *before_sleep; /* a pilot's set, as its twin still has it */
+    uint64_t old, old_and_dirty; /* by place: lines that the pilots had, and had dirty, before the sleep */
 };
 
 static unsigned place_in(const struct list *list, uint32_t entry)
@@ -26,27 +26,36 @@ static bool holds(const struct list *list, uint32_t entry)
     return place_in(list, entry) < list->count;
 }
 
-static void take_unshared(uint32_t *set, unsigned ways, struct list *list)
+/* The twin still has the set as it was before the sleep. */
+static void take_unshared(uint32_t *set, const uint32_t *twin, unsigned ways, struct list *list)
 {
-    list->count = 0;
+    list->count = list->old = list->old_and_dirty = 0;
     for (unsigned way = 0; way < ways; way++) {
         bool unshared = set[way] & QPROF_UNSHARED;
         set[way] &= ~QPROF_UNSHARED;
-        if (unshared && list->count < MOST_WAYS)
-            list->entry[list->count++] = set[way];
+        if (!unshared || list->count == MOST_WAYS)
+            continue;
+        unsigned before = qprof_set_place(twin, ways, set[way]);
+        list->old |= (uint64_t)(before < ways) << list->count;
+        list->old_and_dirty |= (uint64_t)(before < ways && twin[before] & QPROF_DIRTY) << list->count;
+        list->entry[list->count++] = set[way];
     }
 }
 
 /* A line that was dirty before the sleep may only have been read in it. Then the other pilot knows better. */
-static uint32_t agreed(uint32_t entry, const struct list *from, const struct list *other, unsigned ways)
+static void append(struct list *both, const struct list *from, unsigned place, const struct list *other)
 {
-    unsigned place = place_in(other, entry);
-    if (place == other->count)
-        return entry | QPROF_UNSHARED;
-    if (!(entry & ~other->entry[place] & QPROF_DIRTY))
-        return entry;
-    unsigned before = qprof_set_place(from->before_sleep, ways, entry);
-    return before < ways && from->before_sleep[before] & QPROF_DIRTY ? other->entry[place] : entry;
+    uint32_t entry = from->entry[place];
+    unsigned other_place = place_in(other, entry);
+    uint64_t old = from->old >> place & 1;
+    if (other_place == other->count) {
+        entry |= QPROF_UNSHARED;
+    } else {
+        old &= other->old >> other_place;
+        entry = from->old_and_dirty >> place & 1 ? other->entry[other_place] : entry;
+    }
+    both->old |= old << both->count;
+    both->entry[both->count++] = entry;
 }
 
 /* Keep the order of both lists as far as they agree, and take turns where they do not. The result may be a
@@ -55,11 +64,12 @@ static void unite(const struct list *a, const struct list *b, unsigned ways, str
 {
     if (a->count == b->count && memcmp(a->entry, b->entry, a->count * sizeof *a->entry) == 0) {
         *both = *a;
+        both->old &= b->old;
         return;
     }
     unsigned limit = (a->count > b->count ? a->count : b->count) + 1;
     limit = limit < ways ? limit : ways;
-    both->count = 0;
+    both->count = both->old = 0;
     for (unsigned i = 0, j = 0;
          both->count < limit && both->count < MOST_WAYS && i + j < a->count + b->count;) {
         bool from_a = j == b->count;
@@ -67,15 +77,21 @@ static void unite(const struct list *a, const struct list *b, unsigned ways, str
             bool a_comes_later = holds(b, a->entry[i]);
             from_a = a_comes_later == holds(a, b->entry[j]) ? i <= j : !a_comes_later;
         }
-        uint32_t entry = from_a ? a->entry[i++] : b->entry[j++];
-        if (!holds(both, entry))
-            both->entry[both->count++] = agreed(entry, from_a ? a : b, from_a ? b : a, ways);
+        const struct list *from = from_a ? a : b;
+        unsigned place = from_a ? i++ : j++;
+        if (!holds(both, from->entry[place]))
+            append(both, from, place, from_a ? b : a);
     }
 }
 
+/* A line that the pilots only used again is in the slices that use it, and the others must not get it. */
 static void put_first(uint32_t *set, unsigned ways, const struct list *list)
 {
-    struct list first = *list;
+    struct list first;
+    first.count = 0;
+    for (unsigned place = 0; place < list->count; place++)
+        if (!(list->old >> place & 1) || qprof_set_place(set, ways, list->entry[place]) < ways)
+            first.entry[first.count++] = list->entry[place];
     unsigned kept = 0;
     for (unsigned way = 0; way < ways && set[way] && first.count + kept < ways; way++) {
         unsigned place = place_in(&first, set[way]);
@@ -101,7 +117,7 @@ static void wake_gap(const struct qprof_cache *cache, unsigned pilot, uint32_t f
     for (unsigned slice = QPROF_PILOT(pilot) + 1; slice != end; slice = (slice + 1) % QPROF_SLICES) {
         for (uint32_t i = 0; i < count; i++) {
             uint32_t *set = qprof_set_at(cache, slice, first + i);
-            if (lists[i].count == ways) {
+            if (lists[i].count == ways && !lists[i].old) {
                 memcpy(set, lists[i].entry, bytes);
             } else if (after[i] && memcmp(set, before[i], bytes) == 0) {
                 memcpy(set, after[i], bytes);
@@ -131,8 +147,8 @@ static void wake_block(const struct qprof_cache *cache, uint32_t first, uint32_t
     unsigned any = 0;
     for (uint32_t i = 0; i < count; i++) {
         for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++) {
-            take_unshared(qprof_set_at(cache, QPROF_PILOT(pilot), first + i), ways, &touched[i][pilot]);
-            touched[i][pilot].before_sleep = qprof_set_at(cache, QPROF_TWIN(pilot), first + i);
+            take_unshared(qprof_set_at(cache, QPROF_PILOT(pilot), first + i),
+                          qprof_set_at(cache, QPROF_TWIN(pilot), first + i), ways, &touched[i][pilot]);
             any |= touched[i][pilot].count;
         }
     }

@@ -27,6 +27,7 @@ struct qprof_level_window {
 struct qprof_window {
     int64_t accesses;
     unsigned calls;
+    bool can_be_replayed;           /* a sleep like it could end with no guess */
     int64_t looks, bytes_looked_at; /* the accesses that were shown to the watch */
     struct qprof_probes probes;
     int64_t
