@@ -176,7 +176,12 @@ struct qprof_verdict qprof_evidence_judge(struct qprof_evidence *evidence, const
     double usual =
         qprof_square(rule->lasting * seen.accesses) + rule->passing * seen.accesses + rule->swing + chance;
     double miss = fabs(rule->scale * pilots_of(&seen) - total_of(&seen));
-    if (rule->scale == 0 || qprof_larger(miss, sqrt(scatter) / 2) <= tolerated + UNLIKELY * sqrt(usual))
+    /* Less is asked of a window that bears out an alarm, by showing that the pilots' share has become even.
+     */
+    bool evened = window->alarm_delay > 0 && miss > tolerated + sqrt(usual) &&
+                  fabs(QPROF_SLICES_PER_PILOT * pilots_of(&seen) - total_of(&seen)) < miss / 2;
+    if (rule->scale == 0 ||
+        (!evened && qprof_larger(miss, sqrt(scatter) / 2) <= tolerated + UNLIKELY * sqrt(usual)))
         return (struct qprof_verdict){0};
     evidence->trusted_from = evidence->closed + 2;
     return (struct qprof_verdict){true, scatter > qprof_square(UNLIKELY) * most, miss};
