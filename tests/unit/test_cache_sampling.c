@@ -132,6 +132,13 @@ static bool is_close_or_doubted(const struct bench *bench, unsigned level)
            (double)bench->moved[SAMPLED][QPROF_TRAFFIC_DOUBT_L2 + level] > allowed(bench, level);
 }
 
+static void assert_close(const struct bench *bench)
+{
+    for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++)
+        assert_true(fabs((double)(bench->moved[SAMPLED][level] - bench->moved[EXACT][level])) <=
+                    allowed(bench, level));
+}
+
 static void assert_close_or_doubted(const struct bench *bench)
 {
     for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++)
@@ -221,11 +228,9 @@ static void scattered_data_left_warm_is_found_where_it_is(void **state)
     gather(&bench, 64 * MEGABYTE, 64 * MEGABYTE, 8 * BATCH);
     end(&bench, 0);
     assert_true(bench.start[SAMPLED][QPROF_TRAFFIC_RAM] != bench.start[EXACT][QPROF_TRAFFIC_RAM]);
-    for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++) {
-        assert_true(fabs((double)(bench.moved[SAMPLED][level] - bench.moved[EXACT][level])) <=
-                    allowed(&bench, level));
+    assert_close(&bench);
+    for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++)
         assert_true((double)bench.moved[SAMPLED][QPROF_TRAFFIC_DOUBT_L2 + level] <= allowed(&bench, level));
-    }
     tear_down(&bench);
 }
 
@@ -243,6 +248,32 @@ static void a_field_written_long_ago_does_not_make_its_neighbours_dirty(void **s
     end(&bench, 0);
     assert_near(bench.moved[SAMPLED][QPROF_TRAFFIC_RAM], bench.moved[EXACT][QPROF_TRAFFIC_RAM], 0.02);
     tear_down(&bench);
+}
+
+/* The pilots see a page that the slices between them may have no line of. Then all of the array is read. */
+static void one_field_of_a_struct_is_sampled_and_leaves_the_other_lines_cold(void **state)
+{
+    (void)state;
+    static const struct {
+        int64_t stride;
+        uint64_t bytes;
+    } arrays[] = {{128, 2 * MEGABYTE}, {192, 6 * MEGABYTE}, {256, 24 * MEGABYTE}};
+    for (size_t i = 0; i < sizeof arrays / sizeof *arrays; i++) {
+        struct bench bench;
+        set_up(&bench, SAMPLED + 1, 1);
+        uint64_t trips = arrays[i].bytes / arrays[i].stride - 5;
+        begin(&bench, 0);
+        for (uint64_t done = 0; done < 5000000; done += trips)
+            walk(&bench, 0, arrays[i].stride, trips, QPROF_ACCESS_UPDATE);
+        end(&bench, 0);
+        assert_true(bench.moved[SAMPLED][QPROF_TRAFFIC_L2] != bench.moved[EXACT][QPROF_TRAFFIC_L2]);
+        assert_close(&bench);
+        begin(&bench, 1);
+        walk(&bench, 0, 64, 2 * MEGABYTE / 64, QPROF_ACCESS_LOAD);
+        end(&bench, 1);
+        assert_close_or_doubted(&bench);
+        tear_down(&bench);
+    }
 }
 
 static void results_hold_without_vectors_and_owners_add_up(void **state)
@@ -318,6 +349,7 @@ int main(void)
         cmocka_unit_test(short_regions_after_a_gather_are_right_or_doubted),
         cmocka_unit_test(scattered_data_left_warm_is_found_where_it_is),
         cmocka_unit_test(a_field_written_long_ago_does_not_make_its_neighbours_dirty),
+        cmocka_unit_test(one_field_of_a_struct_is_sampled_and_leaves_the_other_lines_cold),
         cmocka_unit_test(results_hold_without_vectors_and_owners_add_up),
         cmocka_unit_test(the_footprint_tells_reuse_from_streaming),
         cmocka_unit_test(a_slight_change_is_followed_or_doubted),
