@@ -90,8 +90,10 @@ def fixed_costs(options):
     added = measure(command, {**TRACED, **many}, 1)[1] - measure(command, {**NATIVE, **many}, 1)[1]
     print(f"added memory with 16 threads: {added:.0f} MiB")
     for label, mode in (("traced", TRACED), ("native", NATIVE)):
-        one, two = (measure(command, {**mode, "OMP_NUM_THREADS": count}, options.repeats)[0] for count in "12")
-        print(f"two threads against one, {label}: {one / two:.2f}x")
+        for length in (3, 12):  # the set-up is serial, and weighs on a short run
+            run = [command[0], str(length * float(options.scale))]
+            one, two = (measure(run, {**mode, "OMP_NUM_THREADS": count}, options.repeats)[0] for count in "12")
+            print(f"two threads against one, {label}: {one / two:.2f}x, in {two:.1f} s")
 
 
 def main():
