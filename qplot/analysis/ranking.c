@@ -68,6 +68,9 @@ static void share_out_time(struct qplot_analysis *analysis)
     }
     for (struct qplot_codelet *codelet = first; codelet < end; codelet++) {
         double covered = codelet->row->figure[QPROF_COVERAGE] * run;
+        /* The run's length can include launchers that the row for the whole run does not. */
+        if (codelet->row->whole_run && covered > whole_seconds(codelet))
+            covered = whole_seconds(codelet);
         codelet->own_seconds = !isnan(covered)            ? covered
                                : codelet->own_seconds < 0 ? 0
                                                           : codelet->own_seconds;

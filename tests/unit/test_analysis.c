@@ -55,6 +55,17 @@ static void reproduces_the_qmcpack_loop(void **state)
     analysed_free(analysed);
 }
 
+static void a_whole_run_saves_no_more_than_its_own_time(void **state)
+{
+    struct analysed *analysed = analyse("region,seconds,coverage,run_seconds,whole_run,flops,ram_bytes\n"
+                                        "all,1,1,2,yes,4e9,1\n",
+                                        ROUND_MACHINE);
+    (void)state;
+
+    assert_near(codelet_named(analysed, "all")->saved_seconds, 0.9, 1e-6);
+    analysed_free(analysed);
+}
+
 static void judges_each_precision_by_its_own_peak(void **state)
 {
     struct analysed *analysed = analyse("region,seconds,flops,flops_sp,ram_bytes\n"
@@ -250,6 +261,7 @@ int main(void)
         cmocka_unit_test(leaves_unknown_what_the_figures_do_not_decide),
         cmocka_unit_test(ranks_by_time_saved),
         cmocka_unit_test(counts_no_time_twice),
+        cmocka_unit_test(a_whole_run_saves_no_more_than_its_own_time),
         cmocka_unit_test(caps_vectorising_by_the_lanes_and_the_roof),
         cmocka_unit_test(doubts_short_calls),
         cmocka_unit_test(reads_buckets_and_threads),
