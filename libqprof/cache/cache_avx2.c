@@ -1,16 +1,10 @@
 /* Sets searched and reordered eight ways at a time. Places past the last way hold anything. */
-#include <immintrin.h>
-
+#include "cache/lanes_avx2.h"
 #include "cache/serve.h"
 
 enum {
     LONGEST_SET = 24
 };
-
-QPROF_INLINE __m256i load(const void *from)
-{
-    return _mm256_loadu_si256(from);
-}
 
 /* A bit for the place that holds the entry's line, if any does. */
 QPROF_INLINE uint32_t search(const uint32_t *set, unsigned length, unsigned ways, uint32_t entry)
@@ -20,7 +14,7 @@ QPROF_INLINE uint32_t search(const uint32_t *set, unsigned length, unsigned ways
     uint32_t places = 0;
 #pragma GCC unroll 4
     for (unsigned way = 0; way < length; way += QPROF_WAYS_PER_VECTOR) {
-        __m256i found = _mm256_cmpeq_epi32(_mm256_or_si256(load(set + way), flags), wanted);
+        __m256i found = _mm256_cmpeq_epi32(_mm256_or_si256(qprof_load(set + way), flags), wanted);
         places |= (uint32_t)_mm256_movemask_ps(_mm256_castsi256_ps(found)) << way;
     }
     return _bzhi_u32(places, ways);
@@ -35,8 +29,8 @@ QPROF_INLINE bool holds(const uint32_t *set, unsigned length, unsigned ways, uin
 QPROF_INLINE __m256i pushed(const uint32_t *set, unsigned way, uint32_t first)
 {
     if (way > 0)
-        return load(set + way - 1);
-    __m256i held = load(set);
+        return qprof_load(set + way - 1);
+    __m256i held = qprof_load(set);
     __m256i before = _mm256_inserti128_si256(_mm256_set1_epi32((int)first), _mm256_castsi256_si128(held), 1);
     return _mm256_alignr_epi8(held, before, 12);
 }
@@ -57,10 +51,11 @@ QPROF_INLINE void promote(uint32_t *set, unsigned length, size_t place, uint32_t
 #undef EIGHT
 #pragma GCC unroll 4
     for (int way = (int)length - QPROF_WAYS_PER_VECTOR; way >= 0; way -= QPROF_WAYS_PER_VECTOR)
-        _mm256_store_ps((float *)(set + way),
-                        _mm256_blendv_ps(_mm256_castsi256_ps(pushed(set, way, first)),
-                                         _mm256_castsi256_ps(load(set + way)),
-                                         _mm256_castsi256_ps(load(stays + LONGEST_SET - 1 + way - place))));
+        _mm256_store_ps(
+            (float *)(set + way),
+            _mm256_blendv_ps(_mm256_castsi256_ps(pushed(set, way, first)),
+                             _mm256_castsi256_ps(qprof_load(set + way)),
+                             _mm256_castsi256_ps(qprof_load(stays + LONGEST_SET - 1 + way - place))));
 }
 
 QPROF_INLINE bool touch(uint32_t *set, unsigned length, unsigned ways, uint32_t entry, uint32_t *victim)
@@ -81,7 +76,8 @@ QPROF_INLINE void reorder(uint32_t *set, __m128i newest, uint32_t entry)
 {
     newest = _mm_or_si128(_mm_andnot_si128(_mm_cvtsi32_si128(QPROF_UNSHARED), newest),
                           _mm_cvtsi32_si128((int)entry));
-    _mm256_store_si256((__m256i *)set, _mm256_blend_epi32(load(set), _mm256_castsi128_si256(newest), 0xf));
+    _mm256_store_si256((__m256i *)set,
+                       _mm256_blend_epi32(qprof_load(set), _mm256_castsi128_si256(newest), 0xf));
 }
 
 /* L1's few sets are used over and over, mostly for their newest lines. With a branch for each of those, the
@@ -91,7 +87,7 @@ QPROF_INLINE bool touch_often(uint32_t *set, unsigned length, unsigned ways, uin
     if ((entry | (set[0] & QPROF_DIRTY)) == set[0])
         return true;
     uint32_t places = search(set, length, ways, entry);
-    __m128i newest = _mm256_castsi256_si128(load(set));
+    __m128i newest = _mm256_castsi256_si128(qprof_load(set));
     if (!places)
         insert(set, length, ways, entry, victim);
     else if (places & 1U << 1)
@@ -117,8 +113,8 @@ QPROF_INLINE __m256i times(__m256i wide, __m256i narrow)
 /* Of eight events, in the order 0 1 4 5 2 3 6 7. */
 QPROF_INLINE __m256i pages_from(const struct qprof_anchors *anchors, const qprof_event *events)
 {
-    __m256 entries = _mm256_shuffle_ps(_mm256_castsi256_ps(load(events)),
-                                       _mm256_castsi256_ps(load(events + 4)), _MM_SHUFFLE(2, 0, 2, 0));
+    __m256 entries = _mm256_shuffle_ps(_mm256_castsi256_ps(qprof_load(events)),
+                                       _mm256_castsi256_ps(qprof_load(events + 4)), _MM_SHUFFLE(2, 0, 2, 0));
     __m256i tags = _mm256_andnot_si256(_mm256_set1_epi32(QPROF_ENTRY_FLAGS), _mm256_castps_si256(entries));
     __m256i chosen = _mm256_setzero_si256();
 #pragma GCC unroll 4
@@ -150,8 +146,8 @@ static void find_sets(const struct qprof_cache *cache, const struct qprof_reques
         _mm256_storeu_si256((__m256i *)(sets + i + 4), _mm256_unpackhi_epi32(pages, pages));
     }
     for (size_t i = 0; i < count; i += 4) {
-        __m256i events = load(in + i);
-        __m256i fraction = times(multiplier, load(sets + i));
+        __m256i events = qprof_load(in + i);
+        __m256i fraction = times(multiplier, qprof_load(sets + i));
         __m256i top = _mm256_srli_epi64(fraction, 40);
         fraction = _mm256_add_epi64(
             fraction,

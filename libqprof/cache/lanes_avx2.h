@@ -1,4 +1,4 @@
-/* What unpacking batches and sweeps with AVX2 have in common. */
+/* What the parts of the model that use AVX2 have in common. */
 #ifndef QPROF_CACHE_LANES_AVX2_H
 #define QPROF_CACHE_LANES_AVX2_H
 

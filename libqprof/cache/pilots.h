@@ -4,8 +4,6 @@
 #ifndef QPROF_CACHE_PILOTS_H
 #define QPROF_CACHE_PILOTS_H
 
-#include <stddef.h>
-
 #include "cache/event.h"
 
 enum {
@@ -20,10 +18,5 @@ enum {
 /* A pilot's twin is a spare slice that gets the pilot's accesses, but sleeps and wakes with the other
  * slices. Its difference from the pilot shows what sleep does to them. */
 #define QPROF_TWIN(n) (QPROF_SLICES + (n))
-
-static inline unsigned qprof_twin_of(size_t pilot_slice)
-{
-    return QPROF_TWIN(pilot_slice / QPROF_SLICES_PER_PILOT);
-}
 
 #endif

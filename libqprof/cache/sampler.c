@@ -9,7 +9,6 @@ enum {
     LONG_CALL = 4 * WINDOW,
     GRACE_SHARE = 8192,
     KNOWN_GRACE_SHARE = 512,
-    KNOWN_AFTER_CALLS = 1,
     NOTICE = 3 * QPROF_WATCH_STEP, /* accesses that the journal needs before a wake */
     DOUBT_SHARE = 4,               /* of the allowance, from which guesses are worth clearing up */
 };
@@ -208,7 +207,7 @@ static bool needs_journal(const struct qprof_sampler *sampler)
         return true;
     if (!is_asleep(sampler))
         return sampler->catch_up.could_do_better && is_guessed(sampler);
-    return site->finished_calls < KNOWN_AFTER_CALLS || site->credit < NOTICE ||
+    return site->finished_calls == 0 || site->credit < NOTICE ||
            site->last_call_accesses - site->call_accesses < NOTICE;
 }
 
@@ -245,8 +244,7 @@ static void end_call(struct qprof_sampler *sampler)
         close_window(sampler);
     if (site->forecast.is_sparse) {
         site->credit = 0;
-        if (is_asleep(sampler))
-            wake(sampler, QPROF_EXACT_IF_CHEAP);
+        wake(sampler, QPROF_EXACT_IF_CHEAP);
     }
     site->finished_calls++;
     site->last_call_accesses = site->call_accesses;

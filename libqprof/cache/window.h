@@ -30,8 +30,8 @@ struct qprof_window {
     bool can_be_replayed;           /* a sleep like it could end with no guess */
     int64_t looks, bytes_looked_at; /* the accesses that were shown to the watch */
     struct qprof_probes probes;
-    int64_t
-        alarm_delay; /* if the watch ended the sleep before it, the accesses that it may have been late by */
+    /* If the watch ended the sleep before it, the accesses that it may have been late by. */
+    int64_t alarm_delay;
     struct qprof_level_window level[QPROF_CACHE_LEVELS];
 };
 

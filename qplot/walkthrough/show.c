@@ -11,6 +11,7 @@
 #include "qplot/render/text.h"
 #include "qplot/support/memory.h"
 #include "qplot/walkthrough/lesson.h"
+#include "support/array.h"
 #include "support/files.h"
 
 static const char *const titles[QPLOT_VERSIONS] = {
@@ -117,7 +118,7 @@ static void print_summary(FILE *out, const struct qplot_lesson *lesson, bool htm
         {"ai_l4", "L4\nflop/B", QPLOT_NUMBER, .optional = true},
         {"ai_ram", "RAM\nflop/B", QPLOT_NUMBER, .optional = true},
     };
-    struct qplot_table *table = qplot_begin_section(out, columns, sizeof columns / sizeof *columns, html);
+    struct qplot_table *table = qplot_begin_section(out, columns, QPROF_COUNT_OF(columns), html);
 
     for (int version = 0; version < QPLOT_VERSIONS; version++) {
         const struct qplot_codelet *codelet = lesson->own.version[version];
