@@ -1,27 +1,18 @@
 #include "replay/note.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
-
-#include "replay/replay.h"
 
 enum {
     STAMP_PAUSE_NANOSECONDS = 100000,
     STAMP_ATTEMPTS = 120,
     LISTING_STEP = 16384,
 };
-
-static struct qprof_start_note *noted;
-
-struct qprof_start_note *qprof_noted_start(void)
-{
-    return noted;
-}
 
 static size_t size_of_words(char *const *words)
 {
@@ -114,13 +105,41 @@ static void note_input(struct qprof_start *start)
     (void)!readlink("/proc/self/fd/0", start->input_path, sizeof start->input_path - 1);
 }
 
-static void take_note(char *const *arguments, char *const *environment)
+static void note_process(struct qprof_start *start)
+{
+    struct sigaction action;
+    siginfo_t child;
+
+    for (int number = 1; number < NSIG; number++)
+        if (sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+            sigaddset(&start->ignored, number);
+    start->had_children = waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) == 0;
+    fstat(STDERR_FILENO, &start->errors);
+    sched_getaffinity(0, sizeof start->cpus, &start->cpus);
+}
+
+/* A preloaded profiler would write its results again, as those of qplot. */
+static void set_preload_aside(struct qprof_start_note *note)
+{
+    static const char name[] = "LD_PRELOAD=";
+    char **kept = note->environment;
+
+    for (char **variable = kept; *variable; variable++) {
+        if (strncmp(*variable, name, strlen(name)) == 0 && strlen(*variable) < sizeof note->start.preload)
+            stpcpy(note->start.preload, *variable + strlen(name));
+        else
+            *kept++ = *variable;
+    }
+    *kept = NULL;
+}
+
+struct qprof_start_note *qprof_note_start(char *const *arguments, char *const *environment)
 {
     size_t arguments_size = size_of_words(arguments);
     struct qprof_start_note *note = mmap(NULL, sizeof *note + arguments_size + size_of_words(environment),
                                          PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (note == MAP_FAILED)
-        return;
+        return NULL;
 
     struct qprof_start *start = &note->start;
     note->arguments = copy_words(arguments, note + 1);
@@ -128,18 +147,10 @@ static void take_note(char *const *arguments, char *const *environment)
     memcpy(start->version, QPROF_VERSION, sizeof QPROF_VERSION);
     start->inherited = qprof_inherited_descriptors();
     syscall(SYS_getcwd, start->directory, sizeof start->directory);
-    sched_getaffinity(0, sizeof start->cpus, &start->cpus);
+    set_preload_aside(note);
+    note_process(start);
     note_input(start);
     note_time(&start->time);
     note_listing(note);
-    noted = note;
-}
-
-void qprof_replay_note_start(char *const *arguments, char *const *environment)
-{
-    int saved_errno = errno;
-
-    if (QPROF_HAVE_TRACER && arguments && arguments[0] && environment)
-        take_note(arguments, environment);
-    errno = saved_errno;
+    return note;
 }

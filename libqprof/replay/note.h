@@ -12,7 +12,7 @@ struct qprof_start_note {
     struct qprof_start start;
 };
 
-/* NULL if nothing was noted. */
-struct qprof_start_note *qprof_noted_start(void);
+/* NULL if there is no memory for it. Changes errno. */
+struct qprof_start_note *qprof_note_start(char *const *arguments, char *const *environment);
 
 #endif

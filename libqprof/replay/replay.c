@@ -1,19 +1,14 @@
 #include "replay/replay.h"
 
-#include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <link.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "replay/note.h"
@@ -25,10 +20,13 @@
 #include "support/quote.h"
 
 enum {
-    COMMAND_SIZE = 3072
+    COMMAND_SIZE = 3072,
+    NUMBER_SIZE = 16,
+    STATUS_FILE_LIMIT = 1 << 20,
 };
 
-static volatile sig_atomic_t helper;
+static struct qprof_start_note *noted;
+static bool last_handler_has_run;
 
 static void decline(const struct qprof_start_note *note, const char *reason, const char *launcher)
 {
@@ -38,143 +36,100 @@ static void decline(const struct qprof_start_note *note, const char *reason, con
     qprof_warn("no traced counts: %s. To complete the report: qplot run -- %s%s", reason, launcher, command);
 }
 
-static void abandon_replay(int signal)
+/* Only execve() is sure to end every thread and timer of the program. Returns if it fails. */
+static void become_waiter(const struct qprof_start_note *note, char *waiter, char *qplot, int description)
 {
-    int saved_errno = errno;
-
-    if (helper > 0)
-        kill(helper, signal);
-    errno = saved_errno;
-}
-
-/* The program has ended as far as it knows. So neither Ctrl-C nor its own timers may change its status
- * now, and its handlers must not hear of the helper. */
-static const struct {
-    int signal;
-    void (*handler)(int);
-} actions_while_waiting[] = {
-    {SIGINT, abandon_replay}, {SIGCHLD, SIG_DFL}, {SIGALRM, SIG_IGN},
-    {SIGVTALRM, SIG_IGN},     {SIGPROF, SIG_IGN},
-};
-
-static void take_over_signals(void)
-{
-    for (size_t i = 0; i < QPROF_COUNT_OF(actions_while_waiting); i++) {
-        struct sigaction action = {.sa_handler = actions_while_waiting[i].handler, .sa_flags = SA_RESTART};
-        sigaction(actions_while_waiting[i].signal, &action, NULL);
-    }
-}
-
-static void stand_still(int signal)
-{
-    (void)signal;
-    for (;;)
-        pause();
-}
-
-/* Threads that exit() would have ended by now must not work on, with their data destroyed, for as long as
- * the replay takes. They may stop while holding any lock. Returns whether there were any. */
-static bool halt_other_threads(void)
-{
-    const struct sigaction action = {.sa_handler = stand_still};
-    DIR *threads = opendir("/proc/self/task");
-    bool halted = false;
-
-    sigaction(SIGRTMAX, &action, NULL);
-    for (const struct dirent *entry; threads && (entry = readdir(threads));) {
-        long thread = strtol(entry->d_name, NULL, 10);
-        if (thread > 0 && thread != syscall(SYS_gettid))
-            halted |= syscall(SYS_tgkill, getpid(), thread, SIGRTMAX) == 0;
-    }
-    if (threads && !halted)
-        closedir(threads);
-    return halted;
-}
-
-static void await_helper(pid_t process, int exit_status)
-{
-    helper = process;
-    bool halted = halt_other_threads();
-    while (waitpid(process, NULL, 0) < 0 && errno == EINTR)
-        continue;
-    helper = 0;
-    /* All that is left of exit() is to flush again, for which it would need those threads' locks. */
-    if (halted)
-        _exit(exit_status);
-}
-
-static char **helper_arguments(const struct qprof_start_note *note, char *qplot)
-{
-    char *first[] = {qplot, "replay", "--"};
+    char status[NUMBER_SIZE], descriptor[NUMBER_SIZE];
+    char *first[] = {waiter, status, descriptor, qplot, "replay", "--"};
     size_t count = 0;
+    sigset_t all;
 
     while (note->arguments[count])
         count++;
     char **words = calloc(QPROF_COUNT_OF(first) + count + 1, sizeof *words);
-    if (words)
-        memcpy(mempcpy(words, first, sizeof first), note->arguments, count * sizeof *words);
-    return words;
-}
-
-/* Returns 0 or a positive errno. */
-static int spawn_helper(const struct qprof_start_note *note, char **words, int description, pid_t *process)
-{
-    posix_spawn_file_actions_t files;
-    posix_spawnattr_t attributes;
-    sigset_t none, all;
-
-    sigemptyset(&none);
+    if (!words)
+        return;
+    memcpy(mempcpy(words, first, sizeof first), note->arguments, count * sizeof *words);
+    snprintf(status, sizeof status, "%d", note->start.status);
+    snprintf(descriptor, sizeof descriptor, "%d", description);
     sigfillset(&all);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-    posix_spawn_file_actions_init(&files);
-
-    int code = posix_spawn_file_actions_adddup2(&files, description, QPROF_START_DESCRIPTOR);
-    code = code ? code : posix_spawn(process, words[0], &files, &attributes, words, note->environment);
-    posix_spawn_file_actions_destroy(&files);
-    posix_spawnattr_destroy(&attributes);
-    return code;
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    execve(waiter, words, note->environment);
+    free(words);
 }
 
-/* Returns 0 or a negative errno. */
-static int run_helper(const struct qprof_start_note *note, char *qplot)
+/* Writing past the limit on a file's size would raise SIGXFSZ, even in memory. */
+static int write_description(const struct qprof_start_note *note)
 {
     size_t size = offsetof(struct qprof_start, listing) + note->listing_size;
-    int description = memfd_create("qprof", 0);
-    if (description < 0)
-        return -errno;
+    struct rlimit limit;
+    int description =
+        getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur >= size ? memfd_create("qprof", 0) : -1;
 
-    char **words = helper_arguments(note, qplot);
-    pid_t process = 0;
-    int code = words ? qprof_write_all(description, &note->start, size) : -ENOMEM;
-    take_over_signals();
-    code = code < 0 ? code : -spawn_helper(note, words, description, &process);
-    free(words);
+    if (description < 0 || qprof_write_all(description, &note->start, size) == 0)
+        return description;
     close(description);
-    if (code == 0)
-        await_helper(process, note->start.status);
-    return code;
+    return -1;
+}
+
+static void note_end(struct qprof_start *start, int status)
+{
+    static const char link[] = "/proc/thread-self/exe"; /* the main thread may have ended */
+    struct rusage usage;
+    struct stat program;
+
+    getrusage(RUSAGE_SELF, &usage);
+    start->peak_kilobytes = usage.ru_maxrss;
+    start->status = status;
+    if (readlink(link, start->program, sizeof start->program - 1) > 0 && stat(link, &program) == 0)
+        start->program_inode = program.st_ino;
 }
 
 static void replay(int status, void *data)
 {
     struct qprof_start_note *note = data;
-    struct rusage usage;
-    char qplot[PATH_MAX];
+    char waiter[PATH_MAX], qplot[PATH_MAX];
 
+    last_handler_has_run = true;
     if (getpid() != note->start.process)
         return;
-    fcloseall(); /* glibc's last step of exit(); fflush(NULL) would wait for a thread that is reading */
-    getrusage(RUSAGE_SELF, &usage);
-    note->start.peak_kilobytes = usage.ru_maxrss;
-    note->start.status = status;
-    note->start.thread = (pid_t)syscall(SYS_gettid);
-    if (qprof_installed_path(QPROF_PART_QPLOT, qplot) < 0)
+    if (qprof_installed_path(QPROF_PART_QPLOT, qplot) < 0 ||
+        qprof_installed_path(QPROF_PART_WAITER, waiter) < 0) {
         decline(note, "qplot, which replays a run, is not installed beside the library", "");
-    else if (run_helper(note, qplot) < 0)
-        decline(note, "qplot, which replays a run, could not be started", "");
+        return;
+    }
+    note_end(&note->start, status);
+
+    int description = write_description(note);
+    if (description >= 0) {
+        fcloseall(); /* glibc's last step of exit(); fflush(NULL) would wait for a thread that is reading */
+        become_waiter(note, waiter, qplot, description);
+        close(description);
+    }
+    decline(note, "qplot, which replays a run, could not be started", "");
+}
+
+void qprof_replay_note_start(char *const *arguments, char *const *environment)
+{
+    int saved_errno = errno;
+
+    if (QPROF_HAVE_TRACER && arguments && arguments[0] && environment)
+        noted = qprof_note_start(arguments, environment);
+    /* The first handler to be added is the last to run, and it learns the exit status. */
+    if (noted && on_exit(replay, noted) != 0)
+        noted = NULL;
+    errno = saved_errno;
+}
+
+/* A debugger would take the waiter for the program, and Valgrind would never give its summary. */
+static bool is_being_debugged(const struct qprof_start *start)
+{
+    char *status;
+
+    qprof_read_file("/proc/thread-self/status", STATUS_FILE_LIMIT, &status, NULL);
+    bool has_tracer = status && strstr(status, "\nTracerPid:") && !strstr(status, "\nTracerPid:\t0\n");
+    free(status);
+    return has_tracer || strstr(start->preload, "/vgpreload_");
 }
 
 /* Of a plug-in's host, the library has missed the start. */
@@ -183,7 +138,7 @@ static bool came_with_the_program(void)
     Dl_info symbol;
     struct link_map *object;
 
-    if (!dladdr1(actions_while_waiting, &symbol, (void **)&object, RTLD_DL_LINKMAP))
+    if (!dladdr1(&last_handler_has_run, &symbol, (void **)&object, RTLD_DL_LINKMAP))
         return false;
     if (object->l_name[0] == '\0')
         return true;
@@ -201,23 +156,34 @@ static void decline_for_job(const struct qprof_start_note *note, const struct qp
         decline(note, "an MPI job is not replayed", launcher);
 }
 
+static const char *find_obstacle(const struct qprof_start *start)
+{
+    if (getauxval(AT_SECURE)) /* as the markers are off then, this is a second line of defence */
+        return "a set-uid program is not replayed";
+    if (!getauxval(AT_BASE) || !came_with_the_program())
+        return "only a program that starts with libqprof, dynamically linked, is replayed";
+    return is_being_debugged(start) ? "a program is not replayed under a debugger" : NULL;
+}
+
 void qprof_replay_at_exit(const char *report_path)
 {
-    struct qprof_start_note *note = qprof_noted_start();
     struct qprof_rank rank;
 
-    if (!note)
+    if (!noted)
         return;
-    note->start.process = getpid();
-    snprintf(note->start.report_path, sizeof note->start.report_path, "%s", report_path);
-    if (qprof_rank_detect(note->environment, &rank))
-        decline_for_job(note, &rank);
-    else if (getauxval(AT_SECURE)) /* as the markers are off then, this is a second line of defence */
-        decline(note, "a set-uid program is not replayed", "");
-    else if (!getauxval(AT_BASE) || !came_with_the_program())
-        decline(note, "only a program that starts with libqprof, dynamically linked, is replayed", "");
-    else
-        /* A handler that is added now runs after every destructor, among them the one that closes Fortran's
-         * units, and it learns the exit status. */
-        on_exit(replay, note);
+    if (qprof_rank_detect(noted->environment, &rank)) {
+        decline_for_job(noted, &rank);
+        return;
+    }
+
+    const char *obstacle = find_obstacle(&noted->start);
+    if (obstacle) {
+        decline(noted, obstacle, "");
+        return;
+    }
+    noted->start.process = getpid();
+    snprintf(noted->start.report_path, sizeof noted->start.report_path, "%s", report_path);
+    /* The static library starts later than the loader, whose handler runs the destructors. */
+    if (last_handler_has_run)
+        on_exit(replay, noted);
 }

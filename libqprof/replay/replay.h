@@ -11,8 +11,9 @@ void qprof_replay_note_start(char *const *arguments, char *const *environment);
  * was really written), or "" in an MPI rank, but not in a forked child. Does nothing unless the start was
  * noted.
  *
- * After the program's last exit handler, qplot replays the program and replaces the report, if counters
- * left something unmeasured. Where that cannot be done, the user is told which command would do it. */
+ * After the program's last exit handler, the process becomes qprof-waiter. qplot then replays the program and
+ * replaces the report, if counters left something unmeasured. Where that cannot be done, the user is told
+ * which command would do it. */
 void qprof_replay_at_exit(const char *report_path);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include <limits.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -22,13 +23,20 @@ struct qprof_start {
     char directory[PATH_MAX];
     cpu_set_t cpus;
     struct qprof_descriptors inherited;
+    sigset_t ignored;
+    bool had_children;      /* a shell's, such as that of `> >(tee log)` */
+    char preload[PATH_MAX]; /* LD_PRELOAD, which is left out of qplot's environment */
+    struct stat errors;     /* standard error */
 
     struct stat input; /* standard input; zeroed if it was closed */
     off_t input_offset;
     char input_path[PATH_MAX];
 
     /* Noted at exit. */
-    pid_t process, thread; /* the main thread may have ended, and its part of /proc with it */
+    pid_t process;
+    char program[PATH_MAX];
+    ino_t program_inode;
+    bool left_children; /* that it started, and that are still running */
     int status;
     long peak_kilobytes;
     char report_path[PATH_MAX];

@@ -11,6 +11,7 @@ enum qprof_part {
     QPROF_PART_TRACER,
     QPROF_PART_SAMPLER,
     QPROF_PART_STENCIL,
+    QPROF_PART_WAITER,
 };
 
 /* Write a part's absolute path. Returns 0, or a negative errno if it is not there. */

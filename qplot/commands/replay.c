@@ -1,4 +1,5 @@
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -7,7 +8,7 @@
 #include "qplot/passes/replay.h"
 #include "support/message.h"
 
-/* Ctrl-C comes both from the terminal and from the program, and the second must not stop the clearing up.
+/* Ctrl-C comes both from the terminal and from the waiter, and the second must not stop the clearing up.
  * SIG_IGN would hide the first from qplot_process_run() too. */
 static void overlook(int signal)
 {
@@ -28,7 +29,10 @@ static int run(const struct qplot_arguments *arguments)
             "no replay: the library and qplot are of different releases; install qprof again");
     close(QPROF_START_DESCRIPTOR);
 
-    signal(SIGINT, overlook);
+    if (*start.preload)
+        setenv("LD_PRELOAD", start.preload, 1);
+    if (!sigismember(&start.ignored, SIGINT))
+        signal(SIGINT, overlook);
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     if (getppid() != start.process)
         return QPLOT_FAILURE;
@@ -41,7 +45,7 @@ static int run(const struct qplot_arguments *arguments)
 
 const struct qplot_command qplot_replay_command = {
     .name = "replay",
-    .summary = "complete the report of a program that is about to exit",
+    .summary = "complete the report of a program that has finished",
     .description = "The library starts this command.",
     .operands = "-- ARGUMENT...",
     .least_operands = 1,

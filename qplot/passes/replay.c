@@ -33,9 +33,7 @@ enum {
 struct replay {
     const struct qprof_start *start;
     const char *const *arguments;
-    char program[PATH_MAX];
     struct qprof_report report, counts;
-    bool interrupted;
 };
 
 static bool is_measured(enum qprof_source source)
@@ -63,16 +61,6 @@ static bool is_unchanged(const struct qprof_start *start, const char *path, ino_
            !qplot_history_changed(start, path, &status);
 }
 
-static bool find_program(struct replay *replay)
-{
-    char link[32];
-    struct stat running;
-
-    snprintf(link, sizeof link, "/proc/%d/exe", replay->start->thread);
-    return readlink(link, replay->program, sizeof replay->program - 1) > 0 && stat(link, &running) == 0 &&
-           is_unchanged(replay->start, replay->program, running.st_ino);
-}
-
 /* NULL if the replay is cheap and safe, and otherwise why not. */
 static char *find_obstacle(struct replay *replay)
 {
@@ -83,7 +71,9 @@ static char *find_obstacle(struct replay *replay)
     if (needed > qprof_memory_available(""))
         return qplot_format("there is no room for a second copy of the program (%.0f MB) to replay it in",
                             needed / 1e6);
-    if (!find_program(replay))
+    if (replay->start->left_children)
+        return qplot_format("a program that leaves processes running is not replayed");
+    if (!is_unchanged(replay->start, replay->start->program, replay->start->program_inode))
         return qplot_format("the program's file was replaced while it ran, so it cannot be replayed");
     return NULL;
 }
@@ -129,8 +119,7 @@ static char *judge(struct replay *replay, const struct qplot_pass *pass)
 {
     const struct qplot_outcome *outcome = &pass->outcome;
 
-    replay->interrupted = outcome->interrupt != 0;
-    if (replay->interrupted)
+    if (outcome->interrupt)
         return qplot_format("the replay was interrupted");
     if (outcome->timed_out)
         return qplot_format("the replay reached its limit of %.0f s", pass->process.time_limit);
@@ -157,7 +146,7 @@ static char *run_sealed(struct replay *replay, const char *scratch)
         .earlier_run = start, .inherited = start->inherited, .input_is_lost = input < 0};
     const struct qplot_process process = {
         .arguments = replay->arguments,
-        .program = replay->program,
+        .program = start->program,
         /* The library would look at the report, which this run has written. */
         .environment = (const char *[]){"QPROF_OUTPUT=/dev/null", NULL},
         .directory = start->directory,

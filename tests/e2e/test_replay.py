@@ -1,6 +1,7 @@
 """The replay at exit: a plain run ends with a full report, and its effects happen once."""
 
 import ctypes
+import fcntl
 import os
 import pty
 import shutil
@@ -129,17 +130,54 @@ class OrdinaryPrograms(Replay):
         done = self.effects("work", env={"QPROF_MODE": "time"})
         self.assertEqual((done.stderr, self.report()["work"]["flops"]), ("", ""))
 
-    def test_a_timer_that_is_left_running_does_not_change_the_status(self):
-        self.assert_counted(self.effects("work", "+sleep:700", "alarm:500"), 2000)
-
-    def test_threads_that_are_left_running_do_nothing_more(self):
-        self.assert_counted(self.effects("work", "+sleep:700", "watchdog:500"), 2000)
-
     def test_a_thread_that_waits_for_input_does_not_hold_up_the_exit(self):
         reader, writer = os.pipe()
         self.addCleanup(os.close, reader)
         self.addCleanup(os.close, writer)
         self.assertEqual(self.effects("listen", "sleep:20", "work", "print:end", stdin=reader, timeout=60).stdout, "end\n")
+
+
+class NothingRunsOn(Replay):
+    def setUp(self):
+        super().setUp()
+        self.program = self.build("leftovers.c")
+
+    def test_threads_timers_and_signals(self):
+        for kind in ("thread", "sigwait", "timer", "alarm", "pending"):
+            with self.subTest(kind):
+                self.assert_counted(self.effects(kind, status=5), 2000)
+                self.assertEqual(self.text("result"), "final")
+
+    def test_locks_and_pipes_are_given_up_first(self):
+        reader, writer = os.pipe()
+        program = subprocess.Popen([self.program, "lock"], cwd=self.dir, env={"TMPDIR": self.scratch},
+                                   stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, pass_fds=[writer])
+        self.addCleanup(program.kill)
+        os.close(writer)
+        with program.stdout, open(reader) as pipe:
+            self.assertEqual((program.stdout.read(), pipe.read()), (b"", ""))
+        with open(self.dir / "lock", "w") as lock:
+            fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        self.assertTrue(comes_true(lambda: len(line_of_descendants(program.pid)) == 4), "there is no replay")
+        program.terminate()
+        self.assertEqual(program.wait(), -signal.SIGTERM)
+
+    def test_a_child_that_waits_for_its_parents_end_is_not_kept_waiting(self):
+        self.assert_withheld(self.effects("child", status=5), "leaves processes running")
+        self.assertEqual(self.text("orphan"), "alone")
+
+    def test_a_child_of_the_shell_is_no_obstacle(self):
+        done = self.execute("bash", "-c", f"exec {self.program} pending > >(cat)", status=5)
+        self.assert_counted(done, 2000)
+
+    def test_a_file_in_the_place_of_standard_error_gets_no_messages(self):
+        self.assert_counted(self.effects("reopen", status=5), 2000)
+        self.assertEqual(self.text("errors"), "")
+
+    def test_a_preloaded_library_ends_once(self):
+        library = self.build("last_words.c", "-shared", "-fPIC", link=[])
+        self.assert_counted(self.effects("pending", env={"LD_PRELOAD": library}, status=5), 2000)
+        self.assertEqual(self.text("words"), f"{self.program.name}\n")
 
 
 class EffectsHappenOnce(Replay):
@@ -311,11 +349,11 @@ class OtherWorkIsWithheld(Replay):
 
 
 class Interruption(Replay):
-    def start_endless_replay(self):
-        """The program, and its line of descendants: the helper, the supervisor and the replay."""
+    def start_endless_replay(self, **options):
+        """The waiter, and its line of descendants: qplot, the supervisor and the replay."""
         program = subprocess.Popen([self.program, "work", "+sleep:600000", "exit:5"], cwd=self.dir, text=True,
                                    env={"TMPDIR": self.scratch}, stdin=subprocess.DEVNULL,
-                                   stderr=subprocess.PIPE, start_new_session=True)
+                                   stderr=subprocess.PIPE, start_new_session=True, **options)
         self.addCleanup(program.kill)
         family = [program.pid]
         while len(family) < 4 and program.poll() is None:
@@ -333,10 +371,22 @@ class Interruption(Replay):
     def test_ctrl_c_abandons_the_replay(self):
         program, family = self.start_endless_replay()
         os.killpg(program.pid, signal.SIGINT)
-        self.assertIn("interrupted", self.finish(program, family, 5))
+        self.assertIn("interrupted", self.finish(program, family, -signal.SIGINT))
 
     def test_a_killed_replay_leaves_the_timed_report(self):
         program, family = self.start_endless_replay()
+        os.kill(family[3], signal.SIGKILL)
+        self.assertIn("signal 9", self.finish(program, family, 5))
+
+    def test_a_killed_qplot_leaves_the_status(self):
+        program, family = self.start_endless_replay()
+        os.kill(family[1], signal.SIGKILL)
+        self.finish(program, family, 5)
+        self.assertTrue(comes_true(lambda: not os.listdir(self.scratch)))
+
+    def test_what_the_caller_ignores_stays_ignored(self):
+        program, family = self.start_endless_replay(preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN))
+        os.killpg(program.pid, signal.SIGHUP)
         os.kill(family[3], signal.SIGKILL)
         self.assertIn("signal 9", self.finish(program, family, 5))
 

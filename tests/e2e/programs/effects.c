@@ -272,27 +272,9 @@ static bool print(const char *text)
     return puts(text) >= 0;
 }
 
-static bool set_alarm(const char *milliseconds)
-{
-    ualarm(1000 * number(milliseconds), 0);
-    return true;
-}
-
 static bool nap(const char *milliseconds)
 {
     return usleep(1000 * number(milliseconds)) == 0;
-}
-
-static void *abort_later(void *milliseconds)
-{
-    nap(milliseconds);
-    abort();
-}
-
-static bool start_watchdog(const char *milliseconds)
-{
-    pthread_t thread;
-    return pthread_create(&thread, NULL, abort_later, (void *)milliseconds) == 0;
 }
 
 /* From glibc 2.38 on, exit() itself waits for a thread that holds a stream, in any program. */
@@ -370,12 +352,10 @@ static const struct {
     {"clock", read_clock},
     {"extend", take_amount_from_size},
     {"print", print},
-    {"alarm", set_alarm},
     {"sleep", nap},
     {"exit", end_with},
     {"crash", crash},
     {"leave", end_main_thread},
-    {"watchdog", start_watchdog},
     {"listen", start_listener},
 };
 
