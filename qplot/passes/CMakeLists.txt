@@ -1,4 +1,4 @@
-target_sources(qplot_internal PRIVATE input.c job.c measure.c pass.c progress.c)
+target_sources(qplot_internal PRIVATE input.c job.c measure.c pass.c progress.c waiting.c)
 
 if(QPROF_HAVE_TRACER)
   target_sources(qplot_internal PRIVATE
