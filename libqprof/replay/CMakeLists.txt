@@ -1,4 +1,4 @@
-target_sources(qprof_internal PRIVATE descriptors.c note.c replay.c)
+target_sources(qprof_internal PRIVATE descriptors.c listing.c note.c replay.c)
 
 if(QPROF_HAVE_TRACER)
   add_executable(qprof_waiter waiter.c)

@@ -1,6 +1,5 @@
 #include "replay/note.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -8,10 +7,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "replay/listing.h"
+
 enum {
     STAMP_PAUSE_NANOSECONDS = 100000,
     STAMP_ATTEMPTS = 120,
-    LISTING_STEP = 16384,
 };
 
 static size_t size_of_words(char *const *words)
@@ -64,37 +64,6 @@ static void note_time(struct timespec *time)
         for (int i = 0; i < STAMP_ATTEMPTS && stamp_file(file, time) && time->tv_nsec == first.tv_nsec; i++)
             nanosleep(&pause, NULL);
     close(file);
-}
-
-static off_t size_of_file(int directory, const char *name)
-{
-    struct statx status;
-    int flags = AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC; /* ask no file server */
-
-    return statx(directory, name, flags, STATX_SIZE, &status) == 0 ? (off_t)status.stx_size : -1;
-}
-
-/* A file that the run removes leaves no stamp, and one that it extends no trace of its former size. */
-static void note_listing(struct qprof_start_note *note)
-{
-    _Alignas(struct dirent64) char records[LISTING_STEP];
-    int directory = open(".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    long size = -1;
-    size_t count = 0;
-
-    while (directory >= 0 && note->listing_size + sizeof records < sizeof note->start.listing &&
-           (size = syscall(SYS_getdents64, directory, records, sizeof records)) > 0) {
-        for (long at = 0; at < size; at += ((struct dirent64 *)(records + at))->d_reclen) {
-            const char *name = ((struct dirent64 *)(records + at))->d_name;
-            memcpy(note->start.listing + note->listing_size, name, strlen(name));
-            note->listing_size += strlen(name) + 1;
-            if (count < QPROF_START_SIZES)
-                note->start.sizes[count++] = size_of_file(directory, name);
-        }
-    }
-    note->start.listed = size == 0;
-    if (directory >= 0)
-        close(directory);
 }
 
 static void note_input(struct qprof_start *start)
@@ -151,6 +120,6 @@ struct qprof_start_note *qprof_note_start(char *const *arguments, char *const *e
     note_process(start);
     note_input(start);
     note_time(&start->time);
-    note_listing(note);
+    qprof_note_listing(start);
     return note;
 }

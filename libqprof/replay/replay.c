@@ -61,7 +61,7 @@ static void become_waiter(const struct qprof_start_note *note, char *waiter, cha
 /* Writing past the limit on a file's size would raise SIGXFSZ, even in memory. */
 static int write_description(const struct qprof_start_note *note)
 {
-    size_t size = offsetof(struct qprof_start, listing) + note->listing_size;
+    size_t size = offsetof(struct qprof_start, listing) + note->start.listing_size;
     struct rlimit limit;
     int description =
         getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur >= size ? memfd_create("qprof", 0) : -1;

@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/stat.h>
 #include <time.h>
 
@@ -13,8 +14,18 @@
 
 enum {
     QPROF_START_DESCRIPTOR = 3, /* where qplot finds the structure below */
-    QPROF_START_LISTING_SIZE = 256 * 1024,
-    QPROF_START_SIZES = 128,
+    QPROF_START_LISTING_SIZE = 512 * 1024,
+};
+
+/* A file in or below the working directory. */
+struct qprof_start_entry {
+    ino_t inode;                     /* of a directory; 0 if unknown */
+    off_t size;                      /* of a regular file; -1 if unknown */
+    struct statx_timestamp modified; /* if the size is known */
+    uint16_t length;                 /* of this record */
+    uint8_t type;                    /* DT_REG and the like, or DT_UNKNOWN */
+    bool listed;                     /* a directory, all of whose files have entries too */
+    char path[];                     /* from the working directory, whose own is "": "/out/log" */
 };
 
 struct qprof_start {
@@ -41,10 +52,8 @@ struct qprof_start {
     long peak_kilobytes;
     char report_path[PATH_MAX];
 
-    /* The names in `directory`, each ending in NUL, then an empty one. They are all there if `listed`. */
-    bool listed;
-    off_t sizes[QPROF_START_SIZES]; /* of the first of them; -1 if unknown */
-    char listing[QPROF_START_LISTING_SIZE];
+    size_t listing_size;
+    _Alignas(struct qprof_start_entry) char listing[QPROF_START_LISTING_SIZE];
 };
 
 #endif

@@ -111,6 +111,13 @@ class OrdinaryPrograms(Replay):
     def test_clang_openmp(self):
         self.check_team("clang")
 
+    @needs_program("likwid-pin")
+    def test_likwid_pin(self):
+        cpus = sorted(os.sched_getaffinity(0))[:2]
+        program = self.build("effects.c", "-fopenmp", compiler="cc")
+        done = self.execute("likwid-pin", "-c", ",".join(map(str, cpus)), program, "team")
+        self.assert_counted(done, 2000 * len(cpus), slack=20)
+
     def test_bound_threads_keep_their_number(self):
         self.program = self.build("effects.c", "-fopenmp", compiler="cc")
         self.assert_counted(self.effects("team", env={"OMP_PROC_BIND": "true"}),
@@ -198,8 +205,17 @@ class EffectsHappenOnce(Replay):
         self.assertEqual(self.text("keep"), "kept")
 
     def test_system(self):
-        self.assert_withheld(self.effects("work", "system:echo once >>log"), "starts another process")
-        self.assertEqual(self.text("log"), "once\n")
+        self.put("log", "start\n")
+        self.assert_counted(self.effects("system:mkdir -p out && echo once | cat >>log", "work"), 2000)
+        self.assertEqual(self.text("log"), "start\nonce\n")
+
+    def test_a_command_is_sealed_too(self):
+        self.put("input", "40\n")
+        self.assert_counted(self.effects("popen:cat input", "work"), 80)
+        self.assert_withheld(self.effects("popen:cat input", "work", "amount:9", "write:input"), "input")
+
+    def test_a_copy_of_the_program(self):
+        self.assert_withheld(self.effects("fork"), "starts another process")
 
     def test_a_shared_mapping(self):
         self.put("counter", "0")

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include "qplot/passes/seal/history.h"
@@ -57,7 +58,7 @@ static void note_use_of_contents(struct qplot_supervisor *supervisor, const stru
 
     snprintf(link, sizeof link, "/proc/%d/fd/%d", call->thread, (int)call->argument[maps ? 4 : 0]);
     if (maps)
-        qplot_hollows_mapped(&supervisor->view.hollows, link);
+        qplot_hollows_mapped(&supervisor->view.hollows, link, call->argument[3] & MAP_SHARED);
     else
         qplot_hollows_cut(&supervisor->view.hollows, link, (off_t)call->argument[1]);
 }

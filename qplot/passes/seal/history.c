@@ -1,5 +1,6 @@
 #include "qplot/passes/seal/history.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -31,44 +32,30 @@ static bool is_since(const struct qprof_start *start, struct statx_timestamp sta
     return stamp.tv_nsec == 0 || stamp.tv_nsec >= start->time.tv_nsec;
 }
 
-/* The file's name, if the listing covers its directory. */
-static const char *name_if_covered(const struct qprof_start *start, const char *path)
+const struct qprof_start_entry *qplot_history_entry(const struct qprof_start *start, const char *path)
 {
-    const char *slash = strrchr(path, '/');
-    size_t length = strcmp(start->directory, "/") == 0 ? 0 : strlen(start->directory);
+    const char *top = strcmp(start->directory, "/") == 0 ? "" : start->directory;
 
-    return start->listed && slash == path + length && strncmp(path, start->directory, length) == 0 ? slash + 1
-                                                                                                   : NULL;
+    if (!qplot_path_within(path, top))
+        return NULL;
+    path += strlen(top);
+    for (size_t at = 0; at < start->listing_size;) {
+        const struct qprof_start_entry *entry = (const void *)(start->listing + at);
+        if (strcmp(entry->path, path) == 0)
+            return entry;
+        at += entry->length;
+    }
+    return NULL;
 }
 
-/* -1 if it is not there. */
-static int place_in_listing(const struct qprof_start *start, const char *path)
+static void get_parent(const char *path, char parent[PATH_MAX])
 {
-    const char *name = start ? name_if_covered(start, path) : NULL;
-    int place = 0;
-
-    if (!name)
-        return -1;
-    for (const char *entry = start->listing; *entry; entry += strlen(entry) + 1, place++)
-        if (strcmp(entry, name) == 0)
-            return place;
-    return -1;
+    snprintf(parent, PATH_MAX, "%.*s", (int)(*path ? strrchr(path, '/') - path : 0), path);
 }
 
-bool qplot_history_listed(const struct qprof_start *start, const char *path)
+static bool has_birth(const struct statx *status)
 {
-    return place_in_listing(start, path) >= 0;
-}
-
-off_t qplot_history_first_size(const struct qprof_start *start, const char *path)
-{
-    int place = place_in_listing(start, path);
-    return place >= 0 && place < QPROF_START_SIZES ? start->sizes[place] : -1;
-}
-
-bool qplot_history_was_absent(const struct qprof_start *start, const char *path)
-{
-    return start && name_if_covered(start, path) && !qplot_history_listed(start, path);
+    return (status->stx_mask & STATX_BTIME) && status->stx_btime.tv_nsec;
 }
 
 bool qplot_history_changed(const struct qprof_start *start, const char *path, const struct statx *status)
@@ -76,26 +63,58 @@ bool qplot_history_changed(const struct qprof_start *start, const char *path, co
     return start && !qplot_path_is_kernels(path) && is_since(start, status->stx_ctime);
 }
 
-bool qplot_history_created(const struct qprof_start *start, const char *path, const struct statx *status)
+static bool get_changed(const struct qprof_start *start, const char *path, struct statx *status)
 {
-    if (!qplot_history_changed(start, path, status))
-        return false;
-    if (name_if_covered(start, path))
-        return !qplot_history_listed(start, path);
-    return (status->stx_mask & STATX_BTIME) && status->stx_btime.tv_nsec &&
-           is_since(start, status->stx_btime);
+    return qplot_file_status(path, status) == 0 && qplot_history_changed(start, path, status);
 }
 
-bool qplot_history_may_have_removed(const struct qprof_start *start, const char *path)
+enum qplot_presence qplot_history_presence(const struct qprof_start *start, const char *path,
+                                           const struct statx *status)
+{
+    enum qplot_presence now = status ? QPLOT_WAS_PRESENT : QPLOT_WAS_ABSENT;
+    char parent[PATH_MAX];
+    struct statx above;
+
+    if (!start || (status && !qplot_history_changed(start, path, status)))
+        return now;
+    if (qplot_history_entry(start, path))
+        return QPLOT_WAS_PRESENT;
+    get_parent(path, parent);
+
+    const struct qprof_start_entry *folder = qplot_history_entry(start, parent);
+    if (folder && folder->listed)
+        return QPLOT_WAS_ABSENT;
+    if ((status && has_birth(status) && !is_since(start, status->stx_btime)) ||
+        !get_changed(start, parent, &above))
+        return now;
+    return qplot_history_created(start, parent, &above) ? QPLOT_WAS_ABSENT : QPLOT_PRESENCE_UNKNOWN;
+}
+
+bool qplot_history_created(const struct qprof_start *start, const char *path, const struct statx *status)
+{
+    if (!*path || !qplot_history_changed(start, path, status))
+        return false;
+
+    enum qplot_presence presence = qplot_history_presence(start, path, status);
+    return presence == QPLOT_WAS_ABSENT || (presence == QPLOT_PRESENCE_UNKNOWN && has_birth(status));
+}
+
+bool qplot_history_replaced(const struct qprof_start *start, const char *path, const struct statx *status)
 {
     char parent[PATH_MAX];
-    struct statx status;
+    struct statx above;
 
-    if (!start)
+    if (!qplot_history_changed(start, path, status))
         return false;
-    if (name_if_covered(start, path))
-        return qplot_history_listed(start, path);
-    snprintf(parent, sizeof parent, "%.*s", (int)(strrchr(path, '/') - path), path);
-    return qplot_file_status(parent, &status) == 0 && qplot_history_changed(start, parent, &status) &&
-           !qplot_history_created(start, parent, &status);
+    if (!S_ISDIR(status->stx_mode))
+        return S_ISLNK(status->stx_mode);
+
+    const struct qprof_start_entry *entry = qplot_history_entry(start, path);
+    if (entry && entry->inode)
+        return entry->inode != status->stx_ino;
+    if (entry && entry->type != DT_DIR && entry->type != DT_UNKNOWN)
+        return true;
+    /* Renaming a directory stamps its inode, but not its contents. */
+    get_parent(path, parent);
+    return !is_since(start, status->stx_mtime) && get_changed(start, parent, &above);
 }

@@ -17,22 +17,25 @@ bool qplot_path_within(const char *path, const char *folder);
 /* Whether the kernel makes up the file: /proc, /sys and /dev, but not /dev/shm. */
 bool qplot_path_is_kernels(const char *path);
 
-/* Whether the file was created or changed since the run began. */
+/* What was noted of a path as the run began, or NULL. `start` must be given. */
+const struct qprof_start_entry *qplot_history_entry(const struct qprof_start *start, const char *path);
+
+/* Whether the file was created or changed since then. */
 bool qplot_history_changed(const struct qprof_start *start, const char *path, const struct statx *status);
 
-/* Whether the file is known to have been created since then. */
+/* Whether the file is new since then, and is not known to have taken another's place. */
 bool qplot_history_created(const struct qprof_start *start, const char *path, const struct statx *status);
 
-/* Whether the file is known to have been there then. */
-bool qplot_history_listed(const struct qprof_start *start, const char *path);
+/* Whether a symbolic link or a directory may have led elsewhere then. False for other files. */
+bool qplot_history_replaced(const struct qprof_start *start, const char *path, const struct statx *status);
 
-/* Whether something that is not there now may have been there then. */
-bool qplot_history_may_have_removed(const struct qprof_start *start, const char *path);
-
-/* Whether the run is known to have begun with nothing at this path. */
-bool qplot_history_was_absent(const struct qprof_start *start, const char *path);
-
-/* The size that the file had as the run began, or -1 if that is not known. */
-off_t qplot_history_first_size(const struct qprof_start *start, const char *path);
+/* Whether anything was at a path then. `status` is of what is there now, or NULL. */
+enum qplot_presence {
+    QPLOT_WAS_ABSENT,
+    QPLOT_WAS_PRESENT,
+    QPLOT_PRESENCE_UNKNOWN,
+};
+enum qplot_presence qplot_history_presence(const struct qprof_start *start, const char *path,
+                                           const struct statx *status);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdbool.h>
 #include <string.h>
 #include <sys/inotify.h>
 #include <sys/stat.h>
@@ -10,18 +9,18 @@
 
 #include "qplot/support/memory.h"
 
-int qplot_hollows_add(struct qplot_hollows *hollows, const char *copy, const char *name)
+int qplot_hollows_add(struct qplot_hollows *hollows, const char *copy, const char *name, bool readable)
 {
     struct stat status;
 
     if (hollows->count == 0 && (hollows->events = inotify_init1(IN_NONBLOCK | IN_CLOEXEC)) < 0)
         return -errno;
-    int watch = inotify_add_watch(hollows->events, copy, IN_ACCESS);
+    int watch = inotify_add_watch(hollows->events, copy, readable ? IN_DELETE_SELF : IN_ACCESS);
     if (watch < 0 || stat(copy, &status) != 0)
         return -errno;
     hollows->files = qplot_grow(hollows->files, hollows->count, sizeof *hollows->files);
     hollows->files[hollows->count++] =
-        (struct qplot_hollow_file){status.st_ino, watch, qplot_checked(strdup(name))};
+        (struct qplot_hollow_file){status.st_ino, watch, readable, qplot_checked(strdup(name))};
     return 0;
 }
 
@@ -69,16 +68,16 @@ void qplot_hollows_cut(struct qplot_hollows *hollows, const char *copy, off_t le
 {
     struct qplot_hollow_file *file = find(hollows, copy);
 
-    if (file && (length == 0 || is_written_up_to(copy, length))) {
+    if (file && (length == 0 || (!file->readable && is_written_up_to(copy, length)))) {
         inotify_rm_watch(hollows->events, file->watch);
         file->watch = -1;
     }
 }
 
-void qplot_hollows_mapped(struct qplot_hollows *hollows, const char *copy)
+void qplot_hollows_mapped(struct qplot_hollows *hollows, const char *copy, bool shared)
 {
     const struct qplot_hollow_file *file = find(hollows, copy);
 
-    if (file)
+    if (file && (shared || !file->readable))
         hollows->read = file->name;
 }

@@ -3,12 +3,14 @@
 #ifndef QPLOT_PASSES_SEAL_HOLLOW_H
 #define QPLOT_PASSES_SEAL_HOLLOW_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 
 struct qplot_hollow_file {
     ino_t inode;
     int watch; /* -1 once the file holds only what the command wrote */
+    bool readable;
     char *name;
 };
 
@@ -20,14 +22,15 @@ struct qplot_hollows {
     const char *read; /* the name of one that was read, or NULL */
 };
 
-/* `copy` stands in for the file called `name`. Returns 0 or a negative errno. */
-int qplot_hollows_add(struct qplot_hollows *hollows, const char *copy, const char *name);
+/* `copy` stands in for the file called `name`. One that is `readable` has its data, and only a shared mapping
+ * of it is noticed. Returns 0 or a negative errno. */
+int qplot_hollows_add(struct qplot_hollows *hollows, const char *copy, const char *name, bool readable);
 
 /* Bring hollows->read up to date, and return it. */
 const char *qplot_hollows_check(struct qplot_hollows *hollows);
 
 /* Say that a private copy, hollow or not, is about to be cut to `length`, or mapped into memory. */
 void qplot_hollows_cut(struct qplot_hollows *hollows, const char *copy, off_t length);
-void qplot_hollows_mapped(struct qplot_hollows *hollows, const char *copy);
+void qplot_hollows_mapped(struct qplot_hollows *hollows, const char *copy, bool shared);
 
 #endif

@@ -110,7 +110,7 @@ static void locate(struct qplot_path_use *use, int directory, const char *path, 
     else if (*base != '/')
         qplot_call_answer(use->call, -ENOTDIR);
     else
-        qplot_view_find(&use->supervisor->view, use->call->thread, base, path, follow, &use->place);
+        qplot_path_find(use, base, path, follow);
 }
 
 /* Find where the path in an argument leads. Returns false if the call has been answered. */
@@ -143,7 +143,7 @@ static void act(const struct path_call *kind, int flags, struct qplot_path_use *
 {
     switch (kind->action) {
     case LOOK:
-        qplot_path_look(use);
+        qplot_path_examine(use);
         break;
     case EXECUTE:
         qplot_path_execute(use);

@@ -10,11 +10,10 @@
 #include "qplot/passes/seal/history.h"
 #include "qplot/passes/seal/listing.h"
 #include "qplot/passes/seal/outside.h"
+#include "qplot/passes/seal/rewind.h"
 
 /* A larger file is copied only if the command asks to read it. */
 #define LARGEST_COPY_FOR_WRITING (UINT64_C(64) << 20)
-
-#define LOADER_SIZE (UINT64_C(512) << 10) /* at most */
 
 static const struct qprof_start *earlier_run(const struct qplot_path_use *use)
 {
@@ -29,13 +28,6 @@ static bool is_real(const struct qplot_path_use *use, mode_t type)
 static bool was_changed(const struct qplot_path_use *use)
 {
     return qplot_history_changed(earlier_run(use), use->place.path, &use->place.status);
-}
-
-/* Whether the earlier run is known to have removed a file that the replay has not yet. */
-static bool was_removed(const struct qplot_path_use *use)
-{
-    return use->place.layer == QPLOT_LAYER_ABSENT && !use->place.hidden &&
-           qplot_history_listed(earlier_run(use), use->place.path);
 }
 
 /* Answer the call if `code` is an error, and return whether it has been answered. */
@@ -70,38 +62,18 @@ static void redirect(struct qplot_path_use *use)
     free(path);
 }
 
-/* The dynamic loader tries many places for each library, and fails if it finds none. */
-static bool is_loaders_search(const struct qplot_path_use *use)
+void qplot_path_find(struct qplot_path_use *use, const char *base, const char *path, bool follow)
 {
-    return use->place.layer == QPLOT_LAYER_ABSENT &&
-           use->call->registers.rip - use->supervisor->loader < LOADER_SIZE;
-}
-
-static void stop_if_history_shows(struct qplot_path_use *use)
-{
-    const struct qplot_place *place = &use->place;
-    const char *what = NULL;
-    struct statx status;
-
-    if (!earlier_run(use) || place->hidden || is_loaders_search(use))
-        return;
-    if (place->layer == QPLOT_LAYER_REAL && !S_ISDIR(place->status.stx_mode) && was_changed(use))
-        what = "created or changed";
-    else if (was_removed(use))
-        what = "removed";
-    else if (place->layer == QPLOT_LAYER_ABSENT && qplot_file_status(place->path, &status) == 0)
-        what = S_ISDIR(status.stx_mode) ? NULL : "created";
-    else if (place->layer == QPLOT_LAYER_ABSENT &&
-             qplot_history_may_have_removed(earlier_run(use), place->path))
-        what = "may have removed";
-    if (what)
-        qplot_supervisor_stop(use->supervisor, QPLOT_SEAL_DIVERGED, "looks at %s, which this run %s",
-                              place->path, what);
+    qplot_view_find(&use->supervisor->view, use->call->thread, base, path, follow, &use->place);
+    if (use->place.error)
+        qplot_rewind_check(use);
+    else
+        insist(use, qplot_view_join_links(&use->supervisor->view, &use->place));
 }
 
 void qplot_path_look(struct qplot_path_use *use)
 {
-    stop_if_history_shows(use);
+    qplot_rewind_check(use);
     if (use->place.diverted &&
         !fails(use, use->place.layer == QPLOT_LAYER_ABSENT ? -ENOENT : use->place.error))
         redirect(use);
@@ -109,8 +81,6 @@ void qplot_path_look(struct qplot_path_use *use)
 
 void qplot_path_execute(struct qplot_path_use *use)
 {
-    if (earlier_run(use) && use->supervisor->started)
-        qplot_supervisor_stop(use->supervisor, QPLOT_SEAL_EFFECT, "starts the program %s", use->place.path);
     if (is_real(use, S_IFREG) && !use->place.error && qplot_starts_programs_elsewhere(use->place.path))
         qplot_supervisor_stop(use->supervisor, QPLOT_SEAL_EFFECT,
                               "runs %s, which starts programs out of the guard's reach", use->place.path);
@@ -133,12 +103,8 @@ static void copy(struct qplot_path_use *use, bool for_reading)
 {
     bool too_large = !for_reading && use->place.status.stx_size > LARGEST_COPY_FOR_WRITING;
     enum qplot_contents contents =
-        was_changed(use) || too_large ? QPLOT_CONTENTS_HOLLOW : QPLOT_CONTENTS_WHOLE;
-    off_t first_size = was_changed(use) ? qplot_history_first_size(earlier_run(use), use->place.path) : -1;
+        qplot_rewind_contents(use, too_large ? QPLOT_CONTENTS_HOLLOW : QPLOT_CONTENTS_WHOLE);
 
-    /* A descriptor shows a file's size unsupervised, and a restart may count its records by that. */
-    if (first_size >= 0)
-        use->place.status.stx_size = (uint64_t)first_size;
     insist(use, qplot_view_copy(&use->supervisor->view, &use->place, contents));
 }
 
@@ -149,17 +115,27 @@ static void hide(struct qplot_path_use *use)
     insist(use, qplot_view_hide(&use->supervisor->view, &use->place));
 }
 
-void qplot_path_create(struct qplot_path_use *use)
+/* Take away a file that the earlier run made, or put a stand-in for one that it removed. */
+static void restore_presence(struct qplot_path_use *use)
+{
+    if (!qplot_rewind_changes_presence(use))
+        return;
+    if (use->place.layer == QPLOT_LAYER_REAL) {
+        hide(use);
+    } else {
+        qplot_rewind_check_kind(use);
+        use->place.status = (struct statx){.stx_mode = S_IFREG};
+        copy(use, false);
+    }
+}
+
+static void create(struct qplot_path_use *use)
 {
     struct qplot_place *place = &use->place;
 
     if (fails(use, place->error))
         return;
-    if (place->layer == QPLOT_LAYER_REAL &&
-        qplot_history_created(earlier_run(use), place->path, &place->status))
-        hide(use);
     if (place->layer == QPLOT_LAYER_REAL || place->layer == QPLOT_LAYER_NAMELESS) {
-        stop_if_history_shows(use);
         qplot_call_answer(use->call, -EEXIST);
     } else if (place->layer != QPLOT_LAYER_ABSENT) {
         redirect(use);
@@ -167,6 +143,26 @@ void qplot_path_create(struct qplot_path_use *use)
         insist(use, qplot_view_make_room(&use->supervisor->view, place));
         redirect(use);
     }
+}
+
+void qplot_path_create(struct qplot_path_use *use)
+{
+    qplot_rewind_note_use(use, true);
+    if (qplot_rewind_frees_name(use))
+        hide(use);
+    create(use);
+}
+
+void qplot_path_examine(struct qplot_path_use *use)
+{
+    qplot_rewind_note_use(use, false);
+    if (is_real(use, S_IFREG) && !use->place.error && was_changed(use)) {
+        if (qplot_rewind_hides_status(use))
+            hide(use);
+        else
+            copy(use, false);
+    }
+    qplot_path_look(use);
 }
 
 static void note_cut(struct qplot_path_use *use, off_t length)
@@ -212,30 +208,19 @@ static void drop_open_flag(struct qplot_path_use *use, uint64_t flag)
     use->call->argument[use->argument + 1] &= ~flag;
 }
 
-/* A file that was born during the run may have replaced another, which matters only to a reader. */
-static bool is_new_to_writer(const struct qplot_path_use *use, bool reads)
-{
-    return qplot_history_created(earlier_run(use), use->place.path, &use->place.status) &&
-           (!reads || qplot_history_was_absent(earlier_run(use), use->place.path));
-}
-
 static void open_for_writing(struct qplot_path_use *use, int flags)
 {
     struct qplot_place *place = &use->place;
     bool reads = (flags & O_ACCMODE) != O_WRONLY;
 
+    qplot_rewind_note_use(use, true);
+    if (!(flags & O_CREAT) || !(flags & O_TRUNC))
+        restore_presence(use);
     if (is_real(use, S_IFDIR)) {
         qplot_call_answer(use->call, -EISDIR);
-    } else if (place->layer == QPLOT_LAYER_REAL && (flags & O_CREAT) && is_new_to_writer(use, reads)) {
-        qplot_path_create(use);
     } else if (place->layer == QPLOT_LAYER_ABSENT) {
-        if (was_removed(use) && reads && !(flags & O_TRUNC))
-            stop_if_history_shows(use);
-        if (flags & O_CREAT)
-            qplot_path_create(use);
-        else
-            qplot_path_look(use);
-        fails(use, flags & O_CREAT ? 0 : -ENOENT);
+        if (!fails(use, flags & O_CREAT ? 0 : -ENOENT))
+            create(use);
     } else if (place->layer != QPLOT_LAYER_REAL) {
         if (flags & O_TRUNC)
             note_cut(use, 0);
@@ -269,7 +254,6 @@ void qplot_path_open(struct qplot_path_use *use, int flags)
                        (!is_real(use, S_IFREG) || (writes && qplot_path_is_kernels(place->path))));
 
     if (place->error) {
-        stop_if_history_shows(use);
         fails(use, place->error);
     } else if ((flags & O_TMPFILE) == O_TMPFILE) {
         open_nameless(use);
@@ -305,11 +289,17 @@ void qplot_path_remove(struct qplot_path_use *use, bool directory)
 {
     if (fails(use, use->place.error) || fails(use, use->place.layer == QPLOT_LAYER_NAMELESS ? -EPERM : 0))
         return;
-    if (use->place.layer != QPLOT_LAYER_REAL && !was_removed(use)) {
+    if (directory && is_real(use, S_IFDIR) && was_changed(use))
+        qplot_supervisor_stop(use->supervisor, QPLOT_SEAL_DIVERGED, "removes %s, which this run changed",
+                              use->place.path);
+
+    bool is_on_disk = use->place.layer == QPLOT_LAYER_REAL;
+    bool was_there = is_on_disk != qplot_rewind_changes_presence(use);
+    if (!is_on_disk && !was_there) {
         redirect(use);
-    } else if (was_removed(use) || !fails(use, removal_error(use, directory))) {
+    } else if (!is_on_disk || !was_there || !fails(use, removal_error(use, directory))) {
         hide(use);
-        qplot_call_answer(use->call, 0);
+        qplot_call_answer(use->call, was_there ? 0 : -ENOENT);
     }
 }
 
@@ -318,12 +308,9 @@ static bool take_over(struct qplot_path_use *use, const char *verb)
 {
     struct qplot_place *place = &use->place;
 
-    if (was_removed(use) && !place->error) {
-        place->status = (struct statx){.stx_mode = S_IFREG};
-        insist(use, qplot_view_copy(&use->supervisor->view, place, QPLOT_CONTENTS_HOLLOW));
-    }
-    if (place->layer == QPLOT_LAYER_ABSENT)
-        stop_if_history_shows(use);
+    restore_presence(use);
+    if (is_real(use, S_IFLNK))
+        qplot_rewind_check(use);
     if (fails(use, place->layer == QPLOT_LAYER_ABSENT && !place->error ? -ENOENT : place->error))
         return false;
     if (place->layer == QPLOT_LAYER_NAMELESS ? !is_own_entry(use)
@@ -380,5 +367,9 @@ void qplot_path_rename(struct qplot_path_use *from, struct qplot_path_use *to, u
             return;
         hide(to);
     }
-    qplot_path_create(to);
+    qplot_rewind_note_use(to, true);
+    if (flags & RENAME_NOREPLACE)
+        qplot_path_create(to);
+    else
+        create(to);
 }

@@ -12,10 +12,14 @@ struct qplot_path_use {
     struct qplot_place place;
 };
 
+/* Fill in the place, as qplot_view_find() does. */
+void qplot_path_find(struct qplot_path_use *use, const char *base, const char *path, bool follow);
+
 void qplot_path_look(struct qplot_path_use *use);
+void qplot_path_examine(struct qplot_path_use *use); /* a look that takes nothing of the contents */
 void qplot_path_execute(struct qplot_path_use *use);
 void qplot_path_open(struct qplot_path_use *use, int flags);
-void qplot_path_create(struct qplot_path_use *use);
+void qplot_path_create(struct qplot_path_use *use); /* which fails if something is there */
 void qplot_path_remove(struct qplot_path_use *use, bool directory);
 void qplot_path_truncate(struct qplot_path_use *use, off_t length);
 

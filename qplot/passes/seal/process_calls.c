@@ -1,10 +1,13 @@
 /* The system calls that reach other processes. */
 #include <errno.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include "qplot/passes/seal/supervisor.h"
 #include "support/array.h"
@@ -38,10 +41,13 @@ static const struct {
     long number;
     const char *reason;
 } refused_calls[] = {
-    {SYS_clone, "starts another process"},        {SYS_fork, "starts another process"},
-    {SYS_vfork, "starts another process"},        {SYS_socket, "opens a socket"},
-    {SYS_socketpair, "opens a socket"},           {SYS_shmget, "uses System V shared memory"},
-    {SYS_shmat, "uses System V shared memory"},   {SYS_semget, "uses System V semaphores"},
+    {SYS_clone, "starts another process"},
+    {SYS_fork, "starts another process"},
+    {SYS_socket, "opens a socket"},
+    {SYS_socketpair, "opens a socket"},
+    {SYS_shmget, "uses System V shared memory"},
+    {SYS_shmat, "uses System V shared memory"},
+    {SYS_semget, "uses System V semaphores"},
     {SYS_msgget, "uses System V message queues"},
 };
 
@@ -68,13 +74,35 @@ static bool sets_core_limit(const struct qplot_call *call)
            (call->number == SYS_prlimit64 && (int)call->argument[1] == RLIMIT_CORE);
 }
 
+static bool is_first_process(pid_t thread)
+{
+    static const char label[] = "\nPPid:";
+    char *status = qplot_thread_file(thread, "status", NULL);
+    const char *parent = status ? strstr(status, label) : NULL;
+    bool is_first = !parent || strtol(parent + strlen(label), NULL, 10) == getpid();
+
+    free(status);
+    return is_first;
+}
+
+/* A replayed program may run commands, as system() and popen() do, and they are sealed as it is. A copy of
+ * itself is another matter: that may do a region's work, which would go uncounted. */
+static bool starts_command(const struct qplot_call *call)
+{
+    const uint64_t ordinary = CSIGNAL | CLONE_VM | CLONE_VFORK | CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID;
+
+    if (call->number == SYS_clone && !(call->argument[0] & ~ordinary))
+        return (call->argument[0] & CLONE_VFORK) || !is_first_process(call->thread);
+    return call->number == SYS_vfork || (call->number == SYS_fork && !is_first_process(call->thread));
+}
+
 bool qplot_serve_process_call(struct qplot_supervisor *supervisor, struct qplot_call *call)
 {
     if (sets_core_limit(call) || call->number == SYS_setpriority || call->number == SYS_ioprio_set) {
         qplot_call_answer(call, 0);
         return true;
     }
-    if (call->number == SYS_setrlimit)
+    if (call->number == SYS_setrlimit || starts_command(call))
         return true;
     /* A descriptor that can do nothing, until connect() shows what it was wanted for. */
     if (call->number == SYS_socket && (int)call->argument[0] == AF_UNIX) {

@@ -21,7 +21,8 @@ struct qplot_seal_rules {
     const char *open_folder; /* where the command may really write */
     /* The data of these descriptors cannot be had twice, so reading one stops the command. */
     struct qprof_descriptors inherited;
-    bool input_is_lost; /* the same holds for standard input */
+    bool input_is_lost;   /* the same holds for standard input */
+    bool guess_otherwise; /* for a second replay: see `guessed` below */
 };
 
 enum qplot_seal_end {
@@ -35,7 +36,10 @@ struct qplot_seal_verdict {
     enum qplot_seal_end end;
     char reason[PATH_MAX + 256]; /* unless it held; to follow "it": "opens the FIFO /tmp/feed" */
     bool opened_entropy;         /* /dev/urandom or /dev/random */
-    char unfollowed[PATH_MAX];   /* a program that ran without the tracer, or "" */
+    /* It was shown a guess at how the earlier run found a file. Its counts hold only if a replay with
+     * `guess_otherwise` gives the same. */
+    bool guessed;
+    char unfollowed[PATH_MAX]; /* a program that ran without the tracer, or "" */
 };
 
 struct qplot_seal {

@@ -55,7 +55,7 @@ static void go_to_root(struct qplot_place *place)
     place->path[0] = '\0';
     place->layer = QPLOT_LAYER_REAL;
     place->status = (struct statx){.stx_mode = S_IFDIR};
-    place->hidden = false;
+    place->hidden = place->replaced = false;
     place->has_copy = true;
 }
 
@@ -70,11 +70,14 @@ static void examine(const struct qplot_view *view, struct qplot_place *place)
         place->status = (struct statx){.stx_mode = S_IFDIR};
         return;
     }
+    place->replaced = false;
     place->hidden |= was_hidden(view, place->path);
     if (place->layer == QPLOT_LAYER_REAL && !place->hidden) {
         int code = qplot_file_status(place->path, &place->status);
         real = code == 0 && !qplot_view_hides(view, place->path, &place->status);
         place->diverted |= code == 0 && !real;
+        place->replaced =
+            real && qplot_history_replaced(view->rules->earlier_run, place->path, &place->status);
         place->error = code == -ENOENT ? 0 : code;
     }
     if (place->has_copy) {
@@ -156,6 +159,10 @@ static char *walk(const struct qplot_view *view, pid_t thread, char *way, bool f
                                 way ? way : "");
         } else if (strcmp(name, ".") != 0) {
             enter(view, thread, name, place);
+            if (place->replaced && (way || follow || S_ISDIR(place->status.stx_mode)))
+                place->error = -ESTALE;
+            else
+                place->replaced = false;
             if (place->error || place->layer == QPLOT_LAYER_ABSENT || !S_ISLNK(place->status.stx_mode))
                 continue;
             if (++*links > MOST_LINKS)
@@ -238,7 +245,7 @@ static int copy_file(const struct qplot_place *place, const char *copy, enum qpl
 
     if (to < 0)
         return -errno;
-    if (contents == QPLOT_CONTENTS_WHOLE)
+    if (contents == QPLOT_CONTENTS_WHOLE || contents == QPLOT_CONTENTS_UNMAPPABLE)
         code = copy_data(place->path, to);
     /* A read is only noticed if it returns something. */
     if (contents == QPLOT_CONTENTS_HOLLOW && ftruncate(to, status->stx_size ? (off_t)status->stx_size : 1))
@@ -255,19 +262,73 @@ static int copy_link(const char *path, const char *copy)
     return readlink(path, target, sizeof target - 1) < 0 || symlink(target, copy) != 0 ? -errno : 0;
 }
 
+/* The name by which the copy of a file with several hard links is found again, whatever becomes of its
+ * others; NULL for any other file. No path of the command's leads to the copy of the copies' folder. */
+static char *link_by_inode(const struct qplot_view *view, const struct qplot_place *place)
+{
+    const struct statx *status = &place->status;
+
+    if (place->layer != QPLOT_LAYER_REAL || !S_ISREG(status->stx_mode) || status->stx_nlink < 2)
+        return NULL;
+    return qplot_format("%s%s/%u-%u-%llu", view->rules->copies, view->rules->copies, status->stx_dev_major,
+                        status->stx_dev_minor, (unsigned long long)status->stx_ino);
+}
+
+static int keep_by_inode(const struct qplot_view *view, const struct qplot_place *place, const char *copy)
+{
+    char *kept = link_by_inode(view, place), *folder = copy_path(view, view->rules->copies);
+    int code = kept ? qprof_make_directories(folder) : 0;
+
+    if (kept && code == 0 && link(copy, kept) != 0)
+        code = -errno;
+    free(folder);
+    free(kept);
+    return code;
+}
+
+/* Let a copy that has just been made take the real file's place. */
+static int show_copy(struct qplot_view *view, struct qplot_place *place)
+{
+    int code = qplot_view_hide(view, place);
+
+    place->layer = QPLOT_LAYER_PRIVATE;
+    return code;
+}
+
+static bool may_be_earlier_runs_link(const struct qplot_view *view, const struct qplot_place *place)
+{
+    const struct qprof_start *start = view->rules->earlier_run;
+    return qplot_history_changed(start, place->path, &place->status) &&
+           !qplot_history_entry(start, place->path);
+}
+
+int qplot_view_join_links(struct qplot_view *view, struct qplot_place *place)
+{
+    char *kept = link_by_inode(view, place);
+    int code = 0;
+
+    if (kept && access(kept, F_OK) == 0 && !may_be_earlier_runs_link(view, place)) {
+        char *copy = copy_path(view, place->path);
+        code = qplot_view_make_room(view, place);
+        code = code ? code : link(kept, copy) == 0 ? show_copy(view, place) : -errno;
+        free(copy);
+    }
+    free(kept);
+    return code;
+}
+
 int qplot_view_copy(struct qplot_view *view, struct qplot_place *place, enum qplot_contents contents)
 {
     char *copy = copy_path(view, place->path);
-    bool is_link = S_ISLNK(place->status.stx_mode);
+    bool is_link = S_ISLNK(place->status.stx_mode), unmappable = contents == QPLOT_CONTENTS_UNMAPPABLE;
     int code = qplot_view_make_room(view, place);
 
     if (code == 0)
         code = is_link ? copy_link(place->path, copy) : copy_file(place, copy, contents);
-    if (code == 0 && !is_link && contents == QPLOT_CONTENTS_HOLLOW)
-        code = qplot_hollows_add(&view->hollows, copy, place->path);
-    if (code == 0)
-        code = qplot_view_hide(view, place);
-    place->layer = QPLOT_LAYER_PRIVATE;
+    if (code == 0 && !is_link && (contents == QPLOT_CONTENTS_HOLLOW || unmappable))
+        code = qplot_hollows_add(&view->hollows, copy, place->path, unmappable);
+    code = code ? code : keep_by_inode(view, place, copy);
+    code = code ? code : show_copy(view, place);
     free(copy);
     return code;
 }

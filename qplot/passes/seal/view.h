@@ -17,6 +17,8 @@ struct qplot_view {
     struct qplot_hollows hollows;
     struct qplot_listing *listings; /* see listing.h */
     size_t listing_count;
+    char awaited[PATH_MAX]; /* see rewind.c */
+    int polls;
 };
 
 enum qplot_layer {
@@ -36,6 +38,7 @@ struct qplot_place {
     bool diverted;       /* the kernel, given the command's own path, would arrive elsewhere */
     bool hidden;         /* the command has removed or replaced the real file, or a directory above it */
     bool has_copy;       /* a real directory has one to hold the copies below it */
+    bool replaced; /* the way ended, with an error, at a link or directory that the earlier run replaced */
     bool ends_in_slash;
 };
 
@@ -57,11 +60,15 @@ int qplot_view_make_room(const struct qplot_view *view, const struct qplot_place
 /* Take a real file or an empty directory out of sight, so that the place is absent. */
 int qplot_view_hide(struct qplot_view *view, struct qplot_place *place);
 
+/* If a real file has been copied under another of its hard links, give that copy this name too. */
+int qplot_view_join_links(struct qplot_view *view, struct qplot_place *place);
+
 /* Replace a real file or symbolic link by a private one. */
 enum qplot_contents {
     QPLOT_CONTENTS_NONE,
     QPLOT_CONTENTS_HOLLOW,
     QPLOT_CONTENTS_WHOLE,
+    QPLOT_CONTENTS_UNMAPPABLE, /* whole, but a shared mapping counts as reading a hollow one */
 };
 int qplot_view_copy(struct qplot_view *view, struct qplot_place *place, enum qplot_contents contents);
 

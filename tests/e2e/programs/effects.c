@@ -17,6 +17,7 @@
 #include <sys/shm.h>
 #include <sys/stat.h>
 #include <sys/time.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -199,6 +200,94 @@ static bool run_shell(const char *command)
     return system(command) == 0;
 }
 
+static bool read_from_command(const char *command)
+{
+    char line[32];
+    FILE *output = popen(command, "r");
+
+    return output && fgets(line, sizeof line, output) && set_amount(line) && pclose(output) == 0;
+}
+
+static bool work_in_child(const char *unused)
+{
+    QPROF_BEGIN("work");
+    if (fork() == 0)
+        _exit(compute((void *)unused) != NULL);
+    bool ended = wait(NULL) > 0;
+    QPROF_END("work");
+    return ended;
+}
+
+static bool make_directory(const char *path)
+{
+    return mkdir(path, 0777) == 0;
+}
+
+static bool examine(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0;
+}
+
+static bool take_amount_from_status(const char *path)
+{
+    struct stat status;
+
+    amount = 100 + (stat(path, &status) == 0 ? status.st_size : 0);
+    return true;
+}
+
+static bool await(const char *path)
+{
+    while (!examine(path))
+        usleep(1000);
+    return true;
+}
+
+static bool open_existing(const char *path)
+{
+    return put_amount(path, "r+");
+}
+
+/* Operands are given as "target,path". */
+static bool point_link(const char *operands)
+{
+    char target[256], path[256];
+    return sscanf(operands, "%255[^,],%255s", target, path) == 2 && unlink(path) == 0 &&
+           symlink(target, path) == 0;
+}
+
+static bool move(const char *operands)
+{
+    char from[256], to[256];
+    return sscanf(operands, "%255[^,],%255s", from, to) == 2 && rename(from, to) == 0;
+}
+
+static bool add_link(const char *operands)
+{
+    char from[256], to[256];
+    return sscanf(operands, "%255[^,],%255s", from, to) == 2 && link(from, to) == 0;
+}
+
+static bool end_if_amount_is(const char *text)
+{
+    if (amount == number(text))
+        exit(0);
+    return true;
+}
+
+/* The page is read before it is written, so tmpfs does not stamp the file. */
+static bool advance_mapped(const char *path)
+{
+    volatile char *shared = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED, open(path, O_RDWR), 0);
+
+    if (shared == MAP_FAILED)
+        return false;
+    amount = *shared;
+    *shared = (char)(amount + 9);
+    return true;
+}
+
 static bool send_to_port(const char *port)
 {
     struct sockaddr_in address = {AF_INET, htons(number(port)), {htonl(INADDR_LOOPBACK)}, {0}};
@@ -343,6 +432,18 @@ static const struct {
     {"cd", change_directory},
     {"list", count_entries},
     {"system", run_shell},
+    {"popen", read_from_command},
+    {"fork", work_in_child},
+    {"newdir", make_directory},
+    {"stat", examine},
+    {"size", take_amount_from_status},
+    {"await", await},
+    {"update", open_existing},
+    {"point", point_link},
+    {"move", move},
+    {"link", add_link},
+    {"stop", end_if_amount_is},
+    {"mapped", advance_mapped},
     {"udp", send_to_port},
     {"signal", signal_process},
     {"put", write_descriptor},
@@ -359,16 +460,25 @@ static const struct {
     {"listen", start_listener},
 };
 
-/* A step that starts with "+" is taken only under the tracer. Arguments are cut up in place on purpose. */
+static bool take(const char *name, const char *operand)
+{
+    for (size_t i = 0; i < sizeof steps / sizeof *steps; i++)
+        if (strcmp(steps[i].name, name) == 0)
+            return steps[i].step(operand);
+    abort();
+}
+
+/* A step that starts with "+" is taken only under the tracer. One that starts with "?" may fail, and trebles
+ * the amount if it does not. Arguments are cut up in place on purpose. */
 int main(int count, char **arguments)
 {
     for (int i = 1; i < count; i++) {
         char *operand = arguments[i], *name = strsep(&operand, ":");
-        bool done = name[0] == '+' && !is_traced();
 
-        for (size_t k = 0; !done && k < sizeof steps / sizeof *steps; k++)
-            done = strcmp(steps[k].name, name + (name[0] == '+')) == 0 && steps[k].step(operand);
-        if (!done) {
+        if (name[0] == '?') {
+            bool done = take(name + 1, operand);
+            amount *= done ? 3 : 1;
+        } else if ((name[0] != '+' || is_traced()) && !take(name + (name[0] == '+'), operand)) {
             perror(name);
             return 3;
         }
