@@ -77,8 +77,8 @@ static void drain_queue(struct qprof_feed *feed)
         qprof_hierarchy_drain(&feed->hierarchy);
         return;
     }
-    feed->distinct += qprof_footprint_add(&feed->footprint, feed->hierarchy.queue, feed->hierarchy.queued,
-                                          qprof_feed_is_asleep(feed));
+    qprof_footprint_add(&feed->footprint, feed->hierarchy.queue, feed->hierarchy.queued,
+                        qprof_feed_is_asleep(feed));
     note_drain(feed, qprof_hierarchy_drain(&feed->hierarchy));
 }
 
@@ -191,7 +191,8 @@ QPROF_INLINE int64_t add_for_all(struct qprof_feed *feed, const struct qprof_bat
 
 void qprof_feed_batch(struct qprof_feed *feed, const struct qprof_batch *batch)
 {
-    if (keeps_journal(feed) && feed->skips_long_batches && batch->count >= LONG_BATCH)
+    if (keeps_journal(feed) &&
+        (feed->skips_journal || (feed->skips_long_batches && batch->count >= LONG_BATCH)))
         qprof_journal_skip(&feed->journal, batch->count);
     else if (keeps_journal(feed))
         qprof_journal_add_batch(&feed->journal, batch);
@@ -207,7 +208,9 @@ void qprof_feed_batch(struct qprof_feed *feed, const struct qprof_batch *batch)
 
 void qprof_feed_sweep(struct qprof_feed *feed, const struct qprof_sweep *sweep)
 {
-    if (keeps_journal(feed))
+    if (keeps_journal(feed) && feed->skips_journal)
+        qprof_journal_skip(&feed->journal, sweep->trips * sweep->stream_count);
+    else if (keeps_journal(feed))
         qprof_journal_add_sweep(&feed->journal, sweep);
     if (sweep->owner)
         feed->hierarchy.owners.current = sweep->owner;

@@ -29,10 +29,10 @@ struct qprof_feed {
 
     int64_t streamed;        /* non-temporal bytes in all slices, awake or not */
     int64_t pressure;        /* about how many lines have left the private caches, sleeping slices included */
-    double distinct;         /* about how many lines were new to the footprint */
+    bool skips_journal;      /* nothing is kept in it */
     bool skips_long_batches; /* they are kept out of the journal */
     int64_t others_seen;     /* the last level's count of requests after this thread's last */
-    struct qprof_footprint footprint;
+    struct qprof_footprint footprint; /* the lines that have missed L1 since the last marker */
 
     size_t pending; /* events that L1 has yet to see */
     struct qprof_hierarchy hierarchy;

@@ -1,12 +1,14 @@
 #include "cache/footprint.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "cache/pilots.h"
 
 enum {
     THINNING_BITS = 4,
-    THINNED_FROM = 4096, /* lines */
+    THINNED_FROM = 400, /* registers of a higher rank, which about 8,000 lines give */
+    FEW_REGISTERS = 64,
 };
 
 /* Any run of lines is spread evenly. */
@@ -15,52 +17,140 @@ static uint64_t spread_of(qprof_event event)
     return (event & (QPROF_EVENT_FOR_STORE - 1 - QPROF_ENTRY_FLAGS)) * UINT64_C(0x9e3779b97f4a7c15);
 }
 
-static double chance_above(unsigned rank)
+static inline void raise_rank(struct qprof_footprint *footprint, unsigned index, unsigned rank)
 {
-    return 1.0 / (double)(UINT64_C(1) << rank);
+    unsigned held = footprint->rank[index];
+    uint16_t *with_rank = footprint->with_rank[index >> QPROF_FOOTPRINT_BITS];
+
+    if (rank <= held)
+        return;
+    if (held == 0)
+        footprint->used[footprint->used_count++] = (uint16_t)index;
+    with_rank[held]--;
+    with_rank[rank]++;
+    footprint->rank[index] = (uint8_t)rank;
+    footprint->has_grown = true;
 }
 
-/* Returns the new lines that this one stands for. */
-static double add_line(struct qprof_sketch *sketch, uint64_t spread)
+/* The low ranks come straight from the spread, so that a thinned sketch can pass over a line at a glance. */
+static inline void add_line(struct qprof_footprint *footprint, enum qprof_sketch sketch, uint64_t spread)
 {
+    const uint64_t highest = UINT64_C(1) << (QPROF_FOOTPRINT_RANKS - THINNING_BITS - 2);
     uint64_t hash = (spread ^ spread >> 32) * UINT64_C(0xd6e8feb86659fd93);
-    uint8_t *held = &sketch->rank[hash >> (64 - QPROF_FOOTPRINT_BITS)];
-    unsigned rank = 1 + (unsigned)__builtin_ctzll(hash >> 16 | UINT64_C(1) << 36);
-    if (rank <= *held)
-        return 0;
-    double lines = QPROF_FOOTPRINT_REGISTERS / (QPROF_FOOTPRINT_REGISTERS - sketch->covered);
-    sketch->covered += chance_above(*held) - chance_above(rank);
-    *held = (uint8_t)rank;
-    return lines;
+    int zeros = spread >> (64 - THINNING_BITS) ? __builtin_clzll(spread)
+                                               : THINNING_BITS + __builtin_ctzll(hash >> 16 | highest);
+
+    raise_rank(footprint,
+               sketch * QPROF_FOOTPRINT_REGISTERS + (unsigned)(hash >> (64 - QPROF_FOOTPRINT_BITS)),
+               1 + (unsigned)zeros);
 }
 
-/* Once there are many lines, a fixed few of all that can be stand for the rest. */
-double qprof_footprint_add(struct qprof_footprint *footprint, const qprof_event *events, size_t count,
-                           bool asleep)
+static unsigned registers_above(const struct qprof_footprint *footprint, enum qprof_sketch sketch,
+                                unsigned rank)
 {
-    const unsigned thinning = footprint->lines >= THINNED_FROM ? THINNING_BITS : 0;
-    const uint64_t widest = UINT64_MAX >> thinning;
-    double lines = 0;
-    footprint->has_slept |= asleep;
+    unsigned count = 0;
+    while (++rank < QPROF_FOOTPRINT_RANKS)
+        count += footprint->with_rank[sketch][rank];
+    return count;
+}
+
+/* The greatest spread that a sketch takes. Once it has many lines, a fixed few stand for the rest. */
+static uint64_t widest_spread(struct qprof_footprint *footprint, enum qprof_sketch sketch)
+{
+    if (!footprint->thinned[sketch] && footprint->used_count >= QPROF_FOOTPRINT_REGISTERS / 2)
+        footprint->thinned[sketch] = registers_above(footprint, sketch, THINNING_BITS) >= THINNED_FROM;
+    return UINT64_MAX >> (footprint->thinned[sketch] ? THINNING_BITS : 0);
+}
+
+void qprof_footprint_add(struct qprof_footprint *footprint, const qprof_event *events, size_t count,
+                         bool asleep)
+{
+    const uint64_t of_pilots = widest_spread(footprint, QPROF_SKETCH_PILOTS);
+    const uint64_t of_others = asleep ? 0 : widest_spread(footprint, QPROF_SKETCH_OTHERS);
+
     for (const qprof_event *event = events; event < events + count; event++) {
-        if (__builtin_expect(spread_of(*event) > widest, 1))
+        uint64_t spread = spread_of(*event);
+        if (spread > (of_pilots | of_others))
             continue;
         unsigned slice = qprof_event_slice(*event);
-        if (slice >= QPROF_SLICES || (*event & QPROF_EVENT_VICTIM))
+        bool is_pilot = QPROF_PILOT_MASK >> slice % QPROF_SLICES & 1;
+        if (spread > (is_pilot ? of_pilots : of_others) || slice >= QPROF_SLICES ||
+            (*event & QPROF_EVENT_VICTIM))
             continue;
-        if (QPROF_PILOT_MASK >> slice & 1)
-            lines += add_line(&footprint->of_pilots, spread_of(*event));
-        else if (!footprint->has_slept)
-            lines += add_line(&footprint->of_others, spread_of(*event));
+        add_line(footprint, is_pilot ? QPROF_SKETCH_PILOTS : QPROF_SKETCH_OTHERS, spread);
+        if (is_pilot && !asleep)
+            add_line(footprint, QPROF_SKETCH_PILOTS_AWAKE, spread);
     }
-    lines *= 1U << thinning;
-    footprint->lines += lines;
-    return footprint->has_slept ? lines * QPROF_SLICES_PER_PILOT : lines;
+}
+
+bool qprof_footprint_covers(const struct qprof_footprint *footprint, const struct qprof_footprint *other)
+{
+    for (unsigned sketch = 0; sketch < QPROF_SKETCHES; sketch++)
+        if (other->thinned[sketch] && !footprint->thinned[sketch])
+            return false;
+    for (unsigned i = 0; i < other->used_count; i++)
+        if (other->rank[other->used[i]] > footprint->rank[other->used[i]])
+            return false;
+    return true;
+}
+
+void qprof_footprint_unite(struct qprof_footprint *footprint, const struct qprof_footprint *other)
+{
+    if (footprint->used_count == 0 && other->used_count > FEW_REGISTERS) {
+        memcpy(footprint, other,
+               offsetof(struct qprof_footprint, used) + other->used_count * sizeof *other->used);
+        return;
+    }
+    for (unsigned sketch = 0; sketch < QPROF_SKETCHES; sketch++)
+        footprint->thinned[sketch] |= other->thinned[sketch];
+    for (unsigned i = 0; i < other->used_count; i++)
+        raise_rank(footprint, other->used[i], other->rank[other->used[i]]);
+}
+
+/* What the empty registers weigh, of which there is this share. */
+static double weight_of_empty(double share)
+{
+    double sum = share;
+    for (double factor = 1; share > 1e-9; factor *= 2) {
+        share *= share;
+        sum += share * factor;
+    }
+    return sum;
+}
+
+static double lines_in(const struct qprof_footprint *footprint, enum qprof_sketch sketch, bool thinned)
+{
+    const double registers = QPROF_FOOTPRINT_REGISTERS;
+    unsigned floor = thinned ? THINNING_BITS : 0, filled = registers_above(footprint, sketch, floor);
+    uint64_t weight = 0;
+
+    if (filled == 0)
+        return 0;
+    for (unsigned rank = floor + 1; rank < QPROF_FOOTPRINT_RANKS; rank++)
+        weight += (uint64_t)footprint->with_rank[sketch][rank] << (32 + floor - rank);
+    double all = (double)weight * 0x1p-32 + registers * weight_of_empty(1 - filled / registers);
+    return (1U << floor) * registers * registers / (2 * M_LN2 * all);
+}
+
+double qprof_footprint_lines(const struct qprof_footprint *footprint)
+{
+    const bool *thinned = footprint->thinned;
+
+    if (footprint->used_count == 0)
+        return 0;
+    double awake = lines_in(footprint, QPROF_SKETCH_PILOTS_AWAKE, thinned[QPROF_SKETCH_PILOTS]);
+    double asleep = lines_in(footprint, QPROF_SKETCH_PILOTS, thinned[QPROF_SKETCH_PILOTS]) - awake;
+    return lines_in(footprint, QPROF_SKETCH_OTHERS, thinned[QPROF_SKETCH_OTHERS]) + awake +
+           QPROF_SLICES_PER_PILOT * asleep;
 }
 
 void qprof_footprint_clear(struct qprof_footprint *footprint)
 {
-    if (footprint->lines > 0)
-        memset(footprint, 0, sizeof *footprint);
-    footprint->has_slept = false;
+    if (footprint->used_count > FEW_REGISTERS)
+        memset(footprint->rank, 0, sizeof footprint->rank);
+    else
+        for (unsigned i = 0; i < footprint->used_count; i++)
+            footprint->rank[footprint->used[i]] = 0;
+    if (footprint->used_count > 0)
+        memset(footprint, 0, offsetof(struct qprof_footprint, rank));
 }

@@ -1,5 +1,5 @@
-/* A running estimate of the number of distinct lines: HyperLogLog sketches of a kilobyte, read with the
- * historic inverse probability estimator (Cohen, 2014; Ting, 2014). Its standard error is about 4%. */
+/* A set of lines whose size can be estimated, and which can be united with others, in any order, to the same
+ * result: HyperLogLog sketches, read with Ertl's estimator (2017). Its standard error is about 4%. */
 #ifndef QPROF_CACHE_FOOTPRINT_H
 #define QPROF_CACHE_FOOTPRINT_H
 
@@ -9,22 +9,38 @@
 
 enum {
     QPROF_FOOTPRINT_BITS = 10,
-    QPROF_FOOTPRINT_REGISTERS = 1 << QPROF_FOOTPRINT_BITS,
+    QPROF_FOOTPRINT_REGISTERS = 1 << QPROF_FOOTPRINT_BITS, /* of one sketch */
+    QPROF_FOOTPRINT_RANKS = 32,
 };
 
-/* Empty when zeroed. */
+/* A line that the pilots have met only in sleep stands for those of the sleeping slices too. */
+enum qprof_sketch {
+    QPROF_SKETCH_OTHERS,
+    QPROF_SKETCH_PILOTS,
+    QPROF_SKETCH_PILOTS_AWAKE,
+    QPROF_SKETCHES,
+};
+
+/* Empty when zeroed. All work on it is in proportion to the registers in use. */
 struct qprof_footprint {
-    struct qprof_sketch {
-        uint8_t rank[QPROF_FOOTPRINT_REGISTERS];
-        double covered; /* the chance that a new line changes no register, times their number */
-    } of_pilots, of_others;
-    double lines;   /* that the sketches have been given */
-    bool has_slept; /* the other slices can then no longer tell which lines are new */
+    unsigned used_count;
+    bool has_grown;               /* its user clears this */
+    bool thinned[QPROF_SKETCHES]; /* low ranks are no longer kept */
+    uint16_t with_rank[QPROF_SKETCHES]
+                      [QPROF_FOOTPRINT_RANKS]; /* registers; those of rank 0 are not counted */
+    uint8_t rank[QPROF_SKETCHES * QPROF_FOOTPRINT_REGISTERS];
+    uint16_t used[QPROF_SKETCHES * QPROF_FOOTPRINT_REGISTERS];
 };
 
-/* Returns about how many lines are new, of the events' and of those that they stand for. */
-double qprof_footprint_add(struct qprof_footprint *footprint, const qprof_event *events, size_t count,
-                           bool asleep);
+/* Add the lines that these requests fetch. */
+void qprof_footprint_add(struct qprof_footprint *footprint, const qprof_event *events, size_t count,
+                         bool asleep);
+
+/* Whether uniting the two would leave `footprint` as it is. */
+bool qprof_footprint_covers(const struct qprof_footprint *footprint, const struct qprof_footprint *other);
+void qprof_footprint_unite(struct qprof_footprint *footprint, const struct qprof_footprint *other);
+
+double qprof_footprint_lines(const struct qprof_footprint *footprint);
 void qprof_footprint_clear(struct qprof_footprint *footprint);
 
 #endif

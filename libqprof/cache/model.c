@@ -19,6 +19,10 @@ struct qprof_model {
     atomic_uint marks;
     _Atomic uint64_t site;
 
+    /* The lines of all threads since that marker, as far as they have been read. */
+    atomic_uint footprint_lock;
+    struct qprof_footprint footprint;
+
     struct qprof_leaf_pool pool;
     struct qprof_pace pace;
     atomic_uint lock;
@@ -32,9 +36,13 @@ struct qprof_core {
     struct qprof_core *next;
     unsigned place;
     bool taken;
+    struct qprof_site_room site_room;
     unsigned marks;
-    uint64_t until_look; /* accesses before the next one that the sampler wants to see */
-    int64_t unpaced;     /* accesses that the pace has not been told of */
+    uint64_t until_look;                /* accesses before the next one that the sampler wants to see */
+    int64_t unpaced;                    /* accesses that the pace has not been told of */
+    double earlier_lines, latest_lines; /* the sizes of its footprints before the last marker, and since */
+    struct qprof_footprint
+        set_aside; /* its lines between its own last marker and other threads' later ones */
     struct qprof_runner runner;
     struct qprof_sampler sampler;
 };
@@ -94,6 +102,9 @@ static struct qprof_core *place_thread(struct qprof_model *model)
     core->model = model;
     core->place = place;
     core->taken = true;
+    core->site_room =
+        (struct qprof_site_room){.first = model->threads_on[0] ? 1 : QPROF_SITES,
+                                 .most = model->threads_on[place] ? QPROF_SITES_ON_SHARED_CORE : QPROF_SITES};
     model->threads_on[place]++;
     return core;
 }
@@ -108,8 +119,11 @@ int qprof_core_join(struct qprof_model *model, struct qprof_core **out)
     const struct qprof_layout *layout = &model->layout;
     qprof_feed_init(&core->sampler.feed, layout->of_core[core->place], layout->slice_bits,
                     !model->options.portable, &model->pool);
-    qprof_sampler_init(&core->sampler, model->options.sampling && layout->slice_bits == QPROF_SLICE_BITS);
+    qprof_sampler_init(&core->sampler, model->options.sampling && layout->slice_bits == QPROF_SLICE_BITS,
+                       core->site_room);
     core->marks = 0;
+    core->earlier_lines = core->latest_lines = 0;
+    qprof_footprint_clear(&core->set_aside);
     qprof_pace_join(&model->pace, &core->runner);
     return 0;
 }
@@ -125,12 +139,40 @@ void qprof_core_leave(struct qprof_core *core)
     qprof_system_unlock(&core->model->lock);
 }
 
+/* Threads that repeat their work add nothing new, and then take no lock. */
+static void publish_footprint(struct qprof_core *core)
+{
+    struct qprof_model *model = core->model;
+    struct qprof_footprint *latest = &core->sampler.feed.footprint;
+
+    if (!latest->has_grown)
+        return;
+    latest->has_grown = false;
+    core->latest_lines = qprof_footprint_lines(latest);
+    if (qprof_footprint_covers(&model->footprint, latest))
+        return;
+    qprof_system_lock(&model->footprint_lock);
+    qprof_footprint_unite(&model->footprint, latest);
+    qprof_system_unlock(&model->footprint_lock);
+}
+
+static void restart_footprint(struct qprof_core *core)
+{
+    const struct qprof_footprint *latest = &core->sampler.feed.footprint;
+
+    core->earlier_lines += latest->has_grown ? qprof_footprint_lines(latest) : core->latest_lines;
+    core->latest_lines = 0;
+    qprof_footprint_clear(&core->sampler.feed.footprint);
+}
+
 static inline void follow_marks(struct qprof_core *core)
 {
     unsigned marks = atomic_load_explicit(&core->model->marks, memory_order_acquire);
     if (__builtin_expect(marks != core->marks, 0)) {
         core->marks = marks;
         qprof_sampler_mark(&core->sampler, atomic_load_explicit(&core->model->site, memory_order_relaxed));
+        qprof_footprint_unite(&core->set_aside, &core->sampler.feed.footprint);
+        restart_footprint(core);
         core->runner.fresh = true;
     }
 }
@@ -282,17 +324,42 @@ void qprof_core_mark(struct qprof_core *core, uint64_t site, bool all_threads)
 {
     struct qprof_model *model = core->model;
     if (all_threads) {
+        if (model->footprint.used_count > 0) {
+            qprof_system_lock(&model->footprint_lock);
+            qprof_footprint_clear(&model->footprint);
+            qprof_system_unlock(&model->footprint_lock);
+        }
         atomic_store_explicit(&model->site, site, memory_order_relaxed);
         atomic_fetch_add_explicit(&model->marks, 1, memory_order_release);
     }
     core->marks = atomic_load_explicit(&model->marks, memory_order_relaxed);
     qprof_sampler_mark(&core->sampler, site);
+    qprof_footprint_clear(&core->set_aside);
+    restart_footprint(core);
     core->runner.fresh = true;
 }
 
 void qprof_core_read(struct qprof_core *core, int64_t traffic[QPROF_TRAFFIC_COUNT])
 {
     qprof_sampler_read(&core->sampler, traffic);
+    publish_footprint(core);
+    traffic[QPROF_TRAFFIC_FOOTPRINT] =
+        (int64_t)((core->earlier_lines + core->latest_lines) * QPROF_LINE_BYTES);
+}
+
+void qprof_core_add_lines(const struct qprof_core *core, struct qprof_footprint *footprint)
+{
+    qprof_footprint_unite(footprint, &core->sampler.feed.footprint);
+    qprof_footprint_unite(footprint, &core->set_aside);
+}
+
+void qprof_model_add_lines(struct qprof_model *model, struct qprof_footprint *footprint)
+{
+    if (model->footprint.used_count == 0)
+        return;
+    qprof_system_lock(&model->footprint_lock);
+    qprof_footprint_unite(footprint, &model->footprint);
+    qprof_system_unlock(&model->footprint_lock);
 }
 
 void qprof_core_charge_owners(struct qprof_core *core, int64_t (*by_owner)[QPROF_FLOWS])

@@ -33,7 +33,7 @@ enum qprof_traffic {
     QPROF_TRAFFIC_RAM,
     QPROF_TRAFFIC_RAM_WRITE, /* the part of RAM traffic that is written */
     QPROF_TRAFFIC_ALLOCATE,  /* the part that is read only because a plain store missed */
-    QPROF_TRAFFIC_FOOTPRINT, /* an estimate of the distinct lines that missed L1 since the last marker */
+    QPROF_TRAFFIC_FOOTPRINT, /* the distinct lines that missed L1 from each marker to the next, estimated */
     QPROF_TRAFFIC_DOUBT_L2,  /* how far each level's total may be off */
     QPROF_TRAFFIC_DOUBT_L3,
     QPROF_TRAFFIC_DOUBT_RAM,
@@ -79,6 +79,7 @@ struct qprof_model_options {
 
 struct qprof_model;
 struct qprof_core;
+struct qprof_footprint;
 
 /* Returns 0, -EINVAL for a geometry that cannot be modelled, or -ENOMEM. */
 int qprof_model_new(const struct qprof_geometry *geometry, const struct qprof_model_options *options,
@@ -119,6 +120,11 @@ void qprof_core_mark(struct qprof_core *core, uint64_t site, bool all_threads);
 
 /* The thread's totals for every access handed over so far. */
 void qprof_core_read(struct qprof_core *core, int64_t traffic[QPROF_TRAFFIC_COUNT]);
+
+/* Add to `footprint` the lines that have missed L1, as of the last qprof_core_read(): the thread's since its
+ * own last marker, or all threads' since the last marker that held for all. */
+void qprof_core_add_lines(const struct qprof_core *core, struct qprof_footprint *footprint);
+void qprof_model_add_lines(struct qprof_model *model, struct qprof_footprint *footprint);
 
 /* From now on also add the thread's flows to by_owner[owner]. The table is up to date
  * after qprof_core_read(), and the caller may then clear it. */

@@ -7,6 +7,7 @@ enum {
     WINDOW_LINES = 32768,          /* moved between L1 and L2: as many make a window too */
     WINDOW_CALLS = 16,             /* short calls make a window sooner, if spread over that many accesses */
     LONG_CALL = 4 * WINDOW,
+    ACCESSES_PER_MARK = 64, /* that take about as long */
     GRACE_SHARE = 8192,
     KNOWN_GRACE_SHARE = 512,
     NOTICE = 3 * QPROF_WATCH_STEP, /* accesses that the journal needs before a wake */
@@ -32,6 +33,7 @@ static void set_weights(struct qprof_sampler *sampler)
 static void fall_asleep(struct qprof_sampler *sampler)
 {
     sampler->feed.feeding = QPROF_FEED_PILOTS;
+    sampler->feed.skips_journal = false;
     sampler->catch_up.must_not_guess = sampler->site->forecast.is_sparse;
     if (sampler->catch_up.must_not_guess)
         sampler->catch_up.others_requests = qprof_feed_others_requests(&sampler->feed);
@@ -162,6 +164,7 @@ static bool can_be_replayed(const struct qprof_sampler *sampler)
 /* The sleep's length is partly random, so that windows do not keep time with the program. */
 static void close_window(struct qprof_sampler *sampler)
 {
+    sampler->feed.skips_journal = false;
     sampler->site->window.can_be_replayed = can_be_replayed(sampler);
     qprof_site_close_window(sampler->site, sampler->awake_for, qprof_sampler_random(sampler) * 0x1p-33);
 }
@@ -228,13 +231,25 @@ void qprof_sampler_step(struct qprof_sampler *sampler)
     sampler->feed.skips_long_batches = !needs_journal(sampler);
 }
 
-void qprof_sampler_init(struct qprof_sampler *sampler, bool enabled)
+void qprof_sampler_init(struct qprof_sampler *sampler, bool enabled, struct qprof_site_room site_room)
 {
     memset(sampler, 0, offsetof(struct qprof_sampler, feed));
     memset(&sampler->sites, 0, offsetof(struct qprof_sites, site));
     sampler->enabled = enabled;
+    sampler->site_room = site_room;
+    sampler->feed.skips_journal = site_room.most < QPROF_SITES; /* until it could sleep */
     sampler->feed.feeding = enabled ? QPROF_FEED_WITH_TWINS : QPROF_FEED_ALL;
-    sampler->site = qprof_site_for(&sampler->sites, 0, 0);
+    sampler->site = qprof_site_for(&sampler->sites, 1, 0, 0);
+}
+
+static struct qprof_site *enter_site(struct qprof_sampler *sampler, uint64_t key)
+{
+    const struct qprof_site_room *room = &sampler->site_room;
+    int64_t work = sampler->feed.journal.now.accesses + ACCESSES_PER_MARK * ++sampler->marks;
+    int64_t earned = room->first + work / WINDOW;
+
+    return qprof_site_for(&sampler->sites, earned < room->most ? (unsigned)earned : room->most, key,
+                          sampler->awake_for);
 }
 
 static void end_call(struct qprof_sampler *sampler)
@@ -254,7 +269,6 @@ static void end_call(struct qprof_sampler *sampler)
 void qprof_sampler_mark(struct qprof_sampler *sampler, uint64_t key)
 {
     settle(sampler, false);
-    qprof_footprint_clear(&sampler->feed.footprint);
     if (!sampler->enabled)
         return;
     int64_t before = sampler->site->call_accesses;
@@ -262,7 +276,7 @@ void qprof_sampler_mark(struct qprof_sampler *sampler, uint64_t key)
     qprof_owners_forget(&sampler->feed.hierarchy.owners);
     sampler->feed.skips_long_batches = false;
 
-    struct qprof_site *site = sampler->site = qprof_site_for(&sampler->sites, key, sampler->awake_for);
+    struct qprof_site *site = sampler->site = enter_site(sampler, key);
     bool begins_region = key % 2;
     site->window.calls += !is_asleep(sampler);
     /* Code after a region counts only together with it, so a little is not worth waking for. */
@@ -284,7 +298,6 @@ void qprof_sampler_read(struct qprof_sampler *sampler, int64_t traffic[QPROF_TRA
     settle(sampler, false);
     if (sampler->enabled)
         qprof_ledger_book_doubt(&sampler->ledger, sampler->site);
-    sampler->ledger.total[QPROF_TRAFFIC_FOOTPRINT] = sampler->feed.distinct;
     for (unsigned i = 0; i < QPROF_TRAFFIC_COUNT; i++)
         traffic[i] = (int64_t)(sampler->ledger.total[i] * QPROF_LINE_BYTES);
     traffic[QPROF_TRAFFIC_RAM] += sampler->feed.streamed;

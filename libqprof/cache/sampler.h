@@ -13,8 +13,16 @@ enum {
     QPROF_MOST_LOOKS = (QPROF_CHUNK / QPROF_CLOSEST_LOOKS + 1) * (1 + QPROF_LOOKS_AT_COLUMN),
 };
 
+/* A site is large, and teaches nothing before a window is full. So a thread starts with room for `first`, and
+ * earns more by its work, up to `most`. */
+struct qprof_site_room {
+    unsigned first, most;
+};
+
 struct qprof_sampler {
     bool enabled;
+    struct qprof_site_room site_room;
+    int64_t marks;
     int64_t awake_for; /* accesses, in all */
     int64_t awake_until;
     uint64_t random;
@@ -28,7 +36,7 @@ struct qprof_sampler {
 };
 
 /* The feed must be set up first. */
-void qprof_sampler_init(struct qprof_sampler *sampler, bool enabled);
+void qprof_sampler_init(struct qprof_sampler *sampler, bool enabled, struct qprof_site_room site_room);
 
 static inline uint32_t qprof_sampler_random(struct qprof_sampler *sampler)
 {

@@ -6,14 +6,14 @@
 /* Beyond this a rule depends on where the addresses lie. */
 static const double even_within = 0.02;
 
-struct qprof_site *qprof_site_for(struct qprof_sites *sites, uint64_t key, int64_t now)
+struct qprof_site *qprof_site_for(struct qprof_sites *sites, unsigned room, uint64_t key, int64_t now)
 {
     size_t home = key * UINT64_C(0x9e3779b97f4a7c15) >> (63 - QPROF_SITE_BITS);
     size_t slot = home;
     for (; sites->numbers[slot]; slot = (slot + 1) % (2 * (size_t)QPROF_SITES))
         if (sites->keys[slot] == key)
             return &sites->site[sites->numbers[slot] - 1];
-    if (sites->count == QPROF_SITES) {
+    if (sites->count >= room) {
         memset(sites->numbers, 0, sizeof sites->numbers);
         sites->count = 0;
         slot = home;

@@ -9,6 +9,7 @@
 enum {
     QPROF_SITE_BITS = 8,
     QPROF_SITES = 1 << QPROF_SITE_BITS,
+    QPROF_SITES_ON_SHARED_CORE = 8, /* so that memory grows with the machine, not with the threads */
 };
 
 /* Knows nothing when zeroed. */
@@ -35,9 +36,9 @@ struct qprof_sites {
     struct qprof_site site[QPROF_SITES];
 };
 
-/* When the table is full, all is forgotten; unknown code is modelled in full. A new site's window opens
- * `now`. */
-struct qprof_site *qprof_site_for(struct qprof_sites *sites, uint64_t key, int64_t now);
+/* When the table holds `room` sites (1 to QPROF_SITES), all is forgotten; unknown code is modelled in full. A
+ * new site's window opens `now`. */
+struct qprof_site *qprof_site_for(struct qprof_sites *sites, unsigned room, uint64_t key, int64_t now);
 
 /* Learn from the window, open another `now`, and give the site its credit, less this share of it. */
 void qprof_site_close_window(struct qprof_site *site, int64_t now, double share_less);
