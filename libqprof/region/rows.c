@@ -211,7 +211,6 @@ static void set_checkpoint_counts(struct qprof_checkpoint *checkpoint, const uin
         counted.figure[figure] = NAN;
     if (total)
         qprof_records.source->fill_row(total, &counted);
-    checkpoint->clock_reads = counted.figure[QPROF_CLOCK_READS];
     checkpoint->flops = counted.figure[QPROF_FLOPS];
     memcpy(checkpoint->bytes, &counted.figure[QPROF_L1_BYTES], sizeof checkpoint->bytes);
     free(counted.note);

@@ -65,8 +65,7 @@ static int fill_report(struct qprof_report *report)
     tracer->read_process(&counts, NULL, 0);
     report->traced = true;
     report->foreign_caches = tracer->foreign_caches;
-    report->clock_reads = fmax(0, (double)(counts.value[QPROF_TRACE_CLOCK_READS] - tracer->timing_reads()));
-    report->entropy_reads = (double)counts.value[QPROF_TRACE_ENTROPY_READS];
+    report->run_flops = (double)counts.value[QPROF_TRACE_FLOPS];
     report->description = malloc(sizeof *report->description);
     if (!report->description)
         return -ENOMEM;
@@ -91,8 +90,6 @@ static void fill_row(const uint64_t *total, struct qprof_row *row)
     for (size_t i = 0; i < QPROF_COUNT_OF(qprof_traced_figures); i++)
         row->figure[qprof_traced_figures[i].figure] = not_negative(total[qprof_traced_figures[i].count]);
     row->figure[QPROF_FOOTPRINT_BYTES] = not_negative(traffic[QPROF_TRAFFIC_FOOTPRINT]);
-    row->figure[QPROF_CLOCK_READS] = not_negative(total[QPROF_TRACE_CLOCK_READS]);
-    row->figure[QPROF_ENTROPY_READS] = not_negative(total[QPROF_TRACE_ENTROPY_READS]);
     row->flops_source = row->bytes_source[QPROF_L1] = QPROF_SOURCE_TRACE;
 
     for (size_t i = 0; i < QPROF_COUNT_OF(modelled_levels); i++) {
@@ -125,8 +122,6 @@ const struct qprof_count_source *qprof_trace_source(void)
     tracer = qprof_active_tracer();
     if (!tracer)
         return NULL;
-    /* Jansson would seed its hashes from /dev/urandom, which a replay takes for a seed of the program's. */
-    json_object_seed(1);
     source.mark = tracer->mark;
     return &source;
 }

@@ -88,8 +88,6 @@ const struct qprof_column qprof_columns[] = {
     {"modelled_l4_bytes", FIGURE(QPROF_MODELLED_L1_BYTES + QPROF_L4, 0)},
     {"modelled_ram_bytes", FIGURE(QPROF_MODELLED_L1_BYTES + QPROF_RAM, 0)},
 
-    {"clock_reads", FIGURE(QPROF_CLOCK_READS, PASS_ONLY)},
-    {"entropy_reads", FIGURE(QPROF_ENTROPY_READS, PASS_ONLY)},
     {"l1_node_wide", ROW(FLAG, node_wide[QPROF_L1], PASS_ONLY)},
     {"l2_node_wide", ROW(FLAG, node_wide[QPROF_L2], PASS_ONLY)},
     {"l3_node_wide", ROW(FLAG, node_wide[QPROF_L3], PASS_ONLY)},
@@ -100,9 +98,8 @@ const struct qprof_column qprof_columns[] = {
     {"checkpoints", ROW(CHECKPOINTS, checkpoint_count, PASS_ONLY)},
     {"traced", RUN(FLAG, traced, PASS_ONLY)},
     {"trace_failure", RUN(TEXT, trace_failure, PASS_ONLY)},
-    {"run_clock_reads", RUN(NUMBER, clock_reads, PASS_ONLY)},
-    {"run_entropy_reads", RUN(NUMBER, entropy_reads, PASS_ONLY)},
 
+    {"run_flops", RUN(NUMBER, run_flops, PASS_ONLY)},
     {"cpu", RUN(TEXT, cpu, ALWAYS | UNIFORM)},
     {"machine", RUN(TEXT, machine, ALWAYS | UNIFORM)},
     {"foreign_caches", RUN(FLAG, foreign_caches, UNIFORM)},

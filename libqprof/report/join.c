@@ -39,16 +39,11 @@ static void take_traced_threads(struct qprof_row *row, const struct qprof_row *t
         row->thread_count = 0;
 }
 
-static bool may_be_seeded(const struct qprof_report *traced)
-{
-    return traced->entropy_reads > 0 || traced->clock_reads > 0;
-}
-
 static int take_counts(struct joining *joining, struct qprof_row *row, const struct qprof_row *traced)
 {
     qprof_take_traced_counts(row, traced);
     joining->used_trace = true;
-    row->seeded = joining->rules.replay && may_be_seeded(joining->traced);
+    row->seeded = joining->rules.recounts.impossible != NULL;
     return traced->note ? qprof_add_note(&row->note, "%s", traced->note) : 0;
 }
 
@@ -81,8 +76,8 @@ static const char *remedy_for(enum qprof_difference difference, bool cut_short)
 {
     if (cut_short && (difference == QPROF_NOT_TRACED || difference == QPROF_UNFINISHED))
         return "trace for longer, or mark shorter regions";
-    if (difference == QPROF_WATCHES_CLOCK)
-        return "mark the work between the readings, or vouch for it with QPROF_ITERATIONS";
+    if (difference == QPROF_VARIES)
+        return "fix its seed and its amount of work, or mark one of its steps";
     return "give it the same, fixed amount of work in every run";
 }
 
@@ -94,14 +89,14 @@ static int join_other_work(struct joining *joining, struct qprof_row *row, const
     const char *remedy = remedy_for(difference, joining->rules.cut_short);
     bool has_own = !isnan(row->figure[QPROF_FLOPS]) || !isnan(row->figure[QPROF_DECLARED_FLOPS]);
     int checkpoint = difference != QPROF_NOT_TRACED && !joining->rules.replay
-                         ? qprof_last_common_checkpoint(row, traced)
+                         ? qprof_last_common_checkpoint(row, traced, &joining->rules.recounts)
                          : -1;
     char why[256];
 
     if (difference == QPROF_NOT_TRACED && traced && traced->note && !joining->traced->partial)
         return qprof_add_note(&row->note, "%s", traced->note);
     qprof_describe_difference(difference, row, traced, why, sizeof why);
-    if (checkpoint >= 0 && difference != QPROF_OTHER_INNER_WORK)
+    if (checkpoint >= 0 && difference != QPROF_OTHER_INNER_WORK && difference != QPROF_VARIES)
         return join_first_calls(joining, row, traced, (size_t)checkpoint, why);
     if (joining->rules.replay || difference == QPROF_NOT_TRACED || has_own)
         return qprof_add_note(&row->note, "traced counts withheld: %s; %s", why, remedy);
@@ -112,24 +107,31 @@ static int join_other_work(struct joining *joining, struct qprof_row *row, const
     return status < 0 ? status : qprof_add_note(&row->note, "rates withheld: %s; %s", why, remedy);
 }
 
+static int join_same_work(struct joining *joining, struct qprof_row *row, const struct qprof_row *traced)
+{
+    struct qprof_row steady = *traced;
+    const char *left_out =
+        qprof_drop_varying_counts(&steady, qprof_recounted(&joining->rules.recounts, traced));
+
+    take_traced_threads(row, traced, joining->cpus);
+    int status = take_counts(joining, row, &steady);
+    return status < 0 || !left_out ? status : qprof_add_note(&row->note, "%s", left_out);
+}
+
 static int join_rows(struct joining *joining)
 {
     struct qprof_report *report = joining->report;
-    enum qprof_difference *verdicts = qprof_compare_work(report, joining->traced);
+    enum qprof_difference *verdicts = qprof_compare_work(report, joining->traced, &joining->rules.recounts);
     int status = verdicts ? 0 : -ENOMEM;
 
     for (size_t i = 0; i < report->row_count && status == 0; i++) {
         struct qprof_row *row = &report->rows[i];
-        const struct qprof_row *traced = qprof_traced_row(joining->traced, row);
+        const struct qprof_row *traced = qprof_matching_row(joining->traced, row);
         /* What this machine's counters saw says nothing of another's caches. */
         if (joining->traced->foreign_caches)
             qprof_forget_bytes(row);
-        if (verdicts[i] == QPROF_SAME_WORK) {
-            take_traced_threads(row, traced, joining->cpus);
-            status = take_counts(joining, row, traced);
-        } else {
-            status = join_other_work(joining, row, traced, verdicts[i]);
-        }
+        status = verdicts[i] == QPROF_SAME_WORK ? join_same_work(joining, row, traced)
+                                                : join_other_work(joining, row, traced, verdicts[i]);
     }
     free(verdicts);
     return status;
@@ -184,16 +186,6 @@ static int take_traced_machine(struct qprof_report *report, const struct qprof_r
     return traced->machine ? qprof_set_text(&report->machine, traced->machine) : 0;
 }
 
-static int note_seed(struct qprof_report *report, const struct qprof_report *traced)
-{
-    return qprof_add_note(
-        &report->note,
-        "the program %s: if that seeds its work, the replay's counts are those of another draw; "
-        "a fixed seed makes them exact",
-        traced->entropy_reads > 0 ? "takes random numbers or its process number from the system"
-                                  : "reads the clock");
-}
-
 static int join_traced(struct joining *joining)
 {
     struct qprof_report *report = joining->report;
@@ -208,7 +200,11 @@ static int join_traced(struct joining *joining)
         return qprof_add_note(&report->note, "traced counts withheld: %s", traced->trace_failure);
     if (status < 0 || !joining->used_trace)
         return status;
-    if (joining->rules.replay && may_be_seeded(traced) && note_seed(report, traced) < 0)
+    if (joining->rules.recounts.impossible &&
+        qprof_add_note(
+            &report->note,
+            "the counts are right only if the work is the same in every run, which could not be checked: %s",
+            joining->rules.recounts.impossible) < 0)
         return -ENOMEM;
     return take_traced_machine(report, traced);
 }

@@ -2,6 +2,7 @@
 #ifndef QPROF_REPORT_JOIN_H
 #define QPROF_REPORT_JOIN_H
 
+#include "report/recounts.h"
 #include "report/report.h"
 #include "support/message.h"
 
@@ -14,6 +15,7 @@ struct qprof_join_rules {
     bool replay;
     /* The traced pass was stopped on purpose (--trace-for), so fewer calls are no surprise. */
     bool cut_short;
+    struct qprof_recounts recounts;
 };
 
 /* Complete `report`, which holds the timed pass (gathered, or loaded from its published report) or is

@@ -29,8 +29,7 @@ static int merge_run(struct qprof_report *sum, struct qprof_report *part, bool f
     sum->started = first ? part->started : fmin(sum->started, part->started);
     sum->run_seconds = first ? part->run_seconds : end - sum->started;
     sum->marker_cycles = fmax(sum->marker_cycles, part->marker_cycles);
-    sum->clock_reads += part->clock_reads;
-    sum->entropy_reads += part->entropy_reads;
+    sum->run_flops += part->run_flops;
     sum->foreign_caches |= part->foreign_caches;
     sum->partial |= part->partial;
     if (!first && sum->traced != part->traced && !sum->trace_failure &&
@@ -69,10 +68,8 @@ static void prepare_row(const struct qprof_merger *merger, const struct qprof_su
                         struct qprof_row *row)
 {
     row->figure[QPROF_COVERAGE] *= part->process_seconds;
-    if (merger->arrangement == QPROF_BY_START_TIME && only_waited(part, row)) {
+    if (merger->arrangement == QPROF_BY_START_TIME && only_waited(part, row))
         row->figure[QPROF_REF_CYCLES] *= part->cpu_seconds / part->report.run_seconds;
-        row->figure[QPROF_CLOCK_READS] *= 0;
-    }
 }
 
 static struct qprof_row *find_match(const struct qprof_report *sum, const struct qprof_row *row, size_t hint)

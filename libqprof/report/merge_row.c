@@ -120,7 +120,6 @@ static void merge_checkpoints(struct qprof_row *sum, const struct qprof_row *row
         const struct qprof_checkpoint *more = &row->checkpoints[i];
         total->calls += more->calls;
         total->iterations += more->iterations;
-        total->clock_reads += more->clock_reads;
         total->seconds = either_open(total->seconds, more->seconds, overlap);
         total->ref_cycles += more->ref_cycles;
         total->flops += more->flops;

@@ -45,8 +45,6 @@ enum qprof_figure {
     QPROF_RAM_WRITE_BYTES,
     QPROF_ALLOCATE_BYTES,
     QPROF_FOOTPRINT_BYTES,
-    QPROF_CLOCK_READS,
-    QPROF_ENTROPY_READS,
 
     QPROF_COUNTED_SHARE, /* the least share of the time for which a multiplexed counter ran */
 
@@ -94,7 +92,7 @@ struct qprof_bucket {
  * region; the row's checkpoint k adds up the threads that got so far, but `seconds` is their greatest.
  * NAN means unknown. */
 struct qprof_checkpoint {
-    double calls, iterations, clock_reads;
+    double calls, iterations;
     double seconds, ref_cycles;
     double flops;
     double bytes[QPROF_LEVEL_COUNT];
@@ -114,7 +112,7 @@ struct qprof_row {
     bool process_wide;  /* opened on the main thread, so that it covers all the others */
     bool loop;          /* found in the binary, not marked */
     bool rate_withheld; /* the counts describe other work than the times do; intensities still hold */
-    bool seeded;        /* the counts come from another run, which may have drawn other random numbers */
+    bool seeded;        /* its work may vary from run to run, and could not be counted again */
     /* The bytes are the whole node's, from its memory controllers, so processes on it do not add up. */
     bool node_wide[QPROF_LEVEL_COUNT];
 
@@ -154,10 +152,9 @@ struct qprof_report {
     json_t *parts;
 
     /* What only a process's own report has. */
-    bool traced;          /* its times are the tracer's: the joiner judges by them and never reports them */
-    char *trace_failure;  /* why this process's traced counts must be withheld, with the remedy */
-    double clock_reads;   /* traced, in the whole process: those that may be seeds */
-    double entropy_reads; /* likewise */
+    bool traced;         /* its times are the tracer's, and are never reported */
+    char *trace_failure; /* why this process's traced counts must be withheld, with the remedy */
+    double run_flops;    /* traced, inside and outside regions */
 
     struct qprof_row_index *index; /* private */
 };

@@ -4,61 +4,19 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* A call that times itself reads the clock twice. */
-#define READS_TO_TIME_A_CALL 2
-/* From this many reads in each call and thread, the clock is taken to steer the work. */
-#define READS_TO_WATCH 16
-/* Work that stops at a deadline takes about as long traced as not; other work takes longer. With three
- * reads or more, the last step overshoots the deadline by less than this factor. */
-#define DEADLINE_SLOWDOWN 2
-
-const struct qprof_row *qprof_traced_row(const struct qprof_report *traced, const struct qprof_row *row)
-{
-    if (row->whole_run)
-        return traced->row_count > 0 && traced->rows[0].whole_run ? &traced->rows[0] : NULL;
-    return qprof_report_find_row(traced, row->region);
-}
-
 static bool differ(double one, double other)
 {
     return one != other && !(isnan(one) && isnan(other));
 }
 
-/* Many reads alone decide, unless equal iterations vouch for the work, or the row is a whole program,
- * which has many reasons to look at the clock. */
-static bool watches_clock(const struct qprof_row *row, const struct qprof_checkpoint *timed,
-                          const struct qprof_checkpoint *traced)
-{
-    double reads = traced->clock_reads / traced->calls;
-    bool vouched = row->whole_run || timed->iterations > 0;
-
-    if (!(reads > READS_TO_TIME_A_CALL))
-        return false;
-    if (!vouched && reads >= READS_TO_WATCH * (row->process_wide ? fmax(row->figure[QPROF_THREADS], 1) : 1))
-        return true;
-    return !(traced->seconds > DEADLINE_SLOWDOWN * timed->seconds);
-}
-
-static enum qprof_difference compare_totals(const struct qprof_row *row, const struct qprof_checkpoint *timed,
+static enum qprof_difference compare_totals(const struct qprof_checkpoint *timed,
                                             const struct qprof_checkpoint *traced)
 {
     if (!(traced->calls > 0))
         return QPROF_NOT_TRACED;
     if (differ(timed->calls, traced->calls))
         return QPROF_OTHER_CALLS;
-    if (differ(timed->iterations, traced->iterations))
-        return QPROF_OTHER_ITERATIONS;
-    return watches_clock(row, timed, traced) ? QPROF_WATCHES_CLOCK : QPROF_SAME_WORK;
-}
-
-static struct qprof_checkpoint totals_of(const struct qprof_row *row)
-{
-    return (struct qprof_checkpoint){
-        .calls = row->whole_run ? 1 : row->figure[QPROF_CALLS],
-        .iterations = row->figure[QPROF_ITERATION_COUNT],
-        .clock_reads = row->figure[QPROF_CLOCK_READS],
-        .seconds = row->figure[QPROF_SECONDS],
-    };
+    return differ(timed->iterations, traced->iterations) ? QPROF_OTHER_ITERATIONS : QPROF_SAME_WORK;
 }
 
 /* A process that was stopped reports the time of a call that is still open, and nothing else of it. */
@@ -70,14 +28,14 @@ static bool is_unfinished(const struct qprof_report *report, const struct qprof_
 static enum qprof_difference compare_row(const struct qprof_report *timed, const struct qprof_row *row,
                                          const struct qprof_report *traced)
 {
-    const struct qprof_row *other = qprof_traced_row(traced, row);
+    const struct qprof_row *other = qprof_matching_row(traced, row);
 
     if (!other || isnan(other->figure[QPROF_FLOPS]))
         return QPROF_NOT_TRACED;
     if (is_unfinished(timed, row) || is_unfinished(traced, other))
         return QPROF_UNFINISHED;
-    struct qprof_checkpoint timed_totals = totals_of(row), traced_totals = totals_of(other);
-    return compare_totals(row, &timed_totals, &traced_totals);
+    struct qprof_checkpoint timed_totals = qprof_row_totals(row), traced_totals = qprof_row_totals(other);
+    return compare_totals(&timed_totals, &traced_totals);
 }
 
 static void blame_outer_regions(const struct qprof_report *timed, const char *parent,
@@ -91,7 +49,20 @@ static void blame_outer_regions(const struct qprof_report *timed, const char *pa
     }
 }
 
-enum qprof_difference *qprof_compare_work(const struct qprof_report *timed, const struct qprof_report *traced)
+static void blame_for_inner_regions(const struct qprof_report *timed, const struct qprof_report *traced,
+                                    enum qprof_difference *verdicts)
+{
+    for (size_t i = 0; i < timed->row_count; i++)
+        if (verdicts[i] != QPROF_SAME_WORK &&
+            (verdicts[i] != QPROF_NOT_TRACED || !qprof_matching_row(traced, &timed->rows[i])))
+            blame_outer_regions(timed, timed->rows[i].parent, verdicts);
+    for (size_t i = 0; i < traced->row_count; i++)
+        if (!qprof_report_find_row(timed, traced->rows[i].region))
+            blame_outer_regions(timed, traced->rows[i].parent, verdicts);
+}
+
+enum qprof_difference *qprof_compare_work(const struct qprof_report *timed, const struct qprof_report *traced,
+                                          const struct qprof_recounts *recounts)
 {
     enum qprof_difference *verdicts = calloc(timed->row_count + 1, sizeof *verdicts);
 
@@ -100,19 +71,18 @@ enum qprof_difference *qprof_compare_work(const struct qprof_report *timed, cons
     for (size_t i = 0; i < timed->row_count; i++)
         verdicts[i] = compare_row(timed, &timed->rows[i], traced);
     /* In a pass that was stopped, the calls that an inner region lacks may belong to a later outer one. */
-    if (traced->partial || timed->partial)
-        return verdicts;
+    if (!traced->partial && !timed->partial)
+        blame_for_inner_regions(timed, traced, verdicts);
+    /* An outer region's counts include its inner ones', so the recounts judge each for itself. */
     for (size_t i = 0; i < timed->row_count; i++)
-        if (verdicts[i] != QPROF_SAME_WORK &&
-            (verdicts[i] != QPROF_NOT_TRACED || !qprof_traced_row(traced, &timed->rows[i])))
-            blame_outer_regions(timed, timed->rows[i].parent, verdicts);
-    for (size_t i = 0; i < traced->row_count; i++)
-        if (!qprof_report_find_row(timed, traced->rows[i].region))
-            blame_outer_regions(timed, traced->rows[i].parent, verdicts);
+        if (verdicts[i] == QPROF_SAME_WORK &&
+            qprof_recounted(recounts, qprof_matching_row(traced, &timed->rows[i])) == QPROF_NOTHING_AGREES)
+            verdicts[i] = QPROF_VARIES;
     return verdicts;
 }
 
-int qprof_last_common_checkpoint(const struct qprof_row *timed, const struct qprof_row *traced)
+int qprof_last_common_checkpoint(const struct qprof_row *timed, const struct qprof_row *traced,
+                                 const struct qprof_recounts *recounts)
 {
     size_t count = 0;
 
@@ -121,10 +91,10 @@ int qprof_last_common_checkpoint(const struct qprof_row *timed, const struct qpr
         const struct qprof_checkpoint *one = &timed->checkpoints[count], *other = &traced->checkpoints[count];
         /* If some threads did not get this far, the passes need not agree on which. */
         bool all_threads = count == 0 || one->calls == 2 * one[-1].calls;
-        if (!all_threads || compare_totals(timed, one, other) != QPROF_SAME_WORK)
+        if (!all_threads || compare_totals(one, other) != QPROF_SAME_WORK)
             break;
     }
-    return (int)count - 1;
+    return count && qprof_first_calls_recounted(recounts, traced, count - 1) ? (int)count - 1 : -1;
 }
 
 void qprof_describe_difference(enum qprof_difference difference, const struct qprof_row *timed,
@@ -136,8 +106,9 @@ void qprof_describe_difference(enum qprof_difference difference, const struct qp
         snprintf(text, size, "the traced pass counted no whole call of it");
     else if (difference == QPROF_OTHER_INNER_WORK)
         snprintf(text, size, "a region within it did different work in the two passes");
-    else if (difference == QPROF_WATCHES_CLOCK)
-        snprintf(text, size, "it keeps reading the clock, so its work may depend on its speed");
+    else if (difference == QPROF_VARIES)
+        snprintf(text, size,
+                 "its work changed when it was counted again under another clock and other seeds");
     else if (difference == QPROF_UNFINISHED)
         snprintf(text, size, "a pass stopped before its end");
     else

@@ -10,7 +10,8 @@ target_link_libraries(qprof_internal PUBLIC qprof_dep_zydis)
 # All of the module but its start, so that unit tests can link it.
 enable_language(ASM)
 add_library(qprof_tracer STATIC
-  runtime/arena.c runtime/blocks.c runtime/clocks.c runtime/clone.c runtime/dispatch.c runtime/drain.c
+  runtime/arena.c runtime/blocks.c runtime/functions.c runtime/slow_clock.c runtime/variation.c
+  runtime/clone.c runtime/dispatch.c runtime/drain.c
   runtime/faults.c runtime/lookup.c runtime/mappings.c runtime/profile.c runtime/progress.c
   runtime/readings.c runtime/signal_frame.c runtime/signals.c runtime/switch.S runtime/syscalls.c
   runtime/system.c runtime/tally.c runtime/thread.c

@@ -59,7 +59,6 @@ void qprof_count_instruction(struct qprof_trace_counts *counts, const struct qpr
     struct qprof_access accesses[QPROF_MAX_ACCESSES];
     unsigned access_count = qprof_instruction_accesses(instruction, accesses);
     struct qprof_flops flops = qprof_instruction_flops(instruction);
-    ZydisMnemonic mnemonic = instruction->decoded.mnemonic;
 
     counts->value[QPROF_TRACE_INSTRUCTIONS]++;
     if (qprof_write_mask(instruction) == ZYDIS_REGISTER_NONE)
@@ -67,8 +66,4 @@ void qprof_count_instruction(struct qprof_trace_counts *counts, const struct qpr
     for (unsigned i = 0; i < access_count; i++)
         if (accesses[i].shape == QPROF_SHAPE_WHOLE)
             qprof_count_bytes(counts, accesses[i].type, accesses[i].lane_bytes);
-    counts->value[QPROF_TRACE_CLOCK_READS] +=
-        mnemonic == ZYDIS_MNEMONIC_RDTSC || mnemonic == ZYDIS_MNEMONIC_RDTSCP;
-    counts->value[QPROF_TRACE_ENTROPY_READS] +=
-        mnemonic == ZYDIS_MNEMONIC_RDRAND || mnemonic == ZYDIS_MNEMONIC_RDSEED;
 }

@@ -18,6 +18,7 @@
 #include "trace/runtime/signal_frame.h"
 #include "trace/runtime/switch.h"
 #include "trace/runtime/tally.h"
+#include "trace/runtime/variation.h"
 
 static bool has_other_threads(void)
 {
@@ -28,6 +29,7 @@ static bool has_other_threads(void)
 static int read_options(char **environment, struct qprof_error *error)
 {
     const char *sampling = getenv("QPROF_SAMPLING"), *loops = getenv("QPROF_LOOPS");
+    const char *recount = getenv("QPROF_RECOUNT");
     bool exact = sampling && strcasecmp(sampling, "off") == 0;
     struct qprof_rank rank;
 
@@ -39,6 +41,8 @@ static int read_options(char **environment, struct qprof_error *error)
         qprof_process.model_options.node_ranks = (unsigned)rank.local_count;
     }
     qprof_process.profiles_blocks = loops && strcmp(loops, "1") == 0;
+    qprof_process.recount = recount ? (unsigned)strtoul(recount, NULL, 10) : 0;
+    qprof_variation_start(getenv("QPROF_PASS_DIR"));
     return 0;
 }
 
@@ -46,7 +50,6 @@ static int start_model(struct qprof_error *error)
 {
     struct qprof_machine *machine;
 
-    json_object_seed(1); /* or it opens /dev/urandom, which a replay takes for a seed of the program's */
     int status = qprof_machine_load_caches(getenv("QPROF_MACHINE"), &machine, error);
 
     if (status < 0)

@@ -11,6 +11,9 @@
 
 #include "cache/model.h"
 
+/* What a process leaves in its QPROF_PASS_DIR once it has consulted anything that varies from run to run. */
+#define QPROF_VARIES_MARK "varies"
+
 enum qprof_trace_count {
     QPROF_TRACE_INSTRUCTIONS,
     QPROF_TRACE_FLOPS, /* all precisions; x87 counts as double, and half as neither of the next two */
@@ -21,8 +24,6 @@ enum qprof_trace_count {
     QPROF_TRACE_L1_BYTES,
     QPROF_TRACE_STORE_BYTES,    /* the part of L1 bytes that is stored */
     QPROF_TRACE_STREAMED_BYTES, /* the part of those that is non-temporal */
-    QPROF_TRACE_CLOCK_READS,    /* rdtsc, and the clock functions of the vDSO and the kernel */
-    QPROF_TRACE_ENTROPY_READS,  /* rdrand, rdseed, getpid, and getrandom other than malloc's own */
     QPROF_TRACE_TRAFFIC,        /* QPROF_TRACE_TRAFFIC + any enum qprof_traffic */
     QPROF_TRACE_COUNT = QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_COUNT,
 };
@@ -60,9 +61,6 @@ struct qprof_tracer {
      * the work of one that has ended, so there are as many slots as there were threads at once.
      * Returns the number of slots. */
     size_t (*read_process)(struct qprof_trace_counts *out, struct qprof_thread_work *work, size_t capacity);
-
-    /* How many of the process's clock reads were made to time it, and so seeded nothing. */
-    int64_t (*timing_reads)(void);
 
     /* NULL while the counts can be trusted; otherwise why they must be withheld, with the remedy. */
     const char *(*failure)(void);

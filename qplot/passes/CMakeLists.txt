@@ -2,7 +2,7 @@ target_sources(qplot_internal PRIVATE input.c job.c measure.c pass.c progress.c 
 
 if(QPROF_HAVE_TRACER)
   target_sources(qplot_internal PRIVATE
-    replay.c tracing.c
+    recount.c replay.c tracing.c
     seal/call.c seal/descriptor_calls.c seal/filter.c seal/history.c seal/hollow.c seal/listing.c
     seal/outside.c seal/path_calls.c seal/paths.c seal/process_calls.c seal/seal.c seal/supervisor.c
     seal/view.c)

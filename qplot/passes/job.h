@@ -8,6 +8,7 @@
 #include "qplot/passes/input.h"
 #include "qplot/passes/measure.h"
 #include "qplot/passes/pass.h"
+#include "qplot/passes/recount.h"
 
 struct qplot_job {
     const struct qplot_measure_options *options;
@@ -18,6 +19,7 @@ struct qplot_job {
     struct qplot_whole_run *whole_run; /* the native pass's counters, if it has no markers */
 
     struct qprof_report counts;
+    struct qplot_recount recount;
     char *withheld; /* why the counts cannot be used, or NULL */
     bool stopped;   /* qplot ended the traced pass */
     bool cut_short; /* and did so for `trace_for`, with calls to show */

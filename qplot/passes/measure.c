@@ -72,7 +72,7 @@ static int make_report(struct qplot_job *job, struct qplot_measurement *measurem
                        struct qprof_error *error)
 {
     struct qprof_report *report = &measurement->report;
-    struct qprof_join_rules rules = {.cut_short = job->cut_short};
+    struct qprof_join_rules rules = {.cut_short = job->cut_short, .recounts = job->recount.result};
     char command[COMMAND_SIZE];
     int code = qprof_pass_gather(job->native.folder, report, error);
 
@@ -152,6 +152,9 @@ int qplot_measure(const struct qplot_measure_options *options, struct qplot_meas
     code = qplot_job_check_input(&job, error);
     code = code < 0 ? code : run_passes(&job, measurement, error);
 
+#if QPROF_HAVE_TRACER
+    qplot_recount_free(&job.recount);
+#endif
     qplot_whole_run_free(job.whole_run);
     qplot_input_free(&job.input);
     qplot_pass_free(&job.traced);

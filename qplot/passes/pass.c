@@ -72,25 +72,41 @@ void qplot_pass_watch(struct qplot_pass *pass, struct qplot_watch watch)
     pass->watches[pass->process.watch_count++] = watch;
 }
 
+static int make_folder(struct qplot_pass *pass, struct qprof_error *error)
+{
+    qplot_pass_set(pass, "QPROF_PASS_DIR=%s", pass->folder);
+    if (mkdir(pass->folder, S_IRWXU) != 0)
+        return qprof_fail(error, -errno, "cannot make %s: %m; set TMPDIR to a writable folder", pass->folder);
+    return 0;
+}
+
 int qplot_pass_init(struct qplot_pass *pass, const struct qplot_process *process, const char *mode,
                     const char *scratch, struct qprof_error *error)
 {
     *pass = (struct qplot_pass){*process, scratch, .folder = qplot_format("%s/%s", scratch, mode)};
-    pass->traced = strcmp(mode, "trace") == 0;
+    pass->traced = pass->fixed_addresses = strcmp(mode, "trace") == 0;
     pass->process.watch_count = 0;
     for (size_t i = 0; i < process->watch_count; i++)
         qplot_pass_watch(pass, process->watches[i]);
     for (const char *const *change = process->environment; change && *change; change++)
         qplot_pass_set(pass, "%s", *change);
     qplot_pass_set(pass, "QPROF_MODE=%s", mode);
-    qplot_pass_set(pass, "QPROF_PASS_DIR=%s", pass->folder);
     /* AddressSanitizer otherwise refuses to start when any library is preloaded. */
     extend(pass, "ASAN_OPTIONS", "verify_asan_link_order=0");
     if (pass->traced)
         extend(pass, "ASAN_OPTIONS", "detect_leaks=0"); /* that needs ptrace, which the seal has taken */
-    if (mkdir(pass->folder, S_IRWXU) != 0)
-        return qprof_fail(error, -errno, "cannot make %s: %m; set TMPDIR to a writable folder", pass->folder);
-    return qplot_pass_preload(pass, QPROF_PART_LIBRARY, error);
+    int code = make_folder(pass, error);
+    return code < 0 ? code : qplot_pass_preload(pass, QPROF_PART_LIBRARY, error);
+}
+
+int qplot_pass_init_like(struct qplot_pass *pass, const struct qplot_pass *other, char *folder,
+                         struct qprof_error *error)
+{
+    *pass = (struct qplot_pass){other->process, other->scratch, .folder = folder, .traced = other->traced};
+    pass->process.watch_count = 0;
+    for (size_t i = 0; i < other->environment_count && other->environment[i]; i++)
+        qplot_pass_set(pass, "%s", other->environment[i]);
+    return make_folder(pass, error);
 }
 
 void qplot_pass_free(struct qplot_pass *pass)
@@ -110,7 +126,7 @@ int qplot_pass_run(struct qplot_pass *pass, struct qprof_error *error)
 
     /* With the same addresses in every traced pass, the cache model gives the same counts. */
     int persona = personality(UINT32_MAX);
-    if (pass->traced)
+    if (pass->fixed_addresses)
         personality(persona | ADDR_NO_RANDOMIZE);
     int code = qplot_process_run(&pass->process, &pass->outcome, error);
     personality(persona);
@@ -161,7 +177,6 @@ char *qplot_pass_gather_counts(const struct qplot_pass *pass, struct qprof_repor
     struct qprof_error error;
     int processes = qprof_pass_gather(pass->folder, counts, &error);
 
-    counts->entropy_reads += pass->verdict.opened_entropy;
     if (processes < 0)
         return qplot_format("%s", error.text);
     if (counts->trace_failure)

@@ -18,7 +18,7 @@ struct qplot_pass {
     struct qplot_process process; /* may be changed, but for its environment and watches */
     const char *scratch;
     char *folder; /* QPROF_PASS_DIR */
-    bool traced, sealed;
+    bool traced, sealed, fixed_addresses;
 
     char **environment;
     size_t environment_count;
@@ -32,6 +32,10 @@ struct qplot_pass {
  * Returns 0 or a negative errno. Free the pass in either case. */
 int qplot_pass_init(struct qplot_pass *pass, const struct qplot_process *process, const char *mode,
                     const char *scratch, struct qprof_error *error);
+/* The same for a pass of the same command and environment as `other`, but with none of its watches, and with
+ * addresses that the kernel may randomise. Takes `folder`. */
+int qplot_pass_init_like(struct qplot_pass *pass, const struct qplot_pass *other, char *folder,
+                         struct qprof_error *error);
 void qplot_pass_free(struct qplot_pass *pass);
 
 /* Add "NAME=value", or "NAME" to unset, to the changes of the environment. */

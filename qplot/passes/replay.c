@@ -13,6 +13,7 @@
 #include "qplot/passes/input.h"
 #include "qplot/passes/pass.h"
 #include "qplot/passes/progress.h"
+#include "qplot/passes/recount.h"
 #include "qplot/passes/seal/history.h"
 #include "qplot/support/memory.h"
 #include "qplot/support/scratch.h"
@@ -34,6 +35,7 @@ struct replay {
     const struct qprof_start *start;
     const char *const *arguments;
     struct qprof_report report, counts;
+    struct qplot_recount recount;
 };
 
 static bool is_measured(enum qprof_source source)
@@ -164,10 +166,17 @@ static char *run_sealed(struct replay *replay, const char *scratch)
     if (code == 0) {
         hand_over_machine(replay->report.description, &pass);
         qplot_pass_watch(&pass, qplot_progress_start(&progress, "replaying"));
+        qplot_recount_prepare(&replay->recount, &pass, rules, false);
         code = qplot_pass_run_sealed(&pass, rules, &error);
         qplot_progress_end(&progress);
     }
     char *reason = code < 0 ? qplot_format("there was no replay: %s", error.text) : judge(replay, &pass);
+    if (!reason)
+        qplot_recount_finish(&replay->recount, &replay->counts, false, false);
+    else
+        qplot_recount_free(&replay->recount);
+    if (replay->recount.interrupt)
+        reason = qplot_format("the replay was interrupted");
     qplot_pass_free(&pass);
     if (input >= 0)
         close(input);
@@ -219,9 +228,9 @@ static void warn_of_withheld_region(const struct qprof_report *report)
 
 static void complete(struct replay *replay, struct qprof_destination *destination)
 {
-    const struct qprof_join_rules rules = {.replay = true};
     struct qprof_report *report = &replay->report;
     char *reason = get_counts(replay);
+    const struct qprof_join_rules rules = {.replay = true, .recounts = replay->recount.result};
 
     add_redirection(replay->start, report);
     if (reason && replay->counts.trace_failure) /* qplot run would meet the same obstacle */
@@ -251,4 +260,5 @@ void qplot_replay(const struct qprof_start *start, const char *const *arguments)
         complete(&replay, &destination);
     qprof_report_free(&replay.report);
     qprof_report_free(&replay.counts);
+    qplot_recount_free(&replay.recount);
 }

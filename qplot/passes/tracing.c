@@ -91,6 +91,23 @@ static int choose_machine(struct qplot_pass *pass, const char *name, struct qpro
     return code;
 }
 
+/* Returns NULL, or why there are none. */
+static char *gather_counts(struct qplot_job *job)
+{
+    if (job->traced.verdict.end != QPLOT_SEAL_HELD)
+        return explain_verdict(&job->traced.verdict);
+    if (job->traced.outcome.timed_out)
+        return qplot_format("the traced pass reached its limit of %.3g s", job->options->trace_time_limit);
+    return qplot_pass_gather_counts(&job->traced, &job->counts);
+}
+
+static void recount(struct qplot_job *job)
+{
+    qplot_recount_set_input(&job->recount, qplot_input_repeat(&job->input));
+    qplot_recount_finish(&job->recount, &job->counts, job->cut_short, job->options->quiet);
+    job->traced.outcome.interrupt = job->recount.interrupt;
+}
+
 int qplot_job_trace(struct qplot_job *job, struct qprof_error *error)
 {
     const struct qplot_measure_options *options = job->options;
@@ -114,24 +131,20 @@ int qplot_job_trace(struct qplot_job *job, struct qprof_error *error)
         qplot_pass_watch(pass, qplot_progress_start(&progress, "tracing"));
     }
 
+    struct qplot_seal_rules rules = {.inherited = qprof_inherited_descriptors()};
+    bool unsealed = options->passes == QPLOT_PASSES_TWICE;
+    qplot_recount_prepare(&job->recount, pass, rules, unsealed);
     job->trace_start = qplot_now();
-    if (options->passes == QPLOT_PASSES_TWICE)
-        code = qplot_pass_run(pass, error);
-    else
-        code = qplot_pass_run_sealed(
-            pass, (struct qplot_seal_rules){.inherited = qprof_inherited_descriptors()}, error);
+    code = unsealed ? qplot_pass_run(pass, error) : qplot_pass_run_sealed(pass, rules, error);
     qplot_progress_end(&progress);
     job->stopped |= pass->outcome.timed_out || pass->verdict.end != QPLOT_SEAL_HELD;
-    if (code < 0 || job->withheld)
-        return code;
-    if (pass->verdict.end != QPLOT_SEAL_HELD)
-        job->withheld = explain_verdict(&pass->verdict);
-    else if (pass->outcome.timed_out)
-        job->withheld =
-            qplot_format("the traced pass reached its limit of %.3g s", options->trace_time_limit);
+    if (code == 0 && !job->withheld)
+        job->withheld = gather_counts(job);
+    if (code == 0 && !job->withheld && !pass->outcome.interrupt)
+        recount(job);
     else
-        job->withheld = qplot_pass_gather_counts(pass, &job->counts);
-    return qplot_job_check_input(job, error);
+        qplot_recount_free(&job->recount); /* nothing may run beside the native pass */
+    return code < 0 ? code : qplot_job_check_input(job, error);
 }
 
 static void show_traced_errors(const char *errors)

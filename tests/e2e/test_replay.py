@@ -324,23 +324,6 @@ class OtherWorkIsWithheld(Replay):
     def test_a_different_ending(self):
         self.assert_withheld(self.effects("work", "+exit:4"), "status 4")
 
-    def test_a_seed_is_marked(self):
-        self.effects("work")
-        self.assertNotIn("seeded", self.report()["work"])
-        for source in ("clock", "process", "kernel", "/dev/urandom"):
-            self.effects(f"seed:{source}", "work")
-            self.assertEqual(self.report()["work"].get("seeded"), "yes", source)
-
-    def test_timing_is_not_taken_for_a_seed(self):
-        for steps, seeded in (("seed:fixed clock:steady work clock:steady clock:usage", None),
-                              ("clock:cpu work clock:cpu", None),
-                              ("clock:steady work", "yes"),
-                              ("clock:steady seed:fixed work clock:steady", "yes"),
-                              ("clock:day work clock:day", "yes"),
-                              ("clock:calendar work clock:calendar", "yes")):
-            self.effects(*steps.split())
-            self.assertEqual(self.report()["work"].get("seeded"), seeded, steps)
-
     def test_a_file_that_is_extended_shows_its_first_size(self):
         for size in (0, 7, 14):
             self.assert_counted(self.effects("extend:records", "work"), 2 * (100 + size))

@@ -16,7 +16,7 @@ class Join(support.Case):
             self.assertEqual(int(row["flops"]), 10000 * int(row["calls"]))
             self.assert_near(row["gflops"], int(row["flops"]) / float(row["seconds"]) / 1e9, 1e-6)
         self.assertEqual((rows["one call"]["gflops"], rows["one call"]["l1_bytes_per_cycle"]), ("", ""))
-        self.assertIn("clock", rows["one call"]["note"])
+        self.assertIn("another clock", rows["one call"]["note"])
 
     def test_a_pool_that_times_its_waits_has_no_deadline(self):
         row = self.run_twice("env", "OPENBLAS_NUM_THREADS=2", self.build("report_blas.c", "-lopenblas"))["axpy"]

@@ -55,7 +55,6 @@ static void add_checkpoints(struct qprof_row *row)
         row->checkpoints[k] = (struct qprof_checkpoint){
             .calls = calls,
             .iterations = round(share * figure[QPROF_ITERATION_COUNT]),
-            .clock_reads = share * figure[QPROF_CLOCK_READS],
             .seconds = share * figure[QPROF_SECONDS],
             .ref_cycles = share * figure[QPROF_REF_CYCLES],
             .flops = share * figure[QPROF_FLOPS],
@@ -162,43 +161,69 @@ static void a_replay_gives_all_of_a_regions_counts_or_none(void **state)
     add_timed_row(&passes->timed, "unreached", 1, 1);
     add_timed_row(&passes->timed, "same", 1, 1);
     add_traced_row(&passes->traced, "same", 1, 1e9, 8e9);
-    passes->traced.entropy_reads = 1;
     join(passes, (struct qprof_join_rules){.replay = true});
 
     assert_true(isnan(passes->timed.rows[0].figure[QPROF_FLOPS]));
     assert_mentions(passes->timed.rows[0].note, "calls differ");
     assert_true(isnan(passes->timed.rows[1].figure[QPROF_FLOPS]));
     assert_near(passes->timed.rows[2].figure[QPROF_FLOPS], 1e9, 0);
-    assert_true(passes->timed.rows[2].seeded);
-    assert_mentions(passes->timed.note, "seed");
 }
 
-static void a_call_that_watches_the_clock_has_no_rate(void **state)
+static void only_what_a_recount_agrees_with_has_a_rate(void **state)
 {
     static const struct {
-        double reads, traced_seconds, iterations;
-        bool withheld;
+        double flops, calls_again, flops_again, bytes_again;
+        bool has_flop_rate, has_bytes, close;
     } cases[] = {
-        {2, 1, NAN, false},   /* it times itself */
-        {4, 5, NAN, false},   /* it times two phases */
-        {4, 1.2, NAN, true},  /* few steps up to a deadline */
-        {500, 5, NAN, true},  /* a deadline, and other work */
-        {500, 5, 250, false}, /* it times each of a fixed number of steps */
-        {500, 1, 250, true},
+        {1e9, 4, 1e9, 8e9, true, true, false},
+        {1e9, 4, 1.015e9, 8.1e9, true, true, true}, /* a Monte Carlo of steady cost */
+        {1e9, 4, 1.025e9, 8e9, false, false, false},
+        {1e9, 4, 0.975e9, 8e9, false, false, false},
+        {1e9, 8, 2e9, 16e9, true, true, false},      /* more calls of the same work */
+        {1e9, 0, 0, 0, false, false, false},         /* never reached */
+        {1e9, 4, 1e9, 20e9, true, false, false},     /* a thread polls */
+        {1e9, 4, 1.01e9, 20e9, false, false, false}, /* another algorithm */
+        {1e3, 4, 1e3, 20e9, false, false, false},    /* integer work up to a deadline */
+        {1e3, 4, 2e3, 8e9, false, true, false},      /* fixed integer work */
     };
-    struct passes *passes = *state;
-    char name[2] = "a";
 
-    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++, name[0]++) {
-        struct qprof_row *traced = add_traced_row(&passes->traced, name, 1, 1e9, 8e9);
-        add_timed_row(&passes->timed, name, 1, 1)->figure[QPROF_ITERATION_COUNT] = cases[i].iterations;
-        traced->figure[QPROF_ITERATION_COUNT] = cases[i].iterations;
-        traced->figure[QPROF_CLOCK_READS] = cases[i].reads;
-        traced->figure[QPROF_SECONDS] = cases[i].traced_seconds;
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        struct passes *passes = *state;
+        struct qprof_report again = {0};
+        struct qprof_recounts recounts = {&again, 1, NULL};
+        struct qprof_row *row = add_timed_row(&passes->timed, "a", 4, 1);
+        add_traced_row(&passes->traced, "a", 4, cases[i].flops, 8e9);
+        if (cases[i].calls_again)
+            add_traced_row(&again, "a", cases[i].calls_again, cases[i].flops_again, cases[i].bytes_again);
+
+        assert_int_equal(qprof_recounts_are_close(&recounts, &passes->traced), cases[i].close);
+        join(passes, (struct qprof_join_rules){.recounts = recounts});
+        double seconds = qprof_rate_seconds(&passes->timed, row);
+        assert_int_equal(!isnan(row->figure[QPROF_FLOPS] / seconds), cases[i].has_flop_rate);
+        assert_int_equal(!isnan(row->figure[QPROF_L1_BYTES] / seconds), cases[i].has_bytes);
+        assert_int_equal(row->note == NULL, cases[i].has_flop_rate && cases[i].has_bytes);
+        qprof_report_free(&again);
+        qprof_report_free(&passes->timed);
+        qprof_report_free(&passes->traced);
     }
-    join(passes, (struct qprof_join_rules){0});
-    for (size_t i = 0; i < passes->timed.row_count; i++)
-        assert_int_equal(passes->timed.rows[i].rate_withheld, cases[i].withheld);
+}
+
+static void first_calls_must_agree_with_the_recount_too(void **state)
+{
+    struct passes *passes = *state;
+    struct qprof_report again = {0};
+
+    for (int varies = 0; varies < 2; varies++) {
+        const char *name = varies ? "varies" : "steady";
+        add_checkpoints(add_timed_row(&passes->timed, name, 100, 1));
+        add_checkpoints(add_traced_row(&passes->traced, name, 10, 1e9, 8e9));
+        add_checkpoints(add_traced_row(&again, name, 40, varies ? 5e9 : 4e9, 32e9));
+    }
+    join(passes, (struct qprof_join_rules){.recounts = {&again, 1, NULL}});
+    assert_near(row_named(&passes->timed, "steady")->figure[QPROF_FLOPS], 8e8, 1e-12);
+    assert_false(row_named(&passes->timed, "steady")->rate_withheld);
+    assert_true(row_named(&passes->timed, "varies")->rate_withheld);
+    qprof_report_free(&again);
 }
 
 static void a_call_that_never_ended_has_no_rate(void **state)
@@ -262,7 +287,8 @@ int main(void)
         JOIN_TEST(unequal_calls_use_those_that_match),
         JOIN_TEST(unequal_iterations_withhold_the_rate_there_and_further_out),
         JOIN_TEST(a_replay_gives_all_of_a_regions_counts_or_none),
-        JOIN_TEST(a_call_that_watches_the_clock_has_no_rate),
+        JOIN_TEST(only_what_a_recount_agrees_with_has_a_rate),
+        JOIN_TEST(first_calls_must_agree_with_the_recount_too),
         JOIN_TEST(a_call_that_never_ended_has_no_rate),
         JOIN_TEST(foreign_caches_leave_no_rate_and_no_counted_bytes),
         JOIN_TEST(a_failed_trace_gives_its_reason_and_no_counts),

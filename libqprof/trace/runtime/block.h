@@ -3,7 +3,7 @@
 #define QPROF_TRACE_RUNTIME_BLOCK_H
 
 #include "trace/runtime/arena.h"
-#include "trace/runtime/clocks.h"
+#include "trace/runtime/mappings.h"
 
 /* The registers that the tracer has taken from the program, whose own values are in thread->reg. Without
  * a cursor register, the cursor is in thread->cursor. */
@@ -26,6 +26,8 @@ enum qprof_exit_kind {
     QPROF_EXIT_STALE,    /* the program has rewritten the block */
     QPROF_EXIT_SYSCALL,
     QPROF_EXIT_PAUSE,
+    QPROF_EXIT_CLOCK_CALL, /* to a function of the vDSO */
+    QPROF_EXIT_TIMESTAMP,  /* a recount has read the time-stamp counter */
     QPROF_EXIT_MARKER_CALL,
     QPROF_EXIT_MARKER_RETURN,
     QPROF_EXIT_FAULT, /* at thread->pc */
@@ -51,9 +53,9 @@ struct qprof_block {
     uint32_t size;
     const uint8_t *bytes; /* as they were translated */
     enum qprof_role role;
-    enum qprof_clock_use clock_use; /* if it has one, nothing is linked to it, so that each call is seen */
-    bool rewritable;                /* it compares itself with the program's code each time it runs */
-    bool quiet;                     /* it counts nothing: it is a run-time's own code, or called from there */
+    long system_call; /* for a clock function of the vDSO, the call that it stands for */
+    bool rewritable;  /* it compares itself with the program's code each time it runs */
+    bool quiet;       /* it counts nothing: it is a run-time's own code, or called from there */
     bool dead;
     bool short_loop; /* its sweeps were too short to pay */
     bool charged;    /* it is in the block profile */

@@ -6,6 +6,7 @@
 #include "trace/runtime/process.h"
 #include "trace/runtime/progress.h"
 #include "trace/runtime/signals.h"
+#include "trace/runtime/slow_clock.h"
 #include "trace/runtime/switch.h"
 #include "trace/runtime/syscalls.h"
 
@@ -66,6 +67,14 @@ static void discard_stale(struct qprof_block *block)
     qprof_release(&qprof_process.lock);
 }
 
+static void slow_timestamp(uint64_t *reg)
+{
+    uint64_t ticks = qprof_slow_timestamp(reg[QPROF_RDX] << 32 | reg[QPROF_RAX]);
+
+    reg[QPROF_RDX] = ticks >> 32;
+    reg[QPROF_RAX] = (uint32_t)ticks;
+}
+
 /* Returns whether the thread goes on as quiet code. */
 static bool handle(struct qprof_thread *thread, struct qprof_exit *exit)
 {
@@ -82,6 +91,12 @@ static bool handle(struct qprof_thread *thread, struct qprof_exit *exit)
     case QPROF_EXIT_PAUSE:
         qprof_wait_point(thread, exit->quiet);
         break;
+    case QPROF_EXIT_CLOCK_CALL:
+        qprof_run_clock_call(thread, exit->block->system_call);
+        break;
+    case QPROF_EXIT_TIMESTAMP:
+        slow_timestamp(thread->reg);
+        break;
     case QPROF_EXIT_MARKER_RETURN:
         qprof_leave_markers(thread);
         thread->pc = thread->marker_return;
@@ -92,14 +107,6 @@ static bool handle(struct qprof_thread *thread, struct qprof_exit *exit)
         break;
     }
     return exit->quiet;
-}
-
-/* A block's own exit, as for a full buffer, returns to a call that has been noted. */
-static void note_call(struct qprof_thread *thread, const struct qprof_exit *exit,
-                      const struct qprof_block *block)
-{
-    if (exit->block != block)
-        qprof_note_clock_use(thread, block->clock_use);
 }
 
 /* Set thread->resume to the translation of thread->pc, and spare `exit` the same search next time. */
@@ -114,9 +121,7 @@ static bool find_code(struct qprof_thread *thread, struct qprof_exit *exit, bool
     bool moves_message = !links && thread->pc == qprof_process.memcpy_address;
     qprof_acquire(&qprof_process.lock);
     struct qprof_block *block = qprof_block_at(thread->pc, quiet && !moves_message);
-    if (block && block->clock_use)
-        note_call(thread, exit, block);
-    else if (block && links)
+    if (block && links)
         qprof_link(exit, block);
     else if (block)
         qprof_lookup_add(thread, quiet, thread->pc, block->code);

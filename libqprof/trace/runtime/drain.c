@@ -17,7 +17,7 @@ enum {
 static void model_batch(struct qprof_thread *thread, const uint64_t *address, const uint8_t *kind,
                         const uint32_t *owner, size_t count)
 {
-    for (size_t done = 0; done < count; done += QPROF_MAX_BATCH) {
+    for (size_t done = 0; done < count && !qprof_process.recount; done += QPROF_MAX_BATCH) {
         struct qprof_batch batch = {address + done, kind + done,
                                     thread->traffic_by_owner ? owner + done : NULL,
                                     count - done < QPROF_MAX_BATCH ? count - done : QPROF_MAX_BATCH};
@@ -52,7 +52,7 @@ static void model_sweep(struct qprof_thread *thread, const struct qprof_record *
 {
     struct qprof_sweep sweep = {streams, stream_count, owner_of(thread, record), trips};
 
-    if (trips == 0 || stream_count == 0)
+    if (trips == 0 || stream_count == 0 || qprof_process.recount)
         return;
     flush_staged(thread);
     qprof_core_sweep(thread->core, &sweep);

@@ -77,8 +77,8 @@ static void add_line(const char *line, struct image *image)
     uint64_t inode = take_field(&line);
     line += strspn(line, " ");
 
-    mapping.is_vdso = strcmp(line, "[vdso]") == 0;
-    if (offset == 0 && access[0] == 'r' && (inode != 0 || mapping.is_vdso))
+    bool is_vdso = strcmp(line, "[vdso]") == 0;
+    if (offset == 0 && access[0] == 'r' && (inode != 0 || is_vdso))
         *image = (struct image){mapping.start, inode};
     if (access[2] != 'x' || mapping_count == MAX_MAPPINGS)
         return;
@@ -88,7 +88,6 @@ static void add_line(const char *line, struct image *image)
     mapping.rewritable = access[1] == 'w' || access[3] == 's';
     const char *name = strrchr(line, '/') ? strrchr(line, '/') + 1 : line;
     mapping.role = role_of(&mapping, name);
-    mapping.times_its_waits = strstr(name, "openblas") || strstr(name, "libtbb");
     if (mapping_count > 0 && mappings[mapping_count - 1].readable_end == mapping.start)
         mappings[mapping_count - 1].readable_end = mapping.readable_end;
     mappings[mapping_count++] = mapping;

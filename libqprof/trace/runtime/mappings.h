@@ -18,8 +18,6 @@ struct qprof_mapping {
     uint64_t image;        /* the ELF header of its file, or 0 */
     enum qprof_role role;
     bool rewritable; /* it can change with no system call */
-    bool is_vdso;
-    bool times_its_waits; /* its rdtsc only tells an idle pool when to sleep */
 };
 
 /* The executable mapping that holds `pc`, valid until the next call, or NULL. */

@@ -12,6 +12,8 @@ struct qprof_process {
 
     const char *_Atomic failure; /* once this is set, every thread goes back to running natively */
     bool profiles_blocks;
+    /* 0, or which recount this is: a pass with no cache model and with the clocks of slow_clock.h. */
+    unsigned recount;
 
     const struct qprof_geometry *geometry;
     struct qprof_model_options model_options;

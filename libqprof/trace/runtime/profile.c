@@ -122,7 +122,7 @@ void qprof_profile_visit(void (*visit)(const struct qprof_block_profile *block, 
     for (size_t i = 0; i < qprof_block_count(); i++) {
         const struct qprof_block *block = qprof_block_number(i);
         struct qprof_block_profile waiting = describe(block);
-        if (!block->charged && block->role != QPROF_ROLE_MARKERS)
+        if (!block->charged && block->role != QPROF_ROLE_MARKERS && !block->system_call)
             visit(&waiting, data);
     }
 }

@@ -1,6 +1,5 @@
 #include "trace/runtime/readings.h"
 
-#include "trace/runtime/clocks.h"
 #include "trace/runtime/dispatch.h"
 #include "trace/runtime/process.h"
 #include "trace/runtime/profile.h"
@@ -91,7 +90,6 @@ struct qprof_tracer qprof_readings = {
     .mark = mark,
     .read_thread = read_thread,
     .read_process = read_process,
-    .timing_reads = qprof_timing_reads,
     .failure = failure,
     .charge_to = charge_to,
     .visit_blocks = visit_blocks,

@@ -3,8 +3,8 @@
 #include <asm/prctl.h>
 #include <errno.h>
 #include <linux/futex.h>
+#include <string.h>
 #include <sys/mman.h>
-#include <sys/random.h>
 
 #include "trace/runtime/blocks.h"
 #include "trace/runtime/clone.h"
@@ -12,12 +12,16 @@
 #include "trace/runtime/process.h"
 #include "trace/runtime/progress.h"
 #include "trace/runtime/signal_frame.h"
+#include "trace/runtime/slow_clock.h"
 #include "trace/runtime/switch.h"
+#include "trace/runtime/variation.h"
 
 enum {
     SYSCALL_BYTES = 2,
     CLONE3 = 435, /* older headers lack it */
 };
+
+static const int argument_registers[6] = {QPROF_RDI, QPROF_RSI, QPROF_RDX, QPROF_R10, QPROF_R8, QPROF_R9};
 
 /* Make the call as it is. It may block, so other threads must not wait for this one; but they
  * do wait for threads that have been woken and have yet to be scheduled. */
@@ -65,27 +69,6 @@ static long change_memory(struct qprof_thread *thread)
     }
     qprof_release(&qprof_process.lock);
     return result;
-}
-
-static long count_and_pass(struct qprof_thread *thread, enum qprof_trace_count count, bool counts)
-{
-    qprof_acquire(&thread->lock);
-    thread->totals.value[count] += counts;
-    qprof_release(&thread->lock);
-    return pass_through(thread);
-}
-
-static long read_clock(struct qprof_thread *thread, enum qprof_clock_use use, bool quiet)
-{
-    if (!quiet)
-        qprof_note_clock_use(thread, use);
-    return count_and_pass(thread, QPROF_TRACE_CLOCK_READS, !quiet);
-}
-
-/* glibc's malloc draws eight bytes for its own checks, and they never reach the program. */
-static bool is_mallocs_entropy(const uint64_t *reg)
-{
-    return reg[QPROF_RSI] == 8 && (unsigned)reg[QPROF_RDX] == GRND_NONBLOCK;
 }
 
 static long end_process(struct qprof_thread *thread)
@@ -176,21 +159,61 @@ static long perform(struct qprof_thread *thread, bool quiet)
     case SYS_sched_yield:
         qprof_wait_point(thread, quiet);
         return 0;
-    case SYS_clock_gettime:
-        return read_clock(thread, QPROF_READS_NAMED_CLOCK, quiet);
-    case SYS_gettimeofday:
-    case SYS_time:
-        return read_clock(thread, QPROF_READS_CALENDAR, quiet);
-    case SYS_times:
-    case SYS_getrusage:
-        return read_clock(thread, QPROF_READS_USAGE, quiet);
-    case SYS_getpid:
-        return count_and_pass(thread, QPROF_TRACE_ENTROPY_READS, !quiet);
-    case SYS_getrandom:
-        return count_and_pass(thread, QPROF_TRACE_ENTROPY_READS, !quiet && !is_mallocs_entropy(reg));
     default:
         return pass_through(thread);
     }
+}
+
+static void get_arguments(const struct qprof_thread *thread, uint64_t argument[6])
+{
+    for (int i = 0; i < 6; i++)
+        argument[i] = thread->reg[argument_registers[i]];
+}
+
+static void set_call(struct qprof_thread *thread, long number, const uint64_t argument[6])
+{
+    thread->reg[QPROF_RAX] = (uint64_t)number;
+    for (int i = 0; i < 6; i++)
+        thread->reg[argument_registers[i]] = argument[i];
+}
+
+static long perform_slowly(struct qprof_thread *thread, bool quiet, long number, const uint64_t argument[6])
+{
+    struct qprof_stretched_call call;
+    uint64_t changed[6];
+
+    memcpy(changed, argument, sizeof changed);
+    set_call(thread, qprof_stretch_call(number, changed, &call), changed);
+    long result = perform(thread, quiet);
+    set_call(thread, number, argument);
+    qprof_end_stretched_call(&call);
+    return result < 0 ? result : qprof_slow_call_result(number, argument, result);
+}
+
+static long perform_and_note(struct qprof_thread *thread, bool quiet)
+{
+    long number = (long)thread->reg[QPROF_RAX];
+    uint64_t argument[6];
+
+    get_arguments(thread, argument);
+    long result =
+        qprof_process.recount ? perform_slowly(thread, quiet, number, argument) : perform(thread, quiet);
+    if (result >= 0)
+        qprof_note_call_variation(number, argument);
+    return result;
+}
+
+void qprof_run_clock_call(struct qprof_thread *thread, long number)
+{
+    uint64_t argument[6];
+
+    get_arguments(thread, argument);
+    long result = ((long (*)(uint64_t, uint64_t))thread->pc)(argument[0], argument[1]);
+    if (qprof_process.recount && (number == SYS_time || (int)result == 0))
+        result = qprof_slow_call_result(number, argument, result);
+    thread->reg[QPROF_RAX] = (uint64_t)result;
+    thread->pc = *(const uint64_t *)thread->reg[QPROF_RSP];
+    thread->reg[QPROF_RSP] += sizeof(uint64_t);
 }
 
 bool qprof_run_syscall(struct qprof_thread *thread, bool quiet)
@@ -201,7 +224,7 @@ bool qprof_run_syscall(struct qprof_thread *thread, bool quiet)
     thread->reg[QPROF_RCX] = thread->pc;
     thread->reg[QPROF_R11] = thread->flags;
     if (thread->reg[QPROF_RAX] != SYS_rt_sigreturn)
-        result = qprof_process.failure ? SYSCALL_POSTPONED : perform(thread, quiet);
+        result = qprof_process.failure ? SYSCALL_POSTPONED : perform_and_note(thread, quiet);
     else if (shut_out_signals(thread, &mask))
         return qprof_pop_signal_frame(thread);
 

@@ -7,4 +7,7 @@
  * kernel would. Returns whether the thread goes on as quiet code. */
 bool qprof_run_syscall(struct qprof_thread *thread, bool quiet);
 
+/* Run the vDSO's function at thread->pc, which stands for that system call, and return from it. */
+void qprof_run_clock_call(struct qprof_thread *thread, long number);
+
 #endif

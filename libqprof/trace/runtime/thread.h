@@ -89,7 +89,6 @@ struct qprof_thread {
     struct qprof_pending_signal signal;
     uint64_t first_mask; /* the signal mask that a new thread starts with */
     bool starts_quiet;   /* a run-time created it */
-    _Atomic int64_t stopwatch_reads;
 
     struct qprof_core *core;
     bool paused;    /* the cache model does not wait for this thread */

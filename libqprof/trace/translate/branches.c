@@ -188,6 +188,7 @@ void qprof_emit_ending(struct qprof_translation *translation, bool checks_limit)
         kind = QPROF_EXIT_PAUSE;
         break;
     case QPROF_ENDS_PLAINLY:
+        kind = source->ends_in_timestamp ? QPROF_EXIT_TIMESTAMP : QPROF_EXIT_BRANCH;
         break;
     default:
         qprof_borrow(translation, qprof_home);

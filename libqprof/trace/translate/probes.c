@@ -187,14 +187,15 @@ bool qprof_probe_before(struct qprof_translation *translation)
     const struct qprof_step *step = &translation->source->steps[translation->step];
     const struct qprof_probe *probe = &step->probe[0];
 
-    for (unsigned i = 0; i < step->access_count; i++)
+    for (unsigned i = 0; i < step->access_count && !qprof_process.recount; i++)
         probe_whole(translation, &step->access[i], &step->probe[i]);
     if (repeats(step))
         probe_string(translation, step);
     else if (step->needs_record)
         probe_lanes(translation, step);
-    return step->access_count == 1 && !step->needs_record && probe->offset == 0 && probe->bytes > 0 &&
-           probe->bytes <= QPROF_LINE_BYTES && step->access[0].operand->mem.base == ZYDIS_REGISTER_RIP &&
+    return !qprof_process.recount && step->access_count == 1 && !step->needs_record && probe->offset == 0 &&
+           probe->bytes > 0 && probe->bytes <= QPROF_LINE_BYTES &&
+           step->access[0].operand->mem.base == ZYDIS_REGISTER_RIP &&
            step->access[0].operand->mem.segment != ZYDIS_REGISTER_FS;
 }
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "trace/runtime/clocks.h"
+#include "trace/runtime/process.h"
 
 enum {
     ARITHMETIC_FLAGS = ZYDIS_CPUFLAG_CF | ZYDIS_CPUFLAG_PF | ZYDIS_CPUFLAG_AF | ZYDIS_CPUFLAG_ZF |
@@ -164,6 +164,18 @@ static void plan_probes(struct qprof_source *source, struct qprof_step *step, st
     }
 }
 
+static bool reads_timestamp(const struct qprof_instruction *instruction)
+{
+    return instruction->decoded.mnemonic == ZYDIS_MNEMONIC_RDTSC ||
+           instruction->decoded.mnemonic == ZYDIS_MNEMONIC_RDTSCP;
+}
+
+static bool reads_random_number(const struct qprof_instruction *instruction)
+{
+    return instruction->decoded.mnemonic == ZYDIS_MNEMONIC_RDRAND ||
+           instruction->decoded.mnemonic == ZYDIS_MNEMONIC_RDSEED;
+}
+
 static void add_step(struct qprof_source *source, struct qprof_probe **latest)
 {
     struct qprof_step *step = &source->steps[source->step_count++];
@@ -177,6 +189,8 @@ static void add_step(struct qprof_source *source, struct qprof_probe **latest)
     if (qprof_relative_operand(instruction) &&
         names_register(instruction, ZYDIS_REGISTER_AH, ZYDIS_REGISTER_BH))
         step->used |= REGISTERS_NEEDING_REX;
+    source->varies |= reads_timestamp(instruction) || reads_random_number(instruction);
+    source->ends_in_timestamp = qprof_process.recount && reads_timestamp(instruction);
     source->end += instruction->decoded.length;
     source->ending = ending_of(instruction);
     source->target = source->end + (uint64_t)instruction->decoded.raw.imm[0].value.s;
@@ -208,16 +222,12 @@ const char *qprof_read_source(uint64_t pc, const struct qprof_mapping *mapping, 
     qprof_values_start(&source->values);
     while (!(objection = decode_next(source, mapping))) {
         add_step(source, &latest);
-        if (source->ending != QPROF_ENDS_PLAINLY || source->step_count == QPROF_MAX_STEPS ||
-            source->end >= mapping->end || source->end - pc > QPROF_LONGEST_BLOCK ||
+        if (source->ending != QPROF_ENDS_PLAINLY || source->ends_in_timestamp ||
+            source->step_count == QPROF_MAX_STEPS || source->end >= mapping->end ||
+            source->end - pc > QPROF_LONGEST_BLOCK ||
             traps(&source->steps[source->step_count - 1].instruction.decoded))
             break;
     }
     source->needs_flags = needs_flags(source);
-    /* The vDSO's rdtsc is part of a call that is counted at its start. */
-    if (mapping->is_vdso || mapping->times_its_waits)
-        source->cost.value[QPROF_TRACE_CLOCK_READS] = 0;
-    source->clock_use = qprof_clock_use_at(mapping, pc);
-    source->cost.value[QPROF_TRACE_CLOCK_READS] += source->clock_use >= QPROF_READS_CALENDAR;
     return source->step_count == 0 ? objection : NULL;
 }

@@ -2,7 +2,7 @@
 #ifndef QPROF_TRACE_TRANSLATE_SOURCE_H
 #define QPROF_TRACE_TRANSLATE_SOURCE_H
 
-#include "trace/runtime/clocks.h"
+#include "trace/runtime/mappings.h"
 #include "trace/translate/linear.h"
 
 enum {
@@ -45,9 +45,10 @@ enum qprof_ending {
 struct qprof_source {
     uint64_t pc, end;
     enum qprof_ending ending;
-    uint64_t target;  /* of a direct branch */
-    bool needs_flags; /* it may read or pass on the flags that it starts with */
-    enum qprof_clock_use clock_use;
+    uint64_t target;        /* of a direct branch */
+    bool needs_flags;       /* it may read or pass on the flags that it starts with */
+    bool varies;            /* it reads the time-stamp counter or the CPU's random numbers */
+    bool ends_in_timestamp; /* in a recount, which changes the reading */
     struct qprof_trace_counts cost;
     struct qprof_values values; /* at its end */
     uint8_t bytes[QPROF_LONGEST_BLOCK + ZYDIS_MAX_INSTRUCTION_LENGTH];

@@ -3,8 +3,10 @@
 
 #include <string.h>
 
+#include "trace/runtime/functions.h"
 #include "trace/runtime/process.h"
 #include "trace/runtime/tally.h"
+#include "trace/runtime/variation.h"
 #include "trace/translate/marker_call.h"
 #include "trace/translate/translation.h"
 
@@ -61,8 +63,8 @@ static void emit_straight(struct qprof_translation *translation)
     const struct qprof_source *source = translation->source;
     bool counted = !translation->block->quiet;
     /* This check cannot be interrupted, which is fine where the buffer is sure to fill. */
-    bool lookup_checks = counted && source->needs_flags && is_indirect(source->ending) &&
-                         source->cost.value[QPROF_TRACE_L1_BYTES] > 0;
+    bool lookup_checks = counted && !qprof_process.recount && source->needs_flags &&
+                         is_indirect(source->ending) && source->cost.value[QPROF_TRACE_L1_BYTES] > 0;
 
     if (must_check_limit(source) && !lookup_checks)
         qprof_check_limit(translation);
@@ -137,12 +139,6 @@ static void emit_block(struct qprof_translation *translation)
     block->fall_through = qprof_emit_link(translation, QPROF_ALWAYS, source->end);
 }
 
-/* Of a run-time's own code, reductions and the clock that it offers the program are counted. */
-static bool is_real_work(const struct qprof_source *source)
-{
-    return source->cost.value[QPROF_TRACE_FLOPS] > 0 || source->clock_use;
-}
-
 /* libc calls its own memcpy through the PLT, as MPI does. Were that counted, so would be the rest of the
  * function that it returns to, such as the snprintf of LLVM's OpenMP in each parallel region. */
 static void link_own_memcpy(struct qprof_source *source, const struct qprof_mapping *mapping)
@@ -174,19 +170,31 @@ static bool translate_source(struct qprof_translation *translation, const struct
     translation->source = &source;
     block->size = (uint32_t)(source.end - source.pc);
     block->bytes = qprof_arena_copy(source.bytes, block->size);
-    if (block->role == QPROF_ROLE_RUNTIME && is_real_work(&source))
+    if (source.varies)
+        qprof_note_variation();
+    /* Of a run-time's own code, reductions are counted. */
+    if (block->role == QPROF_ROLE_RUNTIME && source.cost.value[QPROF_TRACE_FLOPS] > 0)
         block->quiet = false;
-    if (!block->quiet) {
+    if (!block->quiet)
         block->tally = qprof_tally_for(&source.cost, block);
-        block->clock_use = source.clock_use;
-    }
     emit_block(translation);
     return true;
+}
+
+/* The block stands for a whole function, which runs untranslated. */
+static void emit_native_call(struct qprof_translation *translation, enum qprof_exit_kind kind)
+{
+    struct qprof_block *block = translation->block;
+
+    block->size = 1;
+    block->bytes = (const uint8_t *)block->pc;
+    qprof_emit_jump(&translation->hot, QPROF_ALWAYS, qprof_new_exit(translation, kind, block->pc)->stub);
 }
 
 bool qprof_translate(struct qprof_block *block, const struct qprof_mapping *mapping)
 {
     static struct qprof_translation translation;
+    const struct qprof_known_function *function = qprof_varying_function_at(mapping, block->pc);
 
     memset(&translation, 0, offsetof(struct qprof_translation, kind));
     translation.block = block;
@@ -194,14 +202,16 @@ bool qprof_translate(struct qprof_block *block, const struct qprof_mapping *mapp
     block->code = translation.hot = qprof_code_space.hot;
     translation.cold = qprof_code_space.cold;
 
-    if (block->role == QPROF_ROLE_MARKERS) {
-        block->size = 1;
-        block->bytes = (const uint8_t *)block->pc;
-        qprof_emit_jump(&translation.hot, QPROF_ALWAYS,
-                        qprof_new_exit(&translation, QPROF_EXIT_MARKER_CALL, block->pc)->stub);
-    } else if (!translate_source(&translation, mapping)) {
-        return false;
+    if (function) {
+        qprof_note_variation();
+        block->system_call = function->system_call;
     }
+    if (block->role == QPROF_ROLE_MARKERS)
+        emit_native_call(&translation, QPROF_EXIT_MARKER_CALL);
+    else if (block->system_call)
+        emit_native_call(&translation, QPROF_EXIT_CLOCK_CALL);
+    else if (!translate_source(&translation, mapping))
+        return false;
     block->site_count = translation.site_count;
     block->sites = qprof_arena_copy(translation.sites, translation.site_count * sizeof translation.sites[0]);
     qprof_code_space = (struct qprof_code_space){translation.hot, translation.cold};

@@ -53,7 +53,7 @@ struct qprof_row *add_traced_row(struct qprof_report *report, const char *region
 
     report->traced = true;
     row->figure[QPROF_FLOPS] = row->figure[QPROF_FLOPS_DP] = flops;
-    row->figure[QPROF_FLOPS_SP] = row->figure[QPROF_CLOCK_READS] = 0;
+    row->figure[QPROF_FLOPS_SP] = 0;
     row->flops_source = QPROF_SOURCE_TRACE;
     for (enum qprof_level level = 0; level < QPROF_LEVEL_COUNT; level++) {
         if (level == QPROF_L4)
