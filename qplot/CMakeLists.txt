@@ -11,10 +11,6 @@ foreach(part support commands events sweep compare analysis ceilings render pass
   add_subdirectory(${part})
 endforeach()
 
-if(QPROF_HAVE_TRACER)
-  target_sources(qplot_internal PRIVATE passes/seal/rewind.c)
-endif()
-
 # qplot writes its own manual page and completion, so a cross build has them only with an emulator.
 function(qplot_describe command file destination)
   set(output "${PROJECT_BINARY_DIR}/${file}")

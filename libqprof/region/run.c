@@ -310,7 +310,7 @@ static void start(int argc, char **argv)
         return;
     }
     if (argc > 0)
-        qprof_quote_command(argv, run.command, sizeof run.command);
+        qprof_quote_invocation(argv, environ, run.command, sizeof run.command);
     run.allowed_cpus = count_allowed_cpus();
     qprof_outlet_init(&run.outlet, environ);
     memcpy(run.requested_path, run.outlet.destination.path, sizeof run.requested_path);

@@ -24,7 +24,7 @@ struct lister {
 static bool examine(int directory, const char *name, struct statx *status)
 {
     int flags = AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_STATX_DONT_SYNC; /* ask no file server */
-    return statx(directory, name, flags, STATX_TYPE | STATX_INO | STATX_SIZE | STATX_MTIME, status) == 0;
+    return statx(directory, name, flags, STATX_BASIC_STATS, status) == 0;
 }
 
 /* NULL if there is no room. */
@@ -60,6 +60,8 @@ static bool add_file(struct lister *lister, const char *folder, int directory, c
         examine(directory, file->d_name, &status)) {
         entry->type = IFTODT(status.stx_mode);
         entry->size = entry->type == DT_REG ? (off_t)status.stx_size : -1;
+        entry->inode = status.stx_ino;
+        entry->mode = status.stx_mode;
         entry->modified = status.stx_mtime;
     }
     return true;

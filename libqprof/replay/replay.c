@@ -32,7 +32,7 @@ static void decline(const struct qprof_start_note *note, const char *reason, con
 {
     char command[COMMAND_SIZE];
 
-    qprof_quote_command(note->arguments, command, sizeof command);
+    qprof_quote_invocation(note->arguments, note->environment, command, sizeof command);
     qprof_warn("no traced counts: %s. To complete the report: qplot run -- %s%s", reason, launcher, command);
 }
 

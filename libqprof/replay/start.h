@@ -19,13 +19,14 @@ enum {
 
 /* A file in or below the working directory. */
 struct qprof_start_entry {
-    ino_t inode;                     /* of a directory; 0 if unknown */
-    off_t size;                      /* of a regular file; -1 if unknown */
-    struct statx_timestamp modified; /* if the size is known */
-    uint16_t length;                 /* of this record */
-    uint8_t type;                    /* DT_REG and the like, or DT_UNKNOWN */
-    bool listed;                     /* a directory, all of whose files have entries too */
-    char path[];                     /* from the working directory, whose own is "": "/out/log" */
+    ino_t inode; /* 0 if unknown */
+    off_t size;  /* of a regular file; -1 if unknown, and then so are the next two */
+    struct statx_timestamp modified;
+    uint16_t mode;
+    uint16_t length; /* of this record */
+    uint8_t type;    /* DT_REG and the like, or DT_UNKNOWN */
+    bool listed;     /* a directory, all of whose files have entries too */
+    char path[];     /* from the working directory, whose own is "": "/out/log" */
 };
 
 struct qprof_start {

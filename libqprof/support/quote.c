@@ -48,3 +48,18 @@ void qprof_quote_command(char *const *words, char *out, size_t size)
     }
     out[line.length] = '\0';
 }
+
+void qprof_quote_invocation(char *const *arguments, char *const *environment, char *out, size_t size)
+{
+    static const char name[] = "LIKWID_HWTHREADS=";
+    size_t length = 0;
+
+    for (; environment && *environment && length == 0; environment++) {
+        if (strncmp(*environment, name, strlen(name)) != 0 || strlen(*environment) > size / 4)
+            continue;
+        qprof_quote_command((char *[]){"likwid-pin", "-c", *environment + strlen(name), NULL}, out, size / 2);
+        length = strlen(out);
+        out[length++] = ' ';
+    }
+    qprof_quote_command(arguments, out + length, size - length);
+}

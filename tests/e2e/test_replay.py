@@ -117,6 +117,8 @@ class OrdinaryPrograms(Replay):
         program = self.build("effects.c", "-fopenmp", compiler="cc")
         done = self.execute("likwid-pin", "-c", ",".join(map(str, cpus)), program, "team")
         self.assert_counted(done, 2000 * len(cpus), slack=20)
+        done = self.execute("likwid-pin", "-c", cpus[0], program, "team", "+exit:4")
+        self.assertIn(f"qplot run -- likwid-pin -c {cpus[0]} {program} team", done.stderr)
 
     def test_bound_threads_keep_their_number(self):
         self.program = self.build("effects.c", "-fopenmp", compiler="cc")
@@ -208,6 +210,10 @@ class EffectsHappenOnce(Replay):
         self.put("log", "start\n")
         self.assert_counted(self.effects("system:mkdir -p out && echo once | cat >>log", "work"), 2000)
         self.assertEqual(self.text("log"), "start\nonce\n")
+
+    @needs_program("bash")
+    def test_bash(self):
+        self.assert_counted(self.effects("popen:bash -c 'echo $(echo 40)'", "work"), 80)
 
     def test_a_command_is_sealed_too(self):
         self.put("input", "40\n")

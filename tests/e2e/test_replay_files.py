@@ -102,7 +102,7 @@ class Replayed(Files):
         self.assertIn("waits for", program.communicate(timeout=60)[1])
 
 
-class HardLinks(Files):
+class TwoWaysToOneFile(Files):
     def check(self, steps, amount, *launcher):
         folder = self.folder(".", {"a": "10\n"})
         os.link(folder / "a", folder / "b")
@@ -116,6 +116,16 @@ class HardLinks(Files):
 
     def test_a_new_file_of_the_same_name_is_apart(self):
         self.check("amount:50 unlink:a write:a read:b work", 10, *RUN)
+
+    def test_a_descriptor_that_was_open_before_the_change(self):
+        self.check("hold:a amount:750 write:a resume work", 50, *RUN)
+        self.check("hold:b hold:b rotate:a amount:750 write:a.old resume work", 50, *RUN)
+
+    def test_a_mapping_that_was_made_before_the_change(self):
+        self.folder(".", {"a": "10\n"})
+        done = self.execute(*RUN, self.program, "hold:a", "view", "update:a", "work")
+        self.assertIn("mapped for reading", done.stderr)
+        self.assertEqual(self.report()["work"]["flops"], "")
 
     def test_a_link_that_the_run_made_is_made_again(self):
         self.check("?link:a,c work", 3000)

@@ -1,5 +1,6 @@
 /* Seeded random file operations must give the same answers under the seal as they do natively, and leave
- * the real files as they were. The test runs itself as the command. */
+ * the real files as they were. So must a replay that comes after them, unless it is stopped. The test runs
+ * itself as the command. */
 #include "helpers/testing.h"
 
 #include <dirent.h>
@@ -15,12 +16,15 @@
 #include "qplot/support/memory.h"
 #include "qplot/support/process.h"
 #include "qplot/support/scratch.h"
+#include "replay/note.h"
 #include "support/array.h"
 #include "support/files.h"
 
 enum {
     SEEDS = 40,
     STEPS = 150,
+    REPLAY_SEEDS = 100,
+    REPLAY_STEPS = 6, /* more would nearly always stop it */
     OPERATIONS = 14,
 };
 
@@ -134,11 +138,12 @@ static void operate(uint64_t *seed, int step)
     }
 }
 
-static _Noreturn void act_as_command(uint64_t seed)
+static _Noreturn void act_as_command(uint64_t seed, int steps)
 {
-    for (int step = 0; seed && step < STEPS; step++)
+    for (int step = 0; step < steps; step++)
         operate(&seed, step);
-    print_tree(".");
+    if (steps != REPLAY_STEPS)
+        print_tree(".");
     fflush(stdout);
     _exit(0); /* LeakSanitizer cannot work under ptrace */
 }
@@ -157,10 +162,11 @@ static char *make_tree(void)
     return folder;
 }
 
-static char *transcript(const char *folder, int seed, struct qplot_seal *seal)
+static char *transcript(const char *folder, int seed, int steps, struct qplot_seal *seal)
 {
-    char *number = qplot_format("%d", seed);
-    const struct qplot_process process = {.arguments = (const char *[]){"/proc/self/exe", number, NULL},
+    char *number = qplot_format("%d", seed), *length = qplot_format("%d", steps);
+    const struct qplot_process process = {.arguments =
+                                              (const char *[]){"/proc/self/exe", number, length, NULL},
                                           .directory = folder,
                                           .output = {.kind = QPLOT_STREAM_CAPTURE},
                                           .detached = true,
@@ -169,9 +175,12 @@ static char *transcript(const char *folder, int seed, struct qplot_seal *seal)
     struct qplot_outcome outcome;
 
     assert_int_equal(qplot_process_run(&process, &outcome, NULL), 0);
-    assert_string_equal(seal ? seal->verdict->reason : "", "");
-    assert_int_equal(outcome.status, 0);
+    if (!seal || !seal->rules.earlier_run) {
+        assert_string_equal(seal ? seal->verdict->reason : "", "");
+        assert_int_equal(outcome.status, 0);
+    }
     free(number);
+    free(length);
     return outcome.output;
 }
 
@@ -193,10 +202,10 @@ static void sealed_operations_answer_alike_and_change_nothing(void **state)
         assert_int_equal(qplot_scratch_make(NULL, &copies, NULL), 0);
         struct qplot_seal seal = {{.copies = copies, .open_folder = "/nonexistent"},
                                   qplot_allocate_shared(sizeof *seal.verdict)};
-        char *texts[] = {transcript(sealed, 0, NULL), transcript(native, seed, NULL), NULL, NULL};
+        char *texts[] = {transcript(sealed, 0, 0, NULL), transcript(native, seed, STEPS, NULL), NULL, NULL};
 
-        texts[2] = transcript(sealed, seed, &seal);
-        texts[3] = transcript(sealed, 0, NULL);
+        texts[2] = transcript(sealed, seed, STEPS, &seal);
+        texts[3] = transcript(sealed, 0, 0, NULL);
         assert_same_lines(texts[2], texts[1], seed);
         assert_same_lines(texts[3], texts[0], seed);
 
@@ -209,11 +218,55 @@ static void sealed_operations_answer_alike_and_change_nothing(void **state)
     }
 }
 
+/* NULL if the replay was stopped. */
+static char *replay(const char *folder, int seed, const struct qprof_start *start, bool guess_otherwise)
+{
+    char *copies;
+
+    assert_int_equal(qplot_scratch_make(NULL, &copies, NULL), 0);
+    struct qplot_seal seal = {{start, copies, "/nonexistent", .guess_otherwise = guess_otherwise},
+                              qplot_allocate_shared(sizeof *seal.verdict)};
+    char *text = transcript(folder, seed, REPLAY_STEPS, &seal);
+
+    if (seal.verdict->end != QPLOT_SEAL_HELD) {
+        free(text);
+        text = NULL;
+    }
+    munmap(seal.verdict, sizeof *seal.verdict);
+    qplot_scratch_remove(copies);
+    return text;
+}
+
+static void replays_that_agree_answer_as_the_run_did(void **state)
+{
+    int agreed = 0;
+
+    (void)state;
+    for (int seed = 1; seed <= REPLAY_SEEDS; seed++) {
+        char *folder = make_tree();
+        assert_int_equal(chdir(folder), 0);
+        const struct qprof_start *start = &qprof_note_start((char *[]){NULL}, (char *[]){NULL})->start;
+        char *run = transcript(folder, seed, REPLAY_STEPS, NULL), *first = replay(folder, seed, start, false);
+        char *second = first ? replay(folder, seed, start, true) : NULL;
+
+        if (second && strcmp(first, second) == 0) {
+            assert_same_lines(first, run, seed);
+            agreed++;
+        }
+        free(run);
+        free(first);
+        free(second);
+        qplot_scratch_remove(folder);
+    }
+    assert_true(agreed > REPLAY_SEEDS / 4);
+}
+
 int main(int count, char **arguments)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(sealed_operations_answer_alike_and_change_nothing)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(sealed_operations_answer_alike_and_change_nothing),
+                                       cmocka_unit_test(replays_that_agree_answer_as_the_run_did)};
 
-    if (count > 1)
-        act_as_command(strtoull(arguments[1], NULL, 10));
+    if (count > 2)
+        act_as_command(strtoull(arguments[1], NULL, 10), (int)strtol(arguments[2], NULL, 10));
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -126,6 +126,8 @@ bool qplot_serve_descriptor_call(struct qplot_supervisor *supervisor, struct qpl
     case SYS_ioctl:
         control_device(supervisor, call);
         return true;
+    case SYS_getpeername: /* bash asks this of its standard input */
+        return true;
     case SYS_flock:
         take_lock(supervisor, call);
         return true;

@@ -106,14 +106,14 @@ bool qplot_history_replaced(const struct qprof_start *start, const char *path, c
 
     if (!qplot_history_changed(start, path, status))
         return false;
-    if (!S_ISDIR(status->stx_mode))
-        return S_ISLNK(status->stx_mode);
 
     const struct qprof_start_entry *entry = qplot_history_entry(start, path);
+    if (entry && entry->type != DT_UNKNOWN && entry->type != IFTODT(status->stx_mode))
+        return true;
+    if (!S_ISDIR(status->stx_mode))
+        return S_ISLNK(status->stx_mode);
     if (entry && entry->inode)
         return entry->inode != status->stx_ino;
-    if (entry && entry->type != DT_DIR && entry->type != DT_UNKNOWN)
-        return true;
     /* Renaming a directory stamps its inode, but not its contents. */
     get_parent(path, parent);
     return !is_since(start, status->stx_mtime) && get_changed(start, parent, &above);

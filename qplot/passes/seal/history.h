@@ -26,7 +26,7 @@ bool qplot_history_changed(const struct qprof_start *start, const char *path, co
 /* Whether the file is new since then, and is not known to have taken another's place. */
 bool qplot_history_created(const struct qprof_start *start, const char *path, const struct statx *status);
 
-/* Whether a symbolic link or a directory may have led elsewhere then. False for other files. */
+/* Whether a way through this path may have led elsewhere then: by another link, or into another directory. */
 bool qplot_history_replaced(const struct qprof_start *start, const char *path, const struct statx *status);
 
 /* Whether anything was at a path then. `status` is of what is there now, or NULL. */

@@ -12,6 +12,7 @@
 
 #include "qplot/passes/seal/history.h"
 #include "qplot/passes/seal/paths.h"
+#include "qplot/passes/seal/reopen.h"
 #include "support/array.h"
 
 enum action {
@@ -141,6 +142,8 @@ static bool read_path(struct qplot_path_use *use, const struct path_call *kind, 
 static void act(const struct path_call *kind, int flags, struct qplot_path_use *use,
                 struct qplot_path_use *second)
 {
+    bool was_real = use->place.layer == QPLOT_LAYER_REAL && S_ISREG(use->place.status.stx_mode);
+
     switch (kind->action) {
     case LOOK:
         qplot_path_examine(use);
@@ -171,6 +174,10 @@ static void act(const struct path_call *kind, int flags, struct qplot_path_use *
         qplot_path_rename(use, second, (unsigned)flags);
         break;
     }
+    /* A replay may not read a file that is going to change. */
+    if (was_real && use->place.layer == QPLOT_LAYER_PRIVATE && !use->call->skipped &&
+        !use->supervisor->rules->earlier_run)
+        qplot_reopen_begin(use, kind->action == OPEN || kind->action == TRUNCATE);
 }
 
 /* A device node among the copies would be opened unvetted. */
@@ -250,6 +257,8 @@ bool qplot_serve_path_call(struct qplot_supervisor *supervisor, struct qplot_cal
         kind = path_calls[i].number == call->number ? &path_calls[i] : NULL;
     if (!kind || makes_device(kind, call))
         return false;
+    if (qplot_reopen_continue(supervisor, call))
+        return true;
 
     struct qplot_path_use first = {supervisor, call, .argument = kind->path};
     struct qplot_path_use second = {supervisor, call, .argument = kind->second_path};

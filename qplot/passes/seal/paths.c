@@ -123,7 +123,6 @@ static void restore_presence(struct qplot_path_use *use)
     if (use->place.layer == QPLOT_LAYER_REAL) {
         hide(use);
     } else {
-        qplot_rewind_check_kind(use);
         use->place.status = (struct statx){.stx_mode = S_IFREG};
         copy(use, false);
     }
@@ -188,7 +187,8 @@ static void open_special(struct qplot_path_use *use, int flags)
 
     if (device == QPLOT_DEVICE_TERMINAL && (flags & O_ACCMODE) == O_WRONLY) {
         send_to(use, "/dev/null");
-    } else if (device == QPLOT_DEVICE_TERMINAL && strcmp(path, "/dev/tty") == 0 && !earlier_run(use)) {
+    } else if (device == QPLOT_DEVICE_TERMINAL && strcmp(path, "/dev/tty") == 0 &&
+               (!earlier_run(use) || (flags & O_NONBLOCK))) {
         qplot_call_answer(use->call, -ENXIO); /* shells try this, and carry on without */
     } else if (device == QPLOT_DEVICE_HARMLESS || device == QPLOT_DEVICE_ENTROPY || is_own_entry(use) ||
                (device == QPLOT_DEVICE_FOR_LAUNCHERS && !earlier_run(use))) {
@@ -295,6 +295,8 @@ void qplot_path_remove(struct qplot_path_use *use, bool directory)
 
     bool is_on_disk = use->place.layer == QPLOT_LAYER_REAL;
     bool was_there = is_on_disk != qplot_rewind_changes_presence(use);
+    if (!is_on_disk && was_there && directory)
+        qplot_rewind_check(use); /* it may not have been empty yet */
     if (!is_on_disk && !was_there) {
         redirect(use);
     } else if (!is_on_disk || !was_there || !fails(use, removal_error(use, directory))) {
@@ -309,8 +311,6 @@ static bool take_over(struct qplot_path_use *use, const char *verb)
     struct qplot_place *place = &use->place;
 
     restore_presence(use);
-    if (is_real(use, S_IFLNK))
-        qplot_rewind_check(use);
     if (fails(use, place->layer == QPLOT_LAYER_ABSENT && !place->error ? -ENOENT : place->error))
         return false;
     if (place->layer == QPLOT_LAYER_NAMELESS ? !is_own_entry(use)

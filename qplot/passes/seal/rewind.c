@@ -103,14 +103,6 @@ void qplot_rewind_check(struct qplot_path_use *use)
                               use->place.path, change);
 }
 
-void qplot_rewind_check_kind(struct qplot_path_use *use)
-{
-    const struct qprof_start_entry *entry = qplot_history_entry(earlier_run(use), use->place.path);
-
-    if (entry && entry->type != DT_REG)
-        qplot_rewind_check(use);
-}
-
 static bool may_be_rewound(const struct qplot_path_use *use)
 {
     return is_left_over(use) && !use->place.error &&
@@ -191,7 +183,10 @@ enum qplot_contents qplot_rewind_contents(struct qplot_path_use *use, enum qplot
                    : contents;
 
     const struct qprof_start_entry *entry = qplot_history_entry(earlier_run(use), place->path);
+    if (S_ISLNK(place->status.stx_mode) || (entry && entry->type != DT_REG))
+        qplot_rewind_check(use); /* only a regular file can be stood in for */
     if (entry && entry->size >= 0) {
+        place->status.stx_mode = entry->mode;
         place->status.stx_size = (uint64_t)entry->size;
         place->status.stx_mtime = entry->modified;
     } else if (takes_other_guess(use)) {

@@ -9,9 +9,6 @@
 /* Stop the command unless the place, and the way there, look as they did. */
 void qplot_rewind_check(struct qplot_path_use *use);
 
-/* Stop the command if an absent place held something for which a regular file cannot stand in. */
-void qplot_rewind_check_kind(struct qplot_path_use *use);
-
 /* For a call that fails if the name is taken: stop the command if the run began with something there that
  * has changed or gone. Otherwise returns whether a real file there is the run's own work. */
 bool qplot_rewind_frees_name(struct qplot_path_use *use);
@@ -27,7 +24,7 @@ bool qplot_rewind_hides_status(struct qplot_path_use *use);
 void qplot_rewind_note_use(struct qplot_path_use *use, bool writes);
 
 /* What the copy of a place should hold, given what it would if there had been no earlier run. For a hollow
- * one, this sets the size and time in the place's status. */
+ * one, this sets the size, mode and time in the place's status. */
 enum qplot_contents qplot_rewind_contents(struct qplot_path_use *use, enum qplot_contents contents);
 
 #endif

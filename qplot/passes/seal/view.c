@@ -262,13 +262,23 @@ static int copy_link(const char *path, const char *copy)
     return readlink(path, target, sizeof target - 1) < 0 || symlink(target, copy) != 0 ? -errno : 0;
 }
 
+static bool may_be_earlier_runs_link(const struct qplot_view *view, const struct qplot_place *place)
+{
+    if (!qplot_history_changed(view->rules->earlier_run, place->path, &place->status))
+        return false;
+
+    const struct qprof_start_entry *entry = qplot_history_entry(view->rules->earlier_run, place->path);
+    return !entry || entry->inode != place->status.stx_ino;
+}
+
 /* The name by which the copy of a file with several hard links is found again, whatever becomes of its
  * others; NULL for any other file. No path of the command's leads to the copy of the copies' folder. */
 static char *link_by_inode(const struct qplot_view *view, const struct qplot_place *place)
 {
     const struct statx *status = &place->status;
 
-    if (place->layer != QPLOT_LAYER_REAL || !S_ISREG(status->stx_mode) || status->stx_nlink < 2)
+    if (place->layer != QPLOT_LAYER_REAL || !S_ISREG(status->stx_mode) || status->stx_nlink < 2 ||
+        may_be_earlier_runs_link(view, place))
         return NULL;
     return qplot_format("%s%s/%u-%u-%llu", view->rules->copies, view->rules->copies, status->stx_dev_major,
                         status->stx_dev_minor, (unsigned long long)status->stx_ino);
@@ -295,19 +305,12 @@ static int show_copy(struct qplot_view *view, struct qplot_place *place)
     return code;
 }
 
-static bool may_be_earlier_runs_link(const struct qplot_view *view, const struct qplot_place *place)
-{
-    const struct qprof_start *start = view->rules->earlier_run;
-    return qplot_history_changed(start, place->path, &place->status) &&
-           !qplot_history_entry(start, place->path);
-}
-
 int qplot_view_join_links(struct qplot_view *view, struct qplot_place *place)
 {
     char *kept = link_by_inode(view, place);
     int code = 0;
 
-    if (kept && access(kept, F_OK) == 0 && !may_be_earlier_runs_link(view, place)) {
+    if (kept && access(kept, F_OK) == 0) {
         char *copy = copy_path(view, place->path);
         code = qplot_view_make_room(view, place);
         code = code ? code : link(kept, copy) == 0 ? show_copy(view, place) : -errno;

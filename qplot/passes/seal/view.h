@@ -17,6 +17,8 @@ struct qplot_view {
     struct qplot_hollows hollows;
     struct qplot_listing *listings; /* see listing.h */
     size_t listing_count;
+    struct qplot_stale_descriptor *stale; /* see reopen.h */
+    size_t stale_count;
     char awaited[PATH_MAX]; /* see rewind.c */
     int polls;
 };

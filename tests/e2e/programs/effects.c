@@ -269,6 +269,29 @@ static bool add_link(const char *operands)
     return sscanf(operands, "%255[^,],%255s", from, to) == 2 && link(from, to) == 0;
 }
 
+static FILE *held;
+
+/* Opens a file, and reads its first byte. */
+static bool hold(const char *path)
+{
+    char byte;
+    return (held = fopen(path, "r")) && read(fileno(held), &byte, 1) == 1;
+}
+
+static bool read_held(const char *unused)
+{
+    char line[32];
+
+    (void)unused;
+    return fgets(line, sizeof line, held) && set_amount(line);
+}
+
+static bool map_held(const char *unused)
+{
+    (void)unused;
+    return mmap(NULL, 1, PROT_READ, MAP_SHARED, fileno(held), 0) != MAP_FAILED;
+}
+
 static bool end_if_amount_is(const char *text)
 {
     if (amount == number(text))
@@ -279,12 +302,12 @@ static bool end_if_amount_is(const char *text)
 /* The page is read before it is written, so tmpfs does not stamp the file. */
 static bool advance_mapped(const char *path)
 {
-    volatile char *shared = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED, open(path, O_RDWR), 0);
+    volatile unsigned char *shared = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_SHARED, open(path, O_RDWR), 0);
 
     if (shared == MAP_FAILED)
         return false;
     amount = *shared;
-    *shared = (char)(amount + 9);
+    *shared = (unsigned char)(amount + 9);
     return true;
 }
 
@@ -442,6 +465,9 @@ static const struct {
     {"point", point_link},
     {"move", move},
     {"link", add_link},
+    {"hold", hold},
+    {"resume", read_held},
+    {"view", map_held},
     {"stop", end_if_amount_is},
     {"mapped", advance_mapped},
     {"udp", send_to_port},
