@@ -40,6 +40,14 @@ static inline uint64_t qprof_ticks_between(uint64_t earlier, uint64_t later)
     return later > earlier ? later - earlier : 0;
 }
 
+/* ticks * part / whole, from 0 up to `ticks`. Integers leave the program's floating-point flags alone. */
+static inline uint64_t qprof_share_of(uint64_t ticks, int64_t part, int64_t whole)
+{
+    if (part <= 0)
+        return 0;
+    return part >= whole ? ticks : (uint64_t)(__extension__(unsigned __int128) ticks * part / whole);
+}
+
 /* One moment, on the markers' clock and on the kernel's. */
 struct qprof_moment {
     uint64_t ticks, nanoseconds;

@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "region/clock.h"
 #include "region/host.h"
@@ -24,8 +25,13 @@ enum step {
 
 enum {
     /* A census of CPU time takes system calls, so a region earns one by running this many times as long. */
-    CENSUS_COST_PARTS = 500
+    CENSUS_COST_PARTS = 500,
+    /* A census that takes longer than this for each thread was preempted. */
+    MOST_CENSUS_TICKS = 1 << 16,
 };
+
+/* The census being taken. Only the main thread makes process-wide calls. */
+static struct qprof_census new_census;
 
 static uint64_t *first_thread_reading(struct qprof_tally *tally)
 {
@@ -149,18 +155,27 @@ static void end_process_wide_call(struct qprof_thread *thread, struct qprof_tall
     pthread_mutex_unlock(&overlap->lock);
 }
 
-static void take_timed_census(struct qprof_tally *tally, struct qprof_census *census)
+static void take_timed_census(struct qprof_tally *tally)
 {
     uint64_t began = qprof_ticks();
 
-    qprof_census_take(census, qprof_single_threaded());
-    tally->census_due += CENSUS_COST_PARTS * qprof_ticks_between(began, qprof_ticks());
+    qprof_census_take(&new_census, qprof_single_threaded());
+    uint64_t cost = qprof_ticks_between(began, qprof_ticks());
+    tally->census_due += CENSUS_COST_PARTS * MIN(cost, MOST_CENSUS_TICKS * (new_census.count + 1));
 }
 
-static void add_to_crew(struct qprof_region *region, const struct qprof_census *census)
+/* Make the new census the region's, which has by now run for `until` ticks. */
+static void add_to_crew(struct qprof_region *region, uint64_t until, bool ends_call)
 {
+    struct qprof_census before = region->census;
+
     pthread_mutex_lock(&qprof_records.lock);
-    qprof_crew_add_call(&region->crew, &region->census, census);
+    if (ends_call)
+        qprof_crew_add_call(&region->crew, &before, &new_census);
+    qprof_crew_add_waits(&region->crew, &before, &new_census, until - region->censused_until, ends_call);
+    region->censused_until = until;
+    region->census = new_census;
+    new_census = before;
     pthread_mutex_unlock(&qprof_records.lock);
 }
 
@@ -180,7 +195,8 @@ void qprof_counting_begin(struct qprof_thread *thread, struct qprof_tally *tally
         tally->censused = source && source->takes_census;
         if (!tally->censused && tally->process_wide_ticks >= tally->census_due) {
             tally->censused = true;
-            take_timed_census(tally, &tally->region->census);
+            take_timed_census(tally);
+            add_to_crew(tally->region, tally->process_wide_ticks, false);
         }
         if (source)
             begin_process_wide_call(thread, tally);
@@ -191,20 +207,19 @@ void qprof_counting_begin(struct qprof_thread *thread, struct qprof_tally *tally
     errno = saved_errno;
 }
 
-void qprof_counting_end(struct qprof_thread *thread, struct qprof_tally *tally)
+void qprof_counting_end(struct qprof_thread *thread, struct qprof_tally *tally, uint64_t now)
 {
-    static struct qprof_census census; /* only the main thread makes process-wide calls */
     const struct qprof_count_source *source = qprof_records.source;
     int saved_errno = errno;
 
     if (!tally->process_wide)
         end_own_call(thread, tally);
     else if (source)
-        end_process_wide_call(thread, tally, &census);
+        end_process_wide_call(thread, tally, &new_census);
     if (tally->censused) {
         if (!source || !source->takes_census)
-            take_timed_census(tally, &census);
-        add_to_crew(tally->region, &census);
+            take_timed_census(tally);
+        add_to_crew(tally->region, tally->process_wide_ticks + qprof_ticks_between(tally->began, now), true);
         tally->censused = false;
     }
     mark(tally, true);

@@ -17,6 +17,6 @@ static inline bool qprof_call_was_counted(const struct qprof_tally *tally)
 }
 
 void qprof_counting_begin(struct qprof_thread *thread, struct qprof_tally *tally);
-void qprof_counting_end(struct qprof_thread *thread, struct qprof_tally *tally);
+void qprof_counting_end(struct qprof_thread *thread, struct qprof_tally *tally, uint64_t now);
 
 #endif

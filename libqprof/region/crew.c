@@ -3,9 +3,12 @@
 #include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "region/clock.h"
+#include "region/preemption.h"
+#include "report/contention.h"
 
 enum {
     /* A thread worked if it did one part in this many of what the busiest did. CPU time needs the coarser
@@ -20,6 +23,8 @@ enum {
     /* Clocks are read one after another, so a remainder this small is not the work of ended threads. */
     READING_SLACK_NANOSECONDS = 200000,
     NOTABLE_WEIGHT_PARTS = 10,
+    /* A helper that wakes often for a moment may wait far longer than it runs, and is still no worker. */
+    MOST_DELAY_PER_WORK = 8,
 };
 
 int qprof_census_add(struct qprof_census *census, struct qprof_census_entry thread)
@@ -63,8 +68,11 @@ static bool add_every_thread(struct qprof_census *census)
     for (const struct dirent *task; (task = readdir(tasks));) {
         unsigned thread = strtoul(task->d_name, NULL, 10);
         uint64_t work = thread ? qprof_nanoseconds(cpu_clock_of(thread)) : 0;
-        if (work)
-            qprof_census_add(census, (struct qprof_census_entry){.id = thread, .work = (int64_t)work});
+        if (!work)
+            continue;
+        int64_t delay = qprof_run_delay(thread);
+        census->lacks_delays |= delay < 0;
+        qprof_census_add(census, (struct qprof_census_entry){thread, (int64_t)work, .delay = MAX(delay, 0)});
     }
     closedir(tasks);
     if (census->count)
@@ -75,9 +83,10 @@ static bool add_every_thread(struct qprof_census *census)
 void qprof_census_take(struct qprof_census *census, bool single_threaded)
 {
     int saved_errno = errno;
+    struct rusage usage = {0};
 
     census->count = 0;
-    census->exact = false;
+    census->exact = census->lacks_delays = false;
     bool listed = !single_threaded && add_every_thread(census);
     census->process_work = (int64_t)qprof_nanoseconds(CLOCK_PROCESS_CPUTIME_ID);
     if (!listed) {
@@ -85,6 +94,9 @@ void qprof_census_take(struct qprof_census *census, bool single_threaded)
             single_threaded ? census->process_work : (int64_t)qprof_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
         qprof_census_add(census, (struct qprof_census_entry){.id = getpid(), .work = work});
     }
+    if (!single_threaded)
+        getrusage(RUSAGE_SELF, &usage);
+    census->switches = usage.ru_nivcsw;
     census->nanoseconds = (int64_t)qprof_nanoseconds(CLOCK_MONOTONIC_RAW);
     errno = saved_errno;
 }
@@ -96,13 +108,20 @@ static struct qprof_census_entry since(const struct qprof_census *before,
         before->count ? bsearch(now, before->threads, before->count, sizeof *now, by_id) : NULL;
     if (!then || then->work > now->work)
         return *now;
-    return (struct qprof_census_entry){now->id, now->work - then->work, now->flops - then->flops};
+    return (struct qprof_census_entry){now->id, now->work - then->work, now->flops - then->flops,
+                                       MAX(now->delay - then->delay, 0)};
+}
+
+/* Its work, with the time for which it was ready to do more. */
+static int64_t demand(struct qprof_census_entry thread)
+{
+    return thread.work + MIN(thread.delay, MOST_DELAY_PER_WORK * thread.work);
 }
 
 static bool worked(struct qprof_census_entry thread, int64_t busiest, bool exact, bool numerical)
 {
     if (!exact)
-        return thread.work > busiest / CPU_TIME_PARTS;
+        return demand(thread) > busiest / CPU_TIME_PARTS;
     if (thread.flops)
         return thread.work > busiest / EXACT_WORK_PARTS;
     return thread.work > WAITING_INSTRUCTIONS &&
@@ -131,37 +150,83 @@ static int64_t ended_threads(int64_t work, int64_t elapsed)
     return (work + elapsed - elapsed / CPU_TIME_PARTS) / elapsed;
 }
 
-void qprof_crew_add_call(struct qprof_crew *crew, const struct qprof_census *before,
-                         const struct qprof_census *after)
+/* What all threads did between two censuses. */
+struct totals {
+    int64_t elapsed, busiest, flops;
+    int64_t listed, unlisted; /* the work of those in the second census, and of those that had ended */
+    int64_t ended;
+    bool waiting;
+};
+
+static struct totals add_up(const struct qprof_census *before, const struct qprof_census *after)
 {
-    int64_t elapsed = after->nanoseconds - before->nanoseconds, listed = 0, busiest = 0, flops = 0;
+    int64_t elapsed = after->nanoseconds - before->nanoseconds, listed = 0, busiest = 0, flops = 0,
+            wanted = 0;
 
     for (size_t i = 0; i < after->count; i++) {
         struct qprof_census_entry thread = since(before, &after->threads[i]);
         listed += thread.work;
         flops += thread.flops;
-        busiest = thread.work > busiest ? thread.work : busiest;
+        wanted += demand(thread);
+        busiest = MAX(demand(thread), busiest);
     }
     int64_t unlisted = after->exact ? 0 : after->process_work - before->process_work - listed;
     int64_t ended = ended_threads(unlisted, elapsed);
     if (ended && unlisted / ended > busiest)
         busiest = unlisted / ended;
+    bool waiting = !after->exact && wanted + unlisted < elapsed / WAITING_PARTS;
+    return (struct totals){elapsed, busiest, flops, listed, unlisted, ended, waiting};
+}
 
-    bool waiting = !after->exact && listed + unlisted < elapsed / WAITING_PARTS;
+void qprof_crew_add_call(struct qprof_crew *crew, const struct qprof_census *before,
+                         const struct qprof_census *after)
+{
+    struct totals all = add_up(before, after);
     size_t working = 0;
-    for (size_t i = 0; i < after->count && !waiting; i++) {
+
+    for (size_t i = 0; i < after->count && !all.waiting; i++) {
         struct qprof_census_entry thread = since(before, &after->threads[i]);
-        if (worked(thread, busiest, after->exact, flops > listed / EXACT_WORK_PARTS))
+        if (worked(thread, all.busiest, after->exact, all.flops > all.listed / EXACT_WORK_PARTS))
             working += add_work(crew, working, thread.work);
     }
-    for (int64_t i = 0; i < ended; i++)
-        working += add_work(crew, working, unlisted / ended);
-    if (!working && !add_work(crew, working++, busiest))
+    for (int64_t i = 0; i < all.ended; i++)
+        working += add_work(crew, working, all.unlisted / all.ended);
+    if (!working && !add_work(crew, working++, all.busiest))
         return;
 
-    uint64_t weight = after->exact ? listed : elapsed;
+    uint64_t weight = after->exact ? all.listed : all.elapsed;
     crew->places[working - 1].weight += weight;
     crew->weight += weight;
+}
+
+void qprof_crew_add_waits(struct qprof_crew *crew, const struct qprof_census *before,
+                          const struct qprof_census *after, uint64_t ticks, bool one_call)
+{
+    /* Between a serial region's calls, the other threads are at work in other regions. */
+    if (after->exact || !ticks || (!one_call && qprof_crew_threads(crew) == 1))
+        return;
+    struct totals all = add_up(before, after);
+    int64_t main_thread = after->count > 1 ? getpid() : 0, others = 0;
+    uint64_t longest = 0;
+
+    for (size_t i = 0; i < after->count && main_thread && !all.waiting; i++) {
+        struct qprof_census_entry thread = since(before, &after->threads[i]);
+        if (thread.id == main_thread || !worked(thread, all.busiest, false, false))
+            continue;
+        uint64_t wait =
+            qprof_share_of(ticks, thread.delay, one_call ? all.elapsed : thread.work + thread.delay);
+        crew->waits.sum += wait;
+        longest = MAX(longest, wait);
+        others++;
+    }
+    crew->waits.longest += longest;
+    bool unseen = all.unlisted > all.listed / CPU_TIME_PARTS + READING_SLACK_NANOSECONDS ||
+                  (others && after->lacks_delays);
+    if (unseen &&
+        qprof_seems_contended(all.elapsed, all.listed + all.unlisted, after->switches - before->switches))
+        crew->waits.contended += ticks;
+    if (one_call || others || unseen)
+        crew->waits.observed += ticks;
 }
 
 size_t qprof_crew_threads(const struct qprof_crew *crew)

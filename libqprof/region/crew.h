@@ -10,6 +10,7 @@
 struct qprof_census_entry {
     int64_t id, work;
     int64_t flops; /* 0 unless the census is exact */
+    int64_t delay; /* on run queues, in nanoseconds; 0 if unknown */
 };
 
 /* The work that each thread has done so far. A zeroed census is that of a process at its start. */
@@ -19,6 +20,8 @@ struct qprof_census {
     bool exact; /* work is instructions, without waiting; otherwise nanoseconds on a CPU */
     /* For CPU time only: the process's, which includes that of ended threads, and the time of day. */
     int64_t process_work, nanoseconds;
+    int64_t switches; /* the process's involuntary ones */
+    bool lacks_delays;
 };
 
 /* Append a thread. Returns 0 or -ENOMEM. */
@@ -37,16 +40,28 @@ struct qprof_crew {
     } * places;
     size_t size;
     uint64_t weight; /* of all calls: their instructions if exact, and otherwise their nanoseconds */
+
+    /* For how many ticks the working threads other than the main one were kept off their cores. */
+    struct qprof_crew_waits {
+        uint64_t sum, longest;
+        uint64_t observed;  /* the region's ticks that these figures cover */
+        uint64_t contended; /* those in which threads seem to have waited, for nobody knows how long */
+    } waits;
 };
 
 /* Take in the call between two censuses. Without memory it is left out. */
 void qprof_crew_add_call(struct qprof_crew *crew, const struct qprof_census *before,
                          const struct qprof_census *after);
 
+/* Take in the waits between two censuses, in which the region ran for `ticks`: in one call from the first to
+ * the second, or else in calls that had no census and are taken to have fared as the threads did overall. */
+void qprof_crew_add_waits(struct qprof_crew *crew, const struct qprof_census *before,
+                          const struct qprof_census *after, uint64_t ticks, bool one_call);
+
 /* The most threads that worked at once, in calls that make up a tenth of the region or more. */
 size_t qprof_crew_threads(const struct qprof_crew *crew);
 
-/* The mean number of working threads, when no more than `cpus` can run at once. */
+/* The mean number of working threads, when no more than `cpus` count. */
 double qprof_crew_mean(const struct qprof_crew *crew, size_t cpus);
 
 #endif

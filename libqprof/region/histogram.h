@@ -77,6 +77,13 @@ static inline void qprof_histogram_add(struct qprof_histogram *histogram, uint64
         qprof_histogram_add_slowly(histogram, call);
 }
 
+/* What so many iterations take at the fastest pace so far; 0 before the first call. */
+static inline uint64_t qprof_histogram_least_ticks(const struct qprof_histogram *histogram,
+                                                   uint64_t iterations)
+{
+    return histogram->least_pace * (iterations ? iterations : 1) >> QPROF_PACE_BITS;
+}
+
 /* Set the row's buckets and its least and median cycles per iteration from several threads' histograms.
  * Returns 0 or -ENOMEM. */
 int qprof_histograms_fill_row(const struct qprof_histogram *const *histograms, size_t count,

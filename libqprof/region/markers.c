@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "profile/profile.h"
 #include "region/clock.h"
@@ -19,6 +20,7 @@
 enum {
     COST_ROUNDS = 4,
     COST_PAIRS = 16,
+    MOST_CHECKS_AT_BEGIN = 3,
 };
 
 /* Stands in for a thread whose markers are ignored. */
@@ -158,6 +160,31 @@ HOT void charge_innermost(struct qprof_thread *thread, struct qprof_tally *tally
     thread->last_marker = now;
 }
 
+/* Charge the thread's latest wait for a core to the first `count` of its open calls. */
+COLD void check_preemption(struct qprof_thread *thread, uint32_t count, uint64_t now)
+{
+    struct qprof_preemption found = qprof_preemption_check(&thread->watch, now);
+
+    for (uint32_t i = 0; i < count && found.ticks; i++) {
+        struct qprof_tally *tally = thread->open[i];
+        if (tally->last_preempted == now) /* a recursive call */
+            continue;
+        tally->last_preempted = now;
+        tally->call_preempted_ticks += found.ticks;
+        tally->guessed_ticks += found.guessed ? found.ticks : 0;
+    }
+}
+
+/* Returns the time at which the new call begins. The check itself may be preempted. */
+COLD uint64_t check_before_call(struct qprof_thread *thread, uint64_t now)
+{
+    for (int checks = 0; checks < MOST_CHECKS_AT_BEGIN && now >= thread->watch.due; checks++) {
+        check_preemption(thread, thread->open_count - 1, now);
+        now = qprof_ticks();
+    }
+    return now;
+}
+
 /* The clock is read last, so that the call's time holds as little of the marker's as it can. */
 HOT void begin_call(struct qprof_thread *thread, struct qprof_tally *tally)
 {
@@ -178,6 +205,8 @@ HOT void begin_call(struct qprof_thread *thread, struct qprof_tally *tally)
     note_open_threads(tally->region, others + 1);
 
     uint64_t now = marker_ticks();
+    if (RARELY(now >= thread->watch.due))
+        now = check_before_call(thread, now);
     tally->began = now;
     tally->opened_first = others == 0;
     charge_innermost(thread, outer, now);
@@ -194,6 +223,18 @@ static void settle_declared(struct qprof_declared *declared, uint64_t ticks)
     declared->given_in_call = false;
 }
 
+/* Returns the call's time on its core. That is a small difference of large times if the call is short, so it
+ * is not allowed to pass for the fastest. */
+COLD uint64_t settle_preemption(struct qprof_tally *tally, uint64_t ticks, uint64_t iterations)
+{
+    uint64_t running = qprof_ticks_between(tally->call_preempted_ticks, ticks);
+    uint64_t least = qprof_histogram_least_ticks(&tally->histogram, iterations);
+
+    tally->preempted_ticks += tally->call_preempted_ticks;
+    tally->call_preempted_ticks = 0;
+    return MIN(MAX(running, least), ticks);
+}
+
 HOT void record_call(struct qprof_tally *tally, uint64_t ticks)
 {
     uint64_t iterations = tally->call_iterations;
@@ -207,7 +248,9 @@ HOT void record_call(struct qprof_tally *tally, uint64_t ticks)
     tally->calls += 1 + tally->call_recursions;
     tally->iterations += iterations;
     tally->call_recursions = tally->call_iterations = 0;
-    qprof_histogram_add(&tally->histogram, ticks, iterations);
+    uint64_t running =
+        RARELY(tally->call_preempted_ticks) ? settle_preemption(tally, ticks, iterations) : ticks;
+    qprof_histogram_add(&tally->histogram, running, iterations);
     if (tally->declared_in_call) {
         tally->declared_in_call = false;
         settle_declared(&tally->declared_flops, ticks);
@@ -232,8 +275,10 @@ HOT void end_call(struct qprof_thread *thread, struct qprof_tally *tally, uint64
 {
     bool outermost = --tally->depth == 0;
 
+    if (RARELY(now >= thread->watch.due))
+        check_preemption(thread, thread->open_count, now);
     if (outermost && RARELY(qprof_call_was_counted(tally)))
-        qprof_counting_end(thread, tally);
+        qprof_counting_end(thread, tally, now);
     charge_innermost(thread, innermost(thread), now);
     if (RARELY(innermost(thread) != tally))
         move_to_top(thread, tally);

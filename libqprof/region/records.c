@@ -49,6 +49,7 @@ struct qprof_thread *qprof_thread_claim(void)
     }
     if (thread) {
         thread->in_use = true;
+        thread->watch = (struct qprof_preemption_watch){.due = qprof_records.traced ? UINT64_MAX : 0};
         thread->is_main = syscall(SYS_gettid) == getpid();
         if (!thread->is_main)
             qprof_records.workers_have_marked = true;
@@ -180,6 +181,7 @@ void qprof_tally_checkpoint(struct qprof_tally *tally)
     checkpoint->calls = tally->calls;
     checkpoint->iterations = tally->iterations;
     checkpoint->ticks = tally->ticks;
+    checkpoint->preempted_ticks = tally->preempted_ticks;
     memcpy(checkpoint->counts, tally->counts, count_bytes);
     pthread_mutex_lock(&qprof_records.lock);
     LL_APPEND(tally->checkpoints, checkpoint);

@@ -14,6 +14,7 @@
 
 #include "region/crew.h"
 #include "region/histogram.h"
+#include "region/preemption.h"
 #include "region/source.h"
 
 enum {
@@ -48,7 +49,8 @@ struct qprof_region {
 
     /* For process-wide calls. */
     _Atomic uint64_t workers_iterations; /* declared in the current one by threads with no region open */
-    struct qprof_census census;          /* at its start */
+    struct qprof_census census;          /* the latest, which during a censused call is that at its start */
+    uint64_t censused_until;             /* in the main thread's process_wide_ticks */
     struct qprof_crew crew;
     struct qprof_overlap overlap;
 
@@ -66,7 +68,7 @@ struct qprof_declared {
 /* A tally's totals when it had completed 2^k outermost calls. */
 struct qprof_tally_checkpoint {
     struct qprof_tally_checkpoint *next;
-    uint64_t calls, iterations, ticks;
+    uint64_t calls, iterations, ticks, preempted_ticks;
     uint64_t counts[];
 };
 
@@ -85,18 +87,21 @@ struct qprof_tally {
     bool read_own_thread;
     bool declared_in_call;
     uint64_t began;
-    uint64_t call_recursions, call_iterations;
+    uint64_t call_recursions, call_iterations, call_preempted_ticks;
     uint64_t overlap_step;
 
     /* Completed calls. */
     uint64_t calls, outermost_calls, iterations;
     uint64_t ticks;
     uint64_t process_wide_ticks; /* a part of `ticks` */
+    uint64_t preempted_ticks;    /* likewise */
+    uint64_t guessed_ticks;      /* a part of that */
     uint64_t innermost_ticks;    /* during which no later region was open on the thread */
     /* The times at which this thread was the last to close the region, less those at which it was the
      * first to open it. Summed over threads, that is the time for which it was open on any. */
     uint64_t union_ticks;
 
+    uint64_t last_preempted; /* when it was last charged for a preemption */
     uint64_t census_due;     /* in process_wide_ticks */
     uint64_t checkpoint_due; /* in outermost_calls */
     struct qprof_histogram histogram;
@@ -120,6 +125,7 @@ struct qprof_thread {
     uint32_t open_count, open_capacity;
     struct qprof_tally **open; /* in order of opening */
     uint64_t last_marker;      /* its time */
+    struct qprof_preemption_watch watch;
 
     struct qprof_tally *recent[1 << QPROF_RECENT_BITS]; /* by the address of a name, which may be reused */
     struct qprof_tally *tallies;                        /* by name */

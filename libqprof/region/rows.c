@@ -5,9 +5,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <utlist.h>
 
 #include "region/records.h"
+#include "report/contention.h"
 
 /* Longer than a scheduler's time slice, so threads that could overlap in a region have done so. */
 static const double seconds_to_overlap = 0.02;
@@ -20,11 +22,17 @@ struct sums {
     uint64_t calls, iterations;
     uint64_t ticks, longest_ticks, process_wide_ticks, innermost_ticks, main_thread_ticks;
     uint64_t union_ticks;
+    uint64_t preempted_ticks, longest_preempted_ticks, guessed_ticks;
     size_t tallies;
     size_t own_threads; /* that made calls which cover their own thread */
     bool equal_calls;   /* those threads made equally many */
     bool unfinished;    /* no call is complete, so the open ones stand in */
 };
+
+static double running_ticks(const struct sums *sums)
+{
+    return fmax((double)sums->ticks - (double)sums->preempted_ticks, 1);
+}
 
 static void add_ticks(struct sums *sums, const struct qprof_tally *tally, uint64_t ticks, uint64_t wide_ticks)
 {
@@ -64,6 +72,9 @@ static struct sums add_up(const struct qprof_region *region, uint64_t now)
         sums.calls += tally->calls;
         sums.iterations += tally->iterations;
         add_ticks(&sums, tally, tally->ticks, tally->process_wide_ticks);
+        sums.preempted_ticks += tally->preempted_ticks;
+        sums.longest_preempted_ticks = MAX(sums.longest_preempted_ticks, tally->preempted_ticks);
+        sums.guessed_ticks += tally->guessed_ticks;
         sums.equal_calls &= !calls_each || calls_each == tally->calls;
         calls_each = tally->calls;
     }
@@ -90,15 +101,65 @@ static size_t threads_at_once(const struct qprof_region *region, const struct su
     return took_turns ? seen : sums->own_threads;
 }
 
-/* The working threads' time, of which there is no more than the CPUs have. */
-static double thread_ticks(const struct qprof_region *region, const struct sums *sums,
-                           const struct qprof_span *span)
+static void set_preemption(struct qprof_row *row, double share, double longest_share, double guessed_share)
 {
-    double others = qprof_crew_mean(&region->crew, span->online_cpus) - 1;
+    double seconds = row->figure[QPROF_SECONDS];
+
+    row->figure[QPROF_PREEMPTED_SECONDS] = seconds * fmin(share, 1);
+    row->figure[QPROF_LONGEST_PREEMPTED] = seconds * fmin(longest_share, 1);
+    row->disturbed = qprof_is_notable_wait(seconds * guessed_share, seconds);
+}
+
+void qprof_fill_crew_preemption(struct qprof_row *row, const struct qprof_crew_waits *waits, double ticks,
+                                struct qprof_main_wait main_thread)
+{
+    double observed = fmax((double)waits->observed, 1), own = main_thread.ticks / fmax(ticks, 1);
+
+    set_preemption(row, (own + (double)waits->sum / observed) / row->figure[QPROF_THREADS],
+                   fmax(own, (double)waits->longest / observed),
+                   main_thread.guessed / fmax(ticks, 1) + (double)waits->contended / observed);
+}
+
+/* With the calls since the region's last census, for which `census` is taken if it is still empty. */
+static struct qprof_crew_waits crew_waits(const struct qprof_region *region, const struct sums *sums,
+                                          struct qprof_census *census)
+{
+    struct qprof_crew crew = region->crew;
+    uint64_t rest = qprof_ticks_between(region->censused_until, sums->process_wide_ticks);
+
+    if (rest && qprof_crew_threads(&crew) > 1) {
+        if (!census->count)
+            qprof_census_take(census, false);
+        qprof_crew_add_waits(&crew, &region->census, census, rest, false);
+    }
+    return crew.waits;
+}
+
+static void fill_preemption(struct qprof_row *row, const struct sums *sums,
+                            const struct qprof_crew_waits *waits)
+{
+    double ticks = fmax((double)sums->ticks, 1), preempted = (double)sums->preempted_ticks;
+
+    if (sums->own_threads)
+        set_preemption(row, preempted / ticks,
+                       (double)sums->longest_preempted_ticks / fmax((double)sums->longest_ticks, 1),
+                       (double)sums->guessed_ticks / ticks);
+    else
+        qprof_fill_crew_preemption(row, waits, ticks,
+                                   (struct qprof_main_wait){preempted, (double)sums->guessed_ticks});
+}
+
+/* The working threads' time on their cores, of which there is no more than the CPUs have. */
+static double thread_ticks(const struct qprof_row *row, const struct qprof_region *region,
+                           const struct sums *sums, const struct qprof_span *span)
+{
+    double others = qprof_crew_mean(&region->crew, SIZE_MAX) - 1;
     double marked_on_others = (double)(sums->ticks - sums->main_thread_ticks);
     double ticks =
         (double)sums->main_thread_ticks + fmax(others * (double)sums->process_wide_ticks, marked_on_others);
 
+    if (row->figure[QPROF_SECONDS] > 0)
+        ticks *= qprof_running_seconds(row) / row->figure[QPROF_SECONDS];
     return fmin(ticks, (double)sums->union_ticks * (double)span->online_cpus);
 }
 
@@ -145,9 +206,13 @@ static int fill_buckets(struct qprof_row *row, const struct qprof_region *region
         return -ENOMEM;
     LL_FOREACH (region->tallies, tally)
         histograms[count++] = &tally->histogram;
-    /* The buckets share out the region's time, which is less than the sum of concurrent calls'. */
-    double seconds_per_tick = row->figure[QPROF_SECONDS] / fmax((double)sums->ticks, 1);
-    int status = qprof_histograms_fill_row(histograms, count, span->cycles_per_tick, seconds_per_tick, row);
+    int status = qprof_histograms_fill_row(histograms, count, span->cycles_per_tick, 1, row);
+    /* The buckets share out the region's time, which is not the sum of concurrent or preempted calls'. */
+    double ticks = 0;
+    for (size_t i = 0; i < row->bucket_count; i++)
+        ticks += row->buckets[i].seconds;
+    for (size_t i = 0; i < row->bucket_count; i++)
+        row->buckets[i].seconds *= row->figure[QPROF_SECONDS] / fmax(ticks, 1);
     free((void *)histograms);
     return status;
 }
@@ -226,6 +291,7 @@ static bool merge_checkpoints(const struct qprof_tally_checkpoint **next, size_t
         sum->calls += next[i]->calls;
         sum->iterations += next[i]->iterations;
         sum->ticks += next[i]->ticks;
+        sum->preempted_ticks += next[i]->preempted_ticks;
         *longest_ticks = next[i]->ticks > *longest_ticks ? next[i]->ticks : *longest_ticks;
         add_counts(total, next[i]->counts);
         next[i] = next[i]->next;
@@ -259,18 +325,27 @@ static int fill_checkpoints(struct qprof_row *row, const struct qprof_region *re
         checkpoint->calls = (double)sum.calls;
         checkpoint->iterations = sum.iterations ? (double)sum.iterations : NAN;
         checkpoint->seconds = (double)longest_ticks * span->seconds_per_tick;
-        checkpoint->ref_cycles = row->figure[QPROF_REF_CYCLES] * (double)sum.ticks / (double)sums->ticks;
+        double running = (double)qprof_ticks_between(sum.preempted_ticks, sum.ticks);
+        checkpoint->preempted_seconds = checkpoint->seconds * (1 - running / fmax((double)sum.ticks, 1));
+        checkpoint->ref_cycles = row->figure[QPROF_REF_CYCLES] * running / running_ticks(sums);
         set_checkpoint_counts(checkpoint, counted ? total : NULL, event_count);
     }
 }
 
-/* `delegated` is the time for which the region's inner regions were open on other threads only. */
-static void fill_times(struct qprof_row *row, const struct qprof_region *region, const struct sums *sums,
-                       const struct qprof_span *span, uint64_t delegated)
+/* What is known of a region before any row is made. */
+struct outline {
+    struct sums sums;
+    uint64_t delegated; /* the time for which its inner regions were open on other threads only */
+    struct qprof_crew_waits waits;
+};
+
+static void fill_times(struct qprof_row *row, const struct qprof_region *region,
+                       const struct outline *outline, const struct qprof_span *span)
 {
+    const struct sums *sums = &outline->sums;
     size_t crew = qprof_crew_threads(&region->crew), own = threads_at_once(region, sums, span);
     double own_share = fmin((double)sums->innermost_ticks / fmax((double)sums->ticks, 1), 1);
-    double own_ticks = fmax(own_share * (double)sums->union_ticks - (double)delegated, 0);
+    double own_ticks = fmax(own_share * (double)sums->union_ticks - (double)outline->delegated, 0);
 
     row->process_wide = !sums->own_threads;
     row->figure[QPROF_CALLS] = (double)sums->calls;
@@ -279,7 +354,9 @@ static void fill_times(struct qprof_row *row, const struct qprof_region *region,
         return;
     row->figure[QPROF_THREADS] = (double)(crew > own ? crew : own);
     row->figure[QPROF_COVERAGE] = own_ticks / (double)(span->now.ticks - span->start.ticks);
-    row->figure[QPROF_REF_CYCLES] = thread_ticks(region, sums, span) * span->cycles_per_tick;
+    if (!qprof_records.traced)
+        fill_preemption(row, sums, &outline->waits);
+    row->figure[QPROF_REF_CYCLES] = thread_ticks(row, region, sums, span) * span->cycles_per_tick;
     if (sums->iterations)
         row->figure[QPROF_ITERATION_COUNT] = (double)sums->iterations;
 }
@@ -300,12 +377,6 @@ static int fill_details(struct qprof_row *row, const struct qprof_region *region
         return -ENOMEM;
     return fill_checkpoints(row, region, sums, span, event_count);
 }
-
-/* What is known of a region before any row is made. */
-struct outline {
-    struct sums sums;
-    uint64_t delegated;
-};
 
 static bool has_row(const struct qprof_report *report, const struct sums *sums)
 {
@@ -335,18 +406,23 @@ static int add_row(struct qprof_report *report, const struct qprof_region *regio
         if (!row->parent)
             return -ENOMEM;
     }
-    fill_times(row, region, &outline->sums, span, outline->delegated);
+    fill_times(row, region, outline, span);
     return fill_details(row, region, &outline->sums, span, report->event_count);
 }
 
 static void outline_regions(struct outline *outlines, uint64_t now)
 {
+    struct qprof_census census = {0};
+
     for (const struct qprof_region *region = qprof_records.regions; region; region = region->hh.next) {
         struct sums sums = outlines[region->number].sums = add_up(region, now);
+        if (!qprof_records.traced)
+            outlines[region->number].waits = crew_waits(region, &sums, &census);
         struct outline *parent = region->parent ? &outlines[region->parent->number] : NULL;
         if (parent && !parent->sums.own_threads)
             parent->delegated += qprof_ticks_between(sums.main_thread_ticks, sums.union_ticks);
     }
+    qprof_census_free(&census);
 }
 
 int qprof_add_region_rows(struct qprof_report *report, const struct qprof_span *span, const char *suffix)

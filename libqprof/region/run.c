@@ -84,6 +84,7 @@ static struct qprof_span span_until_now(void)
 
     span.allowed_cpus = run.allowed_cpus ? run.allowed_cpus : span.online_cpus;
     span.seconds_per_tick = qprof_seconds_per_tick(span.start, span.now);
+    span.wait = qprof_run_wait(&span);
     return span;
 }
 
@@ -96,7 +97,8 @@ static int describe_run(struct qprof_report *report, const struct qprof_span *sp
     if (!isnan(span->cycles_per_tick))
         report->marker_cycles = qprof_records.marker_ticks * span->cycles_per_tick;
     qprof_cpu_name(cpu);
-    if (qprof_set_text(&report->cpu, cpu) < 0 || qprof_set_text(&report->command, run.command) < 0)
+    if (qprof_set_text(&report->cpu, cpu) < 0 || qprof_set_text(&report->command, run.command) < 0 ||
+        qprof_describe_contention(report, span) < 0)
         return -ENOMEM;
     if (in_a_pass() && qprof_tracer_refusal()) { /* nobody sees a traced pass's standard error */
         report->traced = true;
@@ -261,6 +263,7 @@ static void note_process_start(void)
     qprof_records.keep_checkpoints = in_a_pass();
     qprof_records.is_rank = run.outlet.is_rank;
     run.start_nanoseconds = qprof_nanoseconds(CLOCK_REALTIME);
+    qprof_start_whole_run(run.forked);
     run.start = qprof_moment_now();
 }
 
@@ -292,7 +295,6 @@ static void restart_in_child(void)
     qprof_markers_restart();
     renew_outlet();
     note_process_start();
-    qprof_restart_whole_run();
     errno = saved_errno;
 }
 

@@ -49,7 +49,7 @@ static void read_process(uint64_t *reading, struct qprof_census *census)
     census->exact = true;
     for (size_t slot = 0; slot < slots && slot < MAX_CENSUS_THREADS; slot++)
         qprof_census_add(
-            census, (struct qprof_census_entry){(int64_t)slot, work[slot].instructions, work[slot].flops});
+            census, (struct qprof_census_entry){(int64_t)slot, work[slot].instructions, work[slot].flops, 0});
 }
 
 static void accumulate(const uint64_t *begin, const uint64_t *end, uint64_t *total)

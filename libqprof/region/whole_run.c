@@ -1,22 +1,76 @@
 #include <errno.h>
+#include <limits.h>
+#include <math.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
+#include "machine/allowance.h"
 #include "region/host.h"
 #include "region/records.h"
 #include "region/rows.h"
+#include "report/contention.h"
 
 /* Zeros, but in a traced child of fork(). */
 static struct qprof_census first_census;
 static uint64_t *first_reading;
 
-void qprof_restart_whole_run(void)
+static struct qprof_preemption_watch first_check;
+static int64_t first_idle_time, first_cpu_nanoseconds;
+
+void qprof_start_whole_run(bool forked)
 {
-    if (!qprof_records.traced)
+    first_check = (struct qprof_preemption_watch){0};
+    if (!qprof_records.traced) {
+        first_idle_time = qprof_idle_time();
+        first_cpu_nanoseconds = (int64_t)qprof_nanoseconds(CLOCK_PROCESS_CPUTIME_ID);
+        if (syscall(SYS_gettid) == getpid())
+            qprof_preemption_check(&first_check, qprof_ticks());
+    }
+    if (!qprof_records.traced || !forked)
         return;
     if (!first_reading)
         first_reading = calloc(qprof_records.source->words, sizeof(uint64_t));
     if (first_reading)
         qprof_records.source->read_process(first_reading, &first_census);
+}
+
+struct qprof_main_wait qprof_run_wait(const struct qprof_span *span)
+{
+    if (!first_check.ticks)
+        return (struct qprof_main_wait){0};
+    if (syscall(SYS_gettid) != getpid()) {
+        int64_t delay = first_check.delay < 0 ? 0 : qprof_run_delay(getpid()) - first_check.delay;
+        return (struct qprof_main_wait){fmax(1e-9 * (double)delay / span->seconds_per_tick, 0), 0};
+    }
+    struct qprof_preemption_watch watch = first_check;
+    struct qprof_preemption found = qprof_preemption_check(&watch, span->now.ticks);
+    return (struct qprof_main_wait){(double)found.ticks, found.guessed ? (double)found.ticks : 0};
+}
+
+static double others_seconds(double run_seconds, size_t online_cpus)
+{
+    if (qprof_single_threaded() || first_idle_time < 0 || isfinite(qprof_cpu_quota("")))
+        return 0;
+    double idle = fmax((double)(qprof_idle_time() - first_idle_time), 0) / (double)sysconf(_SC_CLK_TCK);
+    double own =
+        1e-9 * (double)((int64_t)qprof_nanoseconds(CLOCK_PROCESS_CPUTIME_ID) - first_cpu_nanoseconds);
+
+    return fmax(run_seconds * (double)online_cpus - idle - own, 1e-9);
+}
+
+int qprof_describe_contention(struct qprof_report *report, const struct qprof_span *span)
+{
+    const struct qprof_cpu_set *cpus = qprof_job_cpus();
+
+    if (qprof_records.traced)
+        return 0;
+    report->preempted_seconds = span->wait.ticks * span->seconds_per_tick;
+    report->others_seconds = others_seconds(report->run_seconds, span->online_cpus);
+    for (size_t cpu = CHAR_BIT * sizeof *cpus; cpu-- > 0;)
+        if (CPU_ISSET_S(cpu, sizeof *cpus, cpus->part) && qprof_allow_cpu(report, cpu) < 0)
+            return -ENOMEM;
+    return 0;
 }
 
 static void count_whole_run(struct qprof_row *row, struct qprof_census *census)
@@ -45,12 +99,17 @@ int qprof_add_whole_run_row(struct qprof_report *report, const struct qprof_span
         qprof_census_take(&census, qprof_single_threaded());
     first_census.nanoseconds = (int64_t)span->start.nanoseconds;
     qprof_crew_add_call(&crew, &first_census, &census);
+    qprof_crew_add_waits(&crew, &first_census, &census, (uint64_t)ticks, true);
 
     row->whole_run = row->process_wide = true;
     row->figure[QPROF_CALLS] = row->figure[QPROF_COVERAGE] = 1;
     row->figure[QPROF_THREADS] = (double)qprof_crew_threads(&crew);
     row->figure[QPROF_SECONDS] = ticks * span->seconds_per_tick;
-    row->figure[QPROF_REF_CYCLES] = ticks * span->cycles_per_tick * qprof_crew_mean(&crew, span->online_cpus);
+    if (!qprof_records.traced)
+        qprof_fill_crew_preemption(row, &crew.waits, ticks, span->wait);
+    double running =
+        qprof_crew_mean(&crew, SIZE_MAX) * qprof_running_seconds(row) / row->figure[QPROF_SECONDS];
+    row->figure[QPROF_REF_CYCLES] = ticks * span->cycles_per_tick * fmin(running, (double)span->online_cpus);
     qprof_census_free(&census);
     free(crew.places);
     return 0;

@@ -49,6 +49,8 @@ const struct qprof_column qprof_columns[] = {
     {"ram_source", ROW(SOURCE, bytes_source[QPROF_RAM], ALWAYS)},
     {"note", ROW(TEXT, note, ALWAYS)},
 
+    {"preempted_seconds", FIGURE(QPROF_PREEMPTED_SECONDS, 0)},
+    {"disturbed", ROW(FLAG, disturbed, 0)},
     {"rate_withheld", ROW(FLAG, rate_withheld, 0)},
     {"seeded", ROW(FLAG, seeded, 0)},
     {"whole_run", ROW(FLAG, whole_run, 0)},
@@ -56,6 +58,7 @@ const struct qprof_column qprof_columns[] = {
     {"is_loop", ROW(FLAG, loop, 0)},
     {"all_calls", FIGURE(QPROF_ALL_CALLS, 0)},
     {"all_seconds", FIGURE(QPROF_ALL_SECONDS, 0)},
+    {"all_preempted_seconds", FIGURE(QPROF_ALL_PREEMPTED_SECONDS, 0)},
     {"traced_share", FIGURE(QPROF_TRACED_SHARE, 0)},
     {"counted_share", FIGURE(QPROF_COUNTED_SHARE, 0)},
     {"nodes", FIGURE(QPROF_NODES, 0)},
@@ -88,6 +91,7 @@ const struct qprof_column qprof_columns[] = {
     {"modelled_l4_bytes", FIGURE(QPROF_MODELLED_L1_BYTES + QPROF_L4, 0)},
     {"modelled_ram_bytes", FIGURE(QPROF_MODELLED_L1_BYTES + QPROF_RAM, 0)},
 
+    {"longest_preempted_seconds", FIGURE(QPROF_LONGEST_PREEMPTED, PASS_ONLY)},
     {"l1_node_wide", ROW(FLAG, node_wide[QPROF_L1], PASS_ONLY)},
     {"l2_node_wide", ROW(FLAG, node_wide[QPROF_L2], PASS_ONLY)},
     {"l3_node_wide", ROW(FLAG, node_wide[QPROF_L3], PASS_ONLY)},
@@ -97,6 +101,8 @@ const struct qprof_column qprof_columns[] = {
     {"thread_seconds", ROW(THREAD_SECONDS, thread_count, PASS_ONLY)},
     {"checkpoints", ROW(CHECKPOINTS, checkpoint_count, PASS_ONLY)},
     {"traced", RUN(FLAG, traced, PASS_ONLY)},
+    {"allowed_cpus", RUN(TEXT, allowed_cpus, PASS_ONLY)},
+    {"others_seconds", RUN(NUMBER, others_seconds, PASS_ONLY)},
     {"trace_failure", RUN(TEXT, trace_failure, PASS_ONLY)},
 
     {"run_flops", RUN(NUMBER, run_flops, PASS_ONLY)},
@@ -108,6 +114,7 @@ const struct qprof_column qprof_columns[] = {
     {"run_note", RUN(TEXT, note, ONCE)},
     {"started", RUN(DATE, started, ONCE)},
     {"run_seconds", RUN(NUMBER, run_seconds, ONCE)},
+    {"run_preempted_seconds", RUN(NUMBER, preempted_seconds, ONCE)},
     {"marker_cycles", RUN(NUMBER, marker_cycles, ONCE)},
     {"run_id", RUN(RUN_ID, id, ALWAYS)},
     {"qprof_format", 0, QPROF_CELL_VERSION, ALWAYS | DERIVED},

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "report/contention.h"
 #include "report/join.h"
 #include "report/merge.h"
 #include "report/missing.h"
@@ -284,6 +285,8 @@ static int gather(const char *directory, bool one_job, struct qprof_report *out,
         status = qprof_report_set_part(&sum.report, QPROF_JOB_SIZE_PART,
                                        json_integer(folder.entries[0].origin.size));
     *out = sum.report;
+    out->cpu_seconds = sum.cpu_seconds;
+    qprof_settle_contention(out);
 
     while (folder.count > 0)
         drop_entry(&folder, folder.count - 1);

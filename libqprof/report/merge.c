@@ -5,12 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "report/contention.h"
 #include "report/merge_row.h"
 
 /* What is known of the processes that have added to a row so far. */
 struct qprof_row_history {
     double until;        /* when the last of them ended */
     double busy_seconds; /* their threads times their seconds */
+    double preempted;    /* their threads times their preempted seconds */
 };
 
 static void move_text(char **field, char **from)
@@ -28,6 +30,10 @@ static int merge_run(struct qprof_report *sum, struct qprof_report *part, bool f
 
     sum->started = first ? part->started : fmin(sum->started, part->started);
     sum->run_seconds = first ? part->run_seconds : end - sum->started;
+    sum->preempted_seconds = fmax(sum->preempted_seconds, part->preempted_seconds);
+    sum->others_seconds = (first || sum->others_seconds > 0) && part->others_seconds > 0
+                              ? sum->others_seconds + part->others_seconds
+                              : 0;
     sum->marker_cycles = fmax(sum->marker_cycles, part->marker_cycles);
     sum->run_flops += part->run_flops;
     sum->foreign_caches |= part->foreign_caches;
@@ -35,6 +41,8 @@ static int merge_run(struct qprof_report *sum, struct qprof_report *part, bool f
     if (!first && sum->traced != part->traced && !sum->trace_failure &&
         qprof_set_text(&sum->trace_failure,
                        "only some of the processes were traced; give all the same QPROF_MODE") < 0)
+        return -ENOMEM;
+    if (qprof_allow_cpus_of(sum, part) < 0)
         return -ENOMEM;
     sum->traced |= part->traced;
     if (first)
@@ -60,7 +68,7 @@ static int merge_run(struct qprof_report *sum, struct qprof_report *part, bool f
 /* A shell or launcher that waits for its children is no working thread. */
 static bool only_waited(const struct qprof_sum *part, const struct qprof_row *row)
 {
-    return row->whole_run && part->cpu_seconds < 0.25 * part->report.run_seconds;
+    return row->whole_run && part->cpu_seconds < 0.25 * qprof_running_seconds(row);
 }
 
 /* Coverage is a share of each process's own run, and is added up in seconds. */
@@ -69,7 +77,7 @@ static void prepare_row(const struct qprof_merger *merger, const struct qprof_su
 {
     row->figure[QPROF_COVERAGE] *= part->process_seconds;
     if (merger->arrangement == QPROF_BY_START_TIME && only_waited(part, row))
-        row->figure[QPROF_REF_CYCLES] *= part->cpu_seconds / part->report.run_seconds;
+        row->figure[QPROF_REF_CYCLES] *= part->cpu_seconds / qprof_running_seconds(row);
 }
 
 static struct qprof_row *find_match(const struct qprof_report *sum, const struct qprof_row *row, size_t hint)
@@ -105,6 +113,7 @@ static int add_row(struct qprof_merger *merger, struct qprof_sum *part, size_t i
     struct qprof_row *row = &part->report.rows[index], *total = find_match(sum, row, index);
     double start = part->report.started, length = part->report.run_seconds;
     double busy = only_waited(part, row) ? 0 : row->figure[QPROF_THREADS] * row->figure[QPROF_SECONDS];
+    double preempted = row->figure[QPROF_THREADS] * row->figure[QPROF_PREEMPTED_SECONDS];
     bool known = total != NULL;
 
     prepare_row(merger, part, row);
@@ -119,6 +128,7 @@ static int add_row(struct qprof_merger *merger, struct qprof_sum *part, size_t i
         meeting.overlap = history->until <= start ? 0 : fmin(1, (history->until - start) / length);
     history->until = fmax(history->until, start + length);
     history->busy_seconds += busy;
+    history->preempted += preempted;
     return known ? qprof_merge_row(total, row, &meeting) : 0;
 }
 
@@ -171,6 +181,9 @@ void qprof_merger_finish(struct qprof_merger *merger)
             row->figure[QPROF_THREADS] =
                 fmax(row->figure[QPROF_THREADS],
                      round(merger->history[i].busy_seconds / row->figure[QPROF_SECONDS]));
+        double preempted = merger->history[i].preempted / row->figure[QPROF_THREADS];
+        row->figure[QPROF_PREEMPTED_SECONDS] =
+            preempted > row->figure[QPROF_SECONDS] ? row->figure[QPROF_SECONDS] : preempted;
         if (row->whole_run)
             row->figure[QPROF_CALLS] = 1;
     }

@@ -50,6 +50,8 @@ static void merge_times(double *total, const double *before, const double *more,
     total[QPROF_SECONDS] = either_open(before[QPROF_SECONDS], more[QPROF_SECONDS], meeting->overlap);
     total[QPROF_GREATEST_SECONDS] =
         either_open(before[QPROF_GREATEST_SECONDS], more[QPROF_GREATEST_SECONDS], meeting->overlap);
+    total[QPROF_LONGEST_PREEMPTED] =
+        either_open(before[QPROF_LONGEST_PREEMPTED], more[QPROF_LONGEST_PREEMPTED], meeting->overlap);
     total[QPROF_COUNTED_SHARE] = fmin(before[QPROF_COUNTED_SHARE], more[QPROF_COUNTED_SHARE]);
     if (meeting->arrangement != QPROF_ON_OWN_NODES)
         total[QPROF_NODES] = fmax(before[QPROF_NODES], more[QPROF_NODES]);
@@ -121,6 +123,7 @@ static void merge_checkpoints(struct qprof_row *sum, const struct qprof_row *row
         total->calls += more->calls;
         total->iterations += more->iterations;
         total->seconds = either_open(total->seconds, more->seconds, overlap);
+        total->preempted_seconds = either_open(total->preempted_seconds, more->preempted_seconds, overlap);
         total->ref_cycles += more->ref_cycles;
         total->flops += more->flops;
         for (enum qprof_level level = 0; level < QPROF_LEVEL_COUNT; level++)
@@ -141,6 +144,7 @@ int qprof_merge_row(struct qprof_row *sum, const struct qprof_row *row, const st
         merge_bytes(sum, row, level, meeting, before[QPROF_L1_BYTES + level]);
     sum->flops_source = weaker_source(sum->flops_source, row->flops_source);
     sum->process_wide &= row->process_wide;
+    sum->disturbed |= row->disturbed;
 
     /* The calls themselves are gone, so the processes' medians are weighted by their calls. */
     sum->least_cycles_per_iteration = fmin(sum->least_cycles_per_iteration, row->least_cycles_per_iteration);

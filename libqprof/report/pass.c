@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "machine/machine.h"
+#include "report/contention.h"
 #include "report/guest.h"
 #include "report/hydra.h"
 #include "report/job.h"
@@ -116,6 +117,7 @@ static int deliver(struct qprof_report *seen, struct qprof_outlet *outlet)
         if (status == 0)
             return 0;
     }
+    qprof_settle_contention(seen);
     if (qprof_report_join(seen, NULL, NULL) < 0)
         status = -ENOMEM;
     if (status == 0 && !seen->partial)

@@ -51,6 +51,7 @@ void qprof_report_free(struct qprof_report *report)
     free(report->command);
     free(report->note);
     free(report->description);
+    free(report->allowed_cpus);
     free(report->trace_failure);
     json_decref(report->parts);
     *report = (struct qprof_report){0};
@@ -195,6 +196,23 @@ int qprof_add_note(char **note, const char *format, ...)
     return status;
 }
 
+static double without_preempted(double seconds, double preempted)
+{
+    return isgreater(preempted, 0) && !isnan(seconds) ? fmax(seconds - preempted, 0) : seconds;
+}
+
+double qprof_running_seconds(const struct qprof_row *row)
+{
+    return without_preempted(row->figure[QPROF_SECONDS], row->figure[QPROF_PREEMPTED_SECONDS]);
+}
+
+double qprof_all_running_seconds(const struct qprof_row *row)
+{
+    if (isnan(row->figure[QPROF_ALL_SECONDS]))
+        return qprof_running_seconds(row);
+    return without_preempted(row->figure[QPROF_ALL_SECONDS], row->figure[QPROF_ALL_PREEMPTED_SECONDS]);
+}
+
 static double divisor(const struct qprof_report *report, const struct qprof_row *row, double value)
 {
     return isgreater(value, 0) && !row->rate_withheld && !report->foreign_caches ? value : NAN;
@@ -202,7 +220,7 @@ static double divisor(const struct qprof_report *report, const struct qprof_row 
 
 double qprof_rate_seconds(const struct qprof_report *report, const struct qprof_row *row)
 {
-    return divisor(report, row, row->figure[QPROF_SECONDS]);
+    return divisor(report, row, qprof_running_seconds(row));
 }
 
 double qprof_rate_cycles(const struct qprof_report *report, const struct qprof_row *row)

@@ -22,8 +22,11 @@ enum qprof_figure {
     QPROF_CALLS,
     QPROF_THREADS, /* over all ranks */
     QPROF_RANKS,
-    QPROF_SECONDS,  /* of the slowest rank */
-    QPROF_COVERAGE, /* from 0 to 1 */
+    QPROF_SECONDS, /* of the slowest rank */
+    /* The part of `seconds` for which its threads were kept off their cores: their mean. */
+    QPROF_PREEMPTED_SECONDS,
+    QPROF_LONGEST_PREEMPTED, /* of any one thread; known only until contention.h has settled the row */
+    QPROF_COVERAGE,          /* from 0 to 1 */
     QPROF_ITERATION_COUNT,
     QPROF_REF_CYCLES,
     QPROF_CORE_CYCLES,
@@ -61,6 +64,7 @@ enum qprof_figure {
     /* Known when the row describes only the calls that both passes made alike. Coverage stays the run's. */
     QPROF_ALL_CALLS = QPROF_MODELLED_L1_BYTES + QPROF_LEVEL_COUNT,
     QPROF_ALL_SECONDS,
+    QPROF_ALL_PREEMPTED_SECONDS,
     QPROF_TRACED_SHARE, /* seconds over all_seconds */
 
     /* Known for an MPI job. A region's roofs are one node's for threads / nodes threads, times nodes. */
@@ -93,7 +97,7 @@ struct qprof_bucket {
  * NAN means unknown. */
 struct qprof_checkpoint {
     double calls, iterations;
-    double seconds, ref_cycles;
+    double seconds, preempted_seconds, ref_cycles;
     double flops;
     double bytes[QPROF_LEVEL_COUNT];
 };
@@ -111,6 +115,7 @@ struct qprof_row {
     bool whole_run;     /* stands for a process that has no markers */
     bool process_wide;  /* opened on the main thread, so that it covers all the others */
     bool loop;          /* found in the binary, not marked */
+    bool disturbed;     /* preemption cost it an unknown time, so no verdict may rest on its rates */
     bool rate_withheld; /* the counts describe other work than the times do; intensities still hold */
     bool seeded;        /* its work may vary from run to run, and could not be counted again */
     /* The bytes are the whole node's, from its memory controllers, so processes on it do not add up. */
@@ -138,8 +143,9 @@ struct qprof_report {
     bool foreign_caches;        /* those are not the timed CPU's, so rates mean nothing */
     char *command;              /* quoted for a shell */
     char *note;                 /* about the whole run, such as a missing rank or why there are no counts */
-    double started;             /* seconds since 1970; this and the next two are 0 if unknown */
+    double started;             /* seconds since 1970; this and the next three are 0 if unknown */
     double run_seconds;         /* of the whole process */
+    double preempted_seconds;   /* the part of that for which its main thread was kept off its core */
     double marker_cycles;       /* the measured cost of a BEGIN/END pair */
     bool partial;               /* written before the program ended */
 
@@ -152,9 +158,12 @@ struct qprof_report {
     json_t *parts;
 
     /* What only a process's own report has. */
-    bool traced;         /* its times are the tracer's, and are never reported */
-    char *trace_failure; /* why this process's traced counts must be withheld, with the remedy */
-    double run_flops;    /* traced, inside and outside regions */
+    bool traced;           /* its times are the tracer's, and are never reported */
+    char *allowed_cpus;    /* a 1 for each CPU that its threads may use, and a 0 for each other */
+    double others_seconds; /* the CPU time of all else on the machine; 0 if unknown, or under a quota */
+    double cpu_seconds;    /* of the processes that were gathered into it */
+    char *trace_failure;   /* why this process's traced counts must be withheld, with the remedy */
+    double run_flops;      /* traced, inside and outside regions */
 
     struct qprof_row_index *index; /* private */
 };
@@ -187,8 +196,12 @@ int qprof_set_text(char **field, const char *text);
 /* Append a remark to a row's or a report's note, unless it is there already. Returns 0 or -ENOMEM. */
 int qprof_add_note(char **note, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* What to divide the row's counts by for a rate: seconds, and core cycles or else reference cycles. NAN
- * where no rate may be given: the time is unknown or zero, the rate withheld, or the caches foreign. */
+/* The row's time on its cores: of the calls that it describes, and of all its calls. */
+double qprof_running_seconds(const struct qprof_row *row);
+double qprof_all_running_seconds(const struct qprof_row *row);
+
+/* What to divide the row's counts by for a rate: running seconds, and core cycles or else reference cycles.
+ * NAN where no rate may be given: the time is unknown or zero, the rate withheld, or the caches foreign. */
 double qprof_rate_seconds(const struct qprof_report *report, const struct qprof_row *row);
 double qprof_rate_cycles(const struct qprof_report *report, const struct qprof_row *row);
 

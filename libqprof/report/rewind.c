@@ -31,6 +31,9 @@ void qprof_rewind_figures(double figure[QPROF_FIGURE_COUNT], const struct qprof_
     figure[QPROF_CALLS] = checkpoint->calls;
     figure[QPROF_ITERATION_COUNT] = checkpoint->iterations;
     figure[QPROF_SECONDS] = checkpoint->seconds;
+    figure[QPROF_ALL_PREEMPTED_SECONDS] = all[QPROF_PREEMPTED_SECONDS];
+    figure[QPROF_PREEMPTED_SECONDS] =
+        isnan(all[QPROF_PREEMPTED_SECONDS]) ? NAN : checkpoint->preempted_seconds;
     figure[QPROF_REF_CYCLES] = checkpoint->ref_cycles;
     figure[QPROF_FLOPS] = isnan(all[QPROF_FLOPS]) ? NAN : checkpoint->flops;
     for (enum qprof_level level = 0; level < QPROF_LEVEL_COUNT; level++)

@@ -10,6 +10,9 @@
 /* Flops per byte below which they are a stray few, such as those of reading a timer. */
 static const double stray_intensity = 1e-4;
 
+/* A turbo clock or a lucky mix of loads and stores can beat a measured ceiling, but not by more. */
+static const double well_above_roof = 1.15;
+
 const char *qplot_bound_name(enum qplot_bound bound)
 {
     if (bound == QPLOT_BOUND_UNKNOWN)
@@ -87,6 +90,7 @@ static void find_roof(struct qplot_codelet *codelet)
     codelet->roof_seconds = codelet->bound == QPLOT_BOUND_UNKNOWN ? NAN : cost.seconds[codelet->bound];
     codelet->roof_gflops = codelet->flops / codelet->roof_seconds / 1e9;
     codelet->roof_fraction = codelet->roof_seconds / codelet->seconds;
+    codelet->above_roof = codelet->roof_fraction > well_above_roof;
 }
 
 static struct qplot_loop_details *loop_details(const struct qprof_report *report, const struct qprof_row *row)

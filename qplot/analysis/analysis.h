@@ -18,7 +18,7 @@ enum qplot_bound {
 };
 
 enum qplot_class {
-    QPLOT_CLASS_UNKNOWN, /* too few figures */
+    QPLOT_CLASS_UNKNOWN, /* too few figures, or none to trust */
     QPLOT_CLASS_NO_FLOPS,
     QPLOT_CLASS_UNUSED_LINES,
     QPLOT_CLASS_LOST_REUSE,
@@ -74,6 +74,7 @@ struct qplot_codelet {
     bool has_loops;                  /* loop rows break its own time down, so they are ranked in its place */
     struct qprof_roofs roofs;        /* for its own threads and nodes */
 
+    /* Times here are those on a core. */
     double seconds;     /* unknown where the roofs are another machine's, as then is every rate */
     double own_seconds; /* without inner regions */
     double share;       /* of the run, without inner regions */
@@ -89,7 +90,8 @@ struct qplot_codelet {
     double roof_seconds; /* the least time that the roofs allow; defined with no flops too */
     double roof_gflops;
     double roof_fraction;
-    bool tentative; /* the bound or the advice rests on an estimate */
+    bool above_roof; /* by so much that the roof, or the figure that it bounds, must be wrong */
+    bool tentative;  /* the bound or the advice rests on an estimate */
 
     double cycles_per_call, cycles_per_iteration;
     const struct qprof_bucket *main_bucket; /* the one with most time; NULL if the report has none */
@@ -127,6 +129,12 @@ struct qplot_analysis {
 void qplot_analyse(const struct qprof_report *report, const struct qplot_ceilings *ceilings,
                    struct qplot_analysis *analysis);
 void qplot_analysis_free(struct qplot_analysis *analysis);
+
+/* Whether it may be given a class and gains: its time is sound, and so is its roof. */
+static inline bool qplot_can_be_judged(const struct qplot_codelet *codelet)
+{
+    return !codelet->row->disturbed && !codelet->above_roof;
+}
 
 /* The seconds of the run that a speed-up of this codelet saves, and what saving so many makes of the run. */
 double qplot_time_saved(const struct qplot_codelet *codelet, double gain);

@@ -4,6 +4,7 @@
 #include "qplot/analysis/analysis.h"
 #include "qplot/support/quantity.h"
 #include "qplot/support/stream.h"
+#include "report/contention.h"
 
 static const double above_roof = 1.05;
 static const double mostly_busy = 0.7;
@@ -15,8 +16,8 @@ static void caution_above_roof(FILE *out, const struct qplot_codelet *codelet)
     bool compute = codelet->bound == QPLOT_BOUND_COMPUTE;
     enum qprof_source source = compute ? row->flops_source : row->bytes_source[codelet->bound];
 
-    fprintf(out, "It is above its %s roof, at %s. Likely causes: ", qplot_bound_name(codelet->bound),
-            QPLOT_SHARE(codelet->roof_fraction));
+    fprintf(out, "It is above its %s roof, at %s%s. Likely causes: ", qplot_bound_name(codelet->bound),
+            QPLOT_SHARE(codelet->roof_fraction), codelet->above_roof ? ", so it gets no class or gain" : "");
     if (source == QPROF_SOURCE_DECLARED || source == QPROF_SOURCE_ESTIMATED)
         fprintf(out, "the %s figure is too high; ", qprof_source_name(source));
     if (compute && isnan(row->figure[QPROF_FLOPS_SP]))
@@ -28,7 +29,9 @@ static void caution_above_roof(FILE *out, const struct qplot_codelet *codelet)
     if (codelet->roofs.origin == QPROF_ORIGIN_MEASURED || codelet->roofs.origin == QPROF_ORIGIN_PROVISIONAL)
         fputs("the roofs were measured under load or at a lower clock (qplot machine --measure).\n", out);
     else
-        fputs("the roofs are too low for this machine or for this many threads.\n", out);
+        fputs("the roofs are too low for this machine or for this many threads (measure them there with "
+              "qplot machine --measure).\n",
+              out);
 }
 
 static void caution_short_calls(FILE *out, const struct qplot_codelet *codelet)
@@ -44,7 +47,23 @@ static void caution_short_calls(FILE *out, const struct qplot_codelet *codelet)
     fputs("; mark the enclosing loop instead.\n", out);
 }
 
-/* Rates are over the whole time that a region was open. */
+static void caution_preempted(FILE *out, const struct qprof_row *row)
+{
+    double seconds = row->figure[QPROF_SECONDS], preempted = row->figure[QPROF_PREEMPTED_SECONDS];
+
+    if (row->disturbed)
+        fputs(
+            "Its threads were kept off their cores by other work or a CPU quota, at a cost that cannot be "
+            "known, so "
+            "its rates are rough and it gets no class, gain or advice. Run it on cores of its own, or on one "
+            "thread.\n",
+            out);
+    else if (qprof_is_notable_wait(preempted, seconds))
+        fprintf(out, "It was kept off its core for %s of its time; rates and gains are of the other %s.\n",
+                QPLOT_SHARE(preempted / seconds), QPLOT_DURATION(qprof_running_seconds(row)));
+}
+
+/* Rates are over the whole time that a region was open and not preempted. */
 static void caution_idle_threads(FILE *out, const struct qprof_row *row)
 {
     double longest = 0;
@@ -52,11 +71,11 @@ static void caution_idle_threads(FILE *out, const struct qprof_row *row)
     for (size_t i = 0; i < row->thread_count; i++)
         longest = fmax(longest, row->thread_seconds[i]);
     if (row->thread_count > 1 && !(row->figure[QPROF_RANKS] > 1) &&
-        longest < mostly_busy * row->figure[QPROF_SECONDS])
+        longest < mostly_busy * qprof_running_seconds(row))
         fprintf(out,
                 "No thread worked for more than %s of its time, which lowers its rates: they waited, or "
-                "shared their cores with other work.\n",
-                QPLOT_SHARE(longest / row->figure[QPROF_SECONDS]));
+                "outnumbered the cores.\n",
+                QPLOT_SHARE(longest / qprof_running_seconds(row)));
 }
 
 char *qplot_cautions(const struct qplot_codelet *codelet)
@@ -70,6 +89,9 @@ char *qplot_cautions(const struct qplot_codelet *codelet)
     else if (row->figure[QPROF_TRACED_SHARE] < 1)
         fprintf(out, "The figures are from the calls that both passes made, %s of its time.\n",
                 QPLOT_SHARE(row->figure[QPROF_TRACED_SHARE]));
+    caution_preempted(out, row);
+    if (row->disturbed)
+        return qplot_string_end(&cautions);
     if (codelet->roof_fraction > above_roof)
         caution_above_roof(out, codelet);
     caution_idle_threads(out, row);

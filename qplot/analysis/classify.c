@@ -35,6 +35,8 @@ static enum qplot_class choose_class(const struct qplot_codelet *codelet,
     const struct qplot_finding *waste = main_waste(codelet, findings);
     const struct qplot_finding *streaming = qplot_finding_of(findings, QPLOT_CLASS_STREAMING);
 
+    if (!qplot_can_be_judged(codelet))
+        return QPLOT_CLASS_UNKNOWN;
     /* What is left of a region beside its hot loops is no one piece of code. */
     if (codelet->row->loop && !codelet->loop && qprof_report_part(codelet->report, QPLOT_LOOPS_PART))
         return QPLOT_CLASS_UNKNOWN;
@@ -72,7 +74,7 @@ static double advised_seconds(const struct qplot_codelet *codelet, const struct 
             left -= fmin(bytes - allocate->left[level], level == QPROF_RAM ? left / 2 : left);
         cost.seconds[level] *= left / bytes;
     }
-    return isnan(codelet->roof_seconds) ? NAN : qplot_longest(&cost);
+    return isnan(codelet->roof_seconds) || !qplot_can_be_judged(codelet) ? NAN : qplot_longest(&cost);
 }
 
 static bool rests_on_estimate(const struct qplot_codelet *codelet, const struct qplot_findings *findings)

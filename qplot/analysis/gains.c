@@ -8,7 +8,7 @@ static double gain_from(const struct qplot_codelet *codelet, double least_second
 {
     double gain = codelet->seconds / least_seconds;
 
-    return isfinite(gain) ? fmax(gain, 1) : NAN;
+    return isfinite(gain) && qplot_can_be_judged(codelet) ? fmax(gain, 1) : NAN;
 }
 
 /* The scalar share of the flops can speed up by the ratio of the peaks, and take everything else along. */
@@ -69,6 +69,6 @@ void qplot_estimate_gains(struct qplot_codelet *codelet)
     bool avoidable_is_known = !isnan(codelet->row->figure[QPROF_FOOTPRINT_BYTES]);
     codelet->best_gain = gain[avoidable_is_known ? QPLOT_IF_ADVISED : QPLOT_IF_AT_ROOF];
 
-    if (codelet->loop)
+    if (codelet->loop && qplot_can_be_judged(codelet))
         use_loop_model(codelet);
 }

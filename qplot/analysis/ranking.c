@@ -15,6 +15,11 @@ static double whole_seconds(const struct qplot_codelet *codelet)
     return isnan(figure[QPROF_ALL_SECONDS]) ? figure[QPROF_SECONDS] : figure[QPROF_ALL_SECONDS];
 }
 
+static double preempted_seconds(const struct qplot_codelet *codelet)
+{
+    return fmax(whole_seconds(codelet) - qprof_all_running_seconds(codelet->row), 0);
+}
+
 static void link_parents(struct qplot_analysis *analysis)
 {
     struct qplot_codelet *whole_run = NULL;
@@ -51,6 +56,43 @@ static double implied_run_seconds(const struct qplot_analysis *analysis)
             seconds = fmin(seconds, whole_seconds(&analysis->codelets[i]) / coverage);
     }
     return seconds;
+}
+
+/* Turn the wall times and shares into those on a core. A region's own preemption is its whole, less that of
+ * the regions inside it. */
+static void leave_out_preemption(struct qplot_analysis *analysis)
+{
+    double *lost = qplot_allocate(analysis->count, sizeof *lost), all_lost = 0, sum = 0;
+    double wall = analysis->total_seconds;
+
+    for (size_t i = 0; i < analysis->count; i++) {
+        const struct qplot_codelet *codelet = &analysis->codelets[i];
+        lost[i] += preempted_seconds(codelet);
+        if (codelet->parent && !codelet->row->loop)
+            lost[codelet->parent - analysis->codelets] -= preempted_seconds(codelet);
+    }
+    for (size_t i = 0; i < analysis->count; i++) {
+        struct qplot_codelet *codelet = &analysis->codelets[i];
+        /* Its own time is a mean over ranks, or shared with other loops, where it is less than the whole. */
+        if (codelet->row->loop || codelet->row->figure[QPROF_RANKS] > 1)
+            lost[i] = codelet->own_seconds * preempted_seconds(codelet) / whole_seconds(codelet);
+        if (lost[i] > 0 && codelet->own_seconds > 0) {
+            lost[i] = fmin(lost[i], codelet->own_seconds);
+            codelet->share *= 1 - lost[i] / codelet->own_seconds;
+            codelet->own_seconds -= lost[i];
+            all_lost += codelet->row->loop ? 0 : lost[i];
+        }
+        sum += codelet->has_loops ? 0 : fmax(codelet->own_seconds, 0);
+    }
+    free(lost);
+    all_lost = fmax(all_lost, analysis->report->preempted_seconds);
+    if (!(all_lost > 0 && fmax(wall - all_lost, sum) > 0))
+        return;
+    analysis->total_seconds = fmax(wall - all_lost, sum);
+    for (size_t i = 0; i < analysis->count; i++) {
+        double share = analysis->codelets[i].share * wall / analysis->total_seconds;
+        analysis->codelets[i].share = share > 1 ? 1 : share;
+    }
 }
 
 static void share_out_time(struct qplot_analysis *analysis)
@@ -147,6 +189,7 @@ void qplot_rank(struct qplot_analysis *analysis)
 {
     link_parents(analysis);
     share_out_time(analysis);
+    leave_out_preemption(analysis);
     analysis->ranked = qplot_allocate(analysis->count, sizeof(struct qplot_codelet *));
     for (size_t i = 0; i < analysis->count; i++) {
         struct qplot_codelet *codelet = analysis->ranked[i] = &analysis->codelets[i];

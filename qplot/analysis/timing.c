@@ -74,9 +74,10 @@ void qplot_judge_timing(struct qplot_codelet *codelet, double ghz)
 
     codelet->cycles_per_iteration =
         cycles / (figure[QPROF_ITERATION_COUNT] > 0 ? figure[QPROF_ITERATION_COUNT] : calls);
-    codelet->cycles_per_call = (isnan(cycles) ? positive(figure[QPROF_SECONDS]) * ghz * 1e9 : cycles) / calls;
+    codelet->cycles_per_call =
+        (isnan(cycles) ? positive(qprof_running_seconds(row)) * ghz * 1e9 : cycles) / calls;
     codelet->timing = judge_length(codelet);
     find_main_bucket(codelet);
     codelet->stability = (row->median_cycles_per_iteration - least) / least;
-    codelet->imbalance = imbalance(row);
+    codelet->imbalance = row->disturbed ? NAN : imbalance(row);
 }

@@ -145,6 +145,21 @@ static int draw(const struct qplot_comparison *comparison, const struct qplot_ar
     return status < 0 ? QPLOT_FAILURE : QPLOT_SUCCESS;
 }
 
+static void warn_of_disturbed(const struct qplot_comparison *comparison)
+{
+    size_t shown = 0;
+
+    for (size_t i = 0; i < comparison->change_count && shown < MOST_FAILURES_PRINTED; i++) {
+        char *reasons = NULL;
+        if (qplot_gate_judge(&comparison->gate, &comparison->changes[i], &reasons) ==
+            QPLOT_VERDICT_DISTURBED) {
+            warn_about(comparison->changes[i].region, qplot_checked(reasons));
+            shown++;
+        }
+        free(reasons);
+    }
+}
+
 static int apply_gate(const struct qplot_comparison *comparison)
 {
     size_t failures = 0;
@@ -175,6 +190,7 @@ static int present(const struct qplot_comparison *comparison, const struct qplot
     fflush(stdout);
     int drawn = draw(comparison, arguments);
     fflush(stdout);
+    warn_of_disturbed(comparison);
     /* A CI job's result depends on the figures alone. */
     return qplot_gate_is_on(&comparison->gate) ? apply_gate(comparison) : drawn;
 }

@@ -64,8 +64,15 @@ double qplot_amount(const struct qprof_row *row, enum qplot_measure measure)
         return NAN;
     bool first_calls_only = !isnan(row->figure[QPROF_ALL_CALLS]);
     if (measure == QPLOT_MEASURE_SECONDS)
-        return row->figure[first_calls_only ? QPROF_ALL_SECONDS : QPROF_SECONDS];
+        return qprof_all_running_seconds(row);
     return first_calls_only || row->rate_withheld ? NAN : row->figure[figure_of(measure)];
+}
+
+const struct qplot_run *qplot_disturbed_run(const struct qplot_change *change)
+{
+    if (change->before && change->before->disturbed)
+        return change->baseline;
+    return change->after && change->after->disturbed ? change->run : NULL;
 }
 
 double qplot_growth(const struct qplot_change *change, enum qplot_measure measure)

@@ -32,8 +32,12 @@ size_t qplot_match_regions(const struct qplot_run *baseline, const struct qplot_
 /* A name that two rows of the report share, or NULL. */
 const char *qplot_repeated_region(const struct qprof_report *report);
 
-/* The amount over all the region's calls. NAN if `row` is NULL, or its counts are not of the timed work. */
+/* The amount over all the region's calls; time is that on a core. NAN if `row` is NULL, or its counts are not
+ * of the timed work. */
 double qplot_amount(const struct qprof_row *row, enum qplot_measure measure);
+
+/* A run in which the region's time is not to be compared, or NULL. */
+const struct qplot_run *qplot_disturbed_run(const struct qplot_change *change);
 
 /* After over before, less one: INFINITY from nothing to something, and NAN if either is unknown. */
 double qplot_growth(const struct qplot_change *change, enum qplot_measure measure);

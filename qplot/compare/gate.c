@@ -27,7 +27,7 @@ bool qplot_gate_is_on(const struct qplot_gate *gate)
 
 const char *qplot_verdict_name(enum qplot_verdict verdict)
 {
-    static const char *const names[] = {"ok", "new", "regressed", "missing", "incomparable"};
+    static const char *const names[] = {"ok", "disturbed", "new", "regressed", "missing", "incomparable"};
     return names[verdict];
 }
 
@@ -144,6 +144,13 @@ static enum qplot_verdict judge_concern(const struct qplot_gate *gate, const str
     enum qplot_verdict verdict = QPLOT_VERDICT_OK;
     bool known = false;
 
+    if (concern == QPLOT_CONCERN_TIME && qplot_disturbed_run(change)) {
+        qprof_add_note(reasons,
+                       "its time is not compared, as its threads were kept off their cores in %s; "
+                       "measure on cores of its own, or on one thread",
+                       qplot_disturbed_run(change)->path);
+        return gate->needs_times ? QPLOT_VERDICT_INCOMPARABLE : QPLOT_VERDICT_DISTURBED;
+    }
     for (enum qplot_measure measure = 0; measure < QPLOT_MEASURE_COUNT; measure++) {
         if (concern_of(measure) != concern)
             continue;
@@ -170,6 +177,8 @@ enum qplot_verdict qplot_gate_judge(const struct qplot_gate *gate, const struct 
         qprof_add_note(reasons, "the region is missing from %s", change->run->path);
         return QPLOT_VERDICT_MISSING;
     }
+    if (!qplot_gate_is_on(gate) && qplot_disturbed_run(change))
+        return judge_concern(gate, change, QPLOT_CONCERN_TIME, reasons);
     if (qplot_gate_is_on(gate) && !same_workers(change, reasons))
         return QPLOT_VERDICT_INCOMPARABLE;
     for (enum qplot_concern concern = 0; concern < QPLOT_CONCERN_COUNT; concern++)

@@ -20,7 +20,8 @@ struct qplot_gate {
 /* From best to worst. */
 enum qplot_verdict {
     QPLOT_VERDICT_OK,
-    QPLOT_VERDICT_NEW, /* the baseline lacks the region, which is no failure */
+    QPLOT_VERDICT_DISTURBED, /* its counts pass, and its time cannot be judged */
+    QPLOT_VERDICT_NEW,       /* the baseline lacks the region, which is no failure */
     QPLOT_VERDICT_REGRESSED,
     QPLOT_VERDICT_MISSING,
     QPLOT_VERDICT_INCOMPARABLE,

@@ -4,6 +4,7 @@
 #include "qplot/compare/show.h"
 #include "qplot/render/table.h"
 #include "qplot/support/memory.h"
+#include "report/contention.h"
 #include "support/array.h"
 
 enum {
@@ -50,9 +51,9 @@ static void add_row(struct qplot_table *table, const struct qplot_comparison *co
     qplot_table_text(table, change->region);
     qplot_table_text(table, change->run->path);
     qplot_table_text(table, comparison->run_count > 2 ? change->run->path : NULL);
-    qplot_table_number(table, before);
-    qplot_table_number(table, after);
-    qplot_table_number(table, before / after);
+    qplot_table_marked(table, change->before && change->before->disturbed ? "~" : "", before);
+    qplot_table_marked(table, change->after && change->after->disturbed ? "~" : "", after);
+    qplot_table_number(table, qplot_disturbed_run(change) ? NAN : before / after);
     for (enum qplot_measure measure = QPLOT_MEASURE_FLOPS; measure < QPLOT_MEASURE_COUNT; measure++) {
         double growth = qplot_growth(change, measure);
         growth = for_people && fabs(growth) < LEAST_CHANGE_SHOWN ? 0 : growth;
@@ -90,8 +91,10 @@ char *qplot_introduce_run(const struct qplot_comparison *comparison, size_t inde
 {
     const struct qplot_run *run = &comparison->runs[index];
     const char *command = run->report.command;
+    bool preempted = qprof_is_notable_wait(run->report.preempted_seconds, run->report.run_seconds);
 
-    return qplot_format("%s %s%s%s%s", index == 0 ? "before:" : "after: ", run->path,
-                        run->report.partial ? " (partial)" : "", command ? ", from " : "",
+    return qplot_format("%s %s%s%s%s%s", index == 0 ? "before:" : "after: ", run->path,
+                        run->report.partial ? " (partial)" : "",
+                        preempted ? " (less its time preempted)" : "", command ? ", from " : "",
                         command ? command : "");
 }

@@ -8,6 +8,7 @@
 #include "qplot/loops/survey.h"
 #include "qplot/loops/text.h"
 #include "qplot/support/memory.h"
+#include "report/contention.h"
 #include "report/traced_figures.h"
 #include "support/array.h"
 
@@ -127,15 +128,29 @@ static void set_counts(struct qprof_row *row, const struct qplot_finding *findin
     row->seeded = whole && whole->seeded;
 }
 
+static void fit_time(struct qplot_timing *timing, const struct qprof_row *whole)
+{
+    double running = timing->seconds - timing->preempted_seconds;
+
+    if (timing->thread_count == 1 && whole->figure[QPROF_THREADS] == 1 && !whole->disturbed)
+        running = fmin(running, qprof_running_seconds(whole));
+    timing->seconds = fmin(timing->seconds, whole->figure[QPROF_SECONDS]);
+    timing->preempted_seconds = fmax(timing->seconds - running, 0);
+}
+
 static void set_time(struct qprof_row *row, struct qplot_finding *finding, const struct qplot_survey *survey,
                      const struct qprof_row *whole, double run_seconds)
 {
     struct qplot_timing *timing = &finding->timing;
 
     if (whole && survey->regions[finding->region].same_work) /* samples at its edges reach outside it */
-        timing->seconds = fmin(timing->seconds, whole->figure[QPROF_SECONDS]);
+        fit_time(timing, whole);
     row->figure[QPROF_SECONDS] = timing->seconds;
+    row->figure[QPROF_PREEMPTED_SECONDS] = timing->preempted_seconds;
+    row->figure[QPROF_LONGEST_PREEMPTED] = timing->longest_preempted;
     row->figure[QPROF_COVERAGE] = run_seconds > 0 ? fmin(1, timing->seconds / run_seconds) : NAN;
+    /* Samples miss the waits of threads that also sleep, as at a barrier. */
+    row->disturbed = timing->thread_count > 1 && whole && whole->disturbed;
     row->figure[QPROF_THREADS] = timing->thread_count;
     row->figure[QPROF_RANKS] = whole && whole->figure[QPROF_RANKS] > 1 ? timing->process_count : 1;
     row->figure[QPROF_NODES] = whole && whole->figure[QPROF_NODES] > 0
@@ -159,6 +174,32 @@ static void set_time(struct qprof_row *row, struct qplot_finding *finding, const
     row->rate_withheld |= misses_much_time(survey->recording);
 }
 
+static const struct qprof_row *row_with_most_threads(const struct qprof_report *report)
+{
+    const struct qprof_row *most = report->rows;
+    for (const struct qprof_row *row = report->rows; row < report->rows + report->row_count; row++)
+        if (row->figure[QPROF_THREADS] > fmax(most->figure[QPROF_THREADS], 0))
+            most = row;
+    return most;
+}
+
+/* Its few samples cannot tell how many threads ran it, so it gets the roofs of the code around it. */
+static void describe_untimed(struct qprof_row *row, const struct qplot_finding *finding,
+                             const struct qprof_row *around)
+{
+    row->figure[QPROF_THREADS] = around->figure[QPROF_THREADS];
+    row->figure[QPROF_RANKS] = around->figure[QPROF_RANKS];
+    row->figure[QPROF_NODES] = around->figure[QPROF_NODES];
+    if (finding->generated)
+        qprof_add_note(&row->note,
+                       "no time or rate, as this code is in no file and so cannot be found in the "
+                       "native pass; put markers around it");
+    else if (finding->details)
+        qprof_add_note(&row->note,
+                       "too few samples for a time or a rate (%.0f of the %d needed); run it longer",
+                       finding->total.samples, QPLOT_ENOUGH_SAMPLES);
+}
+
 static void add_row(struct qprof_report *report, const struct qplot_survey *survey,
                     struct qplot_finding *finding, json_t *part)
 {
@@ -167,16 +208,12 @@ static void add_row(struct qprof_report *report, const struct qplot_survey *surv
     row->loop = true;
     qprof_set_text(&row->parent, survey->recording->regions[finding->region]);
     set_counts(row, finding, whole, survey->total.counts[QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_L3] > 0);
-    if (finding->timing.known)
+    if (finding->timing.known) {
         set_time(row, finding, survey, whole, report->run_seconds);
-    else if (finding->generated)
-        qprof_add_note(&row->note,
-                       "no time or rate, as this code is in no file and so cannot be found in the "
-                       "native pass; put markers around it");
-    else if (finding->details)
-        qprof_add_note(&row->note,
-                       "too few samples for a time or a rate (%.0f of the %d needed); run it longer",
-                       finding->total.samples, QPLOT_ENOUGH_SAMPLES);
+        qprof_settle_row_contention(report, row);
+    } else {
+        describe_untimed(row, finding, whole ? whole : row_with_most_threads(report));
+    }
     if (finding->details)
         json_object_set(part, row->region, finding->details);
 }

@@ -71,7 +71,7 @@ static double merge_by_thread(struct qplot_timing *timing, const struct qplot_re
  * side; and at least its share of the elapsed time, which is exact when they take turns. */
 void qplot_timing_finish(struct qplot_timing *timing, const struct qplot_recording *recording)
 {
-    double busiest = merge_by_thread(timing, recording), elapsed = 0;
+    double busiest = merge_by_thread(timing, recording), elapsed = 0, present = 0, running = 0;
     timing->known = has_enough_samples(timing);
     timing->thread_seconds = qplot_allocate(timing->sample_count, sizeof *timing->thread_seconds);
     const struct qplot_sample *last_working = NULL;
@@ -82,9 +82,14 @@ void qplot_timing_finish(struct qplot_timing *timing, const struct qplot_recordi
         if (thread->cpu_seconds < WORKING_SHARE * busiest)
             continue;
         timing->thread_seconds[timing->thread_count++] = thread->cpu_seconds;
+        present += thread->present_seconds;
+        running += thread->cpu_seconds;
+        timing->longest_preempted =
+            fmax(timing->longest_preempted, thread->present_seconds - thread->cpu_seconds);
         timing->process_count += !last_working || last_working->process != thread->process;
         last_working = thread;
     }
+    timing->preempted_seconds = present > running ? timing->seconds * (1 - running / present) : 0;
 }
 
 void qplot_timing_free(struct qplot_timing *timing)

@@ -15,8 +15,9 @@ struct qplot_timing {
     size_t sample_count;
 
     /* Set by qplot_timing_finish(). */
-    bool known;     /* there are enough samples */
-    double seconds; /* for which some thread was in the row */
+    bool known;                                  /* there are enough samples */
+    double seconds;                              /* for which some thread was in the row */
+    double preempted_seconds, longest_preempted; /* as in a row */
     double *thread_seconds;
     size_t thread_count; /* of those that worked in it at once, in all processes */
     size_t process_count;

@@ -11,6 +11,7 @@
 #include "qplot/passes/job.h"
 #include "qplot/support/memory.h"
 #include "qplot/support/scratch.h"
+#include "report/contention.h"
 #include "report/join.h"
 #include "support/quote.h"
 
@@ -18,6 +19,7 @@ enum {
     COMMAND_SIZE = 16384
 };
 
+#define MOSTLY_SEEN 0.75      /* of the CPU time, in processes that reported */
 #define START_UP_SECONDS 0.05 /* that a process may take before its clock starts and after it stops */
 
 static const char *native_mode(const struct qplot_measure_options *options)
@@ -64,8 +66,20 @@ static void cover_whole_run(const struct qplot_job *job, struct qprof_row *row)
 
     if (row->whole_run && row->figure[QPROF_SECONDS] < wall / 2 - START_UP_SECONDS) {
         row->figure[QPROF_SECONDS] = wall;
+        row->figure[QPROF_PREEMPTED_SECONDS] = NAN;
         row->figure[QPROF_REF_CYCLES] = row->figure[QPROF_CORE_CYCLES] = NAN;
     }
+}
+
+/* Such processes, like those that the library could not enter, leave no record of their preemption either. */
+static void doubt_unseen_processes(const struct qplot_outcome *outcome, struct qprof_report *report)
+{
+    int64_t used = qprof_usage_nanoseconds(&outcome->usage);
+
+    if (report->rows[0].whole_run &&
+        report->cpu_seconds < MOSTLY_SEEN * 1e-9 * (double)used - START_UP_SECONDS)
+        report->rows[0].disturbed |=
+            qprof_seems_contended((int64_t)(1e9 * outcome->seconds), used, outcome->usage.ru_nivcsw);
 }
 
 static int make_report(struct qplot_job *job, struct qplot_measurement *measurement,
@@ -84,6 +98,7 @@ static int make_report(struct qplot_job *job, struct qplot_measurement *measurem
         return 0;
 
     cover_whole_run(job, &report->rows[0]);
+    doubt_unseen_processes(&job->native.outcome, report);
     qplot_whole_run_fill(job->whole_run, report);
 #if QPROF_HAVE_TRACER
     if (job->tracing)

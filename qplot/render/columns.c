@@ -99,6 +99,8 @@ static void describe_time(struct sink *sink, const struct qplot_codelet *codelet
     number(sink, VERDICT | PAGE, "threads", sink->view == PAGE ? "threads" : "thr", QPLOT_COUNT,
            figure[QPROF_THREADS]);
     number(sink, VERDICT | PAGE, "seconds", "time", QPLOT_SECONDS, figure[QPROF_SECONDS]);
+    number(sink, 0, "preempted_seconds", NULL, QPLOT_SECONDS, figure[QPROF_PREEMPTED_SECONDS]);
+    text(sink, 0, "disturbed", NULL, codelet->row->disturbed ? "yes" : NULL);
     number(sink, VERDICT | PAGE, "coverage", "of\nrun", QPLOT_PERCENT, codelet->share);
     if (sink->has_ranks) {
         number(sink, RANKS, "ranks", "ranks", QPLOT_COUNT, figure[QPROF_RANKS]);
@@ -109,8 +111,10 @@ static void describe_time(struct sink *sink, const struct qplot_codelet *codelet
     }
     number(sink, 0, "flops", NULL, QPLOT_COUNT, codelet->flops);
     if (column(sink, VERDICT | PAGE, "gflops", "GFLOP/s", QPLOT_NUMBER))
-        qplot_table_marked(sink->table, codelet->row->flops_source == QPROF_SOURCE_ESTIMATED ? "~" : "",
-                           codelet->gflops);
+        qplot_table_marked(
+            sink->table,
+            codelet->row->flops_source == QPROF_SOURCE_ESTIMATED || codelet->row->disturbed ? "~" : "",
+            codelet->gflops);
 }
 
 #define KEYS(before, after)                                                                                  \
@@ -149,10 +153,13 @@ static void describe_levels(struct sink *sink, const struct qplot_codelet *codel
             const struct qplot_traffic *traffic = &codelet->level[level];
             double values[MEASURES] = {traffic->bytes,     traffic->bytes_per_cycle, traffic->rate,
                                        traffic->intensity, 1 / traffic->intensity,   traffic->saturation};
+            bool is_rate = measure == PER_CYCLE || measure == RATE;
             if ((level != QPROF_L4 || sink->has_l4) &&
                 column(sink, views[measure], keys[measure][level], headings[measure][level],
                        measure == BYTES ? QPLOT_BYTES : QPLOT_NUMBER))
-                qplot_table_marked(sink->table, traffic->estimated ? "~" : "", values[measure]);
+                qplot_table_marked(sink->table,
+                                   traffic->estimated || (is_rate && codelet->row->disturbed) ? "~" : "",
+                                   values[measure]);
         }
     }
     number(sink, 0, "saturation_compute", NULL, QPLOT_PERCENT, codelet->gflops / codelet->peak);
@@ -169,7 +176,8 @@ static void describe_verdict(struct sink *sink, const struct qplot_codelet *code
          qplot_bound_name(codelet->traffic_level));
     text(sink, VERDICT | PAGE, "bound", "bound", shown);
     number(sink, VERDICT | PAGE, "roof_gflops", "roof\nGFLOP/s", QPLOT_NUMBER, codelet->roof_gflops);
-    number(sink, VERDICT | PAGE, "roof_fraction", "of\nroof", QPLOT_PERCENT, codelet->roof_fraction);
+    if (column(sink, VERDICT | PAGE, "roof_fraction", "of\nroof", QPLOT_PERCENT))
+        qplot_table_marked(sink->table, codelet->row->disturbed ? "~" : "", codelet->roof_fraction);
     text(sink, VERDICT | PAGE, "class", "class", qplot_class_name(codelet->class));
     sentences(sink, "advice", qplot_advice, codelet);
     text(sink, 0, "tentative", NULL, codelet->tentative ? "yes" : NULL);

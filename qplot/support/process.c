@@ -247,7 +247,7 @@ static void finish(const struct qplot_process *process, pid_t child, double star
         qplot_end_descendants(child);
     if (process->detached)
         kill(-child, SIGKILL); /* the child is not yet reaped, so the number is still its own */
-    while (waitpid(child, &status, 0) < 0 && errno == EINTR)
+    while (wait4(child, &status, 0, &outcome->usage) < 0 && errno == EINTR)
         continue;
     outcome->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     outcome->status = outcome->signal ? STATUS_SIGNALLED + outcome->signal : WEXITSTATUS(status);

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/resource.h>
 #include <sys/types.h>
 
 #include "support/message.h"
@@ -54,6 +55,7 @@ struct qplot_outcome {
     int signal;    /* the signal that ended the child, or 0 */
     int interrupt; /* SIGINT, SIGTERM, SIGHUP or SIGQUIT if qplot received one, and so should stop; or 0 */
     bool timed_out;
+    struct rusage usage; /* with that of the children that it waited for */
     double seconds;
     char *output, *errors; /* NUL-terminated if captured, otherwise NULL */
     size_t output_size;

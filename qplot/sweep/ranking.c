@@ -92,14 +92,15 @@ static void add_value(struct qplot_table *table, const char *value)
 void qplot_ranking_add(struct qplot_table *table, const struct qplot_sweep *sweep,
                        const struct qplot_variant *variant, double rank)
 {
-    qplot_table_number(table, rank);
+    bool comparable = sweep->first && !sweep->first->disturbed && !variant->disturbed;
+    qplot_table_number(table, variant->disturbed ? NAN : rank);
     for (size_t i = 0; i < sweep->options->parameter_count; i++)
         add_value(table, variant->settings[i].value);
-    qplot_table_number(table, variant->seconds);
-    qplot_table_number(table, variant->median);
+    qplot_table_marked(table, variant->disturbed ? "~" : "", variant->seconds);
+    qplot_table_marked(table, variant->disturbed ? "~" : "", variant->median);
     qplot_table_number(table, (double)variant->runs);
-    qplot_table_number(table, sweep->first ? sweep->first->seconds / variant->seconds : NAN);
-    qplot_table_text(table, qplot_variant_status_name(variant->status));
+    qplot_table_number(table, comparable ? sweep->first->seconds / variant->seconds : NAN);
+    qplot_table_text(table, qplot_shown_status(variant, variant->disturbed));
     qplot_table_text(table, variant->detail);
     for (size_t i = 0; i < QPROF_COUNT_OF(counts); i++)
         qplot_table_number(table, count_of(sweep, variant, counts[i].figure));
@@ -194,7 +195,16 @@ char *qplot_ranking_findings(const struct qplot_sweep *sweep)
     double size = qplot_space_size(options->parameters, options->parameter_count);
     struct qplot_string findings;
     FILE *out = qplot_string_begin(&findings);
-    if (sweep->good) {
+    size_t disturbed = 0;
+    for (size_t i = 0; i < sweep->good; i++)
+        disturbed += sweep->variants[i]->disturbed;
+    if (disturbed) {
+        fprintf(
+            out,
+            "No variant is named the best: in every run of %zu of them, threads were kept off their cores. "
+            "Sweep on cores of its own, or raise --repeats.\n",
+            disturbed);
+    } else if (sweep->good) {
         describe_winner(out, sweep);
         explain_lead(out, sweep);
     }

@@ -201,7 +201,8 @@ static void draw_heat_map(const struct qplot_sweep *sweep, const struct grid *gr
 void qplot_ranking_draw(const struct qplot_sweep *sweep, struct qplot_gallery *gallery, const char *caption)
 {
     size_t x = widest_parameter(sweep->options, SIZE_MAX);
-    if (x == SIZE_MAX || sweep->good == 0 || !(sweep->variants[0]->seconds > 0))
+    if (x == SIZE_MAX || sweep->good == 0 || !(sweep->variants[0]->seconds > 0) ||
+        sweep->variants[0]->disturbed)
         return;
     struct grid grid = grid_of(sweep, x, widest_parameter(sweep->options, x));
     (grid.y ? draw_heat_map : draw_times)(sweep, &grid, gallery, caption);

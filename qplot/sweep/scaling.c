@@ -17,6 +17,8 @@ static const double good_efficiency = 0.8, notable_imbalance = 1.2, same_work = 
 
 static void find_busiest(const struct qplot_codelet *codelet, struct qplot_scaling_point *point)
 {
+    if (point->disturbed || codelet->row->disturbed)
+        return;
     /* The traced variant was timed once; the sweep has the best of several runs. */
     double scale =
         isnan(codelet->row->figure[QPROF_ALL_CALLS]) ? fmax(codelet->seconds / point->seconds, 1) : 1;
@@ -76,15 +78,18 @@ static void add_region(struct qplot_scaling *scaling, const char *name)
                                               NAN,
                                               NAN,
                                               QPLOT_BOUND_UNKNOWN,
-                                              NAN};
-        if (!row || !(row->figure[QPROF_SECONDS] > 0))
+                                              NAN,
+                                              row && row->disturbed};
+        if (!row || !(qprof_running_seconds(row) > 0))
             continue;
-        point->seconds = row->figure[QPROF_SECONDS];
+        point->seconds = qprof_running_seconds(row);
         point->working_threads = row->figure[QPROF_THREADS];
         point->work = row->figure[QPROF_ITERATION_COUNT];
         region.first = region.first ? region.first : point;
         region.last = point;
         double more_threads = point->threads / region.first->threads;
+        if (point->disturbed || region.first->disturbed)
+            continue;
         point->speedup = region.first->seconds / point->seconds * (sweep->options->weak ? more_threads : 1);
         point->efficiency = point->speedup / more_threads;
     }
@@ -173,13 +178,13 @@ void qplot_scaling_write(const struct qplot_scaling *scaling, struct qplot_outle
              point++) {
             qplot_table_text(table, scaling->regions[i].name);
             qplot_table_number(table, point->threads);
-            qplot_table_number(table, point->seconds);
+            qplot_table_marked(table, point->disturbed ? "~" : "", point->seconds);
             qplot_table_number(table, point->speedup);
             qplot_table_number(table, point->efficiency);
             qplot_table_text(table, qplot_bound_name(point->busiest));
             qplot_table_number(table, point->saturation);
             qplot_table_text(table, qplot_saturated_ceiling(point));
-            qplot_table_text(table, qplot_variant_status_name(point->variant->status));
+            qplot_table_text(table, qplot_shown_status(point->variant, point->disturbed));
         }
     }
     qplot_table_end(table);
@@ -228,6 +233,10 @@ static void describe_region(FILE *out, const struct qplot_scaling *scaling,
     char *name = qplot_printable(region->name, 60);
     if (first == last)
         fprintf(out, "%s ran at one thread count only.", name);
+    else if (isnan(last->efficiency))
+        fprintf(out,
+                "%s has no efficiency: its threads were kept off their cores. Sweep on cores of its own.",
+                name);
     else
         fprintf(out, "%s: %s efficient at %.0f threads.", name, QPLOT_SHARE(last->efficiency), last->threads);
     free(name);

@@ -15,6 +15,7 @@ struct qplot_scaling_point {
     double imbalance;
     enum qplot_bound busiest; /* the ceiling that it comes nearest to */
     double saturation;        /* of that ceiling */
+    bool disturbed;           /* in every run, so its time is rough and it has no speed-up */
 };
 
 struct qplot_scaling_region {

@@ -55,7 +55,7 @@ static void draw_region(struct qplot_plot *plot, const struct qplot_scaling_regi
     char *name = qplot_printable(region->name, QPLOT_COLUMNS), *title = title_of(region);
     fprintf(chart->drawing->script, "$region%u << END\n", index + 1);
     for (const struct qplot_scaling_point *point = region->first; point <= region->last; point++) {
-        if (isnan(point->seconds))
+        if (isnan(point->speedup))
             continue;
         char *hover = qplot_format("%s\n%.0f threads: %s\nspeed-up %s, efficiency %s", name, point->threads,
                                    QPLOT_DURATION(point->seconds), QPLOT_TIMES(point->speedup),
@@ -108,7 +108,8 @@ static void draw(const struct qplot_scaling *scaling, struct qplot_gallery *gall
             efficiency ? 100 : most / fewest);
     qplot_plot_add(&plot, "$ideal with lines dashtype 2 linecolor rgb \"#777777\" title \"ideal\"");
     for (unsigned i = 0; i < count; i++)
-        draw_region(&plot, &scaling->regions[i], i, efficiency);
+        if (!scaling->regions[i].first->disturbed)
+            draw_region(&plot, &scaling->regions[i], i, efficiency);
     qplot_plot_end(&plot);
     free(title);
 }

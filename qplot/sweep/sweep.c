@@ -128,7 +128,8 @@ static void announce(const struct qplot_sweep *sweep, const struct qplot_variant
                                             qplot_space_size(options->parameters, options->parameter_count))
                              : qplot_format("run %ld of %ld", sweep->runs, options->budget);
     if (variant->status == QPLOT_VARIANT_OK)
-        qprof_warn("[%s] %s: %s", place, variant->label, QPLOT_DURATION(variant->seconds));
+        qprof_warn("[%s] %s: %s%s", place, variant->label, variant->disturbed ? "~" : "",
+                   QPLOT_DURATION(variant->seconds));
     else
         qprof_warn("[%s] %s: %s%s%s", place, variant->label, qplot_variant_status_name(variant->status),
                    variant->detail ? ": " : "", variant->detail ? variant->detail : "");
@@ -171,11 +172,19 @@ static int time_variants(struct qplot_sweep *sweep, FILE *journal, struct qprof_
     return status;
 }
 
+const char *qplot_shown_status(const struct qplot_variant *variant, bool disturbed)
+{
+    return disturbed && variant->status == QPLOT_VARIANT_OK ? "disturbed"
+                                                            : qplot_variant_status_name(variant->status);
+}
+
 static int by_rank(const void *one, const void *other)
 {
     const struct qplot_variant *a = *(struct qplot_variant *const *)one,
                                *b = *(struct qplot_variant *const *)other;
     double x = isnan(a->seconds) ? INFINITY : a->seconds, y = isnan(b->seconds) ? INFINITY : b->seconds;
+    if (isfinite(x) && isfinite(y) && a->disturbed != b->disturbed)
+        return a->disturbed - b->disturbed;
     return x != y ? (x > y) - (x < y) : (a->number > b->number) - (a->number < b->number);
 }
 

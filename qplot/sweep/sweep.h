@@ -59,6 +59,7 @@ struct qplot_variant {
     char *detail; /* why it is not OK, or NULL */
     size_t runs;
     double seconds, median; /* the least of its runs, and their median; NAN unless it is OK */
+    bool disturbed;         /* every run was, so those are rough and it has no rank */
 
     struct qprof_report timed;  /* in a scaling sweep, with each region's least time */
     struct qprof_report traced; /* has no rows unless it was traced */
@@ -81,6 +82,9 @@ struct qplot_sweep {
 int qplot_sweep(const struct qplot_sweep_options *options);
 
 const char *qplot_variant_status_name(enum qplot_variant_status status);
+
+/* Its status as the tables show it. */
+const char *qplot_shown_status(const struct qplot_variant *variant, bool disturbed);
 
 /* Whether the row's time is part of its variant's, given the options' `region`. */
 bool qplot_row_is_ranked(const struct qprof_row *row, const char *region);

@@ -14,6 +14,7 @@
 #include "qplot/support/memory.h"
 #include "qplot/support/quantity.h"
 #include "qplot/sweep/substitute.h"
+#include "report/contention.h"
 #include "report/publish.h"
 #include "support/files.h"
 
@@ -156,13 +157,35 @@ bool qplot_row_is_ranked(const struct qprof_row *row, const char *region)
     return region ? strcmp(row->region, region) == 0 : !row->parent;
 }
 
-static double ranking_seconds(const struct qprof_report *report, const char *region)
+/* One run's time on its cores. */
+struct run_time {
+    double seconds;
+    bool disturbed;
+};
+
+/* A sound time comes before a disturbed one, however short that is. */
+static int by_merit(const void *one, const void *other)
 {
-    double seconds = NAN;
-    for (const struct qprof_row *row = report->rows; row < report->rows + report->row_count; row++)
-        if (qplot_row_is_ranked(row, region))
-            seconds = fmax(seconds, 0) + row->figure[QPROF_SECONDS];
-    return seconds;
+    const struct run_time *a = one, *b = other;
+    return a->disturbed != b->disturbed ? a->disturbed - b->disturbed
+                                        : (a->seconds > b->seconds) - (a->seconds < b->seconds);
+}
+
+static struct run_time time_of(const struct qprof_row *row)
+{
+    return (struct run_time){qprof_running_seconds(row), row->disturbed};
+}
+
+static struct run_time ranking_time(const struct qprof_report *report, const char *region)
+{
+    double seconds = NAN, disturbed = 0;
+    for (const struct qprof_row *row = report->rows; row < report->rows + report->row_count; row++) {
+        if (!qplot_row_is_ranked(row, region))
+            continue;
+        seconds = fmax(seconds, 0) + qprof_running_seconds(row);
+        disturbed += row->disturbed ? row->figure[QPROF_SECONDS] : 0;
+    }
+    return (struct run_time){seconds, qprof_is_notable_wait(disturbed, seconds)};
 }
 
 static void keep_least_times(struct qprof_report *kept, struct qprof_report *run)
@@ -173,8 +196,11 @@ static void keep_least_times(struct qprof_report *kept, struct qprof_report *run
     }
     for (const struct qprof_row *row = run->rows; row < run->rows + run->row_count; row++) {
         struct qprof_row *same = qprof_report_find_row(kept, row->region);
-        if (same)
-            same->figure[QPROF_SECONDS] = fmin(same->figure[QPROF_SECONDS], row->figure[QPROF_SECONDS]);
+        if (!same || by_merit((struct run_time[]){time_of(row)}, (struct run_time[]){time_of(same)}) >= 0)
+            continue;
+        same->figure[QPROF_SECONDS] = row->figure[QPROF_SECONDS];
+        same->figure[QPROF_PREEMPTED_SECONDS] = row->figure[QPROF_PREEMPTED_SECONDS];
+        same->disturbed = row->disturbed;
     }
 }
 
@@ -233,8 +259,8 @@ static int name_regions(const struct qprof_report *report, const char *region, s
                       names);
 }
 
-/* Sets *seconds if the variant is still OK afterwards. */
-static int run_once(struct qplot_sweep *sweep, struct qplot_variant *variant, double *seconds,
+/* Sets *time if the variant is still OK afterwards. */
+static int run_once(struct qplot_sweep *sweep, struct qplot_variant *variant, struct run_time *time,
                     struct qprof_error *error)
 {
     const struct qplot_sweep_options *options = sweep->options;
@@ -252,11 +278,11 @@ static int run_once(struct qplot_sweep *sweep, struct qplot_variant *variant, do
         bool hopeless = !sweep->first && !options->build && !strcmp(launch.arguments[0], options->command[0]);
         status = hopeless && (status == -ENOENT || status == -EACCES) ? status : 0;
     } else if (judge(sweep, variant, &launch.process, &measured.outcome, QPLOT_VARIANT_FAILED)) {
-        *seconds = ranking_seconds(&measured.report, options->region);
+        *time = ranking_time(&measured.report, options->region);
         sweep->slowest_run = fmax(sweep->slowest_run, measured.outcome.seconds);
-        if (isnan(*seconds) && options->region && !sweep->first)
+        if (isnan(time->seconds) && options->region && !sweep->first)
             status = name_regions(&measured.report, options->region, error);
-        if (isnan(*seconds))
+        if (isnan(time->seconds))
             reject(variant, QPLOT_VARIANT_FAILED, qplot_format("it left no time for the region"));
         else if (sweep->checking)
             check_output(sweep, variant, &measured.outcome, file_written);
@@ -266,11 +292,6 @@ static int run_once(struct qplot_sweep *sweep, struct qplot_variant *variant, do
     qplot_measurement_free(&measured);
     launch_free(&launch);
     return sweep->interrupt ? 0 : status;
-}
-
-static int by_value(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
 /* Under a budget, runs are better spent on new variants than on one that cannot win. */
@@ -285,20 +306,24 @@ static bool is_hopeless(const struct qplot_sweep *sweep, double seconds)
 int qplot_time_variant(struct qplot_sweep *sweep, struct qplot_variant *variant, long repeats,
                        struct qprof_error *error)
 {
-    double *times = qplot_allocate((size_t)repeats, sizeof *times);
+    struct run_time *times = qplot_allocate((size_t)repeats, sizeof *times);
     int status = 0;
     for (bool more = build(sweep, variant); more;) {
         status = run_once(sweep, variant, &times[variant->runs], error);
         variant->runs += variant->status == QPLOT_VARIANT_OK;
         more = variant->status == QPLOT_VARIANT_OK && (long)variant->runs < repeats &&
-               !is_hopeless(sweep, times[0]);
+               (times[0].disturbed || !is_hopeless(sweep, times[0].seconds));
     }
     if (variant->status == QPLOT_VARIANT_INTERRUPTED && variant->runs > 0)
         variant->status = QPLOT_VARIANT_OK;
     if (variant->status == QPLOT_VARIANT_OK) {
-        qsort(times, variant->runs, sizeof *times, by_value);
-        variant->seconds = times[0];
-        variant->median = (times[(variant->runs - 1) / 2] + times[variant->runs / 2]) / 2;
+        qsort(times, variant->runs, sizeof *times, by_merit);
+        size_t alike = variant->runs;
+        while (times[alike - 1].disturbed != times[0].disturbed)
+            alike--;
+        variant->seconds = times[0].seconds;
+        variant->disturbed = times[0].disturbed;
+        variant->median = (times[(alike - 1) / 2].seconds + times[alike / 2].seconds) / 2;
     }
     free(times);
     return status;

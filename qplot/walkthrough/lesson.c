@@ -179,6 +179,8 @@ int qplot_lesson_measure(const struct qplot_lesson_options *options, struct qplo
     status = run_stencil(machine, traced, &lesson->own, error);
     lesson->disturbed = qplot_was_busy(others);
     status = status ? status : analyse(&lesson->own, error);
+    for (int version = 0; status == 0 && version < QPLOT_VERSIONS; version++)
+        lesson->disturbed |= lesson->own.version[version]->row->disturbed;
     status = status ? status : publish(lesson, &destination, error);
     if (status || lesson->own.version[0]->row->bytes_source[QPROF_L1] == QPROF_SOURCE_TRACE)
         return status;

@@ -56,6 +56,10 @@ def parse_rows(text):
     return {row["region"]: row for row in csv.DictReader(io.StringIO(text, newline=""))}
 
 
+def running_seconds(row):
+    return float(row["seconds"]) - float(row["preempted_seconds"])
+
+
 class Case(unittest.TestCase):
     """A test with its own empty folder, `self.dir`. Programs are built once for each class."""
 

@@ -14,13 +14,13 @@ class Join(support.Case):
         for name in "fixed", "step":
             row = rows[name]
             self.assertEqual(int(row["flops"]), 10000 * int(row["calls"]))
-            self.assert_near(row["gflops"], int(row["flops"]) / float(row["seconds"]) / 1e9, 1e-6)
+            self.assert_near(row["gflops"], int(row["flops"]) / support.running_seconds(row) / 1e9, 1e-6)
         self.assertEqual((rows["one call"]["gflops"], rows["one call"]["l1_bytes_per_cycle"]), ("", ""))
         self.assertIn("another clock", rows["one call"]["note"])
 
     def test_a_pool_that_times_its_waits_has_no_deadline(self):
         row = self.run_twice("env", "OPENBLAS_NUM_THREADS=2", self.build("report_blas.c", "-lopenblas"))["axpy"]
-        self.assert_near(row["gflops"], 2e6 / float(row["seconds"]) / 1e9, 0.01)
+        self.assert_near(row["gflops"], 2e6 / support.running_seconds(row) / 1e9, 0.01)
 
     def test_a_scripts_processes_add_up(self):
         program = self.build("compare_transpose.c")

@@ -227,7 +227,8 @@ static void assert_consistent(const struct qplot_codelet *codelet)
     assert_false(codelet->advised_seconds > 1.000001 * codelet->roof_seconds);
     assert_false(codelet->gain[QPLOT_IF_VECTORISED] > codelet->gain[QPLOT_IF_AT_ROOF]);
     assert_false(codelet->saved_seconds > codelet->own_seconds);
-    assert_true(codelet->bound == QPLOT_BOUND_UNKNOWN || codelet->class != QPLOT_CLASS_UNKNOWN);
+    assert_true(codelet->bound == QPLOT_BOUND_UNKNOWN ||
+                (codelet->class == QPLOT_CLASS_UNKNOWN) == codelet->above_roof);
     assert_true(codelet->class == QPLOT_CLASS_UNKNOWN || *advice);
     if (strstr(advice, " - ") || strstr(advice, " inf") || strstr(advice, "nan ") || strstr(advice, "(null)"))
         fail_msg("advice cites an unknown figure: %s", advice);

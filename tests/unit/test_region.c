@@ -136,10 +136,10 @@ static void traced_threads_without_flops_need_more_work(void **state)
         struct qprof_census_entry done[2];
         size_t threads;
     } cases[] = {
-        {{{0, 9000, 0}, {1, 60000, 100000}}, 1}, /* one only started the other */
-        {{{0, 9000, 5000}, {1, 60000, 100000}}, 2},
-        {{{0, 9000, 0}, {1, 60000, 0}}, 2}, /* the work is on integers */
-        {{{0, 20, 0}, {1, 15, 0}}, 1},      /* a pool began to wait */
+        {{{0, 9000, 0, 0}, {1, 60000, 100000, 0}}, 1}, /* one only started the other */
+        {{{0, 9000, 5000, 0}, {1, 60000, 100000, 0}}, 2},
+        {{{0, 9000, 0, 0}, {1, 60000, 0, 0}}, 2}, /* the work is on integers */
+        {{{0, 20, 0, 0}, {1, 15, 0, 0}}, 1},      /* a pool began to wait */
     };
 
     (void)state;

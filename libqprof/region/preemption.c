@@ -1,0 +1,142 @@
+#include "region/preemption.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "region/clock.h"
+#include "report/contention.h"
+
+enum {
+    /* Checks are about 0.1 to 1 ms apart, and within that take one part in this many of the time. */
+    COST_PARTS = 128,
+    LEAST_PERIOD_TICKS = 1 << 18,
+    LONGEST_PERIOD_TICKS = 1 << 21,
+    /* Less than this is what the readings themselves take. */
+    SLACK_NANOSECONDS = 50000,
+    /* Reading the CPU clock makes the scheduler end a spent time slice there and then, which would move
+     * preemptions out of the calls. So it is read only after intervals that span several slices. */
+    LONG_NANOSECONDS = 20000000,
+};
+
+/* The first numbers in a file of /proc, after any label; zeros if it is missing. The descriptor is closed at
+ * once, since a program may close or count those that it did not open. This may run before libc is
+ * initialised. */
+static void read_numbers(const char *path, int64_t *numbers, size_t count)
+{
+    char text[160] = "";
+    long file = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+
+    if (file >= 0) {
+        syscall(SYS_read, file, text, sizeof text - 1);
+        syscall(SYS_close, file);
+    }
+    char *rest = text + strcspn(text, "0123456789");
+    for (size_t i = 0; i < count; i++)
+        numbers[i] = strtoll(rest, &rest, 10);
+}
+
+int64_t qprof_run_delay(unsigned thread)
+{
+    enum {
+        RUNNING,
+        DELAY,
+        SLICES,
+        COUNT
+    };
+    char path[64] = "/proc/thread-self/schedstat";
+    int64_t figure[COUNT];
+
+    if (thread)
+        snprintf(path, sizeof path, "/proc/self/task/%u/schedstat", thread);
+    read_numbers(path, figure, COUNT);
+    return figure[SLICES] > 0 ? figure[DELAY] : -1; /* a kernel that keeps no count shows zeros */
+}
+
+int64_t qprof_idle_time(void)
+{
+    enum {
+        USER,
+        NICE,
+        SYSTEM,
+        IDLE,
+        IO_WAIT,
+        COUNT
+    };
+    int64_t figure[COUNT];
+
+    read_numbers("/proc/stat", figure, COUNT);
+    return figure[IDLE] > 0 ? figure[IDLE] + figure[IO_WAIT] : -1;
+}
+
+/* The time since `last` that the thread was on no core. Some sandboxes advance the CPU clock in coarse steps,
+ * which tell nothing. */
+static int64_t time_off_core(const struct qprof_preemption_watch *last, struct qprof_preemption_watch *now)
+{
+    now->cpu_nanoseconds = (int64_t)qprof_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
+    int64_t off = now->nanoseconds - last->nanoseconds - (now->cpu_nanoseconds - last->cpu_nanoseconds);
+
+    if (off < SLACK_NANOSECONDS)
+        return 0;
+    return (int64_t)qprof_nanoseconds(CLOCK_THREAD_CPUTIME_ID) > now->cpu_nanoseconds ? off : 0;
+}
+
+/* A wait during the check itself belongs to the next interval. */
+static int64_t charge_delay(const struct qprof_preemption_watch *last, struct qprof_preemption_watch *now)
+{
+    int64_t late = (int64_t)qprof_nanoseconds(CLOCK_MONOTONIC_RAW) - now->nanoseconds;
+    int64_t delay = MAX(now->delay - last->charged_delay - (late > SLACK_NANOSECONDS ? late : 0), 0);
+
+    now->charged_delay = last->charged_delay + delay;
+    return delay;
+}
+
+/* Its CPU time may be a scheduler's tick behind, which only makes the next time_off_core() too short. */
+static struct qprof_preemption_watch read_thread(const struct qprof_preemption_watch *last, uint64_t ticks)
+{
+    struct qprof_preemption_watch now = {.ticks = ticks, .delay = last->delay};
+    struct rusage usage = {0};
+
+    now.nanoseconds = (int64_t)qprof_nanoseconds(CLOCK_MONOTONIC_RAW);
+    getrusage(RUSAGE_THREAD, &usage);
+    now.cpu_nanoseconds = qprof_usage_nanoseconds(&usage);
+    now.sleeps = usage.ru_nvcsw;
+    now.switches = usage.ru_nivcsw;
+    if (!last->ticks || now.sleeps != last->sleeps || now.switches != last->switches)
+        now.delay = qprof_run_delay(0);
+    now.charged_delay = now.delay;
+    return now;
+}
+
+/* A thread that never slept was preempted whenever it was off its core, which covers what a hypervisor took.
+ * Otherwise only the run queues know. */
+struct qprof_preemption qprof_preemption_check(struct qprof_preemption_watch *watch, uint64_t now)
+{
+    int saved_errno = errno;
+    struct qprof_preemption_watch last = *watch;
+    struct qprof_preemption found = {0};
+
+    *watch = read_thread(&last, now);
+    int64_t elapsed = watch->nanoseconds - last.nanoseconds;
+    bool has_delay = last.ticks && last.delay >= 0 && watch->delay >= 0, slept = watch->sleeps != last.sleeps;
+    int64_t waited = has_delay ? charge_delay(&last, watch) : 0;
+    if (watch->delay < 0 || last.delay < 0 || (last.ticks && !slept && elapsed > LONG_NANOSECONDS)) {
+        int64_t off = time_off_core(&last, watch);
+        found.guessed = slept;
+        waited =
+            slept ? MIN(off, (watch->switches - last.switches) * QPROF_SLICE_NANOSECONDS) : MAX(off, waited);
+    }
+    if (last.ticks)
+        found.ticks = qprof_share_of(qprof_ticks_between(last.ticks, now), waited, elapsed);
+
+    uint64_t period = COST_PARTS * qprof_ticks_between(now, qprof_ticks());
+    watch->due = now + MIN(MAX(period, LEAST_PERIOD_TICKS), LONGEST_PERIOD_TICKS);
+    errno = saved_errno;
+    return found;
+}

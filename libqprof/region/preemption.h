@@ -1,0 +1,38 @@
+/* The time for which a thread could have run but was kept off its core: by other threads, by its cgroup's
+ * quota or by a hypervisor. Sleeping and blocking are no part of it.
+ *
+ * Asking the kernel takes system calls, so a marker does it only when a check is due. Any gap between two
+ * markers that could hold a time slice makes one due, so the wait is charged to the calls that it fell in. */
+#ifndef QPROF_REGION_PREEMPTION_H
+#define QPROF_REGION_PREEMPTION_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* One thread's figures at its last check. Starts zeroed. */
+struct qprof_preemption_watch {
+    uint64_t due; /* in ticks */
+    uint64_t ticks;
+    int64_t nanoseconds, cpu_nanoseconds;
+    int64_t delay;         /* see qprof_run_delay() */
+    int64_t charged_delay; /* the part of it that checks have returned */
+    long sleeps, switches; /* voluntary and involuntary */
+};
+
+struct qprof_preemption {
+    uint64_t ticks;
+    bool guessed; /* the thread also slept, and the kernel does not tell the two apart */
+};
+
+/* The calling thread's preemption from its last check up to `now`, which it has just read. The first check
+ * finds none. Keeps errno, and is no cancellation point. */
+struct qprof_preemption qprof_preemption_check(struct qprof_preemption_watch *watch, uint64_t now);
+
+/* The nanoseconds that a thread of this process, or with 0 the caller, has waited on run queues; or -1 if the
+ * kernel does not say. */
+int64_t qprof_run_delay(unsigned thread);
+
+/* The idle time of all CPUs since the machine started, in units of _SC_CLK_TCK; or -1. */
+int64_t qprof_idle_time(void);
+
+#endif
