@@ -18,7 +18,6 @@
 enum subject {
     OTHER,
     TIME,
-    QUEUE,
     BYTES,      /* of the descriptor in the first argument; the third says how many */
     DESCRIPTOR, /* in the first argument */
     POLL_LIST,
@@ -57,12 +56,13 @@ static const struct waiting_call {
     {SYS_epoll_wait, EPOLL_SET, NONE, 3},
     {SYS_pause, OTHER, NONE, NONE},
 #endif
-    {SYS_msgrcv, QUEUE, NONE, NONE},
-    {SYS_msgsnd, QUEUE, NONE, NONE},
-    {SYS_semop, QUEUE, NONE, NONE},
-    {SYS_semtimedop, QUEUE, 3, NONE},
-    {SYS_mq_timedreceive, QUEUE, 4, NONE},
-    {SYS_mq_timedsend, QUEUE, 4, NONE},
+    {SYS_msgrcv, OTHER, NONE, NONE},
+    {SYS_msgsnd, OTHER, NONE, NONE},
+    {SYS_semop, OTHER, NONE, NONE},
+    {SYS_semtimedop, OTHER, 3, NONE},
+    {SYS_mq_timedreceive, OTHER, 4, NONE},
+    {SYS_mq_timedsend, OTHER, 4, NONE},
+    {SYS_openat, OTHER, NONE, NONE}, /* of a FIFO */
     {SYS_futex, OTHER, 3, NONE},
     {SYS_wait4, OTHER, NONE, NONE},
     {SYS_waitid, OTHER, NONE, NONE},
@@ -73,14 +73,20 @@ static const struct waiting_call {
     {SYS_restart_syscall, TIME, NONE, NONE},
 };
 
-static void add_channel(struct qplot_wait *wait, pid_t thread, int descriptor)
+static struct stat status_of(pid_t thread, int descriptor)
 {
     char path[64];
     struct stat status;
 
     snprintf(path, sizeof path, "/proc/%d/fd/%d", thread, descriptor);
-    if (wait->channel_count < QPLOT_WAIT_CHANNELS && stat(path, &status) == 0 &&
-        (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)))
+    return stat(path, &status) == 0 ? status : (struct stat){0};
+}
+
+static void add_channel(struct qplot_wait *wait, pid_t thread, int descriptor)
+{
+    struct stat status = status_of(thread, descriptor);
+
+    if (wait->channel_count < QPLOT_WAIT_CHANNELS && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)))
         wait->channels[wait->channel_count++] = status.st_ino;
 }
 
@@ -136,7 +142,6 @@ static void describe(struct qplot_wait *wait, pid_t thread, const struct waiting
                  (call->milliseconds != NONE && (int)argument[call->milliseconds] >= 0);
 
     wait->kind = call->subject == TIME ? QPLOT_WAIT_SLEEP : timed ? QPLOT_WAIT_TIMED : QPLOT_WAIT_ENDLESS;
-    wait->on_queue = call->subject == QUEUE;
     wait->size = call->subject == BYTES ? argument[2] : 0;
     if (call->subject == BYTES || call->subject == DESCRIPTOR)
         add_channel(wait, thread, (int)argument[0]);
@@ -146,9 +151,10 @@ static void describe(struct qplot_wait *wait, pid_t thread, const struct waiting
         add_select_set(wait, thread, argument[1], (int)argument[0]);
     else if (call->subject == EPOLL_SET)
         add_epoll_set(wait, thread, (int)argument[0]);
-    /* Reading anything else is waiting for a disk, a timer or a device. */
+    /* Reading anything else is waiting for a disk, which is work, or for a timer or a device. */
     if (call->subject == BYTES && wait->channel_count == 0)
-        wait->kind = QPLOT_WAIT_SLEEP;
+        wait->kind =
+            S_ISREG(status_of(thread, (int)argument[0]).st_mode) ? QPLOT_WAIT_NONE : QPLOT_WAIT_SLEEP;
 }
 
 /* Such a thread has given up its memory, and so has no program. */

@@ -22,8 +22,7 @@ enum {
 
 struct qplot_wait {
     enum qplot_wait_kind kind;
-    bool on_queue; /* a message queue or a System V semaphore */
-    size_t size;   /* the bytes that it asks for, or 0 if that is unknown */
+    size_t size; /* the bytes that it asks for, or 0 if that is unknown */
     size_t channel_count;
     ino_t channels[QPLOT_WAIT_CHANNELS]; /* the first pipes and sockets from which it awaits data */
 };

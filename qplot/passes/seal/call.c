@@ -8,12 +8,17 @@
 #include <sys/ptrace.h>
 #include <unistd.h>
 
+#include "qplot/support/memory.h"
 #include "support/files.h"
 
 enum {
     RED_ZONE = 128,
     WORD = sizeof(long),
     THREAD_FILE_LIMIT = 16 << 20,
+};
+
+struct qplot_patch {
+    uint64_t address, former;
 };
 
 static void get_arguments(const struct user_regs_struct *registers, uint64_t argument[6])
@@ -34,11 +39,22 @@ bool qplot_call_begin(struct qplot_call *call, pid_t thread)
     return true;
 }
 
-bool qplot_call_resume(const struct qplot_call *call)
+static void undo_patches(struct qplot_call *call)
+{
+    for (; call->patch_count > 0; call->patch_count--) {
+        const struct qplot_patch *patch = &call->patches[call->patch_count - 1];
+        qplot_call_write(call, patch->address, &patch->former, sizeof patch->former);
+    }
+    free(call->patches);
+    call->patches = NULL;
+}
+
+bool qplot_call_resume(struct qplot_call *call)
 {
     struct user_regs_struct changed = call->registers;
 
     if (call->skipped) {
+        undo_patches(call);
         changed.orig_rax = (uint64_t)-1;
         changed.rax = (uint64_t)call->result;
     } else {
@@ -53,19 +69,22 @@ bool qplot_call_resume(const struct qplot_call *call)
     bool differs = memcmp(&changed, &call->registers, sizeof changed) != 0;
     if (differs && ptrace(PTRACE_SETREGS, call->thread, NULL, &changed) != 0)
         return false;
-    bool stops_again = differs && !call->skipped;
+    bool stops_again = (differs || call->awaited || call->patches) && !call->skipped;
     ptrace(stops_again ? PTRACE_SYSCALL : PTRACE_CONT, call->thread, NULL, NULL);
     return stops_again;
 }
 
 /* Compilers rely on a system call to keep its argument registers, and so does its restart after a signal. */
-void qplot_call_end(const struct qplot_call *call)
+void qplot_call_end(struct qplot_call *call)
 {
     struct user_regs_struct now, restored = call->registers;
 
     if (ptrace(PTRACE_GETREGS, call->thread, NULL, &now) != 0)
         return;
-    restored.rax = call->has_result ? (uint64_t)call->result : now.rax;
+    if (!call->has_result)
+        call->result = (long)now.rax;
+    restored.rax = (uint64_t)call->result;
+    undo_patches(call);
     ptrace(PTRACE_SETREGS, call->thread, NULL, &restored);
 }
 
@@ -135,11 +154,27 @@ bool qplot_call_write(struct qplot_call *call, uint64_t address, const void *dat
 }
 
 /* Below the red zone, the stack is free until the call returns: no signal handler runs before that. */
-void qplot_call_substitute(struct qplot_call *call, int argument, const void *data, size_t size)
+uint64_t qplot_call_push(struct qplot_call *call, const void *data, size_t size)
 {
     call->stack = (call->stack - size) / WORD * WORD;
-    if (qplot_call_write(call, call->stack, data, size))
-        call->argument[argument] = call->stack;
+    qplot_call_write(call, call->stack, data, size);
+    return call->stack;
+}
+
+void qplot_call_substitute(struct qplot_call *call, int argument, const void *data, size_t size)
+{
+    call->argument[argument] = qplot_call_push(call, data, size);
+}
+
+void qplot_call_patch(struct qplot_call *call, uint64_t address, uint64_t value)
+{
+    struct qplot_patch patch = {.address = address};
+
+    if (!qplot_call_read(call, address, &patch.former, sizeof patch.former))
+        return;
+    call->patches = qplot_grow(call->patches, call->patch_count, sizeof *call->patches);
+    call->patches[call->patch_count++] = patch;
+    qplot_call_write(call, address, &value, sizeof value);
 }
 
 bool qplot_call_descriptor_path(const struct qplot_call *call, int descriptor, char path[PATH_MAX])

@@ -16,6 +16,10 @@ struct qplot_call {
 
     bool skipped, has_result;
     long result;
+    bool awaited;  /* the supervisor wants to see the result, even if the call is unchanged */
+    uint32_t room; /* for the address that such a call returns */
+    struct qplot_patch *patches;
+    size_t patch_count;
     uint64_t stack; /* the lowest address of the caller's stack that is in use */
     struct user_regs_struct registers;
 };
@@ -24,9 +28,9 @@ struct qplot_call {
 bool qplot_call_begin(struct qplot_call *call, pid_t thread);
 
 /* Let the call proceed as it now stands. Returns true if the thread will stop again when the call
- * returns, for qplot_call_end(). */
-bool qplot_call_resume(const struct qplot_call *call);
-void qplot_call_end(const struct qplot_call *call);
+ * returns, for qplot_call_end(), which fills in `result`. */
+bool qplot_call_resume(struct qplot_call *call);
+void qplot_call_end(struct qplot_call *call);
 
 /* Skip the call and return `result`, which may be a negative errno. */
 void qplot_call_answer(struct qplot_call *call, long result);
@@ -35,6 +39,12 @@ void qplot_call_answer(struct qplot_call *call, long result);
 bool qplot_call_read(struct qplot_call *call, uint64_t address, void *data, size_t size);
 bool qplot_call_read_path(struct qplot_call *call, uint64_t address, char path[PATH_MAX]);
 bool qplot_call_write(struct qplot_call *call, uint64_t address, const void *data, size_t size);
+
+/* Copy `data` to the caller's stack for the length of the call, and return where it is. */
+uint64_t qplot_call_push(struct qplot_call *call, const void *data, size_t size);
+
+/* Change a word of the caller's memory for the length of the call. */
+void qplot_call_patch(struct qplot_call *call, uint64_t address, uint64_t value);
 
 /* Point an argument at a copy of `data`. If that cannot be done, the call is answered with an error. */
 void qplot_call_substitute(struct qplot_call *call, int argument, const void *data, size_t size);

@@ -34,10 +34,9 @@ static const char own_calls[] =
     "seccomp kcmp perf_event_open wait4 waitid exit exit_group";
 
 static const char launcher_calls[] =
-    "fork vfork setpgid setsid setuid setgid setreuid setregid setresuid setresgid setgroups flock "
-    "socket socketpair listen accept accept4 shutdown getsockname getpeername getsockopt setsockopt "
-    "sendto sendmsg sendmmsg recvfrom recvmsg recvmmsg inotify_init inotify_init1 inotify_rm_watch "
-    "shmget shmat shmdt shmctl semget semop semtimedop semctl msgget msgsnd msgrcv msgctl";
+    "fork vfork setpgid setsid setuid setgid setreuid setregid setresuid setresgid setgroups "
+    "socketpair shutdown getsockopt inotify_init inotify_init1 inotify_rm_watch "
+    "shmdt mq_timedreceive mq_notify mq_getsetattr";
 
 /* Nothing that is written needs to last. */
 static const char needless_calls[] = "fsync fdatasync sync syncfs sync_file_range";

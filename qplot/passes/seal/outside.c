@@ -21,6 +21,16 @@ static const char remote_starters[] =
     "@(ssh|rsh|scp|sftp|pdsh|srun|sbatch|salloc|qsub|qrsh|pbsdsh|pbs_tmrsh|bsub|blaunch|jsrun|aprun|flux|"
     "docker|podman|kubectl|systemd-run|at|sudo|su)";
 
+static const char *const look_up_sockets[] = {
+    "?(/var)/run/@(nscd|nslcd|avahi-daemon)/socket",
+    "?(/var)/run/.nscd_socket",
+    "/run/systemd/userdb/*",
+    "/run/systemd/resolve/io.systemd.Resolve",
+    "/run/systemd/machine/io.systemd.Machine",
+    "/var/lib/sss/pipes/nss",
+    "?(/var)/run/?(samba/)winbindd/pipe",
+};
+
 enum qplot_device qplot_device_kind(const char *path)
 {
     for (size_t i = 0; i < QPROF_COUNT_OF(devices); i++)
@@ -32,4 +42,12 @@ enum qplot_device qplot_device_kind(const char *path)
 bool qplot_starts_programs_elsewhere(const char *path)
 {
     return fnmatch(remote_starters, basename(path), FNM_EXTMATCH) == 0;
+}
+
+bool qplot_serves_look_ups(const char *path)
+{
+    for (size_t i = 0; i < QPROF_COUNT_OF(look_up_sockets); i++)
+        if (fnmatch(look_up_sockets[i], path, FNM_EXTMATCH) == 0)
+            return true;
+    return false;
 }

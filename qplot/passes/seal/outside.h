@@ -18,4 +18,7 @@ enum qplot_device qplot_device_kind(const char *path);
 /* Whether the program has a daemon or another host run its commands, which so escape the seal. */
 bool qplot_starts_programs_elsewhere(const char *path);
 
+/* Whether the socket is that of a daemon that only looks up users, groups or hosts. */
+bool qplot_serves_look_ups(const char *path);
+
 #endif

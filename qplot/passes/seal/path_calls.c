@@ -5,9 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include "qplot/passes/seal/history.h"
@@ -187,72 +185,10 @@ static bool makes_device(const struct path_call *kind, const struct qplot_call *
     return (kind->number == SYS_mknod || kind->number == SYS_mknodat) && (S_ISCHR(mode) || S_ISBLK(mode));
 }
 
-/* The path of a copy is too long for a socket's address. So a socket that the command binds gets an
- * abstract name, made from the inode of a file that stands in its place. */
-static void use_abstract_name(struct qplot_call *call, const struct statx *status)
-{
-    struct sockaddr_un address = {.sun_family = AF_UNIX};
-    int length = snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "qplot-%d-%llu", getpid(),
-                          (unsigned long long)status->stx_ino);
-
-    call->argument[2] = offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length;
-    qplot_call_substitute(call, 1, &address, call->argument[2]);
-}
-
-static void bind_to_path(struct qplot_path_use *use)
-{
-    struct qplot_view *view = &use->supervisor->view;
-    int code = use->place.error ? use->place.error : use->place.layer != QPLOT_LAYER_ABSENT ? -EADDRINUSE : 0;
-    char *copy = qplot_view_kernel_path(view, &use->place);
-
-    code = code ? code : qplot_view_make_room(view, &use->place);
-    code = code ? code : mknod(copy, S_IFSOCK | S_IRWXU, 0) == 0 ? 0 : -errno;
-    code = code ? code : qplot_file_status(copy, &use->place.status);
-    if (code < 0)
-        qplot_call_answer(use->call, code);
-    else
-        use_abstract_name(use->call, &use->place.status);
-    free(copy);
-}
-
-static void serve_socket_address(struct qplot_supervisor *supervisor, struct qplot_call *call)
-{
-    struct qplot_path_use use = {supervisor, call, .argument = 1};
-    struct sockaddr_un address = {0};
-    size_t size = (socklen_t)call->argument[2];
-
-    if (!qplot_call_read(call, call->argument[1], &address,
-                         size < sizeof address ? size : sizeof address - 1))
-        return;
-    bool has_path = address.sun_family == AF_UNIX && address.sun_path[0];
-    if (supervisor->rules->earlier_run) {
-        /* To look up a user's name, glibc first tries this daemon, and then reads the files. */
-        if (!has_path || !strstr(address.sun_path, "/run/nscd/"))
-            qplot_supervisor_stop(supervisor, QPLOT_SEAL_EFFECT, "opens a socket");
-        qplot_call_answer(call, -ENOENT);
-        return;
-    }
-    if (!has_path)
-        return;
-    locate(&use, AT_FDCWD, address.sun_path, call->number == SYS_connect);
-    if (call->skipped)
-        return;
-    if (call->number == SYS_bind)
-        bind_to_path(&use);
-    else if (use.place.layer == QPLOT_LAYER_PRIVATE && !use.place.error)
-        use_abstract_name(call, &use.place.status);
-    else if (use.place.hidden)
-        qplot_call_answer(call, -ENOENT);
-}
-
 bool qplot_serve_path_call(struct qplot_supervisor *supervisor, struct qplot_call *call)
 {
     const struct path_call *kind = NULL;
 
-    if (call->number == SYS_bind || call->number == SYS_connect) {
-        serve_socket_address(supervisor, call);
-        return true;
-    }
     for (size_t i = 0; !kind && i < QPROF_COUNT_OF(path_calls); i++)
         kind = path_calls[i].number == call->number ? &path_calls[i] : NULL;
     if (!kind || makes_device(kind, call))

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -45,10 +44,6 @@ static const struct {
     {SYS_fork, "starts another process"},
     {SYS_socket, "opens a socket"},
     {SYS_socketpair, "opens a socket"},
-    {SYS_shmget, "uses System V shared memory"},
-    {SYS_shmat, "uses System V shared memory"},
-    {SYS_semget, "uses System V semaphores"},
-    {SYS_msgget, "uses System V message queues"},
 };
 
 static void check_aim(struct qplot_supervisor *supervisor, const struct aimed_call *kind,
@@ -104,11 +99,6 @@ bool qplot_serve_process_call(struct qplot_supervisor *supervisor, struct qplot_
     }
     if (call->number == SYS_setrlimit || starts_command(call))
         return true;
-    /* A descriptor that can do nothing, until connect() shows what it was wanted for. */
-    if (call->number == SYS_socket && (int)call->argument[0] == AF_UNIX) {
-        call->number = SYS_eventfd;
-        return true;
-    }
     for (size_t i = 0; i < QPROF_COUNT_OF(aimed_calls); i++) {
         if (aimed_calls[i].number == call->number) {
             check_aim(supervisor, &aimed_calls[i], call);

@@ -2,11 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -61,6 +63,20 @@ static void replace_descriptors(uint64_t which, int replacement)
             dup2(replacement, descriptor);
 }
 
+/* With it, root could change the network by write() or ioctl(), which are not vetted. Under the filter, exec
+ * does not give it back. */
+static void drop_network_capability(void)
+{
+    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3];
+
+    if (syscall(SYS_capget, &header, sets) != 0)
+        return;
+    sets[0].effective &= ~CAP_TO_MASK(CAP_NET_ADMIN);
+    sets[0].permitted &= ~CAP_TO_MASK(CAP_NET_ADMIN);
+    syscall(SYS_capset, &header, sets);
+}
+
 static int become_sealed(const struct qplot_seal *seal, const struct qplot_supervisor *supervisor,
                          const int seized[2], struct qprof_error *error)
 {
@@ -76,6 +92,7 @@ static int become_sealed(const struct qplot_seal *seal, const struct qplot_super
         dup2(supervisor->input_bait, STDIN_FILENO);
     if (seal->rules.inherited.write_only)
         replace_descriptors(seal->rules.inherited.write_only, open_out_of_the_way("/dev/null"));
+    drop_network_capability();
 
     int code = qplot_filter_load(!seal->rules.earlier_run);
     return code < 0 ? not_set(seal, "seccomp", code, error) : 0;
@@ -89,6 +106,17 @@ static void forbid_core_dumps(void)
     if (getrlimit(RLIMIT_CORE, &limit) == 0 && limit.rlim_max > 0) {
         limit.rlim_cur = 1;
         setrlimit(RLIMIT_CORE, &limit);
+    }
+}
+
+/* The supervisor holds a descriptor for each port of the command's. */
+static void allow_more_descriptors(void)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
     }
 }
 
@@ -110,5 +138,6 @@ int qplot_seal_enter(void *data, struct qprof_error *error)
         return become_sealed(seal, &supervisor, seized, error);
     if (ptrace(PTRACE_SEIZE, command, NULL, (void *)ptrace_options) != 0 || write(seized[1], "", 1) != 1)
         return not_set(seal, "ptrace", -errno, error);
+    allow_more_descriptors();
     qplot_supervise(&supervisor, command);
 }

@@ -15,7 +15,7 @@
 
 struct qplot_seal_rules {
     /* For a replay, the run that went before: the command is stopped if it looks at what that run changed.
-     * NULL for the guard of `qplot run`, which also allows processes, sockets and System V IPC. */
+     * NULL for the guard of `qplot run`, which also allows processes, and sockets and queues among them. */
     const struct qprof_start *earlier_run;
     const char *copies;      /* an empty folder for the private copies; both paths are canonical */
     const char *open_folder; /* where the command may really write */

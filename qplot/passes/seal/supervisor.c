@@ -28,7 +28,7 @@ enum {
 
 struct qplot_sealed_thread {
     pid_t id;
-    bool in_changed_call;
+    bool in_changed_call, ended;
     struct qplot_call call;
     UT_hash_handle hh;
 };
@@ -70,12 +70,14 @@ static struct qplot_sealed_thread *adopt_thread(struct qplot_supervisor *supervi
         HASH_ADD_INT(supervisor->threads, id, thread);
         qplot_checked(thread->hh.tbl);
     }
+    thread->ended = false;
     return thread;
 }
 
 static void serve_call(struct qplot_supervisor *supervisor, struct qplot_call *call)
 {
-    if (qplot_serve_path_call(supervisor, call) || qplot_serve_descriptor_call(supervisor, call) ||
+    if (qplot_serve_socket_call(supervisor, call) || qplot_serve_ipc_call(supervisor, call) ||
+        qplot_serve_path_call(supervisor, call) || qplot_serve_descriptor_call(supervisor, call) ||
         qplot_serve_process_call(supervisor, call))
         return;
 
@@ -130,6 +132,13 @@ static void note_new_program(struct qplot_supervisor *supervisor, pid_t process)
     (void)!readlink(link, name, sizeof supervisor->verdict->unfollowed - 1);
 }
 
+static void end_call(struct qplot_supervisor *supervisor, struct qplot_call *call)
+{
+    qplot_call_end(call);
+    if (call->awaited)
+        qplot_finish_socket_call(supervisor, call);
+}
+
 static void handle_stop(struct qplot_supervisor *supervisor, pid_t id, int status)
 {
     struct qplot_sealed_thread *thread = adopt_thread(supervisor, id);
@@ -161,7 +170,7 @@ static void handle_stop(struct qplot_supervisor *supervisor, pid_t id, int statu
         if (signal != CALL_RETURN_SIGNAL)
             delivered = signal;
         else if (thread->in_changed_call)
-            qplot_call_end(&thread->call);
+            end_call(supervisor, &thread->call);
     }
     thread->in_changed_call = false;
     ptrace(PTRACE_CONT, id, NULL, (void *)delivered);
@@ -192,6 +201,42 @@ static void check_reads(struct qplot_supervisor *supervisor)
     if (is_taken(supervisor->other_bait))
         qplot_supervisor_stop(supervisor, QPLOT_SEAL_DIVERGED,
                               "uses an inherited descriptor, whose data cannot be had twice");
+    qplot_network_check(supervisor);
+}
+
+static _Noreturn void stop_for_want_of_clients(struct qplot_supervisor *supervisor)
+{
+    qplot_supervisor_stop(
+        supervisor, QPLOT_SEAL_EFFECT,
+        "waits for a client that it did not start, which would have to call once for each pass");
+}
+
+static bool awaits_supervisor(pid_t thread)
+{
+    siginfo_t information = {0};
+    return waitid(P_PID, (id_t)thread, &information, WSTOPPED | WNOHANG | WNOWAIT | __WALL) == 0 &&
+           information.si_pid;
+}
+
+static void check_idleness(struct qplot_supervisor *supervisor)
+{
+    enum qplot_wait_kind kind = QPLOT_WAIT_GONE;
+    struct stat input = {0};
+    bool wants_input = false;
+
+    if (!supervisor->idleness.listens)
+        return;
+    fstat(STDIN_FILENO, &input);
+    for (const struct qplot_sealed_thread *thread = supervisor->threads; thread && kind < QPLOT_WAIT_NONE;
+         thread = thread->hh.next) {
+        if (thread->ended)
+            continue;
+        struct qplot_wait wait = qplot_wait_of(thread->id);
+        wants_input |= qplot_wait_is_for(&wait, input.st_ino);
+        kind = awaits_supervisor(thread->id) ? QPLOT_WAIT_NONE : wait.kind > kind ? wait.kind : kind;
+    }
+    if (qplot_idleness_note(&supervisor->idleness, 1e-6 * CHECK_MICROSECONDS, kind, wants_input))
+        stop_for_want_of_clients(supervisor);
 }
 
 /* Others need that file system too, and it may be made of memory. */
@@ -215,8 +260,12 @@ static void on_timer(int signal)
     check_is_due = true;
 }
 
-static _Noreturn void end_like(int status)
+/* End as the command did, unless its last moments call for a verdict. */
+static _Noreturn void finish(struct qplot_supervisor *supervisor, int status)
 {
+    check_reads(supervisor);
+    if (qplot_idleness_was_in_vain(&supervisor->idleness))
+        stop_for_want_of_clients(supervisor);
     if (WIFSIGNALED(status)) {
         signal(WTERMSIG(status), SIG_DFL);
         raise(WTERMSIG(status));
@@ -245,14 +294,17 @@ void qplot_supervise(struct qplot_supervisor *supervisor, pid_t command)
 
         if (id < 0 && errno != EINTR)
             _exit(EXIT_FAILURE);
-        if (check_is_due || ended)
-            check_reads(supervisor);
-        if (check_is_due)
-            check_room(supervisor);
-        check_is_due = false;
         if (ended)
-            end_like(status);
+            finish(supervisor, status);
         if (id > 0 && WIFSTOPPED(status))
             handle_stop(supervisor, id, status);
+        else if (id > 0)
+            adopt_thread(supervisor, id)->ended = true;
+        if (check_is_due) {
+            check_reads(supervisor);
+            check_room(supervisor);
+            check_idleness(supervisor);
+            check_is_due = false;
+        }
     }
 }

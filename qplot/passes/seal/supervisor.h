@@ -5,6 +5,9 @@
 #include <stdbool.h>
 
 #include "qplot/passes/seal/call.h"
+#include "qplot/passes/seal/idleness.h"
+#include "qplot/passes/seal/ipc.h"
+#include "qplot/passes/seal/network.h"
 #include "qplot/passes/seal/seal.h"
 #include "qplot/passes/seal/view.h"
 
@@ -12,6 +15,9 @@ struct qplot_supervisor {
     const struct qplot_seal_rules *rules;
     struct qplot_seal_verdict *verdict;
     struct qplot_view view;
+    struct qplot_network network;
+    struct qplot_ipc *ipc; /* NULL until the command makes something */
+    struct qplot_idleness idleness;
     struct qplot_sealed_thread *threads; /* every thread and process that the command has had */
     bool started;                        /* the command's own exec is over */
     uint64_t loader;                     /* where the latest program's dynamic loader is */
@@ -34,5 +40,10 @@ bool qplot_supervisor_owns(const struct qplot_supervisor *supervisor, pid_t id);
 bool qplot_serve_path_call(struct qplot_supervisor *supervisor, struct qplot_call *call);
 bool qplot_serve_descriptor_call(struct qplot_supervisor *supervisor, struct qplot_call *call);
 bool qplot_serve_process_call(struct qplot_supervisor *supervisor, struct qplot_call *call);
+bool qplot_serve_socket_call(struct qplot_supervisor *supervisor, struct qplot_call *call);
+bool qplot_serve_ipc_call(struct qplot_supervisor *supervisor, struct qplot_call *call);
+
+/* Amend the results of a call that was awaited. */
+void qplot_finish_socket_call(struct qplot_supervisor *supervisor, struct qplot_call *call);
 
 #endif

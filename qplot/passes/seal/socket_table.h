@@ -1,0 +1,16 @@
+/* The sockets of this host, as /proc/net lists them. */
+#ifndef QPLOT_PASSES_SEAL_SOCKET_TABLE_H
+#define QPLOT_PASSES_SEAL_SOCKET_TABLE_H
+
+#include "qplot/passes/seal/address.h"
+
+struct qplot_bound_socket {
+    ino_t inode;
+    struct qplot_address address;
+};
+
+/* The sockets that can be reached at the port or the abstract name of `address`. Free the list. */
+struct qplot_bound_socket *qplot_sockets_at(enum qplot_protocol protocol, const struct qplot_address *address,
+                                            size_t *count);
+
+#endif
