@@ -27,11 +27,26 @@ AVX2 = [
     "vbroadcastss {m}, %ymm{x}", "vsqrtss {m}, %xmm{y}, %xmm{x}", "vpshufd $27, {m}, %ymm{x}", "rorx $7, {m}, {a}",
 ]
 AVX2_LANES = ["vmaskmovpd {m}, %ymm{y}, %ymm{x}", "vpmaskmovd %ymm{x}, %ymm{y}, {m}"]
-AVX512 = ["vfmadd213ps {m}, %zmm{y}, %zmm2{d}", "vaddpd {m}{{1to8}}, %zmm2{d}, %zmm{x}", "vmovupd %zmm{x}, {m}"]
-AVX512_LANES = [
-    "kmovw {e}, %k1; vmulpd {m}, %zmm{y}, %zmm{x}{{%k1}}", "kmovw {e}, %k2; vmovups %zmm{x}, {m}{{%k2}}",
-    "kmovw {e}, %k3; vfmadd231ps %zmm{z}, %zmm{y}, %zmm{x}{{%k3}}{{z}}",
+AVX512 = [
+    "vfmadd213ps {m}, %zmm{y}, %zmm2{d}", "vaddpd {m}{{1to8}}, %zmm2{d}, %zmm{x}", "vmovupd %zmm{x}, {m}",
+    "vdivpd {{rz-sae}}, %zmm{y}, %zmm2{d}, %zmm{x}", "vpternlogd $0x96, {m}, %zmm2{d}, %zmm{x}", "vpmovqd %zmm{x}, {m}",
+    "kmovw %k{k}, {m}", "kmovq {m}, %k{k}", "vpcmpub $1, {m}, %zmm{x}, %k{k}", "kortestw %k{k}, %k1",
 ]
+# Each runs under a mask that is set just before it, and under one left by earlier code.
+AVX512_MASKED = [
+    "vmulpd {m}, %zmm{y}, %zmm{x}", "vmovups %zmm{x}, {m}", "vfmadd231ps %zmm{z}, %zmm{y}, %zmm{x}",
+    "vsubps {m}, %ymm2{d}, %ymm{x}", "vsqrtpd {m}, %xmm{x}", "vaddsd {m}, %xmm{y}, %xmm{x}", "vmovss %xmm{x}, {m}",
+    "vmovdqu8 {m}, %zmm2{d}", "vmovdqu8 %zmm{x}, {m}", "vmovdqu16 %ymm{x}, {m}", "vcvtps2pd {m}, %zmm{x}",
+    "vpmovzxbd {m}, %zmm{x}", "vpmovqw %zmm{x}, {m}", "vcompresspd %zmm{x}, {m}", "vpexpandd {m}, %zmm{x}",
+    "vfmadd132pd {m}{{1to8}}, %zmm{y}, %zmm{x}", "vpermps {m}, %zmm{y}, %zmm{x}", "vcmpltpd {m}, %zmm{x}, %k7",
+]
+AVX512_LANES = [before + form + "{{%k{k}}}" for form in AVX512_MASKED for before in ("", "kmovq {a}, %k{k}; ")] + [
+    "vfnmadd231ps {m}, %zmm{y}, %zmm{x}{{%k{k}}}{{z}}", "vmovupd {m}, %zmm{x}{{%k{k}}}{{z}}",
+]
+# The mnemonic's ending, and the registers of the indices and the data.
+AVX512_GATHERS = [("dps", "z", "z"), ("dpd", "y", "z"), ("qps", "z", "y"), ("qpd", "z", "z"), ("dps", "x", "x"),
+                  ("dpd", "x", "x"), ("qps", "y", "x"), ("qpd", "y", "y")]
+AVX512_FLAGS = ["avx512f", "avx512bw", "avx512vl"]
 
 
 def low_half(register):
@@ -43,7 +58,7 @@ class Writer:
         self.random = random.Random(seed)
         self.lines = []
         self.labels = 0
-        self.avx2, self.avx512 = cpu_has("avx2") and cpu_has("bmi2"), cpu_has("avx512f")
+        self.avx2, self.avx512 = cpu_has("avx2") and cpu_has("bmi2"), all(map(cpu_has, AVX512_FLAGS))
         self.plain = INTEGER + SSE + AVX2 * self.avx2 + AVX512 * self.avx512
         self.all = self.plain + AVX2_LANES * self.avx2 + AVX512_LANES * self.avx512
 
@@ -61,7 +76,8 @@ class Writer:
         form = self.random.choice([form for form in forms or self.all if implied.get(form) not in busy])
         a, b = self.registers(2, busy)
         x, y, z = self.random.sample(range(16), 3)
-        self.lines.append(form.format(a=f"%{a}", b=f"%{b}", e=low_half(a), m=memory, x=x, y=y, z=z, d=x % 10))
+        self.lines.append(form.format(a=f"%{a}", b=f"%{b}", e=low_half(a), m=memory, x=x, y=y, z=z, d=x % 10,
+                                      k=self.random.randint(1, 7)))
 
     def straight(self, busy=()):
         base, index = self.registers(2, busy)
@@ -132,8 +148,13 @@ class Writer:
                  f"vpsrad $17, %ymm{y}, %ymm{y}; vpgatherdq %ymm{z}, (%{base},%xmm{y},8), %ymm{x}",
                  f"vpsrlq $50, %ymm{y}, %ymm{y}; vgatherqps %xmm{z}, (%{base},%ymm{y},2), %xmm{x}"]
         if self.avx512:
-            forms += [f"vpsrad $17, %zmm{y}, %zmm20; kmovw %eax, %k1; vscatterdps %zmm{x}, (%{base},%zmm20,4){{%k1}}",
-                      f"vpsrlq $50, %zmm{y}, %zmm{y}; kmovw %eax, %k1; vgatherqpd (%{base},%zmm{y},8), %zmm{x}{{%k1}}"]
+            ending, index, data = self.random.choice(AVX512_GATHERS)
+            indices, mask = self.random.choice([y, 20, 29]), self.random.randint(1, 7)
+            ready = (f"{'vpsrad $17' if ending[0] == 'd' else 'vpsraq $49'}, %zmm{y}, %zmm{indices}; "
+                     f"kmovq %{self.registers(1)[0]}, %k{mask}")
+            memory = f"8(%{base},%{index}mm{indices},{self.random.choice([1, 4, 8])})"
+            forms += [f"{ready}; vgather{ending} {memory}, %{data}mm{x}{{%k{mask}}}",
+                      f"{ready}; vscatter{ending} %{data}mm{x}, {memory}{{%k{mask}}}"] * 2
         self.lines += [f"lea data+262144(%rip), %{base}", self.random.choice(forms)]
 
     def function(self, name, pieces):
@@ -142,10 +163,14 @@ class Writer:
         self.lines += ["mov %rax, -120(%rsp)", "add %rbx, %rax", *["vzeroall"] * self.avx2]
         self.lines += [f"{'vmovups' if self.avx2 else 'movups'} data+{64 * n}(%rip), %{'y' if self.avx2 else 'x'}mm{n}" for n in range(16)]
         self.lines += [f"vmovups data(%rip), %zmm{n}" for n in range(20, 30) if self.avx512]
+        self.lines += [f"kmovq data+{8 * n}(%rip), %k{n}" for n in range(8) if self.avx512]
         kinds = [self.straight] * 3 + [self.branch, self.transfer, self.affine_loop] * 2 + [self.other_loop, self.string]
         for _ in range(pieces):
             self.random.choice(kinds + [self.gather] * self.avx2)()
         self.lines += [f"adc %{register}, %rax" for register in REGISTERS[1:]]
+        self.lines += [f"kmovq %k{n}, %rcx; add %rcx, %rax" for n in range(8) if self.avx512]
+        self.lines += [f"vpaddq %zmm{n}, %zmm0, %zmm0" for n in [*range(1, 16), *range(20, 30)] if self.avx512]
+        self.lines += [f"valignq ${n}, %zmm0, %zmm0, %zmm1; vpaddq %zmm1, %zmm0, %zmm0" for n in (4, 2, 1) if self.avx512]
         self.lines += [f"movq %xmm{n}, %rcx; add %rcx, %rax" for n in range(16)]
         self.lines += ["add $128, %rsp", *(f"pop %{saved}" for saved in reversed(SAVED)), "ret"]
 

@@ -3,7 +3,7 @@
 import os
 
 import random_program
-from support import PROGRAMS, Case, main, needs_tracer
+from support import PROGRAMS, Case, cpu_has, main, needs_tracer
 
 # The same addresses in every run, and too far from 0 for 32 bits.
 PLACED = ["-pie", "-fPIE", "-Wl,-Ttext-segment=0x200000000", "-Wl,-z,now"]
@@ -22,6 +22,7 @@ class Differential(Case):
                                             "QPROF_SAMPLING": "off"})
         self.assertEqual(traced.stdout, stepped.stdout)
         expected = [[int(word) for word in line.split()] for line in stepped.stderr.splitlines()]
+        self.masked_accesses = [sum(column) for column in zip(*expected)][4:]
         rows = self.report()
         for counts in expected:  # the closing marker's call, with its push and its load, is not the region's
             counts[0] -= 1
@@ -40,6 +41,8 @@ class Differential(Case):
                 for traced, stepped in self.compare(self.build("trace/stepped.c", source, *PLACED)):
                     # Thread-local data moves, and the marker's own call has warmed a line or two.
                     self.assert_near(traced, stepped, 0.002, slack=384)
+                if all(map(cpu_has, random_program.AVX512_FLAGS)):
+                    self.assertTrue(all(self.masked_accesses), "AVX-512 masks, gathers or scatters did not run")
 
     def test_library_calls(self):
         calls = PROGRAMS / "trace/library_calls.c"

@@ -12,6 +12,8 @@ static void run_functions(void)
     static volatile char other_data[1 << 17];
     char name[16];
 
+    for (size_t at = 0; at < sizeof other_data; at += 64)
+        other_data[at] = 1; /* or it would all be the kernel's zero page */
     for (int i = 0; functions[i]; i++) {
         snprintf(name, sizeof name, "%d", i);
         for (size_t at = 0; at < sizeof other_data; at += 64)

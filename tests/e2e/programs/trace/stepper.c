@@ -1,6 +1,7 @@
 /* The tracer's reference: single-steps a command between the breakpoints of breakpoints.c and prints, for
- * each region, "instructions flops l1_bytes l2_bytes". It shares no code with the tracer. The L1 that it
- * models is Haswell's, and starts empty. */
+ * each region, "instructions flops l1_bytes l2_bytes", and then the accesses that AVX-512 made under a mask,
+ * in gathers and in scatters. It shares no code with the tracer. The L1 that it models is Haswell's, and
+ * starts empty. */
 #include <Zydis/Zydis.h>
 #include <cpuid.h>
 #include <elf.h>
@@ -24,6 +25,7 @@ enum {
 
 static struct {
     long instructions, flops, l1_bytes, l2_bytes;
+    long masked, gathered, scattered;
     struct way {
         uint64_t line;
         bool dirty;
@@ -62,6 +64,8 @@ static void touch(uint64_t address, unsigned bytes, const ZydisDecodedOperand *o
     bool loads = (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ) &&
                  !(stores && is_named("v") && !is_named("cmpxchg"));
 
+    if (decoded.avx.mask.reg > ZYDIS_REGISTER_K0)
+        ++*(is_named("gather") ? &seen.gathered : is_named("scatter") ? &seen.scattered : &seen.masked);
     seen.l1_bytes += bytes * (loads + stores);
     for (uint64_t line = address / LINE; line <= (address + bytes - 1) / LINE; line++)
         touch_line(line, stores, stores && is_named("movnt"));
@@ -153,10 +157,12 @@ static void touch_operand(const ZydisDecodedOperand *operand)
         address -= bytes;
     if (memory->type == ZYDIS_MEMOP_TYPE_VSIB) {
         touch_gathered(address, operand);
-    } else if (is_named("maskmov") || (has_write_mask() && !decoded.avx.broadcast.mode)) {
-        for (unsigned lane = 0; lane < operand->element_count; lane++)
+    } else if (is_named("maskmov") ||
+               (has_write_mask() && !decoded.avx.broadcast.mode && !is_named("perm"))) {
+        bool packs = is_named("compress") || is_named("expand");
+        for (unsigned lane = 0, packed = 0; lane < operand->element_count; lane++)
             if (is_active(has_write_mask() ? decoded.avx.mask.reg : operands[1].reg.value, lane, lane_bytes))
-                touch(address + (uint64_t)lane * lane_bytes, lane_bytes, operand);
+                touch(address + (uint64_t)(packs ? packed++ : lane) * lane_bytes, lane_bytes, operand);
     } else {
         touch(address, bytes, operand);
     }
@@ -245,6 +251,7 @@ int main(int argc, char **argv)
     snprintf(path, sizeof path, "/proc/%d/mem", child);
     int memory = open(path, O_RDONLY);
     while (resume(PTRACE_CONT) && step_through_region(memory))
-        fprintf(stderr, "%ld %ld %ld %ld\n", seen.instructions, seen.flops, seen.l1_bytes, seen.l2_bytes);
+        fprintf(stderr, "%ld %ld %ld %ld %ld %ld %ld\n", seen.instructions, seen.flops, seen.l1_bytes,
+                seen.l2_bytes, seen.masked, seen.gathered, seen.scattered);
     return 0;
 }
