@@ -15,6 +15,7 @@ add_library(qprof_tracer STATIC
   runtime/faults.c runtime/lookup.c runtime/mappings.c runtime/profile.c runtime/progress.c
   runtime/readings.c runtime/signal_frame.c runtime/signals.c runtime/switch.S runtime/syscalls.c
   runtime/system.c runtime/tally.c runtime/thread.c
+  runtime/page_kinds.c runtime/zero_pages.c runtime/zero_reads.c
   translate/borrow.c translate/branches.c translate/checks.c translate/copy.c translate/emit.c
   translate/linear.c translate/marker_call.c translate/probes.c translate/source.c translate/sweep.c
   translate/translate.c)

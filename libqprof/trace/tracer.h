@@ -62,6 +62,10 @@ struct qprof_tracer {
      * Returns the number of slots. */
     size_t (*read_process)(struct qprof_trace_counts *out, struct qprof_thread_work *work, size_t capacity);
 
+    /* Add to `footprint` the lines touched from the last mark() up to the last reading: the calling thread's,
+     * or with `all_threads`, all threads' since the last mark() of that kind. */
+    void (*add_lines)(struct qprof_footprint *footprint, bool all_threads);
+
     /* NULL while the counts can be trusted; otherwise why they must be withheld, with the remedy. */
     const char *(*failure)(void);
 

@@ -24,6 +24,7 @@ enum qprof_exit_kind {
     QPROF_EXIT_INDIRECT, /* to thread->pc */
     QPROF_EXIT_CHECK,    /* the buffer is full, or the thread was interrupted */
     QPROF_EXIT_STALE,    /* the program has rewritten the block */
+    QPROF_EXIT_LONG_SWEEP,
     QPROF_EXIT_SYSCALL,
     QPROF_EXIT_PAUSE,
     QPROF_EXIT_CLOCK_CALL, /* to a function of the vDSO */

@@ -86,6 +86,10 @@ static bool handle(struct qprof_thread *thread, struct qprof_exit *exit)
     case QPROF_EXIT_STALE:
         discard_stale(exit->block);
         break;
+    case QPROF_EXIT_LONG_SWEEP:
+        qprof_hand_over(thread);
+        exit->block->fall_through->used = true;
+        break;
     case QPROF_EXIT_SYSCALL:
         return qprof_run_syscall(thread, exit->quiet);
     case QPROF_EXIT_PAUSE:

@@ -14,13 +14,14 @@ enum {
     EXECUTIONS_TO_JUDGE = 512,
 };
 
-static void model_batch(struct qprof_thread *thread, const uint64_t *address, const uint8_t *kind,
+static void model_batch(struct qprof_thread *thread, uint64_t *address, const uint8_t *kind,
                         const uint32_t *owner, size_t count)
 {
     for (size_t done = 0; done < count && !qprof_process.recount; done += QPROF_MAX_BATCH) {
         struct qprof_batch batch = {address + done, kind + done,
                                     thread->traffic_by_owner ? owner + done : NULL,
                                     count - done < QPROF_MAX_BATCH ? count - done : QPROF_MAX_BATCH};
+        qprof_redirect_batch(&thread->zero_reads, address + done, batch.kind, batch.count);
         qprof_core_batch(thread->core, &batch);
     }
 }
@@ -47,6 +48,18 @@ static uint32_t owner_of(const struct qprof_thread *thread, const struct qprof_r
     return thread->traffic_by_owner ? record->block->tally : 0;
 }
 
+/* Loads from zero pages are redirected a page at a time, so the sweep falls into parts. */
+static void model_in_parts(struct qprof_thread *thread, const struct qprof_sweep *sweep)
+{
+    struct qprof_stream streams[QPROF_MAX_STREAMS];
+    struct qprof_sweep part = {streams, sweep->stream_count, sweep->owner, 0};
+
+    for (uint64_t first = 0; first < sweep->trips; first += part.trips) {
+        part.trips = qprof_redirect_trips(&thread->zero_reads, sweep, first, streams);
+        qprof_core_sweep(thread->core, &part);
+    }
+}
+
 static void model_sweep(struct qprof_thread *thread, const struct qprof_record *record,
                         const struct qprof_stream *streams, unsigned stream_count, uint64_t trips)
 {
@@ -55,7 +68,10 @@ static void model_sweep(struct qprof_thread *thread, const struct qprof_record *
     if (trips == 0 || stream_count == 0 || qprof_process.recount)
         return;
     flush_staged(thread);
-    qprof_core_sweep(thread->core, &sweep);
+    if (qprof_may_read_zero_pages(&thread->zero_reads, &sweep))
+        model_in_parts(thread, &sweep);
+    else
+        qprof_core_sweep(thread->core, &sweep);
 }
 
 static uint64_t trips_of(const struct qprof_sweep_record *loop, uint64_t first, uint64_t last)
@@ -196,6 +212,7 @@ void qprof_reset_buffer(struct qprof_thread *thread, unsigned room)
 
 void qprof_drain(struct qprof_thread *thread)
 {
+    qprof_zero_reads_renew(&thread->zero_reads);
     for (size_t at = thread->start; at < thread->cursor;) {
         const uint8_t *found = memchr(thread->kind + at, QPROF_KIND_RECORD, thread->cursor - at);
         size_t end = found ? (size_t)(found - thread->kind) : thread->cursor;

@@ -49,6 +49,16 @@ static size_t read_process(struct qprof_trace_counts *out, struct qprof_thread_w
     return count;
 }
 
+static void add_lines(struct qprof_footprint *footprint, bool all_threads)
+{
+    struct qprof_thread *thread = qprof_thread_in_markers();
+
+    if (all_threads && !qprof_process.failure)
+        qprof_model_add_lines(qprof_process.model, footprint);
+    else if (thread && thread->core)
+        qprof_core_add_lines(thread->core, footprint);
+}
+
 static const char *failure(void)
 {
     return qprof_process.failure;
@@ -90,6 +100,7 @@ struct qprof_tracer qprof_readings = {
     .mark = mark,
     .read_thread = read_thread,
     .read_process = read_process,
+    .add_lines = add_lines,
     .failure = failure,
     .charge_to = charge_to,
     .visit_blocks = visit_blocks,

@@ -9,6 +9,7 @@
 #include "trace/runtime/blocks.h"
 #include "trace/runtime/clone.h"
 #include "trace/runtime/dispatch.h"
+#include "trace/runtime/drain.h"
 #include "trace/runtime/process.h"
 #include "trace/runtime/progress.h"
 #include "trace/runtime/signal_frame.h"
@@ -190,16 +191,33 @@ static long perform_slowly(struct qprof_thread *thread, bool quiet, long number,
     return result < 0 ? result : qprof_slow_call_result(number, argument, result);
 }
 
+/* Memory that a call has mapped or given back starts out unwritten. */
+static void forget_pages(long number, const uint64_t argument[6], uint64_t result, uint64_t old_break)
+{
+    if (number == SYS_mmap || number == SYS_mremap)
+        qprof_forget_pages(result, argument[number == SYS_mmap ? 1 : 2]);
+    else if (number == SYS_madvise)
+        qprof_forget_pages(argument[0], argument[1]);
+    else if (number == SYS_brk && result > old_break)
+        qprof_forget_pages(old_break, result - old_break);
+}
+
 static long perform_and_note(struct qprof_thread *thread, bool quiet)
 {
     long number = (long)thread->reg[QPROF_RAX];
     uint64_t argument[6];
+    uint64_t old_break = number == SYS_brk ? (uint64_t)qprof_syscall(SYS_brk, 0) : 0;
 
+    /* The call may write or unmap pages, after which nothing tells whether they were zero pages. */
+    if (!thread->settled && !thread->spinning)
+        qprof_drain(thread);
     get_arguments(thread, argument);
     long result =
         qprof_process.recount ? perform_slowly(thread, quiet, number, argument) : perform(thread, quiet);
-    if (result >= 0)
+    if (result >= 0) {
         qprof_note_call_variation(number, argument);
+        forget_pages(number, argument, (uint64_t)result, old_break);
+    }
     return result;
 }
 

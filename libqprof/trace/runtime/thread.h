@@ -8,6 +8,7 @@
 
 #include "trace/runtime/layout.h"
 #include "trace/runtime/system.h"
+#include "trace/runtime/zero_reads.h"
 #include "trace/tracer.h"
 
 enum qprof_register {
@@ -96,6 +97,7 @@ struct qprof_thread {
     uint64_t start; /* the buffer's first entry */
     int64_t traffic_read[QPROF_TRAFFIC_COUNT];
     unsigned lookup_count[2];
+    struct qprof_zero_reads zero_reads;
 
     /* Other threads read the totals, under `lock`, once the thread is settled or has answered. */
     alignas(64) qprof_lock lock;

@@ -1,10 +1,13 @@
 /* What a block does before the program's instructions. Most blocks set the flags before they read them,
  * so these may change them; for the rest there are longer ways that do not. */
+#include <stdlib.h>
+
 #include "trace/translate/translation.h"
 
 enum {
     JRCXZ = 0xe3,
     ALIGNMENT_CHECK_BIT = 18,
+    LONGEST_CHECKED_STEP = 256, /* with longer ones, too few trips would lie between two exits */
 };
 
 void qprof_check_limit(struct qprof_translation *translation)
@@ -36,6 +39,37 @@ void qprof_check_limit(struct qprof_translation *translation)
     qprof_emit_jump(hot, QPROF_ALWAYS, stub);
     qprof_land(below, *hot);
     qprof_emit_registers(hot, QPROF_LOAD, QPROF_RCX, scratch);
+}
+
+/* Long means that the counter has moved by 65,536, which can be told without touching the flags. */
+void qprof_check_sweep_length(struct qprof_translation *translation, const struct qprof_sweep_record *sweep)
+{
+    const int32_t first = QPROF_AT(address) - 8 * (int32_t)(sweep->record.entries - 1),
+                  last = QPROF_AT(address) - 8;
+    const uint8_t *stub = translation->cold;
+    uint8_t **hot = &translation->hot;
+    bool rises = sweep->counter_step > 0;
+
+    if (llabs(sweep->counter_step) > LONGEST_CHECKED_STEP)
+        return;
+    qprof_borrow(translation, qprof_home);
+    qprof_emit(&translation->cold, QPROF_LOAD, QPROF_RCX, qprof_field(THREAD_SPILL));
+    qprof_new_exit(translation, QPROF_EXIT_LONG_SWEEP, translation->source->end);
+
+    qprof_emit(hot, QPROF_STORE, QPROF_RCX, qprof_field(THREAD_SPILL));
+    qprof_emit(hot, QPROF_LOAD32, QPROF_HOME_SCRATCH,
+               qprof_element(rises ? last : first, QPROF_HOME_CURSOR, 8));
+    qprof_emit(hot, QPROF_LOAD32, QPROF_RCX, qprof_element(rises ? first : last, QPROF_HOME_CURSOR, 8));
+    QPROF_EMIT(hot, 0xf7, 0xd1); /* not ecx */
+    qprof_emit(
+        hot, QPROF_LEA32, QPROF_RCX,
+        (struct qprof_memory){.base = QPROF_RCX, .index = QPROF_HOME_SCRATCH, .scale = 1, .displacement = 1});
+    QPROF_EMIT(hot, 0x0f, 0xc9); /* bswap ecx */
+    qprof_emit_registers(hot, QPROF_LOAD16, QPROF_RCX, QPROF_RCX);
+    uint8_t *is_short = qprof_emit_skip(hot, JRCXZ);
+    qprof_emit_jump(hot, QPROF_ALWAYS, stub);
+    qprof_land(is_short, *hot);
+    qprof_emit(hot, QPROF_LOAD, QPROF_RCX, qprof_field(THREAD_SPILL));
 }
 
 static void save_flags(uint8_t **at)

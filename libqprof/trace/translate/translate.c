@@ -115,6 +115,8 @@ static void emit_sweep(struct qprof_translation *translation, const struct qprof
     emit_body(translation, false);
     end_loop(translation, borrowed, head);
     qprof_close_sweep(translation, plan);
+    if (!qprof_process.recount)
+        qprof_check_sweep_length(translation, plan->record);
 }
 
 static void emit_block(struct qprof_translation *translation)

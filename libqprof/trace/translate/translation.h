@@ -73,11 +73,15 @@ void qprof_close_sweep(struct qprof_translation *translation, const struct qprof
 /* Store the kinds of the entries written, and move the cursor past them. */
 void qprof_commit_entries(struct qprof_translation *translation);
 
-/* checks.c; all of these come at the start of a block or a trip */
+/* checks.c; unless noted, these come at the start of a block or a trip */
 
 void qprof_check_limit(struct qprof_translation *translation);
 void qprof_check_unchanged(struct qprof_translation *translation);
 void qprof_count_execution(struct qprof_translation *translation);
+
+/* After a sweep: have a long one modelled at once, before later code writes to zero pages that it has read.
+ */
+void qprof_check_sweep_length(struct qprof_translation *translation, const struct qprof_sweep_record *sweep);
 
 /* The tracer's own accesses are unaligned, so if the block may have switched alignment checking on, switch it
  * off. Programs do that, and read the flag straight back, to tell a 386 from later CPUs. */

@@ -1,0 +1,24 @@
+/* Which of the program's pages are the kernel's zero page: private memory that has been read, but never
+ * written. What the kernel has said is remembered for all threads. Pages are given by their numbers. */
+#ifndef QPROF_TRACE_RUNTIME_ZERO_PAGES_H
+#define QPROF_TRACE_RUNTIME_ZERO_PAGES_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* One thread's questions. Ready when zeroed. */
+struct qprof_page_inquiry {
+    uint64_t faults; /* of the process, after the accesses in hand; 0 if that is yet to be read */
+    int64_t debt;    /* for asking what the kernel had told before, in accesses; its user pays it off */
+};
+
+/* The first zero page from `first` to `last`, or 0. All of them must have been accessed. */
+uint64_t qprof_find_zero_page(struct qprof_page_inquiry *inquiry, uint64_t first, uint64_t last);
+
+/* The program has stored to each of these. */
+void qprof_note_written_pages(uint64_t first, uint64_t last);
+
+/* These bytes may have been unmapped, mapped anew or given back. */
+void qprof_forget_pages(uint64_t start, uint64_t length);
+
+#endif
