@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <math.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -115,4 +116,23 @@ double qprof_memory_available(const char *root)
     return fmax(fmin(1024 * read_number(root, "proc/meminfo", "MemAvailable:"),
                      least_in_groups(root, "memory", memory_of)),
                 0);
+}
+
+/* Nothing counts threads that have ended, but their stacks show in the address space that was once in use.
+ * Other memory that has been freed passes for stacks too, which errs on the safe side. */
+double qprof_peak_threads(void)
+{
+    const char *folder = "/proc/thread-self";
+    const double stacks_kept = 40 << 20; /* by glibc, for later threads */
+    double freed =
+        1024 * (read_number(folder, "status", "VmPeak:") - read_number(folder, "status", "VmSize:"));
+    size_t stack = 0;
+    pthread_attr_t attributes;
+
+    if (pthread_attr_init(&attributes) == 0) {
+        pthread_attr_getstacksize(&attributes, &stack);
+        pthread_attr_destroy(&attributes);
+    }
+    double ended = stack > 0 && freed > 0 ? ceil((freed + stacks_kept) / (double)stack) : 0;
+    return fmax(read_number(folder, "status", "Threads:"), 1) + ended;
 }

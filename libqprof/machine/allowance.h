@@ -11,6 +11,10 @@ struct qprof_cpu_set {
 /* The CPUs that the process was started on. OpenMP may since have narrowed each thread to one of them. */
 const struct qprof_cpu_set *qprof_job_cpus(void);
 
+/* About the most threads that this process has had at once. Ended ones with small stacks are partly missed.
+ */
+double qprof_peak_threads(void);
+
 /* The rest is by the job's control groups, v1 or v2, and their ancestors. `root` is where /proc and /sys
  * are found: "" for this machine, or a folder with a saved copy. */
 

@@ -11,6 +11,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "machine/allowance.h"
 #include "replay/note.h"
 #include "report/rank.h"
 #include "support/array.h"
@@ -80,6 +81,7 @@ static void note_end(struct qprof_start *start, int status)
 
     getrusage(RUSAGE_SELF, &usage);
     start->peak_kilobytes = usage.ru_maxrss;
+    start->peak_threads = qprof_peak_threads();
     start->status = status;
     if (readlink(link, start->program, sizeof start->program - 1) > 0 && stat(link, &program) == 0)
         start->program_inode = program.st_ino;

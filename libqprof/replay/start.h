@@ -51,6 +51,7 @@ struct qprof_start {
     bool left_children; /* that it started, and that are still running */
     int status;
     long peak_kilobytes;
+    double peak_threads;
     char report_path[PATH_MAX];
 
     size_t listing_size;

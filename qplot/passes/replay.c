@@ -28,7 +28,19 @@ enum {
     LIMIT_BASE_SECONDS = 20,
     LIMIT_FACTOR = 50,
     LIMIT_MOST_SECONDS = 180,
-    TRACER_MEGABYTES = 128,
+};
+
+/* What the tracer adds to a program's memory, at most. */
+enum {
+    TRACER_BYTES = 96 << 20,             /* translations, modelled caches and the shared journal */
+    BYTES_PER_THREAD = 800 << 10,        /* buffers, a journal and a few sampling records */
+    BYTES_PER_SAMPLED_REGION = 52 << 10, /* on each modelled core, for up to so many regions: */
+    SAMPLED_REGIONS = 128,
+    BYTES_PER_REGION = 2 << 10,
+    BYTES_PER_ROUND = 10 << 10, /* of threads' calls, kept for the footprint each time that they treble */
+    BYTES_PER_TALLY = 1200,     /* one region's on one thread */
+    BYTES_PER_CHECKPOINT = 224, /* of a tally, each time that its calls double */
+    BYTES_PER_CENSUS_ENTRY = 128,
 };
 
 struct replay {
@@ -63,10 +75,34 @@ static bool is_unchanged(const struct qprof_start *start, const char *path, ino_
            !qplot_history_changed(start, path, &status);
 }
 
+/* Threads that took turns in a region during the run may all be in it at once under the tracer. */
+static double bytes_for_region(const struct qprof_row *row, double threads)
+{
+    double calls = fmax(row->figure[QPROF_CALLS], 1), tallies = row->process_wide ? 1 : fmin(calls, threads);
+
+    return BYTES_PER_REGION + tallies * (BYTES_PER_TALLY + BYTES_PER_CHECKPOINT * log2(calls / tallies)) +
+           (row->process_wide ? BYTES_PER_CENSUS_ENTRY * threads
+                              : BYTES_PER_ROUND * (1 + log(calls) / log(3)));
+}
+
+static double bytes_for_replay(const struct qprof_start *start, const struct qprof_report *report)
+{
+    double threads = start->peak_threads, bytes = 1024.0 * (double)start->peak_kilobytes + TRACER_BYTES;
+
+    for (size_t i = 0; i < report->row_count; i++)
+        threads = fmax(threads, report->rows[i].figure[QPROF_THREADS]);
+    for (size_t i = 0; i < report->row_count; i++)
+        bytes += bytes_for_region(&report->rows[i], threads);
+    double cores = report->description ? report->description->geometry.core_count : 0;
+    double sampled =
+        fmin((double)report->row_count, SAMPLED_REGIONS) * (cores > 0 ? fmin(threads, cores) : threads);
+    return bytes + BYTES_PER_THREAD * threads + BYTES_PER_SAMPLED_REGION * sampled;
+}
+
 /* NULL if the replay is cheap and safe, and otherwise why not. */
 static char *find_obstacle(struct replay *replay)
 {
-    double needed = 1024.0 * (double)replay->start->peak_kilobytes + 1048576.0 * TRACER_MEGABYTES;
+    double needed = bytes_for_replay(replay->start, &replay->report);
 
     if (replay->report.run_seconds > LONGEST_RUN_SECONDS)
         return qplot_format("a run of over %d s is not replayed", LONGEST_RUN_SECONDS);

@@ -12,6 +12,7 @@
 #include "qplot/passes/seal/history.h"
 #include "qplot/passes/seal/listing.h"
 #include "qplot/passes/seal/supervisor.h"
+#include "support/pagemap.h"
 
 static void find_descriptor(struct qplot_supervisor *supervisor, const struct qplot_call *call,
                             struct qplot_place *place)
@@ -70,6 +71,7 @@ static void control_device(const struct qplot_supervisor *supervisor, struct qpl
     case FIONBIO:
     case FIOCLEX:
     case FIONCLEX:
+    case QPROF_PAGEMAP_SCAN:
         break;
     default:
         if (_IOC_TYPE(call->argument[1]) == _IOC_TYPE(PERF_EVENT_IOC_ENABLE))
