@@ -68,6 +68,7 @@ static const struct {
     {SCMP_SYS(statx), false, HAS(2, AT_EMPTY_PATH)},
     {SCMP_SYS(prlimit64), false, {2, SCMP_CMP_EQ, 0, 0}},
     {SCMP_SYS(sched_setaffinity), false, EQUALS(0, 0)},
+    {SCMP_SYS(move_pages), false, EQUALS(0, 0)},
     {SCMP_SYS(ioctl), false, EQUALS(1, TCGETS)},
     {SCMP_SYS(fcntl), false, EQUALS(1, F_DUPFD)},
     {SCMP_SYS(fcntl), false, EQUALS(1, F_DUPFD_CLOEXEC)},

@@ -72,6 +72,7 @@ static int measure(char **words)
     if (a == MAP_FAILED)
         return 1;
     madvise(a, bytes, MADV_HUGEPAGE);
+    memset(a, 0, bytes); /* or it would all be the kernel's zero page */
     char name[64];
     snprintf(name, sizeof name, "%s %zu", words[0], count);
     long passes = strtol(words[2], NULL, 10);

@@ -18,7 +18,7 @@ enum {
     ARENA = 1024 * MEGABYTE,
 };
 
-/* All sizes count doubles. Most of the arena is only read, so it takes no memory. */
+/* All sizes count doubles. The arena is shared memory, which is real even where it is only read. */
 static size_t work, cache[3];
 static double *arena;
 static volatile double sink;
@@ -345,7 +345,7 @@ int main(int argc, char **argv)
 {
     /* A fixed address, so that two runs make the same accesses. */
     arena = mmap((void *)0x100000000000, ARENA * sizeof *arena, PROT_READ | PROT_WRITE,
-                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+                 MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (argc < 5 || arena == MAP_FAILED) {
         fputs("usage: cache_traps MILLIONS L1_BYTES L2_BYTES L3_BYTES [NAME...]\n", stderr);
         return 2;

@@ -12,7 +12,9 @@ int main(int argc, char **argv)
 {
     long tile = argc > 1 ? strtol(argv[1], NULL, 10) : N;
 
-    from[1][0] = argc;
+    for (long i = 0; i < N; i++)
+        for (long j = 0; j < N; j++)
+            from[i][j] = argc;
     QPROF_BEGIN("transpose");
     for (long top = 0; top < N; top += tile)
         for (long left = 0; left < N; left += tile)

@@ -1,7 +1,7 @@
 /* Loops with known counts. The tests find each by the comment on its line. */
 #include <qprof.h>
 #include <stdio.h>
-#include <stdlib.h>
+#include <sys/mman.h>
 
 #define KERNEL static __attribute__((noinline))
 
@@ -45,10 +45,16 @@ KERNEL double cubic(double x) /* cubic */
     return 1 + x * (2 + x * (3 + x * 0.25));
 }
 
+/* The kernel writes the zeros, so the pages are real and the program has no further loop. */
+static double *zeros(void)
+{
+    return mmap(NULL, LONG * sizeof(double), PROT_READ | PROT_WRITE,
+                MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+}
+
 int main(void)
 {
-    double *a = calloc(LONG, sizeof *a), *b = calloc(LONG, sizeof *b), *c = calloc(LONG, sizeof *c),
-           total = 0;
+    double *a = zeros(), *b = zeros(), *c = zeros(), total = 0;
 
     QPROF_BEGIN("in cache");
     for (int repeat = 0; repeat < REPEATS; repeat++) {
@@ -65,8 +71,5 @@ int main(void)
     for (long i = 0; i < 200 * short_length; i++)
         total += cubic(a[i]);
     printf("%g\n", total);
-    free(a);
-    free(b);
-    free(c);
     return 0;
 }
