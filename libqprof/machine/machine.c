@@ -36,6 +36,15 @@ const struct qprof_roofs *qprof_machine_roofs(const struct qprof_machine *machin
     return NULL;
 }
 
+void qprof_machine_keep_best(struct qprof_machine *machine, const struct qprof_roofs *roofs)
+{
+    const struct qprof_roofs *older = qprof_machine_roofs(machine, roofs->threads);
+    struct qprof_roofs best =
+        older && older->origin >= QPROF_ORIGIN_PROVISIONAL ? qprof_best_roofs(older, roofs) : *roofs;
+
+    qprof_machine_set_roofs(machine, &best);
+}
+
 void qprof_machine_add_measured(struct qprof_machine *machine, const struct qprof_machine *measured)
 {
     if (!measured->roofs_count || qprof_machine_has_given_roofs(machine))
@@ -44,12 +53,10 @@ void qprof_machine_add_measured(struct qprof_machine *machine, const struct qpro
         machine->roofs_count = 0;
     for (const struct qprof_roofs *new = measured->roofs; new < measured->roofs + measured->roofs_count;
          new ++) {
-        /* Sound figures give way only to newer sound ones from as many cores, and so not to a login node's.
-         */
+        /* Sound figures are raised only by those from as many cores, and so not by a login node's. */
         const struct qprof_roofs *old = qprof_machine_roofs(machine, new->threads);
-        if (!old || old->origin != QPROF_ORIGIN_MEASURED ||
-            (new->origin == QPROF_ORIGIN_MEASURED && measured->cores == machine->cores))
-            qprof_machine_set_roofs(machine, new);
+        if (!old || old->origin != QPROF_ORIGIN_MEASURED || measured->cores == machine->cores)
+            qprof_machine_keep_best(machine, new);
     }
     if (!isnan(measured->ghz))
         machine->ghz = measured->ghz;

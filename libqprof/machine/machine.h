@@ -3,6 +3,7 @@
 #define QPROF_MACHINE_MACHINE_H
 
 #include <jansson.h>
+#include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -65,6 +66,9 @@ void qprof_copy_text(char *field, size_t size, const char *text);
 /* Add roofs, replacing any for the same thread count. Returns 0, or -E2BIG past QPROF_MAX_ROOFS. */
 int qprof_machine_set_roofs(struct qprof_machine *machine, const struct qprof_roofs *roofs);
 
+/* Add newly measured roofs, keeping the best of them and of any that were measured for as many threads. */
+void qprof_machine_keep_best(struct qprof_machine *machine, const struct qprof_roofs *roofs);
+
 /* The roofs for exactly that many threads, or NULL. qplot/ceilings/ceilings.h scales to other counts. */
 const struct qprof_roofs *qprof_machine_roofs(const struct qprof_machine *machine, unsigned threads);
 
@@ -95,18 +99,22 @@ bool qprof_machine_is_host(const struct qprof_machine *machine);
 /* Whether a person chose the ceilings, by hand or from ERT, so that no measurement may replace them. */
 bool qprof_machine_has_given_roofs(const struct qprof_machine *machine);
 
-/* Otherwise, take over those of `measured`, a machine of the same kind. Nominal ones give way. */
+/* Otherwise, keep the best of its own and those of `measured`, a machine of the same kind.
+ * Nominal ones give way. */
 void qprof_machine_add_measured(struct qprof_machine *machine, const struct qprof_machine *measured);
 
 /* Add the ceilings that `qplot machine` has cached for this CPU and CPU set, if there are any and `machine`
  * is of this kind. It measures nothing. */
 void qprof_machine_recall_roofs(struct qprof_machine *machine);
 
-/* Cache the ceilings of `machine`, which was measured here, for the call above. */
+/* Cache the ceilings of `machine`, which was measured here, for the call above. They replace the cache's. */
 int qprof_machine_remember_roofs(const struct qprof_machine *machine, struct qprof_error *error);
 
-/* Wait until none of this user's other processes is measuring this machine, and keep them waiting until
- * the result, a descriptor, is closed. Returns -1 where there can be no lock. */
-int qprof_machine_lock_roofs(void);
+/* The path of another file of the cache for this CPU and CPU set. Returns 0 or a negative errno. */
+int qprof_machine_cache_path(const char *stem, char path[PATH_MAX]);
+
+/* Keep this user's other processes from measuring this machine until the result, a descriptor, is closed.
+ * Returns -EWOULDBLOCK if one is measuring and `wait` is false, or another negative errno. */
+int qprof_machine_lock_roofs(bool wait);
 
 #endif

@@ -25,12 +25,12 @@ static uint32_t hash_bytes(const void *data, size_t size)
 
 /* A cluster's nodes share a home folder, so a file is named for a kind of machine, and not for a host.
  * Returns the length of the part that names the CPU. */
-static size_t name_file(char name[NAME_MAX])
+static size_t name_file(const char *stem, char name[NAME_MAX])
 {
     char cpu[QPROF_NAME_SIZE];
 
     qprof_cpu_name(cpu);
-    snprintf(name, NAME_MAX, "machine-%08" PRIx32 "-%08" PRIx32 ".json", hash_bytes(cpu, strlen(cpu)),
+    snprintf(name, NAME_MAX, "%s-%08" PRIx32 "-%08" PRIx32 ".json", stem, hash_bytes(cpu, strlen(cpu)),
              hash_bytes(qprof_job_cpus(), sizeof(struct qprof_cpu_set)));
     return strrchr(name, '-') - name;
 }
@@ -91,7 +91,7 @@ void qprof_machine_recall_roofs(struct qprof_machine *machine)
 
     if (!qprof_machine_is_host(machine) || find_folder(folder))
         return;
-    size_t cpu_part = name_file(name);
+    size_t cpu_part = name_file("machine", name);
     /* A rank is bound to its own part of the node, and the job needs the ceilings of the whole. */
     struct qprof_machine *cached = environ && qprof_rank_detect(environ, &rank) && rank.size != 1
                                        ? load_widest(folder, name, cpu_part)
@@ -101,27 +101,39 @@ void qprof_machine_recall_roofs(struct qprof_machine *machine)
     free(cached);
 }
 
-int qprof_machine_lock_roofs(void)
+int qprof_machine_cache_path(const char *stem, char path[PATH_MAX])
+{
+    char folder[PATH_MAX], name[NAME_MAX];
+    int status = find_folder(folder);
+
+    name_file(stem, name);
+    return status ? status : join(path, folder, name);
+}
+
+int qprof_machine_lock_roofs(bool wait)
 {
     char folder[PATH_MAX];
     int lock =
         find_folder(folder) || qprof_make_directories(folder) ? -1 : open(folder, O_RDONLY | O_CLOEXEC);
 
-    if (lock >= 0)
-        flock(lock, LOCK_EX); /* where a file system has no locks, each process measures for itself */
-    return lock;
+    if (lock < 0)
+        return -ENOENT;
+    /* Where a file system has no locks, each process measures for itself. */
+    if (flock(lock, wait ? LOCK_EX : LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+        return lock;
+    close(lock);
+    return -EWOULDBLOCK;
 }
 
 int qprof_machine_remember_roofs(const struct qprof_machine *machine, struct qprof_error *error)
 {
-    char folder[PATH_MAX] = "~/.cache/qprof", name[NAME_MAX], path[PATH_MAX];
+    char folder[PATH_MAX] = "~/.cache/qprof", path[PATH_MAX];
     json_t *object = qprof_machine_to_json(machine);
     char *text = json_dumps(object, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
     int status = text ? find_folder(folder) : -ENOMEM;
 
-    name_file(name);
     if (!status)
-        status = join(path, folder, name);
+        status = qprof_machine_cache_path("machine", path);
     if (!status)
         status = qprof_make_directories(folder);
     if (!status)

@@ -3,6 +3,10 @@
 #include <math.h>
 #include <strings.h>
 
+/* Ratios of a provisional figure to a sound one: what noise explains, and what adding up explains. */
+#define NOISE 1.1
+#define ADDED_UP 2.0
+
 static const struct {
     const char *key, *name;
 } peaks[QPROF_CEILING_COUNT] = {
@@ -53,4 +57,28 @@ struct qprof_roofs qprof_unknown_roofs(unsigned threads, enum qprof_origin origi
     for (int ceiling = 0; ceiling < QPROF_CEILING_COUNT; ceiling++)
         roofs.value[ceiling] = NAN;
     return roofs;
+}
+
+/* A disturbed team's figure may be the sum of rates that its threads reached in turn. RAM's never is. */
+static bool may_be_added_up(const struct qprof_roofs *roofs, int ceiling)
+{
+    return roofs->threads > 1 && ceiling != QPROF_BANDWIDTH + (int)QPROF_RAM;
+}
+
+struct qprof_roofs qprof_best_roofs(const struct qprof_roofs *older, const struct qprof_roofs *newer)
+{
+    const struct qprof_roofs *sound = newer->origin == QPROF_ORIGIN_MEASURED ? newer : older,
+                             *other = sound == newer ? older : newer;
+    struct qprof_roofs best = *sound;
+
+    for (int ceiling = 0; ceiling < QPROF_CEILING_COUNT; ceiling++)
+        if (other == newer && isgreater(newer->value[ceiling], ADDED_UP * older->value[ceiling]))
+            best.origin = QPROF_ORIGIN_PROVISIONAL;
+    for (int ceiling = 0; ceiling < QPROF_CEILING_COUNT; ceiling++) {
+        bool overstated = best.origin != other->origin && may_be_added_up(other, ceiling) &&
+                          isgreater(other->value[ceiling], NOISE * sound->value[ceiling]);
+        if (!overstated)
+            best.value[ceiling] = fmax(sound->value[ceiling], other->value[ceiling]);
+    }
+    return best;
 }

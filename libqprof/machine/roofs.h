@@ -53,4 +53,8 @@ int qprof_origin_by_name(const char *name);
 /* Roofs with every value unknown. */
 struct qprof_roofs qprof_unknown_roofs(unsigned threads, enum qprof_origin origin);
 
+/* The best of two measurements for the same threads, since a disturbance only ever lowers a rate. They are
+ * provisional unless one is sound and a newer provisional one does not show that to be far too low. */
+struct qprof_roofs qprof_best_roofs(const struct qprof_roofs *older, const struct qprof_roofs *newer);
+
 #endif

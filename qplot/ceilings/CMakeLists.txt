@@ -7,4 +7,4 @@ target_compile_options(qplot_kernels PRIVATE
   -falign-loops=64)
 
 target_sources(qplot_internal PRIVATE
-  ceilings.c host.c measure.c scale.c team.c $<TARGET_OBJECTS:qplot_kernels>)
+  attempts.c ceilings.c excess.c host.c measure.c scale.c team.c $<TARGET_OBJECTS:qplot_kernels>)

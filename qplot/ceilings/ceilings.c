@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "machine/allowance.h"
+#include "qplot/ceilings/excess.h"
 #include "qplot/ceilings/host.h"
 #include "qplot/support/memory.h"
 
@@ -50,28 +51,29 @@ static size_t choose_thread_counts(const struct qprof_report *report, const stru
     return count < MOST_MEASURED ? count : MOST_MEASURED;
 }
 
-static bool lacks_roofs(const struct qprof_machine *machine, unsigned threads)
-{
-    const struct qprof_roofs *roofs = qprof_machine_roofs(machine, threads);
-    return !roofs || roofs->origin == QPROF_ORIGIN_NOMINAL;
-}
-
-/* A failure to measure costs the roofs, and not the report. */
+/* A failure to measure costs the roofs, and not the report. Only rates that are this machine's can show its
+ * roofs to be too low. */
 static void add_host_roofs(const struct qprof_report *report, struct qplot_ceilings *ceilings)
 {
     struct qprof_machine *machine = ceilings->machine, *host;
     unsigned chosen[MOST_MEASURED];
-    size_t count = choose_thread_counts(report, machine, chosen);
-    struct qplot_host_request request = {.threads = chosen};
+    struct qplot_host_request request = {
+        .threads = chosen,
+        .count = choose_thread_counts(report, machine, chosen),
+        .machine = machine,
+        .report = !ceilings->foreign && was_timed_here(report) ? report : NULL,
+    };
     struct qprof_error error;
+    int status = qprof_machine_load(NULL, &host, &error);
 
-    for (size_t i = 0; i < count; i++)
-        if (lacks_roofs(machine, chosen[i]))
-            chosen[request.count++] = chosen[i];
-    if (qprof_machine_load(NULL, &host, &error) || qplot_host_ceilings(host, &request, &error))
+    if (!status)
+        status = qplot_host_ceilings(host, &request, &error);
+    /* A row that is still above its roofs may have a thread count that was not chosen. */
+    request.count = 1;
+    if (!status && request.report && (chosen[0] = qplot_most_exceeded(report, machine)))
+        status = qplot_host_ceilings(host, &request, &error);
+    if (status)
         qprof_warn("%s", error.text);
-    if (host)
-        qprof_machine_add_measured(machine, host);
     free(host);
 }
 
@@ -164,9 +166,10 @@ static bool has_other_caches(const struct qprof_report *report, const struct qpr
            !qprof_same_cpu(own->cpu, machine->cpu);
 }
 
-static char *explain(const struct qprof_report *report, const struct qplot_ceilings *ceilings, bool named)
+static char *explain(const struct qprof_report *report, const struct qplot_ceilings *ceilings,
+                     const char *spec)
 {
-    bool counted = false, provisional = false;
+    bool named = spec, counted = false, provisional = false;
 
     for (const struct qprof_row *row = report->rows; row < report->rows + report->row_count; row++) {
         counted |= has_counts(row);
@@ -181,7 +184,10 @@ static char *explain(const struct qprof_report *report, const struct qplot_ceili
                             report->description->name, ceilings->machine->name);
     if (provisional)
         return qplot_format("The roofs are provisional: the machine was busy when they were measured, so "
-                            "they may be too low. Run `qplot machine --measure` there when it is quiet.");
+                            "they may be too low. %s",
+                            qprof_names_host(spec)
+                                ? "qplot measures them again when it runs there and finds it quiet."
+                                : "Save them again with `qplot machine --format json` when it is quiet.");
     return NULL;
 }
 

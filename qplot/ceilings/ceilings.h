@@ -23,7 +23,7 @@ struct qplot_ceilings {
 /* Find the machine of a report: the one that `spec` names (--machine; may be NULL), else the one in the
  * report's sidecar, else the preset that the report names, else this one if the report was timed on its
  * kind. Only on its own kind of machine, thread counts that the rows need and no cache holds are measured,
- * which takes a few seconds, says so on stderr and is cached.
+ * and so are roofs that are in doubt. That takes a few seconds, says so on stderr and is cached.
  *
  * Finding no roofs is no error. Returns 0, or a negative errno if `spec` cannot be loaded. */
 int qplot_ceilings_for(const struct qprof_report *report, const char *spec, struct qplot_ceilings *out,

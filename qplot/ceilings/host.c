@@ -1,8 +1,34 @@
 #include "qplot/ceilings/host.h"
 
+#include <errno.h>
 #include <math.h>
 #include <stdio.h>
 #include <unistd.h>
+
+#include "qplot/ceilings/attempts.h"
+#include "qplot/ceilings/excess.h"
+
+/* How long an attempt that nobody asked for holds off the next. */
+#define WAIT_AFTER_SOUND (24 * 3600.0)
+#define WAIT_AFTER_SPOILT 120.0 /* the machine looked quiet, but did not stay so */
+
+/* From the most urgent to the least. */
+enum reason {
+    REASON_NONE,
+    REASON_ASKED,
+    REASON_MISSING,
+    REASON_EXCEEDED,
+    REASON_PROVISIONAL,
+    REASON_QUIET,
+};
+
+static const char *const announcements[] = {
+    [REASON_ASKED] = "; the best figures are kept",
+    [REASON_MISSING] = "; they are kept for next time",
+    [REASON_EXCEEDED] = " again, as a region is above them",
+    [REASON_PROVISIONAL] = " again, as they were taken under load",
+    [REASON_QUIET] = " again, as they are in doubt and it is now quiet",
+};
 
 /* Under a quota of 1.5 CPUs, two threads would be throttled, and so measure the quota. */
 static unsigned allowed_threads(const struct qprof_machine *host, unsigned threads)
@@ -10,74 +36,164 @@ static unsigned allowed_threads(const struct qprof_machine *host, unsigned threa
     return (unsigned)fmax(fmin(fmin(threads, host->cores), floor(host->cpu_quota)), 1);
 }
 
-static bool is_wanted(const struct qprof_machine *host, const struct qplot_host_request *request,
-                      size_t index)
+static bool is_exceeded(const struct qplot_host_request *request, unsigned threads)
 {
-    unsigned threads = allowed_threads(host, request->threads[index]);
+    return request->report && qplot_exceeds_roofs(request->report, request->machine, threads);
+}
 
-    for (size_t earlier = 0; earlier < index; earlier++)
-        if (allowed_threads(host, request->threads[earlier]) == threads)
-            return false;
-    return request->again || !qprof_machine_roofs(host, threads);
+/* Even sound roofs give way, whatever CPU set the cache is for, once a rate has shown them to be too low. */
+static void pass_on(const struct qprof_machine *host, const struct qplot_host_request *request)
+{
+    if (!request->machine)
+        return;
+    qprof_machine_add_measured(request->machine, host);
+    for (const struct qprof_roofs *roofs = host->roofs; roofs < host->roofs + host->roofs_count; roofs++)
+        if (is_exceeded(request, roofs->threads))
+            qprof_machine_keep_best(request->machine, roofs);
+}
+
+static enum reason reason_to_repeat(const struct qprof_machine *host, const struct qprof_roofs *roofs,
+                                    bool exceeded)
+{
+    bool provisional = roofs->origin == QPROF_ORIGIN_PROVISIONAL;
+    struct qplot_attempt last;
+
+    if (!provisional && !exceeded)
+        return REASON_NONE;
+    bool recorded = qplot_last_attempt(host, roofs->threads, &last);
+    if (exceeded && !last.exceeded)
+        return REASON_EXCEEDED;
+    /* Version 0.1.0 kept no record, and load spoilt its trials far more than it spoils these. */
+    if (!recorded && qprof_machine_roofs(host, roofs->threads))
+        return REASON_PROVISIONAL;
+    return last.wait_seconds <= 0 && qplot_is_quiet_for(roofs->threads) ? REASON_QUIET : REASON_NONE;
+}
+
+static enum reason reason_to_measure(const struct qprof_machine *host,
+                                     const struct qplot_host_request *request, unsigned wanted)
+{
+    const struct qprof_roofs *roofs = request->machine ? qprof_machine_roofs(request->machine, wanted) : NULL;
+    unsigned threads = allowed_threads(host, wanted);
+
+    if (request->again)
+        return REASON_ASKED;
+    if (roofs && roofs->origin != QPROF_ORIGIN_NOMINAL)
+        return threads == wanted ? reason_to_repeat(host, roofs, is_exceeded(request, threads)) : REASON_NONE;
+    roofs = qprof_machine_roofs(host, threads);
+    return roofs ? reason_to_repeat(host, roofs, false) : REASON_MISSING;
 }
 
 /* Some of the threads could have stood idle, so more of them never lower a roof. A disturbance can. */
-static void raise_to_fewer_threads(const struct qprof_machine *host, struct qprof_roofs *roofs)
+static void raise_to_fewer_threads(struct qprof_machine *host)
 {
-    for (unsigned i = 0; i < host->roofs_count && host->roofs[i].threads < roofs->threads; i++)
+    for (unsigned i = 1; i < host->roofs_count; i++)
         for (int ceiling = 0; ceiling < QPROF_CEILING_COUNT; ceiling++)
-            if (host->roofs[i].value[ceiling] > roofs->value[ceiling])
-                roofs->value[ceiling] = host->roofs[i].value[ceiling];
+            if (host->roofs[i - 1].value[ceiling] > host->roofs[i].value[ceiling])
+                host->roofs[i].value[ceiling] = host->roofs[i - 1].value[ceiling];
 }
 
-static int measure(struct qprof_machine *host, unsigned threads, const struct qplot_host_request *request,
-                   struct qprof_error *error)
+/* The lock does not reach other nodes that share the cache, so it is read again just before it is written. */
+static void keep(struct qprof_machine *host, const struct qplot_ceilings_run *run)
 {
-    struct qplot_ceilings_run run;
     struct qprof_error failure;
 
-    qprof_warn("measuring this machine's ceilings for %u thread%s; they are kept for next time", threads,
-               threads == 1 ? "" : "s");
-    int status = qplot_measure_ceilings(host, threads, &run, error);
-    if (status)
-        return status;
-    if (isnan(run.roofs.value[QPROF_BANDWIDTH + QPROF_RAM]))
-        qprof_warn("too little memory is free to get past the caches, so RAM has no ceiling; free some and "
-                   "run `qplot machine --measure`");
-    raise_to_fewer_threads(host, &run.roofs);
-    qprof_machine_set_roofs(host, &run.roofs);
-    if (threads == host->roofs[0].threads)
-        host->ghz = round(run.ghz * 100) / 100;
+    if (isnan(run->roofs.value[QPROF_BANDWIDTH + QPROF_RAM]))
+        qprof_warn("too little memory is free to get past the caches, so RAM was not measured; free some");
+    qprof_machine_recall_roofs(host);
+    qprof_machine_keep_best(host, &run->roofs);
+    raise_to_fewer_threads(host);
+    if (run->roofs.threads == host->roofs[0].threads)
+        host->ghz = fmax(host->ghz, round(run->ghz * 100) / 100);
     snprintf(host->source, sizeof host->source, "Measured by qplot %s with %s kernels.", QPROF_VERSION,
-             run.instructions);
+             run->instructions);
     if (qprof_machine_remember_roofs(host, &failure))
         qprof_warn("%s", failure.text);
-    if (request->observe)
+}
+
+static double wait_after(const struct qplot_ceilings_run *run, enum reason reason)
+{
+    if (run->roofs.origin == QPROF_ORIGIN_MEASURED)
+        return WAIT_AFTER_SOUND;
+    return reason == REASON_QUIET ? WAIT_AFTER_SPOILT : 0;
+}
+
+static int measure(struct qprof_machine *host, const struct qplot_host_request *request, unsigned threads,
+                   enum reason reason, struct qprof_error *error)
+{
+    struct qplot_attempt attempt = {.wait_seconds = WAIT_AFTER_SPOILT};
+    bool optional = reason > REASON_MISSING;
+    struct qplot_ceilings_run run;
+
+    /* With no record of it, an attempt that fails or changes nothing would be made by every command. */
+    if (optional && qplot_note_attempt(host, threads, attempt))
+        return 0;
+    qprof_warn("measuring this machine's ceilings for %u thread%s%s", threads, threads == 1 ? "" : "s",
+               announcements[reason]);
+    int status = qplot_measure_ceilings(host, threads, &run, error);
+    if (!status) {
+        keep(host, &run);
+        pass_on(host, request);
+        attempt.wait_seconds = wait_after(&run, reason);
+    }
+    attempt.exceeded = is_exceeded(request, threads);
+    qplot_note_attempt(host, threads, attempt);
+    if (!status && request->observe)
         request->observe(&run);
-    return 0;
+    return optional ? 0 : status;
+}
+
+static void recall(struct qprof_machine *host, const struct qplot_host_request *request)
+{
+    qprof_machine_recall_roofs(host);
+    pass_on(host, request);
+}
+
+/* Two measurements at once would spoil each other, and the first may be the one that is needed. Roofs that
+ * are merely provisional are not worth waiting for. */
+static int measure_if_needed(struct qprof_machine *host, const struct qplot_host_request *request,
+                             unsigned wanted, struct qprof_error *error)
+{
+    enum reason reason = reason_to_measure(host, request, wanted);
+
+    if (!reason)
+        return 0;
+    int lock = qprof_machine_lock_roofs(false), status = 0;
+    if (lock == -EWOULDBLOCK && reason > REASON_EXCEEDED)
+        return 0;
+    if (lock == -EWOULDBLOCK) {
+        qprof_warn("waiting for this machine's ceilings from another qplot; resume that if it is stopped");
+        lock = qprof_machine_lock_roofs(true);
+    }
+    recall(host, request);
+    reason = reason_to_measure(host, request, wanted);
+    if (reason)
+        status = measure(host, request, allowed_threads(host, wanted), reason, error);
+    if (lock >= 0)
+        close(lock);
+    return status;
+}
+
+static bool is_repeated(const struct qprof_machine *host, const unsigned *threads, size_t index)
+{
+    for (size_t earlier = 0; earlier < index; earlier++)
+        if (allowed_threads(host, threads[earlier]) == allowed_threads(host, threads[index]))
+            return true;
+    return false;
 }
 
 int qplot_host_ceilings(struct qprof_machine *host, const struct qplot_host_request *request,
                         struct qprof_error *error)
 {
-    bool any = false;
     int status = 0;
 
-    qprof_machine_recall_roofs(host);
-    for (size_t i = 0; i < request->count; i++)
-        any |= is_wanted(host, request, i);
-    if (!any)
-        return 0;
-
-    /* Two measurements at once would spoil each other, and the first may be the one that is needed. */
-    int lock = qprof_machine_lock_roofs();
-    qprof_machine_recall_roofs(host);
-    if (request->forget_others)
+    if (request->forget) {
         host->roofs_count = 0;
+        host->ghz = NAN;
+        status = qprof_machine_remember_roofs(host, error);
+    }
+    recall(host, request);
     for (size_t i = 0; i < request->count && !status; i++)
-        if (is_wanted(host, request, i))
-            status = measure(host, allowed_threads(host, request->threads[i]), request, error);
-    if (lock >= 0)
-        close(lock);
+        if (!is_repeated(host, request->threads, i))
+            status = measure_if_needed(host, request, request->threads[i], error);
     return status;
 }

@@ -3,6 +3,7 @@
  *   TITLE              the set's name for people
  *   TARGET             the attribute that lets a function use the set
  *   VECTOR_BYTES
+ *   CHAINS             14 or 28 independent operations in flight: as many as the registers hold
  *   STREAM(to, value)  a non-temporal store */
 
 typedef double NAMED(doubles) __attribute__((vector_size(VECTOR_BYTES), may_alias));
@@ -48,11 +49,11 @@ QPLOT_MIXES(DEFINE_SWEEP)
         typedef number type;                                                                                 \
         typedef element lane;                                                                                \
         type factor = ONES, term = ONES, sum = {0};                                                          \
-        EACH_CHAIN(START)                                                                                    \
+        EACH_OF(CHAINS, START)                                                                               \
         while (trips--) {                                                                                    \
-            EACH_CHAIN(step)                                                                                 \
+            EACH_OF(CHAINS, step)                                                                            \
         }                                                                                                    \
-        EACH_CHAIN(FINISH)                                                                                   \
+        EACH_OF(CHAINS, FINISH)                                                                              \
         double total = 0;                                                                                    \
         for (const char *at = (const char *)&sum; at < (const char *)(&sum + 1); at += sizeof(lane)) {       \
             lane value;                                                                                      \
@@ -75,12 +76,12 @@ static const struct qplot_kernels NAMED(kernels) = {
     .sweep = {QPLOT_MIXES(LIST_SWEEP)},
     .peak =
         {
-            {NAMED(dp_fused), QPLOT_CHAINS *VECTOR_BYTES / 8 * 2},
-            {NAMED(dp_vector), QPLOT_CHAINS *VECTOR_BYTES / 8},
-            {NAMED(dp_scalar), QPLOT_CHAINS},
-            {NAMED(sp_fused), QPLOT_CHAINS *VECTOR_BYTES / 4 * 2},
-            {NAMED(sp_vector), QPLOT_CHAINS *VECTOR_BYTES / 4},
-            {NAMED(sp_scalar), QPLOT_CHAINS},
+            {NAMED(dp_fused), CHAINS *VECTOR_BYTES / 8 * 2},
+            {NAMED(dp_vector), CHAINS *VECTOR_BYTES / 8},
+            {NAMED(dp_scalar), CHAINS},
+            {NAMED(sp_fused), CHAINS *VECTOR_BYTES / 4 * 2},
+            {NAMED(sp_vector), CHAINS *VECTOR_BYTES / 4},
+            {NAMED(sp_scalar), CHAINS},
         },
 };
 
@@ -88,4 +89,5 @@ static const struct qplot_kernels NAMED(kernels) = {
 #undef TITLE
 #undef TARGET
 #undef VECTOR_BYTES
+#undef CHAINS
 #undef STREAM

@@ -34,7 +34,11 @@ unsigned qplot_mix_traffic(const struct qplot_mix *mix, enum qprof_level level)
 
 /* The chains are variables of their own, since compilers leave an array in memory when it suits them.
  * Without FMA half of them add and half multiply, as some CPUs have separate units for each. */
-#define EACH_CHAIN(X) X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13)
+#define EACH_OF_14(X) X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13)
+#define EACH_OF_28(X)                                                                                        \
+    EACH_OF_14(X) X(14) X(15) X(16) X(17) X(18) X(19) X(20) X(21) X(22) X(23) X(24) X(25) X(26) X(27)
+#define EACH_OF_EXPANDED(count, X) EACH_OF_##count(X)
+#define EACH_OF(count, X) EACH_OF_EXPANDED(count, X)
 #define ONES ((type){0} + (lane)one)
 #define START(n) type x##n = ONES;
 #define FUSED(n) x##n = x##n * factor + term;
@@ -49,7 +53,7 @@ double qplot_count_cycles(size_t trips)
     x += step;                                                                                               \
     __asm__ volatile("" : "+r"(x));
     while (trips--) {
-        EACH_CHAIN(ONE_CYCLE)
+        EACH_OF_14(ONE_CYCLE)
     }
     return (double)x;
 }
@@ -62,6 +66,7 @@ double qplot_count_cycles(size_t trips)
 #define TITLE "AVX-512"
 #define TARGET __attribute__((target("avx512f,fma")))
 #define VECTOR_BYTES 64
+#define CHAINS 28
 #define STREAM(to, value) _mm512_stream_pd((void *)(to), value)
 #include "qplot/ceilings/kernel_set.h"
 
@@ -69,6 +74,7 @@ double qplot_count_cycles(size_t trips)
 #define TITLE "AVX2"
 #define TARGET __attribute__((target("avx2,fma")))
 #define VECTOR_BYTES 32
+#define CHAINS 14
 #define STREAM(to, value) _mm256_stream_pd((double *)(to), value)
 #include "qplot/ceilings/kernel_set.h"
 
@@ -76,6 +82,7 @@ double qplot_count_cycles(size_t trips)
 #define TITLE "AVX"
 #define TARGET __attribute__((target("avx")))
 #define VECTOR_BYTES 32
+#define CHAINS 14
 #define STREAM(to, value) _mm256_stream_pd((double *)(to), value)
 #include "qplot/ceilings/kernel_set.h"
 
@@ -83,6 +90,7 @@ double qplot_count_cycles(size_t trips)
 #define TITLE "SSE2"
 #define TARGET
 #define VECTOR_BYTES 16
+#define CHAINS 14
 #define STREAM(to, value) _mm_stream_pd((double *)(to), value)
 #include "qplot/ceilings/kernel_set.h"
 
@@ -103,6 +111,7 @@ const struct qplot_kernels *qplot_usable_kernels(unsigned index)
 #define TITLE "portable 128-bit"
 #define TARGET
 #define VECTOR_BYTES 16
+#define CHAINS 14
 #define STREAM(to, value) (*(volatile NAMED(doubles) *)(to) = (value))
 #include "qplot/ceilings/kernel_set.h"
 

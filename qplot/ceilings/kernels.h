@@ -10,7 +10,7 @@
 enum {
     QPLOT_MAX_STREAMS = 4,
     QPLOT_SWEEP_STEP = 512, /* a sweep's length is a multiple of this */
-    QPLOT_CHAINS = 14,      /* independent operations in flight: 16 registers, less two constants */
+    QPLOT_CYCLES_A_TRIP = 14,
     QPLOT_PEAK_COUNT = QPROF_CEILING_COUNT - QPROF_PEAK_DP,
 };
 
@@ -79,7 +79,7 @@ struct qplot_kernels {
 /* The sets that this CPU can run in turn, the widest at 0; NULL past the last. */
 const struct qplot_kernels *qplot_usable_kernels(unsigned index);
 
-/* Take one core cycle for each of QPLOT_CHAINS operations, `trips` times. */
+/* Take QPLOT_CYCLES_A_TRIP core cycles, `trips` times. */
 double qplot_count_cycles(size_t trips);
 
 #endif

@@ -14,9 +14,12 @@ struct qplot_ceilings_run {
 };
 
 /* Measure with that many threads, for which the job's CPU set must have cores. `host` is this
- * machine. Takes about a second and a half. Returns 0 or a negative errno. */
+ * machine. Takes about a second and a half, or a few on a busy one. Returns 0 or a negative errno. */
 int qplot_measure_ceilings(const struct qprof_machine *host, unsigned threads, struct qplot_ceilings_run *run,
                            struct qprof_error *error);
+
+/* Whether such a measurement would be undisturbed just now. Takes some hundredths of a second. */
+bool qplot_is_quiet_for(unsigned threads);
 
 /* The bytes that the thread on `core` goes over to measure each level, when `cores` lists the indices of all
  * the cores in use; 0 for a level that is absent. RAM's is what the method wants, whatever memory there is.

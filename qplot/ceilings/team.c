@@ -1,3 +1,5 @@
+/* On a busy machine the members seldom have their cores at once, so none waits idle for another. Each works
+ * on until all have done their part, and enters its work in windows of the common clock. */
 #include "qplot/ceilings/team.h"
 
 #include <errno.h>
@@ -7,11 +9,25 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "machine/topology.h"
 #include "qplot/support/memory.h"
 #include "qplot/support/process.h"
+
+/* A member's part of a trial: wherever it begins, it holds a whole window and time to enter that. */
+#define WINDOWS_EACH 2.5
+
+/* A batch that is this many times slower than those before, and long beside a window, was interrupted. */
+#define INTERRUPTED_SLOWDOWN 8
+
+enum {
+    MOST_WINDOWS = 1024 /* of a trial; later ones are not entered */
+};
+
+struct window {
+    atomic_ullong work;
+    atomic_uint members;
+};
 
 struct team {
     hwloc_topology_t topology;
@@ -19,73 +35,120 @@ struct team {
     unsigned size;
     void (*work)(struct qplot_member *member, unsigned index, void *data);
     void *data;
-    double started;
 
     pthread_mutex_t gate; /* held until every thread exists, or one cannot */
     bool abandoned;
-    atomic_uint arrived, meetings;
+
+    /* Trials use these in turn, since a member that was interrupted may still enter work in the last. */
+    struct window windows[2][MOST_WINDOWS];
+    struct qplot_trial_result last;
+    atomic_uint members_done, trials_done;
 };
 
 struct qplot_member {
     struct team *team;
     hwloc_obj_t core;
     pthread_t thread;
-    double start, end, work; /* of its last rate */
-    double team_end;
-    double running_share;
+    double rate;                      /* on its core, in its last trial */
+    double seconds, seconds_off_core; /* of all its trials */
 };
 
-/* Waking from a sleep would take a large part of a trial, so members spin. */
-static void meet(struct team *team)
-{
-    unsigned meeting = atomic_load(&team->meetings);
+/* A member's way through a trial. Times are from the trial's start. */
+struct progress {
+    double now, work;
+    double usual_rate;                /* a guess until `has_run` */
+    bool has_run;                     /* a batch with no interruption */
+    double timed_seconds, timed_work; /* of the batches after the warm-up that were not interrupted */
+    double off_core;
+    unsigned window;
+    double work_at_opening; /* NAN if the window is spoilt */
+};
 
-    if (atomic_fetch_add(&team->arrived, 1) + 1 == team->size) {
-        atomic_store(&team->arrived, 0);
-        atomic_fetch_add(&team->meetings, 1);
-    }
-    while (atomic_load(&team->meetings) == meeting)
-        continue;
+/* The bar sinks with each batch that fails it, so that a slow machine gets through its trials too. */
+static bool was_interrupted(struct progress *progress, double window, double work, double seconds)
+{
+    if (progress->work == 0)
+        progress->usual_rate = INTERRUPTED_SLOWDOWN * work / window;
+    bool interrupted = seconds > window / 8 && work / seconds < progress->usual_rate / INTERRUPTED_SLOWDOWN;
+
+    progress->usual_rate = interrupted ? progress->usual_rate / 2 : work / seconds;
+    progress->off_core += interrupted && progress->has_run ? seconds : 0;
+    progress->has_run |= !interrupted;
+    return interrupted;
 }
 
-double qplot_team_rate(struct qplot_member *member, double seconds, double least_work,
-                       double (*batch)(void *state), void *state)
+/* Account for a batch that ended at `end`. One that spans windows is shared out by time. */
+static void add_batch(struct progress *progress, const struct qplot_trial *trial, struct window *windows,
+                      double work, double end)
+{
+    double seconds = end - progress->now, rate = work / seconds;
+    bool timed = !was_interrupted(progress, trial->window, work, seconds) && progress->work > trial->warm_up;
+
+    progress->now = end;
+    progress->work += work;
+    progress->timed_seconds += timed ? seconds : 0;
+    progress->timed_work += timed ? work : 0;
+    if (!timed)
+        progress->work_at_opening = NAN;
+    for (; progress->window < MOST_WINDOWS; progress->window++) {
+        double past_closing = end - (progress->window + 1) * trial->window;
+        if (past_closing < 0)
+            break;
+        double work_at_closing = progress->work - rate * past_closing;
+        if (!isnan(progress->work_at_opening)) {
+            windows[progress->window].work += llround(work_at_closing - progress->work_at_opening);
+            windows[progress->window].members++;
+        }
+        progress->work_at_opening = timed ? work_at_closing : NAN;
+    }
+}
+
+/* By the last member to do its part. */
+static void conclude(struct team *team, const struct qplot_trial *trial, unsigned number)
+{
+    struct qplot_trial_result result = {0};
+
+    for (unsigned i = 0; i < MOST_WINDOWS; i++) {
+        const struct window *window = &team->windows[number % 2][i];
+        unsigned members = window->members;
+        if (members >= trial->quorum)
+            result.together = fmax(result.together, (double)window->work / trial->window);
+        result.whole |= members == team->size;
+    }
+    for (unsigned i = 0; i < team->size; i++)
+        result.apart += team->members[i].rate;
+    memset(team->windows[(number + 1) % 2], 0, sizeof team->windows[0]);
+    result.ended = qplot_now();
+    team->last = result;
+    team->members_done = 0;
+    team->trials_done++;
+}
+
+struct qplot_trial_result qplot_team_trial(struct qplot_member *member, const struct qplot_trial *trial)
 {
     struct team *team = member->team;
-    double work = 0, end;
+    unsigned number = team->trials_done;
+    double started = team->last.ended, joined = qplot_now() - started;
+    struct progress progress = {.now = joined, .work_at_opening = NAN};
+    bool done = false;
 
-    meet(team);
-    double start = qplot_now();
-    do {
-        work += batch(state);
-        end = qplot_now();
-    } while (end < start + seconds || work < least_work);
-    member->start = start;
-    member->end = end;
-    member->work = work;
-    meet(team);
-
-    work = 0;
-    for (const struct qplot_member *other = team->members; other < team->members + team->size; other++) {
-        start = fmin(start, other->start);
-        end = fmax(end, other->end);
-        work += other->work;
+    while (team->trials_done == number) {
+        double work = trial->batch(trial->state), end = qplot_now() - started;
+        while (end <= progress.now) { /* a coarse clock */
+            work += trial->batch(trial->state);
+            end = qplot_now() - started;
+        }
+        add_batch(&progress, trial, team->windows[number % 2], work, end);
+        if (!done && progress.timed_seconds >= WINDOWS_EACH * trial->window) {
+            done = true;
+            member->rate = progress.timed_work / progress.timed_seconds;
+            if (++team->members_done == team->size)
+                conclude(team, trial, number);
+        }
     }
-    member->team_end = end;
-    return work / (end - start);
-}
-
-double qplot_team_seconds(const struct qplot_member *member)
-{
-    return member->team_end - member->team->started;
-}
-
-static double cpu_seconds(void)
-{
-    struct timespec time;
-
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+    member->seconds += progress.now - joined;
+    member->seconds_off_core += progress.off_core;
+    return team->last;
 }
 
 static void *serve(void *argument)
@@ -97,12 +160,8 @@ static void *serve(void *argument)
     hwloc_set_cpubind(team->topology, member->core->cpuset, HWLOC_CPUBIND_THREAD);
     pthread_mutex_lock(&team->gate);
     pthread_mutex_unlock(&team->gate);
-    if (team->abandoned)
-        return NULL;
-
-    double start = qplot_now(), used = cpu_seconds();
-    team->work(member, member - team->members, team->data);
-    member->running_share = (cpu_seconds() - used) / (qplot_now() - start);
+    if (!team->abandoned)
+        team->work(member, member - team->members, team->data);
     return NULL;
 }
 
@@ -114,7 +173,7 @@ double qplot_team_run(hwloc_topology_t topology, const hwloc_obj_t *cores, unsig
                         .size = count,
                         .work = work,
                         .data = data,
-                        .started = qplot_now(),
+                        .last.ended = qplot_now(),
                         .gate = PTHREAD_MUTEX_INITIALIZER};
     unsigned started = 0;
     int failure = 0;
@@ -124,7 +183,7 @@ double qplot_team_run(hwloc_topology_t topology, const hwloc_obj_t *cores, unsig
     pthread_mutex_lock(&team.gate);
     while (started < count && !failure) {
         struct qplot_member *member = &team.members[started];
-        *member = (struct qplot_member){.team = &team, .core = cores[started], .team_end = team.started};
+        *member = (struct qplot_member){.team = &team, .core = cores[started]};
         failure = pthread_create(&member->thread, NULL, serve, member);
         started += !failure;
     }
@@ -132,7 +191,7 @@ double qplot_team_run(hwloc_topology_t topology, const hwloc_obj_t *cores, unsig
     pthread_mutex_unlock(&team.gate);
     for (unsigned i = 0; i < started; i++) {
         pthread_join(team.members[i].thread, NULL);
-        least_share = fmin(least_share, team.members[i].running_share);
+        least_share = fmin(least_share, 1 - team.members[i].seconds_off_core / team.members[i].seconds);
     }
     free(team.members);
     if (failure)

@@ -3,6 +3,7 @@
 #define QPLOT_CEILINGS_TEAM_H
 
 #include <hwloc.h>
+#include <stdbool.h>
 
 #include "support/message.h"
 
@@ -14,18 +15,29 @@ struct qplot_member;
 void qplot_choose_cores(hwloc_topology_t topology, unsigned count, hwloc_obj_t *cores);
 
 /* Call `work` on a new thread on each core, with the thread's index, and wait for them all. Returns the
- * least share of its time for which a thread had its core, from 0 to 1; or a negative errno. */
+ * least share of its trials' time for which a thread had its core, from 0 to 1; or a negative errno. */
 double qplot_team_run(hwloc_topology_t topology, const hwloc_obj_t *cores, unsigned count,
                       void (*work)(struct qplot_member *member, unsigned index, void *data), void *data,
                       struct qprof_error *error);
 
-/* Every member calls this at the same point. Each calls `batch`, which returns an amount of work, until
- * `seconds` have passed and it has done `least_work`. All get the same result: the team's work per second,
- * from the first start to the last end, so threads that did not overlap gain nothing by it. */
-double qplot_team_rate(struct qplot_member *member, double seconds, double least_work,
-                       double (*batch)(void *state), void *state);
+struct qplot_trial {
+    double (*batch)(void *state); /* does some microseconds of work, and returns the amount */
+    void *state;
+    double warm_up;  /* the work that comes first and is not timed */
+    double window;   /* the seconds over which a rate is taken: well under the scheduler's time slice */
+    unsigned quorum; /* a window counts only if so many members ran all through it */
+};
 
-/* The time from the team's start to the end of its last rate: the same for all, so they decide alike. */
-double qplot_team_seconds(const struct qplot_member *member);
+/* Rates are in work per second. */
+struct qplot_trial_result {
+    double together; /* the team's in its best window, so threads that take turns gain nothing by it */
+    double apart;    /* the sum of each member's rate while it had its core, whatever the others did then */
+    bool whole;      /* there was a window in which no member was interrupted */
+    double ended;    /* by qplot_now() */
+};
+
+/* Every member calls this at the same point, and all get the same result, so they decide alike. It takes a
+ * few windows of each member's time on its core. */
+struct qplot_trial_result qplot_team_trial(struct qplot_member *member, const struct qplot_trial *trial);
 
 #endif

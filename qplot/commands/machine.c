@@ -16,7 +16,7 @@ enum {
     MOST_COUNTS = 8 /* of threads, side by side in a table */
 };
 
-static bool measure_again, show_mixes;
+static bool measure_again, forget, show_mixes;
 static struct qplot_words thread_options;
 
 struct counts {
@@ -193,22 +193,33 @@ static void show(const struct qprof_machine *machine, const struct counts *count
     }
     fflush(stdout);
     if (provisional)
-        qprof_warn("these ceilings are provisional: the machine was busy, so they may be too low; run `qplot "
-                   "machine --measure` when it is quiet");
+        qprof_warn("these ceilings are provisional: the machine was busy, so they may be too low; qplot "
+                   "measures them again when it finds that machine quiet, or with --measure");
     if (!machine->roofs_count)
         qprof_warn("this file has no ceilings; for them, run `qplot machine --format json` on that machine");
 }
 
-/* Ceilings that were measured for other thread counts are as old as those that are being replaced. */
+/* The usual counts, and any others that will be shown though they are provisional. */
+static struct counts usual_counts(struct qprof_machine *host)
+{
+    struct counts usual = {{1, host->cores}, 2};
+
+    qprof_machine_recall_roofs(host);
+    for (unsigned i = 0; i < host->roofs_count && usual.count < QPROF_MAX_ROOFS && !forget; i++)
+        if (host->roofs[i].origin == QPROF_ORIGIN_PROVISIONAL)
+            usual.threads[usual.count++] = host->roofs[i].threads;
+    return usual;
+}
+
 static int get_host_ceilings(struct qprof_machine *host, const struct counts *chosen,
                              struct qprof_error *error)
 {
-    const unsigned usual[] = {1, host->cores};
+    const struct counts counts = chosen->count ? *chosen : usual_counts(host);
     struct qplot_host_request request = {
-        .threads = chosen->count ? chosen->threads : usual,
-        .count = chosen->count ? chosen->count : QPROF_COUNT_OF(usual),
+        .threads = counts.threads,
+        .count = counts.count,
         .again = measure_again || show_mixes,
-        .forget_others = measure_again && !chosen->count,
+        .forget = forget,
         .observe = show_mixes ? print_mixes : NULL,
     };
     return qplot_host_ceilings(host, &request, error);
@@ -224,7 +235,7 @@ static int run(const struct qplot_arguments *arguments)
     if (!read_counts(&counts))
         return qplot_usage_error(
             "--threads takes positive whole numbers with commas between, such as 1,4,16");
-    if (!is_host && (measure_again || show_mixes))
+    if (!is_host && (measure_again || forget || show_mixes))
         return qplot_usage_error("only this machine can be measured; leave out --machine");
     if (qprof_machine_load(arguments->machine, &machine, &error) ||
         (is_host && get_host_ceilings(machine, &counts, &error))) {
@@ -246,12 +257,14 @@ const struct qplot_command qplot_machine_command = {
         "Shows the bandwidth of each memory level and the peak flop rates, for one thread and for one on "
         "every core that this job may use. They are measured once, in about three seconds, and kept in "
         "$XDG_CACHE_HOME/qprof or ~/.cache/qprof for this CPU and CPU set. Figures from a busy machine are "
-        "marked provisional.\n\n"
+        "marked provisional, and are measured again once it is quiet.\n\n"
         "With --format json or csv the output is a machine file, which --machine reads on any computer.",
     .common = QPLOT_TAKES_MACHINE | QPLOT_TAKES_FORMAT,
     .options =
         (const struct qplot_option[]){
-            {"measure", .help = "measure again, even if the ceilings are cached", .flag = &measure_again},
+            {"measure", .help = "measure again, and keep the best figures", .flag = &measure_again},
+            {"forget", .help = "drop the cached ceilings and measure anew, as after a change of hardware",
+             .flag = &forget},
             {"threads", 't', "N,...", "the thread counts to measure and show (default: one and all)",
              .list = &thread_options},
             {"mixes", .help = "measure again, and show each access mix's rate on standard error",

@@ -14,4 +14,7 @@ struct qplot_busy_watch qplot_watch_others(void);
 /* Whether programs other than qplot and its finished children have used over a quarter of all CPUs since. */
 bool qplot_was_busy(struct qplot_busy_watch watch);
 
+/* Whether they are using as much at this moment. Takes a hundredth of a second. */
+bool qplot_is_busy(void);
+
 #endif

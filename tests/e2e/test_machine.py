@@ -3,22 +3,14 @@
 import csv
 import io
 import json
-import os
-import subprocess
-import sys
 
+from cached_roofs import rivals
 from support import Case, main
-
-FIRST_CPU = min(os.sched_getaffinity(0))
 
 
 def ceilings(text):
     return {(row["ceiling"], row["threads"]): (float(row["value"]), row["unit"])
             for row in csv.DictReader(io.StringIO(text))}
-
-
-def on_one_cpu():
-    os.sched_setaffinity(0, {FIRST_CPU})
 
 
 class Machine(Case):
@@ -35,22 +27,11 @@ class Machine(Case):
         self.assertGreater(found["flops_sp", "1"][0], 2 * found["flops_sp_scalar", "1"][0])
 
         for form in ("csv", "json"):
-            again = self.machine("--threads", "1", "--format", form)
+            with rivals(2):  # or provisional ceilings might be measured again
+                again = self.machine("--threads", "1", "--format", form)
             self.assertNotIn("measuring", again.stderr)
             (self.dir / "saved").write_text(again.stdout)
             self.assertEqual(self.machine("--machine", "saved", "--format", "csv").stdout, first.stdout)
-
-    def test_a_busy_cpu_set_gets_provisional_ceilings_which_are_reused(self):
-        with subprocess.Popen([sys.executable, "-c", "while True: pass"], preexec_fn=on_one_cpu) as rival:
-            try:
-                first = self.machine("--format", "json", preexec_fn=on_one_cpu)
-            finally:
-                rival.kill()
-        machine = json.loads(first.stdout)
-        self.assertEqual(machine["cores"], 1)
-        self.assertEqual([(row["threads"], row["origin"]) for row in machine["ceilings"]], [(1, "provisional")])
-        self.assertIn("--measure", first.stderr)
-        self.assertEqual(self.machine("--format", "json", preexec_fn=on_one_cpu).stdout, first.stdout)
 
     def test_a_preset_is_labelled_and_scaled(self):
         text = self.machine("--machine", "haswell", "--threads", "1,16").stdout

@@ -7,10 +7,12 @@
 #include "helpers/reports.h"
 #include "helpers/testing.h"
 #include "machine/topology.h"
+#include "qplot/ceilings/attempts.h"
 #include "qplot/ceilings/ceilings.h"
 #include "qplot/ceilings/measure.h"
 #include "qplot/ceilings/team.h"
 #include "qplot/support/memory.h"
+#include "qplot/support/process.h"
 
 enum {
     RAM = QPROF_BANDWIDTH + QPROF_RAM
@@ -33,7 +35,7 @@ static void peak_kernels_do_the_flops_that_they_claim(void **state)
             const struct qplot_peak_kernel *kernel = &qplot_usable_kernels(set)->peak[peak];
             assert_near(kernel->run(100), 100.0 * kernel->flops / 2, 0);
         }
-    assert_near(qplot_count_cycles(100), 100.0 * QPLOT_CHAINS, 0);
+    assert_near(qplot_count_cycles(100), 100.0 * QPLOT_CYCLES_A_TRIP, 0);
 }
 
 static void mixes_store_where_they_claim(void **state)
@@ -114,6 +116,92 @@ static void threads_are_spread_over_packages_and_then_l3s(void **state)
     hwloc_topology_destroy(topology);
 }
 
+#define TURN_SECONDS 2e-3
+#define BATCH_SECONDS 1e-5
+
+/* Does a billion units of work a second, but only in every other turn. */
+static double work_in_turns(void *state)
+{
+    while ((long)(qplot_now() / TURN_SECONDS) % 2 != *(unsigned *)state)
+        usleep(100);
+    for (double end = qplot_now() + BATCH_SECONDS; qplot_now() < end;)
+        continue;
+    return 1e9 * BATCH_SECONDS;
+}
+
+static void take_turns(struct qplot_member *member, unsigned index, void *data)
+{
+    struct qplot_trial_result *best = (struct qplot_trial_result *)data + index;
+
+    for (unsigned i = 0; i < 20; i++) {
+        struct qplot_trial trial = {work_in_turns, &index, .window = TURN_SECONDS / 5, .quorum = 1 + i % 2};
+        struct qplot_trial_result result = qplot_team_trial(member, &trial);
+        best->together =
+            fmax(best->together, trial.quorum == 2 && result.together ? INFINITY : result.together);
+        best->apart = fmax(best->apart, result.apart);
+        best->whole |= result.whole;
+    }
+}
+
+static void threads_that_take_turns_lose_no_rate_and_gain_none(void **state)
+{
+    struct qplot_trial_result best[2] = {0};
+    hwloc_topology_t topology;
+    hwloc_obj_t cores[2];
+
+    (void)state;
+    assert_int_equal(qprof_load_topology(&topology, NULL), 0);
+    qplot_choose_cores(topology, 1, cores);
+    cores[1] = cores[0];
+    double share = qplot_team_run(topology, cores, 2, take_turns, best, NULL);
+    assert_true(share > 0 && share < 0.75);
+    assert_false(best->whole);
+    assert_near(best->together, 1e9, 0.2);
+    assert_near(best->apart, 2e9, 0.2);
+    assert_near(best[1].apart, best[0].apart, 0);
+    hwloc_topology_destroy(topology);
+}
+
+static void the_best_of_two_measurements_is_kept(void **state)
+{
+    enum {
+        BUSY = QPROF_ORIGIN_PROVISIONAL,
+        SOUND = QPROF_ORIGIN_MEASURED,
+        L3 = QPROF_BANDWIDTH + QPROF_L3
+    };
+    static const struct {
+        unsigned threads;
+        int ceiling;
+        struct {
+            double value;
+            int origin;
+        } older, newer, best;
+    } cases[] = {
+        {1, L3, {100, SOUND}, {60, SOUND}, {100, SOUND}},
+        {1, L3, {100, SOUND}, {20, BUSY}, {100, SOUND}},
+        {1, L3, {100, SOUND}, {150, BUSY}, {150, SOUND}},
+        {1, L3, {100, BUSY}, {60, BUSY}, {100, BUSY}},
+        {1, L3, {100, BUSY}, {60, SOUND}, {100, SOUND}},
+        {8, RAM, {NAN, BUSY}, {60, BUSY}, {60, BUSY}},
+        {8, RAM, {100, BUSY}, {60, SOUND}, {100, SOUND}},
+        {8, L3, {100, BUSY}, {95, SOUND}, {100, SOUND}},
+        {8, L3, {100, BUSY}, {40, SOUND}, {40, SOUND}}, /* the threads' rates had been added up */
+        {8, L3, {100, SOUND}, {150, BUSY}, {100, SOUND}},
+        {8, L3, {10, SOUND}, {150, BUSY}, {150, BUSY}}, /* the first was not so sound */
+    };
+
+    (void)state;
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        struct qprof_roofs older = qprof_unknown_roofs(cases[i].threads, cases[i].older.origin),
+                           newer = qprof_unknown_roofs(cases[i].threads, cases[i].newer.origin);
+        older.value[cases[i].ceiling] = cases[i].older.value;
+        newer.value[cases[i].ceiling] = cases[i].newer.value;
+        struct qprof_roofs best = qprof_best_roofs(&older, &newer);
+        assert_near(best.value[cases[i].ceiling], cases[i].best.value, 0);
+        assert_int_equal(best.origin, cases[i].best.origin);
+    }
+}
+
 static void roofs_scale_to_threads_and_nodes(void **state)
 {
     struct qprof_machine *machine =
@@ -153,7 +241,7 @@ static struct qprof_report report_from(const char *cpu, const char *machine)
     return report;
 }
 
-/* Makes the scratch folder the cache, with one thread's RAM ceiling in it. */
+/* Makes the scratch folder the cache, with one thread's RAM ceiling in it, not to be measured again. */
 static void remember(double ram, enum qprof_origin origin)
 {
     struct qprof_roofs roofs = qprof_unknown_roofs(1, origin);
@@ -164,6 +252,7 @@ static void remember(double ram, enum qprof_origin origin)
     roofs.value[RAM] = ram;
     assert_int_equal(qprof_machine_load(NULL, &host, NULL), 0);
     assert_int_equal(qprof_machine_set_roofs(host, &roofs) | qprof_machine_remember_roofs(host, NULL), 0);
+    assert_int_equal(qplot_note_attempt(host, 1, (struct qplot_attempt){.wait_seconds = 3600}), 0);
     free(host);
     free(folder);
 }
@@ -233,6 +322,8 @@ int main(void)
         cmocka_unit_test(mixes_count_bytes_as_reports_do),
         cmocka_unit_test(each_working_set_is_past_one_level_and_inside_the_next),
         cmocka_unit_test(threads_are_spread_over_packages_and_then_l3s),
+        cmocka_unit_test(threads_that_take_turns_lose_no_rate_and_gain_none),
+        cmocka_unit_test(the_best_of_two_measurements_is_kept),
         cmocka_unit_test(roofs_scale_to_threads_and_nodes),
         cmocka_unit_test(one_core_draws_no_more_from_memory_than_from_l3),
         IN_SCRATCH(a_report_gets_only_its_own_machines_roofs),
