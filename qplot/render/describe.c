@@ -147,6 +147,61 @@ char *qplot_caption(const struct qplot_analysis *analysis)
     return qplot_string_end(&text);
 }
 
+/* The least number of threads above `after` that some row's roofs are for, or 0. */
+static unsigned next_roof_threads(const struct qplot_analysis *analysis, bool scaled, unsigned after)
+{
+    unsigned least = 0;
+
+    for (size_t i = 0; i < analysis->count; i++) {
+        const struct qprof_roofs *roofs = &analysis->codelets[i].roofs;
+        if (analysis->codelets[i].bound != QPLOT_BOUND_UNKNOWN && roofs->scaled == scaled &&
+            roofs->threads > after && (!least || roofs->threads < least))
+            least = roofs->threads;
+    }
+    return least;
+}
+
+/* Writes `number` as one of a list such as "1, 2 and 16 threads". */
+static void list_threads(FILE *out, unsigned number, bool first, bool last)
+{
+    fprintf(out, "%s%u", first ? "" : last ? " and " : ", ", number);
+    if (last)
+        fputs(first && number == 1 ? " thread" : " threads", out);
+}
+
+/* Returns false, and writes nothing, if there are no such roofs. */
+static bool list_roof_threads(FILE *out, const char *lead, const struct qplot_analysis *analysis, bool scaled)
+{
+    unsigned first = next_roof_threads(analysis, scaled, 0);
+
+    fputs(first ? lead : "", out);
+    for (unsigned threads = first, next; threads; threads = next) {
+        next = next_roof_threads(analysis, scaled, threads);
+        list_threads(out, threads, threads == first, !next);
+    }
+    return first;
+}
+
+char *qplot_describe_roofs(const struct qplot_analysis *analysis)
+{
+    const struct qprof_machine *machine = analysis->ceilings->machine;
+    struct qplot_string text;
+    FILE *out = qplot_string_begin(&text);
+    bool known = list_roof_threads(out, "Roofs are for ", analysis, false);
+
+    if (list_roof_threads(out, known ? ". Those for " : "Roofs for ", analysis, true)) {
+        fputs(" are scaled from the figures for ", out);
+        for (unsigned i = 0; i < machine->roofs_count; i++)
+            list_threads(out, machine->roofs[i].threads, i == 0, i + 1 == machine->roofs_count);
+        fputs(", and may be too high.\n", out);
+    } else if (known) {
+        fputs(".\n", out);
+    } else if (analysis->has_roofs) {
+        fputs("Roofs are for the whole machine, however many threads ran.\n", out);
+    }
+    return qplot_string_end(&text);
+}
+
 static void describe_age(FILE *out, double seconds)
 {
     static const struct {

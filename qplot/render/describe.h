@@ -22,6 +22,7 @@ char *qplot_describe_run(const struct qplot_analysis *analysis, bool dated);
 /* These give whole sentences, with one subject a line, or "". */
 
 char *qplot_describe_caveats(const struct qplot_analysis *analysis, const char *path);
+char *qplot_describe_roofs(const struct qplot_analysis *analysis); /* their thread counts, and scaling */
 char *qplot_describe_program_gains(const struct qplot_analysis *analysis);
 char *qplot_describe_gains(const struct qplot_codelet *codelet);
 char *qplot_describe_spread(const struct qplot_codelet *codelet); /* over calls and threads */

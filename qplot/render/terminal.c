@@ -50,6 +50,7 @@ static void print_heading(FILE *out, const struct qplot_selection *selection)
     print_title(out, qplot_format("%s: %s", selection->path, run));
     free(run);
     qplot_print_lines(out, "", qplot_caption(selection->analysis));
+    qplot_print_lines(out, "", qplot_describe_roofs(selection->analysis));
     qplot_print_lines(out, "Note: ", qplot_describe_caveats(selection->analysis, selection->path));
 }
 

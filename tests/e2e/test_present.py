@@ -39,6 +39,14 @@ class Presenting(support.Case):
         self.assertEqual((done.stdout, done.stderr), ((DATA / "typed.txt").read_text(), ""))
         self.assertEqual((self.plots / "roofline.gp").read_text(), (DATA / "roofline.gp").read_text())
 
+    def test_the_thread_counts_of_the_roofs_are_named_with_any_scaling(self):
+        self.type_report("region threads seconds flops ram_bytes", *([f"on {n}", n, 1, 1e9, 1e9] for n in (4, 1, 2)))
+        for machine, expected in (("ceiling,threads,value\nram,1,20\nflops_dp,1,50\n", "Roofs are for 1 thread. Those "
+                                   "for 2 and 4 threads are scaled from the figures for 1 thread"),
+                                  ("ceiling,value\nram,20\nflops_dp,50\n", "Roofs are for the whole machine")):
+            (self.dir / "node.csv").write_text(machine)
+            self.assertIn(expected, " ".join(self.qplot("typed.csv", "--machine", "node.csv").stdout.split()))
+
     def test_csv_and_json_hold_the_same_analysis_and_nothing_else(self):
         rows = parse_rows(self.show("--format", "csv", "--picture", "terminal").stdout)
         objects = json.loads(self.show("--format", "json").stdout)
