@@ -55,10 +55,10 @@ static bool is_name_beside(const char *name, const char *stem)
     return length > 0 && strcmp(name + length, ".csv") == 0;
 }
 
-char *qprof_newer_report_beside(const char *path)
+char *qprof_report_beside_since(const char *path, const struct stat *since)
 {
     char folder[PATH_MAX], stem[PATH_MAX], candidate[PATH_MAX], newest[PATH_MAX] = "";
-    struct stat latest = {0}, found;
+    struct stat latest = *since, found;
 
     if (qprof_sibling_path(path, ".", stem) < 0)
         return NULL;
@@ -67,7 +67,6 @@ char *qprof_newer_report_beside(const char *path)
     DIR *listing = opendir(*folder ? folder : ".");
     if (!listing)
         return NULL;
-    stat(path, &latest);
     /* File times move in ticks of some milliseconds, and a report goes beside one that was there first. */
     for (const struct dirent *entry; (entry = readdir(listing));) {
         if (is_name_beside(entry->d_name, name) &&
@@ -79,6 +78,14 @@ char *qprof_newer_report_beside(const char *path)
     }
     closedir(listing);
     return *newest ? strdup(newest) : NULL;
+}
+
+char *qprof_newer_report_beside(const char *path)
+{
+    struct stat written = {0};
+
+    stat(path, &written);
+    return qprof_report_beside_since(path, &written);
 }
 
 char *qprof_previous_report_path(const char *path)

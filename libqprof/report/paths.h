@@ -25,6 +25,9 @@ bool qprof_modified_later(const struct stat *one, const struct stat *other);
 /* The path of the newest report that was written beside `path` later than it, or NULL. Free it. */
 char *qprof_newer_report_beside(const char *path);
 
+/* The same, but later than the file that `since` describes. */
+char *qprof_report_beside_since(const char *path, const struct stat *since);
+
 /* Where the run before the one at `path` is kept, or NULL when out of memory. Free it. */
 char *qprof_previous_report_path(const char *path);
 

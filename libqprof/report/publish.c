@@ -93,9 +93,29 @@ static enum occupant judge_opening(const char *text, size_t size, const char *id
     return memmem(text, size, id, strlen(id)) ? OCCUPANT_THIS_RUN : OCCUPANT_OTHER_RUN;
 }
 
+/* The start of a file, or NULL. Free it. */
+static char *read_opening(const char *path, size_t *size)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    struct stat found;
+
+    if (descriptor < 0)
+        return NULL;
+    *size = fstat(descriptor, &found) == 0 && found.st_size < OPENING_BYTES ? (size_t)found.st_size
+                                                                            : OPENING_BYTES;
+    char *text = calloc(*size + 1, 1);
+    if (text && read(descriptor, text, *size) <= 0) {
+        free(text);
+        text = NULL;
+    }
+    close(descriptor);
+    return text;
+}
+
 static enum occupant occupant_of(const char *path, const char *id)
 {
     struct stat found;
+    size_t size;
 
     if (lstat(path, &found) < 0)
         return OCCUPANT_NONE;
@@ -104,15 +124,24 @@ static enum occupant occupant_of(const char *path, const char *id)
     if (found.st_size == 0)
         return OCCUPANT_EMPTY;
 
-    size_t size = found.st_size < OPENING_BYTES ? (size_t)found.st_size : OPENING_BYTES;
-    char *text = calloc(size + 1, 1);
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    bool read_it = text && descriptor >= 0 && read(descriptor, text, size) > 0;
-    enum occupant occupant = read_it ? judge_opening(text, size, id) : OCCUPANT_FOREIGN;
-    if (descriptor >= 0)
-        close(descriptor);
+    char *text = read_opening(path, &size);
+    enum occupant occupant = text ? judge_opening(text, size, id) : OCCUPANT_FOREIGN;
     free(text);
     return occupant;
+}
+
+/* Returns false if the report has no cell that is one. */
+static bool read_run_id(const char *path, char id[QPROF_RUN_ID_SIZE])
+{
+    size_t size, length = 0;
+    char *text = read_opening(path, &size);
+
+    for (const char *comma = text; comma && !length && (comma = strchr(comma, ','));) {
+        length = qprof_run_id_length(++comma);
+        snprintf(id, QPROF_RUN_ID_SIZE, "%.*s", (int)length, comma);
+    }
+    free(text);
+    return length > 0;
 }
 
 static int move(const char *from, const char *to)
@@ -128,45 +157,109 @@ static int create_exclusively(const struct draft *draft)
     return errno == EEXIST || access(draft->target, F_OK) == 0 ? -EEXIST : move(draft->path, draft->target);
 }
 
+static void move_sidecar(const char *from_report, const char *to_report)
+{
+    char from[PATH_MAX], to[PATH_MAX];
+
+    if (qprof_sibling_path(from_report, QPROF_SIDECAR_SUFFIX, from) == 0 &&
+        qprof_sibling_path(to_report, QPROF_SIDECAR_SUFFIX, to) == 0)
+        rename(from, to);
+}
+
+static int name_beside(const char *target, const char *id, char beside[PATH_MAX])
+{
+    char suffix[QPROF_RUN_ID_SIZE + sizeof "..csv"];
+
+    snprintf(suffix, sizeof suffix, ".%s.csv", id);
+    return qprof_sibling_path(target, suffix, beside);
+}
+
+/* Whether a run has gone beside the report since `old` was written, or what started that run went on without
+ * waiting for it. */
+static bool was_one_of_many(const char *target, const char *old)
+{
+    struct stat written;
+
+    if (stat(old, &written) < 0)
+        return false;
+    char *other = qprof_report_beside_since(target, &written);
+    bool many = other || qprof_sidecar_writer(old) == QPROF_WRITER_UNCOLLECTED;
+    free(other);
+    return many;
+}
+
+/* Of many runs that are started together, some begin only when others have ended, but supersede none. */
+static void spare_if_one_of_many(const char *target, const char *old)
+{
+    char id[QPROF_RUN_ID_SIZE], beside[PATH_MAX];
+
+    if (was_one_of_many(target, old) && read_run_id(old, id) && name_beside(target, id, beside) == 0 &&
+        access(beside, F_OK) < 0 && move(old, beside) == 0)
+        move_sidecar(old, beside);
+}
+
 /* A second name keeps the report in place until its successor takes over. */
 static int keep_previous(const struct draft *draft)
 {
-    char old[PATH_MAX], spare[PATH_MAX], sidecar[PATH_MAX], old_sidecar[PATH_MAX];
+    char old[PATH_MAX], spare[PATH_MAX], other[PATH_MAX];
     int status = qprof_sibling_path(draft->target, QPROF_OLD_SUFFIX, old);
 
     if (status == 0 && occupant_of(old, draft->report->id) == OCCUPANT_FOREIGN) {
         qprof_format_path(spare, ".before-%s.csv", draft->report->id);
-        if ((status = qprof_sibling_path(draft->target, spare, sidecar)) == 0) {
+        if ((status = qprof_sibling_path(draft->target, spare, other)) == 0) {
             qprof_warn("%s is not a qprof report, so it is left alone; the previous report is now %s", old,
-                       sidecar);
-            memcpy(old, sidecar, sizeof old);
+                       other);
+            memcpy(old, other, sizeof old);
         }
     }
     if (status < 0 || (status = qprof_format_path(spare, "%s.old", draft->path)) < 0)
         return status;
+    spare_if_one_of_many(draft->target, old);
     status = move(link(draft->target, spare) == 0 ? spare : draft->target, old);
     unlink(spare);
-    if (status == 0 && qprof_sibling_path(draft->target, QPROF_SIDECAR_SUFFIX, sidecar) == 0 &&
-        qprof_sibling_path(old, QPROF_SIDECAR_SUFFIX, old_sidecar) == 0)
-        rename(sidecar, old_sidecar);
+    if (status == 0)
+        move_sidecar(draft->target, old);
     return status;
 }
 
-/* Of two runs that end together, the one that locks the old file first replaces it. The other finds it
- * locked or changed. Where the file system has no locks, the check for a change still stands. */
-static int replace_if_unchanged(const struct draft *draft, const struct stat *before, bool keep)
+/* A report is locked while it or its sidecar is being put in place. Returns a descriptor, or a negative errno
+ * if the file is locked already or cannot be opened. Where the file system has no locks, nobody is kept out.
+ */
+static int lock_report(const char *path)
 {
-    int descriptor = open(draft->target, O_RDONLY | O_CLOEXEC | O_NONBLOCK), status = -EEXIST;
+    int descriptor = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK); /* NFS locks only what is open to write */
 
+    if (descriptor < 0 && (descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)) < 0)
+        return -errno;
+    if (flock(descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+        return descriptor;
+    close(descriptor);
+    return -EWOULDBLOCK;
+}
+
+/* Closing would not be enough if another thread has forked meanwhile. */
+static void unlock_report(int descriptor)
+{
     if (descriptor < 0)
-        return status;
-    if ((flock(descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) &&
-        unchanged(draft->target, before)) {
+        return;
+    flock(descriptor, LOCK_UN);
+    close(descriptor);
+}
+
+/* Of two runs that end together, the one that locks the old file first replaces it. The other finds it
+ * locked or changed. */
+static int replace_if_unchanged(const struct draft *draft, struct qprof_destination *destination, bool keep)
+{
+    int lock = lock_report(draft->target), status = -EEXIST;
+
+    if (lock >= 0 && qprof_sidecar_writer(draft->target) == QPROF_WRITER_RUNNING) {
+        destination->why_beside = "belongs to a run that has not ended";
+    } else if (lock >= 0 && unchanged(draft->target, &destination->found)) {
         status = keep ? keep_previous(draft) : 0;
         if (status == 0)
             status = move(draft->path, draft->target);
     }
-    close(descriptor);
+    unlock_report(lock);
     return status;
 }
 
@@ -186,16 +279,15 @@ static int install(const struct draft *draft, struct qprof_destination *destinat
     case OCCUPANT_FOREIGN:
         return -EEXIST;
     default:
-        return replace_if_unchanged(draft, &destination->found, occupant == OCCUPANT_OTHER_RUN && !wrote_it);
+        return replace_if_unchanged(draft, destination, occupant == OCCUPANT_OTHER_RUN && !wrote_it);
     }
 }
 
 static int install_somewhere(const struct draft *draft, struct qprof_destination *destination)
 {
-    char suffix[PATH_MAX], beside[PATH_MAX];
+    char beside[PATH_MAX];
+    int status = name_beside(draft->target, draft->report->id, beside);
 
-    qprof_format_path(suffix, ".%s.csv", draft->report->id);
-    int status = qprof_sibling_path(draft->target, suffix, beside);
     if (status == 0)
         status = strcmp(destination->written, beside) == 0 ? -EEXIST : install(draft, destination);
     if (status == 0) {
@@ -218,10 +310,12 @@ static int write_file(const struct qprof_report *report, const struct qprof_buff
         status = qprof_format_path(draft.path, "%s.%s.tmp", draft.target, report->id);
     if (status < 0 || (status = qprof_replace_file(draft.path, csv->text, csv->size)) < 0)
         return status;
+    int lock = lock_report(draft.path);
     status = install_somewhere(&draft, destination);
     unlink(draft.path);
+    int sidecar_status = status == 0 ? qprof_sidecar_write(report, destination->written, true) : 0;
+    unlock_report(lock);
 
-    int sidecar_status = status == 0 ? qprof_sidecar_write(report, destination->written) : 0;
     if (sidecar_status < 0 && !report->partial)
         qprof_warn("cannot write the sidecar of %s (%s), so buckets and thread times are lost; make room and "
                    "run again",
@@ -295,8 +389,14 @@ int qprof_report_update_sidecar(const struct qprof_report *report, const char *p
 {
     char target[PATH_MAX];
 
-    if (!*report->id || qprof_follow_link(path, target) < 0 ||
-        occupant_of(target, report->id) != OCCUPANT_THIS_RUN)
+    if (!*report->id || qprof_follow_link(path, target) < 0)
         return -ESTALE;
-    return qprof_sidecar_write(report, path);
+    int lock = lock_report(target);
+    enum qprof_writer writer = qprof_sidecar_writer(target);
+    int status = lock < 0 || writer == QPROF_WRITER_RUNNING ? -EBUSY
+                 : occupant_of(target, report->id) != OCCUPANT_THIS_RUN
+                     ? -ESTALE
+                     : qprof_sidecar_write(report, path, writer == QPROF_WRITER_THIS_PROCESS);
+    unlock_report(lock);
+    return status;
 }

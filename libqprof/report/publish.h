@@ -21,8 +21,9 @@ void qprof_destination_init(struct qprof_destination *destination, const char *o
 
 /* Write the report and its sidecar atomically, keeping the previous run's as NAME.old.csv. An earlier
  * report of the same run (the same `id`, as after a replay) is simply replaced. A file that is no qprof
- * report, or that changed since qprof_destination_init(), is left alone and the report goes beside it.
- * Says so on stderr; if nothing can be written, prints the figures there and returns a negative errno. */
+ * report, that changed since qprof_destination_init(), or whose writer is still running, is left alone and
+ * the report goes beside it. Says so on stderr; if nothing can be written, prints the figures there and
+ * returns a negative errno. */
 int qprof_report_publish(const struct qprof_report *report, struct qprof_destination *destination);
 
 /* The same, but it prints nothing. */
@@ -32,7 +33,8 @@ int qprof_report_publish_quietly(const struct qprof_report *report, struct qprof
 void qprof_report_rescue(const struct qprof_report *report, const char *path, int status);
 
 /* Rewrite only the sidecar of the report that was loaded from `path`, say with newly measured ceilings.
- * Returns -ESTALE if that file is not, or no longer, this run's report. Prints nothing. */
+ * Returns -ESTALE if that file is not, or no longer, this run's report, and -EBUSY if another process may yet
+ * write it. Prints nothing. */
 int qprof_report_update_sidecar(const struct qprof_report *report, const char *path);
 
 #endif

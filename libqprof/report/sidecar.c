@@ -1,18 +1,28 @@
 #include "report/sidecar.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "machine/machine.h"
 #include "report/buffer.h"
 #include "report/lists.h"
 #include "report/paths.h"
+#include "report/run_id.h"
 #include "report/sheet.h"
 #include "report/text.h"
+#include "support/ancestry.h"
 #include "support/array.h"
 #include "support/files.h"
+
+enum {
+    WRITER_SIZE = 64,
+    HEAD_BYTES = 256, /* the writer's name is within these, so that no large sidecar need be parsed for it */
+};
 
 /* A region's entry is an array of its name and these. */
 static const enum qprof_cell_type region_lists[] = {QPROF_CELL_BUCKETS, QPROF_CELL_THREAD_SECONDS};
@@ -77,11 +87,48 @@ int qprof_json_write(FILE *out, json_t *value, size_t flags)
     return failed ? -ENOMEM : 0;
 }
 
-/* A region at a time, so that a hundred thousand never stand in memory as JSON values together. */
-static int write_sidecar(FILE *out, const struct qprof_report *report)
+/* A name that no other process has had, on any node. */
+static const char *name_process(long process, char name[WRITER_SIZE])
 {
-    json_t *head = json_pack("{s:i, s:s, s:o}", "qprof_format", QPROF_FORMAT_VERSION, "run_id", report->id,
-                             "started", number_to_json(report->started));
+    snprintf(name, WRITER_SIZE, "%ld-%llu-%016" PRIx64, process, qprof_ancestry_of(process).started,
+             qprof_node_identity());
+    return name;
+}
+
+/* One that has ended has no program. */
+static bool is_running(long process)
+{
+    char link[WRITER_SIZE], first;
+
+    snprintf(link, sizeof link, "/proc/%ld/exe", process);
+    return readlink(link, &first, 1) > 0 || errno != ENOENT;
+}
+
+enum qprof_writer qprof_sidecar_writer(const char *report_path)
+{
+    static const char key[] = "\"writer\": \"";
+    char path[PATH_MAX], head[HEAD_BYTES + 1] = "", name[WRITER_SIZE];
+    int file = qprof_sibling_path(report_path, QPROF_SIDECAR_SUFFIX, path) < 0
+                   ? -1
+                   : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+    if (file < 0)
+        return QPROF_WRITER_GONE;
+    const char *entry = read(file, head, HEAD_BYTES) > 0 ? strstr(head, key) : NULL;
+    close(file);
+    long process = entry ? strtol(entry + strlen(key), NULL, 10) : 0;
+    if (process <= 0 || !strstr(entry, name_process(process, name)))
+        return QPROF_WRITER_GONE;
+    if (process == getpid())
+        return QPROF_WRITER_THIS_PROCESS;
+    return is_running(process) ? QPROF_WRITER_RUNNING : QPROF_WRITER_UNCOLLECTED;
+}
+
+/* A region at a time, so that a hundred thousand never stand in memory as JSON values together. */
+static int write_sidecar(FILE *out, const struct qprof_report *report, const char *writer)
+{
+    json_t *head = json_pack("{s:i, s:s, s:s*, s:o}", "qprof_format", QPROF_FORMAT_VERSION, "run_id",
+                             report->id, "writer", writer, "started", number_to_json(report->started));
     const char *separator = "\n";
 
     if (json_object_update_new(head, qprof_attachments_to_json(report)) != 0) {
@@ -103,15 +150,16 @@ static int write_sidecar(FILE *out, const struct qprof_report *report)
     return status;
 }
 
-int qprof_sidecar_write(const struct qprof_report *report, const char *report_path)
+int qprof_sidecar_write(const struct qprof_report *report, const char *report_path, bool claim)
 {
-    char path[PATH_MAX];
+    char path[PATH_MAX], name[WRITER_SIZE];
+    const char *writer = claim ? name_process(getpid(), name) : NULL;
     struct qprof_buffer buffer;
     int status = qprof_sibling_path(report_path, QPROF_SIDECAR_SUFFIX, path);
 
     if (status < 0 || (status = qprof_buffer_open(&buffer)) < 0)
         return status;
-    status = qprof_buffer_close(&buffer, write_sidecar(buffer.out, report));
+    status = qprof_buffer_close(&buffer, write_sidecar(buffer.out, report, writer));
     if (status == 0)
         status = qprof_replace_file(path, buffer.text, buffer.size);
     free(buffer.text);

@@ -4,8 +4,19 @@
 
 #include "report/report.h"
 
-/* Write the sidecar of the report at `report_path`. Returns 0 or a negative errno. */
-int qprof_sidecar_write(const struct qprof_report *report, const char *report_path);
+/* Write the sidecar of the report at `report_path`. With `claim` it names this process as the report's
+ * writer, which may yet replay the run or present it. Returns 0 or a negative errno. */
+int qprof_sidecar_write(const struct qprof_report *report, const char *report_path, bool claim);
+
+enum qprof_writer {
+    QPROF_WRITER_GONE,        /* or unknown, or on another node */
+    QPROF_WRITER_UNCOLLECTED, /* it has ended, but its parent has not waited for it */
+    QPROF_WRITER_THIS_PROCESS,
+    QPROF_WRITER_RUNNING,
+};
+
+/* A process keeps its claim when it becomes another program, and loses it however it ends. */
+enum qprof_writer qprof_sidecar_writer(const char *report_path);
 
 /* Add what the sidecar of `report_path` holds, if there is one and it belongs to this run. One that is
  * damaged is mentioned in the report's note. Returns 0 or -ENOMEM. */

@@ -2,9 +2,11 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "qplot/render/script.h"
@@ -23,6 +25,7 @@ struct qplot_gallery *qplot_gallery_new(const char *directory, enum qplot_pictur
 
     gallery->directory = qplot_format("%s", directory);
     gallery->format = format;
+    gallery->lock = -1;
     return gallery;
 }
 
@@ -46,6 +49,8 @@ void qplot_gallery_free(struct qplot_gallery *gallery)
         return;
     for (size_t i = 0; i < gallery->drawing_count; i++)
         free_drawing(gallery->drawings[i]);
+    if (gallery->lock >= 0)
+        close(gallery->lock);
     free(gallery->drawings);
     free(gallery->directory);
     free(gallery);
@@ -222,6 +227,8 @@ int qplot_gallery_render(struct qplot_gallery *gallery, FILE *terminal, struct q
 {
     int result = qprof_make_directories(gallery->directory);
 
+    if (gallery->lock < 0 && (gallery->lock = open(gallery->directory, O_RDONLY | O_CLOEXEC)) >= 0)
+        flock(gallery->lock, LOCK_EX);
     for (size_t i = 0; result == 0 && i < gallery->drawing_count; i++)
         result = save_script(gallery, gallery->drawings[i]);
     if (result != 0)

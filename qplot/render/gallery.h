@@ -39,6 +39,7 @@ struct qplot_gallery {
     enum qplot_picture format;
     struct qplot_drawing **drawings;
     size_t drawing_count;
+    int lock; /* of the folder, or -1 */
 };
 
 /* Touches no file yet. */
@@ -54,7 +55,8 @@ struct qplot_drawing *qplot_gallery_add(struct qplot_gallery *gallery, const cha
 /* Create the folder, write the scripts and draw them: always as SVG, for the page, and in the gallery's
  * format. Terminal pictures go to `terminal`. A script that the user has edited is neither replaced nor
  * run, and its picture is left alone: the fresh one becomes NAME.new.gp, with a message. A missing or
- * failing gnuplot costs a warning. Returns 0, or a negative errno if the scripts cannot be written. */
+ * failing gnuplot costs a warning. Returns 0, or a negative errno if the scripts cannot be written.
+ * Other commands wait for the folder until the gallery is freed, so what it holds is from one of them. */
 int qplot_gallery_render(struct qplot_gallery *gallery, FILE *terminal, struct qprof_error *error);
 
 /* Remove from a rendered gallery's folder the unedited scripts, with their pictures, that it no longer has.

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <fenv.h>
 #include <math.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -138,7 +139,11 @@ static void runs_that_end_together_lose_nothing(void **state)
     char path[64];
 
     (void)state;
-    run(1000);
+    if (fork() == 0) {
+        run(1000);
+        _exit(0);
+    }
+    wait(NULL);
     for (int i = 0; i < RUNS; i++)
         qprof_outlet_init(&outlets[i], NULL);
     for (int i = 0; i < RUNS; i++) {
@@ -155,6 +160,36 @@ static void runs_that_end_together_lose_nothing(void **state)
     }
     assert_near(total, (1 << RUNS) - 1, 0);
     assert_near(seconds_in("report.old.csv"), 1000, 0);
+}
+
+static void leaves_the_report_of_a_run_that_has_not_ended_alone(void **state)
+{
+    int status;
+
+    (void)state;
+    pid_t writer = fork();
+    if (writer == 0) {
+        run(1);
+        _exit(raise(SIGSTOP));
+    }
+    waitpid(writer, &status, WUNTRACED);
+    run(2);
+    struct qprof_report report = load_report("report.csv");
+    int updated = qprof_report_update_sidecar(&report, "report.csv");
+    qprof_report_free(&report);
+    kill(writer, SIGKILL);
+    waitpid(writer, &status, 0);
+    assert_int_equal(updated, -EBUSY);
+    assert_near(seconds_in("report.csv"), 1, 0);
+    assert_near(seconds_beside("report.csv"), 2, 0);
+
+    char first[64];
+    report = load_report("report.csv");
+    snprintf(first, sizeof first, "report.%s.csv", report.id);
+    qprof_report_free(&report);
+    run(3), run(4);
+    assert_near(seconds_in("report.csv"), 4, 0);
+    assert_near(seconds_in(first), 1, 0);
 }
 
 static void ignores_another_runs_sidecar_and_mentions_a_damaged_one(void **state)
@@ -252,6 +287,7 @@ int main(void)
         IN_SCRATCH(leaves_foreign_files_alone),
         IN_SCRATCH(leaves_a_report_written_meanwhile_alone),
         IN_SCRATCH(runs_that_end_together_lose_nothing),
+        IN_SCRATCH(leaves_the_report_of_a_run_that_has_not_ended_alone),
         IN_SCRATCH(ignores_another_runs_sidecar_and_mentions_a_damaged_one),
         IN_SCRATCH(follows_links_folders_and_empty_files),
         IN_SCRATCH(prints_the_figures_when_it_cannot_write_and_spares_its_host),
