@@ -120,7 +120,7 @@ static uint64_t in_doubt(struct qprof_page_inquiry *inquiry, const struct group 
 {
     if (!(bits & group->zero) || inquiry->debt >= MOST_DEBT)
         return bits & ~group->zero;
-    return group->faults >= faults_now(inquiry) ? bits & ~group->confirmed : bits;
+    return group->faults == faults_now(inquiry) ? bits & ~group->confirmed : bits;
 }
 
 uint64_t qprof_find_zero_page(struct qprof_page_inquiry *inquiry, uint64_t first, uint64_t last)
