@@ -160,9 +160,11 @@ HOT void charge_innermost(struct qprof_thread *thread, struct qprof_tally *tally
     thread->last_marker = now;
 }
 
-/* Charge the thread's latest wait for a core to the first `count` of its open calls. */
+/* Charge the thread's latest wait for a core to the first `count` of its open calls. A brief one
+ * may as well have come between the last check and the start of a call, so that charge is a guess. */
 COLD void check_preemption(struct qprof_thread *thread, uint32_t count, uint64_t now)
 {
+    uint64_t last_check = thread->watch.ticks;
     struct qprof_preemption found = qprof_preemption_check(&thread->watch, now);
 
     for (uint32_t i = 0; i < count && found.ticks; i++) {
@@ -171,7 +173,8 @@ COLD void check_preemption(struct qprof_thread *thread, uint32_t count, uint64_t
             continue;
         tally->last_preempted = now;
         tally->call_preempted_ticks += found.ticks;
-        tally->guessed_ticks += found.guessed ? found.ticks : 0;
+        if (found.guessed || found.ticks < 2 * qprof_ticks_between(last_check, tally->began))
+            tally->guessed_ticks += found.ticks;
     }
 }
 

@@ -14,10 +14,10 @@
 #include "report/contention.h"
 
 enum {
-    /* Checks are about 0.1 to 1 ms apart, and within that take one part in this many of the time. */
-    COST_PARTS = 128,
-    LEAST_PERIOD_TICKS = 1 << 18,
-    LONGEST_PERIOD_TICKS = 1 << 21,
+    /* Checks are about 0.1 ms apart, or more if they would take over one part in this many of the time. */
+    COST_PARTS = 32,
+    PERIOD_TICKS = 1 << 18,
+    MOST_COST_TICKS = 1 << 16, /* a check that takes longer was preempted */
     /* Less than this is what the readings themselves take. */
     SLACK_NANOSECONDS = 50000,
     /* Reading the CPU clock makes the scheduler end a spent time slice there and then, which would move
@@ -87,12 +87,13 @@ static int64_t time_off_core(const struct qprof_preemption_watch *last, struct q
     return (int64_t)qprof_nanoseconds(CLOCK_THREAD_CPUTIME_ID) > now->cpu_nanoseconds ? off : 0;
 }
 
-/* A wait during the check itself belongs to the next interval. */
+/* A wait during the check itself belongs to the next interval, as does whatever this one cannot hold. */
 static int64_t charge_delay(const struct qprof_preemption_watch *last, struct qprof_preemption_watch *now)
 {
     int64_t late = (int64_t)qprof_nanoseconds(CLOCK_MONOTONIC_RAW) - now->nanoseconds;
     int64_t delay = MAX(now->delay - last->charged_delay - (late > SLACK_NANOSECONDS ? late : 0), 0);
 
+    delay = MIN(delay, now->nanoseconds - last->nanoseconds);
     now->charged_delay = last->charged_delay + delay;
     return delay;
 }
@@ -135,8 +136,8 @@ struct qprof_preemption qprof_preemption_check(struct qprof_preemption_watch *wa
     if (last.ticks)
         found.ticks = qprof_share_of(qprof_ticks_between(last.ticks, now), waited, elapsed);
 
-    uint64_t period = COST_PARTS * qprof_ticks_between(now, qprof_ticks());
-    watch->due = now + MIN(MAX(period, LEAST_PERIOD_TICKS), LONGEST_PERIOD_TICKS);
+    uint64_t cost = qprof_ticks_between(now, qprof_ticks());
+    watch->due = now + (cost < MOST_COST_TICKS ? MAX(COST_PARTS * cost, PERIOD_TICKS) : PERIOD_TICKS);
     errno = saved_errno;
     return found;
 }

@@ -107,7 +107,7 @@ static void set_preemption(struct qprof_row *row, double share, double longest_s
 
     row->figure[QPROF_PREEMPTED_SECONDS] = seconds * fmin(share, 1);
     row->figure[QPROF_LONGEST_PREEMPTED] = seconds * fmin(longest_share, 1);
-    row->disturbed = qprof_is_notable_wait(seconds * guessed_share, seconds);
+    row->disturbed = qprof_is_notable_wait(seconds * guessed_share, qprof_running_seconds(row));
 }
 
 void qprof_fill_crew_preemption(struct qprof_row *row, const struct qprof_crew_waits *waits, double ticks,

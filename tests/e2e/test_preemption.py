@@ -61,6 +61,12 @@ class SharedCore(support.Case):
             self.assertGreater(float(row["preempted_seconds"]), running_seconds(row))
         self.assertEqual({(row["seconds"], row["threads"]) for row in cold}, {("", "1")})
 
+    def test_a_program_that_the_library_cannot_enter_is_disturbed(self):
+        program = self.build("preempted.c", "-static", "-DQPROF_DISABLE", f"-I{support.SOURCE / 'include'}",
+                             link=["-pthread"])
+        self.qplot("run", "--machine", "haswell", "--", program, 4, preexec_fn=pin)
+        self.assertEqual(self.report()["(whole run)"]["disturbed"], "yes")
+
     def sweep(self, *arguments):
         done = self.qplot("sweep", "--repeats", 1, "--trace", 0, "--no-check", "--format", "csv", *arguments,
                           preexec_fn=pin)
@@ -76,6 +82,21 @@ class SharedCore(support.Case):
         (variant,), said = self.sweep("N=1", "--", self.build("preempted.c", "-ldl"), "threads")
         self.assertEqual((variant["rank"], variant["speedup"], variant["status"]), ("", "", "disturbed"))
         self.assertNotIn("Best:", said)
+
+
+class BriefRivals(support.Case):
+    def test_short_calls_among_brief_waits_are_right_or_disturbed(self):
+        program = self.build("preempted.c", "-ldl")
+        for _ in range(3):
+            rival = subprocess.Popen([program, "rival"], preexec_fn=pin, cwd=self.dir)
+            self.addCleanup(rival.wait)
+            self.addCleanup(rival.kill)
+        ran = dict(line.split() for line in self.execute(program, env=TIME, preexec_fn=pin).stdout.splitlines())
+        rows = self.report()
+        self.assertFalse(rows["outer"].get("disturbed"))
+        self.assert_near(running_seconds(rows["outer"]), ran["outer"], 0.15)
+        if not rows["short"].get("disturbed"):
+            self.assert_near(running_seconds(rows["short"]), ran["short"], 0.15)
 
 
 class Verdicts(support.Case):

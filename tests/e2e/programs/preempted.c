@@ -128,6 +128,11 @@ int main(int argc, char **argv)
     if (argc > 1 && strcmp(argv[1], "threads") == 0) {
         team("inside", "around", NULL);
         team(NULL, NULL, "ended");
+    } else if (argc > 1 && strcmp(argv[1], "rival") == 0) { /* takes the core often, and briefly */
+        for (time_t began = time(NULL); time(NULL) < began + 120;) {
+            work(10 * SHORT_STEPS);
+            nanosleep(&(struct timespec){.tv_nsec = 20000}, NULL);
+        }
     } else if (argc > 1) {
         work(atol(argv[1]) * STEPS);
         fprintf(stderr, "ran %f\n", cpu_seconds());
