@@ -52,6 +52,7 @@ const struct qprof_column qprof_columns[] = {
     {"preempted_seconds", FIGURE(QPROF_PREEMPTED_SECONDS, 0)},
     {"disturbed", ROW(FLAG, disturbed, 0)},
     {"rate_withheld", ROW(FLAG, rate_withheld, 0)},
+    {"varies", ROW(FLAG, varies, 0)},
     {"seeded", ROW(FLAG, seeded, 0)},
     {"whole_run", ROW(FLAG, whole_run, 0)},
     {"process_wide", ROW(FLAG, process_wide, 0)},

@@ -103,6 +103,7 @@ static int join_other_work(struct joining *joining, struct qprof_row *row, const
 
     qprof_forget_counts(row);
     row->rate_withheld = true;
+    row->varies = difference != QPROF_UNFINISHED && (difference == QPROF_VARIES || !joining->rules.cut_short);
     int status = take_counts(joining, row, traced);
     return status < 0 ? status : qprof_add_note(&row->note, "rates withheld: %s; %s", why, remedy);
 }

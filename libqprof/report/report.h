@@ -117,6 +117,7 @@ struct qprof_row {
     bool loop;          /* found in the binary, not marked */
     bool disturbed;     /* preemption cost it an unknown time, so no verdict may rest on its rates */
     bool rate_withheld; /* the counts describe other work than the times do; intensities still hold */
+    bool varies;        /* that is because its work differs from run to run, so it gets no verdict either */
     bool seeded;        /* its work may vary from run to run, and could not be counted again */
     /* The bytes are the whole node's, from its memory controllers, so processes on it do not add up. */
     bool node_wide[QPROF_LEVEL_COUNT];

@@ -339,7 +339,7 @@ char *qplot_advice(const struct qplot_codelet *codelet)
     struct qplot_string advice;
     FILE *out = qplot_string_begin(&advice);
 
-    if (codelet->row->disturbed)
+    if (codelet->row->disturbed || codelet->row->varies)
         return qplot_string_end(&advice);
     /* Where the core is the limit, a loop's instructions say more than its traffic. */
     bool core_first = codelet->class == QPLOT_CLASS_SCALAR || codelet->class == QPLOT_CLASS_LATENCY ||

@@ -130,10 +130,10 @@ void qplot_analyse(const struct qprof_report *report, const struct qplot_ceiling
                    struct qplot_analysis *analysis);
 void qplot_analysis_free(struct qplot_analysis *analysis);
 
-/* Whether it may be given a class and gains: its time is sound, and so is its roof. */
+/* Whether it may be given a class and gains: its time, its counts and its roof are sound. */
 static inline bool qplot_can_be_judged(const struct qplot_codelet *codelet)
 {
-    return !codelet->row->disturbed && !codelet->above_roof;
+    return !codelet->row->disturbed && !codelet->row->varies && !codelet->above_roof;
 }
 
 /* The seconds of the run that a speed-up of this codelet saves, and what saving so many makes of the run. */

@@ -90,6 +90,7 @@ static void make_row(struct qplot_survey *survey, const struct division *divisio
     }
     for (int count = 0; count < QPROF_TRACE_COUNT; count++)
         finding->total.counts[count] += division->totals[codelet].counts[count];
+    finding->total.recounted_instructions += division->totals[codelet].recounted_instructions;
     take_samples(finding, division, codelet);
     if (division->row_of[codelet] < 0)
         return;

@@ -137,6 +137,7 @@ static void share_out(const struct qplot_function *function, const struct qplot_
 
     for (int i = first; i >= 0; i = next_in_block(function, block, i)) {
         tallies[i].executions += block->executions;
+        tallies[i].recounted_instructions += block->recounted_executions;
         for (int count = 0; count < QPROF_TRACE_COUNT; count++) {
             if (total[count])
                 tallies[i].counts[count] +=
@@ -164,6 +165,7 @@ struct qplot_tally *qplot_function_tally(const struct qplot_function *function, 
 
 void qplot_tally_add(struct qplot_tally *sum, const struct qplot_tally *part)
 {
+    sum->recounted_instructions += part->recounted_instructions;
     sum->samples += part->samples;
     sum->cpu_seconds += part->cpu_seconds;
     for (int count = 0; count < QPROF_TRACE_COUNT; count++)
@@ -172,6 +174,9 @@ void qplot_tally_add(struct qplot_tally *sum, const struct qplot_tally *part)
 
 void qplot_tally_add_block(struct qplot_tally *sum, const struct qplot_block *block)
 {
+    if (block->executions > 0)
+        sum->recounted_instructions +=
+            block->counts[QPROF_TRACE_INSTRUCTIONS] * block->recounted_executions / block->executions;
     for (int count = 0; count < QPROF_TRACE_COUNT; count++)
         sum->counts[count] += block->counts[count];
 }

@@ -9,11 +9,13 @@
 #include "qplot/loops/text.h"
 #include "qplot/support/memory.h"
 #include "report/contention.h"
+#include "report/recounts.h"
 #include "report/traced_figures.h"
 #include "support/array.h"
 
 enum {
     MAX_REGIONS = 200,
+    STRAY_INSTRUCTIONS = 1000,
     IMPOSSIBLE_INSTRUCTIONS_PER_CYCLE = 16,
 };
 
@@ -166,7 +168,7 @@ static void set_time(struct qprof_row *row, struct qplot_finding *finding, const
                                    "around it, so the two share their time by instructions");
 
     double cycles = finding->total.cpu_seconds * survey->rates.core;
-    row->rate_withheld = !survey->regions[finding->region].same_work ||
+    row->rate_withheld = row->varies || !survey->regions[finding->region].same_work ||
                          row->figure[QPROF_INSTRUCTIONS] > IMPOSSIBLE_INSTRUCTIONS_PER_CYCLE * cycles;
     if (row->rate_withheld)
         qprof_add_note(&row->note, "no rate, as the two passes may have done different work; "
@@ -200,12 +202,22 @@ static void describe_untimed(struct qprof_row *row, const struct qplot_finding *
                        finding->total.samples, QPLOT_ENOUGH_SAMPLES);
 }
 
+static bool was_recounted_alike(const struct qplot_survey *survey, const struct qplot_finding *finding)
+{
+    double first = finding->total.counts[QPROF_TRACE_INSTRUCTIONS],
+           again = finding->total.recounted_instructions;
+
+    return !survey->recording->recounted || !survey->regions[finding->region].same_work ||
+           qprof_counts_agree(fmin(first, again), fmax(first, again), STRAY_INSTRUCTIONS);
+}
+
 static void add_row(struct qprof_report *report, const struct qplot_survey *survey,
                     struct qplot_finding *finding, json_t *part)
 {
     struct qprof_row *row = add_named_row(report, finding->name);
     const struct qprof_row *whole = row_of(report, survey, finding->region);
     row->loop = true;
+    row->varies = (whole && whole->varies) || !was_recounted_alike(survey, finding);
     qprof_set_text(&row->parent, survey->recording->regions[finding->region]);
     set_counts(row, finding, whole, survey->total.counts[QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_L3] > 0);
     if (finding->timing.known) {
@@ -301,11 +313,11 @@ static void note_findings(struct qprof_report *report, const struct qplot_survey
         qprof_add_note(&report->note, "no hot loop was found; give the program more work");
 }
 
-int qplot_add_loop_rows(struct qprof_report *report, const char *traced_directory,
-                        const char *native_directory, bool cut_short, struct qprof_error *error)
+int qplot_add_loop_rows(struct qprof_report *report, const struct qplot_pass_folders *folders, bool cut_short,
+                        struct qprof_error *error)
 {
     struct qplot_recording recording = {0};
-    int status = qplot_recording_read(&recording, traced_directory, native_directory, error);
+    int status = qplot_recording_read(&recording, folders, error);
     if (status == 0) {
         struct qplot_survey survey;
         qplot_survey_start(&survey, &recording);

@@ -25,7 +25,7 @@ struct segment {
 
 struct reader {
     struct qplot_recording *recording;
-    bool native;
+    bool native, recount;
     struct region_name *names;
 
     /* Of the file being read. */
@@ -123,12 +123,38 @@ static void read_object(struct reader *reader, const struct record *record)
     free(path);
 }
 
+/* A recount ends some blocks sooner, so they are matched by their start. */
+static int compare_starts_of_blocks(const void *left, const void *right)
+{
+    const struct qplot_block *one = left, *other = right;
+
+    QPLOT_ORDER_BY(one->address, other->address);
+    QPLOT_ORDER_BY(one->region, other->region);
+    return 0;
+}
+
+static void add_recounted(struct qplot_object *object, struct qplot_block again)
+{
+    struct qplot_block *block = object->block_count ? bsearch(&again, object->blocks, object->block_count,
+                                                              sizeof again, compare_starts_of_blocks)
+                                                    : NULL;
+
+    if (block)
+        block->recounted_executions += again.executions;
+}
+
 static void read_block(struct reader *reader, const struct record *record)
 {
     struct qprof_block_record read = record->fixed.block;
     if (read.counts.value[QPROF_TRACE_INSTRUCTIONS] <= 0) /* the tracer left it out as waiting */
         return;
     struct qplot_object *object = locate(reader, &read.address);
+    if (reader->recount) {
+        add_recounted(object, (struct qplot_block){.address = read.address,
+                                                   .region = common_region(reader, read.region),
+                                                   .executions = read.executions});
+        return;
+    }
     object->blocks = qplot_grow(object->blocks, object->block_count, sizeof *object->blocks);
     struct qplot_block *block = &object->blocks[object->block_count++];
     *block = (struct qplot_block){
@@ -201,8 +227,8 @@ static int compare_blocks(const void *left, const void *right)
 {
     const struct qplot_block *one = left, *other = right;
     QPLOT_ORDER_BY(one->address, other->address);
-    QPLOT_ORDER_BY(one->size, other->size);
     QPLOT_ORDER_BY(one->region, other->region);
+    QPLOT_ORDER_BY(one->size, other->size);
     return memcmp(one->code, other->code, one->size);
 }
 
@@ -240,7 +266,7 @@ static int read_file(struct reader *reader, const char *directory, const char *n
         qprof_fail(error, status,
                    "cannot read the loop profile %s: %s; check that libqprof and qplot are of one release",
                    path, strerror(-status));
-    for (size_t i = 0; i < reader->recording->object_count && !reader->native; i++)
+    for (size_t i = 0; i < reader->recording->object_count && !reader->native && !reader->recount; i++)
         merge_blocks(&reader->recording->objects[i]);
     free(bytes);
     free(path);
@@ -321,16 +347,19 @@ static void assign_lanes(struct qplot_recording *recording)
     free(by_start);
 }
 
-int qplot_recording_read(struct qplot_recording *recording, const char *traced_directory,
-                         const char *native_directory, struct qprof_error *error)
+int qplot_recording_read(struct qplot_recording *recording, const struct qplot_pass_folders *folders,
+                         struct qprof_error *error)
 {
     struct reader reader = {.recording = recording};
     find_object(recording, "");
     add_region(recording, NULL);
-    int status = read_directory(&reader, traced_directory, error);
+    int status = read_directory(&reader, folders->traced, error);
+    reader.recount = recording->recounted = folders->recount != NULL;
+    if (!status && folders->recount)
+        status = read_directory(&reader, folders->recount, error);
     reader.native = true;
     if (!status)
-        status = read_directory(&reader, native_directory, error);
+        status = read_directory(&reader, folders->native, error);
     for (size_t i = 0; i < recording->object_count; i++)
         drop_untraced_samples(&recording->objects[i]);
     assign_lanes(recording);

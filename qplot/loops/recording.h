@@ -16,7 +16,7 @@ struct qplot_block {
     uint32_t size;
     uint32_t region;
     bool branch_taken, fell_through;
-    double executions;
+    double executions, recounted_executions;
     double counts[QPROF_TRACE_COUNT];
 };
 
@@ -48,12 +48,18 @@ struct qplot_recording {
     struct qplot_sampled_process *processes;
     size_t object_count, region_count, process_count;
     double cpu_seconds, sampled_seconds; /* of the native pass */
+    bool recounted;
 };
 
-/* Read the files in both passes' folders. Returns 0 or a negative errno; free the recording either way. */
-int qplot_recording_read(struct qplot_recording *recording, const char *traced_directory,
-                         const char *native_directory, struct qprof_error *error);
+/* The QPROF_PASS_DIR of each pass. */
+struct qplot_pass_folders {
+    const char *traced, *native;
+    const char *recount; /* or NULL */
+};
 
+/* Returns 0 or a negative errno; free the recording either way. */
+int qplot_recording_read(struct qplot_recording *recording, const struct qplot_pass_folders *folders,
+                         struct qprof_error *error);
 void qplot_recording_free(struct qplot_recording *recording);
 
 #endif

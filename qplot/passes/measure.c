@@ -114,7 +114,10 @@ static int make_report(struct qplot_job *job, struct qplot_measurement *measurem
         code = qprof_report_set_part(report, QPLOT_BOTH_PASSES_PART, json_true());
 #if QPROF_HAVE_TRACER
     if (code == 0 && job->options->loops && measurement->traced)
-        return qplot_add_loop_rows(report, job->traced.folder, job->native.folder, job->cut_short, error);
+        return qplot_add_loop_rows(
+            report,
+            &(struct qplot_pass_folders){job->traced.folder, job->native.folder, job->recount.folders[0]},
+            job->cut_short, error);
 #endif
     return code < 0 ? qprof_fail(error, code, "cannot join the passes: %s", strerror(-code)) : 0;
 }

@@ -140,6 +140,7 @@ void qplot_recount_prepare(struct qplot_recount *recount, const struct qplot_pas
         recount->input = qplot_input_reopen(input.descriptor, 0);
         recount->input_offset = lseek(input.descriptor, 0, SEEK_CUR);
     }
+    recount->rules.guess_otherwise = true;
     recount->rules.input_is_lost |= has_input && recount->input < 0;
     if (!unsealed) /* or it would find files half written */
         start_helper(recount);
@@ -229,7 +230,7 @@ static bool take_result(struct qplot_recount *recount, bool beside, bool cut_sho
 static void make_recounts(struct qplot_recount *recount, const struct qprof_report *counts, bool cut_short)
 {
     recount->interrupt = await_helper(recount);
-    if (!traced_pass_varies(recount) && !recount->traced->verdict.opened_entropy)
+    if (!traced_pass_varies(recount) && !recount->traced->verdict.guessed)
         return;
     /* Beside the traced pass, it may have lacked its input, memory or a port. */
     bool beside = ended_alike(recount, cut_short) || recount->state->out_of_time;

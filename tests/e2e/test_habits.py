@@ -122,6 +122,12 @@ class Habits(support.Case):
         row = support.parse_rows(self.qplot("report.csv", "--format", "csv").stdout)["1-until_deadline"]
         self.assertEqual([row[column] for column in ("gflops", "class", "gain")], ["", "", ""])
 
+    def test_each_loop_is_recounted(self):
+        self.qplot("run", "--loops", "--", self.build("mostly_steady.c", "-g"))
+        loops = {name.split()[0]: row for name, row in self.report().items()}
+        self.assertTrue(loops["solve"]["gflops"] and loops["work"]["gflops"])
+        self.assertEqual((loops["polish"]["gflops"], loops["polish"]["varies"]), ("", "yes"))
+
     def test_mixtures(self):
         for seed in range(*map(int, os.environ.get("HABIT_SEEDS", "0:12").split(":"))):
             chosen = random.Random(seed)
