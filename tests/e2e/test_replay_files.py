@@ -16,12 +16,11 @@ CASES = {
     "a flag is not there to remove": ({}, "?unlink:@flag work write:@flag", 1000),
     "a flag is renamed": ({"flag": ""}, "?rotate:@flag work", 3000),
     "a flag is not there to rename": ({}, "?rotate:@flag work write:@flag", 1000),
-    "a flag is set": ({}, "?stat:@flag work write:@flag", 1000),
     "a flag is set again": ({"flag": ""}, "?stat:@flag work write:@flag", 3000),
     "a file is not there to update": ({}, "?update:@state work write:@state", 1000),
     "records are counted": ({"records": "x" * 50}, "extend:@records work", 150),
-    "there are no records": ({"records": ""}, "extend:@records work", 100),
-    "the first records": ({}, "extend:@records work", 100),
+    "there are no records": ({"records": ""}, "extend:@records work" + 50 * " append:@records", 100),
+    "the first records": ({}, "extend:@records work" + 50 * " append:@records", 100),
     "records are counted and removed": ({"records": "x" * 50}, "extend:@records work unlink:@records", 150),
     "records are counted by name": ({"records": "x" * 50}, "size:@records work append:@records", 150),
 }
@@ -48,13 +47,27 @@ class Files(test_replay.Replay):
 
 
 class Replayed(Files):
+    def assert_no_counts(self):
+        self.assertEqual((self.report()["work"]["flops"], self.report()["work"]["calls"]), ("", "1"))
+
     def test_near_files_are_shown_as_the_run_found_them(self):
         for place in (".", "out/deeper"):
             for name, (files, steps, amount) in CASES.items():
                 with self.subTest(name, place=place):
-                    done = self.steps(self.folder(place, files), steps)
-                    if name != "a flag is set" or self.report()["work"]["flops"]:  # another process may have set it
-                        self.assert_counted(done, 2 * amount)
+                    self.assert_counted(self.steps(self.folder(place, files), steps), 2 * amount)
+
+    def test_work_that_depends_on_a_guess_has_no_counts(self):
+        for name, (files, steps, amount) in CASES.items():
+            with self.subTest(name):
+                done = self.steps(self.folder("elsewhere", files), steps)
+                if name == "a flag is set again":  # which is older than the run
+                    self.assert_counted(done, 2 * amount)
+                else:
+                    self.assert_no_counts()
+
+    def test_a_flag_that_another_process_may_have_set(self):
+        self.effects("?stat:flag", "work", "write:flag")
+        self.assert_no_counts()
 
     def test_ordinary_habits_keep_their_counts(self):
         for place in (".", "out", "elsewhere"):
@@ -77,7 +90,7 @@ class Replayed(Files):
                 self.assert_withheld(self.steps(folder, f"read:@{path} work point:{second},@now"), "now")
 
     def test_a_link_that_is_only_written(self):
-        folder = self.folder("elsewhere", {"a/n": "10", "b/n": "90"})
+        folder = self.folder("out", {"a/n": "10", "b/n": "90"})
         (folder / "now").symlink_to("a")
         self.assert_counted(self.steps(folder, "point:b,@now read:@now/n work"), 180)
 
