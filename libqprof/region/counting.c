@@ -40,7 +40,7 @@ static uint64_t *first_thread_reading(struct qprof_tally *tally)
 
 static uint64_t *first_process_reading(struct qprof_tally *tally)
 {
-    return tally->counts + 2 * qprof_records.source->words;
+    return tally->region->overlap.enclosed + qprof_records.source->words;
 }
 
 static void attach(struct qprof_thread *thread)
@@ -203,6 +203,8 @@ void qprof_counting_begin(struct qprof_thread *thread, struct qprof_tally *tally
     } else {
         begin_own_call(thread, tally);
     }
+    if (qprof_records.traced)
+        qprof_footprint_begin(thread, tally);
     mark(tally, false);
     errno = saved_errno;
 }
@@ -222,6 +224,8 @@ void qprof_counting_end(struct qprof_thread *thread, struct qprof_tally *tally, 
         add_to_crew(tally->region, tally->process_wide_ticks + qprof_ticks_between(tally->began, now), true);
         tally->censused = false;
     }
+    if (qprof_records.traced)
+        qprof_footprint_end(thread, tally);
     mark(tally, true);
     errno = saved_errno;
 }

@@ -74,7 +74,7 @@ static struct qprof_region *new_region(const struct qprof_thread *thread, const 
     if (number > QPROF_MAX_REGIONS) /* one more, for the region on which markers are timed */
         return NULL;
     struct qprof_region *region =
-        new_record(sizeof *region + name_size + qprof_count_words() * sizeof(uint64_t));
+        new_record(sizeof *region + name_size + 2 * qprof_count_words() * sizeof(uint64_t));
     if (!region)
         return NULL;
 
@@ -102,7 +102,7 @@ static struct qprof_tally *new_tally(struct qprof_thread *thread, const char *na
     if (!region)
         region = new_region(thread, name, length);
     struct qprof_tally *tally =
-        region ? new_record(sizeof *tally + 3 * qprof_count_words() * sizeof(uint64_t)) : NULL;
+        region ? new_record(sizeof *tally + 2 * qprof_count_words() * sizeof(uint64_t)) : NULL;
     if (!tally)
         return NULL;
 

@@ -13,6 +13,7 @@
 #include <uthash.h>
 
 #include "region/crew.h"
+#include "region/footprints.h"
 #include "region/histogram.h"
 #include "region/preemption.h"
 #include "region/source.h"
@@ -32,7 +33,7 @@ struct qprof_overlap {
     atomic_uint own_calls; /* open ones that cover their own thread */
     bool straddled;
     bool miscounted;
-    uint64_t *enclosed; /* a total */
+    uint64_t *enclosed; /* a total, then the open process-wide call's first reading */
 };
 
 struct qprof_region {
@@ -53,6 +54,8 @@ struct qprof_region {
     uint64_t censused_until;             /* in the main thread's process_wide_ticks */
     struct qprof_crew crew;
     struct qprof_overlap overlap;
+
+    struct qprof_footprint_samples footprints;
 
     UT_hash_handle hh;
     char name[];
@@ -112,7 +115,7 @@ struct qprof_tally {
     struct qprof_tally *next; /* of the same region */
     UT_hash_handle hh;        /* of the same thread */
 
-    /* With a source of counts: the total, then the open call's first readings of thread and process. */
+    /* With a source of counts: the total, then the open call's first reading of the thread. */
     uint64_t counts[];
 };
 
@@ -130,6 +133,7 @@ struct qprof_thread {
     struct qprof_tally *recent[1 << QPROF_RECENT_BITS]; /* by the address of a name, which may be reused */
     struct qprof_tally *tallies;                        /* by name */
     void *attachment;                                   /* to the source of counts */
+    struct qprof_open_footprints footprints;
     struct qprof_thread *next;
     uint64_t readings[]; /* room for one of the thread and one of the process */
 };

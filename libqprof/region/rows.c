@@ -263,6 +263,7 @@ static int fill_counts(struct qprof_row *row, const struct qprof_region *region)
     LL_FOREACH (region->tallies, tally)
         add_counts(total, tally->counts);
     qprof_records.source->fill_row(total, row);
+    qprof_fill_footprints(row, region);
     return 0;
 }
 

@@ -104,6 +104,7 @@ int qprof_add_whole_run_row(struct qprof_report *report, const struct qprof_span
     row->whole_run = row->process_wide = true;
     row->figure[QPROF_CALLS] = row->figure[QPROF_COVERAGE] = 1;
     row->figure[QPROF_THREADS] = (double)qprof_crew_threads(&crew);
+    qprof_fill_footprints(row, NULL);
     row->figure[QPROF_SECONDS] = ticks * span->seconds_per_tick;
     if (!qprof_records.traced)
         qprof_fill_crew_preemption(row, &crew.waits, ticks, span->wait);

@@ -76,6 +76,7 @@ const struct qprof_column qprof_columns[] = {
     {"ram_write_bytes", FIGURE(QPROF_RAM_WRITE_BYTES, 0)},
     {"allocate_bytes", FIGURE(QPROF_ALLOCATE_BYTES, 0)},
     {"footprint_bytes", FIGURE(QPROF_FOOTPRINT_BYTES, 0)},
+    {"thread_footprint_bytes", FIGURE(QPROF_THREAD_FOOTPRINT_BYTES, 0)},
 
     {"declared_flops", FIGURE(QPROF_DECLARED_FLOPS, 0)},
     {"declared_ram_bytes", FIGURE(QPROF_DECLARED_RAM_BYTES, 0)},

@@ -47,6 +47,7 @@ enum qprof_figure {
     QPROF_STREAMED_BYTES,
     QPROF_RAM_WRITE_BYTES,
     QPROF_ALLOCATE_BYTES,
+    QPROF_THREAD_FOOTPRINT_BYTES,
     QPROF_FOOTPRINT_BYTES,
 
     QPROF_COUNTED_SHARE, /* the least share of the time for which a multiplexed counter ran */

@@ -7,9 +7,11 @@
 #include "qplot/support/quantity.h"
 #include "qplot/support/stream.h"
 
-static double per_call(const struct qplot_codelet *codelet, enum qprof_figure figure)
+/* Of one call, or of the calls that a team makes side by side. */
+static double footprint_of_call(const struct qprof_row *row)
 {
-    return codelet->row->figure[figure] / fmax(codelet->row->figure[QPROF_CALLS], 1);
+    double team = row->process_wide ? 1 : fmax(row->figure[QPROF_THREADS], 1);
+    return row->figure[QPROF_FOOTPRINT_BYTES] / fmax(row->figure[QPROF_CALLS] / team, 1);
 }
 
 /* The cache in front of `level`, which would have to hold the data. */
@@ -24,7 +26,8 @@ static void advise_unused_lines(FILE *out, const struct qplot_codelet *codelet,
                                 const struct qplot_finding *finding)
 {
     double bytes = codelet->level[finding->level].bytes;
-    double fetches = bytes / codelet->row->figure[QPROF_FOOTPRINT_BYTES];
+    const double *figure = codelet->row->figure;
+    double fetches = bytes / fmax(figure[QPROF_FOOTPRINT_BYTES], figure[QPROF_THREAD_FOOTPRINT_BYTES]);
 
     if (finding->loaded)
         fprintf(out, "Cache lines seem mostly unused: the code loads %s what its flops can use",
@@ -59,8 +62,7 @@ static void advise_lost_reuse(FILE *out, const struct qplot_codelet *codelet,
                 cache, level, QPLOT_SIZE(bytes), QPLOT_SIZE(finding->left[finding->level]));
     else
         fprintf(out, "Reuse is lost to %s's capacity: %s moves %s what one pass over its %s of data needs",
-                cache, level, QPLOT_TIMES(finding->ratio),
-                QPLOT_SIZE(per_call(codelet, QPROF_FOOTPRINT_BYTES)));
+                cache, level, QPLOT_TIMES(finding->ratio), QPLOT_SIZE(footprint_of_call(codelet->row)));
     if (qplot_is_repeated_stream(codelet, finding)) {
         fprintf(out,
                 ". If those passes can be reordered, tile them: do them all on one block that fits %s.\n",

@@ -99,27 +99,34 @@ static double own_bytes(const struct evidence *evidence, enum qprof_level level,
 /* Weigh cutting the levels past L1 that exceed `limit` down to `least`. The same change would also remove
  * any lesser excess at the others, which a bound on the gain has to allow for. */
 static void weigh_excess(const struct evidence *evidence, struct qplot_finding *finding, double limit,
-                         double least)
+                         double least, double least_in_memory)
 {
-    for (int level = QPROF_L2; level < QPROF_LEVEL_COUNT; level++)
-        finding->left[level] =
-            own_bytes(evidence, level, limit / clear_excess) > limit ? least : finding->left[level];
+    for (int level = QPROF_L2; level < QPROF_LEVEL_COUNT; level++) {
+        double needed = level > QPROF_L3 ? least_in_memory : least;
+        if (own_bytes(evidence, level, limit / clear_excess) > limit)
+            finding->left[level] = needed;
+        finding->least[level] = fmin(finding->left[level], needed);
+    }
     weigh(evidence, finding);
-    for (int level = QPROF_L2; level < QPROF_LEVEL_COUNT; level++)
-        finding->least[level] = fmin(finding->left[level], least);
 }
 
 /* The traffic of a level that reads each line touched once, and writes each dirty one back once. */
-static double compulsory_bytes(const struct evidence *evidence)
+static double one_pass_bytes(const struct evidence *evidence, double footprint)
 {
-    double footprint = evidence->figure[QPROF_FOOTPRINT_BYTES];
-
     /* A store of one value dirties its whole line. */
     double scattered =
         fmin(evidence->figure[QPROF_RAM_WRITE_BYTES] - fmax(evidence->figure[QPROF_STREAMED_BYTES], 0),
              8 * evidence->plain_stores);
 
     return footprint > 0 ? footprint + fmin(footprint, fmax(evidence->plain_stores, scattered)) : NAN;
+}
+
+/* Each thread must fetch shared lines into its own caches, and on a machine with several L3s, from memory. */
+static double compulsory_bytes(const struct evidence *evidence)
+{
+    const double *figure = evidence->figure;
+    return one_pass_bytes(evidence,
+                          fmax(figure[QPROF_FOOTPRINT_BYTES], figure[QPROF_THREAD_FOOTPRINT_BYTES]));
 }
 
 /* With every line used in full, a loaded byte crosses a level at most once and a stored byte twice.
@@ -135,8 +142,8 @@ static void find_unused_lines(const struct evidence *evidence, struct qplot_find
     /* Counters may see more at L3 than at both its neighbours, which no use of lines explains. */
     if (finding->inferred && evidence->bytes[QPROF_L2] <= 2.1 * l1 && evidence->bytes[QPROF_RAM] <= 2.1 * l1)
         return;
-    weigh_excess(evidence, finding, finding->inferred ? 2.1 * l1 : clear_excess * most_useful,
-                 fmin(l1, compulsory_bytes(evidence)));
+    double least = fmin(l1, compulsory_bytes(evidence));
+    weigh_excess(evidence, finding, finding->inferred ? 2.1 * l1 : clear_excess * most_useful, least, least);
     finding->ratio = evidence->bytes[finding->level] / l1;
 }
 
@@ -150,7 +157,7 @@ static void find_dropped_lanes(const struct evidence *evidence, struct qplot_fin
           l1 >= wide_loads * evidence->figure[QPROF_INSTRUCTIONS]))
         return;
     double stores = evidence->figure[QPROF_STORE_BYTES], useful = (l1 - stores) / surplus + stores;
-    weigh_excess(evidence, finding, clear_excess * (useful + evidence->plain_stores), useful);
+    weigh_excess(evidence, finding, clear_excess * (useful + evidence->plain_stores), useful, useful);
     finding->loaded = true;
     finding->ratio = surplus;
 }
@@ -176,7 +183,8 @@ static void find_lost_reuse(const struct evidence *evidence, struct qplot_findin
         compulsory = inferred_compulsory_bytes(evidence);
         finding->rests_on = 1U << QPROF_RAM;
     }
-    weigh_excess(evidence, finding, (finding->inferred ? 1.5 : clear_excess) * compulsory, compulsory);
+    weigh_excess(evidence, finding, (finding->inferred ? 1.5 : clear_excess) * compulsory, compulsory,
+                 fmin(compulsory, one_pass_bytes(evidence, evidence->figure[QPROF_FOOTPRINT_BYTES])));
 }
 
 /* Without the tracer's count: RAM moves more than the code asked for, but at most twice as much. */

@@ -34,6 +34,21 @@ static void check(const char *heading, const struct expectation *cases, size_t c
     }
 }
 
+static void threads_that_share_data_each_fetch_it_into_their_own_caches(void **state)
+{
+    static const struct expectation cases[] = {
+        {"read once,,8e9,64e9,64e9,64e9,16e9,8e9,0,0,0,16e9,64e9,4,4,", QPLOT_CLASS_STREAMING, "fuse loops",
+         "lost"},
+        {"marked inside,,8e10,64e10,64e10,64e10,16e10,8e10,0,0,0,16e9,64e9,8,4,", QPLOT_CLASS_LOST_REUSE,
+         "its 8.00 GB", "unused"},
+        {"marked outside,,8e10,64e10,64e10,64e10,16e10,8e10,0,0,0,16e9,64e9,2,4,yes", QPLOT_CLASS_LOST_REUSE,
+         "its 8.00 GB", "unused"},
+    };
+
+    (void)state;
+    check(DETAIL ",thread_footprint_bytes,calls,threads,process_wide", cases, QPROF_COUNT_OF(cases));
+}
+
 static void classifies_traced_counts_with_no_time(void **state)
 {
     static const struct expectation cases[] = {
@@ -150,6 +165,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(classifies_traced_counts_with_no_time),
+        cmocka_unit_test(threads_that_share_data_each_fetch_it_into_their_own_caches),
         cmocka_unit_test(gives_no_advice_that_cannot_help),
         cmocka_unit_test(sees_a_stride_through_vector_loads),
         cmocka_unit_test(classifies_typed_totals),

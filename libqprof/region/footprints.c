@@ -1,0 +1,162 @@
+#include "region/footprints.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <utlist.h>
+
+#include "cache/footprint.h"
+#include "region/records.h"
+#include "trace/tracer.h"
+
+/* An open call's lines, but for those that the calls opened after it still hold. */
+struct qprof_open_footprint {
+    struct qprof_open_footprint *earlier;
+    const struct qprof_tally *tally;
+    uint64_t counted_before;
+    struct qprof_footprint lines;
+};
+
+/* Each thread's call of one number. Threads may be far apart, so a round is kept for good, and a few stand
+ * for all. */
+struct qprof_round {
+    struct qprof_round *next;
+    uint64_t number;
+    double counted;
+    struct qprof_footprint lines;
+};
+
+/* From 0: 1, 4, 13, 40 and so on, which keep no time with a cycle of two calls. */
+static uint64_t next_kept_round(uint64_t number)
+{
+    return 3 * number + 1;
+}
+
+static bool is_sampled(const struct qprof_tally *tally)
+{
+    uint64_t number = 0;
+
+    while (!tally->process_wide && number < tally->outermost_calls)
+        number = next_kept_round(number);
+    return tally->process_wide || number == tally->outermost_calls;
+}
+
+static uint64_t counted_so_far(const struct qprof_tally *tally)
+{
+    return tally->counts[QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_FOOTPRINT];
+}
+
+static double bytes_of(const struct qprof_footprint *lines)
+{
+    return QPROF_LINE_BYTES * qprof_footprint_lines(lines);
+}
+
+void qprof_footprint_begin(struct qprof_thread *thread, const struct qprof_tally *tally)
+{
+    struct qprof_open_footprints *open = &thread->footprints;
+    struct qprof_open_footprint **latest = &open->latest[tally->process_wide], *call;
+
+    if (*latest)
+        qprof_active_tracer()->add_lines(&(*latest)->lines, tally->process_wide);
+    if (!is_sampled(tally) || !(call = open->spare ? open->spare : calloc(1, sizeof *call)))
+        return;
+    open->spare = call->earlier;
+    call->earlier = *latest;
+    call->tally = tally;
+    call->counted_before = counted_so_far(tally);
+    *latest = call;
+}
+
+static void add_to_round(struct qprof_footprint_samples *samples, const struct qprof_open_footprint *call,
+                         double counted)
+{
+    struct qprof_round *round;
+
+    pthread_mutex_lock(&qprof_records.lock);
+    LL_SEARCH_SCALAR(samples->rounds, round, number, call->tally->outermost_calls);
+    if (!round && (round = calloc(1, sizeof *round))) {
+        round->number = call->tally->outermost_calls;
+        LL_PREPEND(samples->rounds, round);
+    }
+    if (round) {
+        qprof_footprint_unite(&round->lines, &call->lines);
+        round->counted += counted;
+    }
+    pthread_mutex_unlock(&qprof_records.lock);
+}
+
+/* A call that lay within a process-wide one of the same region has counted nothing. */
+static void add_sample(const struct qprof_open_footprint *call)
+{
+    struct qprof_footprint_samples *samples = &call->tally->region->footprints;
+    double counted = (double)(int64_t)(counted_so_far(call->tally) - call->counted_before);
+
+    if (counted <= 0)
+        return;
+    if (call->tally->process_wide) {
+        samples->distinct += bytes_of(&call->lines);
+        samples->counted += counted;
+    } else {
+        add_to_round(samples, call, counted);
+    }
+}
+
+void qprof_footprint_end(struct qprof_thread *thread, const struct qprof_tally *tally)
+{
+    struct qprof_open_footprints *open = &thread->footprints;
+    struct qprof_open_footprint *latest = open->latest[tally->process_wide];
+    struct qprof_open_footprint **link = &open->latest[tally->process_wide];
+
+    if (latest)
+        qprof_active_tracer()->add_lines(&latest->lines, tally->process_wide);
+    while (*link && (*link)->tally != tally)
+        link = &(*link)->earlier;
+    struct qprof_open_footprint *call = *link;
+    if (!call)
+        return;
+    for (const struct qprof_open_footprint *later = latest; later != call; later = later->earlier)
+        qprof_footprint_unite(&call->lines, &later->lines);
+    add_sample(call);
+    if (call->earlier)
+        qprof_footprint_unite(&call->earlier->lines, &call->lines);
+    qprof_footprint_clear(&call->lines);
+    *link = call->earlier;
+    call->earlier = open->spare;
+    open->spare = call;
+}
+
+/* Of the running count. */
+static double distinct_share(const struct qprof_region *region)
+{
+    double distinct = region->footprints.distinct, counted = region->footprints.counted, rounds = 0;
+    const struct qprof_tally *tally;
+    const struct qprof_round *round;
+
+    LL_FOREACH (region->tallies, tally)
+        rounds = fmax(rounds, (double)tally->outermost_calls);
+    LL_FOREACH (region->footprints.rounds, round) {
+        double weight = fmax(fmin((double)next_kept_round(round->number), rounds) - (double)round->number, 0);
+        distinct += weight * bytes_of(&round->lines);
+        counted += weight * round->counted;
+    }
+    return counted > 0 ? fmin(distinct / counted, 1) : 1;
+}
+
+static double bytes_of_whole_run(void)
+{
+    struct qprof_footprint lines = {0};
+
+    qprof_active_tracer()->add_lines(&lines, true);
+    return bytes_of(&lines);
+}
+
+void qprof_fill_footprints(struct qprof_row *row, const struct qprof_region *region)
+{
+    double counted = row->figure[QPROF_FOOTPRINT_BYTES];
+
+    if (!qprof_records.traced || isnan(counted))
+        return;
+    double distinct = round(region ? counted * distinct_share(region) : fmin(bytes_of_whole_run(), counted));
+    row->figure[QPROF_FOOTPRINT_BYTES] = distinct;
+    if (row->figure[QPROF_THREADS] > 1 && distinct < counted)
+        row->figure[QPROF_THREAD_FOOTPRINT_BYTES] = fmin(counted, distinct * row->figure[QPROF_THREADS]);
+}

@@ -1,0 +1,36 @@
+/* The distinct lines that a region's calls touch, under the tracer.
+ *
+ * The tracer's running count adds up what each thread touches from each marker to the next. It is too large
+ * by whatever threads, or the stretches between inner markers, have in common, and that part is found here.
+ */
+#ifndef QPROF_REGION_FOOTPRINTS_H
+#define QPROF_REGION_FOOTPRINTS_H
+
+#include <stdbool.h>
+
+struct qprof_region;
+struct qprof_row;
+struct qprof_tally;
+struct qprof_thread;
+
+/* A thread's. Starts zeroed. */
+struct qprof_open_footprints {
+    struct qprof_open_footprint *latest[2]; /* of calls that cover the thread, and the whole process */
+    struct qprof_open_footprint *spare;
+};
+
+/* A region's. Starts zeroed. */
+struct qprof_footprint_samples {
+    double distinct, counted; /* bytes, of process-wide calls: what they touched, and the running count's */
+    struct qprof_round *rounds;
+};
+
+/* Call these after a marker's readings, and before its mark. Without memory, a call is left out. */
+void qprof_footprint_begin(struct qprof_thread *thread, const struct qprof_tally *tally);
+void qprof_footprint_end(struct qprof_thread *thread, const struct qprof_tally *tally);
+
+/* Correct the footprints of a row that has its threads and the tracer's counts. With no region, it is the
+ * whole run's. */
+void qprof_fill_footprints(struct qprof_row *row, const struct qprof_region *region);
+
+#endif
