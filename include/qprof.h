@@ -43,6 +43,12 @@ QPROF_BOUND_AT_LOAD void qprof_iterations(long long trips);
  * unknown. The report uses them where nothing measures. */
 QPROF_BOUND_AT_LOAD void qprof_model(double flops, double ram_bytes);
 
+/* Forget the calls of the region that the calling thread has completed, such as those of a warm-up. */
+QPROF_BOUND_AT_LOAD void qprof_reset(const char *name);
+
+/* The number of those calls. Stores their time in *seconds, unless that is a null pointer. */
+QPROF_BOUND_AT_LOAD long long qprof_query(const char *name, double *seconds);
+
 /* qprof_begin(), returning the library's own copy of the name, which lasts as long as the process, or a
  * null pointer if no call was opened. */
 QPROF_BOUND_AT_LOAD const char *qprof_begin_scope(const char *name);

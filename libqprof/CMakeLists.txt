@@ -17,8 +17,9 @@ target_link_libraries(qprof PRIVATE qprof_internal)
 # initfirst: the tracer must take over before any other library's constructor starts a thread.
 # nodelete: regions outlive a plug-in that is closed.
 # now: no marker should be the one to look a function up.
+# static-libgcc: its unwinder is seldom used, and not worth loading a library for.
 target_compile_options(qprof PRIVATE -fno-plt)
-target_link_options(qprof PRIVATE
+target_link_options(qprof PRIVATE -static-libgcc
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/qprof.map" LINKER:-z,initfirst,-z,nodelete,-z,now)
 
 foreach(part support report machine counters cache trace profile replay region)

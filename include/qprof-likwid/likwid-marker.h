@@ -1,10 +1,11 @@
 /* LIKWID's marker interface on top of qprof's, for code that is marked already. Only
  * `pkg-config qprof-likwid` and CMake's qprof::likwid put this folder on the include path.
  *
- * Regions are qprof's. What qprof has no need of does nothing, and a query finds nothing measured. */
+ * Regions are qprof's. What qprof has no need of does nothing, and a query gives no events. */
 #ifndef QPROF_LIKWID_MARKER_H
 #define QPROF_LIKWID_MARKER_H
 
+#include <limits.h>
 #include <qprof.h>
 
 static inline void likwid_markerInit(void)
@@ -43,6 +44,9 @@ static inline int likwid_markerStopRegion(const char *tag)
 
 static inline int likwid_markerResetRegion(const char *tag)
 {
+#ifndef QPROF_DISABLE
+    qprof_reset(tag);
+#endif
     (void)tag;
     return 0;
 }
@@ -56,14 +60,20 @@ static inline int likwid_markerWriteFile(const char *path)
 static inline void likwid_markerGetRegion(const char *tag, int *event_count, double *events, double *seconds,
                                           int *calls)
 {
+    double taken = 0;
+    long long made = 0;
+
+#ifndef QPROF_DISABLE
+    made = qprof_query(tag, &taken);
+#endif
     (void)tag;
     (void)events;
     if (event_count)
         *event_count = 0;
     if (seconds)
-        *seconds = 0;
+        *seconds = taken;
     if (calls)
-        *calls = 0;
+        *calls = (made < INT_MAX ? made : INT_MAX) & INT_MAX;
 }
 
 /* LIKWID's own switch, LIKWID_PERFMON, is not asked for: choosing this header is switch enough, and

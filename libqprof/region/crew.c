@@ -2,11 +2,14 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "region/clock.h"
+#include "region/permanent.h"
 #include "region/preemption.h"
 #include "report/contention.h"
 
@@ -30,21 +33,17 @@ enum {
 int qprof_census_add(struct qprof_census *census, struct qprof_census_entry thread)
 {
     if (census->count == census->capacity) {
-        size_t capacity = 2 * census->capacity + 1;
-        struct qprof_census_entry *larger = reallocarray(census->threads, capacity, sizeof *larger);
+        struct qprof_census_entry *larger =
+            qprof_permanent_grow(census->threads, &census->capacity, sizeof *larger);
         if (!larger)
             return -ENOMEM;
         census->threads = larger;
-        census->capacity = capacity;
     }
-    census->threads[census->count++] = thread;
+    size_t place = census->count++;
+    for (; place > 0 && census->threads[place - 1].id > thread.id; place--)
+        census->threads[place] = census->threads[place - 1];
+    census->threads[place] = thread;
     return 0;
-}
-
-void qprof_census_free(struct qprof_census *census)
-{
-    free(census->threads);
-    *census = (struct qprof_census){0};
 }
 
 /* What pthread_getcpuclockid() gives, for a thread of which only the kernel's number is known. */
@@ -60,23 +59,33 @@ static int by_id(const void *one, const void *other)
     return (a > b) - (a < b);
 }
 
+static void add_thread(struct qprof_census *census, unsigned thread)
+{
+    uint64_t work = thread ? qprof_nanoseconds(cpu_clock_of(thread)) : 0;
+
+    if (!work)
+        return;
+    int64_t delay = qprof_run_delay(thread);
+    census->lacks_delays |= delay < 0;
+    qprof_census_add(census, (struct qprof_census_entry){thread, (int64_t)work, .delay = MAX(delay, 0)});
+}
+
+/* Not by opendir(), which calls malloc, nor by open(), at which a thread can be cancelled. */
 static bool add_every_thread(struct qprof_census *census)
 {
-    DIR *tasks = opendir("/proc/self/task");
-    if (!tasks)
+    _Alignas(struct dirent64) char listing[1024];
+    const struct dirent64 *task;
+    long tasks = syscall(SYS_openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+    if (tasks < 0)
         return false;
-    for (const struct dirent *task; (task = readdir(tasks));) {
-        unsigned thread = strtoul(task->d_name, NULL, 10);
-        uint64_t work = thread ? qprof_nanoseconds(cpu_clock_of(thread)) : 0;
-        if (!work)
-            continue;
-        int64_t delay = qprof_run_delay(thread);
-        census->lacks_delays |= delay < 0;
-        qprof_census_add(census, (struct qprof_census_entry){thread, (int64_t)work, .delay = MAX(delay, 0)});
+    for (long size; (size = syscall(SYS_getdents64, tasks, listing, sizeof listing)) > 0;) {
+        for (long at = 0; at < size; at += task->d_reclen) {
+            task = (const void *)(listing + at);
+            add_thread(census, strtoul(task->d_name, NULL, 10));
+        }
     }
-    closedir(tasks);
-    if (census->count)
-        qsort(census->threads, census->count, sizeof *census->threads, by_id);
+    syscall(SYS_close, tasks);
     return census->count > 0;
 }
 
@@ -130,13 +139,14 @@ static bool worked(struct qprof_census_entry thread, int64_t busiest, bool exact
 
 static bool add_work(struct qprof_crew *crew, size_t place, int64_t work)
 {
-    if (place == crew->size) {
-        struct qprof_crew_place *larger = reallocarray(crew->places, place + 1, sizeof *larger);
+    if (place == crew->capacity) {
+        struct qprof_crew_place *larger = qprof_permanent_grow(crew->places, &crew->capacity, sizeof *larger);
         if (!larger)
             return false;
-        larger[crew->size++] = (struct qprof_crew_place){0};
         crew->places = larger;
     }
+    if (place == crew->size)
+        crew->places[crew->size++] = (struct qprof_crew_place){0};
     crew->places[place].work += work;
     return true;
 }
@@ -227,6 +237,11 @@ void qprof_crew_add_waits(struct qprof_crew *crew, const struct qprof_census *be
         crew->waits.contended += ticks;
     if (one_call || others || unseen)
         crew->waits.observed += ticks;
+}
+
+void qprof_crew_clear(struct qprof_crew *crew)
+{
+    *crew = (struct qprof_crew){.places = crew->places, .capacity = crew->capacity};
 }
 
 size_t qprof_crew_threads(const struct qprof_crew *crew)

@@ -24,13 +24,11 @@ struct qprof_census {
     bool lacks_delays;
 };
 
-/* Append a thread. Returns 0 or -ENOMEM. */
+/* Add a thread. Returns 0 or -ENOMEM. */
 int qprof_census_add(struct qprof_census *census, struct qprof_census_entry thread);
 
 /* Replace the census with one of CPU time. A thread that spins looks busy in it. Keeps errno. */
 void qprof_census_take(struct qprof_census *census, bool single_threaded);
-
-void qprof_census_free(struct qprof_census *census);
 
 /* What the censused calls of one region have shown. Starts zeroed. */
 struct qprof_crew {
@@ -38,7 +36,7 @@ struct qprof_crew {
         uint64_t weight; /* of the calls in which this many threads worked, counting from 1 */
         uint64_t work;   /* of the thread that had this place among those of its call */
     } * places;
-    size_t size;
+    size_t size, capacity;
     uint64_t weight; /* of all calls: their instructions if exact, and otherwise their nanoseconds */
 
     /* For how many ticks the working threads other than the main one were kept off their cores. */
@@ -48,6 +46,9 @@ struct qprof_crew {
         uint64_t contended; /* those in which threads seem to have waited, for nobody knows how long */
     } waits;
 };
+
+/* Forget the calls, and keep the memory. */
+void qprof_crew_clear(struct qprof_crew *crew);
 
 /* Take in the call between two censuses. Without memory it is left out. */
 void qprof_crew_add_call(struct qprof_crew *crew, const struct qprof_census *before,

@@ -29,6 +29,16 @@ void qprof_model(double flops, double ram_bytes)
     qprof_mark_model(flops, ram_bytes);
 }
 
+void qprof_reset(const char *name)
+{
+    qprof_mark_reset(name);
+}
+
+long long qprof_query(const char *name, double *seconds)
+{
+    return qprof_mark_query(name, seconds);
+}
+
 /* After the tracer's. */
 __attribute__((constructor(102))) static void start(int argc, char **argv, char **envp)
 {

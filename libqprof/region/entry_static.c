@@ -18,7 +18,10 @@ static struct markers {
     void (*end)(const char *name);
     void (*iterations)(long long trips);
     void (*model)(double flops, double ram_bytes);
-} markers = {qprof_mark_begin, qprof_mark_end, qprof_mark_iterations, qprof_mark_model};
+    void (*reset)(const char *name);
+    long long (*query)(const char *name, double *seconds);
+} markers = {qprof_mark_begin, qprof_mark_end,   qprof_mark_iterations,
+             qprof_mark_model, qprof_mark_reset, qprof_mark_query};
 
 void qprof_begin(const char *name)
 {
@@ -45,6 +48,16 @@ void qprof_model(double flops, double ram_bytes)
     markers.model(flops, ram_bytes);
 }
 
+void qprof_reset(const char *name)
+{
+    markers.reset(name);
+}
+
+long long qprof_query(const char *name, double *seconds)
+{
+    return markers.query(name, seconds);
+}
+
 /* The tracer tells the library's code from the program's by its address, so it needs the shared one. */
 const struct qprof_tracer *qprof_active_tracer(void)
 {
@@ -61,7 +74,7 @@ const char *qprof_tracer_refusal(void)
 static bool defer_to_shared_library(void)
 {
     void *library = dlopen(QPROF_SONAME, RTLD_LAZY | RTLD_NOLOAD);
-    if (!library) {
+    if (!library || !dlsym(library, "qprof_query")) { /* an older release lacks some of the markers */
         dlerror();
         return false;
     }
@@ -69,6 +82,8 @@ static bool defer_to_shared_library(void)
     markers.end = (void (*)(const char *))dlsym(library, "qprof_end");
     markers.iterations = (void (*)(long long))dlsym(library, "qprof_iterations");
     markers.model = (void (*)(double, double))dlsym(library, "qprof_model");
+    markers.reset = (void (*)(const char *))dlsym(library, "qprof_reset");
+    markers.query = (long long (*)(const char *, double *))dlsym(library, "qprof_query");
     return true;
 }
 

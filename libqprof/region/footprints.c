@@ -1,7 +1,6 @@
 #include "region/footprints.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <utlist.h>
 
 #include "cache/footprint.h"
@@ -57,7 +56,7 @@ void qprof_footprint_begin(struct qprof_thread *thread, const struct qprof_tally
 
     if (*latest)
         qprof_active_tracer()->add_lines(&(*latest)->lines, tally->process_wide);
-    if (!is_sampled(tally) || !(call = open->spare ? open->spare : calloc(1, sizeof *call)))
+    if (!is_sampled(tally) || !(call = open->spare ? open->spare : qprof_permanent_new(sizeof *call)))
         return;
     open->spare = call->earlier;
     call->earlier = *latest;
@@ -73,7 +72,7 @@ static void add_to_round(struct qprof_footprint_samples *samples, const struct q
 
     pthread_mutex_lock(&qprof_records.lock);
     LL_SEARCH_SCALAR(samples->rounds, round, number, call->tally->outermost_calls);
-    if (!round && (round = calloc(1, sizeof *round))) {
+    if (!round && (round = qprof_permanent_new(sizeof *round))) {
         round->number = call->tally->outermost_calls;
         LL_PREPEND(samples->rounds, round);
     }
@@ -122,6 +121,15 @@ void qprof_footprint_end(struct qprof_thread *thread, const struct qprof_tally *
     *link = call->earlier;
     call->earlier = open->spare;
     open->spare = call;
+}
+
+void qprof_footprint_samples_clear(struct qprof_footprint_samples *samples)
+{
+    samples->distinct = samples->counted = 0;
+    for (struct qprof_round *round = samples->rounds; round; round = round->next) {
+        round->counted = 0;
+        qprof_footprint_clear(&round->lines);
+    }
 }
 
 /* Of the running count. */

@@ -29,6 +29,9 @@ struct qprof_footprint_samples {
 void qprof_footprint_begin(struct qprof_thread *thread, const struct qprof_tally *tally);
 void qprof_footprint_end(struct qprof_thread *thread, const struct qprof_tally *tally);
 
+/* Needs qprof_records.lock. */
+void qprof_footprint_samples_clear(struct qprof_footprint_samples *samples);
+
 /* Correct the footprints of a row that has its threads and the tracer's counts. With no region, it is the
  * whole run's. */
 void qprof_fill_footprints(struct qprof_row *row, const struct qprof_region *region);

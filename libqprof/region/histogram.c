@@ -4,22 +4,28 @@
 #include <math.h>
 #include <stdlib.h>
 
-void qprof_histogram_free(struct qprof_histogram *histogram)
+#include "region/permanent.h"
+
+void qprof_histogram_clear(struct qprof_histogram *histogram)
 {
-    for (unsigned octave = 0; histogram->octaves && octave < QPROF_OCTAVES; octave++)
-        free(histogram->octaves[octave]);
-    free((void *)histogram->octaves);
+    histogram->first_count = histogram->least_pace = 0;
+    histogram->spare_octaves = histogram->octaves ? histogram->octaves : histogram->spare_octaves;
+    histogram->octaves = NULL;
+    for (unsigned octave = 0; histogram->spare_octaves && octave < QPROF_OCTAVES; octave++)
+        if (histogram->spare_octaves[octave])
+            *histogram->spare_octaves[octave] = (struct qprof_octave){0};
 }
 
 static struct qprof_octave *new_octave(struct qprof_histogram *histogram, unsigned octave)
 {
     if (!histogram->octaves)
-        histogram->octaves = calloc(QPROF_OCTAVES, sizeof(void *));
+        histogram->octaves = histogram->spare_octaves ? histogram->spare_octaves
+                                                      : qprof_permanent_new(QPROF_OCTAVES * sizeof(void *));
     if (!histogram->octaves)
         return NULL;
-    struct qprof_octave *bins = calloc(1, sizeof *bins);
-    histogram->octaves[octave] = bins;
-    return bins;
+    if (!histogram->octaves[octave])
+        histogram->octaves[octave] = qprof_permanent_new(sizeof(struct qprof_octave));
+    return histogram->octaves[octave];
 }
 
 void qprof_histogram_add_slowly(struct qprof_histogram *histogram, struct qprof_timed_call call)
@@ -33,9 +39,7 @@ void qprof_histogram_add_slowly(struct qprof_histogram *histogram, struct qprof_
         histogram->first_count = kept + 1;
         return;
     }
-    int saved_errno = errno;
     struct qprof_octave *octave = new_octave(histogram, qprof_pace_octave(call.pace));
-    errno = saved_errno;
     if (octave)
         qprof_histogram_bin(histogram, octave, call);
 }

@@ -35,9 +35,11 @@ struct qprof_histogram {
     struct qprof_octave *_Atomic *_Atomic octaves; /* QPROF_OCTAVES of them, once `first` is full */
     _Atomic unsigned first_count;
     struct qprof_timed_call first[QPROF_EXACT_CALLS];
+    struct qprof_octave *_Atomic *spare_octaves; /* from before it was cleared */
 };
 
-void qprof_histogram_free(struct qprof_histogram *histogram);
+/* Forget the calls, and keep the memory. */
+void qprof_histogram_clear(struct qprof_histogram *histogram);
 
 /* The part of qprof_histogram_add() that may take memory. Without any, the call is left out. */
 void qprof_histogram_add_slowly(struct qprof_histogram *histogram, struct qprof_timed_call call);

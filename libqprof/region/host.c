@@ -1,11 +1,14 @@
 #include "region/host.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <limits.h>
 #include <link.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <unwind.h>
 
 #include "support/array.h"
 
@@ -43,6 +46,37 @@ void qprof_find_openmp(void)
     void *library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD); /* never closed, so the function stays */
     if (library)
         qprof_omp_in_parallel = (int (*)(void))dlsym(library, "omp_in_parallel");
+}
+
+static bool blocks_a_handled_signal(void)
+{
+    int saved_errno = errno;
+    bool found = false;
+    sigset_t blocked;
+    struct sigaction action;
+
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    for (int number = 1; number < NSIG && !found; number++)
+        found = sigismember(&blocked, number) > 0 && sigaction(number, NULL, &action) == 0 &&
+                action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
+    errno = saved_errno;
+    return found;
+}
+
+static _Unwind_Reason_Code look_for_signal_frame(struct _Unwind_Context *frame, void *interrupted)
+{
+    _Unwind_GetIPInfo(frame, interrupted);
+    return *(int *)interrupted ? _URC_END_OF_STACK : _URC_NO_REASON;
+}
+
+/* The mask rules out nearly every thread, and so spares unusual stacks the unwinder. */
+bool qprof_in_signal_handler(void)
+{
+    int interrupted = 0;
+
+    if (blocks_a_handled_signal())
+        _Unwind_Backtrace(look_for_signal_frame, &interrupted);
+    return interrupted;
 }
 
 bool qprof_is_program_constant(const char *text)

@@ -1,5 +1,6 @@
 #include "region/markers.h"
 
+#include <fenv.h>
 #include <math.h>
 #include <string.h>
 #include <sys/param.h>
@@ -49,7 +50,7 @@ static void measure_marker_cost(void)
     }
     struct qprof_tally *tally = qprof_tally_find(self, name);
     if (tally) {
-        tally->calls = 0;
+        qprof_tally_reset(tally);
         qprof_records.marker_ticks = (double)least / COST_PAIRS;
     }
 }
@@ -103,11 +104,15 @@ HOT struct qprof_tally *innermost(const struct qprof_thread *thread)
     return thread->open_count ? thread->open[thread->open_count - 1] : NULL;
 }
 
+HOT const char *or_unnamed(const char *name)
+{
+    return RARELY(!name || !*name) ? "(unnamed)" : name;
+}
+
 __attribute__((noinline)) static struct qprof_tally *
 tally_by_text(struct qprof_thread *thread, struct qprof_tally **recent, const char *name)
 {
-    if (RARELY(!name || !*name))
-        name = "(unnamed)";
+    name = or_unnamed(name);
     if (*recent && strcmp((*recent)->name, name) == 0)
         return *recent;
     struct qprof_tally *tally = *recent = qprof_tally_get(thread, name);
@@ -162,12 +167,12 @@ HOT void charge_innermost(struct qprof_thread *thread, struct qprof_tally *tally
 
 /* Charge the thread's latest wait for a core to the first `count` of its open calls. A brief one
  * may as well have come between the last check and the start of a call, so that charge is a guess. */
-COLD void check_preemption(struct qprof_thread *thread, uint32_t count, uint64_t now)
+COLD void check_preemption(struct qprof_thread *thread, size_t count, uint64_t now)
 {
     uint64_t last_check = thread->watch.ticks;
     struct qprof_preemption found = qprof_preemption_check(&thread->watch, now);
 
-    for (uint32_t i = 0; i < count && found.ticks; i++) {
+    for (size_t i = 0; i < count && found.ticks; i++) {
         struct qprof_tally *tally = thread->open[i];
         if (tally->last_preempted == now) /* a recursive call */
             continue;
@@ -266,7 +271,7 @@ HOT void record_call(struct qprof_tally *tally, uint64_t ticks)
 /* Regions may overlap, so the call that ends need not be the last that began. */
 COLD void move_to_top(struct qprof_thread *thread, struct qprof_tally *tally)
 {
-    uint32_t top = thread->open_count - 1, place = top;
+    size_t top = thread->open_count - 1, place = top;
 
     while (thread->open[place] != tally)
         place--;
@@ -384,6 +389,34 @@ void qprof_mark_model(double flops, double ram_bytes)
         settle_declared(&tally->declared_bytes, 0);
     }
     leave(thread);
+}
+
+void qprof_mark_reset(const char *name)
+{
+    struct qprof_thread *thread = enter();
+    if (!thread)
+        return;
+
+    struct qprof_tally *tally = qprof_tally_find(thread, or_unnamed(name));
+    if (tally)
+        qprof_tally_reset(tally);
+    leave(thread);
+}
+
+long long qprof_mark_query(const char *name, double *seconds)
+{
+    struct qprof_thread *thread = enter();
+    const struct qprof_tally *tally = thread ? qprof_tally_find(thread, or_unnamed(name)) : NULL;
+    long long calls = tally ? (long long)tally->calls : 0;
+    fenv_t floating_point;
+
+    feholdexcept(&floating_point);
+    if (seconds)
+        *seconds = calls ? (double)tally->ticks * qprof_run_seconds_per_tick() : 0;
+    fesetenv(&floating_point);
+    if (thread)
+        leave(thread);
+    return calls;
 }
 
 static void close_open_calls(struct qprof_thread *thread, const char *problem)

@@ -1,4 +1,4 @@
-/* The markers behind the public functions of qprof.h, which describes the first four. */
+/* The markers behind the public functions of qprof.h, which describes the first six. */
 #ifndef QPROF_REGION_MARKERS_H
 #define QPROF_REGION_MARKERS_H
 
@@ -6,6 +6,8 @@ const char *qprof_mark_begin(const char *name);
 void qprof_mark_end(const char *name);
 void qprof_mark_iterations(long long trips);
 void qprof_mark_model(double flops, double ram_bytes);
+void qprof_mark_reset(const char *name);
+long long qprof_mark_query(const char *name, double *seconds);
 
 /* Prepare for markers, at the start of the process. Returns 0 or a negative errno. */
 int qprof_markers_start(void);

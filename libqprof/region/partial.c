@@ -7,6 +7,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
+#include "region/host.h"
 #include "region/records.h"
 #include "region/run.h"
 
@@ -63,7 +64,8 @@ void qprof_partial_report_at_marker(bool in_a_region)
         !atomic_compare_exchange_strong(&qprof_records.partial_report_due, &due, UINT64_MAX))
         return; /* another thread came first */
     uint64_t began = qprof_ticks();
-    deliver_on_own_stack();
+    if (!qprof_in_signal_handler())
+        deliver_on_own_stack();
     if (writer.process)
         return; /* the thread writes the rest */
     uint64_t now = qprof_ticks(), rest = WRITING_COST_PARTS * qprof_ticks_between(began, now);

@@ -1,8 +1,9 @@
+#define uthash_malloc(size) qprof_permanent_new(size)
+#define uthash_free(memory, size) (void)(memory)
 #include "region/records.h"
 
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -14,7 +15,6 @@
 #include "support/message.h"
 
 enum {
-    FIRST_OPEN_CAPACITY = 64,
     MAX_WARNINGS = 100,
     SHOWN_NAME_SIZE = 2048,
 };
@@ -29,13 +29,6 @@ void qprof_records_reset(void)
     };
 }
 
-static void *new_record(size_t size)
-{
-    size = (size + QPROF_RECORD_ALIGNMENT - 1) / QPROF_RECORD_ALIGNMENT * QPROF_RECORD_ALIGNMENT;
-    void *record = aligned_alloc(QPROF_RECORD_ALIGNMENT, size);
-    return record ? memset(record, 0, size) : NULL;
-}
-
 struct qprof_thread *qprof_thread_claim(void)
 {
     struct qprof_thread *thread;
@@ -43,7 +36,7 @@ struct qprof_thread *qprof_thread_claim(void)
     pthread_mutex_lock(&qprof_records.lock);
     LL_SEARCH_SCALAR(qprof_records.threads, thread, in_use, false);
     if (!thread) {
-        thread = new_record(sizeof *thread + 2 * qprof_count_words() * sizeof(uint64_t));
+        thread = qprof_permanent_new(sizeof *thread + 2 * qprof_count_words() * sizeof(uint64_t));
         if (thread)
             LL_APPEND(qprof_records.threads, thread);
     }
@@ -74,7 +67,7 @@ static struct qprof_region *new_region(const struct qprof_thread *thread, const 
     if (number > QPROF_MAX_REGIONS) /* one more, for the region on which markers are timed */
         return NULL;
     struct qprof_region *region =
-        new_record(sizeof *region + name_size + 2 * qprof_count_words() * sizeof(uint64_t));
+        qprof_permanent_new(sizeof *region + name_size + 2 * qprof_count_words() * sizeof(uint64_t));
     if (!region)
         return NULL;
 
@@ -85,10 +78,8 @@ static struct qprof_region *new_region(const struct qprof_thread *thread, const 
     region->overlap.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     region->overlap.enclosed = (uint64_t *)((char *)(region + 1) + name_size);
     HASH_ADD_KEYPTR(hh, qprof_records.regions, region->name, length, region);
-    if (!region->hh.tbl) {
-        free(region);
+    if (!region->hh.tbl)
         return NULL;
-    }
     region->profile_number = qprof_profile_region(name);
     return region;
 }
@@ -102,7 +93,7 @@ static struct qprof_tally *new_tally(struct qprof_thread *thread, const char *na
     if (!region)
         region = new_region(thread, name, length);
     struct qprof_tally *tally =
-        region ? new_record(sizeof *tally + 2 * qprof_count_words() * sizeof(uint64_t)) : NULL;
+        region ? qprof_permanent_new(sizeof *tally + 2 * qprof_count_words() * sizeof(uint64_t)) : NULL;
     if (!tally)
         return NULL;
 
@@ -111,10 +102,8 @@ static struct qprof_tally *new_tally(struct qprof_thread *thread, const char *na
     tally->checkpoint_due = qprof_records.keep_checkpoints;
     tally->from_main_thread = thread->is_main;
     HASH_ADD_KEYPTR(hh, thread->tallies, tally->name, length, tally);
-    if (!tally->hh.tbl) {
-        free(tally);
+    if (!tally->hh.tbl)
         return NULL;
-    }
     LL_APPEND(region->tallies, tally);
     return tally;
 }
@@ -151,18 +140,18 @@ struct qprof_tally *qprof_tally_get(struct qprof_thread *thread, const char *nam
 bool qprof_thread_grow(struct qprof_thread *thread)
 {
     static atomic_bool warned;
-    uint32_t capacity = thread->open_capacity ? 2 * thread->open_capacity : FIRST_OPEN_CAPACITY;
     struct qprof_host_state host;
 
     qprof_enter_as_guest(&host);
     struct qprof_tally **larger =
-        capacity <= QPROF_MAX_OPEN_CALLS ? reallocarray(thread->open, capacity, sizeof(void *)) : NULL;
+        thread->open_capacity < QPROF_MAX_OPEN_CALLS
+            ? qprof_permanent_grow((void *)thread->open, &thread->open_capacity, sizeof(void *))
+            : NULL;
     if (larger) {
         thread->open = larger;
-        thread->open_capacity = capacity;
     } else if (!atomic_exchange(&warned, true)) {
         qprof_warn(
-            "%u calls are open on one thread, so further ones are ignored; look for a missing QPROF_END",
+            "%zu calls are open on one thread, so further ones are ignored; look for a missing QPROF_END",
             thread->open_count);
     }
     qprof_leave_as_guest(&host);
@@ -172,8 +161,12 @@ bool qprof_thread_grow(struct qprof_thread *thread)
 void qprof_tally_checkpoint(struct qprof_tally *tally)
 {
     size_t count_bytes = qprof_count_words() * sizeof(uint64_t);
-    struct qprof_tally_checkpoint *checkpoint = malloc(sizeof *checkpoint + count_bytes);
+    struct qprof_tally_checkpoint *checkpoint = tally->spare_checkpoints;
 
+    if (checkpoint)
+        tally->spare_checkpoints = checkpoint->next;
+    else
+        checkpoint = qprof_permanent_new(sizeof *checkpoint + count_bytes);
     /* A checkpoint is known by its place in the list, so none may follow one that is missing. */
     tally->checkpoint_due = checkpoint ? 2 * tally->checkpoint_due : 0;
     if (!checkpoint)
@@ -185,6 +178,34 @@ void qprof_tally_checkpoint(struct qprof_tally *tally)
     memcpy(checkpoint->counts, tally->counts, count_bytes);
     pthread_mutex_lock(&qprof_records.lock);
     LL_APPEND(tally->checkpoints, checkpoint);
+    pthread_mutex_unlock(&qprof_records.lock);
+}
+
+static void reset_declared(struct qprof_declared *declared)
+{
+    *declared =
+        (struct qprof_declared){.in_call = declared->in_call, .given_in_call = declared->given_in_call};
+}
+
+void qprof_tally_reset(struct qprof_tally *tally)
+{
+    size_t first = offsetof(struct qprof_tally, calls);
+
+    pthread_mutex_lock(&qprof_records.lock);
+    tally->region->was_reset = true;
+    qprof_footprint_samples_clear(&tally->region->footprints);
+    if (tally->process_wide_ticks) {
+        qprof_crew_clear(&tally->region->crew);
+        tally->region->censused_until = 0;
+    }
+    memset((char *)tally + first, 0, offsetof(struct qprof_tally, histogram) - first);
+    memset(tally->counts, 0, qprof_count_words() * sizeof(uint64_t));
+    qprof_histogram_clear(&tally->histogram);
+    reset_declared(&tally->declared_flops);
+    reset_declared(&tally->declared_bytes);
+    LL_CONCAT(tally->spare_checkpoints, tally->checkpoints);
+    tally->checkpoints = NULL;
+    tally->checkpoint_due = qprof_records.keep_checkpoints;
     pthread_mutex_unlock(&qprof_records.lock);
 }
 

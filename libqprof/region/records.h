@@ -15,6 +15,7 @@
 #include "region/crew.h"
 #include "region/footprints.h"
 #include "region/histogram.h"
+#include "region/permanent.h"
 #include "region/preemption.h"
 #include "region/source.h"
 
@@ -22,7 +23,6 @@ enum {
     QPROF_MAX_REGIONS = 1000000,
     QPROF_MAX_OPEN_CALLS = 1 << 20, /* on one thread */
     QPROF_RECENT_BITS = 11,
-    QPROF_RECORD_ALIGNMENT = 64, /* so that no two threads write to one cache line */
 };
 
 /* What lets a process-wide call overlap other threads' calls of the same region and count nothing twice;
@@ -46,7 +46,7 @@ struct qprof_region {
     size_t number; /* in order of first use */
     uint32_t profile_number;
     atomic_bool warned;
-    bool left_open;
+    bool left_open, was_reset;
 
     /* For process-wide calls. */
     _Atomic uint64_t workers_iterations; /* declared in the current one by threads with no region open */
@@ -93,7 +93,7 @@ struct qprof_tally {
     uint64_t call_recursions, call_iterations, call_preempted_ticks;
     uint64_t overlap_step;
 
-    /* Completed calls. */
+    /* Completed calls. A reset zeroes all from here up to the histogram. */
     uint64_t calls, outermost_calls, iterations;
     uint64_t ticks;
     uint64_t process_wide_ticks; /* a part of `ticks` */
@@ -109,7 +109,7 @@ struct qprof_tally {
     uint64_t checkpoint_due; /* in outermost_calls */
     struct qprof_histogram histogram;
     struct qprof_declared declared_flops, declared_bytes;
-    struct qprof_tally_checkpoint *checkpoints;
+    struct qprof_tally_checkpoint *checkpoints, *spare_checkpoints;
     bool from_main_thread;
 
     struct qprof_tally *next; /* of the same region */
@@ -125,7 +125,7 @@ struct qprof_thread {
     bool is_main;
     bool in_use;
     bool attached;
-    uint32_t open_count, open_capacity;
+    size_t open_count, open_capacity;
     struct qprof_tally **open; /* in order of opening */
     uint64_t last_marker;      /* its time */
     struct qprof_preemption_watch watch;
@@ -178,6 +178,9 @@ bool qprof_thread_grow(struct qprof_thread *thread);
 
 /* Note the tally's totals as its next checkpoint. */
 void qprof_tally_checkpoint(struct qprof_tally *tally);
+
+/* Forget the completed calls. Only the tally's own thread may do so. */
+void qprof_tally_reset(struct qprof_tally *tally);
 
 /* Print `region "NAME" PROBLEM`, unless there has been a warning about this region or too many about others.
  */

@@ -81,8 +81,8 @@ static struct sums add_up(const struct qprof_region *region, uint64_t now)
     if (!sums.calls)
         add_open_calls(&sums, region, now);
     /* These bounds take out open calls, and mend a reading that raced with a marker. */
-    if (sums.union_ticks > sums.ticks)
-        sums.union_ticks = sums.ticks;
+    if (sums.union_ticks > sums.ticks) /* so it is, too, if a reset took just one end of a stretch of calls */
+        sums.union_ticks = region->was_reset ? sums.longest_ticks : sums.ticks;
     if (sums.union_ticks < sums.longest_ticks)
         sums.union_ticks = sums.longest_ticks;
     return sums;

@@ -11,6 +11,7 @@
 
 #include "machine/machine.h"
 #include "profile/profile.h"
+#include "region/host.h"
 #include "region/markers.h"
 #include "region/partial.h"
 #include "region/records.h"
@@ -86,6 +87,11 @@ static struct qprof_span span_until_now(void)
     span.seconds_per_tick = qprof_seconds_per_tick(span.start, span.now);
     span.wait = qprof_run_wait(&span);
     return span;
+}
+
+double qprof_run_seconds_per_tick(void)
+{
+    return qprof_seconds_per_tick(run.start, qprof_moment_now());
 }
 
 static int describe_run(struct qprof_report *report, const struct qprof_span *span)
@@ -228,7 +234,9 @@ bool qprof_run_prepare(void)
     if (mode == QPROF_MODE_OFF)
         return false;
     pthread_mutex_lock(&run.lock);
-    if (!run.prepared && !run.finished && (mode == QPROF_MODE_AUTO || mode == QPROF_MODE_COUNTERS))
+    /* Opening counters takes malloc, so by default a first marker in a signal handler does without. */
+    if (!run.prepared && !run.finished &&
+        (mode == QPROF_MODE_COUNTERS || (mode == QPROF_MODE_AUTO && !qprof_in_signal_handler())))
         qprof_records.source = qprof_counter_source(mode == QPROF_MODE_COUNTERS, run.settings.events);
     run.prepared = true;
     bool running = !run.finished;
@@ -249,7 +257,8 @@ void qprof_run_start_partial_reports(void)
         return;
     double first = first_report_seconds_per_rank * fmax(run.outlet.rank.size, 1);
     bool may_be_killed = run.outlet.is_rank || run.settings.batch_job;
-    if (!may_be_killed || qprof_partial_reports_in_background(first, partial_report_seconds) < 0)
+    if (!may_be_killed || qprof_in_signal_handler() ||
+        qprof_partial_reports_in_background(first, partial_report_seconds) < 0)
         qprof_partial_reports_at_markers(run.start, partial_report_seconds, partial_report_seconds);
 }
 

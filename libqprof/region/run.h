@@ -16,6 +16,9 @@ bool qprof_run_prepare(void);
 /* Call at the process's first marker. */
 void qprof_run_start_partial_reports(void);
 
+/* The length of a tick of the markers' clock, from the run so far. */
+double qprof_run_seconds_per_tick(void);
+
 /* Hand over what has been measured so far, unless the run has finished. Any thread may call it. */
 void qprof_run_deliver_partial(void);
 

@@ -111,7 +111,5 @@ int qprof_add_whole_run_row(struct qprof_report *report, const struct qprof_span
     double running =
         qprof_crew_mean(&crew, SIZE_MAX) * qprof_running_seconds(row) / row->figure[QPROF_SECONDS];
     row->figure[QPROF_REF_CYCLES] = ticks * span->cycles_per_tick * fmin(running, (double)span->online_cpus);
-    qprof_census_free(&census);
-    free(crew.places);
     return 0;
 }

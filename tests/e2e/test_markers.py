@@ -105,6 +105,11 @@ class Regions(Timed):
         lines = (self.dir / "report.csv").read_text().splitlines()[1:]
         self.assertEqual([line.partition(",")[0] for line in lines], [f"region {i}" for i in range(100_000, 0, -1)])
 
+    def test_markers_in_a_signal_handler_never_call_malloc(self):
+        for settings in ({}, {"QPROF_EVENTS": "perf::PAGE-FAULTS"}, {"SLURM_JOB_ID": 1}):
+            self.execute(self.build("markers_in_handler.c"), env=settings)
+            self.assertEqual((len(self.report()), self.report()["handler"]["calls"]), (402, "100"))
+
     def test_markers_in_an_exit_handler(self):
         self.scenario("late")
         self.assertEqual(self.column("calls"), {"exit handler": "1"})

@@ -15,8 +15,6 @@ static struct qprof_row row_of(struct qprof_histogram *histograms, size_t count)
     struct qprof_row row = {0};
 
     assert_int_equal(qprof_histograms_fill_row(pointers, count, 1, 1, &row), 0);
-    for (size_t i = 0; i < count; i++)
-        qprof_histogram_free(&histograms[i]);
     return row;
 }
 
@@ -103,8 +101,6 @@ static void add_call(struct qprof_crew *crew, int64_t elapsed, const int64_t wor
         after.process_work += work[i];
     }
     qprof_crew_add_call(crew, &before, &after);
-    qprof_census_free(&before);
-    qprof_census_free(&after);
 }
 
 static void only_threads_that_worked_count(void **state)
@@ -126,7 +122,6 @@ static void only_threads_that_worked_count(void **state)
         struct qprof_crew crew = {0};
         add_call(&crew, CALL, cases[i].work, cases[i].ended);
         assert_int_equal(qprof_crew_threads(&crew), cases[i].threads);
-        free(crew.places);
     }
 }
 
@@ -150,8 +145,6 @@ static void traced_threads_without_flops_need_more_work(void **state)
             assert_int_equal(qprof_census_add(&end, cases[i].done[thread]), 0);
         qprof_crew_add_call(&crew, &start, &end);
         assert_int_equal(qprof_crew_threads(&crew), cases[i].threads);
-        qprof_census_free(&end);
-        free(crew.places);
     }
 }
 
@@ -167,7 +160,6 @@ static void calls_weigh_by_their_length(void **state)
     assert_int_equal(qprof_crew_threads(&crew), 3);
     assert_near(qprof_crew_mean(&crew, 8), 2, 0.001);
     assert_near(qprof_crew_mean(&crew, 2), 1.5, 0.001);
-    free(crew.places);
 }
 
 static void commands_are_quoted_and_cut_between_words(void **state)

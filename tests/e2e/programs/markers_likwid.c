@@ -3,8 +3,8 @@
 
 int main(void)
 {
-    int event_count = 4, calls = 1;
-    double events[4] = {0}, seconds = 1;
+    int event_count = 4, calls = 0;
+    double events[4] = {0}, seconds = 0;
 
     LIKWID_MARKER_INIT;
 #pragma omp parallel num_threads(2)
@@ -17,5 +17,5 @@ int main(void)
     LIKWID_MARKER_SWITCH;
     LIKWID_MARKER_GET("kernel", &event_count, events, &seconds, &calls);
     LIKWID_MARKER_CLOSE;
-    return event_count || calls || seconds > 0 || events[0] > 0;
+    return event_count || calls != 1 || !(seconds > 0) || events[0] > 0;
 }
