@@ -2,12 +2,14 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <link.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 #include <utlist.h>
 
@@ -26,6 +28,7 @@ struct kept_record {
 static const struct qprof_tracer *tracer;
 static const struct qprof_sampler *sampler;
 static char *directory; /* NULL unless loops are being profiled */
+static char profile_path[PATH_MAX];
 static uint64_t started, cpu_at_start;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -131,11 +134,7 @@ static int write_profile(void)
     bool failed = ferror(out);
     failed |= fclose(out) != 0;
 
-    /* Process numbers alone repeat across exec and across the nodes of a job. */
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%d-%llx" QPROF_PROFILE_SUFFIX, directory, getpid(),
-             (unsigned long long)started);
-    int status = failed ? -ENOMEM : qprof_replace_file(path, bytes, size);
+    int status = failed ? -ENOMEM : qprof_replace_file(profile_path, bytes, size);
     free(bytes);
     return status;
 }
@@ -166,6 +165,18 @@ static void note_start(void)
 {
     started = qprof_nanoseconds(CLOCK_REALTIME);
     cpu_at_start = qprof_nanoseconds(CLOCK_PROCESS_CPUTIME_ID);
+    /* Process numbers alone repeat across exec and across the nodes of a job. */
+    snprintf(profile_path, sizeof profile_path, "%s/%d-%llx" QPROF_PROFILE_SUFFIX, directory, getpid(),
+             (unsigned long long)started);
+}
+
+/* A profile that stays empty shows that a process took its samples with it. */
+static void leave_empty_profile(void)
+{
+    long file = syscall(SYS_openat, AT_FDCWD, profile_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+
+    if (file >= 0)
+        syscall(SYS_close, file);
 }
 
 static void restart_in_child(void)
@@ -182,7 +193,7 @@ void qprof_profile_start(void (*at_sudden_end)(void))
     int saved = errno;
     tracer = qprof_active_tracer();
     sampler = dlsym(RTLD_DEFAULT, QPROF_SAMPLER_SYMBOL);
-    if (tracer || (sampler && sampler->start(at_sudden_end) == 0)) {
+    if (tracer || (sampler && sampler->start(at_sudden_end, leave_empty_profile) == 0)) {
         directory = strdup(folder);
         note_start();
         pthread_atfork(take_lock, release_lock, restart_in_child);

@@ -17,6 +17,7 @@ enum {
     MAX_RECORDS = 1 << 22, /* reserved, not touched: a usual run fills a few pages */
     BUCKET_BITS = 16,
     NEARBY_BYTES = 1 << 16,
+    NOTABLE_NANOSECONDS = 5000000,
 };
 
 struct lane {
@@ -28,6 +29,7 @@ struct lane {
 /* Only the thread in a lane changes that lane and its records. */
 struct table {
     _Atomic uint32_t count;
+    _Atomic uint64_t cpu_nanoseconds; /* until they are notable */
     struct lane lanes[MAX_LANES];
     _Atomic uint32_t first[1 << BUCKET_BITS]; /* chains of records, which are numbered from 1 */
     struct {
@@ -47,6 +49,7 @@ static _Atomic uint32_t process_region;
 static _Atomic uint64_t last_sample_nanoseconds;
 static _Thread_local struct thread self __attribute__((tls_model("initial-exec")));
 static pthread_key_t thread_end;
+static void (*on_notable_work)(void);
 
 static struct qprof_sample_record *find_record(uint64_t address, uint32_t region, uint32_t lane)
 {
@@ -79,6 +82,11 @@ static void add_time(struct qprof_sample_record *sample, struct qprof_tick tick)
 
 static void take_sample(struct qprof_tick tick)
 {
+    if (table->cpu_nanoseconds < NOTABLE_NANOSECONDS &&
+        atomic_fetch_add(&table->cpu_nanoseconds, tick.cpu_nanoseconds) + tick.cpu_nanoseconds >=
+            NOTABLE_NANOSECONDS)
+        on_notable_work();
+
     struct lane *lane = &table->lanes[self.lane];
     uint32_t region = self.region ? self.region : process_region;
     struct qprof_sample_record *sample = find_record(tick.address, region, self.lane);
@@ -129,7 +137,7 @@ static void restart_in_child(void)
     start_thread();
 }
 
-static int start(void (*finish)(void))
+static int start(void (*finish)(void), void (*note_work)(void))
 {
     int status = qprof_ticks_handle(take_sample);
     if (!status)
@@ -142,6 +150,7 @@ static int start(void (*finish)(void))
         return -errno;
     table = memory;
     qprof_before_end = finish;
+    on_notable_work = note_work;
     pthread_atfork(NULL, NULL, restart_in_child);
     start_thread();
     return 0;

@@ -15,8 +15,9 @@ struct qprof_sampler {
     void (*on_unload)(void (*note_objects)(void));
 
     /* Sample the calling thread and every later one; have `finish` called if the process ends by _exit or
-     * exec. Returns 0 or a negative errno. */
-    int (*start)(void (*finish)(void));
+     * exec, and `note_work` called, in a signal handler, once it has used some CPU time. Returns 0 or a
+     * negative errno. */
+    int (*start)(void (*finish)(void), void (*note_work)(void));
 
     /* These two are as in struct qprof_tracer. */
     void (*charge_to)(uint32_t region, bool all_threads);

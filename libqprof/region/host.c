@@ -48,7 +48,7 @@ void qprof_find_openmp(void)
         qprof_omp_in_parallel = (int (*)(void))dlsym(library, "omp_in_parallel");
 }
 
-static bool blocks_a_handled_signal(void)
+bool qprof_may_be_in_signal_handler(void)
 {
     int saved_errno = errno;
     bool found = false;
@@ -74,7 +74,7 @@ bool qprof_in_signal_handler(void)
 {
     int interrupted = 0;
 
-    if (blocks_a_handled_signal())
+    if (qprof_may_be_in_signal_handler())
         _Unwind_Backtrace(look_for_signal_frame, &interrupted);
     return interrupted;
 }

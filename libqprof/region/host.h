@@ -24,7 +24,9 @@ static inline bool qprof_in_parallel_region(void)
     return !qprof_single_threaded() && qprof_omp_in_parallel && qprof_omp_in_parallel();
 }
 
-/* Whether the caller runs in a signal handler, as far as can be told: one with SA_NODEFER goes unnoticed. */
+/* Whether the caller runs in a signal handler: by its signal mask alone, and by its stack as well. One with
+ * SA_NODEFER goes unnoticed. */
+bool qprof_may_be_in_signal_handler(void);
 bool qprof_in_signal_handler(void);
 
 /* Whether `text` is in a read-only part of the program itself. A library's may be unloaded and replaced. */

@@ -9,6 +9,7 @@
 #include "region/clock.h"
 #include "region/counting.h"
 #include "region/host.h"
+#include "region/live.h"
 #include "region/partial.h"
 #include "region/records.h"
 #include "region/run.h"
@@ -207,6 +208,8 @@ HOT void begin_call(struct qprof_thread *thread, struct qprof_tally *tally)
     }
     tally->process_wide = thread->is_main && !qprof_in_parallel_region();
     announce_innermost(thread, tally);
+    if (RARELY(qprof_records.live))
+        qprof_live_begin(tally);
     if (RARELY(qprof_call_needs_counting(tally)))
         qprof_counting_begin(thread, tally);
     unsigned others = change_open_threads(tally->region, 1);
@@ -297,6 +300,8 @@ HOT void end_call(struct qprof_thread *thread, struct qprof_tally *tally, uint64
     bool closed_last = change_open_threads(tally->region, -1) == 1;
     tally->union_ticks += (closed_last ? now : 0) - (tally->opened_first ? tally->began : 0);
     record_call(tally, qprof_ticks_between(tally->began, now));
+    if (RARELY(tally->live))
+        qprof_live_update(tally, now);
 }
 
 const char *qprof_mark_begin(const char *name)
@@ -412,7 +417,7 @@ long long qprof_mark_query(const char *name, double *seconds)
 
     feholdexcept(&floating_point);
     if (seconds)
-        *seconds = calls ? (double)tally->ticks * qprof_run_seconds_per_tick() : 0;
+        *seconds = calls ? qprof_run_shown_seconds(tally->ticks) : 0;
     fesetenv(&floating_point);
     if (thread)
         leave(thread);

@@ -11,6 +11,7 @@
 
 #include "profile/profile.h"
 #include "region/host.h"
+#include "region/live.h"
 #include "report/guest.h"
 #include "support/message.h"
 
@@ -206,7 +207,16 @@ void qprof_tally_reset(struct qprof_tally *tally)
     LL_CONCAT(tally->spare_checkpoints, tally->checkpoints);
     tally->checkpoints = NULL;
     tally->checkpoint_due = qprof_records.keep_checkpoints;
+    qprof_live_update(tally, qprof_ticks());
     pthread_mutex_unlock(&qprof_records.lock);
+}
+
+const char *qprof_row_suffix(const struct qprof_region *region)
+{
+    const struct qprof_region *parents;
+
+    HASH_FIND_STR(qprof_records.parents_regions, region->name, parents);
+    return parents ? " (forked)" : "";
 }
 
 void qprof_region_warn(struct qprof_region *region, const char *problem)

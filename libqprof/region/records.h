@@ -111,6 +111,7 @@ struct qprof_tally {
     struct qprof_declared declared_flops, declared_bytes;
     struct qprof_tally_checkpoint *checkpoints, *spare_checkpoints;
     bool from_main_thread;
+    struct qprof_live_entry *live;
 
     struct qprof_tally *next; /* of the same region */
     UT_hash_handle hh;        /* of the same thread */
@@ -153,9 +154,13 @@ struct qprof_records {
     bool keep_checkpoints;
     bool is_rank;
 
+    bool live; /* tallies are copied to a live file */
+
     atomic_bool workers_have_marked;
     _Atomic uint64_t partial_report_due; /* the time after which a QPROF_END writes one */
     double marker_ticks;                 /* that a BEGIN and an END take together; 0 until it is measured */
+
+    const struct qprof_region *parents_regions; /* in a pass: those that there were before fork() */
 };
 
 extern struct qprof_records qprof_records __attribute__((visibility("hidden")));
@@ -182,9 +187,19 @@ void qprof_tally_checkpoint(struct qprof_tally *tally);
 /* Forget the completed calls. Only the tally's own thread may do so. */
 void qprof_tally_reset(struct qprof_tally *tally);
 
+/* What follows the region's name in its row. A pass's processes are added up by name, and the rows that a
+ * parent had before it forked must stay its own. */
+const char *qprof_row_suffix(const struct qprof_region *region);
+
 /* Print `region "NAME" PROBLEM`, unless there has been a warning about this region or too many about others.
  */
 void qprof_region_warn(struct qprof_region *region, const char *problem);
+
+/* A declared total stands if the calls that gave it took nine tenths of the time. */
+static inline bool qprof_declared_enough(uint64_t declared_ticks, uint64_t ticks)
+{
+    return declared_ticks >= ticks - ticks / 10;
+}
 
 static inline size_t qprof_count_words(void)
 {

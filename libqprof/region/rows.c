@@ -14,9 +14,6 @@
 /* Longer than a scheduler's time slice, so threads that could overlap in a region have done so. */
 static const double seconds_to_overlap = 0.02;
 
-/* A declared total stands if the calls that gave it took this share of the time. */
-static const double least_declared_share = 0.9;
-
 /* A region's tallies added up. Times are in ticks. */
 struct sums {
     uint64_t calls, iterations;
@@ -221,7 +218,8 @@ static int fill_buckets(struct qprof_row *row, const struct qprof_region *region
 static int fill_declared(struct qprof_row *row, const struct qprof_region *region, enum qprof_figure figure)
 {
     const struct qprof_tally *tally;
-    double sum = 0, declared_ticks = 0, ticks = 0;
+    double sum = 0;
+    uint64_t declared_ticks = 0, ticks = 0;
     bool given = false;
 
     LL_FOREACH (region->tallies, tally) {
@@ -231,10 +229,10 @@ static int fill_declared(struct qprof_row *row, const struct qprof_region *regio
             continue;
         given = true;
         sum += declared->sum;
-        declared_ticks += (double)declared->ticks;
-        ticks += (double)tally->ticks;
+        declared_ticks += declared->ticks;
+        ticks += tally->ticks;
     }
-    if (declared_ticks < least_declared_share * ticks)
+    if (!qprof_declared_enough(declared_ticks, ticks))
         return qprof_add_note(&row->note, "QPROF_MODEL was given in only some calls, so its figures are left "
                                           "out; give it in every call");
     if (given)
@@ -384,26 +382,26 @@ static bool has_row(const struct qprof_report *report, const struct sums *sums)
     return sums->calls && !(sums->unfinished && report->traced && report->partial);
 }
 
-static char *row_name(const struct qprof_region *region, const char *suffix)
+static char *row_name(const struct qprof_region *region)
 {
     char *name;
-    return asprintf(&name, "%s%s", region->name, suffix) < 0 ? NULL : name;
+    return asprintf(&name, "%s%s", region->name, qprof_row_suffix(region)) < 0 ? NULL : name;
 }
 
 static int add_row(struct qprof_report *report, const struct qprof_region *region,
-                   const struct outline *outlines, const struct qprof_span *span, const char *suffix)
+                   const struct outline *outlines, const struct qprof_span *span)
 {
     const struct outline *outline = &outlines[region->number];
 
     if (!has_row(report, &outline->sums))
         return 0;
-    char *name = row_name(region, suffix);
+    char *name = row_name(region);
     struct qprof_row *row = name ? qprof_report_add_row(report, name) : NULL;
     free(name);
     if (!row)
         return -ENOMEM;
     if (region->parent && has_row(report, &outlines[region->parent->number].sums)) {
-        row->parent = row_name(region->parent, suffix);
+        row->parent = row_name(region->parent);
         if (!row->parent)
             return -ENOMEM;
     }
@@ -413,8 +411,9 @@ static int add_row(struct qprof_report *report, const struct qprof_region *regio
 
 static void outline_regions(struct outline *outlines, uint64_t now)
 {
-    struct qprof_census census = {0};
+    static struct qprof_census census; /* under qprof_records.lock */
 
+    census.count = 0;
     for (const struct qprof_region *region = qprof_records.regions; region; region = region->hh.next) {
         struct sums sums = outlines[region->number].sums = add_up(region, now);
         if (!qprof_records.traced)
@@ -423,10 +422,9 @@ static void outline_regions(struct outline *outlines, uint64_t now)
         if (parent && !parent->sums.own_threads)
             parent->delegated += qprof_ticks_between(sums.main_thread_ticks, sums.union_ticks);
     }
-    qprof_census_free(&census);
 }
 
-int qprof_add_region_rows(struct qprof_report *report, const struct qprof_span *span, const char *suffix)
+int qprof_add_region_rows(struct qprof_report *report, const struct qprof_span *span)
 {
     pthread_mutex_lock(&qprof_records.lock);
     struct outline *outlines = calloc(HASH_COUNT(qprof_records.regions) + 1, sizeof *outlines);
@@ -435,7 +433,7 @@ int qprof_add_region_rows(struct qprof_report *report, const struct qprof_span *
         outline_regions(outlines, span->now.ticks);
     for (const struct qprof_region *region = qprof_records.regions; region && status == 0;
          region = region->hh.next)
-        status = add_row(report, region, outlines, span, suffix);
+        status = add_row(report, region, outlines, span);
     pthread_mutex_unlock(&qprof_records.lock);
     free(outlines);
     return status;

@@ -20,10 +20,10 @@ struct qprof_span {
     struct qprof_main_wait wait;
 };
 
-/* Add a row for each region, with `suffix` after its name. A call that is still open is left out, unless its
+/* Add a row for each region. A call that is still open is left out, unless its
  * region has no other: that row gets the time so far and no counts, and is itself left out of a partial
  * traced report. Threads may go on marking meanwhile. Returns 0 or -ENOMEM. */
-int qprof_add_region_rows(struct qprof_report *report, const struct qprof_span *span, const char *suffix);
+int qprof_add_region_rows(struct qprof_report *report, const struct qprof_span *span);
 
 /* Set a row's preempted time, once it has its seconds and threads, from the waits of the threads that cover
  * the process, over `ticks`, and the main thread's own. */

@@ -12,6 +12,7 @@
 #include "machine/machine.h"
 #include "profile/profile.h"
 #include "region/host.h"
+#include "region/live.h"
 #include "region/markers.h"
 #include "region/partial.h"
 #include "region/records.h"
@@ -47,8 +48,9 @@ static struct {
     char command[COMMAND_SIZE];
     size_t allowed_cpus;
 
-    pid_t process;
-    bool forked, parent_has_regions;
+    pid_t process, parent;
+    bool forked;
+    const struct qprof_region *parents_regions; /* by name */
     bool calls_exec;
     struct qprof_moment start;
     uint64_t start_nanoseconds; /* since 1970 */
@@ -89,9 +91,10 @@ static struct qprof_span span_until_now(void)
     return span;
 }
 
-double qprof_run_seconds_per_tick(void)
+double qprof_run_shown_seconds(uint64_t ticks)
 {
-    return qprof_seconds_per_tick(run.start, qprof_moment_now());
+    double seconds = (double)ticks * qprof_seconds_per_tick(run.start, qprof_moment_now());
+    return qprof_active_tracer() ? qprof_active_tracer()->shown_seconds(seconds) : seconds;
 }
 
 static int describe_run(struct qprof_report *report, const struct qprof_span *span)
@@ -127,23 +130,22 @@ static void deliver(bool partial)
         return;
     struct qprof_span span = span_until_now();
     int status = describe_run(&report, &span);
-    /* A pass's processes are added up by name, and the parent's rows must stay the parent's. */
-    const char *suffix = in_a_pass() && run.parent_has_regions ? " (forked)" : "";
     if (status == 0)
         status = wants_whole_run_row() ? qprof_add_whole_run_row(&report, &span)
-                                       : qprof_add_region_rows(&report, &span, suffix);
+                                       : qprof_add_region_rows(&report, &span);
     if (status < 0)
         qprof_warn("there is not enough memory to make the report; use fewer distinct region names");
     else if (in_a_family())
         qprof_family_deliver(&run.family, &report, &run.outlet, !partial && !run.calls_exec);
-    else if (report.row_count)
-        qprof_report_deliver(&report, &run.outlet);
+    else if (report.row_count && qprof_report_deliver(&report, &run.outlet) == 0 && !partial)
+        qprof_live_set_superseded(true);
     qprof_report_free(&report);
 }
 
 enum occasion {
     WHILE_RUNNING,
     AT_SUDDEN_END, /* which may yet fail, as execve() does while PATH is searched */
+    AT_SILENT_END, /* the same, but the rows are left to the live file */
     AT_ABORT,
     AT_EXIT,
 };
@@ -156,7 +158,8 @@ static void hand_over(enum occasion occasion)
     pthread_mutex_lock(&run.lock);
     if (!run.finished) {
         run.finished = occasion >= AT_ABORT;
-        deliver(occasion == WHILE_RUNNING || occasion == AT_ABORT);
+        if (occasion != AT_SILENT_END)
+            deliver(occasion == WHILE_RUNNING || occasion == AT_ABORT);
         if (occasion != WHILE_RUNNING || qprof_records.traced)
             qprof_profile_write();
     }
@@ -175,20 +178,23 @@ static bool is_measured_process(void)
     return run.settings.mode != QPROF_MODE_OFF && getpid() == run.process;
 }
 
-/* Only the tracer sees _exit(). A forked child's regions are left out, as they are in the timed pass. */
+/* Only the tracer and the sampler see _exit(). */
 static void at_sudden_end(void)
 {
-    if (is_measured_process() && !(run.forked && qprof_records.threads))
-        hand_over(AT_SUDDEN_END);
+    if (is_measured_process())
+        hand_over(qprof_live_suffices() || (run.forked && qprof_records.threads) ? AT_SILENT_END
+                                                                                 : AT_SUDDEN_END);
 }
 
 static void at_exec(long process)
 {
     run.calls_exec = process == getpid();
-    if (process)
+    if (process) {
         qprof_succession_mark_exec(shared_folder(), process);
-    else
-        qprof_succession_mark_start(shared_folder());
+        return;
+    }
+    qprof_succession_mark_start(shared_folder());
+    qprof_live_set_superseded(run.finished);
 }
 
 /* Some MPI libraries end MPI_Abort() with exit(). */
@@ -238,6 +244,8 @@ bool qprof_run_prepare(void)
     if (!run.prepared && !run.finished &&
         (mode == QPROF_MODE_COUNTERS || (mode == QPROF_MODE_AUTO && !qprof_in_signal_handler())))
         qprof_records.source = qprof_counter_source(mode == QPROF_MODE_COUNTERS, run.settings.events);
+    if (!run.prepared && !run.finished && in_a_pass() && !qprof_records.traced)
+        qprof_live_start(&run.outlet, run.parent, run.start, run.start_nanoseconds);
     run.prepared = true;
     bool running = !run.finished;
     pthread_mutex_unlock(&run.lock);
@@ -264,6 +272,7 @@ void qprof_run_start_partial_reports(void)
 
 static void note_process_start(void)
 {
+    run.parent = run.forked ? run.process : getppid(); /* which may have ended by now */
     run.process = getpid();
     run.lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     run.prepared = false;
@@ -274,6 +283,9 @@ static void note_process_start(void)
     run.start_nanoseconds = qprof_nanoseconds(CLOCK_REALTIME);
     qprof_start_whole_run(run.forked);
     run.start = qprof_moment_now();
+    qprof_live_stop();
+    if (in_a_pass() && qprof_records.traced)
+        qprof_live_start(&run.outlet, run.parent, run.start, run.start_nanoseconds);
 }
 
 /* A child's report goes beside its parent's, and never takes its place. */
@@ -297,11 +309,11 @@ static void restart_in_child(void)
 {
     int saved_errno = errno;
 
-    if (in_a_pass() && !run.settings.forks_write_passes)
-        run.settings.mode = QPROF_MODE_OFF;
     run.forked = true;
-    run.parent_has_regions |= qprof_records.threads != NULL;
+    if (in_a_pass() && qprof_records.regions)
+        run.parents_regions = qprof_records.regions;
     qprof_markers_restart();
+    qprof_records.parents_regions = run.parents_regions;
     renew_outlet();
     note_process_start();
     errno = saved_errno;

@@ -3,6 +3,7 @@
 #define QPROF_REGION_RUN_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* Call from a constructor, with its arguments. That may be before libc's own, so this only takes notes. */
 void qprof_run_start(int argc, char **argv, char **envp);
@@ -16,8 +17,8 @@ bool qprof_run_prepare(void);
 /* Call at the process's first marker. */
 void qprof_run_start_partial_reports(void);
 
-/* The length of a tick of the markers' clock, from the run so far. */
-double qprof_run_seconds_per_tick(void);
+/* A time on the markers' clock, as the program is to be told it. */
+double qprof_run_shown_seconds(uint64_t ticks);
 
 /* Hand over what has been measured so far, unless the run has finished. Any thread may call it. */
 void qprof_run_deliver_partial(void);

@@ -1,7 +1,6 @@
 #include "region/settings.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 #include <sys/auxv.h>
 
@@ -39,13 +38,10 @@ static enum qprof_mode read_mode(void)
 
 void qprof_settings_read(struct qprof_settings *settings)
 {
-    const char *forks = variable("QPROF_PASS_FORKS");
-
     *settings = (struct qprof_settings){
         .mode = read_mode(),
         .events = variable("QPROF_EVENTS"),
         .trace_for = variable("QPROF_TRACE_FOR"),
-        .forks_write_passes = !forks || strcmp(forks, "off") != 0,
     };
     for (size_t i = 0; i < QPROF_COUNT_OF(batch_job_variables); i++)
         settings->batch_job |= variable(batch_job_variables[i]) != NULL;

@@ -17,8 +17,7 @@ struct qprof_settings {
     enum qprof_mode mode;
     const char *events;
     const char *trace_for; /* seconds */
-    bool forks_write_passes;
-    bool batch_job; /* a scheduler may end it at a time limit */
+    bool batch_job;        /* a scheduler may end it at a time limit */
 };
 
 /* Warns of a mode that it does not know, and measures time alone then. A set-user-ID program, whose

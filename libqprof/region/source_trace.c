@@ -5,24 +5,11 @@
 
 #include "machine/machine.h"
 #include "region/source.h"
-#include "report/traced_figures.h"
-#include "support/array.h"
+#include "report/traced_row.h"
 #include "trace/tracer.h"
 
 enum {
     MAX_CENSUS_THREADS = 4096
-};
-
-/* Modelled traffic stands as measured while its doubt is within the sum of these. */
-static const double tolerated_share = 0.02, tolerated_bytes = 512, tolerated_share_of_l1 = 0.001;
-
-static const struct {
-    enum qprof_level level;
-    enum qprof_traffic doubt;
-} modelled_levels[] = {
-    {QPROF_L2, QPROF_TRAFFIC_DOUBT_L2},
-    {QPROF_L3, QPROF_TRAFFIC_DOUBT_L3},
-    {QPROF_RAM, QPROF_TRAFFIC_DOUBT_RAM},
 };
 
 static const struct qprof_tracer *tracer;
@@ -74,37 +61,13 @@ static int fill_report(struct qprof_report *report)
     return status < 0 ? status : qprof_set_text(&report->trace_failure, tracer->failure());
 }
 
-/* The model may correct an earlier estimate downwards, within another region than the one that it erred in.
- */
-static double not_negative(uint64_t count)
-{
-    return fmax((double)(int64_t)count, 0);
-}
-
 static void fill_row(const uint64_t *total, struct qprof_row *row)
 {
-    const uint64_t *traffic = total + QPROF_TRACE_TRAFFIC;
-
     if (tracer->failure())
         return;
-    for (size_t i = 0; i < QPROF_COUNT_OF(qprof_traced_figures); i++)
-        row->figure[qprof_traced_figures[i].figure] = not_negative(total[qprof_traced_figures[i].count]);
-    row->figure[QPROF_FOOTPRINT_BYTES] = not_negative(traffic[QPROF_TRAFFIC_FOOTPRINT]);
-    row->flops_source = row->bytes_source[QPROF_L1] = QPROF_SOURCE_TRACE;
-
-    for (size_t i = 0; i < QPROF_COUNT_OF(modelled_levels); i++) {
-        enum qprof_level level = modelled_levels[i].level;
-        if (level == QPROF_L3 && !tracer->has_l3) {
-            row->figure[QPROF_L3_BYTES] = NAN;
-            continue;
-        }
-        double bytes = row->figure[QPROF_L1_BYTES + level];
-        double tolerated =
-            tolerated_share * bytes + tolerated_bytes + tolerated_share_of_l1 * row->figure[QPROF_L1_BYTES];
-        row->bytes_source[level] = not_negative(traffic[modelled_levels[i].doubt]) > tolerated
-                                       ? QPROF_SOURCE_ESTIMATED
-                                       : QPROF_SOURCE_TRACE;
-    }
+    qprof_fill_traced_row(total, tracer->has_l3, row);
+    if (!row->whole_run)
+        qprof_withhold_if_awaiting(total, row);
 }
 
 const struct qprof_count_source *qprof_trace_source(void)

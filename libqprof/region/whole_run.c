@@ -1,5 +1,4 @@
 #include <errno.h>
-#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -61,16 +60,11 @@ static double others_seconds(double run_seconds, size_t online_cpus)
 
 int qprof_describe_contention(struct qprof_report *report, const struct qprof_span *span)
 {
-    const struct qprof_cpu_set *cpus = qprof_job_cpus();
-
     if (qprof_records.traced)
         return 0;
     report->preempted_seconds = span->wait.ticks * span->seconds_per_tick;
     report->others_seconds = others_seconds(report->run_seconds, span->online_cpus);
-    for (size_t cpu = CHAR_BIT * sizeof *cpus; cpu-- > 0;)
-        if (CPU_ISSET_S(cpu, sizeof *cpus, cpus->part) && qprof_allow_cpu(report, cpu) < 0)
-            return -ENOMEM;
-    return 0;
+    return qprof_allow_cpu_set(report, qprof_job_cpus());
 }
 
 static void count_whole_run(struct qprof_row *row, struct qprof_census *census)
@@ -93,6 +87,7 @@ int qprof_add_whole_run_row(struct qprof_report *report, const struct qprof_span
 
     if (!row)
         return -ENOMEM;
+    row->whole_run = row->process_wide = true;
     if (qprof_records.traced)
         count_whole_run(row, &census);
     else
@@ -101,7 +96,6 @@ int qprof_add_whole_run_row(struct qprof_report *report, const struct qprof_span
     qprof_crew_add_call(&crew, &first_census, &census);
     qprof_crew_add_waits(&crew, &first_census, &census, (uint64_t)ticks, true);
 
-    row->whole_run = row->process_wide = true;
     row->figure[QPROF_CALLS] = row->figure[QPROF_COVERAGE] = 1;
     row->figure[QPROF_THREADS] = (double)qprof_crew_threads(&crew);
     qprof_fill_footprints(row, NULL);

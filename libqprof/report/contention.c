@@ -1,14 +1,17 @@
 #include "report/contention.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "machine/allowance.h"
-#include "support/files.h"
 
 /* The kernel's housekeeping on a quiet machine stays below one of these. */
 enum {
@@ -21,16 +24,17 @@ bool qprof_is_notable_wait(double wait_seconds, double seconds)
     return isgreater(wait_seconds, fmax(seconds / NOTABLE_PARTS, 1e-9 * NOTABLE_NANOSECONDS));
 }
 
+/* A marker may be the caller, so this neither takes memory nor lets the thread be cancelled. */
 static bool others_are_running(void)
 {
-    char *text;
-    long running = 0;
+    char text[128] = "";
+    long running = 0, file = syscall(SYS_openat, AT_FDCWD, "/proc/loadavg", O_RDONLY | O_CLOEXEC);
 
-    if (qprof_read_file("/proc/loadavg", 256, &text, NULL) < 0)
+    if (file < 0)
         return true;
-    int found = sscanf(text, "%*s %*s %*s %ld", &running);
-    free(text);
-    return found != 1 || running > 1;
+    syscall(SYS_read, file, text, sizeof text - 1);
+    syscall(SYS_close, file);
+    return sscanf(text, "%*s %*s %*s %ld", &running) != 1 || running > 1;
 }
 
 /* Threads that outnumber the CPUs switch too, but they leave none idle and no other program need be there. */
@@ -57,6 +61,14 @@ int qprof_allow_cpu(struct qprof_report *report, size_t cpu)
         report->allowed_cpus = longer;
     }
     report->allowed_cpus[cpu] = '1';
+    return 0;
+}
+
+int qprof_allow_cpu_set(struct qprof_report *report, const struct qprof_cpu_set *cpus)
+{
+    for (size_t cpu = CHAR_BIT * sizeof *cpus; cpu-- > 0;)
+        if (CPU_ISSET_S(cpu, sizeof *cpus, cpus->part) && qprof_allow_cpu(report, cpu) < 0)
+            return -ENOMEM;
     return 0;
 }
 

@@ -8,6 +8,7 @@
 #include <stdint.h>
 #include <sys/resource.h>
 
+#include "machine/allowance.h"
 #include "report/report.h"
 
 enum {
@@ -28,8 +29,10 @@ bool qprof_is_notable_wait(double wait_seconds, double seconds);
  * programs are likely to have held them up. Uses no floating point. */
 bool qprof_seems_contended(int64_t nanoseconds, int64_t cpu_nanoseconds, int64_t switches);
 
-/* Add a CPU, or all of another report's, to those that a report's threads may use. Return 0 or -ENOMEM. */
+/* Add a CPU, a set or all of another report's, to those that a report's threads may use. Return 0 or -ENOMEM.
+ */
 int qprof_allow_cpu(struct qprof_report *report, size_t cpu);
+int qprof_allow_cpu_set(struct qprof_report *report, const struct qprof_cpu_set *cpus);
 int qprof_allow_cpus_of(struct qprof_report *report, const struct qprof_report *other);
 
 /* Take out of the preempted time what the program's own threads caused by outnumbering its CPUs, and decide

@@ -5,9 +5,11 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "report/contention.h"
 #include "report/join.h"
+#include "report/live_file.h"
 #include "report/merge.h"
 #include "report/missing.h"
 #include "report/pass_file.h"
@@ -56,14 +58,29 @@ bool qprof_is_pass_file(const char *name)
     return suffix && name[0] != '.' && strcmp(suffix, QPROF_PASS_SUFFIX) == 0;
 }
 
+/* A process's live file, where it has one, speaks for its pass file too. */
+static bool stands_for_a_process(const struct folder *folder, const char *name)
+{
+    char path[PATH_MAX];
+
+    if (!qprof_is_pass_file(name))
+        return qprof_is_live_file(name);
+    int stem = (int)(strlen(name) - strlen(QPROF_PASS_SUFFIX));
+    return qprof_format_path(path, "%s/%.*s" QPROF_LIVE_SUFFIX, folder->path, stem, name) < 0 ||
+           access(path, F_OK) != 0;
+}
+
 static int add_entry(struct folder *folder, const char *name)
 {
     struct entry entry = {0};
     char path[PATH_MAX];
+    int status = qprof_format_path(path, "%s/%s", folder->path, name);
 
-    if (qprof_format_path(path, "%s/%s", folder->path, name) < 0 ||
-        qprof_pass_file_peek(path, &entry.origin) < 0) {
-        folder->unreadable++;
+    if (status == 0)
+        status =
+            (qprof_is_live_file(name) ? qprof_live_file_peek : qprof_pass_file_peek)(path, &entry.origin);
+    if (status < 0) {
+        folder->unreadable += status != -EAGAIN;
         return 0;
     }
     if ((folder->count & (folder->count - 1)) == 0) {
@@ -86,7 +103,7 @@ static int survey(struct folder *folder)
     if (!listing)
         return qprof_fail(folder->error, -errno, "cannot read %s: %s", folder->path, strerror(errno));
     for (const struct dirent *file; status == 0 && (file = readdir(listing));)
-        if (qprof_is_pass_file(file->d_name))
+        if (stands_for_a_process(folder, file->d_name))
             status = add_entry(folder, file->d_name);
     closedir(listing);
     return status;
@@ -119,16 +136,20 @@ static void drop_leftovers(struct folder *folder)
     }
 }
 
-/* Wrapper scripts and launchers give way to the programs that have markers. */
-static void drop_unmarked(struct folder *folder)
+/* Wrapper scripts and launchers give way to the programs that have markers, and move past the end. */
+static void set_unmarked_aside(struct folder *folder)
 {
     bool any_marked = false;
 
     for (size_t i = 0; i < folder->count; i++)
         any_marked |= folder->entries[i].origin.marked;
-    for (size_t i = folder->count; any_marked && i-- > 0;)
-        if (!folder->entries[i].origin.marked)
-            drop_entry(folder, i);
+    for (size_t i = folder->count; any_marked && i-- > 0;) {
+        struct entry entry = folder->entries[i];
+        if (entry.origin.marked)
+            continue;
+        folder->entries[i] = folder->entries[--folder->count];
+        folder->entries[folder->count] = entry;
+    }
 }
 
 #define ORDER(one, other) (((one) > (other)) - ((one) < (other)))
@@ -208,7 +229,8 @@ static int read_process(struct folder *folder, const struct entry *entry, struct
     char path[PATH_MAX];
 
     qprof_format_path(path, "%s/%s", folder->path, entry->name);
-    int status = qprof_pass_file_read(path, !folder->attachments_read, &out->report, folder->error);
+    int status = (qprof_is_live_file(entry->name) ? qprof_live_file_read : qprof_pass_file_read)(
+        path, !folder->attachments_read, &out->report, folder->error);
     folder->attachments_read |= out->report.description != NULL;
     out->process_seconds = entry->origin.run_seconds;
     out->cpu_seconds = entry->origin.cpu_seconds;
@@ -246,6 +268,20 @@ static int merge_entries(struct folder *folder, const struct entry *first, size_
     return status;
 }
 
+/* A live file does not describe the machine, so one of the processes that were set aside may have to. */
+static void borrow_machine(struct folder *folder, size_t processes, struct qprof_report *report)
+{
+    for (size_t i = folder->count; i < processes && !report->description; i++) {
+        struct qprof_sum other = {0};
+        if (read_process(folder, &folder->entries[i], &other) == 0 && other.report.description &&
+            qprof_set_text(&report->machine, other.report.machine) == 0) {
+            report->description = other.report.description;
+            other.report.description = NULL;
+        }
+        qprof_report_free(&other.report);
+    }
+}
+
 /* The same whichever ranks have reported so far, so that a fuller report replaces its earlier self. */
 static void name_job(const struct folder *folder, struct qprof_report *report)
 {
@@ -273,10 +309,12 @@ static int gather(const char *directory, bool one_job, struct qprof_report *out,
     sort_entries(&folder);
     if (status == 0)
         status = note_missing_ranks(&folder, &missing);
-    drop_unmarked(&folder);
+    set_unmarked_aside(&folder);
     sort_entries(&folder);
     if (status == 0)
         status = merge_entries(&folder, folder.entries, folder.count, WHOLE_PASS, &sum);
+    if (status == 0 && !one_job)
+        borrow_machine(&folder, processes, &sum.report);
     if (status == 0 && missing)
         status = qprof_add_note(&sum.report.note, "%s", missing);
     if (one_job && folder.count > 0)
@@ -288,8 +326,8 @@ static int gather(const char *directory, bool one_job, struct qprof_report *out,
     out->cpu_seconds = sum.cpu_seconds;
     qprof_settle_contention(out);
 
-    while (folder.count > 0)
-        drop_entry(&folder, folder.count - 1);
+    for (int i = 0; i < processes; i++)
+        free(folder.entries[i].name);
     free(folder.entries);
     free(missing);
     return status == -ENOMEM ? qprof_fail_no_memory(error, directory) : status < 0 ? status : processes;

@@ -106,6 +106,26 @@ static struct qprof_row *adopt_row(struct qprof_merger *merger, struct qprof_row
     return added;
 }
 
+/* Put a process, which starts no sooner than any before, at the end of the longest chain that it can follow.
+ */
+static int extend_chains(struct qprof_chains *chains, double start, double end, double instructions)
+{
+    struct qprof_chain *open = reallocarray(chains->open, chains->open_count + 1, sizeof *open);
+
+    if (!open)
+        return -ENOMEM;
+    chains->open = open;
+    for (size_t i = chains->open_count; i-- > 0;) {
+        if (open[i].end > start)
+            continue;
+        chains->longest_ended = fmax(chains->longest_ended, open[i].instructions);
+        open[i] = open[--chains->open_count];
+    }
+    open[chains->open_count++] = (struct qprof_chain){end, chains->longest_ended + instructions};
+    chains->longest = fmax(chains->longest, chains->longest_ended + instructions);
+    return 0;
+}
+
 /* `columns` gives, for each of the sum's events, its index in the part or -1. */
 static int add_row(struct qprof_merger *merger, struct qprof_sum *part, size_t index, const int *columns)
 {
@@ -116,6 +136,10 @@ static int add_row(struct qprof_merger *merger, struct qprof_sum *part, size_t i
     double preempted = row->figure[QPROF_THREADS] * row->figure[QPROF_PREEMPTED_SECONDS];
     bool known = total != NULL;
 
+    if (merger->arrangement == QPROF_BY_START_TIME && row->whole_run && part->report.traced &&
+        extend_chains(&merger->chains, start, start + length,
+                      row->figure[QPROF_INSTRUCTIONS] / row->figure[QPROF_THREADS]) < 0)
+        return -ENOMEM;
     prepare_row(merger, part, row);
     if (!known && !(total = adopt_row(merger, row)))
         return -ENOMEM;
@@ -171,22 +195,36 @@ int qprof_merger_add(struct qprof_merger *merger, struct qprof_sum *part)
     return status;
 }
 
+/* Processes that ran side by side count as threads that worked at once: in a region, as many as did so for a
+ * tenth of its time. Only the timed pass knows how many that is, so the tracer's count must not replace it.
+ * Times say little of a traced whole run, so that goes by instructions. */
+static void count_processes_as_threads(struct qprof_row *row, double busy_seconds, double longest_chain)
+{
+    double mean = busy_seconds / row->figure[QPROF_SECONDS];
+    double threads = !row->whole_run
+                         ? ceil(mean - 0.1)
+                         : round(longest_chain > 0 ? row->figure[QPROF_INSTRUCTIONS] / longest_chain : mean);
+
+    if (threads > row->figure[QPROF_THREADS] && !row->whole_run)
+        row->process_wide = false;
+    row->figure[QPROF_THREADS] = fmax(row->figure[QPROF_THREADS], threads);
+}
+
 void qprof_merger_finish(struct qprof_merger *merger)
 {
     for (size_t i = 0; i < merger->sum.report.row_count; i++) {
         struct qprof_row *row = &merger->sum.report.rows[i];
         row->figure[QPROF_COVERAGE] /= merger->sum.process_seconds;
-        /* Processes that ran side by side count as threads that worked at once. */
         if (merger->arrangement == QPROF_BY_START_TIME && row->figure[QPROF_SECONDS] > 0)
-            row->figure[QPROF_THREADS] =
-                fmax(row->figure[QPROF_THREADS],
-                     round(merger->history[i].busy_seconds / row->figure[QPROF_SECONDS]));
+            count_processes_as_threads(row, merger->history[i].busy_seconds, merger->chains.longest);
         double preempted = merger->history[i].preempted / row->figure[QPROF_THREADS];
         row->figure[QPROF_PREEMPTED_SECONDS] =
             preempted > row->figure[QPROF_SECONDS] ? row->figure[QPROF_SECONDS] : preempted;
         if (row->whole_run)
             row->figure[QPROF_CALLS] = 1;
     }
+    free(merger->chains.open);
+    merger->chains.open = NULL;
     free(merger->history);
     merger->history = NULL;
 }

@@ -18,11 +18,21 @@ struct qprof_sum {
     double cpu_seconds;
 };
 
+/* Processes that ran one after another, with the instructions that one thread of each ran. */
+struct qprof_chains {
+    struct qprof_chain {
+        double end, instructions;
+    } * open; /* those that had not ended when the latest process started */
+    size_t open_count;
+    double longest, longest_ended;
+};
+
 struct qprof_merger {
     enum qprof_arrangement arrangement;
     struct qprof_sum sum; /* the result, which the caller takes or frees */
     size_t count;
     struct qprof_row_history *history; /* private */
+    struct qprof_chains chains;        /* likewise */
 };
 
 /* Start from a zeroed merger with its arrangement set. Consumes `part`. Returns 0 or -ENOMEM. */

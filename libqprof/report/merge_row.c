@@ -145,6 +145,7 @@ int qprof_merge_row(struct qprof_row *sum, const struct qprof_row *row, const st
     sum->flops_source = weaker_source(sum->flops_source, row->flops_source);
     sum->process_wide &= row->process_wide;
     sum->disturbed |= row->disturbed;
+    sum->rate_withheld |= row->rate_withheld;
 
     /* The calls themselves are gone, so the processes' medians are weighted by their calls. */
     sum->least_cycles_per_iteration = fmin(sum->least_cycles_per_iteration, row->least_cycles_per_iteration);
@@ -157,5 +158,5 @@ int qprof_merge_row(struct qprof_row *sum, const struct qprof_row *row, const st
     if (status == 0)
         status = merge_thread_seconds(sum, row, meeting);
     /* Each process words its note with its own numbers; one stands for all. */
-    return status == 0 && !sum->note ? qprof_set_text(&sum->note, row->note) : status;
+    return status == 0 && (!sum->note || row->rate_withheld) ? qprof_set_text(&sum->note, row->note) : status;
 }

@@ -11,7 +11,6 @@
 #include "report/hydra.h"
 #include "report/job.h"
 #include "report/join.h"
-#include "report/pass_file.h"
 #include "report/run_id.h"
 
 static void copy_variable(char *const *envp, const char *name, char out[PATH_MAX])
@@ -32,20 +31,30 @@ void qprof_outlet_init(struct qprof_outlet *outlet, char *const *envp)
     qprof_new_run_id(outlet->id);
 }
 
-static struct qprof_process origin_of(const struct qprof_report *seen, const struct qprof_outlet *outlet)
+struct qprof_process qprof_outlet_origin(struct qprof_outlet *outlet)
 {
-    struct timespec used = {0};
-
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+    /* Only once, as the proxy may be gone by the last report of a job that is being killed. */
+    if (!outlet->asked_for_job && outlet->is_rank && outlet->rank.job == 0)
+        outlet->rank.job = qprof_hydra_job();
+    outlet->asked_for_job = true;
     return (struct qprof_process){
         .job = outlet->rank.job,
         .node = qprof_node_identity(),
         .rank = outlet->is_rank ? outlet->rank.rank : -1,
         .size = outlet->rank.size,
-        .marked = seen->row_count > 0 && !seen->rows[0].whole_run,
         .generation = outlet->generation,
-        .cpu_seconds = (double)used.tv_sec + 1e-9 * (double)used.tv_nsec,
     };
+}
+
+static struct qprof_process origin_of(const struct qprof_report *seen, struct qprof_outlet *outlet)
+{
+    struct qprof_process origin = qprof_outlet_origin(outlet);
+    struct timespec used = {0};
+
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+    origin.marked = seen->row_count > 0 && !seen->rows[0].whole_run;
+    origin.cpu_seconds = (double)used.tv_sec + 1e-9 * (double)used.tv_nsec;
+    return origin;
 }
 
 /* The report is of use without it, so a failure goes unmentioned. One rank speaks for its node. */
@@ -60,8 +69,7 @@ static void describe_machine(struct qprof_report *seen, const struct qprof_outle
         qprof_machine_recall_roofs(seen->description);
 }
 
-static int write_pass_file(const struct qprof_report *seen, const struct qprof_outlet *outlet,
-                           char path[PATH_MAX])
+static int write_pass_file(const struct qprof_report *seen, struct qprof_outlet *outlet, char path[PATH_MAX])
 {
     struct qprof_process origin = origin_of(seen, outlet);
     int status = qprof_format_path(path, "%s/%s" QPROF_PASS_SUFFIX, outlet->pass_directory, outlet->id);
@@ -105,10 +113,6 @@ static int deliver(struct qprof_report *seen, struct qprof_outlet *outlet)
 
     memcpy(seen->id, outlet->id, sizeof seen->id);
     memcpy(path, outlet->destination.path, sizeof path);
-    /* Only once, as the proxy may be gone by the last report of a job that is being killed. */
-    if (!outlet->delivered && outlet->is_rank && outlet->rank.job == 0)
-        outlet->rank.job = qprof_hydra_job();
-    outlet->delivered = true;
     describe_machine(seen, outlet);
     bool publishes = !*outlet->pass_directory && !writes_rank_file(outlet);
     if (!publishes) {

@@ -2,6 +2,7 @@
 #ifndef QPROF_REPORT_PASS_H
 #define QPROF_REPORT_PASS_H
 
+#include "report/pass_file.h"
 #include "report/publish.h"
 #include "report/rank.h"
 #include "report/report.h"
@@ -16,13 +17,16 @@ struct qprof_outlet {
     bool is_rank;
 
     /* Private. */
-    bool delivered, warned;
+    bool asked_for_job, warned;
     int generation;
 };
 
 /* Takes no memory and works before libc is initialised. Call it again in a forked child that is to
  * report for itself. */
 void qprof_outlet_init(struct qprof_outlet *outlet, char *const *envp);
+
+/* The process's job, node and rank. */
+struct qprof_process qprof_outlet_origin(struct qprof_outlet *outlet);
 
 /* Hand over the process's own report: as a pass file in QPROF_PASS_DIR if that was set, as a rank file if
  * the job has several ranks, and otherwise joined and published, with outlet->destination.written saying

@@ -64,6 +64,7 @@ void qprof_take_traced_counts(struct qprof_row *row, const struct qprof_row *tra
         take(row, bytes_of(row, level), traced->figure[QPROF_L1_BYTES + level], traced->bytes_source[level]);
     for (enum qprof_figure i = QPROF_VECTOR_FLOPS; i <= QPROF_FOOTPRINT_BYTES; i++)
         row->figure[i] = traced->figure[i];
+    row->rate_withheld |= traced->rate_withheld;
     /* The tracer leaves out waiting and the markers. */
     if (!isnan(traced->figure[QPROF_INSTRUCTIONS]))
         row->figure[QPROF_INSTRUCTIONS] = traced->figure[QPROF_INSTRUCTIONS];

@@ -13,7 +13,7 @@ add_library(qprof_tracer STATIC
   runtime/arena.c runtime/blocks.c runtime/functions.c runtime/slow_clock.c runtime/variation.c
   runtime/clone.c runtime/dispatch.c runtime/drain.c
   runtime/faults.c runtime/lookup.c runtime/mappings.c runtime/profile.c runtime/progress.c
-  runtime/readings.c runtime/signal_frame.c runtime/signals.c runtime/switch.S runtime/syscalls.c
+  runtime/readings.c runtime/saving.c runtime/signal_frame.c runtime/signals.c runtime/switch.S runtime/syscalls.c
   runtime/system.c runtime/tally.c runtime/thread.c
   runtime/page_kinds.c runtime/zero_pages.c runtime/zero_reads.c
   translate/borrow.c translate/branches.c translate/checks.c translate/copy.c translate/emit.c

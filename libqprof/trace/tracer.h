@@ -24,7 +24,12 @@ enum qprof_trace_count {
     QPROF_TRACE_L1_BYTES,
     QPROF_TRACE_STORE_BYTES,    /* the part of L1 bytes that is stored */
     QPROF_TRACE_STREAMED_BYTES, /* the part of those that is non-temporal */
-    QPROF_TRACE_TRAFFIC,        /* QPROF_TRACE_TRAFFIC + any enum qprof_traffic */
+    /* What child processes did while the main thread waited, and how often it reaped one while some of that
+     * was unknown. */
+    QPROF_TRACE_AWAITED_INSTRUCTIONS,
+    QPROF_TRACE_AWAITED_FLOPS,
+    QPROF_TRACE_AWAITED_UNSAVED,
+    QPROF_TRACE_TRAFFIC, /* QPROF_TRACE_TRAFFIC + any enum qprof_traffic */
     QPROF_TRACE_COUNT = QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_COUNT,
 };
 
@@ -48,6 +53,7 @@ struct qprof_block_profile {
 };
 
 struct qprof_machine;
+struct qprof_saving;
 
 struct qprof_tracer {
     /* Say that the calling thread is at a marker; see qprof_core_mark(). Call it after reading. */
@@ -85,6 +91,12 @@ struct qprof_tracer {
      * before execve and the `finish` above, and a vfork child, which is not traced, just after its execve or
      * its end. It is called with 0 when this process stays as it was, because execve failed. */
     void (*on_exec)(void (*note)(long pid));
+
+    /* What to tell the program that asks how long something took, which may steer its work. */
+    double (*shown_seconds)(double seconds);
+
+    /* Keep the process's work from now on in these places; see saved.h. It must have one thread. */
+    void (*save_to)(const struct qprof_saving *places);
 
     const struct qprof_machine *modelled;
     const char *machine; /* the name of the machine whose caches are modelled */

@@ -36,7 +36,8 @@ static bool is_noticeable(double seconds, const struct qplot_recording *recordin
 
 static bool misses_much_time(const struct qplot_recording *recording)
 {
-    return is_noticeable(recording->cpu_seconds - recording->sampled_seconds, recording);
+    return recording->lacks_a_process ||
+           is_noticeable(recording->cpu_seconds - recording->sampled_seconds, recording);
 }
 
 static bool did_same_work(const struct qprof_row *row)
@@ -293,7 +294,10 @@ static void note_missing_time(struct qprof_report *report, const struct qplot_re
             "%s of the CPU time, chiefly in %s, is in no loop's row: it is waiting, the markers' own "
             "work, or code that only the native pass ran",
             PERCENT(untraced, recording->cpu_seconds), *most->path ? basename(most->path) : "generated code");
-    if (misses_much_time(recording))
+    if (recording->lacks_a_process)
+        qprof_add_note(&report->note, "loops have no rates, as a process was killed or outlasted the "
+                                      "command, and left no samples; let it exit, and wait for it");
+    else if (misses_much_time(recording))
         qprof_add_note(&report->note,
                        "loops have no rates, as %s of the CPU time was not sampled; start threads with "
                        "pthread_create, and let them live for several milliseconds",

@@ -260,7 +260,9 @@ static int read_file(struct reader *reader, const char *directory, const char *n
     char *path = qplot_format("%s/%s", directory, name), *bytes;
     size_t size;
     int status = qprof_read_file(path, MAX_FILE_BYTES, &bytes, &size);
-    if (!status)
+    if (!status && size == 0)
+        reader->recording->lacks_a_process = true;
+    else if (!status)
         status = read_records(reader, bytes, size);
     if (status)
         qprof_fail(error, status,

@@ -48,6 +48,7 @@ struct qplot_recording {
     struct qplot_sampled_process *processes;
     size_t object_count, region_count, process_count;
     double cpu_seconds, sampled_seconds; /* of the native pass */
+    bool lacks_a_process;                /* one that worked there left no samples */
     bool recounted;
 };
 

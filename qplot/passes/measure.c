@@ -71,15 +71,18 @@ static void cover_whole_run(const struct qplot_job *job, struct qprof_row *row)
     }
 }
 
-/* Such processes, like those that the library could not enter, leave no record of their preemption either. */
+/* Such processes, like those that the library could not enter, leave no record of their cycles or their
+ * preemption either. */
 static void doubt_unseen_processes(const struct qplot_outcome *outcome, struct qprof_report *report)
 {
     int64_t used = qprof_usage_nanoseconds(&outcome->usage);
 
-    if (report->rows[0].whole_run &&
-        report->cpu_seconds < MOSTLY_SEEN * 1e-9 * (double)used - START_UP_SECONDS)
-        report->rows[0].disturbed |=
-            qprof_seems_contended((int64_t)(1e9 * outcome->seconds), used, outcome->usage.ru_nivcsw);
+    if (!report->rows[0].whole_run ||
+        report->cpu_seconds >= MOSTLY_SEEN * 1e-9 * (double)used - START_UP_SECONDS)
+        return;
+    report->rows[0].figure[QPROF_REF_CYCLES] = NAN;
+    report->rows[0].disturbed |=
+        qprof_seems_contended((int64_t)(1e9 * outcome->seconds), used, outcome->usage.ru_nivcsw);
 }
 
 static int make_report(struct qplot_job *job, struct qplot_measurement *measurement,
@@ -97,6 +100,7 @@ static int make_report(struct qplot_job *job, struct qplot_measurement *measurem
     if (report->row_count == 0)
         return 0;
 
+    report->partial |= job->native.outcome.signal && qplot_report_has_regions(report);
     cover_whole_run(job, &report->rows[0]);
     doubt_unseen_processes(&job->native.outcome, report);
     qplot_whole_run_fill(job->whole_run, report);

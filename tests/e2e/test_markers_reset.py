@@ -1,12 +1,12 @@
 """Forgetting a warm-up, and asking for a region's figures, through LIKWID's markers."""
 
-from support import SOURCE, Case, main, needs_tracer
+from support import Case, main, needs_tracer
 
 
 class Reset(Case):
-    def measure(self, mode):
-        program = self.build("markers_reset.c", "-fopenmp", f"-I{SOURCE / 'include' / 'qprof-likwid'}")
-        return self.execute(program, env={"QPROF_MODE": mode})
+    def measure(self, mode, *arguments):
+        program = self.build("markers_reset.c", "-fopenmp")
+        return self.execute(program, *arguments, env={"QPROF_MODE": mode})
 
     def test_a_thread_forgets_its_own_calls_and_their_time(self):
         before, after = (line.split() for line in self.measure("time").stdout.splitlines())
@@ -22,6 +22,12 @@ class Reset(Case):
         self.measure("trace")
         self.assertEqual({region: row["flops"] for region, row in self.report().items()},
                          {"both": "6000", "one": "7000", "serial": "20000"})
+
+    @needs_tracer
+    def test_work_that_follows_from_a_query_has_no_rate(self):
+        self.measure("auto", "calibrate")
+        self.assertEqual(self.report()["calibrated"]["gflops"], "")
+        self.assertIn("withheld", self.report()["calibrated"]["note"])
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@
 #include "trace/runtime/process.h"
 #include "trace/runtime/profile.h"
 #include "trace/runtime/progress.h"
+#include "trace/runtime/saving.h"
 #include "trace/runtime/signals.h"
 #include "trace/runtime/switch.h"
 
@@ -38,8 +39,10 @@ static long start_thread(struct qprof_thread *parent, uint64_t flags, uint64_t s
     child->first_mask = mask;
     child->starts_quiet = quiet;
 
+    qprof_saving_add_threads(1);
     long result = qprof_clone(flags, child->stack_top, parent->reg, run_thread, child);
     if (result < 0) {
+        qprof_saving_add_threads(-1);
         qprof_thread_retire(child);
         child->in_use = false;
     }
@@ -84,6 +87,7 @@ static long start_process(struct qprof_thread *thread, uint64_t flags, uint64_t 
     if (result == 0) {
         thread->reg[QPROF_RSP] = stack;
         qprof_profile_clear();
+        qprof_saving_stop();
         qprof_threads_after_fork(thread);
     }
     return result;

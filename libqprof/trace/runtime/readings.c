@@ -4,6 +4,9 @@
 #include "trace/runtime/process.h"
 #include "trace/runtime/profile.h"
 #include "trace/runtime/progress.h"
+#include "trace/runtime/saving.h"
+#include "trace/runtime/slow_clock.h"
+#include "trace/runtime/variation.h"
 
 static void mark(uint64_t site, bool all_threads)
 {
@@ -96,6 +99,12 @@ static void on_exec(void (*note)(long pid))
     qprof_process.on_exec = note;
 }
 
+static double shown_seconds(double seconds)
+{
+    qprof_note_variation();
+    return qprof_process.recount ? qprof_slow_duration(seconds) : seconds;
+}
+
 struct qprof_tracer qprof_readings = {
     .mark = mark,
     .read_thread = read_thread,
@@ -106,4 +115,6 @@ struct qprof_tracer qprof_readings = {
     .visit_blocks = visit_blocks,
     .on_sudden_end = on_sudden_end,
     .on_exec = on_exec,
+    .shown_seconds = shown_seconds,
+    .save_to = qprof_saving_start,
 };

@@ -5,6 +5,7 @@
 #include "trace/runtime/arena.h"
 #include "trace/runtime/faults.h"
 #include "trace/runtime/process.h"
+#include "trace/runtime/saving.h"
 #include "trace/runtime/signal_frame.h"
 #include "trace/runtime/switch.h"
 
@@ -19,6 +20,11 @@ enum {
 
 /* The kernel kills a thread that faults with the signal blocked. */
 static const uint64_t faults = BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGFPE) | BIT(SIGILL) | BIT(SIGTRAP);
+
+/* Those whose default action leaves the process alive, or cannot be replaced. */
+static const uint64_t harmless_or_fixed = BIT(SIGCHLD) | BIT(SIGCONT) | BIT(SIGURG) | BIT(SIGWINCH) |
+                                          BIT(SIGTSTP) | BIT(SIGTTIN) | BIT(SIGTTOU) | BIT(SIGSTOP) |
+                                          BIT(SIGKILL);
 
 /* The program's actions, where the kernel has on_signal(). */
 static struct qprof_action actions[SIGNAL_LIMIT];
@@ -41,6 +47,19 @@ static bool has_handler(const struct qprof_action *action)
     return action->handler != (uint64_t)SIG_DFL && action->handler != (uint64_t)SIG_IGN;
 }
 
+static bool is_fatal(int number, const struct qprof_action *action)
+{
+    return action->handler == (uint64_t)SIG_DFL && number > 0 && number < SIGNAL_LIMIT &&
+           !(BIT(number) & harmless_or_fixed);
+}
+
+/* The signal ends the process as soon as it is unblocked. */
+static void raise_by_default(int number)
+{
+    kernel_action(number, &(struct qprof_action){0}, NULL);
+    qprof_syscall(SYS_tgkill, qprof_syscall(SYS_getpid), qprof_syscall(SYS_gettid), number);
+}
+
 static uint64_t mask_in_handler(int number, const struct qprof_action *action, uint64_t blocked)
 {
     return blocked | action->mask | (action->flags & SA_NODEFER ? 0 : BIT(number));
@@ -51,6 +70,8 @@ static void call_natively(int number, siginfo_t *info, ucontext_t *context)
 {
     struct qprof_action action = actions[number];
 
+    if (is_fatal(number, &action))
+        raise_by_default(number);
     if (action.flags & SA_RESETHAND)
         kernel_action(number, &(struct qprof_action){0}, NULL);
     qprof_set_signal_mask(mask_in_handler(number, &action, *qprof_context_mask(context)));
@@ -109,7 +130,8 @@ static long swap_action(int number, const struct qprof_action *action, struct qp
 {
     struct qprof_action ours = {(uint64_t)on_signal, SA_SIGINFO | SA_ONSTACK | HAS_RESTORER,
                                 (uint64_t)qprof_return_from_signal, UINT64_MAX};
-    bool wraps = action && has_handler(action) && !qprof_process.failure;
+    bool wraps = action && (has_handler(action) || (is_fatal(number, action) && qprof_is_saving())) &&
+                 !qprof_process.failure;
 
     ours.flags |= action ? action->flags & (SA_RESTART | SA_NOCLDSTOP | SA_NOCLDWAIT) : 0;
     long result = kernel_action(number, wraps ? &ours : action, old);
@@ -144,7 +166,7 @@ static void set_handlers_again(void)
 
     qprof_acquire(&qprof_process.lock);
     for (int number = 1; number < SIGNAL_LIMIT; number++)
-        if (swap_action(number, NULL, &action) == 0 && has_handler(&action))
+        if (swap_action(number, NULL, &action) == 0 && (has_handler(&action) || is_fatal(number, &action)))
             swap_action(number, &action, &(struct qprof_action){0});
     qprof_release(&qprof_process.lock);
 }
@@ -160,14 +182,25 @@ static void release_pending(struct qprof_thread *thread, uint64_t mask)
     qprof_set_signal_mask(mask);
 }
 
+static bool is_self_inflicted(const struct qprof_pending_signal *signal)
+{
+    return signal->block ||
+           (signal->info.si_code == SI_TKILL && signal->info.si_pid == qprof_syscall(SYS_getpid));
+}
+
 void qprof_deliver_signal(struct qprof_thread *thread, bool quiet)
 {
     int number = thread->signal.info.si_signo;
     struct qprof_action action = {0};
 
     qprof_sigaction(number, NULL, &action, sizeof action.mask);
+    if (is_fatal(number, &action)) {
+        qprof_save_at_fatal_signal(thread, is_self_inflicted(&thread->signal));
+        raise_by_default(number);
+        release_pending(thread, ~BIT(number));
+        return;
+    }
     if (!has_handler(&action)) { /* another thread has just changed it */
-        raise_again(thread, &thread->signal.info);
         release_pending(thread, thread->signal.blocked);
         return;
     }

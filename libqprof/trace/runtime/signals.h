@@ -14,7 +14,8 @@ struct qprof_action {
     uint64_t mask;
 };
 
-/* Take over the handlers that are already set. */
+/* Take over the handlers that are already set; and in a process that saves its work, the signals that
+ * would end it. */
 void qprof_signals_start(void);
 
 /* The program's rt_sigaction system call. */

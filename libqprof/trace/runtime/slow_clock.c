@@ -71,6 +71,11 @@ static int64_t advance(struct slow_clock *clock, int64_t real)
     return clock->shown;
 }
 
+double qprof_slow_duration(double seconds)
+{
+    return seconds * steady_pace;
+}
+
 static int64_t nanoseconds_of(struct timespec time)
 {
     return time.tv_sec > INT32_MAX ? INT32_MAX * BILLION : time.tv_sec * BILLION + time.tv_nsec;

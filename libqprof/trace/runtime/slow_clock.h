@@ -14,6 +14,9 @@ uint64_t qprof_slow_timestamp(uint64_t ticks);
 /* The same for a clock's reading, in nanoseconds. */
 int64_t qprof_slow_reading(clockid_t clock, int64_t nanoseconds);
 
+/* The same for a length of time. */
+double qprof_slow_duration(double seconds);
+
 /* If this call, which has succeeded, read a clock, rewrite what it stored. Returns its result, rewritten. */
 long qprof_slow_call_result(long number, const uint64_t argument[6], long result);
 

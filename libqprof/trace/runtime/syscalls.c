@@ -12,6 +12,7 @@
 #include "trace/runtime/drain.h"
 #include "trace/runtime/process.h"
 #include "trace/runtime/progress.h"
+#include "trace/runtime/saving.h"
 #include "trace/runtime/signal_frame.h"
 #include "trace/runtime/slow_clock.h"
 #include "trace/runtime/switch.h"
@@ -212,8 +213,10 @@ static long perform_and_note(struct qprof_thread *thread, bool quiet)
     if (!thread->settled && !thread->spinning)
         qprof_drain(thread);
     get_arguments(thread, argument);
+    qprof_save_before_syscall(thread, number);
     long result =
         qprof_process.recount ? perform_slowly(thread, quiet, number, argument) : perform(thread, quiet);
+    qprof_save_after_syscall(thread, number, result);
     if (result >= 0) {
         qprof_note_call_variation(number, argument);
         forget_pages(number, argument, (uint64_t)result, old_break);

@@ -108,6 +108,7 @@ struct qprof_thread {
     int64_t (*traffic_by_owner)[QPROF_FLOWS];
     int64_t traffic_charged[QPROF_FLOWS]; /* to blocks, so far */
     struct qprof_trace_counts totals;
+    struct qprof_trace_counts saved; /* the part of them that outlasts the process */
 
     alignas(QPROF_PAGE_BYTES) uint8_t vector_state[QPROF_PAGE_BYTES];
     struct qprof_lookup_slot lookup[2][LOOKUP_SLOTS];

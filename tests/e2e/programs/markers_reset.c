@@ -1,5 +1,5 @@
 /* Warm-up calls that LIKWID's markers reset, and what its query says afterwards. */
-#include <likwid-marker.h>
+#include <qprof-likwid/likwid-marker.h>
 
 #include "scenario.h"
 
@@ -29,8 +29,23 @@ static void print_query(const char *region)
     printf("%d %d %.9f\n", events, calls, seconds);
 }
 
-int main(void)
+/* Work whose amount follows from a measured time. */
+static int calibrate(void)
 {
+    double seconds;
+
+    QPROF_BEGIN("trial");
+    sleep_milliseconds(20);
+    QPROF_END("trial");
+    qprof_query("trial", &seconds);
+    flops_in("calibrated", (long)(1000 / seconds));
+    return 0;
+}
+
+int main(int argc, char **argv)
+{
+    if (argc > 1 && strcmp(argv[1], "calibrate") == 0)
+        return calibrate();
 #pragma omp parallel num_threads(2)
     {
         warm_up("both");
