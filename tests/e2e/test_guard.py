@@ -208,12 +208,6 @@ class Sockets(Guard):
     def test_a_manager_and_a_fork_server(self):
         self.assert_counted(self.measure(*self.then_work(talking("pools"))))
 
-    @support.needs_program("mpirun")
-    def test_open_mpi_over_tcp(self):
-        program = self.build("mpi_triad.c", compiler="mpicc")
-        self.assert_counted(self.measure("mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "btl", "self,tcp",
-                                         "--mca", "btl_tcp_if_include", "lo", "-n", "3", program, "3000"))
-
     def test_look_ups_of_users_hosts_and_routes(self):
         listener = self.enter(socket.socket(V4, DATAGRAM))
         listener.bind(("127.0.0.1", 0))
@@ -230,11 +224,18 @@ class OwnHost(Guard):
 
     def measure_after(self, set_up, *command):
         return self.execute("unshare", "-rnm", "sh", "-ec", f'ip link set lo up; {set_up}; exec "$@"', "sh",
-                            QPLOT, "run", "--machine", "haswell", "--format", "csv", "--", *command)
+                            QPLOT, "run", "--machine", "haswell", "--format", "csv", "--", *command, timeout=120)
 
     def test_the_network_is_changed_once(self):
         done = self.measure_after("true", "ip", "address", "add", "10.0.0.1/32", "dev", "lo")
         self.assert_stopped(done, "network settings")
+
+    @support.needs_program("mpirun")
+    def test_open_mpi_over_the_hosts_own_address(self):
+        set_up = "ip address add 10.0.0.1/8 dev lo label lo:1"
+        program = self.build("mpi_triad.c", compiler="mpicc")
+        self.assert_counted(self.measure_after(set_up, "mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "btl",
+                                               "self,tcp", "--mca", "btl_tcp_if_include", "10.0.0.0/8", "-n", "2", program, "3000"))
 
     def test_another_host_is_not_called(self):
         done = self.measure_after("ip route add 10.0.0.0/8 dev lo", *talking("client", V4, DATAGRAM, ("10.0.0.1", 9), "write"))

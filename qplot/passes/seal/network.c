@@ -90,6 +90,11 @@ static bool is_private(const struct qplot_address *address)
            (ntohl(address->v6.sin6_addr.s6_addr32[3]) ^ PRIVATE_NET) >> PRIVATE_HOST_BITS == 0;
 }
 
+static bool is_loopback(const struct qplot_address *address)
+{
+    return qplot_address_is_ipv4(address) && address->v6.sin6_addr.s6_addr32[3] == htonl(INADDR_LOOPBACK);
+}
+
 /* A wildcard is called, and calls, as the loopback address. */
 static struct qplot_address specific(const struct qplot_address *address)
 {
@@ -143,7 +148,7 @@ static enum holder find_holder(const struct qplot_network *network, const struct
                                const struct qplot_address *address, struct qplot_address *bound)
 {
     size_t count;
-    struct qplot_bound_socket *list = qplot_sockets_at(socket->protocol, address, &count);
+    struct qplot_bound_socket *list = qplot_sockets_at(socket->protocol, address, false, &count);
     enum holder holder = NOBODY;
 
     for (size_t i = 0; i < count && holder != OUTSIDER; i++) {
@@ -342,9 +347,15 @@ int qplot_network_connect(struct qplot_supervisor *supervisor, pid_t thread, str
         return code;
     socket->peer = specific(address);
     if (!socket->name.size || socket->name.v6.sin6_port == 0 || qplot_address_is_wildcard(&socket->name)) {
+        struct qplot_endpoint *own =
+            socket->name.v6.sin6_port ? find_receiver(&supervisor->network, socket->protocol, &socket->name)
+                                      : NULL;
         source.v6.sin6_port = socket->name.v6.sin6_port;
+        if (own)
+            own->seen = source;
         socket->name = source;
     }
+    supervisor->network.has_other_sources |= !is_loopback(&source);
     if (socket->protocol == QPLOT_PROTOCOL_TCP)
         return qplot_network_send(supervisor, thread, socket, address);
     if (!route(supervisor, socket, address))
@@ -352,14 +363,40 @@ int qplot_network_connect(struct qplot_supervisor *supervisor, pid_t thread, str
     return 0;
 }
 
-struct qplot_address qplot_network_show(const struct qplot_network *network, enum qplot_protocol protocol,
+/* Open MPI, for one, checks where its callers are. */
+static struct qplot_address find_caller(const struct qplot_network *network, enum qplot_protocol protocol,
+                                        const struct qplot_address *real)
+{
+    size_t count;
+    struct qplot_bound_socket *list = qplot_sockets_at(protocol, real, true, &count);
+    struct qplot_address name = *real;
+
+    for (size_t i = 0; i < count; i++) {
+        struct qplot_socket *own;
+        HASH_FIND(hh, network->sockets, &list[i].inode, sizeof list[i].inode, own);
+        if (own && own->peer.size && qplot_address_equals(&list[i].address, real))
+            name = own->name;
+    }
+    free(list);
+    if (name.v6.sin6_port == 0)
+        name.v6.sin6_port = real->v6.sin6_port;
+    return name;
+}
+
+struct qplot_address qplot_network_show(struct qplot_network *network, enum qplot_protocol protocol,
                                         const struct qplot_address *real)
 {
     for (size_t i = network->endpoint_count; i-- > 0;)
         if (network->endpoints[i].protocol == protocol &&
             qplot_address_equals(&network->endpoints[i].real, real))
             return network->endpoints[i].seen;
-    return *real;
+    if (!network->has_other_sources || !is_loopback(real))
+        return *real;
+
+    struct qplot_address caller = find_caller(network, protocol, real);
+    if (protocol == QPLOT_PROTOCOL_UDP) /* a reply will be sent there */
+        add_endpoint(network, protocol, &caller, *real)->is_bound = true;
+    return caller;
 }
 
 void qplot_network_check(struct qplot_supervisor *supervisor)

@@ -16,6 +16,7 @@ struct qplot_network {
     struct qplot_socket *sockets;
     struct qplot_endpoint *endpoints;
     size_t endpoint_count;
+    bool has_other_sources; /* some caller would not have called from 127.0.0.1, as all really do */
     /* A datagram socket may be connected just to learn a route. If that is to the outside, it is connected to
      * this bait instead, which shows whether it then sends. */
     int bait;
@@ -43,7 +44,7 @@ int qplot_network_send(struct qplot_supervisor *supervisor, pid_t thread, struct
                        struct qplot_address *address);
 
 /* What the command is to be told for an address that the kernel gave. */
-struct qplot_address qplot_network_show(const struct qplot_network *network, enum qplot_protocol protocol,
+struct qplot_address qplot_network_show(struct qplot_network *network, enum qplot_protocol protocol,
                                         const struct qplot_address *real);
 
 /* Stop the command if it has sent to the bait. */

@@ -72,7 +72,7 @@ static bool parse_unix(const char *line, const struct qplot_address *wanted,
 }
 
 struct qplot_bound_socket *qplot_sockets_at(enum qplot_protocol protocol, const struct qplot_address *address,
-                                            size_t *count)
+                                            bool connected, size_t *count)
 {
     struct qplot_bound_socket *list = NULL, socket;
     char line[LINE_SIZE];
@@ -83,9 +83,9 @@ struct qplot_bound_socket *qplot_sockets_at(enum qplot_protocol protocol, const 
         if (!table)
             continue;
         for (bool is_heading = true; fgets(line, sizeof line, table); is_heading = false) {
+            bool listens = strtol(column(line, IP_STATE), NULL, 16) == TCP_LISTEN;
             /* Listeners come first, and the rest may be many. */
-            if (!is_heading && protocol == QPLOT_PROTOCOL_TCP &&
-                strtol(column(line, IP_STATE), NULL, 16) != TCP_LISTEN)
+            if (!is_heading && protocol == QPLOT_PROTOCOL_TCP && !listens && !connected)
                 break;
             if (!(protocol == QPLOT_PROTOCOL_UNIX ? parse_unix : parse_ip)(line, address, &socket))
                 continue;

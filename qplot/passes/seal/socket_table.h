@@ -9,8 +9,9 @@ struct qplot_bound_socket {
     struct qplot_address address;
 };
 
-/* The sockets that can be reached at the port or the abstract name of `address`. Free the list. */
+/* The sockets at the port or the abstract name of `address`. Of those for TCP it gives the listeners, and
+ * the `connected` ones if asked. Free the list. */
 struct qplot_bound_socket *qplot_sockets_at(enum qplot_protocol protocol, const struct qplot_address *address,
-                                            size_t *count);
+                                            bool connected, size_t *count);
 
 #endif

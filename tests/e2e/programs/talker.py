@@ -78,7 +78,8 @@ def talk_to_self(family, kind, bound, called):
     if kind == SOCK_STREAM:
         listener.listen()
         caller.connect(called)
-        served = listener.accept()[0]
+        served, source = listener.accept()
+        assert source == served.getpeername() == caller.getsockname()
         assert caller.getpeername() == served.getsockname() == (name if family == AF_UNIX else called)
         served.close()  # first, so that it is the server's port that lingers
         assert caller.recv(9) == b""
@@ -88,6 +89,13 @@ def talk_to_self(family, kind, bound, called):
     caller.sendmsg([b"job"], [], 0, called)
     listener.sendto(b"done", listener.recvmsg(9)[3])
     assert caller.recvfrom(9) == (b"done", name if family == AF_UNIX else called)
+    if family != AF_UNIX:
+        connected = socket.socket(family, kind)
+        connected.connect(called)
+        connected.send(b"job")
+        assert listener.recvfrom(9)[1] == connected.getsockname()
+        listener.sendto(b"done", connected.getsockname())
+        assert connected.recv(9) == b"done"
     if family == AF_INET:
         send_many(caller, called[1])
         assert listener.recv(9) + listener.recv(9) == b"jobjob"
