@@ -232,7 +232,9 @@ class OwnHost(Guard):
 
     @support.needs_program("mpirun")
     def test_open_mpi_over_the_hosts_own_address(self):
-        set_up = "ip address add 10.0.0.1/8 dev lo label lo:1"
+        set_up = "ip link add one type veth peer two; ip address add 10.0.0.1/8 dev one; ip link set one up; ip link set two up"
+        if self.execute("unshare", "-rn", "sh", "-ec", set_up, status=None).returncode:
+            self.skipTest("this kernel has no veth devices")
         program = self.build("mpi_triad.c", compiler="mpicc")
         self.assert_counted(self.measure_after(set_up, "mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "btl",
                                                "self,tcp", "--mca", "btl_tcp_if_include", "10.0.0.0/8", "-n", "2", program, "3000"))
@@ -277,6 +279,16 @@ class Queues(Guard):
         threading.Thread(target=write, daemon=True).start()
         self.assert_stopped(self.measure("sh", "-c", "mkfifo fifo; cat fifo >got"), "waits for a client")
         self.assertEqual((self.dir / "got").read_text(), "job")
+
+    @support.needs_program("flock")
+    def test_a_lock_file_stays_free(self):
+        (self.dir / "lock").touch()
+        with subprocess.Popen([QPLOT, "run", "--", "flock", "lock", "sh", "-c", ": >holding; sleep 600"], cwd=self.dir,
+                              env={"TMPDIR": self.dir}, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
+            held = comes_true(lambda: list(self.dir.rglob("holding")))
+            status = self.execute("flock", "-n", "lock", "true", status=None).returncode
+            run.terminate()
+        self.assertTrue(held and status == 0)
 
     def test_nothing_is_left_by_a_pass_that_is_killed(self):
         size = 1000003 + os.getpid()

@@ -244,6 +244,13 @@ static void open_nameless(struct qplot_path_use *use)
         qplot_path_look(use);
 }
 
+/* So flock(1) opens its file. On the real one, the lock would shut out other passes and programs. */
+static bool may_be_for_lock(const struct qplot_path_use *use, int flags)
+{
+    return (flags & O_CREAT) && !earlier_run(use) && is_real(use, S_IFREG) &&
+           access(use->place.path, W_OK) == 0;
+}
+
 void qplot_path_open(struct qplot_path_use *use, int flags)
 {
     const struct qplot_place *place = &use->place;
@@ -265,7 +272,7 @@ void qplot_path_open(struct qplot_path_use *use, int flags)
         fails(use, -ELOOP);
     } else if (is_special) {
         open_special(use, flags);
-    } else if (writes) {
+    } else if (writes || may_be_for_lock(use, flags)) {
         open_for_writing(use, flags);
     } else {
         qplot_path_look(use);
