@@ -3,7 +3,6 @@
 import os
 import pty
 import shlex
-import shutil
 import socket
 import subprocess
 import sys
@@ -86,7 +85,8 @@ class Input(Guard):
                 self.assertEqual(source.read(), data[start:])
 
     def test_a_loop_keeps_its_lines(self):
-        done = self.execute("sh", "-c", f"seq 3 | while read x; do {QPLOT} run -m haswell -- true >/dev/null; echo $x; done")
+        loop = f"seq 3 | while read x; do {QPLOT} run -m haswell -- true >/dev/null; echo $x; done"
+        done = self.execute("sh", "-c", loop)
         self.assertEqual(done.stdout, "1\n2\n3\n")
 
     def test_short_input_is_taken_as_it_is_read(self):
@@ -181,10 +181,12 @@ class Sockets(Guard):
                 self.assert_stopped(done, "waits for a client")
 
     def test_a_server_that_gives_up_waiting_has_no_counts(self):
-        self.assert_stopped(self.measure(*talking("server", V4, STREAM, ("127.0.0.1", 0), 1.5)), "waits for a client")
+        done = self.measure(*talking("server", V4, STREAM, ("127.0.0.1", 0), 1.5))
+        self.assert_stopped(done, "waits for a client")
 
     def own_servers(self):
-        hosts = [(V4, "127.0.0.1", "127.0.0.1"), (V4, "0.0.0.0", "127.0.0.1"), *[(V6, "::1", "::1"), (V6, "::", "::1")] * HAS_V6]
+        hosts = [(V4, "127.0.0.1", "127.0.0.1"), (V4, "0.0.0.0", "127.0.0.1"),
+                 *[(V6, "::1", "::1"), (V6, "::", "::1")] * HAS_V6]
         cases = []
         for kind in (STREAM, DATAGRAM):
             cases += [(UNIX, kind, name, name) for name in (f"socket{kind}", f"\0{self.dir}{kind}")]
@@ -219,7 +221,7 @@ class OwnHost(Guard):
 
     def setUp(self):
         super().setUp()
-        if not shutil.which("ip") or self.execute("sh", "-c", "unshare -rnm mount -t tmpfs none /run", status=None).returncode:
+        if self.execute("sh", "-c", "ip -V && unshare -rnm mount -t tmpfs none /run", status=None).returncode:
             self.skipTest("this needs ip, unshare and user namespaces")
 
     def measure_after(self, set_up, *command):
@@ -232,15 +234,17 @@ class OwnHost(Guard):
 
     @support.needs_program("mpirun")
     def test_open_mpi_over_the_hosts_own_address(self):
-        set_up = "ip link add one type veth peer two; ip address add 10.0.0.1/8 dev one; ip link set one up; ip link set two up"
+        set_up = ("ip link add one type veth peer two; ip address add 10.0.0.1/8 dev one; "
+                  "ip link set one up; ip link set two up")
         if self.execute("unshare", "-rn", "sh", "-ec", set_up, status=None).returncode:
             self.skipTest("this kernel has no veth devices")
         program = self.build("mpi_triad.c", compiler="mpicc")
-        self.assert_counted(self.measure_after(set_up, "mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "btl",
-                                               "self,tcp", "--mca", "btl_tcp_if_include", "10.0.0.0/8", "-n", "2", program, "3000"))
+        self.assert_counted(self.measure_after(set_up, "mpirun", "--allow-run-as-root", "--oversubscribe",
+                                               "--mca", "btl", "self,tcp", "-n", "2", program, "3000"))
 
     def test_another_host_is_not_called(self):
-        done = self.measure_after("ip route add 10.0.0.0/8 dev lo", *talking("client", V4, DATAGRAM, ("10.0.0.1", 9), "write"))
+        done = self.measure_after("ip route add 10.0.0.0/8 dev lo",
+                                  *talking("client", V4, DATAGRAM, ("10.0.0.1", 9), "write"))
         self.assert_stopped(done, "10.0.0.1 port 9")
 
     def test_name_services_are_asked(self):

@@ -4,6 +4,7 @@
 
 #define WORK_WEIGHT 4 /* a loop that only polls is at work for less than a fifth of the time */
 #define NOTICEABLE_SECONDS 0.25
+#define MOST_UNANSWERED_SECONDS 60 /* it may compute until a client tells it to stop */
 
 /* A thread that sleeps may be about to call the command's own server. Even an endless wait may be for a
  * timer. */
@@ -19,6 +20,10 @@ static const struct {
 bool qplot_idleness_note(struct qplot_idleness *idleness, double seconds, enum qplot_wait_kind kind,
                          bool wants_input)
 {
+    if (idleness->has_asked && !idleness->has_had_client)
+        idleness->unanswered_seconds += seconds;
+    if (idleness->unanswered_seconds >= MOST_UNANSWERED_SECONDS)
+        return true;
     if (kind >= QPLOT_WAIT_NONE) {
         idleness->seconds = fmax(0, idleness->seconds - WORK_WEIGHT * seconds);
         return false;
