@@ -34,9 +34,9 @@ static bool is_sampled(const struct qprof_tally *tally)
 {
     uint64_t number = 0;
 
-    while (!tally->process_wide && number < tally->outermost_calls)
+    while (!tally->process_wide && number < tally->round)
         number = next_kept_round(number);
-    return tally->process_wide || number == tally->outermost_calls;
+    return tally->process_wide || number == tally->round;
 }
 
 static uint64_t counted_so_far(const struct qprof_tally *tally)
@@ -71,9 +71,9 @@ static void add_to_round(struct qprof_footprint_samples *samples, const struct q
     struct qprof_round *round;
 
     pthread_mutex_lock(&qprof_records.lock);
-    LL_SEARCH_SCALAR(samples->rounds, round, number, call->tally->outermost_calls);
+    LL_SEARCH_SCALAR(samples->rounds, round, number, call->tally->round);
     if (!round && (round = qprof_permanent_new(sizeof *round))) {
-        round->number = call->tally->outermost_calls;
+        round->number = call->tally->round;
         LL_PREPEND(samples->rounds, round);
     }
     if (round) {
@@ -99,7 +99,7 @@ static void add_sample(const struct qprof_open_footprint *call)
     }
 }
 
-void qprof_footprint_end(struct qprof_thread *thread, const struct qprof_tally *tally)
+static void close_call(struct qprof_thread *thread, const struct qprof_tally *tally)
 {
     struct qprof_open_footprints *open = &thread->footprints;
     struct qprof_open_footprint *latest = open->latest[tally->process_wide];
@@ -126,10 +126,12 @@ void qprof_footprint_end(struct qprof_thread *thread, const struct qprof_tally *
 void qprof_footprint_samples_clear(struct qprof_footprint_samples *samples)
 {
     samples->distinct = samples->counted = 0;
-    for (struct qprof_round *round = samples->rounds; round; round = round->next) {
-        round->counted = 0;
-        qprof_footprint_clear(&round->lines);
-    }
+}
+
+void qprof_footprint_end(struct qprof_thread *thread, struct qprof_tally *tally)
+{
+    close_call(thread, tally);
+    tally->round++;
 }
 
 /* Of the running count. */
@@ -140,7 +142,7 @@ static double distinct_share(const struct qprof_region *region)
     const struct qprof_round *round;
 
     LL_FOREACH (region->tallies, tally)
-        rounds = fmax(rounds, (double)tally->outermost_calls);
+        rounds = fmax(rounds, (double)tally->round);
     LL_FOREACH (region->footprints.rounds, round) {
         double weight = fmax(fmin((double)next_kept_round(round->number), rounds) - (double)round->number, 0);
         distinct += weight * bytes_of(&round->lines);

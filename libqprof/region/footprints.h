@@ -27,9 +27,9 @@ struct qprof_footprint_samples {
 
 /* Call these after a marker's readings, and before its mark. Without memory, a call is left out. */
 void qprof_footprint_begin(struct qprof_thread *thread, const struct qprof_tally *tally);
-void qprof_footprint_end(struct qprof_thread *thread, const struct qprof_tally *tally);
+void qprof_footprint_end(struct qprof_thread *thread, struct qprof_tally *tally);
 
-/* Needs qprof_records.lock. */
+/* Needs qprof_records.lock. Rounds stay, as other threads may have reset already and called again. */
 void qprof_footprint_samples_clear(struct qprof_footprint_samples *samples);
 
 /* Correct the footprints of a row that has its threads and the tracer's counts. With no region, it is the

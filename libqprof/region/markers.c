@@ -261,7 +261,8 @@ HOT void record_call(struct qprof_tally *tally, uint64_t ticks)
     tally->call_recursions = tally->call_iterations = 0;
     uint64_t running =
         RARELY(tally->call_preempted_ticks) ? settle_preemption(tally, ticks, iterations) : ticks;
-    qprof_histogram_add(&tally->histogram, running, iterations);
+    if (!RARELY(qprof_records.traced)) /* nobody would read its bins, which are large */
+        qprof_histogram_add(&tally->histogram, running, iterations);
     if (tally->declared_in_call) {
         tally->declared_in_call = false;
         settle_declared(&tally->declared_flops, ticks);

@@ -105,7 +105,8 @@ static struct qprof_tally *new_tally(struct qprof_thread *thread, const char *na
     HASH_ADD_KEYPTR(hh, thread->tallies, tally->name, length, tally);
     if (!tally->hh.tbl)
         return NULL;
-    LL_APPEND(region->tallies, tally);
+    *(region->last_tally ? &region->last_tally->next : &region->tallies) = tally;
+    region->last_tally = tally;
     return tally;
 }
 

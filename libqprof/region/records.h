@@ -42,7 +42,7 @@ struct qprof_region {
 
     _Alignas(QPROF_RECORD_ALIGNMENT) _Atomic unsigned most_open_threads;
     const struct qprof_region *parent;
-    struct qprof_tally *tallies;
+    struct qprof_tally *tallies, *last_tally;
     size_t number; /* in order of first use */
     uint32_t profile_number;
     atomic_bool warned;
@@ -92,6 +92,7 @@ struct qprof_tally {
     uint64_t began;
     uint64_t call_recursions, call_iterations, call_preempted_ticks;
     uint64_t overlap_step;
+    uint64_t round; /* under the tracer, the calls before it, which a reset does not change */
 
     /* Completed calls. A reset zeroes all from here up to the histogram. */
     uint64_t calls, outermost_calls, iterations;

@@ -11,7 +11,7 @@ class Footprints(TrafficCase):
     def test_shared_private_nested_and_overlapping(self):
         program = self.build("cache_footprints.c", "-fopenmp")
         expected = {f"{name} {place}": arrays * CALLS for name, arrays in [("shared", 1), ("pairs", 2), ("private", 4)]
-                    for place in ("outside", "inside")} | {"outer": 3, "inner": CALLS, "overlapping": 2}
+                    for place in ("outside", "inside")} | {"outer": 3, "inner": CALLS, "overlapping": 2, "reset": 1}
         for sampling in ("auto", "off"):
             rows = self.trace([program], "haswell", QPROF_SAMPLING=sampling)
             for region, arrays in expected.items():

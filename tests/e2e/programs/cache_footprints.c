@@ -31,6 +31,21 @@ static void in_team(const char *outside, const char *inside, int arrays)
     }
 }
 
+/* Each thread in turn warms up, resets and calls again. */
+static void reset_in_turn(void)
+{
+#pragma omp parallel for ordered num_threads(THREADS) schedule(static, 1)
+    for (int thread = 0; thread < THREADS; thread++) {
+#pragma omp ordered
+        for (int call = 0; call < 2; call++) {
+            QPROF_RESET("reset");
+            QPROF_BEGIN("reset");
+            read_array(0);
+            QPROF_END("reset");
+        }
+    }
+}
+
 static void nested_and_overlapping(void)
 {
     QPROF_BEGIN("outer");
@@ -53,5 +68,6 @@ int main(void)
     in_team("shared outside", "shared inside", 1);
     in_team("pairs outside", "pairs inside", 2);
     in_team("private outside", "private inside", THREADS);
+    reset_in_turn();
     nested_and_overlapping();
 }
