@@ -14,6 +14,8 @@ static const char *const mode_names[] = {
 
 static const char *const batch_job_variables[] = {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID"};
 
+extern void __msan_init(void) __attribute__((weak));
+
 static const char *variable(const char *name)
 {
     const char *value = getenv(name);
@@ -26,6 +28,11 @@ static enum qprof_mode read_mode(void)
 
     if (getauxval(AT_SECURE))
         return QPROF_MODE_OFF;
+    if (__msan_init) {
+        qprof_warn("markers are ignored, as MemorySanitizer would fault the library's own data; build "
+                   "without it to measure");
+        return QPROF_MODE_OFF;
+    }
     if (!name)
         return QPROF_MODE_AUTO;
     for (size_t mode = 0; mode < QPROF_COUNT_OF(mode_names); mode++)

@@ -72,10 +72,12 @@ static int join_first_calls(struct joining *joining, struct qprof_row *row, cons
                             figure[QPROF_CALLS], figure[QPROF_ALL_CALLS], 100 * figure[QPROF_TRACED_SHARE]);
 }
 
-static const char *remedy_for(enum qprof_difference difference, bool cut_short)
+static const char *remedy_for(enum qprof_difference difference, const struct qprof_join_rules *rules)
 {
-    if (cut_short && (difference == QPROF_NOT_TRACED || difference == QPROF_UNFINISHED))
+    if (rules->cut_short && (difference == QPROF_NOT_TRACED || difference == QPROF_UNFINISHED))
         return "trace for longer, or mark shorter regions";
+    if (difference == QPROF_VARIES && rules->recounts.guessed_at_files)
+        return "if it depends on files that the run changed, use qplot run";
     if (difference == QPROF_VARIES)
         return "fix its seed and its amount of work, or mark one of its steps";
     return "give it the same, fixed amount of work in every run";
@@ -86,7 +88,7 @@ static const char *remedy_for(enum qprof_difference difference, bool cut_short)
 static int join_other_work(struct joining *joining, struct qprof_row *row, const struct qprof_row *traced,
                            enum qprof_difference difference)
 {
-    const char *remedy = remedy_for(difference, joining->rules.cut_short);
+    const char *remedy = remedy_for(difference, &joining->rules);
     bool has_own = !isnan(row->figure[QPROF_FLOPS]) || !isnan(row->figure[QPROF_DECLARED_FLOPS]);
     int checkpoint = difference != QPROF_NOT_TRACED && !joining->rules.replay
                          ? qprof_last_common_checkpoint(row, traced, &joining->rules.recounts)

@@ -9,6 +9,7 @@
 struct qprof_recounts {
     const struct qprof_report *reports; /* one with no rows stands for a recount that went another way */
     size_t count;
+    bool guessed_at_files;  /* the passes were shown different guesses at what the run changed */
     const char *impossible; /* why there are none, though some were needed; or NULL */
 };
 

@@ -68,6 +68,11 @@ __attribute__((used)) static continuation start_tracer(int argc, char **argv, ch
                                       NULL};
 
     (void)argc, (void)argv;
+    /* These would start after this constructor, and until then their versions of libc's functions crash. */
+    if (__tsan_init)
+        __tsan_init();
+    if (__msan_init)
+        __msan_init();
     if (wants_trace(environment) && load(&start, &refusal) < 0)
         qprof_warn("cannot trace: %s", refusal.text);
     active = start.tracer;

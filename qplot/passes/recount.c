@@ -221,6 +221,7 @@ static bool take_result(struct qplot_recount *recount, bool beside, bool cut_sho
     }
     recount->result.reports = recount->reports;
     recount->result.count++;
+    recount->result.guessed_at_files = recount->traced->verdict.guessed;
     recount->folders[index] = folder_of(recount, index + 1, beside);
     if (alike && qprof_pass_gather(recount->folders[index], &recount->reports[index], NULL) < 0)
         qprof_report_free(&recount->reports[index]);

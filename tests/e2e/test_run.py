@@ -153,6 +153,12 @@ class WhatIsMeasured(Run):
             self.measure(shell, "-c", f"env {self.unmarked()} amount:100000 work; true", options=["--twice"])
             self.assert_near(self.report()["(whole run)"]["flops"], 200000, 0.001)
 
+    @support.needs_program("clang")
+    def test_a_sanitizer_that_starts_after_the_library_does_not_crash(self):
+        for sanitizer in "thread", "memory":
+            program = self.build("mostly_steady.c", f"-fsanitize={sanitizer}", compiler="clang")
+            self.assertIn("anitizer", self.execute(program).stderr)
+
     def test_an_address_sanitizer_build_gets_its_time(self):
         program = self.build("effects.c", "-fsanitize=address")
         self.assert_only_timed(self.measure(program, "work"), "sanitizer")

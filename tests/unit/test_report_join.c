@@ -190,7 +190,7 @@ static void only_what_a_recount_agrees_with_has_a_rate(void **state)
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         struct passes *passes = *state;
         struct qprof_report again = {0};
-        struct qprof_recounts recounts = {&again, 1, NULL};
+        struct qprof_recounts recounts = {.reports = &again, .count = 1};
         struct qprof_row *row = add_timed_row(&passes->timed, "a", 4, 1);
         add_traced_row(&passes->traced, "a", 4, cases[i].flops, 8e9);
         if (cases[i].calls_again)
@@ -219,7 +219,7 @@ static void first_calls_must_agree_with_the_recount_too(void **state)
         add_checkpoints(add_traced_row(&passes->traced, name, 10, 1e9, 8e9));
         add_checkpoints(add_traced_row(&again, name, 40, varies ? 5e9 : 4e9, 32e9));
     }
-    join(passes, (struct qprof_join_rules){.recounts = {&again, 1, NULL}});
+    join(passes, (struct qprof_join_rules){.recounts = {.reports = &again, .count = 1}});
     assert_near(row_named(&passes->timed, "steady")->figure[QPROF_FLOPS], 8e8, 1e-12);
     assert_false(row_named(&passes->timed, "steady")->rate_withheld);
     assert_true(row_named(&passes->timed, "varies")->rate_withheld);

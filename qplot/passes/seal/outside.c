@@ -9,8 +9,7 @@ static const struct {
     const char *pattern;
     enum qplot_device kind;
 } devices[] = {
-    {"/dev/@(null|zero|full)", QPLOT_DEVICE_HARMLESS},
-    {"/dev/?(u)random", QPLOT_DEVICE_ENTROPY},
+    {"/dev/@(null|zero|full|random|urandom)", QPLOT_DEVICE_HARMLESS},
     {"/dev/@(tty|tty[0-9]*|pts/[0-9]*|console)", QPLOT_DEVICE_TERMINAL},
     {"/dev/?(pts/)ptmx", QPLOT_DEVICE_FOR_LAUNCHERS},
     {"/dev/@(infiniband/*|hfi1*|cxi*|xpmem|knem|gdrdrv)", QPLOT_DEVICE_FOR_LAUNCHERS},

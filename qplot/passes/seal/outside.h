@@ -7,7 +7,6 @@
 enum qplot_device {
     QPLOT_DEVICE_OTHER,
     QPLOT_DEVICE_HARMLESS,
-    QPLOT_DEVICE_ENTROPY,
     QPLOT_DEVICE_TERMINAL,
     QPLOT_DEVICE_FOR_LAUNCHERS, /* new pseudo-terminals, interconnects and accelerators */
 };

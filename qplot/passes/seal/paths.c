@@ -190,9 +190,8 @@ static void open_special(struct qplot_path_use *use, int flags)
     } else if (device == QPLOT_DEVICE_TERMINAL && strcmp(path, "/dev/tty") == 0 &&
                (!earlier_run(use) || (flags & O_NONBLOCK))) {
         qplot_call_answer(use->call, -ENXIO); /* shells try this, and carry on without */
-    } else if (device == QPLOT_DEVICE_HARMLESS || device == QPLOT_DEVICE_ENTROPY || is_own_entry(use) ||
+    } else if (device == QPLOT_DEVICE_HARMLESS || is_own_entry(use) ||
                (device == QPLOT_DEVICE_FOR_LAUNCHERS && !earlier_run(use))) {
-        use->supervisor->verdict->opened_entropy |= device == QPLOT_DEVICE_ENTROPY;
         redirect(use);
     } else {
         qplot_supervisor_stop(use->supervisor, QPLOT_SEAL_EFFECT, "%s %s",

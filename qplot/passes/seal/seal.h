@@ -35,7 +35,6 @@ enum qplot_seal_end {
 struct qplot_seal_verdict {
     enum qplot_seal_end end;
     char reason[PATH_MAX + 256]; /* unless it held; to follow "it": "opens the FIFO /tmp/feed" */
-    bool opened_entropy;         /* /dev/urandom or /dev/random */
     /* It was shown a guess at how the earlier run found a file. Its counts hold only if a replay with
      * `guess_otherwise` gives the same. */
     bool guessed;
