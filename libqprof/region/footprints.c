@@ -112,7 +112,7 @@ static void close_call(struct qprof_thread *thread, const struct qprof_tally *ta
     struct qprof_open_footprint *call = *link;
     if (!call)
         return;
-    for (const struct qprof_open_footprint *later = latest; later != call; later = later->earlier)
+    for (const struct qprof_open_footprint *later = latest; later && later != call; later = later->earlier)
         qprof_footprint_unite(&call->lines, &later->lines);
     add_sample(call);
     if (call->earlier)

@@ -11,7 +11,7 @@ enum {
 
 static volatile long data[THREADS][WORDS];
 
-__attribute__((noipa)) static void read_array(int number)
+__attribute__((noinline)) static void read_array(int number)
 {
     for (long i = 0; i < WORDS; i++)
         (void)data[number][i];
@@ -38,7 +38,7 @@ static void reset_in_turn(void)
     for (int thread = 0; thread < THREADS; thread++) {
 #pragma omp ordered
         for (int call = 0; call < 2; call++) {
-            QPROF_RESET("reset");
+            qprof_reset("reset");
             QPROF_BEGIN("reset");
             read_array(0);
             QPROF_END("reset");
@@ -68,6 +68,8 @@ int main(void)
     in_team("shared outside", "shared inside", 1);
     in_team("pairs outside", "pairs inside", 2);
     in_team("private outside", "private inside", THREADS);
+#ifndef QPROF_DISABLE
     reset_in_turn();
+#endif
     nested_and_overlapping();
 }

@@ -24,7 +24,7 @@ enum {
 static long bss[WORDS], other[WORDS];
 static volatile long sink;
 
-__attribute__((noipa)) static void sweep(const volatile long *words, long count)
+__attribute__((noinline)) static void sweep(const volatile long *words, long count)
 {
     long sum = 0;
     for (long i = 0; i < count; i++)
@@ -32,28 +32,28 @@ __attribute__((noipa)) static void sweep(const volatile long *words, long count)
     sink = sum;
 }
 
-__attribute__((noipa)) static void backwards(const volatile long *words, long count)
+__attribute__((noinline)) static void backwards(const volatile long *words, long count)
 {
     for (long i = count; i-- > 0;)
         (void)words[i];
 }
 
 /* In order, but with addresses that the tracer cannot foresee. */
-__attribute__((noipa)) static void singly(const volatile long *words, long count)
+__attribute__((noinline)) static void singly(const volatile long *words, long count)
 {
     for (long i = 0; i < count; i++)
         (void)words[i ^ 1];
 }
 
 /* Each line once, two pages apart. */
-__attribute__((noipa)) static void by_columns(const volatile long *words, long count)
+__attribute__((noinline)) static void by_columns(const volatile long *words, long count)
 {
     for (long column = 0; column < 2L * PAGE_WORDS; column += 8)
         for (long i = column; i < count; i += 2L * PAGE_WORDS)
             (void)words[i];
 }
 
-__attribute__((noipa)) static void fill(volatile long *words, long count)
+__attribute__((noinline)) static void fill(volatile long *words, long count)
 {
     for (long i = 0; i < count; i++)
         words[i] = 0;
@@ -104,7 +104,10 @@ static long *fresh(void)
 
 static void never_written(void)
 {
-    measure("calloc", sweep, calloc(WORDS, sizeof(long)));
+    long *words = calloc(WORDS, sizeof(long));
+
+    measure("calloc", sweep, words);
+    free(words);
     measure("bss", sweep, bss);
     measure("huge", sweep, map(MAP_PRIVATE | MAP_ANONYMOUS, -1, MADV_HUGEPAGE));
     measure("backwards", backwards, fresh());
