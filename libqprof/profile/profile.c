@@ -15,6 +15,7 @@
 
 #include "profile/sampler.h"
 #include "region/clock.h"
+#include "region/permanent.h"
 #include "support/files.h"
 #include "support/message.h"
 
@@ -38,7 +39,7 @@ static uint32_t region_count;
 static bool keep(struct kept_record **list, struct qprof_object_record object, const char *text)
 {
     size_t size = strlen(text) + 1;
-    struct kept_record *record = malloc(sizeof *record + size);
+    struct kept_record *record = qprof_permanent_new(sizeof *record + size);
     if (!record)
         return false;
     record->object = object;
