@@ -9,6 +9,7 @@ enum {
     THINNING_BITS = 4,
     THINNED_FROM = 400, /* registers of a higher rank, which about 8,000 lines give */
     FEW_REGISTERS = 64,
+    SELDOM_SHARED = 16, /* so few registers in use have a line each */
 };
 
 /* Any run of lines is spread evenly. */
@@ -20,7 +21,7 @@ static uint64_t spread_of(qprof_event event)
 static inline void raise_rank(struct qprof_footprint *footprint, unsigned index, unsigned rank)
 {
     unsigned held = footprint->rank[index];
-    uint16_t *with_rank = footprint->with_rank[index >> QPROF_FOOTPRINT_BITS];
+    int16_t *with_rank = footprint->with_rank[index >> QPROF_FOOTPRINT_BITS];
 
     if (rank <= held)
         return;
@@ -48,10 +49,10 @@ static inline void add_line(struct qprof_footprint *footprint, enum qprof_sketch
 static unsigned registers_above(const struct qprof_footprint *footprint, enum qprof_sketch sketch,
                                 unsigned rank)
 {
-    unsigned count = 0;
-    while (++rank < QPROF_FOOTPRINT_RANKS)
-        count += footprint->with_rank[sketch][rank];
-    return count;
+    int count = 0;
+    for (unsigned lower = 0; lower <= rank; lower++)
+        count -= footprint->with_rank[sketch][lower];
+    return (unsigned)count;
 }
 
 /* The greatest spread that a sketch takes. Once it has many lines, a fixed few stand for the rest. */
@@ -124,8 +125,8 @@ static double lines_in(const struct qprof_footprint *footprint, enum qprof_sketc
     unsigned floor = thinned ? THINNING_BITS : 0, filled = registers_above(footprint, sketch, floor);
     uint64_t weight = 0;
 
-    if (filled == 0)
-        return 0;
+    if (filled <= SELDOM_SHARED)
+        return filled << floor;
     for (unsigned rank = floor + 1; rank < QPROF_FOOTPRINT_RANKS; rank++)
         weight += (uint64_t)footprint->with_rank[sketch][rank] << (32 + floor - rank);
     double all = (double)weight * 0x1p-32 + registers * weight_of_empty(1 - filled / registers);

@@ -24,10 +24,9 @@ enum qprof_sketch {
 /* Empty when zeroed. All work on it is in proportion to the registers in use. */
 struct qprof_footprint {
     unsigned used_count;
-    bool has_grown;               /* its user clears this */
-    bool thinned[QPROF_SKETCHES]; /* low ranks are no longer kept */
-    uint16_t with_rank[QPROF_SKETCHES]
-                      [QPROF_FOOTPRINT_RANKS]; /* registers; those of rank 0 are not counted */
+    bool has_grown;                                           /* its user clears this */
+    bool thinned[QPROF_SKETCHES];                             /* low ranks are no longer kept */
+    int16_t with_rank[QPROF_SKETCHES][QPROF_FOOTPRINT_RANKS]; /* registers; rank 0 less all there are */
     uint8_t rank[QPROF_SKETCHES * QPROF_FOOTPRINT_REGISTERS];
     uint16_t used[QPROF_SKETCHES * QPROF_FOOTPRINT_REGISTERS];
 };
