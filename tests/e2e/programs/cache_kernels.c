@@ -68,11 +68,10 @@ static int measure(char **words)
     size_t count = strtoul(words[1], NULL, 10);
     size_t length = kernels[kernel].run == product ? count * count : count;
     size_t bytes = 3 * length * sizeof(double);
-    double *a = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    /* Unless populated, it would all be the kernel's zero page. */
+    double *a = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
     if (a == MAP_FAILED)
         return 1;
-    madvise(a, bytes, MADV_HUGEPAGE);
-    memset(a, 0, bytes); /* or it would all be the kernel's zero page */
     char name[64];
     snprintf(name, sizeof name, "%s %zu", words[0], count);
     long passes = strtol(words[2], NULL, 10);
