@@ -59,11 +59,20 @@ static int by_id(const void *one, const void *other)
     return (a > b) - (a < b);
 }
 
+static _Atomic unsigned own_thread;
+
+void qprof_census_leave_out_caller(void)
+{
+    own_thread = (unsigned)syscall(SYS_gettid);
+}
+
 static void add_thread(struct qprof_census *census, unsigned thread)
 {
     uint64_t work = thread ? qprof_nanoseconds(cpu_clock_of(thread)) : 0;
 
-    if (!work)
+    if (thread == own_thread)
+        census->process_work -= (int64_t)work;
+    if (!work || thread == own_thread)
         return;
     int64_t delay = qprof_run_delay(thread);
     census->lacks_delays |= delay < 0;
@@ -95,9 +104,10 @@ void qprof_census_take(struct qprof_census *census, bool single_threaded)
     struct rusage usage = {0};
 
     census->count = 0;
+    census->process_work = 0;
     census->exact = census->lacks_delays = false;
     bool listed = !single_threaded && add_every_thread(census);
-    census->process_work = (int64_t)qprof_nanoseconds(CLOCK_PROCESS_CPUTIME_ID);
+    census->process_work += (int64_t)qprof_nanoseconds(CLOCK_PROCESS_CPUTIME_ID);
     if (!listed) {
         int64_t work =
             single_threaded ? census->process_work : (int64_t)qprof_nanoseconds(CLOCK_THREAD_CPUTIME_ID);

@@ -30,6 +30,9 @@ int qprof_census_add(struct qprof_census *census, struct qprof_census_entry thre
 /* Replace the census with one of CPU time. A thread that spins looks busy in it. Keeps errno. */
 void qprof_census_take(struct qprof_census *census, bool single_threaded);
 
+/* The calling thread is the library's own, and does none of the program's work. */
+void qprof_census_leave_out_caller(void);
+
 /* What the censused calls of one region have shown. Starts zeroed. */
 struct qprof_crew {
     struct qprof_crew_place {

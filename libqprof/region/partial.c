@@ -83,6 +83,7 @@ static void sleep_unless_woken(double seconds)
 
 static void *write_reports(void *unused)
 {
+    qprof_census_leave_out_caller();
     for (sleep_unless_woken(writer.delay); !writer.stopped; sleep_unless_woken(writer.delay)) {
         unsigned requested = writer.requested;
         qprof_run_deliver_partial();
