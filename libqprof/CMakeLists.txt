@@ -22,7 +22,8 @@ target_compile_options(qprof PRIVATE -fno-plt)
 target_link_options(qprof PRIVATE -static-libgcc
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/qprof.map" LINKER:-z,initfirst,-z,nodelete,-z,now)
 
-foreach(part support report machine counters cache trace profile replay region)
+qprof_add_sources(qprof_internal report join)
+foreach(part base machine counters cache trace profile replay region)
   add_subdirectory(${part})
 endforeach()
 

@@ -6,8 +6,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/geometry.h"
 #include "cache/event.h"
-#include "cache/geometry.h"
 #include "cache/system.h"
 
 enum {

@@ -18,9 +18,9 @@ static void read_batch(void *feed, const struct qprof_batch *batch)
     qprof_feed_batch(feed, batch);
 }
 
-static void read_sweep(void *feed, const struct qprof_sweep *sweep)
+static void read_affine_loop(void *feed, const struct qprof_affine_loop *affine)
 {
-    qprof_feed_sweep(feed, sweep);
+    qprof_feed_affine_loop(feed, affine);
 }
 
 static void play(struct qprof_feed *feed, const struct qprof_leaf *first, enum qprof_feeding feeding)
@@ -30,7 +30,7 @@ static void play(struct qprof_feed *feed, const struct qprof_leaf *first, enum q
     hierarchy->owners.table = NULL;
     feed->feeding = feeding;
     for (const struct qprof_leaf *leaf = first; leaf; leaf = leaf->newer)
-        qprof_leaf_read(leaf, &(struct qprof_journal_reader){read_batch, read_sweep, feed});
+        qprof_leaf_read(leaf, &(struct qprof_journal_reader){read_batch, read_affine_loop, feed});
     qprof_feed_drain(feed);
     feed->feeding = QPROF_FEED_WITH_TWINS;
     hierarchy->owners.table = owners;

@@ -15,14 +15,14 @@ void qprof_feed_init(struct qprof_feed *feed, struct qprof_cache *const caches[Q
     memset(feed, 0, offsetof(struct qprof_feed, hierarchy));
     struct qprof_servers servers = {qprof_cache_serve, qprof_cache_serve};
     feed->unpack_batch = qprof_unpack_batch;
-    feed->unpack_sweep = qprof_unpack_sweep;
+    feed->unpack_affine_loop = qprof_unpack_affine_loop;
 #ifdef __x86_64__
     __builtin_cpu_init();
     if (vectors && slice_bits == QPROF_SLICE_BITS && __builtin_cpu_supports("avx2") &&
         __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2")) {
         servers = (struct qprof_servers){qprof_cache_serve_core_avx2, qprof_cache_serve_avx2};
         feed->unpack_batch = qprof_unpack_batch_avx2;
-        feed->unpack_sweep = qprof_unpack_sweep_avx2;
+        feed->unpack_affine_loop = qprof_unpack_affine_loop_avx2;
     }
 #else
     (void)vectors;
@@ -157,14 +157,15 @@ void qprof_feed_drain(struct qprof_feed *feed)
     drain_queue(feed);
 }
 
-/* Model a batch or else a sweep. Returns its non-temporal bytes. */
+/* Model a batch or else an affine loop. Returns its non-temporal bytes. */
 QPROF_INLINE int64_t add(struct qprof_feed *feed, const struct qprof_batch *batch,
-                         const struct qprof_sweep *sweep, enum qprof_audience audience)
+                         const struct qprof_affine_loop *affine, enum qprof_audience audience)
 {
     struct qprof_hierarchy *hierarchy = &feed->hierarchy;
     struct qprof_unpacking unpacking = {audience, hierarchy->slice_bits, hierarchy->cache[0]->plan.ways, 0};
     qprof_event *out = feed->events + feed->pending;
-    out = batch ? feed->unpack_batch(batch, &unpacking, out) : feed->unpack_sweep(sweep, &unpacking, out);
+    out = batch ? feed->unpack_batch(batch, &unpacking, out)
+                : feed->unpack_affine_loop(affine, &unpacking, out);
     feed->pending = (size_t)(out - feed->events);
     if (feed->pending >= QPROF_TOUCHED_AT_ONCE / 2 || hierarchy->owners.table) {
         const uint32_t *owner = batch && audience != QPROF_TO_TWINS ? batch->owner : NULL;
@@ -178,14 +179,14 @@ QPROF_INLINE int64_t add(struct qprof_feed *feed, const struct qprof_batch *batc
 
 /* Returns the non-temporal bytes that are to be counted. */
 QPROF_INLINE int64_t add_for_all(struct qprof_feed *feed, const struct qprof_batch *batch,
-                                 const struct qprof_sweep *sweep)
+                                 const struct qprof_affine_loop *affine)
 {
     enum qprof_audience audience = qprof_feed_is_asleep(feed) ? QPROF_TO_PILOTS
                                    : is_replaying(feed)       ? QPROF_TO_SLEEPERS
                                                               : QPROF_TO_ALL;
-    int64_t streamed = add(feed, batch, sweep, audience);
+    int64_t streamed = add(feed, batch, affine, audience);
     if (feed->feeding == QPROF_FEED_WITH_TWINS)
-        add(feed, batch, sweep, QPROF_TO_TWINS);
+        add(feed, batch, affine, QPROF_TO_TWINS);
     return is_replaying(feed) ? 0 : streamed;
 }
 
@@ -206,15 +207,15 @@ void qprof_feed_batch(struct qprof_feed *feed, const struct qprof_batch *batch)
     }
 }
 
-void qprof_feed_sweep(struct qprof_feed *feed, const struct qprof_sweep *sweep)
+void qprof_feed_affine_loop(struct qprof_feed *feed, const struct qprof_affine_loop *affine)
 {
     if (keeps_journal(feed) && feed->skips_journal)
-        qprof_journal_skip(&feed->journal, sweep->trips * sweep->stream_count);
+        qprof_journal_skip(&feed->journal, affine->trips * affine->stream_count);
     else if (keeps_journal(feed))
-        qprof_journal_add_sweep(&feed->journal, sweep);
-    if (sweep->owner)
-        feed->hierarchy.owners.current = sweep->owner;
-    int64_t streamed = add_for_all(feed, NULL, sweep);
+        qprof_journal_add_affine_loop(&feed->journal, affine);
+    if (affine->owner)
+        feed->hierarchy.owners.current = affine->owner;
+    int64_t streamed = add_for_all(feed, NULL, affine);
     if (streamed)
         count_streamed(feed, feed->hierarchy.owners.current, streamed);
 }

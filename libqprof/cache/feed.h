@@ -1,5 +1,5 @@
-/* From batches and sweeps to the exact model's queue: all slices while awake, the pilots alone while asleep.
- * Accesses that provably change nothing are left out. */
+/* From batches and affine loops to the exact model's queue: all slices while awake, the pilots alone while
+ * asleep. Accesses that provably change nothing are left out. */
 #ifndef QPROF_CACHE_FEED_H
 #define QPROF_CACHE_FEED_H
 
@@ -25,7 +25,7 @@ enum qprof_feeding {
 struct qprof_feed {
     enum qprof_feeding feeding; /* change it only when the queue is empty */
     qprof_batch_unpacker *unpack_batch;
-    qprof_sweep_unpacker *unpack_sweep;
+    qprof_affine_loop_unpacker *unpack_affine_loop;
 
     int64_t streamed;        /* non-temporal bytes in all slices, awake or not */
     int64_t pressure;        /* about how many lines have left the private caches, sleeping slices included */
@@ -51,7 +51,7 @@ void qprof_feed_init(struct qprof_feed *feed, struct qprof_cache *const caches[Q
 
 /* Each takes at most QPROF_CHUNK accesses, and may leave some in the queue. */
 void qprof_feed_batch(struct qprof_feed *feed, const struct qprof_batch *batch);
-void qprof_feed_sweep(struct qprof_feed *feed, const struct qprof_sweep *sweep);
+void qprof_feed_affine_loop(struct qprof_feed *feed, const struct qprof_affine_loop *affine);
 
 /* All that other threads have asked of the last level. */
 int64_t qprof_feed_others_requests(const struct qprof_feed *feed);

@@ -9,7 +9,7 @@ enum {
     POOL_BYTES = 40 << 20,
     POOL_LEAVES = POOL_BYTES / sizeof(struct qprof_leaf),
     LEAF_WORDS = QPROF_LEAF_BYTES / sizeof(uint64_t),
-    LEAF_ACCESSES = 16384,   /* so that a leaf of sweeps is not much more work than one of batches */
+    LEAF_ACCESSES = 16384,   /* so that a leaf of affine loops is not much more work than one of batches */
     RECENT_ACCESSES = 24576, /* as many floats fill a large L1 twice */
     SHORTEST_PART = 64,      /* of a batch that does not fit in its leaf */
     BYTES_PER_ACCESS = sizeof(uint64_t) + 1,
@@ -27,7 +27,7 @@ enum {
 /* In cache sizes. Half of the moves may be write-backs, and the last level's sets are loaded unevenly. */
 static const double moves_to_renew = 2.25, fills_to_renew = 1.75;
 
-/* A batch's addresses and kinds follow it, or a sweep's streams. */
+/* A batch's addresses and kinds follow it, or an affine loop's streams. */
 struct entry {
     uint32_t length;       /* accesses or trips */
     uint32_t stream_count; /* 0 for a batch */
@@ -196,12 +196,12 @@ void qprof_journal_add_batch(struct qprof_journal *journal, const struct qprof_b
     }
 }
 
-void qprof_journal_add_sweep(struct qprof_journal *journal, const struct qprof_sweep *sweep)
+void qprof_journal_add_affine_loop(struct qprof_journal *journal, const struct qprof_affine_loop *affine)
 {
-    struct entry entry = {(uint32_t)sweep->trips, sweep->stream_count};
+    struct entry entry = {(uint32_t)affine->trips, affine->stream_count};
     make_room(journal, entry);
-    memcpy(append(journal, entry, sweep->trips * sweep->stream_count), sweep->streams,
-           sweep->stream_count * sizeof *sweep->streams);
+    memcpy(append(journal, entry, affine->trips * affine->stream_count), affine->streams,
+           affine->stream_count * sizeof *affine->streams);
 }
 
 const struct qprof_leaf *qprof_journal_recent(const struct qprof_journal *journal)
@@ -250,8 +250,8 @@ void qprof_leaf_read(const struct qprof_leaf *leaf, const struct qprof_journal_r
         memcpy(&entry, leaf->words + at, sizeof entry);
         const uint64_t *contents = leaf->words + at + 1;
         if (entry.stream_count)
-            reader->sweep(reader->data, &(struct qprof_sweep){(const struct qprof_stream *)contents,
-                                                              entry.stream_count, 0, entry.length});
+            reader->affine(reader->data, &(struct qprof_affine_loop){(const struct qprof_stream *)contents,
+                                                                     entry.stream_count, 0, entry.length});
         else
             reader->batch(reader->data,
                           &(struct qprof_batch){contents, (const uint8_t *)(contents + entry.length), NULL,

@@ -21,7 +21,7 @@ struct qprof_milestone {
     int64_t others_requests;            /* to the last level, from other threads */
 };
 
-/* A run of batches and sweeps, in order. */
+/* A run of batches and affine loops, in order. */
 struct qprof_leaf {
     struct qprof_leaf *older, *newer;
     struct qprof_milestone start;
@@ -54,7 +54,7 @@ void qprof_journal_init(struct qprof_journal *journal, struct qprof_leaf_pool *p
                         int64_t last_level_lines);
 
 void qprof_journal_add_batch(struct qprof_journal *journal, const struct qprof_batch *batch);
-void qprof_journal_add_sweep(struct qprof_journal *journal, const struct qprof_sweep *sweep);
+void qprof_journal_add_affine_loop(struct qprof_journal *journal, const struct qprof_affine_loop *affine);
 
 /* Leave accesses out. All that came before them is then of no use. */
 void qprof_journal_skip(struct qprof_journal *journal, size_t accesses);
@@ -71,13 +71,14 @@ const struct qprof_leaf *qprof_journal_renewing_last_level(const struct qprof_jo
 /* What it takes to model all slices from this leaf on, or with NULL from the start, in accesses that hit. */
 int64_t qprof_journal_work(const struct qprof_journal *journal, const struct qprof_leaf *leaf);
 
-/* Whether sweeps, or batches, that fill the last level this often are kept until they have renewed it. */
+/* Whether affine loops, or batches, that fill the last level this often are kept until they have renewed it.
+ */
 bool qprof_journal_would_keep(int64_t accesses, int64_t fills);
 bool qprof_journal_would_keep_batches(double fills_per_access);
 
 struct qprof_journal_reader {
     void (*batch)(void *data, const struct qprof_batch *batch);
-    void (*sweep)(void *data, const struct qprof_sweep *sweep);
+    void (*affine)(void *data, const struct qprof_affine_loop *affine);
     void *data;
 };
 

@@ -2,8 +2,8 @@
 #ifndef QPROF_CACHE_LAYOUT_H
 #define QPROF_CACHE_LAYOUT_H
 
+#include "base/geometry.h"
 #include "cache/cache.h"
-#include "cache/geometry.h"
 
 struct qprof_layout {
     unsigned slice_bits; /* QPROF_SLICE_BITS, unless some cache has an unusual number of sets */

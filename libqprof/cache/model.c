@@ -240,21 +240,21 @@ void qprof_core_batch(struct qprof_core *core, const struct qprof_batch *batch)
     }
 }
 
-static void look_at_sweep(struct qprof_core *core, const struct qprof_sweep *sweep)
+static void look_at_affine_loop(struct qprof_core *core, const struct qprof_affine_loop *affine)
 {
-    const size_t width = sweep->stream_count;
+    const size_t width = affine->stream_count;
     struct qprof_looks looks;
     looks.count = looks.bytes = looks.new_lines = 0;
     size_t at = core->until_look;
-    for (; at < sweep->trips * width; at += qprof_sampler_next_look(&core->sampler)) {
+    for (; at < affine->trips * width; at += qprof_sampler_next_look(&core->sampler)) {
         uint64_t trip = qprof_divide(at, qprof_reciprocal(width));
-        const struct qprof_stream *stream = &sweep->streams[at - trip * width];
+        const struct qprof_stream *stream = &affine->streams[at - trip * width];
         uint64_t stride = (uint64_t)stream->stride;
         uint64_t address = stream->address + trip * stride;
         add_look(&looks, address, stream->kind,
                  (trip == 0) | (((address - stride) ^ address) >= QPROF_LINE_BYTES));
         /* Such a stream stays in one slice. Showing more of it wakes the model before the loop, not in it. */
-        if ((stride != 0) & (stride % (QPROF_SLICES * QPROF_LINE_BYTES) == 0) && sweep->trips >= LONG_COLUMN)
+        if ((stride != 0) & (stride % (QPROF_SLICES * QPROF_LINE_BYTES) == 0) && affine->trips >= LONG_COLUMN)
             for (uint64_t i = 1; i <= QPROF_LOOKS_AT_COLUMN; i++)
                 add_look(&looks, address + i * stride, stream->kind, true);
     }
@@ -262,40 +262,40 @@ static void look_at_sweep(struct qprof_core *core, const struct qprof_sweep *swe
     qprof_sampler_look(&core->sampler, &looks);
 }
 
-static inline void take_sweep(struct qprof_core *core, const struct qprof_sweep *sweep)
+static inline void take_affine_loop(struct qprof_core *core, const struct qprof_affine_loop *affine)
 {
-    uint64_t count = sweep->trips * sweep->stream_count;
+    uint64_t count = affine->trips * affine->stream_count;
     if (core->until_look < count)
-        look_at_sweep(core, sweep);
-    qprof_feed_sweep(&core->sampler.feed, sweep);
+        look_at_affine_loop(core, affine);
+    qprof_feed_affine_loop(&core->sampler.feed, affine);
     advance(core, count);
 }
 
-static void take_in_chunks(struct qprof_core *core, const struct qprof_sweep *sweep)
+static void take_in_chunks(struct qprof_core *core, const struct qprof_affine_loop *affine)
 {
     struct qprof_stream streams[QPROF_MAX_STREAMS];
-    struct qprof_sweep chunk = {streams, sweep->stream_count, sweep->owner,
-                                QPROF_CHUNK / sweep->stream_count};
-    for (uint64_t first = 0; first < sweep->trips; first += chunk.trips) {
-        for (unsigned i = 0; i < sweep->stream_count; i++) {
-            streams[i] = sweep->streams[i];
+    struct qprof_affine_loop chunk = {streams, affine->stream_count, affine->owner,
+                                      QPROF_CHUNK / affine->stream_count};
+    for (uint64_t first = 0; first < affine->trips; first += chunk.trips) {
+        for (unsigned i = 0; i < affine->stream_count; i++) {
+            streams[i] = affine->streams[i];
             streams[i].address += first * (uint64_t)streams[i].stride;
         }
-        if (chunk.trips > sweep->trips - first)
-            chunk.trips = sweep->trips - first;
-        take_sweep(core, &chunk);
+        if (chunk.trips > affine->trips - first)
+            chunk.trips = affine->trips - first;
+        take_affine_loop(core, &chunk);
     }
 }
 
-void qprof_core_sweep(struct qprof_core *core, const struct qprof_sweep *sweep)
+void qprof_core_affine_loop(struct qprof_core *core, const struct qprof_affine_loop *affine)
 {
-    if (sweep->trips == 0 || sweep->stream_count == 0)
+    if (affine->trips == 0 || affine->stream_count == 0)
         return;
     follow_marks(core);
-    if (sweep->trips * sweep->stream_count <= QPROF_CHUNK)
-        take_sweep(core, sweep);
+    if (affine->trips * affine->stream_count <= QPROF_CHUNK)
+        take_affine_loop(core, affine);
     else
-        take_in_chunks(core, sweep);
+        take_in_chunks(core, affine);
 }
 
 void qprof_core_pause(struct qprof_core *core)

@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "cache/geometry.h"
+#include "base/geometry.h"
 
 /* An access's kind is one byte: its size less one (1 to 64 bytes), and these. */
 enum {
@@ -63,7 +63,7 @@ struct qprof_stream {
 };
 
 /* A loop in which each trip makes one access of each stream, in order. */
-struct qprof_sweep {
+struct qprof_affine_loop {
     const struct qprof_stream *streams;
     unsigned stream_count;
     uint32_t owner; /* 0 unless traffic is charged to owners */
@@ -100,7 +100,7 @@ void qprof_core_leave(struct qprof_core *core);
 /* Model accesses. Either may hold the thread back, for a bounded time, until other running threads have
  * caught up, so that all share their caches as if they ran at once. */
 void qprof_core_batch(struct qprof_core *core, const struct qprof_batch *batch);
-void qprof_core_sweep(struct qprof_core *core, const struct qprof_sweep *sweep);
+void qprof_core_affine_loop(struct qprof_core *core, const struct qprof_affine_loop *affine);
 
 /* Nobody waits for a thread that is waiting itself. It pauses before a call that may block; it polls on each
  * trip of a spin loop, and whenever else it is able to run but does no counted work; it resumes to work

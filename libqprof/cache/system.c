@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <time.h>
 
-#include "support/syscall.h"
+#include "base/syscall.h"
 
 enum {
     LOCK_OPEN,

@@ -42,13 +42,13 @@ qprof_event *qprof_unpack_batch(const struct qprof_batch *batch, struct qprof_un
     return out;
 }
 
-qprof_event *qprof_unpack_sweep(const struct qprof_sweep *sweep, struct qprof_unpacking *unpacking,
-                                qprof_event *out)
+qprof_event *qprof_unpack_affine_loop(const struct qprof_affine_loop *affine,
+                                      struct qprof_unpacking *unpacking, qprof_event *out)
 {
     struct qprof_unpacking own = *unpacking;
-    const struct qprof_stream *end = sweep->streams + sweep->stream_count;
-    for (uint64_t trip = 0; trip < sweep->trips; trip++)
-        for (const struct qprof_stream *stream = sweep->streams; stream < end; stream++)
+    const struct qprof_stream *end = affine->streams + affine->stream_count;
+    for (uint64_t trip = 0; trip < affine->trips; trip++)
+        for (const struct qprof_stream *stream = affine->streams; stream < end; stream++)
             out = unpack(&own, stream->address + trip * (uint64_t)stream->stride, stream->kind, 0, out);
     unpacking->streamed = own.streamed;
     return out;

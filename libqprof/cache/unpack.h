@@ -32,12 +32,12 @@ typedef qprof_event *qprof_batch_unpacker(const struct qprof_batch *batch, struc
                                           qprof_event *out);
 
 /* Accesses that cannot change what L1 evicts may be left out. */
-typedef qprof_event *qprof_sweep_unpacker(const struct qprof_sweep *sweep, struct qprof_unpacking *unpacking,
-                                          qprof_event *out);
+typedef qprof_event *qprof_affine_loop_unpacker(const struct qprof_affine_loop *affine,
+                                                struct qprof_unpacking *unpacking, qprof_event *out);
 
 /* Those with AVX2 are for the usual number of slices only. */
 qprof_batch_unpacker qprof_unpack_batch, qprof_unpack_batch_avx2;
-qprof_sweep_unpacker qprof_unpack_sweep, qprof_unpack_sweep_avx2;
+qprof_affine_loop_unpacker qprof_unpack_affine_loop, qprof_unpack_affine_loop_avx2;
 
 /* By the slice of a line in page 0. For pilots and twins, any slice in the pilot's quarter of a page will do.
  */

@@ -1,6 +1,4 @@
-target_sources(qprof_internal PRIVATE
-  access.c catalog.c counters.c handles.c names.c node.c pace.c perf.c pfm.c plan.c process.c schedule.c
-  sysfs.c table.c totals.c user_page.c)
+qprof_add_sources(qprof_internal EXCEPT "papi.*")
 
 # libpfm4 and PAPI are loaded on first use, not linked. QPROF_NAME_LIBRARY becomes the path of the soname,
 # which outlasts an update of the library and needs no development package.

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
+#include "base/files.h"
 #include "counters/sysfs.h"
-#include "region/clock.h"
-#include "support/files.h"
 
 #define PARANOID "/proc/sys/kernel/perf_event_paranoid"
 

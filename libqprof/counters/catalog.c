@@ -7,9 +7,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/embedded.h"
+#include "base/files.h"
 #include "counters/table.h"
-#include "support/embedded.h"
-#include "support/files.h"
 
 #define SEPARATORS " \t,"
 

@@ -6,22 +6,22 @@
 
 #include "counters/access.h"
 #include "counters/node.h"
-#include "counters/pace.h"
 #include "counters/process.h"
+#include "counters/rationing.h"
 #include "counters/totals.h"
 
 static const char software_events[] = "perf::TASK-CLOCK,perf::PAGE-FAULTS";
 
 struct qprof_counters {
     struct qprof_plan *plan;
-    struct qprof_pace *pace; /* of the process's reads; NULL unless all reads are rationed */
+    struct qprof_rationing *pace; /* of the process's reads; NULL unless all reads are rationed */
     atomic_flag warned_of_thread;
     struct qprof_process_counters process;
     struct qprof_node_counters node;
 };
 
 struct qprof_thread_counters {
-    struct qprof_pace *pace;
+    struct qprof_rationing *pace;
     size_t count;
     struct qprof_handles groups[]; /* empty for one that is not counted */
 };
@@ -79,7 +79,7 @@ static struct qprof_counters *open_counters(bool insist, const char *columns)
     }
     counters->plan = plan;
     if (!insist && !columns)
-        counters->pace = qprof_pace_new(plan->words);
+        counters->pace = qprof_rationing_new(plan->words);
     return counters;
 }
 
@@ -115,7 +115,7 @@ struct qprof_thread_counters *qprof_counters_attach(struct qprof_counters *count
     const struct qprof_plan *plan = counters->plan;
     struct qprof_thread_counters *thread =
         calloc(1, sizeof *thread + plan->group_count * sizeof *thread->groups);
-    if (thread && counters->pace && !(thread->pace = qprof_pace_new(plan->words))) {
+    if (thread && counters->pace && !(thread->pace = qprof_rationing_new(plan->words))) {
         free(thread);
         thread = NULL;
     }
@@ -157,9 +157,9 @@ void qprof_counters_read_thread(const struct qprof_counters *counters, struct qp
         memset(reading, 0, qprof_counters_words(counters) * sizeof *reading);
     } else if (!thread->pace) {
         read_thread(counters->plan, thread, reading);
-    } else if (!qprof_pace_reuse(thread->pace, reading)) {
+    } else if (!qprof_rationing_reuse(thread->pace, reading)) {
         read_thread(counters->plan, thread, reading);
-        qprof_pace_keep(thread->pace, reading);
+        qprof_rationing_keep(thread->pace, reading);
     }
 }
 
@@ -177,9 +177,9 @@ void qprof_counters_read_process(struct qprof_counters *counters, uint64_t *read
 {
     if (!counters->pace) {
         read_process(counters, reading);
-    } else if (!qprof_pace_reuse(counters->pace, reading)) {
+    } else if (!qprof_rationing_reuse(counters->pace, reading)) {
         read_process(counters, reading);
-        qprof_pace_keep(counters->pace, reading);
+        qprof_rationing_keep(counters->pace, reading);
     }
 }
 
@@ -192,7 +192,7 @@ void qprof_counters_accumulate(const struct qprof_counters *counters, const uint
                                const uint64_t *end, uint64_t *total)
 {
     size_t words = counters->plan->words;
-    if (!counters->pace || qprof_pace_accumulate(begin + words, end + words, total + words))
+    if (!counters->pace || qprof_rationing_accumulate(begin + words, end + words, total + words))
         qprof_totals_add(counters->plan, begin, end, total);
 }
 
@@ -211,7 +211,7 @@ void qprof_counters_fill_row(const struct qprof_counters *counters, const uint64
     int saved_errno = errno;
     /* What nobody asked to have counted, the tracer supplies, so its absence needs no note. */
     char **note = counters->pace && QPROF_HAVE_TRACER ? NULL : &row->note;
-    if (!counters->pace || !qprof_pace_is_too_stale(total + counters->plan->words))
+    if (!counters->pace || !qprof_rationing_is_too_stale(total + counters->plan->words))
         qprof_totals_fill_row(counters->plan, total, row, note);
     else if (note)
         qprof_add_note(note, "its markers come too often to read counters at each; mark the enclosing loop, "

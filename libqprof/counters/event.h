@@ -6,8 +6,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/message.h"
 #include "counters/table.h"
-#include "support/message.h"
 
 enum {
     QPROF_MAX_EXPANSION = 64,

@@ -9,8 +9,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "counters/sysfs.h"
-#include "region/clock.h"
 
 /* The node's words in a reading, and in a total. All but one are nanoseconds. */
 enum {

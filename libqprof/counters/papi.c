@@ -3,9 +3,9 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "counters/backend.h"
 #include "counters/papi_library.h"
-#include "region/clock.h"
 
 struct papi_handle {
     struct qprof_handle base;

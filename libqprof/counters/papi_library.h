@@ -5,7 +5,7 @@
 
 #include <papi.h>
 
-#include "support/message.h"
+#include "base/message.h"
 
 #define QPROF_PAPI_FUNCTIONS(EACH)                                                                           \
     EACH(library_init)                                                                                       \

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/number.h"
 #include "counters/event.h"
 #include "counters/papi_library.h"
-#include "report/number.h"
 
 enum {
     DEEPEST = 32

@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/files.h"
 #include "counters/event.h"
-#include "support/files.h"
 
 #define DEVICES "/sys/bus/event_source/devices"
 

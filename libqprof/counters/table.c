@@ -8,10 +8,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "report/number.h"
-#include "report/text.h"
-#include "support/array.h"
-#include "support/spelling.h"
+#include "base/array.h"
+#include "base/number.h"
+#include "base/spelling.h"
+#include "base/text.h"
 
 #define BLANKS " \t"
 
@@ -148,7 +148,7 @@ static int read_setting(struct reader *reader, const char *key, char *value)
         const char *key;
         const char **text;
     } settings[] = {{"title", &table->title}, {"pmus", &table->pmus}, {"aliases", &table->aliases}};
-    struct qprof_guess guess = {.typed = key};
+    struct qprof_spelling guess = {.typed = key};
 
     if (strcasecmp(key, "estimated") == 0)
         return set_estimated(reader, value);

@@ -5,8 +5,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/message.h"
 #include "report/report.h"
-#include "support/message.h"
 
 enum {
     QPROF_MAX_TABLE_BYTES = 1 << 20,

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "support/files.h"
+#include "base/files.h"
 
 static struct qprof_cpu_set job_cpus;
 

@@ -3,8 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "machine/readers.h"
-#include "support/array.h"
 
 #define KIB(count) ((uint64_t)(count) << 10)
 

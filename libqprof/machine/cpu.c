@@ -7,8 +7,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "machine/readers.h"
-#include "support/array.h"
 
 #ifdef __x86_64__
 #include <cpuid.h>

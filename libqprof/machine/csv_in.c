@@ -3,8 +3,8 @@
 #include <math.h>
 #include <strings.h>
 
+#include "base/sheet.h"
 #include "machine/readers.h"
-#include "report/sheet.h"
 
 enum column {
     CEILING,
@@ -63,7 +63,7 @@ static int read_threads(struct reader *reader, size_t row, unsigned *threads)
     if (reader->place[THREADS] >= 0 &&
         qprof_sheet_number(&reader->sheet, row, reader->place[THREADS], &count, reader->error))
         return -EINVAL;
-    if (!isnan(count) && (count < 1 || count > QPROF_MAX_THREADS || count != floor(count)))
+    if (!isnan(count) && (count < 1 || count > QPROF_MAX_MACHINE_THREADS || count != floor(count)))
         return refuse(reader, row, THREADS, "is not a whole number from 1 to 1048576");
     *threads = isnan(count) ? 0 : (unsigned)count;
     if (reader->machine->roofs_count && !*threads != !reader->machine->roofs[0].threads)

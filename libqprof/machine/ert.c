@@ -3,9 +3,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/array.h"
+#include "base/number.h"
 #include "machine/readers.h"
-#include "report/number.h"
-#include "support/array.h"
 
 /* ERT 1.0 has one "GFLOPs" entry, in double precision; later versions name the precision. */
 static const struct {
@@ -55,7 +55,7 @@ static unsigned read_threads(const json_t *section)
     double processes = number_of(json_object_get(metadata, "MPI_PROCS"));
     double product = fmax(threads, 1) * fmax(processes, 1);
 
-    return (threads >= 1 || processes >= 1) && product <= QPROF_MAX_THREADS ? (unsigned)product : 0;
+    return (threads >= 1 || processes >= 1) && product <= QPROF_MAX_MACHINE_THREADS ? (unsigned)product : 0;
 }
 
 int qprof_read_ert(const json_t *object, const char *path, struct qprof_machine *machine,

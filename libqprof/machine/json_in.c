@@ -102,7 +102,7 @@ static unsigned read_count(struct reader *reader, const json_t *object, const ch
     const char *rest;
     double number = leading_number(value, &rest);
 
-    if (number >= 1 && number <= QPROF_MAX_THREADS && number == floor(number) && !*rest)
+    if (number >= 1 && number <= QPROF_MAX_MACHINE_THREADS && number == floor(number) && !*rest)
         return (unsigned)number;
     if (value)
         refuse(reader, key, "must be a whole number from 1 to 1048576");

@@ -5,11 +5,11 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/array.h"
+#include "base/embedded.h"
+#include "base/files.h"
+#include "base/text.h"
 #include "machine/readers.h"
-#include "report/text.h"
-#include "support/array.h"
-#include "support/embedded.h"
-#include "support/files.h"
 
 enum {
     FILE_LIMIT_MIB = 16

@@ -7,9 +7,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "cache/geometry.h"
+#include "base/geometry.h"
+#include "base/message.h"
 #include "machine/roofs.h"
-#include "support/message.h"
 
 enum {
     QPROF_NAME_SIZE = 128,

@@ -6,7 +6,7 @@
 
 enum {
     QPROF_MACHINE_FORMAT = 1,
-    QPROF_MAX_THREADS = 1 << 20,
+    QPROF_MAX_MACHINE_THREADS = 1 << 20,
 };
 
 /* Ceilings outside this range are mistakes of unit, such as bytes per second. */

@@ -9,10 +9,10 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "base/files.h"
+#include "base/rank.h"
 #include "machine/allowance.h"
 #include "machine/readers.h"
-#include "report/rank.h"
-#include "support/files.h"
 
 static uint32_t hash_bytes(const void *data, size_t size)
 {

@@ -7,9 +7,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "machine/allowance.h"
 #include "machine/readers.h"
-#include "report/text.h"
 
 /* hwloc's plug-ins find GPUs and PCI devices, and take ten times as long to load as the whole topology.
  * Only a variable turns them off, so hwloc sees a copy of the environment, and the host's own stays as it

@@ -4,7 +4,7 @@
 
 #include <hwloc.h>
 
-#include "support/message.h"
+#include "base/message.h"
 
 /* Load the cores and caches in the job's CPU set; pass the result to hwloc_topology_destroy().
  * Returns 0 or a negative errno. */

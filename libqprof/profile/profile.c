@@ -13,11 +13,11 @@
 #include <unistd.h>
 #include <utlist.h>
 
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/message.h"
 #include "profile/sampler.h"
-#include "region/clock.h"
 #include "region/permanent.h"
-#include "support/files.h"
-#include "support/message.h"
 
 /* A region's name or an object, kept until the file is written. */
 struct kept_record {
@@ -27,7 +27,7 @@ struct kept_record {
 };
 
 static const struct qprof_tracer *tracer;
-static const struct qprof_sampler *sampler;
+static const struct qprof_time_sampler *sampler;
 static char *directory; /* NULL unless loops are being profiled */
 static char profile_path[PATH_MAX];
 static uint64_t started, cpu_at_start;
@@ -82,7 +82,7 @@ static void note_objects(void)
     errno = saved;
 }
 
-static void put_record(FILE *out, enum qprof_record_type type, const void *fixed, size_t fixed_size,
+static void put_record(FILE *out, enum qprof_profile_record_type type, const void *fixed, size_t fixed_size,
                        const void *tail, size_t tail_size)
 {
     struct qprof_record_header header = {type, fixed_size + tail_size};

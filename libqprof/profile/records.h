@@ -10,7 +10,7 @@
 #define QPROF_PROFILE_SUFFIX ".loops"
 
 /* A file has them in this order. */
-enum qprof_record_type {
+enum qprof_profile_record_type {
     QPROF_RECORD_PROCESS,
     QPROF_RECORD_REGION, /* no fixed part; the tail is its name and a NUL. They are numbered from 1 */
     QPROF_RECORD_OBJECT, /* the tail is its path and a NUL */

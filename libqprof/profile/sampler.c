@@ -175,7 +175,7 @@ static void visit_samples(void (*visit)(const struct qprof_sample_record *sample
             visit(&table->records[at].sample, data);
 }
 
-EXPORTED const struct qprof_sampler qprof_sampler = {on_unload, start, charge_to, visit_samples};
+EXPORTED const struct qprof_time_sampler qprof_sampler = {on_unload, start, charge_to, visit_samples};
 
 struct launch {
     void *(*routine)(void *);

@@ -10,7 +10,7 @@
 
 #define QPROF_SAMPLER_SYMBOL "qprof_sampler"
 
-struct qprof_sampler {
+struct qprof_time_sampler {
     /* Have `note_objects` called before a library is closed. */
     void (*on_unload)(void (*note_objects)(void));
 

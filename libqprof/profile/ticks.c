@@ -12,7 +12,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#include "region/clock.h"
+#include "base/clock.h"
 
 enum {
     /* The signal that glibc reserves for pthread_cancel. A program can neither block it nor handle it, so

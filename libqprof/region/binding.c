@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "support/dynamic.h"
+#include "base/dynamic.h"
 
 static bool starts_with(const char *text, const char *prefix)
 {

@@ -10,9 +10,9 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "region/clock.h"
+#include "base/clock.h"
+#include "base/guest.h"
 #include "region/host.h"
-#include "report/guest.h"
 
 /* A region's process-wide calls go round these steps. Other threads' calls see where they began and ended. */
 enum step {
@@ -43,7 +43,7 @@ static uint64_t *first_process_reading(struct qprof_tally *tally)
     return tally->region->overlap.enclosed + qprof_records.source->words;
 }
 
-static void attach(struct qprof_thread *thread)
+static void attach(struct qprof_marking_thread *thread)
 {
     struct qprof_host_state host;
 
@@ -53,14 +53,14 @@ static void attach(struct qprof_thread *thread)
     qprof_leave_as_guest(&host);
 }
 
-static void read_thread(struct qprof_thread *thread, uint64_t *reading)
+static void read_thread(struct qprof_marking_thread *thread, uint64_t *reading)
 {
     if (qprof_records.source->attach && !thread->attached)
         attach(thread);
     qprof_records.source->read_thread(thread->attachment, reading);
 }
 
-static void begin_own_call(struct qprof_thread *thread, struct qprof_tally *tally)
+static void begin_own_call(struct qprof_marking_thread *thread, struct qprof_tally *tally)
 {
     struct qprof_overlap *overlap = &tally->region->overlap;
 
@@ -69,7 +69,7 @@ static void begin_own_call(struct qprof_thread *thread, struct qprof_tally *tall
     read_thread(thread, first_thread_reading(tally));
 }
 
-static void end_own_call(struct qprof_thread *thread, struct qprof_tally *tally)
+static void end_own_call(struct qprof_marking_thread *thread, struct qprof_tally *tally)
 {
     struct qprof_overlap *overlap = &tally->region->overlap;
 
@@ -110,7 +110,7 @@ static void advance(struct qprof_overlap *overlap)
         overlap->step++;
 }
 
-static void begin_process_wide_call(struct qprof_thread *thread, struct qprof_tally *tally)
+static void begin_process_wide_call(struct qprof_marking_thread *thread, struct qprof_tally *tally)
 {
     struct qprof_region *region = tally->region;
 
@@ -122,7 +122,7 @@ static void begin_process_wide_call(struct qprof_thread *thread, struct qprof_ta
     advance(&region->overlap);
 }
 
-static void end_process_wide_call(struct qprof_thread *thread, struct qprof_tally *tally,
+static void end_process_wide_call(struct qprof_marking_thread *thread, struct qprof_tally *tally,
                                   struct qprof_census *census)
 {
     const struct qprof_count_source *source = qprof_records.source;
@@ -165,14 +165,15 @@ static void take_timed_census(struct qprof_tally *tally)
 }
 
 /* Make the new census the region's, which has by now run for `until` ticks. */
-static void add_to_crew(struct qprof_region *region, uint64_t until, bool ends_call)
+static void add_to_workers(struct qprof_region *region, uint64_t until, bool ends_call)
 {
     struct qprof_census before = region->census;
 
     pthread_mutex_lock(&qprof_records.lock);
     if (ends_call)
-        qprof_crew_add_call(&region->crew, &before, &new_census);
-    qprof_crew_add_waits(&region->crew, &before, &new_census, until - region->censused_until, ends_call);
+        qprof_workers_add_call(&region->workers, &before, &new_census);
+    qprof_workers_add_waits(&region->workers, &before, &new_census, until - region->censused_until,
+                            ends_call);
     region->censused_until = until;
     region->census = new_census;
     new_census = before;
@@ -186,7 +187,7 @@ static void mark(const struct qprof_tally *tally, bool at_end)
         qprof_records.source->mark(2 * tally->region->number + 1 + at_end, tally->process_wide);
 }
 
-void qprof_counting_begin(struct qprof_thread *thread, struct qprof_tally *tally)
+void qprof_counting_begin(struct qprof_marking_thread *thread, struct qprof_tally *tally)
 {
     const struct qprof_count_source *source = qprof_records.source;
     int saved_errno = errno;
@@ -196,7 +197,7 @@ void qprof_counting_begin(struct qprof_thread *thread, struct qprof_tally *tally
         if (!tally->censused && tally->process_wide_ticks >= tally->census_due) {
             tally->censused = true;
             take_timed_census(tally);
-            add_to_crew(tally->region, tally->process_wide_ticks, false);
+            add_to_workers(tally->region, tally->process_wide_ticks, false);
         }
         if (source)
             begin_process_wide_call(thread, tally);
@@ -209,7 +210,7 @@ void qprof_counting_begin(struct qprof_thread *thread, struct qprof_tally *tally
     errno = saved_errno;
 }
 
-void qprof_counting_end(struct qprof_thread *thread, struct qprof_tally *tally, uint64_t now)
+void qprof_counting_end(struct qprof_marking_thread *thread, struct qprof_tally *tally, uint64_t now)
 {
     const struct qprof_count_source *source = qprof_records.source;
     int saved_errno = errno;
@@ -221,7 +222,8 @@ void qprof_counting_end(struct qprof_thread *thread, struct qprof_tally *tally, 
     if (tally->censused) {
         if (!source || !source->takes_census)
             take_timed_census(tally);
-        add_to_crew(tally->region, tally->process_wide_ticks + qprof_ticks_between(tally->began, now), true);
+        add_to_workers(tally->region, tally->process_wide_ticks + qprof_ticks_between(tally->began, now),
+                       true);
         tally->censused = false;
     }
     if (qprof_records.traced)

@@ -16,7 +16,7 @@ static inline bool qprof_call_was_counted(const struct qprof_tally *tally)
     return qprof_records.source || tally->censused;
 }
 
-void qprof_counting_begin(struct qprof_thread *thread, struct qprof_tally *tally);
-void qprof_counting_end(struct qprof_thread *thread, struct qprof_tally *tally, uint64_t now);
+void qprof_counting_begin(struct qprof_marking_thread *thread, struct qprof_tally *tally);
+void qprof_counting_end(struct qprof_marking_thread *thread, struct qprof_tally *tally, uint64_t now);
 
 #endif

@@ -6,11 +6,11 @@
 #include <strings.h>
 #include <sys/auxv.h>
 
+#include "base/installed.h"
+#include "base/message.h"
 #include "region/exported.h"
 #include "region/markers.h"
 #include "region/run.h"
-#include "support/installed.h"
-#include "support/message.h"
 #include "trace/tracer.h"
 
 static struct markers {

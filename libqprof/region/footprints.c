@@ -49,7 +49,7 @@ static double bytes_of(const struct qprof_footprint *lines)
     return QPROF_LINE_BYTES * qprof_footprint_lines(lines);
 }
 
-void qprof_footprint_begin(struct qprof_thread *thread, const struct qprof_tally *tally)
+void qprof_footprint_begin(struct qprof_marking_thread *thread, const struct qprof_tally *tally)
 {
     struct qprof_open_footprints *open = &thread->footprints;
     struct qprof_open_footprint **latest = &open->latest[tally->process_wide], *call;
@@ -99,7 +99,7 @@ static void add_sample(const struct qprof_open_footprint *call)
     }
 }
 
-static void close_call(struct qprof_thread *thread, const struct qprof_tally *tally)
+static void close_call(struct qprof_marking_thread *thread, const struct qprof_tally *tally)
 {
     struct qprof_open_footprints *open = &thread->footprints;
     struct qprof_open_footprint *latest = open->latest[tally->process_wide];
@@ -128,7 +128,7 @@ void qprof_footprint_samples_clear(struct qprof_footprint_samples *samples)
     samples->distinct = samples->counted = 0;
 }
 
-void qprof_footprint_end(struct qprof_thread *thread, struct qprof_tally *tally)
+void qprof_footprint_end(struct qprof_marking_thread *thread, struct qprof_tally *tally)
 {
     close_call(thread, tally);
     tally->round++;

@@ -11,7 +11,7 @@
 struct qprof_region;
 struct qprof_row;
 struct qprof_tally;
-struct qprof_thread;
+struct qprof_marking_thread;
 
 /* A thread's. Starts zeroed. */
 struct qprof_open_footprints {
@@ -26,8 +26,8 @@ struct qprof_footprint_samples {
 };
 
 /* Call these after a marker's readings, and before its mark. Without memory, a call is left out. */
-void qprof_footprint_begin(struct qprof_thread *thread, const struct qprof_tally *tally);
-void qprof_footprint_end(struct qprof_thread *thread, struct qprof_tally *tally);
+void qprof_footprint_begin(struct qprof_marking_thread *thread, const struct qprof_tally *tally);
+void qprof_footprint_end(struct qprof_marking_thread *thread, struct qprof_tally *tally);
 
 /* Needs qprof_records.lock. Rounds stay, as other threads may have reset already and called again. */
 void qprof_footprint_samples_clear(struct qprof_footprint_samples *samples);

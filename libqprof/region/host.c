@@ -10,7 +10,7 @@
 #include <sys/auxv.h>
 #include <unwind.h>
 
-#include "support/array.h"
+#include "base/array.h"
 
 extern int omp_in_parallel(void) __attribute__((weak));
 

@@ -9,9 +9,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/guest.h"
+#include "join/live_file.h"
 #include "region/host.h"
-#include "report/guest.h"
-#include "report/live_file.h"
 #include "report/paths.h"
 
 enum {
@@ -91,19 +91,19 @@ static void start_saving(const struct qprof_tracer *tracer, const char *director
     tracer->save_to(&places);
 }
 
-void qprof_live_start(struct qprof_outlet *outlet, pid_t parent, struct qprof_moment start,
+void qprof_live_start(struct qprof_delivery *delivery, pid_t parent, struct qprof_moment start,
                       uint64_t start_nanoseconds)
 {
-    if (qprof_format_path(live.path, "%s/%s" QPROF_LIVE_SUFFIX, outlet->pass_directory, outlet->id) < 0 ||
+    if (qprof_format_path(live.path, "%s/%s" QPROF_LIVE_SUFFIX, delivery->pass_directory, delivery->id) < 0 ||
         !(live.head = take_room(sizeof *live.head)))
         return;
     live.start = start;
-    live.head->origin = qprof_outlet_origin(outlet);
+    live.head->origin = qprof_delivery_origin(delivery);
     live.head->allowed_cpus = *qprof_job_cpus();
     live.head->start_ticks = start.ticks;
     live.head->start_nanoseconds = start_nanoseconds;
     if (qprof_records.traced)
-        start_saving(qprof_active_tracer(), outlet->pass_directory, parent);
+        start_saving(qprof_active_tracer(), delivery->pass_directory, parent);
     live.head->ready = qprof_records.live = true;
 }
 
@@ -172,17 +172,17 @@ static double declared_total(const struct qprof_declared *declared, uint64_t tic
 
 static void update_threads(struct qprof_live_entry *entry, const struct qprof_tally *tally)
 {
-    const struct qprof_crew *crew = &tally->region->crew;
+    const struct qprof_workers *workers = &tally->region->workers;
 
     entry->process_wide = tally->process_wide;
     entry->threads = 1;
     entry->preempted_ticks = entry->longest_preempted_ticks = tally->preempted_ticks;
     entry->guessed_ticks = tally->guessed_ticks;
-    if (!tally->process_wide || crew->size <= 1)
+    if (!tally->process_wide || workers->size <= 1)
         return;
-    struct qprof_crew_waits waits = crew->waits;
+    struct qprof_workers_waits waits = workers->waits;
     int64_t observed = (int64_t)MAX(waits.observed, 1);
-    entry->threads = qprof_crew_threads(crew);
+    entry->threads = qprof_worker_count(workers);
     entry->longest_preempted_ticks =
         MAX(tally->preempted_ticks, qprof_share_of(tally->ticks, (int64_t)waits.longest, observed));
     entry->guessed_ticks += qprof_share_of(tally->ticks, (int64_t)waits.contended, observed);

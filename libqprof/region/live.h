@@ -1,14 +1,14 @@
-/* Keeping the process's live file up to date; see report/live_file.h. None of this takes memory from the
+/* Keeping the process's live file up to date; see join/live_file.h. None of this takes memory from the
  * program's allocator. */
 #ifndef QPROF_REGION_LIVE_H
 #define QPROF_REGION_LIVE_H
 
-#include "region/clock.h"
+#include "base/clock.h"
+#include "join/delivery.h"
 #include "region/records.h"
-#include "report/pass.h"
 
-/* Make the file, in the outlet's pass directory. If that fails, the process does without. */
-void qprof_live_start(struct qprof_outlet *outlet, pid_t parent, struct qprof_moment start,
+/* Make the file, in the delivery's pass directory. If that fails, the process does without. */
+void qprof_live_start(struct qprof_delivery *delivery, pid_t parent, struct qprof_moment start,
                       uint64_t start_nanoseconds);
 
 /* In a forked child: leave the parent's file alone. */

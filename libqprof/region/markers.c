@@ -5,15 +5,15 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/clock.h"
+#include "base/guest.h"
 #include "profile/profile.h"
-#include "region/clock.h"
 #include "region/counting.h"
 #include "region/host.h"
 #include "region/live.h"
 #include "region/partial.h"
 #include "region/records.h"
 #include "region/run.h"
-#include "report/guest.h"
 
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 #define HOT static inline __attribute__((always_inline))
@@ -26,13 +26,13 @@ enum {
 };
 
 /* Stands in for a thread whose markers are ignored. */
-static struct qprof_thread ignored = {.in_marker = true};
+static struct qprof_marking_thread ignored = {.in_marker = true};
 
 /* The one word of thread-local storage. glibc keeps spare room, so this model serves dlopen() too. */
-static _Thread_local struct qprof_thread *self __attribute__((tls_model("initial-exec")));
+static _Thread_local struct qprof_marking_thread *self __attribute__((tls_model("initial-exec")));
 
 static pthread_key_t thread_end_key;
-static const struct qprof_thread *before_fork;
+static const struct qprof_marking_thread *before_fork;
 
 /* Time real markers, of the kind that the program is about to use, on a region that gets no row. */
 static void measure_marker_cost(void)
@@ -56,13 +56,13 @@ static void measure_marker_cost(void)
     }
 }
 
-COLD struct qprof_thread *first_marker(void)
+COLD struct qprof_marking_thread *first_marker(void)
 {
     struct qprof_host_state host;
 
     self = &ignored;
     qprof_enter_as_guest(&host);
-    struct qprof_thread *thread = qprof_run_prepare() ? qprof_thread_claim() : NULL;
+    struct qprof_marking_thread *thread = qprof_run_prepare() ? qprof_thread_claim() : NULL;
     bool recording = thread && pthread_setspecific(thread_end_key, thread) == 0;
     if (recording)
         self = thread;
@@ -76,9 +76,9 @@ COLD struct qprof_thread *first_marker(void)
 }
 
 /* The calling thread's record, or NULL if this marker is to be ignored. */
-HOT struct qprof_thread *enter(void)
+HOT struct qprof_marking_thread *enter(void)
 {
-    struct qprof_thread *thread = self;
+    struct qprof_marking_thread *thread = self;
 
     if (RARELY(!thread))
         thread = first_marker();
@@ -89,7 +89,7 @@ HOT struct qprof_thread *enter(void)
     return thread;
 }
 
-HOT void leave(struct qprof_thread *thread)
+HOT void leave(struct qprof_marking_thread *thread)
 {
     atomic_signal_fence(memory_order_seq_cst);
     thread->in_marker = false;
@@ -100,7 +100,7 @@ HOT uint64_t marker_ticks(void)
     return RARELY(qprof_records.source) ? qprof_rough_ticks() : qprof_ticks();
 }
 
-HOT struct qprof_tally *innermost(const struct qprof_thread *thread)
+HOT struct qprof_tally *innermost(const struct qprof_marking_thread *thread)
 {
     return thread->open_count ? thread->open[thread->open_count - 1] : NULL;
 }
@@ -111,7 +111,7 @@ HOT const char *or_unnamed(const char *name)
 }
 
 __attribute__((noinline)) static struct qprof_tally *
-tally_by_text(struct qprof_thread *thread, struct qprof_tally **recent, const char *name)
+tally_by_text(struct qprof_marking_thread *thread, struct qprof_tally **recent, const char *name)
 {
     name = or_unnamed(name);
     if (*recent && strcmp((*recent)->name, name) == 0)
@@ -123,7 +123,7 @@ tally_by_text(struct qprof_thread *thread, struct qprof_tally **recent, const ch
 }
 
 /* Most names are literals, and are known by their address alone. */
-HOT struct qprof_tally *tally_named(struct qprof_thread *thread, const char *name)
+HOT struct qprof_tally *tally_named(struct qprof_marking_thread *thread, const char *name)
 {
     uint64_t hash = (uintptr_t)name * UINT64_C(0x9e3779b97f4a7c15);
     struct qprof_tally **recent = &thread->recent[hash >> (64 - QPROF_RECENT_BITS)];
@@ -132,7 +132,7 @@ HOT struct qprof_tally *tally_named(struct qprof_thread *thread, const char *nam
 }
 
 /* Tell those who follow the innermost region that `changed` has opened or closed. */
-HOT void announce_innermost(const struct qprof_thread *thread, const struct qprof_tally *changed)
+HOT void announce_innermost(const struct qprof_marking_thread *thread, const struct qprof_tally *changed)
 {
     const struct qprof_tally *now = innermost(thread);
 
@@ -159,7 +159,7 @@ HOT void note_open_threads(struct qprof_region *region, unsigned count)
         continue;
 }
 
-HOT void charge_innermost(struct qprof_thread *thread, struct qprof_tally *tally, uint64_t now)
+HOT void charge_innermost(struct qprof_marking_thread *thread, struct qprof_tally *tally, uint64_t now)
 {
     if (tally)
         tally->innermost_ticks += qprof_ticks_between(thread->last_marker, now);
@@ -168,7 +168,7 @@ HOT void charge_innermost(struct qprof_thread *thread, struct qprof_tally *tally
 
 /* Charge the thread's latest wait for a core to the first `count` of its open calls. A brief one
  * may as well have come between the last check and the start of a call, so that charge is a guess. */
-COLD void check_preemption(struct qprof_thread *thread, size_t count, uint64_t now)
+COLD void check_preemption(struct qprof_marking_thread *thread, size_t count, uint64_t now)
 {
     uint64_t last_check = thread->watch.ticks;
     struct qprof_preemption found = qprof_preemption_check(&thread->watch, now);
@@ -185,7 +185,7 @@ COLD void check_preemption(struct qprof_thread *thread, size_t count, uint64_t n
 }
 
 /* Returns the time at which the new call begins. The check itself may be preempted. */
-COLD uint64_t check_before_call(struct qprof_thread *thread, uint64_t now)
+COLD uint64_t check_before_call(struct qprof_marking_thread *thread, uint64_t now)
 {
     for (int checks = 0; checks < MOST_CHECKS_AT_BEGIN && now >= thread->watch.due; checks++) {
         check_preemption(thread, thread->open_count - 1, now);
@@ -195,7 +195,7 @@ COLD uint64_t check_before_call(struct qprof_thread *thread, uint64_t now)
 }
 
 /* The clock is read last, so that the call's time holds as little of the marker's as it can. */
-HOT void begin_call(struct qprof_thread *thread, struct qprof_tally *tally)
+HOT void begin_call(struct qprof_marking_thread *thread, struct qprof_tally *tally)
 {
     struct qprof_tally *outer = innermost(thread);
 
@@ -273,7 +273,7 @@ HOT void record_call(struct qprof_tally *tally, uint64_t ticks)
 }
 
 /* Regions may overlap, so the call that ends need not be the last that began. */
-COLD void move_to_top(struct qprof_thread *thread, struct qprof_tally *tally)
+COLD void move_to_top(struct qprof_marking_thread *thread, struct qprof_tally *tally)
 {
     size_t top = thread->open_count - 1, place = top;
 
@@ -283,7 +283,7 @@ COLD void move_to_top(struct qprof_thread *thread, struct qprof_tally *tally)
     thread->open[top] = tally;
 }
 
-HOT void end_call(struct qprof_thread *thread, struct qprof_tally *tally, uint64_t now)
+HOT void end_call(struct qprof_marking_thread *thread, struct qprof_tally *tally, uint64_t now)
 {
     bool outermost = --tally->depth == 0;
 
@@ -307,7 +307,7 @@ HOT void end_call(struct qprof_thread *thread, struct qprof_tally *tally, uint64
 
 const char *qprof_mark_begin(const char *name)
 {
-    struct qprof_thread *thread = enter();
+    struct qprof_marking_thread *thread = enter();
     if (!thread)
         return NULL;
 
@@ -337,7 +337,7 @@ COLD void end_without_call(struct qprof_tally *tally)
 
 void qprof_mark_end(const char *name)
 {
-    struct qprof_thread *thread = enter();
+    struct qprof_marking_thread *thread = enter();
     if (!thread)
         return;
 
@@ -354,7 +354,7 @@ void qprof_mark_end(const char *name)
 
 void qprof_mark_iterations(long long trips)
 {
-    struct qprof_thread *thread = trips > 0 ? enter() : NULL;
+    struct qprof_marking_thread *thread = trips > 0 ? enter() : NULL;
     if (!thread)
         return;
 
@@ -377,7 +377,7 @@ static void declare(struct qprof_declared *declared, double figure)
 
 void qprof_mark_model(double flops, double ram_bytes)
 {
-    struct qprof_thread *thread = enter();
+    struct qprof_marking_thread *thread = enter();
     if (!thread)
         return;
 
@@ -399,7 +399,7 @@ void qprof_mark_model(double flops, double ram_bytes)
 
 void qprof_mark_reset(const char *name)
 {
-    struct qprof_thread *thread = enter();
+    struct qprof_marking_thread *thread = enter();
     if (!thread)
         return;
 
@@ -411,7 +411,7 @@ void qprof_mark_reset(const char *name)
 
 long long qprof_mark_query(const char *name, double *seconds)
 {
-    struct qprof_thread *thread = enter();
+    struct qprof_marking_thread *thread = enter();
     const struct qprof_tally *tally = thread ? qprof_tally_find(thread, or_unnamed(name)) : NULL;
     long long calls = tally ? (long long)tally->calls : 0;
     fenv_t floating_point;
@@ -425,7 +425,7 @@ long long qprof_mark_query(const char *name, double *seconds)
     return calls;
 }
 
-static void close_open_calls(struct qprof_thread *thread, const char *problem)
+static void close_open_calls(struct qprof_marking_thread *thread, const char *problem)
 {
     uint64_t now = qprof_ticks();
 
@@ -440,7 +440,7 @@ static void close_open_calls(struct qprof_thread *thread, const char *problem)
 
 static void end_thread(void *record)
 {
-    struct qprof_thread *thread = record;
+    struct qprof_marking_thread *thread = record;
 
     if (thread != self) /* a forked child has left this record behind */
         return;
@@ -468,7 +468,7 @@ void qprof_markers_restart(void)
 
 void qprof_markers_finish(void)
 {
-    struct qprof_thread *thread = self;
+    struct qprof_marking_thread *thread = self;
 
     self = &ignored;
     if (thread && !thread->in_marker)

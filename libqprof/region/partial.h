@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "region/clock.h"
+#include "base/clock.h"
 
 /* Write one at the first QPROF_END after `first` seconds, and then after each `interval`. This needs no
  * thread, which would put a serial program's malloc and stdio on their slower paths. */

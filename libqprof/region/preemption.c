@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "region/clock.h"
+#include "base/clock.h"
 #include "report/contention.h"
 
 enum {

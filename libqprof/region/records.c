@@ -9,11 +9,11 @@
 #include <unistd.h>
 #include <utlist.h>
 
+#include "base/guest.h"
+#include "base/message.h"
 #include "profile/profile.h"
 #include "region/host.h"
 #include "region/live.h"
-#include "report/guest.h"
-#include "support/message.h"
 
 enum {
     MAX_WARNINGS = 100,
@@ -30,9 +30,9 @@ void qprof_records_reset(void)
     };
 }
 
-struct qprof_thread *qprof_thread_claim(void)
+struct qprof_marking_thread *qprof_thread_claim(void)
 {
-    struct qprof_thread *thread;
+    struct qprof_marking_thread *thread;
 
     pthread_mutex_lock(&qprof_records.lock);
     LL_SEARCH_SCALAR(qprof_records.threads, thread, in_use, false);
@@ -52,7 +52,7 @@ struct qprof_thread *qprof_thread_claim(void)
     return thread;
 }
 
-void qprof_thread_release(struct qprof_thread *thread)
+void qprof_thread_release(struct qprof_marking_thread *thread)
 {
     if (thread->attached)
         qprof_records.source->detach(thread->attachment);
@@ -61,7 +61,8 @@ void qprof_thread_release(struct qprof_thread *thread)
     pthread_mutex_unlock(&qprof_records.lock);
 }
 
-static struct qprof_region *new_region(const struct qprof_thread *thread, const char *name, size_t length)
+static struct qprof_region *new_region(const struct qprof_marking_thread *thread, const char *name,
+                                       size_t length)
 {
     size_t name_size = (length + sizeof(uint64_t)) / sizeof(uint64_t) * sizeof(uint64_t);
     size_t number = HASH_COUNT(qprof_records.regions);
@@ -85,7 +86,7 @@ static struct qprof_region *new_region(const struct qprof_thread *thread, const 
     return region;
 }
 
-static struct qprof_tally *new_tally(struct qprof_thread *thread, const char *name)
+static struct qprof_tally *new_tally(struct qprof_marking_thread *thread, const char *name)
 {
     size_t length = strlen(name);
     struct qprof_region *region;
@@ -110,7 +111,7 @@ static struct qprof_tally *new_tally(struct qprof_thread *thread, const char *na
     return tally;
 }
 
-struct qprof_tally *qprof_tally_find(const struct qprof_thread *thread, const char *name)
+struct qprof_tally *qprof_tally_find(const struct qprof_marking_thread *thread, const char *name)
 {
     struct qprof_tally *tally;
 
@@ -118,7 +119,7 @@ struct qprof_tally *qprof_tally_find(const struct qprof_thread *thread, const ch
     return tally;
 }
 
-struct qprof_tally *qprof_tally_get(struct qprof_thread *thread, const char *name)
+struct qprof_tally *qprof_tally_get(struct qprof_marking_thread *thread, const char *name)
 {
     static atomic_bool warned;
     struct qprof_tally *tally = qprof_tally_find(thread, name);
@@ -139,7 +140,7 @@ struct qprof_tally *qprof_tally_get(struct qprof_thread *thread, const char *nam
     return tally;
 }
 
-bool qprof_thread_grow(struct qprof_thread *thread)
+bool qprof_thread_grow(struct qprof_marking_thread *thread)
 {
     static atomic_bool warned;
     struct qprof_host_state host;
@@ -197,7 +198,7 @@ void qprof_tally_reset(struct qprof_tally *tally)
     tally->region->was_reset = true;
     qprof_footprint_samples_clear(&tally->region->footprints);
     if (tally->process_wide_ticks) {
-        qprof_crew_clear(&tally->region->crew);
+        qprof_workers_clear(&tally->region->workers);
         tally->region->censused_until = 0;
     }
     memset((char *)tally + first, 0, offsetof(struct qprof_tally, histogram) - first);

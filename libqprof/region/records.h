@@ -12,12 +12,12 @@
 #include <stdint.h>
 #include <uthash.h>
 
-#include "region/crew.h"
 #include "region/footprints.h"
 #include "region/histogram.h"
 #include "region/permanent.h"
 #include "region/preemption.h"
 #include "region/source.h"
+#include "region/workers.h"
 
 enum {
     QPROF_MAX_REGIONS = 1000000,
@@ -52,7 +52,7 @@ struct qprof_region {
     _Atomic uint64_t workers_iterations; /* declared in the current one by threads with no region open */
     struct qprof_census census;          /* the latest, which during a censused call is that at its start */
     uint64_t censused_until;             /* in the main thread's process_wide_ticks */
-    struct qprof_crew crew;
+    struct qprof_workers workers;
     struct qprof_overlap overlap;
 
     struct qprof_footprint_samples footprints;
@@ -122,7 +122,7 @@ struct qprof_tally {
 };
 
 /* A new thread takes over the record of one that has ended, so there are as many as there were at once. */
-struct qprof_thread {
+struct qprof_marking_thread {
     bool in_marker; /* a signal handler's markers, or an allocator's, must then be ignored */
     bool is_main;
     bool in_use;
@@ -136,7 +136,7 @@ struct qprof_thread {
     struct qprof_tally *tallies;                        /* by name */
     void *attachment;                                   /* to the source of counts */
     struct qprof_open_footprints footprints;
-    struct qprof_thread *next;
+    struct qprof_marking_thread *next;
     uint64_t readings[]; /* room for one of the thread and one of the process */
 };
 
@@ -146,7 +146,7 @@ struct qprof_records {
 
     pthread_mutex_t lock;         /* recursive, since exit() may be called from a signal handler */
     struct qprof_region *regions; /* by name, in order of first use */
-    struct qprof_thread *threads;
+    struct qprof_marking_thread *threads;
 
     /* Every marker reads from here on, so this is off the line that the main thread keeps writing. The first
      * four are set before any thread has a record. */
@@ -170,17 +170,17 @@ extern struct qprof_records qprof_records __attribute__((visibility("hidden")));
 void qprof_records_reset(void);
 
 /* A record for the calling thread, or NULL without memory. */
-struct qprof_thread *qprof_thread_claim(void);
-void qprof_thread_release(struct qprof_thread *thread);
+struct qprof_marking_thread *qprof_thread_claim(void);
+void qprof_thread_release(struct qprof_marking_thread *thread);
 
 /* The thread's tally of that name, or NULL. */
-struct qprof_tally *qprof_tally_find(const struct qprof_thread *thread, const char *name);
+struct qprof_tally *qprof_tally_find(const struct qprof_marking_thread *thread, const char *name);
 
 /* The same, made if it is new. Returns NULL, with one warning for the process, when there is no room. */
-struct qprof_tally *qprof_tally_get(struct qprof_thread *thread, const char *name);
+struct qprof_tally *qprof_tally_get(struct qprof_marking_thread *thread, const char *name);
 
 /* Make room for another open call. Returns false, with one warning for the process, if there is none. */
-bool qprof_thread_grow(struct qprof_thread *thread);
+bool qprof_thread_grow(struct qprof_marking_thread *thread);
 
 /* Note the tally's totals as its next checkpoint. */
 void qprof_tally_checkpoint(struct qprof_tally *tally);

@@ -107,8 +107,8 @@ static void set_preemption(struct qprof_row *row, double share, double longest_s
     row->disturbed = qprof_is_notable_wait(seconds * guessed_share, qprof_running_seconds(row));
 }
 
-void qprof_fill_crew_preemption(struct qprof_row *row, const struct qprof_crew_waits *waits, double ticks,
-                                struct qprof_main_wait main_thread)
+void qprof_fill_workers_preemption(struct qprof_row *row, const struct qprof_workers_waits *waits,
+                                   double ticks, struct qprof_main_wait main_thread)
 {
     double observed = fmax((double)waits->observed, 1), own = main_thread.ticks / fmax(ticks, 1);
 
@@ -118,22 +118,22 @@ void qprof_fill_crew_preemption(struct qprof_row *row, const struct qprof_crew_w
 }
 
 /* With the calls since the region's last census, for which `census` is taken if it is still empty. */
-static struct qprof_crew_waits crew_waits(const struct qprof_region *region, const struct sums *sums,
-                                          struct qprof_census *census)
+static struct qprof_workers_waits workers_waits(const struct qprof_region *region, const struct sums *sums,
+                                                struct qprof_census *census)
 {
-    struct qprof_crew crew = region->crew;
+    struct qprof_workers workers = region->workers;
     uint64_t rest = qprof_ticks_between(region->censused_until, sums->process_wide_ticks);
 
-    if (rest && qprof_crew_threads(&crew) > 1) {
+    if (rest && qprof_worker_count(&workers) > 1) {
         if (!census->count)
             qprof_census_take(census, false);
-        qprof_crew_add_waits(&crew, &region->census, census, rest, false);
+        qprof_workers_add_waits(&workers, &region->census, census, rest, false);
     }
-    return crew.waits;
+    return workers.waits;
 }
 
 static void fill_preemption(struct qprof_row *row, const struct sums *sums,
-                            const struct qprof_crew_waits *waits)
+                            const struct qprof_workers_waits *waits)
 {
     double ticks = fmax((double)sums->ticks, 1), preempted = (double)sums->preempted_ticks;
 
@@ -142,15 +142,15 @@ static void fill_preemption(struct qprof_row *row, const struct sums *sums,
                        (double)sums->longest_preempted_ticks / fmax((double)sums->longest_ticks, 1),
                        (double)sums->guessed_ticks / ticks);
     else
-        qprof_fill_crew_preemption(row, waits, ticks,
-                                   (struct qprof_main_wait){preempted, (double)sums->guessed_ticks});
+        qprof_fill_workers_preemption(row, waits, ticks,
+                                      (struct qprof_main_wait){preempted, (double)sums->guessed_ticks});
 }
 
 /* The working threads' time on their cores, of which there is no more than the CPUs have. */
 static double thread_ticks(const struct qprof_row *row, const struct qprof_region *region,
                            const struct sums *sums, const struct qprof_span *span)
 {
-    double others = qprof_crew_mean(&region->crew, SIZE_MAX) - 1;
+    double others = qprof_workers_mean(&region->workers, SIZE_MAX) - 1;
     double marked_on_others = (double)(sums->ticks - sums->main_thread_ticks);
     double ticks =
         (double)sums->main_thread_ticks + fmax(others * (double)sums->process_wide_ticks, marked_on_others);
@@ -160,9 +160,9 @@ static double thread_ticks(const struct qprof_row *row, const struct qprof_regio
     return fmin(ticks, (double)sums->union_ticks * (double)span->online_cpus);
 }
 
-static int fill_crew_seconds(struct qprof_row *row, const struct qprof_crew *crew, double seconds)
+static int fill_workers_seconds(struct qprof_row *row, const struct qprof_workers *workers, double seconds)
 {
-    size_t threads = qprof_crew_threads(crew);
+    size_t threads = qprof_worker_count(workers);
 
     row->thread_seconds = calloc(threads, sizeof(double));
     if (!row->thread_seconds)
@@ -170,7 +170,8 @@ static int fill_crew_seconds(struct qprof_row *row, const struct qprof_crew *cre
     row->thread_count = threads;
     for (size_t i = 0; i < threads; i++)
         row->thread_seconds[i] =
-            threads == 1 ? seconds : seconds * fmin((double)crew->places[i].work / (double)crew->weight, 1);
+            threads == 1 ? seconds
+                         : seconds * fmin((double)workers->places[i].work / (double)workers->weight, 1);
     return 0;
 }
 
@@ -182,7 +183,7 @@ static int fill_thread_seconds(struct qprof_row *row, const struct qprof_region 
     if (qprof_records.traced || sums->unfinished)
         return 0;
     if (!sums->own_threads)
-        return fill_crew_seconds(row, &region->crew, row->figure[QPROF_SECONDS]);
+        return fill_workers_seconds(row, &region->workers, row->figure[QPROF_SECONDS]);
     row->thread_seconds = calloc(sums->tallies, sizeof(double));
     if (!row->thread_seconds)
         return -ENOMEM;
@@ -335,14 +336,14 @@ static int fill_checkpoints(struct qprof_row *row, const struct qprof_region *re
 struct outline {
     struct sums sums;
     uint64_t delegated; /* the time for which its inner regions were open on other threads only */
-    struct qprof_crew_waits waits;
+    struct qprof_workers_waits waits;
 };
 
 static void fill_times(struct qprof_row *row, const struct qprof_region *region,
                        const struct outline *outline, const struct qprof_span *span)
 {
     const struct sums *sums = &outline->sums;
-    size_t crew = qprof_crew_threads(&region->crew), own = threads_at_once(region, sums, span);
+    size_t workers = qprof_worker_count(&region->workers), own = threads_at_once(region, sums, span);
     double own_share = fmin((double)sums->innermost_ticks / fmax((double)sums->ticks, 1), 1);
     double own_ticks = fmax(own_share * (double)sums->union_ticks - (double)outline->delegated, 0);
 
@@ -351,7 +352,7 @@ static void fill_times(struct qprof_row *row, const struct qprof_region *region,
     row->figure[QPROF_SECONDS] = (double)sums->union_ticks * span->seconds_per_tick;
     if (sums->unfinished)
         return;
-    row->figure[QPROF_THREADS] = (double)(crew > own ? crew : own);
+    row->figure[QPROF_THREADS] = (double)(workers > own ? workers : own);
     row->figure[QPROF_COVERAGE] = own_ticks / (double)(span->now.ticks - span->start.ticks);
     if (!qprof_records.traced)
         fill_preemption(row, sums, &outline->waits);
@@ -417,7 +418,7 @@ static void outline_regions(struct outline *outlines, uint64_t now)
     for (const struct qprof_region *region = qprof_records.regions; region; region = region->hh.next) {
         struct sums sums = outlines[region->number].sums = add_up(region, now);
         if (!qprof_records.traced)
-            outlines[region->number].waits = crew_waits(region, &sums, &census);
+            outlines[region->number].waits = workers_waits(region, &sums, &census);
         struct outline *parent = region->parent ? &outlines[region->parent->number] : NULL;
         if (parent && !parent->sums.own_threads)
             parent->delegated += qprof_ticks_between(sums.main_thread_ticks, sums.union_ticks);

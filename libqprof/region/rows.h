@@ -2,8 +2,8 @@
 #ifndef QPROF_REGION_ROWS_H
 #define QPROF_REGION_ROWS_H
 
-#include "region/clock.h"
-#include "region/crew.h"
+#include "base/clock.h"
+#include "region/workers.h"
 #include "report/report.h"
 
 /* The ticks for which the main thread was kept off its core, and the part of them that is a guess. */
@@ -27,8 +27,8 @@ int qprof_add_region_rows(struct qprof_report *report, const struct qprof_span *
 
 /* Set a row's preempted time, once it has its seconds and threads, from the waits of the threads that cover
  * the process, over `ticks`, and the main thread's own. */
-void qprof_fill_crew_preemption(struct qprof_row *row, const struct qprof_crew_waits *waits, double ticks,
-                                struct qprof_main_wait main_thread);
+void qprof_fill_workers_preemption(struct qprof_row *row, const struct qprof_workers_waits *waits,
+                                   double ticks, struct qprof_main_wait main_thread);
 
 /* Note the main thread's figures at the start of the process, and the counts with which a forked child
  * starts. */

@@ -9,6 +9,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/guest.h"
+#include "base/message.h"
+#include "base/number.h"
+#include "base/quote.h"
+#include "join/delivery.h"
+#include "join/exec_marks.h"
+#include "join/process_tree.h"
 #include "machine/machine.h"
 #include "profile/profile.h"
 #include "region/host.h"
@@ -19,15 +26,8 @@
 #include "region/rows.h"
 #include "region/settings.h"
 #include "replay/replay.h"
-#include "report/family.h"
-#include "report/guest.h"
-#include "report/number.h"
-#include "report/pass.h"
 #include "report/paths.h"
 #include "report/run_id.h"
-#include "report/succession.h"
-#include "support/message.h"
-#include "support/quote.h"
 #include "trace/tracer.h"
 
 enum {
@@ -42,8 +42,8 @@ static const double first_report_seconds_per_rank = 0.01;
 
 static struct {
     struct qprof_settings settings; /* off, until the constructor has run */
-    struct qprof_outlet outlet;
-    struct qprof_family family;
+    struct qprof_delivery delivery;
+    struct qprof_process_tree tree;
     char requested_path[PATH_MAX]; /* of the first process's report */
     char command[COMMAND_SIZE];
     size_t allowed_cpus;
@@ -55,24 +55,24 @@ static struct {
     struct qprof_moment start;
     uint64_t start_nanoseconds; /* since 1970 */
 
-    pthread_mutex_t lock; /* over what follows, and the outlet */
+    pthread_mutex_t lock; /* over what follows, and the delivery */
     bool prepared, finished;
 } run;
 
 static bool in_a_pass(void)
 {
-    return run.outlet.pass_directory[0] != '\0';
+    return run.delivery.pass_directory[0] != '\0';
 }
 
-static bool in_a_family(void)
+static bool in_a_tree(void)
 {
-    return run.family.folder[0] != '\0';
+    return run.tree.folder[0] != '\0';
 }
 
 /* Where the processes of this run leave their files, or "". */
 static const char *shared_folder(void)
 {
-    return in_a_pass() ? run.outlet.pass_directory : run.family.folder;
+    return in_a_pass() ? run.delivery.pass_directory : run.tree.folder;
 }
 
 static struct qprof_span span_until_now(void)
@@ -135,9 +135,9 @@ static void deliver(bool partial)
                                        : qprof_add_region_rows(&report, &span);
     if (status < 0)
         qprof_warn("there is not enough memory to make the report; use fewer distinct region names");
-    else if (in_a_family())
-        qprof_family_deliver(&run.family, &report, &run.outlet, !partial && !run.calls_exec);
-    else if (report.row_count && qprof_report_deliver(&report, &run.outlet) == 0 && !partial)
+    else if (in_a_tree())
+        qprof_process_tree_deliver(&run.tree, &report, &run.delivery, !partial && !run.calls_exec);
+    else if (report.row_count && qprof_report_deliver(&report, &run.delivery) == 0 && !partial)
         qprof_live_set_superseded(true);
     qprof_report_free(&report);
 }
@@ -190,10 +190,10 @@ static void at_exec(long process)
 {
     run.calls_exec = process == getpid();
     if (process) {
-        qprof_succession_mark_exec(shared_folder(), process);
+        qprof_mark_process_exec(shared_folder(), process);
         return;
     }
-    qprof_succession_mark_start(shared_folder());
+    qprof_mark_process_start(shared_folder());
     qprof_live_set_superseded(run.finished);
 }
 
@@ -224,12 +224,12 @@ void qprof_run_finish(void)
         return;
     qprof_markers_finish();
     warn_of_other_threads_calls();
-    hand_over(run.outlet.is_rank && mpi_is_unfinished() ? AT_ABORT : AT_EXIT);
+    hand_over(run.delivery.is_rank && mpi_is_unfinished() ? AT_ABORT : AT_EXIT);
 
-    const char *written = run.outlet.destination.written;
+    const char *written = run.delivery.destination.written;
     if (*written && run.forked)
         qprof_warn("a forked process had regions of its own; its report is %s", written);
-    else if (*written || (run.outlet.is_rank && run.prepared && !run.forked))
+    else if (*written || (run.delivery.is_rank && run.prepared && !run.forked))
         qprof_replay_at_exit(written);
 }
 
@@ -245,7 +245,7 @@ bool qprof_run_prepare(void)
         (mode == QPROF_MODE_COUNTERS || (mode == QPROF_MODE_AUTO && !qprof_in_signal_handler())))
         qprof_records.source = qprof_counter_source(mode == QPROF_MODE_COUNTERS, run.settings.events);
     if (!run.prepared && !run.finished && in_a_pass() && !qprof_records.traced)
-        qprof_live_start(&run.outlet, run.parent, run.start, run.start_nanoseconds);
+        qprof_live_start(&run.delivery, run.parent, run.start, run.start_nanoseconds);
     run.prepared = true;
     bool running = !run.finished;
     pthread_mutex_unlock(&run.lock);
@@ -263,8 +263,8 @@ void qprof_run_start_partial_reports(void)
     }
     if (run.forked) /* it may well end by _exit(), and a partial report would then be all that it left */
         return;
-    double first = first_report_seconds_per_rank * fmax(run.outlet.rank.size, 1);
-    bool may_be_killed = run.outlet.is_rank || run.settings.batch_job;
+    double first = first_report_seconds_per_rank * fmax(run.delivery.rank.size, 1);
+    bool may_be_killed = run.delivery.is_rank || run.settings.batch_job;
     if (!may_be_killed || qprof_in_signal_handler() ||
         qprof_partial_reports_in_background(first, partial_report_seconds) < 0)
         qprof_partial_reports_at_markers(run.start, partial_report_seconds, partial_report_seconds);
@@ -279,30 +279,30 @@ static void note_process_start(void)
     qprof_records.source = run.settings.mode == QPROF_MODE_TRACE ? qprof_trace_source() : NULL;
     qprof_records.traced = qprof_records.source != NULL;
     qprof_records.keep_checkpoints = in_a_pass();
-    qprof_records.is_rank = run.outlet.is_rank;
+    qprof_records.is_rank = run.delivery.is_rank;
     run.start_nanoseconds = qprof_nanoseconds(CLOCK_REALTIME);
     qprof_start_whole_run(run.forked);
     run.start = qprof_moment_now();
     qprof_live_stop();
     if (in_a_pass() && qprof_records.traced)
-        qprof_live_start(&run.outlet, run.parent, run.start, run.start_nanoseconds);
+        qprof_live_start(&run.delivery, run.parent, run.start, run.start_nanoseconds);
 }
 
 /* A child's report goes beside its parent's, and never takes its place. */
-static void renew_outlet(void)
+static void renew_delivery(void)
 {
     char suffix[QPROF_RUN_ID_SIZE + sizeof "..csv"], path[PATH_MAX];
 
-    qprof_new_run_id(run.outlet.id);
-    run.outlet.destination.written[0] = '\0';
-    if (in_a_pass() || S_ISCHR(run.outlet.destination.found.st_mode))
+    qprof_new_run_id(run.delivery.id);
+    run.delivery.destination.written[0] = '\0';
+    if (in_a_pass() || S_ISCHR(run.delivery.destination.found.st_mode))
         return;
-    snprintf(suffix, sizeof suffix, ".%s.csv", run.outlet.id);
+    snprintf(suffix, sizeof suffix, ".%s.csv", run.delivery.id);
     if (qprof_sibling_path(run.requested_path, suffix, path) < 0)
         run.settings.mode = QPROF_MODE_OFF;
     else
-        qprof_destination_init(&run.outlet.destination, path);
-    run.outlet.is_rank = false;
+        qprof_destination_init(&run.delivery.destination, path);
+    run.delivery.is_rank = false;
 }
 
 static void restart_in_child(void)
@@ -314,7 +314,7 @@ static void restart_in_child(void)
         run.parents_regions = qprof_records.regions;
     qprof_markers_restart();
     qprof_records.parents_regions = run.parents_regions;
-    renew_outlet();
+    renew_delivery();
     note_process_start();
     errno = saved_errno;
 }
@@ -335,18 +335,18 @@ static void start(int argc, char **argv)
     if (argc > 0)
         qprof_quote_invocation(argv, environ, run.command, sizeof run.command);
     run.allowed_cpus = count_allowed_cpus();
-    qprof_outlet_init(&run.outlet, environ);
-    memcpy(run.requested_path, run.outlet.destination.path, sizeof run.requested_path);
+    qprof_delivery_init(&run.delivery, environ);
+    memcpy(run.requested_path, run.delivery.destination.path, sizeof run.requested_path);
     if (run.settings.mode == QPROF_MODE_AUTO && !in_a_pass())
         qprof_replay_note_start(argv, environ);
-    if (run.outlet.is_rank || run.settings.batch_job)
+    if (run.delivery.is_rank || run.settings.batch_job)
         qprof_partial_reports_watch_main_thread();
     if (qprof_active_tracer())
         qprof_active_tracer()->on_sudden_end(at_sudden_end);
     if (qprof_active_tracer() && !in_a_pass())
-        qprof_family_join(&run.family, &run.outlet, environ);
+        qprof_process_tree_join(&run.tree, &run.delivery, environ);
     if (qprof_active_tracer() && *shared_folder()) {
-        qprof_succession_mark_start(shared_folder());
+        qprof_mark_process_start(shared_folder());
         qprof_active_tracer()->on_exec(at_exec);
     }
     at_quick_exit(qprof_run_finish);

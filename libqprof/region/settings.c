@@ -4,8 +4,8 @@
 #include <strings.h>
 #include <sys/auxv.h>
 
-#include "support/array.h"
-#include "support/message.h"
+#include "base/array.h"
+#include "base/message.h"
 
 static const char *const mode_names[] = {
     [QPROF_MODE_OFF] = "off",           [QPROF_MODE_AUTO] = "auto",   [QPROF_MODE_TIME] = "time",

@@ -9,7 +9,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "region/crew.h"
+#include "region/workers.h"
 #include "report/report.h"
 
 struct qprof_count_source {

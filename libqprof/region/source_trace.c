@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "join/traced_row.h"
 #include "machine/machine.h"
 #include "region/source.h"
-#include "report/traced_row.h"
 #include "trace/tracer.h"
 
 enum {

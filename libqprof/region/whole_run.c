@@ -82,7 +82,7 @@ int qprof_add_whole_run_row(struct qprof_report *report, const struct qprof_span
 {
     struct qprof_row *row = qprof_report_add_row(report, "(whole run)");
     struct qprof_census census = {0};
-    struct qprof_crew crew = {0};
+    struct qprof_workers workers = {0};
     double ticks = (double)(span->now.ticks - span->start.ticks);
 
     if (!row)
@@ -93,17 +93,17 @@ int qprof_add_whole_run_row(struct qprof_report *report, const struct qprof_span
     else
         qprof_census_take(&census, qprof_single_threaded());
     first_census.nanoseconds = (int64_t)span->start.nanoseconds;
-    qprof_crew_add_call(&crew, &first_census, &census);
-    qprof_crew_add_waits(&crew, &first_census, &census, (uint64_t)ticks, true);
+    qprof_workers_add_call(&workers, &first_census, &census);
+    qprof_workers_add_waits(&workers, &first_census, &census, (uint64_t)ticks, true);
 
     row->figure[QPROF_CALLS] = row->figure[QPROF_COVERAGE] = 1;
-    row->figure[QPROF_THREADS] = (double)qprof_crew_threads(&crew);
+    row->figure[QPROF_THREADS] = (double)qprof_worker_count(&workers);
     qprof_fill_footprints(row, NULL);
     row->figure[QPROF_SECONDS] = ticks * span->seconds_per_tick;
     if (!qprof_records.traced)
-        qprof_fill_crew_preemption(row, &crew.waits, ticks, span->wait);
+        qprof_fill_workers_preemption(row, &workers.waits, ticks, span->wait);
     double running =
-        qprof_crew_mean(&crew, SIZE_MAX) * qprof_running_seconds(row) / row->figure[QPROF_SECONDS];
+        qprof_workers_mean(&workers, SIZE_MAX) * qprof_running_seconds(row) / row->figure[QPROF_SECONDS];
     row->figure[QPROF_REF_CYCLES] = ticks * span->cycles_per_tick * fmin(running, (double)span->online_cpus);
     return 0;
 }

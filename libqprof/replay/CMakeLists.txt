@@ -1,4 +1,4 @@
-target_sources(qprof_internal PRIVATE descriptors.c listing.c note.c replay.c)
+qprof_add_sources(qprof_internal EXCEPT waiter.c)
 
 if(QPROF_HAVE_TRACER)
   add_executable(qprof_waiter waiter.c)

@@ -11,14 +11,14 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/array.h"
+#include "base/files.h"
+#include "base/installed.h"
+#include "base/message.h"
+#include "base/quote.h"
+#include "base/rank.h"
 #include "machine/allowance.h"
 #include "replay/note.h"
-#include "report/rank.h"
-#include "support/array.h"
-#include "support/files.h"
-#include "support/installed.h"
-#include "support/message.h"
-#include "support/quote.h"
 
 enum {
     COMMAND_SIZE = 3072,

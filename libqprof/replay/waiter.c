@@ -15,8 +15,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "replay/start.h"
-#include "support/array.h"
 
 enum {
     STATUS_SIGNALLED = 128,

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "support/array.h"
+#include "base/array.h"
 
 #define ALWAYS QPROF_COLUMN_ALWAYS
 #define ONCE QPROF_COLUMN_ONCE

@@ -4,12 +4,12 @@
 #include <string.h>
 #include <time.h>
 
+#include "base/array.h"
+#include "base/number.h"
+#include "base/text.h"
 #include "report/csv.h"
 #include "report/lists.h"
-#include "report/number.h"
 #include "report/run_id.h"
-#include "report/text.h"
-#include "support/array.h"
 
 /* Far beyond any real count or time, and small enough that products and quotients stay finite. */
 #define LARGEST_AMOUNT 1e30
@@ -25,7 +25,7 @@ struct reader {
     struct qprof_sheet *sheet;
     struct qprof_report *report;
     struct qprof_error *error;
-    enum qprof_layout layout;
+    enum qprof_csv_layout layout;
     struct meaning meanings[QPROF_SHEET_MAX_COLUMNS];
     int position[QPROF_MAX_OWN_COLUMNS]; /* in the file, of each of our columns; -1 if it is absent */
 };
@@ -394,7 +394,7 @@ static bool ends_with_total(const struct reader *reader)
     return adds_up(sheet, (size_t)seconds, false);
 }
 
-int qprof_read_rows(struct qprof_sheet *sheet, enum qprof_layout layout, struct qprof_report *report,
+int qprof_read_rows(struct qprof_sheet *sheet, enum qprof_csv_layout layout, struct qprof_report *report,
                     struct qprof_error *error)
 {
     struct reader reader = {.sheet = sheet, .report = report, .error = error, .layout = layout};

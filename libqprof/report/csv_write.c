@@ -5,10 +5,10 @@
 #include <string.h>
 #include <time.h>
 
+#include "base/number.h"
+#include "base/text.h"
 #include "report/csv.h"
 #include "report/lists.h"
-#include "report/number.h"
-#include "report/text.h"
 
 static bool needs_quotes(const char *text, size_t length)
 {
@@ -137,7 +137,7 @@ static int write_value(FILE *out, const struct qprof_column *column, const struc
 }
 
 static bool is_written(const struct qprof_column *column, const struct qprof_report *report,
-                       enum qprof_layout layout)
+                       enum qprof_csv_layout layout)
 {
     if (column->traits &
         (layout == QPROF_LAYOUT_PASS ? QPROF_COLUMN_DERIVED | QPROF_COLUMN_OF_RUN : QPROF_COLUMN_PASS_ONLY))
@@ -201,7 +201,7 @@ static int write_row(FILE *out, const struct qprof_report *report, const struct 
     return status;
 }
 
-int qprof_write_csv(FILE *out, const struct qprof_report *report, enum qprof_layout layout)
+int qprof_write_csv(FILE *out, const struct qprof_report *report, enum qprof_csv_layout layout)
 {
     struct selection selection = {0};
 

@@ -7,12 +7,12 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "report/buffer.h"
+#include "base/buffer.h"
+#include "base/files.h"
+#include "base/message.h"
 #include "report/csv.h"
 #include "report/run_id.h"
 #include "report/sidecar.h"
-#include "support/files.h"
-#include "support/message.h"
 
 /* Enough for the header and the first row, whose command may be as long as the kernel allows. */
 enum {

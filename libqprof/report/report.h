@@ -7,7 +7,7 @@
 
 #include <jansson.h>
 
-#include "support/level.h"
+#include "base/level.h"
 
 enum {
     QPROF_FORMAT_VERSION = 1,

@@ -6,7 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "report/hash.h"
+#include "base/hash.h"
 
 enum {
     DIGITS = 12

@@ -8,16 +8,16 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/ancestry.h"
+#include "base/array.h"
+#include "base/buffer.h"
+#include "base/files.h"
+#include "base/sheet.h"
+#include "base/text.h"
 #include "machine/machine.h"
-#include "report/buffer.h"
 #include "report/lists.h"
 #include "report/paths.h"
 #include "report/run_id.h"
-#include "report/sheet.h"
-#include "report/text.h"
-#include "support/ancestry.h"
-#include "support/array.h"
-#include "support/files.h"
 
 enum {
     WRITER_SIZE = 64,

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "support/installed.h"
+#include "base/installed.h"
 #include "trace/start.h"
 
 static const struct qprof_tracer *active;

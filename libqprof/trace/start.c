@@ -9,9 +9,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/rank.h"
 #include "cache/system.h"
 #include "machine/machine.h"
-#include "report/rank.h"
 #include "trace/runtime/blocks.h"
 #include "trace/runtime/process.h"
 #include "trace/runtime/readings.h"

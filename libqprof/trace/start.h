@@ -2,7 +2,7 @@
 #ifndef QPROF_TRACE_START_H
 #define QPROF_TRACE_START_H
 
-#include "support/message.h"
+#include "base/message.h"
 #include "trace/tracer.h"
 
 struct qprof_trace_start {

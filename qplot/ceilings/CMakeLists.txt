@@ -6,5 +6,5 @@ target_compile_options(qplot_kernels PRIVATE
   -O2 -fno-sanitize=all -fno-fast-math -ffp-contract=fast -fno-tree-vectorize -fno-tree-slp-vectorize
   -falign-loops=64)
 
-target_sources(qplot_internal PRIVATE
-  attempts.c ceilings.c excess.c host.c measure.c scale.c team.c $<TARGET_OBJECTS:qplot_kernels>)
+qprof_add_sources(qplot_internal EXCEPT kernels.c)
+target_sources(qplot_internal PRIVATE $<TARGET_OBJECTS:qplot_kernels>)

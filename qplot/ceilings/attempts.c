@@ -7,7 +7,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "support/files.h"
+#include "base/files.h"
 
 static int find_file(unsigned threads, char path[PATH_MAX])
 {

@@ -15,7 +15,7 @@ typedef float NAMED(floats) __attribute__((vector_size(VECTOR_BYTES)));
 
 /* A mix is its loads and stores alone, kept by `volatile`: arithmetic could only slow it down. */
 TARGET __attribute__((always_inline)) static inline void
-NAMED(sweep)(char *first, size_t spacing, size_t length, size_t repeats, struct qplot_mix mix)
+NAMED(sweep)(char *first, size_t spacing, size_t length, size_t repeats, struct qplot_traffic_mix mix)
 {
     const size_t step = mix.by_line ? QPROF_LINE_BYTES : VECTOR_BYTES;
     const unsigned first_loaded = stores_apart(&mix);
@@ -39,7 +39,7 @@ NAMED(sweep)(char *first, size_t spacing, size_t length, size_t repeats, struct 
 #define DEFINE_SWEEP(identifier, ...)                                                                        \
     TARGET static void NAMED(identifier)(char *first, size_t spacing, size_t length, size_t repeats)         \
     {                                                                                                        \
-        NAMED(sweep)(first, spacing, length, repeats, (struct qplot_mix){__VA_ARGS__});                      \
+        NAMED(sweep)(first, spacing, length, repeats, (struct qplot_traffic_mix){__VA_ARGS__});              \
     }
 QPLOT_MIXES(DEFINE_SWEEP)
 

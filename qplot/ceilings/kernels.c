@@ -2,26 +2,26 @@
 
 #include <string.h>
 
-#include "cache/geometry.h"
-#include "support/array.h"
+#include "base/array.h"
+#include "base/geometry.h"
 
 #define LIST_MIX(identifier, ...) {__VA_ARGS__},
-const struct qplot_mix qplot_mixes[QPLOT_MIX_COUNT] = {QPLOT_MIXES(LIST_MIX)};
+const struct qplot_traffic_mix qplot_mixes[QPLOT_MIX_COUNT] = {QPLOT_MIXES(LIST_MIX)};
 
 /* Read anew at each use, so that the compiler can neither fold an operation nor merge two chains. */
 static const volatile double one = 1;
 
-static inline bool stores_apart(const struct qplot_mix *mix)
+static inline bool stores_apart(const struct qplot_traffic_mix *mix)
 {
     return mix->store == QPLOT_STORE_NEW || mix->store == QPLOT_STORE_STREAMED;
 }
 
-unsigned qplot_mix_streams(const struct qplot_mix *mix)
+unsigned qplot_mix_streams(const struct qplot_traffic_mix *mix)
 {
     return mix->loads + stores_apart(mix);
 }
 
-unsigned qplot_mix_traffic(const struct qplot_mix *mix, enum qprof_level level)
+unsigned qplot_mix_traffic(const struct qplot_traffic_mix *mix, enum qprof_level level)
 {
     if ((mix->store == QPLOT_STORE_STREAMED && level != QPROF_RAM) || (mix->by_line && level == QPROF_L1))
         return 0;

@@ -44,20 +44,20 @@ enum {
     QPLOT_MIXES(QPLOT_MIX_INDEX) QPLOT_MIX_COUNT
 };
 
-struct qplot_mix {
+struct qplot_traffic_mix {
     const char *name;
     unsigned loads;
     enum qplot_store store;
     bool by_line;
 };
 
-extern const struct qplot_mix qplot_mixes[QPLOT_MIX_COUNT];
+extern const struct qplot_traffic_mix qplot_mixes[QPLOT_MIX_COUNT];
 
-unsigned qplot_mix_streams(const struct qplot_mix *mix);
+unsigned qplot_mix_streams(const struct qplot_traffic_mix *mix);
 
 /* The bytes that a report would count at `level` for each byte of a sweep's length, when the streams are
  * held at that level; 0 if the mix says nothing of it. */
-unsigned qplot_mix_traffic(const struct qplot_mix *mix, enum qprof_level level);
+unsigned qplot_mix_traffic(const struct qplot_traffic_mix *mix, enum qprof_level level);
 
 /* Go `repeats` times over `length` bytes of each stream. The streams are `spacing` bytes apart, and begin on
  * cache lines; the one that is stored to is the first. */

@@ -160,7 +160,7 @@ static char *place_for(const struct worker *worker, enum qprof_level level)
 static void try_mix(struct qplot_member *member, const struct plan *plan, struct worker *worker,
                     enum qprof_level level, int index)
 {
-    const struct qplot_mix *mix = &qplot_mixes[index];
+    const struct qplot_traffic_mix *mix = &qplot_mixes[index];
     unsigned streams = qplot_mix_streams(mix);
     struct walk walk = {
         .sweep = plan->kernels->sweep[index],
@@ -350,7 +350,7 @@ static void collect(const struct plan *plan, struct qplot_ceilings_run *run)
 static int run_plan(hwloc_topology_t topology, const hwloc_obj_t *cores, struct plan *plan,
                     struct qplot_ceilings_run *run, struct qprof_error *error)
 {
-    struct qplot_busy_watch others = qplot_watch_others();
+    struct qplot_load_reading others = qplot_read_load();
     double running_share = qplot_team_run(topology, cores, plan->count, work, plan, error);
     bool disturbed = running_share < LEAST_RUNNING_SHARE || qplot_was_busy(others);
 

@@ -5,7 +5,7 @@
 #include <hwloc.h>
 #include <stdbool.h>
 
-#include "support/message.h"
+#include "base/message.h"
 
 /* One thread's view of its team. */
 struct qplot_member;

@@ -5,10 +5,10 @@
 
 #include "qplot/commands/command.h"
 #include "qplot/compare/show.h"
+#include "qplot/import/load.h"
 #include "qplot/render/page.h"
 #include "qplot/render/text.h"
 #include "qplot/support/memory.h"
-#include "report/load.h"
 #include "report/paths.h"
 
 enum {

@@ -4,13 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "qplot/ceilings/ceilings.h"
 #include "qplot/ceilings/host.h"
 #include "qplot/commands/command.h"
 #include "qplot/render/table.h"
 #include "qplot/render/text.h"
 #include "qplot/support/memory.h"
-#include "support/array.h"
 
 enum {
     MOST_COUNTS = 8 /* of threads, side by side in a table */

@@ -1,6 +1,6 @@
 /* qplot REPORT... */
 #include "qplot/commands/command.h"
-#include "qplot/render/present.h"
+#include "qplot/present/present.h"
 
 static long top;
 static const char *region;

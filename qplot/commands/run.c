@@ -4,7 +4,7 @@
 
 #include "qplot/commands/command.h"
 #include "qplot/passes/measure.h"
-#include "qplot/render/present.h"
+#include "qplot/present/present.h"
 #include "report/publish.h"
 
 enum {

@@ -2,12 +2,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
+#include "base/spelling.h"
 #include "machine/machine.h"
 #include "qplot/commands/command.h"
 #include "qplot/support/memory.h"
 #include "qplot/sweep/sweep.h"
-#include "support/array.h"
-#include "support/spelling.h"
 
 enum {
     MOST_VARIANTS = 100000, /* without a budget, and the most runs with one */
@@ -134,7 +134,7 @@ static int check_placeholders(const char *word)
         if (length < SHORTEST_MISTYPED || c[length + 1] != '}' || (c > word && c[-1] == '$'))
             continue;
         char *name = qplot_format("%.*s", (int)length, c + 1);
-        struct qprof_guess guess = {.typed = name};
+        struct qprof_spelling guess = {.typed = name};
         for (size_t i = 0; i < options.parameter_count; i++)
             qprof_guess_consider(&guess, options.parameters[i].name);
         if (guess.best && !is_placed(guess.best) && !name_is_taken(name) &&

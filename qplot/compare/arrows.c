@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "qplot/compare/show.h"
+#include "qplot/present/roofline.h"
 #include "qplot/render/page.h"
-#include "qplot/render/roofline.h"
 #include "qplot/support/memory.h"
 
 /* More arrows than this cannot be told apart. The table has every region. */

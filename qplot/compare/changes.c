@@ -39,33 +39,33 @@ const char *qplot_repeated_region(const struct qprof_report *report)
     return NULL;
 }
 
-static enum qprof_figure figure_of(enum qplot_measure measure)
+static enum qprof_figure figure_of(enum qplot_metric metric)
 {
-    if (measure >= QPLOT_MEASURE_BYTES)
-        return QPROF_L1_BYTES + (measure - QPLOT_MEASURE_BYTES);
-    return measure == QPLOT_MEASURE_FLOPS ? QPROF_FLOPS : QPROF_SECONDS;
+    if (measure >= QPLOT_METRIC_BYTES)
+        return QPROF_L1_BYTES + (measure - QPLOT_METRIC_BYTES);
+    return metric == QPLOT_METRIC_FLOPS ? QPROF_FLOPS : QPROF_SECONDS;
 }
 
-const char *qplot_measure_name(enum qplot_measure measure)
+const char *qplot_metric_name(enum qplot_metric metric)
 {
-    return qprof_figure_name(figure_of(measure));
+    return qprof_figure_name(figure_of(metric));
 }
 
-enum qprof_source qplot_measure_source(const struct qprof_row *row, enum qplot_measure measure)
+enum qprof_source qplot_metric_source(const struct qprof_row *row, enum qplot_metric metric)
 {
-    if (measure >= QPLOT_MEASURE_BYTES)
-        return row->bytes_source[measure - QPLOT_MEASURE_BYTES];
-    return measure == QPLOT_MEASURE_FLOPS ? row->flops_source : QPROF_SOURCE_NONE;
+    if (measure >= QPLOT_METRIC_BYTES)
+        return row->bytes_source[measure - QPLOT_METRIC_BYTES];
+    return metric == QPLOT_METRIC_FLOPS ? row->flops_source : QPROF_SOURCE_NONE;
 }
 
-double qplot_amount(const struct qprof_row *row, enum qplot_measure measure)
+double qplot_amount(const struct qprof_row *row, enum qplot_metric metric)
 {
     if (!row)
         return NAN;
     bool first_calls_only = !isnan(row->figure[QPROF_ALL_CALLS]);
-    if (measure == QPLOT_MEASURE_SECONDS)
+    if (metric == QPLOT_METRIC_SECONDS)
         return qprof_all_running_seconds(row);
-    return first_calls_only || row->rate_withheld ? NAN : row->figure[figure_of(measure)];
+    return first_calls_only || row->rate_withheld ? NAN : row->figure[figure_of(metric)];
 }
 
 const struct qplot_run *qplot_disturbed_run(const struct qplot_change *change)
@@ -75,9 +75,9 @@ const struct qplot_run *qplot_disturbed_run(const struct qplot_change *change)
     return change->after && change->after->disturbed ? change->run : NULL;
 }
 
-double qplot_growth(const struct qplot_change *change, enum qplot_measure measure)
+double qplot_growth(const struct qplot_change *change, enum qplot_metric metric)
 {
-    double before = qplot_amount(change->before, measure), after = qplot_amount(change->after, measure);
+    double before = qplot_amount(change->before, metric), after = qplot_amount(change->after, metric);
 
     return before == after ? 0 : (after - before) / before;
 }

@@ -10,11 +10,11 @@ struct qplot_run {
 };
 
 /* What is compared. For each, more is worse. */
-enum qplot_measure {
-    QPLOT_MEASURE_SECONDS,
-    QPLOT_MEASURE_FLOPS,
-    QPLOT_MEASURE_BYTES, /* + level */
-    QPLOT_MEASURE_COUNT = QPLOT_MEASURE_BYTES + QPROF_LEVEL_COUNT,
+enum qplot_metric {
+    QPLOT_METRIC_SECONDS,
+    QPLOT_METRIC_FLOPS,
+    QPLOT_METRIC_BYTES, /* + level */
+    QPLOT_METRIC_COUNT = QPLOT_METRIC_BYTES + QPROF_LEVEL_COUNT,
 };
 
 /* A region in one run or both. It points into their reports. */
@@ -34,17 +34,17 @@ const char *qplot_repeated_region(const struct qprof_report *report);
 
 /* The amount over all the region's calls; time is that on a core. NAN if `row` is NULL, or its counts are not
  * of the timed work. */
-double qplot_amount(const struct qprof_row *row, enum qplot_measure measure);
+double qplot_amount(const struct qprof_row *row, enum qplot_metric metric);
 
 /* A run in which the region's time is not to be compared, or NULL. */
 const struct qplot_run *qplot_disturbed_run(const struct qplot_change *change);
 
 /* After over before, less one: INFINITY from nothing to something, and NAN if either is unknown. */
-double qplot_growth(const struct qplot_change *change, enum qplot_measure measure);
+double qplot_growth(const struct qplot_change *change, enum qplot_metric metric);
 
 /* Its column in a report. */
-const char *qplot_measure_name(enum qplot_measure measure);
-enum qprof_source qplot_measure_source(const struct qprof_row *row, enum qplot_measure measure);
+const char *qplot_metric_name(enum qplot_metric metric);
+enum qprof_source qplot_metric_source(const struct qprof_row *row, enum qplot_metric metric);
 
 /* How two reports differ in what makes their traffic, or their times, comparable: a phrase that the caller
  * frees, or NULL if they do not. */

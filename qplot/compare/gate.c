@@ -59,11 +59,11 @@ char *qplot_gate_refusal(const struct qplot_gate *gate, const struct qplot_run *
     return refusal;
 }
 
-static enum qplot_concern concern_of(enum qplot_measure measure)
+static enum qplot_concern concern_of(enum qplot_metric metric)
 {
-    if (measure >= QPLOT_MEASURE_BYTES)
+    if (measure >= QPLOT_METRIC_BYTES)
         return QPLOT_CONCERN_TRAFFIC;
-    return measure == QPLOT_MEASURE_FLOPS ? QPLOT_CONCERN_FLOPS : QPLOT_CONCERN_TIME;
+    return metric == QPLOT_METRIC_FLOPS ? QPLOT_CONCERN_FLOPS : QPLOT_CONCERN_TIME;
 }
 
 /* The tracer and the counters each mark some of their own figures as estimates. */
@@ -75,26 +75,26 @@ static bool sources_clash(enum qprof_source one, enum qprof_source other)
            (one != QPROF_SOURCE_ESTIMATED && other != QPROF_SOURCE_ESTIMATED);
 }
 
-static double noise_in(const struct qprof_row *row, enum qplot_measure measure)
+static double noise_in(const struct qprof_row *row, enum qplot_metric metric)
 {
-    if (measure <= QPLOT_MEASURE_BYTES + QPROF_L1 || row->bytes_source[QPROF_L1] != QPROF_SOURCE_TRACE)
+    if (metric <= QPLOT_METRIC_BYTES + QPROF_L1 || row->bytes_source[QPROF_L1] != QPROF_SOURCE_TRACE)
         return 0;
     return MODEL_NOISE_BYTES + MODEL_NOISE_SHARE_OF_L1 * fmax(row->figure[QPROF_L1_BYTES], 0);
 }
 
-static struct qplot_quantity amount_text(double amount, enum qplot_measure measure)
+static struct qplot_quantity amount_text(double amount, enum qplot_metric metric)
 {
     static const enum qplot_unit units[] = {QPLOT_BYTES, QPLOT_COUNT, QPLOT_SECONDS};
-    return qplot_quantity(amount, units[concern_of(measure)]);
+    return qplot_quantity(amount, units[concern_of(metric)]);
 }
 
-static enum qplot_verdict judge_measure(const struct qplot_change *change, enum qplot_measure measure,
+static enum qplot_verdict judge_measure(const struct qplot_change *change, enum qplot_metric metric,
                                         double threshold, char **reasons)
 {
-    double before = qplot_amount(change->before, measure), after = qplot_amount(change->after, measure);
-    enum qprof_source source = qplot_measure_source(change->before, measure);
-    enum qprof_source new_source = qplot_measure_source(change->after, measure);
-    const char *name = qplot_measure_name(measure);
+    double before = qplot_amount(change->before, metric), after = qplot_amount(change->after, metric);
+    enum qprof_source source = qplot_metric_source(change->before, metric);
+    enum qprof_source new_source = qplot_metric_source(change->after, metric);
+    const char *name = qplot_metric_name(metric);
 
     if (isnan(before) != isnan(after)) {
         qprof_add_note(reasons, "%s is missing from %s", name,
@@ -106,12 +106,12 @@ static enum qplot_verdict judge_measure(const struct qplot_change *change, enum 
                        qprof_source_name(new_source));
         return QPLOT_VERDICT_INCOMPARABLE;
     }
-    if (!(after > before * (1 + threshold + ROUNDING)) || after - before <= noise_in(change->before, measure))
+    if (!(after > before * (1 + threshold + ROUNDING)) || after - before <= noise_in(change->before, metric))
         return QPLOT_VERDICT_OK;
     qprof_add_note(reasons, "%s rose from %s to %s (%+.1f%%, over the threshold of %g%%)", name,
-                   amount_text(before, measure).text, amount_text(after, measure).text,
-                   100 * qplot_growth(change, measure), 100 * threshold);
-    if (measure == QPLOT_MEASURE_SECONDS)
+                   amount_text(before, metric).text, amount_text(after, metric).text,
+                   100 * qplot_growth(change, metric), 100 * threshold);
+    if (metric == QPLOT_METRIC_SECONDS)
         qprof_add_note(reasons, "where times are noisy, use --time-threshold or --only");
     return QPLOT_VERDICT_REGRESSED;
 }
@@ -151,13 +151,13 @@ static enum qplot_verdict judge_concern(const struct qplot_gate *gate, const str
                        qplot_disturbed_run(change)->path);
         return gate->needs_times ? QPLOT_VERDICT_INCOMPARABLE : QPLOT_VERDICT_DISTURBED;
     }
-    for (enum qplot_measure measure = 0; measure < QPLOT_MEASURE_COUNT; measure++) {
-        if (concern_of(measure) != concern)
+    for (enum qplot_metric metric = 0; metric < QPLOT_METRIC_COUNT; metric++) {
+        if (concern_of(metric) != concern)
             continue;
-        if (isnan(qplot_amount(change->before, measure)) && isnan(qplot_amount(change->after, measure)))
+        if (isnan(qplot_amount(change->before, metric)) && isnan(qplot_amount(change->after, metric)))
             continue;
         known = true;
-        verdict = worse(verdict, judge_measure(change, measure, gate->threshold[concern], reasons));
+        verdict = worse(verdict, judge_measure(change, metric, gate->threshold[concern], reasons));
     }
     if (known || (concern == QPLOT_CONCERN_TIME && !gate->needs_times))
         return verdict;

@@ -4,9 +4,9 @@
 
 #include <stdio.h>
 
+#include "base/message.h"
 #include "qplot/compare/gate.h"
 #include "qplot/support/formats.h"
-#include "support/message.h"
 
 struct qplot_comparison {
     struct qplot_run *runs; /* the baseline first */

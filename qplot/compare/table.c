@@ -1,11 +1,11 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/array.h"
 #include "qplot/compare/show.h"
 #include "qplot/render/table.h"
 #include "qplot/support/memory.h"
 #include "report/contention.h"
-#include "support/array.h"
 
 enum {
     MOST_ROWS_SHOWN = 1000
@@ -41,8 +41,8 @@ static const struct qplot_column columns[] = {
 static void add_row(struct qplot_table *table, const struct qplot_comparison *comparison,
                     const struct qplot_change *change, bool for_people)
 {
-    double before = qplot_amount(change->before, QPLOT_MEASURE_SECONDS);
-    double after = qplot_amount(change->after, QPLOT_MEASURE_SECONDS);
+    double before = qplot_amount(change->before, QPLOT_METRIC_SECONDS);
+    double after = qplot_amount(change->after, QPLOT_METRIC_SECONDS);
     bool gated = qplot_gate_is_on(&comparison->gate);
     char *reasons = NULL;
     enum qplot_verdict verdict = qplot_gate_judge(&comparison->gate, change, &reasons);
@@ -54,11 +54,11 @@ static void add_row(struct qplot_table *table, const struct qplot_comparison *co
     qplot_table_marked(table, change->before && change->before->disturbed ? "~" : "", before);
     qplot_table_marked(table, change->after && change->after->disturbed ? "~" : "", after);
     qplot_table_number(table, qplot_disturbed_run(change) ? NAN : before / after);
-    for (enum qplot_measure measure = QPLOT_MEASURE_FLOPS; measure < QPLOT_MEASURE_COUNT; measure++) {
-        double growth = qplot_growth(change, measure);
+    for (enum qplot_metric metric = QPLOT_METRIC_FLOPS; metric < QPLOT_METRIC_COUNT; metric++) {
+        double growth = qplot_growth(change, metric);
         growth = for_people && fabs(growth) < LEAST_CHANGE_SHOWN ? 0 : growth;
-        qplot_table_number(table, qplot_amount(change->before, measure));
-        qplot_table_number(table, qplot_amount(change->after, measure));
+        qplot_table_number(table, qplot_amount(change->before, metric));
+        qplot_table_number(table, qplot_amount(change->after, metric));
         qplot_table_marked(table, growth > 0 ? "+" : "", growth);
     }
     qplot_table_text(table, status);

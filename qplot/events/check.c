@@ -5,6 +5,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/array.h"
+#include "base/clock.h"
 #include "counters/counters.h"
 #include "machine/machine.h"
 #include "qplot/ceilings/kernels.h"
@@ -12,8 +14,6 @@
 #include "qplot/events/flop_kernels.h"
 #include "qplot/render/table.h"
 #include "qplot/support/memory.h"
-#include "region/clock.h"
-#include "support/array.h"
 
 enum {
     KERNEL_NANOSECONDS = 200000000, /* enough for every group's turns, and for the memory controllers */

@@ -1,6 +1,6 @@
 #include "qplot/events/flop_kernels.h"
 
-#include "support/array.h"
+#include "base/array.h"
 
 enum {
     CHAINS = 4

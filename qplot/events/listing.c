@@ -5,10 +5,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "counters/totals.h"
 #include "qplot/render/table.h"
 #include "qplot/render/text.h"
-#include "support/array.h"
 
 enum {
     NAME_COLUMNS = 46

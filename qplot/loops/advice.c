@@ -2,9 +2,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "qplot/loops/quality.h"
 #include "qplot/loops/text.h"
-#include "support/array.h"
 
 #define WORTHWHILE_GAIN 1.2
 

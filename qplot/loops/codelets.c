@@ -227,11 +227,11 @@ static int codelet_for(struct finder *finder, int loop)
     struct qplot_place place = statement_of(finder, loop);
     int version = other_version(finder, loop, place), parent = graph->loops[loop].parent;
     if (version >= 0) {
-        struct qplot_codelet *known = &codelets->items[codelets->of_loop[version]];
+        struct qplot_source_loop *known = &codelets->items[codelets->of_loop[version]];
         known->place = place.line < known->place.line ? place : known->place;
         return codelets->of_loop[version];
     }
-    codelets->items[codelets->count] = (struct qplot_codelet){
+    codelets->items[codelets->count] = (struct qplot_source_loop){
         .parent = parent < 0 ? 0 : codelets->of_loop[parent],
         .place = place,
         .address = finder->function->instructions[graph->nodes[graph->loops[loop].header].first].address,
@@ -275,7 +275,7 @@ void qplot_codelets_find(struct qplot_codelets *codelets, const struct qplot_fun
         .of_loop = qplot_allocate(graph->loop_count, sizeof *codelets->of_loop),
         .of_instruction = qplot_allocate(function->instruction_count, sizeof *codelets->of_instruction),
     };
-    codelets->items[0] = (struct qplot_codelet){
+    codelets->items[0] = (struct qplot_source_loop){
         .parent = -1, .address = function->start ? function->start : function->blocks[0].address};
     if (places->scope_count)
         codelets->items[0].place = places->scopes[0].place;

@@ -6,14 +6,14 @@
 #include "qplot/loops/body.h"
 #include "qplot/loops/places.h"
 
-struct qplot_codelet {
+struct qplot_source_loop {
     int parent;               /* always an earlier one; -1 for codelet 0 */
     struct qplot_place place; /* of the loop's statement, or of the function */
     uint64_t address;
 };
 
 struct qplot_codelets {
-    struct qplot_codelet *items;
+    struct qplot_source_loop *items;
     int count;
     int *of_loop, *of_instruction;
 };

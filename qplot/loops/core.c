@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "region/clock.h"
+#include "base/clock.h"
 
 static const char *const operation_keys[QPLOT_OP_COUNT] = {
     [QPLOT_OP_NONE] = "",
@@ -93,7 +93,7 @@ bool qplot_core_load(const char *name, struct qplot_core *core)
     for (int operation = 0; operation < QPLOT_OP_COUNT; operation++) {
         const json_t *entry = json_object_get(json_object_get(file, "operations"), operation_keys[operation]);
         const json_t *ports = json_object_get(entry, "ports"), *wide = json_object_get(entry, "ports_512");
-        struct qplot_cost *cost = &core->cost[operation];
+        struct qplot_operation_cost *cost = &core->cost[operation];
         parse_ports(json_string_value(ports), port_names, cost->ports[0]);
         parse_ports(json_string_value(wide ? wide : ports), port_names, cost->ports[1]);
         cost->latency = number(entry, "latency");

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "support/embedded.h"
+#include "base/embedded.h"
 
 /* Classes of work that cost alike. */
 enum qplot_operation {
@@ -47,7 +47,7 @@ enum {
     QPLOT_MAX_MICRO_OPS = 6,
 };
 
-struct qplot_cost {
+struct qplot_operation_cost {
     /* For each micro-operation, a bit for each port that can take it; a zero ends the list. The second list
      * is for 512-bit operands. */
     uint32_t ports[2][QPLOT_MAX_MICRO_OPS + 1];
@@ -61,7 +61,7 @@ struct qplot_core {
     double issue_width, taken_branch_cycles;
     double forwarding_latency[2]; /* from a store to a load of its address: general registers, vector */
     unsigned datapath_bytes;      /* wider operands hold a port for several cycles */
-    struct qplot_cost cost[QPLOT_OP_COUNT];
+    struct qplot_operation_cost cost[QPLOT_OP_COUNT];
 
     unsigned vector_bytes; /* the widest vectors that a program could use */
     bool has_fma;

@@ -2,9 +2,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/array.h"
 #include "qplot/loops/body.h"
 #include "qplot/support/memory.h"
-#include "support/array.h"
 
 enum {
     ITERATIONS = 48,

@@ -1,4 +1,4 @@
-/* A finding's name, and its entry in the sidecar. */
+/* A spot's name, and its entry in the sidecar. */
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -33,7 +33,7 @@ static char *name_by_symbol(const struct qplot_subject *subject, uint64_t addres
 
 static char *name_of(const struct qplot_subject *subject, int codelet, const char *suffix)
 {
-    const struct qplot_codelet *item = &subject->codelets.items[codelet];
+    const struct qplot_source_loop *item = &subject->codelets.items[codelet];
     struct qplot_place place = shown_place(&subject->places, item->place);
     if (!place.file)
         return name_by_symbol(subject, item->address, suffix);
@@ -43,7 +43,7 @@ static char *name_of(const struct qplot_subject *subject, int codelet, const cha
 
 static void add_position(json_t *facts, const struct qplot_subject *subject, int codelet)
 {
-    const struct qplot_codelet *items = subject->codelets.items;
+    const struct qplot_source_loop *items = subject->codelets.items;
     const struct qplot_scope *scopes = subject->places.scopes;
     char *nest = NULL, *inlining = NULL;
     for (int outer = items[codelet].parent; outer > 0; outer = items[outer].parent) {
@@ -90,35 +90,34 @@ static bool has_loop_elsewhere(const struct qplot_subject *subject, const bool *
     return false;
 }
 
-void qplot_describe_finding(struct qplot_finding *finding, const struct qplot_survey *survey,
-                            const struct qplot_subject *subject, int codelet, const bool *in_row,
-                            const struct qplot_execution *execution)
+void qplot_describe_spot(struct qplot_hot_spot *spot, const struct qplot_survey *survey,
+                         const struct qplot_subject *subject, int codelet, const bool *in_row,
+                         const struct qplot_execution *execution)
 {
     struct qplot_place place = shown_place(&subject->places, subject->codelets.items[codelet].place);
     bool leftover = !codelet && has_loop_elsewhere(subject, in_row, execution->tallies);
-    finding->name = qplot_take_as_utf8(name_of(subject, codelet, leftover ? " outside its hot loops" : ""));
+    spot->name = qplot_take_as_utf8(name_of(subject, codelet, leftover ? " outside its hot loops" : ""));
     if (place.scope && subject->places.scopes[place.scope].place.file) {
         struct qplot_place call = subject->places.scopes[place.scope].place;
-        finding->call_site = strcmp(call.file, place.file ? place.file : "") == 0
-                                 ? qplot_format("line %d", call.line)
-                                 : qplot_take_as_utf8(qplot_format("%s:%d", basename(call.file), call.line));
+        spot->call_site = strcmp(call.file, place.file ? place.file : "") == 0
+                              ? qplot_format("line %d", call.line)
+                              : qplot_take_as_utf8(qplot_format("%s:%d", basename(call.file), call.line));
     }
-    finding->generated = !*subject->object->path;
-    finding->lacks_debug_information = !place.file && *subject->object->path == '/' &&
-                                       !subject->symbols->c_library &&
-                                       strncmp(finding->name, "PLT ", strlen("PLT ")) != 0;
-    finding->trips = qplot_count_trips(&subject->codelets, codelet, execution);
+    spot->generated = !*subject->object->path;
+    spot->lacks_debug_information = !place.file && *subject->object->path == '/' &&
+                                    !subject->symbols->c_library &&
+                                    strncmp(spot->name, "PLT ", strlen("PLT ")) != 0;
+    spot->trips = qplot_count_trips(&subject->codelets, codelet, execution);
 
-    qplot_timing_finish(&finding->timing, survey->recording);
-    double seconds = finding->timing.known && !finding->shares_samples ? finding->total.cpu_seconds : NAN;
+    qplot_timing_finish(&spot->timing, survey->recording);
+    double seconds = spot->timing.known && !spot->shares_samples ? spot->total.cpu_seconds : NAN;
     struct qplot_quality quality;
-    qplot_quality_assess(&quality, execution, in_row, &survey->core, &finding->total,
-                         survey->timed_here && survey->regions[finding->region].same_work
-                             ? seconds * survey->rates.core
-                             : NAN);
+    qplot_quality_assess(
+        &quality, execution, in_row, &survey->core, &spot->total,
+        survey->timed_here && survey->regions[spot->region].same_work ? seconds * survey->rates.core : NAN);
     struct qplot_listing listing = {
         &quality, execution, subject->symbols, &subject->places, subject->object->path, place, seconds};
     if (quality.main)
-        finding->details = qplot_checked(details_of(&listing, subject, codelet, finding->total.samples));
+        spot->details = qplot_checked(details_of(&listing, subject, codelet, spot->total.samples));
     qplot_quality_free(&quality);
 }

@@ -53,7 +53,7 @@ static void pool_short_loops(const struct qplot_survey *survey, struct division 
     }
 }
 
-static void take_samples(struct qplot_finding *finding, const struct division *division, int codelet)
+static void take_samples(struct qplot_hot_spot *spot, const struct division *division, int codelet)
 {
     const struct qplot_subject *subject = division->subject;
     double own = division->totals[codelet].counts[QPROF_TRACE_INSTRUCTIONS], others = 0;
@@ -61,7 +61,7 @@ static void take_samples(struct qplot_finding *finding, const struct division *d
         if (other != codelet && division->row_of[other] == other &&
             division->timed_with[other] == division->timed_with[codelet])
             others += division->totals[other].counts[QPROF_TRACE_INSTRUCTIONS];
-    finding->shares_samples = others > 0;
+    spot->shares_samples = others > 0;
     double share = others > 0 ? own / (own + others) : 1;
 
     for (size_t i = 0; i < subject->function.sample_count; i++) {
@@ -74,30 +74,30 @@ static void take_samples(struct qplot_finding *finding, const struct division *d
         sample.cpu_seconds *= share;
         sample.present_seconds *= share;
         sample.wall_seconds *= share;
-        qplot_timing_add(&finding->timing, &sample);
-        qplot_tally_add_sample(&finding->total, &sample);
+        qplot_timing_add(&spot->timing, &sample);
+        qplot_tally_add_sample(&spot->total, &sample);
     }
 }
 
 static void make_row(struct qplot_survey *survey, const struct division *division, int codelet)
 {
     const struct qplot_subject *subject = division->subject;
-    struct qplot_finding *finding = &survey->regions[division->region].rest;
+    struct qplot_hot_spot *spot = &survey->regions[division->region].rest;
     if (division->row_of[codelet] >= 0) {
-        survey->findings = qplot_grow(survey->findings, survey->finding_count, sizeof *survey->findings);
-        finding = &survey->findings[survey->finding_count++];
-        finding->region = division->region;
+        survey->spots = qplot_grow(survey->spots, survey->spot_count, sizeof *survey->spots);
+        spot = &survey->spots[survey->spot_count++];
+        spot->region = division->region;
     }
     for (int count = 0; count < QPROF_TRACE_COUNT; count++)
-        finding->total.counts[count] += division->totals[codelet].counts[count];
-    finding->total.recounted_instructions += division->totals[codelet].recounted_instructions;
-    take_samples(finding, division, codelet);
+        spot->total.counts[count] += division->totals[codelet].counts[count];
+    spot->total.recounted_instructions += division->totals[codelet].recounted_instructions;
+    take_samples(spot, division, codelet);
     if (division->row_of[codelet] < 0)
         return;
     bool *in_row = qplot_allocate(subject->function.instruction_count, sizeof *in_row);
     for (size_t i = 0; i < subject->function.instruction_count; i++)
         in_row[i] = division->row_of[subject->codelets.of_instruction[i]] == codelet;
-    qplot_describe_finding(finding, survey, subject, codelet, in_row, &division->execution);
+    qplot_describe_spot(spot, survey, subject, codelet, in_row, &division->execution);
     free(in_row);
 }
 

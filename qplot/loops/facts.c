@@ -1,9 +1,9 @@
 /* A row's instructions and the model's verdict, in words. */
 #include <math.h>
 
+#include "base/array.h"
 #include "qplot/loops/quality.h"
 #include "qplot/loops/text.h"
-#include "support/array.h"
 
 /* "80% 256-bit, 20% scalar", leaving out what rounds to nothing. */
 static void add_shares(json_t *facts, const char *title, const double *counts, const char *const *names,

@@ -2,8 +2,8 @@
 #ifndef QPLOT_LOOPS_FUNCTION_H
 #define QPLOT_LOOPS_FUNCTION_H
 
+#include "isa/x86/instruction.h"
 #include "qplot/loops/recording.h"
-#include "trace/instruction.h"
 
 enum qplot_exit {
     QPLOT_EXIT_NEXT,

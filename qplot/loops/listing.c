@@ -5,10 +5,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/array.h"
+#include "base/files.h"
 #include "qplot/loops/text.h"
 #include "qplot/support/memory.h"
-#include "support/array.h"
-#include "support/files.h"
 
 enum {
     MAX_SOURCE_BYTES = 64 << 20,

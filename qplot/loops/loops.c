@@ -3,15 +3,15 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/array.h"
+#include "join/recounts.h"
+#include "join/traced_figures.h"
 #include "qplot/loops/details.h"
 #include "qplot/loops/order.h"
 #include "qplot/loops/survey.h"
 #include "qplot/loops/text.h"
 #include "qplot/support/memory.h"
 #include "report/contention.h"
-#include "report/recounts.h"
-#include "report/traced_figures.h"
-#include "support/array.h"
 
 enum {
     MAX_REGIONS = 200,
@@ -82,20 +82,19 @@ static void choose_regions(struct qprof_report *report, struct qplot_survey *sur
     free(sizes);
 }
 
-/* Give each finding whose name another one shares the qualifier that tells them apart, if it does. */
+/* Give each spot whose name another one shares the qualifier that tells them apart, if it does. */
 static void qualify_names(struct qplot_survey *survey, bool by_region)
 {
-    struct qplot_finding *findings = survey->findings;
-    bool *shared = qplot_allocate(survey->finding_count, sizeof *shared);
-    for (size_t one = 0; one < survey->finding_count; one++)
-        for (size_t other = 0; other < survey->finding_count && !shared[one]; other++)
-            shared[one] = one != other && strcmp(findings[one].name, findings[other].name) == 0 &&
-                          (findings[one].region != findings[other].region) == by_region;
-    for (size_t i = 0; i < survey->finding_count; i++) {
-        const char *qualifier =
-            by_region ? survey->recording->regions[findings[i].region] : findings[i].call_site;
+    struct qplot_hot_spot *spots = survey->spots;
+    bool *shared = qplot_allocate(survey->spot_count, sizeof *shared);
+    for (size_t one = 0; one < survey->spot_count; one++)
+        for (size_t other = 0; other < survey->spot_count && !shared[one]; other++)
+            shared[one] = one != other && strcmp(spots[one].name, spots[other].name) == 0 &&
+                          (spots[one].region != spots[other].region) == by_region;
+    for (size_t i = 0; i < survey->spot_count; i++) {
+        const char *qualifier = by_region ? survey->recording->regions[spots[i].region] : spots[i].call_site;
         if (shared[i] && qualifier)
-            qplot_append(&findings[i].name, by_region ? " in " : " from ", "%s", qualifier);
+            qplot_append(&spots[i].name, by_region ? " in " : " from ", "%s", qualifier);
     }
     free(shared);
 }
@@ -112,16 +111,16 @@ static struct qprof_row *add_named_row(struct qprof_report *report, const char *
     return row;
 }
 
-static void set_counts(struct qprof_row *row, const struct qplot_finding *finding,
+static void set_counts(struct qprof_row *row, const struct qplot_hot_spot *spot,
                        const struct qprof_row *whole, bool has_l3)
 {
     for (size_t i = 0; i < QPROF_COUNT_OF(qprof_traced_figures); i++)
         row->figure[qprof_traced_figures[i].figure] =
-            fmax(0, round(finding->total.counts[qprof_traced_figures[i].count]));
+            fmax(0, round(spot->total.counts[qprof_traced_figures[i].count]));
     if (!has_l3)
         row->figure[QPROF_L3_BYTES] = NAN;
-    row->figure[QPROF_CALLS] = finding->trips.entries;
-    row->figure[QPROF_ITERATION_COUNT] = finding->trips.iterations;
+    row->figure[QPROF_CALLS] = spot->trips.entries;
+    row->figure[QPROF_ITERATION_COUNT] = spot->trips.iterations;
     row->flops_source = QPROF_SOURCE_TRACE;
     for (int level = 0; level < QPROF_LEVEL_COUNT; level++) {
         bool estimated = whole && whole->bytes_source[level] == QPROF_SOURCE_ESTIMATED;
@@ -131,7 +130,7 @@ static void set_counts(struct qprof_row *row, const struct qplot_finding *findin
     row->seeded = whole && whole->seeded;
 }
 
-static void fit_time(struct qplot_timing *timing, const struct qprof_row *whole)
+static void fit_time(struct qplot_sampled_time *timing, const struct qprof_row *whole)
 {
     double running = timing->seconds - timing->preempted_seconds;
 
@@ -141,12 +140,12 @@ static void fit_time(struct qplot_timing *timing, const struct qprof_row *whole)
     timing->preempted_seconds = fmax(timing->seconds - running, 0);
 }
 
-static void set_time(struct qprof_row *row, struct qplot_finding *finding, const struct qplot_survey *survey,
+static void set_time(struct qprof_row *row, struct qplot_hot_spot *spot, const struct qplot_survey *survey,
                      const struct qprof_row *whole, double run_seconds)
 {
-    struct qplot_timing *timing = &finding->timing;
+    struct qplot_sampled_time *timing = &spot->timing;
 
-    if (whole && survey->regions[finding->region].same_work) /* samples at its edges reach outside it */
+    if (whole && survey->regions[spot->region].same_work) /* samples at its edges reach outside it */
         fit_time(timing, whole);
     row->figure[QPROF_SECONDS] = timing->seconds;
     row->figure[QPROF_PREEMPTED_SECONDS] = timing->preempted_seconds;
@@ -159,17 +158,17 @@ static void set_time(struct qprof_row *row, struct qplot_finding *finding, const
     row->figure[QPROF_NODES] = whole && whole->figure[QPROF_NODES] > 0
                                    ? fmin(whole->figure[QPROF_NODES], timing->process_count)
                                    : NAN;
-    row->figure[QPROF_REF_CYCLES] = round(finding->total.cpu_seconds * survey->rates.reference);
+    row->figure[QPROF_REF_CYCLES] = round(spot->total.cpu_seconds * survey->rates.reference);
     row->thread_seconds = timing->thread_seconds;
     row->thread_count = timing->thread_count;
     timing->thread_seconds = NULL;
 
-    if (finding->shares_samples)
+    if (spot->shares_samples)
         qprof_add_note(&row->note, "its time is an estimate: samples cannot tell a short loop from the one "
                                    "around it, so the two share their time by instructions");
 
-    double cycles = finding->total.cpu_seconds * survey->rates.core;
-    row->rate_withheld = row->varies || !survey->regions[finding->region].same_work ||
+    double cycles = spot->total.cpu_seconds * survey->rates.core;
+    row->rate_withheld = row->varies || !survey->regions[spot->region].same_work ||
                          row->figure[QPROF_INSTRUCTIONS] > IMPOSSIBLE_INSTRUCTIONS_PER_CYCLE * cycles;
     if (row->rate_withheld)
         qprof_add_note(&row->note, "no rate, as the two passes may have done different work; "
@@ -187,48 +186,47 @@ static const struct qprof_row *row_with_most_threads(const struct qprof_report *
 }
 
 /* Its few samples cannot tell how many threads ran it, so it gets the roofs of the code around it. */
-static void describe_untimed(struct qprof_row *row, const struct qplot_finding *finding,
+static void describe_untimed(struct qprof_row *row, const struct qplot_hot_spot *spot,
                              const struct qprof_row *around)
 {
     row->figure[QPROF_THREADS] = around->figure[QPROF_THREADS];
     row->figure[QPROF_RANKS] = around->figure[QPROF_RANKS];
     row->figure[QPROF_NODES] = around->figure[QPROF_NODES];
-    if (finding->generated)
+    if (spot->generated)
         qprof_add_note(&row->note,
                        "no time or rate, as this code is in no file and so cannot be found in the "
                        "native pass; put markers around it");
-    else if (finding->details)
+    else if (spot->details)
         qprof_add_note(&row->note,
                        "too few samples for a time or a rate (%.0f of the %d needed); run it longer",
-                       finding->total.samples, QPLOT_ENOUGH_SAMPLES);
+                       spot->total.samples, QPLOT_ENOUGH_SAMPLES);
 }
 
-static bool was_recounted_alike(const struct qplot_survey *survey, const struct qplot_finding *finding)
+static bool was_recounted_alike(const struct qplot_survey *survey, const struct qplot_hot_spot *spot)
 {
-    double first = finding->total.counts[QPROF_TRACE_INSTRUCTIONS],
-           again = finding->total.recounted_instructions;
+    double first = spot->total.counts[QPROF_TRACE_INSTRUCTIONS], again = spot->total.recounted_instructions;
 
-    return !survey->recording->recounted || !survey->regions[finding->region].same_work ||
+    return !survey->recording->recounted || !survey->regions[spot->region].same_work ||
            qprof_counts_agree(fmin(first, again), fmax(first, again), STRAY_INSTRUCTIONS);
 }
 
 static void add_row(struct qprof_report *report, const struct qplot_survey *survey,
-                    struct qplot_finding *finding, json_t *part)
+                    struct qplot_hot_spot *spot, json_t *part)
 {
-    struct qprof_row *row = add_named_row(report, finding->name);
-    const struct qprof_row *whole = row_of(report, survey, finding->region);
+    struct qprof_row *row = add_named_row(report, spot->name);
+    const struct qprof_row *whole = row_of(report, survey, spot->region);
     row->loop = true;
-    row->varies = (whole && whole->varies) || !was_recounted_alike(survey, finding);
-    qprof_set_text(&row->parent, survey->recording->regions[finding->region]);
-    set_counts(row, finding, whole, survey->total.counts[QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_L3] > 0);
-    if (finding->timing.known) {
-        set_time(row, finding, survey, whole, report->run_seconds);
+    row->varies = (whole && whole->varies) || !was_recounted_alike(survey, spot);
+    qprof_set_text(&row->parent, survey->recording->regions[spot->region]);
+    set_counts(row, spot, whole, survey->total.counts[QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_L3] > 0);
+    if (spot->timing.known) {
+        set_time(row, spot, survey, whole, report->run_seconds);
         qprof_settle_row_contention(report, row);
     } else {
-        describe_untimed(row, finding, whole ? whole : row_with_most_threads(report));
+        describe_untimed(row, spot, whole ? whole : row_with_most_threads(report));
     }
-    if (finding->details)
-        json_object_set(part, row->region, finding->details);
+    if (spot->details)
+        json_object_set(part, row->region, spot->details);
 }
 
 /* Threads that are in different loops at once make the loops' times add up to more than their region's. */
@@ -241,10 +239,10 @@ static void fit_coverage(struct qprof_report *report, size_t first_row, const st
         report->rows[i].figure[QPROF_COVERAGE] *= available / sum;
 }
 
-static int compare_findings(const void *left, const void *right)
+static int compare_spots(const void *left, const void *right)
 {
-    const struct qplot_finding *one = *(struct qplot_finding *const *)left;
-    const struct qplot_finding *other = *(struct qplot_finding *const *)right;
+    const struct qplot_hot_spot *one = *(struct qplot_hot_spot *const *)left;
+    const struct qplot_hot_spot *other = *(struct qplot_hot_spot *const *)right;
     QPLOT_ORDER_BY(one->region, other->region);
     /* Instructions repeat from run to run, as time does not, so rows keep their order and their numbers. */
     QPLOT_ORDER_BY(other->total.counts[QPROF_TRACE_INSTRUCTIONS],
@@ -255,11 +253,11 @@ static int compare_findings(const void *left, const void *right)
 
 static void add_rows(struct qprof_report *report, struct qplot_survey *survey)
 {
-    size_t count = survey->finding_count, first_row = report->row_count;
-    struct qplot_finding **order = qplot_allocate(count, sizeof(void *));
+    size_t count = survey->spot_count, first_row = report->row_count;
+    struct qplot_hot_spot **order = qplot_allocate(count, sizeof(void *));
     for (size_t i = 0; i < count; i++)
-        order[i] = &survey->findings[i];
-    qplot_sort(order, count, sizeof(void *), compare_findings);
+        order[i] = &survey->spots[i];
+    qplot_sort(order, count, sizeof(void *), compare_spots);
 
     json_t *part = json_object();
     for (size_t i = 0; i < count; i++) {
@@ -267,7 +265,7 @@ static void add_rows(struct qprof_report *report, struct qplot_survey *survey)
         add_row(report, survey, order[i], part);
         if (i + 1 < count && order[i + 1]->region == region)
             continue;
-        struct qplot_finding *rest = &survey->regions[region].rest;
+        struct qplot_hot_spot *rest = &survey->regions[region].rest;
         rest->name = qplot_format("other code%s%s", region ? " in " : "",
                                   region ? survey->recording->regions[region] : "");
         if (rest->total.counts[QPROF_TRACE_INSTRUCTIONS] > 0)
@@ -304,16 +302,16 @@ static void note_missing_time(struct qprof_report *report, const struct qplot_re
                        PERCENT(recording->cpu_seconds - recording->sampled_seconds, recording->cpu_seconds));
 }
 
-static void note_findings(struct qprof_report *report, const struct qplot_survey *survey)
+static void note_spots(struct qprof_report *report, const struct qplot_survey *survey)
 {
     bool unnamed = false;
-    for (size_t i = 0; i < survey->finding_count; i++)
-        unnamed |= survey->findings[i].lacks_debug_information;
+    for (size_t i = 0; i < survey->spot_count; i++)
+        unnamed |= survey->spots[i].lacks_debug_information;
     if (unnamed)
         qprof_add_note(&report->note,
                        "code with no debug information is named by symbol and offset; to see files "
                        "and lines, add -g or install a library's debug package");
-    if (!survey->finding_count)
+    if (!survey->spot_count)
         qprof_add_note(&report->note, "no hot loop was found; give the program more work");
 }
 
@@ -334,7 +332,7 @@ int qplot_add_loop_rows(struct qprof_report *report, const struct qplot_pass_fol
         qualify_names(&survey, false);
         qualify_names(&survey, true);
         add_rows(report, &survey);
-        note_findings(report, &survey);
+        note_spots(report, &survey);
         note_missing_time(report, &recording);
         qplot_survey_free(&survey);
     }

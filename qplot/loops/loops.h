@@ -2,9 +2,9 @@
 #ifndef QPLOT_LOOPS_LOOPS_H
 #define QPLOT_LOOPS_LOOPS_H
 
+#include "base/message.h"
 #include "qplot/loops/recording.h"
 #include "report/report.h"
-#include "support/message.h"
 
 /* Add rows and their details to `report`, in which the two passes have been joined. `cut_short` says that the
  * traced pass was stopped early. What a user should know goes in the notes of the rows and of the report.

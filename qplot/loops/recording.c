@@ -5,11 +5,11 @@
 #include <string.h>
 #include <uthash.h>
 
+#include "base/files.h"
 #include "profile/records.h"
 #include "qplot/loops/order.h"
 #include "qplot/loops/text.h"
 #include "qplot/support/memory.h"
-#include "support/files.h"
 
 #define MAX_FILE_BYTES ((size_t)4 << 30)
 

@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "support/message.h"
+#include "base/message.h"
 #include "trace/tracer.h"
 
 struct qplot_block {

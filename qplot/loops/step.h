@@ -2,8 +2,8 @@
 #ifndef QPLOT_LOOPS_STEP_H
 #define QPLOT_LOOPS_STEP_H
 
+#include "isa/x86/instruction.h"
 #include "qplot/loops/core.h"
-#include "trace/instruction.h"
 
 /* Registers are numbered from 0: general, vector, mask, the carry flag, the other flags. */
 enum {

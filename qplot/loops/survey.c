@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "base/array.h"
 #include "qplot/support/memory.h"
-#include "support/array.h"
 
 /* Code is hot if it has such a share of the whole run's time, instructions, flops or traffic, or of a marked
  * region's. The floors keep a handful of samples, or a program that hardly computes, from making rows. */
@@ -169,7 +169,7 @@ void qplot_survey_start(struct qplot_survey *survey, const struct qplot_recordin
     }
     for (size_t region = 0; region < recording->region_count; region++) {
         qplot_tally_add(&survey->total, &survey->regions[region].total);
-        survey->regions[region].rest = (struct qplot_finding){.region = region, .trips = {NAN, NAN}};
+        survey->regions[region].rest = (struct qplot_hot_spot){.region = region, .trips = {NAN, NAN}};
     }
 }
 
@@ -186,20 +186,20 @@ void qplot_survey_run(struct qplot_survey *survey)
     free(sums.regions);
 }
 
-static void free_finding(struct qplot_finding *finding)
+static void free_spot(struct qplot_hot_spot *spot)
 {
-    free(finding->name);
-    free(finding->call_site);
-    qplot_timing_free(&finding->timing);
-    json_decref(finding->details);
+    free(spot->name);
+    free(spot->call_site);
+    qplot_timing_free(&spot->timing);
+    json_decref(spot->details);
 }
 
 void qplot_survey_free(struct qplot_survey *survey)
 {
-    for (size_t i = 0; i < survey->finding_count; i++)
-        free_finding(&survey->findings[i]);
+    for (size_t i = 0; i < survey->spot_count; i++)
+        free_spot(&survey->spots[i]);
     for (size_t region = 0; region < survey->recording->region_count; region++)
-        free_finding(&survey->regions[region].rest);
-    free(survey->findings);
+        free_spot(&survey->regions[region].rest);
+    free(survey->spots);
     free(survey->regions);
 }

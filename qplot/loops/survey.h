@@ -8,14 +8,14 @@
 #include "qplot/loops/timing.h"
 
 /* A row to be: what one codelet did for one region. */
-struct qplot_finding {
+struct qplot_hot_spot {
     char *name;
     char *call_site; /* of an inlined codelet, to tell its copies apart; or NULL */
     uint32_t region;
     bool lacks_debug_information, generated;
     bool shares_samples; /* with a loop inside or around it */
     struct qplot_tally total;
-    struct qplot_timing timing;
+    struct qplot_sampled_time timing;
     struct qplot_trips trips;
     json_t *details; /* NULL for a region's remaining code */
 };
@@ -24,7 +24,7 @@ struct qplot_surveyed_region {
     bool wanted;    /* set by the caller: the region is to be broken down */
     bool same_work; /* set by the caller: both passes did the same work in it */
     struct qplot_tally total;
-    struct qplot_finding rest; /* the code that is in no other finding */
+    struct qplot_hot_spot rest; /* the code that is in no other spot */
 };
 
 struct qplot_survey {
@@ -34,8 +34,8 @@ struct qplot_survey {
     bool timed_here; /* the core and the caches are those that were sampled, and fully */
     struct qplot_surveyed_region *regions; /* by number */
     struct qplot_tally total;
-    struct qplot_finding *findings; /* by object and address */
-    size_t finding_count;
+    struct qplot_hot_spot *spots; /* by object and address */
+    size_t spot_count;
 };
 
 /* Add up the regions. The caller then fills in `core`, `rates`, `timed_here` and each region's flags. */
@@ -55,14 +55,14 @@ struct qplot_subject {
 
 bool qplot_is_hot(const struct qplot_survey *survey, uint32_t region, const struct qplot_tally *tally);
 
-/* Add a finding for each hot codelet, and give the function's other code to the region's rest. */
+/* Add a spot for each hot codelet, and give the function's other code to the region's rest. */
 void qplot_divide_into_rows(struct qplot_survey *survey, const struct qplot_subject *subject,
                             uint32_t region);
 
-/* Name a finding, whose region, total and samples are set, and add its details. `in_row` marks its
+/* Name a spot, whose region, total and samples are set, and add its details. `in_row` marks its
  * instructions. */
-void qplot_describe_finding(struct qplot_finding *finding, const struct qplot_survey *survey,
-                            const struct qplot_subject *subject, int codelet, const bool *in_row,
-                            const struct qplot_execution *execution);
+void qplot_describe_spot(struct qplot_hot_spot *spot, const struct qplot_survey *survey,
+                         const struct qplot_subject *subject, int codelet, const bool *in_row,
+                         const struct qplot_execution *execution);
 
 #endif

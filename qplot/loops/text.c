@@ -4,9 +4,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/text.h"
 #include "qplot/support/memory.h"
 #include "report/sidecar.h"
-#include "report/text.h"
 
 char *qplot_take_as_utf8(char *text)
 {

@@ -51,7 +51,7 @@ static enum qplot_limit limit_of(enum qplot_operation operation)
 /* Book `times` operations on operands of that width. Returns the micro-operations in one. */
 static int book(struct demand *demand, enum qplot_operation operation, unsigned bytes, double times)
 {
-    const struct qplot_cost *cost = &demand->core->cost[operation];
+    const struct qplot_operation_cost *cost = &demand->core->cost[operation];
     demand->result.limit[operation == QPLOT_OP_SERIAL ? QPLOT_LIMIT_SERIAL : QPLOT_LIMIT_DIVIDER] +=
         times * cost->divider[bytes / 32];
     const uint32_t *ports = cost->ports[bytes == 64];
@@ -168,7 +168,7 @@ static struct rate vectorised_rate(struct rate rate, const struct qplot_step *st
     return rate;
 }
 
-static struct rate rate_in(enum qplot_variant variant, const struct qplot_step *step, double times,
+static struct rate rate_in(enum qplot_loop_form variant, const struct qplot_step *step, double times,
                            double fill, unsigned full)
 {
     struct rate rate = {times, step->access_bytes ? times : 0, 0, step->register_bytes, step->access_bytes};
@@ -185,7 +185,7 @@ static struct rate rate_in(enum qplot_variant variant, const struct qplot_step *
 }
 
 /* A vector of partial results shortens a reduction. Nothing shortens a recurrence. */
-static double dependency_in(enum qplot_variant variant, const struct qplot_dependency *dependency,
+static double dependency_in(enum qplot_loop_form variant, const struct qplot_dependency *dependency,
                             double fill, unsigned full)
 {
     double data_fill = 1;
@@ -207,7 +207,7 @@ static double dependency_in(enum qplot_variant variant, const struct qplot_depen
 
 struct qplot_throughput qplot_model_throughput(const struct qplot_body *body, const struct qplot_core *core,
                                                const struct qplot_dependency *dependency,
-                                               enum qplot_variant variant)
+                                               enum qplot_loop_form variant)
 {
     struct demand demand = {.core = core};
     struct qplot_throughput *result = &demand.result;

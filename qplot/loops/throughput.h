@@ -18,7 +18,7 @@ enum qplot_limit {
     QPLOT_LIMIT_COUNT,
 };
 
-enum qplot_variant {
+enum qplot_loop_form {
     QPLOT_VARIANT_AS_IS,
     QPLOT_VARIANT_CLEAN,             /* only flops, and loads and stores that are not spills */
     QPLOT_VARIANT_VECTOR_ARITHMETIC, /* flops at the full width; all else as it is */
@@ -34,7 +34,7 @@ struct qplot_throughput {
 
 struct qplot_throughput qplot_model_throughput(const struct qplot_body *body, const struct qplot_core *core,
                                                const struct qplot_dependency *dependency,
-                                               enum qplot_variant variant);
+                                               enum qplot_loop_form variant);
 
 /* Such as "the divider". */
 const char *qplot_limit_name(enum qplot_limit limit);

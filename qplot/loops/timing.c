@@ -8,7 +8,7 @@
 /* A thread with less than this share of the busiest one's time only passed through. */
 #define WORKING_SHARE 0.05
 
-void qplot_timing_add(struct qplot_timing *timing, const struct qplot_sample *sample)
+void qplot_timing_add(struct qplot_sampled_time *timing, const struct qplot_sample *sample)
 {
     timing->samples = qplot_grow(timing->samples, timing->sample_count, sizeof *timing->samples);
     timing->samples[timing->sample_count++] = *sample;
@@ -32,7 +32,7 @@ static void add_to_thread(struct qplot_sample *thread, const struct qplot_sample
     thread->wall_seconds += sample->wall_seconds;
 }
 
-static bool has_enough_samples(const struct qplot_timing *timing)
+static bool has_enough_samples(const struct qplot_sampled_time *timing)
 {
     double count = 0;
     bool unbroken = false;
@@ -47,7 +47,7 @@ static bool has_enough_samples(const struct qplot_timing *timing)
 
 /* Leave one sample for each thread. Processes that ran one after another count as one, as threads do.
  * Returns the busiest thread's CPU time. */
-static double merge_by_thread(struct qplot_timing *timing, const struct qplot_recording *recording)
+static double merge_by_thread(struct qplot_sampled_time *timing, const struct qplot_recording *recording)
 {
     struct qplot_sample *samples = timing->samples;
     for (size_t i = 0; i < timing->sample_count; i++)
@@ -69,7 +69,7 @@ static double merge_by_thread(struct qplot_timing *timing, const struct qplot_re
 
 /* The row lasted at least as long as any one thread was in it, which is exact when its threads run side by
  * side; and at least its share of the elapsed time, which is exact when they take turns. */
-void qplot_timing_finish(struct qplot_timing *timing, const struct qplot_recording *recording)
+void qplot_timing_finish(struct qplot_sampled_time *timing, const struct qplot_recording *recording)
 {
     double busiest = merge_by_thread(timing, recording), elapsed = 0, present = 0, running = 0;
     timing->known = has_enough_samples(timing);
@@ -92,7 +92,7 @@ void qplot_timing_finish(struct qplot_timing *timing, const struct qplot_recordi
     timing->preempted_seconds = present > running ? timing->seconds * (1 - running / present) : 0;
 }
 
-void qplot_timing_free(struct qplot_timing *timing)
+void qplot_timing_free(struct qplot_sampled_time *timing)
 {
     free(timing->samples);
     free(timing->thread_seconds);

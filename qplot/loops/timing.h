@@ -10,7 +10,7 @@ enum {
 };
 
 /* Start with a zeroed one. */
-struct qplot_timing {
+struct qplot_sampled_time {
     struct qplot_sample *samples;
     size_t sample_count;
 
@@ -23,8 +23,8 @@ struct qplot_timing {
     size_t process_count;
 };
 
-void qplot_timing_add(struct qplot_timing *timing, const struct qplot_sample *sample);
-void qplot_timing_finish(struct qplot_timing *timing, const struct qplot_recording *recording);
-void qplot_timing_free(struct qplot_timing *timing);
+void qplot_timing_add(struct qplot_sampled_time *timing, const struct qplot_sample *sample);
+void qplot_timing_finish(struct qplot_sampled_time *timing, const struct qplot_recording *recording);
+void qplot_timing_free(struct qplot_sampled_time *timing);
 
 #endif

@@ -10,10 +10,10 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#include "qplot/passes/waiting.h"
+#include "base/files.h"
 #include "qplot/support/descendants.h"
 #include "qplot/support/memory.h"
-#include "support/files.h"
+#include "qplot/support/waiting.h"
 
 enum {
     PIECE_SIZE = 64 * 1024, /* what a pipe holds */

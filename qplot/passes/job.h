@@ -4,11 +4,11 @@
 
 #include <stdbool.h>
 
-#include "qplot/events/whole_run.h"
 #include "qplot/passes/input.h"
 #include "qplot/passes/measure.h"
 #include "qplot/passes/pass.h"
 #include "qplot/passes/recount.h"
+#include "qplot/passes/whole_run.h"
 
 struct qplot_job {
     const struct qplot_measure_options *options;

@@ -7,13 +7,13 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/quote.h"
+#include "join/join.h"
 #include "qplot/loops/loops.h"
 #include "qplot/passes/job.h"
 #include "qplot/support/memory.h"
 #include "qplot/support/scratch.h"
 #include "report/contention.h"
-#include "report/join.h"
-#include "support/quote.h"
 
 enum {
     COMMAND_SIZE = 16384

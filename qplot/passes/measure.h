@@ -4,9 +4,9 @@
 
 #include <stdbool.h>
 
+#include "base/message.h"
 #include "qplot/support/process.h"
 #include "report/report.h"
-#include "support/message.h"
 
 /* A report has this part if both passes were tried, so that trying them again would add nothing. */
 #define QPLOT_BOTH_PASSES_PART "both_passes"

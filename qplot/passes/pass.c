@@ -11,10 +11,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "join/exec_marks.h"
+#include "join/join.h"
 #include "qplot/support/memory.h"
 #include "qplot/support/scratch.h"
-#include "report/join.h"
-#include "report/succession.h"
 
 static void append_change(struct qplot_pass *pass, char *change)
 {
@@ -168,7 +168,7 @@ bool qplot_report_has_regions(const struct qprof_report *report)
 static const char *find_unfollowed(const struct qplot_pass *pass)
 {
     if (!pass->sealed)
-        return qprof_succession_is_broken(pass->folder) ? "one of the command's programs" : NULL;
+        return qprof_exec_went_untraced(pass->folder) ? "one of the command's programs" : NULL;
     return *pass->verdict.unfollowed ? pass->verdict.unfollowed : NULL;
 }
 

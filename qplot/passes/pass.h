@@ -5,10 +5,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "qplot/passes/seal/seal.h"
+#include "base/installed.h"
+#include "qplot/seal/seal.h"
 #include "qplot/support/process.h"
 #include "report/report.h"
-#include "support/installed.h"
 
 enum {
     QPLOT_PASS_WATCHES = 4

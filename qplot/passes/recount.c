@@ -11,12 +11,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/array.h"
+#include "join/join.h"
 #include "machine/allowance.h"
 #include "qplot/passes/input.h"
 #include "qplot/passes/progress.h"
 #include "qplot/support/memory.h"
-#include "report/join.h"
-#include "support/array.h"
 #include "trace/tracer.h"
 
 enum {

@@ -1,11 +1,11 @@
 /* Counting a command again, with no cache model and with other clocks and seeds, if its traced pass consulted
- * anything that varies; see report/recounts.h. A recount is always sealed. The first starts beside the traced
+ * anything that varies; see join/recounts.h. A recount is always sealed. The first starts beside the traced
  * pass, since neither is timed. */
 #ifndef QPLOT_PASSES_RECOUNT_H
 #define QPLOT_PASSES_RECOUNT_H
 
+#include "join/recounts.h"
 #include "qplot/passes/pass.h"
-#include "report/recounts.h"
 
 enum {
     QPLOT_MOST_RECOUNTS = 3

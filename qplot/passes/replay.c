@@ -8,19 +8,19 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/quote.h"
+#include "join/join.h"
 #include "machine/allowance.h"
 #include "machine/machine.h"
+#include "qplot/import/load.h"
 #include "qplot/passes/input.h"
 #include "qplot/passes/pass.h"
 #include "qplot/passes/progress.h"
 #include "qplot/passes/recount.h"
-#include "qplot/passes/seal/history.h"
+#include "qplot/seal/history.h"
 #include "qplot/support/memory.h"
 #include "qplot/support/scratch.h"
-#include "report/join.h"
-#include "report/load.h"
 #include "report/publish.h"
-#include "support/quote.h"
 
 enum {
     LONGEST_RUN_SECONDS = 10,

@@ -5,11 +5,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "join/join.h"
 #include "machine/machine.h"
 #include "qplot/passes/job.h"
 #include "qplot/passes/progress.h"
 #include "qplot/support/memory.h"
-#include "report/join.h"
 
 enum {
     SHOWN_ERRORS_SIZE = 2000,

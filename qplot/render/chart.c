@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "qplot/render/text.h"
 #include "qplot/support/memory.h"
-#include "support/array.h"
 
 /* In pixels. */
 enum {

@@ -9,10 +9,10 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "qplot/render/script.h"
 #include "qplot/support/memory.h"
 #include "qplot/support/process.h"
-#include "support/files.h"
 
 enum {
     LARGEST_PICTURE = 256 << 20,

@@ -6,9 +6,9 @@
 #include <stddef.h>
 #include <stdio.h>
 
+#include "base/message.h"
 #include "qplot/support/formats.h"
 #include "qplot/support/stream.h"
-#include "support/message.h"
 
 enum {
     QPLOT_TERMINAL_LINE = 17 /* the pixels of a picture's height that one line of a terminal stands for */

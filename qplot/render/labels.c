@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "qplot/render/chart.h"
 #include "qplot/render/text.h"
 #include "qplot/support/memory.h"
-#include "support/array.h"
 
 #define LABEL_FONT "font \",11\""
 

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/embedded.h"
+#include "base/files.h"
 #include "qplot/render/text.h"
 #include "qplot/support/memory.h"
-#include "support/embedded.h"
-#include "support/files.h"
 
 #define OPENING                                                                                              \
     "<!DOCTYPE html>\n<html lang=en><head><meta charset=utf-8><meta name=generator content=qplot>\n"

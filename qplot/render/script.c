@@ -6,12 +6,12 @@
 #include <sys/stat.h>
 #include <uthash.h>
 
+#include "base/files.h"
 #include "qplot/render/glyphs.h"
 #include "qplot/render/table.h"
 #include "qplot/render/text.h"
 #include "qplot/support/memory.h"
 #include "qplot/support/stream.h"
-#include "support/files.h"
 
 #define CHECKSUM_LINE "# qplot never overwrites this file once it differs from checksum %08x\n"
 #define RARE "rare"

@@ -35,12 +35,12 @@ static double others_seconds(void)
            (double)sysconf(_SC_CLK_TCK);
 }
 
-struct qplot_busy_watch qplot_watch_others(void)
+struct qplot_load_reading qplot_read_load(void)
 {
-    return (struct qplot_busy_watch){qplot_now(), others_seconds()};
+    return (struct qplot_load_reading){qplot_now(), others_seconds()};
 }
 
-bool qplot_was_busy(struct qplot_busy_watch watch)
+bool qplot_was_busy(struct qplot_load_reading watch)
 {
     double seconds = fmax(qplot_now() - watch.started, 0.5); /* the counts come in ticks of 10 ms */
 

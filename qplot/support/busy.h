@@ -5,14 +5,14 @@
 
 #include <stdbool.h>
 
-struct qplot_busy_watch {
+struct qplot_load_reading {
     double started, others_seconds;
 };
 
-struct qplot_busy_watch qplot_watch_others(void);
+struct qplot_load_reading qplot_read_load(void);
 
 /* Whether programs other than qplot and its finished children have used over a quarter of all CPUs since. */
-bool qplot_was_busy(struct qplot_busy_watch watch);
+bool qplot_was_busy(struct qplot_load_reading watch);
 
 /* Whether they are using as much at this moment. Takes a hundredth of a second. */
 bool qplot_is_busy(void);

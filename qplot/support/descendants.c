@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/files.h"
 #include "qplot/support/memory.h"
-#include "support/files.h"
 
 /* 0 if the process has gone. */
 static pid_t parent_of(pid_t process)

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "support/message.h"
+#include "base/message.h"
 
 void *qplot_checked(void *pointer)
 {

@@ -16,9 +16,9 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "qplot/support/descendants.h"
 #include "qplot/support/memory.h"
-#include "support/array.h"
 
 enum {
     TICK_MILLISECONDS = 100,

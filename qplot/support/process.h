@@ -7,7 +7,7 @@
 #include <sys/resource.h>
 #include <sys/types.h>
 
-#include "support/message.h"
+#include "base/message.h"
 
 enum qplot_stream_kind {
     QPLOT_STREAM_INHERIT,

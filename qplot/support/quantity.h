@@ -2,7 +2,7 @@
 #ifndef QPLOT_SUPPORT_QUANTITY_H
 #define QPLOT_SUPPORT_QUANTITY_H
 
-#include "report/number.h"
+#include "base/number.h"
 
 enum qplot_unit {
     QPLOT_NUMBER,  /* three digits: 0.174, 12.3, 1520 */

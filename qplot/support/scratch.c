@@ -18,8 +18,8 @@
 #include "qplot/support/process.h"
 
 enum {
-    SWEEPS = 20,
-    SWEEP_PAUSE_MICROSECONDS = 100000,
+    ATTEMPTS = 20,
+    ATTEMPT_PAUSE_MICROSECONDS = 100000,
 };
 
 /* A folder's janitor is a child that removes it if qplot ends without doing so, however that comes about. */
@@ -54,11 +54,11 @@ static _Noreturn void clean_up_after(pid_t owner, const char *folder, const sigs
     while (getppid() == owner)
         sigwaitinfo(blocked, NULL);
     /* The command is ending too, and may yet write there. */
-    for (int sweep = 0; sweep < SWEEPS; sweep++) {
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         remove_tree(AT_FDCWD, folder);
         if (access(folder, F_OK) != 0)
             break;
-        usleep(SWEEP_PAUSE_MICROSECONDS);
+        usleep(ATTEMPT_PAUSE_MICROSECONDS);
     }
     _exit(EXIT_SUCCESS);
 }

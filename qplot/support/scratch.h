@@ -2,7 +2,7 @@
 #ifndef QPLOT_SUPPORT_SCRATCH_H
 #define QPLOT_SUPPORT_SCRATCH_H
 
-#include "support/message.h"
+#include "base/message.h"
 
 /* Make a folder that only this user can enter, inside `parent`, or inside TMPDIR if that is NULL.
  * It goes when this process ends, even by a crash or SIGKILL.

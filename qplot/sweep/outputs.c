@@ -6,8 +6,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/array.h"
 #include "qplot/support/memory.h"
-#include "support/array.h"
 
 enum {
     SHOWN_BYTES = 40,

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "support/message.h"
+#include "base/message.h"
 
 enum {
     QPLOT_MAX_PARAMETERS = 32,

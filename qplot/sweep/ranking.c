@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
+#include "base/number.h"
 #include "qplot/support/memory.h"
 #include "qplot/sweep/show.h"
-#include "report/number.h"
-#include "support/array.h"
 
 enum {
     SHOWN_VARIANTS = 20, /* in a terminal */
@@ -54,7 +54,7 @@ static struct qplot_column count_column(size_t index, bool for_people)
                                  figure >= QPROF_L1_BYTES ? QPLOT_BYTES : QPLOT_COUNT, true};
 }
 
-struct qplot_table *qplot_ranking_begin(const struct qplot_sweep *sweep, struct qplot_outlet outlet)
+struct qplot_table *qplot_ranking_begin(const struct qplot_sweep *sweep, struct qplot_table_target target)
 {
     static const struct qplot_column results[] = {
         {"seconds", "best time", QPLOT_SECONDS, false},
@@ -75,7 +75,7 @@ struct qplot_table *qplot_ranking_begin(const struct qplot_sweep *sweep, struct 
         columns[count++] = results[i];
     for (size_t i = 0; i < QPROF_COUNT_OF(counts); i++)
         columns[count++] = count_column(i, false);
-    return qplot_outlet_table(outlet, columns, count);
+    return qplot_table_target_table(target, columns, count);
 }
 
 /* As a number if that loses nothing, since a number written as text would be marked as such in CSV. */
@@ -111,14 +111,14 @@ static bool has_counts(const struct qplot_sweep *sweep, const struct qplot_varia
     return !isnan(count_of(sweep, variant, QPROF_L2_BYTES)) || !isnan(count_of(sweep, variant, QPROF_FLOPS));
 }
 
-static void write_counts(const struct qplot_sweep *sweep, struct qplot_outlet outlet)
+static void write_counts(const struct qplot_sweep *sweep, struct qplot_table_target target)
 {
     struct qplot_column columns[2 + QPROF_COUNT_OF(counts)] = {{NULL, "traced", QPLOT_NUMBER, false},
                                                                {NULL, "best time", QPLOT_SECONDS, false}};
     for (size_t i = 0; i < QPROF_COUNT_OF(counts); i++)
         columns[2 + i] = count_column(i, true);
-    fputc('\n', outlet.out);
-    struct qplot_table *table = qplot_outlet_table(outlet, columns, QPROF_COUNT_OF(columns));
+    fputc('\n', target.out);
+    struct qplot_table *table = qplot_table_target_table(target, columns, QPROF_COUNT_OF(columns));
     for (size_t rank = 0; rank < sweep->good; rank++) {
         const struct qplot_variant *variant = sweep->variants[rank];
         if (!has_counts(sweep, variant))
@@ -131,18 +131,18 @@ static void write_counts(const struct qplot_sweep *sweep, struct qplot_outlet ou
     qplot_table_end(table);
 }
 
-void qplot_ranking_write(const struct qplot_sweep *sweep, struct qplot_outlet outlet)
+void qplot_ranking_write(const struct qplot_sweep *sweep, struct qplot_table_target target)
 {
-    bool for_people = outlet.format == QPLOT_FORMAT_TABLE, cut = for_people && !outlet.html;
-    struct qplot_table *table = qplot_ranking_begin(sweep, outlet);
+    bool for_people = target.format == QPLOT_FORMAT_TABLE, cut = for_people && !target.html;
+    struct qplot_table *table = qplot_ranking_begin(sweep, target);
     size_t shown = cut && sweep->count > SHOWN_VARIANTS ? SHOWN_VARIANTS : sweep->count;
     for (size_t i = 0; i < shown; i++)
         qplot_ranking_add(table, sweep, sweep->variants[i], i < sweep->good ? (double)i + 1 : NAN);
     qplot_table_end(table);
     if (shown < sweep->count)
-        fprintf(outlet.out, "and %zu more\n", sweep->count - shown);
+        fprintf(target.out, "and %zu more\n", sweep->count - shown);
     if (for_people && sweep->good && has_counts(sweep, sweep->variants[0]))
-        write_counts(sweep, outlet);
+        write_counts(sweep, target);
 }
 
 static void describe_winner(FILE *out, const struct qplot_sweep *sweep)

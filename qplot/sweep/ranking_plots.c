@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "qplot/render/series.h"
 #include "qplot/render/text.h"
 #include "qplot/support/memory.h"
 #include "qplot/sweep/show.h"
-#include "support/array.h"
 
 enum {
     VALUE_COLUMNS = 14,

@@ -3,9 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/array.h"
 #include "qplot/render/text.h"
 #include "qplot/support/memory.h"
-#include "support/array.h"
 
 enum {
     SHOWN_REGIONS = 12 /* in a terminal, and in the findings */
@@ -157,7 +157,7 @@ const struct qplot_scaling_point *qplot_last_saturating(const struct qplot_scali
     return qplot_saturated_ceiling(point) ? point : NULL;
 }
 
-void qplot_scaling_write(const struct qplot_scaling *scaling, struct qplot_outlet outlet)
+void qplot_scaling_write(const struct qplot_scaling *scaling, struct qplot_table_target target)
 {
     static const struct qplot_column columns[] = {
         {"region", "region", QPLOT_NUMBER, false},
@@ -170,8 +170,8 @@ void qplot_scaling_write(const struct qplot_scaling *scaling, struct qplot_outle
         {"saturated", NULL, QPLOT_NUMBER, false},
         {"status", NULL, QPLOT_NUMBER, false},
     };
-    bool cut = outlet.format == QPLOT_FORMAT_TABLE && !outlet.html && scaling->count > SHOWN_REGIONS;
-    struct qplot_table *table = qplot_outlet_table(outlet, columns, QPROF_COUNT_OF(columns));
+    bool cut = target.format == QPLOT_FORMAT_TABLE && !target.html && scaling->count > SHOWN_REGIONS;
+    struct qplot_table *table = qplot_table_target_table(target, columns, QPROF_COUNT_OF(columns));
     for (size_t i = 0; i < (cut ? SHOWN_REGIONS : scaling->count); i++) {
         const struct qplot_scaling_point *points = scaling->regions[i].points;
         for (const struct qplot_scaling_point *point = points; point < points + scaling->sweep->count;
@@ -189,7 +189,7 @@ void qplot_scaling_write(const struct qplot_scaling *scaling, struct qplot_outle
     }
     qplot_table_end(table);
     if (cut)
-        fprintf(outlet.out, "and %zu shorter regions\n", scaling->count - SHOWN_REGIONS);
+        fprintf(target.out, "and %zu shorter regions\n", scaling->count - SHOWN_REGIONS);
 }
 
 static void describe_saturation(FILE *out, const struct qplot_scaling_region *region)

@@ -43,7 +43,7 @@ const char *qplot_saturated_ceiling(const struct qplot_scaling_point *point);
 const struct qplot_scaling_point *qplot_last_saturating(const struct qplot_scaling_region *region);
 
 /* As their namesakes for a ranking in show.h. */
-void qplot_scaling_write(const struct qplot_scaling *scaling, struct qplot_outlet outlet);
+void qplot_scaling_write(const struct qplot_scaling *scaling, struct qplot_table_target target);
 char *qplot_scaling_findings(const struct qplot_scaling *scaling);
 void qplot_scaling_draw(const struct qplot_scaling *scaling, struct qplot_gallery *gallery,
                         const char *caption);

@@ -3,14 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/files.h"
+#include "base/quote.h"
 #include "machine/machine.h"
-#include "qplot/render/outputs.h"
+#include "qplot/present/outputs.h"
 #include "qplot/render/page.h"
 #include "qplot/render/text.h"
 #include "qplot/support/memory.h"
 #include "qplot/sweep/scaling.h"
-#include "support/files.h"
-#include "support/quote.h"
 
 enum {
     SHOWN_FAILURES = 10,
@@ -23,19 +23,19 @@ struct results {
     char *caption, *findings;
 };
 
-struct qplot_table *qplot_outlet_table(struct qplot_outlet outlet, const struct qplot_column *columns,
-                                       size_t count)
+struct qplot_table *qplot_table_target_table(struct qplot_table_target target,
+                                             const struct qplot_column *columns, size_t count)
 {
-    return outlet.html ? qplot_table_begin_html(outlet.out, columns, count)
-                       : qplot_table_begin(outlet.out, outlet.format, columns, count);
+    return target.html ? qplot_table_begin_html(target.out, columns, count)
+                       : qplot_table_begin(target.out, target.format, columns, count);
 }
 
-static void write_tables(const struct results *results, struct qplot_outlet outlet)
+static void write_tables(const struct results *results, struct qplot_table_target target)
 {
     if (results->sweep->options->scaling)
-        qplot_scaling_write(&results->scaling, outlet);
+        qplot_scaling_write(&results->scaling, target);
     else
-        qplot_ranking_write(results->sweep, outlet);
+        qplot_ranking_write(results->sweep, target);
 }
 
 static char *write_caption(const struct qplot_sweep_options *options)
@@ -81,7 +81,7 @@ static char *write_findings(const struct results *results)
 static int save_table(const struct results *results, struct qprof_error *error)
 {
     struct qplot_string text;
-    write_tables(results, (struct qplot_outlet){qplot_string_begin(&text), QPLOT_FORMAT_CSV, false});
+    write_tables(results, (struct qplot_table_target){qplot_string_begin(&text), QPLOT_FORMAT_CSV, false});
     char *csv = qplot_string_end(&text);
     char *path = qplot_format("%s/" QPLOT_RESULTS_NAME, results->sweep->options->directory);
     int status = qprof_replace_file(path, csv, strlen(csv));
@@ -103,7 +103,7 @@ static int write_page(const struct results *results, const struct qplot_gallery 
         qplot_html_element(page.out, "p", line);
     for (size_t i = 0; i < gallery->drawing_count; i++)
         qplot_html_drawing(page.out, gallery->drawings[i]);
-    write_tables(results, (struct qplot_outlet){page.out, QPLOT_FORMAT_TABLE, true});
+    write_tables(results, (struct qplot_table_target){page.out, QPLOT_FORMAT_TABLE, true});
     free(lines);
     return qplot_page_end(&page, gallery, error);
 }
@@ -136,7 +136,7 @@ int qplot_show_sweep(const struct qplot_sweep *sweep, struct qprof_error *error)
 
     /* With no region to show, the list of failures that was kept along the way says more. */
     int status = options->scaling && results.scaling.count == 0 ? 0 : save_table(&results, error);
-    write_tables(&results, (struct qplot_outlet){stdout, options->format, false});
+    write_tables(&results, (struct qplot_table_target){stdout, options->format, false});
     fflush(stdout);
     fputc('\n', for_people);
     qplot_print_lines(for_people, "", qplot_format("%s", results.findings));

@@ -11,22 +11,22 @@
 int qplot_show_sweep(const struct qplot_sweep *sweep, struct qprof_error *error);
 
 /* Where a table goes. */
-struct qplot_outlet {
+struct qplot_table_target {
     FILE *out;
     enum qplot_format format;
     bool html;
 };
 
-struct qplot_table *qplot_outlet_table(struct qplot_outlet outlet, const struct qplot_column *columns,
-                                       size_t count);
+struct qplot_table *qplot_table_target_table(struct qplot_table_target target,
+                                             const struct qplot_column *columns, size_t count);
 
 /* A table with a row for each variant. `rank` may be NAN. */
-struct qplot_table *qplot_ranking_begin(const struct qplot_sweep *sweep, struct qplot_outlet outlet);
+struct qplot_table *qplot_ranking_begin(const struct qplot_sweep *sweep, struct qplot_table_target target);
 void qplot_ranking_add(struct qplot_table *table, const struct qplot_sweep *sweep,
                        const struct qplot_variant *variant, double rank);
 
 /* The ranking, and for people the counts of the traced variants. */
-void qplot_ranking_write(const struct qplot_sweep *sweep, struct qplot_outlet outlet);
+void qplot_ranking_write(const struct qplot_sweep *sweep, struct qplot_table_target target);
 
 /* Sentences, with one subject a line. The caller frees them. */
 char *qplot_ranking_findings(const struct qplot_sweep *sweep);

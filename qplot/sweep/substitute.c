@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "qplot/support/memory.h"
 #include "qplot/support/stream.h"
-#include "support/array.h"
 
 enum {
     DEEPEST_NESTING = 64

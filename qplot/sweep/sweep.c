@@ -9,13 +9,13 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/array.h"
+#include "base/files.h"
 #include "qplot/commands/command.h"
 #include "qplot/render/text.h"
 #include "qplot/support/memory.h"
 #include "qplot/sweep/show.h"
 #include "qplot/sweep/trial.h"
-#include "support/array.h"
-#include "support/files.h"
 
 enum {
     STATUS_SIGNALLED = 128
@@ -143,7 +143,7 @@ static int time_variants(struct qplot_sweep *sweep, FILE *journal, struct qprof_
         options->budget ? floor((double)options->budget / (double)options->repeats) : INFINITY;
     struct qplot_search *search = qplot_search_new(options->parameters, options->parameter_count, affordable);
     struct qplot_table *table =
-        qplot_ranking_begin(sweep, (struct qplot_outlet){journal, QPLOT_FORMAT_CSV, false});
+        qplot_ranking_begin(sweep, (struct qplot_table_target){journal, QPLOT_FORMAT_CSV, false});
     struct qplot_choice choice;
     int status = 0;
 

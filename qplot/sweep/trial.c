@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "qplot/passes/input.h"
 #include "qplot/passes/measure.h"
 #include "qplot/render/text.h"
@@ -16,7 +17,6 @@
 #include "qplot/sweep/substitute.h"
 #include "report/contention.h"
 #include "report/publish.h"
-#include "support/files.h"
 
 enum {
     FIRST_TIME_LIMIT = 3600, /* seconds, until a run or a build has shown what is usual */

@@ -1,2 +1,2 @@
-target_sources(qplot_internal PRIVATE explain.c lesson.c show.c source.c)
+qprof_add_sources(qplot_internal)
 qprof_embed(qplot_internal qplot_lesson_files "${PROJECT_SOURCE_DIR}/examples/stencil" stencil.c haswell.csv)

@@ -6,15 +6,15 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/files.h"
+#include "base/installed.h"
 #include "machine/allowance.h"
+#include "qplot/import/load.h"
 #include "qplot/passes/measure.h"
 #include "qplot/support/busy.h"
 #include "qplot/support/memory.h"
 #include "qplot/support/quantity.h"
-#include "report/load.h"
 #include "report/publish.h"
-#include "support/files.h"
-#include "support/installed.h"
 
 enum {
     LEAST_DEPTH = 16
@@ -175,7 +175,7 @@ int qplot_lesson_measure(const struct qplot_lesson_options *options, struct qplo
                           options->directory, strerror(-status));
 
     qprof_destination_init(&destination, lesson->report_path);
-    struct qplot_busy_watch others = qplot_watch_others();
+    struct qplot_load_reading others = qplot_read_load();
     status = run_stencil(machine, traced, &lesson->own, error);
     lesson->disturbed = qplot_was_busy(others);
     status = status ? status : analyse(&lesson->own, error);

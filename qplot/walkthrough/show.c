@@ -4,15 +4,15 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "qplot/render/outputs.h"
+#include "base/array.h"
+#include "base/files.h"
+#include "qplot/present/outputs.h"
+#include "qplot/present/roofline.h"
 #include "qplot/render/page.h"
-#include "qplot/render/roofline.h"
 #include "qplot/render/script.h"
 #include "qplot/render/text.h"
 #include "qplot/support/memory.h"
 #include "qplot/walkthrough/lesson.h"
-#include "support/array.h"
-#include "support/files.h"
 
 static const char *const titles[QPLOT_VERSIONS] = {
     "ver0: the plain loop", "ver1: vectorise",           "ver2: tile",

@@ -1,7 +1,7 @@
 /* Whatever reads as a pass file can be merged with itself, and joined as either pass. */
-#include "report/pass_file.h"
-#include "report/join.h"
-#include "report/merge.h"
+#include "join/pass_file.h"
+#include "join/join.h"
+#include "join/merge.h"
 #include "target.h"
 
 static bool parse(const uint8_t *data, size_t size, struct qprof_report *report)

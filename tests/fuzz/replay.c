@@ -1,7 +1,7 @@
 /* Feeds the given files to a fuzz target, whole and cut short, so that every build tests the corpus. */
 #include <string.h>
 
-#include "support/files.h"
+#include "base/files.h"
 #include "target.h"
 
 /* An exact copy lets AddressSanitizer see a read past the end. */

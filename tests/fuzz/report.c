@@ -1,10 +1,10 @@
 /* A report is refused with a message, or else can be analysed and comes back the same once written. */
 #include <string.h>
 
+#include "base/buffer.h"
 #include "qplot/analysis/analysis.h"
-#include "report/buffer.h"
+#include "qplot/import/load.h"
 #include "report/csv.h"
-#include "report/load.h"
 #include "target.h"
 
 static void check_round_trip(const struct qprof_report *report)

@@ -2,11 +2,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "helpers/analysing.h"
 #include "helpers/reports.h"
 #include "helpers/testing.h"
 #include "qplot/support/memory.h"
-#include "support/array.h"
 
 #define TOTALS "region,seconds,flops,l1_bytes,l2_bytes,l3_bytes,ram_bytes"
 #define DETAIL TOTALS ",vector_flops,store_bytes,ram_write_bytes,allocate_bytes,footprint_bytes"

@@ -2,9 +2,9 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "helpers/naive_cache.h"
 #include "helpers/testing.h"
-#include "support/array.h"
 
 enum {
     OWNERS = 7,
@@ -81,16 +81,16 @@ static int64_t random_stride(uint64_t *seed, size_t choices)
     return strides[random_below(seed, choices < QPROF_COUNT_OF(strides) ? choices : QPROF_COUNT_OF(strides))];
 }
 
-static void feed_sweep(struct trial *trial, struct thread *thread)
+static void feed_affine_loop(struct trial *trial, struct thread *thread)
 {
     uint64_t *seed = &trial->seed;
     struct qprof_stream streams[QPROF_MAX_STREAMS];
-    struct qprof_sweep sweep = {streams,
-                                1 + random_below(seed, random_below(seed, 4) ? 12 : QPROF_MAX_STREAMS),
-                                trial->owners ? 1 + random_below(seed, OWNERS - 1) : 0, 0};
-    sweep.trips = random_below(seed, (64 << random_below(seed, 9)) / sweep.stream_count + 2);
+    struct qprof_affine_loop affine = {streams,
+                                       1 + random_below(seed, random_below(seed, 4) ? 12 : QPROF_MAX_STREAMS),
+                                       trial->owners ? 1 + random_below(seed, OWNERS - 1) : 0, 0};
+    affine.trips = random_below(seed, (64 << random_below(seed, 9)) / affine.stream_count + 2);
     size_t choices = 1 + random_below(seed, 20);
-    for (unsigned i = 0; i < sweep.stream_count; i++) {
+    for (unsigned i = 0; i < affine.stream_count; i++) {
         streams[i] =
             (struct qprof_stream){random_address(seed), random_stride(seed, choices), random_kind(seed)};
         if (i && random_below(seed, 3) == 0) {
@@ -98,12 +98,12 @@ static void feed_sweep(struct trial *trial, struct thread *thread)
             streams[i].stride = streams[i - 1].stride;
         }
     }
-    thread->owner = sweep.trips ? sweep.owner : thread->owner;
-    for (uint64_t trip = 0; trip < sweep.trips; trip++)
-        for (unsigned i = 0; i < sweep.stream_count; i++)
+    thread->owner = affine.trips ? affine.owner : thread->owner;
+    for (uint64_t trip = 0; trip < affine.trips; trip++)
+        for (unsigned i = 0; i < affine.stream_count; i++)
             naive_access(trial->naive, thread->place, streams[i].address + trip * streams[i].stride,
                          streams[i].kind, thread->expected[thread->owner]);
-    qprof_core_sweep(thread->core, &sweep);
+    qprof_core_affine_loop(thread->core, &affine);
 }
 
 static void compare(const struct trial *trial, const struct thread *thread)
@@ -141,7 +141,7 @@ static void run_trial(const struct qprof_geometry *geometry, uint64_t seed)
         struct thread *thread = &threads[random_below(&trial.seed, geometry->core_count + 1)];
         qprof_core_resume(thread->core);
         for (int piece = 0; piece < 12; piece++)
-            (random_below(&trial.seed, 2) ? feed_batch : feed_sweep)(&trial, thread);
+            (random_below(&trial.seed, 2) ? feed_batch : feed_affine_loop)(&trial, thread);
         compare(&trial, thread);
         qprof_core_pause(thread->core);
     }
@@ -180,7 +180,7 @@ static int64_t ram_traffic_at(const uint64_t anchor[3])
     assert_int_equal(qprof_core_join(model, &core), 0);
     const struct qprof_stream streams[] = {{anchor[0], 64, 7}, {anchor[1], 64, 7}, {anchor[2] - 64, -64, 7}};
     for (int pass = 0; pass < 3; pass++)
-        qprof_core_sweep(core, &(struct qprof_sweep){streams, 3, 0, 20480});
+        qprof_core_affine_loop(core, &(struct qprof_affine_loop){streams, 3, 0, 20480});
     int64_t traffic[QPROF_TRAFFIC_COUNT];
     qprof_core_read(core, traffic);
     qprof_model_free(model);

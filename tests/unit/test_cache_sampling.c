@@ -69,17 +69,17 @@ static void end(struct bench *bench, uint64_t region)
     }
 }
 
-static void sweep(struct bench *bench, const struct qprof_stream *streams, unsigned count, uint64_t trips,
-                  uint32_t owner)
+static void affine(struct bench *bench, const struct qprof_stream *streams, unsigned count, uint64_t trips,
+                   uint32_t owner)
 {
     bench->l1_bytes += 8.0 * count * (double)trips;
     for (unsigned i = 0; i < bench->count; i++)
-        qprof_core_sweep(bench->core[i], &(struct qprof_sweep){streams, count, owner, trips});
+        qprof_core_affine_loop(bench->core[i], &(struct qprof_affine_loop){streams, count, owner, trips});
 }
 
 static void walk(struct bench *bench, uint64_t offset, int64_t stride, uint64_t trips, uint8_t type)
 {
-    sweep(bench, &(struct qprof_stream){BASE + offset, stride, type | 7}, 1, trips, 1);
+    affine(bench, &(struct qprof_stream){BASE + offset, stride, type | 7}, 1, trips, 1);
 }
 
 static void gather(struct bench *bench, uint64_t offset, uint64_t bytes, uint64_t accesses)
@@ -117,7 +117,7 @@ static void random_phase(struct bench *bench)
                                            (i == 1 ? QPROF_ACCESS_STORE : QPROF_ACCESS_LOAD) | 7};
     uint64_t trips = 1 + bytes / count / llabs(stride);
     for (uint64_t done = 0; done < accesses; done += trips * count)
-        sweep(bench, streams, count, trips, 1);
+        affine(bench, streams, count, trips, 1);
 }
 
 static double allowed(const struct bench *bench, unsigned level)
@@ -185,7 +185,7 @@ static void short_regions_after_streams_are_right_in_l1_and_not_doubted(void **s
             streams[i] = (struct qprof_stream){BASE + i * (8 * trips + 16), 8,
                                                (i ? QPROF_ACCESS_LOAD : QPROF_ACCESS_STORE) | 7};
         for (uint64_t done = 0; done < 600000; done += trips)
-            sweep(&bench, streams, 3, trips, 1);
+            affine(&bench, streams, 3, trips, 1);
         for (uint64_t region = 0; region < 2; region++) {
             begin(&bench, region);
             walk(&bench, 0, 8, region ? trips : 384, QPROF_ACCESS_LOAD);

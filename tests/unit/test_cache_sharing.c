@@ -35,8 +35,8 @@ static int64_t load(struct qprof_core *core, uint64_t offset, uint64_t bytes, en
     int64_t before[QPROF_TRAFFIC_COUNT];
     int64_t after[QPROF_TRAFFIC_COUNT];
     qprof_core_read(core, before);
-    qprof_core_sweep(core,
-                     &(struct qprof_sweep){&(struct qprof_stream){BASE + offset, 64, 7}, 1, 0, bytes / 64});
+    qprof_core_affine_loop(
+        core, &(struct qprof_affine_loop){&(struct qprof_stream){BASE + offset, 64, 7}, 1, 0, bytes / 64});
     qprof_core_read(core, after);
     return after[level] - before[level];
 }

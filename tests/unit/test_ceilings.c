@@ -49,7 +49,7 @@ static void mixes_store_where_they_claim(void **state)
     (void)state;
     for (unsigned set = 0; qplot_usable_kernels(set); set++) {
         const struct qplot_kernels *kernels = qplot_usable_kernels(set);
-        for (const struct qplot_mix *mix = qplot_mixes; mix < qplot_mixes + QPLOT_MIX_COUNT; mix++) {
+        for (const struct qplot_traffic_mix *mix = qplot_mixes; mix < qplot_mixes + QPLOT_MIX_COUNT; mix++) {
             size_t changed = 0,
                    stored = mix->by_line ? LENGTH / QPROF_LINE_BYTES * kernels->vector_bytes : LENGTH;
             bool stores_other_data =

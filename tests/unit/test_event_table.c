@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "counters/plan.h"
 #include "counters/totals.h"
-#include "support/array.h"
 
 static struct qprof_table *parse(const char *text)
 {

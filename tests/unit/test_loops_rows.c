@@ -1,10 +1,10 @@
 /* Rows' names and times. */
 #include <stdlib.h>
 
+#include "base/array.h"
 #include "helpers/testing.h"
 #include "qplot/loops/symbols.h"
 #include "qplot/loops/timing.h"
-#include "support/array.h"
 
 static void names_read_as_they_were_written(void **state)
 {
@@ -44,7 +44,7 @@ struct thread {
 static void check_time(const struct thread *threads, size_t count, double seconds, size_t working)
 {
     struct qplot_sampled_process processes[] = {{.lane = 0}, {.lane = 1}, {.lane = 0}};
-    struct qplot_timing timing = {0};
+    struct qplot_sampled_time timing = {0};
     for (size_t i = 0; i < 2 * count; i++) { /* each thread's time comes in two pieces */
         const struct thread *thread = &threads[i % count];
         qplot_timing_add(&timing, &(struct qplot_sample){.process = thread->process,
@@ -74,7 +74,7 @@ static void a_row_lasts_while_any_thread_is_in_it(void **state)
 
 static bool is_timed(double count, double span)
 {
-    struct qplot_timing timing = {0};
+    struct qplot_sampled_time timing = {0};
     qplot_timing_add(&timing, &(struct qplot_sample){.count = count, .first = 100, .last = 99 + span});
     qplot_timing_finish(&timing, &(struct qplot_recording){.processes = &(struct qplot_sampled_process){0}});
     qplot_timing_free(&timing);

@@ -7,14 +7,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/array.h"
+#include "base/files.h"
 #include "helpers/reports.h"
 #include "helpers/testing.h"
 #include "machine/allowance.h"
 #include "machine/machine.h"
 #include "machine/readers.h"
 #include "qplot/support/memory.h"
-#include "support/array.h"
-#include "support/files.h"
 
 #define KIB UINT64_C(1024)
 #define MIB (KIB * KIB)

@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
+#include "base/quote.h"
 #include "helpers/testing.h"
-#include "region/crew.h"
 #include "region/histogram.h"
-#include "support/array.h"
-#include "support/quote.h"
+#include "region/workers.h"
 
 static struct qprof_row row_of(struct qprof_histogram *histograms, size_t count)
 {
@@ -88,7 +88,7 @@ enum {
 };
 
 /* A call in which a pool's threads, and others that have since ended, used this much CPU time. */
-static void add_call(struct qprof_crew *crew, int64_t elapsed, const int64_t work[POOL], int64_t ended)
+static void add_call(struct qprof_workers *workers, int64_t elapsed, const int64_t work[POOL], int64_t ended)
 {
     struct qprof_census before = {.process_work = 9 * (int64_t)CALL};
     struct qprof_census after = {.process_work = before.process_work + ended, .nanoseconds = elapsed};
@@ -100,7 +100,7 @@ static void add_call(struct qprof_crew *crew, int64_t elapsed, const int64_t wor
             qprof_census_add(&after, (struct qprof_census_entry){.id = 100 + i, .work = CALL + work[i]}), 0);
         after.process_work += work[i];
     }
-    qprof_crew_add_call(crew, &before, &after);
+    qprof_workers_add_call(workers, &before, &after);
 }
 
 static void only_threads_that_worked_count(void **state)
@@ -119,9 +119,9 @@ static void only_threads_that_worked_count(void **state)
 
     (void)state;
     for (size_t i = 0; i < QPROF_COUNT_OF(cases); i++) {
-        struct qprof_crew crew = {0};
-        add_call(&crew, CALL, cases[i].work, cases[i].ended);
-        assert_int_equal(qprof_crew_threads(&crew), cases[i].threads);
+        struct qprof_workers workers = {0};
+        add_call(&workers, CALL, cases[i].work, cases[i].ended);
+        assert_int_equal(qprof_worker_count(&workers), cases[i].threads);
     }
 }
 
@@ -140,26 +140,26 @@ static void traced_threads_without_flops_need_more_work(void **state)
     (void)state;
     for (size_t i = 0; i < QPROF_COUNT_OF(cases); i++) {
         struct qprof_census start = {0}, end = {.exact = true};
-        struct qprof_crew crew = {0};
+        struct qprof_workers workers = {0};
         for (size_t thread = 0; thread < QPROF_COUNT_OF(cases[i].done); thread++)
             assert_int_equal(qprof_census_add(&end, cases[i].done[thread]), 0);
-        qprof_crew_add_call(&crew, &start, &end);
-        assert_int_equal(qprof_crew_threads(&crew), cases[i].threads);
+        qprof_workers_add_call(&workers, &start, &end);
+        assert_int_equal(qprof_worker_count(&workers), cases[i].threads);
     }
 }
 
 static void calls_weigh_by_their_length(void **state)
 {
-    struct qprof_crew crew = {0};
+    struct qprof_workers workers = {0};
 
     (void)state;
-    add_call(&crew, CALL, (int64_t[]){CALL, 0, 0, 0}, 0);
-    add_call(&crew, 1000, (int64_t[]){1000, 1000, 1000, 1000}, 0);
-    assert_int_equal(qprof_crew_threads(&crew), 1);
-    add_call(&crew, CALL, (int64_t[]){CALL, CALL, CALL, 0}, 0);
-    assert_int_equal(qprof_crew_threads(&crew), 3);
-    assert_near(qprof_crew_mean(&crew, 8), 2, 0.001);
-    assert_near(qprof_crew_mean(&crew, 2), 1.5, 0.001);
+    add_call(&workers, CALL, (int64_t[]){CALL, 0, 0, 0}, 0);
+    add_call(&workers, 1000, (int64_t[]){1000, 1000, 1000, 1000}, 0);
+    assert_int_equal(qprof_worker_count(&workers), 1);
+    add_call(&workers, CALL, (int64_t[]){CALL, CALL, CALL, 0}, 0);
+    assert_int_equal(qprof_worker_count(&workers), 3);
+    assert_near(qprof_workers_mean(&workers, 8), 2, 0.001);
+    assert_near(qprof_workers_mean(&workers, 2), 1.5, 0.001);
 }
 
 static void commands_are_quoted_and_cut_between_words(void **state)

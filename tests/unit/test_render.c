@@ -6,8 +6,8 @@
 #include "helpers/analysing.h"
 #include "helpers/reports.h"
 #include "helpers/testing.h"
+#include "qplot/present/outputs.h"
 #include "qplot/render/chart.h"
-#include "qplot/render/outputs.h"
 #include "qplot/render/text.h"
 #include "qplot/support/memory.h"
 

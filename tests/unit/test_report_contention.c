@@ -1,9 +1,9 @@
 #include <math.h>
 
 #include "helpers/testing.h"
+#include "join/first_calls.h"
+#include "join/merge.h"
 #include "report/contention.h"
-#include "report/merge.h"
-#include "report/rewind.h"
 
 /* A process of one thread that is in its one region for all of its 10 seconds. */
 static struct qprof_sum process(double preempted, size_t first_cpu, size_t cpus)
@@ -73,7 +73,7 @@ static void first_calls_have_their_own_preempted_time(void **state)
     (void)state;
 
     row->figure[QPROF_ALL_SECONDS] = 10;
-    qprof_rewind_figures(row->figure, &(struct qprof_checkpoint){.seconds = 4, .preempted_seconds = 3});
+    qprof_keep_first_calls(row->figure, &(struct qprof_checkpoint){.seconds = 4, .preempted_seconds = 3});
     assert_near(qprof_rate_seconds(&part.report, row), 1, 1e-9);
     assert_near(qprof_all_running_seconds(row), 6, 1e-9);
     qprof_report_free(&part.report);

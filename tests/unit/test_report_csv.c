@@ -3,13 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
+#include "base/buffer.h"
+#include "base/number.h"
 #include "helpers/reports.h"
 #include "helpers/testing.h"
-#include "report/buffer.h"
+#include "qplot/import/load.h"
 #include "report/csv.h"
-#include "report/load.h"
-#include "report/number.h"
-#include "support/array.h"
 
 #define HEADER "region,seconds,flops,ram_bytes\n"
 

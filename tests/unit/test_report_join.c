@@ -3,7 +3,7 @@
 
 #include "helpers/reports.h"
 #include "helpers/testing.h"
-#include "report/join.h"
+#include "join/join.h"
 
 struct passes {
     struct qprof_report timed, traced;

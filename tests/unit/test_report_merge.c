@@ -5,14 +5,14 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/rank.h"
 #include "helpers/reports.h"
 #include "helpers/testing.h"
-#include "report/join.h"
+#include "join/join.h"
+#include "join/pass_file.h"
+#include "qplot/import/load.h"
 #include "report/lists.h"
-#include "report/load.h"
-#include "report/pass_file.h"
 #include "report/paths.h"
-#include "report/rank.h"
 
 #define ENVIRONMENT(...) ((char *const[]){__VA_ARGS__, NULL})
 
@@ -62,7 +62,7 @@ static struct qprof_report process(const char *region, double started, double se
     return report;
 }
 
-static void leave_file(struct qprof_report report, struct qprof_process origin)
+static void leave_file(struct qprof_report report, struct qprof_process_facts origin)
 {
     static int serial;
     char path[PATH_MAX];
@@ -77,7 +77,7 @@ static void leave_plain_file(const char *region, double started, double seconds,
                              double flops)
 {
     leave_file(process(region, started, seconds, flops),
-               (struct qprof_process){.rank = -1, .cpu_seconds = cpu_seconds});
+               (struct qprof_process_facts){.rank = -1, .cpu_seconds = cpu_seconds});
 }
 
 static void assert_gathered(int processes, const char *region, double seconds, double threads, double flops)
@@ -133,7 +133,7 @@ static void ranks_add_up_but_a_nodes_memory_controllers_count_once(void **state)
         qprof_list_set(row, QPROF_CELL_BUCKETS, (double[]){rank % 3, 1, 2}, 3);
         int event = qprof_report_add_event(&seen, "faults");
         row->events[event] = rank;
-        leave_file(seen, (struct qprof_process){.job = 1, .node = rank % 2, .rank = rank, .size = 10});
+        leave_file(seen, (struct qprof_process_facts){.job = 1, .node = rank % 2, .rank = rank, .size = 10});
     }
     assert_int_equal(qprof_pass_gather(".", &report, NULL), 6);
     const struct qprof_row *row = row_named(&report, "solve");

@@ -9,13 +9,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "helpers/reports.h"
 #include "helpers/testing.h"
-#include "report/join.h"
+#include "join/delivery.h"
+#include "join/join.h"
+#include "qplot/import/load.h"
 #include "report/lists.h"
-#include "report/load.h"
-#include "report/pass.h"
-#include "support/files.h"
 
 static struct qprof_report run_of(double seconds)
 {
@@ -74,18 +74,18 @@ static void keeps_the_previous_run(void **state)
 
 static void later_versions_of_a_run_do_not_become_the_previous_run(void **state)
 {
-    struct qprof_outlet outlet;
+    struct qprof_delivery delivery;
     struct qprof_destination destination;
 
     (void)state;
     run(1);
-    qprof_outlet_init(&outlet, NULL);
+    qprof_delivery_init(&delivery, NULL);
     for (int seconds = 2; seconds <= 4; seconds++) {
         struct qprof_report report = run_of(seconds);
         report.partial = seconds < 4;
-        assert_int_equal(qprof_report_deliver(&report, &outlet), 0);
+        assert_int_equal(qprof_report_deliver(&report, &delivery), 0);
     }
-    qprof_destination_init(&destination, outlet.destination.written);
+    qprof_destination_init(&destination, delivery.destination.written);
     struct qprof_report replayed = load_report("report.csv");
     assert_false(replayed.partial);
     assert_int_equal(qprof_report_publish(&replayed, &destination), 0);
@@ -116,12 +116,12 @@ static void leaves_foreign_files_alone(void **state)
 
 static void leaves_a_report_written_meanwhile_alone(void **state)
 {
-    struct qprof_outlet slow;
+    struct qprof_delivery slow;
     struct qprof_report report = run_of(9);
 
     (void)state;
     run(1);
-    qprof_outlet_init(&slow, NULL);
+    qprof_delivery_init(&slow, NULL);
     run(2);
     assert_int_equal(qprof_report_deliver(&report, &slow), 0);
     assert_near(seconds_in("report.csv"), 2, 0);
@@ -134,7 +134,7 @@ static void runs_that_end_together_lose_nothing(void **state)
     enum {
         RUNS = 6
     };
-    struct qprof_outlet outlets[RUNS];
+    struct qprof_delivery outlets[RUNS];
     double total = 0;
     char path[64];
 
@@ -145,7 +145,7 @@ static void runs_that_end_together_lose_nothing(void **state)
     }
     wait(NULL);
     for (int i = 0; i < RUNS; i++)
-        qprof_outlet_init(&outlets[i], NULL);
+        qprof_delivery_init(&outlets[i], NULL);
     for (int i = 0; i < RUNS; i++) {
         if (fork() == 0) {
             struct qprof_report report = run_of(1 << i);
@@ -257,14 +257,14 @@ static char *stderr_of(void (*action)(void))
 static void deliver_in_a_fussy_host(void)
 {
     struct qprof_report report = run_of(0.25);
-    struct qprof_outlet outlet;
+    struct qprof_delivery delivery;
 
-    qprof_outlet_init(&outlet, NULL);
+    qprof_delivery_init(&delivery, NULL);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){10, 10});
     feclearexcept(FE_ALL_EXCEPT);
     feenableexcept(FE_INVALID | FE_DIVBYZERO);
     errno = EDOM;
-    if (qprof_report_deliver(&report, &outlet) != -EFBIG || errno != EDOM || fetestexcept(FE_ALL_EXCEPT))
+    if (qprof_report_deliver(&report, &delivery) != -EFBIG || errno != EDOM || fetestexcept(FE_ALL_EXCEPT))
         _exit(1);
 }
 

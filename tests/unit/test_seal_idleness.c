@@ -1,7 +1,7 @@
 /* How long the guard lets a command wait for a client. */
 #include "helpers/testing.h"
 
-#include "qplot/passes/seal/idleness.h"
+#include "qplot/seal/idleness.h"
 
 enum {
     LOOKS_A_SECOND = 16,

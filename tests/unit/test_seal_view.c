@@ -12,13 +12,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "qplot/passes/seal/seal.h"
+#include "base/array.h"
+#include "base/files.h"
+#include "qplot/seal/seal.h"
 #include "qplot/support/memory.h"
 #include "qplot/support/process.h"
 #include "qplot/support/scratch.h"
 #include "replay/note.h"
-#include "support/array.h"
-#include "support/files.h"
 
 enum {
     SEEDS = 40,

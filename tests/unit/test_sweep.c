@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "qplot/sweep/outputs.h"
 #include "qplot/sweep/search.h"
 #include "qplot/sweep/substitute.h"
-#include "support/array.h"
 
 static void lists_and_ranges_give_their_values(void **state)
 {

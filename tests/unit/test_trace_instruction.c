@@ -1,8 +1,8 @@
 /* Flops and bytes of single instructions, by decoding alone, so AVX-512 is covered on any CPU. */
+#include "base/array.h"
 #include "helpers/assembled.h"
 #include "helpers/testing.h"
-#include "support/array.h"
-#include "trace/instruction.h"
+#include "isa/x86/instruction.h"
 
 static struct qprof_instruction decode(const uint8_t *code)
 {

@@ -1,15 +1,15 @@
 /* Translations, checked by decoding them. Nothing is run, so AVX-512 is covered on any CPU. */
 #include <string.h>
 
+#include "base/array.h"
 #include "helpers/assembled.h"
 #include "helpers/testing.h"
-#include "support/array.h"
 #include "trace/runtime/drain.h"
 #include "trace/runtime/process.h"
 #include "trace/runtime/record.h"
 #include "trace/runtime/tally.h"
-#include "trace/translate/emit.h"
-#include "trace/translate/translate.h"
+#include "trace/x86/emit.h"
+#include "trace/x86/translate.h"
 
 static struct qprof_thread *thread;
 
@@ -132,7 +132,7 @@ static void tells_affine_loops_from_others(void **state)
     };
     for (size_t i = 0; i < QPROF_COUNT_OF(loops); i++) {
         const struct qprof_block *block = translate(loops[i].code);
-        assert_int_equal(block->sweep ? block->sweep->stream_count : 0, loops[i].streams);
+        assert_int_equal(block->affine ? block->affine->stream_count : 0, loops[i].streams);
     }
 }
 

@@ -12,7 +12,7 @@ struct qprof_borrowed {
 };
 
 /* Where the program stands if the translated code from `code_offset` up to the next site faults. */
-struct qprof_site {
+struct qprof_fault_site {
     uint32_t code_offset;
     uint16_t offset; /* of the program's instruction in the block */
     struct qprof_borrowed borrowed;
@@ -24,7 +24,7 @@ enum qprof_exit_kind {
     QPROF_EXIT_INDIRECT, /* to thread->pc */
     QPROF_EXIT_CHECK,    /* the buffer is full, or the thread was interrupted */
     QPROF_EXIT_STALE,    /* the program has rewritten the block */
-    QPROF_EXIT_LONG_SWEEP,
+    QPROF_EXIT_LONG_AFFINE_LOOP,
     QPROF_EXIT_SYSCALL,
     QPROF_EXIT_PAUSE,
     QPROF_EXIT_CLOCK_CALL, /* to a function of the vDSO */
@@ -58,14 +58,14 @@ struct qprof_block {
     bool rewritable;  /* it compares itself with the program's code each time it runs */
     bool quiet;       /* it counts nothing: it is a run-time's own code, or called from there */
     bool dead;
-    bool short_loop; /* its sweeps were too short to pay */
+    bool short_loop; /* its affine loops were too short to pay */
     bool charged;    /* it is in the block profile */
 
     const uint8_t *code;
-    const struct qprof_site *sites;
+    const struct qprof_fault_site *sites;
     uint32_t site_count;
     uint32_t tally; /* 0 if it is quiet */
-    struct qprof_sweep_record *sweep;
+    struct qprof_affine_loop_record *affine;
     struct qprof_exit *taken, *fall_through;
     struct qprof_exit *links; /* that lead here */
 };

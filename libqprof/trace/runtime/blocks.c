@@ -6,8 +6,8 @@
 #include "trace/runtime/lookup.h"
 #include "trace/runtime/process.h"
 #include "trace/runtime/tally.h"
-#include "trace/translate/emit.h"
-#include "trace/translate/translate.h"
+#include "trace/x86/emit.h"
+#include "trace/x86/translate.h"
 
 enum {
     MAX_BLOCKS = 1 << 22,
@@ -140,7 +140,7 @@ struct qprof_block *qprof_block_at(uint64_t pc, bool from_quiet)
 
     /* A JIT that flips its pages between writable and executable leaves most of its code as it was. */
     bool same = block && has_same_code(block, mapping);
-    if (!same || block->rewritable != mapping->rewritable || (block->sweep && block->short_loop)) {
+    if (!same || block->rewritable != mapping->rewritable || (block->affine && block->short_loop)) {
         struct qprof_block *old = block;
         block = new_block(pc << 1 | quiet, mapping, same && old->short_loop);
         if (!block)

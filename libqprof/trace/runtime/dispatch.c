@@ -86,7 +86,7 @@ static bool handle(struct qprof_thread *thread, struct qprof_exit *exit)
     case QPROF_EXIT_STALE:
         discard_stale(exit->block);
         break;
-    case QPROF_EXIT_LONG_SWEEP:
+    case QPROF_EXIT_LONG_AFFINE_LOOP:
         qprof_hand_over(thread);
         exit->block->fall_through->used = true;
         break;

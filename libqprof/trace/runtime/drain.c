@@ -10,7 +10,7 @@ enum {
     /* Accesses between gathers are copied, with the gathers' own, into batches worth a call. */
     WORTH_A_BATCH = 256,
     /* A loop is probed access by access if its first executions average fewer accesses than this. */
-    WORTH_A_SWEEP = 96,
+    WORTH_AN_AFFINE_LOOP = 96,
     EXECUTIONS_TO_JUDGE = 512,
 };
 
@@ -48,33 +48,33 @@ static uint32_t owner_of(const struct qprof_thread *thread, const struct qprof_r
     return thread->traffic_by_owner ? record->block->tally : 0;
 }
 
-/* Loads from zero pages are redirected a page at a time, so the sweep falls into parts. */
-static void model_in_parts(struct qprof_thread *thread, const struct qprof_sweep *sweep)
+/* Loads from zero pages are redirected a page at a time, so the affine loop falls into parts. */
+static void model_in_parts(struct qprof_thread *thread, const struct qprof_affine_loop *affine)
 {
     struct qprof_stream streams[QPROF_MAX_STREAMS];
-    struct qprof_sweep part = {streams, sweep->stream_count, sweep->owner, 0};
+    struct qprof_affine_loop part = {streams, affine->stream_count, affine->owner, 0};
 
-    for (uint64_t first = 0; first < sweep->trips; first += part.trips) {
-        part.trips = qprof_redirect_trips(&thread->zero_reads, sweep, first, streams);
-        qprof_core_sweep(thread->core, &part);
+    for (uint64_t first = 0; first < affine->trips; first += part.trips) {
+        part.trips = qprof_redirect_trips(&thread->zero_reads, affine, first, streams);
+        qprof_core_affine_loop(thread->core, &part);
     }
 }
 
-static void model_sweep(struct qprof_thread *thread, const struct qprof_record *record,
-                        const struct qprof_stream *streams, unsigned stream_count, uint64_t trips)
+static void model_affine_loop(struct qprof_thread *thread, const struct qprof_record *record,
+                              const struct qprof_stream *streams, unsigned stream_count, uint64_t trips)
 {
-    struct qprof_sweep sweep = {streams, stream_count, owner_of(thread, record), trips};
+    struct qprof_affine_loop affine = {streams, stream_count, owner_of(thread, record), trips};
 
     if (trips == 0 || stream_count == 0 || qprof_process.recount)
         return;
     flush_staged(thread);
-    if (qprof_may_read_zero_pages(&thread->zero_reads, &sweep))
-        model_in_parts(thread, &sweep);
+    if (qprof_may_read_zero_pages(&thread->zero_reads, &affine))
+        model_in_parts(thread, &affine);
     else
-        qprof_core_sweep(thread->core, &sweep);
+        qprof_core_affine_loop(thread->core, &affine);
 }
 
-static uint64_t trips_of(const struct qprof_sweep_record *loop, uint64_t first, uint64_t last)
+static uint64_t trips_of(const struct qprof_affine_loop_record *loop, uint64_t first, uint64_t last)
 {
     uint64_t step = (uint64_t)(loop->counter_step < 0 ? -loop->counter_step : loop->counter_step);
     uint64_t distance = loop->counter_step < 0 ? first - last : last - first;
@@ -84,12 +84,13 @@ static uint64_t trips_of(const struct qprof_sweep_record *loop, uint64_t first, 
     return step & (step - 1) ? distance / step : distance >> __builtin_ctzll(step);
 }
 
-static void judge_length(struct qprof_sweep_record *loop, uint64_t accesses)
+static void judge_length(struct qprof_affine_loop_record *loop, uint64_t accesses)
 {
     if (atomic_load_explicit(&loop->executions, memory_order_relaxed) >= EXECUTIONS_TO_JUDGE)
         return;
     loop->accesses += accesses;
-    if (++loop->executions == EXECUTIONS_TO_JUDGE && loop->accesses < EXECUTIONS_TO_JUDGE * WORTH_A_SWEEP) {
+    if (++loop->executions == EXECUTIONS_TO_JUDGE &&
+        loop->accesses < EXECUTIONS_TO_JUDGE * WORTH_AN_AFFINE_LOOP) {
         qprof_acquire(&qprof_process.lock);
         loop->record.block->short_loop = true;
         qprof_discard_block(loop->record.block);
@@ -97,7 +98,8 @@ static void judge_length(struct qprof_sweep_record *loop, uint64_t accesses)
     }
 }
 
-static void expand_sweep(struct qprof_thread *thread, struct qprof_sweep_record *loop, const uint64_t *values)
+static void expand_affine_loop(struct qprof_thread *thread, struct qprof_affine_loop_record *loop,
+                               const uint64_t *values)
 {
     struct qprof_stream streams[QPROF_MAX_STREAMS];
     uint64_t trips = trips_of(loop, values[0], values[loop->record.entries - 2]);
@@ -108,7 +110,7 @@ static void expand_sweep(struct qprof_thread *thread, struct qprof_sweep_record 
                                            (int64_t)qprof_linear_value(&form->stride, values), form->kind};
     }
     thread->counter[loop->record.tally] += (int64_t)trips;
-    model_sweep(thread, &loop->record, streams, loop->stream_count, trips);
+    model_affine_loop(thread, &loop->record, streams, loop->stream_count, trips);
     judge_length(loop, trips * loop->stream_count);
 }
 
@@ -127,7 +129,7 @@ static void model_string(struct qprof_thread *thread, const struct qprof_string_
             .kind = string->type[i] | (bytes - 1),
         };
     }
-    model_sweep(thread, &string->record, streams, string->access_count, pieces);
+    model_affine_loop(thread, &string->record, streams, string->access_count, pieces);
 }
 
 /* A line's worth at a time, as CPUs do it. */
@@ -180,8 +182,8 @@ static void expand_lanes(struct qprof_thread *thread, const struct qprof_lanes_r
 static void expand(struct qprof_thread *thread, struct qprof_record *record, const uint64_t *values)
 {
     switch (record->type) {
-    case QPROF_RECORD_SWEEP:
-        expand_sweep(thread, (struct qprof_sweep_record *)record, values);
+    case QPROF_RECORD_AFFINE_LOOP:
+        expand_affine_loop(thread, (struct qprof_affine_loop_record *)record, values);
         break;
     case QPROF_RECORD_STRING:
         expand_string(thread, (struct qprof_string_record *)record, values);

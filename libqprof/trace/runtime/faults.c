@@ -12,9 +12,9 @@ const uint8_t qprof_context_index[QPROF_REGISTER_COUNT] = {
     REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15,
 };
 
-static const struct qprof_site *site_of(const struct qprof_block *block, uint64_t translated_address)
+static const struct qprof_fault_site *site_of(const struct qprof_block *block, uint64_t translated_address)
 {
-    const struct qprof_site *site = block->sites + block->site_count - 1;
+    const struct qprof_fault_site *site = block->sites + block->site_count - 1;
 
     while (site > block->sites && (uint64_t)block->code + site->code_offset > translated_address)
         site--;
@@ -68,7 +68,8 @@ static void count_part(struct qprof_thread *thread, const struct qprof_block *bl
 }
 
 /* Finish the record that the loop's prologue began, with the trips that were completed. */
-static void close_sweep(struct qprof_thread *thread, const struct qprof_sweep_record *loop, unsigned offset)
+static void close_affine_loop(struct qprof_thread *thread, const struct qprof_affine_loop_record *loop,
+                              unsigned offset)
 {
     uint64_t stepped_already = offset > loop->counter_offset ? (uint64_t)loop->counter_step : 0;
 
@@ -83,8 +84,8 @@ bool qprof_count_up_to_fault(struct qprof_thread *thread)
 
     if (block->quiet || thread->signal.site->in_prologue)
         return block->quiet;
-    if (block->sweep) {
-        close_sweep(thread, block->sweep, offset);
+    if (block->affine) {
+        close_affine_loop(thread, block->affine, offset);
         count_part(thread, block, 0, offset, 1);
     } else {
         count_part(thread, block, offset, block->size, -1);

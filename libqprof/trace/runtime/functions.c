@@ -5,8 +5,8 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-#include "support/array.h"
-#include "support/dynamic.h"
+#include "base/array.h"
+#include "base/dynamic.h"
 
 static const struct qprof_known_function functions[] = {
     {"__vdso_clock_gettime", SYS_clock_gettime},

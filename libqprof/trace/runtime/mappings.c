@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <string.h>
 
-#include "support/array.h"
+#include "base/array.h"
 #include "trace/runtime/process.h"
 
 enum {

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/resource.h>
 
-#include "support/pagemap.h"
+#include "base/pagemap.h"
 #include "trace/runtime/system.h"
 
 enum {

@@ -64,7 +64,7 @@ static void charge_traffic(struct qprof_thread *thread, uint32_t owner)
     }
 }
 
-void qprof_profile_counts(struct qprof_thread *thread, const struct qprof_tally *tally, int64_t times)
+void qprof_profile_counts(struct qprof_thread *thread, const struct qprof_block_cost *tally, int64_t times)
 {
     qprof_acquire(&qprof_process.lock);
     struct charge *charge = charge_for(thread, tally->block);

@@ -7,7 +7,7 @@
 
 /* Charge a block's work to the thread's present region; and then any traffic that the model has put down
  * to blocks that did not run. These two need the thread's lock. */
-void qprof_profile_counts(struct qprof_thread *thread, const struct qprof_tally *tally, int64_t times);
+void qprof_profile_counts(struct qprof_thread *thread, const struct qprof_block_cost *tally, int64_t times);
 void qprof_profile_late_traffic(struct qprof_thread *thread);
 
 /* The region of threads that are in none of their own. */

@@ -14,7 +14,7 @@ enum {
     COUNTERS_AT_ONCE = 8,
 };
 
-/* A thread answers within microseconds of running, or at the end of its current sweep. */
+/* A thread answers within microseconds of running, or at the end of its current affine loop. */
 static const int64_t longest_answer_nanoseconds = 30 * INT64_C(1000000000);
 
 /* The thread does no counted work for now, but could start at any moment. */
@@ -50,7 +50,7 @@ void qprof_publish(struct qprof_thread *thread)
         thread->totals.value[QPROF_TRACE_TRAFFIC + i] += traffic[i] - thread->traffic_read[i];
         thread->traffic_read[i] = traffic[i];
     }
-    thread->has_news = true;
+    thread->has_published = true;
     qprof_release(&thread->lock);
     if (thread->asked)
         thread->asked = false;
@@ -106,13 +106,13 @@ static void collect_locked(struct qprof_thread *thread, bool keep)
     }
     if (keep && thread->traffic_by_owner)
         qprof_profile_late_traffic(thread);
-    thread->has_news = false;
+    thread->has_published = false;
 }
 
 void qprof_collect(struct qprof_thread *thread)
 {
     qprof_acquire(&thread->lock);
-    if (thread->has_news)
+    if (thread->has_published)
         collect_locked(thread, true);
     qprof_release(&thread->lock);
 }

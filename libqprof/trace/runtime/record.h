@@ -4,15 +4,15 @@
 #ifndef QPROF_TRACE_RUNTIME_RECORD_H
 #define QPROF_TRACE_RUNTIME_RECORD_H
 
-#include "trace/instruction.h"
-#include "trace/translate/linear.h"
+#include "isa/x86/instruction.h"
+#include "trace/x86/linear.h"
 
 enum {
     QPROF_KIND_RECORD = QPROF_ACCESS_STREAM /* no whole non-temporal store is one byte wide */
 };
 
 enum qprof_record_type {
-    QPROF_RECORD_SWEEP,
+    QPROF_RECORD_AFFINE_LOOP,
     QPROF_RECORD_STRING,
     QPROF_RECORD_LANES,
 };
@@ -26,7 +26,7 @@ struct qprof_record {
 
 /* One execution of a loop whose addresses are affine. Values: its inputs on entry, of which the first
  * is a register that counts trips, and then that register on exit. Symbols number the inputs. */
-struct qprof_sweep_record {
+struct qprof_affine_loop_record {
     struct qprof_record record;
     int64_t counter_step;
     int counter;

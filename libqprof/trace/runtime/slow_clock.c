@@ -6,8 +6,8 @@
 #include <sys/time.h>
 #include <sys/times.h>
 
-#include "support/array.h"
-#include "support/syscall.h"
+#include "base/array.h"
+#include "base/syscall.h"
 #include "trace/runtime/process.h"
 
 #define BILLION INT64_C(1000000000)

@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "support/syscall.h"
+#include "base/syscall.h"
 
 enum {
     QPROF_PAGE_BYTES = 4096

@@ -9,7 +9,7 @@ enum {
     MOST_FOR_ONE_BLOCK = 2048
 };
 
-static struct qprof_tally *tallies, *by_cost;
+static struct qprof_block_cost *tallies, *by_cost;
 static _Atomic uint32_t tally_count = 1;
 
 bool qprof_tallies_start(void)
@@ -25,7 +25,7 @@ bool qprof_tallies_have_room(void)
 
 uint32_t qprof_tally_for(const struct qprof_trace_counts *cost, struct qprof_block *block)
 {
-    struct qprof_tally *tally = &tallies[tally_count], *same;
+    struct qprof_block_cost *tally = &tallies[tally_count], *same;
 
     for (int i = 0; i < QPROF_TRACE_TRAFFIC; i++)
         tally->cost[i] = (int32_t)cost->value[i];
@@ -46,12 +46,12 @@ uint32_t qprof_tally_count(void)
     return tally_count;
 }
 
-const struct qprof_tally *qprof_tally(uint32_t number)
+const struct qprof_block_cost *qprof_tally(uint32_t number)
 {
     return &tallies[number];
 }
 
-void qprof_add_cost(struct qprof_trace_counts *counts, const struct qprof_tally *tally, int64_t times)
+void qprof_add_cost(struct qprof_trace_counts *counts, const struct qprof_block_cost *tally, int64_t times)
 {
     for (int i = 0; i < QPROF_TRACE_TRAFFIC; i++)
         counts->value[i] += times * tally->cost[i];

@@ -7,7 +7,7 @@
 #include "trace/runtime/arena.h"
 #include "trace/tracer.h"
 
-struct qprof_tally {
+struct qprof_block_cost {
     int32_t cost[QPROF_TRACE_TRAFFIC];
     uint32_t number;
     struct qprof_block *block; /* NULL unless blocks are profiled */
@@ -21,8 +21,8 @@ bool qprof_tallies_have_room(void);
 uint32_t qprof_tally_for(const struct qprof_trace_counts *cost, struct qprof_block *block);
 
 uint32_t qprof_tally_count(void);
-const struct qprof_tally *qprof_tally(uint32_t number);
+const struct qprof_block_cost *qprof_tally(uint32_t number);
 
-void qprof_add_cost(struct qprof_trace_counts *counts, const struct qprof_tally *tally, int64_t times);
+void qprof_add_cost(struct qprof_trace_counts *counts, const struct qprof_block_cost *tally, int64_t times);
 
 #endif

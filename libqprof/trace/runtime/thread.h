@@ -103,7 +103,7 @@ struct qprof_thread {
     alignas(64) qprof_lock lock;
     atomic_bool settled; /* it has published all its work, and will clear this before it does more */
     atomic_bool asked;   /* a reader waits for it to publish */
-    bool has_news;       /* it has published since its counters were last collected */
+    bool has_published;  /* it has published since its counters were last collected */
     uint32_t region;
     int64_t (*traffic_by_owner)[QPROF_FLOWS];
     int64_t traffic_charged[QPROF_FLOWS]; /* to blocks, so far */

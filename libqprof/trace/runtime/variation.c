@@ -10,8 +10,8 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-#include "support/array.h"
-#include "support/syscall.h"
+#include "base/array.h"
+#include "base/syscall.h"
 #include "trace/tracer.h"
 
 static const long varying_calls[] = {

@@ -5,7 +5,7 @@
 enum {
     ZERO_PAGE_ADDRESS = QPROF_PAGE_BYTES, /* Linux maps nothing there */
     LOOK_BITS = 10,                       /* of the random distance between two looks, in accesses */
-    ACCESSES_PER_STREAM = 1024,           /* that pass after a look at a sweep */
+    ACCESSES_PER_STREAM = 1024,           /* that pass after a look at an affine loop */
     ALERT_ACCESSES = 1 << 17,
     BYTES_AHEAD = 64 * QPROF_PAGE_BYTES,
 };
@@ -107,14 +107,14 @@ static bool look_at_stream(struct qprof_zero_reads *reads, const struct qprof_st
     return true;
 }
 
-bool qprof_look_at_sweep(struct qprof_zero_reads *reads, const struct qprof_sweep *sweep)
+bool qprof_look_at_affine_loop(struct qprof_zero_reads *reads, const struct qprof_affine_loop *affine)
 {
-    int64_t accesses = (int64_t)(sweep->trips * sweep->stream_count);
-    int64_t gap = next_look(reads) + (int64_t)ACCESSES_PER_STREAM * sweep->stream_count;
+    int64_t accesses = (int64_t)(affine->trips * affine->stream_count);
+    int64_t gap = next_look(reads) + (int64_t)ACCESSES_PER_STREAM * affine->stream_count;
     bool may_read = false;
 
-    for (unsigned i = 0; i < sweep->stream_count; i++)
-        may_read |= look_at_stream(reads, &sweep->streams[i], sweep->trips);
+    for (unsigned i = 0; i < affine->stream_count; i++)
+        may_read |= look_at_stream(reads, &affine->streams[i], affine->trips);
     bool is_alert = reads->alert_for > 0;
     reads->until_look = is_alert ? 0 : gap;
     reads->alert_for -= is_alert ? accesses : 0;
@@ -138,13 +138,13 @@ static uint64_t redirect_stream(struct qprof_zero_reads *reads, struct qprof_str
     return smaller(trips, 1 + (stream->stride > 0 ? QPROF_PAGE_BYTES - 1 - offset : offset) / step);
 }
 
-uint64_t qprof_redirect_trips(struct qprof_zero_reads *reads, const struct qprof_sweep *sweep, uint64_t first,
-                              struct qprof_stream *streams)
+uint64_t qprof_redirect_trips(struct qprof_zero_reads *reads, const struct qprof_affine_loop *affine,
+                              uint64_t first, struct qprof_stream *streams)
 {
-    uint64_t trips = sweep->trips - first;
+    uint64_t trips = affine->trips - first;
 
-    for (unsigned i = 0; i < sweep->stream_count; i++) {
-        streams[i] = sweep->streams[i];
+    for (unsigned i = 0; i < affine->stream_count; i++) {
+        streams[i] = affine->streams[i];
         streams[i].address = address_in(&streams[i], first);
         trips = redirect_stream(reads, &streams[i], trips);
     }

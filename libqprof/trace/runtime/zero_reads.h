@@ -31,18 +31,19 @@ static inline void qprof_zero_reads_renew(struct qprof_zero_reads *reads)
 void qprof_redirect_batch(struct qprof_zero_reads *reads, uint64_t *address, const uint8_t *kind,
                           size_t count);
 
-bool qprof_look_at_sweep(struct qprof_zero_reads *reads, const struct qprof_sweep *sweep);
+bool qprof_look_at_affine_loop(struct qprof_zero_reads *reads, const struct qprof_affine_loop *affine);
 
-/* Whether the sweep must go through qprof_redirect_trips(). */
-static inline bool qprof_may_read_zero_pages(struct qprof_zero_reads *reads, const struct qprof_sweep *sweep)
+/* Whether the affine loop must go through qprof_redirect_trips(). */
+static inline bool qprof_may_read_zero_pages(struct qprof_zero_reads *reads,
+                                             const struct qprof_affine_loop *affine)
 {
-    reads->until_look -= (int64_t)(sweep->trips * sweep->stream_count);
-    return reads->until_look < 0 && qprof_look_at_sweep(reads, sweep);
+    reads->until_look -= (int64_t)(affine->trips * affine->stream_count);
+    return reads->until_look < 0 && qprof_look_at_affine_loop(reads, affine);
 }
 
-/* Give the sweep's streams from trip `first` on, with loads from zero pages redirected. Returns the number of
- * trips for which they hold. */
-uint64_t qprof_redirect_trips(struct qprof_zero_reads *reads, const struct qprof_sweep *sweep, uint64_t first,
-                              struct qprof_stream *streams);
+/* Give the affine loop's streams from trip `first` on, with loads from zero pages redirected. Returns the
+ * number of trips for which they hold. */
+uint64_t qprof_redirect_trips(struct qprof_zero_reads *reads, const struct qprof_affine_loop *affine,
+                              uint64_t first, struct qprof_stream *streams);
 
 #endif

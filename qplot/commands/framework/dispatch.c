@@ -7,10 +7,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/message.h"
+#include "base/spelling.h"
 #include "qplot/commands/framework/framework.h"
 #include "qplot/support/memory.h"
-#include "support/message.h"
-#include "support/spelling.h"
 
 #define COMMAND(name) extern const struct qplot_command qplot_##name##_command;
 #include "qplot/commands/list.h"
@@ -62,7 +62,7 @@ const struct qplot_command *qplot_find_command(const char *name)
 
 int qplot_unknown_command(const char *word)
 {
-    struct qprof_guess guess = {.typed = word};
+    struct qprof_spelling guess = {.typed = word};
     for (const struct qplot_command *const *command = qplot_commands; *command; command++)
         if (!(*command)->hidden)
             qprof_guess_consider(&guess, (*command)->name);

@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/embedded.h"
 #include "qplot/commands/framework/framework.h"
-#include "support/embedded.h"
 
 extern const struct qprof_embedded_file qplot_framework_files[];
 

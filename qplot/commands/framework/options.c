@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "qplot/commands/framework/framework.h"
 #include "qplot/support/memory.h"
-#include "support/array.h"
 
 enum {
     KEY_USAGE = 256, /* keys above any letter have no short form */

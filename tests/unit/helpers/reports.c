@@ -5,10 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "helpers/testing.h"
-#include "report/load.h"
-#include "report/pass.h"
-#include "support/files.h"
+#include "join/delivery.h"
+#include "qplot/import/load.h"
 
 int enter_scratch_folder(void **state)
 {
@@ -67,7 +67,7 @@ struct qprof_row *add_traced_row(struct qprof_report *report, const char *region
 
 void deliver_with(struct qprof_report *seen, ...)
 {
-    struct qprof_outlet outlet;
+    struct qprof_delivery delivery;
     char *environment[16];
     va_list arguments;
 
@@ -75,8 +75,8 @@ void deliver_with(struct qprof_report *seen, ...)
     for (size_t i = 0; (environment[i] = va_arg(arguments, char *)); i++)
         continue;
     va_end(arguments);
-    qprof_outlet_init(&outlet, environment);
-    assert_int_equal(qprof_report_deliver(seen, &outlet), 0);
+    qprof_delivery_init(&delivery, environment);
+    assert_int_equal(qprof_report_deliver(seen, &delivery), 0);
 }
 
 struct qprof_report load_report(const char *path)

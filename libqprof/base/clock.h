@@ -1,0 +1,64 @@
+/* The markers' clock. Its ticks are the time-stamp counter's on x86-64, and nanoseconds elsewhere. */
+#ifndef QPROF_BASE_CLOCK_H
+#define QPROF_BASE_CLOCK_H
+
+#include <stdint.h>
+#include <time.h>
+
+/* Returns 0 if there is no such clock, as for a thread that has ended. */
+static inline uint64_t qprof_nanoseconds(clockid_t clock)
+{
+    struct timespec now;
+    return clock_gettime(clock, &now) < 0 ? 0 : now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
+}
+
+/* The time once all earlier instructions have finished. */
+static inline uint64_t qprof_ticks(void)
+{
+#ifdef __x86_64__
+    uint64_t low, high;
+    __asm__ volatile("lfence\n\trdtsc" : "=a"(low), "=d"(high) : : "memory");
+    return high << 32 | low;
+#else
+    return qprof_nanoseconds(CLOCK_MONOTONIC_RAW);
+#endif
+}
+
+/* The same, up to a hundred cycles or so early or late: nothing beside the cost of reading counters. */
+static inline uint64_t qprof_rough_ticks(void)
+{
+#ifdef __x86_64__
+    return __builtin_ia32_rdtsc();
+#else
+    return qprof_ticks();
+#endif
+}
+
+/* Two cores' counters may disagree slightly, so a thread that moves can see time step back. */
+static inline uint64_t qprof_ticks_between(uint64_t earlier, uint64_t later)
+{
+    return later > earlier ? later - earlier : 0;
+}
+
+/* ticks * part / whole, from 0 up to `ticks`. Integers leave the program's floating-point flags alone. */
+static inline uint64_t qprof_share_of(uint64_t ticks, int64_t part, int64_t whole)
+{
+    if (part <= 0)
+        return 0;
+    return part >= whole ? ticks : (uint64_t)(__extension__(unsigned __int128) ticks * part / whole);
+}
+
+/* One moment, on the markers' clock and on the kernel's. */
+struct qprof_moment {
+    uint64_t ticks, nanoseconds;
+};
+
+struct qprof_moment qprof_moment_now(void);
+
+/* The length of a tick, from two moments. The run itself is the calibration, so there is none to wait for. */
+double qprof_seconds_per_tick(struct qprof_moment earlier, struct qprof_moment later);
+
+/* Reference cycles in a tick, or NAN if this machine does not tell its clock rate. */
+double qprof_cycles_per_tick(void);
+
+#endif

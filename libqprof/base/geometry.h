@@ -1,0 +1,26 @@
+/* The shape of a machine's data caches: all that the cache model knows of a machine. */
+#ifndef QPROF_BASE_GEOMETRY_H
+#define QPROF_BASE_GEOMETRY_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    QPROF_LINE_BYTES = 64,
+    QPROF_CACHE_LEVELS = 3,
+    QPROF_MAX_CORES = 1024,
+};
+
+struct qprof_cache_shape {
+    uint64_t bytes; /* 0 if the core lacks this level */
+    uint32_t ways;
+    uint32_t instance; /* cores with the same number at a level share that cache */
+};
+
+struct qprof_geometry {
+    unsigned core_count; /* threads are placed on cores in order, and wrap around */
+    bool victim_l3;      /* L3 is filled with L2's victims, not from memory */
+    struct qprof_cache_shape cache[QPROF_MAX_CORES][QPROF_CACHE_LEVELS];
+};
+
+#endif

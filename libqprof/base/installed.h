@@ -1,0 +1,24 @@
+/* Where the other parts of this installation are. Paths are relative to the running code, so a prefix
+ * can be moved and the build tree works as it is. */
+#ifndef QPROF_BASE_INSTALLED_H
+#define QPROF_BASE_INSTALLED_H
+
+#include <limits.h>
+
+enum qprof_part {
+    QPROF_PART_QPLOT,
+    QPROF_PART_LIBRARY,
+    QPROF_PART_TRACER,
+    QPROF_PART_SAMPLER,
+    QPROF_PART_STENCIL,
+    QPROF_PART_WAITER,
+};
+
+/* Write a part's absolute path. Returns 0, or a negative errno if it is not there. */
+int qprof_installed_path(enum qprof_part part, char path[PATH_MAX]);
+
+/* Say that the running code is the static library, which is no guide to where the rest is. Parts are then
+ * found from the qplot on PATH, or else under the prefix that the build was configured with. */
+void qprof_installed_look_elsewhere(void);
+
+#endif

@@ -1,0 +1,30 @@
+/* Text on its way into and out of files: encodings, and names that a spreadsheet must not evaluate. */
+#ifndef QPROF_BASE_TEXT_H
+#define QPROF_BASE_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/message.h"
+
+/* Turn a file's bytes (UTF-8, or UTF-16 or UTF-32 with a byte-order mark) into NUL-terminated UTF-8 with no
+ * mark, which the caller frees. Anything else gives -EILSEQ and a message with `name` and the line. */
+int qprof_decode_text(const char *bytes, size_t size, const char *name, char **text,
+                      struct qprof_error *error);
+
+/* Say that memory ran out while reading `name`, and return -ENOMEM. */
+int qprof_fail_no_memory(struct qprof_error *error, const char *name);
+
+bool qprof_is_utf8(const char *text);
+
+/* A copy in which each byte that is no UTF-8 is spelt \xNN, or NULL without memory. */
+char *qprof_escape_non_utf8(const char *text);
+
+/* Whether `text` goes into a cell after an apostrophe, because a spreadsheet would take it for a formula,
+ * a number or a date, or because it would otherwise be mistaken for such a cell. */
+bool qprof_needs_apostrophe(const char *text);
+
+/* The text that a cell stands for. */
+const char *qprof_without_apostrophe(const char *cell);
+
+#endif

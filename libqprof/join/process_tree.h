@@ -1,0 +1,22 @@
+/* With LD_PRELOAD and no qplot, every program that a command starts is traced too, and each would write its
+ * own whole run over the others'. So they leave pass files in a folder of the first process, the head, which
+ * adds them up when it ends. A program with markers reports for itself, and the head then writes nothing. */
+#ifndef QPROF_JOIN_PROCESS_TREE_H
+#define QPROF_JOIN_PROCESS_TREE_H
+
+#include "join/delivery.h"
+
+struct qprof_process_tree {
+    char folder[128]; /* "" if the process is in none */
+    long head;
+};
+
+/* If the library is preloaded, join an ancestor's tree or found one. Takes no memory. */
+void qprof_process_tree_join(struct qprof_process_tree *tree, const struct qprof_delivery *delivery,
+                             char *const *envp);
+
+/* qprof_report_deliver() for a member. `ends` is false if the process goes on, even as another program. */
+void qprof_process_tree_deliver(const struct qprof_process_tree *tree, struct qprof_report *seen,
+                                struct qprof_delivery *delivery, bool ends);
+
+#endif

@@ -1,0 +1,200 @@
+/* The ends of blocks. The program's stack holds its own return addresses, so unwinders, longjmp and
+ * garbage collectors find what they expect. */
+#include "trace/x86/translation.h"
+
+enum {
+    JRCXZ = 0xe3,
+    ADDRESS_SIZE_PREFIX = 0x67,
+    TARGET = QPROF_HOME_SCRATCH, /* of an indirect branch */
+};
+
+struct qprof_exit *qprof_new_exit(struct qprof_translation *translation, enum qprof_exit_kind kind,
+                                  uint64_t pc)
+{
+    struct qprof_exit *exit = qprof_arena_take(sizeof *exit);
+
+    *exit = (struct qprof_exit){.kind = kind,
+                                .quiet = translation->block->quiet,
+                                .pc = pc,
+                                .block = translation->block,
+                                .stub = translation->cold};
+    qprof_emit_constant(&translation->cold, QPROF_HOME_SCRATCH, (uint64_t)exit);
+    qprof_emit_jump_through(&translation->cold, qprof_field(QPROF_AT(leave)));
+    return exit;
+}
+
+static struct qprof_exit *emit_exit(struct qprof_translation *translation, enum qprof_exit_kind kind,
+                                    enum qprof_condition condition, uint64_t pc)
+{
+    struct qprof_exit *exit = qprof_new_exit(translation, kind, pc);
+
+    exit->jump = qprof_emit_patchable_jump(&translation->hot, condition, exit->stub);
+    return exit;
+}
+
+struct qprof_exit *qprof_emit_link(struct qprof_translation *translation, enum qprof_condition condition,
+                                   uint64_t pc)
+{
+    return emit_exit(translation, QPROF_EXIT_BRANCH, condition, pc);
+}
+
+static const struct qprof_step *last_step(const struct qprof_decoded_block *source)
+{
+    return &source->steps[source->step_count - 1];
+}
+
+enum qprof_condition qprof_branch_condition(const struct qprof_decoded_block *source)
+{
+    return last_step(source)->instruction.decoded.opcode & 0xf;
+}
+
+static void push_return_address(struct qprof_translation *translation)
+{
+    translation->cold += -(uintptr_t)translation->cold % sizeof(uint64_t);
+    qprof_add_site(translation, false);
+    qprof_emit_push_from(&translation->hot, translation->cold);
+    qprof_emit_bytes(&translation->cold, &translation->source->end, sizeof(uint64_t));
+}
+
+/* Leave the branch's target in TARGET, with the home registers borrowed. */
+static void load_target(struct qprof_translation *translation)
+{
+    const struct qprof_step *step = last_step(translation->source);
+    const ZydisDecodedOperand *operand = &step->instruction.operands[0];
+    int holder = operand->type == ZYDIS_OPERAND_TYPE_REGISTER ? qprof_register_number(operand->reg.value)
+                                                              : qprof_scratch(translation);
+
+    if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY) {
+        struct qprof_memory memory = qprof_operand_of(translation, &step->access[0], 0);
+        qprof_add_site(translation, false);
+        qprof_emit(&translation->hot, QPROF_LOAD, holder, memory);
+    }
+    if (translation->borrowed.cursor == qprof_home.cursor &&
+        translation->borrowed.scratch == qprof_home.scratch) {
+        if (holder != TARGET)
+            qprof_emit_registers(&translation->hot, QPROF_LOAD, TARGET, holder);
+        return;
+    }
+    qprof_emit(&translation->hot, QPROF_STORE, holder, qprof_field(THREAD_PC));
+    qprof_borrow(translation, qprof_home);
+    qprof_emit(&translation->hot, QPROF_LOAD, TARGET, qprof_field(THREAD_PC));
+}
+
+static void pop_target(struct qprof_translation *translation)
+{
+    const ZydisDecodedInstruction *decoded = &last_step(translation->source)->instruction.decoded;
+
+    qprof_borrow(translation, qprof_home);
+    qprof_add_site(translation, false);
+    QPROF_EMIT(&translation->hot, 0x41, 0x5a); /* pop r10 */
+    if (decoded->raw.imm[0].size)
+        qprof_emit(&translation->hot, QPROF_LEA, QPROF_RSP,
+                   qprof_at(QPROF_RSP, (uint16_t)decoded->raw.imm[0].value.u));
+}
+
+/* `reg` = twice the target's slot in a lookup table. */
+static void emit_slot_index(uint8_t **at, int reg)
+{
+    qprof_emit(at, QPROF_LEA32, reg, (struct qprof_memory){.base = TARGET, .index = TARGET, .scale = 1});
+    qprof_emit_registers(at, QPROF_LOAD16, reg, reg);
+}
+
+/* Jump to TARGET's translation. Flags may be live across any branch, so this compares by adding. */
+static void emit_lookup(struct qprof_translation *translation, bool checks_limit)
+{
+    bool quiet = translation->block->quiet;
+    int32_t table = THREAD_LOOKUP + quiet * LOOKUP_BYTES;
+    uint8_t **hot = &translation->hot, *full = NULL;
+
+    qprof_emit(hot, QPROF_STORE, QPROF_RCX, qprof_field(THREAD_SPILL));
+    if (checks_limit) {
+        qprof_emit(hot, QPROF_LEA32, QPROF_RCX, qprof_at(QPROF_HOME_CURSOR, -BUFFER_LIMIT));
+        QPROF_EMIT(hot, 0x0f, 0xc9); /* bswap ecx */
+        qprof_emit_registers(hot, QPROF_LOAD8, QPROF_RCX, QPROF_RCX);
+        full = qprof_emit_skip(hot, JRCXZ);
+    }
+    emit_slot_index(hot, QPROF_RCX);
+    qprof_emit(hot, QPROF_LOAD, QPROF_RCX, qprof_element(table, QPROF_RCX, 8));
+    qprof_emit(hot, QPROF_LEA, QPROF_RCX,
+               (struct qprof_memory){.base = QPROF_RCX, .index = TARGET, .scale = 1, .displacement = 1});
+    uint8_t *hit = qprof_emit_skip(hot, JRCXZ);
+    if (full)
+        qprof_land(full, *hot);
+    qprof_emit_jump_through(hot, qprof_field(QPROF_AT(miss) + 8 * quiet));
+    qprof_land(hit, *hot);
+    qprof_emit(hot, QPROF_LOAD, QPROF_RCX, qprof_field(THREAD_SPILL));
+    emit_slot_index(hot, TARGET);
+    qprof_emit_jump_through(hot, qprof_element(table + 8, TARGET, 8));
+}
+
+static void emit_indirect(struct qprof_translation *translation, bool checks_limit)
+{
+    enum qprof_ending ending = translation->source->ending;
+
+    if (ending == QPROF_ENDS_IN_RETURN)
+        pop_target(translation);
+    else
+        load_target(translation);
+    if (ending == QPROF_ENDS_IN_INDIRECT_CALL)
+        push_return_address(translation);
+    emit_lookup(translation, checks_limit);
+}
+
+static void emit_count_branch(struct qprof_translation *translation)
+{
+    const struct qprof_decoded_block *source = translation->source;
+    const ZydisDecodedInstruction *decoded = &last_step(source)->instruction.decoded;
+
+    if (decoded->address_width == 32)
+        QPROF_EMIT(&translation->hot, ADDRESS_SIZE_PREFIX);
+    uint8_t *taken = qprof_emit_skip(&translation->hot, decoded->opcode);
+    translation->block->fall_through = qprof_emit_link(translation, QPROF_ALWAYS, source->end);
+    qprof_land(taken, translation->hot);
+}
+
+static void emit_direct(struct qprof_translation *translation)
+{
+    const struct qprof_decoded_block *source = translation->source;
+    struct qprof_block *block = translation->block;
+
+    if (source->ending == QPROF_ENDS_IN_CALL)
+        push_return_address(translation);
+    if (source->ending == QPROF_ENDS_IN_COUNT_BRANCH)
+        emit_count_branch(translation);
+    if (source->ending == QPROF_ENDS_IN_TRANSACTION) /* abort it, as a CPU may at any time */
+        qprof_emit_constant(&translation->hot, QPROF_RAX, 0);
+    bool conditional = source->ending == QPROF_ENDS_IN_BRANCH;
+    block->taken = qprof_emit_link(translation, conditional ? qprof_branch_condition(source) : QPROF_ALWAYS,
+                                   source->target);
+    if (conditional)
+        block->fall_through = qprof_emit_link(translation, QPROF_ALWAYS, source->end);
+}
+
+void qprof_emit_ending(struct qprof_translation *translation, bool checks_limit)
+{
+    const struct qprof_decoded_block *source = translation->source;
+    enum qprof_exit_kind kind = QPROF_EXIT_BRANCH;
+
+    switch (source->ending) {
+    case QPROF_ENDS_IN_INDIRECT_JUMP:
+    case QPROF_ENDS_IN_INDIRECT_CALL:
+    case QPROF_ENDS_IN_RETURN:
+        emit_indirect(translation, checks_limit);
+        return;
+    case QPROF_ENDS_IN_SYSCALL:
+        kind = QPROF_EXIT_SYSCALL;
+        break;
+    case QPROF_ENDS_IN_PAUSE:
+        kind = QPROF_EXIT_PAUSE;
+        break;
+    case QPROF_ENDS_PLAINLY:
+        kind = source->ends_in_timestamp ? QPROF_EXIT_TIMESTAMP : QPROF_EXIT_BRANCH;
+        break;
+    default:
+        qprof_borrow(translation, qprof_home);
+        emit_direct(translation);
+        return;
+    }
+    qprof_borrow(translation, qprof_home);
+    translation->block->fall_through = emit_exit(translation, kind, QPROF_ALWAYS, source->end);
+}

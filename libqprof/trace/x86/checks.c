@@ -1,0 +1,139 @@
+/* What a block does before the program's instructions. Most blocks set the flags before they read them,
+ * so these may change them; for the rest there are longer ways that do not. */
+#include <stdlib.h>
+
+#include "trace/x86/translation.h"
+
+enum {
+    JRCXZ = 0xe3,
+    ALIGNMENT_CHECK_BIT = 18,
+    LONGEST_CHECKED_STEP = 256, /* with longer ones, too few trips would lie between two exits */
+};
+
+void qprof_check_limit(struct qprof_translation *translation)
+{
+    int cursor = translation->borrowed.cursor, scratch = translation->borrowed.scratch;
+    int32_t limit = QPROF_AT(limit) + (int32_t)sizeof(struct qprof_limit) * translation->block->quiet;
+    const uint8_t *stub = translation->cold;
+    uint8_t **hot = &translation->hot;
+
+    if (translation->source->needs_flags)
+        qprof_emit_registers(&translation->cold, QPROF_LOAD, QPROF_RCX, scratch);
+    qprof_emit_reborrow(&translation->cold, translation->borrowed, qprof_home);
+    qprof_new_exit(translation, QPROF_EXIT_CHECK, translation->source->pc);
+
+    if (!translation->source->needs_flags) {
+        qprof_emit(hot, QPROF_COMPARE32, cursor, qprof_field(limit));
+        qprof_emit_jump(hot, QPROF_ABOVE_OR_EQUAL, stub);
+        return;
+    }
+    qprof_emit_registers(hot, QPROF_LOAD, scratch, QPROF_RCX);
+    qprof_emit(hot, QPROF_LOAD32, QPROF_RCX,
+               qprof_field(limit + (int32_t)offsetof(struct qprof_limit, negated)));
+    qprof_emit(hot, QPROF_LEA32, QPROF_RCX,
+               (struct qprof_memory){.base = QPROF_RCX, .index = cursor, .scale = 1});
+    QPROF_EMIT(hot, 0x0f, 0xc9);       /* bswap ecx */
+    QPROF_EMIT(hot, 0x0f, 0xbe, 0xc9); /* movsx ecx, cl: -1 while below the limit */
+    qprof_emit(hot, QPROF_LEA32, QPROF_RCX, qprof_at(QPROF_RCX, 1));
+    uint8_t *below = qprof_emit_skip(hot, JRCXZ);
+    qprof_emit_jump(hot, QPROF_ALWAYS, stub);
+    qprof_land(below, *hot);
+    qprof_emit_registers(hot, QPROF_LOAD, QPROF_RCX, scratch);
+}
+
+/* Long means that the counter has moved by 65,536, which can be told without touching the flags. */
+void qprof_check_affine_loop_length(struct qprof_translation *translation,
+                                    const struct qprof_affine_loop_record *affine)
+{
+    const int32_t first = QPROF_AT(address) - 8 * (int32_t)(affine->record.entries - 1),
+                  last = QPROF_AT(address) - 8;
+    const uint8_t *stub = translation->cold;
+    uint8_t **hot = &translation->hot;
+    bool rises = affine->counter_step > 0;
+
+    if (llabs(affine->counter_step) > LONGEST_CHECKED_STEP)
+        return;
+    qprof_borrow(translation, qprof_home);
+    qprof_emit(&translation->cold, QPROF_LOAD, QPROF_RCX, qprof_field(THREAD_SPILL));
+    qprof_new_exit(translation, QPROF_EXIT_LONG_AFFINE_LOOP, translation->source->end);
+
+    qprof_emit(hot, QPROF_STORE, QPROF_RCX, qprof_field(THREAD_SPILL));
+    qprof_emit(hot, QPROF_LOAD32, QPROF_HOME_SCRATCH,
+               qprof_element(rises ? last : first, QPROF_HOME_CURSOR, 8));
+    qprof_emit(hot, QPROF_LOAD32, QPROF_RCX, qprof_element(rises ? first : last, QPROF_HOME_CURSOR, 8));
+    QPROF_EMIT(hot, 0xf7, 0xd1); /* not ecx */
+    qprof_emit(
+        hot, QPROF_LEA32, QPROF_RCX,
+        (struct qprof_memory){.base = QPROF_RCX, .index = QPROF_HOME_SCRATCH, .scale = 1, .displacement = 1});
+    QPROF_EMIT(hot, 0x0f, 0xc9); /* bswap ecx */
+    qprof_emit_registers(hot, QPROF_LOAD16, QPROF_RCX, QPROF_RCX);
+    uint8_t *is_short = qprof_emit_skip(hot, JRCXZ);
+    qprof_emit_jump(hot, QPROF_ALWAYS, stub);
+    qprof_land(is_short, *hot);
+    qprof_emit(hot, QPROF_LOAD, QPROF_RCX, qprof_field(THREAD_SPILL));
+}
+
+static void save_flags(uint8_t **at)
+{
+    qprof_emit(at, QPROF_STORE, QPROF_RAX, qprof_field(THREAD_SPILL_RAX));
+    QPROF_EMIT(at, 0x9f, 0x0f, 0x90, 0xc0); /* lahf; seto al */
+}
+
+static void restore_flags(uint8_t **at)
+{
+    QPROF_EMIT(at, 0x04, 0x7f, 0x9e); /* add al, 0x7f, which overflows if al is 1; sahf */
+    qprof_emit(at, QPROF_LOAD, QPROF_RAX, qprof_field(THREAD_SPILL_RAX));
+}
+
+void qprof_check_unchanged(struct qprof_translation *translation)
+{
+    const struct qprof_block *block = translation->block;
+    bool keeps_flags = translation->source->needs_flags;
+    unsigned width = block->size < sizeof(uint32_t) ? 1 : sizeof(uint32_t);
+    const uint8_t *stub = translation->cold;
+
+    if (keeps_flags) {
+        restore_flags(&translation->cold);
+        save_flags(&translation->hot);
+    }
+    qprof_new_exit(translation, QPROF_EXIT_STALE, block->pc);
+    qprof_emit_constant(&translation->hot, QPROF_HOME_SCRATCH, block->pc);
+    for (unsigned done = 0; done < block->size; done += width) {
+        unsigned offset = done + width <= block->size ? done : block->size - width;
+        qprof_emit_compare(&translation->hot, qprof_at(QPROF_HOME_SCRATCH, (int32_t)offset),
+                           block->bytes + offset, width);
+        qprof_emit_jump(&translation->hot, QPROF_NOT_EQUAL, stub);
+    }
+    if (keeps_flags)
+        restore_flags(&translation->hot);
+}
+
+void qprof_end_alignment_checks(struct qprof_translation *translation)
+{
+    const struct qprof_decoded_block *source = translation->source;
+    uint8_t **hot = &translation->hot;
+    bool sets_flags = false;
+
+    for (unsigned i = 0; i < source->step_count; i++)
+        sets_flags |= source->steps[i].instruction.decoded.mnemonic == ZYDIS_MNEMONIC_POPFQ;
+    if (!sets_flags)
+        return;
+    qprof_emit(hot, QPROF_STORE, QPROF_RSP, qprof_field(THREAD_SPILL));
+    qprof_emit(hot, QPROF_LOAD, QPROF_RSP, qprof_field(THREAD_STACK_TOP));
+    QPROF_EMIT(hot, 0x9c, 0x0f, 0xba, 0x34, 0x24, ALIGNMENT_CHECK_BIT, 0x9d); /* pushf; btr [rsp]; popf */
+    qprof_emit(hot, QPROF_LOAD, QPROF_RSP, qprof_field(THREAD_SPILL));
+}
+
+void qprof_count_execution(struct qprof_translation *translation)
+{
+    struct qprof_memory counter = qprof_field(QPROF_AT(counter) + 8 * (int32_t)translation->block->tally);
+    int scratch = translation->borrowed.scratch;
+
+    if (!translation->source->needs_flags) {
+        qprof_emit_increment(&translation->hot, counter);
+        return;
+    }
+    qprof_emit(&translation->hot, QPROF_LOAD, scratch, counter);
+    qprof_emit(&translation->hot, QPROF_LEA, scratch, qprof_at(scratch, 1));
+    qprof_emit(&translation->hot, QPROF_STORE, scratch, counter);
+}

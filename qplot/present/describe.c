@@ -1,0 +1,389 @@
+#include "qplot/present/describe.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "base/array.h"
+#include "qplot/analysis/cost.h"
+#include "qplot/passes/measure.h"
+#include "qplot/render/chart.h"
+#include "qplot/render/text.h"
+#include "qplot/support/memory.h"
+#include "qplot/support/quantity.h"
+#include "qplot/support/stream.h"
+#include "report/paths.h"
+
+static const double noticeable_gain = 1.02;
+
+char *qplot_short_name(const struct qplot_codelet *codelet)
+{
+    char *name = qplot_printable(codelet->row->region, 0);
+
+    if (qplot_text_width(name) <= QPLOT_LABEL_COLUMNS)
+        return name;
+    char *cut = qplot_printable(name, QPLOT_LABEL_COLUMNS - 4),
+         *ranked = qplot_format("%s #%zu", cut, codelet->rank);
+    free(cut);
+    free(name);
+    return ranked;
+}
+
+static void describe_traffic(FILE *out, const struct qplot_traffic *traffic, enum qprof_level level)
+{
+    fprintf(out, "\n%s: %s%s", qprof_level_name(level), QPLOT_SIZE(traffic->bytes),
+            traffic->estimated ? " (estimated)" : "");
+    if (isfinite(traffic->intensity))
+        fprintf(out, ", %s flop/byte", QPLOT_FIGURE(traffic->intensity));
+    if (!isnan(traffic->rate))
+        fprintf(out, ", %s GB/s", QPLOT_FIGURE(traffic->rate));
+    if (!isnan(traffic->saturation))
+        fprintf(out, ", %s saturated", QPLOT_SHARE(traffic->saturation));
+}
+
+char *qplot_hover_text(const struct qplot_codelet *codelet, enum qprof_level level)
+{
+    struct qplot_string text;
+    FILE *out = qplot_string_begin(&text);
+    char *name = qplot_printable(codelet->row->region, 200);
+
+    fputs(name, out);
+    free(name);
+    if (!isnan(codelet->gflops))
+        fprintf(out, "\n%s GFLOP/s for %s", QPLOT_FIGURE(codelet->gflops), QPLOT_DURATION(codelet->seconds));
+    if (level < QPROF_LEVEL_COUNT)
+        describe_traffic(out, &codelet->level[level], level);
+    if (codelet->bound != QPLOT_BOUND_UNKNOWN)
+        fprintf(out, "\n%s bound%s", qplot_bound_name(codelet->bound),
+                codelet->tentative ? " (tentative)" : "");
+    if (codelet->roof_gflops > 0)
+        fprintf(out, ", roof %s GFLOP/s", QPLOT_FIGURE(codelet->roof_gflops));
+    if (!isnan(codelet->roof_fraction))
+        fprintf(out, ", %s reached", QPLOT_SHARE(codelet->roof_fraction));
+    if (codelet->class != QPLOT_CLASS_UNKNOWN)
+        fprintf(out, "\nClass: %s", qplot_class_name(codelet->class));
+    return qplot_string_end(&text);
+}
+
+char *qplot_describe_threads(const struct qplot_codelet *codelet)
+{
+    double threads = codelet->row->figure[QPROF_THREADS], nodes = codelet->row->figure[QPROF_NODES];
+
+    if (!(threads > 0))
+        return qplot_format("all cores");
+    if (nodes > 1)
+        return qplot_format("%.0f threads on %.0f nodes", threads, nodes);
+    return qplot_format("%.0f thread%s", threads, threads == 1 ? "" : "s");
+}
+
+/* Quantities, as bits: a level's bytes, or else flops. */
+static void describe_source(FILE *out, unsigned quantities, bool shared, const char *verdict)
+{
+    if (quantities & 1U << QPROF_LEVEL_COUNT)
+        fputs(quantities == 1U << QPROF_LEVEL_COUNT ? " Flops" : " Flops,", out);
+    for (int level = 0; level < QPROF_LEVEL_COUNT; level++) {
+        unsigned later = quantities & ((1U << QPROF_LEVEL_COUNT) - (2U << level));
+        if (quantities & 1U << level)
+            fprintf(out, " %s%s", qprof_level_name(level), later ? "," : " bytes");
+    }
+    if (quantities)
+        fprintf(out, "%s: %s.", shared ? " of some regions" : "", verdict);
+}
+
+static void describe_sources(FILE *out, const struct qprof_report *report)
+{
+    static const char *const verdicts[] = {
+        [QPROF_SOURCE_NONE] = "as given in the report",
+        [QPROF_SOURCE_COUNTERS] = "hardware counters",
+        [QPROF_SOURCE_TRACE] = "traced, with modelled caches",
+        [QPROF_SOURCE_DECLARED] = "declared by the author",
+        [QPROF_SOURCE_ESTIMATED] = "estimated",
+    };
+    unsigned quantities[QPROF_COUNT_OF(verdicts)] = {0};
+
+    for (const struct qprof_row *row = report->rows; row < report->rows + report->row_count; row++) {
+        quantities[row->flops_source] |= (unsigned)!isnan(row->figure[QPROF_FLOPS]) << QPROF_LEVEL_COUNT;
+        for (int level = 0; level < QPROF_LEVEL_COUNT; level++)
+            quantities[row->bytes_source[level]] |= (unsigned)!isnan(row->figure[QPROF_L1_BYTES + level])
+                                                    << level;
+    }
+    for (unsigned source = 0, named = 0; source < QPROF_COUNT_OF(verdicts); named |= quantities[source++])
+        describe_source(out, quantities[source], quantities[source] & named, verdicts[source]);
+}
+
+static const char *roofs_origin(const struct qplot_analysis *analysis)
+{
+    static const char *const origins[QPROF_ORIGIN_COUNT] = {
+        [QPROF_ORIGIN_GIVEN] = "roofs from a machine file",
+        [QPROF_ORIGIN_NOMINAL] = "published or nominal roofs",
+        [QPROF_ORIGIN_ERT] = "roofs measured by ERT",
+        [QPROF_ORIGIN_PROVISIONAL] = "provisional roofs, measured under load",
+        [QPROF_ORIGIN_MEASURED] = "measured roofs",
+    };
+    enum qprof_origin weakest = QPROF_ORIGIN_COUNT;
+
+    for (size_t i = 0; i < analysis->count; i++) {
+        const struct qplot_codelet *codelet = &analysis->codelets[i];
+        if (codelet->bound != QPLOT_BOUND_UNKNOWN && codelet->roofs.origin < weakest)
+            weakest = codelet->roofs.origin;
+    }
+    return weakest < QPROF_ORIGIN_COUNT ? origins[weakest] : NULL;
+}
+
+char *qplot_caption(const struct qplot_analysis *analysis)
+{
+    const struct qprof_machine *machine = analysis->ceilings->machine;
+    const char *name = *machine->name ? machine->name : analysis->report->cpu,
+               *origin = roofs_origin(analysis);
+    struct qplot_string text;
+    FILE *out = qplot_string_begin(&text);
+
+    fprintf(out, "Machine: %s", name && *name ? name : "unknown");
+    if (*machine->name && *machine->cpu && strcmp(machine->name, machine->cpu) != 0)
+        fprintf(out, " (%s)", machine->cpu);
+    fprintf(out, "%s%s.", origin ? ", " : "", origin ? origin : "");
+    describe_sources(out, analysis->report);
+    return qplot_string_end(&text);
+}
+
+/* The least number of threads above `after` that some row's roofs are for, or 0. */
+static unsigned next_roof_threads(const struct qplot_analysis *analysis, bool scaled, unsigned after)
+{
+    unsigned least = 0;
+
+    for (size_t i = 0; i < analysis->count; i++) {
+        const struct qprof_roofs *roofs = &analysis->codelets[i].roofs;
+        if (analysis->codelets[i].bound != QPLOT_BOUND_UNKNOWN && roofs->scaled == scaled &&
+            roofs->threads > after && (!least || roofs->threads < least))
+            least = roofs->threads;
+    }
+    return least;
+}
+
+/* Writes `number` as one of a list such as "1, 2 and 16 threads". */
+static void list_threads(FILE *out, unsigned number, bool first, bool last)
+{
+    fprintf(out, "%s%u", first ? "" : last ? " and " : ", ", number);
+    if (last)
+        fputs(first && number == 1 ? " thread" : " threads", out);
+}
+
+/* Returns false, and writes nothing, if there are no such roofs. */
+static bool list_roof_threads(FILE *out, const char *lead, const struct qplot_analysis *analysis, bool scaled)
+{
+    unsigned first = next_roof_threads(analysis, scaled, 0);
+
+    fputs(first ? lead : "", out);
+    for (unsigned threads = first, next; threads; threads = next) {
+        next = next_roof_threads(analysis, scaled, threads);
+        list_threads(out, threads, threads == first, !next);
+    }
+    return first;
+}
+
+char *qplot_describe_roofs(const struct qplot_analysis *analysis)
+{
+    const struct qprof_machine *machine = analysis->ceilings->machine;
+    struct qplot_string text;
+    FILE *out = qplot_string_begin(&text);
+    bool known = list_roof_threads(out, "Roofs are for ", analysis, false);
+
+    if (list_roof_threads(out, known ? ". Those for " : "Roofs for ", analysis, true)) {
+        fputs(" are scaled from the figures for ", out);
+        for (unsigned i = 0; i < machine->roofs_count; i++)
+            list_threads(out, machine->roofs[i].threads, i == 0, i + 1 == machine->roofs_count);
+        fputs(", and may be too high.\n", out);
+    } else if (known) {
+        fputs(".\n", out);
+    } else if (analysis->has_roofs) {
+        fputs("Roofs are for the whole machine, however many threads ran.\n", out);
+    }
+    return qplot_string_end(&text);
+}
+
+static void describe_age(FILE *out, double seconds)
+{
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"days", 86400}, {"hours", 3600}, {"minutes", 60}, {"seconds", 1}};
+
+    for (size_t i = 0; i < QPROF_COUNT_OF(units); i++) {
+        if (seconds >= 2 * units[i].seconds) {
+            fprintf(out, "%.0f %s ago", floor(seconds / units[i].seconds), units[i].name);
+            return;
+        }
+    }
+    fputs("just now", out);
+}
+
+char *qplot_describe_run(const struct qplot_analysis *analysis, bool dated)
+{
+    const struct qprof_report *report = analysis->report;
+    struct qplot_string text;
+    FILE *out = qplot_string_begin(&text);
+    time_t started = (time_t)fmin(report->started, 1e11);
+    struct tm calendar;
+    char date[64];
+
+    fprintf(out, "%zu region%s", analysis->count, analysis->count == 1 ? "" : "s");
+    if (report->command && *report->command) {
+        char *command = qplot_printable(report->command, 400);
+        fprintf(out, " of %s", command);
+        free(command);
+    }
+    if (started > 0 && dated && localtime_r(&started, &calendar) &&
+        strftime(date, sizeof date, "%F %H:%M %Z", &calendar)) {
+        fprintf(out, ", run on %s", date);
+    } else if (started > 0) {
+        fputs(", run ", out);
+        describe_age(out, difftime(time(NULL), started) - report->run_seconds);
+    }
+    if (report->run_seconds > 0)
+        fprintf(out, " (%s)", QPLOT_DURATION(report->run_seconds));
+    return qplot_string_end(&text);
+}
+
+static bool lacks_counts(const struct qplot_analysis *analysis)
+{
+    bool has_bytes = false, has_flops = false;
+
+    for (int level = 0; level < QPROF_LEVEL_COUNT; level++)
+        has_bytes |= analysis->has_level[level];
+    for (size_t i = 0; i < analysis->count; i++)
+        has_flops |= !isnan(analysis->codelets[i].flops);
+    return analysis->count > 0 && !(has_bytes && has_flops);
+}
+
+static bool lacks_times(const struct qplot_analysis *analysis)
+{
+    for (size_t i = 0; i < analysis->count; i++) {
+        if (!isnan(analysis->codelets[i].row->figure[QPROF_SECONDS]))
+            return false;
+    }
+    return analysis->count > 0;
+}
+
+static void say_how_to_complete(FILE *out, const struct qplot_analysis *analysis)
+{
+    fputs(lacks_counts(analysis) ? "A roofline needs flops and bytes, which were not counted."
+                                 : "Nothing was timed, so each region's roof is an upper bound.",
+          out);
+    fputs(" To complete the report:" QPLOT_COMMAND_MARK, out);
+    qplot_write_rerun(out, analysis->report, analysis->ranked[0]->row);
+}
+
+char *qplot_describe_caveats(const struct qplot_analysis *analysis, const char *path)
+{
+    const struct qprof_report *report = analysis->report;
+    const struct qplot_ceilings *ceilings = analysis->ceilings;
+    char *newer = qprof_newer_report_beside(path);
+    struct qplot_string text;
+    FILE *out = qplot_string_begin(&text);
+
+    if (newer)
+        fprintf(out, "A newer report is beside this one: %s\n", newer);
+    free(newer);
+    if (report->partial)
+        fputs("This report is partial: it was written before the program ended.\n", out);
+    if (report->note && *report->note)
+        fprintf(out, "%s\n", report->note);
+    if (analysis->count == 0)
+        fputs("It has no regions. Wrap code in QPROF_BEGIN and QPROF_END, or use qplot run --loops.\n", out);
+    if (ceilings->foreign)
+        fprintf(out,
+                "The machine, %s, is not the one that ran the program, so there are no rates: each region's "
+                "roof is "
+                "an upper bound.\n",
+                *ceilings->machine->name ? ceilings->machine->name : "as modelled");
+    if (*ceilings->machine->assumed && !lacks_counts(analysis))
+        fprintf(out, "%s\n", ceilings->machine->assumed);
+    if (ceilings->note && !lacks_counts(analysis))
+        fprintf(out, "%s\n", ceilings->note);
+    if (lacks_counts(analysis) && !QPROF_HAVE_TRACER)
+        fputs("A roofline needs flops and bytes, and this build has no tracer: declare them with "
+              "QPROF_MODEL.\n",
+              out);
+    else if (!qprof_report_part(report, QPLOT_BOTH_PASSES_PART) &&
+             (lacks_counts(analysis) || (lacks_times(analysis) && !ceilings->foreign)))
+        say_how_to_complete(out, analysis);
+    return qplot_string_end(&text);
+}
+
+static void list_gains(FILE *out, const char *lead, const double gain[QPLOT_WHAT_IF_COUNT])
+{
+    const char *separator = lead;
+
+    for (int what_if = 0; what_if < QPLOT_WHAT_IF_COUNT; what_if++) {
+        bool repeats =
+            what_if == QPLOT_IF_ADVISED && gain[what_if] < noticeable_gain * gain[QPLOT_IF_AT_ROOF];
+        if (gain[what_if] >= noticeable_gain && !repeats) {
+            fprintf(out, "%s%s %s", separator, QPLOT_TIMES(gain[what_if]), qplot_what_if_name(what_if));
+            separator = ", ";
+        }
+    }
+    if (separator != lead)
+        fputs(".\n", out);
+}
+
+char *qplot_describe_program_gains(const struct qplot_analysis *analysis)
+{
+    struct qplot_string text;
+    FILE *out = qplot_string_begin(&text);
+    size_t leading = analysis->regions_for_most_gain;
+
+    list_gains(out, "Upper bounds on the program's speed-up: ", analysis->program_gain);
+    if (leading > 0 && analysis->count > 1)
+        fprintf(out, "%zu region%s of %zu give%s 80%% of the gain.\n", leading, leading == 1 ? "" : "s",
+                analysis->count, leading == 1 ? "s" : "");
+    return qplot_string_end(&text);
+}
+
+char *qplot_describe_gains(const struct qplot_codelet *codelet)
+{
+    struct qplot_string text;
+    FILE *out = qplot_string_begin(&text);
+    struct qplot_cost cost = qplot_cost_as_compiled(codelet, &codelet->roofs);
+    double rise = qplot_longest(&cost) / codelet->advised_seconds;
+
+    list_gains(out, "Upper bounds on its speed-up: ", codelet->gain);
+    if (isnan(codelet->seconds) && rise >= noticeable_gain && isfinite(rise))
+        fprintf(out, "The advice could raise the ceiling that holds it by at most %s.\n", QPLOT_TIMES(rise));
+    return qplot_string_end(&text);
+}
+
+static void describe_calls(FILE *out, const struct qplot_codelet *codelet)
+{
+    const char *unit = codelet->row->figure[QPROF_ITERATION_COUNT] > 0 ? "iteration" : "call";
+    double median = codelet->row->median_cycles_per_iteration;
+
+    fprintf(out, "%s %s cycles per %s; %sbucket %.0f", isnan(median) ? "Mean" : "Median",
+            QPLOT_FIGURE(isnan(median) ? codelet->cycles_per_iteration : median), unit,
+            codelet->row->bucket_count > 1 ? "chiefly " : "", codelet->bucket);
+    if (!isnan(codelet->bucket_share))
+        fprintf(out, ", %s of the time", QPLOT_SHARE(codelet->bucket_share));
+    if (!isnan(codelet->stability) && codelet->row->figure[QPROF_CALLS] > 1)
+        fprintf(out, "; stability %s", QPLOT_SHARE(codelet->stability));
+    fputs(".\n", out);
+}
+
+char *qplot_describe_spread(const struct qplot_codelet *codelet)
+{
+    const struct qprof_row *row = codelet->row;
+    struct qplot_string text;
+    FILE *out = qplot_string_begin(&text);
+    double least = INFINITY, greatest = 0;
+
+    if (!isnan(codelet->bucket) && (row->figure[QPROF_CALLS] > 1 || row->figure[QPROF_ITERATION_COUNT] > 0))
+        describe_calls(out, codelet);
+    for (size_t i = 0; i < row->thread_count; i++) {
+        least = fmin(least, row->thread_seconds[i]);
+        greatest = fmax(greatest, row->thread_seconds[i]);
+    }
+    if (!isnan(codelet->imbalance) && qplot_has_threads_of_its_own(row))
+        fprintf(out, "Its %zu threads take from %s to %s, with a mean of %s.\n", row->thread_count,
+                QPLOT_DURATION(least), QPLOT_DURATION(greatest),
+                QPLOT_DURATION(greatest / codelet->imbalance));
+    return qplot_string_end(&text);
+}

@@ -1,0 +1,30 @@
+/* Wording that the terminal, the pictures and the page share. The caller frees each result. */
+#ifndef QPLOT_PRESENT_DESCRIBE_H
+#define QPLOT_PRESENT_DESCRIBE_H
+
+#include "qplot/analysis/analysis.h"
+
+/* Its name, fit for a label. One that has to be cut is followed by its rank, which keeps it distinct. */
+char *qplot_short_name(const struct qplot_codelet *codelet);
+
+/* Its figures, in several lines. `level` may be QPROF_LEVEL_COUNT, for none in particular. */
+char *qplot_hover_text(const struct qplot_codelet *codelet, enum qprof_level level);
+
+/* "1 thread", "16 threads", "all cores". */
+char *qplot_describe_threads(const struct qplot_codelet *codelet);
+
+/* The machine, the origin of its roofs and the sources of the figures, in a line. */
+char *qplot_caption(const struct qplot_analysis *analysis);
+
+/* The command, its length, and its date or else its age, in a phrase. */
+char *qplot_describe_run(const struct qplot_analysis *analysis, bool dated);
+
+/* These give whole sentences, with one subject a line, or "". */
+
+char *qplot_describe_caveats(const struct qplot_analysis *analysis, const char *path);
+char *qplot_describe_roofs(const struct qplot_analysis *analysis); /* their thread counts, and scaling */
+char *qplot_describe_program_gains(const struct qplot_analysis *analysis);
+char *qplot_describe_gains(const struct qplot_codelet *codelet);
+char *qplot_describe_spread(const struct qplot_codelet *codelet); /* over calls and threads */
+
+#endif

@@ -1,0 +1,126 @@
+/* Which pictures a report gets. */
+#include "qplot/present/plots.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "qplot/present/describe.h"
+#include "qplot/present/outputs.h"
+#include "qplot/present/roofline.h"
+#include "qplot/support/memory.h"
+
+enum {
+    MOST_REGIONS = 1000, /* more would only overprint each other */
+    MOST_THREAD_COUNTS = 4,
+};
+
+static double threads_of(const struct qplot_codelet *codelet)
+{
+    return fmax(codelet->row->figure[QPROF_THREADS], 0);
+}
+
+static void draw_minor(struct qplot_gallery *gallery, struct qplot_roofline roofline, char *name, char *title)
+{
+    roofline.name = name;
+    roofline.title = title;
+    struct qplot_drawing *drawing = qplot_draw_roofline(gallery, &roofline);
+    if (drawing)
+        drawing->minor = true;
+    free(name);
+    free(title);
+}
+
+/* Regions with fewer threads have lower roofs than the main picture shows, so each count gets its own. */
+static void draw_by_threads(struct qplot_gallery *gallery, const struct qplot_roofline *all)
+{
+    struct qplot_roofline_point *points = qplot_allocate(all->point_count, sizeof *points);
+    double drawn[MOST_THREAD_COUNTS];
+    size_t drawn_count = 0;
+
+    for (size_t i = 0; i < all->point_count && drawn_count < MOST_THREAD_COUNTS; i++) {
+        const struct qplot_codelet *codelet = all->points[i].codelet;
+        struct qplot_roofline some = {.caption = all->caption, .points = points};
+        bool done = codelet->bound == QPLOT_BOUND_UNKNOWN || codelet->flopless, alone = true;
+        for (size_t j = 0; j < drawn_count; j++)
+            done |= drawn[j] == threads_of(codelet);
+        for (size_t j = 0; !done && j < all->point_count; j++) {
+            if (threads_of(all->points[j].codelet) == threads_of(codelet))
+                points[some.point_count++] = all->points[j];
+            else
+                alone &= all->points[j].codelet->flopless;
+        }
+        if (done)
+            continue;
+        if (alone)
+            break;
+        drawn[drawn_count++] = threads_of(codelet);
+        char *threads = qplot_describe_threads(codelet);
+        draw_minor(gallery, some, qplot_format("roofline-threads-%.0f", threads_of(codelet)),
+                   qplot_format("Roofline of the regions with %s", threads));
+        free(threads);
+    }
+    free(points);
+}
+
+/* As a bit, or 0 if nothing moves at all. */
+static unsigned farthest_level_in_use(const struct qplot_roofline *roofline)
+{
+    for (int level = QPROF_LEVEL_COUNT - 1; level >= 0; level--) {
+        for (size_t i = 0; i < roofline->point_count; i++) {
+            const struct qplot_codelet *codelet = roofline->points[i].codelet;
+            if (!codelet->flopless && codelet->level[level].bytes > 0)
+                return 1U << level;
+        }
+    }
+    return 0;
+}
+
+static void draw_one_level(struct qplot_gallery *gallery, struct qplot_roofline roofline,
+                           const struct qplot_analysis *analysis, unsigned wanted)
+{
+    size_t before = gallery->drawing_count;
+
+    roofline.levels = wanted ? wanted : farthest_level_in_use(&roofline);
+    if (!roofline.levels)
+        return;
+    enum qprof_level level = __builtin_ctz(roofline.levels);
+    if (analysis->has_level[level])
+        draw_minor(gallery, roofline, qplot_format("roofline-%s", qprof_level_key(level)),
+                   qplot_format("%s roofline", qprof_level_name(level)));
+    else
+        qprof_warn("the report has no %s bytes, so that level has no roofline; choose another with --level",
+                   qprof_level_name(level));
+    if (wanted && gallery->drawing_count > before)
+        gallery->drawings[before]->minor = false;
+}
+
+void qplot_draw_analysis(struct qplot_gallery *gallery, const struct qplot_selection *selection,
+                         unsigned level)
+{
+    struct qplot_selection first = *selection;
+    char *sources = qplot_caption(selection->analysis);
+
+    first.count = first.count < MOST_REGIONS ? first.count : MOST_REGIONS;
+    char *caption = first.count == selection->count ? qplot_format("%s", sources)
+                                                    : qplot_format("%s The %zu first-ranked of %zu regions.",
+                                                                   sources, first.count, selection->count);
+    struct qplot_roofline_point *points = qplot_allocate(first.count, sizeof *points);
+    struct qplot_roofline roofline = {.name = "roofline",
+                                      .title = "Hierarchical roofline",
+                                      .caption = caption,
+                                      .points = points,
+                                      .point_count = first.count};
+
+    for (size_t i = 0; i < first.count; i++)
+        points[i].codelet = first.codelets[i];
+    qplot_draw_roofline(gallery, &roofline);
+    draw_one_level(gallery, roofline, selection->analysis, level);
+    draw_by_threads(gallery, &roofline);
+    qplot_draw_qplot(gallery, &first, caption);
+    qplot_draw_saturation(gallery, selection, sources);
+    qplot_draw_buckets(gallery, selection, sources);
+    qplot_draw_speedup(gallery, selection, sources);
+    free(points);
+    free(caption);
+    free(sources);
+}

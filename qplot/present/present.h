@@ -1,0 +1,25 @@
+/* Everything that `qplot REPORT...` does: analyse, print, and write scripts, pictures and a page. */
+#ifndef QPLOT_PRESENT_PRESENT_H
+#define QPLOT_PRESENT_PRESENT_H
+
+#include <stddef.h>
+
+#include "qplot/support/formats.h"
+
+struct qplot_present_options {
+    const char *machine;   /* --machine, or NULL */
+    const char *directory; /* --output, or NULL for a folder beside each report */
+    enum qplot_format format;
+    enum qplot_picture picture;
+    unsigned level;     /* 1 << level for the single-level roofline; 0 for the farthest */
+    size_t top;         /* how many regions the terminal shows; 0 for the usual number */
+    const char *region; /* show only regions whose names match this shell pattern, in detail; or NULL */
+};
+
+/* Present the reports in these files. Returns 0, or a negative errno after printing why. */
+int qplot_present(const char *const *paths, size_t count, const struct qplot_present_options *options);
+
+/* The folder beside a report: "out/report.csv" gives "out/report.plots". The caller frees it. */
+char *qplot_folder_beside(const char *report_path);
+
+#endif

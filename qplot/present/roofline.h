@@ -1,0 +1,38 @@
+/* The roofline: GFLOP/s against flops per byte, on logarithmic axes. */
+#ifndef QPLOT_PRESENT_ROOFLINE_H
+#define QPLOT_PRESENT_ROOFLINE_H
+
+#include "qplot/analysis/analysis.h"
+#include "qplot/present/describe.h"
+#include "qplot/render/gallery.h"
+
+struct qplot_roofline_point {
+    const struct qplot_codelet *codelet;
+    const char *label; /* NULL for the region's name, "" for none */
+    bool faint;        /* drawn in grey, as context */
+};
+
+/* Indices of points. An arrow is drawn at the one level shown, or else at the farthest that both have. */
+struct qplot_arrow {
+    size_t from, to;
+};
+
+struct qplot_roofline {
+    const char *name; /* of its files; see qplot_gallery_add() */
+    const char *title;
+    const char *caption; /* from qplot_caption() */
+    unsigned levels;     /* bit 1 << level for each level to show; 0 for all */
+
+    /* All of one machine, the most important first. The roofs drawn are those of the codelet with the most
+     * threads. One with no rate is drawn on its roof as an upper bound. */
+    const struct qplot_roofline_point *points;
+    size_t point_count;
+    const struct qplot_arrow *arrows;
+    size_t arrow_count;
+};
+
+/* Returns NULL, and adds nothing, if no point has figures to draw. */
+struct qplot_drawing *qplot_draw_roofline(struct qplot_gallery *gallery,
+                                          const struct qplot_roofline *roofline);
+
+#endif

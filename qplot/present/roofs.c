@@ -1,0 +1,136 @@
+#include "qplot/present/roofs.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "qplot/support/memory.h"
+#include "qplot/support/quantity.h"
+
+struct segment {
+    double x[2], y[2];
+};
+
+static bool is_bandwidth(int ceiling)
+{
+    return ceiling < QPROF_PEAK_DP;
+}
+
+static bool is_full_peak(int ceiling)
+{
+    return ceiling == QPROF_PEAK_DP || ceiling == QPROF_PEAK_SP;
+}
+
+struct qprof_roofs qplot_shown_roofs(const struct qprof_roofs *roofs, unsigned levels, unsigned precisions)
+{
+    struct qprof_roofs shown = qprof_unknown_roofs(roofs->threads, roofs->origin);
+    bool single = precisions & 2 && roofs->value[QPROF_PEAK_SP] > 0;
+    int peak = single && !(precisions & 1) ? QPROF_PEAK_SP : QPROF_PEAK_DP;
+
+    for (int level = 0; level < QPROF_LEVEL_COUNT; level++)
+        shown.value[QPROF_BANDWIDTH + level] =
+            levels & 1U << level ? roofs->value[QPROF_BANDWIDTH + level] : NAN;
+    if (single)
+        shown.value[QPROF_PEAK_SP] = roofs->value[QPROF_PEAK_SP];
+    shown.value[peak] = roofs->value[peak];
+
+    /* Without FMA units the next ceiling down is the same line. */
+    double above = roofs->value[peak];
+    for (int lower = peak + 1; lower <= peak + QPROF_PEAK_DP_SCALAR - QPROF_PEAK_DP; lower++) {
+        if (roofs->value[lower] < above / 1.25)
+            above = shown.value[lower] = roofs->value[lower];
+    }
+    return shown;
+}
+
+static double greatest(const struct qprof_roofs *roofs, int from, int to)
+{
+    double most = NAN;
+
+    for (int ceiling = from; ceiling < to; ceiling++)
+        most = fmax(most, roofs->value[ceiling]);
+    return most;
+}
+
+static double top_peak(const struct qprof_roofs *roofs)
+{
+    return greatest(roofs, QPROF_PEAK_DP, QPROF_CEILING_COUNT);
+}
+
+void qplot_fit_roofs(struct qplot_chart *chart, const struct qprof_roofs *shown)
+{
+    double peak = top_peak(shown);
+
+    for (int ceiling = 0; ceiling < QPROF_CEILING_COUNT; ceiling++) {
+        double value = shown->value[ceiling];
+        if (is_bandwidth(ceiling)) {
+            qplot_axis_hold(&chart->x, peak / value / 3);
+            qplot_axis_hold(&chart->x, peak / value * 4); /* room for the peak's label */
+        } else {
+            qplot_axis_hold(&chart->y, value);
+        }
+    }
+    for (int level = 0; isnan(peak) && level < QPROF_LEVEL_COUNT; level++)
+        qplot_axis_hold(&chart->y, 2 * chart->x.low * shown->value[QPROF_BANDWIDTH + level]);
+}
+
+/* The part of a roof that the axes hold. Returns false if there is none. */
+static bool visible_part(const struct qplot_chart *chart, const struct qprof_roofs *shown, int ceiling,
+                         struct segment *part)
+{
+    double value = shown->value[ceiling], right = qplot_axis_end(&chart->x);
+
+    if (is_bandwidth(ceiling)) {
+        part->x[0] = fmax(chart->x.low, chart->y.low / value);
+        part->x[1] = fmin(right, fmin(top_peak(shown), chart->y.high) / value);
+    } else {
+        part->x[0] = fmax(chart->x.low, value / greatest(shown, QPROF_BANDWIDTH, QPROF_PEAK_DP));
+        part->x[1] = chart->x.high;
+    }
+    for (int end = 0; end < 2; end++)
+        part->y[end] = is_bandwidth(ceiling) ? value * part->x[end] : value;
+    return value > 0 && part->x[0] < part->x[1];
+}
+
+static const char *colour_of(int ceiling)
+{
+    return is_bandwidth(ceiling)   ? qplot_style(ceiling)->colour
+           : is_full_peak(ceiling) ? "#222222"
+                                   : "#707070";
+}
+
+void qplot_plot_roofs(struct qplot_plot *plot, const struct qprof_roofs *shown)
+{
+    struct qplot_chart *chart = plot->chart;
+    FILE *script = chart->drawing->script;
+
+    for (int ceiling = 0; ceiling < QPROF_CEILING_COUNT; ceiling++) {
+        const char *key = qprof_ceiling_key(ceiling);
+        bool solid = is_bandwidth(ceiling) || is_full_peak(ceiling);
+        struct segment part;
+        if (!visible_part(chart, shown, ceiling, &part))
+            continue;
+        fprintf(script, "# %s: %.5g %s\n$roof_%s << END\n%.5g %.5g\n%.5g %.5g\nEND\n",
+                qprof_ceiling_name(ceiling), shown->value[ceiling], qprof_ceiling_unit(ceiling), key,
+                part.x[0], part.y[0], part.x[1], part.y[1]);
+        qplot_plot_add(plot, "$roof_%s with lines linetype %d linewidth %s linecolor rgb \"%s\" notitle", key,
+                       qplot_chart_light_line(chart), solid ? "2" : "1 dashtype 2", colour_of(ceiling));
+        qplot_chart_reserve_line(chart, qplot_chart_spot(chart, part.x[0], part.y[0]),
+                                 qplot_chart_spot(chart, part.x[1], part.y[1]));
+    }
+}
+
+void qplot_label_roofs(struct qplot_chart *chart, const struct qprof_roofs *shown)
+{
+    for (int ceiling = 0; ceiling < QPROF_CEILING_COUNT; ceiling++) {
+        struct segment part;
+        if (!visible_part(chart, shown, ceiling, &part))
+            continue;
+        char *text = qplot_format("%s %s %s", qprof_ceiling_name(ceiling),
+                                  QPLOT_FIGURE(shown->value[ceiling]), qprof_ceiling_unit(ceiling));
+        double right = fmin(part.x[1], qplot_axis_end(&chart->x));
+        qplot_chart_label_line(chart, qplot_chart_spot(chart, right, part.y[1]),
+                               qplot_chart_spot(chart, part.x[0], part.y[0]), text,
+                               is_bandwidth(ceiling) ? qplot_style(ceiling)->ink : colour_of(ceiling));
+        free(text);
+    }
+}

@@ -1,0 +1,213 @@
+#include "qplot/seal/call.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "qplot/support/memory.h"
+
+enum {
+    RED_ZONE = 128,
+    WORD = sizeof(long),
+    THREAD_FILE_LIMIT = 16 << 20,
+};
+
+struct qplot_patch {
+    uint64_t address, former;
+};
+
+static void get_arguments(const struct user_regs_struct *registers, uint64_t argument[6])
+{
+    const uint64_t values[6] = {registers->rdi, registers->rsi, registers->rdx,
+                                registers->r10, registers->r8,  registers->r9};
+    memcpy(argument, values, sizeof values);
+}
+
+bool qplot_call_begin(struct qplot_call *call, pid_t thread)
+{
+    *call = (struct qplot_call){.thread = thread};
+    if (ptrace(PTRACE_GETREGS, thread, NULL, &call->registers) != 0)
+        return false;
+    call->number = (long)call->registers.orig_rax;
+    call->stack = call->registers.rsp - RED_ZONE;
+    get_arguments(&call->registers, call->argument);
+    return true;
+}
+
+static void undo_patches(struct qplot_call *call)
+{
+    for (; call->patch_count > 0; call->patch_count--) {
+        const struct qplot_patch *patch = &call->patches[call->patch_count - 1];
+        qplot_call_write(call, patch->address, &patch->former, sizeof patch->former);
+    }
+    free(call->patches);
+    call->patches = NULL;
+}
+
+bool qplot_call_resume(struct qplot_call *call)
+{
+    struct user_regs_struct changed = call->registers;
+
+    if (call->skipped) {
+        undo_patches(call);
+        changed.orig_rax = (uint64_t)-1;
+        changed.rax = (uint64_t)call->result;
+    } else {
+        changed.orig_rax = (uint64_t)call->number;
+        changed.rdi = call->argument[0];
+        changed.rsi = call->argument[1];
+        changed.rdx = call->argument[2];
+        changed.r10 = call->argument[3];
+        changed.r8 = call->argument[4];
+        changed.r9 = call->argument[5];
+    }
+    bool differs = memcmp(&changed, &call->registers, sizeof changed) != 0;
+    if (differs && ptrace(PTRACE_SETREGS, call->thread, NULL, &changed) != 0)
+        return false;
+    bool stops_again = (differs || call->awaited || call->patches) && !call->skipped;
+    ptrace(stops_again ? PTRACE_SYSCALL : PTRACE_CONT, call->thread, NULL, NULL);
+    return stops_again;
+}
+
+/* Compilers rely on a system call to keep its argument registers, and so does its restart after a signal. */
+void qplot_call_end(struct qplot_call *call)
+{
+    struct user_regs_struct now, restored = call->registers;
+
+    if (ptrace(PTRACE_GETREGS, call->thread, NULL, &now) != 0)
+        return;
+    if (!call->has_result)
+        call->result = (long)now.rax;
+    restored.rax = (uint64_t)call->result;
+    undo_patches(call);
+    ptrace(PTRACE_SETREGS, call->thread, NULL, &restored);
+}
+
+void qplot_call_answer(struct qplot_call *call, long result)
+{
+    call->skipped = true;
+    call->result = result;
+}
+
+static bool bad_address(struct qplot_call *call)
+{
+    qplot_call_answer(call, -EFAULT);
+    return false;
+}
+
+static bool peek(struct qplot_call *call, uint64_t address, long *word)
+{
+    errno = 0;
+    *word = ptrace(PTRACE_PEEKDATA, call->thread, (void *)address, NULL);
+    return errno == 0 || bad_address(call);
+}
+
+/* How much of `size` bytes at `address` lies in one aligned word, which never spans two pages. */
+static size_t part_in_word(uint64_t address, size_t size)
+{
+    size_t room = WORD - address % WORD;
+    return size < room ? size : room;
+}
+
+bool qplot_call_read(struct qplot_call *call, uint64_t address, void *data, size_t size)
+{
+    for (size_t done = 0, part; done < size; done += part, address += part) {
+        long word;
+        part = part_in_word(address, size - done);
+        if (!peek(call, address - address % WORD, &word))
+            return false;
+        memcpy((char *)data + done, (char *)&word + address % WORD, part);
+    }
+    return true;
+}
+
+bool qplot_call_read_path(struct qplot_call *call, uint64_t address, char path[PATH_MAX])
+{
+    for (size_t done = 0, part; done < PATH_MAX; done += part) {
+        part = part_in_word(address + done, PATH_MAX - done);
+        if (!qplot_call_read(call, address + done, path + done, part))
+            return false;
+        if (memchr(path + done, '\0', part))
+            return true;
+    }
+    qplot_call_answer(call, -ENAMETOOLONG);
+    return false;
+}
+
+bool qplot_call_write(struct qplot_call *call, uint64_t address, const void *data, size_t size)
+{
+    for (size_t done = 0, part; done < size; done += part, address += part) {
+        long word = 0;
+        part = part_in_word(address, size - done);
+        if (part < WORD && !peek(call, address - address % WORD, &word))
+            return false;
+        memcpy((char *)&word + address % WORD, (const char *)data + done, part);
+        if (ptrace(PTRACE_POKEDATA, call->thread, (void *)(address - address % WORD), (void *)word) != 0)
+            return bad_address(call);
+    }
+    return true;
+}
+
+/* Below the red zone, the stack is free until the call returns: no signal handler runs before that. */
+uint64_t qplot_call_push(struct qplot_call *call, const void *data, size_t size)
+{
+    call->stack = (call->stack - size) / WORD * WORD;
+    qplot_call_write(call, call->stack, data, size);
+    return call->stack;
+}
+
+void qplot_call_substitute(struct qplot_call *call, int argument, const void *data, size_t size)
+{
+    call->argument[argument] = qplot_call_push(call, data, size);
+}
+
+void qplot_call_patch(struct qplot_call *call, uint64_t address, uint64_t value)
+{
+    struct qplot_patch patch = {.address = address};
+
+    if (!qplot_call_read(call, address, &patch.former, sizeof patch.former))
+        return;
+    call->patches = qplot_grow(call->patches, call->patch_count, sizeof *call->patches);
+    call->patches[call->patch_count++] = patch;
+    qplot_call_write(call, address, &value, sizeof value);
+}
+
+bool qplot_call_descriptor_path(const struct qplot_call *call, int descriptor, char path[PATH_MAX])
+{
+    char link[64];
+
+    if (descriptor == AT_FDCWD)
+        snprintf(link, sizeof link, "/proc/%d/cwd", call->thread);
+    else
+        snprintf(link, sizeof link, "/proc/%d/fd/%d", call->thread, descriptor);
+    ssize_t length = readlink(link, path, PATH_MAX - 1);
+    path[length < 0 ? 0 : length] = '\0';
+    return length > 0;
+}
+
+off_t qplot_call_descriptor_offset(const struct qplot_call *call, int descriptor)
+{
+    static const char label[] = "pos:";
+    char name[32];
+
+    snprintf(name, sizeof name, "fdinfo/%d", descriptor);
+    char *text = qplot_thread_file(call->thread, name, NULL);
+    const char *field = text ? strstr(text, label) : NULL;
+    off_t offset = field ? strtoll(field + strlen(label), NULL, 10) : -1;
+    free(text);
+    return offset;
+}
+
+char *qplot_thread_file(pid_t thread, const char *name, size_t *size)
+{
+    char path[64], *text;
+
+    snprintf(path, sizeof path, "/proc/%d/%s", thread, name);
+    qprof_read_file(path, THREAD_FILE_LIMIT, &text, size);
+    return text;
+}

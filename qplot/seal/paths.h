@@ -1,0 +1,35 @@
+/* What the supervisor does for each use that a call may make of a path. Each function leaves the call
+ * answered, or its path fit to go to the kernel, or stops the command. */
+#ifndef QPLOT_SEAL_PATHS_H
+#define QPLOT_SEAL_PATHS_H
+
+#include "qplot/seal/supervisor.h"
+
+struct qplot_path_use {
+    struct qplot_supervisor *supervisor;
+    struct qplot_call *call;
+    int argument; /* the one that points to the path */
+    struct qplot_file_place place;
+};
+
+/* Fill in the place, as qplot_view_find() does. */
+void qplot_path_find(struct qplot_path_use *use, const char *base, const char *path, bool follow);
+
+void qplot_path_look(struct qplot_path_use *use);
+void qplot_path_examine(struct qplot_path_use *use); /* a look that takes nothing of the contents */
+void qplot_path_execute(struct qplot_path_use *use);
+void qplot_path_open(struct qplot_path_use *use, int flags);
+void qplot_path_create(struct qplot_path_use *use); /* which fails if something is there */
+void qplot_path_remove(struct qplot_path_use *use, bool directory);
+void qplot_path_truncate(struct qplot_path_use *use, off_t length);
+
+/* Change its mode, owner, times or attributes. */
+void qplot_path_touch(struct qplot_path_use *use);
+
+/* Give a file a second name. */
+void qplot_path_link(struct qplot_path_use *from, struct qplot_path_use *to);
+
+/* `flags` are those of renameat2(). */
+void qplot_path_rename(struct qplot_path_use *from, struct qplot_path_use *to, unsigned flags);
+
+#endif

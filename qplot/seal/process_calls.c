@@ -1,0 +1,112 @@
+/* The system calls that reach other processes. */
+#include <errno.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "qplot/seal/supervisor.h"
+
+enum {
+    NONE = -1
+};
+
+/* Calls that may be aimed at the command's own processes only. Both fields are numbers of arguments. */
+static const struct aimed_call {
+    long number;
+    int target, signal;
+} aimed_calls[] = {
+    {SYS_kill, 0, 1},
+    {SYS_tkill, 0, 1},
+    {SYS_tgkill, 1, 2},
+    {SYS_rt_sigqueueinfo, 0, 1},
+    {SYS_rt_tgsigqueueinfo, 1, 2},
+    {SYS_sched_setaffinity, 0, NONE},
+    {SYS_sched_setparam, 0, NONE},
+    {SYS_sched_setscheduler, 0, NONE},
+    {SYS_sched_setattr, 0, NONE},
+    {SYS_prlimit64, 0, NONE},
+    {SYS_process_vm_writev, 0, NONE},
+    {SYS_move_pages, 0, NONE},
+    {SYS_migrate_pages, 0, NONE},
+};
+
+/* What the user is told of the calls that only launchers may make. */
+static const struct {
+    long number;
+    const char *reason;
+} refused_calls[] = {
+    {SYS_clone, "starts another process"},
+    {SYS_fork, "starts another process"},
+    {SYS_socket, "opens a socket"},
+    {SYS_socketpair, "opens a socket"},
+};
+
+static void check_aim(struct qplot_supervisor *supervisor, const struct aimed_call *kind,
+                      struct qplot_call *call)
+{
+    pid_t target = (pid_t)call->argument[kind->target]; /* a negative one is the group that it leads */
+    bool signals = kind->signal != NONE;
+
+    if (target == 0 || (target != -1 && qplot_supervisor_owns(supervisor, abs(target))))
+        return;
+    if (signals && (int)call->argument[kind->signal] == 0)
+        return;
+    if (!supervisor->rules->earlier_run && kill(target, 0) != 0 && errno == ESRCH)
+        qplot_call_answer(call, -ESRCH);
+    else
+        qplot_supervisor_stop(supervisor, QPLOT_SEAL_EFFECT, "%s another process",
+                              signals ? "signals" : "changes");
+}
+
+static bool sets_core_limit(const struct qplot_call *call)
+{
+    return (call->number == SYS_setrlimit && (int)call->argument[0] == RLIMIT_CORE) ||
+           (call->number == SYS_prlimit64 && (int)call->argument[1] == RLIMIT_CORE);
+}
+
+static bool is_first_process(pid_t thread)
+{
+    static const char label[] = "\nPPid:";
+    char *status = qplot_thread_file(thread, "status", NULL);
+    const char *parent = status ? strstr(status, label) : NULL;
+    bool is_first = !parent || strtol(parent + strlen(label), NULL, 10) == getpid();
+
+    free(status);
+    return is_first;
+}
+
+/* A replayed program may run commands, as system() and popen() do, and they are sealed as it is. A copy of
+ * itself is another matter: that may do a region's work, which would go uncounted. */
+static bool starts_command(const struct qplot_call *call)
+{
+    const uint64_t ordinary = CSIGNAL | CLONE_VM | CLONE_VFORK | CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID;
+
+    if (call->number == SYS_clone && !(call->argument[0] & ~ordinary))
+        return (call->argument[0] & CLONE_VFORK) || !is_first_process(call->thread);
+    return call->number == SYS_vfork || (call->number == SYS_fork && !is_first_process(call->thread));
+}
+
+bool qplot_serve_process_call(struct qplot_supervisor *supervisor, struct qplot_call *call)
+{
+    if (sets_core_limit(call) || call->number == SYS_setpriority || call->number == SYS_ioprio_set) {
+        qplot_call_answer(call, 0);
+        return true;
+    }
+    if (call->number == SYS_setrlimit || starts_command(call))
+        return true;
+    for (size_t i = 0; i < QPROF_COUNT_OF(aimed_calls); i++) {
+        if (aimed_calls[i].number == call->number) {
+            check_aim(supervisor, &aimed_calls[i], call);
+            return true;
+        }
+    }
+    for (size_t i = 0; supervisor->rules->earlier_run && i < QPROF_COUNT_OF(refused_calls); i++)
+        if (refused_calls[i].number == call->number)
+            qplot_supervisor_stop(supervisor, QPLOT_SEAL_EFFECT, "%s", refused_calls[i].reason);
+    return false;
+}

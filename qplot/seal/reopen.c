@@ -1,0 +1,162 @@
+#include "qplot/seal/reopen.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "qplot/support/memory.h"
+
+enum {
+    SYSCALL_LENGTH = 2,
+    LINK_SIZE = 64,
+};
+
+enum step {
+    OPEN,
+    SEEK,
+    REPLACE,
+    CLOSE,
+};
+
+struct qplot_stale_descriptor {
+    pid_t thread;
+    int number, spare;
+    enum step next;
+    char *copy;
+};
+
+static const char *link_to(pid_t thread, int descriptor, char link[LINK_SIZE])
+{
+    snprintf(link, LINK_SIZE, "/proc/%d/fd/%d", thread, descriptor);
+    return link;
+}
+
+static int lowest_free_descriptor(pid_t thread)
+{
+    char link[LINK_SIZE];
+    struct stat status;
+    int descriptor = 0;
+
+    while (lstat(link_to(thread, descriptor, link), &status) == 0)
+        descriptor++;
+    return descriptor;
+}
+
+static uint64_t close_on_exec_flag(pid_t thread, int descriptor)
+{
+    static const char label[] = "flags:";
+    char name[LINK_SIZE];
+
+    snprintf(name, sizeof name, "fdinfo/%d", descriptor);
+    char *text = qplot_thread_file(thread, name, NULL);
+    const char *field = text ? strstr(text, label) : NULL;
+    uint64_t flags = field ? strtoull(field + strlen(label), NULL, 8) : 0;
+    free(text);
+    return flags & O_CLOEXEC;
+}
+
+/* The thread makes this call first, and returns to the instruction that made its own. */
+static void put_before(struct qplot_call *call, long number, uint64_t first, uint64_t second, uint64_t third)
+{
+    call->registers.rip -= SYSCALL_LENGTH;
+    call->has_result = true;
+    call->result = (long)call->registers.orig_rax;
+    call->number = number;
+    call->argument[0] = first;
+    call->argument[1] = second;
+    call->argument[2] = third;
+}
+
+/* Another thread may have taken the spare number. */
+static void check_spare(struct qplot_supervisor *supervisor, const struct qplot_call *call,
+                        const struct qplot_stale_descriptor *stale)
+{
+    char path[PATH_MAX];
+
+    if (!qplot_call_descriptor_path(call, stale->spare, path) || strcmp(path, stale->copy) != 0)
+        qplot_supervisor_stop(supervisor, QPLOT_SEAL_EFFECT, "changes %s while it has it open for reading",
+                              stale->copy + strlen(supervisor->rules->copies));
+}
+
+bool qplot_reopen_continue(struct qplot_supervisor *supervisor, struct qplot_call *call)
+{
+    struct qplot_file_view *view = &supervisor->view;
+    struct qplot_stale_descriptor *stale = NULL;
+
+    for (size_t i = 0; !stale && i < view->stale_count; i++)
+        stale = view->stale[i].thread == call->thread ? &view->stale[i] : NULL;
+    if (!stale)
+        return false;
+
+    uint64_t number = (uint64_t)stale->number, spare = (uint64_t)stale->spare;
+    switch (stale->next++) {
+    case OPEN:
+        stale->spare = lowest_free_descriptor(call->thread);
+        put_before(call, SYS_open, 0, O_RDONLY | O_CLOEXEC, 0);
+        qplot_call_substitute(call, 0, stale->copy, strlen(stale->copy) + 1);
+        break;
+    case SEEK:
+        check_spare(supervisor, call, stale);
+        put_before(call, SYS_lseek, spare, (uint64_t)qplot_call_descriptor_offset(call, stale->number),
+                   SEEK_SET);
+        break;
+    case REPLACE:
+        put_before(call, SYS_dup3, spare, number, close_on_exec_flag(call->thread, stale->number));
+        break;
+    case CLOSE:
+        put_before(call, SYS_close, spare, 0, 0);
+        free(stale->copy);
+        view->stale_count--;
+        memmove(stale, stale + 1, (size_t)(view->stale + view->stale_count - stale) * sizeof *stale);
+        break;
+    }
+    return true;
+}
+
+/* A line of /proc's maps: "7f00-7f01 r--s 00000000 fe:00 1234   /path". */
+static bool is_mapped_shared(pid_t thread, const char *path)
+{
+    char *maps = qplot_thread_file(thread, "maps", NULL), *rest = maps;
+    bool found = false;
+
+    for (const char *line; !found && (line = strsep(&rest, "\n"));) {
+        const char *name = strchr(line, '/');
+        found = name && strcmp(name, path) == 0 && strchr(line, ' ')[strlen(" rwx")] == 's';
+    }
+    free(maps);
+    return found;
+}
+
+static void note_stale_descriptors(struct qplot_file_view *view, pid_t thread,
+                                   const struct qplot_file_place *place)
+{
+    char *folder = qplot_format("/proc/%d/fd", thread);
+    DIR *descriptors = opendir(folder);
+    struct statx file;
+
+    for (const struct dirent *entry; descriptors && (entry = readdir(descriptors));) {
+        if (statx(dirfd(descriptors), entry->d_name, 0, STATX_INO, &file) != 0 ||
+            file.stx_ino != place->status.stx_ino || file.stx_dev_major != place->status.stx_dev_major ||
+            file.stx_dev_minor != place->status.stx_dev_minor)
+            continue;
+        view->stale = qplot_grow(view->stale, view->stale_count, sizeof *view->stale);
+        view->stale[view->stale_count++] = (struct qplot_stale_descriptor){
+            thread, (int)strtol(entry->d_name, NULL, 10), .copy = qplot_view_kernel_path(view, place)};
+    }
+    if (descriptors)
+        closedir(descriptors);
+    free(folder);
+}
+
+void qplot_reopen_begin(struct qplot_path_use *use, bool writes)
+{
+    if (writes && is_mapped_shared(use->call->thread, use->place.path))
+        qplot_supervisor_stop(use->supervisor, QPLOT_SEAL_EFFECT,
+                              "changes %s while it has it mapped for reading", use->place.path);
+    note_stale_descriptors(&use->supervisor->view, use->call->thread, &use->place);
+    qplot_reopen_continue(use->supervisor, use->call);
+}

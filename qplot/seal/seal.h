@@ -1,0 +1,53 @@
+/* Running a command so that it leaves no mark on the world.
+ *
+ * A seccomp allow-list, set before exec, lets through the system calls that affect only the caller. The
+ * kernel hands every other call to a supervisor, through ptrace, and fails it if there is none. The
+ * supervisor points calls that change files at private copies, which the command sees in place of the real
+ * ones, and kills the command rather than let any other effect happen. */
+#ifndef QPLOT_SEAL_SEAL_H
+#define QPLOT_SEAL_SEAL_H
+
+#include <limits.h>
+#include <stdbool.h>
+
+#include "base/message.h"
+#include "replay/start.h"
+
+struct qplot_seal_rules {
+    /* For a replay, the run that went before: the command is stopped if it looks at what that run changed.
+     * NULL for the guard of `qplot run`, which also allows processes, and sockets and queues among them. */
+    const struct qprof_start *earlier_run;
+    const char *copies;      /* an empty folder for the private copies; both paths are canonical */
+    const char *open_folder; /* where the command may really write */
+    /* The data of these descriptors cannot be had twice, so reading one stops the command. */
+    struct qprof_descriptors inherited;
+    bool input_is_lost;   /* the same holds for standard input */
+    bool guess_otherwise; /* for a second replay: see `guessed` below */
+};
+
+enum qplot_seal_end {
+    QPLOT_SEAL_HELD,     /* the command ran to its own end */
+    QPLOT_SEAL_NOT_SET,  /* this system does not allow it, and the command was not started */
+    QPLOT_SEAL_EFFECT,   /* stopped before an effect on the world */
+    QPLOT_SEAL_DIVERGED, /* stopped because it may be doing other work than a native run */
+};
+
+struct qplot_seal_verdict {
+    enum qplot_seal_end end;
+    char reason[PATH_MAX + 256]; /* unless it held; to follow "it": "opens the FIFO /tmp/feed" */
+    /* It was shown a guess at how the earlier run found a file. Its counts hold only if a replay with
+     * `guess_otherwise` gives the same. */
+    bool guessed;
+    char unfollowed[PATH_MAX]; /* a program that ran without the tracer, or "" */
+};
+
+struct qplot_seal {
+    struct qplot_seal_rules rules;
+    struct qplot_seal_verdict *verdict; /* in memory that child processes share */
+};
+
+/* The `prepare` function of a detached qplot_process, taking a struct qplot_seal. The child becomes the
+ * supervisor and ends as the command does; it is the child's own child that returns, sealed. */
+int qplot_seal_enter(void *seal, struct qprof_error *error);
+
+#endif

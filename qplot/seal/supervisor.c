@@ -1,0 +1,310 @@
+#include "qplot/seal/supervisor.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <seccomp.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/ptrace.h>
+#include <sys/statvfs.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <uthash.h>
+
+#include "qplot/support/memory.h"
+
+enum {
+    /* Calls from this number on came with Linux 5.1 or later, so their users can do without them. */
+    FIRST_RECENT_CALL = 424,
+    CALL_RETURN_SIGNAL = SIGTRAP | 0x80,
+    CHECK_MICROSECONDS = 50000,
+    RESERVE_DIVISOR = 5, /* copies may not take the last fifth of the room that there was */
+};
+
+struct qplot_sealed_thread {
+    pid_t id;
+    bool in_changed_call, ended;
+    struct qplot_call call;
+    UT_hash_handle hh;
+};
+
+static volatile sig_atomic_t check_is_due;
+
+void qplot_supervisor_stop(struct qplot_supervisor *supervisor, enum qplot_seal_end end, const char *format,
+                           ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(supervisor->verdict->reason, sizeof supervisor->verdict->reason, format, arguments);
+    va_end(arguments);
+    supervisor->verdict->end = end;
+    _exit(EXIT_FAILURE);
+}
+
+static struct qplot_sealed_thread *find_thread(const struct qplot_supervisor *supervisor, pid_t id)
+{
+    struct qplot_sealed_thread *thread;
+
+    HASH_FIND_INT(supervisor->threads, &id, thread);
+    return thread;
+}
+
+bool qplot_supervisor_owns(const struct qplot_supervisor *supervisor, pid_t id)
+{
+    return find_thread(supervisor, id) != NULL;
+}
+
+static struct qplot_sealed_thread *adopt_thread(struct qplot_supervisor *supervisor, pid_t id)
+{
+    struct qplot_sealed_thread *thread = find_thread(supervisor, id);
+
+    if (!thread) {
+        thread = qplot_allocate(1, sizeof *thread);
+        thread->id = id;
+        HASH_ADD_INT(supervisor->threads, id, thread);
+        qplot_checked(thread->hh.tbl);
+    }
+    thread->ended = false;
+    return thread;
+}
+
+static void serve_call(struct qplot_supervisor *supervisor, struct qplot_call *call)
+{
+    if (qplot_serve_socket_call(supervisor, call) || qplot_serve_ipc_call(supervisor, call) ||
+        qplot_serve_path_call(supervisor, call) || qplot_serve_descriptor_call(supervisor, call) ||
+        qplot_serve_process_call(supervisor, call))
+        return;
+
+    const char *name = call->number >= 0 && call->number < FIRST_RECENT_CALL
+                           ? seccomp_syscall_resolve_num_arch(SCMP_ARCH_NATIVE, (int)call->number)
+                           : NULL;
+    if (name)
+        qplot_supervisor_stop(supervisor, QPLOT_SEAL_EFFECT, "makes the system call %s", name);
+    qplot_call_answer(call, -ENOSYS);
+}
+
+/* 0 in a program that is linked statically. */
+static uint64_t loader_address(pid_t process)
+{
+    size_t size = 0;
+    Elf64_auxv_t *entries = (Elf64_auxv_t *)qplot_thread_file(process, "auxv", &size);
+    uint64_t address = 0;
+
+    for (size_t i = 0; entries && i < size / sizeof *entries; i++)
+        if (entries[i].a_type == AT_BASE)
+            address = entries[i].a_un.a_val;
+    free(entries);
+    return address;
+}
+
+static bool has_tracing_environment(pid_t process)
+{
+    static const char mode[] = "QPROF_MODE=trace", library[] = "/libqprof.so";
+    size_t size = 0;
+    char *variables = qplot_thread_file(process, "environ", &size);
+    bool has_mode = false, has_library = false;
+
+    for (const char *variable = variables; variable && variable < variables + size;
+         variable += strlen(variable) + 1) {
+        has_mode |= strcmp(variable, mode) == 0;
+        has_library |=
+            strncmp(variable, "LD_PRELOAD=", strlen("LD_PRELOAD=")) == 0 && strstr(variable, library);
+    }
+    free(variables);
+    return has_mode && has_library;
+}
+
+static void note_new_program(struct qplot_supervisor *supervisor, pid_t process)
+{
+    char link[32], *name = supervisor->verdict->unfollowed;
+
+    supervisor->started = true;
+    supervisor->loader = loader_address(process);
+    if (*name || (supervisor->loader && has_tracing_environment(process)))
+        return;
+    snprintf(link, sizeof link, "/proc/%d/exe", process);
+    (void)!readlink(link, name, sizeof supervisor->verdict->unfollowed - 1);
+}
+
+static void end_call(struct qplot_supervisor *supervisor, struct qplot_call *call)
+{
+    qplot_call_end(call);
+    if (call->awaited)
+        qplot_finish_socket_call(supervisor, call);
+}
+
+static void handle_stop(struct qplot_supervisor *supervisor, pid_t id, int status)
+{
+    struct qplot_sealed_thread *thread = adopt_thread(supervisor, id);
+    long signal = WSTOPSIG(status), delivered = 0;
+    unsigned long child;
+
+    switch (status >> 16) {
+    case PTRACE_EVENT_SECCOMP:
+        if (qplot_call_begin(&thread->call, id)) {
+            serve_call(supervisor, &thread->call);
+            thread->in_changed_call = qplot_call_resume(&thread->call);
+        }
+        return;
+    case PTRACE_EVENT_STOP:
+        if (signal == SIGTRAP)
+            break;
+        ptrace(PTRACE_LISTEN, id, NULL, NULL); /* a stop that the command asked for, until its SIGCONT */
+        return;
+    case PTRACE_EVENT_CLONE:
+    case PTRACE_EVENT_FORK:
+    case PTRACE_EVENT_VFORK:
+        if (ptrace(PTRACE_GETEVENTMSG, id, NULL, &child) == 0)
+            adopt_thread(supervisor, (pid_t)child);
+        break;
+    case PTRACE_EVENT_EXEC:
+        note_new_program(supervisor, id);
+        break;
+    default:
+        if (signal != CALL_RETURN_SIGNAL)
+            delivered = signal;
+        else if (thread->in_changed_call)
+            end_call(supervisor, &thread->call);
+    }
+    thread->in_changed_call = false;
+    ptrace(PTRACE_CONT, id, NULL, (void *)delivered);
+}
+
+static bool is_taken(int bait)
+{
+    int waiting = 0;
+    return ioctl(bait, FIONREAD, &waiting) != 0 || waiting != 1;
+}
+
+/* Reads are too many to supervise one by one, so those that matter are found by the marks they leave. */
+static void check_reads(struct qplot_supervisor *supervisor)
+{
+    const char *hollow = qplot_hollows_check(&supervisor->view.hollows);
+    bool is_replay = supervisor->rules->earlier_run != NULL;
+
+    if (hollow && is_replay)
+        qplot_supervisor_stop(supervisor, QPLOT_SEAL_DIVERGED, "reads %s, which this run created or changed",
+                              hollow);
+    if (hollow)
+        qplot_supervisor_stop(supervisor, QPLOT_SEAL_EFFECT,
+                              "changes and reads %s, which is too large to copy", hollow);
+    if (is_taken(supervisor->input_bait))
+        qplot_supervisor_stop(
+            supervisor, QPLOT_SEAL_DIVERGED,
+            "reads standard input, which was a pipe, a terminal or a file that has changed");
+    if (is_taken(supervisor->other_bait))
+        qplot_supervisor_stop(supervisor, QPLOT_SEAL_DIVERGED,
+                              "uses an inherited descriptor, whose data cannot be had twice");
+    qplot_network_check(supervisor);
+}
+
+static _Noreturn void stop_for_want_of_clients(struct qplot_supervisor *supervisor)
+{
+    qplot_supervisor_stop(
+        supervisor, QPLOT_SEAL_EFFECT,
+        "waits for a client that it did not start, which would have to call once for each pass");
+}
+
+static bool awaits_supervisor(pid_t thread)
+{
+    siginfo_t information = {0};
+    return waitid(P_PID, (id_t)thread, &information, WSTOPPED | WNOHANG | WNOWAIT | __WALL) == 0 &&
+           information.si_pid;
+}
+
+static void check_idleness(struct qplot_supervisor *supervisor)
+{
+    enum qplot_wait_kind kind = QPLOT_WAIT_GONE;
+    struct stat input = {0};
+    bool wants_input = false;
+
+    if (!supervisor->idleness.listens)
+        return;
+    fstat(STDIN_FILENO, &input);
+    for (const struct qplot_sealed_thread *thread = supervisor->threads; thread && kind < QPLOT_WAIT_NONE;
+         thread = thread->hh.next) {
+        if (thread->ended)
+            continue;
+        struct qplot_wait wait = qplot_wait_of(thread->id);
+        wants_input |= qplot_wait_is_for(&wait, input.st_ino);
+        kind = awaits_supervisor(thread->id) ? QPLOT_WAIT_NONE : wait.kind > kind ? wait.kind : kind;
+    }
+    if (qplot_idleness_note(&supervisor->idleness, 1e-6 * CHECK_MICROSECONDS, kind, wants_input))
+        stop_for_want_of_clients(supervisor);
+}
+
+/* Others need that file system too, and it may be made of memory. */
+static void check_room(struct qplot_supervisor *supervisor)
+{
+    struct statvfs system;
+
+    if (statvfs(supervisor->rules->copies, &system) != 0)
+        return;
+    if (system.f_bavail > supervisor->most_free_blocks)
+        supervisor->most_free_blocks = system.f_bavail;
+    if (system.f_bavail < supervisor->most_free_blocks / RESERVE_DIVISOR)
+        qplot_supervisor_stop(supervisor, QPLOT_SEAL_EFFECT,
+                              "writes more than %s has room for (TMPDIR sets that place)",
+                              supervisor->rules->copies);
+}
+
+static void on_timer(int signal)
+{
+    (void)signal;
+    check_is_due = true;
+}
+
+/* End as the command did, unless its last moments call for a verdict. */
+static _Noreturn void finish(struct qplot_supervisor *supervisor, int status)
+{
+    check_reads(supervisor);
+    if (qplot_idleness_was_in_vain(&supervisor->idleness))
+        stop_for_want_of_clients(supervisor);
+    if (WIFSIGNALED(status)) {
+        signal(WTERMSIG(status), SIG_DFL);
+        raise(WTERMSIG(status));
+    }
+    _exit(WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_FAILURE);
+}
+
+void qplot_supervise(struct qplot_supervisor *supervisor, pid_t command)
+{
+    const struct itimerval period = {{0, CHECK_MICROSECONDS}, {0, CHECK_MICROSECONDS}};
+    const struct sigaction action = {.sa_handler = on_timer};
+    sigset_t none;
+
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    signal(SIGCHLD, SIG_DFL);
+    signal(SIGXFSZ, SIG_IGN);
+    sigaction(SIGALRM, &action, NULL);
+    setitimer(ITIMER_REAL, &period, NULL);
+    adopt_thread(supervisor, command);
+    check_room(supervisor);
+    for (;;) {
+        int status = 0;
+        pid_t id = waitpid(-1, &status, __WALL);
+        bool ended = id == command && !WIFSTOPPED(status);
+
+        if (id < 0 && errno != EINTR)
+            _exit(EXIT_FAILURE);
+        if (ended)
+            finish(supervisor, status);
+        if (id > 0 && WIFSTOPPED(status))
+            handle_stop(supervisor, id, status);
+        else if (id > 0)
+            adopt_thread(supervisor, id)->ended = true;
+        if (check_is_due) {
+            check_reads(supervisor);
+            check_room(supervisor);
+            check_idleness(supervisor);
+            check_is_due = false;
+        }
+    }
+}

@@ -1,0 +1,49 @@
+/* What the parts of the supervisor share. */
+#ifndef QPLOT_SEAL_SUPERVISOR_H
+#define QPLOT_SEAL_SUPERVISOR_H
+
+#include <stdbool.h>
+
+#include "qplot/seal/call.h"
+#include "qplot/seal/idleness.h"
+#include "qplot/seal/ipc.h"
+#include "qplot/seal/network.h"
+#include "qplot/seal/seal.h"
+#include "qplot/seal/view.h"
+
+struct qplot_supervisor {
+    const struct qplot_seal_rules *rules;
+    struct qplot_seal_verdict *verdict;
+    struct qplot_file_view view;
+    struct qplot_network network;
+    struct qplot_ipc *ipc; /* NULL until the command makes something */
+    struct qplot_idleness idleness;
+    struct qplot_sealed_thread *threads; /* every thread and process that the command has had */
+    bool started;                        /* the command's own exec is over */
+    uint64_t loader;                     /* where the latest program's dynamic loader is */
+    int input_bait, other_bait;          /* pipes that hold one byte for as long as nobody uses them */
+    uint64_t most_free_blocks;           /* where the copies are */
+};
+
+/* Serve the calls of `command`, which has been seized, and of all that it starts. Ends the process as the
+ * command ends, which kills whatever is left. */
+_Noreturn void qplot_supervise(struct qplot_supervisor *supervisor, pid_t command);
+
+/* Record the verdict and end the process, and so the command. The reason follows "it". */
+_Noreturn void qplot_supervisor_stop(struct qplot_supervisor *supervisor, enum qplot_seal_end end,
+                                     const char *format, ...) __attribute__((format(printf, 3, 4)));
+
+/* Whether `id` is, or was, one of the command's threads or processes. */
+bool qplot_supervisor_owns(const struct qplot_supervisor *supervisor, pid_t id);
+
+/* Each decides on a call, or returns false if the call is not of its kind. */
+bool qplot_serve_path_call(struct qplot_supervisor *supervisor, struct qplot_call *call);
+bool qplot_serve_descriptor_call(struct qplot_supervisor *supervisor, struct qplot_call *call);
+bool qplot_serve_process_call(struct qplot_supervisor *supervisor, struct qplot_call *call);
+bool qplot_serve_socket_call(struct qplot_supervisor *supervisor, struct qplot_call *call);
+bool qplot_serve_ipc_call(struct qplot_supervisor *supervisor, struct qplot_call *call);
+
+/* Amend the results of a call that was awaited. */
+void qplot_finish_socket_call(struct qplot_supervisor *supervisor, struct qplot_call *call);
+
+#endif
