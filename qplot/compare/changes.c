@@ -41,8 +41,8 @@ const char *qplot_repeated_region(const struct qprof_report *report)
 
 static enum qprof_figure figure_of(enum qplot_metric metric)
 {
-    if (measure >= QPLOT_METRIC_BYTES)
-        return QPROF_L1_BYTES + (measure - QPLOT_METRIC_BYTES);
+    if (metric >= QPLOT_METRIC_BYTES)
+        return QPROF_L1_BYTES + (metric - QPLOT_METRIC_BYTES);
     return metric == QPLOT_METRIC_FLOPS ? QPROF_FLOPS : QPROF_SECONDS;
 }
 
@@ -53,8 +53,8 @@ const char *qplot_metric_name(enum qplot_metric metric)
 
 enum qprof_source qplot_metric_source(const struct qprof_row *row, enum qplot_metric metric)
 {
-    if (measure >= QPLOT_METRIC_BYTES)
-        return row->bytes_source[measure - QPLOT_METRIC_BYTES];
+    if (metric >= QPLOT_METRIC_BYTES)
+        return row->bytes_source[metric - QPLOT_METRIC_BYTES];
     return metric == QPLOT_METRIC_FLOPS ? row->flops_source : QPROF_SOURCE_NONE;
 }
 

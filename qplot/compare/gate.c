@@ -61,7 +61,7 @@ char *qplot_gate_refusal(const struct qplot_gate *gate, const struct qplot_run *
 
 static enum qplot_concern concern_of(enum qplot_metric metric)
 {
-    if (measure >= QPLOT_METRIC_BYTES)
+    if (metric >= QPLOT_METRIC_BYTES)
         return QPLOT_CONCERN_TRAFFIC;
     return metric == QPLOT_METRIC_FLOPS ? QPLOT_CONCERN_FLOPS : QPLOT_CONCERN_TIME;
 }

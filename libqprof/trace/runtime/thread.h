@@ -63,7 +63,7 @@ struct qprof_pending_signal {
     uint64_t blocked; /* the program's mask when it came; until delivery, all are blocked */
     uint64_t trap_number, error_code, fault_address;
     const struct qprof_block *block; /* where a fault happened */
-    const struct qprof_site *site;
+    const struct qprof_fault_site *site;
 };
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): layout.h fixes the offsets
