@@ -1,6 +1,6 @@
 target_sources(qprof_internal PRIVATE
   # the exact model
-  cache.c feed.c footprint.c hierarchy.c layout.c model.c neighbours.c owners.c pace.c system.c unpack.c
+  cache.c feed.c footprint.c hierarchy.c layout.c model.c neighbours.c owners.c pace.c unpack.c
   # sampling
   budget.c catchup.c evidence.c forecast.c guess.c journal.c ledger.c site.c sampler.c survey.c wake.c watch.c window.c)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <math.h>
 
+#include "base/system.h"
 #include "cache/serve.h"
-#include "cache/system.h"
 
 /* 2^64 over the golden ratio. It spreads any run of pages evenly, wherever the run starts, so results
  * hardly change with the randomised layout of the address space. */

@@ -7,8 +7,8 @@
 #include <stddef.h>
 
 #include "base/geometry.h"
+#include "base/system.h"
 #include "cache/event.h"
-#include "cache/system.h"
 
 enum {
     QPROF_WAYS_PER_VECTOR = 8,

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "cache/system.h"
+#include "base/system.h"
 
 enum {
     POOL_BYTES = 40 << 20,

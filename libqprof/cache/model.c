@@ -2,11 +2,11 @@
 
 #include <errno.h>
 
+#include "base/system.h"
 #include "cache/layout.h"
 #include "cache/pace.h"
 #include "cache/reciprocal.h"
 #include "cache/sampler.h"
-#include "cache/system.h"
 
 enum {
     LONG_COLUMN = 128,

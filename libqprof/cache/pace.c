@@ -2,7 +2,7 @@
 
 #include <stddef.h>
 
-#include "cache/system.h"
+#include "base/system.h"
 
 enum {
     ACCESSES_PER_LINE = 16, /* that take about as long as moving one line */

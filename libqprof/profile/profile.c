@@ -16,8 +16,8 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/message.h"
+#include "base/system.h"
 #include "profile/sampler.h"
-#include "region/permanent.h"
 
 /* A region's name or an object, kept until the file is written. */
 struct kept_record {

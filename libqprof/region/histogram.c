@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "region/permanent.h"
+#include "base/system.h"
 
 void qprof_histogram_clear(struct qprof_histogram *histogram)
 {

@@ -12,9 +12,9 @@
 #include <stdint.h>
 #include <uthash.h>
 
+#include "base/system.h"
 #include "region/footprints.h"
 #include "region/histogram.h"
-#include "region/permanent.h"
 #include "region/preemption.h"
 #include "region/source.h"
 #include "region/workers.h"

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "region/permanent.h"
+#include "base/system.h"
 #include "region/preemption.h"
 #include "report/contention.h"
 

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "base/rank.h"
-#include "cache/system.h"
+#include "base/system.h"
 #include "machine/machine.h"
 #include "trace/runtime/blocks.h"
 #include "trace/runtime/process.h"

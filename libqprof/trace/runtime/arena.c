@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "trace/runtime/system.h"
+#include "base/system.h"
 
 enum {
     HOT_BYTES = 256 << 20,

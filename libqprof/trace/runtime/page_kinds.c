@@ -6,7 +6,7 @@
 #include <sys/resource.h>
 
 #include "base/pagemap.h"
-#include "trace/runtime/system.h"
+#include "base/system.h"
 
 enum {
     RUNS_AT_ONCE = 64

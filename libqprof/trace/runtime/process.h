@@ -2,8 +2,8 @@
 #ifndef QPROF_TRACE_RUNTIME_PROCESS_H
 #define QPROF_TRACE_RUNTIME_PROCESS_H
 
+#include "base/system.h"
 #include "cache/model.h"
-#include "trace/runtime/system.h"
 
 struct qprof_process {
     /* Guards mappings, blocks, the arena, the list of threads and signal actions. A thread's own lock

@@ -1,6 +1,6 @@
 #include "trace/runtime/progress.h"
 
-#include "cache/system.h"
+#include "base/system.h"
 #include "trace/runtime/drain.h"
 #include "trace/runtime/process.h"
 #include "trace/runtime/profile.h"

@@ -1,6 +1,6 @@
 #include "trace/runtime/saving.h"
 
-#include "cache/system.h"
+#include "base/system.h"
 #include "trace/runtime/dispatch.h"
 #include "trace/runtime/process.h"
 #include "trace/runtime/progress.h"

@@ -6,8 +6,8 @@
 #include <signal.h>
 #include <stdalign.h>
 
+#include "base/system.h"
 #include "trace/runtime/layout.h"
-#include "trace/runtime/system.h"
 #include "trace/runtime/zero_reads.h"
 #include "trace/tracer.h"
 

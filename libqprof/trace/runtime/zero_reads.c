@@ -1,6 +1,6 @@
 #include "trace/runtime/zero_reads.h"
 
-#include "trace/runtime/system.h"
+#include "base/system.h"
 
 enum {
     ZERO_PAGE_ADDRESS = QPROF_PAGE_BYTES, /* Linux maps nothing there */

@@ -2,7 +2,7 @@
 
 #include <sys/uio.h>
 
-#include "trace/runtime/system.h"
+#include "base/system.h"
 
 static bool points_to_markers(const struct qprof_access *load)
 {
