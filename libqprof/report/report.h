@@ -17,6 +17,9 @@ enum {
 /* The sidecar's section with the number of ranks launched, of which some may have left no figures. */
 #define QPROF_JOB_SIZE_PART "job_size"
 
+/* A report has this part if both passes were tried, so that trying them again would add nothing. */
+#define QPLOT_BOTH_PASSES_PART "both_passes"
+
 /* A row's numbers. NAN means unknown. Rates are derived from these and are not stored. */
 enum qprof_figure {
     QPROF_CALLS,

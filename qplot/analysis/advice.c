@@ -3,7 +3,6 @@
 
 #include "qplot/analysis/cost.h"
 #include "qplot/analysis/findings.h"
-#include "qplot/passes/measure.h"
 #include "qplot/support/quantity.h"
 #include "qplot/support/stream.h"
 

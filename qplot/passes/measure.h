@@ -8,9 +8,6 @@
 #include "qplot/support/process.h"
 #include "report/report.h"
 
-/* A report has this part if both passes were tried, so that trying them again would add nothing. */
-#define QPLOT_BOTH_PASSES_PART "both_passes"
-
 enum qplot_passes {
     QPLOT_PASSES_GUARDED, /* both; the traced pass leaves the command's files untouched */
     QPLOT_PASSES_TWICE,   /* both, unguarded */

@@ -7,7 +7,6 @@
 
 #include "base/array.h"
 #include "qplot/analysis/cost.h"
-#include "qplot/passes/measure.h"
 #include "qplot/render/chart.h"
 #include "qplot/render/text.h"
 #include "qplot/support/memory.h"
