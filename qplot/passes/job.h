@@ -1,4 +1,4 @@
-/* A measurement in progress: what the two passes of measure.h share. */
+/* A measurement in progress: what the passes of measure.h share. */
 #ifndef QPLOT_PASSES_JOB_H
 #define QPLOT_PASSES_JOB_H
 
@@ -10,35 +10,53 @@
 #include "qplot/passes/recount.h"
 #include "qplot/passes/whole_run.h"
 
+enum {
+    QPLOT_MOST_PASSES = 4
+};
+
 struct qplot_job {
     const struct qplot_measure_options *options;
     char *scratch;
     struct qplot_input input;
-    struct qplot_pass traced, native;
-    bool tracing;                      /* there is a traced pass */
-    struct qplot_whole_run *whole_run; /* the native pass's counters, if it has no markers */
+    const struct qplot_pass_entry *entries[QPLOT_MOST_PASSES]; /* those that are wanted */
+    struct qplot_pass passes[QPLOT_MOST_PASSES];
+    size_t count, started;
 
+    const struct qplot_pass *native;
+    struct qplot_whole_run *whole_run; /* its counters, if the command has no markers */
+
+    const struct qplot_pass *traced; /* or NULL */
     struct qprof_report counts;
     struct qplot_recount recount;
     char *withheld; /* why the counts cannot be used, or NULL */
-    bool stopped;   /* qplot ended the traced pass */
-    bool cut_short; /* and did so for `trace_for`, with calls to show */
+    bool cut_short; /* the traced pass was ended for `trace_for`, with calls to show */
     double trace_start;
     double next_look, trace_end; /* in seconds after that; the end is 0 until it is known */
 };
 
-/* Those that return int give 0 or a negative errno. */
+/* An entry in the list of passes, which is in measure.c. Those that return int give 0 or a negative errno. */
+struct qplot_pass_entry {
+    struct qplot_pass_description description;
+    bool records_loops;                                             /* if they are asked for */
+    bool (*is_wanted)(const struct qplot_measure_options *options); /* NULL for always */
+    /* Add what depends on the job, and announce the pass. */
+    int (*prepare)(struct qplot_job *job, struct qplot_pass *pass, struct qprof_error *error);
+    /* What must be done before the next pass starts; or NULL. */
+    void (*finish)(struct qplot_job *job, struct qplot_pass *pass);
+    /* Once all have run, add its results. The native pass comes first, and makes the report; the others
+     * follow in their order, if that has rows. */
+    int (*collect)(struct qplot_job *job, const struct qplot_pass *pass,
+                   struct qplot_measurement *measurement, struct qprof_error *error);
+};
 
-/* Set up one of the job's passes, with its share of standard input. */
-int qplot_job_start_pass(struct qplot_job *job, struct qplot_pass *pass, const char *mode,
-                         struct qprof_error *error);
+extern const struct qplot_pass_entry qplot_traced_pass, qplot_native_pass;
 
-/* Fails if standard input could not be recorded. */
-int qplot_job_check_input(const struct qplot_job *job, struct qprof_error *error);
+/* Say "pass 1 of 2: PURPOSE" of the pass that is being prepared, unless the job is quiet. */
+void qplot_job_announce(const struct qplot_job *job, const char *purpose, const char *remark);
 
-/* Only in a build with the tracer: run the traced pass, and fill in `counts` or `withheld`. After the native
- * pass, withhold the counts if the two ended differently, and so did different work. */
-int qplot_job_trace(struct qplot_job *job, struct qprof_error *error);
-void qplot_job_compare_endings(struct qplot_job *job);
+/* Join the native pass's `report` with `counts`, which may be NULL, and give it the command and any reason
+ * for the lack of them. */
+int qplot_job_join(const struct qplot_job *job, struct qprof_report *report,
+                   const struct qprof_report *counts, struct qprof_error *error);
 
 #endif

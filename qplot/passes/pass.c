@@ -13,6 +13,7 @@
 
 #include "join/exec_marks.h"
 #include "join/join.h"
+#include "qplot/passes/progress.h"
 #include "qplot/support/memory.h"
 #include "qplot/support/scratch.h"
 
@@ -80,20 +81,33 @@ static int make_folder(struct qplot_pass *pass, struct qprof_error *error)
     return 0;
 }
 
-int qplot_pass_init(struct qplot_pass *pass, const struct qplot_process *process, const char *mode,
-                    const char *scratch, struct qprof_error *error)
+static void set_all(struct qplot_pass *pass, const char *const *changes)
 {
-    *pass = (struct qplot_pass){*process, scratch, .folder = qplot_format("%s/%s", scratch, mode)};
-    pass->traced = pass->fixed_addresses = strcmp(mode, "trace") == 0;
+    for (; changes && *changes; changes++)
+        qplot_pass_set(pass, "%s", *changes);
+}
+
+int qplot_pass_init(struct qplot_pass *pass, const struct qplot_pass_description *description,
+                    const struct qplot_process *process, const char *scratch, struct qprof_error *error)
+{
+    *pass = (struct qplot_pass){.process = *process,
+                                .sealed = description->sealed,
+                                .fixed_addresses = description->fixed_addresses,
+                                .activity = description->activity,
+                                .scratch = scratch,
+                                .folder = qplot_format("%s/%s", scratch, description->name)};
+    if (description->output != QPLOT_STREAM_INHERIT)
+        pass->process.output.kind = description->output;
+    if (description->errors != QPLOT_STREAM_INHERIT)
+        pass->process.errors.kind = description->errors;
     pass->process.watch_count = 0;
     for (size_t i = 0; i < process->watch_count; i++)
         qplot_pass_watch(pass, process->watches[i]);
-    for (const char *const *change = process->environment; change && *change; change++)
-        qplot_pass_set(pass, "%s", *change);
-    qplot_pass_set(pass, "QPROF_MODE=%s", mode);
+    set_all(pass, process->environment);
+    set_all(pass, description->environment);
     /* AddressSanitizer otherwise refuses to start when any library is preloaded. */
     extend(pass, "ASAN_OPTIONS", "verify_asan_link_order=0");
-    if (pass->traced)
+    if (pass->sealed)
         extend(pass, "ASAN_OPTIONS", "detect_leaks=0"); /* that needs ptrace, which the seal has taken */
     int code = make_folder(pass, error);
     return code < 0 ? code : qplot_pass_preload(pass, QPROF_PART_LIBRARY, error);
@@ -102,7 +116,8 @@ int qplot_pass_init(struct qplot_pass *pass, const struct qplot_process *process
 int qplot_pass_init_like(struct qplot_pass *pass, const struct qplot_pass *other, char *folder,
                          struct qprof_error *error)
 {
-    *pass = (struct qplot_pass){other->process, other->scratch, .folder = folder, .traced = other->traced};
+    *pass = (struct qplot_pass){other->process, .sealed = true, .rules = other->rules,
+                                .scratch = other->scratch, .folder = folder};
     pass->process.watch_count = 0;
     for (size_t i = 0; i < other->environment_count && other->environment[i]; i++)
         qplot_pass_set(pass, "%s", other->environment[i]);
@@ -118,13 +133,12 @@ void qplot_pass_free(struct qplot_pass *pass)
     qplot_outcome_free(&pass->outcome);
 }
 
-int qplot_pass_run(struct qplot_pass *pass, struct qprof_error *error)
+static int run_process(struct qplot_pass *pass, struct qprof_error *error)
 {
     append_change(pass, NULL);
     pass->process.environment = (const char *const *)pass->environment;
     pass->process.watches = pass->watches;
 
-    /* With the same addresses in every traced pass, the cache model gives the same counts. */
     int persona = personality(UINT32_MAX);
     if (pass->fixed_addresses)
         personality(persona | ADDR_NO_RANDOMIZE);
@@ -133,28 +147,58 @@ int qplot_pass_run(struct qplot_pass *pass, struct qprof_error *error)
     return code;
 }
 
-#if QPROF_HAVE_TRACER
-int qplot_pass_run_sealed(struct qplot_pass *pass, struct qplot_seal_rules rules, struct qprof_error *error)
+static int run_sealed(struct qplot_pass *pass, struct qprof_error *error)
 {
+#if QPROF_HAVE_TRACER
     char *copies;
     int code = qplot_scratch_make(NULL, &copies, error);
     if (code < 0)
         return code;
 
-    struct qplot_seal seal = {rules, qplot_allocate_shared(sizeof *seal.verdict)};
+    struct qplot_seal seal = {pass->rules, qplot_allocate_shared(sizeof *seal.verdict)};
     seal.rules.copies = copies;
     seal.rules.open_folder = pass->scratch;
-    pass->sealed = pass->process.detached = true;
+    pass->process.detached = true;
     pass->process.prepare = qplot_seal_enter;
     pass->process.prepare_data = &seal;
-    code = qplot_pass_run(pass, error);
+    code = run_process(pass, error);
     pass->process.prepare_data = NULL;
     pass->verdict = *seal.verdict;
     munmap(seal.verdict, sizeof *seal.verdict);
     qplot_scratch_remove(copies);
     return pass->verdict.end == QPLOT_SEAL_NOT_SET ? 0 : code;
-}
+#else
+    (void)error;
+    pass->verdict =
+        (struct qplot_seal_verdict){QPLOT_SEAL_NOT_SET, .reason = "cannot be sealed off by this build"};
+    return 0;
 #endif
+}
+
+int qplot_pass_run(struct qplot_pass *pass, struct qprof_error *error)
+{
+    struct qplot_progress progress = {0};
+
+    if (pass->activity)
+        qplot_pass_watch(pass, qplot_progress_start(&progress, pass->activity));
+    int code = pass->sealed ? run_sealed(pass, error) : run_process(pass, error);
+    qplot_progress_end(&progress);
+    return code;
+}
+
+enum qplot_ending qplot_judge_ending(const struct qplot_outcome *outcome,
+                                     const struct qplot_seal_verdict *verdict, int expected_status)
+{
+    if (outcome->interrupt)
+        return QPLOT_ENDED_BY_INTERRUPT;
+    if (verdict && verdict->end != QPLOT_SEAL_HELD)
+        return verdict->end == QPLOT_SEAL_NOT_SET ? QPLOT_ENDED_UNSTARTED : QPLOT_ENDED_BY_SEAL;
+    if (outcome->timed_out)
+        return QPLOT_ENDED_AT_TIME_LIMIT;
+    if (outcome->stopped)
+        return QPLOT_ENDED_BY_WATCH;
+    return outcome->status == expected_status ? QPLOT_ENDED_AS_EXPECTED : QPLOT_ENDED_OTHERWISE;
+}
 
 bool qplot_report_has_regions(const struct qprof_report *report)
 {

@@ -32,7 +32,7 @@ struct qplot_recount_state {
     double started, least_memory;
     struct qplot_progress progress;
     struct qplot_watch watch; /* of that, if it is shown */
-    bool ran, out_of_time;
+    bool ran;
     struct qplot_outcome outcome;
     struct qplot_seal_verdict verdict;
 };
@@ -57,8 +57,8 @@ static bool within_limits(void *data, pid_t child, short events)
         return qprof_memory_available("") > state->least_memory;
     if (state->watch.act)
         state->watch.act(state->watch.data, child, events);
-    state->out_of_time = qplot_now() - state->started > state->time_limit;
-    return !state->out_of_time;
+    state->outcome.timed_out = qplot_now() - state->started > state->time_limit;
+    return !state->outcome.timed_out;
 }
 
 static char *folder_of(const struct qplot_recount *recount, size_t number, bool beside)
@@ -80,9 +80,12 @@ static void run_pass(const struct qplot_recount *recount, size_t number, bool be
         (struct qplot_stream){input < 0 ? QPLOT_STREAM_NULL : QPLOT_STREAM_DESCRIPTOR, input};
     pass.process.errors.kind = QPLOT_STREAM_NULL;
     pass.process.time_limit = 0;
+    pass.rules.guess_otherwise = true;
+    pass.rules.input_is_lost = recount->input_is_lost;
     state->started = qplot_now();
-    state->out_of_time = false;
-    state->ran = code == 0 && qplot_pass_run_sealed(&pass, recount->rules, &error) == 0;
+    state->outcome.timed_out = false;
+    state->ran = code == 0 && qplot_pass_run(&pass, &error) == 0;
+    pass.outcome.timed_out = state->outcome.timed_out;
     state->outcome = pass.outcome;
     state->verdict = pass.verdict;
     qplot_pass_free(&pass);
@@ -126,31 +129,29 @@ static void start_helper(struct qplot_recount *recount)
     recount->helper = helper > 0 ? helper : 0;
 }
 
-void qplot_recount_prepare(struct qplot_recount *recount, const struct qplot_pass *traced,
-                           struct qplot_seal_rules rules, bool unsealed)
+void qplot_recount_prepare(struct qplot_recount *recount, const struct qplot_pass *traced)
 {
     struct qplot_stream input = traced->process.input;
     struct stat status;
     bool has_input = input.kind == QPLOT_STREAM_DESCRIPTOR && fstat(input.descriptor, &status) == 0 &&
                      !qplot_input_is_null(&status);
 
-    *recount = (struct qplot_recount){.traced = traced, .rules = rules, .input = -1, .traced_runs = -1};
+    *recount = (struct qplot_recount){.traced = traced, .input = -1, .traced_runs = -1};
     recount->state = qplot_allocate_shared(sizeof *recount->state);
     if (has_input && S_ISREG(status.st_mode)) {
         recount->input = qplot_input_reopen(input.descriptor, 0);
         recount->input_offset = lseek(input.descriptor, 0, SEEK_CUR);
     }
-    recount->rules.guess_otherwise = true;
-    recount->rules.input_is_lost |= has_input && recount->input < 0;
-    if (!unsealed) /* or it would find files half written */
+    recount->input_is_lost = traced->rules.input_is_lost || (has_input && recount->input < 0);
+    if (traced->sealed) /* or it would find files half written */
         start_helper(recount);
 }
 
 void qplot_recount_set_input(struct qplot_recount *recount, int input)
 {
-    if (input >= 0 && recount->rules.input_is_lost) {
+    if (input >= 0 && recount->input_is_lost) {
         recount->input = input;
-        recount->rules.input_is_lost = false;
+        recount->input_is_lost = false;
     } else if (input >= 0) {
         close(input);
     }
@@ -192,10 +193,13 @@ static int await_helper(struct qplot_recount *recount)
 static bool ended_alike(const struct qplot_recount *recount, bool cut_short)
 {
     const struct qplot_recount_state *state = recount->state;
+    enum qplot_ending ending =
+        qplot_judge_ending(&state->outcome, &state->verdict, recount->traced->outcome.status);
 
-    return state->ran && state->verdict.end == QPLOT_SEAL_HELD &&
-           (cut_short ? state->out_of_time || !state->outcome.signal
-                      : !state->out_of_time && state->outcome.status == recount->traced->outcome.status);
+    if (!state->ran || ending > QPLOT_ENDED_AT_TIME_LIMIT)
+        return false;
+    return cut_short ? ending == QPLOT_ENDED_AT_TIME_LIMIT || !state->outcome.signal
+                     : ending == QPLOT_ENDED_AS_EXPECTED;
 }
 
 /* A command that --twice lets through may well fail under the seal. */
@@ -215,7 +219,7 @@ static bool take_result(struct qplot_recount *recount, bool beside, bool cut_sho
     size_t index = recount->result.count;
     bool alike = ended_alike(recount, cut_short);
 
-    if (!alike && !recount->traced->sealed && !recount->state->out_of_time) {
+    if (!alike && !recount->traced->sealed && !recount->state->outcome.timed_out) {
         explain_failure(recount);
         return false;
     }
@@ -234,7 +238,7 @@ static void make_recounts(struct qplot_recount *recount, const struct qprof_repo
     if (!traced_pass_varies(recount) && !recount->traced->verdict.guessed)
         return;
     /* Beside the traced pass, it may have lacked its input, memory or a port. */
-    bool beside = ended_alike(recount, cut_short) || recount->state->out_of_time;
+    bool beside = ended_alike(recount, cut_short) || recount->state->outcome.timed_out;
     for (; !recount->interrupt; beside = false) {
         if (!beside)
             run_pass(recount, recount->result.count + 1, false);

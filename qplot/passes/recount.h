@@ -19,7 +19,7 @@ struct qplot_recount {
 
     /* Private. */
     const struct qplot_pass *traced;
-    struct qplot_seal_rules rules;
+    bool input_is_lost;
     int input; /* a file, or -1 */
     off_t input_offset;
     pid_t helper;    /* which runs the one beside the traced pass, or 0 */
@@ -29,9 +29,8 @@ struct qplot_recount {
     char *impossible;
 };
 
-/* Call it when `traced` is set up and is about to run, under `rules` or, if `unsealed`, with its effects. */
-void qplot_recount_prepare(struct qplot_recount *recount, const struct qplot_pass *traced,
-                           struct qplot_seal_rules rules, bool unsealed);
+/* Call it when `traced` is set up and is about to run. */
+void qplot_recount_prepare(struct qplot_recount *recount, const struct qplot_pass *traced);
 
 /* If the traced pass's standard input was no file, give one with the same data. Takes the descriptor. */
 void qplot_recount_set_input(struct qplot_recount *recount, int input);

@@ -15,7 +15,6 @@
 #include "qplot/import/load.h"
 #include "qplot/passes/input.h"
 #include "qplot/passes/pass.h"
-#include "qplot/passes/progress.h"
 #include "qplot/passes/recount.h"
 #include "qplot/seal/history.h"
 #include "qplot/support/memory.h"
@@ -41,6 +40,17 @@ enum {
     BYTES_PER_TALLY = 1200,     /* one region's on one thread */
     BYTES_PER_CHECKPOINT = 224, /* of a tally, each time that its calls double */
     BYTES_PER_CENSUS_ENTRY = 128,
+};
+
+static const struct qplot_pass_description replay_pass = {
+    .name = "trace",
+    /* The library would look at the report, which this run has written. */
+    .environment = (const char *const[]){"QPROF_OUTPUT=/dev/null", "QPROF_MODE=trace", NULL},
+    .sealed = true,
+    .fixed_addresses = true,
+    .output = QPLOT_STREAM_NULL,
+    .errors = QPLOT_STREAM_NULL,
+    .activity = "replaying",
 };
 
 struct replay {
@@ -153,24 +163,25 @@ static void hand_over_machine(const struct qprof_machine *machine, struct qplot_
     free(path);
 }
 
-static char *judge(struct replay *replay, const struct qplot_pass *pass)
+static char *gather_counts(struct replay *replay, const struct qplot_pass *pass)
 {
-    const struct qplot_outcome *outcome = &pass->outcome;
+    enum qplot_ending ending =
+        qplot_judge_ending(&pass->outcome, &pass->verdict, replay->start->status & 0xff);
 
-    if (outcome->interrupt)
+    if (ending == QPLOT_ENDED_BY_INTERRUPT)
         return qplot_format("the replay was interrupted");
-    if (outcome->timed_out)
+    if (ending == QPLOT_ENDED_AT_TIME_LIMIT)
         return qplot_format("the replay reached its limit of %.0f s", pass->process.time_limit);
-    if (pass->verdict.end == QPLOT_SEAL_NOT_SET)
+    if (ending == QPLOT_ENDED_UNSTARTED)
         return qplot_format("there was no replay, as the program %s", pass->verdict.reason);
-    if (pass->verdict.end != QPLOT_SEAL_HELD)
+    if (ending == QPLOT_ENDED_BY_SEAL)
         return qplot_format("the replay was abandoned, as the program %s", pass->verdict.reason);
 
     char *reason = qplot_pass_gather_counts(pass, &replay->counts);
-    if (!reason && outcome->status != (replay->start->status & 0xff)) {
-        char *ending = qplot_outcome_describe(outcome);
-        reason = qplot_format("the replay %s, unlike the run, so it did other work", ending);
-        free(ending);
+    if (!reason && ending != QPLOT_ENDED_AS_EXPECTED) {
+        char *how = qplot_outcome_describe(&pass->outcome);
+        reason = qplot_format("the replay %s, unlike the run, so it did other work", how);
+        free(how);
     }
     return reason;
 }
@@ -180,33 +191,27 @@ static char *run_sealed(struct replay *replay, const char *scratch)
 {
     const struct qprof_start *start = replay->start;
     int input = reopen_input(start);
-    struct qplot_seal_rules rules = {
-        .earlier_run = start, .inherited = start->inherited, .input_is_lost = input < 0};
     const struct qplot_process process = {
         .arguments = replay->arguments,
         .program = start->program,
-        /* The library would look at the report, which this run has written. */
-        .environment = (const char *[]){"QPROF_OUTPUT=/dev/null", NULL},
         .directory = start->directory,
         .input = {input < 0 ? QPLOT_STREAM_NULL : QPLOT_STREAM_DESCRIPTOR, input},
-        .output = {.kind = QPLOT_STREAM_NULL},
-        .errors = {.kind = QPLOT_STREAM_NULL},
         .time_limit =
             fmin(LIMIT_BASE_SECONDS + LIMIT_FACTOR * replay->report.run_seconds, LIMIT_MOST_SECONDS),
     };
     struct qplot_pass pass;
-    struct qplot_progress progress;
     struct qprof_error error;
 
-    int code = qplot_pass_init(&pass, &process, "trace", scratch, &error);
+    int code = qplot_pass_init(&pass, &replay_pass, &process, scratch, &error);
     if (code == 0) {
         hand_over_machine(replay->report.description, &pass);
-        qplot_pass_watch(&pass, qplot_progress_start(&progress, "replaying"));
-        qplot_recount_prepare(&replay->recount, &pass, rules, false);
-        code = qplot_pass_run_sealed(&pass, rules, &error);
-        qplot_progress_end(&progress);
+        pass.rules = (struct qplot_seal_rules){
+            .earlier_run = start, .inherited = start->inherited, .input_is_lost = input < 0};
+        qplot_recount_prepare(&replay->recount, &pass);
+        code = qplot_pass_run(&pass, &error);
     }
-    char *reason = code < 0 ? qplot_format("there was no replay: %s", error.text) : judge(replay, &pass);
+    char *reason =
+        code < 0 ? qplot_format("there was no replay: %s", error.text) : gather_counts(replay, &pass);
     if (!reason)
         qplot_recount_finish(&replay->recount, &replay->counts, false, false);
     else

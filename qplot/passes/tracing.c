@@ -7,8 +7,8 @@
 
 #include "join/join.h"
 #include "machine/machine.h"
+#include "qplot/loops/loops.h"
 #include "qplot/passes/job.h"
-#include "qplot/passes/progress.h"
 #include "qplot/support/memory.h"
 
 enum {
@@ -37,7 +37,7 @@ static bool within_trace_time(void *data, pid_t child, short events)
     (void)events;
     if (job->trace_end == 0 && seconds >= fmax(allowed / 2, job->next_look)) {
         job->next_look = seconds + allowed / LOOKS;
-        if (has_finished_a_call(&job->traced))
+        if (has_finished_a_call(job->traced))
             job->trace_end = seconds + allowed / 2;
         else if (seconds > 2 * allowed + START_UP_SECONDS)
             job->withheld = qplot_format("no marked region finished a call in %.3g s of tracing; raise "
@@ -45,18 +45,28 @@ static bool within_trace_time(void *data, pid_t child, short events)
                                          seconds);
     }
     job->cut_short = job->trace_end > 0 && seconds >= job->trace_end;
-    job->stopped = job->cut_short || job->withheld;
-    return !job->stopped;
+    return !job->cut_short && !job->withheld;
 }
 
-static void announce_traced_pass(const struct qplot_job *job)
+static bool is_wanted(const struct qplot_measure_options *options)
 {
-    bool guarded = job->options->passes == QPLOT_PASSES_GUARDED;
-    bool from_terminal = job->input.source.kind == QPLOT_STREAM_INHERIT && isatty(STDIN_FILENO);
+    bool asked = options->passes == QPLOT_PASSES_GUARDED || options->passes == QPLOT_PASSES_TWICE;
 
-    qprof_warn("pass 1 of 2: tracing, for flops and bytes (%s%s)",
-               guarded ? "no output is shown and no file is changed" : "unguarded; no output is shown",
-               from_terminal ? "; type any input now" : "");
+    if (asked && !QPROF_HAVE_TRACER && !options->quiet)
+        qprof_warn("this build has no tracer, so flops and bytes come from counters or QPROF_MODEL alone");
+    return asked && QPROF_HAVE_TRACER;
+}
+
+static void announce(const struct qplot_job *job)
+{
+    bool from_terminal = job->input.source.kind == QPLOT_STREAM_INHERIT && isatty(STDIN_FILENO);
+    char *remark = qplot_format("%s%s",
+                                job->traced->sealed ? "no output is shown and no file is changed"
+                                                    : "unguarded; no output is shown",
+                                from_terminal ? "; type any input now" : "");
+
+    qplot_job_announce(job, "tracing, for flops and bytes", remark);
+    free(remark);
 }
 
 static char *explain_verdict(const struct qplot_seal_verdict *verdict)
@@ -91,60 +101,49 @@ static int choose_machine(struct qplot_pass *pass, const char *name, struct qpro
     return code;
 }
 
-/* Returns NULL, or why there are none. */
-static char *gather_counts(struct qplot_job *job)
-{
-    if (job->traced.verdict.end != QPLOT_SEAL_HELD)
-        return explain_verdict(&job->traced.verdict);
-    if (job->traced.outcome.timed_out)
-        return qplot_format("the traced pass reached its limit of %.3g s", job->options->trace_time_limit);
-    return qplot_pass_gather_counts(&job->traced, &job->counts);
-}
-
-static void recount(struct qplot_job *job)
-{
-    qplot_recount_set_input(&job->recount, qplot_input_repeat(&job->input));
-    qplot_recount_finish(&job->recount, &job->counts, job->cut_short, job->options->quiet);
-    job->traced.outcome.interrupt = job->recount.interrupt;
-}
-
-int qplot_job_trace(struct qplot_job *job, struct qprof_error *error)
+static int prepare(struct qplot_job *job, struct qplot_pass *pass, struct qprof_error *error)
 {
     const struct qplot_measure_options *options = job->options;
-    const char *machine = options->machine ? options->machine : getenv("QPROF_MACHINE");
-    struct qplot_pass *pass = &job->traced;
-    struct qplot_progress progress = {0};
-    int code = qplot_job_start_pass(job, pass, "trace", error);
+    int code = choose_machine(pass, options->machine ? options->machine : getenv("QPROF_MACHINE"), error);
 
-    code = code < 0 ? code : choose_machine(pass, machine, error);
     if (code < 0)
         return code;
-    pass->process.output.kind = QPLOT_STREAM_NULL;
-    pass->process.errors.kind = QPLOT_STREAM_CAPTURE;
+    job->traced = pass;
+    pass->sealed = options->passes != QPLOT_PASSES_TWICE;
     pass->process.time_limit = options->trace_time_limit;
     if (options->trace_for > 0) {
         qplot_pass_set(pass, "QPROF_TRACE_FOR=%.3f", options->trace_for);
         qplot_pass_watch(pass, (struct qplot_watch){.act = within_trace_time, .data = job});
     }
-    if (!options->quiet) {
-        announce_traced_pass(job);
-        qplot_pass_watch(pass, qplot_progress_start(&progress, "tracing"));
-    }
-
-    struct qplot_seal_rules rules = {.inherited = qprof_inherited_descriptors()};
-    bool unsealed = options->passes == QPLOT_PASSES_TWICE;
-    qplot_recount_prepare(&job->recount, pass, rules, unsealed);
+    announce(job);
+    qplot_recount_prepare(&job->recount, pass);
     job->trace_start = qplot_now();
-    code = unsealed ? qplot_pass_run(pass, error) : qplot_pass_run_sealed(pass, rules, error);
-    qplot_progress_end(&progress);
-    job->stopped |= pass->outcome.timed_out || pass->verdict.end != QPLOT_SEAL_HELD;
-    if (code == 0 && !job->withheld)
-        job->withheld = gather_counts(job);
-    if (code == 0 && !job->withheld && !pass->outcome.interrupt)
-        recount(job);
-    else
+    return 0;
+}
+
+/* Returns NULL, or why there are none. */
+static char *gather_counts(struct qplot_job *job, const struct qplot_pass *pass)
+{
+    enum qplot_ending ending = qplot_judge_ending(&pass->outcome, &pass->verdict, 0);
+
+    if (ending == QPLOT_ENDED_UNSTARTED || ending == QPLOT_ENDED_BY_SEAL)
+        return explain_verdict(&pass->verdict);
+    if (ending == QPLOT_ENDED_AT_TIME_LIMIT)
+        return qplot_format("the traced pass reached its limit of %.3g s", pass->process.time_limit);
+    return qplot_pass_gather_counts(pass, &job->counts);
+}
+
+static void finish(struct qplot_job *job, struct qplot_pass *pass)
+{
+    if (!job->withheld)
+        job->withheld = gather_counts(job, pass);
+    if (job->withheld || pass->outcome.interrupt) {
         qplot_recount_free(&job->recount); /* nothing may run beside the native pass */
-    return code < 0 ? code : qplot_job_check_input(job, error);
+        return;
+    }
+    qplot_recount_set_input(&job->recount, qplot_input_repeat(&job->input));
+    qplot_recount_finish(&job->recount, &job->counts, job->cut_short, job->options->quiet);
+    pass->outcome.interrupt = job->recount.interrupt;
 }
 
 static void show_traced_errors(const char *errors)
@@ -158,11 +157,13 @@ static void show_traced_errors(const char *errors)
             errors[length - 1] == '\n' ? "" : "\n");
 }
 
-void qplot_job_compare_endings(struct qplot_job *job)
+/* Passes that ended differently did different work. */
+static void compare_endings(struct qplot_job *job)
 {
-    const struct qplot_outcome *traced = &job->traced.outcome, *native = &job->native.outcome;
+    const struct qplot_outcome *traced = &job->traced->outcome, *native = &job->native->outcome;
 
-    if (job->stopped || job->counts.trace_failure || traced->status == native->status)
+    if (qplot_judge_ending(traced, &job->traced->verdict, native->status) != QPLOT_ENDED_OTHERWISE ||
+        job->counts.trace_failure)
         return;
     if (traced->status != 0 && !job->options->quiet)
         show_traced_errors(traced->errors);
@@ -170,10 +171,40 @@ void qplot_job_compare_endings(struct qplot_job *job)
         return;
 
     char *first = qplot_outcome_describe(traced), *second = qplot_outcome_describe(native);
-    bool suspect_guard = native->status == 0 && job->options->passes == QPLOT_PASSES_GUARDED;
+    bool suspect_guard = native->status == 0 && job->traced->sealed;
     job->withheld =
         qplot_format("the traced pass %s but the native pass %s, so they did different work%s", first, second,
                      suspect_guard ? "; if running it twice does no harm, try --twice" : "");
     free(first);
     free(second);
 }
+
+static int collect(struct qplot_job *job, const struct qplot_pass *pass,
+                   struct qplot_measurement *measurement, struct qprof_error *error)
+{
+    compare_endings(job);
+    measurement->traced = !job->withheld;
+    int code = qplot_job_join(job, &measurement->report, measurement->traced ? &job->counts : NULL, error);
+#if QPROF_HAVE_TRACER
+    const struct qplot_pass_folders folders = {pass->folder, job->native->folder, job->recount.folders[0]};
+    if (code == 0 && job->options->loops && measurement->traced)
+        code = qplot_add_loop_rows(&measurement->report, &folders, job->cut_short, error);
+#endif
+    (void)pass;
+    return code;
+}
+
+const struct qplot_pass_entry qplot_traced_pass = {
+    .description = {.name = "trace",
+                    .environment = (const char *const[]){"QPROF_MODE=trace", NULL},
+                    .sealed = true,
+                    .fixed_addresses = true,
+                    .output = QPLOT_STREAM_NULL,
+                    .errors = QPLOT_STREAM_CAPTURE,
+                    .activity = "tracing"},
+    .records_loops = true,
+    .is_wanted = is_wanted,
+    .prepare = prepare,
+    .finish = finish,
+    .collect = collect,
+};

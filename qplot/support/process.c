@@ -230,7 +230,9 @@ static bool attend(const struct qplot_process *process, pid_t child, double star
             return false;
         for (size_t i = 0; i < count; i++) {
             const struct qplot_watch *watch = &process->watches[i];
-            if ((waits[i].revents || tick) && !watch->act(watch->data, child, waits[i].revents))
+            outcome->stopped =
+                (waits[i].revents || tick) && !watch->act(watch->data, child, waits[i].revents);
+            if (outcome->stopped)
                 return false;
         }
     }

@@ -55,6 +55,7 @@ struct qplot_outcome {
     int signal;    /* the signal that ended the child, or 0 */
     int interrupt; /* SIGINT, SIGTERM, SIGHUP or SIGQUIT if qplot received one, and so should stop; or 0 */
     bool timed_out;
+    bool stopped;        /* a watch ended it */
     struct rusage usage; /* with that of the children that it waited for */
     double seconds;
     char *output, *errors; /* NUL-terminated if captured, otherwise NULL */
