@@ -11,6 +11,16 @@ enum {
     QPROF_MAX_CORES = 1024,
 };
 
+/* An access's kind is one byte: its size less one (1 to 64 bytes), and these. */
+enum {
+    QPROF_ACCESS_SIZE_MASK = 0x3f,
+    QPROF_ACCESS_LOAD = 0x00,
+    QPROF_ACCESS_STORE = 0x40,
+    QPROF_ACCESS_UPDATE = 0x80, /* a load and then a store of the same bytes */
+    QPROF_ACCESS_STREAM = 0xc0, /* a non-temporal store */
+    QPROF_ACCESS_TYPE_MASK = 0xc0,
+};
+
 struct qprof_cache_shape {
     uint64_t bytes; /* 0 if the core lacks this level */
     uint32_t ways;

@@ -10,16 +10,6 @@
 
 #include "base/geometry.h"
 
-/* An access's kind is one byte: its size less one (1 to 64 bytes), and these. */
-enum {
-    QPROF_ACCESS_SIZE_MASK = 0x3f,
-    QPROF_ACCESS_LOAD = 0x00,
-    QPROF_ACCESS_STORE = 0x40,
-    QPROF_ACCESS_UPDATE = 0x80, /* a load and then a store of the same bytes */
-    QPROF_ACCESS_STREAM = 0xc0, /* a non-temporal store */
-    QPROF_ACCESS_TYPE_MASK = 0xc0,
-};
-
 enum {
     QPROF_MAX_BATCH = 16384,
     QPROF_BATCH_PADDING = 64, /* this many entries past a batch's end can be read, and hold anything */
