@@ -1,5 +1,5 @@
 # Compiles text files into TARGET as the table `const struct qprof_embedded_file NAME[]`
-# (see base/embedded.h). Files are named by their path below BASE.
+# (see base/installed.h). Files are named by their path below BASE.
 function(qprof_embed target name base)
   set(entries "")
   set(data "")
@@ -13,7 +13,7 @@ function(qprof_embed target name base)
     math(EXPR index "${index} + 1")
   endforeach()
   set(source "${PROJECT_BINARY_DIR}/embedded/${name}.c")
-  file(WRITE "${source}.new" "#include \"base/embedded.h\"\n${data}"
+  file(WRITE "${source}.new" "#include \"base/installed.h\"\n${data}"
              "const struct qprof_embedded_file ${name}[] = {\n${entries}    {0, 0},\n};\n")
   configure_file("${source}.new" "${source}" COPYONLY) # keeps the time stamp if nothing changed
   target_sources(${target} PRIVATE "${source}")

@@ -2,13 +2,23 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
+#include <stdarg.h>
+#include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+int qprof_format_path(char out[PATH_MAX], const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    int length = vsnprintf(out, PATH_MAX, format, arguments);
+    va_end(arguments);
+    return length >= 0 && length < PATH_MAX ? 0 : -ENAMETOOLONG;
+}
 
 /* Files in /proc and pipes do not state their size, so the buffer grows as it fills. */
 static int read_all(int descriptor, size_t limit, char **text, size_t *length)
@@ -55,6 +65,18 @@ int qprof_read_file(const char *path, size_t limit, char **text, size_t *size)
     return status;
 }
 
+/* Not by open() and read(), at which a thread can be cancelled. */
+size_t qprof_read_start(const char *path, void *data, size_t size)
+{
+    long file = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+    if (file < 0)
+        return 0;
+    long got = syscall(SYS_read, file, data, size);
+    syscall(SYS_close, file);
+    return got > 0 ? (size_t)got : 0;
+}
+
 int qprof_write_all(int descriptor, const void *data, size_t size)
 {
     for (size_t done = 0; done < size;) {
@@ -70,7 +92,7 @@ int qprof_replace_file(const char *path, const void *data, size_t size)
 {
     char draft[PATH_MAX];
 
-    if (snprintf(draft, sizeof draft, "%s.%ld.tmp", path, syscall(SYS_gettid)) >= (int)sizeof draft)
+    if (qprof_format_path(draft, "%s.%ld.tmp", path, syscall(SYS_gettid)) < 0)
         return -ENAMETOOLONG;
     unlink(draft);
     int descriptor = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
@@ -105,4 +127,31 @@ int qprof_make_directories(const char *path)
     if (stat(path, &found) < 0)
         return -errno;
     return S_ISDIR(found.st_mode) ? 0 : -ENOTDIR;
+}
+
+int qprof_buffer_open(struct qprof_buffer *buffer)
+{
+    *buffer = (struct qprof_buffer){0};
+    buffer->out = open_memstream(&buffer->text, &buffer->size);
+    if (!buffer->out)
+        return -ENOMEM;
+    __fsetlocking(buffer->out, FSETLOCKING_BYCALLER);
+    return 0;
+}
+
+int qprof_buffer_close(struct qprof_buffer *buffer, int status)
+{
+    int failed = ferror(buffer->out);
+
+    failed |= fclose(buffer->out);
+    return status < 0 ? status : failed || !buffer->text ? -ENOMEM : 0;
+}
+
+int qprof_buffer_save(struct qprof_buffer *buffer, int status, const char *path)
+{
+    status = qprof_buffer_close(buffer, status);
+    if (status == 0)
+        status = qprof_replace_file(path, buffer->text, buffer->size);
+    free(buffer->text);
+    return status;
 }

@@ -60,3 +60,11 @@ int qprof_installed_path(enum qprof_part part, char path[PATH_MAX])
     bool in_program = object->l_name[0] == '\0';
     return find_from(in_program ? "/proc/self/exe" : object->l_name, in_program, part, path);
 }
+
+const char *qprof_embedded_text(const struct qprof_embedded_file *table, const char *name)
+{
+    for (; table->name; table++)
+        if (strcmp(table->name, name) == 0)
+            return table->text;
+    return NULL;
+}

@@ -21,4 +21,13 @@ int qprof_installed_path(enum qprof_part part, char path[PATH_MAX]);
  * found from the qplot on PATH, or else under the prefix that the build was configured with. */
 void qprof_installed_look_elsewhere(void);
 
+/* A text file compiled in by qprof_embed() in CMake. A table of these ends with a NULL name. */
+struct qprof_embedded_file {
+    const char *name;
+    const char *text;
+};
+
+/* The text of the file called `name`, or NULL. */
+const char *qprof_embedded_text(const struct qprof_embedded_file *table, const char *name);
+
 #endif

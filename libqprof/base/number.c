@@ -1,5 +1,3 @@
-#include "base/number.h"
-
 #include <errno.h>
 #include <locale.h>
 #include <math.h>
@@ -9,6 +7,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/text.h"
 
 /* Most cells hold counts, and printf takes ten times as long over them. */
 static size_t format_count(uint64_t count, char *text)

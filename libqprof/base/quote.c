@@ -1,7 +1,7 @@
-#include "base/quote.h"
-
 #include <stdbool.h>
 #include <string.h>
+
+#include "base/message.h"
 
 static const char plain_characters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
                                        "0123456789_-+=.,:/@%";

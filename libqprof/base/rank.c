@@ -1,12 +1,15 @@
 #include "base/rank.h"
 
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/array.h"
-#include "base/hash.h"
+#include "base/proc.h"
 
 enum {
     MAX_NAMES = 7,
+    MOST_WRAPPERS = 8, /* between Hydra's proxy and the rank */
 };
 
 /* Of each list the first variable that is set counts, but all of `job` do. */
@@ -142,4 +145,30 @@ bool qprof_rank_detect(char *const *envp, struct qprof_rank *out)
     }
     *out = (struct qprof_rank){.size = 1, .local_count = 1};
     return false;
+}
+
+static uint64_t job_of_proxy(long process)
+{
+    static const char option[] = "\0--control-port";
+    size_t size;
+    char *words = qprof_proc_file(process, "cmdline", &size);
+    const char *found = words ? memmem(words, size, option, sizeof option) : NULL;
+    const char *port = found ? strrchr(found + sizeof option, ':') : NULL;
+    uint64_t job = port ? qprof_hash_bytes(0, port, strlen(port)) : 0;
+
+    free(words);
+    return job;
+}
+
+uint64_t qprof_hydra_job(void)
+{
+    long process = getppid();
+
+    for (int depth = 0; depth <= MOST_WRAPPERS && process > 1;
+         depth++, process = qprof_ancestry_of(process).parent) {
+        uint64_t job = job_of_proxy(process);
+        if (job)
+            return job;
+    }
+    return 0;
 }

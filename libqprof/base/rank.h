@@ -24,4 +24,8 @@ bool qprof_rank_detect(char *const *envp, struct qprof_rank *out);
 /* The value of `name` in `envp`, or NULL: getenv() for use before libc is initialised. */
 const char *qprof_environment_value(char *const *envp, const char *name);
 
+/* The identity of the job that MPICH's launcher, Hydra, started this process in; or 0. Hydra puts none in
+ * the environment, but each node's proxy is told the port on which that one mpiexec listens. */
+uint64_t qprof_hydra_job(void);
+
 #endif

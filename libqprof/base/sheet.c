@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "base/text.h"
 
 /* The header is looked for in this much of the file. */
@@ -17,21 +18,16 @@ struct reader {
     struct qprof_error *error;
     bool (*is_key)(const char *heading);
     int status;
-    size_t text_size, cell_count, cell_capacity, line_capacity;
+    size_t text_size, cell_count;
     size_t row_text, row_cell, row_line; /* where the current row starts */
     size_t line;
     bool after_return;
 };
 
-static int append(uint32_t **array, size_t *capacity, size_t count, size_t value)
+static int append(uint32_t **array, size_t count, size_t value)
 {
-    if (count == *capacity) {
-        uint32_t *larger = reallocarray(*array, 2 * count + 64, sizeof **array);
-        if (!larger)
-            return -ENOMEM;
-        *array = larger;
-        *capacity = 2 * count + 64;
-    }
+    if (!QPROF_MAKE_ROOM(*array, count))
+        return -ENOMEM;
     (*array)[count] = (uint32_t)value;
     return 0;
 }
@@ -40,8 +36,7 @@ static void store_cell(struct reader *reader, const char *cell, size_t size)
 {
     char *text = reader->sheet->text + reader->text_size;
 
-    reader->status =
-        append(&reader->sheet->cells, &reader->cell_capacity, reader->cell_count, reader->text_size);
+    reader->status = append(&reader->sheet->cells, reader->cell_count, reader->text_size);
     reader->cell_count += reader->status == 0;
     for (size_t i = 0; i < size; i++) {
         text[i] = cell[i];
@@ -111,7 +106,7 @@ static int keep_row(struct reader *reader, size_t count, size_t filled)
             "%s: line %zu, column %zu (%.60s): the row ends early; give each of the %zu columns a "
             "cell, empty if unknown",
             sheet->name, reader->row_line, count + 1, qprof_sheet_cell(sheet, 0, count), sheet->column_count);
-    if (append(&sheet->lines, &reader->line_capacity, sheet->row_count, reader->row_line) < 0)
+    if (append(&sheet->lines, sheet->row_count, reader->row_line) < 0)
         return -ENOMEM;
     sheet->row_count++;
     reader->row_cell += sheet->column_count;

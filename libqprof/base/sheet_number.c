@@ -4,8 +4,8 @@
 #include <strings.h>
 
 #include "base/array.h"
-#include "base/number.h"
 #include "base/sheet.h"
+#include "base/text.h"
 
 enum {
     LONGEST_NUMBER = 400

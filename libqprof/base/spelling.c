@@ -1,9 +1,9 @@
-#include "base/spelling.h"
-
 #include <ctype.h>
 #include <stdbool.h>
 #include <string.h>
 #include <sys/param.h>
+
+#include "base/message.h"
 
 enum {
     LONGEST_WORD = 40,
@@ -35,7 +35,7 @@ static size_t edit_distance(const char *a, size_t rows, const char *b, size_t co
     return cost[rows][columns];
 }
 
-void qprof_guess_consider(struct qprof_spelling *guess, const char *word)
+void qprof_spelling_consider(struct qprof_spelling *guess, const char *word)
 {
     size_t typed_length = strlen(guess->typed), length = strlen(word);
     if (typed_length > LONGEST_WORD || length > LONGEST_WORD)

@@ -1,7 +1,9 @@
 #include "base/text.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <iconv.h>
+#include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,36 +17,29 @@ static const struct byte_order_mark {
     {"\xff\xfe", 2, "UTF-16LE"}, {"\xfe\xff", 2, "UTF-16BE"},     {"", 0, NULL},
 };
 
-/* The length of the character at `text`; 0 at the end, and where RFC 3629 allows none. */
-static size_t character_length(const unsigned char *text)
+/* The length of the character at `text`; 0 at the end, and where RFC 3629 allows none. Jansson is the judge,
+ * since iconv's built-in converters let codes beyond Unicode pass, and the others are plug-ins. */
+static size_t character_length(const char *text)
 {
-    unsigned char lead = text[0];
-
-    if (lead < 0x80)
-        return lead != 0;
-    if (lead < 0xc2 || lead > 0xf4)
-        return 0;
-    size_t length = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-    unsigned char least = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
-    unsigned char most = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
-    if (text[1] < least || text[1] > most)
-        return 0;
-    for (size_t i = 2; i < length; i++)
-        if ((text[i] & 0xc0) != 0x80)
-            return 0;
-    return length;
+    for (size_t length = 1; length <= 4 && text[length - 1]; length++) {
+        json_t *character = json_stringn(text, length);
+        json_decref(character);
+        if (character)
+            return length;
+    }
+    return 0;
 }
 
 static size_t valid_length(const char *text)
 {
-    const unsigned char *at = (const unsigned char *)text;
+    const char *at = text;
 
     for (size_t step = 1; step; at += step) {
-        while ((unsigned char)(*at - 1) < 0x7f)
+        while (*at && isascii(*at))
             at++;
         step = character_length(at);
     }
-    return (size_t)((const char *)at - text);
+    return (size_t)(at - text);
 }
 
 bool qprof_is_utf8(const char *text)

@@ -1,4 +1,5 @@
-/* Text on its way into and out of files: encodings, and names that a spreadsheet must not evaluate. */
+/* Text on its way into and out of files: encodings, numbers, and names that a spreadsheet must not evaluate.
+ */
 #ifndef QPROF_BASE_TEXT_H
 #define QPROF_BASE_TEXT_H
 
@@ -26,5 +27,18 @@ bool qprof_needs_apostrophe(const char *text);
 
 /* The text that a cell stands for. */
 const char *qprof_without_apostrophe(const char *cell);
+
+/* Numbers as text are the same in every locale. */
+
+enum {
+    QPROF_NUMBER_SIZE = 32
+};
+
+/* Write a whole number in full, any other with nine significant digits, and one that is unknown or
+ * infinite as "". Returns the length. */
+size_t qprof_format_number(double value, char text[QPROF_NUMBER_SIZE]);
+
+/* Read all of `text` as a finite decimal number with a decimal point. Keeps errno. */
+bool qprof_parse_number(const char *text, double *value);
 
 #endif

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/proc.h"
 #include "counters/sysfs.h"
 
 #define PARANOID "/proc/sys/kernel/perf_event_paranoid"
@@ -103,7 +104,7 @@ static long paranoid_needed(const struct qprof_event *event)
 /* The setting refuses with EACCES; a seccomp filter, which comes first, with EPERM or ENOSYS. */
 static void explain_denial(int refusal, const struct qprof_event *event, struct qprof_error *why)
 {
-    long paranoid = qprof_kernel_setting(PARANOID, LONG_MIN), needed = paranoid_needed(event);
+    long paranoid = qprof_number_in(PARANOID, "", LONG_MIN), needed = paranoid_needed(event);
     if (refusal != -EACCES && file_holds("/proc/self/status", "Seccomp:\t2"))
         qprof_fail(why, 0,
                    "a seccomp filter, as in a container, blocks perf_event_open; start the container with "

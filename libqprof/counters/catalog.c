@@ -7,8 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/embedded.h"
 #include "base/files.h"
+#include "base/installed.h"
 #include "counters/table.h"
 
 #define SEPARATORS " \t,"

@@ -1,7 +1,6 @@
 #include "counters/node.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +9,9 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/proc.h"
 #include "counters/sysfs.h"
+#include "report/contention.h"
 
 /* The node's words in a reading, and in a total. All but one are nanoseconds. */
 enum {
@@ -34,27 +35,17 @@ enum {
     QUIET_ONE_IN = 10, /* other processes' CPU time, as a share of ours */
 };
 
-/* From the first line of /proc/stat: user, nice, system, idle, iowait, irq and softirq ticks. */
 static uint64_t machine_busy_time(void)
 {
-    static const bool is_busy[] = {true, true, true, false, false, true, true};
-    char line[256] = "", *next = line + strlen("cpu");
-    int descriptor = open("/proc/stat", O_RDONLY | O_CLOEXEC);
-    ssize_t length = descriptor < 0 ? -1 : read(descriptor, line, sizeof line - 1);
-    if (descriptor >= 0)
-        close(descriptor);
-    uint64_t ticks = 0;
-    for (size_t i = 0; length > 0 && i < sizeof is_busy; i++)
-        ticks += strtoull(next, &next, 10) * is_busy[i];
-    return ticks * (uint64_t)(1000 * MILLISECOND / sysconf(_SC_CLK_TCK));
+    struct qprof_cpu_times times = qprof_cpu_times();
+    return (uint64_t)((times.programs + times.interrupts) * (1000 * MILLISECOND / sysconf(_SC_CLK_TCK)));
 }
 
 static uint64_t childrens_busy_time(void)
 {
     struct rusage usage = {0};
     getrusage(RUSAGE_CHILDREN, &usage);
-    return (uint64_t)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000 * MILLISECOND +
-           (uint64_t)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000;
+    return (uint64_t)qprof_usage_nanoseconds(&usage);
 }
 
 static void open_groups(struct qprof_node_counters *node, const struct qprof_plan *plan)

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/proc.h"
 #include "counters/access.h"
 #include "counters/node.h"
 #include "counters/sysfs.h"
@@ -175,7 +176,7 @@ struct qprof_plan *qprof_plan_new(struct qprof_table *table, const char *columns
     }
     plan->table = table;
     plan->patience = PATIENCE_NANOSECONDS;
-    if (table && table->smt_group_limit && qprof_kernel_setting("/sys/devices/system/cpu/smt/active", 1))
+    if (table && table->smt_group_limit && qprof_number_in("/sys/devices/system/cpu/smt/active", "", 1))
         plan->group_limit = table->smt_group_limit;
     for (size_t i = 0; table && i < table->sum_count; i++)
         add_sum(plan, &table->sums[i], only_encode);

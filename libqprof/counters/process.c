@@ -1,59 +1,33 @@
 #include "counters/process.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+
+#include "base/proc.h"
 
 enum {
     MOST_ATTEMPTS = 20
 };
 
-struct threads {
-    struct dirent **entries;
-    int count; /* a negative errno if they cannot be listed */
-};
-
-static int is_thread(const struct dirent *entry)
+/* The kernel lists threads in the order of their start. */
+static bool any_new_since(const int *before, int count)
 {
-    return entry->d_name[0] != '.';
-}
-
-static struct threads list_threads(void)
-{
-    struct threads threads = {0};
-    threads.count = scandir("/proc/self/task", &threads.entries, is_thread, versionsort);
-    if (threads.count < 0)
-        threads.count = -errno;
-    return threads;
-}
-
-static void free_threads(struct threads threads)
-{
-    for (int i = 0; i < threads.count; i++)
-        free(threads.entries[i]);
-    free(threads.entries);
-}
-
-static bool any_new_since(struct threads before)
-{
-    struct threads now = list_threads();
-    int matched = 0;
-    for (int i = 0; i < before.count && matched < now.count; i++)
-        matched += strcmp(before.entries[i]->d_name, now.entries[matched]->d_name) == 0;
-    free_threads(now);
-    return matched != now.count;
+    int *now, now_count = qprof_proc_list("/proc/self/task", &now), matched = 0;
+    for (int i = 0; i < count && matched < now_count; i++)
+        matched += before[i] == now[matched];
+    free(now);
+    return matched != now_count;
 }
 
 static int open_on_threads(struct qprof_process_counters *process, struct qprof_handles *handles,
-                           const struct qprof_group *group, struct threads threads)
+                           const struct qprof_group *group, const int *threads, int count)
 {
     struct qprof_target target = {.reach =
                                       process->wants_children ? QPROF_REACH_FAMILY : QPROF_REACH_THREADS};
-    for (int i = 0; i < threads.count; i++) {
-        target.id = (int)strtol(threads.entries[i]->d_name, NULL, 10);
+    for (int i = 0; i < count; i++) {
+        target.id = threads[i];
         int status = qprof_handles_add(handles, group, target);
         if (status == -EINVAL && target.reach == QPROF_REACH_THREADS) {
             target.reach = QPROF_REACH_FAMILY;
@@ -63,7 +37,7 @@ static int open_on_threads(struct qprof_process_counters *process, struct qprof_
         if (status < 0 && status != -ESRCH) /* a thread that has ended needs no counting */
             return status;
     }
-    return threads.count < 0 ? threads.count : 0;
+    return count < 0 ? count : 0;
 }
 
 /* A thread that appears meanwhile may have inherited all of the group, a part or none, and there is no way
@@ -73,11 +47,11 @@ static int open_on_all_threads(struct qprof_process_counters *process, struct qp
 {
     int status = -EAGAIN;
     for (int attempt = 0; attempt < MOST_ATTEMPTS && status == -EAGAIN; attempt++) {
-        struct threads threads = list_threads();
-        status = open_on_threads(process, handles, group, threads);
-        if (threads.count > 0 && any_new_since(threads))
+        int *threads, count = qprof_proc_list("/proc/self/task", &threads);
+        status = open_on_threads(process, handles, group, threads, count);
+        if (count > 0 && any_new_since(threads, count))
             status = -EAGAIN;
-        free_threads(threads);
+        free(threads);
         if (status < 0)
             qprof_handles_close(handles);
     }

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "base/files.h"
+#include "base/proc.h"
 #include "counters/event.h"
 
 #define DEVICES "/sys/bus/event_source/devices"
@@ -16,18 +17,6 @@
 enum {
     LARGEST_FILE = 65536
 };
-
-long qprof_kernel_setting(const char *path, long otherwise)
-{
-    char *text, *end;
-    if (qprof_read_file(path, LARGEST_FILE, &text, NULL) < 0)
-        return otherwise;
-    long value = strtol(text, &end, 10);
-    if (end == text)
-        value = otherwise;
-    free(text);
-    return value;
-}
 
 /* The first line of one of a device's files, to be freed, or NULL. */
 static char *device_file(const char *device, const char *folder, const char *file)
@@ -43,7 +32,7 @@ static long device_type(const char *device)
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, DEVICES "/%s/type", device);
-    return qprof_kernel_setting(path, -1);
+    return qprof_number_in(path, "", -1);
 }
 
 bool qprof_device_has(const char *device, const char *file)

@@ -5,9 +5,6 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* The number that a file of /proc or /sys starts with, or `otherwise`. */
-long qprof_kernel_setting(const char *path, long otherwise);
-
 bool qprof_device_has(const char *device, const char *file);
 
 /* Write the name of the device with that perf_event type, or "". */

@@ -9,8 +9,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
-#include "base/number.h"
-#include "base/spelling.h"
+#include "base/message.h"
 #include "base/text.h"
 
 #define BLANKS " \t"
@@ -158,16 +157,16 @@ static int read_setting(struct reader *reader, const char *key, char *value)
     for (size_t i = 0; i < QPROF_COUNT_OF(quantities); i++) {
         if (strcasecmp(key, qprof_figure_name(quantities[i])) == 0)
             return start_sum(reader, quantities[i], value);
-        qprof_guess_consider(&guess, qprof_figure_name(quantities[i]));
+        qprof_spelling_consider(&guess, qprof_figure_name(quantities[i]));
     }
     for (size_t i = 0; i < QPROF_COUNT_OF(settings); i++) {
         if (strcasecmp(key, settings[i].key) == 0) {
             *settings[i].text = value;
             return 0;
         }
-        qprof_guess_consider(&guess, settings[i].key);
+        qprof_spelling_consider(&guess, settings[i].key);
     }
-    qprof_guess_consider(&guess, "estimated");
+    qprof_spelling_consider(&guess, "estimated");
     if (guess.best)
         return mistake(reader, "unknown key '%.60s'; did you mean %s?", key, guess.best);
     return mistake(reader, "unknown key '%.60s'; 'qplot events --cpu skylake --source' shows an example",

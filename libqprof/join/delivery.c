@@ -3,15 +3,15 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 
+#include "base/clock.h"
 #include "base/guest.h"
-#include "join/hydra.h"
+#include "base/rank.h"
 #include "join/job.h"
 #include "join/join.h"
 #include "machine/machine.h"
 #include "report/contention.h"
-#include "report/run_id.h"
+#include "report/paths.h"
 
 static void copy_variable(char *const *envp, const char *name, char out[PATH_MAX])
 {
@@ -49,11 +49,9 @@ struct qprof_process_facts qprof_delivery_origin(struct qprof_delivery *delivery
 static struct qprof_process_facts origin_of(const struct qprof_report *seen, struct qprof_delivery *delivery)
 {
     struct qprof_process_facts origin = qprof_delivery_origin(delivery);
-    struct timespec used = {0};
 
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
     origin.marked = seen->row_count > 0 && !seen->rows[0].whole_run;
-    origin.cpu_seconds = (double)used.tv_sec + 1e-9 * (double)used.tv_nsec;
+    origin.cpu_seconds = 1e-9 * (double)qprof_nanoseconds(CLOCK_PROCESS_CPUTIME_ID);
     return origin;
 }
 

@@ -1,5 +1,3 @@
-#include "join/exec_marks.h"
-
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -7,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "join/process_tree.h"
 #include "report/paths.h"
 
 static const char exec_suffix[] = ".exec", start_suffix[] = ".start";

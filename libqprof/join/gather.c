@@ -1,5 +1,3 @@
-#include "join/gather.h"
-
 #include <dirent.h>
 #include <errno.h>
 #include <math.h>
@@ -10,14 +8,13 @@
 #include "base/array.h"
 #include "base/rank.h"
 #include "base/text.h"
+#include "join/job.h"
 #include "join/join.h"
 #include "join/live_file.h"
 #include "join/merge.h"
-#include "join/missing_ranks.h"
 #include "join/pass_file.h"
 #include "report/contention.h"
 #include "report/paths.h"
-#include "report/run_id.h"
 
 struct entry {
     struct qprof_process_facts origin;
@@ -51,20 +48,13 @@ static const enum qprof_arrangement arrangements[] = {
     [ONE_RANK] = QPROF_BY_START_TIME,
 };
 
-bool qprof_is_pass_file(const char *name)
-{
-    const char *suffix = strrchr(name, '.');
-
-    return suffix && name[0] != '.' && strcmp(suffix, QPROF_PASS_SUFFIX) == 0;
-}
-
 /* A process's live file, where it has one, speaks for its pass file too. */
 static bool stands_for_a_process(const struct folder *folder, const char *name)
 {
     char path[PATH_MAX];
 
-    if (!qprof_is_pass_file(name))
-        return qprof_is_live_file(name);
+    if (!qprof_has_file_suffix(name, QPROF_PASS_SUFFIX))
+        return qprof_has_file_suffix(name, QPROF_LIVE_SUFFIX);
     int stem = (int)(strlen(name) - strlen(QPROF_PASS_SUFFIX));
     return qprof_format_path(path, "%s/%.*s" QPROF_LIVE_SUFFIX, folder->path, stem, name) < 0 ||
            access(path, F_OK) != 0;
@@ -77,25 +67,19 @@ static int add_entry(struct folder *folder, const char *name)
     int status = qprof_format_path(path, "%s/%s", folder->path, name);
 
     if (status == 0)
-        status =
-            (qprof_is_live_file(name) ? qprof_live_file_peek : qprof_pass_file_peek)(path, &entry.origin);
+        status = (qprof_has_file_suffix(name, QPROF_LIVE_SUFFIX) ? qprof_live_file_peek
+                                                                 : qprof_pass_file_peek)(path, &entry.origin);
     if (status < 0) {
         folder->unreadable += status != -EAGAIN;
         return 0;
     }
-    if ((folder->count & (folder->count - 1)) == 0) {
-        struct entry *entries = reallocarray(folder->entries, 2 * folder->count + 1, sizeof *entries);
-        if (!entries)
-            return -ENOMEM;
-        folder->entries = entries;
-    }
-    if (!(entry.name = strdup(name)))
+    if (!QPROF_MAKE_ROOM(folder->entries, folder->count) || !(entry.name = strdup(name)))
         return -ENOMEM;
     folder->entries[folder->count++] = entry;
     return 0;
 }
 
-static int survey(struct folder *folder)
+static int list_entries(struct folder *folder)
 {
     DIR *listing = opendir(folder->path);
     int status = 0;
@@ -152,15 +136,15 @@ static void set_unmarked_aside(struct folder *folder)
     }
 }
 
-#define ORDER(one, other) (((one) > (other)) - ((one) < (other)))
-
 static int compare_entries(const void *left, const void *right)
 {
     const struct entry *one = left, *other = right;
     const int orders[] = {
-        ORDER(one->job_started, other->job_started),       ORDER(one->origin.job, other->origin.job),
-        ORDER(one->origin.node, other->origin.node),       ORDER(one->origin.rank, other->origin.rank),
-        ORDER(one->origin.started, other->origin.started),
+        QPROF_ORDER(one->job_started, other->job_started),
+        QPROF_ORDER(one->origin.job, other->origin.job),
+        QPROF_ORDER(one->origin.node, other->origin.node),
+        QPROF_ORDER(one->origin.rank, other->origin.rank),
+        QPROF_ORDER(one->origin.started, other->origin.started),
     };
 
     for (size_t i = 0; i < QPROF_COUNT_OF(orders); i++)
@@ -229,8 +213,9 @@ static int read_process(struct folder *folder, const struct entry *entry, struct
     char path[PATH_MAX];
 
     qprof_format_path(path, "%s/%s", folder->path, entry->name);
-    int status = (qprof_is_live_file(entry->name) ? qprof_live_file_read : qprof_pass_file_read)(
-        path, !folder->attachments_read, &out->report, folder->error);
+    int status = (qprof_has_file_suffix(entry->name, QPROF_LIVE_SUFFIX)
+                      ? qprof_live_file_read
+                      : qprof_pass_file_read)(path, !folder->attachments_read, &out->report, folder->error);
     folder->attachments_read |= out->report.description != NULL;
     out->process_seconds = entry->origin.run_seconds;
     out->cpu_seconds = entry->origin.cpu_seconds;
@@ -301,7 +286,7 @@ static int gather(const char *directory, bool one_job, struct qprof_report *out,
     struct folder folder = {.path = directory, .error = error};
     struct qprof_sum sum = {0};
     char *missing = NULL;
-    int status = survey(&folder);
+    int status = list_entries(&folder);
 
     if (one_job)
         drop_leftovers(&folder);

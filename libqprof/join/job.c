@@ -9,7 +9,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "join/gather.h"
 #include "join/join.h"
 #include "join/pass_file.h"
 #include "report/publish.h"
@@ -76,7 +75,7 @@ static bool find_start(struct job *job)
         return false;
     job->started = 0;
     for (const struct dirent *file; (asked < RANKS_ASKED || rank.job == 0) && (file = readdir(listing));) {
-        if (qprof_is_pass_file(file->d_name) &&
+        if (qprof_has_file_suffix(file->d_name, QPROF_PASS_SUFFIX) &&
             qprof_format_path(path, "%s/%s", job->path, file->d_name) == 0 &&
             qprof_pass_file_peek(path, &rank) == 0) {
             job->started = fmax(job->started, rank.started);
@@ -118,7 +117,7 @@ static bool written_after(const char *path, const struct job *job)
 
 /* A merged report spans the starts of all its ranks. It is out of date if it is partial, or if files have
  * come or gone since it was written. A file that does not say when it was run goes by its own time. */
-static bool is_news(const struct job *job, const char *report_path, const struct qprof_report *report)
+static bool is_newer(const struct job *job, const char *report_path, const struct qprof_report *report)
 {
     bool merged = report->row_count == 0 || report->rows[0].figure[QPROF_NODES] > 0;
 
@@ -129,9 +128,9 @@ static bool is_news(const struct job *job, const char *report_path, const struct
     if (report->started > 0 && (job->started > end || (merged && report->partial)))
         return true;
     char *beside = qprof_newer_report_beside(report_path);
-    bool news = !written_after(report_path, job) && (report->started > 0 || !written_after(beside, job));
+    bool newer = !written_after(report_path, job) && (report->started > 0 || !written_after(beside, job));
     free(beside);
-    return news;
+    return newer;
 }
 
 /* Publishing is a convenience here: the rank files stay. */
@@ -159,9 +158,9 @@ int qprof_catch_up_with_jobs(const char *report_path, struct qprof_report *repor
     struct job last = {0}, before = {0};
 
     find_last_jobs(report_path, &last, &before);
-    if (!is_news(&last, report_path, report))
+    if (!is_newer(&last, report_path, report))
         return 0;
-    if (is_news(&before, report_path, report))
+    if (is_newer(&before, report_path, report))
         take_job(&before, report_path, report, NULL);
     return take_job(&last, report_path, report, error);
 }

@@ -2,6 +2,8 @@
 #ifndef QPROF_JOIN_JOB_H
 #define QPROF_JOIN_JOB_H
 
+#include <stdbool.h>
+
 #include "base/message.h"
 #include "base/rank.h"
 #include "report/paths.h"
@@ -13,6 +15,10 @@ int qprof_rank_file_path(const char *report_path, const struct qprof_rank *rank,
 /* Move an earlier launch's rank file to a folder of its own, where it can still become the previous run. */
 void qprof_set_rank_file_aside(const char *path);
 
+/* qprof_pass_gather() for the rank files of one job, leaving out any that an earlier launch left among them.
+ */
+int qprof_job_gather(const char *directory, struct qprof_report *out, struct qprof_error *error);
+
 /* Merge and join the rank files in one job's folder. Returns 0 or a negative errno; free *out in any case. */
 int qprof_job_load(const char *directory, struct qprof_report *out, struct qprof_error *error);
 
@@ -21,5 +27,15 @@ int qprof_job_load(const char *directory, struct qprof_report *out, struct qprof
  * between the two is published first, so that it becomes the previous run. Returns 1 if `report` was
  * replaced, 0 if not, or a negative errno. */
 int qprof_catch_up_with_jobs(const char *report_path, struct qprof_report *report, struct qprof_error *error);
+
+/* Which of a job's ranks left figures. Starts zeroed; the caller frees `present`. */
+struct qprof_present_ranks {
+    bool *present;
+    int size;
+};
+
+/* `size` is the job's, or 0 if unknown. Both return 0 or -ENOMEM. */
+int qprof_ranks_add(struct qprof_present_ranks *ranks, int rank, int size);
+int qprof_note_missing_ranks(const struct qprof_present_ranks *ranks, char **note);
 
 #endif

@@ -7,11 +7,9 @@
 #include <unistd.h>
 
 #include "base/array.h"
-#include "join/first_calls.h"
 #include "join/same_work.h"
-#include "join/sources.h"
 #include "machine/machine.h"
-#include "report/run_id.h"
+#include "report/paths.h"
 
 struct joining {
     struct qprof_report *report;

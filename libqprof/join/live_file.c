@@ -12,7 +12,6 @@
 #include "machine/machine.h"
 #include "report/contention.h"
 #include "report/paths.h"
-#include "report/run_id.h"
 
 enum {
     MOST_BYTES = INT32_MAX,
@@ -33,13 +32,6 @@ struct sum {
     uint64_t longest_ticks;
     double thread_ticks;
 };
-
-bool qprof_is_live_file(const char *name)
-{
-    const char *suffix = strrchr(name, '.');
-
-    return suffix && name[0] != '.' && strcmp(suffix, QPROF_LIVE_SUFFIX) == 0;
-}
 
 /* The caller frees file->bytes in any case. */
 static int load(const char *path, struct live_file *file)
@@ -161,18 +153,6 @@ static void fill_counts(const struct live_file *file, const uint64_t *counts, bo
         row->figure[QPROF_FOOTPRINT_BYTES] = NAN;
 }
 
-static void fill_preemption(const struct sum *sum, struct qprof_row *row)
-{
-    const struct qprof_live_entry *total = &sum->entry;
-    double seconds = row->figure[QPROF_SECONDS], ticks = fmax((double)total->ticks, 1);
-
-    row->figure[QPROF_PREEMPTED_SECONDS] = seconds * fmin((double)total->preempted_ticks / ticks, 1);
-    row->figure[QPROF_LONGEST_PREEMPTED] =
-        seconds * fmin((double)total->longest_preempted_ticks / fmax((double)sum->longest_ticks, 1), 1);
-    row->disturbed =
-        qprof_is_notable_wait(seconds * (double)total->guessed_ticks / ticks, qprof_running_seconds(row));
-}
-
 static int fill_row(const struct live_file *file, const struct sum *sum, double run_seconds,
                     struct qprof_row *row)
 {
@@ -180,7 +160,7 @@ static int fill_row(const struct live_file *file, const struct sum *sum, double 
     /* The union is far out of bounds if a call that was never completed overlapped the others. */
     bool in_bounds = total->union_ticks <= total->ticks && total->union_ticks > sum->longest_ticks;
     double seconds = file->seconds_per_tick * (double)(in_bounds ? total->union_ticks : sum->longest_ticks);
-    double *figure = row->figure;
+    double *figure = row->figure, ticks = fmax((double)total->ticks, 1);
 
     for (enum qprof_figure i = 0; i < QPROF_FIGURE_COUNT; i++)
         figure[i] = NAN;
@@ -189,8 +169,7 @@ static int fill_row(const struct live_file *file, const struct sum *sum, double 
     figure[QPROF_CALLS] = (double)total->calls;
     figure[QPROF_THREADS] = total->threads;
     figure[QPROF_SECONDS] = seconds;
-    figure[QPROF_COVERAGE] =
-        fmin((double)total->innermost_ticks / fmax((double)total->ticks, 1), 1) * seconds / run_seconds;
+    figure[QPROF_COVERAGE] = fmin((double)total->innermost_ticks / ticks, 1) * seconds / run_seconds;
     figure[QPROF_REF_CYCLES] = sum->thread_ticks * qprof_cycles_per_tick();
     figure[QPROF_ITERATION_COUNT] = total->iterations ? (double)total->iterations : NAN;
     figure[QPROF_DECLARED_FLOPS] = total->declared_flops;
@@ -198,7 +177,9 @@ static int fill_row(const struct live_file *file, const struct sum *sum, double 
     if (file->head.traced)
         fill_counts(file, total->counts, total->innermost_ticks < total->ticks, row);
     else
-        fill_preemption(sum, row);
+        qprof_set_preemption(row, (double)total->preempted_ticks / ticks,
+                             (double)total->longest_preempted_ticks / fmax((double)sum->longest_ticks, 1),
+                             (double)total->guessed_ticks / ticks);
     if (total->changing)
         return withhold_rate(row);
     return file->head.traced ? qprof_withhold_if_awaiting(total->counts, row) : 0;

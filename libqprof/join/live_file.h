@@ -43,8 +43,6 @@ struct qprof_live_entry {
     uint64_t counts[QPROF_TRACE_COUNT];    /* if traced */
 };
 
-bool qprof_is_live_file(const char *name);
-
 /* As for a pass file, which they use if it is beside the live one, and bring up to date. A row that lacks
  * some of its work has its rate withheld. They return -EAGAIN for a process that is still making the file, or
  * was killed at that. */

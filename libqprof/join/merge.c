@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "join/merge_row.h"
+#include "base/array.h"
 #include "report/contention.h"
 
 /* What is known of the processes that have added to a row so far. */
@@ -110,11 +110,9 @@ static struct qprof_row *adopt_row(struct qprof_merger *merger, struct qprof_row
  */
 static int extend_chains(struct qprof_chains *chains, double start, double end, double instructions)
 {
-    struct qprof_chain *open = reallocarray(chains->open, chains->open_count + 1, sizeof *open);
-
-    if (!open)
+    if (!QPROF_MAKE_ROOM(chains->open, chains->open_count))
         return -ENOMEM;
-    chains->open = open;
+    struct qprof_chain *open = chains->open;
     for (size_t i = chains->open_count; i-- > 0;) {
         if (open[i].end > start)
             continue;
@@ -147,13 +145,13 @@ static int add_row(struct qprof_merger *merger, struct qprof_sum *part, size_t i
         total->events[i] = (known ? total->events[i] : 0) + (columns[i] < 0 ? NAN : row->events[columns[i]]);
 
     struct qprof_row_history *history = &merger->history[total - sum->rows];
-    struct qprof_meeting meeting = {merger->arrangement, 1};
+    struct qprof_concurrency concurrency = {merger->arrangement, 1};
     if (merger->arrangement == QPROF_BY_START_TIME)
-        meeting.overlap = history->until <= start ? 0 : fmin(1, (history->until - start) / length);
+        concurrency.overlap = history->until <= start ? 0 : fmin(1, (history->until - start) / length);
     history->until = fmax(history->until, start + length);
     history->busy_seconds += busy;
     history->preempted += preempted;
-    return known ? qprof_merge_row(total, row, &meeting) : 0;
+    return known ? qprof_merge_row(total, row, &concurrency) : 0;
 }
 
 static int *match_events(struct qprof_report *sum, const struct qprof_report *part)

@@ -41,4 +41,13 @@ int qprof_merger_add(struct qprof_merger *merger, struct qprof_sum *part);
 /* Call once after the last part, also after a failure. */
 void qprof_merger_finish(struct qprof_merger *merger);
 
+struct qprof_concurrency {
+    enum qprof_arrangement arrangement;
+    double overlap; /* the share of the new row's time during which the others ran too, from 0 to 1 */
+};
+
+/* Add one process's row, but for its events, to the same region's row from others. Returns 0 or -ENOMEM. */
+int qprof_merge_row(struct qprof_row *sum, const struct qprof_row *row,
+                    const struct qprof_concurrency *concurrency);
+
 #endif

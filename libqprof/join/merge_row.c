@@ -1,9 +1,9 @@
-#include "join/merge_row.h"
-
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "join/merge.h"
 
 /* Beyond this the times of single threads are dropped, so that memory does not grow with the ranks. */
 enum {
@@ -25,10 +25,10 @@ static enum qprof_source weaker_source(enum qprof_source one, enum qprof_source 
 
 /* Memory controllers count for the whole node, so what one process read from them includes the others. */
 static void merge_bytes(struct qprof_row *sum, const struct qprof_row *row, enum qprof_level level,
-                        const struct qprof_meeting *meeting, double before)
+                        const struct qprof_concurrency *concurrency, double before)
 {
     double *bytes = &sum->figure[QPROF_L1_BYTES + level], more = row->figure[QPROF_L1_BYTES + level];
-    bool together = meeting->arrangement != QPROF_ON_OWN_NODES && meeting->overlap > 0.5;
+    bool together = concurrency->arrangement != QPROF_ON_OWN_NODES && concurrency->overlap > 0.5;
 
     if (together && sum->node_wide[level] != row->node_wide[level]) {
         *bytes = sum->node_wide[level] ? before : more;
@@ -38,28 +38,28 @@ static void merge_bytes(struct qprof_row *sum, const struct qprof_row *row, enum
         return;
     }
     sum->node_wide[level] &= row->node_wide[level];
-    if (sum->node_wide[level] && meeting->arrangement != QPROF_ON_OWN_NODES)
-        *bytes = either_open(before, more, meeting->overlap);
+    if (sum->node_wide[level] && concurrency->arrangement != QPROF_ON_OWN_NODES)
+        *bytes = either_open(before, more, concurrency->overlap);
     sum->bytes_source[level] = weaker_source(sum->bytes_source[level], row->bytes_source[level]);
 }
 
 /* `total` holds plain sums, which these figures are not. */
 static void merge_times(double *total, const double *before, const double *more,
-                        const struct qprof_meeting *meeting)
+                        const struct qprof_concurrency *concurrency)
 {
-    total[QPROF_SECONDS] = either_open(before[QPROF_SECONDS], more[QPROF_SECONDS], meeting->overlap);
+    total[QPROF_SECONDS] = either_open(before[QPROF_SECONDS], more[QPROF_SECONDS], concurrency->overlap);
     total[QPROF_GREATEST_SECONDS] =
-        either_open(before[QPROF_GREATEST_SECONDS], more[QPROF_GREATEST_SECONDS], meeting->overlap);
+        either_open(before[QPROF_GREATEST_SECONDS], more[QPROF_GREATEST_SECONDS], concurrency->overlap);
     total[QPROF_LONGEST_PREEMPTED] =
-        either_open(before[QPROF_LONGEST_PREEMPTED], more[QPROF_LONGEST_PREEMPTED], meeting->overlap);
+        either_open(before[QPROF_LONGEST_PREEMPTED], more[QPROF_LONGEST_PREEMPTED], concurrency->overlap);
     total[QPROF_COUNTED_SHARE] = fmin(before[QPROF_COUNTED_SHARE], more[QPROF_COUNTED_SHARE]);
-    if (meeting->arrangement != QPROF_ON_OWN_NODES)
+    if (concurrency->arrangement != QPROF_ON_OWN_NODES)
         total[QPROF_NODES] = fmax(before[QPROF_NODES], more[QPROF_NODES]);
-    if (meeting->arrangement == QPROF_BY_START_TIME) {
+    if (concurrency->arrangement == QPROF_BY_START_TIME) {
         total[QPROF_THREADS] = fmax(before[QPROF_THREADS], more[QPROF_THREADS]);
         total[QPROF_RANKS] = fmax(before[QPROF_RANKS], more[QPROF_RANKS]);
         for (enum qprof_figure i = QPROF_LEAST_SECONDS; i <= QPROF_MEAN_SECONDS; i++)
-            total[i] = either_open(before[i], more[i], meeting->overlap);
+            total[i] = either_open(before[i], more[i], concurrency->overlap);
     } else {
         total[QPROF_LEAST_SECONDS] = fmin(before[QPROF_LEAST_SECONDS], more[QPROF_LEAST_SECONDS]);
         total[QPROF_MEAN_SECONDS] = (before[QPROF_MEAN_SECONDS] * before[QPROF_RANKS] +
@@ -90,16 +90,16 @@ static int merge_buckets(struct qprof_row *sum, const struct qprof_row *row)
 }
 
 static int merge_thread_seconds(struct qprof_row *sum, const struct qprof_row *row,
-                                const struct qprof_meeting *meeting)
+                                const struct qprof_concurrency *concurrency)
 {
     size_t count = sum->thread_count + row->thread_count;
 
-    if (meeting->overlap == 0 && sum->thread_count == row->thread_count) {
+    if (concurrency->overlap == 0 && sum->thread_count == row->thread_count) {
         for (size_t i = 0; i < sum->thread_count; i++)
             sum->thread_seconds[i] += row->thread_seconds[i];
         return 0;
     }
-    if (meeting->arrangement == QPROF_BY_START_TIME || !sum->thread_count || !row->thread_count ||
+    if (concurrency->arrangement == QPROF_BY_START_TIME || !sum->thread_count || !row->thread_count ||
         count > MOST_THREAD_TIMES) {
         sum->thread_count = 0;
         return 0;
@@ -132,16 +132,17 @@ static void merge_checkpoints(struct qprof_row *sum, const struct qprof_row *row
 }
 
 /* A count that one process lacks is unknown in the sum, as NAN makes it. */
-int qprof_merge_row(struct qprof_row *sum, const struct qprof_row *row, const struct qprof_meeting *meeting)
+int qprof_merge_row(struct qprof_row *sum, const struct qprof_row *row,
+                    const struct qprof_concurrency *concurrency)
 {
     double before[QPROF_FIGURE_COUNT];
 
     memcpy(before, sum->figure, sizeof before);
     for (enum qprof_figure i = 0; i < QPROF_FIGURE_COUNT; i++)
         sum->figure[i] += row->figure[i];
-    merge_times(sum->figure, before, row->figure, meeting);
+    merge_times(sum->figure, before, row->figure, concurrency);
     for (enum qprof_level level = 0; level < QPROF_LEVEL_COUNT; level++)
-        merge_bytes(sum, row, level, meeting, before[QPROF_L1_BYTES + level]);
+        merge_bytes(sum, row, level, concurrency, before[QPROF_L1_BYTES + level]);
     sum->flops_source = weaker_source(sum->flops_source, row->flops_source);
     sum->process_wide &= row->process_wide;
     sum->disturbed |= row->disturbed;
@@ -152,11 +153,11 @@ int qprof_merge_row(struct qprof_row *sum, const struct qprof_row *row, const st
     sum->median_cycles_per_iteration = (sum->median_cycles_per_iteration * before[QPROF_CALLS] +
                                         row->median_cycles_per_iteration * row->figure[QPROF_CALLS]) /
                                        sum->figure[QPROF_CALLS];
-    merge_checkpoints(sum, row, meeting->overlap);
+    merge_checkpoints(sum, row, concurrency->overlap);
 
     int status = merge_buckets(sum, row);
     if (status == 0)
-        status = merge_thread_seconds(sum, row, meeting);
+        status = merge_thread_seconds(sum, row, concurrency);
     /* Each process words its note with its own numbers; one stands for all. */
     return status == 0 && (!sum->note || row->rate_withheld) ? qprof_set_text(&sum->note, row->note) : status;
 }

@@ -1,10 +1,9 @@
-#include "join/missing_ranks.h"
-
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "join/job.h"
 #include "report/report.h"
 
 enum {

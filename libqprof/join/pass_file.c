@@ -1,17 +1,25 @@
 #include "join/pass_file.h"
 
+#include <errno.h>
 #include <math.h>
+#include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/buffer.h"
 #include "base/files.h"
 #include "base/rank.h"
 #include "base/text.h"
 #include "report/columns.h"
 #include "report/csv.h"
-#include "report/run_id.h"
+#include "report/paths.h"
 #include "report/sidecar.h"
+
+bool qprof_has_file_suffix(const char *name, const char *suffix)
+{
+    const char *last = strrchr(name, '.');
+
+    return last && name[0] != '.' && strcmp(last, suffix) == 0;
+}
 
 static json_t *field_to_json(const struct qprof_column *column, const void *field)
 {
@@ -80,11 +88,7 @@ int qprof_pass_file_write(const char *path, const struct qprof_report *report,
     fputc('\n', buffer.out);
     if (status == 0)
         status = qprof_write_csv(buffer.out, report, QPROF_LAYOUT_PASS);
-    status = qprof_buffer_close(&buffer, status);
-    if (status == 0)
-        status = qprof_replace_file(path, buffer.text, buffer.size);
-    free(buffer.text);
-    return status;
+    return qprof_buffer_save(&buffer, status, path);
 }
 
 static int origin_from_json(json_t *head, struct qprof_process_facts *origin)

@@ -19,6 +19,9 @@ struct qprof_process_facts {
     double started, run_seconds, cpu_seconds;
 };
 
+/* Whether a file's name ends in `suffix`, such as the above, and is not hidden. */
+bool qprof_has_file_suffix(const char *name, const char *suffix);
+
 /* Returns 0 or a negative errno. */
 int qprof_pass_file_write(const char *path, const struct qprof_report *report,
                           const struct qprof_process_facts *origin);

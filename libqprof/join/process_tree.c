@@ -1,14 +1,12 @@
 #include "join/process_tree.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "base/ancestry.h"
 #include "base/files.h"
-#include "join/exec_marks.h"
+#include "base/proc.h"
 #include "join/join.h"
 
 /* Members need not agree on TMPDIR or on their directory, so the name rests on the head alone. */
@@ -21,33 +19,21 @@ static bool find_folder(struct qprof_process_tree *tree, long head, unsigned lon
     return lstat(tree->folder, &found) == 0 && S_ISDIR(found.st_mode) && found.st_uid == geteuid();
 }
 
-static int open_in(const char *folder, const char *name, int flags)
-{
-    char path[PATH_MAX];
-    return qprof_format_path(path, "%s/%s", folder, name) < 0 ? -1 : open(path, flags | O_CLOEXEC, 0600);
-}
-
 /* The head may change its directory and go on as another program before it ends. */
 static void keep_destination(const char *folder, const struct qprof_destination *destination)
 {
-    int file = open_in(folder, "destination", O_WRONLY | O_CREAT);
+    char path[PATH_MAX];
 
-    if (file < 0)
-        return;
-    qprof_write_all(file, destination, sizeof *destination);
-    close(file);
+    if (qprof_format_path(path, "%s/destination", folder) == 0)
+        qprof_replace_file(path, destination, sizeof *destination);
 }
 
 static void recall_destination(const char *folder, struct qprof_destination *destination)
 {
-    struct qprof_destination kept;
-    int file = open_in(folder, "destination", O_RDONLY);
+    char path[PATH_MAX];
 
-    if (file < 0)
-        return;
-    if (read(file, &kept, sizeof kept) == sizeof kept)
-        *destination = kept;
-    close(file);
+    if (qprof_format_path(path, "%s/destination", folder) == 0)
+        qprof_read_start(path, destination, sizeof *destination);
 }
 
 void qprof_process_tree_join(struct qprof_process_tree *tree, const struct qprof_delivery *delivery,

@@ -1,4 +1,4 @@
-/* Whether the timed and the traced pass did the same work in a region. */
+/* Whether the timed and the traced pass did the same work in a region, and what its row takes from each. */
 #ifndef QPROF_JOIN_SAME_WORK_H
 #define QPROF_JOIN_SAME_WORK_H
 
@@ -23,8 +23,25 @@ enum qprof_difference *qprof_compare_work(const struct qprof_report *timed, cons
 int qprof_last_common_checkpoint(const struct qprof_row *timed, const struct qprof_row *traced,
                                  const struct qprof_recounts *recounts);
 
+/* Make a row's figures those of its calls up to `checkpoint`. What a checkpoint does not record keeps its
+ * proportion to something that it does, as flops_dp to flops. */
+void qprof_keep_first_calls(double figure[QPROF_FIGURE_COUNT], const struct qprof_checkpoint *checkpoint);
+
 /* The difference in words. `traced` may be NULL for QPROF_NOT_TRACED. */
 void qprof_describe_difference(enum qprof_difference difference, const struct qprof_row *timed,
                                const struct qprof_row *traced, char *text, size_t size);
+
+/* Choosing, for each quantity of a row, among counters, the tracer and what the author declared. */
+
+/* Take what the tracer knows better than the row does. Both must describe the same work. */
+void qprof_take_traced_counts(struct qprof_row *row, const struct qprof_row *traced);
+
+/* Forget the row's flops, bytes and instructions, or only its bytes. */
+void qprof_forget_counts(struct qprof_row *row);
+void qprof_forget_bytes(struct qprof_row *row);
+
+/* Let declared figures stand in where nothing measured, and note where two sources disagree widely.
+ * Returns 0 or -ENOMEM. */
+int qprof_settle_sources(struct qprof_row *row);
 
 #endif

@@ -1,6 +1,6 @@
-#include "join/sources.h"
-
 #include <math.h>
+
+#include "join/same_work.h"
 
 /* Prefetchers and replacement policies account for tens of percent of traffic, and below this amount
  * so do the markers and the kernel. Flops have no such excuse, but for compares that Intel counts. */

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/array.h"
-#include "join/traced_figures.h"
 
 /* Beyond these shares of a region's own flops or instructions, other processes' work is the region's
  * business. A small helper's start brings a few flops with it. */

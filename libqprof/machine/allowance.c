@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/files.h"
+#include "base/proc.h"
 
 static struct qprof_cpu_set job_cpus;
 
@@ -24,30 +25,20 @@ const struct qprof_cpu_set *qprof_job_cpus(void)
     return &job_cpus;
 }
 
-static char *read_text(const char *folder, const char *name)
+int qprof_job_cpu_count(void)
 {
-    char path[PATH_MAX], *text = NULL;
-
-    if (snprintf(path, sizeof path, "%s/%s", folder, name) < (int)sizeof path)
-        qprof_read_file(path, 1 << 20, &text, NULL);
-    return text;
+    return CPU_COUNT_S(sizeof job_cpus, qprof_job_cpus()->part);
 }
 
 /* The whole number after `label` in a file; NAN for a missing file, and for "max" or -1, which mean no limit.
  */
 static double read_number(const char *folder, const char *name, const char *label)
 {
-    char *text = read_text(folder, name), *start = text ? strstr(text, label) : NULL, *end;
-    double number = NAN;
+    char path[PATH_MAX];
+    long long value =
+        qprof_format_path(path, "%s/%s", folder, name) < 0 ? -1 : qprof_number_in(path, label, -1);
 
-    if (start) {
-        start += strlen(label);
-        long long value = strtoll(start, &end, 10);
-        if (end != start && value >= 0)
-            number = (double)value;
-    }
-    free(text);
-    return number;
+    return value < 0 ? NAN : (double)value;
 }
 
 static double cpus_of(const char *folder)
@@ -90,10 +81,12 @@ static double least_on_way_up(const char *root, const char *mount, const char *g
 /* Each line of /proc/self/cgroup is NUMBER:CONTROLLERS:GROUP, with no controllers under v2. */
 static double least_in_groups(const char *root, const char *controller, double (*read)(const char *))
 {
-    char *text = read_text(root, "proc/self/cgroup"), *rest = text;
+    char path[PATH_MAX], *text = NULL;
     double least = INFINITY;
 
-    for (char *line; (line = strsep(&rest, "\n"));) {
+    if (qprof_format_path(path, "%s/proc/self/cgroup", root) == 0)
+        qprof_read_file(path, 1 << 20, &text, NULL);
+    for (char *line, *rest = text; (line = strsep(&rest, "\n"));) {
         strsep(&line, ":");
         char *controllers = strsep(&line, ":");
         if (line && !*controllers)

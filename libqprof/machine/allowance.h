@@ -10,6 +10,7 @@ struct qprof_cpu_set {
 
 /* The CPUs that the process was started on. OpenMP may since have narrowed each thread to one of them. */
 const struct qprof_cpu_set *qprof_job_cpus(void);
+int qprof_job_cpu_count(void);
 
 /* About the most threads that this process has had at once. Ended ones with small stacks are partly missed.
  */

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "base/number.h"
+#include "base/text.h"
 #include "machine/readers.h"
 
 /* ERT 1.0 has one "GFLOPs" entry, in double precision; later versions name the precision. */

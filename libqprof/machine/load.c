@@ -6,8 +6,8 @@
 #include <strings.h>
 
 #include "base/array.h"
-#include "base/embedded.h"
 #include "base/files.h"
+#include "base/installed.h"
 #include "base/text.h"
 #include "machine/readers.h"
 

@@ -38,20 +38,10 @@ static size_t name_file(const char *stem, char name[NAME_MAX])
 static int find_folder(char folder[PATH_MAX])
 {
     const char *cache = secure_getenv("XDG_CACHE_HOME"), *home = secure_getenv("HOME");
-    int length;
 
     if (cache && cache[0] == '/')
-        length = snprintf(folder, PATH_MAX, "%s/qprof", cache);
-    else if (home && home[0] == '/')
-        length = snprintf(folder, PATH_MAX, "%s/.cache/qprof", home);
-    else
-        return -ENOENT;
-    return length < PATH_MAX ? 0 : -ENAMETOOLONG;
-}
-
-static int join(char path[PATH_MAX], const char *folder, const char *name)
-{
-    return snprintf(path, PATH_MAX, "%s/%s", folder, name) < PATH_MAX ? 0 : -ENAMETOOLONG;
+        return qprof_format_path(folder, "%s/qprof", cache);
+    return home && home[0] == '/' ? qprof_format_path(folder, "%s/.cache/qprof", home) : -ENOENT;
 }
 
 /* A file that cannot be read counts as none, and the next measurement replaces it. */
@@ -60,7 +50,7 @@ static struct qprof_machine *load_cached(const char *folder, const char *name)
     char path[PATH_MAX];
     struct qprof_machine *cached = NULL;
 
-    if (!join(path, folder, name))
+    if (!qprof_format_path(path, "%s/%s", folder, name))
         qprof_machine_load(path, &cached, NULL);
     return cached;
 }
@@ -107,7 +97,7 @@ int qprof_machine_cache_path(const char *stem, char path[PATH_MAX])
     int status = find_folder(folder);
 
     name_file(stem, name);
-    return status ? status : join(path, folder, name);
+    return status ? status : qprof_format_path(path, "%s/%s", folder, name);
 }
 
 int qprof_machine_lock_roofs(bool wait)

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "base/level.h"
+#include "base/geometry.h"
 
 /* Bandwidths are in GB/s, with bytes counted as in a report, and peaks in GFLOP/s. */
 enum qprof_ceiling {

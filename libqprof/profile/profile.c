@@ -126,18 +126,12 @@ static void put_profile(FILE *out)
 
 static int write_profile(void)
 {
-    char *bytes = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&bytes, &size);
-    if (!out)
-        return -ENOMEM;
-    put_profile(out);
-    bool failed = ferror(out);
-    failed |= fclose(out) != 0;
+    struct qprof_buffer buffer;
 
-    int status = failed ? -ENOMEM : qprof_replace_file(profile_path, bytes, size);
-    free(bytes);
-    return status;
+    if (qprof_buffer_open(&buffer) < 0)
+        return -ENOMEM;
+    put_profile(buffer.out);
+    return qprof_buffer_save(&buffer, 0, profile_path);
 }
 
 void qprof_profile_write(void)

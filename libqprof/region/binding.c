@@ -1,10 +1,9 @@
-#include "region/binding.h"
-
 #include <dlfcn.h>
 #include <stdbool.h>
 #include <string.h>
 
 #include "base/dynamic.h"
+#include "region/markers.h"
 
 static bool starts_with(const char *text, const char *prefix)
 {

@@ -4,7 +4,6 @@
  * - A thread's call that lies within a process-wide one is in that one's counts already. It is set aside.
  * - One that straddles an end of it is partly so, and nothing tells by how much. It counts in full, and the
  *   process-wide call gives way: it counts its own thread, and the calls that were set aside. */
-#include "region/counting.h"
 
 #include <errno.h>
 #include <string.h>
@@ -13,6 +12,7 @@
 #include "base/clock.h"
 #include "base/guest.h"
 #include "region/host.h"
+#include "region/records.h"
 
 /* A region's process-wide calls go round these steps. Other threads' calls see where they began and ended. */
 enum step {

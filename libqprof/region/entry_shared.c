@@ -1,6 +1,4 @@
 /* The ways into the shared library. */
-#include "region/binding.h"
-#include "region/exported.h"
 #include "region/markers.h"
 #include "region/run.h"
 

@@ -8,7 +8,6 @@
 
 #include "base/installed.h"
 #include "base/message.h"
-#include "region/exported.h"
 #include "region/markers.h"
 #include "region/run.h"
 #include "trace/tracer.h"

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "region/exported.h"
+#include "region/markers.h"
 
 enum {
     SHORT_NAME_SIZE = 256

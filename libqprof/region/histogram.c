@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/array.h"
 #include "base/system.h"
 
 void qprof_histogram_clear(struct qprof_histogram *histogram)
@@ -52,19 +53,13 @@ struct group {
 
 struct groups {
     struct group *group;
-    size_t count, capacity;
+    size_t count;
 };
 
 static int add_group(struct groups *groups, struct group group)
 {
-    if (groups->count == groups->capacity) {
-        size_t capacity = 2 * groups->capacity + QPROF_EXACT_CALLS;
-        struct group *larger = reallocarray(groups->group, capacity, sizeof *larger);
-        if (!larger)
-            return -ENOMEM;
-        groups->group = larger;
-        groups->capacity = capacity;
-    }
+    if (!QPROF_MAKE_ROOM(groups->group, groups->count))
+        return -ENOMEM;
     groups->group[groups->count++] = group;
     return 0;
 }
@@ -111,8 +106,7 @@ static int add_histogram(struct groups *groups, const struct qprof_histogram *hi
 
 static int by_pace(const void *one, const void *other)
 {
-    double a = ((const struct group *)one)->pace, b = ((const struct group *)other)->pace;
-    return (a > b) - (a < b);
+    return QPROF_ORDER(((const struct group *)one)->pace, ((const struct group *)other)->pace);
 }
 
 static double median_pace(const struct groups *groups)

@@ -8,10 +8,8 @@
 #include "base/clock.h"
 #include "base/guest.h"
 #include "profile/profile.h"
-#include "region/counting.h"
 #include "region/host.h"
 #include "region/live.h"
-#include "region/partial.h"
 #include "region/records.h"
 #include "region/run.h"
 
@@ -170,8 +168,8 @@ HOT void charge_innermost(struct qprof_marking_thread *thread, struct qprof_tall
  * may as well have come between the last check and the start of a call, so that charge is a guess. */
 COLD void check_preemption(struct qprof_marking_thread *thread, size_t count, uint64_t now)
 {
-    uint64_t last_check = thread->watch.ticks;
-    struct qprof_preemption found = qprof_preemption_check(&thread->watch, now);
+    uint64_t last_check = thread->preemption.ticks;
+    struct qprof_preemption found = qprof_preemption_check(&thread->preemption, now);
 
     for (size_t i = 0; i < count && found.ticks; i++) {
         struct qprof_tally *tally = thread->open[i];
@@ -187,7 +185,7 @@ COLD void check_preemption(struct qprof_marking_thread *thread, size_t count, ui
 /* Returns the time at which the new call begins. The check itself may be preempted. */
 COLD uint64_t check_before_call(struct qprof_marking_thread *thread, uint64_t now)
 {
-    for (int checks = 0; checks < MOST_CHECKS_AT_BEGIN && now >= thread->watch.due; checks++) {
+    for (int checks = 0; checks < MOST_CHECKS_AT_BEGIN && now >= thread->preemption.due; checks++) {
         check_preemption(thread, thread->open_count - 1, now);
         now = qprof_ticks();
     }
@@ -216,7 +214,7 @@ HOT void begin_call(struct qprof_marking_thread *thread, struct qprof_tally *tal
     note_open_threads(tally->region, others + 1);
 
     uint64_t now = marker_ticks();
-    if (RARELY(now >= thread->watch.due))
+    if (RARELY(now >= thread->preemption.due))
         now = check_before_call(thread, now);
     tally->began = now;
     tally->opened_first = others == 0;
@@ -287,7 +285,7 @@ HOT void end_call(struct qprof_marking_thread *thread, struct qprof_tally *tally
 {
     bool outermost = --tally->depth == 0;
 
-    if (RARELY(now >= thread->watch.due))
+    if (RARELY(now >= thread->preemption.due))
         check_preemption(thread, thread->open_count, now);
     if (outermost && RARELY(qprof_call_was_counted(tally)))
         qprof_counting_end(thread, tally, now);

@@ -2,6 +2,13 @@
 #ifndef QPROF_REGION_MARKERS_H
 #define QPROF_REGION_MARKERS_H
 
+/* Everything in the library but these is hidden. */
+#define QPROF_EXPORTED __attribute__((visibility("default")))
+
+#pragma GCC visibility push(default)
+#include <qprof.h>
+#pragma GCC visibility pop
+
 const char *qprof_mark_begin(const char *name);
 void qprof_mark_end(const char *name);
 void qprof_mark_iterations(long long trips);
@@ -17,5 +24,10 @@ void qprof_markers_restart(void);
 
 /* At exit: close the calling thread's open calls, with a warning, and ignore its later markers. */
 void qprof_markers_finish(void);
+
+/* A marker that is called through the PLT, as Fortran's are, is looked up on first use: within a region. Do
+ * those look-ups now, for every loaded object that links the library. Call it from a constructor, when the
+ * loader's list of objects cannot change. */
+void qprof_bind_markers(void);
 
 #endif

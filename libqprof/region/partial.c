@@ -1,5 +1,3 @@
-#include "region/partial.h"
-
 #include <errno.h>
 #include <math.h>
 #include <semaphore.h>
@@ -161,7 +159,7 @@ static void stop_writer(void *unused)
         sem_post(&writer.wake);
 }
 
-void qprof_partial_reports_watch_main_thread(void)
+void qprof_partial_reports_end_with_main_thread(void)
 {
     pthread_key_t key;
 

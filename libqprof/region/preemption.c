@@ -1,16 +1,11 @@
 #include "region/preemption.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "base/clock.h"
+#include "base/proc.h"
 #include "report/contention.h"
 
 enum {
@@ -25,59 +20,9 @@ enum {
     LONG_NANOSECONDS = 20000000,
 };
 
-/* The first numbers in a file of /proc, after any label; zeros if it is missing. The descriptor is closed at
- * once, since a program may close or count those that it did not open. This may run before libc is
- * initialised. */
-static void read_numbers(const char *path, int64_t *numbers, size_t count)
-{
-    char text[160] = "";
-    long file = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
-
-    if (file >= 0) {
-        syscall(SYS_read, file, text, sizeof text - 1);
-        syscall(SYS_close, file);
-    }
-    char *rest = text + strcspn(text, "0123456789");
-    for (size_t i = 0; i < count; i++)
-        numbers[i] = strtoll(rest, &rest, 10);
-}
-
-int64_t qprof_run_delay(unsigned thread)
-{
-    enum {
-        RUNNING,
-        DELAY,
-        SLICES,
-        COUNT
-    };
-    char path[64] = "/proc/thread-self/schedstat";
-    int64_t figure[COUNT];
-
-    if (thread)
-        snprintf(path, sizeof path, "/proc/self/task/%u/schedstat", thread);
-    read_numbers(path, figure, COUNT);
-    return figure[SLICES] > 0 ? figure[DELAY] : -1; /* a kernel that keeps no count shows zeros */
-}
-
-int64_t qprof_idle_time(void)
-{
-    enum {
-        USER,
-        NICE,
-        SYSTEM,
-        IDLE,
-        IO_WAIT,
-        COUNT
-    };
-    int64_t figure[COUNT];
-
-    read_numbers("/proc/stat", figure, COUNT);
-    return figure[IDLE] > 0 ? figure[IDLE] + figure[IO_WAIT] : -1;
-}
-
 /* The time since `last` that the thread was on no core. Some sandboxes advance the CPU clock in coarse steps,
  * which tell nothing. */
-static int64_t time_off_core(const struct qprof_preemption_watch *last, struct qprof_preemption_watch *now)
+static int64_t time_off_core(const struct qprof_preemption_state *last, struct qprof_preemption_state *now)
 {
     now->cpu_nanoseconds = (int64_t)qprof_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
     int64_t off = now->nanoseconds - last->nanoseconds - (now->cpu_nanoseconds - last->cpu_nanoseconds);
@@ -88,7 +33,7 @@ static int64_t time_off_core(const struct qprof_preemption_watch *last, struct q
 }
 
 /* A wait during the check itself belongs to the next interval, as does whatever this one cannot hold. */
-static int64_t charge_delay(const struct qprof_preemption_watch *last, struct qprof_preemption_watch *now)
+static int64_t charge_delay(const struct qprof_preemption_state *last, struct qprof_preemption_state *now)
 {
     int64_t late = (int64_t)qprof_nanoseconds(CLOCK_MONOTONIC_RAW) - now->nanoseconds;
     int64_t delay = MAX(now->delay - last->charged_delay - (late > SLACK_NANOSECONDS ? late : 0), 0);
@@ -99,9 +44,9 @@ static int64_t charge_delay(const struct qprof_preemption_watch *last, struct qp
 }
 
 /* Its CPU time may be a scheduler's tick behind, which only makes the next time_off_core() too short. */
-static struct qprof_preemption_watch read_thread(const struct qprof_preemption_watch *last, uint64_t ticks)
+static struct qprof_preemption_state read_thread(const struct qprof_preemption_state *last, uint64_t ticks)
 {
-    struct qprof_preemption_watch now = {.ticks = ticks, .delay = last->delay};
+    struct qprof_preemption_state now = {.ticks = ticks, .delay = last->delay};
     struct rusage usage = {0};
 
     now.nanoseconds = (int64_t)qprof_nanoseconds(CLOCK_MONOTONIC_RAW);
@@ -117,27 +62,27 @@ static struct qprof_preemption_watch read_thread(const struct qprof_preemption_w
 
 /* A thread that never slept was preempted whenever it was off its core, which covers what a hypervisor took.
  * Otherwise only the run queues know. */
-struct qprof_preemption qprof_preemption_check(struct qprof_preemption_watch *watch, uint64_t now)
+struct qprof_preemption qprof_preemption_check(struct qprof_preemption_state *state, uint64_t now)
 {
     int saved_errno = errno;
-    struct qprof_preemption_watch last = *watch;
+    struct qprof_preemption_state last = *state;
     struct qprof_preemption found = {0};
 
-    *watch = read_thread(&last, now);
-    int64_t elapsed = watch->nanoseconds - last.nanoseconds;
-    bool has_delay = last.ticks && last.delay >= 0 && watch->delay >= 0, slept = watch->sleeps != last.sleeps;
-    int64_t waited = has_delay ? charge_delay(&last, watch) : 0;
-    if (watch->delay < 0 || last.delay < 0 || (last.ticks && !slept && elapsed > LONG_NANOSECONDS)) {
-        int64_t off = time_off_core(&last, watch);
+    *state = read_thread(&last, now);
+    int64_t elapsed = state->nanoseconds - last.nanoseconds;
+    bool has_delay = last.ticks && last.delay >= 0 && state->delay >= 0, slept = state->sleeps != last.sleeps;
+    int64_t waited = has_delay ? charge_delay(&last, state) : 0;
+    if (state->delay < 0 || last.delay < 0 || (last.ticks && !slept && elapsed > LONG_NANOSECONDS)) {
+        int64_t off = time_off_core(&last, state);
         found.guessed = slept;
         waited =
-            slept ? MIN(off, (watch->switches - last.switches) * QPROF_SLICE_NANOSECONDS) : MAX(off, waited);
+            slept ? MIN(off, (state->switches - last.switches) * QPROF_SLICE_NANOSECONDS) : MAX(off, waited);
     }
     if (last.ticks)
         found.ticks = qprof_share_of(qprof_ticks_between(last.ticks, now), waited, elapsed);
 
     uint64_t cost = qprof_ticks_between(now, qprof_ticks());
-    watch->due = now + (cost < MOST_COST_TICKS ? MAX(COST_PARTS * cost, PERIOD_TICKS) : PERIOD_TICKS);
+    state->due = now + (cost < MOST_COST_TICKS ? MAX(COST_PARTS * cost, PERIOD_TICKS) : PERIOD_TICKS);
     errno = saved_errno;
     return found;
 }

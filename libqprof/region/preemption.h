@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 /* One thread's figures at its last check. Starts zeroed. */
-struct qprof_preemption_watch {
+struct qprof_preemption_state {
     uint64_t due; /* in ticks */
     uint64_t ticks;
     int64_t nanoseconds, cpu_nanoseconds;
@@ -26,13 +26,6 @@ struct qprof_preemption {
 
 /* The calling thread's preemption from its last check up to `now`, which it has just read. The first check
  * finds none. Keeps errno, and is no cancellation point. */
-struct qprof_preemption qprof_preemption_check(struct qprof_preemption_watch *watch, uint64_t now);
-
-/* The nanoseconds that a thread of this process, or with 0 the caller, has waited on run queues; or -1 if the
- * kernel does not say. */
-int64_t qprof_run_delay(unsigned thread);
-
-/* The idle time of all CPUs since the machine started, in units of _SC_CLK_TCK; or -1. */
-int64_t qprof_idle_time(void);
+struct qprof_preemption qprof_preemption_check(struct qprof_preemption_state *state, uint64_t now);
 
 #endif

@@ -43,7 +43,7 @@ struct qprof_marking_thread *qprof_thread_claim(void)
     }
     if (thread) {
         thread->in_use = true;
-        thread->watch = (struct qprof_preemption_watch){.due = qprof_records.traced ? UINT64_MAX : 0};
+        thread->preemption = (struct qprof_preemption_state){.due = qprof_records.traced ? UINT64_MAX : 0};
         thread->is_main = syscall(SYS_gettid) == getpid();
         if (!thread->is_main)
             qprof_records.workers_have_marked = true;

@@ -130,7 +130,7 @@ struct qprof_marking_thread {
     size_t open_count, open_capacity;
     struct qprof_tally **open; /* in order of opening */
     uint64_t last_marker;      /* its time */
-    struct qprof_preemption_watch watch;
+    struct qprof_preemption_state preemption;
 
     struct qprof_tally *recent[1 << QPROF_RECENT_BITS]; /* by the address of a name, which may be reused */
     struct qprof_tally *tallies;                        /* by name */
@@ -206,5 +206,22 @@ static inline size_t qprof_count_words(void)
 {
     return qprof_records.source ? qprof_records.source->words : 0;
 }
+
+/* Reading counts, and taking a census of threads, at the two ends of a region's outermost call. */
+
+/* Whether the call that `tally` is opening needs more than the clock. */
+static inline bool qprof_call_needs_counting(const struct qprof_tally *tally)
+{
+    return qprof_records.source || (tally->process_wide && tally->process_wide_ticks >= tally->census_due);
+}
+
+/* Whether the call that `tally` is closing does. */
+static inline bool qprof_call_was_counted(const struct qprof_tally *tally)
+{
+    return qprof_records.source || tally->censused;
+}
+
+void qprof_counting_begin(struct qprof_marking_thread *thread, struct qprof_tally *tally);
+void qprof_counting_end(struct qprof_marking_thread *thread, struct qprof_tally *tally, uint64_t now);
 
 #endif

@@ -8,6 +8,7 @@
 #include <sys/param.h>
 #include <utlist.h>
 
+#include "base/array.h"
 #include "region/records.h"
 #include "report/contention.h"
 
@@ -98,23 +99,14 @@ static size_t threads_at_once(const struct qprof_region *region, const struct su
     return took_turns ? seen : sums->own_threads;
 }
 
-static void set_preemption(struct qprof_row *row, double share, double longest_share, double guessed_share)
-{
-    double seconds = row->figure[QPROF_SECONDS];
-
-    row->figure[QPROF_PREEMPTED_SECONDS] = seconds * fmin(share, 1);
-    row->figure[QPROF_LONGEST_PREEMPTED] = seconds * fmin(longest_share, 1);
-    row->disturbed = qprof_is_notable_wait(seconds * guessed_share, qprof_running_seconds(row));
-}
-
 void qprof_fill_workers_preemption(struct qprof_row *row, const struct qprof_workers_waits *waits,
                                    double ticks, struct qprof_main_wait main_thread)
 {
     double observed = fmax((double)waits->observed, 1), own = main_thread.ticks / fmax(ticks, 1);
 
-    set_preemption(row, (own + (double)waits->sum / observed) / row->figure[QPROF_THREADS],
-                   fmax(own, (double)waits->longest / observed),
-                   main_thread.guessed / fmax(ticks, 1) + (double)waits->contended / observed);
+    qprof_set_preemption(row, (own + (double)waits->sum / observed) / row->figure[QPROF_THREADS],
+                         fmax(own, (double)waits->longest / observed),
+                         main_thread.guessed / fmax(ticks, 1) + (double)waits->contended / observed);
 }
 
 /* With the calls since the region's last census, for which `census` is taken if it is still empty. */
@@ -138,9 +130,9 @@ static void fill_preemption(struct qprof_row *row, const struct sums *sums,
     double ticks = fmax((double)sums->ticks, 1), preempted = (double)sums->preempted_ticks;
 
     if (sums->own_threads)
-        set_preemption(row, preempted / ticks,
-                       (double)sums->longest_preempted_ticks / fmax((double)sums->longest_ticks, 1),
-                       (double)sums->guessed_ticks / ticks);
+        qprof_set_preemption(row, preempted / ticks,
+                             (double)sums->longest_preempted_ticks / fmax((double)sums->longest_ticks, 1),
+                             (double)sums->guessed_ticks / ticks);
     else
         qprof_fill_workers_preemption(row, waits, ticks,
                                       (struct qprof_main_wait){preempted, (double)sums->guessed_ticks});
@@ -316,12 +308,9 @@ static int fill_checkpoints(struct qprof_row *row, const struct qprof_region *re
         memset(total, 0, sizeof total);
         if (!merge_checkpoints(next, count, &sum, &longest_ticks, total))
             return 0;
-        struct qprof_checkpoint *larger =
-            reallocarray(row->checkpoints, row->checkpoint_count + 1, sizeof *larger);
-        if (!larger)
+        if (!QPROF_MAKE_ROOM(row->checkpoints, row->checkpoint_count))
             return -ENOMEM;
-        row->checkpoints = larger;
-        struct qprof_checkpoint *checkpoint = &larger[row->checkpoint_count++];
+        struct qprof_checkpoint *checkpoint = &row->checkpoints[row->checkpoint_count++];
         checkpoint->calls = (double)sum.calls;
         checkpoint->iterations = sum.iterations ? (double)sum.iterations : NAN;
         checkpoint->seconds = (double)longest_ticks * span->seconds_per_tick;

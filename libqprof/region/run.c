@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <math.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,23 +10,20 @@
 
 #include "base/guest.h"
 #include "base/message.h"
-#include "base/number.h"
-#include "base/quote.h"
+#include "base/text.h"
 #include "join/delivery.h"
-#include "join/exec_marks.h"
 #include "join/process_tree.h"
+#include "machine/allowance.h"
 #include "machine/machine.h"
 #include "profile/profile.h"
 #include "region/host.h"
 #include "region/live.h"
 #include "region/markers.h"
-#include "region/partial.h"
 #include "region/records.h"
 #include "region/rows.h"
 #include "region/settings.h"
 #include "replay/replay.h"
 #include "report/paths.h"
-#include "report/run_id.h"
 #include "trace/tracer.h"
 
 enum {
@@ -291,14 +287,13 @@ static void note_process_start(void)
 /* A child's report goes beside its parent's, and never takes its place. */
 static void renew_delivery(void)
 {
-    char suffix[QPROF_RUN_ID_SIZE + sizeof "..csv"], path[PATH_MAX];
+    char path[PATH_MAX];
 
     qprof_new_run_id(run.delivery.id);
     run.delivery.destination.written[0] = '\0';
     if (in_a_pass() || S_ISCHR(run.delivery.destination.found.st_mode))
         return;
-    snprintf(suffix, sizeof suffix, ".%s.csv", run.delivery.id);
-    if (qprof_sibling_path(run.requested_path, suffix, path) < 0)
+    if (qprof_path_beside(run.requested_path, run.delivery.id, path) < 0)
         run.settings.mode = QPROF_MODE_OFF;
     else
         qprof_destination_init(&run.delivery.destination, path);
@@ -319,12 +314,6 @@ static void restart_in_child(void)
     errno = saved_errno;
 }
 
-static size_t count_allowed_cpus(void)
-{
-    cpu_set_t cpus;
-    return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 0;
-}
-
 static void start(int argc, char **argv)
 {
     if (qprof_markers_start() < 0 || pthread_atfork(NULL, NULL, restart_in_child) != 0) {
@@ -334,13 +323,13 @@ static void start(int argc, char **argv)
     }
     if (argc > 0)
         qprof_quote_invocation(argv, environ, run.command, sizeof run.command);
-    run.allowed_cpus = count_allowed_cpus();
+    run.allowed_cpus = qprof_job_cpu_count();
     qprof_delivery_init(&run.delivery, environ);
     memcpy(run.requested_path, run.delivery.destination.path, sizeof run.requested_path);
     if (run.settings.mode == QPROF_MODE_AUTO && !in_a_pass())
         qprof_replay_note_start(argv, environ);
     if (run.delivery.is_rank || run.settings.batch_job)
-        qprof_partial_reports_watch_main_thread();
+        qprof_partial_reports_end_with_main_thread();
     if (qprof_active_tracer())
         qprof_active_tracer()->on_sudden_end(at_sudden_end);
     if (qprof_active_tracer() && !in_a_pass())

@@ -4,6 +4,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/proc.h"
 #include "machine/allowance.h"
 #include "region/host.h"
 #include "region/records.h"
@@ -14,14 +15,14 @@
 static struct qprof_census first_census;
 static uint64_t *first_reading;
 
-static struct qprof_preemption_watch first_check;
+static struct qprof_preemption_state first_check;
 static int64_t first_idle_time, first_cpu_nanoseconds;
 
 void qprof_start_whole_run(bool forked)
 {
-    first_check = (struct qprof_preemption_watch){0};
+    first_check = (struct qprof_preemption_state){0};
     if (!qprof_records.traced) {
-        first_idle_time = qprof_idle_time();
+        first_idle_time = qprof_cpu_times().idle;
         first_cpu_nanoseconds = (int64_t)qprof_nanoseconds(CLOCK_PROCESS_CPUTIME_ID);
         if (syscall(SYS_gettid) == getpid())
             qprof_preemption_check(&first_check, qprof_ticks());
@@ -42,16 +43,16 @@ struct qprof_main_wait qprof_run_wait(const struct qprof_span *span)
         int64_t delay = first_check.delay < 0 ? 0 : qprof_run_delay(getpid()) - first_check.delay;
         return (struct qprof_main_wait){fmax(1e-9 * (double)delay / span->seconds_per_tick, 0), 0};
     }
-    struct qprof_preemption_watch watch = first_check;
-    struct qprof_preemption found = qprof_preemption_check(&watch, span->now.ticks);
+    struct qprof_preemption_state state = first_check;
+    struct qprof_preemption found = qprof_preemption_check(&state, span->now.ticks);
     return (struct qprof_main_wait){(double)found.ticks, found.guessed ? (double)found.ticks : 0};
 }
 
 static double others_seconds(double run_seconds, size_t online_cpus)
 {
-    if (qprof_single_threaded() || first_idle_time < 0 || isfinite(qprof_cpu_quota("")))
+    if (qprof_single_threaded() || !first_idle_time || isfinite(qprof_cpu_quota("")))
         return 0;
-    double idle = fmax((double)(qprof_idle_time() - first_idle_time), 0) / (double)sysconf(_SC_CLK_TCK);
+    double idle = fmax((double)(qprof_cpu_times().idle - first_idle_time), 0) / (double)sysconf(_SC_CLK_TCK);
     double own =
         1e-9 * (double)((int64_t)qprof_nanoseconds(CLOCK_PROCESS_CPUTIME_ID) - first_cpu_nanoseconds);
 

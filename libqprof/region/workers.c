@@ -1,16 +1,15 @@
 #include "region/workers.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/clock.h"
+#include "base/proc.h"
 #include "base/system.h"
-#include "region/preemption.h"
 #include "report/contention.h"
 
 enum {
@@ -54,21 +53,21 @@ static clockid_t cpu_clock_of(unsigned thread)
 
 static int by_id(const void *one, const void *other)
 {
-    int64_t a = ((const struct qprof_census_entry *)one)->id;
-    int64_t b = ((const struct qprof_census_entry *)other)->id;
-    return (a > b) - (a < b);
+    return QPROF_ORDER(((const struct qprof_census_entry *)one)->id,
+                       ((const struct qprof_census_entry *)other)->id);
 }
 
-static _Atomic unsigned own_thread;
+static _Atomic int own_thread;
 
 void qprof_census_leave_out_caller(void)
 {
-    own_thread = (unsigned)syscall(SYS_gettid);
+    own_thread = (int)syscall(SYS_gettid);
 }
 
-static void add_thread(struct qprof_census *census, unsigned thread)
+static void add_thread(int thread, void *data)
 {
-    uint64_t work = thread ? qprof_nanoseconds(cpu_clock_of(thread)) : 0;
+    struct qprof_census *census = data;
+    uint64_t work = qprof_nanoseconds(cpu_clock_of(thread));
 
     if (thread == own_thread)
         census->process_work -= (int64_t)work;
@@ -79,25 +78,6 @@ static void add_thread(struct qprof_census *census, unsigned thread)
     qprof_census_add(census, (struct qprof_census_entry){thread, (int64_t)work, .delay = MAX(delay, 0)});
 }
 
-/* Not by opendir(), which calls malloc, nor by open(), at which a thread can be cancelled. */
-static bool add_every_thread(struct qprof_census *census)
-{
-    _Alignas(struct dirent64) char listing[1024];
-    const struct dirent64 *task;
-    long tasks = syscall(SYS_openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-
-    if (tasks < 0)
-        return false;
-    for (long size; (size = syscall(SYS_getdents64, tasks, listing, sizeof listing)) > 0;) {
-        for (long at = 0; at < size; at += task->d_reclen) {
-            task = (const void *)(listing + at);
-            add_thread(census, strtoul(task->d_name, NULL, 10));
-        }
-    }
-    syscall(SYS_close, tasks);
-    return census->count > 0;
-}
-
 void qprof_census_take(struct qprof_census *census, bool single_threaded)
 {
     int saved_errno = errno;
@@ -106,7 +86,8 @@ void qprof_census_take(struct qprof_census *census, bool single_threaded)
     census->count = 0;
     census->process_work = 0;
     census->exact = census->lacks_delays = false;
-    bool listed = !single_threaded && add_every_thread(census);
+    bool listed =
+        !single_threaded && qprof_proc_visit("/proc/self/task", add_thread, census) == 0 && census->count > 0;
     census->process_work += (int64_t)qprof_nanoseconds(CLOCK_PROCESS_CPUTIME_ID);
     if (!listed) {
         int64_t work =

@@ -1,10 +1,10 @@
-#include "replay/listing.h"
-
 #include <dirent.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "replay/replay.h"
 
 /* Every run pays for these, and on a file server each is a round trip. */
 enum {

@@ -1,5 +1,3 @@
-#include "replay/note.h"
-
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -7,7 +5,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "replay/listing.h"
+#include "base/system.h"
+#include "replay/replay.h"
+#include "replay/start.h"
 
 enum {
     STAMP_PAUSE_NANOSECONDS = 100000,
@@ -66,6 +66,21 @@ static void note_time(struct timespec *time)
     close(file);
 }
 
+struct qprof_descriptors qprof_inherited_descriptors(void)
+{
+    struct qprof_descriptors found = {0};
+
+    for (int descriptor = STDERR_FILENO + 1; descriptor < QPROF_DESCRIPTORS_NOTED; descriptor++) {
+        if (fcntl(descriptor, F_GETFD) != 0)
+            continue;
+        if ((fcntl(descriptor, F_GETFL) & O_ACCMODE) == O_WRONLY)
+            found.write_only |= UINT64_C(1) << descriptor;
+        else
+            found.readable |= UINT64_C(1) << descriptor;
+    }
+    return found;
+}
+
 static void note_input(struct qprof_start *start)
 {
     if (fstat(STDIN_FILENO, &start->input) != 0 || !S_ISREG(start->input.st_mode))
@@ -105,9 +120,9 @@ static void set_preload_aside(struct qprof_start_note *note)
 struct qprof_start_note *qprof_note_start(char *const *arguments, char *const *environment)
 {
     size_t arguments_size = size_of_words(arguments);
-    struct qprof_start_note *note = mmap(NULL, sizeof *note + arguments_size + size_of_words(environment),
-                                         PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (note == MAP_FAILED)
+    struct qprof_start_note *note =
+        qprof_pages_new(sizeof *note + arguments_size + size_of_words(environment));
+    if (!note)
         return NULL;
 
     struct qprof_start *start = &note->start;

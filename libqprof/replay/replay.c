@@ -15,15 +15,13 @@
 #include "base/files.h"
 #include "base/installed.h"
 #include "base/message.h"
-#include "base/quote.h"
+#include "base/proc.h"
 #include "base/rank.h"
 #include "machine/allowance.h"
-#include "replay/note.h"
 
 enum {
     COMMAND_SIZE = 3072,
     NUMBER_SIZE = 16,
-    STATUS_FILE_LIMIT = 1 << 20,
 };
 
 static struct qprof_start_note *noted;
@@ -126,12 +124,8 @@ void qprof_replay_note_start(char *const *arguments, char *const *environment)
 /* A debugger would take the waiter for the program, and Valgrind would never give its summary. */
 static bool is_being_debugged(const struct qprof_start *start)
 {
-    char *status;
-
-    qprof_read_file("/proc/thread-self/status", STATUS_FILE_LIMIT, &status, NULL);
-    bool has_tracer = status && strstr(status, "\nTracerPid:") && !strstr(status, "\nTracerPid:\t0\n");
-    free(status);
-    return has_tracer || strstr(start->preload, "/vgpreload_");
+    return qprof_number_in("/proc/thread-self/status", "\nTracerPid:", 0) ||
+           strstr(start->preload, "/vgpreload_");
 }
 
 /* Of a plug-in's host, the library has missed the start. */

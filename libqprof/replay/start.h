@@ -10,12 +10,19 @@
 #include <sys/stat.h>
 #include <time.h>
 
-#include "replay/descriptors.h"
-
 enum {
     QPROF_START_DESCRIPTOR = 3, /* where qplot finds the structure below */
     QPROF_START_LISTING_SIZE = 512 * 1024,
+    QPROF_DESCRIPTORS_NOTED = 64, /* shells hand out numbers up to 63 */
 };
+
+/* The descriptors that a program inherits besides the standard three. Bit n stands for descriptor n. */
+struct qprof_descriptors {
+    uint64_t readable, write_only;
+};
+
+/* Those that are open now and would survive exec. Changes errno. */
+struct qprof_descriptors qprof_inherited_descriptors(void);
 
 /* A file in or below the working directory. */
 struct qprof_start_entry {

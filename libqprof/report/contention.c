@@ -1,17 +1,13 @@
 #include "report/contention.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
-#include "machine/allowance.h"
+#include "base/proc.h"
 
 /* The kernel's housekeeping on a quiet machine stays below one of these. */
 enum {
@@ -24,28 +20,23 @@ bool qprof_is_notable_wait(double wait_seconds, double seconds)
     return isgreater(wait_seconds, fmax(seconds / NOTABLE_PARTS, 1e-9 * NOTABLE_NANOSECONDS));
 }
 
-/* A marker may be the caller, so this neither takes memory nor lets the thread be cancelled. */
-static bool others_are_running(void)
+void qprof_set_preemption(struct qprof_row *row, double share, double longest_share, double guessed_share)
 {
-    char text[128] = "";
-    long running = 0, file = syscall(SYS_openat, AT_FDCWD, "/proc/loadavg", O_RDONLY | O_CLOEXEC);
+    double seconds = row->figure[QPROF_SECONDS];
 
-    if (file < 0)
-        return true;
-    syscall(SYS_read, file, text, sizeof text - 1);
-    syscall(SYS_close, file);
-    return sscanf(text, "%*s %*s %*s %ld", &running) != 1 || running > 1;
+    row->figure[QPROF_PREEMPTED_SECONDS] = seconds * fmin(share, 1);
+    row->figure[QPROF_LONGEST_PREEMPTED] = seconds * fmin(longest_share, 1);
+    row->disturbed = qprof_is_notable_wait(seconds * guessed_share, qprof_running_seconds(row));
 }
 
 /* Threads that outnumber the CPUs switch too, but they leave none idle and no other program need be there. */
 bool qprof_seems_contended(int64_t nanoseconds, int64_t cpu_nanoseconds, int64_t switches)
 {
-    const struct qprof_cpu_set *cpus = qprof_job_cpus();
     int64_t notable = nanoseconds / NOTABLE_PARTS + QPROF_SLICE_NANOSECONDS;
-    int count = MAX(CPU_COUNT_S(sizeof *cpus, cpus->part), 1);
+    int count = MAX(qprof_job_cpu_count(), 1);
 
     return switches * QPROF_SLICE_NANOSECONDS > notable && nanoseconds - cpu_nanoseconds / count > notable &&
-           others_are_running();
+           qprof_runnable_threads() != 1;
 }
 
 int qprof_allow_cpu(struct qprof_report *report, size_t cpu)

@@ -25,6 +25,10 @@ static inline int64_t qprof_usage_nanoseconds(const struct rusage *usage)
 /* Whether a wait of unknown effect is enough to spoil a time. */
 bool qprof_is_notable_wait(double wait_seconds, double seconds);
 
+/* Give a row that has its seconds the shares of them for which its threads waited: on average, at most, and
+ * by a guess. */
+void qprof_set_preemption(struct qprof_row *row, double share, double longest_share, double guessed_share);
+
 /* For threads that have just ended and left only their CPU time and their involuntary switches: whether other
  * programs are likely to have held them up. Uses no floating point. */
 bool qprof_seems_contended(int64_t nanoseconds, int64_t cpu_nanoseconds, int64_t switches);

@@ -5,11 +5,10 @@
 #include <time.h>
 
 #include "base/array.h"
-#include "base/number.h"
 #include "base/text.h"
+#include "report/columns.h"
 #include "report/csv.h"
-#include "report/lists.h"
-#include "report/run_id.h"
+#include "report/paths.h"
 
 /* Far beyond any real count or time, and small enough that products and quotients stay finite. */
 #define LARGEST_AMOUNT 1e30

@@ -5,10 +5,9 @@
 #include <string.h>
 #include <time.h>
 
-#include "base/number.h"
 #include "base/text.h"
+#include "report/columns.h"
 #include "report/csv.h"
-#include "report/lists.h"
 
 static bool needs_quotes(const char *text, size_t length)
 {

@@ -1,9 +1,9 @@
-#include "report/lists.h"
-
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "report/columns.h"
 
 enum {
     BUCKET_ITEMS = 3,

@@ -2,21 +2,52 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <time.h>
+#include <unistd.h>
 
-#include "report/run_id.h"
+#include "base/array.h"
 
-int qprof_format_path(char out[PATH_MAX], const char *format, ...)
+enum {
+    DIGITS = 12
+};
+
+static const char hexadecimal[] = "0123456789abcdef";
+
+void qprof_run_id_from(uint64_t hash, char id[QPROF_RUN_ID_SIZE])
 {
-    va_list arguments;
+    hash ^= hash >> 4 * DIGITS;
+    id[0] = 'r';
+    for (int i = 1; i <= DIGITS; i++, hash >>= 4)
+        id[i] = hexadecimal[hash & 15];
+    id[DIGITS + 1] = '\0';
+}
 
-    va_start(arguments, format);
-    int length = vsnprintf(out, PATH_MAX, format, arguments);
-    va_end(arguments);
-    return length >= 0 && length < PATH_MAX ? 0 : -ENAMETOOLONG;
+uint64_t qprof_node_identity(void)
+{
+    struct utsname system = {0};
+
+    uname(&system);
+    return qprof_hash_bytes(0, system.nodename, strlen(system.nodename));
+}
+
+void qprof_new_run_id(char id[QPROF_RUN_ID_SIZE])
+{
+    struct timespec now = {0};
+    pid_t process = getpid();
+
+    syscall(SYS_clock_gettime, CLOCK_REALTIME, &now);
+    uint64_t hash = qprof_hash_bytes(qprof_node_identity(), &now, sizeof now);
+    qprof_run_id_from(qprof_hash_bytes(hash, &process, sizeof process), id);
+}
+
+size_t qprof_run_id_length(const char *text)
+{
+    return text[0] == 'r' && strspn(text + 1, hexadecimal) == DIGITS ? DIGITS + 1 : 0;
 }
 
 int qprof_follow_link(const char *path, char out[PATH_MAX])
@@ -37,6 +68,14 @@ int qprof_sibling_path(const char *path, const char *suffix, char out[PATH_MAX])
     if (length > 4 && strcasecmp(target + length - 4, ".csv") == 0)
         length -= 4;
     return status < 0 ? status : qprof_format_path(out, "%.*s%s", (int)length, target, suffix);
+}
+
+int qprof_path_beside(const char *path, const char *id, char out[PATH_MAX])
+{
+    char suffix[QPROF_RUN_ID_SIZE + sizeof "..csv"];
+
+    snprintf(suffix, sizeof suffix, ".%s.csv", id);
+    return qprof_sibling_path(path, suffix, out);
 }
 
 bool qprof_modified_later(const struct stat *one, const struct stat *other)

@@ -7,11 +7,10 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "base/buffer.h"
 #include "base/files.h"
 #include "base/message.h"
 #include "report/csv.h"
-#include "report/run_id.h"
+#include "report/paths.h"
 #include "report/sidecar.h"
 
 /* Enough for the header and the first row, whose command may be as long as the kernel allows. */
@@ -96,20 +95,14 @@ static enum occupant judge_opening(const char *text, size_t size, const char *id
 /* The start of a file, or NULL. Free it. */
 static char *read_opening(const char *path, size_t *size)
 {
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     struct stat found;
 
-    if (descriptor < 0)
-        return NULL;
-    *size = fstat(descriptor, &found) == 0 && found.st_size < OPENING_BYTES ? (size_t)found.st_size
-                                                                            : OPENING_BYTES;
+    *size = stat(path, &found) == 0 && found.st_size < OPENING_BYTES ? (size_t)found.st_size : OPENING_BYTES;
     char *text = calloc(*size + 1, 1);
-    if (text && read(descriptor, text, *size) <= 0) {
-        free(text);
-        text = NULL;
-    }
-    close(descriptor);
-    return text;
+    if (text && qprof_read_start(path, text, *size) > 0)
+        return text;
+    free(text);
+    return NULL;
 }
 
 static enum occupant occupant_of(const char *path, const char *id)
@@ -166,14 +159,6 @@ static void move_sidecar(const char *from_report, const char *to_report)
         rename(from, to);
 }
 
-static int name_beside(const char *target, const char *id, char beside[PATH_MAX])
-{
-    char suffix[QPROF_RUN_ID_SIZE + sizeof "..csv"];
-
-    snprintf(suffix, sizeof suffix, ".%s.csv", id);
-    return qprof_sibling_path(target, suffix, beside);
-}
-
 /* Whether a run has gone beside the report since `old` was written, or what started that run went on without
  * waiting for it. */
 static bool was_one_of_many(const char *target, const char *old)
@@ -193,7 +178,7 @@ static void spare_if_one_of_many(const char *target, const char *old)
 {
     char id[QPROF_RUN_ID_SIZE], beside[PATH_MAX];
 
-    if (was_one_of_many(target, old) && read_run_id(old, id) && name_beside(target, id, beside) == 0 &&
+    if (was_one_of_many(target, old) && read_run_id(old, id) && qprof_path_beside(target, id, beside) == 0 &&
         access(beside, F_OK) < 0 && move(old, beside) == 0)
         move_sidecar(old, beside);
 }
@@ -286,7 +271,7 @@ static int install(const struct draft *draft, struct qprof_destination *destinat
 static int install_somewhere(const struct draft *draft, struct qprof_destination *destination)
 {
     char beside[PATH_MAX];
-    int status = name_beside(draft->target, draft->report->id, beside);
+    int status = qprof_path_beside(draft->target, draft->report->id, beside);
 
     if (status == 0)
         status = strcmp(destination->written, beside) == 0 ? -EEXIST : install(draft, destination);

@@ -8,13 +8,15 @@
 #include <string.h>
 #include <uthash.h>
 
+#include "base/array.h"
+
 /* Rows move as their array grows, so the index holds positions. Its keys are the rows' own names. */
 struct qprof_row_index {
     size_t position;
     UT_hash_handle hh;
 };
 
-void qprof_row_free(struct qprof_row *row)
+static void free_row(struct qprof_row *row)
 {
     free(row->region);
     free(row->parent);
@@ -41,7 +43,7 @@ void qprof_report_free(struct qprof_report *report)
 {
     free_index(report);
     for (size_t i = 0; i < report->row_count; i++)
-        qprof_row_free(&report->rows[i]);
+        free_row(&report->rows[i]);
     free(report->rows);
     for (size_t i = 0; i < report->event_count; i++)
         free(report->event_names[i]);
@@ -80,19 +82,6 @@ static bool index_next_row(struct qprof_report *report, const char *region)
     return false;
 }
 
-/* The array is full whenever its length is a power of two. */
-static bool make_room(struct qprof_report *report)
-{
-    size_t count = report->row_count;
-
-    if (count & (count - 1))
-        return true;
-    struct qprof_row *rows = reallocarray(report->rows, count ? 2 * count : 1, sizeof *rows);
-    if (rows)
-        report->rows = rows;
-    return rows != NULL;
-}
-
 static void set_unknown(double *values, size_t count)
 {
     for (size_t i = 0; i < count; i++)
@@ -101,7 +90,7 @@ static void set_unknown(double *values, size_t count)
 
 struct qprof_row *qprof_report_add_row(struct qprof_report *report, const char *region)
 {
-    if (!make_room(report))
+    if (!QPROF_MAKE_ROOM(report->rows, report->row_count))
         return NULL;
     struct qprof_row *row = &report->rows[report->row_count];
     *row = (struct qprof_row){
@@ -111,7 +100,7 @@ struct qprof_row *qprof_report_add_row(struct qprof_report *report, const char *
         .median_cycles_per_iteration = NAN,
     };
     if (!row->region || (report->event_count && !row->events) || !index_next_row(report, row->region)) {
-        qprof_row_free(row);
+        free_row(row);
         return NULL;
     }
     set_unknown(row->figure, QPROF_FIGURE_COUNT);
@@ -135,12 +124,9 @@ int qprof_report_add_event(struct qprof_report *report, const char *name)
         events[count] = NAN;
         report->rows[i].events = events;
     }
-    char **names = reallocarray(report->event_names, count + 1, sizeof *names);
-    if (!names)
+    if (!QPROF_MAKE_ROOM(report->event_names, count) || !(report->event_names[count] = strdup(name)))
         return -ENOMEM;
-    report->event_names = names;
-    names[count] = strdup(name);
-    return names[count] ? (int)report->event_count++ : -ENOMEM;
+    return (int)report->event_count++;
 }
 
 int qprof_report_set_part(struct qprof_report *report, const char *name, json_t *part)

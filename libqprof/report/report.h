@@ -7,7 +7,7 @@
 
 #include <jansson.h>
 
-#include "base/level.h"
+#include "base/geometry.h"
 
 enum {
     QPROF_FORMAT_VERSION = 1,
@@ -179,9 +179,6 @@ void qprof_report_free(struct qprof_report *report);
 /* Append a row with a copy of `region`, every number unknown. Returns NULL when out of memory. The
  * pointer, like any other to a row, is valid until the next row is added. */
 struct qprof_row *qprof_report_add_row(struct qprof_report *report, const char *region);
-
-/* Free what a row holds. */
-void qprof_row_free(struct qprof_row *row);
 
 /* The first row of that name, or NULL, in constant time. Rows must not have been renamed or reordered. */
 struct qprof_row *qprof_report_find_row(const struct qprof_report *report, const char *region);

@@ -1,23 +1,20 @@
 #include "report/sidecar.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "base/ancestry.h"
 #include "base/array.h"
-#include "base/buffer.h"
 #include "base/files.h"
+#include "base/proc.h"
 #include "base/sheet.h"
 #include "base/text.h"
 #include "machine/machine.h"
-#include "report/lists.h"
+#include "report/columns.h"
 #include "report/paths.h"
-#include "report/run_id.h"
 
 enum {
     WRITER_SIZE = 64,
@@ -95,33 +92,20 @@ static const char *name_process(long process, char name[WRITER_SIZE])
     return name;
 }
 
-/* One that has ended has no program. */
-static bool is_running(long process)
-{
-    char link[WRITER_SIZE], first;
-
-    snprintf(link, sizeof link, "/proc/%ld/exe", process);
-    return readlink(link, &first, 1) > 0 || errno != ENOENT;
-}
-
 enum qprof_writer qprof_sidecar_writer(const char *report_path)
 {
     static const char key[] = "\"writer\": \"";
     char path[PATH_MAX], head[HEAD_BYTES + 1] = "", name[WRITER_SIZE];
-    int file = qprof_sibling_path(report_path, QPROF_SIDECAR_SUFFIX, path) < 0
-                   ? -1
-                   : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
-    if (file < 0)
-        return QPROF_WRITER_GONE;
-    const char *entry = read(file, head, HEAD_BYTES) > 0 ? strstr(head, key) : NULL;
-    close(file);
+    if (qprof_sibling_path(report_path, QPROF_SIDECAR_SUFFIX, path) == 0)
+        qprof_read_start(path, head, HEAD_BYTES);
+    const char *entry = strstr(head, key);
     long process = entry ? strtol(entry + strlen(key), NULL, 10) : 0;
     if (process <= 0 || !strstr(entry, name_process(process, name)))
         return QPROF_WRITER_GONE;
     if (process == getpid())
         return QPROF_WRITER_THIS_PROCESS;
-    return is_running(process) ? QPROF_WRITER_RUNNING : QPROF_WRITER_UNCOLLECTED;
+    return qprof_has_ended(process) ? QPROF_WRITER_UNCOLLECTED : QPROF_WRITER_RUNNING;
 }
 
 /* A region at a time, so that a hundred thousand never stand in memory as JSON values together. */
@@ -159,11 +143,7 @@ int qprof_sidecar_write(const struct qprof_report *report, const char *report_pa
 
     if (status < 0 || (status = qprof_buffer_open(&buffer)) < 0)
         return status;
-    status = qprof_buffer_close(&buffer, write_sidecar(buffer.out, report, writer));
-    if (status == 0)
-        status = qprof_replace_file(path, buffer.text, buffer.size);
-    free(buffer.text);
-    return status;
+    return qprof_buffer_save(&buffer, write_sidecar(buffer.out, report, writer), path);
 }
 
 static int list_from_json(struct qprof_row *row, enum qprof_cell_type list, const json_t *array)

@@ -3,8 +3,8 @@
 
 #include "qplot/analysis/cost.h"
 #include "qplot/analysis/findings.h"
+#include "qplot/support/memory.h"
 #include "qplot/support/quantity.h"
-#include "qplot/support/stream.h"
 
 /* Of one call, or of the calls that a team makes side by side. */
 static double footprint_of_call(const struct qprof_row *row)

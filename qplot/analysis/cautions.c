@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "qplot/analysis/analysis.h"
+#include "qplot/support/memory.h"
 #include "qplot/support/quantity.h"
-#include "qplot/support/stream.h"
 #include "report/contention.h"
 
 static const double above_roof = 1.05;

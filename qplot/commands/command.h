@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "qplot/support/formats.h"
+#include "qplot/support/quantity.h"
 
 enum qplot_status {
     QPLOT_SUCCESS = 0,

@@ -12,7 +12,6 @@
 #include "qplot/render/table.h"
 #include "qplot/render/text.h"
 #include "qplot/support/memory.h"
-#include "qplot/support/stream.h"
 
 static struct {
     const char *cpu;

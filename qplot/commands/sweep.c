@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "base/spelling.h"
+#include "base/message.h"
 #include "machine/machine.h"
 #include "qplot/commands/command.h"
 #include "qplot/support/memory.h"
@@ -136,7 +136,7 @@ static int check_placeholders(const char *word)
         char *name = qplot_format("%.*s", (int)length, c + 1);
         struct qprof_spelling guess = {.typed = name};
         for (size_t i = 0; i < options.parameter_count; i++)
-            qprof_guess_consider(&guess, options.parameters[i].name);
+            qprof_spelling_consider(&guess, options.parameters[i].name);
         if (guess.best && !is_placed(guess.best) && !name_is_taken(name) &&
             !(per_thread && strcmp(name, options.per_thread.name) == 0))
             status = qplot_usage_error("{%s} is no parameter; did you mean {%s}?", name, guess.best);

@@ -6,7 +6,7 @@
 
 #include "base/message.h"
 #include "qplot/compare/gate.h"
-#include "qplot/support/formats.h"
+#include "qplot/support/quantity.h"
 
 struct qplot_comparison {
     struct qplot_run *runs; /* the baseline first */

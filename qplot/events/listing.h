@@ -3,7 +3,7 @@
 #define QPLOT_EVENTS_LISTING_H
 
 #include "counters/plan.h"
-#include "qplot/support/formats.h"
+#include "qplot/support/quantity.h"
 
 /* `said` is a cause that has been printed already and is not repeated for people; it may be "". */
 void qplot_list_events(const struct qprof_plan *plan, enum qplot_format format, const char *said);

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "base/embedded.h"
+#include "base/installed.h"
 
 /* Classes of work that cost alike. */
 enum qplot_operation {

@@ -5,7 +5,7 @@
 
 #include "base/array.h"
 #include "join/recounts.h"
-#include "join/traced_figures.h"
+#include "join/traced_row.h"
 #include "qplot/loops/details.h"
 #include "qplot/loops/order.h"
 #include "qplot/loops/survey.h"

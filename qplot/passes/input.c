@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 #include "base/files.h"
-#include "qplot/support/descendants.h"
 #include "qplot/support/memory.h"
 #include "qplot/support/waiting.h"
 

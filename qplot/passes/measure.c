@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
-#include "base/quote.h"
+#include "base/message.h"
 #include "join/join.h"
 #include "qplot/passes/job.h"
 #include "qplot/support/scratch.h"

@@ -11,8 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "join/exec_marks.h"
 #include "join/join.h"
+#include "join/process_tree.h"
 #include "qplot/passes/progress.h"
 #include "qplot/support/memory.h"
 #include "qplot/support/scratch.h"

@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/quote.h"
+#include "base/message.h"
 #include "join/join.h"
 #include "machine/allowance.h"
 #include "machine/machine.h"

@@ -11,7 +11,6 @@
 #include "qplot/render/text.h"
 #include "qplot/support/memory.h"
 #include "qplot/support/quantity.h"
-#include "qplot/support/stream.h"
 #include "report/paths.h"
 
 static const double noticeable_gain = 1.02;

@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-#include "qplot/support/formats.h"
+#include "qplot/support/quantity.h"
 
 struct qplot_present_options {
     const char *machine;   /* --machine, or NULL */

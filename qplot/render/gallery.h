@@ -7,8 +7,8 @@
 #include <stdio.h>
 
 #include "base/message.h"
-#include "qplot/support/formats.h"
-#include "qplot/support/stream.h"
+#include "qplot/support/memory.h"
+#include "qplot/support/quantity.h"
 
 enum {
     QPLOT_TERMINAL_LINE = 17 /* the pixels of a picture's height that one line of a terminal stands for */

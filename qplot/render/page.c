@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/embedded.h"
 #include "base/files.h"
+#include "base/installed.h"
 #include "qplot/render/text.h"
 #include "qplot/support/memory.h"
 

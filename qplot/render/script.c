@@ -11,7 +11,6 @@
 #include "qplot/render/table.h"
 #include "qplot/render/text.h"
 #include "qplot/support/memory.h"
-#include "qplot/support/stream.h"
 
 #define CHECKSUM_LINE "# qplot never overwrites this file once it differs from checksum %08x\n"
 #define RARE "rare"

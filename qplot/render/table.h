@@ -10,7 +10,6 @@
 #include <stddef.h>
 #include <stdio.h>
 
-#include "qplot/support/formats.h"
 #include "qplot/support/quantity.h"
 
 enum {

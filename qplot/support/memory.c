@@ -1,11 +1,13 @@
 #include "qplot/support/memory.h"
 
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
+#include "base/array.h"
 #include "base/message.h"
 
 void *qplot_checked(void *pointer)
@@ -30,9 +32,8 @@ void *qplot_allocate_shared(size_t size)
 
 void *qplot_grow(void *array, size_t count, size_t size)
 {
-    /* The capacity is the next power of two, so it need not be stored. */
-    if ((count & (count - 1)) == 0)
-        array = qplot_checked(reallocarray(array, count ? 2 * count : 1, size));
+    if (!qprof_make_room(&array, count, size))
+        qplot_checked(NULL);
     memset((char *)array + count * size, 0, size);
     return array;
 }
@@ -46,4 +47,19 @@ char *qplot_format(const char *format, ...)
     int length = vasprintf(&text, format, arguments);
     va_end(arguments);
     return qplot_checked(length < 0 ? NULL : text);
+}
+
+FILE *qplot_string_begin(struct qplot_string *string)
+{
+    string->out = qplot_checked(open_memstream(&string->text, &string->size));
+    return string->out;
+}
+
+char *qplot_string_end(struct qplot_string *string)
+{
+    bool failed = ferror(string->out);
+
+    failed |= fclose(string->out) != 0;
+    string->out = NULL;
+    return qplot_checked(failed ? NULL : string->text);
 }

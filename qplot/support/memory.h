@@ -4,6 +4,7 @@
 #define QPLOT_SUPPORT_MEMORY_H
 
 #include <stddef.h>
+#include <stdio.h>
 
 /* Return `pointer`, the result of some allocation, unless it is NULL. */
 void *qplot_checked(void *pointer) __attribute__((returns_nonnull));
@@ -19,5 +20,18 @@ void *qplot_allocate_shared(size_t size) __attribute__((returns_nonnull));
 void *qplot_grow(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
 
 char *qplot_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+
+/* Text built up with stdio: write to `out`. The struct must stay where it is from begin to end. */
+struct qplot_string {
+    FILE *out;
+    char *text;
+    size_t size;
+};
+
+/* Returns string->out. */
+FILE *qplot_string_begin(struct qplot_string *string);
+
+/* Returns all that was written, which the caller frees. */
+char *qplot_string_end(struct qplot_string *string);
 
 #endif

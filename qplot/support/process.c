@@ -17,8 +17,8 @@
 #include <unistd.h>
 
 #include "base/array.h"
-#include "qplot/support/descendants.h"
 #include "qplot/support/memory.h"
+#include "qplot/support/waiting.h"
 
 enum {
     TICK_MILLISECONDS = 100,

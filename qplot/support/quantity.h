@@ -1,8 +1,22 @@
-/* Numbers as people read them. An unknown (NAN) is "-". */
+/* The forms of qplot's results, and numbers as people read them. An unknown (NAN) is "-". */
 #ifndef QPLOT_SUPPORT_QUANTITY_H
 #define QPLOT_SUPPORT_QUANTITY_H
 
-#include "base/number.h"
+#include "base/text.h"
+
+/* Of standard output, and of pictures. The first of each is the default. */
+enum qplot_format {
+    QPLOT_FORMAT_TABLE,
+    QPLOT_FORMAT_CSV,
+    QPLOT_FORMAT_JSON,
+};
+
+enum qplot_picture {
+    QPLOT_PICTURE_SVG,
+    QPLOT_PICTURE_PNG,
+    QPLOT_PICTURE_PDF,
+    QPLOT_PICTURE_TERMINAL,
+};
 
 enum qplot_unit {
     QPLOT_NUMBER,  /* three digits: 0.174, 12.3, 1520 */

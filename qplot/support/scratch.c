@@ -22,9 +22,9 @@ enum {
     ATTEMPT_PAUSE_MICROSECONDS = 100000,
 };
 
-/* A folder's janitor is a child that removes it if qplot ends without doing so, however that comes about. */
+/* A folder's cleaner is a child that removes it if qplot ends without doing so, however that comes about. */
 struct scratch {
-    pid_t janitor;
+    pid_t cleaner;
     char folder[];
 };
 
@@ -63,17 +63,17 @@ static _Noreturn void clean_up_after(pid_t owner, const char *folder, const sigs
     _exit(EXIT_SUCCESS);
 }
 
-static pid_t start_janitor(const char *folder)
+static pid_t start_cleaner(const char *folder)
 {
     sigset_t all, former;
 
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, &former);
-    pid_t owner = getpid(), janitor = fork();
-    if (janitor == 0)
+    pid_t owner = getpid(), cleaner = fork();
+    if (cleaner == 0)
         clean_up_after(owner, folder, &all);
     sigprocmask(SIG_SETMASK, &former, NULL);
-    return janitor;
+    return cleaner;
 }
 
 int qplot_scratch_make(const char *parent, char **folder, struct qprof_error *error)
@@ -92,7 +92,7 @@ int qplot_scratch_make(const char *parent, char **folder, struct qprof_error *er
         free(scratch);
         return code;
     }
-    scratch->janitor = start_janitor(*folder);
+    scratch->cleaner = start_cleaner(*folder);
     return 0;
 }
 
@@ -103,7 +103,7 @@ void qplot_scratch_remove(char *folder)
 
     struct scratch *scratch = (struct scratch *)(void *)(folder - offsetof(struct scratch, folder));
     remove_tree(AT_FDCWD, folder);
-    if (scratch->janitor > 0 && kill(scratch->janitor, SIGKILL) == 0)
-        waitpid(scratch->janitor, NULL, 0);
+    if (scratch->cleaner > 0 && kill(scratch->cleaner, SIGKILL) == 0)
+        waitpid(scratch->cleaner, NULL, 0);
     free(scratch);
 }

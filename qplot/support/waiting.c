@@ -1,10 +1,9 @@
 #include "qplot/support/waiting.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
-#include <stdio.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/select.h>
@@ -13,7 +12,69 @@
 #include <unistd.h>
 
 #include "base/array.h"
-#include "base/files.h"
+#include "base/proc.h"
+#include "qplot/support/memory.h"
+
+static bool contains(const pid_t *list, size_t count, pid_t process)
+{
+    for (size_t i = 0; i < count; i++)
+        if (list[i] == process)
+            return true;
+    return false;
+}
+
+/* Each process is sent `signal` as it is found; 0 sends none. */
+static pid_t *find_tree(pid_t child, int signal, size_t *count)
+{
+    pid_t *tree = qplot_grow(NULL, 0, sizeof *tree);
+
+    tree[0] = child;
+    *count = 1;
+    kill(child, signal);
+    for (size_t known = 0; *count > known;) {
+        int *all, all_count = qprof_proc_list("/proc", &all);
+        known = *count;
+        for (int i = 0; i < all_count; i++) {
+            if (contains(tree, *count, all[i]) ||
+                !contains(tree, *count, (pid_t)qprof_ancestry_of(all[i]).parent))
+                continue;
+            kill(all[i], signal);
+            tree = qplot_grow(tree, *count, sizeof *tree);
+            tree[(*count)++] = all[i];
+        }
+        free(all);
+    }
+    return tree;
+}
+
+void qplot_end_descendants(pid_t child)
+{
+    size_t count;
+    /* Each is stopped first, so that none starts another, or orphans one by dying, during the search. */
+    pid_t *tree = find_tree(child, SIGSTOP, &count);
+
+    while (count > 0)
+        kill(tree[--count], SIGKILL);
+    free(tree);
+}
+
+pid_t *qplot_list_threads(pid_t child, size_t *count)
+{
+    size_t process_count;
+    pid_t *tree = find_tree(child, 0, &process_count), *threads = NULL;
+
+    *count = 0;
+    for (size_t i = 0; i < process_count; i++) {
+        int *tasks, task_count = qprof_proc_list(QPROF_PROC("%d/task", tree[i]), &tasks);
+        for (int task = 0; task < task_count; task++) {
+            threads = qplot_grow(threads, *count, sizeof *threads);
+            threads[(*count)++] = tasks[task];
+        }
+        free(tasks);
+    }
+    free(tree);
+    return threads;
+}
 
 enum subject {
     OTHER,
@@ -27,7 +88,6 @@ enum subject {
 
 enum {
     NONE = -1,
-    FILE_LIMIT = 1 << 20,
 };
 
 static const struct waiting_call {
@@ -75,11 +135,8 @@ static const struct waiting_call {
 
 static struct stat status_of(pid_t thread, int descriptor)
 {
-    char path[64];
     struct stat status;
-
-    snprintf(path, sizeof path, "/proc/%d/fd/%d", thread, descriptor);
-    return stat(path, &status) == 0 ? status : (struct stat){0};
+    return stat(QPROF_PROC("%d/fd/%d", thread, descriptor), &status) == 0 ? status : (struct stat){0};
 }
 
 static void add_channel(struct qplot_wait *wait, pid_t thread, int descriptor)
@@ -93,10 +150,8 @@ static void add_channel(struct qplot_wait *wait, pid_t thread, int descriptor)
 /* What cannot be read is left as it was. */
 static void read_memory(pid_t thread, uint64_t address, void *data, size_t size)
 {
-    char path[64];
+    int memory = open(QPROF_PROC("%d/mem", thread), O_RDONLY | O_CLOEXEC);
 
-    snprintf(path, sizeof path, "/proc/%d/mem", thread);
-    int memory = open(path, O_RDONLY | O_CLOEXEC);
     if (memory < 0)
         return;
     (void)!pread(memory, data, size, (off_t)address);
@@ -126,10 +181,10 @@ static void add_select_set(struct qplot_wait *wait, pid_t thread, uint64_t addre
 static void add_epoll_set(struct qplot_wait *wait, pid_t thread, int set)
 {
     static const char label[] = "\ntfd:";
-    char path[64], *text;
+    char name[32];
 
-    snprintf(path, sizeof path, "/proc/%d/fdinfo/%d", thread, set);
-    qprof_read_file(path, FILE_LIMIT, &text, NULL);
+    snprintf(name, sizeof name, "fdinfo/%d", set);
+    char *text = qprof_proc_file(thread, name, NULL);
     for (char *rest = text; rest && (rest = strstr(rest, label));)
         add_channel(wait, thread, (int)strtol(rest + strlen(label), &rest, 10));
     free(text);
@@ -157,26 +212,16 @@ static void describe(struct qplot_wait *wait, pid_t thread, const struct waiting
             S_ISREG(status_of(thread, (int)argument[0]).st_mode) ? QPLOT_WAIT_NONE : QPLOT_WAIT_SLEEP;
 }
 
-/* Such a thread has given up its memory, and so has no program. */
-static bool has_ended(pid_t thread)
-{
-    char path[64], byte;
-
-    snprintf(path, sizeof path, "/proc/%d/exe", thread);
-    return readlink(path, &byte, 1) < 0 && errno == ENOENT;
-}
-
 struct qplot_wait qplot_wait_of(pid_t thread)
 {
     struct qplot_wait wait = {.kind = QPLOT_WAIT_NONE};
-    char path[64], *text, *rest;
     uint64_t argument[6];
 
-    if (has_ended(thread))
+    if (qprof_has_ended(thread))
         return (struct qplot_wait){.kind = QPLOT_WAIT_GONE};
-    snprintf(path, sizeof path, "/proc/%d/syscall", thread);
-    if (qprof_read_file(path, FILE_LIMIT, &text, NULL) < 0)
-        return (struct qplot_wait){.kind = has_ended(thread) ? QPLOT_WAIT_GONE : QPLOT_WAIT_HIDDEN};
+    char *text = qprof_proc_file(thread, "syscall", NULL), *rest;
+    if (!text)
+        return (struct qplot_wait){.kind = qprof_has_ended(thread) ? QPLOT_WAIT_GONE : QPLOT_WAIT_HIDDEN};
 
     long number = strtol(text, &rest, 10);
     bool in_call = rest != text; /* otherwise it says "running" */

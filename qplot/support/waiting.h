@@ -1,10 +1,17 @@
-/* What a thread of a command is waiting for, as /proc shows it. */
+/* A command's processes and threads, and what each is waiting for, as /proc shows it. A process group is not
+ * enough to find them: launchers such as mpirun give each rank its own. */
 #ifndef QPLOT_SUPPORT_WAITING_H
 #define QPLOT_SUPPORT_WAITING_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
+
+/* Kill `child`, which must not have been reaped, and every process that descends from it. */
+void qplot_end_descendants(pid_t child);
+
+/* The threads of `child` and of every process that descends from it. Free the list. */
+pid_t *qplot_list_threads(pid_t child, size_t *count);
 
 /* In the order of how surely the thread gets on without help from outside. */
 enum qplot_wait_kind {

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "base/number.h"
+#include "base/text.h"
 #include "qplot/support/memory.h"
 #include "qplot/sweep/show.h"
 

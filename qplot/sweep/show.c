@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/files.h"
-#include "base/quote.h"
+#include "base/message.h"
 #include "machine/machine.h"
 #include "qplot/present/outputs.h"
 #include "qplot/render/page.h"

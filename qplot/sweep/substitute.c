@@ -5,7 +5,6 @@
 
 #include "base/array.h"
 #include "qplot/support/memory.h"
-#include "qplot/support/stream.h"
 
 enum {
     DEEPEST_NESTING = 64

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "qplot/support/formats.h"
+#include "qplot/support/quantity.h"
 #include "qplot/sweep/outputs.h"
 #include "qplot/sweep/search.h"
 #include "report/report.h"

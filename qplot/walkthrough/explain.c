@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "qplot/support/memory.h"
 #include "qplot/support/quantity.h"
-#include "qplot/support/stream.h"
 #include "qplot/walkthrough/lesson.h"
 
 #define FLOPS_PER_POINT 7.0

@@ -3,9 +3,9 @@
 #ifndef QPLOT_WALKTHROUGH_LESSON_H
 #define QPLOT_WALKTHROUGH_LESSON_H
 
-#include "base/embedded.h"
+#include "base/installed.h"
 #include "qplot/analysis/analysis.h"
-#include "qplot/support/formats.h"
+#include "qplot/support/quantity.h"
 
 enum {
     QPLOT_VERSIONS = 5

@@ -1,7 +1,7 @@
 /* Each step's change, worked out from the stencil's own source so that the two cannot drift apart. */
 #include <string.h>
 
-#include "qplot/support/stream.h"
+#include "qplot/support/memory.h"
 #include "qplot/walkthrough/lesson.h"
 
 enum {

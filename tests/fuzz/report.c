@@ -1,7 +1,7 @@
 /* A report is refused with a message, or else can be analysed and comes back the same once written. */
 #include <string.h>
 
-#include "base/buffer.h"
+#include "base/files.h"
 #include "qplot/analysis/analysis.h"
 #include "qplot/import/load.h"
 #include "report/csv.h"

@@ -1,5 +1,5 @@
 #include "report/sidecar.h"
-#include "report/run_id.h"
+#include "report/paths.h"
 #include "target.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -7,7 +7,6 @@
 #include "helpers/reports.h"
 #include "helpers/testing.h"
 #include "qplot/support/memory.h"
-#include "qplot/support/stream.h"
 
 /* Cook et al. (2016): sparse matrix times m vectors on Knights Landing. */
 static void reproduces_the_mfdn_roofs(void **state)

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "base/quote.h"
+#include "base/message.h"
 #include "helpers/testing.h"
 #include "region/histogram.h"
 #include "region/workers.h"

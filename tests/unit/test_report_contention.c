@@ -1,8 +1,8 @@
 #include <math.h>
 
 #include "helpers/testing.h"
-#include "join/first_calls.h"
 #include "join/merge.h"
+#include "join/same_work.h"
 #include "report/contention.h"
 
 /* A process of one thread that is in its one region for all of its 10 seconds. */

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "base/buffer.h"
-#include "base/number.h"
+#include "base/files.h"
+#include "base/text.h"
 #include "helpers/reports.h"
 #include "helpers/testing.h"
 #include "qplot/import/load.h"

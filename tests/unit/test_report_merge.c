@@ -11,7 +11,7 @@
 #include "join/join.h"
 #include "join/pass_file.h"
 #include "qplot/import/load.h"
-#include "report/lists.h"
+#include "report/columns.h"
 #include "report/paths.h"
 
 #define ENVIRONMENT(...) ((char *const[]){__VA_ARGS__, NULL})

@@ -15,7 +15,7 @@
 #include "join/delivery.h"
 #include "join/join.h"
 #include "qplot/import/load.h"
-#include "report/lists.h"
+#include "report/columns.h"
 
 static struct qprof_report run_of(double seconds)
 {

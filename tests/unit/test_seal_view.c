@@ -18,7 +18,7 @@
 #include "qplot/support/memory.h"
 #include "qplot/support/process.h"
 #include "qplot/support/scratch.h"
-#include "replay/note.h"
+#include "replay/replay.h"
 
 enum {
     SEEDS = 40,

@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "base/message.h"
-#include "base/spelling.h"
 #include "qplot/commands/framework/framework.h"
 #include "qplot/support/memory.h"
 
@@ -65,7 +64,7 @@ int qplot_unknown_command(const char *word)
     struct qprof_spelling guess = {.typed = word};
     for (const struct qplot_command *const *command = qplot_commands; *command; command++)
         if (!(*command)->hidden)
-            qprof_guess_consider(&guess, (*command)->name);
+            qprof_spelling_consider(&guess, (*command)->name);
     named = NULL;
     if (guess.best)
         return qplot_usage_error("'%s' is neither a command nor a report; did you mean 'qplot %s'?", word,

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/embedded.h"
+#include "base/installed.h"
 #include "qplot/commands/framework/framework.h"
 
 extern const struct qprof_embedded_file qplot_framework_files[];

@@ -182,6 +182,15 @@ static long open_event(struct perf_event_attr *attr, pid_t thread, int cpu, int 
     return -1;
 }
 
+static int open_cpu_times(void)
+{
+    int descriptor = memfd_create("stat", MFD_CLOEXEC);
+    uint64_t ticks = worked / MILLISECOND / 10;
+    dprintf(descriptor, "cpu  %lu 0 0 99999 0 0 0\n", ticks * (1 + script.noise));
+    lseek(descriptor, 0, SEEK_SET);
+    return descriptor;
+}
+
 long syscall(long number, ...)
 {
     long a[6];
@@ -190,6 +199,8 @@ long syscall(long number, ...)
     for (int i = 0; i < 6; i++)
         a[i] = va_arg(arguments, long);
     va_end(arguments);
+    if (number == SYS_openat && strcmp((const char *)a[1], "/proc/stat") == 0)
+        return open_cpu_times();
     if (number == SYS_perf_event_open) {
         struct perf_event_attr *attr = (struct perf_event_attr *)a[0];
         errno = script.refuse ? (int)script.refuse : script.old_kernel && attr->inherit_thread ? EINVAL : 0;
@@ -313,13 +324,7 @@ int open(const char *path, int flags, ...)
     va_start(arguments, flags);
     int mode = va_arg(arguments, int);
     va_end(arguments);
-    if (strcmp(path, "/proc/stat") != 0)
-        return REAL(open)(redirect(path, room), flags, mode);
-    int descriptor = memfd_create("stat", MFD_CLOEXEC);
-    uint64_t ticks = worked / MILLISECOND / 10;
-    dprintf(descriptor, "cpu  %lu 0 0 99999 0 0 0\n", ticks * (1 + script.noise));
-    lseek(descriptor, 0, SEEK_SET);
-    return descriptor;
+    return REAL(open)(redirect(path, room), flags, mode);
 }
 
 int scandir(const char *path, struct dirent ***entries, int (*filter)(const struct dirent *),
