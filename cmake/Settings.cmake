@@ -12,6 +12,15 @@ file(RELATIVE_PATH QPROF_LIB_TO_BIN "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INST
 set(QPROF_BUILD_BINDIR "${PROJECT_BINARY_DIR}/${QPROF_BINDIR}")
 set(QPROF_BUILD_LIBDIR "${PROJECT_BINARY_DIR}/${QPROF_LIBDIR}")
 
+# What knows an instruction set is in folders named for it. Neutral code reaches those through the headers
+# named here, and through functions whose files each folder's list picks.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+  set(QPROF_ARCH x86)
+  add_compile_definitions(QPROF_ARCH_REGISTERS="trace/x86/registers.h")
+else()
+  set(QPROF_ARCH generic)
+endif()
+
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options("$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra>")
 add_link_options(LINKER:--as-needed)

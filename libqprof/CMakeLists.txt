@@ -29,7 +29,7 @@ endforeach()
 
 # The static library is the same objects, less the loader of the tracer and with other entry points.
 add_library(qprof_static STATIC region/entry_static.c $<TARGET_OBJECTS:qprof_internal>
-  "$<FILTER:$<TARGET_OBJECTS:qprof>,EXCLUDE,/(region/binding|region/entry_shared|trace/loader)[.]c>")
+  "$<FILTER:$<TARGET_OBJECTS:qprof>,EXCLUDE,/(region/binding|region/entry_shared|trace/.*)[.]c>")
 set_target_properties(qprof_static PROPERTIES
   OUTPUT_NAME qprof EXPORT_NAME static C_VISIBILITY_PRESET hidden
   ARCHIVE_OUTPUT_DIRECTORY "${QPROF_BUILD_LIBDIR}")

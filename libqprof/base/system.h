@@ -11,7 +11,6 @@
 #include "base/syscall.h"
 
 enum {
-    QPROF_PAGE_BYTES = 4096,
     QPROF_RECORD_ALIGNMENT = 64, /* so that no two threads write to one cache line */
 };
 

@@ -61,7 +61,8 @@ static int load(struct qprof_trace_start *start, struct qprof_error *error)
 
 typedef void (*continuation)(void);
 
-__attribute__((used)) static continuation start_tracer(int argc, char **argv, char **environment)
+/* The architecture's constructor calls this, and jumps to its result unless that is NULL. */
+__attribute__((used)) continuation qprof_start_tracer(int argc, char **argv, char **environment)
 {
     int saved_errno = errno;
     struct qprof_trace_start start = {environment, (uint64_t)qprof_active_tracer, (uint64_t)memcpy, NULL,
@@ -80,26 +81,10 @@ __attribute__((used)) static continuation start_tracer(int argc, char **argv, ch
     return start.take_over;
 }
 
-#if QPROF_HAVE_TRACER
-/* The tracer must get control in place of the constructor's return, which C cannot promise. */
-__asm__(".pushsection .text\n"
-        "qprof_trace_constructor:\n"
-        "    endbr64\n"
-        "    push %rax\n"
-        "    call start_tracer\n"
-        "    pop %rcx\n"
-        "    test %rax, %rax\n"
-        "    jz 1f\n"
-        "    jmp *%rax\n"
-        "1:  ret\n"
-        ".section .init_array.00101, \"aw\"\n"
-        "    .p2align 3\n"
-        "    .quad qprof_trace_constructor\n"
-        ".popsection");
-#else
+#if !QPROF_HAVE_TRACER
 __attribute__((constructor(101))) static void qprof_trace_constructor(int argc, char **argv,
                                                                       char **environment)
 {
-    start_tracer(argc, argv, environment);
+    qprof_start_tracer(argc, argv, environment);
 }
 #endif

@@ -12,11 +12,10 @@
 #include "base/rank.h"
 #include "base/system.h"
 #include "machine/machine.h"
+#include "trace/cpu.h"
 #include "trace/runtime/blocks.h"
 #include "trace/runtime/process.h"
-#include "trace/runtime/readings.h"
-#include "trace/runtime/signal_frame.h"
-#include "trace/runtime/switch.h"
+#include "trace/runtime/signals.h"
 #include "trace/runtime/tally.h"
 #include "trace/runtime/variation.h"
 
@@ -86,10 +85,9 @@ __attribute__((visibility("default"))) int qprof_trace_start(struct qprof_trace_
         return qprof_fail(error, -EBUSY,
                           "threads were running before libqprof.so was loaded, and cannot be "
                           "traced; use qplot run, or set LD_PRELOAD=libqprof.so");
-    if (!qprof_vector_state_start())
-        return qprof_fail(error, -ENOTSUP,
-                          "the tracer needs a CPU with XSAVE; in a virtual machine, choose "
-                          "the host's CPU model");
+    const char *unfit = qprof_cpu_start();
+    if (unfit)
+        return qprof_fail(error, -ENOTSUP, "%s", unfit);
     int status = read_options(start->environment, error);
     if (status < 0 || (status = start_model(error)) < 0)
         return status;
@@ -104,7 +102,7 @@ __attribute__((visibility("default"))) int qprof_trace_start(struct qprof_trace_
     qprof_process.markers_address = start->markers_address;
     qprof_process.memcpy_address = start->memcpy_address;
     qprof_thread_adopt(thread);
-    qprof_signals_start();
+    qprof_install_handlers();
     start->tracer = &qprof_readings;
     start->take_over = qprof_take_over;
     return 0;

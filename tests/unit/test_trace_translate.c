@@ -4,12 +4,12 @@
 #include "base/array.h"
 #include "helpers/assembled.h"
 #include "helpers/testing.h"
-#include "trace/runtime/drain.h"
+#include "trace/runtime/block.h"
 #include "trace/runtime/process.h"
+#include "trace/runtime/progress.h"
 #include "trace/runtime/record.h"
 #include "trace/runtime/tally.h"
 #include "trace/x86/emit.h"
-#include "trace/x86/translate.h"
 
 static struct qprof_thread *thread;
 
@@ -153,10 +153,10 @@ static struct qprof_trace_counts drain(const struct qprof_record *record, const 
     struct qprof_trace_counts counts = {0};
     int64_t before[QPROF_TRAFFIC_COUNT], after[QPROF_TRAFFIC_COUNT];
 
-    thread->kind[0] = QPROF_KIND_RECORD;
-    thread->address[0] = (uint64_t)record;
-    memcpy(thread->address + 1, values, (record->entries - 1) * sizeof *values);
-    thread->cursor = record->entries;
+    thread->buffer.kind[0] = QPROF_KIND_RECORD;
+    thread->buffer.address[0] = (uint64_t)record;
+    memcpy(thread->buffer.address + 1, values, (record->entries - 1) * sizeof *values);
+    thread->buffer.cursor = record->entries;
     qprof_core_read(thread->core, before);
     qprof_drain(thread);
     qprof_core_read(thread->core, after);
@@ -187,7 +187,7 @@ static void check_lanes(struct lanes_case expected, const uint64_t *values)
     if (record->entries > 3) {
         struct qprof_instruction store = find(block, ZYDIS_MNEMONIC_VMOVDQU64);
         assert_int_equal(store.operands[0].mem.segment, ZYDIS_REGISTER_GS);
-        assert_int_equal(store.operands[0].mem.disp.value, QPROF_AT(address) + 3 * 8);
+        assert_int_equal(store.operands[0].mem.disp.value, QPROF_AT(buffer.address) + 3 * 8);
         assert_int_equal(store.operands[0].size / 64, record->entries - 3);
     }
 }

@@ -5,8 +5,8 @@
 #include "trace/runtime/arena.h"
 #include "trace/runtime/mappings.h"
 
-/* The registers that the tracer has taken from the program, whose own values are in thread->reg. Without
- * a cursor register, the cursor is in thread->cursor. */
+/* The registers that the tracer has taken from the program, whose own values are in thread->cpu. Without
+ * a cursor register, the cursor is in thread->buffer. */
 struct qprof_borrowed {
     int16_t cursor, scratch;
 };

@@ -3,11 +3,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "trace/runtime/lookup.h"
 #include "trace/runtime/process.h"
 #include "trace/runtime/tally.h"
-#include "trace/x86/emit.h"
-#include "trace/x86/translate.h"
 
 enum {
     MAX_BLOCKS = 1 << 22,

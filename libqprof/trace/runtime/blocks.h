@@ -4,6 +4,7 @@
 #define QPROF_TRACE_RUNTIME_BLOCKS_H
 
 #include "trace/runtime/block.h"
+#include "trace/runtime/thread.h"
 
 bool qprof_blocks_start(void);
 
@@ -22,5 +23,15 @@ void qprof_discard_blocks_in(uint64_t start, uint64_t end);
 size_t qprof_block_count(void);
 struct qprof_block *qprof_block_number(size_t index);
 const struct qprof_block *qprof_block_with_code(uint64_t translated_address);
+
+/* Each thread's tables from the target of an indirect branch to its translation: one for branches in
+ * counted code and one for those in quiet code. Translated code probes the first slot itself. */
+
+/* The translation, or NULL. Only the thread itself may call this. */
+const uint8_t *qprof_lookup(const struct qprof_thread *thread, bool from_quiet, uint64_t pc);
+
+/* These need qprof_process.lock. The second one affects every thread. */
+void qprof_lookup_add(struct qprof_thread *thread, bool from_quiet, uint64_t pc, const uint8_t *code);
+void qprof_lookup_forget(uint64_t pc);
 
 #endif

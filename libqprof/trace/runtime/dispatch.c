@@ -1,13 +1,10 @@
 #include "trace/runtime/dispatch.h"
 
 #include "trace/runtime/blocks.h"
-#include "trace/runtime/faults.h"
-#include "trace/runtime/lookup.h"
 #include "trace/runtime/process.h"
 #include "trace/runtime/progress.h"
 #include "trace/runtime/signals.h"
 #include "trace/runtime/slow_clock.h"
-#include "trace/runtime/switch.h"
 #include "trace/runtime/syscalls.h"
 
 struct qprof_exit qprof_counted_miss_exit = {.kind = QPROF_EXIT_INDIRECT};
@@ -15,16 +12,9 @@ struct qprof_exit qprof_quiet_miss_exit = {.kind = QPROF_EXIT_INDIRECT, .quiet =
 struct qprof_exit qprof_marker_return_exit = {.kind = QPROF_EXIT_MARKER_RETURN};
 struct qprof_exit qprof_fault_exit = {.kind = QPROF_EXIT_FAULT};
 
-static void *thread_pointer(void)
-{
-    void *pointer;
-    __asm__ volatile("mov %%fs:0, %0" : "=r"(pointer));
-    return pointer;
-}
-
 void qprof_enter_markers(struct qprof_thread *thread)
 {
-    thread->marker_caller = thread_pointer();
+    thread->marker_caller = qprof_thread_pointer();
 }
 
 void qprof_leave_markers(struct qprof_thread *thread)
@@ -34,15 +24,15 @@ void qprof_leave_markers(struct qprof_thread *thread)
 
 struct qprof_thread *qprof_thread_in_markers(void)
 {
-    if (qprof_process.failure) /* gs may be the program's by now */
+    if (qprof_process.failure) /* the program may have taken the register that points to the thread */
         return NULL;
     struct qprof_thread *thread = qprof_current_thread();
-    return thread->marker_caller == thread_pointer() ? thread : NULL;
+    return thread->marker_caller == qprof_thread_pointer() ? thread : NULL;
 }
 
 static bool call_markers(struct qprof_thread *thread)
 {
-    uint64_t *return_address = (uint64_t *)thread->reg[QPROF_RSP];
+    uint64_t *return_address = qprof_return_address(&thread->cpu);
 
     qprof_settle(thread);
     qprof_enter_markers(thread);
@@ -65,14 +55,6 @@ static void discard_stale(struct qprof_block *block)
     qprof_acquire(&qprof_process.lock);
     qprof_discard_block(block);
     qprof_release(&qprof_process.lock);
-}
-
-static void slow_timestamp(uint64_t *reg)
-{
-    uint64_t ticks = qprof_slow_timestamp(reg[QPROF_RDX] << 32 | reg[QPROF_RAX]);
-
-    reg[QPROF_RDX] = ticks >> 32;
-    reg[QPROF_RAX] = (uint32_t)ticks;
 }
 
 /* Returns whether the thread goes on as quiet code. */
@@ -99,7 +81,7 @@ static bool handle(struct qprof_thread *thread, struct qprof_exit *exit)
         qprof_run_clock_call(thread, exit->block->system_call);
         break;
     case QPROF_EXIT_TIMESTAMP:
-        slow_timestamp(thread->reg);
+        qprof_change_timestamp(&thread->cpu, qprof_slow_timestamp);
         break;
     case QPROF_EXIT_MARKER_RETURN:
         qprof_leave_markers(thread);
@@ -136,19 +118,19 @@ static bool find_code(struct qprof_thread *thread, struct qprof_exit *exit, bool
 
 static void catch_up(struct qprof_thread *thread, bool quiet)
 {
-    if (thread->settled && quiet)
+    if (thread->totals.settled && quiet)
         return;
-    if (thread->settled)
+    if (thread->totals.settled)
         qprof_wake(thread);
-    if (thread->asked)
+    if (thread->totals.asked)
         qprof_publish(thread);
-    else if (thread->cursor >= BUFFER_LIMIT)
+    else if (thread->buffer.cursor >= BUFFER_LIMIT)
         qprof_hand_over(thread);
 }
 
 bool qprof_dispatch(struct qprof_thread *thread, struct qprof_exit *exit)
 {
-    if (thread->settled && !exit->quiet && thread->core)
+    if (thread->totals.settled && !exit->quiet && thread->core)
         qprof_wake(thread);
     bool quiet = handle(thread, exit);
 
@@ -159,7 +141,7 @@ bool qprof_dispatch(struct qprof_thread *thread, struct qprof_exit *exit)
         qprof_clear_interrupt(thread);
         if (qprof_process.failure)
             return detach(thread);
-        if (thread->signal_pending) {
+        if (thread->signals.pending) {
             qprof_deliver_signal(thread, quiet);
             quiet = false;
             continue;

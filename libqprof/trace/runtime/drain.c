@@ -1,4 +1,4 @@
-#include "trace/runtime/drain.h"
+#include "trace/runtime/progress.h"
 
 #include <string.h>
 
@@ -19,7 +19,7 @@ static void model_batch(struct qprof_thread *thread, uint64_t *address, const ui
 {
     for (size_t done = 0; done < count && !qprof_process.recount; done += QPROF_MAX_BATCH) {
         struct qprof_batch batch = {address + done, kind + done,
-                                    thread->traffic_by_owner ? owner + done : NULL,
+                                    thread->totals.traffic_by_owner ? owner + done : NULL,
                                     count - done < QPROF_MAX_BATCH ? count - done : QPROF_MAX_BATCH};
         qprof_redirect_batch(&thread->zero_reads, address + done, batch.kind, batch.count);
         qprof_core_batch(thread->core, &batch);
@@ -28,24 +28,24 @@ static void model_batch(struct qprof_thread *thread, uint64_t *address, const ui
 
 static void flush_staged(struct qprof_thread *thread)
 {
-    model_batch(thread, thread->staged.address, thread->staged.kind, thread->staged.owner,
-                thread->staged.count);
-    thread->staged.count = 0;
+    model_batch(thread, thread->buffer.staged.address, thread->buffer.staged.kind,
+                thread->buffer.staged.owner, thread->buffer.staged.count);
+    thread->buffer.staged.count = 0;
 }
 
 static void stage(struct qprof_thread *thread, uint64_t address, uint8_t kind, uint32_t owner)
 {
-    if (thread->staged.count == QPROF_STAGED_ENTRIES)
+    if (thread->buffer.staged.count == QPROF_STAGED_ENTRIES)
         flush_staged(thread);
-    size_t at = thread->staged.count++;
-    thread->staged.address[at] = address;
-    thread->staged.kind[at] = kind;
-    thread->staged.owner[at] = owner;
+    size_t at = thread->buffer.staged.count++;
+    thread->buffer.staged.address[at] = address;
+    thread->buffer.staged.kind[at] = kind;
+    thread->buffer.staged.owner[at] = owner;
 }
 
 static uint32_t owner_of(const struct qprof_thread *thread, const struct qprof_record *record)
 {
-    return thread->traffic_by_owner ? record->block->tally : 0;
+    return thread->totals.traffic_by_owner ? record->block->tally : 0;
 }
 
 /* Loads from zero pages are redirected a page at a time, so the affine loop falls into parts. */
@@ -198,30 +198,33 @@ static void pass_on(struct qprof_thread *thread, size_t from, size_t to, const s
 {
     if (to - from < WORTH_A_BATCH && next && next->type == QPROF_RECORD_LANES) {
         for (size_t i = from; i < to; i++)
-            stage(thread, thread->address[i], thread->kind[i], thread->owner[i]);
+            stage(thread, thread->buffer.address[i], thread->buffer.kind[i], thread->buffer.owner[i]);
     } else {
         flush_staged(thread);
-        model_batch(thread, thread->address + from, thread->kind + from, thread->owner + from, to - from);
+        model_batch(thread, thread->buffer.address + from, thread->buffer.kind + from,
+                    thread->buffer.owner + from, to - from);
     }
 }
 
 void qprof_reset_buffer(struct qprof_thread *thread, unsigned room)
 {
-    if (thread->traffic_by_owner)
-        memset(thread->owner + thread->start, 0, (thread->cursor - thread->start) * sizeof thread->owner[0]);
-    thread->start = thread->cursor = BUFFER_LIMIT - room;
+    if (thread->totals.traffic_by_owner)
+        memset(thread->buffer.owner + thread->buffer.start, 0,
+               (thread->buffer.cursor - thread->buffer.start) * sizeof thread->buffer.owner[0]);
+    thread->buffer.start = thread->buffer.cursor = BUFFER_LIMIT - room;
 }
 
 void qprof_drain(struct qprof_thread *thread)
 {
     qprof_zero_reads_renew(&thread->zero_reads);
-    for (size_t at = thread->start; at < thread->cursor;) {
-        const uint8_t *found = memchr(thread->kind + at, QPROF_KIND_RECORD, thread->cursor - at);
-        size_t end = found ? (size_t)(found - thread->kind) : thread->cursor;
-        struct qprof_record *record = found ? (struct qprof_record *)thread->address[end] : NULL;
+    for (size_t at = thread->buffer.start; at < thread->buffer.cursor;) {
+        const uint8_t *found =
+            memchr(thread->buffer.kind + at, QPROF_KIND_RECORD, thread->buffer.cursor - at);
+        size_t end = found ? (size_t)(found - thread->buffer.kind) : thread->buffer.cursor;
+        struct qprof_record *record = found ? (struct qprof_record *)thread->buffer.address[end] : NULL;
         pass_on(thread, at, end, record);
         if (record)
-            expand(thread, record, thread->address + end + 1);
+            expand(thread, record, thread->buffer.address + end + 1);
         at = end + (record ? record->entries : 0);
     }
     flush_staged(thread);

@@ -1,5 +1,5 @@
 /* dlsym and dladdr take the loader's lock, which the program may hold, so this reads the symbols itself. */
-#include "trace/runtime/functions.h"
+#include "trace/runtime/variation.h"
 
 #include <elf.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "trace/runtime/lookup.h"
+#include "trace/runtime/blocks.h"
 
 #include <sys/mman.h>
 

@@ -1,4 +1,4 @@
-#include "trace/runtime/page_kinds.h"
+#include "trace/runtime/zero_pages.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,7 +12,8 @@ enum {
     RUNS_AT_ONCE = 64
 };
 
-static const uint64_t last_address = (UINT64_C(1) << 47) - QPROF_PAGE_BYTES; /* that a scan may end at */
+#define LAST_ADDRESS                                                                                         \
+    ((UINT64_C(1) << QPROF_USER_ADDRESS_BITS) - QPROF_PAGE_BYTES) /* that a scan may end at */
 
 /* move_pages() gives the same answer for the zero page as for no mapping, and on some kernels for no page. */
 static bool is_present(uint64_t address)
@@ -65,7 +66,7 @@ void qprof_scan_page_kinds(uint64_t first, unsigned count, struct qprof_page_kin
     long descriptor = qprof_syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
     long found = descriptor < 0 ? descriptor : RUNS_AT_ONCE;
 
-    scan.end = scan.end < last_address ? scan.end : last_address;
+    scan.end = scan.end < LAST_ADDRESS ? scan.end : LAST_ADDRESS;
     memset(out, 0, count * sizeof *out);
     for (; found == RUNS_AT_ONCE && scan.start < scan.end; scan.start = scan.walk_end) {
         found = qprof_syscall(SYS_ioctl, descriptor, QPROF_PAGEMAP_SCAN, &scan);

@@ -4,6 +4,7 @@
 
 #include "base/system.h"
 #include "cache/model.h"
+#include "trace/tracer.h"
 
 struct qprof_process {
     /* Guards mappings, blocks, the arena, the list of threads and signal actions. A thread's own lock
@@ -29,5 +30,8 @@ extern struct qprof_process qprof_process;
 
 /* Stop tracing, and withhold the counts for this reason. The program goes on. */
 void qprof_give_up(const char *reason);
+
+/* The functions that the markers call. Its facts about the machine are filled in at the start. */
+extern struct qprof_tracer qprof_readings;
 
 #endif

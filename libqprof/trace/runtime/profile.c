@@ -34,7 +34,7 @@ static struct charge *find_charge(const struct charge_key *key)
 
 static struct charge *charge_for(const struct qprof_thread *thread, struct qprof_block *block)
 {
-    struct charge_key key = {block, thread->region ? thread->region : process_region};
+    struct charge_key key = {block, thread->totals.region ? thread->totals.region : process_region};
     struct charge *charge = find_charge(&key);
 
     if (charge)
@@ -55,12 +55,12 @@ static void charge_traffic(struct qprof_thread *thread, uint32_t owner)
     struct charge *charge = NULL;
 
     for (int flow = 0; flow < QPROF_FLOWS; flow++) {
-        int64_t *owed = &thread->traffic_by_owner[owner][flow];
+        int64_t *owed = &thread->totals.traffic_by_owner[owner][flow];
         if (*owed == 0 || (!charge && !(charge = charge_for(thread, qprof_tally(owner)->block))))
             continue;
         int64_t bytes = __atomic_exchange_n(owed, 0, __ATOMIC_RELAXED);
         charge->counts.value[QPROF_TRACE_TRAFFIC + flow] += bytes;
-        thread->traffic_charged[flow] += bytes;
+        thread->totals.traffic_charged[flow] += bytes;
     }
 }
 
@@ -78,8 +78,8 @@ void qprof_profile_counts(struct qprof_thread *thread, const struct qprof_block_
 
 static bool is_all_charged(const struct qprof_thread *thread)
 {
-    return memcmp(thread->traffic_charged, thread->totals.value + QPROF_TRACE_TRAFFIC,
-                  sizeof thread->traffic_charged) == 0;
+    return memcmp(thread->totals.traffic_charged, thread->totals.counts.value + QPROF_TRACE_TRAFFIC,
+                  sizeof thread->totals.traffic_charged) == 0;
 }
 
 void qprof_profile_late_traffic(struct qprof_thread *thread)

@@ -1,7 +1,6 @@
 #include "trace/runtime/progress.h"
 
 #include "base/system.h"
-#include "trace/runtime/drain.h"
 #include "trace/runtime/process.h"
 #include "trace/runtime/profile.h"
 #include "trace/runtime/record.h"
@@ -33,7 +32,7 @@ static void resume_core(struct qprof_thread *thread)
 
 void qprof_hand_over(struct qprof_thread *thread)
 {
-    if (thread->cursor > thread->start)
+    if (thread->buffer.cursor > thread->buffer.start)
         resume_core(thread);
     thread->spinning = false;
     qprof_drain(thread);
@@ -45,24 +44,24 @@ void qprof_publish(struct qprof_thread *thread)
 
     qprof_hand_over(thread);
     qprof_core_read(thread->core, traffic);
-    qprof_acquire(&thread->lock);
+    qprof_acquire(&thread->totals.lock);
     for (int i = 0; i < QPROF_TRAFFIC_COUNT; i++) {
-        thread->totals.value[QPROF_TRACE_TRAFFIC + i] += traffic[i] - thread->traffic_read[i];
+        thread->totals.counts.value[QPROF_TRACE_TRAFFIC + i] += traffic[i] - thread->traffic_read[i];
         thread->traffic_read[i] = traffic[i];
     }
-    thread->has_published = true;
-    qprof_release(&thread->lock);
-    if (thread->asked)
-        thread->asked = false;
+    thread->totals.has_published = true;
+    qprof_release(&thread->totals.lock);
+    if (thread->totals.asked)
+        thread->totals.asked = false;
 }
 
 void qprof_settle(struct qprof_thread *thread)
 {
-    if (thread->settled)
+    if (thread->totals.settled)
         return;
     qprof_publish(thread);
     qprof_reset_buffer(thread, 0); /* so counted code leaves at its first check, and the thread wakes */
-    thread->settled = true;
+    thread->totals.settled = true;
 }
 
 void qprof_rest(struct qprof_thread *thread)
@@ -73,7 +72,7 @@ void qprof_rest(struct qprof_thread *thread)
 
 void qprof_wake(struct qprof_thread *thread)
 {
-    thread->settled = false;
+    thread->totals.settled = false;
     resume_core(thread);
 }
 
@@ -100,35 +99,37 @@ static void collect_locked(struct qprof_thread *thread, bool keep)
         int64_t times = *(volatile int64_t *)&thread->counter[i] - thread->collected[i];
         thread->collected[i] += times;
         if (keep)
-            qprof_add_cost(&thread->totals, qprof_tally(i), times);
+            qprof_add_cost(&thread->totals.counts, qprof_tally(i), times);
         if (keep && qprof_tally(i)->block)
             qprof_profile_counts(thread, qprof_tally(i), times);
     }
-    if (keep && thread->traffic_by_owner)
+    if (keep && thread->totals.traffic_by_owner)
         qprof_profile_late_traffic(thread);
-    thread->has_published = false;
+    thread->totals.has_published = false;
 }
 
 void qprof_collect(struct qprof_thread *thread)
 {
-    qprof_acquire(&thread->lock);
-    if (thread->has_published)
+    qprof_acquire(&thread->totals.lock);
+    if (thread->totals.has_published)
         collect_locked(thread, true);
-    qprof_release(&thread->lock);
+    qprof_release(&thread->totals.lock);
 }
 
-static bool stored_beyond_the_stack(const struct qprof_thread *thread)
+static bool stored_beyond_the_stack(struct qprof_thread *thread)
 {
-    for (size_t i = thread->start; i < thread->cursor; i++) {
-        unsigned type = thread->kind[i] & QPROF_ACCESS_TYPE_MASK;
-        bool on_stack = thread->address[i] - thread->reg[QPROF_RSP] + STACK_REACH < 2 * STACK_REACH;
+    uint64_t stack = *qprof_stack_pointer(&thread->cpu);
+
+    for (size_t i = thread->buffer.start; i < thread->buffer.cursor; i++) {
+        unsigned type = thread->buffer.kind[i] & QPROF_ACCESS_TYPE_MASK;
+        bool on_stack = thread->buffer.address[i] - stack + STACK_REACH < 2 * STACK_REACH;
         if (type == QPROF_ACCESS_STREAM || (type == QPROF_ACCESS_STORE && !on_stack)) /* records too */
             return true;
     }
     return false;
 }
 
-static bool only_spun(const struct qprof_thread *thread)
+static bool only_spun(struct qprof_thread *thread)
 {
     struct qprof_trace_counts trip = {0};
     uint32_t end = qprof_tally_count();
@@ -142,11 +143,11 @@ static bool only_spun(const struct qprof_thread *thread)
 
 static bool drop_spin_trip(struct qprof_thread *thread)
 {
-    qprof_acquire(&thread->lock);
+    qprof_acquire(&thread->totals.lock);
     bool spun = only_spun(thread);
     if (spun)
         collect_locked(thread, false);
-    qprof_release(&thread->lock);
+    qprof_release(&thread->totals.lock);
     return spun;
 }
 
@@ -162,7 +163,7 @@ void qprof_wait_point(struct qprof_thread *thread, bool quiet)
         step_aside(thread);
         qprof_reset_buffer(thread, SPIN_ROOM);
         thread->spinning = true;
-        thread->asked = false;
+        thread->totals.asked = false;
     }
     /* Whatever it waits for is slower under the tracer, and may need this CPU. */
     qprof_syscall(SYS_sched_yield);
@@ -172,7 +173,7 @@ static void await_answer(struct qprof_thread *reader, const struct qprof_thread 
 {
     int64_t deadline = 0;
 
-    while (thread->asked && !thread->settled && !qprof_process.failure) {
+    while (thread->totals.asked && !thread->totals.settled && !qprof_process.failure) {
         if (reader)
             step_aside(reader);
         qprof_syscall(SYS_sched_yield);
@@ -190,8 +191,8 @@ void qprof_collect_all(struct qprof_thread *reader)
 
     for (size_t i = 0; i < count; i++) {
         struct qprof_thread *thread = qprof_thread_at(i);
-        if (!thread->settled) {
-            thread->asked = true;
+        if (!thread->totals.settled) {
+            thread->totals.asked = true;
             qprof_interrupt(thread);
         }
     }

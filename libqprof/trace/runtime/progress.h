@@ -29,4 +29,10 @@ void qprof_collect(struct qprof_thread *thread);
 /* Have every thread publish, and collect them all. `reader` is settled, or NULL for an untraced thread. */
 void qprof_collect_all(struct qprof_thread *reader);
 
+/* Hand the calling thread's buffer to the cache model, count what its records stand for, and empty it. */
+void qprof_drain(struct qprof_thread *thread);
+
+/* Empty the buffer without modelling it, leaving room for `room` entries before the next check fires. */
+void qprof_reset_buffer(struct qprof_thread *thread, unsigned room);
+
 #endif

@@ -1,4 +1,3 @@
-#include "trace/runtime/readings.h"
 
 #include "trace/runtime/dispatch.h"
 #include "trace/runtime/process.h"
@@ -18,12 +17,12 @@ static void mark(uint64_t site, bool all_threads)
 
 static struct qprof_thread_work add_totals(struct qprof_trace_counts *sum, struct qprof_thread *thread)
 {
-    qprof_acquire(&thread->lock);
-    struct qprof_thread_work work = {thread->totals.value[QPROF_TRACE_INSTRUCTIONS],
-                                     thread->totals.value[QPROF_TRACE_FLOPS]};
+    qprof_acquire(&thread->totals.lock);
+    struct qprof_thread_work work = {thread->totals.counts.value[QPROF_TRACE_INSTRUCTIONS],
+                                     thread->totals.counts.value[QPROF_TRACE_FLOPS]};
     for (int i = 0; i < QPROF_TRACE_COUNT; i++)
-        sum->value[i] += thread->totals.value[i];
-    qprof_release(&thread->lock);
+        sum->value[i] += thread->totals.counts.value[i];
+    qprof_release(&thread->totals.lock);
     return work;
 }
 
@@ -78,7 +77,7 @@ static void charge_to(uint32_t region, bool all_threads)
         qprof_profile_set_process_region(region);
     }
     qprof_collect(thread);
-    thread->region = region;
+    thread->totals.region = region;
 }
 
 static void visit_blocks(void (*visit)(const struct qprof_block_profile *block, void *data), void *data)

@@ -63,9 +63,9 @@ void qprof_saving_start(const struct qprof_saving *new_places)
     started = qprof_system_nanoseconds();
     charged = descendants_work();
     qprof_collect(thread);
-    thread->saved = thread->totals;
+    thread->totals.saved = thread->totals.counts;
     change_working(thread, 1);
-    qprof_signals_start();
+    qprof_install_handlers();
 }
 
 /* Returns the instructions that were not yet saved. */
@@ -74,11 +74,11 @@ static int64_t save_slot(size_t slot)
     struct qprof_thread *thread = qprof_thread_at(slot);
     int64_t more[QPROF_TRACE_COUNT];
 
-    qprof_acquire(&thread->lock);
+    qprof_acquire(&thread->totals.lock);
     for (int i = 0; i < QPROF_TRACE_COUNT; i++)
-        more[i] = thread->totals.value[i] - thread->saved.value[i];
-    thread->saved = thread->totals;
-    qprof_release(&thread->lock);
+        more[i] = thread->totals.counts.value[i] - thread->totals.saved.value[i];
+    thread->totals.saved = thread->totals.counts;
+    qprof_release(&thread->totals.lock);
 
     for (int i = 0; i < QPROF_TRACE_COUNT; i++)
         if (more[i])
@@ -138,15 +138,15 @@ void qprof_save_before_syscall(struct qprof_thread *thread, uint64_t number)
 static void charge_descendants(struct qprof_thread *thread, bool reaped)
 {
     struct qprof_thread_work now = descendants_work(), from = reaped ? charged : seen;
-    int64_t *totals = thread->totals.value;
+    int64_t *totals = thread->totals.counts.value;
 
     if (!reaped && now.instructions == seen.instructions)
         return;
-    qprof_acquire(&thread->lock);
+    qprof_acquire(&thread->totals.lock);
     totals[QPROF_TRACE_AWAITED_INSTRUCTIONS] += now.instructions - from.instructions;
     totals[QPROF_TRACE_AWAITED_FLOPS] += now.flops - from.flops;
     totals[QPROF_TRACE_AWAITED_UNSAVED] += reaped && places.own->working > 0;
-    qprof_release(&thread->lock);
+    qprof_release(&thread->totals.lock);
     charged.instructions += now.instructions - from.instructions;
     charged.flops += now.flops - from.flops;
 }

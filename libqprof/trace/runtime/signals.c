@@ -3,19 +3,16 @@
 #include <errno.h>
 
 #include "trace/runtime/arena.h"
-#include "trace/runtime/faults.h"
 #include "trace/runtime/process.h"
 #include "trace/runtime/saving.h"
-#include "trace/runtime/signal_frame.h"
-#include "trace/runtime/switch.h"
 
 #define BIT(number) (UINT64_C(1) << ((number)-1))
 
 enum {
     SIGNAL_LIMIT = 65,
     HAS_RESTORER = 0x04000000, /* SA_RESTORER, which glibc keeps to itself */
-    PAGE_FAULT_TRAP = 14,
-    USER_FETCH_ERROR = 0x14,
+    SMALLEST_SIGNAL_STACK = 2048,
+    AUTO_DISARM = INT32_MIN, /* SS_AUTODISARM */
 };
 
 /* The kernel kills a thread that faults with the signal blocked. */
@@ -86,43 +83,37 @@ static void raise_again(const struct qprof_thread *thread, const siginfo_t *info
 
 static void hold(struct qprof_thread *thread, const siginfo_t *info, ucontext_t *context)
 {
-    const greg_t *gregs = context->uc_mcontext.gregs;
     uint64_t *mask = qprof_context_mask(context);
-    uint64_t blocked = thread->signal_pending ? thread->signal.blocked : *mask;
+    uint64_t blocked = thread->signals.pending ? thread->signals.held.blocked : *mask;
 
     *mask = ~faults;
-    if (thread->signal_pending) { /* a fault overtakes it */
-        raise_again(thread, &thread->signal.info);
-        *mask |= BIT(thread->signal.info.si_signo);
+    if (thread->signals.pending) { /* a fault overtakes it */
+        raise_again(thread, &thread->signals.held.info);
+        *mask |= BIT(thread->signals.held.info.si_signo);
     }
-    thread->signal = (struct qprof_pending_signal){
-        .info = *info,
-        .blocked = blocked,
-        .trap_number = (uint64_t)gregs[REG_TRAPNO],
-        .error_code = (uint64_t)gregs[REG_ERR],
-        .fault_address = (uint64_t)gregs[REG_CR2],
-    };
-    thread->signal_pending = true;
+    thread->signals.held =
+        (struct qprof_held_signal){.info = *info, .blocked = blocked, .codes = qprof_context_codes(context)};
+    thread->signals.pending = true;
     qprof_interrupt(thread);
 }
 
 static void on_signal(int number, siginfo_t *info, void *untyped_context)
 {
     ucontext_t *context = untyped_context;
-    greg_t *pc = &context->uc_mcontext.gregs[REG_RIP];
+    uint64_t *pc = qprof_context_pc(context);
     struct qprof_thread *thread = qprof_current_thread();
-    bool is_fault =
-        (BIT(number) & faults) && info->si_code > 0 && (number != SIGTRAP || info->si_code == SI_KERNEL);
+    bool is_fault = (BIT(number) & faults) && info->si_code > 0 &&
+                    (number != SIGTRAP || info->si_code == QPROF_BREAKPOINT_CODE);
 
-    if (thread->tid != qprof_syscall(SYS_gettid) || (is_fault && !qprof_is_translated_code((uint64_t)*pc))) {
+    if (thread->tid != qprof_syscall(SYS_gettid) || (is_fault && !qprof_is_translated_code(*pc))) {
         call_natively(number, info, context);
         return;
     }
     hold(thread, info, context);
     if (is_fault)
         qprof_unwind_fault(thread, context);
-    else if (*pc >= (greg_t)qprof_guard_begin && *pc < (greg_t)qprof_guard_end)
-        *pc = (greg_t)qprof_guard_postpone;
+    else if (*pc >= (uint64_t)qprof_guard_begin && *pc < (uint64_t)qprof_guard_end)
+        *pc = (uint64_t)qprof_guard_postpone;
 }
 
 /* Needs qprof_process.lock. */
@@ -160,7 +151,7 @@ long qprof_sigaction(int number, const struct qprof_action *action, struct qprof
 }
 
 /* Setting an action again wraps it while the tracer runs, and unwraps it once it has given up. */
-static void set_handlers_again(void)
+void qprof_install_handlers(void)
 {
     struct qprof_action action = {0};
 
@@ -171,18 +162,70 @@ static void set_handlers_again(void)
     qprof_release(&qprof_process.lock);
 }
 
-void qprof_signals_start(void)
+static bool is_on_signal_stack(struct qprof_thread *thread)
 {
-    set_handlers_again();
+    const stack_t *stack = &thread->signals.stack;
+    return !(stack->ss_flags & AUTO_DISARM) &&
+           *qprof_stack_pointer(&thread->cpu) - (uint64_t)stack->ss_sp - 1 < stack->ss_size;
+}
+
+static stack_t describe_signal_stack(struct qprof_thread *thread)
+{
+    stack_t stack = thread->signals.stack;
+
+    stack.ss_flags &= AUTO_DISARM;
+    stack.ss_flags |= stack.ss_size == 0 ? SS_DISABLE : is_on_signal_stack(thread) ? SS_ONSTACK : 0;
+    return stack;
+}
+
+long qprof_sigaltstack(struct qprof_thread *thread, const stack_t *stack, stack_t *old)
+{
+    stack_t previous = describe_signal_stack(thread);
+
+    if (stack) {
+        int mode = stack->ss_flags & ~AUTO_DISARM;
+        if (is_on_signal_stack(thread))
+            return -EPERM;
+        if (mode != 0 && mode != SS_ONSTACK && mode != SS_DISABLE)
+            return -EINVAL;
+        if (mode != SS_DISABLE && stack->ss_size < SMALLEST_SIGNAL_STACK)
+            return -ENOMEM;
+        thread->signals.stack = mode == SS_DISABLE ? (stack_t){.ss_flags = SS_DISABLE} : *stack;
+    }
+    if (old)
+        *old = previous;
+    return 0;
+}
+
+static void enter_handler(struct qprof_thread *thread, const struct qprof_action *action, bool quiet)
+{
+    stack_t *stack = &thread->signals.stack;
+    bool switches = (action->flags & SA_ONSTACK) && stack->ss_size > 0 && !is_on_signal_stack(thread);
+
+    qprof_push_signal_frame(thread, action, switches ? (uint64_t)stack->ss_sp + stack->ss_size : 0,
+                            describe_signal_stack(thread), quiet);
+    if (stack->ss_flags & AUTO_DISARM)
+        *stack = (stack_t){.ss_flags = SS_DISABLE};
+}
+
+bool qprof_sigreturn(struct qprof_thread *thread)
+{
+    stack_t stack;
+    uint64_t mask;
+    bool quiet = qprof_pop_signal_frame(thread, &stack, &mask);
+
+    qprof_sigaltstack(thread, &stack, NULL);
+    qprof_set_signal_mask(mask);
+    return quiet;
 }
 
 static void release_pending(struct qprof_thread *thread, uint64_t mask)
 {
-    thread->signal_pending = false;
+    thread->signals.pending = false;
     qprof_set_signal_mask(mask);
 }
 
-static bool is_self_inflicted(const struct qprof_pending_signal *signal)
+static bool is_self_inflicted(const struct qprof_held_signal *signal)
 {
     return signal->block ||
            (signal->info.si_code == SI_TKILL && signal->info.si_pid == qprof_syscall(SYS_getpid));
@@ -190,18 +233,18 @@ static bool is_self_inflicted(const struct qprof_pending_signal *signal)
 
 void qprof_deliver_signal(struct qprof_thread *thread, bool quiet)
 {
-    int number = thread->signal.info.si_signo;
+    int number = thread->signals.held.info.si_signo;
     struct qprof_action action = {0};
 
     qprof_sigaction(number, NULL, &action, sizeof action.mask);
     if (is_fatal(number, &action)) {
-        qprof_save_at_fatal_signal(thread, is_self_inflicted(&thread->signal));
+        qprof_save_at_fatal_signal(thread, is_self_inflicted(&thread->signals.held));
         raise_by_default(number);
         release_pending(thread, ~BIT(number));
         return;
     }
     if (!has_handler(&action)) { /* another thread has just changed it */
-        release_pending(thread, thread->signal.blocked);
+        release_pending(thread, thread->signals.held.blocked);
         return;
     }
     if (action.flags & SA_RESETHAND) {
@@ -209,8 +252,8 @@ void qprof_deliver_signal(struct qprof_thread *thread, bool quiet)
         qprof_sigaction(number, &reset, NULL, sizeof reset.mask);
     }
     qprof_set_signal_mask(UINT64_MAX); /* if the stack has overflowed, the next step kills, as it should */
-    qprof_push_signal_frame(thread, &action, quiet);
-    release_pending(thread, mask_in_handler(number, &action, thread->signal.blocked));
+    enter_handler(thread, &action, quiet);
+    release_pending(thread, mask_in_handler(number, &action, thread->signals.held.blocked));
 }
 
 void qprof_raise_fetch_fault(struct qprof_thread *thread)
@@ -219,7 +262,7 @@ void qprof_raise_fetch_fault(struct qprof_thread *thread)
     uint64_t blocked = qprof_set_signal_mask(UINT64_MAX);
     unsigned char resident;
 
-    if (thread->signal_pending)
+    if (thread->signals.pending)
         return;
     qprof_sigaction(SIGSEGV, NULL, &action, sizeof action.mask);
     if (!has_handler(&action) || (blocked & BIT(SIGSEGV))) {
@@ -228,24 +271,22 @@ void qprof_raise_fetch_fault(struct qprof_thread *thread)
         return;
     }
     bool mapped = qprof_syscall(SYS_mincore, thread->pc & -(uint64_t)QPROF_PAGE_BYTES, 1, &resident) == 0;
-    thread->signal = (struct qprof_pending_signal){
+    thread->signals.held = (struct qprof_held_signal){
         .info = {.si_signo = SIGSEGV, .si_code = mapped ? SEGV_ACCERR : SEGV_MAPERR},
         .blocked = blocked,
-        .trap_number = PAGE_FAULT_TRAP,
-        .error_code = USER_FETCH_ERROR | mapped,
-        .fault_address = thread->pc,
+        .codes = qprof_fetch_fault_codes(thread->pc, mapped),
     };
-    thread->signal.info.si_addr = (void *)thread->pc;
-    thread->signal_pending = true;
+    thread->signals.held.info.si_addr = (void *)thread->pc;
+    thread->signals.pending = true;
 }
 
 void qprof_signals_hand_back(struct qprof_thread *thread)
 {
-    set_handlers_again();
-    qprof_syscall(SYS_sigaltstack, &thread->signal_stack);
-    if (thread->signal_pending) {
-        if (!thread->signal.block) /* a fault will happen again by itself */
-            raise_again(thread, &thread->signal.info);
-        release_pending(thread, thread->signal.blocked);
+    qprof_install_handlers();
+    qprof_syscall(SYS_sigaltstack, &thread->signals.stack);
+    if (thread->signals.pending) {
+        if (!thread->signals.held.block) /* a fault will happen again by itself */
+            raise_again(thread, &thread->signals.held.info);
+        release_pending(thread, thread->signals.held.blocked);
     }
 }

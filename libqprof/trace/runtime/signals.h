@@ -6,21 +6,19 @@
 
 #include "trace/runtime/thread.h"
 
-/* struct sigaction as the kernel has it. */
-struct qprof_action {
-    uint64_t handler;
-    uint64_t flags;
-    uint64_t restorer;
-    uint64_t mask;
-};
-
 /* Take over the handlers that are already set; and in a process that saves its work, the signals that
  * would end it. */
-void qprof_signals_start(void);
+void qprof_install_handlers(void);
 
 /* The program's rt_sigaction system call. */
 long qprof_sigaction(int number, const struct qprof_action *action, struct qprof_action *old,
                      size_t mask_size);
+
+/* The program's sigaltstack system call. The kernel knows only the tracer's own signal stack. */
+long qprof_sigaltstack(struct qprof_thread *thread, const stack_t *stack, stack_t *old);
+
+/* The program's rt_sigreturn system call, with signals blocked. Returns whether quiet code goes on. */
+bool qprof_sigreturn(struct qprof_thread *thread);
 
 /* Set the calling thread's mask, and return the old one. */
 uint64_t qprof_set_signal_mask(uint64_t mask);

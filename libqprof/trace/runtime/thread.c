@@ -1,12 +1,10 @@
 #include "trace/runtime/thread.h"
 
-#include <asm/prctl.h>
 #include <string.h>
 #include <sys/mman.h>
 
 #include "trace/runtime/process.h"
 #include "trace/runtime/progress.h"
-#include "trace/runtime/switch.h"
 
 struct qprof_process qprof_process;
 
@@ -31,8 +29,8 @@ static void set_limit(struct qprof_limit *limit, int32_t entries)
 
 void qprof_interrupt(struct qprof_thread *thread)
 {
-    set_limit(&thread->limit[false], 0);
-    set_limit(&thread->limit[true], 0);
+    set_limit(&thread->buffer.limit[false], 0);
+    set_limit(&thread->buffer.limit[true], 0);
 }
 
 void qprof_clear_interrupt(struct qprof_thread *thread)
@@ -40,8 +38,8 @@ void qprof_clear_interrupt(struct qprof_thread *thread)
     const int32_t usual[] = {BUFFER_LIMIT, QPROF_BUFFER_ENTRIES};
 
     for (int quiet = 0; quiet < 2; quiet++)
-        if (thread->limit[quiet].entries == 0 || thread->limit[quiet].negated == 0)
-            set_limit(&thread->limit[quiet], usual[quiet]);
+        if (thread->buffer.limit[quiet].entries == 0 || thread->buffer.limit[quiet].negated == 0)
+            set_limit(&thread->buffer.limit[quiet], usual[quiet]);
 }
 
 void qprof_give_up(const char *reason)
@@ -64,11 +62,8 @@ static struct qprof_thread *add_thread(void)
         return NULL;
     thread->self = thread;
     thread->stack_top = thread->stack + sizeof thread->stack;
-    thread->leave = qprof_leave;
-    thread->miss[false] = qprof_counted_miss;
-    thread->miss[true] = qprof_quiet_miss;
-    thread->traffic_by_owner = table_bytes ? (void *)(thread + 1) : NULL;
-    thread->settled = true;
+    thread->totals.traffic_by_owner = table_bytes ? (void *)(thread + 1) : NULL;
+    thread->totals.settled = true;
     threads[thread_count] = thread;
     thread_count++;
     return thread;
@@ -78,11 +73,11 @@ static bool join_model(struct qprof_thread *thread)
 {
     if (qprof_core_join(qprof_process.model, &thread->core) < 0)
         return false;
-    if (thread->traffic_by_owner)
-        qprof_core_charge_owners(thread->core, thread->traffic_by_owner);
+    if (thread->totals.traffic_by_owner)
+        qprof_core_charge_owners(thread->core, thread->totals.traffic_by_owner);
     qprof_core_read(thread->core, thread->traffic_read);
     thread->paused = thread->spinning = false;
-    thread->start = thread->cursor = 0;
+    thread->buffer.start = thread->buffer.cursor = 0;
     return true;
 }
 
@@ -101,9 +96,9 @@ struct qprof_thread *qprof_thread_new(void)
     qprof_release(&qprof_process.lock);
     if (!thread || !join_model(thread))
         return NULL;
-    thread->region = 0;
+    thread->totals.region = 0;
     thread->marker_caller = NULL;
-    thread->signal_stack = (stack_t){.ss_flags = SS_DISABLE};
+    thread->signals.stack = (stack_t){.ss_flags = SS_DISABLE};
     return thread;
 }
 
@@ -112,8 +107,8 @@ void qprof_thread_adopt(struct qprof_thread *thread)
     stack_t handler_stack = {.ss_sp = thread->handler_stack, .ss_size = sizeof thread->handler_stack};
 
     thread->tid = qprof_syscall(SYS_gettid);
-    qprof_syscall(SYS_arch_prctl, ARCH_SET_GS, thread);
-    qprof_syscall(SYS_sigaltstack, &handler_stack, &thread->signal_stack);
+    qprof_cpu_adopt(thread);
+    qprof_syscall(SYS_sigaltstack, &handler_stack, &thread->signals.stack);
 }
 
 void qprof_thread_retire(struct qprof_thread *thread)
@@ -130,7 +125,7 @@ void qprof_threads_after_fork(struct qprof_thread *survivor)
 {
     threads[0] = survivor;
     thread_count = 1;
-    survivor->lock = 0;
+    survivor->totals.lock = 0;
     survivor->tid = qprof_syscall(SYS_gettid);
     survivor->core = NULL;
     if (qprof_model_new(qprof_process.geometry, &qprof_process.model_options, &qprof_process.model) < 0 ||

@@ -4,6 +4,8 @@
 #ifndef QPROF_TRACE_RUNTIME_VARIATION_H
 #define QPROF_TRACE_RUNTIME_VARIATION_H
 
+#include "trace/runtime/mappings.h"
+#include <stdbool.h>
 #include <stdint.h>
 
 /* `pass_directory` is where QPROF_VARIES_MARK is to be left, or NULL. */
@@ -13,5 +15,18 @@ void qprof_note_variation(void);
 
 /* Do so if this system call, which has succeeded, is of that kind. */
 void qprof_note_call_variation(long number, const uint64_t argument[6]);
+
+/* A function of the vDSO or the C library that the tracer knows by name. */
+struct qprof_known_function {
+    const char *name;
+    /* The system call that it stands for, or 0. Like the rest of the kernel, it runs natively and uncounted.
+     */
+    long system_call;
+};
+
+/* The function that starts at `pc`, if it gives or takes something that varies from run to run; or NULL.
+ * Use under qprof_process.lock. */
+const struct qprof_known_function *qprof_varying_function_at(const struct qprof_mapping *mapping,
+                                                             uint64_t pc);
 
 #endif

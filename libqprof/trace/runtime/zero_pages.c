@@ -5,7 +5,6 @@
 #include "trace/runtime/zero_pages.h"
 
 #include "trace/runtime/arena.h"
-#include "trace/runtime/page_kinds.h"
 #include "trace/runtime/process.h"
 
 enum {

@@ -3,11 +3,11 @@
 #include "base/system.h"
 
 enum {
-    ZERO_PAGE_ADDRESS = QPROF_PAGE_BYTES, /* Linux maps nothing there */
-    LOOK_BITS = 10,                       /* of the random distance between two looks, in accesses */
-    ACCESSES_PER_STREAM = 1024,           /* that pass after a look at an affine loop */
+    ZERO_PAGE_ADDRESS = QPROF_LARGEST_PAGE_BYTES, /* Linux maps nothing there */
+    LOOK_BITS = 10,                               /* of the random distance between two looks, in accesses */
+    ACCESSES_PER_STREAM = 1024,                   /* that pass after a look at an affine loop */
     ALERT_ACCESSES = 1 << 17,
-    BYTES_AHEAD = 64 * QPROF_PAGE_BYTES,
+    BYTES_AHEAD = 64 * QPROF_LARGEST_PAGE_BYTES,
 };
 
 static uint64_t page_of(uint64_t address)

@@ -19,7 +19,7 @@ struct qprof_exit *qprof_new_exit(struct qprof_translation *translation, enum qp
                                 .block = translation->block,
                                 .stub = translation->cold};
     qprof_emit_constant(&translation->cold, QPROF_HOME_SCRATCH, (uint64_t)exit);
-    qprof_emit_jump_through(&translation->cold, qprof_field(QPROF_AT(leave)));
+    qprof_emit_jump_through(&translation->cold, qprof_field(QPROF_AT(cpu.leave)));
     return exit;
 }
 
@@ -120,7 +120,7 @@ static void emit_lookup(struct qprof_translation *translation, bool checks_limit
     uint8_t *hit = qprof_emit_skip(hot, JRCXZ);
     if (full)
         qprof_land(full, *hot);
-    qprof_emit_jump_through(hot, qprof_field(QPROF_AT(miss) + 8 * quiet));
+    qprof_emit_jump_through(hot, qprof_field(QPROF_AT(cpu.miss) + 8 * quiet));
     qprof_land(hit, *hot);
     qprof_emit(hot, QPROF_LOAD, QPROF_RCX, qprof_field(THREAD_SPILL));
     emit_slot_index(hot, TARGET);

@@ -13,7 +13,7 @@ enum {
 void qprof_check_limit(struct qprof_translation *translation)
 {
     int cursor = translation->borrowed.cursor, scratch = translation->borrowed.scratch;
-    int32_t limit = QPROF_AT(limit) + (int32_t)sizeof(struct qprof_limit) * translation->block->quiet;
+    int32_t limit = QPROF_AT(buffer.limit) + (int32_t)sizeof(struct qprof_limit) * translation->block->quiet;
     const uint8_t *stub = translation->cold;
     uint8_t **hot = &translation->hot;
 
@@ -45,8 +45,8 @@ void qprof_check_limit(struct qprof_translation *translation)
 void qprof_check_affine_loop_length(struct qprof_translation *translation,
                                     const struct qprof_affine_loop_record *affine)
 {
-    const int32_t first = QPROF_AT(address) - 8 * (int32_t)(affine->record.entries - 1),
-                  last = QPROF_AT(address) - 8;
+    const int32_t first = QPROF_AT(buffer.address) - 8 * (int32_t)(affine->record.entries - 1),
+                  last = QPROF_AT(buffer.address) - 8;
     const uint8_t *stub = translation->cold;
     uint8_t **hot = &translation->hot;
     bool rises = affine->counter_step > 0;

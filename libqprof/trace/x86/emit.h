@@ -87,7 +87,6 @@ void qprof_emit_jump(uint8_t **at, enum qprof_condition condition, const uint8_t
 
 /* A jump that qprof_patch_jump() can change while other threads run it. Returns its address. */
 uint8_t *qprof_emit_patchable_jump(uint8_t **at, enum qprof_condition condition, const uint8_t *target);
-void qprof_patch_jump(uint8_t *jump, const uint8_t *target);
 
 /* A short forward branch, such as jrcxz, and the place where it lands. */
 uint8_t *qprof_emit_skip(uint8_t **at, uint8_t opcode);

@@ -7,7 +7,7 @@
 
 static struct qprof_memory entry_at(const struct qprof_translation *translation, unsigned entry)
 {
-    return qprof_element(QPROF_AT(address) + 8 * (int32_t)entry, translation->borrowed.cursor, 8);
+    return qprof_element(QPROF_AT(buffer.address) + 8 * (int32_t)entry, translation->borrowed.cursor, 8);
 }
 
 static void store_at(struct qprof_translation *translation, unsigned entry, int reg)
@@ -71,7 +71,7 @@ static void set_owner(struct qprof_translation *translation)
 {
     if (qprof_process.profiles_blocks && !translation->owner_is_set)
         qprof_emit_store32(&translation->hot,
-                           qprof_element(QPROF_AT(owner) + 4 * (int32_t)translation->entries,
+                           qprof_element(QPROF_AT(buffer.owner) + 4 * (int32_t)translation->entries,
                                          translation->borrowed.cursor, 4),
                            translation->block->tally);
     translation->owner_is_set = true;
@@ -240,9 +240,9 @@ static void store_kinds(struct qprof_translation *translation)
         if (!translation->has_kind[entry])
             continue;
         memcpy(&kinds, translation->kind + entry, sizeof kinds);
-        qprof_emit_store32(&translation->hot,
-                           qprof_element(QPROF_AT(kind) + (int32_t)entry, translation->borrowed.cursor, 1),
-                           kinds);
+        qprof_emit_store32(
+            &translation->hot,
+            qprof_element(QPROF_AT(buffer.kind) + (int32_t)entry, translation->borrowed.cursor, 1), kinds);
         entry += sizeof kinds - 1;
     }
 }

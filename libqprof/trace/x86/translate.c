@@ -1,9 +1,8 @@
 /* Puts a block's translation together: as an affine loop, as a loop on itself, or as straight code. */
-#include "trace/x86/translate.h"
+#include "trace/cpu.h"
 
 #include <string.h>
 
-#include "trace/runtime/functions.h"
 #include "trace/runtime/process.h"
 #include "trace/runtime/tally.h"
 #include "trace/runtime/variation.h"

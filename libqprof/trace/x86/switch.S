@@ -1,8 +1,8 @@
-/* Crossings between the program and the tracer; switch.h gives each one's contract. Nothing here touches
- * the program's stack, whose red zone may be in use. */
+/* Crossings between the program and the tracer; cpu.h and registers.h give their contracts. Nothing here
+ * touches the program's stack, whose red zone may be in use. */
 #include <sys/syscall.h>
 
-#include "trace/runtime/layout.h"
+#include "trace/cpu.h"
 
 .macro label name
     .globl \name
@@ -37,6 +37,9 @@
 .macro load register, number
     mov %gs:THREAD_REG(\number), %\register
 .endm
+
+/* In struct qprof_call, after its number. */
+#define ARGUMENT(index) (8 + 8 * (index))
 
     .text
 
@@ -127,13 +130,13 @@ function \name
     miss qprof_quiet_miss, 1
 
 function qprof_guarded_syscall
-    mov THREAD_REG(0)(%rdi), %rax
-    mov THREAD_REG(6)(%rdi), %rsi
-    mov THREAD_REG(2)(%rdi), %rdx
-    mov THREAD_REG(10)(%rdi), %r10
-    mov THREAD_REG(8)(%rdi), %r8
-    mov THREAD_REG(9)(%rdi), %r9
-    mov THREAD_REG(7)(%rdi), %rdi
+    mov (%rdi), %rax
+    mov ARGUMENT(1)(%rdi), %rsi
+    mov ARGUMENT(2)(%rdi), %rdx
+    mov ARGUMENT(3)(%rdi), %r10
+    mov ARGUMENT(4)(%rdi), %r8
+    mov ARGUMENT(5)(%rdi), %r9
+    mov ARGUMENT(0)(%rdi), %rdi
 label qprof_guard_begin
     cmpl $0, %gs:THREAD_SIGNAL_PENDING
     jne qprof_guard_postpone
@@ -148,9 +151,9 @@ function qprof_clone
     sub $16, %rsi
     mov %rcx, (%rsi)
     mov %r8, 8(%rsi)
-    mov THREAD_REG(10)(%rdx), %r10
-    mov THREAD_REG(8)(%rdx), %r8
-    mov THREAD_REG(2)(%rdx), %rdx
+    mov ARGUMENT(3)(%rdx), %r10
+    mov ARGUMENT(4)(%rdx), %r8
+    mov ARGUMENT(2)(%rdx), %rdx
     mov $SYS_clone, %eax
     syscall
     test %rax, %rax

@@ -1,10 +1,9 @@
-#include "trace/runtime/faults.h"
+/* Faults of the program's own instructions, which happen in the middle of translated code. */
 
 #include "trace/runtime/blocks.h"
 #include "trace/runtime/dispatch.h"
 #include "trace/runtime/process.h"
 #include "trace/runtime/record.h"
-#include "trace/runtime/switch.h"
 #include "trace/runtime/tally.h"
 
 const uint8_t qprof_context_index[QPROF_REGISTER_COUNT] = {
@@ -24,20 +23,20 @@ static const struct qprof_fault_site *site_of(const struct qprof_block *block, u
 static void go_home(struct qprof_thread *thread, greg_t *gregs, struct qprof_borrowed borrowed)
 {
     if (borrowed.cursor != QPROF_NO_REGISTER) {
-        thread->cursor = (uint64_t)gregs[qprof_context_index[borrowed.cursor]];
-        gregs[qprof_context_index[borrowed.cursor]] = (greg_t)thread->reg[borrowed.cursor];
+        thread->buffer.cursor = (uint64_t)gregs[qprof_context_index[borrowed.cursor]];
+        gregs[qprof_context_index[borrowed.cursor]] = (greg_t)thread->cpu.reg[borrowed.cursor];
     }
     if (borrowed.scratch != QPROF_NO_REGISTER)
-        gregs[qprof_context_index[borrowed.scratch]] = (greg_t)thread->reg[borrowed.scratch];
-    thread->reg[QPROF_HOME_CURSOR] = (uint64_t)gregs[qprof_context_index[QPROF_HOME_CURSOR]];
-    thread->reg[QPROF_HOME_SCRATCH] = (uint64_t)gregs[qprof_context_index[QPROF_HOME_SCRATCH]];
-    gregs[qprof_context_index[QPROF_HOME_CURSOR]] = (greg_t)thread->cursor;
+        gregs[qprof_context_index[borrowed.scratch]] = (greg_t)thread->cpu.reg[borrowed.scratch];
+    thread->cpu.reg[QPROF_HOME_CURSOR] = (uint64_t)gregs[qprof_context_index[QPROF_HOME_CURSOR]];
+    thread->cpu.reg[QPROF_HOME_SCRATCH] = (uint64_t)gregs[qprof_context_index[QPROF_HOME_SCRATCH]];
+    gregs[qprof_context_index[QPROF_HOME_CURSOR]] = (greg_t)thread->buffer.cursor;
 }
 
 void qprof_unwind_fault(struct qprof_thread *thread, ucontext_t *context)
 {
     greg_t *gregs = context->uc_mcontext.gregs;
-    struct qprof_pending_signal *signal = &thread->signal;
+    struct qprof_held_signal *signal = &thread->signals.held;
     /* A breakpoint instruction, which ends its block, reports the address after it. */
     bool is_trap = signal->info.si_signo == SIGTRAP;
     uint64_t address = (uint64_t)gregs[REG_RIP] - is_trap;
@@ -73,16 +72,16 @@ static void close_affine_loop(struct qprof_thread *thread, const struct qprof_af
 {
     uint64_t stepped_already = offset > loop->counter_offset ? (uint64_t)loop->counter_step : 0;
 
-    thread->cursor += loop->record.entries;
-    thread->address[thread->cursor - 1] = thread->reg[loop->counter] - stepped_already;
+    thread->buffer.cursor += loop->record.entries;
+    thread->buffer.address[thread->buffer.cursor - 1] = thread->cpu.reg[loop->counter] - stepped_already;
 }
 
 bool qprof_count_up_to_fault(struct qprof_thread *thread)
 {
-    const struct qprof_block *block = thread->signal.block;
+    const struct qprof_block *block = thread->signals.held.block;
     unsigned offset = (unsigned)(thread->pc - block->pc);
 
-    if (block->quiet || thread->signal.site->in_prologue)
+    if (block->quiet || thread->signals.held.site->in_prologue)
         return block->quiet;
     if (block->affine) {
         close_affine_loop(thread, block->affine, offset);
