@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "join/process_tree.h"
-#include "report/paths.h"
 
 static const char exec_suffix[] = ".exec", start_suffix[] = ".start";
 

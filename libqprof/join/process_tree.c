@@ -90,11 +90,12 @@ static void remove_folder(const char *folder)
 void qprof_process_tree_deliver(const struct qprof_process_tree *tree, struct qprof_report *seen,
                                 struct qprof_delivery *delivery, bool ends)
 {
-    char sign[sizeof tree->folder + sizeof "/reported"]; /* that some member has reported for itself */
+    char
+        reported[sizeof tree->folder + sizeof "/reported"]; /* exists once a member has reported for itself */
 
-    snprintf(sign, sizeof sign, "%s/reported", tree->folder);
+    snprintf(reported, sizeof reported, "%s/reported", tree->folder);
     if (seen->row_count > 0 && (!seen->rows[0].whole_run || delivery->is_rank)) {
-        qprof_replace_file(sign, "", 0);
+        qprof_replace_file(reported, "", 0);
         qprof_report_deliver(seen, delivery);
     } else if (seen->row_count > 0 && access(tree->folder, F_OK) == 0) { /* the head may have ended */
         memcpy(delivery->pass_directory, tree->folder, sizeof tree->folder);
@@ -103,7 +104,7 @@ void qprof_process_tree_deliver(const struct qprof_process_tree *tree, struct qp
     }
     if (!ends || tree->head != getpid())
         return;
-    if (access(sign, F_OK) != 0)
+    if (access(reported, F_OK) != 0)
         publish_sum(tree->folder, delivery);
     remove_folder(tree->folder);
 }

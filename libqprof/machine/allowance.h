@@ -2,7 +2,10 @@
 #ifndef QPROF_MACHINE_ALLOWANCE_H
 #define QPROF_MACHINE_ALLOWANCE_H
 
+#include <hwloc.h>
 #include <sched.h>
+
+#include "base/message.h"
 
 struct qprof_cpu_set {
     cpu_set_t part[8]; /* for the CPU_*_S macros: room for 8192 CPUs */
@@ -11,6 +14,13 @@ struct qprof_cpu_set {
 /* The CPUs that the process was started on. OpenMP may since have narrowed each thread to one of them. */
 const struct qprof_cpu_set *qprof_job_cpus(void);
 int qprof_job_cpu_count(void);
+
+/* Load the cores and caches in the job's CPU set; pass the result to hwloc_topology_destroy().
+ * Returns 0 or a negative errno. */
+int qprof_load_topology(hwloc_topology_t *out, struct qprof_error *error);
+
+/* The type of the objects that stand for cores: PUs where the system does not show cores. */
+hwloc_obj_type_t qprof_core_type(hwloc_topology_t topology);
 
 /* About the most threads that this process has had at once. Ended ones with small stacks are partly missed.
  */

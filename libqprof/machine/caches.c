@@ -1,6 +1,5 @@
 /* Filling the gaps in a description of caches. */
 #include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/array.h"

@@ -1,5 +1,3 @@
-#include "machine/topology.h"
-
 #include <errno.h>
 #include <limits.h>
 #include <stdatomic.h>

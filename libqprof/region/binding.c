@@ -2,7 +2,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "base/dynamic.h"
+#include "base/guest.h"
 #include "region/markers.h"
 
 static bool starts_with(const char *text, const char *prefix)

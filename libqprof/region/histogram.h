@@ -15,9 +15,9 @@ enum {
     QPROF_OCTAVES = 64,
     QPROF_BIN_BITS = 6,
     QPROF_OCTAVE_BINS = 1 << QPROF_BIN_BITS,
-    /* A pace is ticks per iteration in fixed point, with this many bits after the point. Integers leave
+    /* A cost is ticks per iteration in fixed point, with this many bits after the point. Integers leave
      * the program's floating-point flags alone. */
-    QPROF_PACE_BITS = 12,
+    QPROF_COST_BITS = 12,
 };
 
 struct qprof_octave {
@@ -26,12 +26,12 @@ struct qprof_octave {
 };
 
 struct qprof_timed_call {
-    uint64_t pace, ticks;
+    uint64_t cost, ticks;
 };
 
 /* Starts zeroed. One thread adds to it; others may read it meanwhile, as nothing in it ever moves. */
 struct qprof_histogram {
-    uint64_t least_pace;
+    uint64_t least_cost;
     struct qprof_octave *_Atomic *_Atomic octaves; /* QPROF_OCTAVES of them, once `first` is full */
     _Atomic unsigned first_count;
     struct qprof_timed_call first[QPROF_EXACT_CALLS];
@@ -44,46 +44,46 @@ void qprof_histogram_clear(struct qprof_histogram *histogram);
 /* The part of qprof_histogram_add() that may take memory. Without any, the call is left out. */
 void qprof_histogram_add_slowly(struct qprof_histogram *histogram, struct qprof_timed_call call);
 
-static inline unsigned qprof_pace_octave(uint64_t pace)
+static inline unsigned qprof_cost_octave(uint64_t cost)
 {
-    return 63 - __builtin_clzll(pace);
+    return 63 - __builtin_clzll(cost);
 }
 
-static inline unsigned qprof_pace_bin(uint64_t pace)
+static inline unsigned qprof_cost_bin(uint64_t cost)
 {
-    return (pace << __builtin_clzll(pace) << 1) >> (64 - QPROF_BIN_BITS);
+    return (cost << __builtin_clzll(cost) << 1) >> (64 - QPROF_BIN_BITS);
 }
 
 static inline void qprof_histogram_bin(struct qprof_histogram *histogram, struct qprof_octave *octave,
                                        struct qprof_timed_call call)
 {
     octave->ticks += call.ticks;
-    octave->calls[qprof_pace_bin(call.pace)]++;
-    if (call.pace < histogram->least_pace)
-        histogram->least_pace = call.pace;
+    octave->calls[qprof_cost_bin(call.cost)]++;
+    if (call.cost < histogram->least_cost)
+        histogram->least_cost = call.cost;
 }
 
 /* Add a call. One that declared no iterations counts as a single iteration. */
 static inline void qprof_histogram_add(struct qprof_histogram *histogram, uint64_t ticks, uint64_t iterations)
 {
-    struct qprof_timed_call call = {ticks << QPROF_PACE_BITS, ticks};
+    struct qprof_timed_call call = {ticks << QPROF_COST_BITS, ticks};
 
     if (iterations > 1)
-        call.pace /= iterations;
-    call.pace += call.pace == 0;
+        call.cost /= iterations;
+    call.cost += call.cost == 0;
     struct qprof_octave *_Atomic *octaves = histogram->octaves;
-    struct qprof_octave *octave = octaves ? octaves[qprof_pace_octave(call.pace)] : NULL;
+    struct qprof_octave *octave = octaves ? octaves[qprof_cost_octave(call.cost)] : NULL;
     if (__builtin_expect(octave != NULL, 1))
         qprof_histogram_bin(histogram, octave, call);
     else
         qprof_histogram_add_slowly(histogram, call);
 }
 
-/* What so many iterations take at the fastest pace so far; 0 before the first call. */
+/* What so many iterations take at the least cost so far; 0 before the first call. */
 static inline uint64_t qprof_histogram_least_ticks(const struct qprof_histogram *histogram,
                                                    uint64_t iterations)
 {
-    return histogram->least_pace * (iterations ? iterations : 1) >> QPROF_PACE_BITS;
+    return histogram->least_cost * (iterations ? iterations : 1) >> QPROF_COST_BITS;
 }
 
 /* Set the row's buckets and its least and median cycles per iteration from several threads' histograms.

@@ -9,10 +9,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "base/guest.h"
 #include "join/live_file.h"
 #include "region/host.h"
-#include "report/paths.h"
 
 enum {
     SIZE_UNIT = 1 << 16, /* a multiple of any page size */

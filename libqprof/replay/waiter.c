@@ -3,7 +3,6 @@
  * Takes the place of a program that has finished, and ends with its STATUS once qplot has replayed it. It is
  * apart from qplot and needs only libc, so that nothing that goes wrong there can change that status.
  * It starts with every signal blocked, and DESCRIPTOR holds a struct qprof_start. */
-#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>

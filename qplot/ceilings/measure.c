@@ -8,7 +8,6 @@
 #include <sys/mman.h>
 
 #include "machine/allowance.h"
-#include "machine/topology.h"
 #include "qplot/ceilings/team.h"
 #include "qplot/support/busy.h"
 #include "qplot/support/memory.h"

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "machine/topology.h"
+#include "machine/allowance.h"
 #include "qplot/support/memory.h"
 #include "qplot/support/process.h"
 

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/proc.h"
 #include "qplot/support/memory.h"
 #include "qplot/support/waiting.h"
 
@@ -23,10 +24,8 @@ enum {
 
 int qplot_input_reopen(int descriptor, off_t offset)
 {
-    char link[32];
+    int reopened = open(QPROF_PROC("self/fd/%d", descriptor), O_RDONLY | O_CLOEXEC);
 
-    snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
-    int reopened = open(link, O_RDONLY | O_CLOEXEC);
     if (reopened >= 0)
         lseek(reopened, offset, SEEK_SET);
     return reopened;

@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 
 #include "base/array.h"
-#include "base/dynamic.h"
+#include "base/guest.h"
 
 static const struct qprof_known_function functions[] = {
     {"__vdso_clock_gettime", SYS_clock_gettime},
