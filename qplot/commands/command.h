@@ -8,12 +8,7 @@
 #include <stddef.h>
 
 #include "qplot/support/quantity.h"
-
-enum qplot_status {
-    QPLOT_SUCCESS = 0,
-    QPLOT_FAILURE = 1, /* the job could not be done, or a check failed */
-    QPLOT_USAGE = 2,   /* the command line is wrong */
-};
+#include "qplot/support/status.h"
 
 /* Words of the command line. `words` ends with NULL, and is itself NULL for an option never given. */
 struct qplot_words {
@@ -94,9 +89,6 @@ struct qplot_command {
 
 /* Print "qplot: TEXT" and where help is, and return QPLOT_USAGE. */
 int qplot_usage_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
-
-/* Print "qplot: TEXT", and return QPLOT_FAILURE. */
-int qplot_failure(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Every command, ending with NULL. */
 extern const struct qplot_command *const qplot_commands[];

@@ -7,10 +7,6 @@
 #include "qplot/present/present.h"
 #include "report/publish.h"
 
-enum {
-    STATUS_SIGNALLED = 128
-};
-
 static bool once, twice, loops;
 static double trace_for;
 static const char *report_path;
@@ -82,7 +78,7 @@ static int run(const struct qplot_arguments *arguments)
         if (measured.report.row_count > 0 || !outcome->interrupt)
             status = publish_and_present(arguments, &measured, &destination);
     }
-    status = outcome->interrupt ? STATUS_SIGNALLED + outcome->interrupt
+    status = outcome->interrupt ? QPLOT_SIGNALLED + outcome->interrupt
              : outcome->status  ? outcome->status
                                 : status;
     qplot_measurement_free(&measured);

@@ -16,7 +16,7 @@ enum {
     MOST_PER_THREAD = 1000000000,
 };
 
-static struct qplot_sweep_options options = {.repeats = 3, .traced = 3, .tolerance = 1e-9};
+static struct qplot_sweep_options options = {.repeats = 3, .traced = 3, .trial.tolerance = 1e-9};
 static const char *threads, *per_thread, *ignore;
 static bool no_check;
 
@@ -103,7 +103,7 @@ static int read_operands(char **words)
     if (!words[count])
         return qplot_usage_error(
             "no command follows the parameters; the form is: qplot sweep TILE=4,8 -- ./app {TILE}");
-    options.command = words + count;
+    options.trial.command = words + count;
 
     bool over_threads = threads || options.weak || per_thread || count == 0;
     int status = over_threads ? add_threads() : QPLOT_SUCCESS;
@@ -118,8 +118,8 @@ static int read_operands(char **words)
 static bool is_placed(const char *name)
 {
     char *placeholder = qplot_format("{%s}", name);
-    bool found = options.build && strstr(options.build, placeholder);
-    for (char *const *word = options.command; *word; word++)
+    bool found = options.trial.build && strstr(options.trial.build, placeholder);
+    for (char *const *word = options.trial.command; *word; word++)
         found |= strstr(*word, placeholder) != NULL;
     free(placeholder);
     return found;
@@ -157,9 +157,9 @@ static int check_options(void)
     if (size > MOST_VARIANTS && !options.budget)
         return qplot_usage_error("%.15g variants are too many to try them all; give a --budget of runs",
                                  size);
-    if (no_check && options.check_file)
+    if (no_check && options.trial.check_file)
         return qplot_usage_error("--no-check and --check-file contradict each other");
-    if (options.machine && qprof_machine_load_caches(options.machine, &machine, &error) < 0)
+    if (options.trial.machine && qprof_machine_load_caches(options.trial.machine, &machine, &error) < 0)
         return qplot_failure("%s", error.text);
     free(machine);
     return QPLOT_SUCCESS;
@@ -174,16 +174,16 @@ static int sweep_ignoring_lines(void)
         regerror(code, &pattern, why, sizeof why);
         return qplot_usage_error("--ignore takes a regular expression, and '%s' is none: %s", ignore, why);
     }
-    options.ignore = &pattern;
+    options.trial.ignore = &pattern;
     int status = qplot_sweep(&options);
-    options.ignore = NULL;
+    options.trial.ignore = NULL;
     regfree(&pattern);
     return status;
 }
 
 static int run_sweep(const struct qplot_arguments *arguments)
 {
-    options.machine = arguments->machine;
+    options.trial.machine = arguments->machine;
     options.own_directory = !arguments->output;
     options.directory = arguments->output ? arguments->output : "sweep.plots";
     options.format = arguments->format;
@@ -194,11 +194,13 @@ static int run_sweep(const struct qplot_arguments *arguments)
     int status = read_operands(arguments->operands.words);
     if (status == QPLOT_SUCCESS)
         status = check_options();
-    if (status == QPLOT_SUCCESS && options.build)
-        status = check_placeholders(options.build);
-    for (char *const *word = options.command; status == QPLOT_SUCCESS && *word; word++)
+    if (status == QPLOT_SUCCESS && options.trial.build)
+        status = check_placeholders(options.trial.build);
+    for (char *const *word = options.trial.command; status == QPLOT_SUCCESS && *word; word++)
         status = check_placeholders(*word);
-    options.check = !no_check && (!options.scaling || options.check_file);
+    options.trial.time_regions = options.scaling;
+    options.trial.skip_hopeless = options.budget > 0; /* its runs are better spent on new variants */
+    options.trial.check = !no_check && (!options.scaling || options.trial.check_file);
     if (status == QPLOT_SUCCESS)
         status = ignore ? sweep_ignoring_lines() : qplot_sweep(&options);
     for (size_t i = 0; i < options.parameter_count; i++)
@@ -234,9 +236,10 @@ const struct qplot_command qplot_sweep_command = {
              .flag = &options.weak},
             {"per-thread", 0, "NAME=N", "weak scaling, in which NAME is N times the thread count",
              .text = &per_thread},
-            {"build", 'b', "SCRIPT", "a shell command to run before each variant", .text = &options.build},
+            {"build", 'b', "SCRIPT", "a shell command to run before each variant",
+             .text = &options.trial.build},
             {"region", 0, "NAME", "the region whose time counts (default: all outermost ones)",
-             .text = &options.region},
+             .text = &options.trial.region},
             {"repeats", 'r', "N", "timed runs of each variant (default: 3)", .integer = &options.repeats,
              .least = 1, .most = 10000},
             {"budget", 0, "RUNS", "make at most this many timed runs, searching the space if it needs more",
@@ -244,14 +247,14 @@ const struct qplot_command qplot_sweep_command = {
             {"timeout", 0, "SECONDS",
              "give up on a run after this long (default: 20 times the slowest good run, and at "
              "least 10 s)",
-             .number = &options.time_limit, .least = 0.001},
+             .number = &options.trial.time_limit, .least = 0.001},
             {"trace", 0, "N", "trace the best N variants, or with 0 nothing (default: 3)",
              .integer = &options.traced},
             {"tolerance", 0, "FRACTION", "how far decimal numbers in the output may differ (default: 1e-9)",
-             .number = &options.tolerance, .most = 1},
+             .number = &options.trial.tolerance, .most = 1},
             {"ignore", 0, "REGEX", "do not check the lines of output that match", .text = &ignore},
             {"check-file", 0, "FILE", "check this file in place of standard output",
-             .text = &options.check_file, .completion = QPLOT_COMPLETE_FILE},
+             .text = &options.trial.check_file, .completion = QPLOT_COMPLETE_FILE},
             {"no-check", 0, NULL, "let outputs differ, as when a size is swept", .flag = &no_check},
             {0},
         },

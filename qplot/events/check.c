@@ -10,10 +10,10 @@
 #include "counters/counters.h"
 #include "machine/machine.h"
 #include "qplot/ceilings/kernels.h"
-#include "qplot/commands/command.h"
 #include "qplot/events/flop_kernels.h"
 #include "qplot/render/table.h"
 #include "qplot/support/memory.h"
+#include "qplot/support/status.h"
 
 enum {
     KERNEL_NANOSECONDS = 200000000, /* enough for every group's turns, and for the memory controllers */

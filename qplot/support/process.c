@@ -18,13 +18,11 @@
 
 #include "base/array.h"
 #include "qplot/support/memory.h"
+#include "qplot/support/status.h"
 #include "qplot/support/waiting.h"
 
 enum {
-    TICK_MILLISECONDS = 100,
-    STATUS_CANNOT_RUN = 126,
-    STATUS_NOT_FOUND = 127,
-    STATUS_SIGNALLED = 128,
+    TICK_MILLISECONDS = 100
 };
 
 /* Why a child could not be started. It is in shared memory, as `prepare` may leave it unable to write. */
@@ -252,7 +250,7 @@ static void finish(const struct qplot_process *process, pid_t child, double star
     while (wait4(child, &status, 0, &outcome->usage) < 0 && errno == EINTR)
         continue;
     outcome->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-    outcome->status = outcome->signal ? STATUS_SIGNALLED + outcome->signal : WEXITSTATUS(status);
+    outcome->status = outcome->signal ? QPLOT_SIGNALLED + outcome->signal : WEXITSTATUS(status);
 }
 
 static int run_with_streams(const struct qplot_process *process, const int streams[3],
@@ -266,7 +264,7 @@ static int run_with_streams(const struct qplot_process *process, const int strea
     pid_t parent = getpid(), child = fork();
     if (child == 0) {
         failure->code = become_program(process, streams, parent, &failure->error);
-        _exit(failure->code == -ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
+        _exit(failure->code == -ENOENT ? QPLOT_NOT_FOUND : QPLOT_CANNOT_RUN);
     }
     if (child < 0)
         failure->code = qprof_fail(&failure->error, -errno, "cannot start %s: %m", process->arguments[0]);
@@ -287,7 +285,7 @@ int qplot_process_run(const struct qplot_process *process, struct qplot_outcome 
     size_t errors_size;
     int code;
 
-    *outcome = (struct qplot_outcome){.status = STATUS_CANNOT_RUN};
+    *outcome = (struct qplot_outcome){.status = QPLOT_CANNOT_RUN};
     if (streams[0] < 0 || streams[1] < 0 || streams[2] < 0 || pipe2(signal_pipe, O_CLOEXEC | O_NONBLOCK)) {
         code = qprof_fail(error, -errno, "cannot start %s: %m", process->arguments[0]);
     } else {

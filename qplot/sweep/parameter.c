@@ -6,20 +6,13 @@
 #include <string.h>
 
 #include "qplot/support/memory.h"
+#include "qplot/trial/substitute.h"
 
 #define DIGITS "0123456789"
 
 enum {
     MOST_DIGITS = 15
 };
-
-size_t qplot_name_length(const char *text)
-{
-    size_t length = 0;
-    while (text[length] == '_' || isalnum((unsigned char)text[length]))
-        length++;
-    return isdigit((unsigned char)*text) ? 0 : length;
-}
 
 bool qplot_is_parameter(const char *word)
 {

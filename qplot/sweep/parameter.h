@@ -18,14 +18,6 @@ struct qplot_parameter {
     size_t count;
 };
 
-/* One parameter with one value. */
-struct qplot_setting {
-    const char *name, *value;
-};
-
-/* The length of the name that `text` starts with, by a shell's rules for variables; 0 if there is none. */
-size_t qplot_name_length(const char *text);
-
 /* Whether `word` has the form NAME=VALUES. */
 bool qplot_is_parameter(const char *word);
 

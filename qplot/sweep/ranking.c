@@ -38,7 +38,7 @@ static double count_of(const struct qplot_sweep *sweep, const struct qplot_varia
     double sum = 0;
     bool any = false;
     for (const struct qprof_row *row = report->rows; row < report->rows + report->row_count; row++) {
-        if (qplot_row_is_ranked(row, sweep->options->region)) {
+        if (qplot_row_is_ranked(row, sweep->options->trial.region)) {
             sum +=
                 isnan(row->figure[QPROF_ALL_CALLS]) ? row->figure[figure] : NAN; /* only some of its calls */
             any = true;
@@ -75,7 +75,7 @@ struct qplot_table *qplot_ranking_begin(const struct qplot_sweep *sweep, struct 
         columns[count++] = results[i];
     for (size_t i = 0; i < QPROF_COUNT_OF(counts); i++)
         columns[count++] = count_column(i, false);
-    return qplot_table_target_table(target, columns, count);
+    return qplot_start_table(target, columns, count);
 }
 
 /* As a number if that loses nothing, since a number written as text would be marked as such in CSV. */
@@ -92,14 +92,14 @@ static void add_value(struct qplot_table *table, const char *value)
 void qplot_ranking_add(struct qplot_table *table, const struct qplot_sweep *sweep,
                        const struct qplot_variant *variant, double rank)
 {
-    bool comparable = sweep->first && !sweep->first->disturbed && !variant->disturbed;
+    bool comparable = sweep->harness.first && !sweep->harness.first->disturbed && !variant->disturbed;
     qplot_table_number(table, variant->disturbed ? NAN : rank);
     for (size_t i = 0; i < sweep->options->parameter_count; i++)
         add_value(table, variant->settings[i].value);
     qplot_table_marked(table, variant->disturbed ? "~" : "", variant->seconds);
     qplot_table_marked(table, variant->disturbed ? "~" : "", variant->median);
     qplot_table_number(table, (double)variant->runs);
-    qplot_table_number(table, comparable ? sweep->first->seconds / variant->seconds : NAN);
+    qplot_table_number(table, comparable ? sweep->harness.first->seconds / variant->seconds : NAN);
     qplot_table_text(table, qplot_shown_status(variant, variant->disturbed));
     qplot_table_text(table, variant->detail);
     for (size_t i = 0; i < QPROF_COUNT_OF(counts); i++)
@@ -118,7 +118,7 @@ static void write_counts(const struct qplot_sweep *sweep, struct qplot_table_tar
     for (size_t i = 0; i < QPROF_COUNT_OF(counts); i++)
         columns[2 + i] = count_column(i, true);
     fputc('\n', target.out);
-    struct qplot_table *table = qplot_table_target_table(target, columns, QPROF_COUNT_OF(columns));
+    struct qplot_table *table = qplot_start_table(target, columns, QPROF_COUNT_OF(columns));
     for (size_t rank = 0; rank < sweep->good; rank++) {
         const struct qplot_variant *variant = sweep->variants[rank];
         if (!has_counts(sweep, variant))
@@ -150,9 +150,9 @@ static void describe_winner(FILE *out, const struct qplot_sweep *sweep)
     const struct qplot_variant *best = sweep->variants[0];
     size_t ties = 0;
     fprintf(out, "Best: %s, at %s", best->label, QPLOT_DURATION(best->seconds));
-    if (best != sweep->first)
-        fprintf(out, ", %s as fast as the first, %s", QPLOT_TIMES(sweep->first->seconds / best->seconds),
-                sweep->first->label);
+    if (best != sweep->harness.first)
+        fprintf(out, ", %s as fast as the first, %s",
+                QPLOT_TIMES(sweep->harness.first->seconds / best->seconds), sweep->harness.first->label);
     fputc('.', out);
     while (ties + 1 < sweep->good && sweep->variants[ties + 1]->seconds <= best->median)
         ties++;

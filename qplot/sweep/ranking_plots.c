@@ -35,6 +35,14 @@ static size_t widest_parameter(const struct qplot_sweep_options *options, size_t
     return widest;
 }
 
+static size_t index_of(const struct qplot_parameter *parameter, const char *value)
+{
+    size_t index = 0;
+    while (strcmp(parameter->values[index], value) != 0)
+        index++;
+    return index;
+}
+
 static struct grid grid_of(const struct qplot_sweep *sweep, size_t x, size_t y)
 {
     const struct qplot_parameter *parameters = sweep->options->parameters;
@@ -43,8 +51,9 @@ static struct grid grid_of(const struct qplot_sweep *sweep, size_t x, size_t y)
     grid.rows = grid.y ? grid.y->count : 1;
     grid.cells = qplot_allocate(grid.columns * grid.rows, sizeof(struct qplot_variant *));
     for (size_t rank = sweep->count; rank-- > 0;) {
-        const uint16_t *index = sweep->variants[rank]->choice.index;
-        grid.cells[(grid.y ? index[y] : 0) * grid.columns + index[x]] = sweep->variants[rank];
+        const struct qplot_setting *settings = sweep->variants[rank]->settings;
+        size_t row = grid.y ? index_of(grid.y, settings[y].value) : 0;
+        grid.cells[row * grid.columns + index_of(grid.x, settings[x].value)] = sweep->variants[rank];
     }
     return grid;
 }

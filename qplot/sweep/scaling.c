@@ -43,9 +43,9 @@ static void add_saturations(struct qplot_scaling *scaling, size_t index)
     struct qplot_ceilings ceilings;
     struct qplot_analysis analysis;
     struct qprof_error error;
-    if (report->row_count == 0 || sweep->interrupt)
+    if (report->row_count == 0 || sweep->harness.interrupt)
         return;
-    if (qplot_ceilings_for(report, sweep->options->machine, &ceilings, &error) < 0) {
+    if (qplot_ceilings_for(report, sweep->options->trial.machine, &ceilings, &error) < 0) {
         qprof_warn("%s", error.text);
         return;
     }
@@ -126,8 +126,8 @@ void qplot_scaling_analyse(const struct qplot_sweep *sweep, struct qplot_scaling
     for (size_t i = 0; i < sweep->count; i++) {
         const struct qprof_report *report = &sweep->variants[i]->timed;
         for (size_t row = 0; !sweep->variants[i]->status && row < report->row_count; row++)
-            if ((!sweep->options->region ||
-                 qplot_row_is_ranked(&report->rows[row], sweep->options->region)) &&
+            if ((!sweep->options->trial.region ||
+                 qplot_row_is_ranked(&report->rows[row], sweep->options->trial.region)) &&
                 !seen_before(sweep, i, report->rows[row].region))
                 add_region(scaling, report->rows[row].region);
     }
@@ -171,7 +171,7 @@ void qplot_scaling_write(const struct qplot_scaling *scaling, struct qplot_table
         {"status", NULL, QPLOT_NUMBER, false},
     };
     bool cut = target.format == QPLOT_FORMAT_TABLE && !target.html && scaling->count > SHOWN_REGIONS;
-    struct qplot_table *table = qplot_table_target_table(target, columns, QPROF_COUNT_OF(columns));
+    struct qplot_table *table = qplot_start_table(target, columns, QPROF_COUNT_OF(columns));
     for (size_t i = 0; i < (cut ? SHOWN_REGIONS : scaling->count); i++) {
         const struct qplot_scaling_point *points = scaling->regions[i].points;
         for (const struct qplot_scaling_point *point = points; point < points + scaling->sweep->count;

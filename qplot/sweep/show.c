@@ -23,8 +23,8 @@ struct results {
     char *caption, *findings;
 };
 
-struct qplot_table *qplot_table_target_table(struct qplot_table_target target,
-                                             const struct qplot_column *columns, size_t count)
+struct qplot_table *qplot_start_table(struct qplot_table_target target, const struct qplot_column *columns,
+                                      size_t count)
 {
     return target.html ? qplot_table_begin_html(target.out, columns, count)
                        : qplot_table_begin(target.out, target.format, columns, count);
@@ -41,10 +41,11 @@ static void write_tables(const struct results *results, struct qplot_table_targe
 static char *write_caption(const struct qplot_sweep_options *options)
 {
     char command[COMMAND_SIZE], cpu[QPROF_NAME_SIZE];
-    qprof_quote_command(options->command, command, sizeof command);
+    qprof_quote_command(options->trial.command, command, sizeof command);
     qprof_cpu_name(cpu);
-    return qplot_format("%s%s%s on %s; the best of up to %ld run%s.", options->region ? options->region : "",
-                        options->region ? " in " : "", command, cpu, options->repeats,
+    return qplot_format("%s%s%s on %s; the best of up to %ld run%s.",
+                        options->trial.region ? options->trial.region : "",
+                        options->trial.region ? " in " : "", command, cpu, options->repeats,
                         options->repeats == 1 ? "" : "s");
 }
 
@@ -73,7 +74,7 @@ static char *write_findings(const struct results *results)
         fputs("If outputs may differ, use --tolerance for rounding, --ignore for lines such as timings, or "
               "--no-check.\n",
               out);
-    if (sweep->options->check && !sweep->checking)
+    if (sweep->options->trial.check && !sweep->harness.checking)
         fputs("Outputs were not checked, because the first variant's own runs differ.\n", out);
     return qplot_string_end(&findings);
 }

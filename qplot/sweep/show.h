@@ -17,8 +17,8 @@ struct qplot_table_target {
     bool html;
 };
 
-struct qplot_table *qplot_table_target_table(struct qplot_table_target target,
-                                             const struct qplot_column *columns, size_t count);
+struct qplot_table *qplot_start_table(struct qplot_table_target target, const struct qplot_column *columns,
+                                      size_t count);
 
 /* A table with a row for each variant. `rank` may be NAN. */
 struct qplot_table *qplot_ranking_begin(const struct qplot_sweep *sweep, struct qplot_table_target target);

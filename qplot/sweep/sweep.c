@@ -11,15 +11,10 @@
 
 #include "base/array.h"
 #include "base/files.h"
-#include "qplot/commands/command.h"
 #include "qplot/render/text.h"
 #include "qplot/support/memory.h"
+#include "qplot/support/status.h"
 #include "qplot/sweep/show.h"
-#include "qplot/sweep/trial.h"
-
-enum {
-    STATUS_SIGNALLED = 128
-};
 
 static volatile sig_atomic_t signalled;
 
@@ -40,85 +35,49 @@ static void handle_interrupts(void (*handler)(int))
 static bool is_interrupted(struct qplot_sweep *sweep)
 {
     if (signalled)
-        sweep->interrupt = signalled;
-    return sweep->interrupt != 0;
-}
-
-const char *qplot_variant_status_name(enum qplot_variant_status status)
-{
-    static const char *const names[] = {"ok",        "build failed", "failed",
-                                        "timed out", "wrong output", "interrupted"};
-    return names[status];
+        sweep->harness.interrupt = signalled;
+    return sweep->harness.interrupt != 0;
 }
 
 static struct qplot_variant *add_variant(struct qplot_sweep *sweep, const struct qplot_choice *choice)
 {
     const struct qplot_sweep_options *options = sweep->options;
-    struct qplot_variant *variant = qplot_allocate(1, sizeof *variant);
+    struct qplot_setting settings[QPLOT_MAX_PARAMETERS + 1];
+    size_t count = 0;
+    char per_thread[32];
     struct qplot_string label;
     FILE *out = qplot_string_begin(&label);
     bool single = qplot_space_size(options->parameters, options->parameter_count) == 1;
 
-    *variant = (struct qplot_variant){sweep->count, *choice, .seconds = NAN, .median = NAN};
-    variant->settings = qplot_allocate(options->parameter_count + 1, sizeof *variant->settings);
     for (size_t i = 0; i < options->parameter_count; i++) {
         const struct qplot_parameter *parameter = &options->parameters[i];
         const char *value = parameter->values[choice->index[i]];
-        variant->settings[variant->setting_count++] = (struct qplot_setting){parameter->name, value};
+        settings[count++] = (struct qplot_setting){parameter->name, value};
         if (parameter->count > 1 || single)
             fprintf(out, "%s%s=%s", ftell(out) ? " " : "", parameter->name, value);
     }
-    if (options->per_thread.count) {
-        long threads = strtol(variant->settings[0].value, NULL, 10);
-        variant->per_thread_value =
-            qplot_format("%ld", threads * strtol(options->per_thread.values[0], NULL, 10));
-        variant->settings[variant->setting_count++] =
-            (struct qplot_setting){options->per_thread.name, variant->per_thread_value};
+    if (count > 0 && options->per_thread.count) {
+        long threads = strtol(settings[0].value, NULL, 10);
+        snprintf(per_thread, sizeof per_thread, "%ld",
+                 threads * strtol(options->per_thread.values[0], NULL, 10));
+        settings[count++] = (struct qplot_setting){options->per_thread.name, per_thread};
     }
     char *text = qplot_string_end(&label);
-    variant->label = qplot_printable(text, 0);
+    struct qplot_variant *variant =
+        qplot_variant_new(sweep->count, qplot_printable(text, 0), settings, count);
     free(text);
 
     sweep->variants = qplot_grow(sweep->variants, sweep->count, sizeof(struct qplot_variant *));
     return sweep->variants[sweep->count++] = variant;
 }
 
-static void forget_reference(struct qplot_reference *reference)
-{
-    while (reference->run_count)
-        free(reference->runs[--reference->run_count].bytes);
-}
-
-static void adopt_as_first(struct qplot_sweep *sweep, struct qplot_variant *variant)
-{
-    size_t checked, varying;
-    sweep->first = variant;
-    sweep->reference.settings = variant->settings;
-    sweep->reference.setting_count = variant->setting_count;
-    if (!sweep->checking)
-        return;
-    if (!qplot_reference_words(&sweep->reference, &checked, &varying)) {
-        qprof_warn("outputs are NOT checked: runs of %s differ from each other even in length; leave out the "
-                   "lines that vary with --ignore",
-                   variant->label);
-        sweep->checking = false;
-    } else if (checked == 0) {
-        qprof_warn(
-            "%s prints nothing that repeats, so a wrong result would go unnoticed; print a checksum, or "
-            "name a file with --check-file",
-            variant->label);
-    } else if (varying) {
-        qprof_warn("%zu of the %zu words that %s prints vary between its own runs, and are not checked",
-                   varying, checked + varying, variant->label);
-    }
-}
-
 /* The first variant runs at least twice, to show which words of its output vary. */
 static long repeats_for_next(const struct qplot_sweep *sweep)
 {
     const struct qplot_sweep_options *options = sweep->options;
-    long repeats = sweep->checking && !sweep->first ? MAX(options->repeats, 2) : options->repeats;
-    return options->budget ? MIN(repeats, options->budget - sweep->runs) : repeats;
+    long repeats =
+        sweep->harness.checking && !sweep->harness.first ? MAX(options->repeats, 2) : options->repeats;
+    return options->budget ? MIN(repeats, options->budget - sweep->harness.runs) : repeats;
 }
 
 static void announce(const struct qplot_sweep *sweep, const struct qplot_variant *variant, bool exhaustive)
@@ -126,7 +85,7 @@ static void announce(const struct qplot_sweep *sweep, const struct qplot_variant
     const struct qplot_sweep_options *options = sweep->options;
     char *place = exhaustive ? qplot_format("%zu of %.0f", sweep->count,
                                             qplot_space_size(options->parameters, options->parameter_count))
-                             : qplot_format("run %ld of %ld", sweep->runs, options->budget);
+                             : qplot_format("run %ld of %ld", sweep->harness.runs, options->budget);
     if (variant->status == QPLOT_VARIANT_OK)
         qprof_warn("[%s] %s: %s%s", place, variant->label, variant->disturbed ? "~" : "",
                    QPLOT_DURATION(variant->seconds));
@@ -136,36 +95,34 @@ static void announce(const struct qplot_sweep *sweep, const struct qplot_variant
     free(place);
 }
 
-static int time_variants(struct qplot_sweep *sweep, FILE *journal, struct qprof_error *error)
+static int time_variants(struct qplot_sweep *sweep, FILE *results, struct qprof_error *error)
 {
     const struct qplot_sweep_options *options = sweep->options;
     double affordable =
         options->budget ? floor((double)options->budget / (double)options->repeats) : INFINITY;
     struct qplot_search *search = qplot_search_new(options->parameters, options->parameter_count, affordable);
     struct qplot_table *table =
-        qplot_ranking_begin(sweep, (struct qplot_table_target){journal, QPLOT_FORMAT_CSV, false});
+        qplot_ranking_begin(sweep, (struct qplot_table_target){results, QPLOT_FORMAT_CSV, false});
     struct qplot_choice choice;
     int status = 0;
 
     while (!is_interrupted(sweep) && repeats_for_next(sweep) > 0 && qplot_search_next(search, &choice)) {
         struct qplot_variant *variant = add_variant(sweep, &choice);
-        long runs_before = sweep->runs;
-        status = qplot_time_variant(sweep, variant, repeats_for_next(sweep), error);
+        long runs_before = sweep->harness.runs;
+        status = qplot_time_variant(&sweep->harness, variant, repeats_for_next(sweep), error);
         if (status < 0)
             break;
-        sweep->runs += sweep->runs == runs_before; /* or failing builds would never use up the budget */
+        sweep->harness.runs +=
+            sweep->harness.runs == runs_before; /* or failing builds would never use up the budget */
         announce(sweep, variant,
                  qplot_space_size(options->parameters, options->parameter_count) <= affordable);
         if (variant->status == QPLOT_VARIANT_OK) {
             sweep->good++;
             qplot_search_report(search, variant->seconds);
-            if (!sweep->first)
-                adopt_as_first(sweep, variant);
-        } else if (!sweep->first) {
-            forget_reference(&sweep->reference);
         }
+        qplot_choose_reference(&sweep->harness, variant);
         qplot_ranking_add(table, sweep, variant, NAN);
-        fflush(journal);
+        fflush(results);
     }
     qplot_table_end(table);
     qplot_search_free(search);
@@ -192,7 +149,7 @@ static void trace(struct qplot_sweep *sweep, struct qplot_variant *variant, char
 {
     if (!is_interrupted(sweep) && variant->status == QPLOT_VARIANT_OK) {
         qprof_warn("tracing %s", variant->label);
-        qplot_trace_variant(sweep, variant, name);
+        qplot_trace_variant(&sweep->harness, variant, sweep->options->directory, name);
     }
     free(name);
 }
@@ -225,52 +182,41 @@ static bool is_someone_elses(const char *path)
 }
 
 /* Each variant is appended as it ends, so even a killed sweep keeps its results. So does the one before. */
-static FILE *open_journal(const char *directory)
+static FILE *open_results(const char *directory)
 {
     char *path = qplot_format("%s/" QPLOT_RESULTS_NAME, directory);
     char *old = qplot_format("%s/results.old.csv", directory);
     int status = is_someone_elses(path) ? -EEXIST : qprof_make_directories(directory);
     if (status == 0 && rename(path, old) < 0 && errno != ENOENT)
         status = -errno;
-    FILE *journal = status == 0 ? fopen(path, "we") : NULL;
-    if (!journal)
+    FILE *results = status == 0 ? fopen(path, "we") : NULL;
+    if (!results)
         qplot_failure("cannot write %s: %s; choose another folder with --output", path,
                       strerror(status < 0 ? -status : errno));
     free(path);
     free(old);
-    return journal;
+    return results;
 }
 
 static void sweep_free(struct qplot_sweep *sweep)
 {
-    for (size_t i = 0; i < sweep->count; i++) {
-        struct qplot_variant *variant = sweep->variants[i];
-        qprof_report_free(&variant->timed);
-        qprof_report_free(&variant->traced);
-        free(variant->traced_path);
-        free(variant->settings);
-        free(variant->per_thread_value);
-        free(variant->label);
-        free(variant->detail);
-        free(variant);
-    }
+    for (size_t i = 0; i < sweep->count; i++)
+        qplot_variant_free(sweep->variants[i]);
     free(sweep->variants);
-    forget_reference(&sweep->reference);
+    qplot_harness_free(&sweep->harness);
 }
 
 int qplot_sweep(const struct qplot_sweep_options *options)
 {
-    struct qplot_sweep sweep = {options,
-                                .reference = {.tolerance = options->tolerance, .ignore = options->ignore},
-                                .checking = options->check};
+    struct qplot_sweep sweep = {options, .harness = qplot_harness_new(&options->trial)};
     struct qprof_error error;
-    FILE *journal = open_journal(options->directory);
-    if (!journal)
+    FILE *results = open_results(options->directory);
+    if (!results)
         return QPLOT_FAILURE;
 
     handle_interrupts(note_signal);
-    int code = time_variants(&sweep, journal, &error);
-    fclose(journal);
+    int code = time_variants(&sweep, results, &error);
+    fclose(results);
     if (code == 0 && !options->scaling && sweep.count)
         qsort(sweep.variants, sweep.count, sizeof(struct qplot_variant *), by_rank);
     if (code == 0 && options->traced)
@@ -281,9 +227,9 @@ int qplot_sweep(const struct qplot_sweep_options *options)
         code = qplot_show_sweep(&sweep, &error);
 
     int status = code < 0 ? qplot_failure("%s", error.text) : QPLOT_SUCCESS;
-    if (sweep.interrupt) {
+    if (sweep.harness.interrupt) {
         qprof_warn("interrupted; the results so far are in %s/" QPLOT_RESULTS_NAME, options->directory);
-        status = STATUS_SIGNALLED + sweep.interrupt;
+        status = QPLOT_SIGNALLED + sweep.harness.interrupt;
     } else if (code == 0 && sweep.good == 0) {
         status = qplot_failure("no variant succeeded; run the command by hand to see all that it says");
     }

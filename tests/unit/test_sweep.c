@@ -6,9 +6,9 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "qplot/sweep/outputs.h"
 #include "qplot/sweep/search.h"
-#include "qplot/sweep/substitute.h"
+#include "qplot/trial/outputs.h"
+#include "qplot/trial/substitute.h"
 
 static void lists_and_ranges_give_their_values(void **state)
 {

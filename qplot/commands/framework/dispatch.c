@@ -24,31 +24,14 @@ const struct qplot_command *const qplot_commands[] = {
 /* The command whose help a usage error points to; NULL for the overview. */
 static const struct qplot_command *named;
 
-static void say(const char *format, va_list arguments)
-{
-    fflush(stdout);
-    fputs("qplot: ", stderr);
-    vfprintf(stderr, format, arguments);
-    fputc('\n', stderr);
-}
-
 int qplot_usage_error(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    say(format, arguments);
+    qplot_vfailure(format, arguments);
     va_end(arguments);
     fprintf(stderr, "Try 'qplot %s%s--help'.\n", named ? named->name : "", named ? " " : "");
     return QPLOT_USAGE;
-}
-
-int qplot_failure(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    say(format, arguments);
-    va_end(arguments);
-    return QPLOT_FAILURE;
 }
 
 const struct qplot_command *qplot_find_command(const char *name)

@@ -1,10 +1,11 @@
 /* Checking a variant's output against the first variant's, word by word. */
-#ifndef QPLOT_SWEEP_OUTPUTS_H
-#define QPLOT_SWEEP_OUTPUTS_H
+#ifndef QPLOT_TRIAL_OUTPUTS_H
+#define QPLOT_TRIAL_OUTPUTS_H
 
 #include <regex.h>
+#include <stdbool.h>
 
-#include "qplot/sweep/parameter.h"
+#include "qplot/trial/substitute.h"
 
 enum {
     QPLOT_REFERENCE_RUNS = 3

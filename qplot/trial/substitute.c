@@ -1,5 +1,6 @@
-#include "qplot/sweep/substitute.h"
+#include "qplot/trial/substitute.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,6 +15,14 @@ struct settings {
     const struct qplot_setting *each;
     size_t count;
 };
+
+size_t qplot_name_length(const char *text)
+{
+    size_t length = 0;
+    while (text[length] == '_' || isalnum((unsigned char)text[length]))
+        length++;
+    return isdigit((unsigned char)*text) ? 0 : length;
+}
 
 /* The setting whose {NAME} `text` starts with, or NULL. */
 static const struct qplot_setting *placeholder(const char *text, struct settings settings)

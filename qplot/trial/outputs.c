@@ -1,4 +1,4 @@
-#include "qplot/sweep/outputs.h"
+#include "qplot/trial/outputs.h"
 
 #include <ctype.h>
 #include <math.h>

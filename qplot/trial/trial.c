@@ -1,4 +1,4 @@
-#include "qplot/sweep/trial.h"
+#include "qplot/trial/trial.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,10 +11,11 @@
 #include "base/files.h"
 #include "qplot/passes/input.h"
 #include "qplot/passes/measure.h"
+#include "qplot/passes/pass.h"
 #include "qplot/render/text.h"
 #include "qplot/support/memory.h"
 #include "qplot/support/quantity.h"
-#include "qplot/sweep/substitute.h"
+#include "qplot/trial/substitute.h"
 #include "report/contention.h"
 #include "report/publish.h"
 
@@ -34,6 +35,56 @@ struct launch {
     struct qplot_process process;
     char **arguments, **environment;
 };
+
+struct qplot_harness qplot_harness_new(const struct qplot_trial_options *options)
+{
+    return (struct qplot_harness){options,
+                                  .reference = {.tolerance = options->tolerance, .ignore = options->ignore},
+                                  .checking = options->check, .fastest = INFINITY};
+}
+
+static void forget_reference(struct qplot_reference *reference)
+{
+    while (reference->run_count)
+        free(reference->runs[--reference->run_count].bytes);
+}
+
+void qplot_harness_free(struct qplot_harness *harness)
+{
+    forget_reference(&harness->reference);
+}
+
+struct qplot_variant *qplot_variant_new(size_t number, char *label, const struct qplot_setting *settings,
+                                        size_t count)
+{
+    struct qplot_variant *variant = qplot_allocate(1, sizeof *variant);
+    *variant = (struct qplot_variant){
+        number, qplot_allocate(count, sizeof *settings), count, label, .seconds = NAN, .median = NAN};
+    for (size_t i = 0; i < count; i++)
+        variant->settings[i] =
+            (struct qplot_setting){settings[i].name, qplot_format("%s", settings[i].value)};
+    return variant;
+}
+
+void qplot_variant_free(struct qplot_variant *variant)
+{
+    for (size_t i = 0; i < variant->setting_count; i++)
+        free((char *)variant->settings[i].value);
+    qprof_report_free(&variant->timed);
+    qprof_report_free(&variant->traced);
+    free(variant->traced_path);
+    free(variant->settings);
+    free(variant->label);
+    free(variant->detail);
+    free(variant);
+}
+
+const char *qplot_variant_status_name(enum qplot_variant_status status)
+{
+    static const char *const names[] = {"ok",        "build failed", "failed",
+                                        "timed out", "wrong output", "interrupted"};
+    return names[status];
+}
 
 /* Every run reads a file on standard input from its start. A pipe could be read only once. */
 static struct qplot_stream fresh_input(void)
@@ -96,60 +147,61 @@ static char *telling_line(const char *text)
 }
 
 /* Returns whether the child succeeded, and otherwise rejects the variant. */
-static bool judge(struct qplot_sweep *sweep, struct qplot_variant *variant,
+static bool judge(struct qplot_harness *harness, struct qplot_variant *variant,
                   const struct qplot_process *process, const struct qplot_outcome *outcome,
                   enum qplot_variant_status failure)
 {
-    if (outcome->interrupt) {
-        sweep->interrupt = outcome->interrupt;
+    enum qplot_ending ending = qplot_judge_ending(outcome, NULL, 0);
+    if (ending == QPLOT_ENDED_BY_INTERRUPT) {
+        harness->interrupt = outcome->interrupt;
         variant->status = QPLOT_VARIANT_INTERRUPTED;
-    } else if (outcome->timed_out) {
+    } else if (ending == QPLOT_ENDED_AT_TIME_LIMIT) {
         reject(
             variant, failure == QPLOT_VARIANT_FAILED ? QPLOT_VARIANT_TIMED_OUT : failure,
             qplot_format("stopped after %s; --timeout allows longer", QPLOT_DURATION(process->time_limit)));
-    } else if (outcome->status != 0) {
-        char *ending = qplot_outcome_describe(outcome);
+    } else if (ending != QPLOT_ENDED_AS_EXPECTED) {
+        char *how = qplot_outcome_describe(outcome);
         char *line = telling_line(outcome->errors && *outcome->errors ? outcome->errors
                                   : outcome->output                   ? outcome->output
                                                                       : "");
-        reject(variant, failure, qplot_format("%s%s%s", ending, *line ? ": " : "", line));
-        free(ending);
+        reject(variant, failure, qplot_format("%s%s%s", how, *line ? ": " : "", line));
+        free(how);
         free(line);
     }
     return variant->status == QPLOT_VARIANT_OK;
 }
 
 /* The first build may have had nothing to do, so it says little of the others. */
-static double build_time_limit(const struct qplot_sweep *sweep)
+static double build_time_limit(const struct qplot_harness *harness)
 {
-    double least = sweep->options->time_limit > 0 ? sweep->options->time_limit : LEAST_BUILD_LIMIT;
-    return fmax(least, sweep->slowest_build > 0 ? HANG_FACTOR * sweep->slowest_build : FIRST_TIME_LIMIT);
+    double least = harness->options->time_limit > 0 ? harness->options->time_limit : LEAST_BUILD_LIMIT;
+    return fmax(least, harness->slowest_build > 0 ? HANG_FACTOR * harness->slowest_build : FIRST_TIME_LIMIT);
 }
 
-static bool build(struct qplot_sweep *sweep, struct qplot_variant *variant)
+static bool build(struct qplot_harness *harness, struct qplot_variant *variant)
 {
-    const struct qplot_sweep_options *options = sweep->options;
+    const struct qplot_trial_options *options = harness->options;
     if (!options->build)
         return true;
     char *command[] = {"sh", "-c", (char *)options->build, NULL};
-    struct launch launch = launch_new(command, variant, build_time_limit(sweep));
+    struct launch launch = launch_new(command, variant, build_time_limit(harness));
     struct qplot_outcome outcome;
     struct qprof_error error;
     if (qplot_process_run(&launch.process, &outcome, &error) < 0)
         reject(variant, QPLOT_VARIANT_BUILD_FAILED, qplot_format("%s", error.text));
-    else if (judge(sweep, variant, &launch.process, &outcome, QPLOT_VARIANT_BUILD_FAILED))
-        sweep->slowest_build = fmax(sweep->slowest_build, outcome.seconds);
+    else if (judge(harness, variant, &launch.process, &outcome, QPLOT_VARIANT_BUILD_FAILED))
+        harness->slowest_build = fmax(harness->slowest_build, outcome.seconds);
     qplot_outcome_free(&outcome);
     launch_free(&launch);
     return variant->status == QPLOT_VARIANT_OK;
 }
 
-static double run_time_limit(const struct qplot_sweep *sweep)
+static double run_time_limit(const struct qplot_harness *harness)
 {
-    if (sweep->options->time_limit > 0)
-        return sweep->options->time_limit;
-    return sweep->slowest_run > 0 ? fmax(LEAST_TIME_LIMIT, HANG_FACTOR * sweep->slowest_run)
-                                  : FIRST_TIME_LIMIT;
+    if (harness->options->time_limit > 0)
+        return harness->options->time_limit;
+    return harness->slowest_run > 0 ? fmax(LEAST_TIME_LIMIT, HANG_FACTOR * harness->slowest_run)
+                                    : FIRST_TIME_LIMIT;
 }
 
 bool qplot_row_is_ranked(const struct qprof_row *row, const char *region)
@@ -225,12 +277,12 @@ static bool was_written(const char *path, struct timespec date)
     return status.st_mtime != 0;
 }
 
-static void check_output(struct qplot_sweep *sweep, struct qplot_variant *variant,
+static void check_output(struct qplot_harness *harness, struct qplot_variant *variant,
                          struct qplot_outcome *outcome, bool file_written)
 {
-    struct qplot_reference *reference = &sweep->reference;
+    struct qplot_reference *reference = &harness->reference;
     struct qplot_output output = {outcome->output, outcome->output_size};
-    const char *path = sweep->options->check_file;
+    const char *path = harness->options->check_file;
     char *difference = NULL;
     if (!path) {
         outcome->output = NULL;
@@ -240,11 +292,11 @@ static void check_output(struct qplot_sweep *sweep, struct qplot_variant *varian
         return;
     }
 
-    if (!sweep->first && reference->run_count < QPLOT_REFERENCE_RUNS) {
+    if (!harness->first && reference->run_count < QPLOT_REFERENCE_RUNS) {
         reference->runs[reference->run_count++] = output;
         return;
     }
-    if (sweep->first && (difference = qplot_output_difference(reference, output, variant->settings)))
+    if (harness->first && (difference = qplot_output_difference(reference, output, variant->settings)))
         reject(variant, QPLOT_VARIANT_WRONG, difference);
     free(output.bytes);
 }
@@ -260,59 +312,57 @@ static int name_regions(const struct qprof_report *report, const char *region, s
 }
 
 /* Sets *time if the variant is still OK afterwards. */
-static int run_once(struct qplot_sweep *sweep, struct qplot_variant *variant, struct run_time *time,
+static int run_once(struct qplot_harness *harness, struct qplot_variant *variant, struct run_time *time,
                     struct qprof_error *error)
 {
-    const struct qplot_sweep_options *options = sweep->options;
-    struct launch launch = launch_new(options->command, variant, run_time_limit(sweep));
+    const struct qplot_trial_options *options = harness->options;
+    struct launch launch = launch_new(options->command, variant, run_time_limit(harness));
     struct qplot_measurement measured;
     struct timespec date = backdate(options->check_file);
     int status = qplot_measure(
         &(struct qplot_measure_options){launch.process, QPLOT_PASSES_TIME, .quiet = true}, &measured, error);
 
     bool file_written = was_written(options->check_file, date);
-    sweep->runs++;
+    harness->runs++;
     if (status < 0 && !measured.outcome.interrupt) {
         reject(variant, QPLOT_VARIANT_FAILED, qplot_format("%s", error->text));
         /* A program that is missing and does not depend on the variant is missing for all. */
-        bool hopeless = !sweep->first && !options->build && !strcmp(launch.arguments[0], options->command[0]);
+        bool hopeless =
+            !harness->first && !options->build && !strcmp(launch.arguments[0], options->command[0]);
         status = hopeless && (status == -ENOENT || status == -EACCES) ? status : 0;
-    } else if (judge(sweep, variant, &launch.process, &measured.outcome, QPLOT_VARIANT_FAILED)) {
+    } else if (judge(harness, variant, &launch.process, &measured.outcome, QPLOT_VARIANT_FAILED)) {
         *time = ranking_time(&measured.report, options->region);
-        sweep->slowest_run = fmax(sweep->slowest_run, measured.outcome.seconds);
-        if (isnan(time->seconds) && options->region && !sweep->first)
+        harness->slowest_run = fmax(harness->slowest_run, measured.outcome.seconds);
+        if (isnan(time->seconds) && options->region && !harness->first)
             status = name_regions(&measured.report, options->region, error);
         if (isnan(time->seconds))
             reject(variant, QPLOT_VARIANT_FAILED, qplot_format("it left no time for the region"));
-        else if (sweep->checking)
-            check_output(sweep, variant, &measured.outcome, file_written);
-        if (options->scaling)
+        else if (harness->checking)
+            check_output(harness, variant, &measured.outcome, file_written);
+        if (options->time_regions)
             keep_least_times(&variant->timed, &measured.report);
     }
     qplot_measurement_free(&measured);
     launch_free(&launch);
-    return sweep->interrupt ? 0 : status;
+    return harness->interrupt ? 0 : status;
 }
 
-/* Under a budget, runs are better spent on new variants than on one that cannot win. */
-static bool is_hopeless(const struct qplot_sweep *sweep, double seconds)
+static bool is_hopeless(const struct qplot_harness *harness, struct run_time time)
 {
-    for (size_t i = 0; sweep->options->budget && !sweep->options->scaling && i < sweep->count; i++)
-        if (seconds > HOPELESS_FACTOR * sweep->variants[i]->seconds)
-            return true;
-    return false;
+    return harness->options->skip_hopeless && !time.disturbed &&
+           time.seconds > HOPELESS_FACTOR * harness->fastest;
 }
 
-int qplot_time_variant(struct qplot_sweep *sweep, struct qplot_variant *variant, long repeats,
+int qplot_time_variant(struct qplot_harness *harness, struct qplot_variant *variant, long repeats,
                        struct qprof_error *error)
 {
     struct run_time *times = qplot_allocate((size_t)repeats, sizeof *times);
     int status = 0;
-    for (bool more = build(sweep, variant); more;) {
-        status = run_once(sweep, variant, &times[variant->runs], error);
+    for (bool more = build(harness, variant); more;) {
+        status = run_once(harness, variant, &times[variant->runs], error);
         variant->runs += variant->status == QPLOT_VARIANT_OK;
         more = variant->status == QPLOT_VARIANT_OK && (long)variant->runs < repeats &&
-               (times[0].disturbed || !is_hopeless(sweep, times[0].seconds));
+               !is_hopeless(harness, times[0]);
     }
     if (variant->status == QPLOT_VARIANT_INTERRUPTED && variant->runs > 0)
         variant->status = QPLOT_VARIANT_OK;
@@ -322,6 +372,7 @@ int qplot_time_variant(struct qplot_sweep *sweep, struct qplot_variant *variant,
         while (times[alike - 1].disturbed != times[0].disturbed)
             alike--;
         variant->seconds = times[0].seconds;
+        harness->fastest = fmin(harness->fastest, variant->seconds);
         variant->disturbed = times[0].disturbed;
         variant->median = (times[(alike - 1) / 2].seconds + times[alike / 2].seconds) / 2;
     }
@@ -329,33 +380,63 @@ int qplot_time_variant(struct qplot_sweep *sweep, struct qplot_variant *variant,
     return status;
 }
 
-static void save_trace(const struct qplot_sweep *sweep, struct qplot_variant *variant, const char *name)
+void qplot_choose_reference(struct qplot_harness *harness, const struct qplot_variant *variant)
+{
+    size_t checked, varying;
+    if (harness->first)
+        return;
+    if (variant->status != QPLOT_VARIANT_OK) {
+        forget_reference(&harness->reference);
+        return;
+    }
+    harness->first = variant;
+    harness->reference.settings = variant->settings;
+    harness->reference.setting_count = variant->setting_count;
+    if (!harness->checking)
+        return;
+    if (!qplot_reference_words(&harness->reference, &checked, &varying)) {
+        qprof_warn("outputs are NOT checked: runs of %s differ from each other even in length; leave out the "
+                   "lines that vary with --ignore",
+                   variant->label);
+        harness->checking = false;
+    } else if (checked == 0) {
+        qprof_warn(
+            "%s prints nothing that repeats, so a wrong result would go unnoticed; print a checksum, or "
+            "name a file with --check-file",
+            variant->label);
+    } else if (varying) {
+        qprof_warn("%zu of the %zu words that %s prints vary between its own runs, and are not checked",
+                   varying, checked + varying, variant->label);
+    }
+}
+
+static void save_trace(struct qplot_variant *variant, const char *directory, const char *name)
 {
     struct qprof_destination destination;
-    char *path = qplot_format("%s/%s.csv", sweep->options->directory, name);
+    char *path = qplot_format("%s/%s.csv", directory, name);
     qprof_destination_init(&destination, path);
     if (qprof_report_publish(&variant->traced, &destination) == 0)
-        variant->traced_path =
-            qplot_format("%s/%s", sweep->options->directory, basename(destination.written));
+        variant->traced_path = qplot_format("%s/%s", directory, basename(destination.written));
     free(path);
 }
 
-void qplot_trace_variant(struct qplot_sweep *sweep, struct qplot_variant *variant, const char *name)
+void qplot_trace_variant(struct qplot_harness *harness, struct qplot_variant *variant, const char *directory,
+                         const char *name)
 {
     struct qplot_variant again = *variant; /* a failure now takes nothing from its timed runs */
-    if (build(sweep, &again)) {
-        struct launch launch = launch_new(sweep->options->command, variant, run_time_limit(sweep));
-        struct qplot_measure_options options = {launch.process, QPLOT_PASSES_GUARDED, sweep->options->machine,
-                                                .trace_time_limit = TRACING_FACTOR * run_time_limit(sweep),
-                                                .quiet = true};
+    if (build(harness, &again)) {
+        struct launch launch = launch_new(harness->options->command, variant, run_time_limit(harness));
+        struct qplot_measure_options options = {
+            launch.process, QPLOT_PASSES_GUARDED, harness->options->machine,
+            .trace_time_limit = TRACING_FACTOR * run_time_limit(harness), .quiet = true};
         struct qplot_measurement measured;
         struct qprof_error error;
         if (qplot_measure(&options, &measured, &error) < 0) {
             reject(&again, QPLOT_VARIANT_FAILED, qplot_format("%s", error.text));
-        } else if (judge(sweep, &again, &launch.process, &measured.outcome, QPLOT_VARIANT_FAILED)) {
+        } else if (judge(harness, &again, &launch.process, &measured.outcome, QPLOT_VARIANT_FAILED)) {
             variant->traced = measured.report;
             measured.report = (struct qprof_report){0};
-            save_trace(sweep, variant, name);
+            save_trace(variant, directory, name);
         }
         qplot_measurement_free(&measured);
         launch_free(&launch);
