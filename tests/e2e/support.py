@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2]
@@ -94,8 +95,26 @@ class Case(unittest.TestCase):
         self.assertAlmostEqual(float(actual), float(expected), delta=abs(float(expected)) * tolerance + slack)
 
 
-def main():
-    """Run the file's tests. If any was skipped and none failed, the file counts as skipped."""
+def run_side_by_side(workers):
+    """Run each of the file's tests in a process of its own, and return the file's exit status."""
+    def run_test(test):
+        done = subprocess.run([sys.executable, sys.argv[0], test.id().removeprefix("__main__.")],
+                              stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        sys.stderr.buffer.write(done.stdout)
+        sys.stderr.buffer.flush()
+        return done.returncode
+
+    classes = unittest.defaultTestLoader.loadTestsFromModule(sys.modules["__main__"])
+    with ThreadPoolExecutor(workers) as pool:
+        statuses = set(pool.map(run_test, [test for tests in classes for test in tests]))
+    return 1 if not statuses or statuses - {0, SKIPPED} else max(statuses)
+
+
+def main(workers=1):
+    """Run the file's tests. If any was skipped and none failed, the file counts as skipped.
+    Give several `workers` for tests that mostly wait."""
+    if workers > 1 and not sys.argv[1:]:
+        sys.exit(run_side_by_side(workers))
     result = unittest.main(exit=False, verbosity=2).result
     sys.exit(1 if not result.wasSuccessful() or not (result.testsRun or result.skipped)
              else SKIPPED if result.skipped else 0)

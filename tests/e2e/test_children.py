@@ -93,4 +93,4 @@ class Children(Case):
 
 
 if __name__ == "__main__":
-    main()
+    main(workers=4)

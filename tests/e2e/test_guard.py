@@ -307,4 +307,4 @@ class Queues(Guard):
 
 
 if __name__ == "__main__":
-    support.main()
+    support.main(workers=8)

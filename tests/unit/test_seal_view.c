@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/array.h"
@@ -26,6 +27,7 @@ enum {
     REPLAY_SEEDS = 100,
     REPLAY_STEPS = 6, /* more would nearly always stop it */
     OPERATIONS = 14,
+    WORKERS = 10,
 };
 
 static const char *const names[] = {"a",    "b",      "c",      "d/a", "d/b", "d/e/a",
@@ -194,28 +196,58 @@ static void assert_same_lines(const char *actual, const char *expected, int seed
     }
 }
 
+/* A check mostly waits, for the disk and the clock, so processes share the seeds. Returns how many of the
+ * checks returned true. */
+static int count_seeds(int seeds, bool (*check)(int seed))
+{
+    _Atomic int *shared = qplot_allocate_shared(sizeof *shared);
+    int failures = 0;
+
+    fflush(NULL);
+    for (int worker = 1; worker <= WORKERS; worker++) {
+        pid_t child = fork();
+        assert_true(child >= 0);
+        if (child > 0)
+            continue;
+        setenv("CMOCKA_TEST_ABORT", "1", 1); /* or a failure would go on to the next test */
+        for (int seed = worker; seed <= seeds; seed += WORKERS)
+            *shared += check(seed);
+        exit(EXIT_SUCCESS);
+    }
+    for (int status; wait(&status) > 0;)
+        failures += status != 0;
+    int count = *shared;
+    munmap((void *)shared, sizeof *shared);
+    assert_int_equal(failures, 0);
+    return count;
+}
+
+static bool check_sealed_operations(int seed)
+{
+    char *native = make_tree(), *sealed = make_tree(), *copies;
+    assert_int_equal(qplot_scratch_make(NULL, &copies, NULL), 0);
+    struct qplot_seal seal = {{.copies = copies, .open_folder = "/nonexistent"},
+                              qplot_allocate_shared(sizeof *seal.verdict)};
+    char *texts[] = {transcript(sealed, 0, 0, NULL), transcript(native, seed, STEPS, NULL), NULL, NULL};
+
+    texts[2] = transcript(sealed, seed, STEPS, &seal);
+    texts[3] = transcript(sealed, 0, 0, NULL);
+    assert_same_lines(texts[2], texts[1], seed);
+    assert_same_lines(texts[3], texts[0], seed);
+
+    for (size_t i = 0; i < QPROF_COUNT_OF(texts); i++)
+        free(texts[i]);
+    munmap(seal.verdict, sizeof *seal.verdict);
+    qplot_scratch_remove(native);
+    qplot_scratch_remove(sealed);
+    qplot_scratch_remove(copies);
+    return true;
+}
+
 static void sealed_operations_answer_alike_and_change_nothing(void **state)
 {
     (void)state;
-    for (int seed = 1; seed <= SEEDS; seed++) {
-        char *native = make_tree(), *sealed = make_tree(), *copies;
-        assert_int_equal(qplot_scratch_make(NULL, &copies, NULL), 0);
-        struct qplot_seal seal = {{.copies = copies, .open_folder = "/nonexistent"},
-                                  qplot_allocate_shared(sizeof *seal.verdict)};
-        char *texts[] = {transcript(sealed, 0, 0, NULL), transcript(native, seed, STEPS, NULL), NULL, NULL};
-
-        texts[2] = transcript(sealed, seed, STEPS, &seal);
-        texts[3] = transcript(sealed, 0, 0, NULL);
-        assert_same_lines(texts[2], texts[1], seed);
-        assert_same_lines(texts[3], texts[0], seed);
-
-        for (size_t i = 0; i < QPROF_COUNT_OF(texts); i++)
-            free(texts[i]);
-        munmap(seal.verdict, sizeof *seal.verdict);
-        qplot_scratch_remove(native);
-        qplot_scratch_remove(sealed);
-        qplot_scratch_remove(copies);
-    }
+    assert_int_equal(count_seeds(SEEDS, check_sealed_operations), SEEDS);
 }
 
 /* NULL if the replay was stopped. */
@@ -237,28 +269,29 @@ static char *replay(const char *folder, int seed, const struct qprof_start *star
     return text;
 }
 
+/* Returns whether the two replays agreed. */
+static bool check_replays(int seed)
+{
+    char *folder = make_tree();
+    assert_int_equal(chdir(folder), 0);
+    const struct qprof_start *start = &qprof_note_start((char *[]){NULL}, (char *[]){NULL})->start;
+    char *run = transcript(folder, seed, REPLAY_STEPS, NULL), *first = replay(folder, seed, start, false);
+    char *second = first ? replay(folder, seed, start, true) : NULL;
+    bool agreed = second && strcmp(first, second) == 0;
+
+    if (agreed)
+        assert_same_lines(first, run, seed);
+    free(run);
+    free(first);
+    free(second);
+    qplot_scratch_remove(folder);
+    return agreed;
+}
+
 static void replays_that_agree_answer_as_the_run_did(void **state)
 {
-    int agreed = 0;
-
     (void)state;
-    for (int seed = 1; seed <= REPLAY_SEEDS; seed++) {
-        char *folder = make_tree();
-        assert_int_equal(chdir(folder), 0);
-        const struct qprof_start *start = &qprof_note_start((char *[]){NULL}, (char *[]){NULL})->start;
-        char *run = transcript(folder, seed, REPLAY_STEPS, NULL), *first = replay(folder, seed, start, false);
-        char *second = first ? replay(folder, seed, start, true) : NULL;
-
-        if (second && strcmp(first, second) == 0) {
-            assert_same_lines(first, run, seed);
-            agreed++;
-        }
-        free(run);
-        free(first);
-        free(second);
-        qplot_scratch_remove(folder);
-    }
-    assert_true(agreed > REPLAY_SEEDS / 4);
+    assert_true(count_seeds(REPLAY_SEEDS, check_replays) > REPLAY_SEEDS / 4);
 }
 
 int main(int count, char **arguments)
