@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "qplot/analysis/cost.h"
-#include "qplot/analysis/steps.h"
 #include "qplot/support/memory.h"
 
 /* Flops per byte below which they are a stray few, such as those of reading a timer. */
@@ -18,18 +17,6 @@ const char *qplot_bound_name(enum qplot_bound bound)
     if (bound == QPLOT_BOUND_UNKNOWN)
         return NULL;
     return bound == QPLOT_BOUND_COMPUTE ? "compute" : qprof_level_name((enum qprof_level)bound);
-}
-
-const char *qplot_class_name(enum qplot_class class)
-{
-    static const char *const names[QPLOT_CLASS_COUNT] = {
-        [QPLOT_CLASS_NO_FLOPS] = "no flops",     [QPLOT_CLASS_UNUSED_LINES] = "lines unused",
-        [QPLOT_CLASS_LOST_REUSE] = "reuse lost", [QPLOT_CLASS_WRITE_ALLOCATE] = "write-allocate",
-        [QPLOT_CLASS_STREAMING] = "streaming",   [QPLOT_CLASS_L1_TRAFFIC] = "L1 traffic",
-        [QPLOT_CLASS_SCALAR] = "scalar",         [QPLOT_CLASS_LATENCY] = "far below roofs",
-        [QPLOT_CLASS_COMPUTE] = "compute-heavy", [QPLOT_CLASS_AT_ROOF] = "at the roof",
-    };
-    return names[class];
 }
 
 const char *qplot_what_if_name(enum qplot_what_if what_if)

@@ -7,6 +7,7 @@
 #include <stddef.h>
 #include <stdio.h>
 
+#include "qplot/advice/advice.h"
 #include "qplot/ceilings/ceilings.h"
 #include "qplot/loops/details.h"
 #include "report/report.h"
@@ -15,21 +16,6 @@
 enum qplot_bound {
     QPLOT_BOUND_COMPUTE = QPROF_LEVEL_COUNT,
     QPLOT_BOUND_UNKNOWN,
-};
-
-enum qplot_class {
-    QPLOT_CLASS_UNKNOWN, /* too few figures, or none to trust */
-    QPLOT_CLASS_NO_FLOPS,
-    QPLOT_CLASS_UNUSED_LINES,
-    QPLOT_CLASS_LOST_REUSE,
-    QPLOT_CLASS_WRITE_ALLOCATE,
-    QPLOT_CLASS_STREAMING,
-    QPLOT_CLASS_L1_TRAFFIC,
-    QPLOT_CLASS_SCALAR,
-    QPLOT_CLASS_LATENCY, /* far below every roof */
-    QPLOT_CLASS_COMPUTE, /* limited by arithmetic, and not known to be at its roof */
-    QPLOT_CLASS_AT_ROOF,
-    QPLOT_CLASS_COUNT,
 };
 
 /* Each is an upper bound on a speed-up. */
@@ -65,7 +51,8 @@ struct qplot_traffic {
     bool estimated;
 };
 
-/* One region or loop. It points into the report, which must outlive it. */
+/* A codelet is one analysed row of a report: a region or a loop. It points into the report, which must
+ * outlive it. */
 struct qplot_codelet {
     const struct qprof_report *report;
     const struct qprof_row *row;
@@ -130,6 +117,13 @@ void qplot_analyse(const struct qprof_report *report, const struct qplot_ceiling
                    struct qplot_analysis *analysis);
 void qplot_analysis_free(struct qplot_analysis *analysis);
 
+/* The steps of qplot_analyse(), in order. Each fills in more of a codelet. `ghz` may be NAN. */
+void qplot_judge_timing(struct qplot_codelet *codelet,
+                        double ghz);                /* buckets, stability, imbalance, timing */
+void qplot_classify(struct qplot_codelet *codelet); /* class, advised_seconds, tentative */
+void qplot_estimate_gains(struct qplot_codelet *codelet);
+void qplot_rank(struct qplot_analysis *analysis); /* parents, own times, shares, the program's gains, ranks */
+
 /* Whether it may be given a class and gains: its time, its counts and its roof are sound. */
 static inline bool qplot_can_be_judged(const struct qplot_codelet *codelet)
 {
@@ -146,8 +140,10 @@ bool qplot_has_threads_of_its_own(const struct qprof_row *row);
 /* The share of the row's time that one of its buckets holds. */
 double qplot_bucket_share(const struct qprof_row *row, const struct qprof_bucket *bucket);
 
-/* Advice that cites the codelet's figures, with one suggestion a line; "" if there is none. The caller frees
- * it. */
+/* What to try. The caller frees `items`. */
+struct qplot_suggestions qplot_suggest(const struct qplot_codelet *codelet);
+
+/* The same in words, with one suggestion a line; "" if there is none. The caller frees it. */
 char *qplot_advice(const struct qplot_codelet *codelet);
 
 /* In the same form: what a reader must know to trust the codelet's figures. */
@@ -161,7 +157,6 @@ char *qplot_cautions(const struct qplot_codelet *codelet);
 void qplot_write_rerun(FILE *out, const struct qprof_report *report, const struct qprof_row *row);
 
 const char *qplot_bound_name(enum qplot_bound bound);       /* "L2", "compute"; NULL if unknown */
-const char *qplot_class_name(enum qplot_class class);       /* "reuse lost"; NULL if unknown */
 const char *qplot_what_if_name(enum qplot_what_if what_if); /* "with data in L1" */
 
 #endif

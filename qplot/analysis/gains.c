@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "qplot/analysis/cost.h"
-#include "qplot/analysis/steps.h"
 
 static double gain_from(const struct qplot_codelet *codelet, double least_seconds)
 {

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "qplot/analysis/steps.h"
+#include "qplot/analysis/analysis.h"
 #include "qplot/support/memory.h"
 
 static const double most_of_the_gain = 0.8;

@@ -1,36 +1,35 @@
-/* Which findings bear on where a codelet's time goes. */
-#include "qplot/analysis/findings.h"
+/* Which waste bears on where a codelet's time goes. */
+#include "qplot/analysis/waste.h"
 
 static const double far_below_share = 0.25; /* of every ceiling */
 static const double idle_share = 0.1;
 static const double few_passes = 25;
 static const double at_roof_share = 0.8;
 
-bool qplot_is_repeated_stream(const struct qplot_codelet *codelet, const struct qplot_finding *finding)
+bool qplot_is_repeated_stream(const struct qplot_codelet *codelet, const struct qplot_waste *waste)
 {
-    return finding->class == QPLOT_CLASS_LOST_REUSE && !finding->inferred && finding->ratio < few_passes &&
+    return waste->class == QPLOT_CLASS_LOST_REUSE && !waste->inferred && waste->ratio < few_passes &&
            qplot_is_unfiltered(codelet, QPROF_RAM);
 }
 
-bool qplot_is_far_below(const struct qplot_findings *findings)
+bool qplot_is_far_below(const struct qplot_wastes *wastes)
 {
-    return findings->busiest < far_below_share;
+    return wastes->busiest < far_below_share;
 }
 
-bool qplot_is_idle(const struct qplot_findings *findings)
+bool qplot_is_idle(const struct qplot_wastes *wastes)
 {
-    return findings->busiest < idle_share;
+    return wastes->busiest < idle_share;
 }
 
-bool qplot_relieves_limit(const struct qplot_codelet *codelet, const struct qplot_findings *findings,
-                          const struct qplot_finding *finding)
+bool qplot_relieves_limit(const struct qplot_codelet *codelet, const struct qplot_wastes *wastes,
+                          const struct qplot_waste *waste)
 {
-    if (findings->limit >= QPLOT_BOUND_COMPUTE)
-        return finding->class == QPLOT_CLASS_SCALAR;
-    if (finding->class == QPLOT_CLASS_SCALAR)
-        return finding->inferred ||
-               (findings->limit == (enum qplot_bound)QPROF_L1 && finding == findings->list);
-    return finding->left[findings->limit] < 0.95 * codelet->level[findings->limit].bytes;
+    if (wastes->limit >= QPLOT_BOUND_COMPUTE)
+        return waste->class == QPLOT_CLASS_SCALAR;
+    if (waste->class == QPLOT_CLASS_SCALAR)
+        return waste->inferred || (wastes->limit == (enum qplot_bound)QPROF_L1 && waste == wastes->list);
+    return waste->left[wastes->limit] < 0.95 * codelet->level[wastes->limit].bytes;
 }
 
 bool qplot_is_at_roof(const struct qplot_codelet *codelet)
@@ -40,26 +39,26 @@ bool qplot_is_at_roof(const struct qplot_codelet *codelet)
 
 /* Waste is weighed against the roofs' cost, but the time may go elsewhere: to latency, or to arithmetic that
  * is already vectorised. Unused lines are a cause of latency, and scalar code always has more to gain. */
-static bool can_help(const struct qplot_codelet *codelet, const struct qplot_findings *findings,
-                     const struct qplot_finding *finding)
+static bool can_help(const struct qplot_codelet *codelet, const struct qplot_wastes *wastes,
+                     const struct qplot_waste *waste)
 {
-    if (finding->class == QPLOT_CLASS_UNUSED_LINES || finding->class == QPLOT_CLASS_SCALAR)
+    if (waste->class == QPLOT_CLASS_UNUSED_LINES || waste->class == QPLOT_CLASS_SCALAR)
         return true;
-    if (qplot_is_far_below(findings))
-        return !qplot_is_idle(findings) && !finding->inferred &&
-               (finding->class == QPLOT_CLASS_STREAMING ? finding->level == (enum qprof_level)findings->limit
-                                                        : qplot_relieves_limit(codelet, findings, finding));
-    return findings->limit != QPLOT_BOUND_COMPUTE || qplot_finding_of(findings, QPLOT_CLASS_SCALAR) ||
-           (finding->class == QPLOT_CLASS_LOST_REUSE && !qplot_is_at_roof(codelet));
+    if (qplot_is_far_below(wastes))
+        return !qplot_is_idle(wastes) && !waste->inferred &&
+               (waste->class == QPLOT_CLASS_STREAMING ? waste->level == (enum qprof_level)wastes->limit
+                                                      : qplot_relieves_limit(codelet, wastes, waste));
+    return wastes->limit != QPLOT_BOUND_COMPUTE || qplot_waste_of(wastes, QPLOT_CLASS_SCALAR) ||
+           (waste->class == QPLOT_CLASS_LOST_REUSE && !qplot_is_at_roof(codelet));
 }
 
-void qplot_keep_helpful(const struct qplot_codelet *codelet, struct qplot_findings *findings)
+void qplot_keep_helpful(const struct qplot_codelet *codelet, struct qplot_wastes *wastes)
 {
-    struct qplot_findings all = *findings;
+    struct qplot_wastes all = *wastes;
 
-    findings->count = 0;
+    wastes->count = 0;
     for (size_t i = 0; i < all.count; i++) {
         if (can_help(codelet, &all, &all.list[i]))
-            findings->list[findings->count++] = all.list[i];
+            wastes->list[wastes->count++] = all.list[i];
     }
 }

@@ -1,7 +1,7 @@
 /* What the spread of a region's times says, over calls and over threads. */
 #include <math.h>
 
-#include "qplot/analysis/steps.h"
+#include "qplot/analysis/analysis.h"
 
 static enum qplot_timing judge_length(const struct qplot_codelet *codelet)
 {

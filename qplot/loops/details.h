@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "qplot/advice/advice.h"
 #include "report/report.h"
 
 #define QPLOT_LOOPS_PART "loops"
@@ -17,7 +18,7 @@ enum qplot_loop_gain {
     QPLOT_LOOP_GAIN_COUNT,
 };
 
-/* Such as "Trip count" and "512 iterations for each entry"; or a piece of advice and its short title. */
+/* Such as "Trip count" and "512 iterations for each entry". */
 struct qplot_loop_remark {
     const char *title, *text;
 };
@@ -39,10 +40,10 @@ struct qplot_loop_details {
     double l1_cycles;       /* predicted for an iteration with its data in L1; NAN if unknown */
     const char *bottleneck; /* what sets that figure; "" if unknown */
 
-    struct qplot_loop_remark *facts, *advice; /* the most useful advice is first */
-    size_t fact_count, advice_count;
+    struct qplot_suggestions advice;
+    struct qplot_loop_remark *facts;
     struct qplot_loop_line *source, *assembly;
-    size_t source_count, assembly_count;
+    size_t fact_count, source_count, assembly_count;
 };
 
 /* Returns false, leaving every gain NAN and every list empty, if the report has no details of that row. */

@@ -42,9 +42,10 @@ void qplot_quality_assess(struct qplot_quality *quality, const struct qplot_exec
                           double measured_cycles);
 void qplot_quality_free(struct qplot_quality *quality);
 
-/* Lists of {"title", "text"} for the sidecar. `producer` is the compiler's own description, or NULL. */
+/* Lists for the sidecar. `producer` is the compiler's own description; it and `file` may be NULL. */
 json_t *qplot_list_facts(const struct qplot_quality *quality);
-json_t *qplot_list_advice(const struct qplot_quality *quality, const char *producer);
+json_t *qplot_list_advice(const struct qplot_quality *quality, const char *producer, const char *file,
+                          int line);
 
 /* Such as "unit stride"; "" if unknown. */
 const char *qplot_pattern_name(enum qplot_pattern pattern);

@@ -3,9 +3,10 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-#include "qplot/analysis/analysis.h"
+#include "base/array.h"
 
-/* What a terminal shows for each style. */
+/* For each style of mark, its name in the key and what a terminal shows. The last is grey. */
+static const char *const names[] = {"L1", "L2", "L3", "L4", "RAM", "compute", NULL};
 static const char letters[] = "1234RC+";
 
 void qplot_plot_begin(struct qplot_plot *plot, struct qplot_chart *chart)
@@ -46,16 +47,15 @@ static bool write_marks(FILE *script, const char *block, const struct qplot_mark
 
 void qplot_plot_marks(struct qplot_plot *plot, const struct qplot_mark *marks, size_t count)
 {
-
     FILE *script = plot->chart->drawing->script;
     double size = plot->chart->crowded ? 0.6 : 1.15;
     bool any_hollow = false;
 
     fputs("\nmark(shape, letter) = format eq \"terminal\" ? letter : shape\n", script);
-    for (unsigned turn = 0; turn <= QPLOT_BOUND_UNKNOWN; turn++) {
-        unsigned index = (turn + QPLOT_BOUND_UNKNOWN) % (QPLOT_BOUND_UNKNOWN + 1); /* grey goes underneath */
+    for (unsigned turn = 0; turn < QPROF_COUNT_OF(names); turn++) {
+        unsigned index = (turn ? turn : QPROF_COUNT_OF(names)) - 1; /* grey goes underneath */
         const struct qplot_style *style = qplot_style(index);
-        const char *name = qplot_bound_name(index), *title = name ? name : "";
+        const char *name = names[index], *title = name ? name : "";
         for (int hollow = 0; hollow <= 1; hollow++) {
             char block[32];
             snprintf(block, sizeof block, "$%s%s", name ? name : "others", hollow ? "_estimated" : "");

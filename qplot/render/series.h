@@ -15,7 +15,7 @@ struct qplot_plot {
 struct qplot_mark {
     double x, y;
     const char *name;
-    unsigned style; /* enum qplot_bound */
+    unsigned style; /* an enum qprof_level; after those come arithmetic, and grey */
     bool hollow;
 };
 

@@ -57,7 +57,7 @@ static struct verdict assess(const uint8_t *start, const uint8_t *end, double cy
                               .dependency = quality.dependency,
                               .mix = quality.mix};
     memcpy(verdict.gain, quality.gain, sizeof verdict.gain);
-    json_t *advice = qplot_list_advice(&quality, "GNU C17 12.2.0 -march=znver2 -g -O2");
+    json_t *advice = qplot_list_advice(&quality, "GNU C17 12.2.0 -march=znver2 -g -O2", NULL, 0);
     assert_true(json_dumpb(advice, verdict.advice, sizeof verdict.advice - 1, 0) < sizeof verdict.advice);
     json_decref(advice);
     qplot_quality_free(&quality);

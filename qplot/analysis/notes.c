@@ -1,5 +1,6 @@
-/* What a reader must know to trust a codelet's figures. */
+/* The lines beneath a codelet's name: its advice, and what a reader must know to trust its figures. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "qplot/analysis/analysis.h"
 #include "qplot/support/memory.h"
@@ -9,6 +10,41 @@
 static const double above_roof = 1.05;
 static const double mostly_busy = 0.7;
 static const double unstable = 0.25;
+
+void qplot_write_rerun(FILE *out, const struct qprof_report *report, const struct qprof_row *row)
+{
+    double ranks =
+        fmax(json_number_value(qprof_report_part(report, QPROF_JOB_SIZE_PART)), row->figure[QPROF_RANKS]);
+
+    fputs("qplot run -- ", out);
+    /* qplot run records the launcher with the command; a rank knows only its own part. */
+    if (ranks > 1 && !qprof_report_part(report, QPLOT_BOTH_PASSES_PART))
+        fprintf(out, "mpirun -n %.0f ", ranks);
+    fprintf(out, "%s\n", report->command && *report->command ? report->command : "COMMAND");
+}
+
+char *qplot_advice(const struct qplot_codelet *codelet)
+{
+    struct qplot_suggestions list = qplot_suggest(codelet);
+    struct qplot_string advice;
+    FILE *out = qplot_string_begin(&advice);
+
+    for (size_t i = 0; i < list.count; i++) {
+        const char *title = qplot_suggestion_title(&list.items[i]);
+        if (title)
+            fprintf(out, "%s: ", title);
+        qplot_write_suggestion(out, &list.items[i]);
+        fputc('\n', out);
+    }
+    free(list.items);
+    if (codelet->tentative) {
+        /* After a traced pass, an estimate comes from the cache model's sampling; otherwise from counters. */
+        fprintf(out, "This is tentative, as it rests on an estimate. To settle it:" QPLOT_COMMAND_MARK "%s",
+                codelet->row->bytes_source[QPROF_L1] == QPROF_SOURCE_TRACE ? "QPROF_SAMPLING=off " : "");
+        qplot_write_rerun(out, codelet->report, codelet->row);
+    }
+    return qplot_string_end(&advice);
+}
 
 static void caution_above_roof(FILE *out, const struct qplot_codelet *codelet)
 {

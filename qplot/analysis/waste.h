@@ -1,14 +1,14 @@
 /* The rules that find waste in a codelet's figures. */
-#ifndef QPLOT_ANALYSIS_FINDINGS_H
-#define QPLOT_ANALYSIS_FINDINGS_H
+#ifndef QPLOT_ANALYSIS_WASTE_H
+#define QPLOT_ANALYSIS_WASTE_H
 
 #include "qplot/analysis/analysis.h"
 
 enum {
-    QPLOT_MAX_FINDINGS = 7
+    QPLOT_MAX_WASTES = 7
 };
 
-struct qplot_finding {
+struct qplot_waste {
     enum qplot_class class;
     enum qprof_level level;          /* where it shows most */
     double ratio;                    /* how large it is; each rule says of what */
@@ -20,41 +20,41 @@ struct qplot_finding {
     double weight;                   /* the share of the work's cost that its remedy would remove */
 };
 
-struct qplot_findings {
-    struct qplot_finding list[QPLOT_MAX_FINDINGS]; /* the weightiest first */
+struct qplot_wastes {
+    struct qplot_waste list[QPLOT_MAX_WASTES]; /* the weightiest first */
     size_t count;
     enum qplot_bound limit; /* the costliest term, with scalar arithmetic at its own peak */
     double busiest;         /* that term's share of the measured time; NAN without roofs or a usable time */
 };
 
 /* Needs the codelet's traffic and roofs. It is quick, so the result need not be kept. */
-void qplot_find(const struct qplot_codelet *codelet, struct qplot_findings *findings);
+void qplot_find_waste(const struct qplot_codelet *codelet, struct qplot_wastes *wastes);
 
 /* NULL if there is none of that class. */
-const struct qplot_finding *qplot_finding_of(const struct qplot_findings *findings, enum qplot_class class);
+const struct qplot_waste *qplot_waste_of(const struct qplot_wastes *wastes, enum qplot_class class);
 
 /* Whether about as much reaches `level` as the code loads and stores, so that no cache serves any of it. */
 bool qplot_is_unfiltered(const struct qplot_codelet *codelet, enum qprof_level level);
 
 /* A few plain passes over arrays in memory lose reuse too, but to their author they are streams. */
-bool qplot_is_repeated_stream(const struct qplot_codelet *codelet, const struct qplot_finding *finding);
+bool qplot_is_repeated_stream(const struct qplot_codelet *codelet, const struct qplot_waste *waste);
 
 /* Whether removing the waste would relieve what limits the codelet now. */
-bool qplot_relieves_limit(const struct qplot_codelet *codelet, const struct qplot_findings *findings,
-                          const struct qplot_finding *finding);
+bool qplot_relieves_limit(const struct qplot_codelet *codelet, const struct qplot_wastes *wastes,
+                          const struct qplot_waste *waste);
 
-/* Drop the findings whose remedy could not shorten the time. */
-void qplot_keep_helpful(const struct qplot_codelet *codelet, struct qplot_findings *findings);
+/* Drop the waste whose remedy could not shorten the time. */
+void qplot_keep_helpful(const struct qplot_codelet *codelet, struct qplot_wastes *wastes);
 
 /* The bytes loaded over the most that can be operands of the flops; NAN if unknown. */
 double qplot_load_surplus(const struct qplot_codelet *codelet);
 
 /* Far below the roofs, latency takes most of the time; when they are idle, nearly all of it. */
-bool qplot_is_far_below(const struct qplot_findings *findings);
-bool qplot_is_idle(const struct qplot_findings *findings);
+bool qplot_is_far_below(const struct qplot_wastes *wastes);
+bool qplot_is_idle(const struct qplot_wastes *wastes);
 bool qplot_is_at_roof(const struct qplot_codelet *codelet);
 
-/* Whether a finding is too light to act on before the others. */
-bool qplot_is_minor(const struct qplot_finding *finding);
+/* Whether it is too light to act on before the others. */
+bool qplot_is_minor(const struct qplot_waste *waste);
 
 #endif

@@ -1,6 +1,6 @@
 /* Each rule compares the traffic with the least that the same work needs. The roofs then say how much each
- * finding weighs, so waste at a level that has bandwidth to spare is passed over. */
-#include "qplot/analysis/findings.h"
+ * waste weighs, so waste at a level that has bandwidth to spare is passed over. */
+#include "qplot/analysis/waste.h"
 
 #include <math.h>
 #include <string.h>
@@ -8,7 +8,7 @@
 #include "qplot/analysis/cost.h"
 
 static const double clear_excess = 1.3;      /* traffic over its least possible value that counts as waste */
-static const double least_weight = 0.06;     /* of a finding worth acting on */
+static const double least_weight = 0.06;     /* of waste worth acting on */
 static const double least_allocate = 0.08;   /* share of RAM traffic */
 static const double heavy_l1_ratio = 2.5;    /* L1 bytes over those of any farther level */
 static const double unfiltered_share = 0.75; /* of L1 bytes */
@@ -16,7 +16,7 @@ static const double dropped_lanes = 1.8;     /* bytes loaded over those that the
 static const double wide_loads = 4;          /* L1 bytes per instruction, which scalar loads seldom reach */
 static const double typical_l1_size = 32 << 10, typical_l2_size = 512 << 10;
 
-/* A typical core's bytes and flops per cycle. They weigh findings where no roofs are known, and are never
+/* A typical core's bytes and flops per cycle. They weigh waste where no roofs are known, and are never
  * shown. */
 static const struct qprof_roofs typical_roofs = {.value = {64, 28, 14, 10, 6, 16, 8, 2, 32, 16, 2}};
 
@@ -43,9 +43,9 @@ double qplot_load_surplus(const struct qplot_codelet *codelet)
     return codelet->flopless ? NAN : (codelet->level[QPROF_L1].bytes - stores) / operands;
 }
 
-bool qplot_is_minor(const struct qplot_finding *finding)
+bool qplot_is_minor(const struct qplot_waste *waste)
 {
-    return !(finding->weight >= least_weight);
+    return !(waste->weight >= least_weight);
 }
 
 /* Transfers and arithmetic overlap in part, so the cost lies between the sum of its terms and the greatest.
@@ -59,23 +59,23 @@ static double combined(const struct qplot_cost *cost)
     return cbrt(sum * sum);
 }
 
-/* Set the finding's weight and level from the bytes that it leaves. */
-static void weigh(const struct evidence *evidence, struct qplot_finding *finding)
+/* Set the waste's weight and level from the bytes that it leaves. */
+static void weigh(const struct evidence *evidence, struct qplot_waste *waste)
 {
     struct qplot_cost after = evidence->cost;
     double saved[QPROF_LEVEL_COUNT];
 
     for (int level = 0; level < QPROF_LEVEL_COUNT; level++) {
-        after.seconds[level] *= finding->left[level] / evidence->bytes[level];
+        after.seconds[level] *= waste->left[level] / evidence->bytes[level];
         saved[level] = evidence->cost.seconds[level] - after.seconds[level];
     }
     enum qplot_bound most = qplot_greatest(saved, QPROF_LEVEL_COUNT);
     if (most == QPLOT_BOUND_UNKNOWN)
         return;
-    finding->weight = 1 - combined(&after) / evidence->whole_cost;
-    finding->level = (enum qprof_level)most;
-    finding->ratio = evidence->bytes[most] / finding->left[most];
-    finding->rests_on |= 1U << most;
+    waste->weight = 1 - combined(&after) / evidence->whole_cost;
+    waste->level = (enum qprof_level)most;
+    waste->ratio = evidence->bytes[most] / waste->left[most];
+    waste->rests_on |= 1U << most;
 }
 
 /* A level's traffic less what may be write-backs of lines that earlier code left dirty, which are charged to
@@ -98,16 +98,16 @@ static double own_bytes(const struct evidence *evidence, enum qprof_level level,
 
 /* Weigh cutting the levels past L1 that exceed `limit` down to `least`. The same change would also remove
  * any lesser excess at the others, which a bound on the gain has to allow for. */
-static void weigh_excess(const struct evidence *evidence, struct qplot_finding *finding, double limit,
+static void weigh_excess(const struct evidence *evidence, struct qplot_waste *waste, double limit,
                          double least, double least_in_memory)
 {
     for (int level = QPROF_L2; level < QPROF_LEVEL_COUNT; level++) {
         double needed = level > QPROF_L3 ? least_in_memory : least;
         if (own_bytes(evidence, level, limit / clear_excess) > limit)
-            finding->left[level] = needed;
-        finding->least[level] = fmin(finding->left[level], needed);
+            waste->left[level] = needed;
+        waste->least[level] = fmin(waste->left[level], needed);
     }
-    weigh(evidence, finding);
+    weigh(evidence, waste);
 }
 
 /* The traffic of a level that reads each line touched once, and writes each dirty one back once. */
@@ -131,25 +131,25 @@ static double compulsory_bytes(const struct evidence *evidence)
 
 /* With every line used in full, a loaded byte crosses a level at most once and a stored byte twice.
  * The ratio is the traffic over that. */
-static void find_unused_lines(const struct evidence *evidence, struct qplot_finding *finding)
+static void find_unused_lines(const struct evidence *evidence, struct qplot_waste *waste)
 {
     double l1 = evidence->bytes[QPROF_L1], most_useful = l1 + evidence->plain_stores;
 
     if (!(l1 > 0))
         return;
-    finding->rests_on = 1U << QPROF_L1;
-    finding->inferred = isnan(most_useful);
+    waste->rests_on = 1U << QPROF_L1;
+    waste->inferred = isnan(most_useful);
     /* Counters may see more at L3 than at both its neighbours, which no use of lines explains. */
-    if (finding->inferred && evidence->bytes[QPROF_L2] <= 2.1 * l1 && evidence->bytes[QPROF_RAM] <= 2.1 * l1)
+    if (waste->inferred && evidence->bytes[QPROF_L2] <= 2.1 * l1 && evidence->bytes[QPROF_RAM] <= 2.1 * l1)
         return;
     double least = fmin(l1, compulsory_bytes(evidence));
-    weigh_excess(evidence, finding, finding->inferred ? 2.1 * l1 : clear_excess * most_useful, least, least);
-    finding->ratio = evidence->bytes[finding->level] / l1;
+    weigh_excess(evidence, waste, waste->inferred ? 2.1 * l1 : clear_excess * most_useful, least, least);
+    waste->ratio = evidence->bytes[waste->level] / l1;
 }
 
 /* A compiler may serve a small stride with whole vectors, so that every line looks used. The ratio is the
  * load surplus. */
-static void find_dropped_lanes(const struct evidence *evidence, struct qplot_finding *finding)
+static void find_dropped_lanes(const struct evidence *evidence, struct qplot_waste *waste)
 {
     double l1 = evidence->bytes[QPROF_L1], surplus = qplot_load_surplus(evidence->codelet);
 
@@ -157,9 +157,9 @@ static void find_dropped_lanes(const struct evidence *evidence, struct qplot_fin
           l1 >= wide_loads * evidence->figure[QPROF_INSTRUCTIONS]))
         return;
     double stores = evidence->figure[QPROF_STORE_BYTES], useful = (l1 - stores) / surplus + stores;
-    weigh_excess(evidence, finding, clear_excess * (useful + evidence->plain_stores), useful, useful);
-    finding->loaded = true;
-    finding->ratio = surplus;
+    weigh_excess(evidence, waste, clear_excess * (useful + evidence->plain_stores), useful, useful);
+    waste->loaded = true;
+    waste->ratio = surplus;
 }
 
 /* Without a footprint, the farthest level shows how little data there is, as may the author's model. */
@@ -174,16 +174,16 @@ static double inferred_compulsory_bytes(const struct evidence *evidence)
 }
 
 /* The ratio is the traffic over the compulsory traffic. */
-static void find_lost_reuse(const struct evidence *evidence, struct qplot_finding *finding)
+static void find_lost_reuse(const struct evidence *evidence, struct qplot_waste *waste)
 {
     double compulsory = compulsory_bytes(evidence);
 
-    finding->inferred = isnan(compulsory);
-    if (finding->inferred) {
+    waste->inferred = isnan(compulsory);
+    if (waste->inferred) {
         compulsory = inferred_compulsory_bytes(evidence);
-        finding->rests_on = 1U << QPROF_RAM;
+        waste->rests_on = 1U << QPROF_RAM;
     }
-    weigh_excess(evidence, finding, (finding->inferred ? 1.5 : clear_excess) * compulsory, compulsory,
+    weigh_excess(evidence, waste, (waste->inferred ? 1.5 : clear_excess) * compulsory, compulsory,
                  fmin(compulsory, one_pass_bytes(evidence, evidence->figure[QPROF_FOOTPRINT_BYTES])));
 }
 
@@ -197,29 +197,29 @@ static double infer_allocated(const struct evidence *evidence)
 }
 
 /* The ratio is the share of RAM traffic that is read only to be overwritten. */
-static void find_write_allocate(const struct evidence *evidence, struct qplot_finding *finding)
+static void find_write_allocate(const struct evidence *evidence, struct qplot_waste *waste)
 {
     double allocated = evidence->figure[QPROF_ALLOCATE_BYTES], ram = evidence->bytes[QPROF_RAM];
 
-    finding->inferred = isnan(allocated);
-    if (finding->inferred) {
+    waste->inferred = isnan(allocated);
+    if (waste->inferred) {
         allocated = infer_allocated(evidence);
-        finding->rests_on = 1U << QPROF_L1;
+        waste->rests_on = 1U << QPROF_L1;
     }
     /* Non-temporal stores pay only where lines are written whole. */
     if (!(ram > 0 && allocated >= least_allocate * ram) || allocated > clear_excess * evidence->plain_stores)
         return;
-    finding->left[QPROF_RAM] = fmax(ram - allocated, 0);
+    waste->left[QPROF_RAM] = fmax(ram - allocated, 0);
     for (int level = QPROF_L2; level <= QPROF_L3; level++)
-        finding->left[level] -= fmin(2 * allocated, finding->left[level]);
-    weigh(evidence, finding);
-    finding->level = QPROF_RAM;
-    finding->rests_on |= 1U << QPROF_RAM;
-    finding->ratio = fmin(allocated / ram, 1);
+        waste->left[level] -= fmin(2 * allocated, waste->left[level]);
+    weigh(evidence, waste);
+    waste->level = QPROF_RAM;
+    waste->rests_on |= 1U << QPROF_RAM;
+    waste->ratio = fmin(allocated / ram, 1);
 }
 
 /* The ratio is L1's bytes over the most that any farther level moves. */
-static void find_l1_traffic(const struct evidence *evidence, struct qplot_finding *finding)
+static void find_l1_traffic(const struct evidence *evidence, struct qplot_waste *waste)
 {
     double l1 = evidence->bytes[QPROF_L1], farther = NAN;
     struct qplot_cost at_peak = qplot_roof_cost(evidence->codelet, evidence->roofs);
@@ -231,91 +231,91 @@ static void find_l1_traffic(const struct evidence *evidence, struct qplot_findin
         return;
 
     /* It weighs as a quarter, which merging four iterations can reach. The bound allows for any number. */
-    finding->left[QPROF_L1] = fmax(l1 / 4, farther);
-    weigh(evidence, finding);
-    finding->least[QPROF_L1] = fmin(fmax(farther, 0), compulsory_bytes(evidence));
-    finding->ratio = l1 / farther;
+    waste->left[QPROF_L1] = fmax(l1 / 4, farther);
+    weigh(evidence, waste);
+    waste->least[QPROF_L1] = fmin(fmax(farther, 0), compulsory_bytes(evidence));
+    waste->ratio = l1 / farther;
 }
 
 /* The ratio is the scalar share of the flops. */
-static void find_scalar(const struct evidence *evidence, struct qplot_finding *finding)
+static void find_scalar(const struct evidence *evidence, struct qplot_waste *waste)
 {
     const struct qplot_codelet *codelet = evidence->codelet;
     struct qplot_cost before = evidence->cost, after = qplot_roof_cost(codelet, evidence->roofs);
     double scalar_peak = qplot_mixed_peak(codelet, evidence->roofs, QPROF_PEAK_DP_SCALAR);
 
-    finding->inferred = isnan(codelet->vector_share);
-    finding->ratio = 1 - codelet->vector_share;
+    waste->inferred = isnan(codelet->vector_share);
+    waste->ratio = 1 - codelet->vector_share;
     if (codelet->flopless)
         return;
-    if (finding->inferred) {
+    if (waste->inferred) {
         /* Nothing else is busy, and the rate is what scalar code reaches, with or without FMA. */
         double reached = codelet->gflops / qplot_mixed_peak(codelet, &codelet->roofs, QPROF_PEAK_DP_SCALAR);
         if (!(reached >= 0.5 && reached <= 2.05 && codelet->roof_fraction < 0.4))
             return;
         before.seconds[QPLOT_BOUND_COMPUTE] = codelet->seconds;
-    } else if (finding->ratio < 0.5) {
+    } else if (waste->ratio < 0.5) {
         return;
     } else if (isnan(scalar_peak)) {
         before.seconds[QPLOT_BOUND_COMPUTE] *=
             typical_roofs.value[QPROF_PEAK_DP_VECTOR] / typical_roofs.value[QPROF_PEAK_DP_SCALAR];
     }
-    finding->weight = fmax(1 - combined(&after) / combined(&before), 1e-9);
+    waste->weight = fmax(1 - combined(&after) / combined(&before), 1e-9);
 }
 
 /* What the other remedies leave has to be moved, unless the work itself changes. It weighs as halved. */
-static void find_streaming(const struct evidence *evidence, struct qplot_finding *finding)
+static void find_streaming(const struct evidence *evidence, struct qplot_waste *waste)
 {
     double needed = compulsory_bytes(evidence);
 
     needed = isnan(needed) ? inferred_compulsory_bytes(evidence) : needed;
     for (int level = QPROF_L2; level < QPROF_LEVEL_COUNT; level++) {
         double bytes = evidence->bytes[level];
-        finding->left[level] -=
+        waste->left[level] -=
             (qplot_is_unfiltered(evidence->codelet, level) ? bytes : fmin(bytes, needed)) / 2;
     }
-    weigh(evidence, finding);
-    memcpy(finding->left, evidence->bytes, sizeof finding->left);
-    finding->weight = fmin(finding->weight, least_weight); /* so that it follows any real waste */
+    weigh(evidence, waste);
+    memcpy(waste->left, evidence->bytes, sizeof waste->left);
+    waste->weight = fmin(waste->weight, least_weight); /* so that it follows any real waste */
 
     /* Name the level that the data comes from, not one that it passes through. */
-    double passing = evidence->bytes[finding->level];
-    for (enum qprof_level level = finding->level + 1; level < QPROF_LEVEL_COUNT; level++)
-        finding->level = evidence->bytes[level] >= unfiltered_share * passing ? level : finding->level;
+    double passing = evidence->bytes[waste->level];
+    for (enum qprof_level level = waste->level + 1; level < QPROF_LEVEL_COUNT; level++)
+        waste->level = evidence->bytes[level] >= unfiltered_share * passing ? level : waste->level;
 }
 
-const struct qplot_finding *qplot_finding_of(const struct qplot_findings *findings, enum qplot_class class)
+const struct qplot_waste *qplot_waste_of(const struct qplot_wastes *wastes, enum qplot_class class)
 {
-    for (size_t i = 0; i < findings->count; i++) {
-        if (findings->list[i].class == class)
-            return &findings->list[i];
+    for (size_t i = 0; i < wastes->count; i++) {
+        if (wastes->list[i].class == class)
+            return &wastes->list[i];
     }
     return NULL;
 }
 
-static void insert(struct qplot_findings *findings, const struct qplot_finding *finding)
+static void insert(struct qplot_wastes *wastes, const struct qplot_waste *waste)
 {
-    size_t place = findings->count++;
+    size_t place = wastes->count++;
 
-    for (; place > 0 && findings->list[place - 1].weight < finding->weight; place--)
-        findings->list[place] = findings->list[place - 1];
-    findings->list[place] = *finding;
+    for (; place > 0 && wastes->list[place - 1].weight < waste->weight; place--)
+        wastes->list[place] = wastes->list[place - 1];
+    wastes->list[place] = *waste;
 }
 
-static struct qplot_finding start_finding(const struct evidence *evidence, enum qplot_class class)
+static struct qplot_waste start_waste(const struct evidence *evidence, enum qplot_class class)
 {
-    struct qplot_finding finding = {.class = class};
+    struct qplot_waste waste = {.class = class};
 
-    memcpy(finding.left, evidence->bytes, sizeof finding.left);
-    memcpy(finding.least, evidence->bytes, sizeof finding.least);
-    return finding;
+    memcpy(waste.left, evidence->bytes, sizeof waste.left);
+    memcpy(waste.least, evidence->bytes, sizeof waste.least);
+    return waste;
 }
 
 static const struct rule {
-    void (*find)(const struct evidence *evidence, struct qplot_finding *finding);
+    void (*find)(const struct evidence *evidence, struct qplot_waste *waste);
     enum qplot_class class;
     bool needs_whole_lines; /* unused lines would explain the same figures */
-} rules[QPLOT_MAX_FINDINGS] = {
+} rules[QPLOT_MAX_WASTES] = {
     {find_unused_lines, QPLOT_CLASS_UNUSED_LINES, false},
     {find_dropped_lanes, QPLOT_CLASS_UNUSED_LINES, true},
     {find_lost_reuse, QPLOT_CLASS_LOST_REUSE, true},
@@ -326,23 +326,23 @@ static const struct rule {
 };
 
 /* Traffic that sets the limit with no waste found in it is still what has to fall. */
-static void explain_limit(const struct evidence *evidence, struct qplot_findings *findings)
+static void explain_limit(const struct evidence *evidence, struct qplot_wastes *wastes)
 {
-    struct qplot_finding finding =
-        start_finding(evidence, findings->limit == (enum qplot_bound)QPROF_L1 ? QPLOT_CLASS_L1_TRAFFIC
-                                                                              : QPLOT_CLASS_STREAMING);
-    bool explained = findings->count > 0 && !qplot_is_minor(&findings->list[0]);
+    struct qplot_waste waste =
+        start_waste(evidence, wastes->limit == (enum qplot_bound)QPROF_L1 ? QPLOT_CLASS_L1_TRAFFIC
+                                                                          : QPLOT_CLASS_STREAMING);
+    bool explained = wastes->count > 0 && !qplot_is_minor(&wastes->list[0]);
 
-    if (explained || findings->limit >= QPLOT_BOUND_COMPUTE || evidence->codelet->flopless ||
+    if (explained || wastes->limit >= QPLOT_BOUND_COMPUTE || evidence->codelet->flopless ||
         isnan(evidence->codelet->flops))
         return;
-    finding.level = (enum qprof_level)findings->limit;
-    finding.ratio = NAN;
-    finding.weight = least_weight;
-    insert(findings, &finding);
+    waste.level = (enum qprof_level)wastes->limit;
+    waste.ratio = NAN;
+    waste.weight = least_weight;
+    insert(wastes, &waste);
 }
 
-void qplot_find(const struct qplot_codelet *codelet, struct qplot_findings *findings)
+void qplot_find_waste(const struct qplot_codelet *codelet, struct qplot_wastes *wastes)
 {
     const double *figure = codelet->row->figure;
     bool has_roofs = codelet->bound != QPLOT_BOUND_UNKNOWN;
@@ -356,20 +356,20 @@ void qplot_find(const struct qplot_codelet *codelet, struct qplot_findings *find
 
     evidence.cost = qplot_cost_as_compiled(codelet, evidence.roofs);
     evidence.whole_cost = combined(&evidence.cost);
-    findings->count = 0;
-    findings->limit = qplot_greatest(evidence.cost.seconds, QPLOT_TERM_COUNT);
-    findings->busiest = has_roofs && codelet->timing != QPLOT_TIMING_NOISE
-                            ? qplot_longest(&evidence.cost) / codelet->seconds
-                            : NAN;
-    for (const struct rule *rule = rules; rule < rules + QPLOT_MAX_FINDINGS; rule++) {
-        if (rule->needs_whole_lines && qplot_finding_of(findings, QPLOT_CLASS_UNUSED_LINES))
+    wastes->count = 0;
+    wastes->limit = qplot_greatest(evidence.cost.seconds, QPLOT_TERM_COUNT);
+    wastes->busiest = has_roofs && codelet->timing != QPLOT_TIMING_NOISE
+                          ? qplot_longest(&evidence.cost) / codelet->seconds
+                          : NAN;
+    for (const struct rule *rule = rules; rule < rules + QPLOT_MAX_WASTES; rule++) {
+        if (rule->needs_whole_lines && qplot_waste_of(wastes, QPLOT_CLASS_UNUSED_LINES))
             continue;
-        struct qplot_finding finding = start_finding(&evidence, rule->class);
-        rule->find(&evidence, &finding);
+        struct qplot_waste waste = start_waste(&evidence, rule->class);
+        rule->find(&evidence, &waste);
         /* Scalar code is worth a word even where it is not yet the limit. */
-        if (!qplot_is_minor(&finding) || (finding.class == QPLOT_CLASS_SCALAR && finding.weight > 0))
-            insert(findings, &finding);
+        if (!qplot_is_minor(&waste) || (waste.class == QPLOT_CLASS_SCALAR && waste.weight > 0))
+            insert(wastes, &waste);
     }
-    explain_limit(&evidence, findings);
-    qplot_keep_helpful(codelet, findings);
+    explain_limit(&evidence, wastes);
+    qplot_keep_helpful(codelet, wastes);
 }

@@ -1,0 +1,129 @@
+/* Advice as data: what was found in a region or loop, and what to change. The rules are in
+ * analysis/suggest.c, for a row's figures, and loops/advice.c, for its instructions. */
+#ifndef QPLOT_ADVICE_ADVICE_H
+#define QPLOT_ADVICE_ADVICE_H
+
+#include <jansson.h>
+#include <math.h>
+#include <stdio.h>
+
+/* A kind of finding. A row's class is that of its main finding. */
+enum qplot_class {
+    QPLOT_CLASS_UNKNOWN, /* too few figures, or none to trust */
+    QPLOT_CLASS_NO_FLOPS,
+    QPLOT_CLASS_UNUSED_LINES,
+    QPLOT_CLASS_LOST_REUSE,
+    QPLOT_CLASS_WRITE_ALLOCATE,
+    QPLOT_CLASS_STREAMING,
+    QPLOT_CLASS_L1_TRAFFIC,
+    QPLOT_CLASS_SCALAR,
+    QPLOT_CLASS_LATENCY, /* far below every roof */
+    QPLOT_CLASS_COMPUTE, /* limited by arithmetic, and not known to be at its roof */
+    QPLOT_CLASS_AT_ROOF,
+
+    /* The rest are never a row's class. */
+    QPLOT_CLASS_IMBALANCE,
+    QPLOT_CLASS_UNOPTIMISED,
+    QPLOT_CLASS_RECURRENCE,
+    QPLOT_CLASS_MEMORY_RECURRENCE,
+    QPLOT_CLASS_POINTER_CHASING,
+    QPLOT_CLASS_REDUCTION,
+    QPLOT_CLASS_DIVISION,
+    QPLOT_CLASS_CALLS,
+    QPLOT_CLASS_BRANCHES,
+    QPLOT_CLASS_SPILLS,
+    QPLOT_CLASS_STRIDE,
+    QPLOT_CLASS_INDIRECT,
+    QPLOT_CLASS_MIXED_PRECISION,
+    QPLOT_CLASS_LONG_DOUBLE,
+    QPLOT_CLASS_VECTORISABLE,
+    QPLOT_CLASS_OLD_TARGET,
+    QPLOT_CLASS_UNFUSED,
+    QPLOT_CLASS_NARROW_VECTORS,
+    QPLOT_CLASS_SHORT_LOOP,
+    QPLOT_CLASS_COUNT,
+};
+
+enum qplot_cure {
+    QPLOT_CURE_NONE,
+    QPLOT_CURE_OPTIMISE, /* a higher optimisation level */
+    QPLOT_CURE_TARGET,   /* all of this CPU's instruction set */
+    QPLOT_CURE_CONTRACT, /* fused multiply-adds */
+    QPLOT_CURE_VECTORISE,
+    QPLOT_CURE_WIDEN, /* the vectors */
+    QPLOT_CURE_INLINE,
+    QPLOT_CURE_INTERCHANGE,
+    QPLOT_CURE_TILE,
+    QPLOT_CURE_FUSE,
+    QPLOT_CURE_DISTRIBUTE, /* one loop's body over several */
+    QPLOT_CURE_UNROLL,
+    QPLOT_CURE_UNROLL_AND_JAM,
+    QPLOT_CURE_ACCUMULATORS, /* several partial results */
+    QPLOT_CURE_REGISTER,     /* keep a value in one */
+    QPLOT_CURE_BRANCHLESS,
+    QPLOT_CURE_RECIPROCAL,
+    QPLOT_CURE_CONSTANT_DIVISOR,
+    QPLOT_CURE_PRECISION,
+    QPLOT_CURE_LAYOUT, /* of the data */
+    QPLOT_CURE_PREFETCH,
+    QPLOT_CURE_STREAM, /* non-temporal stores */
+    QPLOT_CURE_BALANCE,
+    QPLOT_CURE_COUNT,
+};
+
+enum {
+    QPLOT_MAX_EVIDENCE = 10
+};
+
+/* A figure, or NAN. The name's ending gives its unit: bytes, share (from 0 to 1), ratio, count, or level (an
+ * enum qprof_level). One that starts with is_ or has_ is a truth value. */
+struct qplot_evidence {
+    const char *name;
+    double value;
+};
+
+struct qplot_finding {
+    enum qplot_class class;
+    double share;                                       /* of the row's time, by a model; NAN if unknown */
+    struct qplot_evidence evidence[QPLOT_MAX_EVIDENCE]; /* up to the first with no name */
+};
+
+/* It owns none of its texts. */
+struct qplot_suggestion {
+    struct qplot_finding finding;
+    enum qplot_cure cure;
+    const char *file; /* with the line, the loop to change; NULL if unknown */
+    int line;
+    const char *flags; /* for the compiler, if they are the cure; or NULL */
+    double gain;       /* the speed-up by the core's model, before any roof; NAN if unknown */
+
+    const char *title, *text; /* stored words, for a finding of unknown class */
+};
+
+/* The most useful first. Start from {0}, and free `items`. */
+struct qplot_suggestions {
+    struct qplot_suggestion *items;
+    size_t count;
+};
+
+/* Append a copy and return it, valid until the next is added. */
+struct qplot_suggestion *qplot_add_suggestion(struct qplot_suggestions *list,
+                                              const struct qplot_suggestion *suggestion);
+
+/* The same for a new one. The last arguments are its evidence, each as {name, value}. */
+#define QPLOT_SUGGEST(list, class, remedy, ...)                                                              \
+    qplot_add_suggestion(list, &(struct qplot_suggestion){                                                   \
+                                   .finding = {class, NAN, {__VA_ARGS__}}, .cure = (remedy), .gain = NAN})
+
+/* The sidecar's form; see docs/report-format.md. A list that is read borrows its texts from `array`. */
+json_t *qplot_suggestions_to_json(const struct qplot_suggestions *list);
+struct qplot_suggestions qplot_suggestions_from_json(json_t *array);
+
+const char *qplot_class_name(enum qplot_class class); /* "reuse lost"; NULL if unknown */
+const char *qplot_cure_name(enum qplot_cure cure);    /* "tile"; "" for none */
+
+/* A suggestion in words: a short title, or NULL if it has none; and the evidence and cure, in one line. */
+const char *qplot_suggestion_title(const struct qplot_suggestion *suggestion);
+void qplot_write_suggestion(FILE *out, const struct qplot_suggestion *suggestion);
+
+#endif
