@@ -88,8 +88,8 @@ static struct qplot_quantity amount_text(double amount, enum qplot_metric metric
     return qplot_quantity(amount, units[concern_of(metric)]);
 }
 
-static enum qplot_verdict judge_measure(const struct qplot_change *change, enum qplot_metric metric,
-                                        double threshold, char **reasons)
+static enum qplot_verdict judge_metric(const struct qplot_change *change, enum qplot_metric metric,
+                                       double threshold, char **reasons)
 {
     double before = qplot_amount(change->before, metric), after = qplot_amount(change->after, metric);
     enum qprof_source source = qplot_metric_source(change->before, metric);
@@ -157,7 +157,7 @@ static enum qplot_verdict judge_concern(const struct qplot_gate *gate, const str
         if (isnan(qplot_amount(change->before, metric)) && isnan(qplot_amount(change->after, metric)))
             continue;
         known = true;
-        verdict = worse(verdict, judge_measure(change, metric, gate->threshold[concern], reasons));
+        verdict = worse(verdict, judge_metric(change, metric, gate->threshold[concern], reasons));
     }
     if (known || (concern == QPLOT_CONCERN_TIME && !gate->needs_times))
         return verdict;

@@ -15,7 +15,7 @@ enum {
 #define LEAST_CHANGE_SHOWN 5e-4
 
 /* People see the change; programs also get both amounts. */
-#define MEASURE_COLUMNS(key, heading)                                                                        \
+#define METRIC_COLUMNS(key, heading)                                                                         \
     {key "_before", NULL, QPLOT_NUMBER, true}, {key "_after", NULL, QPLOT_NUMBER, true},                     \
     {                                                                                                        \
         key "_change", heading, QPLOT_PERCENT, true                                                          \
@@ -29,12 +29,12 @@ static const struct qplot_column columns[] = {
     {"seconds_before", "time\nbefore", QPLOT_SECONDS, true},
     {"seconds_after", "time\nafter", QPLOT_SECONDS, true},
     {"speedup", "speed-up", QPLOT_FACTOR, true},
-    MEASURE_COLUMNS("flops", "flops"),
-    MEASURE_COLUMNS("l1_bytes", "L1\nbytes"),
-    MEASURE_COLUMNS("l2_bytes", "L2\nbytes"),
-    MEASURE_COLUMNS("l3_bytes", "L3\nbytes"),
-    MEASURE_COLUMNS("l4_bytes", "L4\nbytes"),
-    MEASURE_COLUMNS("ram_bytes", "RAM\nbytes"),
+    METRIC_COLUMNS("flops", "flops"),
+    METRIC_COLUMNS("l1_bytes", "L1\nbytes"),
+    METRIC_COLUMNS("l2_bytes", "L2\nbytes"),
+    METRIC_COLUMNS("l3_bytes", "L3\nbytes"),
+    METRIC_COLUMNS("l4_bytes", "L4\nbytes"),
+    METRIC_COLUMNS("ram_bytes", "RAM\nbytes"),
     {"status", "status", QPLOT_NUMBER, true},
 };
 

@@ -7,8 +7,8 @@
 
 /* Read the report at `path`, with its sidecar if that belongs to it. If an MPI job has left newer rank
  * files for that path, they are merged, and published there, first. `path` may also be one job's folder.
- * Returns 0, or a negative errno with *out empty and a
- * message that names the file and, for a bad cell, its line and column. */
+ * Returns 0, or a negative errno with *out empty and a message that names the file and, for a bad cell, its
+ * line and column. */
 int qprof_report_load(const char *path, struct qprof_report *out, struct qprof_error *error);
 
 /* The same for `size` bytes in memory, with no sidecar. Messages call the text `name`. */

@@ -72,8 +72,8 @@ static json_t *details_of(const struct qplot_listing *listing, const struct qplo
     for (int gain = 0; gain < QPLOT_LOOP_GAIN_COUNT; gain++)
         json_object_set_new(gains, qplot_loop_gain_key(gain), qplot_json_number(quality->gain[gain]));
     bool changeable = *subject->object->path && !subject->symbols->c_library;
-    json_t *advice = changeable ? qplot_list_advice(quality, subject->places.producer, listing->place.file,
-                                                    listing->place.line)
+    json_t *advice = changeable ? qplot_list_advice(quality, subject->places.producer,
+                                                    listing->statement.file, listing->statement.line)
                                 : json_array();
     qplot_add_remark(facts, "Samples", "%.0f", samples);
     add_position(facts, subject, codelet);

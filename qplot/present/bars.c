@@ -4,7 +4,7 @@
 
 #include "qplot/analysis/cost.h"
 #include "qplot/present/describe.h"
-#include "qplot/present/plots.h"
+#include "qplot/present/outputs.h"
 #include "qplot/render/series.h"
 #include "qplot/support/memory.h"
 

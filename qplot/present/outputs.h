@@ -1,4 +1,4 @@
-/* The three ways in which qplot_present() shows an analysis to people. */
+/* The ways in which an analysis is shown to people: as text, as pictures and as a page. */
 #ifndef QPLOT_PRESENT_OUTPUTS_H
 #define QPLOT_PRESENT_OUTPUTS_H
 
@@ -18,5 +18,20 @@ int qplot_write_page(const struct qplot_gallery *gallery, const struct qplot_sel
 
 /* Print each line of `lines` as a paragraph that starts with `lead`, and free them. */
 void qplot_print_lines(FILE *out, const char *lead, char *lines);
+
+/* The pictures besides the rooflines. Each adds nothing if it would have nothing to show. */
+
+/* GB/s against GFLOP/s, with rays of equal bytes per flop. */
+void qplot_draw_qplot(struct qplot_gallery *gallery, const struct qplot_selection *selection,
+                      const char *caption);
+
+void qplot_draw_saturation(struct qplot_gallery *gallery, const struct qplot_selection *selection,
+                           const char *caption);
+void qplot_draw_buckets(struct qplot_gallery *gallery, const struct qplot_selection *selection,
+                        const char *caption);
+
+/* The whole program's speed-up as one region after another is improved. */
+void qplot_draw_speedup(struct qplot_gallery *gallery, const struct qplot_selection *selection,
+                        const char *caption);
 
 #endif

@@ -1,5 +1,4 @@
 /* Which pictures a report gets. */
-#include "qplot/present/plots.h"
 
 #include <math.h>
 #include <stdlib.h>

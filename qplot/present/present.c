@@ -12,8 +12,8 @@
 #include "qplot/import/load.h"
 #include "qplot/present/describe.h"
 #include "qplot/present/outputs.h"
+#include "qplot/render/gallery.h"
 #include "qplot/render/page.h"
-#include "qplot/render/script.h"
 #include "qplot/render/text.h"
 #include "qplot/support/memory.h"
 #include "report/paths.h"
@@ -37,7 +37,8 @@ static bool is_stream(const char *path)
     return strncmp(path, "/dev/", 5) == 0 || (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
 }
 
-char *qplot_folder_beside(const char *report_path)
+/* The folder beside a report: "out/report.csv" gives "out/report.plots". The caller frees it. */
+static char *folder_beside(const char *report_path)
 {
     char folder[PATH_MAX];
 
@@ -49,7 +50,7 @@ char *qplot_folder_beside(const char *report_path)
 /* A report may lie where its reader cannot write, such as a colleague's folder. */
 static char *usual_folder(const char *path)
 {
-    char *beside = qplot_folder_beside(path);
+    char *beside = folder_beside(path);
 
     if ((qprof_make_directories(beside) == 0 && access(beside, W_OK) == 0) || !strchr(beside, '/'))
         return beside;
@@ -67,7 +68,7 @@ static char *choose_folder(const char *const *paths, size_t index, size_t count,
         return usual_folder(paths[index]);
     if (count == 1)
         return qplot_format("%s", directory);
-    char *beside = qplot_folder_beside(paths[index]),
+    char *beside = folder_beside(paths[index]),
          *folder = qplot_format("%s/%zu-%s", directory, index + 1, basename(beside));
     free(beside);
     return folder;

@@ -19,7 +19,4 @@ struct qplot_present_options {
 /* Present the reports in these files. Returns 0, or a negative errno after printing why. */
 int qplot_present(const char *const *paths, size_t count, const struct qplot_present_options *options);
 
-/* The folder beside a report: "out/report.csv" gives "out/report.plots". The caller frees it. */
-char *qplot_folder_beside(const char *report_path);
-
 #endif

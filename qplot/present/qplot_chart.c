@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "qplot/present/describe.h"
-#include "qplot/present/plots.h"
+#include "qplot/present/outputs.h"
 #include "qplot/render/series.h"
 #include "qplot/support/memory.h"
 

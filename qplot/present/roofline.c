@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "qplot/present/roofs.h"
 #include "qplot/render/text.h"
 #include "qplot/support/memory.h"
 

@@ -4,7 +4,7 @@
 
 #include "qplot/analysis/analysis.h"
 #include "qplot/present/describe.h"
-#include "qplot/render/gallery.h"
+#include "qplot/render/series.h"
 
 struct qplot_roofline_point {
     const struct qplot_codelet *codelet;
@@ -34,5 +34,16 @@ struct qplot_roofline {
 /* Returns NULL, and adds nothing, if no point has figures to draw. */
 struct qplot_drawing *qplot_draw_roofline(struct qplot_gallery *gallery,
                                           const struct qplot_roofline *roofline);
+
+/* The ceilings to show; the others are NAN. `precisions` has bit 0 for double and bit 1 for single. */
+struct qprof_roofs qplot_shown_roofs(const struct qprof_roofs *roofs, unsigned levels, unsigned precisions);
+
+/* Widen the axes to show each roof and where it meets the peak. */
+void qplot_fit_roofs(struct qplot_chart *chart, const struct qprof_roofs *shown);
+
+void qplot_plot_roofs(struct qplot_plot *plot, const struct qprof_roofs *shown);
+
+/* Call this once the points have their room. */
+void qplot_label_roofs(struct qplot_chart *chart, const struct qprof_roofs *shown);
 
 #endif

@@ -1,4 +1,5 @@
-#include "qplot/present/roofs.h"
+/* The roofs of a roofline, as lines on its chart. */
+#include "qplot/present/roofline.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include "base/files.h"
-#include "qplot/render/script.h"
 #include "qplot/support/memory.h"
 #include "qplot/support/process.h"
 

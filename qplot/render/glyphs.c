@@ -1,4 +1,5 @@
-#include "qplot/render/glyphs.h"
+/* Which characters the installed fonts can draw. */
+#include "qplot/render/text.h"
 
 #include <signal.h>
 #include <stdlib.h>

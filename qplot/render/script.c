@@ -1,4 +1,5 @@
-#include "qplot/render/script.h"
+/* Saving gnuplot scripts without losing a user's edits. */
+#include "qplot/render/gallery.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -7,7 +8,6 @@
 #include <uthash.h>
 
 #include "base/files.h"
-#include "qplot/render/glyphs.h"
 #include "qplot/render/table.h"
 #include "qplot/render/text.h"
 #include "qplot/support/memory.h"

@@ -83,12 +83,12 @@ static void stream_cell(struct qplot_table *table, const char *text, const char 
 
 static void keep_cell(struct qplot_table *table, char *text, double value)
 {
-    struct layout *layout = &table->layouts[table->next];
+    struct qplot_layout *layout = &table->layouts[table->next];
 
     layout->known |= text != NULL;
     layout->is_text |= text && isnan(value);
     table->cells = qplot_grow(table->cells, table->cell_count, sizeof *table->cells);
-    table->cells[table->cell_count] = (struct cell){text, value};
+    table->cells[table->cell_count] = (struct qplot_cell){text, value};
     advance(table);
 }
 
@@ -147,14 +147,14 @@ struct qplot_table *qplot_table_begin_html(FILE *out, const struct qplot_column 
     return table;
 }
 
-static void print_html_cell(FILE *out, const struct layout *layout, const struct cell *cell)
+static void print_html_cell(FILE *out, const struct qplot_layout *layout, const struct qplot_cell *cell)
 {
     if (layout->is_text)
         fputs("<td class=text>", out);
     else
         fprintf(out, "<td data-value=\"%s\">",
                 isinf(cell->value) ? "Infinity" : qplot_plain_number(cell->value).text);
-    qplot_html_text(out, cell_text(cell));
+    qplot_html_text(out, qplot_cell_text(cell));
     fputs("</td>", out);
 }
 
@@ -164,7 +164,7 @@ static void print_html(const struct qplot_table *table)
 
     fputs("<div class=wide><table><thead><tr>", out);
     for (size_t i = 0; i < table->column_count; i++) {
-        if (is_shown(&table->layouts[i]))
+        if (qplot_is_shown(&table->layouts[i]))
             qplot_html_element(out, table->layouts[i].is_text ? "th tabindex=0 class=text" : "th tabindex=0",
                                table->layouts[i].column.heading);
     }
@@ -172,7 +172,7 @@ static void print_html(const struct qplot_table *table)
     for (size_t first = 0; first < table->cell_count - table->next; first += table->column_count) {
         fputs("<tr>", out);
         for (size_t i = 0; i < table->column_count; i++) {
-            if (is_shown(&table->layouts[i]))
+            if (qplot_is_shown(&table->layouts[i]))
                 print_html_cell(out, &table->layouts[i], &table->cells[first + i]);
         }
         fputs("</tr>\n", out);

@@ -12,7 +12,7 @@ enum {
 };
 
 /* A heading of one line counts as the second. */
-static char *heading_line(const struct layout *layout, bool second)
+static char *heading_line(const struct qplot_layout *layout, bool second)
 {
     const char *heading = layout->column.heading ? layout->column.heading : "";
     const char *newline = strchr(heading, '\n');
@@ -22,7 +22,7 @@ static char *heading_line(const struct layout *layout, bool second)
     return qplot_format("%.*s", newline ? (int)(newline - heading) : 0, heading);
 }
 
-static void widen(struct layout *layout, const char *text)
+static void widen(struct qplot_layout *layout, const char *text)
 {
     size_t width = qplot_text_width(text);
 
@@ -33,11 +33,12 @@ static void widen(struct layout *layout, const char *text)
 /* Narrow the widest text column by one, if the table is too wide and that is possible. */
 static bool narrow(struct qplot_table *table)
 {
-    struct layout *widest = NULL;
+    struct qplot_layout *widest = NULL;
     size_t total = 0;
 
-    for (struct layout *layout = table->layouts; layout < table->layouts + table->column_count; layout++) {
-        if (!is_shown(layout))
+    for (struct qplot_layout *layout = table->layouts; layout < table->layouts + table->column_count;
+         layout++) {
+        if (!qplot_is_shown(layout))
             continue;
         total += layout->width + GAP;
         if (layout->is_text && layout->width > (widest ? widest->width : NARROWEST_TEXT))
@@ -49,15 +50,15 @@ static bool narrow(struct qplot_table *table)
     return true;
 }
 
-static void print_row(const struct qplot_table *table, const struct cell *cells)
+static void print_row(const struct qplot_table *table, const struct qplot_cell *cells)
 {
     size_t blanks = 0; /* held back, so that no line ends with them */
 
     for (size_t i = 0; i < table->column_count; i++) {
-        const struct layout *layout = &table->layouts[i];
-        if (!is_shown(layout))
+        const struct qplot_layout *layout = &table->layouts[i];
+        if (!qplot_is_shown(layout))
             continue;
-        char *text = qplot_printable(cell_text(&cells[i]), layout->width);
+        char *text = qplot_printable(qplot_cell_text(&cells[i]), layout->width);
         size_t width = qplot_text_width(text), padding = layout->width > width ? layout->width - width : 0;
         blanks += layout->is_text ? 0 : padding;
         if (*text) {
@@ -77,9 +78,9 @@ static size_t choose_part(struct qplot_table *table, size_t first)
     bool named = false; /* the columns up to the first of text name the rows, and are in every part */
 
     for (size_t i = 0; i < table->column_count; i++) {
-        struct layout *layout = &table->layouts[i];
+        struct qplot_layout *layout = &table->layouts[i];
         layout->deferred = named && (i < first || i > next);
-        if (!is_shown(layout))
+        if (!qplot_is_shown(layout))
             continue;
         size_t least = layout->is_text && layout->width > NARROWEST_TEXT ? NARROWEST_TEXT : layout->width;
         total += least + GAP;
@@ -92,7 +93,7 @@ static size_t choose_part(struct qplot_table *table, size_t first)
     return next;
 }
 
-static void print_part(struct qplot_table *table, const struct cell *headings)
+static void print_part(struct qplot_table *table, const struct qplot_cell *headings)
 {
     size_t columns = table->column_count;
     bool two_lines = false;
@@ -100,7 +101,7 @@ static void print_part(struct qplot_table *table, const struct cell *headings)
     while (narrow(table))
         continue;
     for (size_t i = 0; i < columns; i++)
-        two_lines |= is_shown(&table->layouts[i]) && *headings[i].text;
+        two_lines |= qplot_is_shown(&table->layouts[i]) && *headings[i].text;
     qplot_emphasise(table->out, QPLOT_BOLD);
     if (two_lines)
         print_row(table, headings);
@@ -113,7 +114,7 @@ static void print_part(struct qplot_table *table, const struct cell *headings)
 void qplot_print_aligned(struct qplot_table *table)
 {
     size_t columns = table->column_count;
-    struct cell *headings = qplot_allocate(2 * columns, sizeof *headings);
+    struct qplot_cell *headings = qplot_allocate(2 * columns, sizeof *headings);
 
     for (size_t i = 0; i < columns; i++) {
         headings[i].text = heading_line(&table->layouts[i], false);
@@ -121,7 +122,7 @@ void qplot_print_aligned(struct qplot_table *table)
         widen(&table->layouts[i], headings[i].text);
         widen(&table->layouts[i], headings[columns + i].text);
         for (size_t cell = i; cell < table->cell_count; cell += columns)
-            widen(&table->layouts[i], cell_text(&table->cells[cell]));
+            widen(&table->layouts[i], qplot_cell_text(&table->cells[cell]));
     }
     for (size_t first = 0; first < columns;) {
         fputs(first ? "\n" : "", table->out);

@@ -4,12 +4,12 @@
 
 #include "qplot/render/table.h"
 
-struct cell {
+struct qplot_cell {
     char *text; /* as people see it; NULL if unknown */
     double value;
 };
 
-struct layout {
+struct qplot_layout {
     struct qplot_column column;
     bool known, is_text;
     bool deferred; /* not in the part being printed */
@@ -20,19 +20,19 @@ struct qplot_table {
     FILE *out;
     enum qplot_format format;
     bool html;
-    struct layout *layouts;
+    struct qplot_layout *layouts;
     size_t column_count, next; /* next: the column of the coming cell */
-    struct cell *cells;        /* kept only for people */
+    struct qplot_cell *cells;  /* kept only for people */
     size_t cell_count;
     bool row_started;
 };
 
-static inline bool is_shown(const struct layout *layout)
+static inline bool qplot_is_shown(const struct qplot_layout *layout)
 {
     return layout->column.heading && !layout->deferred && (layout->known || !layout->column.optional);
 }
 
-static inline const char *cell_text(const struct cell *cell)
+static inline const char *qplot_cell_text(const struct qplot_cell *cell)
 {
     return cell->text ? cell->text : "-";
 }

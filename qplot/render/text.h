@@ -2,6 +2,7 @@
 #ifndef QPLOT_RENDER_TEXT_H
 #define QPLOT_RENDER_TEXT_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdio.h>
 
@@ -36,5 +37,8 @@ struct qplot_character qplot_next_character(const char *text);
 
 /* Switch a terminal's style. Does nothing on a file, a pipe or a dumb terminal, or under NO_COLOR. */
 void qplot_emphasise(FILE *out, enum qplot_emphasis emphasis);
+
+/* Whether the installed fonts can draw it. Past Latin-1 this asks fontconfig, without which none can. */
+bool qplot_has_glyph(unsigned code);
 
 #endif

@@ -7,6 +7,7 @@
 #include "helpers/reports.h"
 #include "helpers/testing.h"
 #include "qplot/support/memory.h"
+#include "qplot/support/stream.h"
 
 #define TOTALS "region,seconds,flops,l1_bytes,l2_bytes,l3_bytes,ram_bytes"
 #define DETAIL TOTALS ",vector_flops,store_bytes,ram_write_bytes,allocate_bytes,footprint_bytes"
@@ -161,9 +162,87 @@ static void is_tentative_only_where_an_estimate_matters(void **state)
     analysed_free(analysed);
 }
 
+static void names_the_cure_and_its_evidence(void **state)
+{
+    struct analysed *analysed =
+        analyse(DETAIL "\nstencil,,7e9,64e9,40e9,40e9,40e9,7e9,8e9,8e9,8e9,16e9\n", ROUND_MACHINE);
+    struct qplot_suggestions list = qplot_suggest(analysed->analysis.codelets);
+    json_t *stored = qplot_suggestions_to_json(&list), *first = json_array_get(stored, 0);
+    (void)state;
+
+    assert_string_equal(json_string_value(json_object_get(first, "finding")), "reuse lost");
+    assert_string_equal(json_string_value(json_object_get(first, "cure")), "tile");
+    /* One pass reads 16 GB and writes 8 GB back. */
+    assert_near(json_number_value(json_object_get(json_object_get(first, "evidence"), "needed_bytes")), 24e9,
+                0);
+    assert_int_equal(list.items[1].cure, QPLOT_CURE_STREAM);
+    json_decref(stored);
+    free(list.items);
+    analysed_free(analysed);
+}
+
+static void assert_words(const struct qplot_suggestion *suggestion, const char *title, const char *text)
+{
+    struct qplot_string words;
+
+    qplot_write_suggestion(qplot_string_begin(&words), suggestion);
+    char *written = qplot_string_end(&words);
+    assert_string_equal(qplot_suggestion_title(suggestion), title);
+    assert_string_equal(written, text);
+    free(written);
+}
+
+static void a_stored_suggestion_is_read_back_whole(void **state)
+{
+    struct qplot_suggestions list = {0};
+    struct qplot_suggestion *made =
+        QPLOT_SUGGEST(&list, QPLOT_CLASS_VECTORISABLE, QPLOT_CURE_OPTIMISE, {"has_square_roots", 1});
+    (void)state;
+
+    made->finding.share = 0.5;
+    made->file = "sum.c";
+    made->line = 8;
+    made->flags = "-O3";
+    made->gain = 4;
+    json_t *stored = qplot_suggestions_to_json(&list);
+    struct qplot_suggestions read = qplot_suggestions_from_json(stored);
+    json_t *again = qplot_suggestions_to_json(&read);
+    assert_true(json_equal(stored, again));
+    assert_string_equal(read.items[0].file, "sum.c");
+    assert_near(read.items[0].line, 8, 0);
+    assert_near(read.items[0].finding.share, 0.5, 0);
+    assert_near(read.items[0].gain, 4, 0);
+    assert_words(read.items, "Vectorise",
+                 "The loop is scalar, though no iteration needs another. Compile with -O3, without "
+                 "which GCC leaves most loops scalar. Square roots also need -fno-math-errno.");
+    json_decref(again);
+    json_decref(stored);
+    free(read.items);
+    free(list.items);
+}
+
+static void an_unknown_finding_keeps_its_stored_words(void **state)
+{
+    json_t *stored = json_pack("[{ss ss} {ss ss ss} {ss ss si}]", "title", "Old", "text", "Use a[i] | {b}.",
+                               "title", "New", "text", "Later words.", "finding", "from a later release",
+                               "title", "Damaged", "text", "Kept.", "finding", 7);
+    struct qplot_suggestions read = qplot_suggestions_from_json(stored);
+    (void)state;
+
+    assert_int_equal(read.count, 3);
+    assert_words(&read.items[0], "Old", "Use a[i] | {b}.");
+    assert_words(&read.items[1], "New", "Later words.");
+    assert_words(&read.items[2], "Damaged", "Kept.");
+    json_decref(stored);
+    free(read.items);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(names_the_cure_and_its_evidence),
+        cmocka_unit_test(a_stored_suggestion_is_read_back_whole),
+        cmocka_unit_test(an_unknown_finding_keeps_its_stored_words),
         cmocka_unit_test(classifies_traced_counts_with_no_time),
         cmocka_unit_test(threads_that_share_data_each_fetch_it_into_their_own_caches),
         cmocka_unit_test(gives_no_advice_that_cannot_help),
