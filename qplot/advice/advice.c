@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "qplot/support/memory.h"
-#include "qplot/support/stream.h"
 #include "report/sidecar.h"
 
 struct qplot_suggestion *qplot_add_suggestion(struct qplot_suggestions *list,

@@ -7,7 +7,6 @@
 #include "helpers/reports.h"
 #include "helpers/testing.h"
 #include "qplot/support/memory.h"
-#include "qplot/support/stream.h"
 
 #define TOTALS "region,seconds,flops,l1_bytes,l2_bytes,l3_bytes,ram_bytes"
 #define DETAIL TOTALS ",vector_flops,store_bytes,ram_write_bytes,allocate_bytes,footprint_bytes"
