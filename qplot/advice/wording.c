@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-#include "base/level.h"
+#include "base/geometry.h"
 #include "qplot/advice/advice.h"
 #include "qplot/support/quantity.h"
 
