@@ -46,18 +46,17 @@ static uint64_t scramble(uint64_t bits)
     return (bits ^ bits >> 29) * UINT64_C(0xbf58476d1ce4e5b9);
 }
 
-static struct value register_value(const struct machine *machine, ZydisRegister reg)
+static struct value register_value(const struct machine *machine, int number)
 {
-    int number = qplot_register_number(reg);
-    return number < 0 ? (struct value){0} : machine->registers[number];
+    return number == QPROF_REG_NONE ? (struct value){0} : machine->registers[number];
 }
 
-static struct value address_of(const struct machine *machine, ZydisRegister base_register,
-                               ZydisRegister index_register, int64_t scale, int64_t displacement)
+static struct value address_of(const struct machine *machine, const struct qprof_address *address)
 {
-    struct value base = register_value(machine, base_register),
-                 index = register_value(machine, index_register);
-    return (struct value){base.bits + index.bits * scale + displacement, base.loaded || index.loaded};
+    struct value base = register_value(machine, address->base),
+                 index = register_value(machine, address->index);
+    return (struct value){base.bits + index.bits * address->scale + address->displacement,
+                          base.loaded || index.loaded};
 }
 
 static struct value load(const struct machine *machine, struct qplot_step *step, uint64_t address, bool moved)
@@ -74,24 +73,19 @@ static struct value load(const struct machine *machine, struct qplot_step *step,
     return (struct value){scramble(address), moved};
 }
 
-static uint64_t operand_bits(const struct machine *machine, const struct qplot_step *step, int index,
-                             struct value memory)
+static uint64_t operand_bits(const struct machine *machine, const struct qprof_arithmetic *arithmetic,
+                             const struct qprof_operand *operand, struct value memory)
 {
-    const ZydisDecodedOperand *operand = &step->instruction.operands[index];
-    if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER)
-        return register_value(machine, operand->reg.value).bits;
-    if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
-        return operand->imm.value.u;
-    if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN)
-        return address_of(machine, operand->mem.base, operand->mem.index, operand->mem.scale,
-                          operand->mem.disp.value)
-            .bits;
-    return memory.bits;
+    if (operand->kind == QPROF_OPERAND_REGISTER)
+        return register_value(machine, operand->reg).bits;
+    if (operand->kind == QPROF_OPERAND_ADDRESS)
+        return address_of(machine, &arithmetic->address).bits;
+    return operand->kind == QPROF_OPERAND_CONSTANT ? operand->constant : memory.bits;
 }
 
 static struct value compute(const struct machine *machine, const struct qplot_step *step, struct value memory)
 {
-    const ZydisDecodedInstruction *decoded = &step->instruction.decoded;
+    const struct qprof_arithmetic *arithmetic = &step->instruction.arithmetic;
     struct value hash = {scramble(memory.bits + step->number), memory.loaded};
     for (int number = 0; number < QPLOT_REGISTER_COUNT; number++) {
         if (step->reads >> number & 1) {
@@ -99,36 +93,23 @@ static struct value compute(const struct machine *machine, const struct qplot_st
             hash.loaded |= machine->registers[number].loaded;
         }
     }
-    uint64_t operand[3] = {0};
-    for (int i = 0; i < 3 && i < decoded->operand_count; i++)
-        operand[i] = operand_bits(machine, step, i, memory);
+    uint64_t left = operand_bits(machine, arithmetic, &arithmetic->left, memory),
+             right = operand_bits(machine, arithmetic, &arithmetic->right, memory);
 
-    switch (decoded->mnemonic) {
-    case ZYDIS_MNEMONIC_MOV:
-    case ZYDIS_MNEMONIC_MOVZX:
-    case ZYDIS_MNEMONIC_MOVSX:
-    case ZYDIS_MNEMONIC_MOVSXD:
-    case ZYDIS_MNEMONIC_MOVQ: /* compilers park pointers in vector registers */
-    case ZYDIS_MNEMONIC_VMOVQ:
-    case ZYDIS_MNEMONIC_CDQE:
-    case ZYDIS_MNEMONIC_LEA:
-        return (struct value){operand[1], hash.loaded};
-    case ZYDIS_MNEMONIC_ADD:
-        return (struct value){operand[0] + operand[1], hash.loaded};
-    case ZYDIS_MNEMONIC_SUB:
-        return (struct value){operand[0] - operand[1], hash.loaded};
-    case ZYDIS_MNEMONIC_INC:
-        return (struct value){operand[0] + 1, hash.loaded};
-    case ZYDIS_MNEMONIC_DEC:
-        return (struct value){operand[0] - 1, hash.loaded};
-    case ZYDIS_MNEMONIC_NEG:
-        return (struct value){-operand[0], hash.loaded};
-    case ZYDIS_MNEMONIC_SHL:
-        return (struct value){operand[0] << (operand[1] & 63), hash.loaded};
-    case ZYDIS_MNEMONIC_IMUL:
-        return (struct value){operand[1] * operand[decoded->operand_count_visible == 3 ? 2 : 0], hash.loaded};
+    switch (arithmetic->operation) {
+    case QPROF_ARITHMETIC_COPY:
+    case QPROF_ARITHMETIC_RESIZE:
+        return (struct value){left, hash.loaded};
+    case QPROF_ARITHMETIC_ADD:
+        return (struct value){left + right, hash.loaded};
+    case QPROF_ARITHMETIC_SUBTRACT:
+        return (struct value){left - right, hash.loaded};
+    case QPROF_ARITHMETIC_MULTIPLY:
+        return (struct value){left * right, hash.loaded};
+    case QPROF_ARITHMETIC_SHIFT_LEFT:
+        return (struct value){left << (right & 63), hash.loaded};
     default:
-        return qplot_is_zeroing(&step->instruction) ? (struct value){0} : hash;
+        return step->kind.zeroes ? (struct value){0} : hash;
     }
 }
 
@@ -141,7 +122,8 @@ static void remember(uint64_t history[JUDGED], uint64_t latest)
 static void execute(struct machine *machine, struct qplot_body *body, int index, struct history *history)
 {
     struct qplot_step *step = &body->steps[index];
-    struct value address = address_of(machine, step->base, step->index, step->scale, step->displacement);
+    struct value address =
+        step->access_bytes ? address_of(machine, &step->instruction.access[0].address) : (struct value){0};
     struct value memory = {0};
     if (step->loads)
         memory = load(machine, step, address.bits, machine->iteration && address.bits != history->address[0]);
@@ -154,9 +136,9 @@ static void execute(struct machine *machine, struct qplot_body *body, int index,
     if (step->stores)
         machine->stores[machine->store_count++ % REMEMBERED_STORES] =
             (struct store){address.bits, result, index, machine->iteration};
-    bool calls = step->instruction.decoded.meta.category == ZYDIS_CATEGORY_CALL;
+    qprof_register_set returned = qprof_is_call(step->instruction.flow) ? qprof_architecture.call_results : 0;
     for (int number = 0; number < QPLOT_REGISTER_COUNT; number++) {
-        if (calls && qplot_call_changes(number))
+        if (returned >> number & 1)
             machine->registers[number] =
                 (struct value){scramble(scramble(machine->iteration) + number), false};
         else if (step->writes >> number & 1)

@@ -30,13 +30,11 @@ static double per_iteration(const struct row *row, double count)
 /* Unoptimised code keeps every variable in its frame, while most registers stand empty. */
 static bool is_unoptimised(const struct qplot_body *body)
 {
-    const uint64_t later_registers = UINT64_C(0xf000) | UINT64_C(0xff00) << QPLOT_FIRST_VECTOR_REGISTER;
     double in_frame = 0;
     for (const struct qplot_step *step = body->steps; step < body->steps + body->step_count; step++) {
-        if ((step->reads | step->writes | step->address_reads) & later_registers)
+        if ((step->reads | step->writes | step->address_reads) & qprof_architecture.late_registers)
             return false;
-        in_frame +=
-            step->pattern == QPLOT_PATTERN_STACK && step->base == ZYDIS_REGISTER_RBP ? step->executions : 0;
+        in_frame += step->in_frame ? step->executions : 0;
     }
     return in_frame >= 0.2 * body->instructions;
 }

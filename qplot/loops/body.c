@@ -2,17 +2,14 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "qplot/support/memory.h"
 
 static bool has_frame_pointer(const struct qplot_function *function)
 {
-    static const uint8_t copy_rsp_to_rbp[] = {0x48, 0x89, 0xe5};
     const size_t prologue_length = 16;
     for (size_t i = 0; i < function->instruction_count && i < prologue_length; i++)
-        if (function->instructions[i].length == sizeof copy_rsp_to_rbp &&
-            memcmp(function->instructions[i].code, copy_rsp_to_rbp, sizeof copy_rsp_to_rbp) == 0)
+        if (function->instructions[i].starts_frame)
             return true;
     return false;
 }
@@ -22,13 +19,48 @@ static double times_taken(const struct qplot_execution *execution, int number)
     const struct qplot_instruction *instruction = &execution->function->instructions[number];
     const struct qplot_graph *graph = execution->graph;
     double taken = execution->tallies[number].executions;
-    if (instruction->exit != QPLOT_EXIT_BRANCH)
-        return instruction->exit == QPLOT_EXIT_NEXT ? 0 : taken;
+    if (instruction->flow != QPROF_FLOW_BRANCH)
+        return instruction->flow == QPROF_FLOW_NEXT ? 0 : taken;
     for (int edge = graph->nodes[graph->node_of[number]].first_out; edge >= 0;
          edge = graph->edges[edge].next_out)
         if (graph->nodes[graph->edges[edge].to].first == number + 1)
             taken -= execution->edge_counts[edge];
     return fmax(taken, 0);
+}
+
+static qprof_register_set flag_registers(unsigned flags)
+{
+    unsigned carry = qprof_architecture.carry_flag;
+    return (flags & carry ? qprof_register_bit(QPLOT_CARRY_FLAG) : 0) |
+           (flags & ~carry ? qprof_register_bit(QPLOT_OTHER_FLAGS) : 0);
+}
+
+/* The core keeps count of pushes and pops by itself, so they do not wait for each other. */
+static void describe_registers(struct qplot_step *step)
+{
+    const struct qprof_instruction *instruction = &step->instruction;
+    step->writes = instruction->writes | flag_registers(instruction->flags.changed);
+    if (step->kind.ignores_inputs)
+        return;
+    step->reads = instruction->reads | flag_registers(instruction->flags.read);
+    step->address_reads = instruction->address_reads;
+}
+
+static void describe_accesses(struct qplot_step *step, bool frame_pointer)
+{
+    const struct qprof_access *first = step->instruction.access;
+    if (!step->instruction.access_count)
+        return;
+    step->loads = first->type == QPROF_ACCESS_LOAD || first->type == QPROF_ACCESS_UPDATE;
+    step->stores = first[step->instruction.access_count - 1].type != QPROF_ACCESS_LOAD;
+    step->gathers = first->shape == QPROF_SHAPE_GATHERED;
+    step->access_bytes = first->lanes * first->lane_bytes;
+    bool one_slot = first->address.index == QPROF_REG_NONE;
+    step->in_frame = one_slot && frame_pointer && first->address.base == qprof_architecture.frame_pointer;
+    if (step->in_frame || (one_slot && first->on_stack))
+        step->pattern = QPLOT_PATTERN_STACK;
+    else if (step->gathers)
+        step->pattern = QPLOT_PATTERN_INDIRECT;
 }
 
 static void add_step(struct qplot_body *body, const struct qplot_execution *execution, int number,
@@ -37,22 +69,17 @@ static void add_step(struct qplot_body *body, const struct qplot_execution *exec
     const struct qplot_instruction *instruction = &execution->function->instructions[number];
     body->steps = qplot_grow(body->steps, body->step_count, sizeof *body->steps);
     struct qplot_step *step = &body->steps[body->step_count++];
-    qplot_instruction_decode(instruction, &step->instruction);
-    qplot_step_describe(step);
+    qprof_decode(instruction->code, instruction->length, instruction->address, &step->instruction);
+    step->kind = qprof_classify(&step->instruction, instruction->code);
+    describe_registers(step);
+    describe_accesses(step, frame_pointer);
+    step->forwarder = -1;
     step->number = number;
     step->executions = execution->tallies[number].executions;
     step->taken = times_taken(execution, number);
     body->instructions += step->executions;
-
-    if (step->index == ZYDIS_REGISTER_NONE &&
-        (step->base == ZYDIS_REGISTER_RSP || (step->base == ZYDIS_REGISTER_RBP && frame_pointer)))
-        step->pattern = QPLOT_PATTERN_STACK;
-    else if (step->gathers)
-        step->pattern = QPLOT_PATTERN_INDIRECT;
-    if (instruction->exit == QPLOT_EXIT_BRANCH && body->step_count > 1 && step[-1].number == number - 1) {
-        ZydisMnemonic before = step[-1].instruction.decoded.mnemonic;
-        step->fused = before == ZYDIS_MNEMONIC_CMP || before == ZYDIS_MNEMONIC_TEST;
-    }
+    step->fused = instruction->flow == QPROF_FLOW_BRANCH && body->step_count > 1 &&
+                  step[-1].number == number - 1 && step[-1].kind.fuses_with_branch;
 }
 
 static int usual_successor(const struct qplot_execution *execution, int loop, int node)

@@ -2,8 +2,49 @@
 #ifndef QPLOT_LOOPS_BODY_H
 #define QPLOT_LOOPS_BODY_H
 
+#include "qplot/loops/core.h"
 #include "qplot/loops/graph.h"
-#include "qplot/loops/step.h"
+
+/* The model follows two more registers: the carry flag, and the other flags together. */
+enum {
+    QPLOT_CARRY_FLAG = QPROF_REG_COUNT,
+    QPLOT_OTHER_FLAGS,
+    QPLOT_REGISTER_COUNT,
+};
+
+/* How the address of a memory operand changes from one iteration to the next. */
+enum qplot_pattern {
+    QPLOT_PATTERN_UNKNOWN,
+    QPLOT_PATTERN_STACK, /* one slot of the stack: a spill, or a variable that has no register */
+    QPLOT_PATTERN_FIXED,
+    QPLOT_PATTERN_UNIT, /* with its neighbours, it uses every byte that it passes */
+    QPLOT_PATTERN_STRIDED,
+    QPLOT_PATTERN_INDIRECT,  /* it depends on loaded data */
+    QPLOT_PATTERN_IRREGULAR, /* it is computed, but not by adding a constant */
+    QPLOT_PATTERN_COUNT,
+};
+
+/* One instruction as the throughput model sees it. */
+struct qplot_step {
+    struct qprof_instruction instruction;
+    struct qprof_classification kind;
+    qprof_register_set reads, writes, address_reads; /* those that it waits for or changes, with the flags */
+    bool loads, stores, gathers;
+    bool in_frame; /* its address is the frame pointer plus a constant */
+    unsigned access_bytes;
+
+    int number; /* among its function's instructions */
+    double executions, taken;
+    bool fused;   /* issued together with the comparison before it */
+    bool on_path; /* of the usual iteration */
+
+    /* Set by qplot_follow_addresses(). */
+    enum qplot_pattern pattern;
+    int64_t stride;           /* in bytes; 0 if it is held in a register and so unknown */
+    bool uses_data;           /* its result depends on what the loop loads as it goes */
+    bool counts;              /* its result changes by the same amount in each iteration, or not at all */
+    int forwarder, forwarded; /* the step whose store it loads, or -1; and how many iterations ago that was */
+};
 
 enum {
     /* About how many instructions a core has in flight, to go by its schedulers. */

@@ -37,7 +37,7 @@ static bool controls(const struct finder *finder, int loop, int instruction)
     const struct qplot_graph *graph = finder->graph;
     const struct qplot_instruction *instructions = finder->function->instructions;
     int header = graph->loops[loop].header;
-    if (instructions[instruction].exit != QPLOT_EXIT_BRANCH ||
+    if (instructions[instruction].flow != QPROF_FLOW_BRANCH ||
         instructions[instruction].executions < instructions[graph->nodes[header].first].executions / 4)
         return false;
     const struct qplot_node *node = &graph->nodes[graph->node_of[instruction]];
@@ -157,7 +157,7 @@ static struct qplot_place guard_of(const struct finder *finder, int loop, struct
             break;
         int last = graph->nodes[node].last;
         struct qplot_place place = qplot_place_within(finder->places, finder->places->of[last], work.scope);
-        if (finder->function->instructions[last].exit == QPLOT_EXIT_BRANCH && qplot_same_file(place, work) &&
+        if (finder->function->instructions[last].flow == QPROF_FLOW_BRANCH && qplot_same_file(place, work) &&
             place.line <= work.line && place.line >= work.line - most_lines &&
             !(qplot_same_file(place, outer) && place.line <= outer.line))
             return any_produces_between(finder, place, work.line - 1) ? work : place;

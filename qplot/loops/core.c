@@ -1,43 +1,40 @@
 #include "qplot/loops/core.h"
 
-#include <cpuid.h>
 #include <jansson.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
-#include "base/clock.h"
-
-static const char *const operation_keys[QPLOT_OP_COUNT] = {
-    [QPLOT_OP_NONE] = "",
-    [QPLOT_OP_INTEGER] = "integer",
-    [QPLOT_OP_SHIFT] = "shift",
-    [QPLOT_OP_MULTIPLY] = "multiply",
-    [QPLOT_OP_INTEGER_DIVIDE] = "integer_divide",
-    [QPLOT_OP_BRANCH] = "branch",
-    [QPLOT_OP_SERIAL] = "serial",
-    [QPLOT_OP_LOAD] = "load",
-    [QPLOT_OP_STORE] = "store",
-    [QPLOT_OP_VECTOR_LOAD] = "vector_load",
-    [QPLOT_OP_VECTOR_STORE] = "vector_store",
-    [QPLOT_OP_ADD] = "add",
-    [QPLOT_OP_FP_MULTIPLY] = "fp_multiply",
-    [QPLOT_OP_FMA] = "fma",
-    [QPLOT_OP_DIVIDE_SP] = "divide_sp",
-    [QPLOT_OP_DIVIDE_DP] = "divide_dp",
-    [QPLOT_OP_SQRT_SP] = "sqrt_sp",
-    [QPLOT_OP_SQRT_DP] = "sqrt_dp",
-    [QPLOT_OP_COMPARE] = "compare",
-    [QPLOT_OP_LOGIC] = "logic",
-    [QPLOT_OP_VECTOR_INTEGER] = "vector_integer",
-    [QPLOT_OP_VECTOR_MULTIPLY] = "vector_multiply",
-    [QPLOT_OP_SHUFFLE] = "shuffle",
-    [QPLOT_OP_PERMUTE] = "permute",
-    [QPLOT_OP_CONVERT] = "convert",
-    [QPLOT_OP_TRANSFER] = "transfer",
-    [QPLOT_OP_HORIZONTAL] = "horizontal",
-    [QPLOT_OP_GATHER_LANE] = "gather_lane",
-    [QPLOT_OP_MASKED_STORE_LANE] = "masked_store_lane",
+static const char *const operation_keys[QPROF_OP_COUNT] = {
+    [QPROF_OP_NONE] = "",
+    [QPROF_OP_INTEGER] = "integer",
+    [QPROF_OP_SHIFT] = "shift",
+    [QPROF_OP_MULTIPLY] = "multiply",
+    [QPROF_OP_INTEGER_DIVIDE] = "integer_divide",
+    [QPROF_OP_BRANCH] = "branch",
+    [QPROF_OP_SERIAL] = "serial",
+    [QPROF_OP_LOAD] = "load",
+    [QPROF_OP_STORE] = "store",
+    [QPROF_OP_VECTOR_LOAD] = "vector_load",
+    [QPROF_OP_VECTOR_STORE] = "vector_store",
+    [QPROF_OP_ADD] = "add",
+    [QPROF_OP_FP_MULTIPLY] = "fp_multiply",
+    [QPROF_OP_FMA] = "fma",
+    [QPROF_OP_DIVIDE_SP] = "divide_sp",
+    [QPROF_OP_DIVIDE_DP] = "divide_dp",
+    [QPROF_OP_SQRT_SP] = "sqrt_sp",
+    [QPROF_OP_SQRT_DP] = "sqrt_dp",
+    [QPROF_OP_COMPARE] = "compare",
+    [QPROF_OP_LOGIC] = "logic",
+    [QPROF_OP_VECTOR_INTEGER] = "vector_integer",
+    [QPROF_OP_VECTOR_MULTIPLY] = "vector_multiply",
+    [QPROF_OP_SHUFFLE] = "shuffle",
+    [QPROF_OP_PERMUTE] = "permute",
+    [QPROF_OP_CONVERT] = "convert",
+    [QPROF_OP_TRANSFER] = "transfer",
+    [QPROF_OP_HORIZONTAL] = "horizontal",
+    [QPROF_OP_GATHER_LANE] = "gather_lane",
+    [QPROF_OP_MASKED_STORE_LANE] = "masked_store_lane",
 };
 
 /* A file's contents over those of the file that it is "like"; or NULL. */
@@ -90,7 +87,7 @@ bool qplot_core_load(const char *name, struct qplot_core *core)
     };
     snprintf(core->name, sizeof core->name, "%s", json_string_value(json_object_get(file, "name")));
     char port_names[33] = "";
-    for (int operation = 0; operation < QPLOT_OP_COUNT; operation++) {
+    for (int operation = 0; operation < QPROF_OP_COUNT; operation++) {
         const json_t *entry = json_object_get(json_object_get(file, "operations"), operation_keys[operation]);
         const json_t *ports = json_object_get(entry, "ports"), *wide = json_object_get(entry, "ports_512");
         struct qplot_operation_cost *cost = &core->cost[operation];
@@ -130,33 +127,4 @@ void qplot_core_for(const char *vendor, int family, int model, struct qplot_core
     }
     qplot_core_load(strcmp(vendor, "GenuineIntel") == 0 ? "sapphirerapids" : "zen5", core);
     core->assumed = true;
-}
-
-void qplot_core_of_host(struct qplot_core *core)
-{
-    unsigned vendor[4] = {0}, signature = 0, unused;
-    __get_cpuid(0, &unused, &vendor[0], &vendor[2], &vendor[1]);
-    __get_cpuid(1, &signature, &unused, &unused, &unused);
-    int family = (signature >> 8 & 0xf) + (signature >> 20 & 0xff);
-    int model = (signature >> 4 & 0xf) | (signature >> 12 & 0xf0);
-    qplot_core_for((const char *)vendor, family, model, core);
-    core->vector_bytes = __builtin_cpu_supports("avx512f") ? 64 : __builtin_cpu_supports("avx") ? 32 : 16;
-    core->has_fma = __builtin_cpu_supports("fma");
-}
-
-/* A chain of multiplications takes three cycles a link on every core since Nehalem and Zen. Additions would
- * not do: the latest cores fold some of them away. The fastest try is the one that nothing interrupted. */
-struct qplot_rates qplot_measure_rates(void)
-{
-    const int tries = 40, links = 50000, cycles_per_link = 3;
-    struct qprof_moment start = qprof_moment_now();
-    double fastest = INFINITY;
-    for (int try = 0; try < tries; try++) {
-        uint64_t before = qprof_nanoseconds(CLOCK_MONOTONIC_RAW), value = 3;
-        for (int link = 0; link < links; link += 4)
-            __asm__ volatile("imul %0, %0; imul %0, %0; imul %0, %0; imul %0, %0" : "+r"(value));
-        fastest = fmin(fastest, qprof_nanoseconds(CLOCK_MONOTONIC_RAW) - before);
-    }
-    return (struct qplot_rates){.core = 1e9 * links * cycles_per_link / fastest,
-                                .reference = 1 / qprof_seconds_per_tick(start, qprof_moment_now())};
 }

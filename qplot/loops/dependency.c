@@ -52,26 +52,27 @@ static void schedule_step(struct schedule *schedule, int iteration, int index)
     const struct qplot_core *core = schedule->core;
     int number = event_of(schedule, iteration, index);
     struct event *event = &schedule->events[number];
-    double load_latency = core->cost[step->register_bytes ? QPLOT_OP_VECTOR_LOAD : QPLOT_OP_LOAD].latency;
+    double load_latency =
+        core->cost[step->instruction.vector_bytes ? QPROF_OP_VECTOR_LOAD : QPROF_OP_LOAD].latency;
 
     for (int reg = 0; reg < QPLOT_REGISTER_COUNT; reg++) {
         if (step->reads >> reg & 1)
             wait_for(schedule, event, schedule->writer[reg], 0,
-                     step->factor_reads >> reg & 1 ? INPUT_FACTOR : INPUT_OPERAND);
+                     step->kind.factors >> reg & 1 ? INPUT_FACTOR : INPUT_OPERAND);
         if (step->loads && step->address_reads >> reg & 1)
             wait_for(schedule, event, schedule->writer[reg], load_latency, INPUT_ADDRESS);
     }
     if (step->loads && step->forwarder >= 0)
         wait_for(schedule, event, event_of(schedule, iteration - step->forwarded, step->forwarder),
-                 core->forwarding_latency[step->register_bytes != 0], INPUT_STORE);
-    event->ready += core->cost[step->operation].latency;
+                 core->forwarding_latency[step->instruction.vector_bytes != 0], INPUT_STORE);
+    event->ready += core->cost[step->kind.operation].latency;
     if (schedule->free_counters && step->counts)
         *event = (struct event){0};
 
     /* What a called function returns is its own affair. */
-    bool calls = step->instruction.decoded.meta.category == ZYDIS_CATEGORY_CALL;
+    qprof_register_set returned = qprof_is_call(step->instruction.flow) ? qprof_architecture.call_results : 0;
     for (int reg = 0; reg < QPLOT_REGISTER_COUNT; reg++) {
-        if (calls && qplot_call_changes(reg))
+        if (returned >> reg & 1)
             schedule->writer[reg] = 0;
         else if (step->writes >> reg & 1)
             schedule->writer[reg] = number;
@@ -115,13 +116,13 @@ static bool stores_running_value(const struct schedule *schedule)
 static bool is_one_reduction(uint32_t operations)
 {
     static const uint32_t families[] = {
-        1U << QPLOT_OP_ADD | 1U << QPLOT_OP_FMA,
-        1U << QPLOT_OP_FP_MULTIPLY,
-        1U << QPLOT_OP_COMPARE | 1U << QPLOT_OP_LOGIC,
-        1U << QPLOT_OP_INTEGER | 1U << QPLOT_OP_VECTOR_INTEGER | 1U << QPLOT_OP_LOGIC,
+        1U << QPROF_OP_ADD | 1U << QPROF_OP_FMA,
+        1U << QPROF_OP_FP_MULTIPLY,
+        1U << QPROF_OP_COMPARE | 1U << QPROF_OP_LOGIC,
+        1U << QPROF_OP_INTEGER | 1U << QPROF_OP_VECTOR_INTEGER | 1U << QPROF_OP_LOGIC,
     };
     for (size_t i = 0; i < QPROF_COUNT_OF(families); i++)
-        if ((operations & ~(families[i] | 1U << QPLOT_OP_NONE)) == 0)
+        if ((operations & ~(families[i] | 1U << QPROF_OP_NONE)) == 0)
             return true;
     return false;
 }
@@ -135,11 +136,12 @@ static void judge_chain(const struct schedule *schedule, int slowest, struct qpl
         if (number >= event_of(schedule, SETTLED + SETTLED / 2, 0))
             continue;
         const struct qplot_step *step = &schedule->body->steps[(number - 1) % schedule->body->step_count];
-        operations |= 1U << step->operation;
+        operations |= 1U << step->kind.operation;
         inputs |= 1U << schedule->events[number].input;
-        if (step->flops.lanes)
-            dependency->flop_bytes = step->flops.lanes * step->flops.element_bytes;
-        dependency->floating_point |= step->flops.lanes || step->operation == QPLOT_OP_COMPARE;
+        if (step->instruction.flops.lanes)
+            dependency->flop_bytes = step->instruction.flops.lanes * step->instruction.flops.element_bytes;
+        dependency->floating_point |=
+            step->instruction.flops.lanes || step->kind.operation == QPROF_OP_COMPARE;
     }
     dependency->through_memory = inputs & 1U << INPUT_STORE;
     if (inputs & 1U << INPUT_ADDRESS)

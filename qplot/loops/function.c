@@ -2,38 +2,29 @@
 
 #include "qplot/loops/order.h"
 #include "qplot/support/memory.h"
+#include "trace/cost.h"
 
-static enum qplot_exit exit_of(const struct qprof_instruction *decoded, bool direct)
+static bool starts_frame(const struct qprof_arithmetic *arithmetic)
 {
-    switch (decoded->decoded.meta.category) {
-    case ZYDIS_CATEGORY_CALL:
-        return QPLOT_EXIT_CALL;
-    case ZYDIS_CATEGORY_COND_BR:
-        return QPLOT_EXIT_BRANCH;
-    case ZYDIS_CATEGORY_UNCOND_BR:
-        return direct ? QPLOT_EXIT_JUMP : QPLOT_EXIT_INDIRECT;
-    case ZYDIS_CATEGORY_RET:
-        return QPLOT_EXIT_RETURN;
-    default:
-        return QPLOT_EXIT_NEXT;
-    }
+    return arithmetic->operation == QPROF_ARITHMETIC_COPY &&
+           arithmetic->result == qprof_architecture.frame_pointer &&
+           arithmetic->left.kind == QPROF_OPERAND_REGISTER &&
+           arithmetic->left.reg == qprof_architecture.stack_pointer;
 }
 
 /* A block's counts are shared out in proportion to what its instructions would do with no lane masked. */
 static void weigh(struct qplot_instruction *instruction, const struct qprof_instruction *decoded)
 {
     struct qprof_trace_counts counts = {.value[QPROF_TRACE_INSTRUCTIONS] = 1};
-    struct qprof_flops flops = qprof_instruction_flops(decoded);
-    qprof_count_flops(&counts, flops, flops.lanes);
-    instruction->works = instruction->produces = flops.lanes;
+    qprof_count_flops(&counts, decoded->flops, decoded->flops.lanes);
+    instruction->works = instruction->produces = decoded->flops.lanes;
 
-    struct qprof_access accesses[QPROF_MAX_ACCESSES];
-    for (unsigned i = qprof_instruction_accesses(decoded, accesses); i-- > 0;) {
-        qprof_count_bytes(&counts, accesses[i].type, accesses[i].lanes * accesses[i].lane_bytes);
-        ZydisRegister base = accesses[i].operand->mem.base;
-        bool data = base != ZYDIS_REGISTER_RSP && base != ZYDIS_REGISTER_RIP;
+    for (unsigned i = 0; i < decoded->access_count; i++) {
+        const struct qprof_access *access = &decoded->access[i];
+        qprof_count_bytes(&counts, access->type, access->lanes * access->lane_bytes);
+        bool data = !access->on_stack && !access->address.pc_relative;
         instruction->works |= data;
-        instruction->produces |= data && accesses[i].type != QPROF_ACCESS_LOAD;
+        instruction->produces |= data && access->type != QPROF_ACCESS_LOAD;
     }
     for (int count = 0; count < QPROF_TRACE_COUNT; count++)
         instruction->weight[count] = counts.value[count < QPROF_TRACE_TRAFFIC ? count : QPROF_TRACE_L1_BYTES];
@@ -44,20 +35,18 @@ static void decode_block(struct qplot_function *function, const struct qplot_blo
     struct qprof_instruction decoded;
     for (size_t at = 0;
          at < block->size && qprof_decode(block->code + at, block->size - at, block->address + at, &decoded);
-         at += decoded.decoded.length) {
-        const ZydisDecodedOperand *first = &decoded.operands[0];
-        bool direct = decoded.decoded.operand_count && first->type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
-                      first->imm.is_relative;
+         at += decoded.length) {
         function->instructions =
             qplot_grow(function->instructions, function->instruction_count, sizeof *function->instructions);
         struct qplot_instruction *instruction = &function->instructions[function->instruction_count++];
         *instruction = (struct qplot_instruction){
             .address = decoded.address,
-            .target = direct ? decoded.address + decoded.decoded.length + first->imm.value.s : 0,
+            .target = decoded.target,
             .code = block->code + at,
-            .length = decoded.decoded.length,
-            .exit = exit_of(&decoded, direct),
+            .length = decoded.length,
+            .flow = decoded.flow,
             .starts_block = at == 0,
+            .starts_frame = starts_frame(&decoded.arithmetic),
         };
         weigh(instruction, &decoded);
     }
@@ -119,11 +108,6 @@ void qplot_function_decode(struct qplot_function *function)
             instruction->fell_through |= !last || block->fell_through;
         }
     }
-}
-
-void qplot_instruction_decode(const struct qplot_instruction *instruction, struct qprof_instruction *out)
-{
-    qprof_decode(instruction->code, instruction->length, instruction->address, out);
 }
 
 static void share_out(const struct qplot_function *function, const struct qplot_block *block,

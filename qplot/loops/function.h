@@ -2,26 +2,18 @@
 #ifndef QPLOT_LOOPS_FUNCTION_H
 #define QPLOT_LOOPS_FUNCTION_H
 
-#include "isa/x86/instruction.h"
+#include "isa/instruction.h"
 #include "qplot/loops/recording.h"
-
-enum qplot_exit {
-    QPLOT_EXIT_NEXT,
-    QPLOT_EXIT_CALL,
-    QPLOT_EXIT_BRANCH, /* conditional */
-    QPLOT_EXIT_JUMP,
-    QPLOT_EXIT_INDIRECT,
-    QPLOT_EXIT_RETURN,
-};
 
 struct qplot_instruction {
     uint64_t address;
     uint64_t target; /* of a direct branch, jump or call; otherwise 0 */
     const uint8_t *code;
     uint8_t length;
-    enum qplot_exit exit;
+    enum qprof_flow flow;
     bool taken, fell_through; /* the ways that a branch has gone */
     bool starts_block;
+    bool starts_frame;                  /* it copies the stack pointer to the frame pointer */
     bool works;                         /* it does flops, or moves data that is not on the stack */
     bool produces;                      /* it does flops, or stores such data */
     double executions;                  /* in all regions */
@@ -51,8 +43,6 @@ void qplot_function_decode(struct qplot_function *function);
 
 /* The index of the instruction at `address`, or -1. */
 int qplot_instruction_at(const struct qplot_function *function, uint64_t address);
-
-void qplot_instruction_decode(const struct qplot_instruction *instruction, struct qprof_instruction *out);
 
 /* One tally for each instruction. The caller frees them. */
 struct qplot_tally *qplot_function_tally(const struct qplot_function *function, uint32_t region);

@@ -10,7 +10,7 @@ static void split_nodes(struct qplot_graph *graph, const struct qplot_function *
     graph->nodes = qplot_allocate(function->instruction_count, sizeof *graph->nodes);
     for (int i = 0; i < (int)function->instruction_count; i++) {
         const struct qplot_instruction *now = &function->instructions[i];
-        if (i == 0 || now->starts_block || now[-1].exit != QPLOT_EXIT_NEXT ||
+        if (i == 0 || now->starts_block || now[-1].flow != QPROF_FLOW_NEXT ||
             now[-1].address + now[-1].length != now->address)
             graph->nodes[graph->node_count++] =
                 (struct qplot_node){.first = i,
@@ -45,19 +45,19 @@ static void link_direct(struct qplot_graph *graph, const struct qplot_function *
 {
     for (int node = 0; node < graph->node_count; node++) {
         const struct qplot_instruction *last = &function->instructions[graph->nodes[node].last];
-        bool branch = last->exit == QPLOT_EXIT_BRANCH;
-        if (last->exit == QPLOT_EXIT_JUMP || (branch && last->taken))
+        bool branch = last->flow == QPROF_FLOW_BRANCH;
+        if (last->flow == QPROF_FLOW_JUMP || (branch && last->taken))
             link_to(graph, function, node, last->target);
-        if (last->exit == QPLOT_EXIT_NEXT || last->exit == QPLOT_EXIT_CALL || (branch && last->fell_through))
+        if (last->flow == QPROF_FLOW_NEXT || qprof_is_call(last->flow) || (branch && last->fell_through))
             link_to(graph, function, node, last->address + last->length);
-        graph->nodes[node].left |= last->exit == QPLOT_EXIT_RETURN || last->exit == QPLOT_EXIT_INDIRECT;
+        graph->nodes[node].left |= last->flow == QPROF_FLOW_RETURN || last->flow == QPROF_FLOW_INDIRECT_JUMP;
     }
 }
 
 static int next_indirect(const struct qplot_graph *graph, const struct qplot_function *function, int node)
 {
     while (node < graph->node_count &&
-           function->instructions[graph->nodes[node].last].exit != QPLOT_EXIT_INDIRECT)
+           function->instructions[graph->nodes[node].last].flow != QPROF_FLOW_INDIRECT_JUMP)
         node++;
     return node;
 }
@@ -76,7 +76,7 @@ static void link_indirect(struct qplot_graph *graph, const struct qplot_function
             add_edge(graph, jump, node);
         else
             orphan->entered |= !reached;
-        if (function->instructions[orphan->last].exit == QPLOT_EXIT_INDIRECT)
+        if (function->instructions[orphan->last].flow == QPROF_FLOW_INDIRECT_JUMP)
             jump = node;
     }
 }

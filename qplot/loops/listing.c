@@ -5,7 +5,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/array.h"
 #include "base/files.h"
 #include "qplot/loops/text.h"
 #include "qplot/support/memory.h"
@@ -145,7 +144,7 @@ static char *annotate(const struct qplot_listing *listing, const struct qplot_st
     const struct qplot_instruction *instruction = &listing->execution->function->instructions[step->number];
     if (place.file)
         qplot_append(&text, "", "%s:%d", basename(place.file), place.line);
-    if (instruction->exit == QPLOT_EXIT_CALL) {
+    if (qprof_is_call(instruction->flow)) {
         uint64_t start;
         char *callee =
             instruction->target ? qplot_symbol_name(listing->symbols, instruction->target, &start) : NULL;
@@ -157,16 +156,16 @@ static char *annotate(const struct qplot_listing *listing, const struct qplot_st
     } else if (step->pattern != QPLOT_PATTERN_UNKNOWN) {
         qplot_append(&text, ", ", "%s", qplot_pattern_name(step->pattern));
     }
-    if (step->flops.lanes)
-        qplot_append(&text, ", ", "%d flop%s", step->flops.lanes * step->flops.per_lane,
-                     step->flops.lanes * step->flops.per_lane == 1 ? "" : "s");
-    if (instruction->exit == QPLOT_EXIT_BRANCH)
+    if (step->instruction.flops.lanes)
+        qplot_append(&text, ", ", "%d flop%s",
+                     step->instruction.flops.lanes * step->instruction.flops.per_lane,
+                     step->instruction.flops.lanes * step->instruction.flops.per_lane == 1 ? "" : "s");
+    if (instruction->flow == QPROF_FLOW_BRANCH)
         qplot_append(&text, ", ", "taken %s", PERCENT(step->taken, step->executions));
     return text;
 }
 
-static void add_body(json_t *list, const struct qplot_listing *listing, const struct qplot_body *body,
-                     const ZydisFormatter *formatter)
+static void add_body(json_t *list, const struct qplot_listing *listing, const struct qplot_body *body)
 {
     char *heading = qplot_format("%s: %s of the instructions",
                                  !body->is_loop                   ? "Straight code"
@@ -178,10 +177,9 @@ static void add_body(json_t *list, const struct qplot_listing *listing, const st
     add_heading(list, heading);
     for (int i = 0; i < body->step_count && i < MAX_BODY_INSTRUCTIONS; i++) {
         const struct qprof_instruction *instruction = &body->steps[i].instruction;
-        char text[256] = "";
-        ZydisFormatterFormatInstruction(formatter, &instruction->decoded, instruction->operands,
-                                        instruction->decoded.operand_count_visible, text, sizeof text,
-                                        instruction->address, NULL);
+        char text[256];
+        qprof_disassemble(instruction, listing->execution->function->instructions[body->steps[i].number].code,
+                          text, sizeof text);
         add_line(list, qplot_format("0x%" PRIx64, instruction->address), qplot_format("%s", text),
                  annotate(listing, &body->steps[i]), body->steps[i].executions / body->iterations,
                  listing->execution->tallies[body->steps[i].number].cpu_seconds / listing->seconds);
@@ -192,25 +190,16 @@ static void add_body(json_t *list, const struct qplot_listing *listing, const st
 
 json_t *qplot_list_assembly(const struct qplot_listing *listing)
 {
-    static const ZydisFormatterProperty paddings[] = {ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
-                                                      ZYDIS_FORMATTER_PROP_DISP_PADDING,
-                                                      ZYDIS_FORMATTER_PROP_IMM_PADDING};
-    ZydisFormatter formatter;
-    ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_ATT);
-    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
-    for (size_t i = 0; i < QPROF_COUNT_OF(paddings); i++)
-        ZydisFormatterSetProperty(&formatter, paddings[i], ZYDIS_PADDING_DISABLED);
-
     json_t *list = json_array();
     const struct qplot_quality *quality = listing->quality;
-    add_body(list, listing, quality->main, &formatter);
+    add_body(list, listing, quality->main);
     double unlisted = 0;
     for (const struct qplot_body *body = quality->bodies; body < quality->bodies + quality->body_count;
          body++) {
         if (body == quality->main)
             continue;
         if (body->instructions >= 0.005 * quality->mix.instructions)
-            add_body(list, listing, body, &formatter);
+            add_body(list, listing, body);
         else
             unlisted += body->step_count;
     }

@@ -66,34 +66,34 @@ static int width_class(unsigned bytes)
 
 static void count_arithmetic(struct qplot_mix *mix, const struct qplot_step *step)
 {
-    const ZydisDecodedInstruction *decoded = &step->instruction.decoded;
     double times = step->executions;
     mix->arithmetic += times;
-    mix->arithmetic_by_width[step->flops.vector && step->register_bytes ? width_class(step->register_bytes)
-                                                                        : 0] += times;
-    mix->fused += times * step->flops.fused;
-    mix->divides += times * (step->operation == QPLOT_OP_DIVIDE_SP || step->operation == QPLOT_OP_DIVIDE_DP);
-    mix->square_roots += times * (step->operation == QPLOT_OP_SQRT_SP || step->operation == QPLOT_OP_SQRT_DP);
-    if (decoded->meta.category == ZYDIS_CATEGORY_X87_ALU)
+    mix->arithmetic_by_width[step->instruction.flops.vector && step->instruction.vector_bytes
+                                 ? width_class(step->instruction.vector_bytes)
+                                 : 0] += times;
+    mix->fused += times * step->instruction.flops.fused;
+    mix->divides +=
+        times * (step->kind.operation == QPROF_OP_DIVIDE_SP || step->kind.operation == QPROF_OP_DIVIDE_DP);
+    mix->square_roots +=
+        times * (step->kind.operation == QPROF_OP_SQRT_SP || step->kind.operation == QPROF_OP_SQRT_DP);
+    if (step->kind.extended_precision)
         mix->x87 += times;
-    else if (decoded->encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY)
+    else if (step->kind.old_encoding)
         mix->before_avx += times;
 }
 
 static void count_step(struct qplot_mix *mix, const struct qplot_step *step)
 {
-    const ZydisDecodedInstruction *decoded = &step->instruction.decoded;
     double times = step->executions;
     mix->instructions += times;
-    if (step->flops.lanes)
+    if (step->instruction.flops.lanes)
         count_arithmetic(mix, step);
-    mix->integer_divides += times * (step->operation == QPLOT_OP_INTEGER_DIVIDE);
-    if (step->operation == QPLOT_OP_CONVERT) {
+    mix->integer_divides += times * (step->kind.operation == QPROF_OP_INTEGER_DIVIDE);
+    if (step->kind.operation == QPROF_OP_CONVERT) {
         mix->conversions += times;
-        mix->precision_conversions +=
-            times * qplot_mnemonic_matches("?(v)cvt?@(s2?d|d2?s)", &step->instruction);
+        mix->precision_conversions += times * step->kind.changes_precision;
     }
-    if (decoded->meta.category == ZYDIS_CATEGORY_CALL) {
+    if (qprof_is_call(step->instruction.flow)) {
         mix->calls += times;
     } else if (step->pattern == QPLOT_PATTERN_STACK) {
         mix->stack_loads += times * step->loads;
@@ -108,11 +108,11 @@ static void count_step(struct qplot_mix *mix, const struct qplot_step *step)
 static double count_fusable(const struct qplot_body *body)
 {
     double fusable = 0;
-    uint64_t products = 0;
+    qprof_register_set products = 0;
     for (const struct qplot_step *step = body->steps; step < body->steps + body->step_count; step++) {
-        fusable += step->operation == QPLOT_OP_ADD && step->reads & products ? step->executions : 0;
+        fusable += step->kind.operation == QPROF_OP_ADD && step->reads & products ? step->executions : 0;
         products =
-            step->operation == QPLOT_OP_FP_MULTIPLY ? products | step->writes : products & ~step->writes;
+            step->kind.operation == QPROF_OP_FP_MULTIPLY ? products | step->writes : products & ~step->writes;
     }
     return fusable;
 }
@@ -135,7 +135,7 @@ static double gain_in_l1(const struct qplot_quality *quality, const struct qplot
 static bool is_search(const struct qplot_body *body)
 {
     for (const struct qplot_step *step = body->steps; step < body->steps + body->step_count; step++)
-        if (step->operation == QPLOT_OP_BRANCH && step->uses_data && step->taken > 0 &&
+        if (step->kind.operation == QPROF_OP_BRANCH && step->uses_data && step->taken > 0 &&
             step->taken < step->executions)
             return body->paths == 1;
     return false;

@@ -67,7 +67,7 @@ void qplot_symbols_open(struct qplot_symbols *symbols, const char *path)
     /* Some distributions set this for everyone, and libdw would then download debug files unasked. */
     unsetenv("DEBUGINFOD_URLS");
     *symbols = (struct qplot_symbols){.session = qplot_checked(dwfl_begin(&callbacks))};
-    symbols->c_library = fnmatch("*/@(libc|libm|libmvec|ld-linux-x86-64).so.*", path, FNM_EXTMATCH) == 0;
+    symbols->c_library = fnmatch("*/@(libc|libm|libmvec|ld-linux-*).so.*", path, FNM_EXTMATCH) == 0;
     if (*path == '/')
         symbols->module = dwfl_report_elf(symbols->session, path, path, -1, 0, true);
     dwfl_report_end(symbols->session, NULL, NULL);

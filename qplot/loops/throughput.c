@@ -3,7 +3,7 @@
 #include <math.h>
 
 enum {
-    MAX_GROUPS = 2 * QPLOT_OP_COUNT * QPLOT_MAX_MICRO_OPS,
+    MAX_GROUPS = 2 * QPROF_OP_COUNT * QPLOT_MAX_MICRO_OPS,
 };
 
 /* Cycles of work that only these ports can do. */
@@ -37,22 +37,22 @@ const char *qplot_limit_name(enum qplot_limit limit)
     return names[limit];
 }
 
-static enum qplot_limit limit_of(enum qplot_operation operation)
+static enum qplot_limit limit_of(enum qprof_operation operation)
 {
-    if (operation == QPLOT_OP_LOAD || operation == QPLOT_OP_VECTOR_LOAD)
+    if (operation == QPROF_OP_LOAD || operation == QPROF_OP_VECTOR_LOAD)
         return QPLOT_LIMIT_LOADS;
-    if (operation == QPLOT_OP_STORE || operation == QPLOT_OP_VECTOR_STORE)
+    if (operation == QPROF_OP_STORE || operation == QPROF_OP_VECTOR_STORE)
         return QPLOT_LIMIT_STORES;
-    if (operation < QPLOT_OP_VECTOR_LOAD)
+    if (operation < QPROF_OP_VECTOR_LOAD)
         return QPLOT_LIMIT_INTEGER;
-    return operation < QPLOT_OP_SHUFFLE ? QPLOT_LIMIT_ARITHMETIC : QPLOT_LIMIT_SHUFFLES;
+    return operation < QPROF_OP_SHUFFLE ? QPLOT_LIMIT_ARITHMETIC : QPLOT_LIMIT_SHUFFLES;
 }
 
 /* Book `times` operations on operands of that width. Returns the micro-operations in one. */
-static int book(struct demand *demand, enum qplot_operation operation, unsigned bytes, double times)
+static int book(struct demand *demand, enum qprof_operation operation, unsigned bytes, double times)
 {
     const struct qplot_operation_cost *cost = &demand->core->cost[operation];
-    demand->result.limit[operation == QPLOT_OP_SERIAL ? QPLOT_LIMIT_SERIAL : QPLOT_LIMIT_DIVIDER] +=
+    demand->result.limit[operation == QPROF_OP_SERIAL ? QPLOT_LIMIT_SERIAL : QPLOT_LIMIT_DIVIDER] +=
         times * cost->divider[bytes / 32];
     const uint32_t *ports = cost->ports[bytes == 64];
     int micro_ops = 0;
@@ -103,18 +103,19 @@ struct rate {
 
 static void book_step(struct demand *demand, const struct qplot_step *step, struct rate rate)
 {
-    bool vector = step->register_bytes != 0 || rate.access_bytes >= 16;
-    double accesses = rate.accesses * (step->gathers ? step->repeats : 1);
+    bool vector = step->instruction.vector_bytes != 0 || rate.access_bytes >= 16;
+    double accesses = rate.accesses * (step->gathers ? step->kind.repeats : 1);
     unsigned access_bytes = step->gathers || rate.access_bytes > 64 ? 0 : rate.access_bytes;
     if (step->loads)
-        book(demand, vector ? QPLOT_OP_VECTOR_LOAD : QPLOT_OP_LOAD, access_bytes, accesses);
+        book(demand, vector ? QPROF_OP_VECTOR_LOAD : QPROF_OP_LOAD, access_bytes, accesses);
     if (step->stores)
-        book(demand, vector ? QPLOT_OP_VECTOR_STORE : QPLOT_OP_STORE, access_bytes, accesses);
-    book(demand, QPLOT_OP_SHUFFLE, 0, rate.inserts);
+        book(demand, vector ? QPROF_OP_VECTOR_STORE : QPROF_OP_STORE, access_bytes, accesses);
+    book(demand, QPROF_OP_SHUFFLE, 0, rate.inserts);
     if (step->fused) /* the pair takes the comparison's slot and port */
         return;
-    double operations = rate.operations * step->repeats;
-    int micro_ops = book(demand, step->operation, step->repeats > 1 ? 0 : rate.operation_bytes, operations);
+    double operations = rate.operations * step->kind.repeats;
+    int micro_ops =
+        book(demand, step->kind.operation, step->kind.repeats > 1 ? 0 : rate.operation_bytes, operations);
 
     /* An access shares the slot of its operation, unless a variant has parted them. */
     double slots = operations * fmax(1, micro_ops);
@@ -125,7 +126,7 @@ static void book_step(struct demand *demand, const struct qplot_step *step, stru
 
 static unsigned data_bytes(const struct qplot_step *step)
 {
-    return step->flops.lanes * step->flops.element_bytes;
+    return step->instruction.flops.lanes * step->instruction.flops.element_bytes;
 }
 
 /* The share of a full vector that the loop's flops fill, or with none its contiguous accesses. */
@@ -134,7 +135,7 @@ static double vector_fill(const struct qplot_body *body, const struct qplot_core
     double flop_bytes = 0, flop_count = 0, access_bytes = 0, access_count = 0;
     for (const struct qplot_step *step = body->steps; step < body->steps + body->step_count; step++) {
         flop_bytes += step->executions * data_bytes(step);
-        flop_count += step->flops.lanes ? step->executions : 0;
+        flop_count += step->instruction.flops.lanes ? step->executions : 0;
         access_bytes += step->pattern == QPLOT_PATTERN_UNIT ? step->executions * step->access_bytes : 0;
         access_count += step->pattern == QPLOT_PATTERN_UNIT ? step->executions : 0;
     }
@@ -153,9 +154,9 @@ static bool is_scattered(const struct qplot_step *step)
 static struct rate vectorised_rate(struct rate rate, const struct qplot_step *step, double fill,
                                    unsigned full)
 {
-    double own_fill = step->flops.lanes ? fmin(1, (double)data_bytes(step) / full) : fill;
+    double own_fill = step->instruction.flops.lanes ? fmin(1, (double)data_bytes(step) / full) : fill;
     rate.operations *= own_fill;
-    rate.operation_bytes = step->register_bytes ? full : 0;
+    rate.operation_bytes = step->instruction.vector_bytes ? full : 0;
     if (is_scattered(step)) {
         /* Each piece is still moved by itself, and all but one in a vector must be put in place. */
         rate.inserts = rate.accesses * (1 - own_fill);
@@ -171,11 +172,12 @@ static struct rate vectorised_rate(struct rate rate, const struct qplot_step *st
 static struct rate rate_in(enum qplot_loop_form variant, const struct qplot_step *step, double times,
                            double fill, unsigned full)
 {
-    struct rate rate = {times, step->access_bytes ? times : 0, 0, step->register_bytes, step->access_bytes};
+    struct rate rate = {times, step->access_bytes ? times : 0, 0, step->instruction.vector_bytes,
+                        step->access_bytes};
     if (variant == QPLOT_VARIANT_CLEAN) {
         rate.accesses = step->pattern == QPLOT_PATTERN_STACK ? 0 : rate.accesses;
-        rate.operations = step->flops.lanes ? times : 0;
-    } else if (variant == QPLOT_VARIANT_VECTOR_ARITHMETIC && step->flops.lanes) {
+        rate.operations = step->instruction.flops.lanes ? times : 0;
+    } else if (variant == QPLOT_VARIANT_VECTOR_ARITHMETIC && step->instruction.flops.lanes) {
         rate.operations *= fmin(1, (double)data_bytes(step) / full);
         rate.operation_bytes = full;
     } else if (variant == QPLOT_VARIANT_VECTORISED && fill < 1) {

@@ -23,12 +23,12 @@ struct program {
     uint64_t seed;
 };
 
-static int emit(struct program *program, enum qplot_exit exit, double executions)
+static int emit(struct program *program, enum qprof_flow flow, double executions)
 {
     int index = program->count++;
     program->instructions[index] = (struct qplot_instruction){.address = index + 1,
                                                               .length = 1,
-                                                              .exit = exit,
+                                                              .flow = flow,
                                                               .taken = true,
                                                               .fell_through = true,
                                                               .starts_block = true};
@@ -48,10 +48,10 @@ static void emit_loop(struct program *program, double entries, int depth, int pa
     double trips = 8 * (1 + random_below(&program->seed, 5));
     struct known_loop *loop = &program->loops[program->loop_count++];
     int loops_before = program->loop_count;
-    emit(program, QPLOT_EXIT_NEXT, entries);
-    int header = emit(program, QPLOT_EXIT_NEXT, entries * trips);
+    emit(program, QPROF_FLOW_NEXT, entries);
+    int header = emit(program, QPROF_FLOW_NEXT, entries * trips);
     double paths = emit_statements(program, entries * trips, depth + 1, header);
-    int last = emit(program, QPLOT_EXIT_BRANCH, entries * trips);
+    int last = emit(program, QPROF_FLOW_BRANCH, entries * trips);
     aim(program, last, header);
     *loop =
         (struct known_loop){header, last, parent_header, entries, paths, program->loop_count == loops_before};
@@ -59,12 +59,12 @@ static void emit_loop(struct program *program, double entries, int depth, int pa
 
 static double emit_choice(struct program *program, double executions, int depth, int header)
 {
-    int branch = emit(program, QPLOT_EXIT_BRANCH, executions);
+    int branch = emit(program, QPROF_FLOW_BRANCH, executions);
     double paths = emit_statements(program, executions / 4, depth + 1, header);
-    int jump = emit(program, QPLOT_EXIT_JUMP, executions / 4);
-    aim(program, branch, emit(program, QPLOT_EXIT_NEXT, executions * 3 / 4));
+    int jump = emit(program, QPROF_FLOW_JUMP, executions / 4);
+    aim(program, branch, emit(program, QPROF_FLOW_NEXT, executions * 3 / 4));
     paths += emit_statements(program, executions * 3 / 4, depth + 1, header);
-    aim(program, jump, emit(program, QPLOT_EXIT_NEXT, executions));
+    aim(program, jump, emit(program, QPROF_FLOW_NEXT, executions));
     return paths;
 }
 
@@ -79,7 +79,7 @@ static double emit_statements(struct program *program, double executions, int de
         else if (kind == 1)
             paths *= emit_choice(program, executions, depth, header);
         else
-            emit(program, QPLOT_EXIT_CALL, executions);
+            emit(program, QPROF_FLOW_CALL, executions);
     }
     return paths;
 }
@@ -115,9 +115,9 @@ static void recovers_random_nests(void **state)
     for (uint64_t seed = 1; seed <= 200; seed++) {
         struct program *program = calloc(1, sizeof *program);
         program->seed = seed;
-        emit(program, QPLOT_EXIT_NEXT, 1024);
+        emit(program, QPROF_FLOW_NEXT, 1024);
         emit_statements(program, 1024, 0, -1);
-        emit(program, QPLOT_EXIT_RETURN, 1024);
+        emit(program, QPROF_FLOW_RETURN, 1024);
 
         struct qplot_graph graph = graph_of(program);
         double *counts = qplot_edge_counts(&graph, program->tallies);
@@ -135,11 +135,11 @@ static void finds_a_loop_with_two_entries(void **state)
 {
     (void)state;
     static struct program program;
-    int entry = emit(&program, QPLOT_EXIT_BRANCH, 2), top = emit(&program, QPLOT_EXIT_NEXT, 99);
-    int latch = emit(&program, QPLOT_EXIT_BRANCH, 100);
+    int entry = emit(&program, QPROF_FLOW_BRANCH, 2), top = emit(&program, QPROF_FLOW_NEXT, 99);
+    int latch = emit(&program, QPROF_FLOW_BRANCH, 100);
     aim(&program, entry, latch);
     aim(&program, latch, top);
-    emit(&program, QPLOT_EXIT_RETURN, 2);
+    emit(&program, QPROF_FLOW_RETURN, 2);
 
     struct qplot_graph graph = graph_of(&program);
     assert_int_equal(graph.loop_count, 1);
@@ -152,12 +152,12 @@ static void finds_a_loop_around_a_switch(void **state)
 {
     (void)state;
     static struct program program;
-    emit(&program, QPLOT_EXIT_NEXT, 1);
-    int top = emit(&program, QPLOT_EXIT_BRANCH, 31);
-    emit(&program, QPLOT_EXIT_INDIRECT, 30);
+    emit(&program, QPROF_FLOW_NEXT, 1);
+    int top = emit(&program, QPROF_FLOW_BRANCH, 31);
+    emit(&program, QPROF_FLOW_INDIRECT_JUMP, 30);
     for (int label = 0; label < 3; label++)
-        aim(&program, emit(&program, QPLOT_EXIT_JUMP, 10), top);
-    aim(&program, top, emit(&program, QPLOT_EXIT_RETURN, 1));
+        aim(&program, emit(&program, QPROF_FLOW_JUMP, 10), top);
+    aim(&program, top, emit(&program, QPROF_FLOW_RETURN, 1));
 
     struct qplot_graph graph = graph_of(&program);
     double *counts = qplot_edge_counts(&graph, program.tallies);

@@ -139,6 +139,11 @@ static void follows_dependencies_through_memory(void **state)
     assert_true(previous.dependency.through_memory && previous.cycles > 3);
     assert_near(second.cycles, previous.cycles / 2, 0);
     assert_int_equal(ahead.dependency.chain, QPLOT_CHAIN_NONE);
+
+    /* Unoptimised code takes the address of a global array anew for each use. */
+    ASSESS(global, "1: lea 1b(%rip), %rsi; vaddsd -8(%rsi,%rax,8), %xmm1, %xmm0;"
+                   "lea 1b(%rip), %rdi; vmovsd %xmm0, (%rdi,%rax,8)" NEXT);
+    assert_true(global.dependency.through_memory);
 }
 
 static void classifies_accesses(void **state)
@@ -217,7 +222,7 @@ static void every_core_costs_every_operation(void **state)
         free(name);
         assert_true(core.issue_width >= 4 && core.datapath_bytes >= 16 && core.vector_bytes >= 32);
         assert_true(core.forwarding_latency[0] > 0 && core.forwarding_latency[1] > 0);
-        for (int operation = QPLOT_OP_NONE + 1; operation < QPLOT_OP_COUNT; operation++)
+        for (int operation = QPROF_OP_NONE + 1; operation < QPROF_OP_COUNT; operation++)
             assert_true(core.cost[operation].ports[0][0] && core.cost[operation].ports[1][0]);
     }
 }

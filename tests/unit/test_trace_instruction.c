@@ -1,8 +1,9 @@
-/* Flops and bytes of single instructions, by decoding alone, so AVX-512 is covered on any CPU. */
+/* Descriptions of single instructions, by decoding alone, so AVX-512 is covered on any CPU. */
 #include "base/array.h"
 #include "helpers/assembled.h"
 #include "helpers/testing.h"
-#include "isa/x86/instruction.h"
+#include "isa/x86/encoding.h"
+#include "trace/cost.h"
 
 static struct qprof_instruction decode(const uint8_t *code)
 {
@@ -118,14 +119,16 @@ static void describes_lanes(void **state)
         {ASSEMBLED("repne scasb"), QPROF_SHAPE_REPEATED, LOAD, 1, 1, ZYDIS_REGISTER_NONE},
     };
     for (size_t i = 0; i < QPROF_COUNT_OF(rows); i++) {
-        struct qprof_instruction instruction = decode(rows[i].code);
-        struct qprof_access accesses[QPROF_MAX_ACCESSES];
-        expect(i, "accesses", qprof_instruction_accesses(&instruction, accesses), 1);
+        struct qprof_instruction instruction;
+        struct qprof_encoding encoding;
+        const struct qprof_access *accesses = instruction.access;
+        assert_true(qprof_decode_x86(rows[i].code, ZYDIS_MAX_INSTRUCTION_LENGTH, 0, &instruction, &encoding));
+        expect(i, "accesses", instruction.access_count, 1);
         expect(i, "shape", accesses[0].shape, rows[i].shape);
         expect(i, "type", accesses[0].type, rows[i].type);
         expect(i, "lanes", accesses[0].lanes, rows[i].lanes);
         expect(i, "lane bytes", accesses[0].lane_bytes, rows[i].lane_bytes);
-        expect(i, "mask", accesses[0].mask, rows[i].mask);
+        expect(i, "mask", encoding.mask, rows[i].mask);
     }
 }
 
@@ -133,11 +136,10 @@ static void gives_addresses_as_they_are_before_the_instruction(void **state)
 {
     (void)state;
     struct qprof_instruction instruction = decode(ASSEMBLED("pushq 0x20(%%rip)"));
-    struct qprof_access accesses[QPROF_MAX_ACCESSES];
 
-    assert_int_equal(qprof_instruction_accesses(&instruction, accesses), 2);
-    assert_int_equal(accesses[0].displacement, 0x1000 + 6 + 0x20);
-    assert_int_equal(accesses[1].displacement, -8);
+    assert_int_equal(instruction.access_count, 2);
+    assert_int_equal(instruction.access[0].address.displacement, 0x1000 + 6 + 0x20);
+    assert_int_equal(instruction.access[1].address.displacement, -8);
 }
 
 static void finds_implied_registers(void **state)
@@ -145,9 +147,43 @@ static void finds_implied_registers(void **state)
     (void)state;
     struct qprof_instruction multiply = decode(ASSEMBLED("mulq (%%r10,%%r11)"));
     struct qprof_instruction move = decode(ASSEMBLED("mov %%bh, %%cl"));
+    struct qprof_instruction scan = decode(ASSEMBLED("repne scasb")), pop = decode(ASSEMBLED("pop %%rbx"));
 
-    assert_int_equal(qprof_registers_used(&multiply), 1 << 0 | 1 << 2 | 1 << 10 | 1 << 11);
-    assert_int_equal(qprof_registers_used(&move), 1 << 3 | 1 << 1);
+    assert_true(multiply.reads == 1 << 0 && multiply.writes == (1 << 0 | 1 << 2));
+    assert_true(multiply.address_reads == (1 << 10 | 1 << 11));
+    assert_true(move.reads == 1 << 3 && move.writes == 1 << 1);
+    assert_true(scan.writes == (1 << 1 | 1 << 7));
+    assert_true(pop.writes == 1 << 3 && pop.moves_stack && pop.stack_step == 8 && pop.access[0].on_stack);
+}
+
+static void describes_flow_and_kind_of_work(void **state)
+{
+    (void)state;
+    const struct {
+        const uint8_t *code;
+        enum qprof_flow flow;
+        int target, locked, divides, vector_bytes;
+    } rows[] = {
+        {ASSEMBLED("nop; jnz 1b") + 1, QPROF_FLOW_BRANCH, 0xfff, 0, 0, 0},
+        {ASSEMBLED("loop 1b"), QPROF_FLOW_BRANCH, 0x1000, 0, 0, 0},
+        {ASSEMBLED("call 1b"), QPROF_FLOW_CALL, 0x1000, 0, 0, 0},
+        {ASSEMBLED("jmp *%%rdx"), QPROF_FLOW_INDIRECT_JUMP, 0, 0, 0, 0},
+        {ASSEMBLED("ret $8"), QPROF_FLOW_RETURN, 0, 0, 0, 0},
+        {ASSEMBLED("lock incl (%%rax)"), QPROF_FLOW_NEXT, 0, 1, 0, 0},
+        {ASSEMBLED("xchg %%rbx, (%%rax)"), QPROF_FLOW_NEXT, 0, 1, 0, 0},
+        {ASSEMBLED("xchg %%rbx, %%rax"), QPROF_FLOW_NEXT, 0, 0, 0, 0},
+        {ASSEMBLED("idiv %%rbx"), QPROF_FLOW_NEXT, 0, 0, 1, 0},
+        {ASSEMBLED("vdivpd %%ymm2, %%ymm1, %%ymm0"), QPROF_FLOW_NEXT, 0, 0, 1, 32},
+        {ASSEMBLED("vcvtpd2ps %%zmm1, %%ymm0"), QPROF_FLOW_NEXT, 0, 0, 0, 64},
+    };
+    for (size_t i = 0; i < QPROF_COUNT_OF(rows); i++) {
+        struct qprof_instruction instruction = decode(rows[i].code);
+        expect(i, "flow", instruction.flow, rows[i].flow);
+        expect(i, "target", (int64_t)instruction.target, rows[i].target);
+        expect(i, "locked", instruction.locked, rows[i].locked);
+        expect(i, "divides", instruction.divides, rows[i].divides);
+        expect(i, "vector bytes", instruction.vector_bytes, rows[i].vector_bytes);
+    }
 }
 
 int main(void)
@@ -157,6 +193,7 @@ int main(void)
         cmocka_unit_test(describes_lanes),
         cmocka_unit_test(gives_addresses_as_they_are_before_the_instruction),
         cmocka_unit_test(finds_implied_registers),
+        cmocka_unit_test(describes_flow_and_kind_of_work),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,6 +4,7 @@
 #include "base/array.h"
 #include "helpers/assembled.h"
 #include "helpers/testing.h"
+#include "isa/x86/encoding.h"
 #include "trace/runtime/block.h"
 #include "trace/runtime/process.h"
 #include "trace/runtime/progress.h"
@@ -34,25 +35,31 @@ static const struct qprof_block *translate(const uint8_t *code)
     return block;
 }
 
-static struct qprof_instruction decode(const uint8_t *code)
+static struct qprof_encoding decode(const uint8_t *code)
+{
+    struct qprof_instruction instruction;
+    struct qprof_encoding encoding;
+    assert_true(
+        qprof_decode_x86(code, ZYDIS_MAX_INSTRUCTION_LENGTH, (uint64_t)code, &instruction, &encoding));
+    return encoding;
+}
+
+static uint32_t registers_used(const uint8_t *code)
 {
     struct qprof_instruction instruction;
     assert_true(qprof_decode(code, ZYDIS_MAX_INSTRUCTION_LENGTH, (uint64_t)code, &instruction));
-    return instruction;
+    return (uint32_t)(instruction.reads | instruction.writes | instruction.address_reads);
 }
 
 /* The first instruction with that mnemonic in the latest translation. */
-static struct qprof_instruction find(const struct qprof_block *block, ZydisMnemonic mnemonic)
+static const uint8_t *find(const struct qprof_block *block, ZydisMnemonic mnemonic)
 {
-    struct qprof_instruction instruction = {0};
-
-    for (const uint8_t *at = block->code; instruction.decoded.mnemonic != mnemonic;
-         at += instruction.decoded.length) {
+    for (const uint8_t *at = block->code;; at += decode(at).decoded.length) {
         assert_true(at < qprof_code_space.hot);
-        instruction = decode(at);
-        assert_int_not_equal(instruction.decoded.mnemonic, ZYDIS_MNEMONIC_UD2);
+        assert_int_not_equal(decode(at).decoded.mnemonic, ZYDIS_MNEMONIC_UD2);
+        if (decode(at).decoded.mnemonic == mnemonic)
+            return at;
     }
-    return instruction;
 }
 
 static void encodes_any_address(void **state)
@@ -69,7 +76,7 @@ static void encodes_any_address(void **state)
         memory.scale = (uint8_t)(base < 0 ? 2 << random_below(&seed, 3) : 1 << random_below(&seed, 4));
         qprof_emit(&end, QPROF_STORE, reg, memory);
 
-        struct qprof_instruction made = decode(code);
+        struct qprof_encoding made = decode(code);
         assert_int_equal(made.decoded.length, end - code);
         assert_int_equal(made.operands[1].reg.value, ZYDIS_REGISTER_RAX + reg);
         assert_int_equal(qprof_register_number(made.operands[0].mem.base), base);
@@ -93,13 +100,13 @@ static void rebases_every_encoding(void **state)
         ASSEMBLED("crc32w 64(%%rip), %%r10d; ret"),
     };
     for (size_t i = 0; i < QPROF_COUNT_OF(blocks); i++) {
-        struct qprof_instruction original = decode(blocks[i]);
-        struct qprof_instruction copy = find(translate(blocks[i]), original.decoded.mnemonic);
+        struct qprof_encoding original = decode(blocks[i]);
+        struct qprof_encoding copy = decode(find(translate(blocks[i]), original.decoded.mnemonic));
         for (unsigned j = 0; j < original.decoded.operand_count_visible; j++) {
             const ZydisDecodedOperand *was = &original.operands[j], *is = &copy.operands[j];
             assert_int_equal(is->size, was->size);
             if (was->type == ZYDIS_OPERAND_TYPE_MEMORY) {
-                assert_false(qprof_registers_used(&original) & (1U << qprof_register_number(is->mem.base)));
+                assert_false(registers_used(blocks[i]) & (1U << qprof_register_number(is->mem.base)));
                 assert_int_equal(is->mem.disp.value, 0);
             } else if (was->type == ZYDIS_OPERAND_TYPE_REGISTER) {
                 assert_int_equal(is->reg.value, was->reg.value);
@@ -178,14 +185,14 @@ struct lanes_case {
 static void check_lanes(struct lanes_case expected, const uint64_t *values)
 {
     const struct qprof_block *block = translate(expected.code);
-    const struct qprof_record *record = record_before(block, find(block, expected.mask_read).address);
+    const struct qprof_record *record = record_before(block, (uint64_t)find(block, expected.mask_read));
     struct qprof_trace_counts counts = drain(record, values);
 
     assert_int_equal(counts.value[QPROF_TRACE_FLOPS], expected.flops);
     assert_int_equal(counts.value[QPROF_TRACE_L1_BYTES], expected.bytes);
     assert_int_equal(counts.value[QPROF_TRACE_TRAFFIC], QPROF_LINE_BYTES * expected.lines);
     if (record->entries > 3) {
-        struct qprof_instruction store = find(block, ZYDIS_MNEMONIC_VMOVDQU64);
+        struct qprof_encoding store = decode(find(block, ZYDIS_MNEMONIC_VMOVDQU64));
         assert_int_equal(store.operands[0].mem.segment, ZYDIS_REGISTER_GS);
         assert_int_equal(store.operands[0].mem.disp.value, QPROF_AT(buffer.address) + 3 * 8);
         assert_int_equal(store.operands[0].size / 64, record->entries - 3);

@@ -1,6 +1,6 @@
 /* The memory that an instruction loads and stores. */
 #include "base/array.h"
-#include "isa/x86/instruction.h"
+#include "isa/x86/encoding.h"
 
 #define IS_LISTED(value, list) is_listed(value, list, QPROF_COUNT_OF(list))
 
@@ -64,19 +64,31 @@ static uint8_t access_type(const ZydisDecodedInstruction *decoded, const ZydisDe
     return reads ? QPROF_ACCESS_UPDATE : QPROF_ACCESS_STORE;
 }
 
-static int64_t displacement_of(const struct qprof_instruction *instruction,
-                               const ZydisDecodedOperand *operand)
+static bool is_narrow(ZydisRegister reg)
 {
-    if (operand->mem.base == ZYDIS_REGISTER_RIP)
-        return (int64_t)(instruction->address + instruction->decoded.length) + operand->mem.disp.value;
-    bool pushes = operand->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN &&
-                  operand->mem.base == ZYDIS_REGISTER_RSP && (operand->actions & ZYDIS_OPERAND_ACTION_WRITE);
-    return pushes ? -(operand->size / 8) : operand->mem.disp.value;
+    return (reg >= ZYDIS_REGISTER_EAX && reg <= ZYDIS_REGISTER_R15D) || reg == ZYDIS_REGISTER_EIP;
 }
 
-static unsigned register_bytes(ZydisRegister reg)
+struct qprof_address qprof_describe_address(const struct qprof_instruction *instruction,
+                                            const ZydisDecodedOperand *operand)
 {
-    return ZydisRegisterGetWidth(ZYDIS_MACHINE_MODE_LONG_64, reg) / 8;
+    const ZydisDecodedOperandMem *memory = &operand->mem;
+    struct qprof_address address = {
+        .displacement = memory->disp.value,
+        .base = (int8_t)qprof_register_number(memory->base),
+        .index = (int8_t)qprof_register_number(memory->index),
+        .scale = memory->scale ? memory->scale : 1,
+        .narrow = is_narrow(memory->base) || is_narrow(memory->index),
+        .pc_relative = memory->base == ZYDIS_REGISTER_RIP,
+        .thread_relative = memory->segment == ZYDIS_REGISTER_FS,
+    };
+
+    if (address.pc_relative)
+        address.displacement += (int64_t)(instruction->address + instruction->length);
+    else if (operand->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN && memory->base == ZYDIS_REGISTER_RSP &&
+             (operand->actions & ZYDIS_OPERAND_ACTION_WRITE))
+        address.displacement = -(operand->size / 8);
+    return address;
 }
 
 static unsigned least(unsigned a, unsigned b)
@@ -84,32 +96,32 @@ static unsigned least(unsigned a, unsigned b)
     return a < b ? a : b;
 }
 
-static void describe_gather(const struct qprof_instruction *instruction, struct qprof_access *access)
+static void describe_gather(struct qprof_encoding *encoding, const ZydisDecodedOperand *operand,
+                            struct qprof_access *access)
 {
-    const ZydisDecodedOperand *operands = instruction->operands;
-    bool has_vector_mask = instruction->decoded.encoding == ZYDIS_INSTRUCTION_ENCODING_VEX;
-    ZydisRegister data = operands[access->type == QPROF_ACCESS_LOAD ? 0 : 2].reg.value;
+    ZydisRegister data = encoding->operands[access->type == QPROF_ACCESS_LOAD ? 0 : 2].reg.value;
 
+    if (encoding->decoded.encoding == ZYDIS_INSTRUCTION_ENCODING_VEX)
+        encoding->mask = encoding->operands[2].reg.value;
+    encoding->indices = operand->mem.index;
     access->shape = QPROF_SHAPE_GATHERED;
-    access->mask = has_vector_mask ? operands[2].reg.value : qprof_write_mask(instruction);
-    access->index_bytes = instruction->decoded.opcode & 1 ? 8 : 4;
-    access->lanes = least(register_bytes(data) / access->lane_bytes,
-                          register_bytes(access->operand->mem.index) / access->index_bytes);
+    access->index_bytes = encoding->decoded.opcode & 1 ? 8 : 4;
+    access->lanes = least(qprof_register_bytes(data) / access->lane_bytes,
+                          qprof_register_bytes(encoding->indices) / access->index_bytes);
 }
 
-static void split_into_lanes(struct qprof_access *access, unsigned lanes, ZydisRegister mask)
+static void split_into_lanes(struct qprof_access *access, unsigned lanes)
 {
     access->shape = QPROF_SHAPE_MASKED;
-    access->mask = mask;
     access->lanes = lanes;
     access->lane_bytes /= lanes;
 }
 
-static void describe_write_mask(const struct qprof_instruction *instruction, struct qprof_access *access)
+static void describe_write_mask(const struct qprof_encoding *encoding, unsigned lanes,
+                                struct qprof_access *access)
 {
-    const ZydisDecodedInstruction *decoded = &instruction->decoded;
-    const ZydisDecodedOperand *result = &instruction->operands[0];
-    unsigned lanes = access->operand->element_count;
+    const ZydisDecodedInstruction *decoded = &encoding->decoded;
+    const ZydisDecodedOperand *result = &encoding->operands[0];
 
     if (decoded->avx.broadcast.mode != ZYDIS_BROADCAST_MODE_INVALID || lanes == 0 ||
         !IS_LISTED(decoded->meta.exception_class, lane_by_lane_classes))
@@ -118,57 +130,53 @@ static void describe_write_mask(const struct qprof_instruction *instruction, str
     if (result->type == ZYDIS_OPERAND_TYPE_REGISTER && result->element_count > 0 &&
         ZydisRegisterGetClass(result->reg.value) != ZYDIS_REGCLASS_MASK)
         lanes = least(lanes, result->element_count);
-    split_into_lanes(access, lanes, qprof_write_mask(instruction));
+    split_into_lanes(access, lanes);
     if (decoded->meta.category == ZYDIS_CATEGORY_COMPRESS || decoded->meta.category == ZYDIS_CATEGORY_EXPAND)
         access->shape = QPROF_SHAPE_PACKED;
 }
 
-static void describe_shape(const struct qprof_instruction *instruction, struct qprof_access *access)
+static void describe_shape(struct qprof_encoding *encoding, const ZydisDecodedOperand *operand,
+                           struct qprof_access *access)
 {
-    const ZydisDecodedInstruction *decoded = &instruction->decoded;
+    const ZydisDecodedInstruction *decoded = &encoding->decoded;
 
-    if (access->operand->mem.type == ZYDIS_MEMOP_TYPE_VSIB)
-        describe_gather(instruction, access);
-    else if (qprof_write_mask(instruction) != ZYDIS_REGISTER_NONE)
-        describe_write_mask(instruction, access);
+    if (operand->mem.type == ZYDIS_MEMOP_TYPE_VSIB)
+        describe_gather(encoding, operand, access);
+    else if (encoding->mask != ZYDIS_REGISTER_NONE)
+        describe_write_mask(encoding, operand->element_count, access);
     else if (decoded->attributes & (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE))
         access->shape = QPROF_SHAPE_REPEATED;
-    for (size_t i = 0; i < QPROF_COUNT_OF(vector_masked); i++)
-        if (vector_masked[i].mnemonic == decoded->mnemonic)
-            split_into_lanes(access, access->lane_bytes / vector_masked[i].lane_bytes,
-                             instruction->operands[1].reg.value);
+    for (size_t i = 0; i < QPROF_COUNT_OF(vector_masked); i++) {
+        if (vector_masked[i].mnemonic == decoded->mnemonic) {
+            split_into_lanes(access, access->lane_bytes / vector_masked[i].lane_bytes);
+            encoding->mask = encoding->operands[1].reg.value;
+        }
+    }
 }
 
-unsigned qprof_instruction_accesses(const struct qprof_instruction *instruction,
-                                    struct qprof_access out[QPROF_MAX_ACCESSES])
+void qprof_describe_accesses(struct qprof_instruction *instruction, struct qprof_encoding *encoding)
 {
-    const ZydisDecodedInstruction *decoded = &instruction->decoded;
+    const ZydisDecodedInstruction *decoded = &encoding->decoded;
+    struct qprof_access *out = instruction->access;
     unsigned count = 0;
 
     for (unsigned i = 0; i < decoded->operand_count && count < QPROF_MAX_ACCESSES; i++) {
-        const ZydisDecodedOperand *operand = &instruction->operands[i];
+        const ZydisDecodedOperand *operand = &encoding->operands[i];
         if (!moves_data(decoded, operand))
             continue;
         out[count] = (struct qprof_access){
-            .operand = operand,
-            .displacement = displacement_of(instruction, operand),
+            .address = qprof_describe_address(instruction, operand),
             .lanes = 1,
             .lane_bytes = operand->size / 8,
             .type = access_type(decoded, operand),
+            .on_stack = operand->mem.base == ZYDIS_REGISTER_RSP,
         };
-        describe_shape(instruction, &out[count++]);
+        describe_shape(encoding, operand, &out[count++]);
     }
     if (count == 2 && out[0].type != QPROF_ACCESS_LOAD) {
         struct qprof_access store = out[0];
         out[0] = out[1];
         out[1] = store;
     }
-    return count;
-}
-
-void qprof_count_bytes(struct qprof_trace_counts *counts, uint8_t type, int64_t bytes)
-{
-    counts->value[QPROF_TRACE_L1_BYTES] += type == QPROF_ACCESS_UPDATE ? 2 * bytes : bytes;
-    counts->value[QPROF_TRACE_STORE_BYTES] += type == QPROF_ACCESS_LOAD ? 0 : bytes;
-    counts->value[QPROF_TRACE_STREAMED_BYTES] += type == QPROF_ACCESS_STREAM ? bytes : 0;
+    instruction->access_count = count;
 }

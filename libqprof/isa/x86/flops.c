@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "isa/x86/instruction.h"
+#include "isa/x86/encoding.h"
 
 static const struct {
     const char *stem;
@@ -59,10 +59,10 @@ static struct qprof_flops x87_flops(ZydisMnemonic mnemonic)
 }
 
 /* The products that the immediate selects in each 128 bits, and the adds that join them. */
-static struct qprof_flops dot_product_flops(const struct qprof_instruction *instruction,
-                                            unsigned element_bytes, unsigned vector_bytes)
+static struct qprof_flops dot_product_flops(const struct qprof_encoding *encoding, unsigned element_bytes,
+                                            unsigned vector_bytes)
 {
-    unsigned selector = (instruction->decoded.raw.imm[0].value.u >> 4) & ((1U << (16 / element_bytes)) - 1);
+    unsigned selector = (encoding->decoded.raw.imm[0].value.u >> 4) & ((1U << (16 / element_bytes)) - 1);
     int products = __builtin_popcount(selector);
 
     if (products == 0)
@@ -76,9 +76,9 @@ static bool has_stem(const char *name, const char *stem)
     return strncmp(name, stem, length) == 0 && strlen(name + length + strspn(name + length, "123")) == 2;
 }
 
-static struct qprof_flops named_flops(const struct qprof_instruction *instruction, unsigned vector_bytes)
+static struct qprof_flops named_flops(const struct qprof_encoding *encoding, unsigned vector_bytes)
 {
-    const char *name = ZydisMnemonicGetString(instruction->decoded.mnemonic);
+    const char *name = ZydisMnemonicGetString(encoding->decoded.mnemonic);
     const char *suffix = name + strlen(name) - 2;
     size_t format = 0;
 
@@ -94,13 +94,13 @@ static struct qprof_flops named_flops(const struct qprof_instruction *instructio
         if (has_stem(name, operations[i].stem))
             return (struct qprof_flops){packed ? vector_bytes / element_bytes : 1, operations[i].per_lane,
                                         element_bytes, packed, operations[i].fused};
-    return has_stem(name, "dp") ? dot_product_flops(instruction, element_bytes, vector_bytes) : no_flops;
+    return has_stem(name, "dp") ? dot_product_flops(encoding, element_bytes, vector_bytes) : no_flops;
 }
 
-struct qprof_flops qprof_instruction_flops(const struct qprof_instruction *instruction)
+struct qprof_flops qprof_describe_flops(const struct qprof_encoding *encoding)
 {
-    const ZydisDecodedInstruction *decoded = &instruction->decoded;
-    const ZydisDecodedOperand *result = &instruction->operands[0];
+    const ZydisDecodedInstruction *decoded = &encoding->decoded;
+    const ZydisDecodedOperand *result = &encoding->operands[0];
 
     if (decoded->meta.category == ZYDIS_CATEGORY_X87_ALU)
         return x87_flops(decoded->mnemonic);
@@ -108,7 +108,7 @@ struct qprof_flops qprof_instruction_flops(const struct qprof_instruction *instr
         result->reg.value < ZYDIS_REGISTER_XMM0 || result->reg.value > ZYDIS_REGISTER_ZMM31)
         return no_flops;
 
-    unsigned vector_bytes = ZydisRegisterGetWidth(ZYDIS_MACHINE_MODE_LONG_64, result->reg.value) / 8;
+    unsigned vector_bytes = qprof_register_bytes(result->reg.value);
     for (size_t i = 0; i < QPROF_COUNT_OF(paired); i++) {
         if (paired[i].mnemonic == decoded->mnemonic) {
             struct qprof_flops flops = paired[i].flops;
@@ -116,16 +116,5 @@ struct qprof_flops qprof_instruction_flops(const struct qprof_instruction *instr
             return flops;
         }
     }
-    return named_flops(instruction, vector_bytes);
-}
-
-void qprof_count_flops(struct qprof_trace_counts *counts, struct qprof_flops flops, int64_t lanes)
-{
-    int64_t total = lanes * flops.per_lane;
-
-    counts->value[QPROF_TRACE_FLOPS] += total;
-    counts->value[QPROF_TRACE_FLOPS_DP] += flops.element_bytes == 8 ? total : 0;
-    counts->value[QPROF_TRACE_FLOPS_SP] += flops.element_bytes == 4 ? total : 0;
-    counts->value[QPROF_TRACE_VECTOR_FLOPS] += flops.vector ? total : 0;
-    counts->value[QPROF_TRACE_FMA_FLOPS] += flops.fused ? total : 0;
+    return named_flops(encoding, vector_bytes);
 }

@@ -171,7 +171,7 @@ static void expand_lanes(struct qprof_thread *thread, const struct qprof_lanes_r
         unsigned lane = (unsigned)__builtin_ctzll(active), run = 1;
         uint64_t offset = (uint64_t)lane * access->lane_bytes;
         if (access->shape == QPROF_SHAPE_GATHERED)
-            offset = (uint64_t)gather_index(access, values + 2, lane) * lanes->scale;
+            offset = (uint64_t)gather_index(access, values + 2, lane) * access->address.scale;
         else
             run = active == UINT64_MAX ? 64 : (unsigned)__builtin_ctzll(~(active >> lane));
         stage(thread, values[1] + offset, access->type | (run * access->lane_bytes - 1), owner);

@@ -4,8 +4,7 @@
 #ifndef QPROF_TRACE_RUNTIME_RECORD_H
 #define QPROF_TRACE_RUNTIME_RECORD_H
 
-#include "isa/x86/instruction.h"
-#include "trace/x86/linear.h"
+#include "trace/runtime/linear.h"
 
 enum {
     QPROF_KIND_RECORD = QPROF_ACCESS_STREAM /* no whole non-temporal store is one byte wide */
@@ -56,8 +55,7 @@ struct qprof_lanes_record {
     struct qprof_record record;
     uint32_t flops_tally; /* of one active lane */
     uint8_t flop_lanes;
-    uint8_t scale;
-    struct qprof_access access; /* `lanes` is 0 if the mask affects no memory; `operand` is gone */
+    struct qprof_access access; /* `lanes` is 0 if the mask affects no memory */
 };
 
 #endif

@@ -53,7 +53,7 @@ static int longest_unused(const struct qprof_translation *translation, int prefe
     unsigned candidates = borrowable & ~BIT(taken);
 
     for (unsigned i = translation->step; i < source->step_count && (candidates & ~source->steps[i].used); i++)
-        candidates &= ~(unsigned)source->steps[i].used;
+        candidates &= ~source->steps[i].used;
     if (candidates & BIT(preferred))
         return preferred;
     unsigned away_from_home = candidates & ~(BIT(QPROF_HOME_CURSOR) | BIT(QPROF_HOME_SCRATCH));
@@ -93,7 +93,7 @@ struct qprof_borrowed qprof_borrowed_for_loop(const struct qprof_translation *tr
 
     for (unsigned i = 0; i < source->step_count; i++) {
         used |= source->steps[i].used;
-        needs_scratch |= qprof_relative_operand(&source->steps[i].instruction) != NULL;
+        needs_scratch |= qprof_relative_operand(source->steps[i].encoding) != NULL;
     }
     if (used & BIT(chosen.cursor))
         chosen.cursor = (is_affine_loop ? QPROF_NO_REGISTER

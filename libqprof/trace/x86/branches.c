@@ -3,6 +3,7 @@
 #include "trace/x86/translation.h"
 
 enum {
+    LAST_JCC = 0x8f, /* of the opcodes of conditional branches; xbegin, loop and jrcxz come later */
     JRCXZ = 0xe3,
     ADDRESS_SIZE_PREFIX = 0x67,
     TARGET = QPROF_HOME_SCRATCH, /* of an indirect branch */
@@ -45,7 +46,9 @@ static const struct qprof_step *last_step(const struct qprof_decoded_block *sour
 
 enum qprof_condition qprof_branch_condition(const struct qprof_decoded_block *source)
 {
-    return last_step(source)->instruction.decoded.opcode & 0xf;
+    uint8_t opcode = last_step(source)->encoding->decoded.opcode;
+
+    return source->ending == QPROF_FLOW_BRANCH && opcode <= LAST_JCC ? opcode & 0xf : QPROF_ALWAYS;
 }
 
 static void push_return_address(struct qprof_translation *translation)
@@ -60,12 +63,11 @@ static void push_return_address(struct qprof_translation *translation)
 static void load_target(struct qprof_translation *translation)
 {
     const struct qprof_step *step = last_step(translation->source);
-    const ZydisDecodedOperand *operand = &step->instruction.operands[0];
-    int holder = operand->type == ZYDIS_OPERAND_TYPE_REGISTER ? qprof_register_number(operand->reg.value)
-                                                              : qprof_scratch(translation);
+    int holder = step->instruction.target_register;
 
-    if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY) {
-        struct qprof_memory memory = qprof_operand_of(translation, &step->access[0], 0);
+    if (holder == QPROF_REG_NONE) {
+        holder = qprof_scratch(translation);
+        struct qprof_memory memory = qprof_operand_of(translation, &step->instruction.access[0], 0);
         qprof_add_site(translation, false);
         qprof_emit(&translation->hot, QPROF_LOAD, holder, memory);
     }
@@ -82,7 +84,7 @@ static void load_target(struct qprof_translation *translation)
 
 static void pop_target(struct qprof_translation *translation)
 {
-    const ZydisDecodedInstruction *decoded = &last_step(translation->source)->instruction.decoded;
+    const ZydisDecodedInstruction *decoded = &last_step(translation->source)->encoding->decoded;
 
     qprof_borrow(translation, qprof_home);
     qprof_add_site(translation, false);
@@ -129,21 +131,22 @@ static void emit_lookup(struct qprof_translation *translation, bool checks_limit
 
 static void emit_indirect(struct qprof_translation *translation, bool checks_limit)
 {
-    enum qprof_ending ending = translation->source->ending;
+    enum qprof_flow ending = translation->source->ending;
 
-    if (ending == QPROF_ENDS_IN_RETURN)
+    if (ending == QPROF_FLOW_RETURN)
         pop_target(translation);
     else
         load_target(translation);
-    if (ending == QPROF_ENDS_IN_INDIRECT_CALL)
+    if (ending == QPROF_FLOW_INDIRECT_CALL)
         push_return_address(translation);
     emit_lookup(translation, checks_limit);
 }
 
+/* loop and jrcxz have only a short form. */
 static void emit_count_branch(struct qprof_translation *translation)
 {
     const struct qprof_decoded_block *source = translation->source;
-    const ZydisDecodedInstruction *decoded = &last_step(source)->instruction.decoded;
+    const ZydisDecodedInstruction *decoded = &last_step(source)->encoding->decoded;
 
     if (decoded->address_width == 32)
         QPROF_EMIT(&translation->hot, ADDRESS_SIZE_PREFIX);
@@ -156,45 +159,43 @@ static void emit_direct(struct qprof_translation *translation)
 {
     const struct qprof_decoded_block *source = translation->source;
     struct qprof_block *block = translation->block;
+    enum qprof_condition condition = qprof_branch_condition(source);
 
-    if (source->ending == QPROF_ENDS_IN_CALL)
+    if (source->ending == QPROF_FLOW_CALL)
         push_return_address(translation);
-    if (source->ending == QPROF_ENDS_IN_COUNT_BRANCH)
+    else if (last_step(source)->encoding->decoded.mnemonic == ZYDIS_MNEMONIC_XBEGIN)
+        qprof_emit_constant(&translation->hot, QPROF_RAX, 0); /* abort it, as a CPU may at any time */
+    else if (source->ending == QPROF_FLOW_BRANCH && condition == QPROF_ALWAYS)
         emit_count_branch(translation);
-    if (source->ending == QPROF_ENDS_IN_TRANSACTION) /* abort it, as a CPU may at any time */
-        qprof_emit_constant(&translation->hot, QPROF_RAX, 0);
-    bool conditional = source->ending == QPROF_ENDS_IN_BRANCH;
-    block->taken = qprof_emit_link(translation, conditional ? qprof_branch_condition(source) : QPROF_ALWAYS,
-                                   source->target);
-    if (conditional)
+    block->taken = qprof_emit_link(translation, condition, source->target);
+    if (condition != QPROF_ALWAYS)
         block->fall_through = qprof_emit_link(translation, QPROF_ALWAYS, source->end);
+}
+
+static enum qprof_exit_kind exit_after(const struct qprof_decoded_block *source)
+{
+    switch (last_step(source)->instruction.service) {
+    case QPROF_SERVICE_SYSTEM_CALL:
+        return QPROF_EXIT_SYSCALL;
+    case QPROF_SERVICE_PAUSE:
+        return QPROF_EXIT_PAUSE;
+    default:
+        return source->ends_in_timestamp ? QPROF_EXIT_TIMESTAMP : QPROF_EXIT_BRANCH;
+    }
 }
 
 void qprof_emit_ending(struct qprof_translation *translation, bool checks_limit)
 {
     const struct qprof_decoded_block *source = translation->source;
-    enum qprof_exit_kind kind = QPROF_EXIT_BRANCH;
 
-    switch (source->ending) {
-    case QPROF_ENDS_IN_INDIRECT_JUMP:
-    case QPROF_ENDS_IN_INDIRECT_CALL:
-    case QPROF_ENDS_IN_RETURN:
+    if (qprof_is_indirect(source->ending)) {
         emit_indirect(translation, checks_limit);
-        return;
-    case QPROF_ENDS_IN_SYSCALL:
-        kind = QPROF_EXIT_SYSCALL;
-        break;
-    case QPROF_ENDS_IN_PAUSE:
-        kind = QPROF_EXIT_PAUSE;
-        break;
-    case QPROF_ENDS_PLAINLY:
-        kind = source->ends_in_timestamp ? QPROF_EXIT_TIMESTAMP : QPROF_EXIT_BRANCH;
-        break;
-    default:
-        qprof_borrow(translation, qprof_home);
-        emit_direct(translation);
         return;
     }
     qprof_borrow(translation, qprof_home);
-    translation->block->fall_through = emit_exit(translation, kind, QPROF_ALWAYS, source->end);
+    if (source->ending != QPROF_FLOW_NEXT)
+        emit_direct(translation);
+    else
+        translation->block->fall_through =
+            emit_exit(translation, exit_after(source), QPROF_ALWAYS, source->end);
 }

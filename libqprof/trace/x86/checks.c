@@ -115,7 +115,7 @@ void qprof_end_alignment_checks(struct qprof_translation *translation)
     bool sets_flags = false;
 
     for (unsigned i = 0; i < source->step_count; i++)
-        sets_flags |= source->steps[i].instruction.decoded.mnemonic == ZYDIS_MNEMONIC_POPFQ;
+        sets_flags |= source->steps[i].encoding->decoded.mnemonic == ZYDIS_MNEMONIC_POPFQ;
     if (!sets_flags)
         return;
     qprof_emit(hot, QPROF_STORE, QPROF_RSP, qprof_field(THREAD_SPILL));

@@ -47,17 +47,17 @@ static void copy_rebased(uint8_t **at, const uint8_t *bytes, const ZydisDecodedI
 
 void qprof_copy_instruction(struct qprof_translation *translation, bool scratch_is_target)
 {
-    const struct qprof_instruction *instruction = &translation->source->steps[translation->step].instruction;
-    const ZydisDecodedInstruction *decoded = &instruction->decoded;
-    const ZydisDecodedOperand *relative = qprof_relative_operand(instruction);
-    const uint8_t *bytes = translation->block->bytes + (instruction->address - translation->block->pc);
+    const struct qprof_step *step = &translation->source->steps[translation->step];
+    const ZydisDecodedInstruction *decoded = &step->encoding->decoded;
+    const ZydisDecodedOperand *relative = qprof_relative_operand(step->encoding);
+    const uint8_t *bytes = translation->block->bytes + (step->instruction.address - translation->block->pc);
 
     if (decoded->meta.category == ZYDIS_CATEGORY_NOP || decoded->meta.category == ZYDIS_CATEGORY_WIDENOP)
         return;
     if (relative && !scratch_is_target) {
         int scratch = qprof_scratch(translation);
         qprof_emit_constant(&translation->hot, scratch,
-                            instruction->address + decoded->length + (uint64_t)relative->mem.disp.value);
+                            step->instruction.address + decoded->length + (uint64_t)relative->mem.disp.value);
     }
     qprof_add_site(translation, false);
     if (relative)
@@ -69,15 +69,14 @@ void qprof_copy_instruction(struct qprof_translation *translation, bool scratch_
 struct qprof_memory qprof_operand_of(struct qprof_translation *translation, const struct qprof_access *access,
                                      int32_t offset)
 {
-    const ZydisDecodedOperandMem *source = &access->operand->mem;
-    int64_t displacement = access->displacement + offset;
+    const struct qprof_address *address = &access->address;
+    int64_t displacement = address->displacement + offset;
     struct qprof_memory memory = {
-        .base = qprof_register_number(source->base),
-        .index = qprof_register_number(source->index), /* none, for a gather */
-        .scale = source->scale ? source->scale : 1,
-        .segment = source->segment == ZYDIS_REGISTER_FS ? QPROF_FS : 0,
-        .narrow = ZydisRegisterGetClass(source->base) == ZYDIS_REGCLASS_GPR32 ||
-                  ZydisRegisterGetClass(source->index) == ZYDIS_REGCLASS_GPR32,
+        .base = address->base,
+        .index = access->shape == QPROF_SHAPE_GATHERED ? QPROF_NO_REGISTER : address->index,
+        .scale = address->scale,
+        .segment = address->thread_relative ? QPROF_FS : 0,
+        .narrow = address->narrow,
         .displacement = (int32_t)displacement,
     };
 

@@ -1,5 +1,6 @@
 /* Faults of the program's own instructions, which happen in the middle of translated code. */
 
+#include "trace/cost.h"
 #include "trace/runtime/blocks.h"
 #include "trace/runtime/dispatch.h"
 #include "trace/runtime/process.h"
@@ -58,7 +59,7 @@ static void count_part(struct qprof_thread *thread, const struct qprof_block *bl
     struct qprof_instruction instruction;
 
     for (; from < to && qprof_decode(block->bytes + from, to - from, block->pc + from, &instruction);
-         from += instruction.decoded.length)
+         from += instruction.length)
         qprof_count_instruction(&cost, &instruction);
     qprof_acquire(&qprof_process.lock);
     if (qprof_tallies_have_room())

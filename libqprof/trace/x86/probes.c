@@ -113,24 +113,24 @@ static uint32_t lane_tally(struct qprof_translation *translation, const struct q
 static void store_string_registers(struct qprof_translation *translation, const struct qprof_step *step,
                                    unsigned after)
 {
-    unsigned first = translation->entries - 2 * (1 + step->access_count) + after;
+    unsigned first = translation->entries - 2 * (1 + step->instruction.access_count) + after;
 
     store_at(translation, first, QPROF_RCX);
-    for (unsigned i = 0; i < step->access_count; i++)
-        store_at(translation, first + 2 + 2 * i, qprof_register_number(step->access[i].operand->mem.base));
+    for (unsigned i = 0; i < step->instruction.access_count; i++)
+        store_at(translation, first + 2 + 2 * i, step->instruction.access[i].address.base);
 }
 
 static void probe_string(struct qprof_translation *translation, const struct qprof_step *step)
 {
     struct qprof_string_record *string = qprof_arena_take(sizeof *string);
-    unsigned values = 2 * (1 + step->access_count);
+    unsigned values = 2 * (1 + step->instruction.access_count);
 
     *string = (struct qprof_string_record){
-        .record = {QPROF_RECORD_STRING, 1 + values, lane_tally(translation, step->access, step->access_count),
-                   NULL},
-        .access_count = step->access_count,
-        .step_bytes = step->access[0].lane_bytes,
-        .type = {step->access[0].type, step->access[1].type},
+        .record = {QPROF_RECORD_STRING, 1 + values,
+                   lane_tally(translation, step->instruction.access, step->instruction.access_count), NULL},
+        .access_count = step->instruction.access_count,
+        .step_bytes = step->instruction.access[0].lane_bytes,
+        .type = {step->instruction.access[0].type, step->instruction.access[1].type},
     };
     start_record(translation, &string->record);
     reserve_values(translation, values);
@@ -140,7 +140,7 @@ static void probe_string(struct qprof_translation *translation, const struct qpr
 static void describe_masked_flops(struct qprof_translation *translation, const struct qprof_step *step,
                                   struct qprof_lanes_record *lanes)
 {
-    struct qprof_flops flops = qprof_instruction_flops(&step->instruction);
+    struct qprof_flops flops = step->instruction.flops;
     struct qprof_trace_counts cost = {0};
 
     qprof_count_flops(&cost, flops, 1);
@@ -152,34 +152,31 @@ static void probe_lanes(struct qprof_translation *translation, const struct qpro
 {
     struct qprof_lanes_record *lanes = qprof_arena_take(sizeof *lanes);
     const struct qprof_access *access = &lanes->access;
-    bool in_memory = step->access_count > 0 && step->access[0].shape != QPROF_SHAPE_WHOLE;
+    bool in_memory =
+        step->instruction.access_count > 0 && step->instruction.access[0].shape != QPROF_SHAPE_WHOLE;
     unsigned first = translation->entries;
 
-    lanes->access =
-        in_memory ? step->access[0] : (struct qprof_access){.mask = qprof_write_mask(&step->instruction)};
+    lanes->access = in_memory ? step->instruction.access[0] : (struct qprof_access){0};
     lanes->record = (struct qprof_record){.type = QPROF_RECORD_LANES,
                                           .tally = lane_tally(translation, access, in_memory)};
     describe_masked_flops(translation, step, lanes);
     start_record(translation, &lanes->record);
-    qprof_emit_mask_bits(&translation->hot, translation->borrowed.scratch, access->mask,
+    qprof_emit_mask_bits(&translation->hot, translation->borrowed.scratch, step->encoding->mask,
                          in_memory ? access->lanes : lanes->flop_lanes, access->lane_bytes);
     store_value(translation, translation->borrowed.scratch);
     if (in_memory)
         store_value(translation, address_register(translation, access, 0));
     if (access->shape == QPROF_SHAPE_GATHERED) {
-        ZydisRegister indices = access->operand->mem.index;
-        unsigned entry =
-            reserve_values(translation, ZydisRegisterGetWidth(ZYDIS_MACHINE_MODE_LONG_64, indices) / 64);
-        lanes->scale = access->operand->mem.scale;
+        ZydisRegister indices = step->encoding->indices;
+        unsigned entry = reserve_values(translation, qprof_register_bytes(indices) / 8);
         qprof_emit_store_vector(&translation->hot, entry_at(translation, entry), indices);
     }
-    lanes->access.operand = NULL;
     lanes->record.entries = translation->entries - first;
 }
 
 static bool repeats(const struct qprof_step *step)
 {
-    return step->access_count > 0 && step->access[0].shape == QPROF_SHAPE_REPEATED;
+    return step->instruction.access_count > 0 && step->instruction.access[0].shape == QPROF_SHAPE_REPEATED;
 }
 
 bool qprof_probe_before(struct qprof_translation *translation)
@@ -187,16 +184,16 @@ bool qprof_probe_before(struct qprof_translation *translation)
     const struct qprof_step *step = &translation->source->steps[translation->step];
     const struct qprof_probe *probe = &step->probe[0];
 
-    for (unsigned i = 0; i < step->access_count && !qprof_process.recount; i++)
-        probe_whole(translation, &step->access[i], &step->probe[i]);
+    for (unsigned i = 0; i < step->instruction.access_count && !qprof_process.recount; i++)
+        probe_whole(translation, &step->instruction.access[i], &step->probe[i]);
     if (repeats(step))
         probe_string(translation, step);
     else if (step->needs_record)
         probe_lanes(translation, step);
-    return !qprof_process.recount && step->access_count == 1 && !step->needs_record && probe->offset == 0 &&
-           probe->bytes > 0 && probe->bytes <= QPROF_LINE_BYTES &&
-           step->access[0].operand->mem.base == ZYDIS_REGISTER_RIP &&
-           step->access[0].operand->mem.segment != ZYDIS_REGISTER_FS;
+    return !qprof_process.recount && step->instruction.access_count == 1 && !step->needs_record &&
+           probe->offset == 0 && probe->bytes > 0 && probe->bytes <= QPROF_LINE_BYTES &&
+           step->instruction.access[0].address.pc_relative &&
+           !step->instruction.access[0].address.thread_relative;
 }
 
 void qprof_probe_after(struct qprof_translation *translation)

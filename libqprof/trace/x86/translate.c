@@ -6,34 +6,23 @@
 #include "trace/runtime/process.h"
 #include "trace/runtime/tally.h"
 #include "trace/runtime/variation.h"
-#include "trace/x86/marker_call.h"
 #include "trace/x86/translation.h"
 
 enum {
     LOOP_ALIGNMENT = 32
 };
 
-static bool is_indirect(enum qprof_ending ending)
-{
-    return ending == QPROF_ENDS_IN_INDIRECT_JUMP || ending == QPROF_ENDS_IN_INDIRECT_CALL ||
-           ending == QPROF_ENDS_IN_RETURN;
-}
-
-static bool is_direct(enum qprof_ending ending)
-{
-    return !is_indirect(ending) && ending != QPROF_ENDS_PLAINLY && ending != QPROF_ENDS_IN_SYSCALL &&
-           ending != QPROF_ENDS_IN_PAUSE;
-}
-
 /* Every cycle has a branch that is backward or indirect, and a run forward soon leaves its page. */
 static bool must_check_limit(const struct qprof_decoded_block *source)
 {
     uint64_t page = source->pc / QPROF_PAGE_BYTES;
 
-    if (is_direct(source->ending) &&
+    if (qprof_is_indirect(source->ending))
+        return true;
+    if (source->ending != QPROF_FLOW_NEXT &&
         (source->target < source->end || source->target / QPROF_PAGE_BYTES != page))
         return true;
-    return is_indirect(source->ending) || source->end / QPROF_PAGE_BYTES != page;
+    return source->end / QPROF_PAGE_BYTES != page;
 }
 
 /* Copy all but a last step that transfers control, whose accesses are still probed. */
@@ -42,9 +31,12 @@ static void emit_body(struct qprof_translation *translation, bool probes)
     const struct qprof_decoded_block *source = translation->source;
 
     for (unsigned i = 0; i < source->step_count; i++) {
-        bool transfers = i + 1 == source->step_count && source->ending != QPROF_ENDS_PLAINLY;
+        const struct qprof_instruction *instruction = &source->steps[i].instruction;
+        bool transfers = instruction->flow != QPROF_FLOW_NEXT ||
+                         instruction->service == QPROF_SERVICE_SYSTEM_CALL ||
+                         instruction->service == QPROF_SERVICE_PAUSE;
         translation->step = i;
-        if (!transfers || is_indirect(source->ending))
+        if (!transfers || qprof_is_indirect(source->ending))
             qprof_make_way(translation);
         bool scratch_is_target = probes && qprof_probe_before(translation);
         if (!transfers)
@@ -63,7 +55,7 @@ static void emit_straight(struct qprof_translation *translation)
     bool counted = !translation->block->quiet;
     /* This check cannot be interrupted, which is fine where the buffer is sure to fill. */
     bool lookup_checks = counted && !qprof_process.recount && source->needs_flags &&
-                         is_indirect(source->ending) && source->cost.value[QPROF_TRACE_L1_BYTES] > 0;
+                         qprof_is_indirect(source->ending) && source->cost.value[QPROF_TRACE_L1_BYTES] > 0;
 
     if (must_check_limit(source) && !lookup_checks)
         qprof_check_limit(translation);
@@ -122,8 +114,8 @@ static void emit_block(struct qprof_translation *translation)
 {
     const struct qprof_decoded_block *source = translation->source;
     struct qprof_block *block = translation->block;
-    bool loops = source->ending == QPROF_ENDS_IN_BRANCH && source->target == source->pc && !block->quiet &&
-                 block->role != QPROF_ROLE_RUNTIME;
+    bool loops = qprof_branch_condition(source) != QPROF_ALWAYS && source->target == source->pc &&
+                 !block->quiet && block->role != QPROF_ROLE_RUNTIME;
     struct qprof_affine_loop_plan plan;
 
     qprof_add_site(translation, true);
@@ -147,10 +139,10 @@ static void link_own_memcpy(struct qprof_decoded_block *source, const struct qpr
     const struct qprof_step *last = &source->steps[source->step_count - 1];
     uint64_t copy = qprof_process.memcpy_address;
 
-    if (source->ending == QPROF_ENDS_IN_INDIRECT_JUMP && mapping->start <= copy && copy < mapping->end &&
-        qprof_relative_operand(&last->instruction) &&
-        *(const uint64_t *)last->access[0].displacement == copy) {
-        source->ending = QPROF_ENDS_IN_JUMP;
+    if (source->ending == QPROF_FLOW_INDIRECT_JUMP && mapping->start <= copy && copy < mapping->end &&
+        last->instruction.access[0].address.pc_relative &&
+        *(const uint64_t *)last->instruction.access[0].address.displacement == copy) {
+        source->ending = QPROF_FLOW_JUMP;
         source->target = copy;
     }
 }

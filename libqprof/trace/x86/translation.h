@@ -5,10 +5,10 @@
 #ifndef QPROF_TRACE_X86_TRANSLATION_H
 #define QPROF_TRACE_X86_TRANSLATION_H
 
+#include "isa/x86/encoding.h"
 #include "trace/runtime/block.h"
-#include "trace/x86/affine_loop.h"
+#include "trace/runtime/decoded_block.h"
 #include "trace/x86/emit.h"
-#include "trace/x86/source.h"
 
 enum {
     QPROF_MAX_ENTRIES = 12 * QPROF_MAX_STEPS /* a gather's record takes eleven */
@@ -30,6 +30,15 @@ struct qprof_translation {
 };
 
 static const struct qprof_borrowed qprof_home = {QPROF_HOME_CURSOR, QPROF_HOME_SCRATCH};
+
+/* source.c */
+
+/* Read the block at `pc`. Returns NULL, or why its first instruction cannot be traced. */
+const char *qprof_read_source(uint64_t pc, const struct qprof_mapping *mapping,
+                              struct qprof_decoded_block *source);
+
+/* The operand that is relative to rip, or NULL. */
+const ZydisDecodedOperand *qprof_relative_operand(const struct qprof_encoding *encoding);
 
 /* borrow.c */
 
@@ -104,6 +113,7 @@ struct qprof_exit *qprof_emit_link(struct qprof_translation *translation, enum q
 /* Write the last step and the way out. With `checks_limit`, an indirect branch checks the buffer. */
 void qprof_emit_ending(struct qprof_translation *translation, bool checks_limit);
 
+/* The condition of a block that ends in jcc; otherwise QPROF_ALWAYS. */
 enum qprof_condition qprof_branch_condition(const struct qprof_decoded_block *source);
 
 #endif

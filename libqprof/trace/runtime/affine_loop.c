@@ -1,8 +1,8 @@
-#include "trace/x86/affine_loop.h"
-
+/* Tells whether a loop is affine, and finds its strides and a register that counts its trips. */
 #include <string.h>
 
 #include "trace/runtime/arena.h"
+#include "trace/runtime/decoded_block.h"
 
 struct loop {
     const struct qprof_decoded_block *source;
@@ -39,7 +39,7 @@ static bool keeps_load(const struct qprof_decoded_block *source, const struct qp
     if (load->base >= 0 && !keeps_register(source, (unsigned)load->base))
         return false;
     for (unsigned i = 0; i < source->step_count; i++)
-        for (unsigned j = 0; j < source->steps[i].access_count; j++)
+        for (unsigned j = 0; j < source->steps[i].instruction.access_count; j++)
             if (overwrites(&source->steps[i].probe[j], &place))
                 return false;
     return true;
@@ -114,7 +114,7 @@ static bool add_streams(struct loop *loop)
         const struct qprof_step *step = &loop->source->steps[i];
         if (step->needs_record)
             return false;
-        for (unsigned j = 0; j < step->access_count; j++)
+        for (unsigned j = 0; j < step->instruction.access_count; j++)
             if (step->probe[j].bytes && !add_stream(loop, &step->probe[j]))
                 return false;
     }
@@ -141,9 +141,8 @@ static bool ends_on(const struct qprof_decoded_block *source, unsigned reg)
 {
     for (unsigned i = source->step_count - 1; i-- > 0;) {
         const struct qprof_step *step = &source->steps[i];
-        const ZydisAccessedFlags *flags = step->instruction.decoded.cpu_flags;
-        if (flags && flags->modified)
-            return (step->used & (1U << reg)) && step->access_count == 0;
+        if (step->instruction.flags.computed)
+            return (step->used & (1U << reg)) && step->instruction.access_count == 0;
     }
     return false;
 }

@@ -1,17 +1,17 @@
 /* Registers and addresses within a block, as sums of multiples of what the registers held at its start.
  * That shows which accesses are neighbours, and which move by a fixed stride in a loop. */
-#ifndef QPROF_TRACE_X86_LINEAR_H
-#define QPROF_TRACE_X86_LINEAR_H
+#ifndef QPROF_TRACE_RUNTIME_LINEAR_H
+#define QPROF_TRACE_RUNTIME_LINEAR_H
 
-#include "isa/x86/instruction.h"
+#include "isa/instruction.h"
 
 enum {
     QPROF_MAX_LINEAR_TERMS = 4,
     QPROF_MAX_LOADS = 48,
 
-    /* Symbols 0 to 15 are the registers at the start. Then come the first values loaded from a fixed
-     * place, and then values of which nothing is known. */
-    QPROF_FIRST_LOADED = 16,
+    /* The first symbols are the general registers at the start. Then come the first values loaded from a
+     * fixed place, and then values of which nothing is known. */
+    QPROF_FIRST_LOADED = QPROF_REG_FIRST_VECTOR,
     QPROF_FIRST_UNKNOWN = QPROF_FIRST_LOADED + QPROF_MAX_LOADS,
 };
 
@@ -32,7 +32,7 @@ struct qprof_load {
 };
 
 struct qprof_values {
-    struct qprof_linear reg[16];
+    struct qprof_linear reg[QPROF_FIRST_LOADED];
     struct qprof_load loads[QPROF_MAX_LOADS];
     unsigned load_count;
     uint16_t next_unknown;
@@ -40,8 +40,8 @@ struct qprof_values {
 
 void qprof_values_start(struct qprof_values *values);
 
-/* Take the effect of the instruction. Returns a bit for each register that it writes. */
-uint16_t qprof_values_step(struct qprof_values *values, const struct qprof_instruction *instruction);
+/* Take the effect of the instruction. Returns a bit for each general register that it writes. */
+uint32_t qprof_values_step(struct qprof_values *values, const struct qprof_instruction *instruction);
 
 /* The address of an access, before the step of its instruction. */
 struct qprof_linear qprof_address_of(struct qprof_values *values, const struct qprof_access *access);
