@@ -137,9 +137,9 @@ static void advise_on_types(const struct row *row)
     if (mix->precision_conversions > 0.15 * mix->arithmetic)
         QPLOT_SUGGEST(row->list, QPLOT_CLASS_MIXED_PRECISION, QPLOT_CURE_PRECISION,
                       {"conversions", per_iteration(row, mix->precision_conversions)});
-    if (mix->x87 > 0.25 * mix->arithmetic)
+    if (mix->extended_precision > 0.25 * mix->arithmetic)
         QPLOT_SUGGEST(row->list, QPLOT_CLASS_LONG_DOUBLE, QPLOT_CURE_PRECISION,
-                      {"arithmetic_share", mix->x87 / mix->arithmetic});
+                      {"arithmetic_share", mix->extended_precision / mix->arithmetic});
 }
 
 /* GCC records its options. Below -O3 it vectorises only the simplest loops, and before version 12 none. */
@@ -158,7 +158,7 @@ static void advise_on_vectors(const struct row *row)
         quality->dependency.chain == QPLOT_CHAIN_NONE ||
         (quality->dependency.chain == QPLOT_CHAIN_REDUCTION && !quality->dependency.floating_point);
     if (!(quality->gain[QPLOT_LOOP_GAIN_VECTORISED] >= WORTHWHILE_GAIN) || !is_scalar(mix) || !in_order ||
-        row->body->paths > 1 || per_iteration(row, mix->calls) >= 0.5 || mix->x87)
+        row->body->paths > 1 || per_iteration(row, mix->calls) >= 0.5 || mix->extended_precision)
         return;
     bool off = row->producer && strstr(row->producer, " -fno-tree-vectorize");
     bool low_level = !off && lacks_vectoriser(row->producer);
@@ -175,10 +175,11 @@ static void advise_on_target(const struct row *row)
     const struct qplot_core *core = row->quality->core;
 
     /* In a reduction, compilers hold back on purpose: a fused multiply-add would lengthen the chain. */
-    bool fusable = core->has_fma && !mix->fused && !mix->x87 && mix->fusable > 0.15 * mix->arithmetic &&
-                   (mix->before_avx || row->quality->dependency.chain != QPLOT_CHAIN_REDUCTION);
+    bool fusable = core->has_fma && !mix->fused && !mix->extended_precision &&
+                   mix->fusable > 0.15 * mix->arithmetic &&
+                   (mix->old_encoding || row->quality->dependency.chain != QPLOT_CHAIN_REDUCTION);
     bool could_widen = !(row->quality->gain[QPLOT_LOOP_GAIN_VECTORISED] < WORTHWHILE_GAIN);
-    if (mix->before_avx > mix->arithmetic / 2 && core->vector_bytes > 16 && (could_widen || fusable))
+    if (mix->old_encoding > mix->arithmetic / 2 && core->vector_bytes > 16 && (could_widen || fusable))
         QPLOT_SUGGEST(row->list, QPLOT_CLASS_OLD_TARGET, QPLOT_CURE_TARGET,
                       {"vector_bits", core->vector_bytes * 8.0}, {"is_fusable", fusable})
             ->flags = "-march=native";

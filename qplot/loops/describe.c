@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "qplot/loops/listing.h"
+#include "qplot/loops/quality.h"
 #include "qplot/loops/survey.h"
 #include "qplot/loops/text.h"
 #include "qplot/support/memory.h"

@@ -1,6 +1,5 @@
 #include "qplot/loops/function.h"
 
-#include "qplot/loops/order.h"
 #include "qplot/support/memory.h"
 #include "trace/cost.h"
 

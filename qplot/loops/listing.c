@@ -1,11 +1,11 @@
-#include "qplot/loops/listing.h"
-
+/* Lists a row's source lines and assembly. */
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/files.h"
+#include "qplot/loops/quality.h"
 #include "qplot/loops/text.h"
 #include "qplot/support/memory.h"
 

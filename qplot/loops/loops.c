@@ -7,7 +7,6 @@
 #include "join/recounts.h"
 #include "join/traced_row.h"
 #include "qplot/loops/details.h"
-#include "qplot/loops/order.h"
 #include "qplot/loops/survey.h"
 #include "qplot/loops/text.h"
 #include "qplot/support/memory.h"

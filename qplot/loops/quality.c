@@ -77,9 +77,9 @@ static void count_arithmetic(struct qplot_mix *mix, const struct qplot_step *ste
     mix->square_roots +=
         times * (step->kind.operation == QPROF_OP_SQRT_SP || step->kind.operation == QPROF_OP_SQRT_DP);
     if (step->kind.extended_precision)
-        mix->x87 += times;
+        mix->extended_precision += times;
     else if (step->kind.old_encoding)
-        mix->before_avx += times;
+        mix->old_encoding += times;
 }
 
 static void count_step(struct qplot_mix *mix, const struct qplot_step *step)

@@ -5,6 +5,7 @@
 #include <jansson.h>
 
 #include "qplot/loops/details.h"
+#include "qplot/loops/places.h"
 #include "qplot/loops/throughput.h"
 
 /* Executions, summed over the row. */
@@ -15,7 +16,7 @@ struct qplot_mix {
     double fusable;                            /* additions of a product */
     double fused, divides, square_roots, integer_divides;
     double conversions, precision_conversions;
-    double x87, before_avx; /* arithmetic in those encodings */
+    double extended_precision, old_encoding; /* arithmetic of those kinds: x87, and SSE */
     double stack_loads, stack_stores, calls;
     double pattern[QPLOT_PATTERN_COUNT];
 };
@@ -49,5 +50,19 @@ json_t *qplot_list_advice(const struct qplot_quality *quality, const char *produ
 
 /* Such as "unit stride"; "" if unknown. */
 const char *qplot_pattern_name(enum qplot_pattern pattern);
+
+/* A row's source lines and annotated assembly, as lists for the sidecar. */
+struct qplot_listing {
+    const struct qplot_quality *quality;
+    const struct qplot_execution *execution;
+    const struct qplot_symbols *symbols;
+    const struct qplot_places *places;
+    const char *object_path;
+    struct qplot_place statement; /* where the row's loop or function starts */
+    double seconds;               /* of all the row's samples; NAN if they are too few to share out */
+};
+
+json_t *qplot_list_source(const struct qplot_listing *listing);
+json_t *qplot_list_assembly(const struct qplot_listing *listing);
 
 #endif

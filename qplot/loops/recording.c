@@ -7,7 +7,6 @@
 
 #include "base/files.h"
 #include "profile/records.h"
-#include "qplot/loops/order.h"
 #include "qplot/loops/text.h"
 #include "qplot/support/memory.h"
 

@@ -4,7 +4,6 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "qplot/loops/order.h"
 #include "qplot/support/memory.h"
 
 enum {

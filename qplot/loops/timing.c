@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "qplot/loops/order.h"
 #include "qplot/support/memory.h"
 
 /* A thread with less than this share of the busiest one's time only passed through. */

@@ -3,8 +3,8 @@
 #ifndef QPLOT_SUPPORT_MEMORY_H
 #define QPLOT_SUPPORT_MEMORY_H
 
-#include <stddef.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 /* Return `pointer`, the result of some allocation, unless it is NULL. */
 void *qplot_checked(void *pointer) __attribute__((returns_nonnull));
@@ -18,6 +18,21 @@ void *qplot_allocate_shared(size_t size) __attribute__((returns_nonnull));
 /* Make room for one more, zeroed, element after the `count` that `array` holds. The array must have been
  * grown only by this function, starting from NULL. */
 void *qplot_grow(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
+
+/* qsort, for an array that is NULL while it is empty. */
+static inline void qplot_sort(void *array, size_t count, size_t size,
+                              int (*compare)(const void *, const void *))
+{
+    if (count)
+        qsort(array, count, size, compare);
+}
+
+/* In a comparison function: let this key decide, unless it is equal in both. */
+#define QPLOT_ORDER_BY(one, other)                                                                           \
+    do {                                                                                                     \
+        if ((one) != (other))                                                                                \
+            return (one) < (other) ? -1 : 1;                                                                 \
+    } while (0)
 
 char *qplot_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 
