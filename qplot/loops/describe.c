@@ -31,9 +31,9 @@ static char *name_by_symbol(const struct qplot_subject *subject, uint64_t addres
     return name;
 }
 
-static char *name_of(const struct qplot_subject *subject, int codelet, const char *suffix)
+static char *name_of(const struct qplot_subject *subject, int source_loop, const char *suffix)
 {
-    const struct qplot_source_loop *item = &subject->codelets.items[codelet];
+    const struct qplot_source_loop *item = &subject->source_loops.items[source_loop];
     struct qplot_place place = shown_place(&subject->places, item->place);
     if (!place.file)
         return name_by_symbol(subject, item->address, suffix);
@@ -41,17 +41,17 @@ static char *name_of(const struct qplot_subject *subject, int codelet, const cha
                         basename(place.file), place.line);
 }
 
-static void add_position(json_t *facts, const struct qplot_subject *subject, int codelet)
+static void add_position(json_t *facts, const struct qplot_subject *subject, int source_loop)
 {
-    const struct qplot_source_loop *items = subject->codelets.items;
+    const struct qplot_source_loop *items = subject->source_loops.items;
     const struct qplot_scope *scopes = subject->places.scopes;
     char *nest = NULL, *inlining = NULL;
-    for (int outer = items[codelet].parent; outer > 0; outer = items[outer].parent) {
+    for (int outer = items[source_loop].parent; outer > 0; outer = items[outer].parent) {
         char *name = name_of(subject, outer, "");
         qplot_append(&nest, ", in ", "%s", name);
         free(name);
     }
-    for (size_t scope = items[codelet].place.scope; scope; scope = scopes[scope].place.scope) {
+    for (size_t scope = items[source_loop].place.scope; scope; scope = scopes[scope].place.scope) {
         struct qplot_place call = scopes[scope].place;
         qplot_append(&inlining, ", in ", "%s (%s:%d)", scopes[call.scope].function,
                      call.file ? basename(call.file) : "?", call.line);
@@ -65,7 +65,7 @@ static void add_position(json_t *facts, const struct qplot_subject *subject, int
 }
 
 static json_t *details_of(const struct qplot_listing *listing, const struct qplot_subject *subject,
-                          int codelet, double samples)
+                          int source_loop, double samples)
 {
     const struct qplot_quality *quality = listing->quality;
     json_t *gains = json_object(), *facts = qplot_list_facts(quality);
@@ -76,7 +76,7 @@ static json_t *details_of(const struct qplot_listing *listing, const struct qplo
                                                     listing->statement.file, listing->statement.line)
                                 : json_array();
     qplot_add_remark(facts, "Samples", "%.0f", samples);
-    add_position(facts, subject, codelet);
+    add_position(facts, subject, source_loop);
     return json_pack("{so ss so so so so so}", "l1_cycles", qplot_json_number(quality->throughput.cycles),
                      "bottleneck", qplot_limit_name(quality->throughput.bottleneck), "gains", gains, "facts",
                      facts, "advice", advice, "source", qplot_list_source(listing), "assembly",
@@ -93,12 +93,12 @@ static bool has_loop_elsewhere(const struct qplot_subject *subject, const bool *
 }
 
 void qplot_describe_spot(struct qplot_hot_spot *spot, const struct qplot_survey *survey,
-                         const struct qplot_subject *subject, int codelet, const bool *in_row,
+                         const struct qplot_subject *subject, int source_loop, const bool *in_row,
                          const struct qplot_execution *execution)
 {
-    struct qplot_place place = shown_place(&subject->places, subject->codelets.items[codelet].place);
-    bool leftover = !codelet && has_loop_elsewhere(subject, in_row, execution->tallies);
-    spot->name = qplot_take_as_utf8(name_of(subject, codelet, leftover ? " outside its hot loops" : ""));
+    struct qplot_place place = shown_place(&subject->places, subject->source_loops.items[source_loop].place);
+    bool leftover = !source_loop && has_loop_elsewhere(subject, in_row, execution->tallies);
+    spot->name = qplot_take_as_utf8(name_of(subject, source_loop, leftover ? " outside its hot loops" : ""));
     if (place.scope && subject->places.scopes[place.scope].place.file) {
         struct qplot_place call = subject->places.scopes[place.scope].place;
         spot->call_site = strcmp(call.file, place.file ? place.file : "") == 0
@@ -109,7 +109,7 @@ void qplot_describe_spot(struct qplot_hot_spot *spot, const struct qplot_survey 
     spot->lacks_debug_information = !place.file && *subject->object->path == '/' &&
                                     !subject->symbols->c_library &&
                                     strncmp(spot->name, "PLT ", strlen("PLT ")) != 0;
-    spot->trips = qplot_count_trips(&subject->codelets, codelet, execution);
+    spot->trips = qplot_count_trips(&subject->source_loops, source_loop, execution);
 
     qplot_timing_finish(&spot->timing, survey->recording);
     double seconds = spot->timing.known && !spot->shares_samples ? spot->total.cpu_seconds : NAN;
@@ -120,6 +120,6 @@ void qplot_describe_spot(struct qplot_hot_spot *spot, const struct qplot_survey 
     struct qplot_listing listing = {
         &quality, execution, subject->symbols, &subject->places, subject->object->path, place, seconds};
     if (quality.main)
-        spot->details = qplot_checked(details_of(&listing, subject, codelet, spot->total.samples));
+        spot->details = qplot_checked(details_of(&listing, subject, source_loop, spot->total.samples));
     qplot_quality_free(&quality);
 }

@@ -1,15 +1,16 @@
-/* Which of a function's codelets become rows, and which samples each gets. */
+/* Which of a function's source loops become rows, and which samples each gets. */
 #include <stdlib.h>
 
 #include "qplot/loops/survey.h"
 #include "qplot/support/memory.h"
 
-/* One function in one region, on its way to rows. A row is known by its codelet; -1 is the region's rest. */
+/* One function in one region, on its way to rows. A row is known by its source loop; -1 is the region's rest.
+ */
 struct division {
     const struct qplot_subject *subject;
     uint32_t region;
     struct qplot_execution execution;
-    struct qplot_tally *totals; /* by codelet, as are the next two */
+    struct qplot_tally *totals; /* by source loop, as are the next two */
     int *row_of;
     int *timed_with; /* the row whose samples it shares; usually its own */
 };
@@ -17,16 +18,18 @@ struct division {
 /* A cold loop goes to the loop or function around it, which several together may make hot. */
 static void choose_rows(const struct qplot_survey *survey, struct division *division)
 {
-    const struct qplot_codelets *codelets = &division->subject->codelets;
+    const struct qplot_source_loops *source_loops = &division->subject->source_loops;
     int *row_of = division->row_of;
-    for (int codelet = codelets->count - 1; codelet >= 0; codelet--) {
-        row_of[codelet] = qplot_is_hot(survey, division->region, &division->totals[codelet]) ? codelet : -1;
-        if (codelet && row_of[codelet] < 0)
-            qplot_tally_add(&division->totals[codelets->items[codelet].parent], &division->totals[codelet]);
+    for (int source_loop = source_loops->count - 1; source_loop >= 0; source_loop--) {
+        row_of[source_loop] =
+            qplot_is_hot(survey, division->region, &division->totals[source_loop]) ? source_loop : -1;
+        if (source_loop && row_of[source_loop] < 0)
+            qplot_tally_add(&division->totals[source_loops->items[source_loop].parent],
+                            &division->totals[source_loop]);
     }
-    for (int codelet = 1; codelet < codelets->count; codelet++)
-        if (row_of[codelet] < 0)
-            row_of[codelet] = row_of[codelets->items[codelet].parent];
+    for (int source_loop = 1; source_loop < source_loops->count; source_loop++)
+        if (row_of[source_loop] < 0)
+            row_of[source_loop] = row_of[source_loops->items[source_loop].parent];
 }
 
 static bool seems_too_fast(const struct qplot_survey *survey, const struct qplot_tally *total)
@@ -39,27 +42,27 @@ static bool seems_too_fast(const struct qplot_survey *survey, const struct qplot
  * late. Where that leaves it less time than the core needs to issue it, the two share their samples. */
 static void pool_short_loops(const struct qplot_survey *survey, struct division *division)
 {
-    const struct qplot_codelets *codelets = &division->subject->codelets;
+    const struct qplot_source_loops *source_loops = &division->subject->source_loops;
     division->timed_with[0] = division->row_of[0];
-    for (int codelet = 1; codelet < codelets->count; codelet++) {
-        int outer = codelets->items[codelet].parent;
-        const struct qplot_tally *total = &division->totals[codelet];
-        bool pooled = division->row_of[codelet] != codelet;
+    for (int source_loop = 1; source_loop < source_loops->count; source_loop++) {
+        int outer = source_loops->items[source_loop].parent;
+        const struct qplot_tally *total = &division->totals[source_loop];
+        bool pooled = division->row_of[source_loop] != source_loop;
         if (!pooled && division->row_of[outer] > 0 && seems_too_fast(survey, total))
             pooled = total->counts[QPROF_TRACE_INSTRUCTIONS] <
                      QPLOT_WINDOW_INSTRUCTIONS *
-                         qplot_count_trips(codelets, codelet, &division->execution).entries;
-        division->timed_with[codelet] = pooled ? division->timed_with[outer] : codelet;
+                         qplot_count_trips(source_loops, source_loop, &division->execution).entries;
+        division->timed_with[source_loop] = pooled ? division->timed_with[outer] : source_loop;
     }
 }
 
-static void take_samples(struct qplot_hot_spot *spot, const struct division *division, int codelet)
+static void take_samples(struct qplot_hot_spot *spot, const struct division *division, int source_loop)
 {
     const struct qplot_subject *subject = division->subject;
-    double own = division->totals[codelet].counts[QPROF_TRACE_INSTRUCTIONS], others = 0;
-    for (int other = 1; other < subject->codelets.count; other++)
-        if (other != codelet && division->row_of[other] == other &&
-            division->timed_with[other] == division->timed_with[codelet])
+    double own = division->totals[source_loop].counts[QPROF_TRACE_INSTRUCTIONS], others = 0;
+    for (int other = 1; other < subject->source_loops.count; other++)
+        if (other != source_loop && division->row_of[other] == other &&
+            division->timed_with[other] == division->timed_with[source_loop])
             others += division->totals[other].counts[QPROF_TRACE_INSTRUCTIONS];
     spot->shares_samples = others > 0;
     double share = others > 0 ? own / (own + others) : 1;
@@ -68,8 +71,8 @@ static void take_samples(struct qplot_hot_spot *spot, const struct division *div
         struct qplot_sample sample = subject->function.samples[i];
         int index =
             sample.region == division->region ? qplot_instruction_at(&subject->function, sample.address) : -1;
-        if (index < 0 ||
-            division->timed_with[subject->codelets.of_instruction[index]] != division->timed_with[codelet])
+        if (index < 0 || division->timed_with[subject->source_loops.of_instruction[index]] !=
+                             division->timed_with[source_loop])
             continue;
         sample.cpu_seconds *= share;
         sample.present_seconds *= share;
@@ -79,48 +82,48 @@ static void take_samples(struct qplot_hot_spot *spot, const struct division *div
     }
 }
 
-static void make_row(struct qplot_survey *survey, const struct division *division, int codelet)
+static void make_row(struct qplot_survey *survey, const struct division *division, int source_loop)
 {
     const struct qplot_subject *subject = division->subject;
     struct qplot_hot_spot *spot = &survey->regions[division->region].rest;
-    if (division->row_of[codelet] >= 0) {
+    if (division->row_of[source_loop] >= 0) {
         survey->spots = qplot_grow(survey->spots, survey->spot_count, sizeof *survey->spots);
         spot = &survey->spots[survey->spot_count++];
         spot->region = division->region;
     }
     for (int count = 0; count < QPROF_TRACE_COUNT; count++)
-        spot->total.counts[count] += division->totals[codelet].counts[count];
-    spot->total.recounted_instructions += division->totals[codelet].recounted_instructions;
-    take_samples(spot, division, codelet);
-    if (division->row_of[codelet] < 0)
+        spot->total.counts[count] += division->totals[source_loop].counts[count];
+    spot->total.recounted_instructions += division->totals[source_loop].recounted_instructions;
+    take_samples(spot, division, source_loop);
+    if (division->row_of[source_loop] < 0)
         return;
     bool *in_row = qplot_allocate(subject->function.instruction_count, sizeof *in_row);
     for (size_t i = 0; i < subject->function.instruction_count; i++)
-        in_row[i] = division->row_of[subject->codelets.of_instruction[i]] == codelet;
-    qplot_describe_spot(spot, survey, subject, codelet, in_row, &division->execution);
+        in_row[i] = division->row_of[subject->source_loops.of_instruction[i]] == source_loop;
+    qplot_describe_spot(spot, survey, subject, source_loop, in_row, &division->execution);
     free(in_row);
 }
 
 void qplot_divide_into_rows(struct qplot_survey *survey, const struct qplot_subject *subject, uint32_t region)
 {
-    const struct qplot_codelets *codelets = &subject->codelets;
+    const struct qplot_source_loops *source_loops = &subject->source_loops;
     struct qplot_tally *tallies = qplot_function_tally(&subject->function, region);
     double *edge_counts = qplot_edge_counts(&subject->graph, tallies);
     struct division division = {
         .subject = subject,
         .region = region,
         .execution = {&subject->function, &subject->graph, tallies, edge_counts},
-        .totals = qplot_allocate(codelets->count, sizeof *division.totals),
-        .row_of = qplot_allocate(codelets->count, sizeof *division.row_of),
-        .timed_with = qplot_allocate(codelets->count, sizeof *division.timed_with),
+        .totals = qplot_allocate(source_loops->count, sizeof *division.totals),
+        .row_of = qplot_allocate(source_loops->count, sizeof *division.row_of),
+        .timed_with = qplot_allocate(source_loops->count, sizeof *division.timed_with),
     };
     for (size_t i = 0; i < subject->function.instruction_count; i++)
-        qplot_tally_add(&division.totals[codelets->of_instruction[i]], &tallies[i]);
+        qplot_tally_add(&division.totals[source_loops->of_instruction[i]], &tallies[i]);
     choose_rows(survey, &division);
     pool_short_loops(survey, &division);
-    for (int codelet = 0; codelet < codelets->count; codelet++)
-        if (codelet == 0 || division.row_of[codelet] == codelet)
-            make_row(survey, &division, codelet);
+    for (int source_loop = 0; source_loop < source_loops->count; source_loop++)
+        if (source_loop == 0 || division.row_of[source_loop] == source_loop)
+            make_row(survey, &division, source_loop);
     free(division.timed_with);
     free(division.row_of);
     free(division.totals);

@@ -99,13 +99,13 @@ static void survey_function(struct qplot_survey *survey, struct qplot_subject *s
         addresses[i] = function->instructions[i].address;
     qplot_places_find(&subject->places, subject->symbols, addresses, function->instruction_count);
     free(addresses);
-    qplot_codelets_find(&subject->codelets, function, &subject->graph, &subject->places);
+    qplot_source_loops_find(&subject->source_loops, function, &subject->graph, &subject->places);
 
     for (size_t i = 0; i < sums->count; i++)
         if (qplot_is_hot(survey, sums->regions[i], &sums->tallies[sums->regions[i]]))
             qplot_divide_into_rows(survey, subject, sums->regions[i]);
 
-    qplot_codelets_free(&subject->codelets);
+    qplot_source_loops_free(&subject->source_loops);
     qplot_places_free(&subject->places);
     qplot_graph_free(&subject->graph);
     free(function->instructions);

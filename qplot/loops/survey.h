@@ -4,13 +4,13 @@
 
 #include <jansson.h>
 
-#include "qplot/loops/codelets.h"
+#include "qplot/loops/source_loops.h"
 #include "qplot/loops/timing.h"
 
-/* A row to be: what one codelet did for one region. */
+/* A row to be: what one source loop did for one region. */
 struct qplot_hot_spot {
     char *name;
-    char *call_site; /* of an inlined codelet, to tell its copies apart; or NULL */
+    char *call_site; /* of an inlined source loop, to tell its copies apart; or NULL */
     uint32_t region;
     bool lacks_debug_information, generated;
     bool shares_samples; /* with a loop inside or around it */
@@ -50,19 +50,19 @@ struct qplot_subject {
     struct qplot_function function;
     struct qplot_graph graph;
     struct qplot_places places;
-    struct qplot_codelets codelets;
+    struct qplot_source_loops source_loops;
 };
 
 bool qplot_is_hot(const struct qplot_survey *survey, uint32_t region, const struct qplot_tally *tally);
 
-/* Add a spot for each hot codelet, and give the function's other code to the region's rest. */
+/* Add a spot for each hot source loop, and give the function's other code to the region's rest. */
 void qplot_divide_into_rows(struct qplot_survey *survey, const struct qplot_subject *subject,
                             uint32_t region);
 
 /* Name a spot, whose region, total and samples are set, and add its details. `in_row` marks its
  * instructions. */
 void qplot_describe_spot(struct qplot_hot_spot *spot, const struct qplot_survey *survey,
-                         const struct qplot_subject *subject, int codelet, const bool *in_row,
+                         const struct qplot_subject *subject, int source_loop, const bool *in_row,
                          const struct qplot_execution *execution);
 
 #endif

@@ -1,4 +1,4 @@
-#include "qplot/loops/codelets.h"
+#include "qplot/loops/source_loops.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -6,7 +6,7 @@
 #include "qplot/support/memory.h"
 
 struct finder {
-    struct qplot_codelets *codelets;
+    struct qplot_source_loops *source_loops;
     const struct qplot_function *function;
     const struct qplot_graph *graph;
     const struct qplot_places *places;
@@ -150,7 +150,7 @@ static struct qplot_place guard_of(const struct finder *finder, int loop, struct
     const struct qplot_graph *graph = finder->graph;
     int node = graph->loops[loop].header, parent = graph->loops[loop].parent;
     struct qplot_place outer =
-        finder->codelets->items[parent < 0 ? 0 : finder->codelets->of_loop[parent]].place;
+        finder->source_loops->items[parent < 0 ? 0 : finder->source_loops->of_loop[parent]].place;
     for (int walked = 0; walked < most_nodes; walked++) {
         node = usual_predecessor(finder, loop, node);
         if (node < 0 || graph->nodes[node].loop != parent)
@@ -193,10 +193,10 @@ static bool shares_work_with(const struct finder *finder, int loop, int other, s
     return 2 * shared > results;
 }
 
-static bool encloses(const struct qplot_codelets *codelets, int outer, int inner)
+static bool encloses(const struct qplot_source_loops *source_loops, int outer, int inner)
 {
     while (inner > outer)
-        inner = codelets->items[inner].parent;
+        inner = source_loops->items[inner].parent;
     return inner == outer;
 }
 
@@ -204,14 +204,15 @@ static bool encloses(const struct qplot_codelets *codelets, int outer, int inner
 static int other_version(const struct finder *finder, int loop, struct qplot_place place)
 {
     const struct qplot_graph *graph = finder->graph;
-    const struct qplot_codelets *codelets = finder->codelets;
-    int around = graph->loops[loop].parent < 0 ? 0 : codelets->of_loop[graph->loops[loop].parent];
+    const struct qplot_source_loops *source_loops = finder->source_loops;
+    int around = graph->loops[loop].parent < 0 ? 0 : source_loops->of_loop[graph->loops[loop].parent];
     for (int other = graph->loop_count - 1; other > loop; other--) {
         /* With another loop between them they are two, though an OpenMP loop may have the inner one's line.
          */
-        if (codelets->of_loop[other] != around && encloses(codelets, codelets->of_loop[other], around))
+        if (source_loops->of_loop[other] != around &&
+            encloses(source_loops, source_loops->of_loop[other], around))
             continue;
-        struct qplot_place known = codelets->items[codelets->of_loop[other]].place;
+        struct qplot_place known = source_loops->items[source_loops->of_loop[other]].place;
         if (qplot_same_line(known, place) ||
             (qplot_same_file(known, place) && graph->loops[loop].innermost && graph->loops[other].innermost &&
              shares_work_with(finder, loop, other, place.scope)))
@@ -220,23 +221,23 @@ static int other_version(const struct finder *finder, int loop, struct qplot_pla
     return -1;
 }
 
-static int codelet_for(struct finder *finder, int loop)
+static int source_loop_for(struct finder *finder, int loop)
 {
-    struct qplot_codelets *codelets = finder->codelets;
+    struct qplot_source_loops *source_loops = finder->source_loops;
     const struct qplot_graph *graph = finder->graph;
     struct qplot_place place = statement_of(finder, loop);
     int version = other_version(finder, loop, place), parent = graph->loops[loop].parent;
     if (version >= 0) {
-        struct qplot_source_loop *known = &codelets->items[codelets->of_loop[version]];
+        struct qplot_source_loop *known = &source_loops->items[source_loops->of_loop[version]];
         known->place = place.line < known->place.line ? place : known->place;
-        return codelets->of_loop[version];
+        return source_loops->of_loop[version];
     }
-    codelets->items[codelets->count] = (struct qplot_source_loop){
-        .parent = parent < 0 ? 0 : codelets->of_loop[parent],
+    source_loops->items[source_loops->count] = (struct qplot_source_loop){
+        .parent = parent < 0 ? 0 : source_loops->of_loop[parent],
         .place = place,
         .address = finder->function->instructions[graph->nodes[graph->loops[loop].header].first].address,
     };
-    return codelets->count++;
+    return source_loops->count++;
 }
 
 static bool body_works_on(const struct finder *finder, int loop, struct qplot_place line)
@@ -250,67 +251,68 @@ static bool body_works_on(const struct finder *finder, int loop, struct qplot_pl
 
 /* Peeled iterations, an unrolled remainder and the final sum of a vector's lanes are straight code around the
  * loop, but come from the lines of its body. */
-static void adopt_peeled_code(struct finder *finder, int loop, int codelet)
+static void adopt_peeled_code(struct finder *finder, int loop, int source_loop)
 {
-    struct qplot_codelets *codelets = finder->codelets;
-    struct qplot_place statement = codelets->items[codelet].place;
+    struct qplot_source_loops *source_loops = finder->source_loops;
+    struct qplot_place statement = source_loops->items[source_loop].place;
     for (size_t i = 0; i < finder->function->instruction_count && statement.file; i++) {
-        if (codelets->of_instruction[i] == codelet ||
-            !encloses(codelets, codelets->of_instruction[i], codelet))
+        if (source_loops->of_instruction[i] == source_loop ||
+            !encloses(source_loops, source_loops->of_instruction[i], source_loop))
             continue;
         struct qplot_place place = qplot_place_within(finder->places, finder->places->of[i], statement.scope);
         if (qplot_same_file(place, statement) &&
             (place.line == statement.line ||
              (place.line > statement.line && body_works_on(finder, loop, place))))
-            codelets->of_instruction[i] = codelet;
+            source_loops->of_instruction[i] = source_loop;
     }
 }
 
-void qplot_codelets_find(struct qplot_codelets *codelets, const struct qplot_function *function,
-                         const struct qplot_graph *graph, const struct qplot_places *places)
+void qplot_source_loops_find(struct qplot_source_loops *source_loops, const struct qplot_function *function,
+                             const struct qplot_graph *graph, const struct qplot_places *places)
 {
-    *codelets = (struct qplot_codelets){
-        .items = qplot_allocate(graph->loop_count + 1, sizeof *codelets->items),
+    *source_loops = (struct qplot_source_loops){
+        .items = qplot_allocate(graph->loop_count + 1, sizeof *source_loops->items),
         .count = 1,
-        .of_loop = qplot_allocate(graph->loop_count, sizeof *codelets->of_loop),
-        .of_instruction = qplot_allocate(function->instruction_count, sizeof *codelets->of_instruction),
+        .of_loop = qplot_allocate(graph->loop_count, sizeof *source_loops->of_loop),
+        .of_instruction = qplot_allocate(function->instruction_count, sizeof *source_loops->of_instruction),
     };
-    codelets->items[0] = (struct qplot_source_loop){
+    source_loops->items[0] = (struct qplot_source_loop){
         .parent = -1, .address = function->start ? function->start : function->blocks[0].address};
     if (places->scope_count)
-        codelets->items[0].place = places->scopes[0].place;
+        source_loops->items[0].place = places->scopes[0].place;
 
-    struct finder finder = {.codelets = codelets, .function = function, .graph = graph, .places = places};
+    struct finder finder = {
+        .source_loops = source_loops, .function = function, .graph = graph, .places = places};
     gather_members(&finder);
     for (int loop = graph->loop_count - 1; loop >= 0; loop--)
-        codelets->of_loop[loop] = codelet_for(&finder, loop);
+        source_loops->of_loop[loop] = source_loop_for(&finder, loop);
     for (size_t i = 0; i < function->instruction_count; i++) {
         int loop = graph->nodes[graph->node_of[i]].loop;
-        codelets->of_instruction[i] = loop < 0 ? 0 : codelets->of_loop[loop];
+        source_loops->of_instruction[i] = loop < 0 ? 0 : source_loops->of_loop[loop];
     }
     for (int loop = 0; loop < graph->loop_count; loop++) {
-        adopt_peeled_code(&finder, loop, codelets->of_loop[loop]);
+        adopt_peeled_code(&finder, loop, source_loops->of_loop[loop]);
         free(finder.members[loop].items);
     }
     free(finder.members);
 }
 
-void qplot_codelets_free(struct qplot_codelets *codelets)
+void qplot_source_loops_free(struct qplot_source_loops *source_loops)
 {
-    free(codelets->items);
-    free(codelets->of_loop);
-    free(codelets->of_instruction);
+    free(source_loops->items);
+    free(source_loops->of_loop);
+    free(source_loops->of_instruction);
 }
 
-struct qplot_trips qplot_count_trips(const struct qplot_codelets *codelets, int codelet,
+struct qplot_trips qplot_count_trips(const struct qplot_source_loops *source_loops, int source_loop,
                                      const struct qplot_execution *execution)
 {
     const struct qplot_graph *graph = execution->graph;
     double most = 0;
-    struct qplot_trips result = {NAN, codelet ? 0 : NAN};
+    struct qplot_trips result = {NAN, source_loop ? 0 : NAN};
     for (int loop = 0; loop < graph->loop_count; loop++) {
         double trips = execution->tallies[graph->nodes[graph->loops[loop].header].first].executions;
-        if (codelets->of_loop[loop] != codelet)
+        if (source_loops->of_loop[loop] != source_loop)
             continue;
         result.iterations += trips;
         if (trips > most) {
@@ -319,7 +321,7 @@ struct qplot_trips qplot_count_trips(const struct qplot_codelets *codelets, int 
         }
     }
     int entry = qplot_instruction_at(execution->function, execution->function->start);
-    if (!codelet && entry >= 0 && execution->tallies[entry].executions > 0 &&
+    if (!source_loop && entry >= 0 && execution->tallies[entry].executions > 0 &&
         graph->nodes[graph->node_of[entry]].loop < 0)
         result.entries = execution->tallies[entry].executions;
     return result;
