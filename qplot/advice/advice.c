@@ -20,7 +20,7 @@ static json_t *to_json(const struct qplot_suggestion *suggestion)
 {
     const struct qplot_finding *finding = &suggestion->finding;
     json_t *evidence = json_object();
-    struct qplot_string words;
+    struct qprof_buffer words;
 
     for (int i = 0; i < QPLOT_MAX_EVIDENCE && finding->evidence[i].name; i++)
         json_object_set_new(evidence, finding->evidence[i].name, json_real(finding->evidence[i].value));

@@ -26,7 +26,7 @@ void qplot_write_rerun(FILE *out, const struct qprof_report *report, const struc
 char *qplot_advice(const struct qplot_codelet *codelet)
 {
     struct qplot_suggestions list = qplot_suggest(codelet);
-    struct qplot_string advice;
+    struct qprof_buffer advice;
     FILE *out = qplot_string_begin(&advice);
 
     for (size_t i = 0; i < list.count; i++) {
@@ -117,7 +117,7 @@ static void caution_idle_threads(FILE *out, const struct qprof_row *row)
 char *qplot_cautions(const struct qplot_codelet *codelet)
 {
     const struct qprof_row *row = codelet->row;
-    struct qplot_string cautions;
+    struct qprof_buffer cautions;
     FILE *out = qplot_string_begin(&cautions);
 
     if (row->note && *row->note)

@@ -64,7 +64,7 @@ static void describe_host(const struct qplot_arguments *arguments, const struct 
 static char *extra_events(const struct qplot_arguments *arguments)
 {
     const char *variable = getenv("QPROF_EVENTS");
-    struct qplot_string names;
+    struct qprof_buffer names;
     FILE *out = qplot_string_begin(&names);
     for (size_t i = 0; i < arguments->operands.count; i++)
         fprintf(out, "%s,", arguments->operands.words[i]);

@@ -8,6 +8,7 @@
 #include "qplot/loops/quality.h"
 #include "qplot/loops/text.h"
 #include "qplot/support/memory.h"
+#include "qplot/support/quantity.h"
 
 enum {
     MAX_SOURCE_BYTES = 64 << 20,
@@ -161,7 +162,7 @@ static char *annotate(const struct qplot_listing *listing, const struct qplot_st
                      step->instruction.flops.lanes * step->instruction.flops.per_lane,
                      step->instruction.flops.lanes * step->instruction.flops.per_lane == 1 ? "" : "s");
     if (instruction->flow == QPROF_FLOW_BRANCH)
-        qplot_append(&text, ", ", "taken %s", PERCENT(step->taken, step->executions));
+        qplot_append(&text, ", ", "taken %s", QPLOT_SHARE(step->taken / step->executions));
     return text;
 }
 
@@ -171,9 +172,9 @@ static void add_body(json_t *list, const struct qplot_listing *listing, const st
                                  !body->is_loop                   ? "Straight code"
                                  : body == listing->quality->main ? "Main loop"
                                                                   : "Loop",
-                                 PERCENT(body->instructions, listing->quality->mix.instructions));
+                                 QPLOT_SHARE(body->instructions / listing->quality->mix.instructions));
     if (body->is_loop)
-        qplot_append(&heading, ", ", "trip count %s", NUMBER(body->iterations / body->entries));
+        qplot_append(&heading, ", ", "trip count %s", QPLOT_FIGURE(body->iterations / body->entries));
     add_heading(list, heading);
     for (int i = 0; i < body->step_count && i < MAX_BODY_INSTRUCTIONS; i++) {
         const struct qprof_instruction *instruction = &body->steps[i].instruction;

@@ -10,6 +10,7 @@
 #include "qplot/loops/survey.h"
 #include "qplot/loops/text.h"
 #include "qplot/support/memory.h"
+#include "qplot/support/quantity.h"
 #include "report/contention.h"
 
 enum {
@@ -290,15 +291,17 @@ static void note_missing_time(struct qprof_report *report, const struct qplot_re
             &report->note,
             "%s of the CPU time, chiefly in %s, is in no loop's row: it is waiting, the markers' own "
             "work, or code that only the native pass ran",
-            PERCENT(untraced, recording->cpu_seconds), *most->path ? basename(most->path) : "generated code");
+            QPLOT_SHARE(untraced / recording->cpu_seconds),
+            *most->path ? basename(most->path) : "generated code");
     if (recording->lacks_a_process)
         qprof_add_note(&report->note, "loops have no rates, as a process was killed or outlasted the "
                                       "command, and left no samples; let it exit, and wait for it");
     else if (misses_much_time(recording))
-        qprof_add_note(&report->note,
-                       "loops have no rates, as %s of the CPU time was not sampled; start threads with "
-                       "pthread_create, and let them live for several milliseconds",
-                       PERCENT(recording->cpu_seconds - recording->sampled_seconds, recording->cpu_seconds));
+        qprof_add_note(
+            &report->note,
+            "loops have no rates, as %s of the CPU time was not sampled; start threads with "
+            "pthread_create, and let them live for several milliseconds",
+            QPLOT_SHARE((recording->cpu_seconds - recording->sampled_seconds) / recording->cpu_seconds));
 }
 
 static void note_spots(struct qprof_report *report, const struct qplot_survey *survey)

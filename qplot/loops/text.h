@@ -4,12 +4,6 @@
 
 #include <jansson.h>
 
-#include "qplot/support/quantity.h"
-
-/* Figures as arguments for %s. */
-#define NUMBER(value) qplot_quantity(value, QPLOT_NUMBER).text
-#define PERCENT(part, whole) qplot_quantity((part) / (whole), QPLOT_PERCENT).text
-
 /* Free `text` and return it as valid UTF-8, which file names and source lines need not be. */
 char *qplot_take_as_utf8(char *text);
 

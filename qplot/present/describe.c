@@ -42,7 +42,7 @@ static void describe_traffic(FILE *out, const struct qplot_traffic *traffic, enu
 
 char *qplot_hover_text(const struct qplot_codelet *codelet, enum qprof_level level)
 {
-    struct qplot_string text;
+    struct qprof_buffer text;
     FILE *out = qplot_string_begin(&text);
     char *name = qplot_printable(codelet->row->region, 200);
 
@@ -134,7 +134,7 @@ char *qplot_caption(const struct qplot_analysis *analysis)
     const struct qprof_machine *machine = analysis->ceilings->machine;
     const char *name = *machine->name ? machine->name : analysis->report->cpu,
                *origin = roofs_origin(analysis);
-    struct qplot_string text;
+    struct qprof_buffer text;
     FILE *out = qplot_string_begin(&text);
 
     fprintf(out, "Machine: %s", name && *name ? name : "unknown");
@@ -183,7 +183,7 @@ static bool list_roof_threads(FILE *out, const char *lead, const struct qplot_an
 char *qplot_describe_roofs(const struct qplot_analysis *analysis)
 {
     const struct qprof_machine *machine = analysis->ceilings->machine;
-    struct qplot_string text;
+    struct qprof_buffer text;
     FILE *out = qplot_string_begin(&text);
     bool known = list_roof_threads(out, "Roofs are for ", analysis, false);
 
@@ -219,7 +219,7 @@ static void describe_age(FILE *out, double seconds)
 char *qplot_describe_run(const struct qplot_analysis *analysis, bool dated)
 {
     const struct qprof_report *report = analysis->report;
-    struct qplot_string text;
+    struct qprof_buffer text;
     FILE *out = qplot_string_begin(&text);
     time_t started = (time_t)fmin(report->started, 1e11);
     struct tm calendar;
@@ -277,7 +277,7 @@ char *qplot_describe_caveats(const struct qplot_analysis *analysis, const char *
     const struct qprof_report *report = analysis->report;
     const struct qplot_ceilings *ceilings = analysis->ceilings;
     char *newer = qprof_newer_report_beside(path);
-    struct qplot_string text;
+    struct qprof_buffer text;
     FILE *out = qplot_string_begin(&text);
 
     if (newer)
@@ -327,7 +327,7 @@ static void list_gains(FILE *out, const char *lead, const double gain[QPLOT_WHAT
 
 char *qplot_describe_program_gains(const struct qplot_analysis *analysis)
 {
-    struct qplot_string text;
+    struct qprof_buffer text;
     FILE *out = qplot_string_begin(&text);
     size_t leading = analysis->regions_for_most_gain;
 
@@ -340,7 +340,7 @@ char *qplot_describe_program_gains(const struct qplot_analysis *analysis)
 
 char *qplot_describe_gains(const struct qplot_codelet *codelet)
 {
-    struct qplot_string text;
+    struct qprof_buffer text;
     FILE *out = qplot_string_begin(&text);
     struct qplot_cost cost = qplot_cost_as_compiled(codelet, &codelet->roofs);
     double rise = qplot_longest(&cost) / codelet->advised_seconds;
@@ -369,7 +369,7 @@ static void describe_calls(FILE *out, const struct qplot_codelet *codelet)
 char *qplot_describe_spread(const struct qplot_codelet *codelet)
 {
     const struct qprof_row *row = codelet->row;
-    struct qplot_string text;
+    struct qprof_buffer text;
     FILE *out = qplot_string_begin(&text);
     double least = INFINITY, greatest = 0;
 

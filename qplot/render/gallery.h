@@ -31,7 +31,7 @@ struct qplot_drawing {
     size_t hover_count;
     char *svg; /* after qplot_gallery_render(); NULL if it could not be drawn */
 
-    struct qplot_string commands; /* what `script` writes to */
+    struct qprof_buffer commands; /* what `script` writes to */
 };
 
 struct qplot_gallery {

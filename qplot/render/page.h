@@ -14,7 +14,7 @@
 
 struct qplot_page {
     FILE *out;
-    struct qplot_string html;
+    struct qprof_buffer html;
 };
 
 /* The page must stay where it is until qplot_page_end(). */

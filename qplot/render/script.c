@@ -111,7 +111,7 @@ static void choose_terminal(FILE *out, const struct qplot_drawing *drawing)
 /* There is no `set encoding utf8`: it warns in the C locale, and the picture terminals read UTF-8 anyway. */
 char *qplot_script_compose(const struct qplot_drawing *drawing, const char *stem)
 {
-    struct qplot_string script;
+    struct qprof_buffer script;
     FILE *out = qplot_string_begin(&script);
 
     fprintf(out,

@@ -7,7 +7,7 @@
 /* The `plot` command is collected while data blocks and labels are written, and follows them. */
 struct qplot_plot {
     struct qplot_chart *chart;
-    struct qplot_string command;
+    struct qprof_buffer command;
     size_t element_count;
 };
 

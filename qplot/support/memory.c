@@ -1,7 +1,6 @@
 #include "qplot/support/memory.h"
 
 #include <stdarg.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -49,17 +48,16 @@ char *qplot_format(const char *format, ...)
     return qplot_checked(length < 0 ? NULL : text);
 }
 
-FILE *qplot_string_begin(struct qplot_string *string)
+FILE *qplot_string_begin(struct qprof_buffer *string)
 {
-    string->out = qplot_checked(open_memstream(&string->text, &string->size));
-    return string->out;
+    qprof_buffer_open(string);
+    return qplot_checked(string->out);
 }
 
-char *qplot_string_end(struct qplot_string *string)
+char *qplot_string_end(struct qprof_buffer *string)
 {
-    bool failed = ferror(string->out);
+    int status = qprof_buffer_close(string, 0);
 
-    failed |= fclose(string->out) != 0;
     string->out = NULL;
-    return qplot_checked(failed ? NULL : string->text);
+    return qplot_checked(status < 0 ? NULL : string->text);
 }

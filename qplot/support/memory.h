@@ -3,8 +3,9 @@
 #ifndef QPLOT_SUPPORT_MEMORY_H
 #define QPLOT_SUPPORT_MEMORY_H
 
-#include <stdio.h>
 #include <stdlib.h>
+
+#include "base/files.h"
 
 /* Return `pointer`, the result of some allocation, unless it is NULL. */
 void *qplot_checked(void *pointer) __attribute__((returns_nonnull));
@@ -36,17 +37,8 @@ static inline void qplot_sort(void *array, size_t count, size_t size,
 
 char *qplot_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 
-/* Text built up with stdio: write to `out`. The struct must stay where it is from begin to end. */
-struct qplot_string {
-    FILE *out;
-    char *text;
-    size_t size;
-};
-
-/* Returns string->out. */
-FILE *qplot_string_begin(struct qplot_string *string);
-
-/* Returns all that was written, which the caller frees. */
-char *qplot_string_end(struct qplot_string *string);
+/* Text built up with stdio. The first returns string->out, and the second all that was written there. */
+FILE *qplot_string_begin(struct qprof_buffer *string);
+char *qplot_string_end(struct qprof_buffer *string);
 
 #endif

@@ -1,6 +1,5 @@
 #include "qplot/support/process.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -17,6 +16,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/proc.h"
 #include "qplot/support/memory.h"
 #include "qplot/support/status.h"
 #include "qplot/support/waiting.h"
@@ -49,17 +49,13 @@ double qplot_now(void)
 
 int qplot_close_descriptors(int lowest)
 {
-    DIR *descriptors = opendir("/proc/self/fd");
-    if (!descriptors)
-        return -errno;
+    int *descriptors, count = qprof_proc_list("/proc/self/fd", &descriptors);
 
-    for (const struct dirent *entry; (entry = readdir(descriptors));) {
-        int descriptor = (int)strtol(entry->d_name, NULL, 10);
-        if (entry->d_name[0] != '.' && descriptor >= lowest && descriptor != dirfd(descriptors))
-            close(descriptor);
-    }
-    closedir(descriptors);
-    return 0;
+    for (int i = 0; i < count; i++)
+        if (descriptors[i] >= lowest)
+            close(descriptors[i]);
+    free(descriptors);
+    return count < 0 ? count : 0;
 }
 
 static void note_signal(int number, siginfo_t *information, void *context)

@@ -193,7 +193,7 @@ char *qplot_ranking_findings(const struct qplot_sweep *sweep)
 {
     const struct qplot_sweep_options *options = sweep->options;
     double size = qplot_space_size(options->parameters, options->parameter_count);
-    struct qplot_string findings;
+    struct qprof_buffer findings;
     FILE *out = qplot_string_begin(&findings);
     size_t disturbed = 0;
     for (size_t i = 0; i < sweep->good; i++)

@@ -252,7 +252,7 @@ static void describe_region(FILE *out, const struct qplot_scaling *scaling,
 
 char *qplot_scaling_findings(const struct qplot_scaling *scaling)
 {
-    struct qplot_string findings;
+    struct qprof_buffer findings;
     FILE *out = qplot_string_begin(&findings);
     for (size_t i = 0; i < scaling->count && i < SHOWN_REGIONS; i++)
         describe_region(out, scaling, &scaling->regions[i]);

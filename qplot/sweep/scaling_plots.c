@@ -41,7 +41,7 @@ static char *title_of(const struct qplot_scaling_region *region)
     char *name = qplot_printable(region->name, NAME_COLUMNS);
     char *title = saturating ? qplot_format("%s (saturates %s)", name, qplot_saturated_ceiling(saturating))
                              : qplot_format("%s", name);
-    struct qplot_string quoted;
+    struct qprof_buffer quoted;
     qplot_script_text(qplot_string_begin(&quoted), title, 0);
     free(title);
     free(name);

@@ -54,7 +54,7 @@ static char *write_findings(const struct results *results)
     const struct qplot_sweep *sweep = results->sweep;
     char *main =
         sweep->options->scaling ? qplot_scaling_findings(&results->scaling) : qplot_ranking_findings(sweep);
-    struct qplot_string findings;
+    struct qprof_buffer findings;
     FILE *out = qplot_string_begin(&findings);
     size_t failures = 0;
     bool any_wrong = false;
@@ -81,7 +81,7 @@ static char *write_findings(const struct results *results)
 
 static int save_table(const struct results *results, struct qprof_error *error)
 {
-    struct qplot_string text;
+    struct qprof_buffer text;
     write_tables(results, (struct qplot_table_target){qplot_string_begin(&text), QPLOT_FORMAT_CSV, false});
     char *csv = qplot_string_end(&text);
     char *path = qplot_format("%s/" QPLOT_RESULTS_NAME, results->sweep->options->directory);

@@ -45,7 +45,7 @@ static struct qplot_variant *add_variant(struct qplot_sweep *sweep, const struct
     struct qplot_setting settings[QPLOT_MAX_PARAMETERS + 1];
     size_t count = 0;
     char per_thread[32];
-    struct qplot_string label;
+    struct qprof_buffer label;
     FILE *out = qplot_string_begin(&label);
     bool single = qplot_space_size(options->parameters, options->parameter_count) == 1;
 

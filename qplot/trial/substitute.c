@@ -119,7 +119,7 @@ char **qplot_substitute(char *const *words, const struct qplot_setting *settings
         length++;
     char **result = qplot_allocate(length + 1, sizeof *result);
     for (size_t i = 0; i < length; i++) {
-        struct qplot_string word;
+        struct qprof_buffer word;
         FILE *out = qplot_string_begin(&word);
         (i > 0 && i == script ? write_with_references
                               : write_with_values)(out, words[i], (struct settings){settings, count});

@@ -294,7 +294,7 @@ char *qplot_lesson_reasons(const struct qplot_lesson *lesson, int version)
         explain_scalar, explain_vectors, explain_tiles, explain_padding, explain_streaming,
     };
     int before = version ? version - 1 : 0;
-    struct qplot_string text;
+    struct qprof_buffer text;
     struct step step = {
         .out = qplot_string_begin(&text),
         .run = lesson->counted,
@@ -330,7 +330,7 @@ char *qplot_lesson_result(const struct qplot_lesson *lesson, int version)
 {
     const struct qplot_codelet *own = lesson->own.version[version];
     bool recorded = lesson->counted != &lesson->own;
-    struct qplot_string text;
+    struct qprof_buffer text;
     FILE *out = qplot_string_begin(&text);
 
     if (!isnan(own->gflops)) {
@@ -359,7 +359,7 @@ char *qplot_lesson_result(const struct qplot_lesson *lesson, int version)
 char *qplot_lesson_opening(const struct qplot_lesson *lesson)
 {
     const struct qplot_grid *grid = &lesson->own.grid;
-    struct qplot_string text;
+    struct qprof_buffer text;
     FILE *out = qplot_string_begin(&text);
 
     fprintf(out,

@@ -78,7 +78,7 @@ char *qplot_lesson_change(int version)
 {
     struct passage before = find_passage(steps[version].before, 2, '}');
     struct passage after = find_passage(steps[version].after, 2, '}');
-    struct qplot_string text;
+    struct qprof_buffer text;
     FILE *out = qplot_string_begin(&text);
 
     if (version == 0) {

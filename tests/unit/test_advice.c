@@ -182,7 +182,7 @@ static void names_the_cure_and_its_evidence(void **state)
 
 static void assert_words(const struct qplot_suggestion *suggestion, const char *title, const char *text)
 {
-    struct qplot_string words;
+    struct qprof_buffer words;
 
     qplot_write_suggestion(qplot_string_begin(&words), suggestion);
     char *written = qplot_string_end(&words);

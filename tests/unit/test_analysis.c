@@ -194,7 +194,7 @@ static void reads_buckets_and_threads(void **state)
 
 static char *random_report(uint64_t *seed)
 {
-    struct qplot_string text;
+    struct qprof_buffer text;
     FILE *out = qplot_string_begin(&text);
 
     fputs("region,seconds,flops,l1_bytes,l2_bytes,l3_bytes,l4_bytes,ram_bytes,vector_flops,store_bytes,"

@@ -66,7 +66,7 @@ static char *small_table(enum qplot_format format)
 {
     static const struct qplot_column columns[] = {
         {"name", "name", 0, false}, {"share", "of\nrun", QPLOT_PERCENT, false}, {"spare", "spare", 0, true}};
-    struct qplot_string text;
+    struct qprof_buffer text;
     struct qplot_table *table = qplot_table_begin(qplot_string_begin(&text), format, columns, 3);
 
     qplot_table_text(table, "=a,\"b\"");
@@ -95,7 +95,7 @@ static void prints_a_table_in_each_format(void **state)
 static void a_wide_table_loses_no_number(void **state)
 {
     struct qplot_column columns[30];
-    struct qplot_string text;
+    struct qprof_buffer text;
     (void)state;
 
     for (size_t i = 0; i < 30; i++)
