@@ -43,6 +43,11 @@ class Guard(support.Case):
         """A command whose counts are the same each time, if the given one succeeds."""
         return ["sh", "-c", f'"$@" && {self.build("effects.c")} work', "sh", *command]
 
+    def client(self, family, kind, address, way):
+        """In C, since these are many, and Python is slow to start under the tracer."""
+        place = [address.replace("\0", "@")] if family == UNIX else address
+        return [self.build("client.c"), family, kind, way, *place]
+
     def assert_counted(self, done):
         (row,) = self.report().values()
         self.assertEqual(row["flops_source"], "trace", done.stderr)
@@ -140,7 +145,7 @@ class Sockets(Guard):
             listener.bind(bound or address)
             if kind == STREAM:
                 listener.listen()
-            done = self.measure(*talking("client", family, kind, address, way))
+            done = self.measure(*self.client(family, kind, address, way))
             self.assertEqual(self.requests(listener), [b"job"] * requests)
             self.assert_stopped(done, "a server that it did not start")
 
@@ -244,7 +249,7 @@ class OwnHost(Guard):
 
     def test_another_host_is_not_called(self):
         done = self.measure_after("ip route add 10.0.0.0/8 dev lo",
-                                  *talking("client", V4, DATAGRAM, ("10.0.0.1", 9), "write"))
+                                  *self.client(V4, DATAGRAM, ("10.0.0.1", 9), "write"))
         self.assert_stopped(done, "10.0.0.1 port 9")
 
     def test_name_services_are_asked(self):

@@ -24,19 +24,6 @@ def send_many(sock, port):
     assert headers[:2] == headers[8:10] == [ctypes.addressof(name), 16]
 
 
-def client(family, kind, address, way):
-    sock = socket.socket(family, kind)
-    if way == "write":
-        sock.connect(address)
-        os.write(sock.fileno(), b"job")
-    elif way == "sendto":
-        sock.sendto(b"job", socket.MSG_FASTOPEN if kind == SOCK_STREAM else 0, address)
-    elif way == "sendmsg":
-        sock.sendmsg([b"job"], [], 0, address)
-    else:
-        send_many(sock, address[1])
-
-
 def inherited(descriptor):
     libc.send(descriptor, b"job", 3, 0)
 
