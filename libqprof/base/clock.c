@@ -36,14 +36,12 @@ double qprof_seconds_per_tick(struct qprof_moment earlier, struct qprof_moment l
 
 double qprof_cycles_per_tick(void)
 {
-#ifdef __x86_64__
-    return 1;
-#else
+    if (QPROF_TICKS_ARE_CYCLES)
+        return 1;
     char *text;
     if (qprof_read_file("/sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq", 64, &text, NULL) < 0)
         return NAN;
     long kilohertz = strtol(text, NULL, 10);
     free(text);
     return kilohertz > 0 ? 1e-6 * (double)kilohertz : NAN;
-#endif
 }

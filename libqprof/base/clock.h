@@ -1,37 +1,18 @@
-/* The markers' clock. Its ticks are the time-stamp counter's on x86-64, and nanoseconds elsewhere. */
+/* The markers' clock, qprof_ticks(). Its ticks are the time-stamp counter's on x86-64, and nanoseconds
+ * elsewhere. */
 #ifndef QPROF_BASE_CLOCK_H
 #define QPROF_BASE_CLOCK_H
 
 #include <stdint.h>
 #include <time.h>
 
+#include "base/arch.h"
+
 /* Returns 0 if there is no such clock, as for a thread that has ended. */
 static inline uint64_t qprof_nanoseconds(clockid_t clock)
 {
     struct timespec now;
     return clock_gettime(clock, &now) < 0 ? 0 : now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
-}
-
-/* The time once all earlier instructions have finished. */
-static inline uint64_t qprof_ticks(void)
-{
-#ifdef __x86_64__
-    uint64_t low, high;
-    __asm__ volatile("lfence\n\trdtsc" : "=a"(low), "=d"(high) : : "memory");
-    return high << 32 | low;
-#else
-    return qprof_nanoseconds(CLOCK_MONOTONIC_RAW);
-#endif
-}
-
-/* The same, up to a hundred cycles or so early or late: nothing beside the cost of reading counters. */
-static inline uint64_t qprof_rough_ticks(void)
-{
-#ifdef __x86_64__
-    return __builtin_ia32_rdtsc();
-#else
-    return qprof_ticks();
-#endif
 }
 
 /* Two cores' counters may disagree slightly, so a thread that moves can see time step back. */

@@ -14,14 +14,14 @@ static const char software_events[] = "perf::TASK-CLOCK,perf::PAGE-FAULTS";
 
 struct qprof_counters {
     struct qprof_plan *plan;
-    struct qprof_rationing *pace; /* of the process's reads; NULL unless all reads are rationed */
+    struct qprof_rationing *rationing; /* of the process's reads; NULL unless all reads are rationed */
     atomic_flag warned_of_thread;
     struct qprof_process_counters process;
     struct qprof_node_counters node;
 };
 
 struct qprof_thread_counters {
-    struct qprof_rationing *pace;
+    struct qprof_rationing *rationing;
     size_t count;
     struct qprof_handles groups[]; /* empty for one that is not counted */
 };
@@ -79,7 +79,7 @@ static struct qprof_counters *open_counters(bool insist, const char *columns)
     }
     counters->plan = plan;
     if (!insist && !columns)
-        counters->pace = qprof_rationing_new(plan->words);
+        counters->rationing = qprof_rationing_new(plan->words);
     return counters;
 }
 
@@ -99,14 +99,14 @@ void qprof_counters_close(struct qprof_counters *counters)
     qprof_process_close(&counters->process, counters->plan);
     qprof_node_close(&counters->node, counters->plan);
     qprof_plan_free(counters->plan);
-    free(counters->pace);
+    free(counters->rationing);
     free(counters);
     errno = saved_errno;
 }
 
 size_t qprof_counters_words(const struct qprof_counters *counters)
 {
-    return counters->plan->words + (counters->pace ? QPROF_PACE_WORDS : 0);
+    return counters->plan->words + (counters->rationing ? QPROF_RATIONING_WORDS : 0);
 }
 
 struct qprof_thread_counters *qprof_counters_attach(struct qprof_counters *counters)
@@ -115,7 +115,7 @@ struct qprof_thread_counters *qprof_counters_attach(struct qprof_counters *count
     const struct qprof_plan *plan = counters->plan;
     struct qprof_thread_counters *thread =
         calloc(1, sizeof *thread + plan->group_count * sizeof *thread->groups);
-    if (thread && counters->pace && !(thread->pace = qprof_rationing_new(plan->words))) {
+    if (thread && counters->rationing && !(thread->rationing = qprof_rationing_new(plan->words))) {
         free(thread);
         thread = NULL;
     }
@@ -136,7 +136,7 @@ void qprof_counters_detach(struct qprof_thread_counters *thread)
     int saved_errno = errno;
     for (size_t i = 0; thread && i < thread->count; i++)
         qprof_handles_close(&thread->groups[i]);
-    free(thread ? thread->pace : NULL);
+    free(thread ? thread->rationing : NULL);
     free(thread);
     errno = saved_errno;
 }
@@ -155,11 +155,11 @@ void qprof_counters_read_thread(const struct qprof_counters *counters, struct qp
 {
     if (!thread) {
         memset(reading, 0, qprof_counters_words(counters) * sizeof *reading);
-    } else if (!thread->pace) {
+    } else if (!thread->rationing) {
         read_thread(counters->plan, thread, reading);
-    } else if (!qprof_rationing_reuse(thread->pace, reading)) {
+    } else if (!qprof_rationing_reuse(thread->rationing, reading)) {
         read_thread(counters->plan, thread, reading);
-        qprof_rationing_keep(thread->pace, reading);
+        qprof_rationing_keep(thread->rationing, reading);
     }
 }
 
@@ -175,11 +175,11 @@ static void read_process(struct qprof_counters *counters, uint64_t *reading)
 
 void qprof_counters_read_process(struct qprof_counters *counters, uint64_t *reading)
 {
-    if (!counters->pace) {
+    if (!counters->rationing) {
         read_process(counters, reading);
-    } else if (!qprof_rationing_reuse(counters->pace, reading)) {
+    } else if (!qprof_rationing_reuse(counters->rationing, reading)) {
         read_process(counters, reading);
-        qprof_rationing_keep(counters->pace, reading);
+        qprof_rationing_keep(counters->rationing, reading);
     }
 }
 
@@ -192,7 +192,7 @@ void qprof_counters_accumulate(const struct qprof_counters *counters, const uint
                                const uint64_t *end, uint64_t *total)
 {
     size_t words = counters->plan->words;
-    if (!counters->pace || qprof_rationing_accumulate(begin + words, end + words, total + words))
+    if (!counters->rationing || qprof_rationing_accumulate(begin + words, end + words, total + words))
         qprof_totals_add(counters->plan, begin, end, total);
 }
 
@@ -210,8 +210,8 @@ void qprof_counters_fill_row(const struct qprof_counters *counters, const uint64
 {
     int saved_errno = errno;
     /* What nobody asked to have counted, the tracer supplies, so its absence needs no note. */
-    char **note = counters->pace && QPROF_HAVE_TRACER ? NULL : &row->note;
-    if (!counters->pace || !qprof_rationing_is_too_stale(total + counters->plan->words))
+    char **note = counters->rationing && QPROF_HAVE_TRACER ? NULL : &row->note;
+    if (!counters->rationing || !qprof_rationing_is_too_stale(total + counters->plan->words))
         qprof_totals_fill_row(counters->plan, total, row, note);
     else if (note)
         qprof_add_note(note, "its markers come too often to read counters at each; mark the enclosing loop, "

@@ -20,7 +20,7 @@ struct qprof_thread_counters; /* one thread's own events */
  * NULL). `insist` is QPROF_MODE=counters: say why the hardware does not count, and take software events in
  * its place. Warns of each event that was asked for and does not count. Returns NULL if there is nothing to
  * count or to give a column, which takes a few system calls to find out. With neither `insist` nor extra
- * events, reads are rationed as pace.h says.
+ * events, reads are rationed as rationing.h says.
  *
  * Call it once, at the first marker: it may load libraries, which a constructor is too early for. */
 struct qprof_counters *qprof_counters_open(bool insist, const char *extra_events);

@@ -11,6 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/arch.h"
 #include "counters/backend.h"
 #include "counters/user_page.h"
 
@@ -151,19 +152,7 @@ static int perf_open(const struct qprof_group *group, struct qprof_target target
  * is mispredicted after a system call. */
 static inline long read_directly(int descriptor, void *buffer, size_t size)
 {
-    long result;
-#ifdef __x86_64__
-    __asm__ volatile("syscall"
-                     : "=a"(result)
-                     : "0"((long)SYS_read), "D"((long)descriptor), "S"(buffer), "d"(size)
-                     : "rcx", "r11", "memory");
-#else
-    int saved_errno = errno;
-    result = syscall(SYS_read, descriptor, buffer, size);
-    result = result < 0 ? -errno : result;
-    errno = saved_errno;
-#endif
-    return result;
+    return qprof_inline_syscall(SYS_read, descriptor, (long)buffer, (long)size, 0, 0, 0);
 }
 
 /* Returns 0, or a negative errno. */

@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 
-/* The pace's words in a reading, and in a total. All are in ticks. */
+/* The rationing's words in a reading, and in a total. All are in ticks. */
 enum {
     NOW,
     TAKEN,
@@ -32,39 +32,40 @@ struct qprof_rationing {
 
 struct qprof_rationing *qprof_rationing_new(size_t words)
 {
-    struct qprof_rationing *pace = calloc(1, sizeof *pace + words * sizeof *pace->last);
-    if (pace)
-        *pace = (struct qprof_rationing){words, BURST, qprof_rough_ticks(), .cost = LEAST_COST};
-    return pace;
+    struct qprof_rationing *rationing = calloc(1, sizeof *rationing + words * sizeof *rationing->last);
+    if (rationing)
+        *rationing = (struct qprof_rationing){words, BURST, qprof_rough_ticks(), .cost = LEAST_COST};
+    return rationing;
 }
 
-bool qprof_rationing_reuse(struct qprof_rationing *pace, uint64_t *reading)
+bool qprof_rationing_reuse(struct qprof_rationing *rationing, uint64_t *reading)
 {
     uint64_t now = qprof_rough_ticks();
-    if (pace->reads_left == 0) {
-        uint64_t rested = qprof_ticks_between(pace->refilled, now), period = COST_ONE_IN * pace->cost;
+    if (rationing->reads_left == 0) {
+        uint64_t rested = qprof_ticks_between(rationing->refilled, now),
+                 period = COST_ONE_IN * rationing->cost;
         if (rested <= period) {
-            memcpy(reading, pace->last, pace->words * sizeof *reading);
-            reading[pace->words + NOW] = now;
-            reading[pace->words + TAKEN] = pace->taken;
+            memcpy(reading, rationing->last, rationing->words * sizeof *reading);
+            reading[rationing->words + NOW] = now;
+            reading[rationing->words + TAKEN] = rationing->taken;
             return true;
         }
-        pace->reads_left = MIN(rested / period, BURST);
-        pace->refilled = now;
+        rationing->reads_left = MIN(rested / period, BURST);
+        rationing->refilled = now;
     }
-    pace->reads_left--;
-    pace->began = now;
+    rationing->reads_left--;
+    rationing->began = now;
     return false;
 }
 
 /* The first read opens events and any may be preempted, so one slow read only doubles the cost. */
-void qprof_rationing_keep(struct qprof_rationing *pace, uint64_t *reading)
+void qprof_rationing_keep(struct qprof_rationing *rationing, uint64_t *reading)
 {
-    pace->taken = qprof_rough_ticks();
-    uint64_t cost = MAX(qprof_ticks_between(pace->began, pace->taken), LEAST_COST);
-    pace->cost = MIN(cost, 2 * pace->cost);
-    memcpy(pace->last, reading, pace->words * sizeof *reading);
-    reading[pace->words + NOW] = reading[pace->words + TAKEN] = pace->taken;
+    rationing->taken = qprof_rough_ticks();
+    uint64_t cost = MAX(qprof_ticks_between(rationing->began, rationing->taken), LEAST_COST);
+    rationing->cost = MIN(cost, 2 * rationing->cost);
+    memcpy(rationing->last, reading, rationing->words * sizeof *reading);
+    reading[rationing->words + NOW] = reading[rationing->words + TAKEN] = rationing->taken;
 }
 
 bool qprof_rationing_accumulate(const uint64_t *begin, const uint64_t *end, uint64_t *total)

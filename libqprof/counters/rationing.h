@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 enum {
-    QPROF_PACE_WORDS = 2 /* they follow the `words` of a reading or a total */
+    QPROF_RATIONING_WORDS = 2 /* they follow the `words` of a reading or a total */
 };
 
 struct qprof_rationing; /* of one reader; free() releases it */
@@ -21,10 +21,10 @@ struct qprof_rationing *qprof_rationing_new(size_t words);
 /* Returns true with an earlier reading copied to `reading`. Otherwise take one, and call
  * qprof_rationing_keep().
  */
-bool qprof_rationing_reuse(struct qprof_rationing *pace, uint64_t *reading);
-void qprof_rationing_keep(struct qprof_rationing *pace, uint64_t *reading);
+bool qprof_rationing_reuse(struct qprof_rationing *rationing, uint64_t *reading);
+void qprof_rationing_keep(struct qprof_rationing *rationing, uint64_t *reading);
 
-/* These two take pointers to the pace's own words. The first returns whether the readings differ. */
+/* These two take pointers to the rationing's own words. The first returns whether the readings differ. */
 bool qprof_rationing_accumulate(const uint64_t *begin, const uint64_t *end, uint64_t *total);
 bool qprof_rationing_is_too_stale(const uint64_t *total);
 

@@ -1,10 +1,9 @@
 /* The protocol is that of struct perf_event_mmap_page in linux/perf_event.h. */
 #include "counters/user_page.h"
 
-#ifdef __x86_64__
-
 #include <stdatomic.h>
-#include <x86intrin.h>
+
+#include "base/arch.h"
 
 enum {
     MOST_TRIES = 4
@@ -19,7 +18,7 @@ enum outcome {
 /* Without cap_user_time the page's times cannot be brought up to date, and scaling needs them. */
 bool qprof_user_page_serves(qprof_user_page *page)
 {
-    return page->cap_user_rdpmc && page->cap_user_time;
+    return QPROF_CAN_READ_COUNTERS && page->cap_user_rdpmc && page->cap_user_time;
 }
 
 static uint32_t take_lock_value(qprof_user_page *page)
@@ -32,7 +31,7 @@ static uint32_t take_lock_value(qprof_user_page *page)
 
 static uint64_t nanoseconds_since_update(qprof_user_page *page)
 {
-    uint64_t ticks = __rdtsc(), multiplier = page->time_mult;
+    uint64_t ticks = qprof_rough_ticks(), multiplier = page->time_mult;
     unsigned shift = page->time_shift;
     uint64_t whole = ticks >> shift, part = ticks & ((1ull << shift) - 1);
     return page->time_offset + whole * multiplier + (part * multiplier >> shift);
@@ -45,7 +44,7 @@ static enum outcome read_count(qprof_user_page *page, uint64_t *count)
         return NOT_LIVE;
     /* The kernel starts a counter below zero, so the sign matters. */
     unsigned unused_bits = (64 - page->pmc_width) % 64;
-    int64_t counter = (int64_t)(__rdpmc((int)index - 1) << unused_bits) >> unused_bits;
+    int64_t counter = (int64_t)(qprof_read_counter((int)index - 1) << unused_bits) >> unused_bits;
     *count = (uint64_t)page->offset + (uint64_t)counter;
     return take_lock_value(page) == lock ? READ : CHANGED;
 }
@@ -73,19 +72,3 @@ bool qprof_user_page_read(qprof_user_page *const *pages, size_t count, uint64_t 
         outcome = read_group(pages, count, words);
     return outcome == READ;
 }
-
-#else
-
-bool qprof_user_page_serves(qprof_user_page *page)
-{
-    (void)page;
-    return false;
-}
-
-bool qprof_user_page_read(qprof_user_page *const *pages, size_t count, uint64_t *words)
-{
-    (void)pages, (void)count, (void)words;
-    return false;
-}
-
-#endif

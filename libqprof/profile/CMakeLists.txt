@@ -1,7 +1,7 @@
 target_sources(qprof PRIVATE profile.c)
 
 if(QPROF_HAVE_TRACER)
-  add_library(qprof_sampler MODULE sampler.c ticks.c wrappers.c)
+  add_library(qprof_sampler MODULE sampler.c ticks.c wrappers.c ${QPROF_ARCH}/context.c)
   set_target_properties(qprof_sampler PROPERTIES
     PREFIX "" OUTPUT_NAME qprof-sampler C_VISIBILITY_PRESET hidden
     LIBRARY_OUTPUT_DIRECTORY "${QPROF_BUILD_LIBDIR}/qprof")

@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include "profile/ticks.h"
-#include "profile/wrappers.h"
 
 enum {
     MAX_LANES = 4096,

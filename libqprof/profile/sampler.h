@@ -24,4 +24,11 @@ struct qprof_time_sampler {
     void (*visit_samples)(void (*visit)(const struct qprof_sample_record *sample, void *data), void *data);
 };
 
+/* The C library's calls after which it would be too late to write down a library or a process. */
+
+#define EXPORTED __attribute__((visibility("default")))
+
+/* Unless they are NULL, these are called before dlclose(), and before _exit() or any exec. */
+extern void (*qprof_before_unload)(void), (*qprof_before_end)(void);
+
 #endif

@@ -9,7 +9,6 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
-#include <ucontext.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -30,11 +29,6 @@ struct kernel_action {
     void (*restorer)(void);
     uint64_t mask;
 };
-
-/* Unwinders know a signal frame by exactly these instructions. The nop keeps them from looking up the
- * function before. */
-void qprof_return_from_signal(void) __attribute__((visibility("hidden")));
-__asm__(".pushsection .text\n nop\nqprof_return_from_signal:\n movq $15, %rax\n syscall\n.popsection");
 
 struct reading {
     uint64_t now, cpu_nanoseconds;
@@ -64,10 +58,9 @@ static struct reading read_thread(void)
  * silent in the kernel, and that time must not fall to whatever runs next. So the timer, which fires as a
  * system call returns, reports long calls; page faults count for the code that is taking them; and the rest
  * is left unplaced. */
-static void weigh_tick(bool from_timer, const greg_t *registers)
+static void weigh_tick(bool from_timer, struct qprof_interruption at)
 {
-    bool after_system_call = registers[REG_RCX] == registers[REG_RIP];
-    if (from_timer && own.event && !after_system_call)
+    if (from_timer && own.event && !at.after_system_call)
         return;
     struct reading before = own.last_tick, after = own.last_tick = read_thread();
     uint64_t used = after.cpu_nanoseconds - before.cpu_nanoseconds, unplaced = 0;
@@ -78,7 +71,7 @@ static void weigh_tick(bool from_timer, const greg_t *registers)
     }
     /* A thread that never chose to sleep was in this code even while others had its core. */
     uint64_t present = after.sleeps == before.sleeps && !unplaced ? after.now - before.now : used - unplaced;
-    on_tick((struct qprof_tick){registers[REG_RIP], after.now, used - unplaced, present});
+    on_tick((struct qprof_tick){at.pc, after.now, used - unplaced, present});
 }
 
 static void handle_signal(int number, siginfo_t *info, void *context)
@@ -86,7 +79,7 @@ static void handle_signal(int number, siginfo_t *info, void *context)
     int saved = errno;
     if (info->si_code != SI_TKILL) {
         if (own.event || own.has_timer)
-            weigh_tick(info->si_code == SI_TIMER, ((ucontext_t *)context)->uc_mcontext.gregs);
+            weigh_tick(info->si_code == SI_TIMER, qprof_interruption_of(context));
     } else if (previous.flags & SA_SIGINFO) { /* a cancellation, for glibc's handler */
         previous.handler(number, info, context);
     }
@@ -96,7 +89,7 @@ static void handle_signal(int number, siginfo_t *info, void *context)
 int qprof_ticks_reclaim(void)
 {
     struct kernel_action found, action = {handle_signal, SA_SIGINFO | SA_RESTART | SA_ONSTACK | HAS_RESTORER,
-                                          qprof_return_from_signal, 0};
+                                          qprof_return_from_tick, 0};
     if (!on_tick)
         return 0;
     if (syscall(SYS_rt_sigaction, TICK_SIGNAL, NULL, &found, sizeof found.mask) == 0 &&

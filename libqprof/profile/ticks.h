@@ -3,6 +3,7 @@
 #ifndef QPROF_PROFILE_TICKS_H
 #define QPROF_PROFILE_TICKS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct qprof_tick {
@@ -23,5 +24,15 @@ void qprof_ticks_start(void);
 
 /* Stop it. Returns the time since its last tick, with no address. */
 struct qprof_tick qprof_ticks_stop(void);
+
+/* The rest is the architecture's: where a signal found the thread, from its handler's context. */
+struct qprof_interruption {
+    uint64_t pc;
+    bool after_system_call;
+};
+struct qprof_interruption qprof_interruption_of(const void *context);
+
+/* The restorer of the tick's handler. */
+void qprof_return_from_tick(void) __attribute__((visibility("hidden")));
 
 #endif

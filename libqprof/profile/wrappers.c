@@ -1,4 +1,4 @@
-#include "profile/wrappers.h"
+#include "profile/sampler.h"
 
 #include <dlfcn.h>
 #include <stdarg.h>

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "machine/allowance.h"
-#include "qplot/ceilings/excess.h"
 #include "qplot/ceilings/host.h"
+#include "qplot/ceilings/measure.h"
 #include "qplot/support/memory.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "qplot/ceilings/excess.h"
+#include "qplot/ceilings/measure.h"
 
 #include <math.h>
 

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "qplot/ceilings/attempts.h"
-#include "qplot/ceilings/excess.h"
+#include "qplot/ceilings/measure.h"
 
 /* How long an attempt that nobody asked for holds off the next. */
 #define WAIT_AFTER_SOUND (24 * 3600.0)

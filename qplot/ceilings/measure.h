@@ -4,6 +4,7 @@
 
 #include "machine/machine.h"
 #include "qplot/ceilings/kernels.h"
+#include "report/report.h"
 
 struct qplot_ceilings_run {
     struct qprof_roofs roofs;
@@ -26,5 +27,14 @@ bool qplot_is_quiet_for(unsigned threads);
  * Returns the thread's share of all the caches. */
 double qplot_working_sets(const struct qprof_geometry *geometry, const unsigned *cores, unsigned count,
                           unsigned core, double bytes[QPROF_LEVEL_COUNT]);
+
+/* Rows that lie above their roofs, which may show the roofs to be too low. */
+
+/* Whether a row of the report that keeps `cores` cores of each node busy is above one of its roofs. */
+bool qplot_exceeds_roofs(const struct qprof_report *report, const struct qprof_machine *machine,
+                         unsigned cores);
+
+/* The busy cores of the row that is farthest above a roof; 0 if none is above one. */
+unsigned qplot_most_exceeded(const struct qprof_report *report, const struct qprof_machine *machine);
 
 #endif

@@ -12,7 +12,6 @@
 #include "qplot/support/memory.h"
 
 enum {
-    RED_ZONE = 128,
     WORD = sizeof(long),
     THREAD_FILE_LIMIT = 16 << 20,
 };
@@ -20,24 +19,6 @@ enum {
 struct qplot_patch {
     uint64_t address, former;
 };
-
-static void get_arguments(const struct user_regs_struct *registers, uint64_t argument[6])
-{
-    const uint64_t values[6] = {registers->rdi, registers->rsi, registers->rdx,
-                                registers->r10, registers->r8,  registers->r9};
-    memcpy(argument, values, sizeof values);
-}
-
-bool qplot_call_begin(struct qplot_call *call, pid_t thread)
-{
-    *call = (struct qplot_call){.thread = thread};
-    if (ptrace(PTRACE_GETREGS, thread, NULL, &call->registers) != 0)
-        return false;
-    call->number = (long)call->registers.orig_rax;
-    call->stack = call->registers.rsp - RED_ZONE;
-    get_arguments(&call->registers, call->argument);
-    return true;
-}
 
 static void undo_patches(struct qplot_call *call)
 {
@@ -51,41 +32,21 @@ static void undo_patches(struct qplot_call *call)
 
 bool qplot_call_resume(struct qplot_call *call)
 {
-    struct user_regs_struct changed = call->registers;
+    bool differs;
 
-    if (call->skipped) {
+    if (call->skipped)
         undo_patches(call);
-        changed.orig_rax = (uint64_t)-1;
-        changed.rax = (uint64_t)call->result;
-    } else {
-        changed.orig_rax = (uint64_t)call->number;
-        changed.rdi = call->argument[0];
-        changed.rsi = call->argument[1];
-        changed.rdx = call->argument[2];
-        changed.r10 = call->argument[3];
-        changed.r8 = call->argument[4];
-        changed.r9 = call->argument[5];
-    }
-    bool differs = memcmp(&changed, &call->registers, sizeof changed) != 0;
-    if (differs && ptrace(PTRACE_SETREGS, call->thread, NULL, &changed) != 0)
+    if (!qplot_call_set_registers(call, &differs))
         return false;
     bool stops_again = (differs || call->awaited || call->patches) && !call->skipped;
     ptrace(stops_again ? PTRACE_SYSCALL : PTRACE_CONT, call->thread, NULL, NULL);
     return stops_again;
 }
 
-/* Compilers rely on a system call to keep its argument registers, and so does its restart after a signal. */
 void qplot_call_end(struct qplot_call *call)
 {
-    struct user_regs_struct now, restored = call->registers;
-
-    if (ptrace(PTRACE_GETREGS, call->thread, NULL, &now) != 0)
-        return;
-    if (!call->has_result)
-        call->result = (long)now.rax;
-    restored.rax = (uint64_t)call->result;
-    undo_patches(call);
-    ptrace(PTRACE_SETREGS, call->thread, NULL, &restored);
+    if (qplot_call_restore_registers(call))
+        undo_patches(call);
 }
 
 void qplot_call_answer(struct qplot_call *call, long result)

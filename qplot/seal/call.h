@@ -1,4 +1,4 @@
-/* A system call that is waiting for the supervisor, and the ways to change it. x86-64 only. */
+/* A system call that is waiting for the supervisor, and the ways to change it. */
 #ifndef QPLOT_SEAL_CALL_H
 #define QPLOT_SEAL_CALL_H
 
@@ -20,12 +20,24 @@ struct qplot_call {
     uint32_t room; /* for the address that such a call returns */
     struct qplot_patch *patches;
     size_t patch_count;
-    uint64_t stack; /* the lowest address of the caller's stack that is in use */
-    struct user_regs_struct registers;
+    uint64_t pc;
+    uint64_t stack;                    /* the lowest address of the caller's stack that is in use */
+    struct user_regs_struct registers; /* for the architecture's folder alone */
 };
 
-/* Read the call at which `thread` has stopped. Returns false if the thread has been killed. */
+/* The architecture's folder has these four.
+ * Read the call at which `thread` has stopped. Returns false if the thread has been killed. */
 bool qplot_call_begin(struct qplot_call *call, pid_t thread);
+
+/* Give the thread the call as it now stands, and say whether that differs. Returns likewise. */
+bool qplot_call_set_registers(const struct qplot_call *call, bool *differ);
+
+/* Once it has returned, take the result and put the arguments back: compilers rely on a system call to keep
+ * them, and so does its restart after a signal. Returns likewise. */
+bool qplot_call_restore_registers(struct qplot_call *call);
+
+/* Have the thread make its own call again, after the one that is put in its place. */
+void qplot_call_repeat(struct qplot_call *call);
 
 /* Let the call proceed as it now stands. Returns true if the thread will stop again when the call
  * returns, for qplot_call_end(), which fills in `result`. */

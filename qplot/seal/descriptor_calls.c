@@ -11,7 +11,6 @@
 
 #include "base/pagemap.h"
 #include "qplot/seal/history.h"
-#include "qplot/seal/listing.h"
 #include "qplot/seal/supervisor.h"
 
 static void find_descriptor(struct qplot_supervisor *supervisor, const struct qplot_call *call,

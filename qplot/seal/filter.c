@@ -1,4 +1,4 @@
-#include "qplot/seal/filter.h"
+#include "qplot/seal/supervisor.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -69,7 +69,7 @@ static bool is_left_over(const struct qplot_path_use *use)
 /* The dynamic loader tries many places for each library, and fails if it finds none. */
 static bool is_loaders_search(const struct qplot_path_use *use)
 {
-    return use->call->registers.rip - use->supervisor->loader < LOADER_SIZE;
+    return use->call->pc - use->supervisor->loader < LOADER_SIZE;
 }
 
 /* What the earlier run did to the place, or NULL. */

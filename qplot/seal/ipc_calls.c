@@ -1,6 +1,7 @@
 /* The system calls on System V objects and POSIX message queues. */
 #include <errno.h>
 #include <fcntl.h>
+#include <seccomp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,20 +33,20 @@ static const struct ipc_call {
     enum action action;
     int flags; /* the number of the argument with the flags or the command, if it has one */
 } ipc_calls[] = {
-    {SYS_shmget, QPLOT_IPC_MEMORY, GET, 2},
-    {SYS_shmat, QPLOT_IPC_MEMORY, SEND, NONE},
-    {SYS_shmctl, QPLOT_IPC_MEMORY, CONTROL, 1},
-    {SYS_semget, QPLOT_IPC_SEMAPHORES, GET, 2},
-    {SYS_semop, QPLOT_IPC_SEMAPHORES, SEND, NONE},
-    {SYS_semtimedop, QPLOT_IPC_SEMAPHORES, SEND, NONE},
-    {SYS_semctl, QPLOT_IPC_SEMAPHORES, CONTROL, 2},
-    {SYS_msgget, QPLOT_IPC_QUEUE, GET, 1},
-    {SYS_msgsnd, QPLOT_IPC_QUEUE, SEND, NONE},
-    {SYS_msgrcv, QPLOT_IPC_QUEUE, RECEIVE, NONE},
-    {SYS_msgctl, QPLOT_IPC_QUEUE, CONTROL, 1},
-    {SYS_mq_open, QPLOT_IPC_POSIX_QUEUE, OPEN, 1},
-    {SYS_mq_timedsend, QPLOT_IPC_POSIX_QUEUE, SEND, NONE},
-    {SYS_mq_unlink, QPLOT_IPC_POSIX_QUEUE, UNLINK, NONE},
+    {SCMP_SYS(shmget), QPLOT_IPC_MEMORY, GET, 2},
+    {SCMP_SYS(shmat), QPLOT_IPC_MEMORY, SEND, NONE},
+    {SCMP_SYS(shmctl), QPLOT_IPC_MEMORY, CONTROL, 1},
+    {SCMP_SYS(semget), QPLOT_IPC_SEMAPHORES, GET, 2},
+    {SCMP_SYS(semop), QPLOT_IPC_SEMAPHORES, SEND, NONE},
+    {SCMP_SYS(semtimedop), QPLOT_IPC_SEMAPHORES, SEND, NONE},
+    {SCMP_SYS(semctl), QPLOT_IPC_SEMAPHORES, CONTROL, 2},
+    {SCMP_SYS(msgget), QPLOT_IPC_QUEUE, GET, 1},
+    {SCMP_SYS(msgsnd), QPLOT_IPC_QUEUE, SEND, NONE},
+    {SCMP_SYS(msgrcv), QPLOT_IPC_QUEUE, RECEIVE, NONE},
+    {SCMP_SYS(msgctl), QPLOT_IPC_QUEUE, CONTROL, 1},
+    {SCMP_SYS(mq_open), QPLOT_IPC_POSIX_QUEUE, OPEN, 1},
+    {SCMP_SYS(mq_timedsend), QPLOT_IPC_POSIX_QUEUE, SEND, NONE},
+    {SCMP_SYS(mq_unlink), QPLOT_IPC_POSIX_QUEUE, UNLINK, NONE},
 };
 
 static const char *const kind_names[] = {
@@ -170,8 +171,9 @@ static void use_name(struct qplot_supervisor *supervisor, const struct ipc_call 
 /* The view keeps a FIFO private. Its use cannot be seen, so it is taken to be used. */
 static void note_fifo(struct qplot_supervisor *supervisor, const struct qplot_call *call)
 {
-    if (!supervisor->rules->earlier_run && ((call->number == SYS_mknod && S_ISFIFO(call->argument[1])) ||
-                                            (call->number == SYS_mknodat && S_ISFIFO(call->argument[2]))))
+    if (!supervisor->rules->earlier_run &&
+        ((call->number == SCMP_SYS(mknod) && S_ISFIFO(call->argument[1])) ||
+         (call->number == SCMP_SYS(mknodat) && S_ISFIFO(call->argument[2]))))
         supervisor->idleness.listens = supervisor->idleness.has_had_client = true;
 }
 

@@ -1,4 +1,4 @@
-#include "qplot/seal/listing.h"
+#include "qplot/seal/supervisor.h"
 
 #include <dirent.h>
 #include <errno.h>

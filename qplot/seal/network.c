@@ -9,7 +9,6 @@
 
 #include "qplot/seal/history.h"
 #include "qplot/seal/outside.h"
-#include "qplot/seal/socket_table.h"
 #include "qplot/seal/supervisor.h"
 #include "qplot/support/memory.h"
 
@@ -321,17 +320,17 @@ int qplot_network_send(struct qplot_supervisor *supervisor, pid_t thread, struct
     return 0;
 }
 
-static void lead_to_bait(struct qplot_supervisor *supervisor, struct qplot_address *address)
+static void lead_to_decoy(struct qplot_supervisor *supervisor, struct qplot_address *address)
 {
     struct qplot_network *network = &supervisor->network;
 
     qplot_network_check(supervisor);
-    if (!network->bait_address.size) {
-        network->bait_address = qplot_address_of_ipv4(SUPERVISORS_HOST, 0);
-        network->bait = reserve_port(supervisor, QPLOT_PROTOCOL_UDP, &network->bait_address.v6.sin6_port);
+    if (!network->decoy_address.size) {
+        network->decoy_address = qplot_address_of_ipv4(SUPERVISORS_HOST, 0);
+        network->decoy = reserve_port(supervisor, QPLOT_PROTOCOL_UDP, &network->decoy_address.v6.sin6_port);
     }
-    network->baited = *address;
-    *address = network->bait_address;
+    network->decoyed = *address;
+    *address = network->decoy_address;
 }
 
 int qplot_network_connect(struct qplot_supervisor *supervisor, pid_t thread, struct qplot_socket *socket,
@@ -359,7 +358,7 @@ int qplot_network_connect(struct qplot_supervisor *supervisor, pid_t thread, str
     if (socket->protocol == QPLOT_PROTOCOL_TCP)
         return qplot_network_send(supervisor, thread, socket, address);
     if (!route(supervisor, socket, address))
-        lead_to_bait(supervisor, address);
+        lead_to_decoy(supervisor, address);
     return 0;
 }
 
@@ -403,6 +402,6 @@ void qplot_network_check(struct qplot_supervisor *supervisor)
 {
     const struct qplot_network *network = &supervisor->network;
 
-    if (network->bait_address.size && recv(network->bait, &(char){0}, 1, MSG_DONTWAIT) >= 0)
-        stop_at_server(supervisor, &network->baited);
+    if (network->decoy_address.size && recv(network->decoy, &(char){0}, 1, MSG_DONTWAIT) >= 0)
+        stop_at_server(supervisor, &network->decoyed);
 }

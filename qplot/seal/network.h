@@ -18,9 +18,9 @@ struct qplot_network {
     size_t endpoint_count;
     bool has_other_sources; /* some caller would not have called from 127.0.0.1, as all really do */
     /* A datagram socket may be connected just to learn a route. If that is to the outside, it is connected to
-     * this bait instead, which shows whether it then sends. */
-    int bait;
-    struct qplot_address bait_address, baited;
+     * this decoy instead, which shows whether it then sends. */
+    int decoy;
+    struct qplot_address decoy_address, decoyed;
 };
 
 /* One of the command's sockets. */
@@ -47,7 +47,18 @@ int qplot_network_send(struct qplot_supervisor *supervisor, pid_t thread, struct
 struct qplot_address qplot_network_show(struct qplot_network *network, enum qplot_protocol protocol,
                                         const struct qplot_address *real);
 
-/* Stop the command if it has sent to the bait. */
+/* Stop the command if it has sent to the decoy. */
 void qplot_network_check(struct qplot_supervisor *supervisor);
+
+/* A socket of this host, as /proc/net lists it. */
+struct qplot_bound_socket {
+    ino_t inode;
+    struct qplot_address address;
+};
+
+/* The sockets at the port or the abstract name of `address`. Of those for TCP it gives the listeners, and
+ * the `connected` ones if asked. Free the list. */
+struct qplot_bound_socket *qplot_sockets_at(enum qplot_protocol protocol, const struct qplot_address *address,
+                                            bool connected, size_t *count);
 
 #endif

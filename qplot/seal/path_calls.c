@@ -1,17 +1,17 @@
 /* The system calls that take paths, and where their arguments are. */
 #include <errno.h>
 #include <fcntl.h>
+#include <seccomp.h>
 #include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/array.h"
 #include "qplot/seal/history.h"
 #include "qplot/seal/paths.h"
-#include "qplot/seal/reopen.h"
+#include "qplot/seal/supervisor.h"
 
 enum action {
     LOOK,
@@ -38,54 +38,54 @@ static const struct path_call {
     bool follows; /* a last symbolic link, unless the flags say otherwise */
     int path, second_path, flags;
 } path_calls[] = {
-    {SYS_openat, OPEN, true, true, 1, NONE, 2},
-    {SYS_open, OPEN, false, true, 0, NONE, 1},
-    {SYS_creat, OPEN, false, true, 0, NONE, NONE},
-    {SYS_newfstatat, LOOK, true, true, 1, NONE, 3},
-    {SYS_statx, LOOK, true, true, 1, NONE, 2},
-    {SYS_stat, LOOK, false, true, 0, NONE, NONE},
-    {SYS_lstat, LOOK, false, false, 0, NONE, NONE},
-    {SYS_statfs, LOOK, false, true, 0, NONE, NONE},
-    {SYS_access, LOOK, false, true, 0, NONE, NONE},
-    {SYS_faccessat, LOOK, true, true, 1, NONE, NONE},
-    {SYS_readlink, LOOK, false, false, 0, NONE, NONE},
-    {SYS_readlinkat, LOOK, true, false, 1, NONE, NONE},
-    {SYS_getxattr, LOOK, false, true, 0, NONE, NONE},
-    {SYS_lgetxattr, LOOK, false, false, 0, NONE, NONE},
-    {SYS_listxattr, LOOK, false, true, 0, NONE, NONE},
-    {SYS_llistxattr, LOOK, false, false, 0, NONE, NONE},
-    {SYS_chdir, LOOK, false, true, 0, NONE, NONE},
-    {SYS_inotify_add_watch, LOOK, false, true, 1, NONE, NONE},
-    {SYS_execve, EXECUTE, false, true, 0, NONE, NONE},
-    {SYS_execveat, EXECUTE, true, true, 1, NONE, 4},
-    {SYS_mkdir, CREATE, false, false, 0, NONE, NONE},
-    {SYS_mkdirat, CREATE, true, false, 1, NONE, NONE},
-    {SYS_mknod, CREATE, false, false, 0, NONE, NONE},
-    {SYS_mknodat, CREATE, true, false, 1, NONE, NONE},
-    {SYS_symlink, CREATE, false, false, 1, NONE, NONE},
-    {SYS_symlinkat, CREATE, true, false, 2, NONE, NONE},
-    {SYS_unlink, UNLINK, false, false, 0, NONE, NONE},
-    {SYS_unlinkat, UNLINK, true, false, 1, NONE, 2},
-    {SYS_rmdir, REMOVE_DIRECTORY, false, false, 0, NONE, NONE},
-    {SYS_truncate, TRUNCATE, false, true, 0, NONE, NONE},
-    {SYS_chmod, TOUCH, false, true, 0, NONE, NONE},
-    {SYS_fchmodat, TOUCH, true, true, 1, NONE, NONE},
-    {SYS_chown, TOUCH, false, true, 0, NONE, NONE},
-    {SYS_lchown, TOUCH, false, false, 0, NONE, NONE},
-    {SYS_fchownat, TOUCH, true, true, 1, NONE, 4},
-    {SYS_utime, TOUCH, false, true, 0, NONE, NONE},
-    {SYS_utimes, TOUCH, false, true, 0, NONE, NONE},
-    {SYS_futimesat, TOUCH, true, true, 1, NONE, NONE},
-    {SYS_utimensat, TOUCH, true, true, 1, NONE, 3},
-    {SYS_setxattr, TOUCH, false, true, 0, NONE, NONE},
-    {SYS_lsetxattr, TOUCH, false, false, 0, NONE, NONE},
-    {SYS_removexattr, TOUCH, false, true, 0, NONE, NONE},
-    {SYS_lremovexattr, TOUCH, false, false, 0, NONE, NONE},
-    {SYS_link, LINK, false, false, 0, 1, NONE},
-    {SYS_linkat, LINK, true, false, 1, 3, 4},
-    {SYS_rename, RENAME, false, false, 0, 1, NONE},
-    {SYS_renameat, RENAME, true, false, 1, 3, NONE},
-    {SYS_renameat2, RENAME, true, false, 1, 3, 4},
+    {SCMP_SYS(openat), OPEN, true, true, 1, NONE, 2},
+    {SCMP_SYS(open), OPEN, false, true, 0, NONE, 1},
+    {SCMP_SYS(creat), OPEN, false, true, 0, NONE, NONE},
+    {SCMP_SYS(newfstatat), LOOK, true, true, 1, NONE, 3},
+    {SCMP_SYS(statx), LOOK, true, true, 1, NONE, 2},
+    {SCMP_SYS(stat), LOOK, false, true, 0, NONE, NONE},
+    {SCMP_SYS(lstat), LOOK, false, false, 0, NONE, NONE},
+    {SCMP_SYS(statfs), LOOK, false, true, 0, NONE, NONE},
+    {SCMP_SYS(access), LOOK, false, true, 0, NONE, NONE},
+    {SCMP_SYS(faccessat), LOOK, true, true, 1, NONE, NONE},
+    {SCMP_SYS(readlink), LOOK, false, false, 0, NONE, NONE},
+    {SCMP_SYS(readlinkat), LOOK, true, false, 1, NONE, NONE},
+    {SCMP_SYS(getxattr), LOOK, false, true, 0, NONE, NONE},
+    {SCMP_SYS(lgetxattr), LOOK, false, false, 0, NONE, NONE},
+    {SCMP_SYS(listxattr), LOOK, false, true, 0, NONE, NONE},
+    {SCMP_SYS(llistxattr), LOOK, false, false, 0, NONE, NONE},
+    {SCMP_SYS(chdir), LOOK, false, true, 0, NONE, NONE},
+    {SCMP_SYS(inotify_add_watch), LOOK, false, true, 1, NONE, NONE},
+    {SCMP_SYS(execve), EXECUTE, false, true, 0, NONE, NONE},
+    {SCMP_SYS(execveat), EXECUTE, true, true, 1, NONE, 4},
+    {SCMP_SYS(mkdir), CREATE, false, false, 0, NONE, NONE},
+    {SCMP_SYS(mkdirat), CREATE, true, false, 1, NONE, NONE},
+    {SCMP_SYS(mknod), CREATE, false, false, 0, NONE, NONE},
+    {SCMP_SYS(mknodat), CREATE, true, false, 1, NONE, NONE},
+    {SCMP_SYS(symlink), CREATE, false, false, 1, NONE, NONE},
+    {SCMP_SYS(symlinkat), CREATE, true, false, 2, NONE, NONE},
+    {SCMP_SYS(unlink), UNLINK, false, false, 0, NONE, NONE},
+    {SCMP_SYS(unlinkat), UNLINK, true, false, 1, NONE, 2},
+    {SCMP_SYS(rmdir), REMOVE_DIRECTORY, false, false, 0, NONE, NONE},
+    {SCMP_SYS(truncate), TRUNCATE, false, true, 0, NONE, NONE},
+    {SCMP_SYS(chmod), TOUCH, false, true, 0, NONE, NONE},
+    {SCMP_SYS(fchmodat), TOUCH, true, true, 1, NONE, NONE},
+    {SCMP_SYS(chown), TOUCH, false, true, 0, NONE, NONE},
+    {SCMP_SYS(lchown), TOUCH, false, false, 0, NONE, NONE},
+    {SCMP_SYS(fchownat), TOUCH, true, true, 1, NONE, 4},
+    {SCMP_SYS(utime), TOUCH, false, true, 0, NONE, NONE},
+    {SCMP_SYS(utimes), TOUCH, false, true, 0, NONE, NONE},
+    {SCMP_SYS(futimesat), TOUCH, true, true, 1, NONE, NONE},
+    {SCMP_SYS(utimensat), TOUCH, true, true, 1, NONE, 3},
+    {SCMP_SYS(setxattr), TOUCH, false, true, 0, NONE, NONE},
+    {SCMP_SYS(lsetxattr), TOUCH, false, false, 0, NONE, NONE},
+    {SCMP_SYS(removexattr), TOUCH, false, true, 0, NONE, NONE},
+    {SCMP_SYS(lremovexattr), TOUCH, false, false, 0, NONE, NONE},
+    {SCMP_SYS(link), LINK, false, false, 0, 1, NONE},
+    {SCMP_SYS(linkat), LINK, true, false, 1, 3, 4},
+    {SCMP_SYS(rename), RENAME, false, false, 0, 1, NONE},
+    {SCMP_SYS(renameat), RENAME, true, false, 1, 3, NONE},
+    {SCMP_SYS(renameat2), RENAME, true, false, 1, 3, 4},
 };
 
 static bool follows_link(const struct path_call *kind, int flags)
@@ -182,7 +182,8 @@ static void act(const struct path_call *kind, int flags, struct qplot_path_use *
 static bool makes_device(const struct path_call *kind, const struct qplot_call *call)
 {
     mode_t mode = (mode_t)call->argument[kind->path + 1];
-    return (kind->number == SYS_mknod || kind->number == SYS_mknodat) && (S_ISCHR(mode) || S_ISBLK(mode));
+    return (kind->number == SCMP_SYS(mknod) || kind->number == SCMP_SYS(mknodat)) &&
+           (S_ISCHR(mode) || S_ISBLK(mode));
 }
 
 bool qplot_serve_path_call(struct qplot_supervisor *supervisor, struct qplot_call *call)

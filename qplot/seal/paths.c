@@ -9,8 +9,8 @@
 
 #include "qplot/seal/former_files.h"
 #include "qplot/seal/history.h"
-#include "qplot/seal/listing.h"
 #include "qplot/seal/outside.h"
+#include "qplot/seal/supervisor.h"
 
 /* A larger file is copied only if the command asks to read it. */
 #define LARGEST_COPY_FOR_WRITING (UINT64_C(64) << 20)

@@ -1,11 +1,11 @@
 /* The system calls that reach other processes. */
 #include <errno.h>
 #include <sched.h>
+#include <seccomp.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/array.h"
@@ -20,19 +20,19 @@ static const struct aimed_call {
     long number;
     int target, signal;
 } aimed_calls[] = {
-    {SYS_kill, 0, 1},
-    {SYS_tkill, 0, 1},
-    {SYS_tgkill, 1, 2},
-    {SYS_rt_sigqueueinfo, 0, 1},
-    {SYS_rt_tgsigqueueinfo, 1, 2},
-    {SYS_sched_setaffinity, 0, NONE},
-    {SYS_sched_setparam, 0, NONE},
-    {SYS_sched_setscheduler, 0, NONE},
-    {SYS_sched_setattr, 0, NONE},
-    {SYS_prlimit64, 0, NONE},
-    {SYS_process_vm_writev, 0, NONE},
-    {SYS_move_pages, 0, NONE},
-    {SYS_migrate_pages, 0, NONE},
+    {SCMP_SYS(kill), 0, 1},
+    {SCMP_SYS(tkill), 0, 1},
+    {SCMP_SYS(tgkill), 1, 2},
+    {SCMP_SYS(rt_sigqueueinfo), 0, 1},
+    {SCMP_SYS(rt_tgsigqueueinfo), 1, 2},
+    {SCMP_SYS(sched_setaffinity), 0, NONE},
+    {SCMP_SYS(sched_setparam), 0, NONE},
+    {SCMP_SYS(sched_setscheduler), 0, NONE},
+    {SCMP_SYS(sched_setattr), 0, NONE},
+    {SCMP_SYS(prlimit64), 0, NONE},
+    {SCMP_SYS(process_vm_writev), 0, NONE},
+    {SCMP_SYS(move_pages), 0, NONE},
+    {SCMP_SYS(migrate_pages), 0, NONE},
 };
 
 /* What the user is told of the calls that only launchers may make. */
@@ -40,10 +40,10 @@ static const struct {
     long number;
     const char *reason;
 } refused_calls[] = {
-    {SYS_clone, "starts another process"},
-    {SYS_fork, "starts another process"},
-    {SYS_socket, "opens a socket"},
-    {SYS_socketpair, "opens a socket"},
+    {SCMP_SYS(clone), "starts another process"},
+    {SCMP_SYS(fork), "starts another process"},
+    {SCMP_SYS(socket), "opens a socket"},
+    {SCMP_SYS(socketpair), "opens a socket"},
 };
 
 static void check_aim(struct qplot_supervisor *supervisor, const struct aimed_call *kind,
@@ -65,8 +65,8 @@ static void check_aim(struct qplot_supervisor *supervisor, const struct aimed_ca
 
 static bool sets_core_limit(const struct qplot_call *call)
 {
-    return (call->number == SYS_setrlimit && (int)call->argument[0] == RLIMIT_CORE) ||
-           (call->number == SYS_prlimit64 && (int)call->argument[1] == RLIMIT_CORE);
+    return (call->number == SCMP_SYS(setrlimit) && (int)call->argument[0] == RLIMIT_CORE) ||
+           (call->number == SCMP_SYS(prlimit64) && (int)call->argument[1] == RLIMIT_CORE);
 }
 
 static bool is_first_process(pid_t thread)
@@ -86,18 +86,20 @@ static bool starts_command(const struct qplot_call *call)
 {
     const uint64_t ordinary = CSIGNAL | CLONE_VM | CLONE_VFORK | CLONE_CHILD_SETTID | CLONE_CHILD_CLEARTID;
 
-    if (call->number == SYS_clone && !(call->argument[0] & ~ordinary))
+    if (call->number == SCMP_SYS(clone) && !(call->argument[0] & ~ordinary))
         return (call->argument[0] & CLONE_VFORK) || !is_first_process(call->thread);
-    return call->number == SYS_vfork || (call->number == SYS_fork && !is_first_process(call->thread));
+    return call->number == SCMP_SYS(vfork) ||
+           (call->number == SCMP_SYS(fork) && !is_first_process(call->thread));
 }
 
 bool qplot_serve_process_call(struct qplot_supervisor *supervisor, struct qplot_call *call)
 {
-    if (sets_core_limit(call) || call->number == SYS_setpriority || call->number == SYS_ioprio_set) {
+    if (sets_core_limit(call) || call->number == SCMP_SYS(setpriority) ||
+        call->number == SCMP_SYS(ioprio_set)) {
         qplot_call_answer(call, 0);
         return true;
     }
-    if (call->number == SYS_setrlimit || starts_command(call))
+    if (call->number == SCMP_SYS(setrlimit) || starts_command(call))
         return true;
     for (size_t i = 0; i < QPROF_COUNT_OF(aimed_calls); i++) {
         if (aimed_calls[i].number == call->number) {

@@ -1,4 +1,4 @@
-#include "qplot/seal/reopen.h"
+#include "qplot/seal/paths.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -11,7 +11,6 @@
 #include "qplot/support/memory.h"
 
 enum {
-    SYSCALL_LENGTH = 2,
     LINK_SIZE = 64,
 };
 
@@ -62,9 +61,7 @@ static uint64_t close_on_exec_flag(pid_t thread, int descriptor)
 /* The thread makes this call first, and returns to the instruction that made its own. */
 static void put_before(struct qplot_call *call, long number, uint64_t first, uint64_t second, uint64_t third)
 {
-    call->registers.rip -= SYSCALL_LENGTH;
-    call->has_result = true;
-    call->result = (long)call->registers.orig_rax;
+    qplot_call_repeat(call);
     call->number = number;
     call->argument[0] = first;
     call->argument[1] = second;
@@ -96,8 +93,8 @@ bool qplot_reopen_continue(struct qplot_supervisor *supervisor, struct qplot_cal
     switch (stale->next++) {
     case OPEN:
         stale->spare = lowest_free_descriptor(call->thread);
-        put_before(call, SYS_open, 0, O_RDONLY | O_CLOEXEC, 0);
-        qplot_call_substitute(call, 0, stale->copy, strlen(stale->copy) + 1);
+        put_before(call, SYS_openat, (uint64_t)AT_FDCWD, 0, O_RDONLY | O_CLOEXEC);
+        qplot_call_substitute(call, 1, stale->copy, strlen(stale->copy) + 1);
         break;
     case SEEK:
         check_spare(supervisor, call, stale);

@@ -12,7 +12,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "qplot/seal/filter.h"
 #include "qplot/seal/supervisor.h"
 #include "qplot/support/process.h"
 
@@ -42,7 +41,7 @@ static int open_out_of_the_way(const char *path)
 }
 
 /* One descriptor for both ends of a pipe that holds a byte. */
-static int make_bait(void)
+static int make_decoy(void)
 {
     char path[32];
     int ends[2];
@@ -50,10 +49,10 @@ static int make_bait(void)
     if (pipe(ends) != 0)
         return -1;
     snprintf(path, sizeof path, "/proc/self/fd/%d", ends[0]);
-    int bait = write(ends[1], "\n", 1) == 1 ? open_out_of_the_way(path) : -1;
+    int decoy = write(ends[1], "\n", 1) == 1 ? open_out_of_the_way(path) : -1;
     close(ends[0]);
     close(ends[1]);
-    return bait;
+    return decoy;
 }
 
 static void replace_descriptors(uint64_t which, int replacement)
@@ -87,9 +86,9 @@ static int become_sealed(const struct qplot_seal *seal, const struct qplot_super
         _exit(EXIT_FAILURE);
     close(seized[0]);
     setpgid(0, 0); /* so that a signal to its own group spares the supervisor */
-    replace_descriptors(seal->rules.inherited.readable, supervisor->other_bait);
+    replace_descriptors(seal->rules.inherited.readable, supervisor->other_decoy);
     if (seal->rules.input_is_lost)
-        dup2(supervisor->input_bait, STDIN_FILENO);
+        dup2(supervisor->input_decoy, STDIN_FILENO);
     if (seal->rules.inherited.write_only)
         replace_descriptors(seal->rules.inherited.write_only, open_out_of_the_way("/dev/null"));
     drop_network_capability();
@@ -126,8 +125,8 @@ int qplot_seal_enter(void *data, struct qprof_error *error)
     struct qplot_supervisor supervisor = {&seal->rules, seal->verdict, .view = {.rules = &seal->rules}};
     int seized[2];
 
-    if (qplot_close_descriptors(STDERR_FILENO + 1) < 0 || (supervisor.input_bait = make_bait()) < 0 ||
-        (supervisor.other_bait = make_bait()) < 0 || pipe(seized) != 0)
+    if (qplot_close_descriptors(STDERR_FILENO + 1) < 0 || (supervisor.input_decoy = make_decoy()) < 0 ||
+        (supervisor.other_decoy = make_decoy()) < 0 || pipe(seized) != 0)
         return not_set(seal, "opening a few descriptors", -errno, error);
     forbid_core_dumps();
 

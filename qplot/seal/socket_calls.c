@@ -115,12 +115,12 @@ static struct qplot_socket *find_socket(struct qplot_supervisor *supervisor, con
 static void stop_if_inherited(struct qplot_supervisor *supervisor, const struct socket_call *kind,
                               const struct qplot_call *call, const struct stat *status)
 {
-    struct stat bait;
-    bool is_bait = fstat(supervisor->other_bait, &bait) == 0 && bait.st_ino == status->st_ino &&
-                   bait.st_dev == status->st_dev;
+    struct stat decoy;
+    bool is_decoy = fstat(supervisor->other_decoy, &decoy) == 0 && decoy.st_ino == status->st_ino &&
+                    decoy.st_dev == status->st_dev;
     bool moves_data = kind->action == SEND || kind->action == RECEIVE;
 
-    if (is_bait || (moves_data && (unsigned)call->argument[0] <= STDERR_FILENO))
+    if (is_decoy || (moves_data && (unsigned)call->argument[0] <= STDERR_FILENO))
         qplot_supervisor_stop(supervisor, QPLOT_SEAL_EFFECT,
                               "uses an inherited socket, whose other end would be served twice");
 }
@@ -371,13 +371,20 @@ static void serve_in_replay(struct qplot_supervisor *supervisor, struct qplot_ca
     qplot_call_answer(call, -ENOENT);
 }
 
+/* That can do nothing, until connect() shows what the socket was wanted for. */
+static void replace_by_eventfd(struct qplot_call *call)
+{
+    call->number = SYS_eventfd2;
+    call->argument[1] = 0; /* flags */
+}
+
 bool qplot_serve_socket_call(struct qplot_supervisor *supervisor, struct qplot_call *call)
 {
     const struct socket_call *kind = find_kind(call->number);
     bool is_replay = supervisor->rules->earlier_run != NULL;
 
     if (is_replay && call->number == SYS_socket && (int)call->argument[0] == AF_UNIX)
-        call->number = SYS_eventfd; /* which can do nothing, until connect() shows what it was wanted for */
+        replace_by_eventfd(call);
     else if (is_replay && (call->number == SYS_bind || call->number == SYS_connect))
         serve_in_replay(supervisor, call);
     else if (!is_replay && call->number == SYS_socket)

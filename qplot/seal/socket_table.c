@@ -1,4 +1,4 @@
-#include "qplot/seal/socket_table.h"
+#include "qplot/seal/network.h"
 
 #include <netinet/tcp.h>
 #include <stddef.h>

@@ -176,10 +176,10 @@ static void handle_stop(struct qplot_supervisor *supervisor, pid_t id, int statu
     ptrace(PTRACE_CONT, id, NULL, (void *)delivered);
 }
 
-static bool is_taken(int bait)
+static bool is_taken(int decoy)
 {
     int waiting = 0;
-    return ioctl(bait, FIONREAD, &waiting) != 0 || waiting != 1;
+    return ioctl(decoy, FIONREAD, &waiting) != 0 || waiting != 1;
 }
 
 /* Reads are too many to supervise one by one, so those that matter are found by the marks they leave. */
@@ -194,11 +194,11 @@ static void check_reads(struct qplot_supervisor *supervisor)
     if (hollow)
         qplot_supervisor_stop(supervisor, QPLOT_SEAL_EFFECT,
                               "changes and reads %s, which is too large to copy", hollow);
-    if (is_taken(supervisor->input_bait))
+    if (is_taken(supervisor->input_decoy))
         qplot_supervisor_stop(
             supervisor, QPLOT_SEAL_DIVERGED,
             "reads standard input, which was a pipe, a terminal or a file that has changed");
-    if (is_taken(supervisor->other_bait))
+    if (is_taken(supervisor->other_decoy))
         qplot_supervisor_stop(supervisor, QPLOT_SEAL_DIVERGED,
                               "uses an inherited descriptor, whose data cannot be had twice");
     qplot_network_check(supervisor);

@@ -21,7 +21,7 @@ struct qplot_supervisor {
     struct qplot_sealed_thread *threads; /* every thread and process that the command has had */
     bool started;                        /* the command's own exec is over */
     uint64_t loader;                     /* where the latest program's dynamic loader is */
-    int input_bait, other_bait;          /* pipes that hold one byte for as long as nobody uses them */
+    int input_decoy, other_decoy;        /* pipes that hold one byte for as long as nobody uses them */
     uint64_t most_free_blocks;           /* where the copies are */
 };
 
@@ -45,5 +45,16 @@ bool qplot_serve_ipc_call(struct qplot_supervisor *supervisor, struct qplot_call
 
 /* Amend the results of a call that was awaited. */
 void qplot_finish_socket_call(struct qplot_supervisor *supervisor, struct qplot_call *call);
+
+/* Bind the calling process, and all that it starts, to the seccomp allow-list for good. Returns 0 or a
+ * negative errno. */
+int qplot_filter_load(bool for_launchers);
+
+/* Whether the command sees nothing in a real directory. */
+bool qplot_listing_is_empty(const struct qplot_file_view *view, const struct qplot_file_place *directory);
+
+/* Serve a call of getdents64 on a real directory that has a copy. */
+void qplot_listing_serve(struct qplot_file_view *view, const struct qplot_file_place *directory,
+                         struct qplot_call *call);
 
 #endif

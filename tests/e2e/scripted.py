@@ -3,10 +3,13 @@
 import platform
 import unittest
 
-from support import Case
+from support import SOURCE, Case
 
 RAW = 4
 FIRST_BOX = 20
+FLOP_KERNELS = [f"-I{SOURCE}", f"-I{SOURCE}/libqprof", SOURCE / "qplot/events/flop_kernels.c"]
+if platform.machine() == "x86_64":
+    FLOP_KERNELS.append('-DQPROF_ARCH_BASE="base/x86/arch.h"')
 needs_x86 = unittest.skipUnless(platform.machine() == "x86_64", "libpfm4 knows x86 events only on x86")
 
 

@@ -4,7 +4,8 @@ import csv
 import io
 import unittest
 
-from support import QPLOT, SOURCE, Case, main, run
+from scripted import FLOP_KERNELS
+from support import QPLOT, Case, main, run
 
 OWN_TABLE = {"QPROF_EVENT_TABLE": ""}
 LISTING = list(csv.DictReader(io.StringIO(run([QPLOT, "events", "--format", "csv"]).stdout)))
@@ -14,9 +15,7 @@ COUNTED = {row["quantity"] for row in LISTING if row["status"] == "counts" and r
 class Hardware(Case):
     @unittest.skipUnless("instructions" in COUNTED, "there are no hardware counters; 'qplot events' says why")
     def test_a_threads_own_regions_agree_with_the_whole_process(self):
-        self.execute(self.build("known_flops.c", f"-I{SOURCE}", f"-I{SOURCE}/libqprof",
-                                SOURCE / "qplot/events/flop_kernels.c"),
-                     200_000_000, env={"QPROF_MODE": "counters", **OWN_TABLE})
+        self.execute(self.build("known_flops.c", *FLOP_KERNELS), 200_000_000, env={"QPROF_MODE": "counters", **OWN_TABLE})
         rows = self.report()
         self.assertGreater(float(rows["scalar doubles"]["instructions"]), 4 * 200_000_000)
         self.assert_near(rows["in a thread"]["instructions"], rows["scalar doubles"]["instructions"], 0.25)

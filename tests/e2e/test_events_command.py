@@ -4,7 +4,7 @@ import csv
 import io
 import json
 
-from scripted import ScriptedCase, needs_x86
+from scripted import FLOP_KERNELS, ScriptedCase, needs_x86
 from support import SOURCE, main, needs_tracer
 
 
@@ -43,7 +43,7 @@ class Events(ScriptedCase):
 
     @needs_tracer
     def test_the_check_kernels_do_the_flops_that_they_claim(self):
-        program = self.build("known_flops.c", f"-I{SOURCE}", f"-I{SOURCE}/libqprof", SOURCE / "qplot/events/flop_kernels.c")
+        program = self.build("known_flops.c", *FLOP_KERNELS)
         self.execute(program, 10000, env={"QPROF_MODE": "trace"})
         self.assertGreaterEqual(len(self.report()), 5)
         for region, row in self.report().items():
