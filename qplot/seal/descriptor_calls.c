@@ -58,9 +58,9 @@ static void note_use_of_contents(struct qplot_supervisor *supervisor, const stru
 
     snprintf(link, sizeof link, "/proc/%d/fd/%d", call->thread, (int)call->argument[maps ? 4 : 0]);
     if (maps)
-        qplot_hollows_mapped(&supervisor->view.hollows, link, call->argument[3] & MAP_SHARED);
+        qplot_sparse_mapped(&supervisor->view.sparse_copies, link, call->argument[3] & MAP_SHARED);
     else
-        qplot_hollows_cut(&supervisor->view.hollows, link, (off_t)call->argument[1]);
+        qplot_sparse_cut(&supervisor->view.sparse_copies, link, (off_t)call->argument[1]);
 }
 
 static void control_device(const struct qplot_supervisor *supervisor, struct qplot_call *call)

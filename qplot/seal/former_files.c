@@ -193,7 +193,7 @@ enum qplot_contents qplot_rewind_contents(struct qplot_path_use *use, enum qplot
         place->status.stx_size = place->status.stx_size ? 0 : GUESSED_SIZE;
         place->status.stx_mtime = (struct statx_timestamp){0};
     } else {
-        return QPLOT_CONTENTS_HOLLOW;
+        return QPLOT_CONTENTS_SPARSE;
     }
-    return place->status.stx_size ? QPLOT_CONTENTS_HOLLOW : QPLOT_CONTENTS_NONE;
+    return place->status.stx_size ? QPLOT_CONTENTS_SPARSE : QPLOT_CONTENTS_NONE;
 }

@@ -23,7 +23,7 @@ bool qplot_rewind_hides_status(struct qplot_path_use *use);
  * wait for a change that another process made during the run. */
 void qplot_rewind_note_use(struct qplot_path_use *use, bool writes);
 
-/* What the copy of a place should hold, given what it would if there had been no earlier run. For a hollow
+/* What the copy of a place should hold, given what it would if there had been no earlier run. For a sparse
  * one, this sets the size, mode and time in the place's status. */
 enum qplot_contents qplot_rewind_contents(struct qplot_path_use *use, enum qplot_contents contents);
 

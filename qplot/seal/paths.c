@@ -103,7 +103,7 @@ static void copy(struct qplot_path_use *use, bool for_reading)
 {
     bool too_large = !for_reading && use->place.status.stx_size > LARGEST_COPY_FOR_WRITING;
     enum qplot_contents contents =
-        qplot_rewind_contents(use, too_large ? QPLOT_CONTENTS_HOLLOW : QPLOT_CONTENTS_WHOLE);
+        qplot_rewind_contents(use, too_large ? QPLOT_CONTENTS_SPARSE : QPLOT_CONTENTS_WHOLE);
 
     insist(use, qplot_view_copy(&use->supervisor->view, &use->place, contents));
 }
@@ -168,7 +168,7 @@ static void note_cut(struct qplot_path_use *use, off_t length)
 {
     char *path = qplot_view_kernel_path(&use->supervisor->view, &use->place);
 
-    qplot_hollows_cut(&use->supervisor->view.hollows, path, length);
+    qplot_sparse_cut(&use->supervisor->view.sparse_copies, path, length);
     free(path);
 }
 

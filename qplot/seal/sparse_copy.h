@@ -1,4 +1,4 @@
-/* Hollow copies have a file's size and none of its data. They stand in for a file that is too large to
+/* Sparse copies have a file's size and none of its data. They stand in for a file that is too large to
  * copy, or whose first contents an earlier run has destroyed. Writing to one is fine; reading is noticed. */
 #ifndef QPLOT_SEAL_SPARSE_COPY_H
 #define QPLOT_SEAL_SPARSE_COPY_H
@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <sys/types.h>
 
-struct qplot_hollow_file {
+struct qplot_sparse_copy {
     ino_t inode;
     int watch; /* -1 once the file holds only what the command wrote */
     bool readable;
@@ -15,8 +15,8 @@ struct qplot_hollow_file {
 };
 
 /* Starts zeroed. */
-struct qplot_hollows {
-    struct qplot_hollow_file *files;
+struct qplot_sparse_copies {
+    struct qplot_sparse_copy *files;
     size_t count;
     int events;
     const char *read; /* the name of one that was read, or NULL */
@@ -24,13 +24,13 @@ struct qplot_hollows {
 
 /* `copy` stands in for the file called `name`. One that is `readable` has its data, and only a shared mapping
  * of it is noticed. Returns 0 or a negative errno. */
-int qplot_hollows_add(struct qplot_hollows *hollows, const char *copy, const char *name, bool readable);
+int qplot_sparse_add(struct qplot_sparse_copies *copies, const char *copy, const char *name, bool readable);
 
-/* Bring hollows->read up to date, and return it. */
-const char *qplot_hollows_check(struct qplot_hollows *hollows);
+/* Bring copies->read up to date, and return it. */
+const char *qplot_sparse_check(struct qplot_sparse_copies *copies);
 
-/* Say that a private copy, hollow or not, is about to be cut to `length`, or mapped into memory. */
-void qplot_hollows_cut(struct qplot_hollows *hollows, const char *copy, off_t length);
-void qplot_hollows_mapped(struct qplot_hollows *hollows, const char *copy, bool shared);
+/* Say that a private copy, sparse or not, is about to be cut to `length`, or mapped into memory. */
+void qplot_sparse_cut(struct qplot_sparse_copies *copies, const char *copy, off_t length);
+void qplot_sparse_mapped(struct qplot_sparse_copies *copies, const char *copy, bool shared);
 
 #endif

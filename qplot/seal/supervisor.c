@@ -185,15 +185,15 @@ static bool is_taken(int decoy)
 /* Reads are too many to supervise one by one, so those that matter are found by the marks they leave. */
 static void check_reads(struct qplot_supervisor *supervisor)
 {
-    const char *hollow = qplot_hollows_check(&supervisor->view.hollows);
+    const char *sparse = qplot_sparse_check(&supervisor->view.sparse_copies);
     bool is_replay = supervisor->rules->earlier_run != NULL;
 
-    if (hollow && is_replay)
+    if (sparse && is_replay)
         qplot_supervisor_stop(supervisor, QPLOT_SEAL_DIVERGED, "reads %s, which this run created or changed",
-                              hollow);
-    if (hollow)
+                              sparse);
+    if (sparse)
         qplot_supervisor_stop(supervisor, QPLOT_SEAL_EFFECT,
-                              "changes and reads %s, which is too large to copy", hollow);
+                              "changes and reads %s, which is too large to copy", sparse);
     if (is_taken(supervisor->input_decoy))
         qplot_supervisor_stop(
             supervisor, QPLOT_SEAL_DIVERGED,

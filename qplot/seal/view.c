@@ -249,7 +249,7 @@ static int copy_file(const struct qplot_file_place *place, const char *copy, enu
     if (contents == QPLOT_CONTENTS_WHOLE || contents == QPLOT_CONTENTS_UNMAPPABLE)
         code = copy_data(place->path, to);
     /* A read is only noticed if it returns something. */
-    if (contents == QPLOT_CONTENTS_HOLLOW && ftruncate(to, status->stx_size ? (off_t)status->stx_size : 1))
+    if (contents == QPLOT_CONTENTS_SPARSE && ftruncate(to, status->stx_size ? (off_t)status->stx_size : 1))
         code = -errno;
     fchmod(to, (status->stx_mode & ACCESSPERMS) | S_IRUSR | S_IWUSR);
     futimens(to, times);
@@ -331,8 +331,8 @@ int qplot_view_copy(struct qplot_file_view *view, struct qplot_file_place *place
 
     if (code == 0)
         code = is_link ? copy_link(place->path, copy) : copy_file(place, copy, contents);
-    if (code == 0 && !is_link && (contents == QPLOT_CONTENTS_HOLLOW || unmappable))
-        code = qplot_hollows_add(&view->hollows, copy, place->path, unmappable);
+    if (code == 0 && !is_link && (contents == QPLOT_CONTENTS_SPARSE || unmappable))
+        code = qplot_sparse_add(&view->sparse_copies, copy, place->path, unmappable);
     code = code ? code : keep_by_inode(view, place, copy);
     code = code ? code : show_copy(view, place);
     free(copy);

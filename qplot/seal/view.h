@@ -14,7 +14,7 @@
 struct qplot_file_view {
     const struct qplot_seal_rules *rules;
     struct qplot_hidden_path *hidden; /* real files that were removed or replaced, with all below them */
-    struct qplot_hollows hollows;
+    struct qplot_sparse_copies sparse_copies;
     struct qplot_directory_listing *listings; /* see listing.h */
     size_t listing_count;
     struct qplot_stale_descriptor *stale; /* see reopen.h */
@@ -68,9 +68,9 @@ int qplot_view_join_links(struct qplot_file_view *view, struct qplot_file_place 
 /* Replace a real file or symbolic link by a private one. */
 enum qplot_contents {
     QPLOT_CONTENTS_NONE,
-    QPLOT_CONTENTS_HOLLOW,
+    QPLOT_CONTENTS_SPARSE,
     QPLOT_CONTENTS_WHOLE,
-    QPLOT_CONTENTS_UNMAPPABLE, /* whole, but a shared mapping counts as reading a hollow one */
+    QPLOT_CONTENTS_UNMAPPABLE, /* whole, but a shared mapping counts as reading a sparse one */
 };
 int qplot_view_copy(struct qplot_file_view *view, struct qplot_file_place *place,
                     enum qplot_contents contents);
