@@ -22,7 +22,7 @@ else()
 endif()
 
 add_compile_definitions(_GNU_SOURCE)
-add_compile_options("$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra>")
+add_compile_options("$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wundef>")
 add_link_options(LINKER:--as-needed)
 if(QPROF_WERROR)
   add_compile_options($<$<COMPILE_LANGUAGE:C>:-Werror>)

@@ -1,9 +1,8 @@
 # What the library, the tracer and qplot share. Each takes only the objects that it uses.
 add_library(qprof_internal STATIC)
 set_target_properties(qprof_internal PROPERTIES C_VISIBILITY_PRESET hidden)
-target_include_directories(qprof_internal PUBLIC . "${PROJECT_SOURCE_DIR}/include")
-target_compile_definitions(qprof_internal PUBLIC
-  QPROF_VERSION="${PROJECT_VERSION}" QPROF_HAVE_TRACER=$<BOOL:${QPROF_HAVE_TRACER}> HASH_NONFATAL_OOM=1)
+target_include_directories(qprof_internal PUBLIC . "${PROJECT_SOURCE_DIR}/include" "${PROJECT_BINARY_DIR}/generated")
+target_compile_definitions(qprof_internal PUBLIC QPROF_VERSION="${PROJECT_VERSION}" HASH_NONFATAL_OOM=1)
 target_link_libraries(qprof_internal PUBLIC
   qprof_dep_csv qprof_dep_hwloc qprof_dep_jansson qprof_dep_uthash Threads::Threads ${CMAKE_DL_LIBS} m)
 
@@ -23,6 +22,10 @@ target_link_options(qprof PRIVATE -static-libgcc
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/qprof.map" LINKER:-z,initfirst,-z,nodelete,-z,now)
 
 qprof_add_sources(qprof_internal report join)
+if(QPROF_HAVE_TRACER OR QPROF_HAVE_LOOP_ANALYSER)
+  qprof_add_sources(qprof_internal isa isa/${QPROF_ARCH})
+  target_link_libraries(qprof_internal PUBLIC qprof_dep_zydis)
+endif()
 foreach(part base machine counters cache trace profile replay region)
   add_subdirectory(${part})
 endforeach()

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "build_parts.h"
 #include "counters/access.h"
 #include "counters/node.h"
 #include "counters/process.h"

@@ -1,6 +1,6 @@
 target_sources(qprof PRIVATE profile.c)
 
-if(QPROF_HAVE_TRACER)
+if(QPROF_HAVE_TIME_SAMPLER)
   add_library(qprof_sampler MODULE sampler.c ticks.c wrappers.c ${QPROF_ARCH}/context.c)
   set_target_properties(qprof_sampler PROPERTIES
     PREFIX "" OUTPUT_NAME qprof-sampler C_VISIBILITY_PRESET hidden

@@ -17,6 +17,7 @@
 #include "base/message.h"
 #include "base/proc.h"
 #include "base/rank.h"
+#include "build_parts.h"
 #include "machine/allowance.h"
 
 enum {

@@ -3,10 +3,6 @@ if(NOT QPROF_HAVE_TRACER)
   return()
 endif()
 
-# Facts about single instructions, which qplot's loop analysis uses too.
-qprof_add_sources(qprof_internal ../isa/x86)
-target_link_libraries(qprof_internal PUBLIC qprof_dep_zydis)
-
 target_sources(qprof PRIVATE ${QPROF_ARCH}/constructor.c)
 
 # All of the module but its start, so that unit tests can link it.

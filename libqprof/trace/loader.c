@@ -7,6 +7,7 @@
 #include <strings.h>
 
 #include "base/installed.h"
+#include "build_parts.h"
 #include "trace/start.h"
 
 static const struct qprof_tracer *active;

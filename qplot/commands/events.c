@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "build_parts.h"
 #include "counters/access.h"
 #include "counters/plan.h"
 #include "counters/sysfs.h"

@@ -36,10 +36,7 @@ static int run(const struct qplot_arguments *arguments)
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     if (getppid() != start.process)
         return QPLOT_FAILURE;
-#if QPROF_HAVE_TRACER
     qplot_replay(&start, (const char *const *)arguments->operands.words);
-#endif
-    (void)arguments;
     return QPLOT_SUCCESS;
 }
 

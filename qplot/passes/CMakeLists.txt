@@ -1,7 +1,8 @@
-qprof_add_sources(qplot_internal EXCEPT replay.c)
+qprof_add_sources(qplot_internal)
 
-if(QPROF_HAVE_TRACER)
-  target_sources(qplot_internal PRIVATE replay.c)
-  qprof_add_sources(qplot_internal ../seal)
+if(QPROF_HAVE_SEAL)
+  qprof_add_sources(qplot_internal ../seal ../seal/${QPROF_ARCH})
   target_link_libraries(qplot_internal PUBLIC qprof_dep_seccomp)
+else()
+  target_sources(qplot_internal PRIVATE ../seal/history.c)
 endif()

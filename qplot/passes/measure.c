@@ -8,6 +8,7 @@
 
 #include "base/array.h"
 #include "base/message.h"
+#include "build_parts.h"
 #include "join/join.h"
 #include "qplot/passes/job.h"
 #include "qplot/support/scratch.h"
@@ -64,7 +65,8 @@ static int run_pass(struct qplot_job *job, const struct qplot_pass_entry *entry,
 
     if (code == 0 && entry->records_loops && job->options->loops && job->count > 1) {
         qplot_pass_set(pass, "QPROF_LOOPS=1");
-        code = qplot_pass_preload(pass, QPROF_PART_SAMPLER, error);
+        if (QPROF_HAVE_TIME_SAMPLER)
+            code = qplot_pass_preload(pass, QPROF_PART_SAMPLER, error);
     }
     if (code < 0)
         return code;

@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "build_parts.h"
 #include "join/join.h"
 #include "join/process_tree.h"
 #include "qplot/passes/progress.h"
@@ -149,7 +150,7 @@ static int run_process(struct qplot_pass *pass, struct qprof_error *error)
 
 static int run_sealed(struct qplot_pass *pass, struct qprof_error *error)
 {
-#if QPROF_HAVE_TRACER
+#if QPROF_HAVE_SEAL
     char *copies;
     int code = qplot_scratch_make(NULL, &copies, error);
     if (code < 0)

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "build_parts.h"
 #include "join/join.h"
 #include "machine/machine.h"
 #include "qplot/loops/loops.h"
@@ -54,6 +55,12 @@ static bool is_wanted(const struct qplot_measure_options *options)
 
     if (asked && !QPROF_HAVE_TRACER && !options->quiet)
         qprof_warn("this build has no tracer, so flops and bytes come from counters or QPROF_MODEL alone");
+    if (asked && QPROF_HAVE_TRACER && options->loops && !QPROF_HAVE_LOOP_ANALYSER)
+        qprof_warn(
+            "this build has no loop analyser, so loops get no rows; build with -DQPROF_LOOP_ANALYSER=ON");
+    else if (asked && QPROF_HAVE_TRACER && options->loops && !QPROF_HAVE_TIME_SAMPLER)
+        qprof_warn(
+            "this build has no time sampler, so loops get no times; build with -DQPROF_TIME_SAMPLER=ON");
     return asked && QPROF_HAVE_TRACER;
 }
 
@@ -185,7 +192,7 @@ static int collect(struct qplot_job *job, const struct qplot_pass *pass,
     compare_endings(job);
     measurement->traced = !job->withheld;
     int code = qplot_job_join(job, &measurement->report, measurement->traced ? &job->counts : NULL, error);
-#if QPROF_HAVE_TRACER
+#if QPROF_HAVE_LOOP_ANALYSER
     const struct qplot_pass_folders folders = {pass->folder, job->native->folder, job->recount.folders[0]};
     if (code == 0 && job->options->loops && measurement->traced)
         code = qplot_add_loop_rows(&measurement->report, &folders, job->cut_short, error);

@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "base/array.h"
+#include "build_parts.h"
 #include "qplot/analysis/cost.h"
 #include "qplot/render/chart.h"
 #include "qplot/render/text.h"

@@ -4,7 +4,8 @@
 
 /* Unwinders know a signal frame by exactly these instructions. The nop keeps them from looking up the
  * function before. */
-__asm__(".pushsection .text\n nop\nqprof_return_from_tick:\n movq $15, %rax\n syscall\n.popsection");
+__asm__(".pushsection .text\n nop\n.globl qprof_return_from_tick\nqprof_return_from_tick:\n movq $15, %rax\n "
+        "syscall\n.popsection");
 
 struct qprof_interruption qprof_interruption_of(const void *context)
 {

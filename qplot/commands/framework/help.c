@@ -1,6 +1,7 @@
 /* qplot help, --help and --version. */
 #include <stdio.h>
 
+#include "build_parts.h"
 #include "qplot/commands/framework/framework.h"
 
 void qplot_print_version(void)
