@@ -2,18 +2,16 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <unistd.h>
 
-#include "base/files.h"
+#include "base/proc.h"
 #include "qplot/support/memory.h"
 
 enum {
     WORD = sizeof(long),
-    THREAD_FILE_LIMIT = 16 << 20,
 };
 
 struct qplot_patch {
@@ -140,35 +138,15 @@ void qplot_call_patch(struct qplot_call *call, uint64_t address, uint64_t value)
 
 bool qplot_call_descriptor_path(const struct qplot_call *call, int descriptor, char path[PATH_MAX])
 {
-    char link[64];
+    ssize_t length = readlink(descriptor == AT_FDCWD ? QPROF_PROC("%d/cwd", call->thread)
+                                                     : QPROF_PROC("%d/fd/%d", call->thread, descriptor),
+                              path, PATH_MAX - 1);
 
-    if (descriptor == AT_FDCWD)
-        snprintf(link, sizeof link, "/proc/%d/cwd", call->thread);
-    else
-        snprintf(link, sizeof link, "/proc/%d/fd/%d", call->thread, descriptor);
-    ssize_t length = readlink(link, path, PATH_MAX - 1);
     path[length < 0 ? 0 : length] = '\0';
     return length > 0;
 }
 
 off_t qplot_call_descriptor_offset(const struct qplot_call *call, int descriptor)
 {
-    static const char label[] = "pos:";
-    char name[32];
-
-    snprintf(name, sizeof name, "fdinfo/%d", descriptor);
-    char *text = qplot_thread_file(call->thread, name, NULL);
-    const char *field = text ? strstr(text, label) : NULL;
-    off_t offset = field ? strtoll(field + strlen(label), NULL, 10) : -1;
-    free(text);
-    return offset;
-}
-
-char *qplot_thread_file(pid_t thread, const char *name, size_t *size)
-{
-    char path[64], *text;
-
-    snprintf(path, sizeof path, "/proc/%d/%s", thread, name);
-    qprof_read_file(path, THREAD_FILE_LIMIT, &text, size);
-    return text;
+    return qprof_number_in(QPROF_PROC("%d/fdinfo/%d", call->thread, descriptor), "pos:", -1);
 }

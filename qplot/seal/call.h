@@ -67,7 +67,4 @@ bool qplot_call_descriptor_path(const struct qplot_call *call, int descriptor, c
 /* The offset of the caller's descriptor, or -1. */
 off_t qplot_call_descriptor_offset(const struct qplot_call *call, int descriptor);
 
-/* Read /proc/THREAD/NAME, as qprof_read_file() does. Returns NULL on failure. */
-char *qplot_thread_file(pid_t thread, const char *name, size_t *size);
-
 #endif

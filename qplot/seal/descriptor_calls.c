@@ -3,23 +3,20 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
-#include <stdio.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include "base/pagemap.h"
+#include "base/proc.h"
 #include "qplot/seal/history.h"
 #include "qplot/seal/supervisor.h"
 
 static void find_descriptor(struct qplot_supervisor *supervisor, const struct qplot_call *call,
                             struct qplot_file_place *place)
 {
-    char link[32];
-
-    snprintf(link, sizeof link, "/proc/self/fd/%d", (int)call->argument[0]);
-    qplot_view_find(&supervisor->view, call->thread, "/", link, true, place);
+    qplot_view_find(&supervisor->view, call->thread, "/", QPROF_PROC("self/fd/%d", (int)call->argument[0]),
+                    true, place);
 }
 
 static bool is_on_copy(const struct qplot_supervisor *supervisor, const struct qplot_call *call)
@@ -53,14 +50,14 @@ static void list_directory(struct qplot_supervisor *supervisor, struct qplot_cal
 
 static void note_use_of_contents(struct qplot_supervisor *supervisor, const struct qplot_call *call)
 {
-    char link[64];
     bool maps = call->number == SYS_mmap;
+    struct qprof_proc_path link =
+        qprof_proc_path("%d/fd/%d", call->thread, (int)call->argument[maps ? 4 : 0]);
 
-    snprintf(link, sizeof link, "/proc/%d/fd/%d", call->thread, (int)call->argument[maps ? 4 : 0]);
     if (maps)
-        qplot_sparse_mapped(&supervisor->view.sparse_copies, link, call->argument[3] & MAP_SHARED);
+        qplot_sparse_mapped(&supervisor->view.sparse_copies, link.text, call->argument[3] & MAP_SHARED);
     else
-        qplot_sparse_cut(&supervisor->view.sparse_copies, link, (off_t)call->argument[1]);
+        qplot_sparse_cut(&supervisor->view.sparse_copies, link.text, (off_t)call->argument[1]);
 }
 
 static void control_device(const struct qplot_supervisor *supervisor, struct qplot_call *call)

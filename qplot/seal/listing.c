@@ -68,13 +68,15 @@ static struct qplot_directory_listing *start_listing(struct qplot_file_view *vie
 {
     view->listings = qplot_grow(view->listings, view->listing_count, sizeof *view->listings);
     struct qplot_directory_listing *listing = &view->listings[view->listing_count];
-    FILE *records = qplot_checked(open_memstream(&listing->records, &listing->size));
+    struct qprof_buffer buffer;
+    FILE *records = qplot_string_begin(&buffer);
 
     listing->first_offset =
         view->listing_count++ ? listing[-1].first_offset + (off_t)listing[-1].size + 1 : FIRST_OFFSET;
     append_entries(view, directory, true, records);
     append_entries(view, directory, false, records);
-    fclose(records);
+    listing->records = qplot_string_end(&buffer);
+    listing->size = buffer.size;
     return listing;
 }
 

@@ -4,11 +4,11 @@
 #include <seccomp.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/proc.h"
 #include "qplot/seal/supervisor.h"
 
 enum {
@@ -71,13 +71,8 @@ static bool sets_core_limit(const struct qplot_call *call)
 
 static bool is_first_process(pid_t thread)
 {
-    static const char label[] = "\nPPid:";
-    char *status = qplot_thread_file(thread, "status", NULL);
-    const char *parent = status ? strstr(status, label) : NULL;
-    bool is_first = !parent || strtol(parent + strlen(label), NULL, 10) == getpid();
-
-    free(status);
-    return is_first;
+    long parent = qprof_ancestry_of(thread).parent;
+    return !parent || parent == getpid();
 }
 
 /* A replayed program may run commands, as system() and popen() do, and they are sealed as it is. A copy of

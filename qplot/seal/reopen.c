@@ -1,6 +1,6 @@
+#include "base/proc.h"
 #include "qplot/seal/paths.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,10 +9,6 @@
 #include <unistd.h>
 
 #include "qplot/support/memory.h"
-
-enum {
-    LINK_SIZE = 64,
-};
 
 enum step {
     OPEN,
@@ -28,34 +24,19 @@ struct qplot_stale_descriptor {
     char *copy;
 };
 
-static const char *link_to(pid_t thread, int descriptor, char link[LINK_SIZE])
-{
-    snprintf(link, LINK_SIZE, "/proc/%d/fd/%d", thread, descriptor);
-    return link;
-}
-
 static int lowest_free_descriptor(pid_t thread)
 {
-    char link[LINK_SIZE];
     struct stat status;
     int descriptor = 0;
 
-    while (lstat(link_to(thread, descriptor, link), &status) == 0)
+    while (lstat(QPROF_PROC("%d/fd/%d", thread, descriptor), &status) == 0)
         descriptor++;
     return descriptor;
 }
 
 static uint64_t close_on_exec_flag(pid_t thread, int descriptor)
 {
-    static const char label[] = "flags:";
-    char name[LINK_SIZE];
-
-    snprintf(name, sizeof name, "fdinfo/%d", descriptor);
-    char *text = qplot_thread_file(thread, name, NULL);
-    const char *field = text ? strstr(text, label) : NULL;
-    uint64_t flags = field ? strtoull(field + strlen(label), NULL, 8) : 0;
-    free(text);
-    return flags & O_CLOEXEC;
+    return qprof_number_in(QPROF_PROC("%d/fdinfo/%d", thread, descriptor), "flags:", 0) & O_CLOEXEC;
 }
 
 /* The thread makes this call first, and returns to the instruction that made its own. */
@@ -117,7 +98,7 @@ bool qplot_reopen_continue(struct qplot_supervisor *supervisor, struct qplot_cal
 /* A line of /proc's maps: "7f00-7f01 r--s 00000000 fe:00 1234   /path". */
 static bool is_mapped_shared(pid_t thread, const char *path)
 {
-    char *maps = qplot_thread_file(thread, "maps", NULL), *rest = maps;
+    char *maps = qprof_proc_file(thread, "maps", NULL), *rest = maps;
     bool found = false;
 
     for (const char *line; !found && (line = strsep(&rest, "\n"));) {
@@ -131,22 +112,19 @@ static bool is_mapped_shared(pid_t thread, const char *path)
 static void note_stale_descriptors(struct qplot_file_view *view, pid_t thread,
                                    const struct qplot_file_place *place)
 {
-    char *folder = qplot_format("/proc/%d/fd", thread);
-    DIR *descriptors = opendir(folder);
+    int *descriptors, count = qprof_proc_list(QPROF_PROC("%d/fd", thread), &descriptors);
     struct statx file;
 
-    for (const struct dirent *entry; descriptors && (entry = readdir(descriptors));) {
-        if (statx(dirfd(descriptors), entry->d_name, 0, STATX_INO, &file) != 0 ||
+    for (int i = 0; i < count; i++) {
+        if (statx(AT_FDCWD, QPROF_PROC("%d/fd/%d", thread, descriptors[i]), 0, STATX_INO, &file) != 0 ||
             file.stx_ino != place->status.stx_ino || file.stx_dev_major != place->status.stx_dev_major ||
             file.stx_dev_minor != place->status.stx_dev_minor)
             continue;
         view->stale = qplot_grow(view->stale, view->stale_count, sizeof *view->stale);
         view->stale[view->stale_count++] = (struct qplot_stale_descriptor){
-            thread, (int)strtol(entry->d_name, NULL, 10), .copy = qplot_view_kernel_path(view, place)};
+            thread, descriptors[i], .copy = qplot_view_kernel_path(view, place)};
     }
-    if (descriptors)
-        closedir(descriptors);
-    free(folder);
+    free(descriptors);
 }
 
 void qplot_reopen_begin(struct qplot_path_use *use, bool writes)

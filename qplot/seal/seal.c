@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/proc.h"
 #include "qplot/seal/supervisor.h"
 #include "qplot/support/process.h"
 
@@ -43,13 +44,11 @@ static int open_out_of_the_way(const char *path)
 /* One descriptor for both ends of a pipe that holds a byte. */
 static int make_decoy(void)
 {
-    char path[32];
     int ends[2];
 
     if (pipe(ends) != 0)
         return -1;
-    snprintf(path, sizeof path, "/proc/self/fd/%d", ends[0]);
-    int decoy = write(ends[1], "\n", 1) == 1 ? open_out_of_the_way(path) : -1;
+    int decoy = write(ends[1], "\n", 1) == 1 ? open_out_of_the_way(QPROF_PROC("self/fd/%d", ends[0])) : -1;
     close(ends[0]);
     close(ends[1]);
     return decoy;

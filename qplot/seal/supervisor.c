@@ -16,6 +16,7 @@
 #include <unistd.h>
 #include <uthash.h>
 
+#include "base/proc.h"
 #include "qplot/support/memory.h"
 
 enum {
@@ -93,7 +94,7 @@ static void serve_call(struct qplot_supervisor *supervisor, struct qplot_call *c
 static uint64_t loader_address(pid_t process)
 {
     size_t size = 0;
-    Elf64_auxv_t *entries = (Elf64_auxv_t *)qplot_thread_file(process, "auxv", &size);
+    Elf64_auxv_t *entries = (Elf64_auxv_t *)qprof_proc_file(process, "auxv", &size);
     uint64_t address = 0;
 
     for (size_t i = 0; entries && i < size / sizeof *entries; i++)
@@ -107,7 +108,7 @@ static bool has_tracing_environment(pid_t process)
 {
     static const char mode[] = "QPROF_MODE=trace", library[] = "/libqprof.so";
     size_t size = 0;
-    char *variables = qplot_thread_file(process, "environ", &size);
+    char *variables = qprof_proc_file(process, "environ", &size);
     bool has_mode = false, has_library = false;
 
     for (const char *variable = variables; variable && variable < variables + size;
@@ -122,14 +123,13 @@ static bool has_tracing_environment(pid_t process)
 
 static void note_new_program(struct qplot_supervisor *supervisor, pid_t process)
 {
-    char link[32], *name = supervisor->verdict->unfollowed;
+    char *name = supervisor->verdict->unfollowed;
 
     supervisor->started = true;
     supervisor->loader = loader_address(process);
     if (*name || (supervisor->loader && has_tracing_environment(process)))
         return;
-    snprintf(link, sizeof link, "/proc/%d/exe", process);
-    (void)!readlink(link, name, sizeof supervisor->verdict->unfollowed - 1);
+    (void)!readlink(QPROF_PROC("%d/exe", process), name, sizeof supervisor->verdict->unfollowed - 1);
 }
 
 static void end_call(struct qplot_supervisor *supervisor, struct qplot_call *call)
