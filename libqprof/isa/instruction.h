@@ -144,12 +144,12 @@ struct qprof_arithmetic {
 
 struct qprof_instruction {
     uint64_t address;
-    uint8_t length;
+    unsigned length;
 
     enum qprof_flow flow;
+    uint64_t target;     /* of a direct jump, branch or call; otherwise 0 */
+    int target_register; /* of an indirect one, unless the first access loads its target */
     enum qprof_service service;
-    uint64_t target;        /* of a direct jump, branch or call; otherwise 0 */
-    int8_t target_register; /* of an indirect one, unless the first access loads its target */
 
     /* Implied registers are included, but for the stack pointer of a push, call or the like. One that may be
      * left as it was is read as well as written. */

@@ -85,7 +85,7 @@ static void describe_flow(struct qprof_instruction *instruction, const struct qp
     bool through_register = (flow == QPROF_FLOW_INDIRECT_JUMP || flow == QPROF_FLOW_INDIRECT_CALL) &&
                             encoding->operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER;
     instruction->target_register =
-        (int8_t)(through_register ? qprof_register_number(encoding->operands[0].reg.value) : QPROF_REG_NONE);
+        through_register ? qprof_register_number(encoding->operands[0].reg.value) : QPROF_REG_NONE;
 }
 
 static qprof_register_set bit_of(ZydisRegister reg)
