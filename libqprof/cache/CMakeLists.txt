@@ -1,11 +1,10 @@
-target_sources(qprof_internal PRIVATE
-  # the exact model
-  cache.c feed.c footprint.c hierarchy.c layout.c model.c neighbours.c owners.c pace.c unpack.c
-  # sampling
-  budget.c catchup.c evidence.c forecast.c guess.c journal.c ledger.c site.c sampler.c survey.c wake.c watch.c window.c)
+qprof_add_sources(qprof_internal . exact sample)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_sources(qprof_internal PRIVATE exact/x86/kernels.c)
+  target_compile_definitions(qprof_internal PRIVATE QPROF_HAVE_VECTOR_KERNELS)
   # Called only where the CPU has these extensions.
-  add_library(qprof_cache_avx2 OBJECT cache_avx2.c batch_avx2.c affine_loop_avx2.c)
+  add_library(qprof_cache_avx2 OBJECT)
+  qprof_add_sources(qprof_cache_avx2 exact/x86 EXCEPT kernels.c)
   set_target_properties(qprof_cache_avx2 PROPERTIES C_VISIBILITY_PRESET hidden)
   target_include_directories(qprof_cache_avx2 PRIVATE ..)
   target_compile_options(qprof_cache_avx2 PRIVATE -mavx2 -mbmi -mbmi2 -mpopcnt -mprfchw -fno-tree-slp-vectorize)

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "cache/pilots.h"
+#include "cache/sample/pilots.h"
 
 enum {
     THINNING_BITS = 4,
@@ -63,13 +63,16 @@ static uint64_t widest_spread(struct qprof_footprint *footprint, enum qprof_sket
     return UINT64_MAX >> (footprint->thinned[sketch] ? THINNING_BITS : 0);
 }
 
-void qprof_footprint_add(struct qprof_footprint *footprint, const qprof_event *events, size_t count,
-                         bool asleep)
+void qprof_footprint_add(void *data, const struct qprof_misses *misses)
 {
+    if (misses->level > 0)
+        return;
+    struct qprof_footprint *footprint = data;
+    const bool asleep = misses->partial;
     const uint64_t of_pilots = widest_spread(footprint, QPROF_SKETCH_PILOTS);
     const uint64_t of_others = asleep ? 0 : widest_spread(footprint, QPROF_SKETCH_OTHERS);
 
-    for (const qprof_event *event = events; event < events + count; event++) {
+    for (const qprof_event *event = misses->events, *end = event + misses->count; event < end; event++) {
         uint64_t spread = spread_of(*event);
         if (spread > (of_pilots | of_others))
             continue;

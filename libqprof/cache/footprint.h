@@ -3,9 +3,7 @@
 #ifndef QPROF_CACHE_FOOTPRINT_H
 #define QPROF_CACHE_FOOTPRINT_H
 
-#include <stddef.h>
-
-#include "cache/event.h"
+#include "cache/exact/observer.h"
 
 enum {
     QPROF_FOOTPRINT_BITS = 10,
@@ -31,9 +29,8 @@ struct qprof_footprint {
     uint16_t used[QPROF_SKETCHES * QPROF_FOOTPRINT_REGISTERS];
 };
 
-/* Add the lines that these requests fetch. */
-void qprof_footprint_add(struct qprof_footprint *footprint, const qprof_event *events, size_t count,
-                         bool asleep);
+/* As an observer's see_misses(): add the lines that L1 fetches to the footprint that `data` is. */
+void qprof_footprint_add(void *data, const struct qprof_misses *misses);
 
 /* Whether uniting the two would leave `footprint` as it is. */
 bool qprof_footprint_covers(const struct qprof_footprint *footprint, const struct qprof_footprint *other);

@@ -1,16 +1,18 @@
 #include "cache/model.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "base/system.h"
-#include "cache/layout.h"
-#include "cache/pace.h"
-#include "cache/reciprocal.h"
-#include "cache/sampler.h"
+#include "cache/exact/layout.h"
+#include "cache/footprint.h"
+#include "cache/lockstep.h"
+#include "cache/owners.h"
+#include "cache/sample/sampler.h"
 
 enum {
-    LONG_COLUMN = 128,
-    LOOK_BACK = 8, /* accesses searched for an earlier touch of a line */
+    LONGEST_DELAY =
+        32768 /* accesses, before misses reach the shared caches and other threads learn of them */
 };
 
 struct qprof_model {
@@ -23,8 +25,8 @@ struct qprof_model {
     atomic_uint footprint_lock;
     struct qprof_footprint footprint;
 
-    struct qprof_leaf_pool pool;
-    struct qprof_pace pace;
+    struct qprof_segment_pool pool;
+    struct qprof_lockstep lockstep;
     atomic_uint lock;
     struct qprof_core *cores;
     unsigned threads_on[QPROF_MAX_CORES];
@@ -38,12 +40,16 @@ struct qprof_core {
     bool taken;
     struct qprof_site_room site_room;
     unsigned marks;
-    uint64_t until_look;                /* accesses before the next one that the sampler wants to see */
-    int64_t unpaced;                    /* accesses that the pace has not been told of */
+    bool samples;
+    int64_t unreported,
+        reported_requests; /* accesses that the lockstep has not been told of, and lines that it has */
     double earlier_lines, latest_lines; /* the sizes of its footprints before the last marker, and since */
-    struct qprof_footprint
-        set_aside; /* its lines between its own last marker and other threads' later ones */
+    struct qprof_footprint footprint;   /* the lines that have missed L1 since the last marker */
+    struct qprof_footprint set_aside;   /* those between its own last marker and other threads' later ones */
+    struct qprof_observer footprint_observer;
+    struct qprof_owners owners;
     struct qprof_runner runner;
+    struct qprof_exact exact;
     struct qprof_sampler sampler;
 };
 
@@ -54,14 +60,14 @@ int qprof_model_new(const struct qprof_geometry *geometry, const struct qprof_mo
     int error = model ? qprof_layout_init(&model->layout, geometry, options->node_rank, options->node_ranks)
                       : -ENOMEM;
     if (!error)
-        error = qprof_leaf_pool_init(&model->pool);
+        error = qprof_segment_pool_init(&model->pool);
     if (error)
         qprof_pages_free(model, sizeof *model);
     *out = error ? NULL : model;
     if (error)
         return error;
     model->options = *options;
-    model->pace.shared_lines = qprof_layout_last_level_lines(&model->layout);
+    model->lockstep.shared_lines = qprof_layout_last_level_lines(&model->layout);
     return 0;
 }
 
@@ -74,7 +80,7 @@ void qprof_model_free(struct qprof_model *model)
         model->cores = core->next;
         qprof_pages_free(core, sizeof *core);
     }
-    qprof_leaf_pool_destroy(&model->pool);
+    qprof_segment_pool_destroy(&model->pool);
     qprof_layout_destroy(&model->layout);
     qprof_pages_free(model, sizeof *model);
 }
@@ -104,7 +110,7 @@ static struct qprof_core *place_thread(struct qprof_model *model)
     core->taken = true;
     core->site_room =
         (struct qprof_site_room){.first = model->threads_on[0] ? 1 : QPROF_SITES,
-                                 .most = model->threads_on[place] ? QPROF_SITES_ON_SHARED_CORE : QPROF_SITES};
+                                 .max = model->threads_on[place] ? QPROF_SITES_ON_SHARED_CORE : QPROF_SITES};
     model->threads_on[place]++;
     return core;
 }
@@ -117,22 +123,31 @@ int qprof_core_join(struct qprof_model *model, struct qprof_core **out)
     if (!core)
         return -ENOMEM;
     const struct qprof_layout *layout = &model->layout;
-    qprof_feed_init(&core->sampler.feed, layout->of_core[core->place], layout->slice_bits,
-                    !model->options.portable, &model->pool);
-    qprof_sampler_init(&core->sampler, model->options.sampling && layout->slice_bits == QPROF_SLICE_BITS,
-                       core->site_room);
+    qprof_exact_init(&core->exact, layout->of_core[core->place], layout->slice_bits,
+                     !model->options.portable);
+    core->samples = model->options.sampling && layout->slice_bits == QPROF_SLICE_BITS;
+    if (core->samples)
+        qprof_sampler_init(&core->sampler, &core->exact, &model->pool, core->site_room);
+    core->footprint_observer = (struct qprof_observer){qprof_footprint_add, .data = &core->footprint};
+    qprof_core_observe(core, &core->footprint_observer);
+    core->owners.table = NULL;
+    core->reported_requests = 0;
+    qprof_footprint_clear(&core->footprint);
     core->marks = 0;
     core->earlier_lines = core->latest_lines = 0;
     qprof_footprint_clear(&core->set_aside);
-    qprof_pace_join(&model->pace, &core->runner);
+    qprof_lockstep_join(&model->lockstep, &core->runner);
     return 0;
 }
 
 void qprof_core_leave(struct qprof_core *core)
 {
-    qprof_sampler_stop(&core->sampler);
-    qprof_hierarchy_destroy(&core->sampler.feed.hierarchy);
-    qprof_pace_leave(&core->model->pace, &core->runner);
+    if (core->samples)
+        qprof_sampler_stop(&core->sampler);
+    else
+        qprof_exact_drain(&core->exact);
+    qprof_hierarchy_destroy(&core->exact.hierarchy);
+    qprof_lockstep_leave(&core->model->lockstep, &core->runner);
     qprof_system_lock(&core->model->lock);
     core->model->threads_on[core->place]--;
     core->taken = false;
@@ -143,7 +158,7 @@ void qprof_core_leave(struct qprof_core *core)
 static void publish_footprint(struct qprof_core *core)
 {
     struct qprof_model *model = core->model;
-    struct qprof_footprint *latest = &core->sampler.feed.footprint;
+    struct qprof_footprint *latest = &core->footprint;
 
     if (!latest->has_grown)
         return;
@@ -158,11 +173,19 @@ static void publish_footprint(struct qprof_core *core)
 
 static void restart_footprint(struct qprof_core *core)
 {
-    const struct qprof_footprint *latest = &core->sampler.feed.footprint;
+    const struct qprof_footprint *latest = &core->footprint;
 
     core->earlier_lines += latest->has_grown ? qprof_footprint_lines(latest) : core->latest_lines;
     core->latest_lines = 0;
-    qprof_footprint_clear(&core->sampler.feed.footprint);
+    qprof_footprint_clear(&core->footprint);
+}
+
+static void end_site(struct qprof_core *core, uint64_t next)
+{
+    if (core->samples)
+        qprof_sampler_mark(&core->sampler, next);
+    else
+        qprof_exact_settle(&core->exact);
 }
 
 static inline void follow_marks(struct qprof_core *core)
@@ -170,8 +193,8 @@ static inline void follow_marks(struct qprof_core *core)
     unsigned marks = atomic_load_explicit(&core->model->marks, memory_order_acquire);
     if (__builtin_expect(marks != core->marks, 0)) {
         core->marks = marks;
-        qprof_sampler_mark(&core->sampler, atomic_load_explicit(&core->model->site, memory_order_relaxed));
-        qprof_footprint_unite(&core->set_aside, &core->sampler.feed.footprint);
+        end_site(core, atomic_load_explicit(&core->model->site, memory_order_relaxed));
+        qprof_footprint_unite(&core->set_aside, &core->footprint);
         restart_footprint(core);
         core->runner.fresh = true;
     }
@@ -179,53 +202,23 @@ static inline void follow_marks(struct qprof_core *core)
 
 static inline void advance(struct qprof_core *core, uint64_t accesses)
 {
-    core->until_look -= accesses;
-    qprof_sampler_advance(&core->sampler, (int64_t)accesses);
-    core->unpaced += (int64_t)accesses;
-    if (core->sampler.feed.pressure > 0 || core->unpaced >= QPROF_WATCH_STEP) {
-        qprof_pace_advance(&core->model->pace, &core->runner, core->unpaced, core->sampler.feed.pressure);
-        core->unpaced = core->sampler.feed.pressure = 0;
+    if (!core->samples && core->exact.accesses >= LONGEST_DELAY)
+        qprof_exact_settle(&core->exact);
+    int64_t lines = core->exact.last_level.requests - core->reported_requests;
+    core->unreported += (int64_t)accesses;
+    if (lines > 0 || core->unreported >= LONGEST_DELAY) {
+        qprof_lockstep_advance(&core->model->lockstep, &core->runner, core->unreported, lines);
+        core->unreported = 0;
+        core->reported_requests += lines;
     }
-}
-
-static inline void add_look(struct qprof_looks *looks, uint64_t address, uint8_t kind, bool new_line)
-{
-    looks->count++;
-    looks->bytes += (kind & QPROF_ACCESS_SIZE_MASK) + 1;
-    looks->address[looks->new_lines] = address;
-    looks->new_lines += new_line;
-}
-
-static bool is_new_line(const uint64_t *address, size_t at)
-{
-    bool seen = false;
-    if (at >= LOOK_BACK) {
-#pragma GCC unroll 8
-        for (size_t back = 1; back <= LOOK_BACK; back++)
-            seen |= (address[at - back] ^ address[at]) < QPROF_LINE_BYTES;
-        return !seen;
-    }
-    for (size_t before = 0; before < at; before++)
-        seen |= (address[before] ^ address[at]) < QPROF_LINE_BYTES;
-    return !seen;
-}
-
-static void look_at_batch(struct qprof_core *core, const struct qprof_batch *batch)
-{
-    struct qprof_looks looks;
-    looks.count = looks.bytes = looks.new_lines = 0;
-    size_t at = core->until_look;
-    for (; at < batch->count; at += qprof_sampler_next_look(&core->sampler))
-        add_look(&looks, batch->address[at], batch->kind[at], is_new_line(batch->address, at));
-    core->until_look = at;
-    qprof_sampler_look(&core->sampler, &looks);
 }
 
 static inline void take_batch(struct qprof_core *core, const struct qprof_batch *batch)
 {
-    if (core->until_look < batch->count)
-        look_at_batch(core, batch);
-    qprof_feed_batch(&core->sampler.feed, batch);
+    if (core->samples)
+        qprof_sampler_batch(&core->sampler, batch);
+    else
+        qprof_exact_batch(&core->exact, batch);
     advance(core, batch->count);
 }
 
@@ -240,35 +233,13 @@ void qprof_core_batch(struct qprof_core *core, const struct qprof_batch *batch)
     }
 }
 
-static void look_at_affine_loop(struct qprof_core *core, const struct qprof_affine_loop *affine)
-{
-    const size_t width = affine->stream_count;
-    struct qprof_looks looks;
-    looks.count = looks.bytes = looks.new_lines = 0;
-    size_t at = core->until_look;
-    for (; at < affine->trips * width; at += qprof_sampler_next_look(&core->sampler)) {
-        uint64_t trip = qprof_divide(at, qprof_reciprocal(width));
-        const struct qprof_stream *stream = &affine->streams[at - trip * width];
-        uint64_t stride = (uint64_t)stream->stride;
-        uint64_t address = stream->address + trip * stride;
-        add_look(&looks, address, stream->kind,
-                 (trip == 0) | (((address - stride) ^ address) >= QPROF_LINE_BYTES));
-        /* Such a stream stays in one slice. Showing more of it wakes the model before the loop, not in it. */
-        if ((stride != 0) & (stride % (QPROF_SLICES * QPROF_LINE_BYTES) == 0) && affine->trips >= LONG_COLUMN)
-            for (uint64_t i = 1; i <= QPROF_LOOKS_AT_COLUMN; i++)
-                add_look(&looks, address + i * stride, stream->kind, true);
-    }
-    core->until_look = at;
-    qprof_sampler_look(&core->sampler, &looks);
-}
-
 static inline void take_affine_loop(struct qprof_core *core, const struct qprof_affine_loop *affine)
 {
-    uint64_t count = affine->trips * affine->stream_count;
-    if (core->until_look < count)
-        look_at_affine_loop(core, affine);
-    qprof_feed_affine_loop(&core->sampler.feed, affine);
-    advance(core, count);
+    if (core->samples)
+        qprof_sampler_affine_loop(&core->sampler, affine);
+    else
+        qprof_exact_affine_loop(&core->exact, affine);
+    advance(core, affine->trips * affine->stream_count);
 }
 
 static void take_in_chunks(struct qprof_core *core, const struct qprof_affine_loop *affine)
@@ -300,24 +271,24 @@ void qprof_core_affine_loop(struct qprof_core *core, const struct qprof_affine_l
 
 void qprof_core_pause(struct qprof_core *core)
 {
-    qprof_feed_drain(&core->sampler.feed);
-    qprof_pace_pause(&core->model->pace, &core->runner);
+    qprof_exact_drain(&core->exact);
+    qprof_lockstep_pause(&core->model->lockstep, &core->runner);
 }
 
 void qprof_core_poll(struct qprof_core *core)
 {
-    qprof_feed_drain(&core->sampler.feed);
-    qprof_pace_poll(&core->model->pace, &core->runner);
+    qprof_exact_drain(&core->exact);
+    qprof_lockstep_poll(&core->model->lockstep, &core->runner);
 }
 
 void qprof_core_count_wakes(struct qprof_core *core, int count)
 {
-    core->model->pace.wakes_owed += count;
+    core->model->lockstep.wakes_owed += count;
 }
 
 void qprof_core_resume(struct qprof_core *core)
 {
-    qprof_pace_resume(&core->model->pace, &core->runner);
+    qprof_lockstep_resume(&core->model->lockstep, &core->runner);
 }
 
 void qprof_core_mark(struct qprof_core *core, uint64_t site, bool all_threads)
@@ -333,7 +304,7 @@ void qprof_core_mark(struct qprof_core *core, uint64_t site, bool all_threads)
         atomic_fetch_add_explicit(&model->marks, 1, memory_order_release);
     }
     core->marks = atomic_load_explicit(&model->marks, memory_order_relaxed);
-    qprof_sampler_mark(&core->sampler, site);
+    end_site(core, site);
     qprof_footprint_clear(&core->set_aside);
     restart_footprint(core);
     core->runner.fresh = true;
@@ -341,7 +312,13 @@ void qprof_core_mark(struct qprof_core *core, uint64_t site, bool all_threads)
 
 void qprof_core_read(struct qprof_core *core, int64_t traffic[QPROF_TRAFFIC_COUNT])
 {
-    qprof_sampler_read(&core->sampler, traffic);
+    if (core->samples) {
+        qprof_sampler_read(&core->sampler, traffic);
+    } else {
+        qprof_exact_settle(&core->exact);
+        memset(traffic, 0, QPROF_TRAFFIC_COUNT * sizeof *traffic);
+        memcpy(traffic, core->exact.total, sizeof core->exact.total);
+    }
     publish_footprint(core);
     traffic[QPROF_TRAFFIC_FOOTPRINT] =
         (int64_t)((core->earlier_lines + core->latest_lines) * QPROF_LINE_BYTES);
@@ -349,7 +326,7 @@ void qprof_core_read(struct qprof_core *core, int64_t traffic[QPROF_TRAFFIC_COUN
 
 void qprof_core_add_lines(const struct qprof_core *core, struct qprof_footprint *footprint)
 {
-    qprof_footprint_unite(footprint, &core->sampler.feed.footprint);
+    qprof_footprint_unite(footprint, &core->footprint);
     qprof_footprint_unite(footprint, &core->set_aside);
 }
 
@@ -362,12 +339,18 @@ void qprof_model_add_lines(struct qprof_model *model, struct qprof_footprint *fo
     qprof_system_unlock(&model->footprint_lock);
 }
 
+void qprof_core_observe(struct qprof_core *core, struct qprof_observer *observer)
+{
+    qprof_exact_observe(&core->exact, observer);
+}
+
 void qprof_core_charge_owners(struct qprof_core *core, int64_t (*by_owner)[QPROF_FLOWS])
 {
     int64_t traffic[QPROF_TRAFFIC_COUNT];
     qprof_core_read(core, traffic);
-    struct qprof_owners *owners = &core->sampler.feed.hierarchy.owners;
-    owners->table = by_owner;
-    for (unsigned flow = 0; flow < QPROF_FLOWS; flow++)
-        owners->charged[flow] = (int64_t)(core->sampler.ledger.total[flow] * QPROF_LINE_BYTES);
+    if (!core->owners.table) {
+        qprof_owners_init(&core->owners, traffic);
+        qprof_core_observe(core, &core->owners.observer);
+    }
+    core->owners.table = by_owner;
 }

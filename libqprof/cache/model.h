@@ -5,64 +5,11 @@
 #ifndef QPROF_CACHE_MODEL_H
 #define QPROF_CACHE_MODEL_H
 
-#include <stddef.h>
-#include <stdint.h>
-
-#include "base/geometry.h"
-
-enum {
-    QPROF_MAX_BATCH = 16384,
-    QPROF_BATCH_PADDING = 64, /* this many entries past a batch's end can be read, and hold anything */
-    QPROF_MAX_STREAMS = 64,
-};
-
-/* Running totals, in bytes. They may step back where an estimate is corrected. */
-enum qprof_traffic {
-    QPROF_TRAFFIC_L2,
-    QPROF_TRAFFIC_L3,
-    QPROF_TRAFFIC_RAM,
-    QPROF_TRAFFIC_RAM_WRITE, /* the part of RAM traffic that is written */
-    QPROF_TRAFFIC_ALLOCATE,  /* the part that is read only because a plain store missed */
-    QPROF_TRAFFIC_FOOTPRINT, /* the distinct lines that missed L1 from each marker to the next, estimated */
-    QPROF_TRAFFIC_DOUBT_L2,  /* how far each level's total may be off */
-    QPROF_TRAFFIC_DOUBT_L3,
-    QPROF_TRAFFIC_DOUBT_RAM,
-    QPROF_TRAFFIC_COUNT,
-};
-
-/* The first totals are flows: bytes that move. */
-enum {
-    QPROF_FLOWS = QPROF_TRAFFIC_ALLOCATE + 1
-};
-
-/* Accesses in program order. */
-struct qprof_batch {
-    const uint64_t *address;
-    const uint8_t *kind;
-    /* NULL unless traffic is charged to owners. An entry of 0 belongs to the owner before it, which may
-     * be in an earlier batch. */
-    const uint32_t *owner;
-    size_t count;
-};
-
-/* One memory operand of a loop: trip i accesses address + i * stride. */
-struct qprof_stream {
-    uint64_t address;
-    int64_t stride;
-    uint8_t kind;
-};
-
-/* A loop in which each trip makes one access of each stream, in order. */
-struct qprof_affine_loop {
-    const struct qprof_stream *streams;
-    unsigned stream_count;
-    uint32_t owner; /* 0 unless traffic is charged to owners */
-    uint64_t trips;
-};
+#include "cache/exact/traffic.h"
 
 struct qprof_model_options {
     bool sampling;
-    bool portable; /* do without AVX2 even where the CPU has it; exact results are the same */
+    bool portable; /* do without vector kernels even where the CPU can run them; exact results are the same */
     /* This process is rank `node_rank` of `node_ranks` on its node, and gets its share of shared caches. */
     unsigned node_rank, node_ranks;
 };
@@ -70,6 +17,7 @@ struct qprof_model_options {
 struct qprof_model;
 struct qprof_core;
 struct qprof_footprint;
+struct qprof_observer;
 
 /* Returns 0, -EINVAL for a geometry that cannot be modelled, or -ENOMEM. */
 int qprof_model_new(const struct qprof_geometry *geometry, const struct qprof_model_options *options,
@@ -115,6 +63,9 @@ void qprof_core_read(struct qprof_core *core, int64_t traffic[QPROF_TRAFFIC_COUN
  * own last marker, or all threads' since the last marker that held for all. */
 void qprof_core_add_lines(const struct qprof_core *core, struct qprof_footprint *footprint);
 void qprof_model_add_lines(struct qprof_model *model, struct qprof_footprint *footprint);
+
+/* From now on show the thread's misses to an observer, until the thread leaves. */
+void qprof_core_observe(struct qprof_core *core, struct qprof_observer *observer);
 
 /* From now on also add the thread's flows to by_owner[owner]. The table is up to date
  * after qprof_core_read(), and the caller may then clear it. */

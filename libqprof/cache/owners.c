@@ -2,14 +2,6 @@
 
 #include <string.h>
 
-void qprof_owners_init(struct qprof_owners *owners)
-{
-    memset(owners, 0, offsetof(struct qprof_owners, sample));
-    for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++)
-        for (unsigned slice = 0; slice < QPROF_SLICES; slice++)
-            owners->weight[flow][slice] = QPROF_LINE_BYTES;
-}
-
 static void charge(struct qprof_owners *owners, uint32_t owner, unsigned flow, int64_t bytes)
 {
     owners->table[owner][flow] += bytes;
@@ -26,34 +18,40 @@ static void draw(struct qprof_owners *owners, unsigned flow, uint32_t owner)
         owners->sample[flow][place] = owner;
 }
 
-void qprof_owners_charge(struct qprof_owners *owners, unsigned flow, const qprof_event *events, size_t count,
-                         const uint32_t *owner)
+static void charge_misses(void *owners, const struct qprof_misses *shown)
 {
-    for (size_t i = 0; i < count; i++) {
-        qprof_event event = events[i];
-        bool moves = qprof_event_is_written(event) || !(event & (QPROF_EVENT_VICTIM | QPROF_EVENT_DISCARD));
-        if (!moves || qprof_event_slice(event) >= QPROF_SLICES)
+    const struct qprof_misses misses = *shown; /* which no store to the table can change */
+    for (size_t i = 0; i < misses.count; i++) {
+        struct qprof_miss miss = qprof_miss_at(&misses, i);
+        if (miss.bytes == 0)
             continue;
-        uint32_t who = owner[event >> QPROF_EVENT_ORIGIN_SHIFT];
-        int64_t weight = owners->weight[flow][qprof_event_slice(event)];
-        charge(owners, who, flow, weight);
-        draw(owners, flow, who);
-        if (flow == QPROF_TRAFFIC_RAM && qprof_event_is_written(event))
-            charge(owners, who, QPROF_TRAFFIC_RAM_WRITE, weight);
-        else if (flow == QPROF_TRAFFIC_RAM && qprof_event_is_allocated(event))
-            charge(owners, who, QPROF_TRAFFIC_ALLOCATE, weight);
+        charge(owners, miss.owner, misses.flow, miss.bytes);
+        draw(owners, misses.flow, miss.owner);
+        if (misses.flow == QPROF_TRAFFIC_RAM && miss.kind == QPROF_MISS_WRITEBACK)
+            charge(owners, miss.owner, QPROF_TRAFFIC_RAM_WRITE, miss.bytes);
+        else if (misses.flow == QPROF_TRAFFIC_RAM && miss.kind == QPROF_MISS_ALLOCATE)
+            charge(owners, miss.owner, QPROF_TRAFFIC_ALLOCATE, miss.bytes);
     }
 }
 
-void qprof_owners_reconcile(struct qprof_owners *owners, const double lines[QPROF_FLOWS])
+static void charge_streamed(void *owners, uint64_t address, int64_t bytes, uint32_t owner)
 {
-    for (unsigned flow = 0; owners->table && flow < QPROF_FLOWS; flow++) {
+    (void)address;
+    charge(owners, owner, QPROF_TRAFFIC_RAM, bytes);
+    charge(owners, owner, QPROF_TRAFFIC_RAM_WRITE, bytes);
+}
+
+/* Charge whatever is missing from the totals, or take back what is beyond them. */
+static void correct(void *data, const int64_t totals[QPROF_FLOWS], uint32_t latest)
+{
+    struct qprof_owners *owners = data;
+    for (unsigned flow = 0; flow < QPROF_FLOWS; flow++) {
         unsigned level = flow < QPROF_TRAFFIC_RAM ? flow : QPROF_TRAFFIC_RAM;
-        int64_t missing = (int64_t)(lines[flow] * QPROF_LINE_BYTES) - owners->charged[flow];
+        int64_t missing = totals[flow] - owners->charged[flow];
         int64_t bearers =
             owners->lines[level] < QPROF_OWNER_SAMPLES ? (int64_t)owners->lines[level] : QPROF_OWNER_SAMPLES;
         if (bearers == 0 && missing != 0)
-            charge(owners, owners->current, flow, missing);
+            charge(owners, latest, flow, missing);
         for (; bearers > 0 && missing != 0; bearers--) {
             int64_t part = missing / bearers;
             charge(owners, owners->sample[level][bearers - 1], flow, part);
@@ -62,7 +60,16 @@ void qprof_owners_reconcile(struct qprof_owners *owners, const double lines[QPRO
     }
 }
 
-void qprof_owners_forget(struct qprof_owners *owners)
+static void restart(void *data)
 {
+    struct qprof_owners *owners = data;
     memset(owners->lines, 0, sizeof owners->lines);
+}
+
+void qprof_owners_init(struct qprof_owners *owners, const int64_t totals[QPROF_FLOWS])
+{
+    owners->observer =
+        (struct qprof_observer){charge_misses, charge_streamed, correct, restart, owners, true, NULL};
+    memcpy(owners->charged, totals, sizeof owners->charged);
+    restart(owners);
 }

@@ -8,9 +8,6 @@
  * business. A small helper's start brings a few flops with it. */
 static const double awaited_flop_share = 0.02, awaited_instruction_share = 0.25, start_up_flops = 100;
 
-/* Modelled traffic stands as measured while its doubt is within the sum of these. */
-static const double tolerated_share = 0.02, tolerated_bytes = 512, tolerated_share_of_l1 = 0.001;
-
 static const struct {
     enum qprof_level level;
     enum qprof_traffic doubt;
@@ -43,8 +40,7 @@ void qprof_fill_traced_row(const uint64_t *total, bool has_l3, struct qprof_row 
             continue;
         }
         double bytes = row->figure[QPROF_L1_BYTES + level];
-        double tolerated =
-            tolerated_share * bytes + tolerated_bytes + tolerated_share_of_l1 * row->figure[QPROF_L1_BYTES];
+        double tolerated = qprof_tolerance(bytes, row->figure[QPROF_L1_BYTES]) + QPROF_TOLERATED_BYTES;
         row->bytes_source[level] = not_negative(traffic[modelled_levels[i].doubt]) > tolerated
                                        ? QPROF_SOURCE_ESTIMATED
                                        : QPROF_SOURCE_TRACE;
