@@ -6,7 +6,7 @@
 
 #include "base/message.h"
 #include "qplot/commands/command.h"
-#include "qplot/passes/replay.h"
+#include "qplot/passes/measure.h"
 
 /* Ctrl-C comes both from the terminal and from the waiter, and the second must not stop the clearing up.
  * SIG_IGN would hide the first from qplot_process_run() too. */

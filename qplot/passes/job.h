@@ -8,7 +8,6 @@
 #include "qplot/passes/measure.h"
 #include "qplot/passes/pass.h"
 #include "qplot/passes/recount.h"
-#include "qplot/passes/whole_run.h"
 
 enum {
     QPLOT_MOST_PASSES = 4
@@ -58,5 +57,17 @@ void qplot_job_announce(const struct qplot_job *job, const char *purpose, const 
  * for the lack of them. */
 int qplot_job_join(const struct qplot_job *job, struct qprof_report *report,
                    const struct qprof_report *counts, struct qprof_error *error);
+
+/* Counters for a command with no markers. The library starts counting at a first marker, so qplot counts such
+ * a command from outside, with events that its children inherit. */
+
+/* Call it just before starting `command` in QPROF_MODE `mode`. Returns NULL, which the other two accept, if
+ * nothing counts, or if one of the command's programs uses qprof: its own events need the counters. */
+struct qplot_whole_run *qplot_whole_run_start(const char *const *command, const char *mode);
+
+/* Call it once the command has ended. Gives the counts to the report's "(whole run)" row, if that is all. */
+void qplot_whole_run_fill(struct qplot_whole_run *run, struct qprof_report *report);
+
+void qplot_whole_run_free(struct qplot_whole_run *run);
 
 #endif

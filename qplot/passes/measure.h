@@ -6,6 +6,7 @@
 
 #include "base/message.h"
 #include "qplot/support/process.h"
+#include "replay/start.h"
 #include "report/report.h"
 
 enum qplot_passes {
@@ -40,5 +41,10 @@ int qplot_measure(const struct qplot_measure_options *options, struct qplot_meas
                   struct qprof_error *error);
 
 void qplot_measurement_free(struct qplot_measurement *measurement);
+
+/* The replay at exit; see libqprof/replay.
+ * Add traced counts to the report of the run that `start` describes, or a note on why there are none.
+ * qplot must have that run's environment and standard input. Says what it does on standard error. */
+void qplot_replay(const struct qprof_start *start, const char *const *arguments);
 
 #endif

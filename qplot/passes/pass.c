@@ -14,7 +14,6 @@
 #include "build_parts.h"
 #include "join/join.h"
 #include "join/process_tree.h"
-#include "qplot/passes/progress.h"
 #include "qplot/support/memory.h"
 #include "qplot/support/scratch.h"
 

@@ -82,4 +82,15 @@ char *qplot_pass_gather_counts(const struct qplot_pass *pass, struct qprof_repor
 /* Whether a row comes from markers, rather than standing for a whole process. */
 bool qplot_report_has_regions(const struct qprof_report *report);
 
+/* Shows that a pass with no output of its own is still running. */
+struct qplot_progress {
+    const char *activity; /* "tracing" */
+    double start, next;
+    bool on_screen;
+};
+
+/* A terminal gets a counter of seconds, and a log a line now and then. */
+struct qplot_watch qplot_progress_start(struct qplot_progress *progress, const char *activity);
+void qplot_progress_end(const struct qplot_progress *progress);
+
 #endif

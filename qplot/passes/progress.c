@@ -1,4 +1,4 @@
-#include "qplot/passes/progress.h"
+#include "qplot/passes/pass.h"
 
 #include <stdio.h>
 #include <unistd.h>

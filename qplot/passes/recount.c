@@ -15,7 +15,6 @@
 #include "join/join.h"
 #include "machine/allowance.h"
 #include "qplot/passes/input.h"
-#include "qplot/passes/progress.h"
 #include "qplot/support/memory.h"
 #include "trace/tracer.h"
 

@@ -1,4 +1,4 @@
-#include "qplot/passes/replay.h"
+#include "qplot/passes/measure.h"
 
 #include <fcntl.h>
 #include <math.h>

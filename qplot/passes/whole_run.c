@@ -1,4 +1,4 @@
-#include "qplot/passes/whole_run.h"
+#include "qplot/passes/job.h"
 
 #include <stdlib.h>
 #include <string.h>
