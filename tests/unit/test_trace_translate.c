@@ -72,7 +72,7 @@ static void encodes_any_address(void **state)
         int reg = (int)random_below(&seed, 16), base = (int)random_below(&seed, 17) - 1;
         int index = (int)random_below(&seed, 17) - 1;
         struct qprof_memory memory = qprof_at(base, (int32_t)random_next(&seed) >> random_below(&seed, 32));
-        memory.index = (index == QPROF_RSP ? QPROF_NO_REGISTER : index);
+        memory.index = (index == QPROF_RSP ? QPROF_REG_NONE : index);
         memory.scale = (uint8_t)(base < 0 ? 2 << random_below(&seed, 3) : 1 << random_below(&seed, 4));
         qprof_emit(&end, QPROF_STORE, reg, memory);
 

@@ -1,29 +1,29 @@
 /* Which registers the instrumentation holds, and the moves that change that. */
 #include "trace/x86/translation.h"
 
-#define BIT(reg) ((reg) == QPROF_NO_REGISTER ? 0U : 1U << (reg))
+#define BIT(reg) ((int)(reg) == QPROF_REG_NONE ? 0U : 1U << (reg))
 
 /* Tests that keep the flags need rcx, and r12 cannot take rip's place without a longer encoding. */
 static const unsigned borrowable = 0xffff & ~(BIT(QPROF_RSP) | BIT(QPROF_RCX) | BIT(QPROF_R12));
 
 static void give_back(uint8_t **at, int reg)
 {
-    if (reg != QPROF_NO_REGISTER)
+    if (reg != QPROF_REG_NONE)
         qprof_emit(at, QPROF_LOAD, reg, qprof_slot(reg));
 }
 
 static void take(uint8_t **at, int reg)
 {
-    if (reg != QPROF_NO_REGISTER)
+    if (reg != QPROF_REG_NONE)
         qprof_emit(at, QPROF_STORE, reg, qprof_slot(reg));
 }
 
 static void move_cursor(uint8_t **at, int from, int to)
 {
     take(at, to);
-    if (from == QPROF_NO_REGISTER)
+    if (from == QPROF_REG_NONE)
         qprof_emit(at, QPROF_LOAD, to, qprof_field(THREAD_CURSOR));
-    else if (to == QPROF_NO_REGISTER)
+    else if (to == QPROF_REG_NONE)
         qprof_emit(at, QPROF_STORE, from, qprof_field(THREAD_CURSOR));
     else
         qprof_emit_registers(at, QPROF_LOAD, to, from);
@@ -66,7 +66,7 @@ void qprof_make_way(struct qprof_translation *translation)
     struct qprof_borrowed wanted = translation->borrowed;
 
     if (used & BIT(wanted.scratch))
-        wanted.scratch = QPROF_NO_REGISTER;
+        wanted.scratch = QPROF_REG_NONE;
     if (used & BIT(wanted.cursor))
         wanted.cursor = longest_unused(translation, QPROF_HOME_CURSOR, wanted.scratch);
     qprof_borrow(translation, wanted);
@@ -76,7 +76,7 @@ int qprof_scratch(struct qprof_translation *translation)
 {
     struct qprof_borrowed wanted = translation->borrowed;
 
-    if (wanted.scratch == QPROF_NO_REGISTER) {
+    if (wanted.scratch == QPROF_REG_NONE) {
         wanted.scratch = longest_unused(translation, QPROF_HOME_SCRATCH, wanted.cursor);
         qprof_borrow(translation, wanted);
     }
@@ -96,11 +96,11 @@ struct qprof_borrowed qprof_borrowed_for_loop(const struct qprof_translation *tr
         needs_scratch |= qprof_relative_operand(source->steps[i].encoding) != NULL;
     }
     if (used & BIT(chosen.cursor))
-        chosen.cursor = (is_affine_loop ? QPROF_NO_REGISTER
-                                        : longest_unused(translation, QPROF_HOME_CURSOR, QPROF_NO_REGISTER));
+        chosen.cursor = (is_affine_loop ? QPROF_REG_NONE
+                                        : longest_unused(translation, QPROF_HOME_CURSOR, QPROF_REG_NONE));
     if ((used | BIT(chosen.cursor)) & BIT(chosen.scratch))
-        chosen.scratch = (needs_scratch ? longest_unused(translation, QPROF_HOME_SCRATCH, chosen.cursor)
-                                        : QPROF_NO_REGISTER);
+        chosen.scratch =
+            (needs_scratch ? longest_unused(translation, QPROF_HOME_SCRATCH, chosen.cursor) : QPROF_REG_NONE);
     return chosen;
 }
 

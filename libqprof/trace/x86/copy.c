@@ -73,14 +73,14 @@ struct qprof_memory qprof_operand_of(struct qprof_translation *translation, cons
     int64_t displacement = address->displacement + offset;
     struct qprof_memory memory = {
         .base = address->base,
-        .index = access->shape == QPROF_SHAPE_GATHERED ? QPROF_NO_REGISTER : address->index,
+        .index = access->shape == QPROF_SHAPE_GATHERED ? QPROF_REG_NONE : address->index,
         .scale = address->scale,
         .segment = address->thread_relative ? QPROF_FS : 0,
         .narrow = address->narrow,
         .displacement = (int32_t)displacement,
     };
 
-    if (memory.base == QPROF_NO_REGISTER && memory.index == QPROF_NO_REGISTER &&
+    if (memory.base == QPROF_REG_NONE && memory.index == QPROF_REG_NONE &&
         memory.displacement != displacement) {
         memory.base = qprof_scratch(translation);
         memory.displacement = 0;

@@ -44,7 +44,7 @@ static uint8_t pack(unsigned top, int middle, int low)
 
 static void emit_address(uint8_t **at, int reg, struct qprof_memory memory)
 {
-    bool has_base = memory.base != QPROF_NO_REGISTER, has_index = memory.index != QPROF_NO_REGISTER;
+    bool has_base = memory.base != QPROF_REG_NONE, has_index = memory.index != QPROF_REG_NONE;
     bool is_short = has_base && memory.displacement == (int8_t)memory.displacement;
     unsigned mode = !has_base ? 0 : is_short ? 1 : 2;
 
@@ -63,9 +63,9 @@ static void emit_address(uint8_t **at, int reg, struct qprof_memory memory)
 
 static void emit_with_memory(uint8_t **at, unsigned opcode, int reg, struct qprof_memory memory)
 {
-    if (memory.base == QPROF_NO_REGISTER && memory.scale == 1) { /* the shorter encoding */
+    if (memory.base == QPROF_REG_NONE && memory.scale == 1) { /* the shorter encoding */
         memory.base = memory.index;
-        memory.index = QPROF_NO_REGISTER;
+        memory.index = QPROF_REG_NONE;
     }
     if (memory.segment)
         *(*at)++ = memory.segment;

@@ -4,8 +4,7 @@
 #ifndef QPROF_TRACE_X86_EMIT_H
 #define QPROF_TRACE_X86_EMIT_H
 
-#include <Zydis/Zydis.h>
-
+#include "isa/x86/encoding.h"
 #include "trace/runtime/thread.h"
 
 enum {
@@ -14,7 +13,7 @@ enum {
 };
 
 struct qprof_memory {
-    int base, index; /* or QPROF_NO_REGISTER */
+    int base, index; /* or QPROF_REG_NONE */
     uint8_t scale;
     uint8_t segment; /* 0, QPROF_FS or QPROF_GS */
     bool narrow;     /* the address has 32 bits */
@@ -24,18 +23,18 @@ struct qprof_memory {
 /* [base + displacement] */
 static inline struct qprof_memory qprof_at(int base, int32_t displacement)
 {
-    return (struct qprof_memory){base, QPROF_NO_REGISTER, 1, 0, false, displacement};
+    return (struct qprof_memory){base, QPROF_REG_NONE, 1, 0, false, displacement};
 }
 
 /* The running thread's field at that offset, plus index * scale. */
 static inline struct qprof_memory qprof_element(int32_t offset, int index, uint8_t scale)
 {
-    return (struct qprof_memory){QPROF_NO_REGISTER, index, scale, QPROF_GS, false, offset};
+    return (struct qprof_memory){QPROF_REG_NONE, index, scale, QPROF_GS, false, offset};
 }
 
 static inline struct qprof_memory qprof_field(int32_t offset)
 {
-    return qprof_element(offset, QPROF_NO_REGISTER, 1);
+    return qprof_element(offset, QPROF_REG_NONE, 1);
 }
 
 /* Where the program's value of a register is kept while it is borrowed. */

@@ -23,11 +23,11 @@ static const struct qprof_fault_site *site_of(const struct qprof_block *block, u
 
 static void go_home(struct qprof_thread *thread, greg_t *gregs, struct qprof_borrowed borrowed)
 {
-    if (borrowed.cursor != QPROF_NO_REGISTER) {
+    if (borrowed.cursor != QPROF_REG_NONE) {
         thread->buffer.cursor = (uint64_t)gregs[qprof_context_index[borrowed.cursor]];
         gregs[qprof_context_index[borrowed.cursor]] = (greg_t)thread->cpu.reg[borrowed.cursor];
     }
-    if (borrowed.scratch != QPROF_NO_REGISTER)
+    if (borrowed.scratch != QPROF_REG_NONE)
         gregs[qprof_context_index[borrowed.scratch]] = (greg_t)thread->cpu.reg[borrowed.scratch];
     thread->cpu.reg[QPROF_HOME_CURSOR] = (uint64_t)gregs[qprof_context_index[QPROF_HOME_CURSOR]];
     thread->cpu.reg[QPROF_HOME_SCRATCH] = (uint64_t)gregs[qprof_context_index[QPROF_HOME_SCRATCH]];

@@ -37,13 +37,13 @@ static void store_entry(struct qprof_translation *translation, int reg, uint8_t 
 static void add_thread_pointer(struct qprof_translation *translation, struct qprof_memory *memory,
                                int scratch)
 {
-    struct qprof_memory thread_pointer = qprof_at(QPROF_NO_REGISTER, 0);
+    struct qprof_memory thread_pointer = qprof_at(QPROF_REG_NONE, 0);
 
     if (memory->base == scratch) /* an offset of over 2 GiB, which no compiler makes */
         return;
     thread_pointer.segment = QPROF_FS;
     qprof_emit(&translation->hot, QPROF_LOAD, scratch, thread_pointer);
-    if (memory->base != QPROF_NO_REGISTER)
+    if (memory->base != QPROF_REG_NONE)
         qprof_emit(&translation->hot, QPROF_LEA, scratch,
                    (struct qprof_memory){.base = memory->base, .index = scratch, .scale = 1});
     memory->base = scratch;
@@ -56,7 +56,7 @@ static int address_register(struct qprof_translation *translation, const struct 
 {
     struct qprof_memory memory = qprof_operand_of(translation, access, offset);
 
-    if (memory.base != QPROF_NO_REGISTER && memory.index == QPROF_NO_REGISTER && memory.displacement == 0 &&
+    if (memory.base != QPROF_REG_NONE && memory.index == QPROF_REG_NONE && memory.displacement == 0 &&
         !memory.segment && !memory.narrow)
         return memory.base;
     int scratch = qprof_scratch(translation);

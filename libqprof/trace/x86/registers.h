@@ -37,7 +37,6 @@ enum {
 };
 
 enum qprof_register {
-    QPROF_NO_REGISTER = -1,
     QPROF_RAX,
     QPROF_RCX,
     QPROF_RDX,
