@@ -26,7 +26,7 @@ variant() {
 says() {
     local output
     output=$(cd "$work" && native/bin/qplot run --machine haswell "${@:2}" -- true 2>&1) &&
-        grep -qF "$1" <<<"${output//$'\n'/ }" && return
+        [[ $(tr -s '\n ' ' ' <<<"$output") == *"$1"* ]] && return
     printf 'qplot run %s failed, or does not say "%s":\n%s\n' "${*:2}" "$1" "$output" >&2
     return 1
 }
