@@ -7,9 +7,9 @@
 #include "build_parts.h"
 #include "counters/access.h"
 #include "counters/node.h"
+#include "counters/plan.h"
 #include "counters/process.h"
 #include "counters/rationing.h"
-#include "counters/totals.h"
 
 static const char software_events[] = "perf::TASK-CLOCK,perf::PAGE-FAULTS";
 

@@ -13,7 +13,6 @@
 
 #include "base/arch.h"
 #include "counters/backend.h"
-#include "counters/user_page.h"
 
 enum {
     MOST_READ_TRIES = 2000,

@@ -1,4 +1,4 @@
-#include "counters/totals.h"
+#include "counters/plan.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* The protocol is that of struct perf_event_mmap_page in linux/perf_event.h. */
-#include "counters/user_page.h"
+#include "counters/backend.h"
 
 #include <stdatomic.h>
 

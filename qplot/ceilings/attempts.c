@@ -1,4 +1,4 @@
-#include "qplot/ceilings/attempts.h"
+#include "qplot/ceilings/measure.h"
 
 #include <errno.h>
 #include <math.h>

@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "qplot/ceilings/attempts.h"
 #include "qplot/ceilings/measure.h"
 
 /* How long an attempt that nobody asked for holds off the next. */

@@ -1,4 +1,4 @@
-#include "qplot/events/check.h"
+#include "qplot/events/events.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "qplot/events/listing.h"
+#include "qplot/events/events.h"
 
 #include <errno.h>
 #include <math.h>
@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "counters/totals.h"
+#include "counters/plan.h"
 #include "qplot/render/table.h"
 #include "qplot/render/text.h"
 

@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "qplot/seal/history.h"
-#include "qplot/seal/outside.h"
 #include "qplot/seal/supervisor.h"
 #include "qplot/support/memory.h"
 

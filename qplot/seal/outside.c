@@ -1,4 +1,4 @@
-#include "qplot/seal/outside.h"
+#include "qplot/seal/supervisor.h"
 
 #include <fnmatch.h>
 #include <string.h>

@@ -9,7 +9,6 @@
 
 #include "qplot/seal/former_files.h"
 #include "qplot/seal/history.h"
-#include "qplot/seal/outside.h"
 #include "qplot/seal/supervisor.h"
 
 /* A larger file is copied only if the command asks to read it. */

@@ -7,7 +7,6 @@
 #include "helpers/reports.h"
 #include "helpers/testing.h"
 #include "machine/allowance.h"
-#include "qplot/ceilings/attempts.h"
 #include "qplot/ceilings/ceilings.h"
 #include "qplot/ceilings/measure.h"
 #include "qplot/ceilings/team.h"

@@ -7,7 +7,6 @@
 
 #include "base/array.h"
 #include "counters/plan.h"
-#include "counters/totals.h"
 
 static struct qprof_table *parse(const char *text)
 {

@@ -1,4 +1,3 @@
-#include "trace/runtime/syscalls.h"
 
 #include <sched.h>
 

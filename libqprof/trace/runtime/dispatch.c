@@ -5,7 +5,6 @@
 #include "trace/runtime/progress.h"
 #include "trace/runtime/signals.h"
 #include "trace/runtime/slow_clock.h"
-#include "trace/runtime/syscalls.h"
 
 struct qprof_exit qprof_counted_miss_exit = {.kind = QPROF_EXIT_INDIRECT};
 struct qprof_exit qprof_quiet_miss_exit = {.kind = QPROF_EXIT_INDIRECT, .quiet = true};

@@ -1,4 +1,3 @@
-#include "trace/runtime/syscalls.h"
 
 #include <errno.h>
 #include <linux/futex.h>
