@@ -3,10 +3,10 @@
 
 #include <elf.h>
 #include <string.h>
-#include <sys/syscall.h>
 
 #include "base/array.h"
 #include "base/guest.h"
+#include "base/syscall.h"
 
 static const struct qprof_known_function functions[] = {
     {"__vdso_clock_gettime", SYS_clock_gettime},
