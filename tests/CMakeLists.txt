@@ -35,6 +35,9 @@ foreach(source IN LISTS unit_sources)
   qprof_test(${title} unit ${name})
 endforeach()
 
+add_executable(cache_accuracy bench/cache_accuracy.c)
+target_link_libraries(cache_accuracy PRIVATE test_helpers)
+
 file(GLOB scripts CONFIGURE_DEPENDS e2e/test_*.py)
 foreach(script IN LISTS scripts)
   get_filename_component(name ${script} NAME_WE)

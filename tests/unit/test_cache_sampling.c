@@ -229,6 +229,29 @@ static void an_observer_of_sampled_misses_can_tell_arrays_apart(void **state)
     pair_tear_down(&pair);
 }
 
+/* Each burst loads another slice, so no rule fits all windows. The streams between them fit the recent ones.
+ */
+static void steady_phases_between_uneven_ones_sleep(void **state)
+{
+    (void)state;
+    struct model_pair pair;
+    struct halves halves = {0};
+    struct qprof_observer observer = {.see_misses = add_by_half, .data = &halves};
+    pair_set_up(&pair, &test_small, SAMPLED + 1, 1);
+    qprof_core_observe(pair.core[SAMPLED], &observer);
+    pair_begin(&pair, 0);
+    for (uint64_t round = 0; round < 3; round++) {
+        for (int column = 0; column < 800; column++)
+            pair_walk(&pair, 64 * (7 + 9 * round), 4096, 500, QPROF_ACCESS_UPDATE);
+        for (int pass = 0; pass < 48; pass++)
+            pair_walk(&pair, 0, 8, MEGABYTE / 4, QPROF_ACCESS_LOAD);
+    }
+    pair_end(&pair, 0);
+    assert_true(halves.partial);
+    assert_close(&pair);
+    pair_tear_down(&pair);
+}
+
 static void the_footprint_tells_reuse_from_streaming(void **state)
 {
     (void)state;
@@ -288,6 +311,7 @@ int main(void)
         cmocka_unit_test(one_field_of_a_struct_is_sampled_and_leaves_the_other_lines_cold),
         cmocka_unit_test(results_hold_without_vectors_and_owners_add_up),
         cmocka_unit_test(an_observer_of_sampled_misses_can_tell_arrays_apart),
+        cmocka_unit_test(steady_phases_between_uneven_ones_sleep),
         cmocka_unit_test(the_footprint_tells_reuse_from_streaming),
         cmocka_unit_test(a_slight_change_is_followed_or_doubted),
         cmocka_unit_test(more_regions_than_are_remembered_stay_right),

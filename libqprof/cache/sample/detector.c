@@ -6,7 +6,8 @@
 enum {
     MISSES = QPROF_DETECTOR_SIGNALS - 2,
     BUSIEST = QPROF_DETECTOR_SIGNALS - 1,
-    MIN_GENERATION = 4,   /* windows */
+    RECENT_GENERATION = 8, /* windows */
+    MIN_GENERATION = 4,
     GENERATION_SHARE = 3, /* of all windows */
     BURST_MARGIN = 2,
     SURGE_MARGIN = 48, /* lines */
@@ -181,18 +182,24 @@ static void add_extremes(struct qprof_extremes *into, const struct qprof_extreme
     into->repeats = from->repeats > into->repeats ? from->repeats : into->repeats;
 }
 
-void qprof_detector_renew(struct qprof_detector *detector)
+static void remember(const struct qprof_detector *detector, struct qprof_detector_memory *memory,
+                     unsigned generation)
 {
-    if (detector->windows >= detector->younger_until) {
-        detector->older = detector->younger;
-        detector->younger = (struct qprof_extremes){0};
-        detector->younger_until = detector->windows + MIN_GENERATION + detector->windows / GENERATION_SHARE;
-    }
-    add_extremes(&detector->younger, &detector->since_window);
+    if (detector->windows >= memory->ends_at)
+        *memory = (struct qprof_detector_memory){.older = memory->younger,
+                                                 .ends_at = detector->windows + generation};
+    add_extremes(&memory->younger, &detector->since_window);
+}
+
+void qprof_detector_renew(struct qprof_detector *detector, bool by_recent)
+{
+    remember(detector, &detector->recent, RECENT_GENERATION);
+    remember(detector, &detector->of_all, MIN_GENERATION + detector->windows / GENERATION_SHARE);
     detector->windows++;
     detector->since_window = (struct qprof_extremes){0};
-    detector->usual = detector->younger;
-    add_extremes(&detector->usual, &detector->older);
+    const struct qprof_detector_memory *memory = by_recent ? &detector->recent : &detector->of_all;
+    detector->usual = memory->younger;
+    add_extremes(&detector->usual, &memory->older);
 
     int32_t max = 0;
     for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++)

@@ -45,8 +45,12 @@ struct qprof_detector {
     float fading[QPROF_SLICES];
 
     struct qprof_extremes usual, since_window;
-    struct qprof_extremes younger, older; /* two generations of windows, each a growing part of all */
-    unsigned windows, younger_until;
+    /* Two generations of windows each: of a few, and of a growing part of all. */
+    struct qprof_detector_memory {
+        struct qprof_extremes younger, older;
+        unsigned ends_at;
+    } recent, of_all;
+    unsigned windows;
     int64_t surge;                   /* lines; 0 until it is known */
     bool strict[QPROF_CACHE_LEVELS]; /* even a small change in the pilots' traffic matters */
 };
@@ -74,8 +78,8 @@ bool qprof_detector_is_piled_up(const struct qprof_detector *detector);
 int64_t qprof_detector_advance(struct qprof_detector *detector, int64_t accesses,
                                int64_t lines[QPROF_CACHE_LEVELS][QPROF_ALL_SLICES], bool awake);
 
-/* A window has ended. A rule is good only for what it was learnt on, so from now on that alone is usual:
- * about the later half of all windows. */
-void qprof_detector_renew(struct qprof_detector *detector);
+/* A window has ended. A rule is good only for what it was learnt on, so from now on that alone is usual: the
+ * last few windows, or about the later half of all. */
+void qprof_detector_renew(struct qprof_detector *detector, bool by_recent);
 
 #endif

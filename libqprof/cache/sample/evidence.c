@@ -194,12 +194,11 @@ static double follow_excess(struct qprof_evidence *evidence, const struct qprof_
     return covariance(&excess, &excess);
 }
 
-void qprof_evidence_add(struct qprof_evidence *evidence, const struct qprof_window *window, unsigned flow)
+static void take_in(struct qprof_evidence *evidence, struct qprof_bucket seen, double longest_bucket)
 {
-    struct qprof_bucket seen = bucket_of(window, flow);
     evidence->accesses += seen.accesses;
     evidence->since_closed += seen.accesses;
-    double length = qprof_max(evidence->accesses / BUCKET_SHARE, seen.accesses);
+    double length = qprof_max(qprof_min(evidence->accesses / BUCKET_SHARE, longest_bucket), seen.accesses);
     double part = qprof_min(evidence->since_closed / length, 1);
     seen.cycle_variance = seen.accesses * follow_excess(evidence, &seen, 1 - seen.accesses / length);
     add_scaled(&evidence->closing, &seen, 1 - part);
@@ -212,6 +211,22 @@ void qprof_evidence_add(struct qprof_evidence *evidence, const struct qprof_wind
     evidence->since_closed = 0;
     if (evidence->closed >= QPROF_BUCKETS)
         evidence->rule = rule_from(evidence);
+}
+
+void qprof_evidence_add(struct qprof_evidence *evidence, const struct qprof_window *window, unsigned flow,
+                        double longest_bucket)
+{
+    take_in(evidence, bucket_of(window, flow), longest_bucket);
+}
+
+void qprof_evidence_add_like(struct qprof_evidence *evidence, const struct qprof_evidence *model,
+                             double accesses, double window)
+{
+    struct qprof_bucket sum = sum_of_buckets(model);
+    struct qprof_bucket like = {0};
+    add_scaled(&like, &sum, window / sum.accesses);
+    for (int64_t windows = (int64_t)(accesses / window); windows > 0; windows--)
+        take_in(evidence, like, INFINITY);
 }
 
 bool qprof_evidence_is_sparse(const struct qprof_evidence *evidence)

@@ -56,7 +56,13 @@ static inline bool qprof_evidence_has_rule(const struct qprof_evidence *evidence
 /* Forget all windows. */
 void qprof_evidence_restart(struct qprof_evidence *evidence);
 
-void qprof_evidence_add(struct qprof_evidence *evidence, const struct qprof_window *window, unsigned flow);
+/* Buckets grow to no more accesses than `longest_bucket`. */
+void qprof_evidence_add(struct qprof_evidence *evidence, const struct qprof_window *window, unsigned flow,
+                        double longest_bucket);
+
+/* Take in windows of this length, for as many accesses, with the traffic that `model` has seen. */
+void qprof_evidence_add_like(struct qprof_evidence *evidence, const struct qprof_evidence *model,
+                             double accesses, double window);
 
 /* Whether many slices have next to none of the traffic. */
 bool qprof_evidence_is_sparse(const struct qprof_evidence *evidence);

@@ -10,7 +10,8 @@ enum {
     SHORTEST_SLEEP = 4, /* in windows: a shorter one does not repay waking */
     LONG_SLEEP = 256,
     LONGEST_SLEEP = 2048,
-    SLEEP_GROWTH = 3,    /* times as long as the code has kept its pattern */
+    SLEEP_GROWTH = 3, /* times as long as the code has kept its pattern */
+    RECENT_WINDOWS = 16,
     WITHIN_CYCLE = 9,    /* times its variance */
     WIDEST_RULE = 2,     /* times the traffic that it was learnt on */
     SPARSE_MATTERS = 16, /* times the traffic that the tolerance ignores */
@@ -33,7 +34,7 @@ static double outlier_among(const int64_t pilot[QPROF_PILOTS])
 double qprof_forecast_estimate(struct qprof_forecast *forecast, unsigned flow,
                                const int64_t lines[QPROF_SLICES], int64_t accesses, enum qprof_alarm alarm)
 {
-    const struct qprof_rule *rule = &forecast->level[flow].evidence.rule;
+    const struct qprof_rule *rule = &forecast->level[flow].rule;
     struct qprof_budget *budget = &forecast->level[flow].budget;
     int64_t pilot[QPROF_PILOTS];
     for (unsigned i = 0; i < QPROF_PILOTS; i++)
@@ -70,21 +71,29 @@ static bool learn_level(struct qprof_forecast *forecast, const struct qprof_wind
     double accesses = (double)window->accesses;
     double slept = level->budget.open.accesses;
     double tolerated = qprof_tolerance_of(seen->total, forecast->bytes_per_access * accesses);
-    qprof_budget_close(&level->budget, &level->evidence.rule);
+    qprof_budget_close(&level->budget, &level->rule);
     level->budget.allowance += tolerated;
     level->budget.variance += seen->variance;
     for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++)
         level->misled[pilot] += seen->misled[pilot];
 
-    struct qprof_fit fit = qprof_evidence_judge(&level->evidence, window, flow, tolerated);
-    double miss_rate = fit.miss / accesses;
+    struct qprof_fit of_all = qprof_evidence_judge(&level->of_all, window, flow, tolerated);
+    struct qprof_fit recent = qprof_evidence_judge(&level->recent, window, flow, tolerated);
+    double miss_rate = (level->rule_is_recent ? recent : of_all).miss / accesses;
     if (miss_rate > 0 && (!seen->guessed || flow == QPROF_TRAFFIC_L2))
         level->budget.bias += miss_rate * misjudged(window, slept, miss_rate) / QPROF_DOUBTED_DEVIATIONS;
-    if (fit.is_outlier)
-        qprof_evidence_restart(&level->evidence);
-    if (!seen->guessed || slept == 0)
-        qprof_evidence_add(&level->evidence, window, flow);
-    return !fit.is_outlier;
+    if (of_all.is_outlier) {
+        qprof_evidence_restart(&level->of_all);
+        qprof_evidence_restart(&level->recent);
+    } else if (level->rule_is_recent && slept > 0) {
+        /* The long evidence must count the phase that slept too, or it would have seen only the others. */
+        qprof_evidence_add_like(&level->of_all, &level->recent, slept, accesses);
+    }
+    if (!seen->guessed || slept == 0) {
+        qprof_evidence_add(&level->of_all, window, flow, INFINITY);
+        qprof_evidence_add(&level->recent, window, flow, accesses * RECENT_WINDOWS / QPROF_BUCKETS);
+    }
+    return !of_all.is_outlier;
 }
 
 bool qprof_forecast_learn(struct qprof_forecast *forecast, const struct qprof_window *window)
@@ -96,6 +105,8 @@ bool qprof_forecast_learn(struct qprof_forecast *forecast, const struct qprof_wi
     for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++)
         as_forecast &= learn_level(forecast, window, flow);
     forecast->accesses = as_forecast ? forecast->accesses + accesses : 0;
+    forecast->calm_accesses =
+        as_forecast && window->alarm_delay == 0 ? forecast->calm_accesses + accesses : 0;
     return as_forecast;
 }
 
@@ -114,34 +125,59 @@ static double longest_sleep(double steady_for, double window)
 }
 
 /* Breaking up a long run of windows costs more than a short sleep gains. */
-static double allowed_sleep(const struct qprof_forecast *forecast, const struct qprof_level_forecast *level,
-                            double window)
+static double sleep_by_all(const struct qprof_forecast *forecast, const struct qprof_level_forecast *level,
+                           double window)
 {
     double longest = longest_sleep(forecast->accesses, window);
-    double shortest = qprof_min(qprof_max(SHORTEST_SLEEP * window, level->evidence.accesses / 2), longest);
-    if (!qprof_evidence_has_rule(&level->evidence))
+    double shortest = qprof_min(qprof_max(SHORTEST_SLEEP * window, level->of_all.accesses / 2), longest);
+    if (!qprof_evidence_has_rule(&level->of_all))
         return 0;
-    return qprof_budget_sleep(&level->budget, &level->evidence.rule, shortest, longest,
+    return qprof_budget_sleep(&level->budget, &level->of_all.rule, shortest, longest,
                               forecast->bytes_per_access);
+}
+
+/* The phase has to bear its errors by itself, as its end is sure to bring more. */
+static double sleep_by_recent(const struct qprof_forecast *forecast, const struct qprof_level_forecast *level,
+                              double window)
+{
+    const struct qprof_rule *rule = &level->recent.rule;
+    double span = RECENT_WINDOWS * window;
+    double longest = longest_sleep(qprof_max(forecast->calm_accesses, span), window);
+    struct qprof_budget own = {.allowance =
+                                   qprof_tolerance_of(rule->rate, forecast->bytes_per_access) * span};
+    if (level->of_all.accesses < 2 * span || !qprof_evidence_has_rule(&level->recent))
+        return 0;
+    longest = qprof_budget_sleep(&own, rule, span, longest, forecast->bytes_per_access);
+    return qprof_budget_sleep(&level->budget, rule, span, longest, forecast->bytes_per_access);
 }
 
 double qprof_forecast_plan(struct qprof_forecast *forecast, const struct qprof_window *window)
 {
     double sleep = INFINITY;
-    forecast->is_sparse = false;
+    forecast->goes_by_recent = forecast->is_sparse = false;
     for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++) {
-        const struct qprof_level_forecast *level = &forecast->level[flow];
-        forecast->is_sparse |= is_sparse(&level->evidence, forecast->bytes_per_access);
-        sleep = qprof_min(sleep, allowed_sleep(forecast, level, (double)window->accesses));
+        struct qprof_level_forecast *level = &forecast->level[flow];
+        double by_all = sleep_by_all(forecast, level, (double)window->accesses);
+        double by_recent = by_all > 0 ? 0 : sleep_by_recent(forecast, level, (double)window->accesses);
+        level->rule_is_recent = by_recent > 0;
+        level->rule = level->rule_is_recent ? level->recent.rule : level->of_all.rule;
+        forecast->goes_by_recent |= level->rule_is_recent;
+        forecast->is_sparse |=
+            is_sparse(level->rule_is_recent ? &level->recent : &level->of_all, forecast->bytes_per_access);
+        sleep = qprof_min(sleep, by_all + by_recent);
     }
     /* A guess takes pages to be used in whole stretches, and would leave the caches wrong for a long time. */
-    return forecast->is_sparse && !window->journal_suffices ? 0 : sleep;
+    if (forecast->is_sparse && !window->journal_suffices)
+        sleep = 0;
+    if (sleep == 0)
+        forecast->calm_accesses = 0;
+    return sleep;
 }
 
 bool qprof_forecast_is_failing(const struct qprof_forecast *forecast)
 {
     for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++)
-        if (qprof_budget_is_spent(&forecast->level[flow].budget, &forecast->level[flow].evidence.rule))
+        if (qprof_budget_is_spent(&forecast->level[flow].budget, &forecast->level[flow].rule))
             return true;
     return false;
 }
@@ -165,5 +201,5 @@ double qprof_forecast_doubt(const struct qprof_forecast *forecast, const struct 
     const struct qprof_level_forecast *level = &forecast->level[flow];
     return doubt_from_twins(level, &window->level[flow]) +
            QPROF_DOUBTED_DEVIATIONS *
-               qprof_budget_deviation(&level->budget, &level->evidence.rule, window->level[flow].variance);
+               qprof_budget_deviation(&level->budget, &level->rule, window->level[flow].variance);
 }

@@ -6,11 +6,17 @@
 
 /* Knows nothing when zeroed. */
 struct qprof_forecast {
-    double accesses; /* awake or not, since any level changed its pattern */
+    double accesses;      /* awake or not, since any level changed its pattern */
+    double calm_accesses; /* likewise, for which the recent evidence has allowed sleep */
     double bytes_per_access;
-    bool is_sparse; /* it uses only some lines of each page */
+    bool is_sparse;      /* it uses only some lines of each page */
+    bool goes_by_recent; /* a rule is from recent evidence alone, so it is good only for what that has seen */
     struct qprof_level_forecast {
-        struct qprof_evidence evidence;
+        /* Long evidence finds what evens out over phases and cycles. Where nothing does, recent evidence can
+         * still find a steady phase. */
+        struct qprof_evidence of_all, recent;
+        struct qprof_rule rule; /* in force */
+        bool rule_is_recent;
         struct qprof_budget budget;
         double misled[QPROF_PILOTS]; /* the sum of all windows' */
     } level[QPROF_CACHE_LEVELS];
@@ -30,7 +36,7 @@ double qprof_forecast_estimate(struct qprof_forecast *forecast, unsigned flow,
 /* Learn from a window. Returns false if it was far from what was forecast; those levels then start afresh. */
 bool qprof_forecast_learn(struct qprof_forecast *forecast, const struct qprof_window *window);
 
-/* Returns the accesses that may pass after that window before the next is due. */
+/* Choose the rules for after that window. Returns the accesses that may pass before the next is due. */
 double qprof_forecast_plan(struct qprof_forecast *forecast, const struct qprof_window *window);
 
 /* Whether this sleep has used up the tolerance. */

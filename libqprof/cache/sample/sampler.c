@@ -23,7 +23,7 @@ static void set_weights(struct qprof_sampler *sampler)
 {
     struct qprof_hierarchy *hierarchy = &sampler->feed.exact->hierarchy;
     for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++) {
-        double scale = sampler->site->forecast.level[flow].evidence.rule.scale;
+        double scale = sampler->site->forecast.level[flow].rule.scale;
         scale = !is_asleep(sampler) ? 1 : scale > 0 ? scale : QPROF_SLICES_PER_PILOT;
         for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++)
             hierarchy->weight[flow][QPROF_PILOT(pilot)] = (int64_t)(scale * QPROF_LINE_BYTES + 0.5);
@@ -208,7 +208,7 @@ static bool needs_journal(const struct qprof_sampler *sampler)
 {
     const struct qprof_site *site = sampler->site;
     if (site->forecast.is_sparse ||
-        qprof_journal_would_keep_batches(site->forecast.level[QPROF_TRAFFIC_RAM].evidence.rule.rate))
+        qprof_journal_would_keep_batches(site->forecast.level[QPROF_TRAFFIC_RAM].rule.rate))
         return true;
     if (!is_asleep(sampler))
         return sampler->catch_up.could_do_better && is_guessed(sampler);

@@ -31,10 +31,10 @@ void qprof_site_close_window(struct qprof_site *site, int64_t now, double share_
     if (!qprof_forecast_learn(&site->forecast, &site->window))
         memset(&site->detector, 0, sizeof site->detector);
     site->sleep_left = (int64_t)(qprof_forecast_plan(&site->forecast, &site->window) * (1 - share_less));
-    qprof_detector_renew(&site->detector);
+    qprof_detector_renew(&site->detector, site->forecast.goes_by_recent);
     for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++)
         site->detector.strict[flow] =
-            fabs(site->forecast.level[flow].evidence.rule.scale / QPROF_SLICES_PER_PILOT - 1) > even_within;
+            fabs(site->forecast.level[flow].rule.scale / QPROF_SLICES_PER_PILOT - 1) > even_within;
     memset(&site->window, 0, sizeof site->window);
     site->opened_at = now;
 }
