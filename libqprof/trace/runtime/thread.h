@@ -48,6 +48,7 @@ struct qprof_thread_signals {
 };
 
 /* The accesses that the cache model has yet to see. */
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the architecture fixes the cursor's offset
 struct qprof_access_buffer {
     uint64_t cursor, start;      /* the next free entry, and the first */
     struct qprof_limit limit[2]; /* for counted and for quiet code */
