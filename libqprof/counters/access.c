@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/proc.h"
-#include "counters/sysfs.h"
+#include "counters/backend.h"
 
 #define PARANOID "/proc/sys/kernel/perf_event_paranoid"
 

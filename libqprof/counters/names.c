@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "counters/backend.h"
 #include "counters/event.h"
-#include "counters/sysfs.h"
 
 #define HEX_DIGITS "0123456789abcdefABCDEF"
 

@@ -10,7 +10,7 @@
 
 #include "base/clock.h"
 #include "base/proc.h"
-#include "counters/sysfs.h"
+#include "counters/backend.h"
 #include "report/contention.h"
 
 /* The node's words in a reading, and in a total. All but one are nanoseconds. */

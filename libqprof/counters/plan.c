@@ -7,8 +7,8 @@
 
 #include "base/proc.h"
 #include "counters/access.h"
+#include "counters/backend.h"
 #include "counters/node.h"
-#include "counters/sysfs.h"
 
 #define BLANKS " \t\r\n"
 

@@ -1,4 +1,4 @@
-#include "counters/sysfs.h"
+#include "counters/backend.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -4,8 +4,8 @@
 
 #include "build_parts.h"
 #include "counters/access.h"
+#include "counters/backend.h"
 #include "counters/plan.h"
-#include "counters/sysfs.h"
 #include "machine/machine.h"
 #include "qplot/commands/command.h"
 #include "qplot/events/events.h"

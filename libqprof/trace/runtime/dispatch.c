@@ -63,6 +63,7 @@ static bool handle(struct qprof_thread *thread, struct qprof_exit *exit)
         thread->pc = exit->pc;
         exit->used = true;
     }
+    // NOLINTBEGIN(clang-analyzer-core.NullDereference): the kinds that use their block have one
     switch (exit->kind) {
     case QPROF_EXIT_STALE:
         discard_stale(exit->block);
@@ -91,6 +92,7 @@ static bool handle(struct qprof_thread *thread, struct qprof_exit *exit)
     default:
         break;
     }
+    // NOLINTEND(clang-analyzer-core.NullDereference)
     return exit->quiet;
 }
 

@@ -1,4 +1,4 @@
-#include "trace/runtime/profile.h"
+#include "trace/runtime/progress.h"
 
 #include <string.h>
 

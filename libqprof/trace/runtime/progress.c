@@ -2,7 +2,6 @@
 
 #include "base/system.h"
 #include "trace/runtime/process.h"
-#include "trace/runtime/profile.h"
 #include "trace/runtime/record.h"
 #include "trace/runtime/tally.h"
 

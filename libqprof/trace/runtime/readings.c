@@ -1,7 +1,6 @@
 
 #include "trace/runtime/dispatch.h"
 #include "trace/runtime/process.h"
-#include "trace/runtime/profile.h"
 #include "trace/runtime/progress.h"
 #include "trace/runtime/saving.h"
 #include "trace/runtime/slow_clock.h"
