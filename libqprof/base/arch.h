@@ -1,7 +1,6 @@
 /* The few instructions that portable code wants by name. The build names an architecture's own header if it
  * has one, and these serve all others. */
-#ifndef QPROF_BASE_ARCH_H
-#define QPROF_BASE_ARCH_H
+#pragma once
 
 /* Hides a value from the compiler, which could otherwise fold, drop or vectorise the operations on it. */
 #define QPROF_OPAQUE(constraint, value) __asm__ volatile("" : constraint(value))
@@ -59,5 +58,4 @@ static inline long qprof_inline_syscall(long number, long a, long b, long c, lon
     return result;
 }
 
-#endif
 #endif

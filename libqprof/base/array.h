@@ -1,6 +1,5 @@
 /* Arrays, of elements and of bytes. */
-#ifndef QPROF_BASE_ARRAY_H
-#define QPROF_BASE_ARRAY_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -35,5 +34,3 @@ static inline uint64_t qprof_hash_bytes(uint64_t hash, const void *data, size_t 
         hash = (hash ^ ((const unsigned char *)data)[i]) * 0x100000001b3;
     return hash;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* The markers' clock, qprof_ticks(). Its ticks are the time-stamp counter's on x86-64, and nanoseconds
  * elsewhere. */
-#ifndef QPROF_BASE_CLOCK_H
-#define QPROF_BASE_CLOCK_H
+#pragma once
 
 #include <stdint.h>
 #include <time.h>
@@ -41,5 +40,3 @@ double qprof_seconds_per_tick(struct qprof_moment earlier, struct qprof_moment l
 
 /* Reference cycles in a tick, or NAN if this machine does not tell its clock rate. */
 double qprof_cycles_per_tick(void);
-
-#endif

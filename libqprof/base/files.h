@@ -1,6 +1,5 @@
 /* Whole-file reads and writes. Functions that return int give 0 or a negative errno. */
-#ifndef QPROF_BASE_FILES_H
-#define QPROF_BASE_FILES_H
+#pragma once
 
 #include <limits.h>
 #include <stdio.h>
@@ -38,5 +37,3 @@ int qprof_buffer_close(struct qprof_buffer *buffer, int status);
 
 /* The same, and then replace `path` with the text if all is well. Frees the text. */
 int qprof_buffer_save(struct qprof_buffer *buffer, int status, const char *path);
-
-#endif

@@ -1,6 +1,5 @@
 /* Memory levels, and the shape of a machine's data caches: all that the cache model knows of a machine. */
-#ifndef QPROF_BASE_GEOMETRY_H
-#define QPROF_BASE_GEOMETRY_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -56,5 +55,3 @@ struct qprof_geometry {
     bool victim_l3;      /* L3 is filled with L2's victims, not from memory */
     struct qprof_cache_shape cache[QPROF_MAX_CORES][QPROF_CACHE_LEVELS];
 };
-
-#endif

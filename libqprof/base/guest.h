@@ -1,7 +1,6 @@
 /* In the user's process: doing file and floating-point work without leaving a mark on it, and reading the
  * dynamic sections of the ELF objects that it has loaded. */
-#ifndef QPROF_BASE_GUEST_H
-#define QPROF_BASE_GUEST_H
+#pragma once
 
 #include <fenv.h>
 #include <link.h>
@@ -35,5 +34,3 @@ static inline uintptr_t qprof_dynamic_address(const ElfW(Dyn) * dynamic, intptr_
     uintptr_t value = qprof_dynamic_value(dynamic, tag);
     return value < base ? value + base : value;
 }
-
-#endif

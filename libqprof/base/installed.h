@@ -1,7 +1,6 @@
 /* Where the other parts of this installation are. Paths are relative to the running code, so a prefix
  * can be moved and the build tree works as it is. */
-#ifndef QPROF_BASE_INSTALLED_H
-#define QPROF_BASE_INSTALLED_H
+#pragma once
 
 #include <limits.h>
 
@@ -29,5 +28,3 @@ struct qprof_embedded_file {
 
 /* The text of the file called `name`, or NULL. */
 const char *qprof_embedded_text(const struct qprof_embedded_file *table, const char *name);
-
-#endif

@@ -1,6 +1,5 @@
 /* Messages for the user. Each gives a cause and a remedy. */
-#ifndef QPROF_BASE_MESSAGE_H
-#define QPROF_BASE_MESSAGE_H
+#pragma once
 
 #include <stddef.h>
 
@@ -35,5 +34,3 @@ struct qprof_spelling {
 };
 
 void qprof_spelling_consider(struct qprof_spelling *guess, const char *word);
-
-#endif

@@ -1,6 +1,5 @@
 /* The PAGEMAP_SCAN request of Linux 6.7, which older headers lack. */
-#ifndef QPROF_BASE_PAGEMAP_H
-#define QPROF_BASE_PAGEMAP_H
+#pragma once
 
 #include <stdint.h>
 #include <sys/ioctl.h>
@@ -22,5 +21,3 @@ struct qprof_page_scan {
 };
 
 #define QPROF_PAGEMAP_SCAN _IOWR('f', 16, struct qprof_page_scan)
-
-#endif

@@ -1,7 +1,6 @@
 /* What /proc says of processes and of the machine. All of this may change errno. No descriptor is kept, since
  * a program may close or count those that it did not open. */
-#ifndef QPROF_BASE_PROC_H
-#define QPROF_BASE_PROC_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -47,5 +46,3 @@ long qprof_runnable_threads(void);
 /* The nanoseconds that a thread of this process, or with 0 the caller, has waited on run queues; or -1 if the
  * kernel does not say. */
 int64_t qprof_run_delay(unsigned thread);
-
-#endif

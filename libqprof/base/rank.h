@@ -1,6 +1,5 @@
 /* Whether this process is a rank of an MPI job, from what its launcher put in the environment. */
-#ifndef QPROF_BASE_RANK_H
-#define QPROF_BASE_RANK_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -27,5 +26,3 @@ const char *qprof_environment_value(char *const *envp, const char *name);
 /* The identity of the job that MPICH's launcher, Hydra, started this process in; or 0. Hydra puts none in
  * the environment, but each node's proxy is told the port on which that one mpiexec listens. */
 uint64_t qprof_hydra_job(void);
-
-#endif

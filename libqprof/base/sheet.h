@@ -1,7 +1,6 @@
 /* A CSV table as people and spreadsheets save it: separated by commas, semicolons, tabs or bars, in any
  * encoding that text.h reads, with titles, comments and empty rows, and numbers in any local style. */
-#ifndef QPROF_BASE_SHEET_H
-#define QPROF_BASE_SHEET_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -51,5 +50,3 @@ int qprof_sheet_number(struct qprof_sheet *sheet, size_t row, size_t column, dou
 /* Return -EINVAL with the message `FILE: line L, column C (HEADING): "CELL" PROBLEM`. */
 int qprof_sheet_fail(const struct qprof_sheet *sheet, size_t row, size_t column, const char *problem,
                      struct qprof_error *error);
-
-#endif

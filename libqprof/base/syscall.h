@@ -1,6 +1,5 @@
 /* System calls for the tracer and the cache model, which run inside the program's own threads. */
-#ifndef QPROF_BASE_SYSCALL_H
-#define QPROF_BASE_SYSCALL_H
+#pragma once
 
 #include <sys/syscall.h>
 
@@ -22,5 +21,3 @@ enum {
 #define qprof_syscall_padded(number, a, b, c, d, e, f, ...)                                                  \
     qprof_syscall6(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 long qprof_syscall6(long number, long a, long b, long c, long d, long e, long f);
-
-#endif

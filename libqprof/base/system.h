@@ -1,7 +1,6 @@
 /* Memory, locks and waiting, straight from the kernel: for code that runs in the program's own threads, which
  * may be inside malloc or hold any lock of libc's. Any thread may call these, and none touches errno. */
-#ifndef QPROF_BASE_SYSTEM_H
-#define QPROF_BASE_SYSTEM_H
+#pragma once
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -42,5 +41,3 @@ void qprof_system_unlock(atomic_uint *lock);
 typedef atomic_int qprof_lock;
 void qprof_acquire(qprof_lock *lock);
 void qprof_release(qprof_lock *lock);
-
-#endif

@@ -1,7 +1,6 @@
 /* Text on its way into and out of files: encodings, numbers, and names that a spreadsheet must not evaluate.
  */
-#ifndef QPROF_BASE_TEXT_H
-#define QPROF_BASE_TEXT_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -40,5 +39,3 @@ size_t qprof_format_number(double value, char text[QPROF_NUMBER_SIZE]);
 
 /* Read all of `text` as a finite decimal number with a decimal point. Keeps errno. */
 bool qprof_parse_number(const char *text, double *value);
-
-#endif

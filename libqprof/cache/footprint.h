@@ -1,7 +1,6 @@
 /* A set of lines whose size can be estimated, and which can be united with others, in any order, to the same
  * result: HyperLogLog sketches, read with Ertl's estimator (2017). Its standard error is about 4%. */
-#ifndef QPROF_CACHE_FOOTPRINT_H
-#define QPROF_CACHE_FOOTPRINT_H
+#pragma once
 
 #include "cache/exact/observer.h"
 
@@ -38,5 +37,3 @@ void qprof_footprint_unite(struct qprof_footprint *footprint, const struct qprof
 
 double qprof_footprint_lines(const struct qprof_footprint *footprint);
 void qprof_footprint_clear(struct qprof_footprint *footprint);
-
-#endif

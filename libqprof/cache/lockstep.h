@@ -2,8 +2,7 @@
  *
  * A thread's progress is counted in rounds, each short enough that all threads together replace only a small
  * part of the shared cache. No thread starts a round while a running one is two behind. */
-#ifndef QPROF_CACHE_LOCKSTEP_H
-#define QPROF_CACHE_LOCKSTEP_H
+#pragma once
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -43,5 +42,3 @@ void qprof_lockstep_resume(struct qprof_lockstep *lockstep, struct qprof_runner 
 /* The thread has made more accesses and moved more lines past its private caches. May wait. */
 void qprof_lockstep_advance(struct qprof_lockstep *lockstep, struct qprof_runner *runner, int64_t accesses,
                             int64_t lines);
-
-#endif

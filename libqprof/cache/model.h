@@ -2,8 +2,7 @@
  *
  * It runs while the traced program holds any lock, so it takes memory only from mmap and calls nothing
  * in libc that locks or uses thread-local storage. A qprof_core is used by its own thread alone. */
-#ifndef QPROF_CACHE_MODEL_H
-#define QPROF_CACHE_MODEL_H
+#pragma once
 
 #include "cache/exact/traffic.h"
 
@@ -70,5 +69,3 @@ void qprof_core_observe(struct qprof_core *core, struct qprof_observer *observer
 /* From now on also add the thread's flows to by_owner[owner]. The table is up to date
  * after qprof_core_read(), and the caller may then clear it. */
 void qprof_core_charge_owners(struct qprof_core *core, int64_t (*by_owner)[QPROF_FLOWS]);
-
-#endif

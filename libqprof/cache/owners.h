@@ -1,6 +1,5 @@
 /* The observer that charges traffic to the code that caused it. */
-#ifndef QPROF_CACHE_OWNERS_H
-#define QPROF_CACHE_OWNERS_H
+#pragma once
 
 #include "cache/exact/observer.h"
 
@@ -20,5 +19,3 @@ struct qprof_owners {
 
 /* Make `observer` ready for a thread that has these totals so far. Set `table` before it sees anything. */
 void qprof_owners_init(struct qprof_owners *owners, const int64_t totals[QPROF_FLOWS]);
-
-#endif

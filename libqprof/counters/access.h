@@ -1,6 +1,5 @@
 /* Whether the hardware counts here, and if not, why. */
-#ifndef QPROF_COUNTERS_ACCESS_H
-#define QPROF_COUNTERS_ACCESS_H
+#pragma once
 
 #include <errno.h>
 
@@ -34,5 +33,3 @@ static inline bool qprof_is_denial(int refusal)
 void qprof_explain_refusal(int refusal, const struct qprof_event *event, struct qprof_error *why);
 
 extern const char qprof_hybrid_remedy[];
-
-#endif

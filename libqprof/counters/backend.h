@@ -1,6 +1,5 @@
 /* The interface behind which perf_event and PAPI count groups of events. */
-#ifndef QPROF_COUNTERS_BACKEND_H
-#define QPROF_COUNTERS_BACKEND_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -94,5 +93,3 @@ size_t qprof_device_cpus(const char *device, int *cpus, size_t most);
 
 /* Whether the CPU has several kinds of core, each with a PMU of its own. */
 bool qprof_cores_are_hybrid(void);
-
-#endif

@@ -4,8 +4,7 @@
  * in one call of a region at a time. Totals of different threads are merged by adding them word by word.
  *
  * Every function keeps errno. A read that fails is not an error: that call goes uncounted. */
-#ifndef QPROF_COUNTERS_COUNTERS_H
-#define QPROF_COUNTERS_COUNTERS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -63,5 +62,3 @@ int qprof_counters_add_columns(const struct qprof_counters *counters, struct qpr
  * above. May add to row->note. */
 void qprof_counters_fill_row(const struct qprof_counters *counters, const uint64_t *total,
                              struct qprof_row *row);
-
-#endif

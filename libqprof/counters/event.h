@@ -1,6 +1,5 @@
 /* Events, and how names become them. */
-#ifndef QPROF_COUNTERS_EVENT_H
-#define QPROF_COUNTERS_EVENT_H
+#pragma once
 
 #include <linux/perf_event.h>
 #include <stdbool.h>
@@ -66,5 +65,3 @@ const char *qprof_pfm_core_pmu(void);
 /* Make libpfm4 encode for the first PMU in the list `pmus`. It sets environment variables, so it is for
  * qplot alone, before any name is looked up. */
 void qprof_pfm_pretend(const char *pmus);
-
-#endif

@@ -1,6 +1,5 @@
 /* Open groups whose counts add up: one group on many threads, or on many sockets. */
-#ifndef QPROF_COUNTERS_HANDLES_H
-#define QPROF_COUNTERS_HANDLES_H
+#pragma once
 
 #include "counters/backend.h"
 
@@ -34,5 +33,3 @@ void qprof_handles_close(struct qprof_handles *handles);
 
 /* Say that `group` is not counted for `whom`, and why. */
 void qprof_warn_of_group(const struct qprof_group *group, const char *whom, int refusal);
-
-#endif

@@ -1,7 +1,6 @@
 /* Memory controllers and other uncore PMUs. They count for everything on the machine, so they serve a region
  * only if it covers the whole process, its calls are long, and nothing else was running. */
-#ifndef QPROF_COUNTERS_NODE_H
-#define QPROF_COUNTERS_NODE_H
+#pragma once
 
 #include "counters/handles.h"
 #include "counters/plan.h"
@@ -29,5 +28,3 @@ bool qprof_node_accumulate(const uint64_t *begin, const uint64_t *end, uint64_t 
 /* What to multiply a total's node counts by, to make up for a few short calls. NAN if they do not describe
  * the region; *why then says so, in words that follow "the memory controllers were not used: ". */
 double qprof_node_scale(const uint64_t *total, const char **why);
-
-#endif

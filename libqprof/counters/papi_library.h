@@ -1,7 +1,6 @@
 /* Our own copy of PAPI. It lives in a link namespace of its own, so a host that initialises, configures or
  * shuts down its PAPI never meets ours. */
-#ifndef QPROF_COUNTERS_PAPI_LIBRARY_H
-#define QPROF_COUNTERS_PAPI_LIBRARY_H
+#pragma once
 
 #include <papi.h>
 
@@ -36,5 +35,3 @@ struct qprof_papi {
 /* Load and initialise PAPI if this is the first call, and ready the calling thread for it. Returns NULL,
  * with `error` filled in, if it cannot be had. */
 const struct qprof_papi *qprof_papi(struct qprof_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* What to count: the formulas that work here, their events, and the groups that those are read in. */
-#ifndef QPROF_COUNTERS_PLAN_H
-#define QPROF_COUNTERS_PLAN_H
+#pragma once
 
 #include "counters/backend.h"
 #include "counters/table.h"
@@ -102,5 +101,3 @@ void qprof_totals_add(const struct qprof_plan *plan, const uint64_t *begin, cons
                       uint64_t *total);
 void qprof_totals_fill_row(const struct qprof_plan *plan, const uint64_t *total, struct qprof_row *row,
                            char **note);
-
-#endif

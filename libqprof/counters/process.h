@@ -1,6 +1,5 @@
 /* Counting for every thread of the process, by inherited events on each thread that exists at the start. */
-#ifndef QPROF_COUNTERS_PROCESS_H
-#define QPROF_COUNTERS_PROCESS_H
+#pragma once
 
 #include "counters/handles.h"
 #include "counters/plan.h"
@@ -19,5 +18,3 @@ void qprof_process_read(struct qprof_process_counters *process, const struct qpr
                         uint64_t *reading);
 
 void qprof_process_close(struct qprof_process_counters *process, const struct qprof_plan *plan);
-
-#endif

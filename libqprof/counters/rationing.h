@@ -2,8 +2,7 @@
  * hypervisor, which markers in a hot loop cannot bear. Once a burst of reads is spent, the last reading
  * stands in for as long as keeps their cost to a twentieth of the time. A region whose markers got readings
  * that are old beside its calls gets no counts; the regions around it keep theirs. */
-#ifndef QPROF_COUNTERS_RATIONING_H
-#define QPROF_COUNTERS_RATIONING_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -27,5 +26,3 @@ void qprof_rationing_keep(struct qprof_rationing *rationing, uint64_t *reading);
 /* These two take pointers to the rationing's own words. The first returns whether the readings differ. */
 bool qprof_rationing_accumulate(const uint64_t *begin, const uint64_t *end, uint64_t *total);
 bool qprof_rationing_is_too_stale(const uint64_t *total);
-
-#endif

@@ -1,6 +1,5 @@
 /* An event table: weighted sums of named events. docs/event-tables.md describes the text. */
-#ifndef QPROF_COUNTERS_TABLE_H
-#define QPROF_COUNTERS_TABLE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -64,5 +63,3 @@ int qprof_table_for_pmu(const char *pmu, struct qprof_table **out, struct qprof_
 
 /* Write the name of built-in table number `index`. Returns false past the last. */
 bool qprof_table_name(size_t index, char name[QPROF_EVENT_NAME_SIZE]);
-
-#endif

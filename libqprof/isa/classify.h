@@ -1,7 +1,6 @@
 /* What the loop analyser needs to know beyond isa/instruction.h. These functions decode the instruction again
  * and match its name with libc's help, so the tracer must not call them. */
-#ifndef QPROF_ISA_CLASSIFY_H
-#define QPROF_ISA_CLASSIFY_H
+#pragma once
 
 #include "isa/instruction.h"
 
@@ -58,5 +57,3 @@ struct qprof_classification qprof_classify(const struct qprof_instruction *instr
 /* Write it in the syntax of the GNU assembler. */
 void qprof_disassemble(const struct qprof_instruction *instruction, const uint8_t *code, char *text,
                        size_t size);
-
-#endif

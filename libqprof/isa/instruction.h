@@ -1,7 +1,6 @@
 /* What one machine instruction does, in terms that hold for any architecture. The tracer and the loop
  * analyser both read this; the folder of the build's architecture fills it in. */
-#ifndef QPROF_ISA_INSTRUCTION_H
-#define QPROF_ISA_INSTRUCTION_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -174,5 +173,3 @@ struct qprof_instruction {
 /* Decode the instruction in the first `size` bytes of `code`, which the program sees at `address`. This
  * neither allocates nor locks. */
 bool qprof_decode(const uint8_t *code, size_t size, uint64_t address, struct qprof_instruction *out);
-
-#endif

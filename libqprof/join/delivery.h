@@ -1,6 +1,5 @@
 /* How a process hands over what it saw. */
-#ifndef QPROF_JOIN_DELIVERY_H
-#define QPROF_JOIN_DELIVERY_H
+#pragma once
 
 #include "base/rank.h"
 #include "join/pass_file.h"
@@ -37,5 +36,3 @@ struct qprof_process_facts qprof_delivery_origin(struct qprof_delivery *delivery
  * columns; the joiner does the rest. Consumes `seen`. Warns of any failure and returns a negative errno.
  * Keeps errno, the locale and the floating-point environment. */
 int qprof_report_deliver(struct qprof_report *seen, struct qprof_delivery *delivery);
-
-#endif

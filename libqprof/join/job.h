@@ -1,6 +1,5 @@
 /* The rank files of MPI jobs: for report.csv, report.ranks/job-IDENTITY-SIZE/rank-N.pass. */
-#ifndef QPROF_JOIN_JOB_H
-#define QPROF_JOIN_JOB_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -37,5 +36,3 @@ struct qprof_present_ranks {
 /* `size` is the job's, or 0 if unknown. Both return 0 or -ENOMEM. */
 int qprof_ranks_add(struct qprof_present_ranks *ranks, int rank, int size);
 int qprof_note_missing_ranks(const struct qprof_present_ranks *ranks, char **note);
-
-#endif

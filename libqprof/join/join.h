@@ -1,6 +1,5 @@
 /* The joiner: from what each process of each pass saw to one report. */
-#ifndef QPROF_JOIN_JOIN_H
-#define QPROF_JOIN_JOIN_H
+#pragma once
 
 #include "base/message.h"
 #include "join/recounts.h"
@@ -24,5 +23,3 @@ struct qprof_join_rules {
  * the rows and of the report. `rules` may be NULL. Returns 0 or -ENOMEM. */
 int qprof_report_join(struct qprof_report *report, const struct qprof_report *traced,
                       const struct qprof_join_rules *rules);
-
-#endif

@@ -1,8 +1,7 @@
 /* A process of a pass may end by _exit(), exec or a signal, or outlast the command, and so never write its
  * pass file. It therefore keeps its running totals in a file that it has mapped, and needs to do nothing
  * when it ends. The file is a head and then entries, in the layout of the build that reads it. */
-#ifndef QPROF_JOIN_LIVE_FILE_H
-#define QPROF_JOIN_LIVE_FILE_H
+#pragma once
 
 #include "join/pass_file.h"
 #include "join/traced_row.h"
@@ -49,5 +48,3 @@ struct qprof_live_entry {
 int qprof_live_file_peek(const char *path, struct qprof_process_facts *origin);
 int qprof_live_file_read(const char *path, bool with_attachments, struct qprof_report *report,
                          struct qprof_error *error);
-
-#endif

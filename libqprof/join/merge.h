@@ -1,6 +1,5 @@
 /* Adding up what several processes of one pass saw, one at a time. */
-#ifndef QPROF_JOIN_MERGE_H
-#define QPROF_JOIN_MERGE_H
+#pragma once
 
 #include "report/report.h"
 
@@ -49,5 +48,3 @@ struct qprof_concurrency {
 /* Add one process's row, but for its events, to the same region's row from others. Returns 0 or -ENOMEM. */
 int qprof_merge_row(struct qprof_row *sum, const struct qprof_row *row,
                     const struct qprof_concurrency *concurrency);
-
-#endif

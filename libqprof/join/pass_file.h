@@ -1,7 +1,6 @@
 /* What one process saw, on disk: a line of JSON about the process, a line of JSON with the attachments,
  * and its rows as CSV. The first line alone tells where the file belongs among thousands. */
-#ifndef QPROF_JOIN_PASS_FILE_H
-#define QPROF_JOIN_PASS_FILE_H
+#pragma once
 
 #include <stdint.h>
 
@@ -34,5 +33,3 @@ int qprof_pass_file_read(const char *path, bool with_attachments, struct qprof_r
                          struct qprof_error *error);
 int qprof_pass_file_parse(const char *text, size_t size, const char *name, bool with_attachments,
                           struct qprof_report *report, struct qprof_error *error);
-
-#endif

@@ -1,8 +1,7 @@
 /* With LD_PRELOAD and no qplot, every program that a command starts is traced too, and each would write its
  * own whole run over the others'. So they leave pass files in a folder of the first process, the head, which
  * adds them up when it ends. A program with markers reports for itself, and the head then writes nothing. */
-#ifndef QPROF_JOIN_PROCESS_TREE_H
-#define QPROF_JOIN_PROCESS_TREE_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -33,5 +32,3 @@ void qprof_mark_process_exec(const char *directory, long process);
 /* Whether, in a pass that has ended, some execve led to no traced start. So does a vfork child's that
  * failed. */
 bool qprof_exec_went_untraced(const char *directory);
-
-#endif

@@ -1,7 +1,6 @@
 /* Whether a region's traced counts hold for every run. If the program consulted anything that varies, such as
  * a clock or a seed, it is counted again with that changed, and only what agrees is kept. */
-#ifndef QPROF_JOIN_RECOUNTS_H
-#define QPROF_JOIN_RECOUNTS_H
+#pragma once
 
 #include "report/report.h"
 
@@ -40,5 +39,3 @@ bool qprof_recounts_are_close(const struct qprof_recounts *recounts, const struc
 
 /* Take out of a traced row what does not agree. Returns a note that says so, or NULL. */
 const char *qprof_drop_varying_counts(struct qprof_row *traced, enum qprof_agreement agreement);
-
-#endif

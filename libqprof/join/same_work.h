@@ -1,6 +1,5 @@
 /* Whether the timed and the traced pass did the same work in a region, and what its row takes from each. */
-#ifndef QPROF_JOIN_SAME_WORK_H
-#define QPROF_JOIN_SAME_WORK_H
+#pragma once
 
 #include "join/recounts.h"
 #include "report/report.h"
@@ -43,5 +42,3 @@ void qprof_forget_bytes(struct qprof_row *row);
 /* Let declared figures stand in where nothing measured, and note where two sources disagree widely.
  * Returns 0 or -ENOMEM. */
 int qprof_settle_sources(struct qprof_row *row);
-
-#endif

@@ -1,6 +1,5 @@
 /* How much of this machine the job may use. */
-#ifndef QPROF_MACHINE_ALLOWANCE_H
-#define QPROF_MACHINE_ALLOWANCE_H
+#pragma once
 
 #include <hwloc.h>
 #include <sched.h>
@@ -34,5 +33,3 @@ double qprof_cpu_quota(const char *root);
 
 /* The bytes that the job can still allocate without swapping; INFINITY if that is unknown. */
 double qprof_memory_available(const char *root);
-
-#endif

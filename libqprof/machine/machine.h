@@ -1,6 +1,5 @@
 /* A machine: its name, its caches and its ceilings. docs/machines.md describes the files. */
-#ifndef QPROF_MACHINE_MACHINE_H
-#define QPROF_MACHINE_MACHINE_H
+#pragma once
 
 #include <jansson.h>
 #include <limits.h>
@@ -116,5 +115,3 @@ int qprof_machine_cache_path(const char *stem, char path[PATH_MAX]);
 /* Keep this user's other processes from measuring this machine until the result, a descriptor, is closed.
  * Returns -EWOULDBLOCK if one is measuring and `wait` is false, or another negative errno. */
 int qprof_machine_lock_roofs(bool wait);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the readers of machines share. Each fills in a fresh machine, and returns 0 or a negative errno. */
-#ifndef QPROF_MACHINE_READERS_H
-#define QPROF_MACHINE_READERS_H
+#pragma once
 
 #include "machine/machine.h"
 
@@ -36,5 +35,3 @@ void qprof_complete_caches(struct qprof_machine *machine);
 /* For a machine whose L1 and L2 are hidden: supply usual caches, and say so in `assumed`. With `ask_cpu`,
  * this CPU's own word on their sizes is taken first. */
 void qprof_assume_hidden_caches(struct qprof_machine *machine, bool ask_cpu);
-
-#endif

@@ -1,6 +1,5 @@
 /* A machine's ceilings, for each number of threads that they are known for. */
-#ifndef QPROF_MACHINE_ROOFS_H
-#define QPROF_MACHINE_ROOFS_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -56,5 +55,3 @@ struct qprof_roofs qprof_unknown_roofs(unsigned threads, enum qprof_origin origi
 /* The best of two measurements for the same threads, since a disturbance only ever lowers a rate. They are
  * provisional unless one is sound and a newer provisional one does not show that to be far too low. */
 struct qprof_roofs qprof_best_roofs(const struct qprof_roofs *older, const struct qprof_roofs *newer);
-
-#endif

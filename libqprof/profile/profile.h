@@ -2,8 +2,7 @@
  *
  * With QPROF_LOOPS=1 and QPROF_PASS_DIR set, a traced process writes its basic blocks to that folder and
  * any other process its samples of the program counter. Otherwise these calls do nothing. */
-#ifndef QPROF_PROFILE_PROFILE_H
-#define QPROF_PROFILE_PROFILE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -22,5 +21,3 @@ void qprof_profile_charge(uint32_t region, bool all_threads);
 
 /* Write this process's file. A later call replaces it. */
 void qprof_profile_write(void);
-
-#endif

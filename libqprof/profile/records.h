@@ -1,7 +1,6 @@
 /* The file that a process leaves for `qplot run --loops`: a sequence of records, each a header, a fixed
  * part and a tail of bytes. It lives only as long as that command, so it is in the host's byte order. */
-#ifndef QPROF_PROFILE_RECORDS_H
-#define QPROF_PROFILE_RECORDS_H
+#pragma once
 
 #include <stdint.h>
 
@@ -54,5 +53,3 @@ struct qprof_sample_record {
     uint64_t present_nanoseconds; /* with the time for which the thread waited for a core */
     uint64_t wall_nanoseconds;    /* their part of the elapsed time, which running threads share out */
 };
-
-#endif

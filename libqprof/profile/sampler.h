@@ -1,8 +1,7 @@
 /* The sampler, a module that `qplot run --loops` preloads. It is not part of the library because it must
  * wrap pthread_create, pthread_cancel, dlclose, _exit and exec, and no program should get that merely by
  * linking. */
-#ifndef QPROF_PROFILE_SAMPLER_H
-#define QPROF_PROFILE_SAMPLER_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -30,5 +29,3 @@ struct qprof_time_sampler {
 
 /* Unless they are NULL, these are called before dlclose(), and before _exit() or any exec. */
 extern void (*qprof_before_unload)(void), (*qprof_before_end)(void);
-
-#endif

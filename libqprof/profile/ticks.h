@@ -1,7 +1,6 @@
 /* A tick at steady intervals of one thread's own CPU time. A thread that sleeps gets none, so its system
  * calls are not interrupted. */
-#ifndef QPROF_PROFILE_TICKS_H
-#define QPROF_PROFILE_TICKS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -34,5 +33,3 @@ struct qprof_interruption qprof_interruption_of(const void *context);
 
 /* The restorer of the tick's handler. */
 void qprof_return_from_tick(void) __attribute__((visibility("hidden")));
-
-#endif

@@ -3,8 +3,7 @@
  * The tracer's running count adds up what each thread touches from each marker to the next. It is too large
  * by whatever threads, or the stretches between inner markers, have in common, and that part is found here.
  */
-#ifndef QPROF_REGION_FOOTPRINTS_H
-#define QPROF_REGION_FOOTPRINTS_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -35,5 +34,3 @@ void qprof_footprint_samples_clear(struct qprof_footprint_samples *samples);
 /* Correct the footprints of a row that has its threads and the tracer's counts. With no region, it is the
  * whole run's. */
 void qprof_fill_footprints(struct qprof_row *row, const struct qprof_region *region);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * The first calls are kept as they are, so that a region with few has an exact median and costs little.
  * Later ones fall in bins, 64 to each power of two, which keeps the median within 1.6%. */
-#ifndef QPROF_REGION_HISTOGRAM_H
-#define QPROF_REGION_HISTOGRAM_H
+#pragma once
 
 #include <stdatomic.h>
 #include <stdint.h>
@@ -90,5 +89,3 @@ static inline uint64_t qprof_histogram_least_ticks(const struct qprof_histogram 
  * Returns 0 or -ENOMEM. */
 int qprof_histograms_fill_row(const struct qprof_histogram *const *histograms, size_t count,
                               double cycles_per_tick, double seconds_per_tick, struct qprof_row *row);
-
-#endif

@@ -1,6 +1,5 @@
 /* The program that the library is a guest in: its threads, its OpenMP run-time and its constants. */
-#ifndef QPROF_REGION_HOST_H
-#define QPROF_REGION_HOST_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -31,5 +30,3 @@ bool qprof_in_signal_handler(void);
 
 /* Whether `text` is in a read-only part of the program itself. A library's may be unloaded and replaced. */
 bool qprof_is_program_constant(const char *text);
-
-#endif

@@ -1,7 +1,6 @@
 /* Keeping the process's live file up to date; see join/live_file.h. None of this takes memory from the
  * program's allocator. */
-#ifndef QPROF_REGION_LIVE_H
-#define QPROF_REGION_LIVE_H
+#pragma once
 
 #include "base/clock.h"
 #include "join/delivery.h"
@@ -25,5 +24,3 @@ void qprof_live_set_superseded(bool superseded);
  * or the tally has been changed otherwise. */
 void qprof_live_begin(struct qprof_tally *tally);
 void qprof_live_update(const struct qprof_tally *tally, uint64_t now);
-
-#endif

@@ -1,6 +1,5 @@
 /* The markers behind the public functions of qprof.h, which describes the first six. */
-#ifndef QPROF_REGION_MARKERS_H
-#define QPROF_REGION_MARKERS_H
+#pragma once
 
 /* Everything in the library but these is hidden. */
 #define QPROF_EXPORTED __attribute__((visibility("default")))
@@ -29,5 +28,3 @@ void qprof_markers_finish(void);
  * those look-ups now, for every loaded object that links the library. Call it from a constructor, when the
  * loader's list of objects cannot change. */
 void qprof_bind_markers(void);
-
-#endif

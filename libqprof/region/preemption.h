@@ -3,8 +3,7 @@
  *
  * Asking the kernel takes system calls, so a marker does it only when a check is due. Any gap between two
  * markers that could hold a time slice makes one due, so the wait is charged to the calls that it fell in. */
-#ifndef QPROF_REGION_PREEMPTION_H
-#define QPROF_REGION_PREEMPTION_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -27,5 +26,3 @@ struct qprof_preemption {
 /* The calling thread's preemption from its last check up to `now`, which it has just read. The first check
  * finds none. Keeps errno, and is no cancellation point. */
 struct qprof_preemption qprof_preemption_check(struct qprof_preemption_state *state, uint64_t now);
-
-#endif

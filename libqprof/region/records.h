@@ -3,8 +3,7 @@
  * A thread writes its own records without a lock. Nothing is ever freed, and whatever links records or may
  * move is changed under qprof_records.lock, so a report can be made while threads run; it may then catch a
  * call half recorded. */
-#ifndef QPROF_REGION_RECORDS_H
-#define QPROF_REGION_RECORDS_H
+#pragma once
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -223,5 +222,3 @@ static inline bool qprof_call_was_counted(const struct qprof_tally *tally)
 
 void qprof_counting_begin(struct qprof_marking_thread *thread, struct qprof_tally *tally);
 void qprof_counting_end(struct qprof_marking_thread *thread, struct qprof_tally *tally, uint64_t now);
-
-#endif

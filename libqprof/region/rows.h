@@ -1,6 +1,5 @@
 /* From the markers' records to the rows of a report. */
-#ifndef QPROF_REGION_ROWS_H
-#define QPROF_REGION_ROWS_H
+#pragma once
 
 #include "base/clock.h"
 #include "region/workers.h"
@@ -42,5 +41,3 @@ int qprof_describe_contention(struct qprof_report *report, const struct qprof_sp
 
 /* Add the row that stands for a process with no markers. Returns 0 or -ENOMEM. */
 int qprof_add_whole_run_row(struct qprof_report *report, const struct qprof_span *span);
-
-#endif

@@ -1,6 +1,5 @@
 /* The life of the library in a process: its settings, and the report at the end. */
-#ifndef QPROF_REGION_RUN_H
-#define QPROF_REGION_RUN_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -43,5 +42,3 @@ int qprof_partial_reports_in_background(double first, double interval);
 /* Call on the main thread beforehand. If it leaves by pthread_exit(), the thread above ends too, and so does
  * not keep the process alive. */
 void qprof_partial_reports_end_with_main_thread(void);
-
-#endif

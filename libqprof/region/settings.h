@@ -1,6 +1,5 @@
 /* What the environment asks of the markers. */
-#ifndef QPROF_REGION_SETTINGS_H
-#define QPROF_REGION_SETTINGS_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -23,5 +22,3 @@ struct qprof_settings {
 /* Warns of a mode that it does not know, and measures time alone then. A set-user-ID program, whose
  * environment is not its owner's, is not measured. */
 void qprof_settings_read(struct qprof_settings *settings);
-
-#endif

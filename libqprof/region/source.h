@@ -2,8 +2,7 @@
  *
  * A reading and a total are both arrays of `words` numbers. A total starts as zeros, and totals are merged
  * by adding them word by word. */
-#ifndef QPROF_REGION_SOURCE_H
-#define QPROF_REGION_SOURCE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -45,5 +44,3 @@ const struct qprof_count_source *qprof_trace_source(void);
 
 /* Open the counters; see qprof_counters_open(). Returns NULL if there is nothing to count. */
 const struct qprof_count_source *qprof_counter_source(bool insist, const char *extra_events);
-
-#endif

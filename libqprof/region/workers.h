@@ -1,7 +1,6 @@
 /* Which threads worked in a region that covers the whole process. They pass no marker, so the answer comes
  * from a census of all threads at each end of a call. */
-#ifndef QPROF_REGION_WORKERS_H
-#define QPROF_REGION_WORKERS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -67,5 +66,3 @@ size_t qprof_worker_count(const struct qprof_workers *workers);
 
 /* The mean number of working threads, when no more than `cpus` count. */
 double qprof_workers_mean(const struct qprof_workers *workers, size_t cpus);
-
-#endif

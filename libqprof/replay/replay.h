@@ -1,6 +1,5 @@
 /* Completing a report at exit: qplot runs the program again, traced and sealed, and adds its counts. */
-#ifndef QPROF_REPLAY_REPLAY_H
-#define QPROF_REPLAY_REPLAY_H
+#pragma once
 
 #include "replay/start.h"
 
@@ -30,5 +29,3 @@ void qprof_replay_note_start(char *const *arguments, char *const *environment);
  * replaces the report, if counters left something unmeasured. Where that cannot be done, the user is told
  * which command would do it. */
 void qprof_replay_at_exit(const char *report_path);
-
-#endif

@@ -1,6 +1,5 @@
 /* How a run began: what the library hands to `qplot replay`, besides arguments and environment. */
-#ifndef QPROF_REPLAY_START_H
-#define QPROF_REPLAY_START_H
+#pragma once
 
 #include <limits.h>
 #include <sched.h>
@@ -64,5 +63,3 @@ struct qprof_start {
     size_t listing_size;
     _Alignas(struct qprof_start_entry) char listing[QPROF_START_LISTING_SIZE];
 };
-
-#endif

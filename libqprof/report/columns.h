@@ -1,6 +1,5 @@
 /* The columns of a report, in the order in which they are written. docs/report-format.md explains each. */
-#ifndef QPROF_REPORT_COLUMNS_H
-#define QPROF_REPORT_COLUMNS_H
+#pragma once
 
 #include "report/report.h"
 
@@ -59,5 +58,3 @@ double qprof_list_item(const struct qprof_row *row, enum qprof_cell_type list, s
 
 /* Replace a list. Returns 0, -ENOMEM, or -EINVAL if the numbers do not make one. */
 int qprof_list_set(struct qprof_row *row, enum qprof_cell_type list, const double *items, size_t length);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * One thread's time on its core is exact. Several may have waited for one another, spinning or asleep, while
  * one was off its core, and nothing tells for how long: such a row is `disturbed`. */
-#ifndef QPROF_REPORT_CONTENTION_H
-#define QPROF_REPORT_CONTENTION_H
+#pragma once
 
 #include <stdint.h>
 #include <sys/resource.h>
@@ -43,5 +42,3 @@ int qprof_allow_cpus_of(struct qprof_report *report, const struct qprof_report *
  * whether the row is disturbed. A second call changes nothing. */
 void qprof_settle_row_contention(const struct qprof_report *report, struct qprof_row *row);
 void qprof_settle_contention(struct qprof_report *report);
-
-#endif

@@ -1,6 +1,5 @@
 /* A report as CSV text, and back. */
-#ifndef QPROF_REPORT_CSV_H
-#define QPROF_REPORT_CSV_H
+#pragma once
 
 #include <stdio.h>
 
@@ -32,5 +31,3 @@ int qprof_read_amount(struct qprof_sheet *sheet, size_t row, size_t column, doub
 /* For the tables of Intel's Cape, which the heading of their flop rate gives away. */
 bool qprof_is_cape_heading(const char *heading);
 int qprof_read_cape_rows(struct qprof_sheet *sheet, struct qprof_report *report, struct qprof_error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* The names of runs, and of the files that go with a report: for report.csv they are report.old.csv,
  * report.qprof.json, report.ranks/ and, where it could not be replaced, report.RUN_ID.csv. */
-#ifndef QPROF_REPORT_PATHS_H
-#define QPROF_REPORT_PATHS_H
+#pragma once
 
 #include <limits.h>
 #include <stdbool.h>
@@ -41,5 +40,3 @@ uint64_t qprof_node_identity(void);
 
 /* The length of the run's name that `text` starts with, or 0. */
 size_t qprof_run_id_length(const char *text);
-
-#endif

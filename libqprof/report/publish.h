@@ -1,6 +1,5 @@
 /* Putting a report on disk without losing anything that is there. */
-#ifndef QPROF_REPORT_PUBLISH_H
-#define QPROF_REPORT_PUBLISH_H
+#pragma once
 
 #include <limits.h>
 #include <sys/stat.h>
@@ -36,5 +35,3 @@ void qprof_report_rescue(const struct qprof_report *report, const char *path, in
  * Returns -ESTALE if that file is not, or no longer, this run's report, and -EBUSY if another process may yet
  * write it. Prints nothing. */
 int qprof_report_update_sidecar(const struct qprof_report *report, const char *path);
-
-#endif

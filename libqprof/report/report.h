@@ -1,6 +1,5 @@
 /* A report in memory: one row for each region. What one process saw in one pass has the same shape. */
-#ifndef QPROF_REPORT_REPORT_H
-#define QPROF_REPORT_REPORT_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -212,5 +211,3 @@ const char *qprof_source_name(enum qprof_source source);
 
 /* The figure's column, such as "l2_bytes". */
 const char *qprof_figure_name(enum qprof_figure figure);
-
-#endif

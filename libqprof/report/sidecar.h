@@ -1,6 +1,5 @@
 /* The JSON file beside a report, with what does not fit one row for each region. */
-#ifndef QPROF_REPORT_SIDECAR_H
-#define QPROF_REPORT_SIDECAR_H
+#pragma once
 
 #include "report/report.h"
 
@@ -34,5 +33,3 @@ json_t *qprof_json_text(const char *text);
 
 /* Write `value`, which is NULL if making it failed, and release it. Returns 0 or -ENOMEM. */
 int qprof_json_write(FILE *out, json_t *value, size_t flags);
-
-#endif

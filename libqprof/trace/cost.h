@@ -1,7 +1,6 @@
 /* What instructions add to the tracer's counts. The loop analyser shares a block's counts out by the same
  * rules, so this is built with or without the tracer. */
-#ifndef QPROF_TRACE_COST_H
-#define QPROF_TRACE_COST_H
+#pragma once
 
 #include "isa/instruction.h"
 #include "trace/tracer.h"
@@ -38,5 +37,3 @@ static inline void qprof_count_instruction(struct qprof_trace_counts *counts,
         if (instruction->access[i].shape == QPROF_SHAPE_WHOLE)
             qprof_count_bytes(counts, instruction->access[i].type, instruction->access[i].lane_bytes);
 }
-
-#endif

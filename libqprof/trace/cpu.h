@@ -5,8 +5,7 @@
  *   qprof_current_thread()     and qprof_thread_pointer(), the C library's
  *   QPROF_PAGE_BYTES           which need not be a constant, unlike QPROF_LARGEST_PAGE_BYTES
  *   QPROF_USER_ADDRESS_BITS, QPROF_SYSCALL_BYTES and QPROF_BREAKPOINT_CODE, a breakpoint's si_code */
-#ifndef QPROF_TRACE_CPU_H
-#define QPROF_TRACE_CPU_H
+#pragma once
 
 /* A lookup table maps the low bits of an indirect branch's target to 16 bytes: ~target and its code. */
 #define LOOKUP_SLOTS 32768
@@ -122,5 +121,4 @@ bool qprof_translate(struct qprof_block *block, const struct qprof_mapping *mapp
 /* Redirect the jump of a block's exit, which other threads may be running. */
 void qprof_patch_jump(uint8_t *jump, const uint8_t *target);
 
-#endif
 #endif

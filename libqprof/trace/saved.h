@@ -1,6 +1,5 @@
 /* What the tracer keeps up to date in shared memory, where it outlasts a process that is killed. */
-#ifndef QPROF_TRACE_SAVED_H
-#define QPROF_TRACE_SAVED_H
+#pragma once
 
 #include <stdatomic.h>
 
@@ -33,5 +32,3 @@ struct qprof_saving {
     struct qprof_descendants *own;
     struct qprof_descendants *ancestors[QPROF_MAX_ANCESTORS]; /* nearest first; none for the first process */
 };
-
-#endif

@@ -1,6 +1,5 @@
 /* How libqprof.so starts the tracer module. The two are built and installed together. */
-#ifndef QPROF_TRACE_START_H
-#define QPROF_TRACE_START_H
+#pragma once
 
 #include "base/message.h"
 #include "trace/tracer.h"
@@ -17,5 +16,3 @@ struct qprof_trace_start {
 
 /* The module's one export. Returns 0, or a negative errno with `error` filled in. */
 int qprof_trace_start(struct qprof_trace_start *start, struct qprof_error *error);
-
-#endif

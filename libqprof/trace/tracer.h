@@ -2,8 +2,7 @@
  *
  * Code in libqprof.so, with all that it calls, runs untranslated and uncounted. The tracer leaves
  * translated code when the program calls into the library, and takes over again when that call returns. */
-#ifndef QPROF_TRACE_TRACER_H
-#define QPROF_TRACE_TRACER_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -110,5 +109,3 @@ const struct qprof_tracer *qprof_active_tracer(void);
 
 /* That reason, or NULL. */
 const char *qprof_tracer_refusal(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* Advice as data: what was found in a region or loop, and what to change. The rules are in
  * analysis/suggest.c, for a row's figures, and loops/advice.c, for its instructions. */
-#ifndef QPLOT_ADVICE_ADVICE_H
-#define QPLOT_ADVICE_ADVICE_H
+#pragma once
 
 #include <jansson.h>
 #include <math.h>
@@ -125,5 +124,3 @@ const char *qplot_cure_name(enum qplot_cure cure);    /* "tile"; "" for none */
 /* A suggestion in words: a short title, or NULL if it has none; and the evidence and cure, in one line. */
 const char *qplot_suggestion_title(const struct qplot_suggestion *suggestion);
 void qplot_write_suggestion(FILE *out, const struct qplot_suggestion *suggestion);
-
-#endif

@@ -1,7 +1,6 @@
 /* What limits each region of a report, what to try, and what that could gain. Nothing here prints.
  * Every number is NAN where it is unknown. docs/analysis.md defines them. */
-#ifndef QPLOT_ANALYSIS_ANALYSIS_H
-#define QPLOT_ANALYSIS_ANALYSIS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -158,5 +157,3 @@ void qplot_write_rerun(FILE *out, const struct qprof_report *report, const struc
 
 const char *qplot_bound_name(enum qplot_bound bound);       /* "L2", "compute"; NULL if unknown */
 const char *qplot_what_if_name(enum qplot_what_if what_if); /* "with data in L1" */
-
-#endif

@@ -1,6 +1,5 @@
 /* The least time that work can take under a set of roofs. */
-#ifndef QPLOT_ANALYSIS_COST_H
-#define QPLOT_ANALYSIS_COST_H
+#pragma once
 
 #include "qplot/analysis/analysis.h"
 
@@ -29,5 +28,3 @@ enum qplot_bound qplot_greatest(const double *values, int count);
 
 /* The greatest term, or NAN. */
 double qplot_longest(const struct qplot_cost *cost);
-
-#endif

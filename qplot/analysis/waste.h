@@ -1,6 +1,5 @@
 /* The rules that find waste in a codelet's figures. */
-#ifndef QPLOT_ANALYSIS_WASTE_H
-#define QPLOT_ANALYSIS_WASTE_H
+#pragma once
 
 #include "qplot/analysis/analysis.h"
 
@@ -56,5 +55,3 @@ bool qplot_is_at_roof(const struct qplot_codelet *codelet);
 
 /* Whether it is too light to act on before the others. */
 bool qplot_is_minor(const struct qplot_waste *waste);
-
-#endif

@@ -1,6 +1,5 @@
 /* The roofs that a report's regions are judged against. */
-#ifndef QPLOT_CEILINGS_CEILINGS_H
-#define QPLOT_CEILINGS_CEILINGS_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -42,5 +41,3 @@ unsigned qplot_busy_cores(const struct qprof_machine *machine, double threads, d
 
 /* The roofs for one of a report's rows. */
 struct qprof_roofs qplot_row_roofs(const struct qprof_machine *machine, const struct qprof_row *row);
-
-#endif

@@ -1,6 +1,5 @@
 /* This machine's ceilings: from the cache, or measured and then cached. */
-#ifndef QPLOT_CEILINGS_HOST_H
-#define QPLOT_CEILINGS_HOST_H
+#pragma once
 
 #include "qplot/ceilings/measure.h"
 #include "report/report.h"
@@ -22,5 +21,3 @@ struct qplot_host_request {
  * A measurement is announced on stderr. Returns 0 or a negative errno. */
 int qplot_host_ceilings(struct qprof_machine *host, const struct qplot_host_request *request,
                         struct qprof_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* The loops whose best rates are a machine's ceilings, for each instruction set. */
-#ifndef QPLOT_CEILINGS_KERNELS_H
-#define QPLOT_CEILINGS_KERNELS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -61,7 +60,7 @@ unsigned qplot_mix_traffic(const struct qplot_traffic_mix *mix, enum qprof_level
 
 /* Go `repeats` times over `length` bytes of each stream. The streams are `spacing` bytes apart, and begin on
  * cache lines; the one that is stored to is the first. */
-typedef void qplot_sweep(char *first, size_t spacing, size_t length, size_t repeats);
+typedef void qplot_bandwidth_kernel(char *first, size_t spacing, size_t length, size_t repeats);
 
 struct qplot_peak_kernel {
     /* Returns by how much the operations raised their operands in all, which is the number of additions. */
@@ -72,7 +71,7 @@ struct qplot_peak_kernel {
 struct qplot_kernels {
     const char *name; /* "AVX2" */
     unsigned vector_bytes;
-    qplot_sweep *sweep[QPLOT_MIX_COUNT];
+    qplot_bandwidth_kernel *sweep[QPLOT_MIX_COUNT];
     struct qplot_peak_kernel peak[QPLOT_PEAK_COUNT]; /* from QPROF_PEAK_DP on */
 };
 
@@ -81,5 +80,3 @@ const struct qplot_kernels *qplot_usable_kernels(unsigned index);
 
 /* Take QPLOT_CYCLES_A_TRIP core cycles, `trips` times. */
 double qplot_count_cycles(size_t trips);
-
-#endif

@@ -116,7 +116,7 @@ static double level_rate(const struct plan *plan, const struct worker *worker, e
 
 /* A mix on its way round a working set. */
 struct walk {
-    qplot_sweep *sweep;
+    qplot_bandwidth_kernel *sweep;
     char *first;
     size_t length, done; /* of each stream */
     size_t batch;        /* likewise */

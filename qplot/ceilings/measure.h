@@ -1,6 +1,5 @@
 /* Measuring this machine's ceilings. docs/ceilings.md gives the method. */
-#ifndef QPLOT_CEILINGS_MEASURE_H
-#define QPLOT_CEILINGS_MEASURE_H
+#pragma once
 
 #include "machine/machine.h"
 #include "qplot/ceilings/kernels.h"
@@ -52,5 +51,3 @@ int qplot_note_attempt(const struct qprof_machine *host, unsigned threads, struc
 /* Returns false if none is recorded. `wait_seconds` is what is left of the wait. The attempt is zeroed if the
  * roofs have changed since. */
 bool qplot_last_attempt(const struct qprof_machine *host, unsigned threads, struct qplot_attempt *attempt);
-
-#endif

@@ -1,6 +1,5 @@
 /* Threads pinned to cores, which time the same work together. */
-#ifndef QPLOT_CEILINGS_TEAM_H
-#define QPLOT_CEILINGS_TEAM_H
+#pragma once
 
 #include <hwloc.h>
 #include <stdbool.h>
@@ -39,5 +38,3 @@ struct qplot_trial_result {
 /* Every member calls this at the same point, and all get the same result, so they decide alike. It takes a
  * few windows of each member's time on its core. */
 struct qplot_trial_result qplot_team_trial(struct qplot_member *member, const struct qplot_trial *trial);
-
-#endif

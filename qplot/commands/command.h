@@ -1,8 +1,7 @@
 /* How a command describes itself. Parsing, --help, the manual page and completion all come from this.
  *
  * A command is a file that defines `const struct qplot_command qplot_NAME_command`, and a line in list.h. */
-#ifndef QPLOT_COMMANDS_COMMAND_H
-#define QPLOT_COMMANDS_COMMAND_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -92,5 +91,3 @@ int qplot_usage_error(const char *format, ...) __attribute__((format(printf, 1, 
 
 /* Every command, ending with NULL. */
 extern const struct qplot_command *const qplot_commands[];
-
-#endif

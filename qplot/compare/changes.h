@@ -1,6 +1,5 @@
 /* What changed from one report to another, region by region. Nothing here prints. */
-#ifndef QPLOT_COMPARE_CHANGES_H
-#define QPLOT_COMPARE_CHANGES_H
+#pragma once
 
 #include "report/report.h"
 
@@ -50,5 +49,3 @@ enum qprof_source qplot_metric_source(const struct qprof_row *row, enum qplot_me
  * frees, or NULL if they do not. */
 char *qplot_cache_difference(const struct qprof_report *one, const struct qprof_report *other);
 char *qplot_cpu_difference(const struct qprof_report *one, const struct qprof_report *other);
-
-#endif

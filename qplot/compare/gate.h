@@ -1,6 +1,5 @@
 /* The check that fails a CI job when a run regresses. Nothing here prints. */
-#ifndef QPLOT_COMPARE_GATE_H
-#define QPLOT_COMPARE_GATE_H
+#pragma once
 
 #include "qplot/compare/changes.h"
 
@@ -38,5 +37,3 @@ enum qplot_verdict qplot_gate_judge(const struct qplot_gate *gate, const struct 
                                     char **reasons);
 
 const char *qplot_verdict_name(enum qplot_verdict verdict);
-
-#endif

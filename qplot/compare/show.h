@@ -1,6 +1,5 @@
 /* A comparison as a table, and as arrows on the roofline. */
-#ifndef QPLOT_COMPARE_SHOW_H
-#define QPLOT_COMPARE_SHOW_H
+#pragma once
 
 #include <stdio.h>
 
@@ -26,5 +25,3 @@ void qplot_html_changes(FILE *out, const struct qplot_comparison *comparison);
  * `machine` is --machine or NULL. Terminal pictures go to `terminal`. Returns 0 or a negative errno. */
 int qplot_draw_changes(const struct qplot_comparison *comparison, const char *machine, const char *directory,
                        enum qplot_picture format, FILE *terminal, struct qprof_error *error);
-
-#endif

@@ -1,6 +1,5 @@
 /* The work of qplot events. */
-#ifndef QPLOT_EVENTS_EVENTS_H
-#define QPLOT_EVENTS_EVENTS_H
+#pragma once
 
 #include "counters/plan.h"
 #include "qplot/support/quantity.h"
@@ -12,5 +11,3 @@ void qplot_list_events(const struct qprof_plan *plan, enum qplot_format format, 
 /* Count kernels of known flops and bytes as markers would, and print counted against expected. Returns an
  * exit status: failure if nothing is counted, or if a figure that is no estimate is off. */
 int qplot_check_counters(enum qplot_format format);
-
-#endif

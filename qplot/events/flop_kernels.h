@@ -1,7 +1,6 @@
 /* Loops that do a known number of flops, one for each precision and vector width, and so for each weight
  * in an event table. */
-#ifndef QPLOT_EVENTS_FLOP_KERNELS_H
-#define QPLOT_EVENTS_FLOP_KERNELS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -17,5 +16,3 @@ struct qplot_flop_kernel {
 const struct qplot_flop_kernel *qplot_flop_kernel(size_t index);
 
 double qplot_flops_per_trip(const struct qplot_flop_kernel *kernel);
-
-#endif

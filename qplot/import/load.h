@@ -1,6 +1,5 @@
 /* Reading reports: our own, those typed by hand or saved by a spreadsheet, and those of Intel's Cape. */
-#ifndef QPLOT_IMPORT_LOAD_H
-#define QPLOT_IMPORT_LOAD_H
+#pragma once
 
 #include "base/message.h"
 #include "report/report.h"
@@ -14,5 +13,3 @@ int qprof_report_load(const char *path, struct qprof_report *out, struct qprof_e
 /* The same for `size` bytes in memory, with no sidecar. Messages call the text `name`. */
 int qprof_report_parse(const char *text, size_t size, const char *name, struct qprof_report *out,
                        struct qprof_error *error);
-
-#endif

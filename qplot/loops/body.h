@@ -1,6 +1,5 @@
 /* The instructions of one version of a loop, or those that a row has outside its loops. */
-#ifndef QPLOT_LOOPS_BODY_H
-#define QPLOT_LOOPS_BODY_H
+#pragma once
 
 #include "qplot/loops/core.h"
 #include "qplot/loops/graph.h"
@@ -96,5 +95,3 @@ struct qplot_dependency {
 };
 
 struct qplot_dependency qplot_find_dependency(const struct qplot_body *body, const struct qplot_core *core);
-
-#endif

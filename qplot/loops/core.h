@@ -1,7 +1,6 @@
 /* A CPU core as the throughput model sees it. The figures are the files in cores/; docs/loop-model.md
  * describes them. */
-#ifndef QPLOT_LOOPS_CORE_H
-#define QPLOT_LOOPS_CORE_H
+#pragma once
 
 #include "base/installed.h"
 #include "isa/classify.h"
@@ -46,5 +45,3 @@ struct qplot_rates {
 };
 
 struct qplot_rates qplot_measure_rates(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* What a report's sidecar says of a loop beyond its row. Reading it needs no tracer. */
-#ifndef QPLOT_LOOPS_DETAILS_H
-#define QPLOT_LOOPS_DETAILS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -53,5 +52,3 @@ void qplot_loop_details_free(struct qplot_loop_details *details);
 
 /* As spelt in the sidecar: "clean", "vector_arithmetic", "vectorised", "in_l1". */
 const char *qplot_loop_gain_key(enum qplot_loop_gain gain);
-
-#endif

@@ -1,6 +1,5 @@
 /* The instructions of one function that ran, and what each did for a region. */
-#ifndef QPLOT_LOOPS_FUNCTION_H
-#define QPLOT_LOOPS_FUNCTION_H
+#pragma once
 
 #include "isa/instruction.h"
 #include "qplot/loops/recording.h"
@@ -50,5 +49,3 @@ struct qplot_tally *qplot_function_tally(const struct qplot_function *function, 
 void qplot_tally_add(struct qplot_tally *sum, const struct qplot_tally *part);
 void qplot_tally_add_block(struct qplot_tally *sum, const struct qplot_block *block);
 void qplot_tally_add_sample(struct qplot_tally *sum, const struct qplot_sample *sample);
-
-#endif

@@ -1,6 +1,5 @@
 /* The control flow that a function really took, and the nest of loops in it. */
-#ifndef QPLOT_LOOPS_GRAPH_H
-#define QPLOT_LOOPS_GRAPH_H
+#pragma once
 
 #include "qplot/loops/function.h"
 
@@ -46,5 +45,3 @@ double qplot_loop_entries(const struct qplot_graph *graph, int loop, const struc
 
 /* How many ways through one iteration the edges that were followed allow. An inner loop counts as one. */
 double qplot_loop_paths(const struct qplot_graph *graph, int loop, const double *edge_counts);
-
-#endif

@@ -1,6 +1,5 @@
 /* `qplot run --loops`: a row for each hot loop, from what both passes recorded. Needs the tracer. */
-#ifndef QPLOT_LOOPS_LOOPS_H
-#define QPLOT_LOOPS_LOOPS_H
+#pragma once
 
 #include "base/message.h"
 #include "qplot/loops/recording.h"
@@ -11,5 +10,3 @@
  * Returns 0, or a negative errno if the folders cannot be read. */
 int qplot_add_loop_rows(struct qprof_report *report, const struct qplot_pass_folders *folders, bool cut_short,
                         struct qprof_error *error);
-
-#endif

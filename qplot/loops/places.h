@@ -1,6 +1,5 @@
 /* Where a function's instructions are in the source, with inlining followed. */
-#ifndef QPLOT_LOOPS_PLACES_H
-#define QPLOT_LOOPS_PLACES_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -45,5 +44,3 @@ bool qplot_same_line(struct qplot_place one, struct qplot_place other);
 
 /* Whether it is in the C or C++ library's headers or the compiler's, which a user will not edit. */
 bool qplot_in_system_header(struct qplot_place place);
-
-#endif

@@ -1,6 +1,5 @@
 /* What one row's instructions are, what they should cost, and what they could gain. */
-#ifndef QPLOT_LOOPS_QUALITY_H
-#define QPLOT_LOOPS_QUALITY_H
+#pragma once
 
 #include <jansson.h>
 
@@ -64,5 +63,3 @@ struct qplot_listing {
 
 json_t *qplot_list_source(const struct qplot_listing *listing);
 json_t *qplot_list_assembly(const struct qplot_listing *listing);
-
-#endif

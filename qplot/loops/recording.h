@@ -1,7 +1,6 @@
 /* What all the processes of both passes recorded, sorted by the file that the code came from. Addresses are
  * those in the file, so they agree between passes and processes. */
-#ifndef QPLOT_LOOPS_RECORDING_H
-#define QPLOT_LOOPS_RECORDING_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -62,5 +61,3 @@ struct qplot_pass_folders {
 int qplot_recording_read(struct qplot_recording *recording, const struct qplot_pass_folders *folders,
                          struct qprof_error *error);
 void qplot_recording_free(struct qplot_recording *recording);
-
-#endif

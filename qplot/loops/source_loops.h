@@ -1,7 +1,6 @@
 /* A function divided as its programmer sees it: one item for each loop of the source, however many
  * versions the compiler made of it, and item 0 for the rest. */
-#ifndef QPLOT_LOOPS_SOURCE_LOOPS_H
-#define QPLOT_LOOPS_SOURCE_LOOPS_H
+#pragma once
 
 #include "qplot/loops/body.h"
 #include "qplot/loops/places.h"
@@ -29,5 +28,3 @@ struct qplot_trips {
 
 struct qplot_trips qplot_count_trips(const struct qplot_source_loops *source_loops, int source_loop,
                                      const struct qplot_execution *execution);
-
-#endif

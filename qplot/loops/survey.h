@@ -1,6 +1,5 @@
 /* The search of a recording for its hot loops and functions. */
-#ifndef QPLOT_LOOPS_SURVEY_H
-#define QPLOT_LOOPS_SURVEY_H
+#pragma once
 
 #include <jansson.h>
 
@@ -64,5 +63,3 @@ void qplot_divide_into_rows(struct qplot_survey *survey, const struct qplot_subj
 void qplot_describe_spot(struct qplot_hot_spot *spot, const struct qplot_survey *survey,
                          const struct qplot_subject *subject, int source_loop, const bool *in_row,
                          const struct qplot_execution *execution);
-
-#endif

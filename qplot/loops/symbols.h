@@ -1,6 +1,5 @@
 /* The functions of a program or library: where each starts, and what it is called. */
-#ifndef QPLOT_LOOPS_SYMBOLS_H
-#define QPLOT_LOOPS_SYMBOLS_H
+#pragma once
 
 #include <elfutils/libdwfl.h>
 #include <stdbool.h>
@@ -36,5 +35,3 @@ char *qplot_symbol_name(const struct qplot_symbols *symbols, uint64_t address, u
 /* A linker's name as a programmer wrote it: C++ and Fortran are demangled, and return types, parameters and
  * a compiler's suffixes (.isra.0, ._omp_fn.1) are dropped. The caller frees it. */
 char *qplot_readable_name(const char *symbol);
-
-#endif

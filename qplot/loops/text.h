@@ -1,6 +1,5 @@
 /* Text for the sidecar and for rows' names. */
-#ifndef QPLOT_LOOPS_TEXT_H
-#define QPLOT_LOOPS_TEXT_H
+#pragma once
 
 #include <jansson.h>
 
@@ -20,5 +19,3 @@ void qplot_add_remark(json_t *list, const char *title, const char *format, ...)
 /* Add to the end of *text, which may be NULL; `separator` goes between the two. */
 void qplot_append(char **text, const char *separator, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
-
-#endif

@@ -1,6 +1,5 @@
 /* Cycles for one iteration with all data in L1 and every branch predicted. */
-#ifndef QPLOT_LOOPS_THROUGHPUT_H
-#define QPLOT_LOOPS_THROUGHPUT_H
+#pragma once
 
 #include "qplot/loops/body.h"
 
@@ -38,5 +37,3 @@ struct qplot_throughput qplot_model_throughput(const struct qplot_body *body, co
 
 /* Such as "the divider". */
 const char *qplot_limit_name(enum qplot_limit limit);
-
-#endif

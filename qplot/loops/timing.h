@@ -1,6 +1,5 @@
 /* From a row's samples to its time. */
-#ifndef QPLOT_LOOPS_TIMING_H
-#define QPLOT_LOOPS_TIMING_H
+#pragma once
 
 #include "qplot/loops/recording.h"
 
@@ -26,5 +25,3 @@ struct qplot_sampled_time {
 void qplot_timing_add(struct qplot_sampled_time *timing, const struct qplot_sample *sample);
 void qplot_timing_finish(struct qplot_sampled_time *timing, const struct qplot_recording *recording);
 void qplot_timing_free(struct qplot_sampled_time *timing);
-
-#endif

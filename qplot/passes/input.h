@@ -1,8 +1,7 @@
 /* Giving several passes the same standard input, and leaving its next reader what one run would have left.
  * A file is opened again. Anything else is recorded and relayed through a pipe, and is taken from its source
  * only as a pass reads it. If the earlier passes took nothing, the last gets the source itself. */
-#ifndef QPLOT_PASSES_INPUT_H
-#define QPLOT_PASSES_INPUT_H
+#pragma once
 
 #include <stdbool.h>
 #include <sys/stat.h>
@@ -51,5 +50,3 @@ int qplot_input_reopen(int descriptor, off_t offset);
 
 /* Whether the status is that of /dev/null. */
 bool qplot_input_is_null(const struct stat *status);
-
-#endif

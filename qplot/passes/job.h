@@ -1,6 +1,5 @@
 /* A measurement in progress: what the passes of measure.h share. */
-#ifndef QPLOT_PASSES_JOB_H
-#define QPLOT_PASSES_JOB_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -69,5 +68,3 @@ struct qplot_whole_run *qplot_whole_run_start(const char *const *command, const 
 void qplot_whole_run_fill(struct qplot_whole_run *run, struct qprof_report *report);
 
 void qplot_whole_run_free(struct qplot_whole_run *run);
-
-#endif

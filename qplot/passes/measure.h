@@ -1,6 +1,5 @@
 /* Measuring a command: a traced pass for counts, then a native pass for time, joined into one report. */
-#ifndef QPLOT_PASSES_MEASURE_H
-#define QPLOT_PASSES_MEASURE_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -46,5 +45,3 @@ void qplot_measurement_free(struct qplot_measurement *measurement);
  * Add traced counts to the report of the run that `start` describes, or a note on why there are none.
  * qplot must have that run's environment and standard input. Says what it does on standard error. */
 void qplot_replay(const struct qprof_start *start, const char *const *arguments);
-
-#endif

@@ -1,6 +1,5 @@
 /* One run of a command with the library preloaded, each of its processes leaving a pass file. */
-#ifndef QPLOT_PASSES_PASS_H
-#define QPLOT_PASSES_PASS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -92,5 +91,3 @@ struct qplot_progress {
 /* A terminal gets a counter of seconds, and a log a line now and then. */
 struct qplot_watch qplot_progress_start(struct qplot_progress *progress, const char *activity);
 void qplot_progress_end(const struct qplot_progress *progress);
-
-#endif

@@ -1,8 +1,7 @@
 /* Counting a command again, with no cache model and with other clocks and seeds, if its traced pass consulted
  * anything that varies; see join/recounts.h. A recount is always sealed. The first starts beside the traced
  * pass, since neither is timed. */
-#ifndef QPLOT_PASSES_RECOUNT_H
-#define QPLOT_PASSES_RECOUNT_H
+#pragma once
 
 #include "join/recounts.h"
 #include "qplot/passes/pass.h"
@@ -41,5 +40,3 @@ void qplot_recount_finish(struct qplot_recount *recount, const struct qprof_repo
 
 /* Also ends one that is still running. */
 void qplot_recount_free(struct qplot_recount *recount);
-
-#endif

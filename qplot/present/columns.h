@@ -1,6 +1,5 @@
 /* The analysis as tables. */
-#ifndef QPLOT_PRESENT_COLUMNS_H
-#define QPLOT_PRESENT_COLUMNS_H
+#pragma once
 
 #include "qplot/analysis/analysis.h"
 #include "qplot/render/table.h"
@@ -39,5 +38,3 @@ void qplot_print_levels(FILE *out, const struct qplot_codelet *codelet, bool htm
 /* Every column, as one CSV or JSON table. With several selections, a column names each row's report. */
 void qplot_print_for_programs(FILE *out, const struct qplot_selection *selections, size_t count,
                               enum qplot_format format);
-
-#endif

@@ -1,6 +1,5 @@
 /* Wording that the terminal, the pictures and the page share. The caller frees each result. */
-#ifndef QPLOT_PRESENT_DESCRIBE_H
-#define QPLOT_PRESENT_DESCRIBE_H
+#pragma once
 
 #include "qplot/analysis/analysis.h"
 
@@ -26,5 +25,3 @@ char *qplot_describe_roofs(const struct qplot_analysis *analysis); /* their thre
 char *qplot_describe_program_gains(const struct qplot_analysis *analysis);
 char *qplot_describe_gains(const struct qplot_codelet *codelet);
 char *qplot_describe_spread(const struct qplot_codelet *codelet); /* over calls and threads */
-
-#endif

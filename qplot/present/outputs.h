@@ -1,6 +1,5 @@
 /* The ways in which an analysis is shown to people: as text, as pictures and as a page. */
-#ifndef QPLOT_PRESENT_OUTPUTS_H
-#define QPLOT_PRESENT_OUTPUTS_H
+#pragma once
 
 #include "qplot/present/columns.h"
 #include "qplot/render/gallery.h"
@@ -33,5 +32,3 @@ void qplot_draw_buckets(struct qplot_gallery *gallery, const struct qplot_select
 /* The whole program's speed-up as one region after another is improved. */
 void qplot_draw_speedup(struct qplot_gallery *gallery, const struct qplot_selection *selection,
                         const char *caption);
-
-#endif

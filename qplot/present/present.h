@@ -1,6 +1,5 @@
 /* Everything that `qplot REPORT...` does: analyse, print, and write scripts, pictures and a page. */
-#ifndef QPLOT_PRESENT_PRESENT_H
-#define QPLOT_PRESENT_PRESENT_H
+#pragma once
 
 #include <stddef.h>
 
@@ -18,5 +17,3 @@ struct qplot_present_options {
 
 /* Present the reports in these files. Returns 0, or a negative errno after printing why. */
 int qplot_present(const char *const *paths, size_t count, const struct qplot_present_options *options);
-
-#endif

@@ -1,6 +1,5 @@
 /* The roofline: GFLOP/s against flops per byte, on logarithmic axes. */
-#ifndef QPLOT_PRESENT_ROOFLINE_H
-#define QPLOT_PRESENT_ROOFLINE_H
+#pragma once
 
 #include "qplot/analysis/analysis.h"
 #include "qplot/present/describe.h"
@@ -45,5 +44,3 @@ void qplot_plot_roofs(struct qplot_plot *plot, const struct qprof_roofs *shown);
 
 /* Call this once the points have their room. */
 void qplot_label_roofs(struct qplot_chart *chart, const struct qprof_roofs *shown);
-
-#endif

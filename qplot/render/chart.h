@@ -2,8 +2,7 @@
  *
  * Call qplot_chart_begin(), reserve the room of points and lines, place labels, then write the script's
  * `plot` command and call qplot_chart_end(). Margins are fixed, so positions are known before drawing. */
-#ifndef QPLOT_RENDER_CHART_H
-#define QPLOT_RENDER_CHART_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -111,5 +110,3 @@ struct qplot_style {
     double scale; /* of the point size, so that all shapes look as large */
 };
 const struct qplot_style *qplot_style(unsigned index);
-
-#endif

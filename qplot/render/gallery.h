@@ -1,6 +1,5 @@
 /* A folder of gnuplot scripts and the pictures that they draw. */
-#ifndef QPLOT_RENDER_GALLERY_H
-#define QPLOT_RENDER_GALLERY_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -80,5 +79,3 @@ char *qplot_script_compose(const struct qplot_drawing *drawing, const char *stem
 
 /* "svg", "png", "pdf" or "terminal": the values of a script's variable `format`. */
 const char *qplot_picture_name(enum qplot_picture format);
-
-#endif

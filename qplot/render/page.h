@@ -3,8 +3,7 @@
  *
  * The style sheet knows h2, h3, p, ul, details and pre, and the classes "note" (a caveat), "dim", "card"
  * (a framed section), and, for a <span> that is a line of a <pre>, "added", "removed" and "hot". */
-#ifndef QPLOT_RENDER_PAGE_H
-#define QPLOT_RENDER_PAGE_H
+#pragma once
 
 #include <stdio.h>
 
@@ -32,5 +31,3 @@ void qplot_html_element(FILE *out, const char *tag, const char *text);
 
 /* Embed a rendered picture with its values on hover, or say that gnuplot did not draw it. NULL is nothing. */
 void qplot_html_drawing(FILE *out, const struct qplot_drawing *drawing);
-
-#endif

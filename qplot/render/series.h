@@ -1,6 +1,5 @@
 /* The data blocks of a script, and the `plot` command that draws them. */
-#ifndef QPLOT_RENDER_SERIES_H
-#define QPLOT_RENDER_SERIES_H
+#pragma once
 
 #include "qplot/render/chart.h"
 
@@ -32,5 +31,3 @@ void qplot_plot_loose_mark(struct qplot_plot *plot, struct qplot_spot spot, unsi
 
 /* Write the command, and end the chart. */
 void qplot_plot_end(struct qplot_plot *plot);
-
-#endif

@@ -3,8 +3,7 @@
  * As a table they are aligned, and fit QPLOT_COLUMNS: the widest text is cut, and columns that still do not
  * fit follow in a second part. In CSV (RFC 4180) unknowns are empty, and text stays text in a spreadsheet.
  * JSON is an array with an object for each row, in which unknowns are null. */
-#ifndef QPLOT_RENDER_TABLE_H
-#define QPLOT_RENDER_TABLE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -45,5 +44,3 @@ void qplot_table_worded(struct qplot_table *table, const char *words, double val
 
 /* Finish the output and free the table. */
 void qplot_table_end(struct qplot_table *table);
-
-#endif

@@ -1,6 +1,5 @@
 /* What a table holds, for the code that prints it. */
-#ifndef QPLOT_RENDER_TABLE_LAYOUT_H
-#define QPLOT_RENDER_TABLE_LAYOUT_H
+#pragma once
 
 #include "qplot/render/table.h"
 
@@ -39,5 +38,3 @@ static inline const char *qplot_cell_text(const struct qplot_cell *cell)
 
 /* Print the kept cells in aligned columns. */
 void qplot_print_aligned(struct qplot_table *table);
-
-#endif

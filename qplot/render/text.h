@@ -1,6 +1,5 @@
 /* Users' text made safe to show: valid UTF-8 on one line, with no control characters. */
-#ifndef QPLOT_RENDER_TEXT_H
-#define QPLOT_RENDER_TEXT_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -40,5 +39,3 @@ void qplot_emphasise(FILE *out, enum qplot_emphasis emphasis);
 
 /* Whether the installed fonts can draw it. Past Latin-1 this asks fontconfig, without which none can. */
 bool qplot_has_glyph(unsigned code);
-
-#endif

@@ -1,6 +1,5 @@
 /* Socket addresses, and what this host knows of them. */
-#ifndef QPLOT_SEAL_ADDRESS_H
-#define QPLOT_SEAL_ADDRESS_H
+#pragma once
 
 #include <netinet/in.h>
 #include <stdbool.h>
@@ -52,5 +51,3 @@ int qplot_address_source(const struct qplot_address *target, struct qplot_addres
 
 /* "127.0.0.1 port 80", a path or "@name". Free it. */
 char *qplot_address_describe(const struct qplot_address *address);
-
-#endif

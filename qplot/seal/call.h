@@ -1,6 +1,5 @@
 /* A system call that is waiting for the supervisor, and the ways to change it. */
-#ifndef QPLOT_SEAL_CALL_H
-#define QPLOT_SEAL_CALL_H
+#pragma once
 
 #include <limits.h>
 #include <stdbool.h>
@@ -66,5 +65,3 @@ bool qplot_call_descriptor_path(const struct qplot_call *call, int descriptor, c
 
 /* The offset of the caller's descriptor, or -1. */
 off_t qplot_call_descriptor_offset(const struct qplot_call *call, int descriptor);
-
-#endif

@@ -1,8 +1,7 @@
 /* Showing a replay each file as the earlier run found it. What cannot be known is guessed, where the second
  * pass can guess otherwise and so tell whether it mattered; or else the command is stopped. With no earlier
  * run, every file is as it is. */
-#ifndef QPLOT_SEAL_FORMER_FILES_H
-#define QPLOT_SEAL_FORMER_FILES_H
+#pragma once
 
 #include "qplot/seal/paths.h"
 
@@ -26,5 +25,3 @@ void qplot_rewind_note_use(struct qplot_path_use *use, bool writes);
 /* What the copy of a place should hold, given what it would if there had been no earlier run. For a sparse
  * one, this sets the size, mode and time in the place's status. */
 enum qplot_contents qplot_rewind_contents(struct qplot_path_use *use, enum qplot_contents contents);
-
-#endif

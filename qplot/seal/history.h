@@ -1,7 +1,6 @@
 /* What the run before a replay did to files, as far as their time stamps and its first listing tell.
  * With no earlier run (`start` is NULL) nothing has changed. Paths are canonical. */
-#ifndef QPLOT_SEAL_HISTORY_H
-#define QPLOT_SEAL_HISTORY_H
+#pragma once
 
 #include <stdbool.h>
 #include <sys/stat.h>
@@ -37,5 +36,3 @@ enum qplot_presence {
 };
 enum qplot_presence qplot_history_presence(const struct qprof_start *start, const char *path,
                                            const struct statx *status);
-
-#endif

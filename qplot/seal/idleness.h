@@ -1,6 +1,5 @@
 /* Telling when a guarded command waits for a client from outside, which can never reach it. */
-#ifndef QPLOT_SEAL_IDLENESS_H
-#define QPLOT_SEAL_IDLENESS_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -24,5 +23,3 @@ bool qplot_idleness_note(struct qplot_idleness *idleness, double seconds, enum q
 
 /* Whether a command that has ended seems to have given up waiting. */
 bool qplot_idleness_was_in_vain(const struct qplot_idleness *idleness);
-
-#endif

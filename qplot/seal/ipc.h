@@ -1,7 +1,6 @@
 /* The System V objects and POSIX message queues of a guarded command. Each has no key, or a private name, so
  * that nobody else finds it, and is removed when the supervisor ends, however that comes about. */
-#ifndef QPLOT_SEAL_IPC_H
-#define QPLOT_SEAL_IPC_H
+#pragma once
 
 #include <limits.h>
 #include <stdbool.h>
@@ -46,5 +45,3 @@ struct qplot_ipc_object *qplot_ipc_find_id(struct qplot_ipc *ipc, enum qplot_ipc
 
 /* Whether a System V object of that number exists, whoever made it. */
 bool qplot_ipc_exists(enum qplot_ipc_kind kind, int id);
-
-#endif

@@ -2,8 +2,7 @@
  * else knows or wants: a spare port on a loopback address of this guard's, or an abstract name. So the
  * command reaches its own servers, while its ports and names stay free for other passes and closed to
  * clients. */
-#ifndef QPLOT_SEAL_NETWORK_H
-#define QPLOT_SEAL_NETWORK_H
+#pragma once
 
 #include <uthash.h>
 
@@ -60,5 +59,3 @@ struct qplot_bound_socket {
  * the `connected` ones if asked. Free the list. */
 struct qplot_bound_socket *qplot_sockets_at(enum qplot_protocol protocol, const struct qplot_address *address,
                                             bool connected, size_t *count);
-
-#endif

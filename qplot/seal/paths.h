@@ -1,7 +1,6 @@
 /* What the supervisor does for each use that a call may make of a path. Each function leaves the call
  * answered, or its path fit to go to the kernel, or stops the command. */
-#ifndef QPLOT_SEAL_PATHS_H
-#define QPLOT_SEAL_PATHS_H
+#pragma once
 
 #include "qplot/seal/supervisor.h"
 
@@ -41,5 +40,3 @@ void qplot_reopen_begin(struct qplot_path_use *use, bool writes);
 
 /* Put off a call if its thread has a descriptor left to open again. Returns whether it did. */
 bool qplot_reopen_continue(struct qplot_supervisor *supervisor, struct qplot_call *call);
-
-#endif

@@ -4,8 +4,7 @@
  * kernel hands every other call to a supervisor, through ptrace, and fails it if there is none. The
  * supervisor points calls that change files at private copies, which the command sees in place of the real
  * ones, and kills the command rather than let any other effect happen. */
-#ifndef QPLOT_SEAL_SEAL_H
-#define QPLOT_SEAL_SEAL_H
+#pragma once
 
 #include <limits.h>
 #include <stdbool.h>
@@ -49,5 +48,3 @@ struct qplot_seal {
 /* The `prepare` function of a detached qplot_process, taking a struct qplot_seal. The child becomes the
  * supervisor and ends as the command does; it is the child's own child that returns, sealed. */
 int qplot_seal_enter(void *seal, struct qprof_error *error);
-
-#endif

@@ -1,7 +1,6 @@
 /* Sparse copies have a file's size and none of its data. They stand in for a file that is too large to
  * copy, or whose first contents an earlier run has destroyed. Writing to one is fine; reading is noticed. */
-#ifndef QPLOT_SEAL_SPARSE_COPY_H
-#define QPLOT_SEAL_SPARSE_COPY_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -32,5 +31,3 @@ const char *qplot_sparse_check(struct qplot_sparse_copies *copies);
 /* Say that a private copy, sparse or not, is about to be cut to `length`, or mapped into memory. */
 void qplot_sparse_cut(struct qplot_sparse_copies *copies, const char *copy, off_t length);
 void qplot_sparse_mapped(struct qplot_sparse_copies *copies, const char *copy, bool shared);
-
-#endif

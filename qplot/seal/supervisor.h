@@ -1,6 +1,5 @@
 /* What the parts of the supervisor share. */
-#ifndef QPLOT_SEAL_SUPERVISOR_H
-#define QPLOT_SEAL_SUPERVISOR_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -74,5 +73,3 @@ bool qplot_starts_programs_elsewhere(const char *path);
 
 /* Whether the socket is that of a daemon that only looks up users, groups or hosts. */
 bool qplot_serves_look_ups(const char *path);
-
-#endif

@@ -1,7 +1,6 @@
 /* The file system as a sealed command sees it: the real one, under private copies of what it changed.
  * The copy of /a/b is COPIES/a/b. */
-#ifndef QPLOT_SEAL_VIEW_H
-#define QPLOT_SEAL_VIEW_H
+#pragma once
 
 #include <limits.h>
 #include <stdbool.h>
@@ -74,5 +73,3 @@ enum qplot_contents {
 };
 int qplot_view_copy(struct qplot_file_view *view, struct qplot_file_place *place,
                     enum qplot_contents contents);
-
-#endif

@@ -1,7 +1,6 @@
 /* Whether other programs kept the machine busy during a measurement. They share its memory, so they count on
  * whichever cores they ran. */
-#ifndef QPLOT_SUPPORT_BUSY_H
-#define QPLOT_SUPPORT_BUSY_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -16,5 +15,3 @@ bool qplot_was_busy(struct qplot_load_reading before);
 
 /* Whether they are using as much at this moment. Takes a hundredth of a second. */
 bool qplot_is_busy(void);
-
-#endif

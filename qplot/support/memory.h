@@ -1,7 +1,6 @@
 /* Allocation for qplot, which, unlike the library, may end the process when memory runs out.
  * None of these returns NULL; the caller frees the result. */
-#ifndef QPLOT_SUPPORT_MEMORY_H
-#define QPLOT_SUPPORT_MEMORY_H
+#pragma once
 
 #include <stdlib.h>
 
@@ -40,5 +39,3 @@ char *qplot_format(const char *format, ...) __attribute__((format(printf, 1, 2),
 /* Text built up with stdio. The first returns string->out, and the second all that was written there. */
 FILE *qplot_string_begin(struct qprof_buffer *string);
 char *qplot_string_end(struct qprof_buffer *string);
-
-#endif

@@ -1,6 +1,5 @@
 /* The one way qplot starts a child. Arguments reach it as they are, never through a shell. */
-#ifndef QPLOT_SUPPORT_PROCESS_H
-#define QPLOT_SUPPORT_PROCESS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -78,5 +77,3 @@ double qplot_now(void);
 
 /* Close every descriptor from `lowest` up. Returns 0 or a negative errno. */
 int qplot_close_descriptors(int lowest);
-
-#endif

@@ -1,6 +1,5 @@
 /* The forms of qplot's results, and numbers as people read them. An unknown (NAN) is "-". */
-#ifndef QPLOT_SUPPORT_QUANTITY_H
-#define QPLOT_SUPPORT_QUANTITY_H
+#pragma once
 
 #include "base/text.h"
 
@@ -43,5 +42,3 @@ struct qplot_quantity qplot_plain_number(double value);
 #define QPLOT_DURATION(value) (qplot_quantity(value, QPLOT_SECONDS).text)
 #define QPLOT_SIZE(value) (qplot_quantity(value, QPLOT_BYTES).text)
 #define QPLOT_TIMES(value) (qplot_quantity(value, QPLOT_FACTOR).text)
-
-#endif

@@ -1,6 +1,5 @@
 /* Temporary folders. */
-#ifndef QPLOT_SUPPORT_SCRATCH_H
-#define QPLOT_SUPPORT_SCRATCH_H
+#pragma once
 
 #include "base/message.h"
 
@@ -11,5 +10,3 @@ int qplot_scratch_make(const char *parent, char **folder, struct qprof_error *er
 
 /* Remove such a folder with all that it holds, and free the path, which may be NULL. Follows no links. */
 void qplot_scratch_remove(char *folder);
-
-#endif

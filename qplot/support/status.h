@@ -1,6 +1,5 @@
 /* Exit statuses: qplot's own, and those that a shell gives a child. */
-#ifndef QPLOT_SUPPORT_STATUS_H
-#define QPLOT_SUPPORT_STATUS_H
+#pragma once
 
 #include <stdarg.h>
 
@@ -16,5 +15,3 @@ enum qplot_status {
 /* Print "qplot: TEXT", and return QPLOT_FAILURE. */
 int qplot_failure(const char *format, ...) __attribute__((format(printf, 1, 2)));
 int qplot_vfailure(const char *format, va_list arguments) __attribute__((format(printf, 1, 0)));
-
-#endif

@@ -1,7 +1,6 @@
 /* A command's processes and threads, and what each is waiting for, as /proc shows it. A process group is not
  * enough to find them: launchers such as mpirun give each rank its own. */
-#ifndef QPLOT_SUPPORT_WAITING_H
-#define QPLOT_SUPPORT_WAITING_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -37,5 +36,3 @@ struct qplot_wait {
 struct qplot_wait qplot_wait_of(pid_t thread);
 
 bool qplot_wait_is_for(const struct qplot_wait *wait, ino_t channel);
-
-#endif

@@ -1,6 +1,5 @@
 /* A swept parameter and its values. */
-#ifndef QPLOT_SWEEP_PARAMETER_H
-#define QPLOT_SWEEP_PARAMETER_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -29,5 +28,3 @@ void qplot_parameter_free(struct qplot_parameter *parameter);
 
 /* Whether all of `text` is a whole number of up to 15 digits. */
 bool qplot_read_whole(const char *text, long *number);
-
-#endif

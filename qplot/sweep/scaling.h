@@ -1,6 +1,5 @@
 /* How each region scales with threads, and which ceiling it meets. */
-#ifndef QPLOT_SWEEP_SCALING_H
-#define QPLOT_SWEEP_SCALING_H
+#pragma once
 
 #include "qplot/analysis/analysis.h"
 #include "qplot/sweep/show.h"
@@ -47,5 +46,3 @@ void qplot_scaling_write(const struct qplot_scaling *scaling, struct qplot_table
 char *qplot_scaling_findings(const struct qplot_scaling *scaling);
 void qplot_scaling_draw(const struct qplot_scaling *scaling, struct qplot_gallery *gallery,
                         const char *caption);
-
-#endif

@@ -1,6 +1,5 @@
 /* Which variant to try next. A variant is a choice of one value's index for each parameter. */
-#ifndef QPLOT_SWEEP_SEARCH_H
-#define QPLOT_SWEEP_SEARCH_H
+#pragma once
 
 #include <stdint.h>
 
@@ -26,5 +25,3 @@ bool qplot_search_next(struct qplot_search *search, struct qplot_choice *choice)
 void qplot_search_report(struct qplot_search *search, double seconds);
 
 double qplot_space_size(const struct qplot_parameter *parameters, size_t count);
-
-#endif

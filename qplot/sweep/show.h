@@ -1,6 +1,5 @@
 /* A sweep's results: tables, findings, pictures and the page. */
-#ifndef QPLOT_SWEEP_SHOW_H
-#define QPLOT_SWEEP_SHOW_H
+#pragma once
 
 #include "qplot/render/gallery.h"
 #include "qplot/render/table.h"
@@ -32,5 +31,3 @@ void qplot_ranking_write(const struct qplot_sweep *sweep, struct qplot_table_tar
 char *qplot_ranking_findings(const struct qplot_sweep *sweep);
 
 void qplot_ranking_draw(const struct qplot_sweep *sweep, struct qplot_gallery *gallery, const char *caption);
-
-#endif

@@ -1,6 +1,5 @@
 /* A sweep: a command run over the variants of some parameters, or over thread counts. */
-#ifndef QPLOT_SWEEP_SWEEP_H
-#define QPLOT_SWEEP_SWEEP_H
+#pragma once
 
 #include <stdio.h>
 
@@ -40,5 +39,3 @@ int qplot_sweep(const struct qplot_sweep_options *options);
 
 /* Its status as the tables show it. */
 const char *qplot_shown_status(const struct qplot_variant *variant, bool disturbed);
-
-#endif

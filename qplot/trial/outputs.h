@@ -1,6 +1,5 @@
 /* Checking a variant's output against the first variant's, word by word. */
-#ifndef QPLOT_TRIAL_OUTPUTS_H
-#define QPLOT_TRIAL_OUTPUTS_H
+#pragma once
 
 #include <regex.h>
 #include <stdbool.h>
@@ -35,5 +34,3 @@ char *qplot_output_difference(const struct qplot_reference *reference, struct qp
 /* How many of the reference's words are checked, and how many vary. Returns false if its runs differ even in
  * their number of words, so that nothing can be checked. */
 bool qplot_reference_words(const struct qplot_reference *reference, size_t *checked, size_t *varying);
-
-#endif

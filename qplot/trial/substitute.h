@@ -1,6 +1,5 @@
 /* Putting a variant's values into a command, as data. */
-#ifndef QPLOT_TRIAL_SUBSTITUTE_H
-#define QPLOT_TRIAL_SUBSTITUTE_H
+#pragma once
 
 #include <stddef.h>
 
@@ -18,5 +17,3 @@ size_t qplot_name_length(const char *text);
 char **qplot_substitute(char *const *words, const struct qplot_setting *settings, size_t count);
 
 void qplot_free_words(char **words);
-
-#endif

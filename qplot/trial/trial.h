@@ -1,6 +1,5 @@
 /* Trials: building, running, checking and timing the variants of a command, one after another. */
-#ifndef QPLOT_TRIAL_TRIAL_H
-#define QPLOT_TRIAL_TRIAL_H
+#pragma once
 
 #include "base/message.h"
 #include "qplot/trial/outputs.h"
@@ -88,5 +87,3 @@ void qplot_trace_variant(struct qplot_harness *harness, struct qplot_variant *va
 
 /* Whether the row's time is part of its variant's, given the options' `region`. */
 bool qplot_row_is_ranked(const struct qprof_row *row, const char *region);
-
-#endif

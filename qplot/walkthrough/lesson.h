@@ -1,7 +1,6 @@
 /* The stencil lesson: its figures (lesson.c), its code (source.c), its reasons (explain.c), and all of those
  * put before the student (show.c). */
-#ifndef QPLOT_WALKTHROUGH_LESSON_H
-#define QPLOT_WALKTHROUGH_LESSON_H
+#pragma once
 
 #include "base/installed.h"
 #include "qplot/analysis/analysis.h"
@@ -68,5 +67,3 @@ char *qplot_lesson_reasons(const struct qplot_lesson *lesson, int version);
 /* Print the lesson, and write its scripts, pictures and page. Returns 0 or a negative errno. */
 int qplot_lesson_show(const struct qplot_lesson *lesson, const struct qplot_lesson_options *options,
                       struct qprof_error *error);
-
-#endif

@@ -10,8 +10,8 @@ from support import BUILD, SOURCE
 
 FILES = sorted(path.relative_to(SOURCE) for top in ("libqprof", "qplot") for path in (SOURCE / top).rglob("*.[chS]"))
 KNOWS_X86 = re.compile(r"Zydis|ZYDIS|__x86_64__|__builtin_ia32|intrin\.h|cpuid\.h|\bREG_R[A-Z0-9]+\b|QPROF_R(AX|SP|DI)\b")
-# Bodies that a source file includes once for each instruction set.
-TEMPLATES = {"kernel_set.h"}
+# Text that a source file includes several times, with different macros.
+TEMPLATES = {"kernel_set.h", "list.h"}
 
 
 def documented_layers():

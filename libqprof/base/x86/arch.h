@@ -1,6 +1,5 @@
 /* The x86-64 side of base/arch.h, which says what each of these does. */
-#ifndef QPROF_BASE_X86_ARCH_H
-#define QPROF_BASE_X86_ARCH_H
+#pragma once
 
 #include <stdint.h>
 
@@ -38,5 +37,3 @@ static inline long qprof_inline_syscall(long number, long a, long b, long c, lon
                      : "rcx", "r11", "memory");
     return number;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* One cache: LRU, write-back, write-allocate. It turns a list of requests into those of the next level. */
-#ifndef QPROF_CACHE_EXACT_CACHE_H
-#define QPROF_CACHE_EXACT_CACHE_H
+#pragma once
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -155,5 +154,3 @@ struct qprof_requests {
 /* Serve requests in order. Returns the number of the next level's. */
 typedef size_t qprof_cache_server(const struct qprof_cache *cache, const struct qprof_requests *requests);
 qprof_cache_server qprof_cache_serve;
-
-#endif

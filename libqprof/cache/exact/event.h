@@ -2,8 +2,7 @@
  *
  * The low bits of a line's number, its slice, are part of the set at every level, so lines of different
  * slices never meet. Real caches have 64 slices, and the rest of the number is then the 4 KiB page. */
-#ifndef QPROF_CACHE_EXACT_EVENT_H
-#define QPROF_CACHE_EXACT_EVENT_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -74,5 +73,3 @@ static inline qprof_event qprof_event_in_slice(qprof_event event, unsigned slice
 {
     return event ^ (uint64_t)(qprof_event_slice(event) ^ slice) << QPROF_EVENT_SLICE_SHIFT;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* One thread's exact model: batches and affine loops in, totals out. Accesses that provably change nothing
  * are left out. */
-#ifndef QPROF_CACHE_EXACT_EXACT_H
-#define QPROF_CACHE_EXACT_EXACT_H
+#pragma once
 
 #include "cache/exact/hierarchy.h"
 
@@ -62,5 +61,3 @@ void qprof_exact_reroute(struct qprof_exact *exact, enum qprof_exact_mode mode,
 
 /* All that other threads have asked of the last level. */
 int64_t qprof_exact_others_requests(const struct qprof_exact *exact);
-
-#endif

@@ -1,7 +1,6 @@
 /* One thread's way to memory. L1 is searched at once for each access. What it asks of the
  * next level is queued, and each further level takes one pass over what the level above asked for. */
-#ifndef QPROF_CACHE_EXACT_HIERARCHY_H
-#define QPROF_CACHE_EXACT_HIERARCHY_H
+#pragma once
 
 #include "cache/exact/cache.h"
 #include "cache/exact/observer.h"
@@ -101,5 +100,3 @@ static inline int64_t qprof_sum_of(const int64_t *lines, unsigned count)
         sum += lines[i];
     return sum;
 }
-
-#endif

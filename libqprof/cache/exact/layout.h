@@ -1,6 +1,5 @@
 /* The caches of the modelled machine that this process gets, and which core uses which. */
-#ifndef QPROF_CACHE_EXACT_LAYOUT_H
-#define QPROF_CACHE_EXACT_LAYOUT_H
+#pragma once
 
 #include "base/geometry.h"
 #include "cache/exact/cache.h"
@@ -29,5 +28,3 @@ int64_t qprof_layout_last_level_lines(const struct qprof_layout *layout);
 
 /* Make a core's caches ready for use. Returns 0 or -ENOMEM. */
 int qprof_layout_open(struct qprof_layout *layout, unsigned core);
-
-#endif

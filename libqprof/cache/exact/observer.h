@@ -2,8 +2,7 @@
  *
  * An observer runs in that thread, perhaps under a cache's lock, so it takes memory only from mmap and must
  * not wait. It sees each level's misses in program order, many at a time. */
-#ifndef QPROF_CACHE_EXACT_OBSERVER_H
-#define QPROF_CACHE_EXACT_OBSERVER_H
+#pragma once
 
 #include "cache/exact/event.h"
 #include "cache/exact/traffic.h"
@@ -64,5 +63,3 @@ struct qprof_observer {
     bool needs_owners; /* which slows the model */
     struct qprof_observer *next;
 };
-
-#endif

@@ -1,6 +1,5 @@
 /* The rules of a cache, written once and compiled around each way of searching a set. */
-#ifndef QPROF_CACHE_EXACT_SERVE_H
-#define QPROF_CACHE_EXACT_SERVE_H
+#pragma once
 
 #include "cache/exact/cache.h"
 
@@ -92,5 +91,3 @@ QPROF_INLINE size_t qprof_serve_with(struct qprof_set_operations operations, con
     return plan->holds_victims ? qprof_serve_as(operations, QPROF_SERVES_VICTIMS, plan->ways, cache, requests)
                                : qprof_serve_as(operations, QPROF_SERVES_ANY, plan->ways, cache, requests);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* What goes into a cache model, and what comes out. */
-#ifndef QPROF_CACHE_EXACT_TRAFFIC_H
-#define QPROF_CACHE_EXACT_TRAFFIC_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -64,5 +63,3 @@ struct qprof_affine_loop {
     uint32_t owner; /* 0 unless traffic is charged to owners */
     uint64_t trips;
 };
-
-#endif

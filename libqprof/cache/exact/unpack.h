@@ -1,8 +1,7 @@
 /* From accesses to L1's events, along a route. Each function writes its events in
  * program order, at most two for an access, and returns their end. It may scribble on QPROF_UNPACK_PADDING
  * more. */
-#ifndef QPROF_CACHE_EXACT_UNPACK_H
-#define QPROF_CACHE_EXACT_UNPACK_H
+#pragma once
 
 #include "cache/exact/event.h"
 #include "cache/exact/traffic.h"
@@ -81,5 +80,3 @@ static inline uint64_t qprof_divide(uint64_t number, uint64_t reciprocal)
 {
     return number * reciprocal >> 32;
 }
-
-#endif

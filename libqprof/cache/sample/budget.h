@@ -1,7 +1,6 @@
 /* One level's budget for one piece of code: the error that its estimates may have, against the error that
  * its traffic can bear. Traffic is in lines. */
-#ifndef QPROF_CACHE_SAMPLE_BUDGET_H
-#define QPROF_CACHE_SAMPLE_BUDGET_H
+#pragma once
 
 #include "cache/sample/evidence.h"
 
@@ -41,5 +40,3 @@ bool qprof_budget_is_spent(const struct qprof_budget *budget, const struct qprof
  * tolerance; or 0. */
 double qprof_budget_sleep(const struct qprof_budget *budget, const struct qprof_rule *rule, double shortest,
                           double longest, double bytes_per_access);
-
-#endif

@@ -1,7 +1,6 @@
 /* Bringing the slices that slept up to date: with the journal's accesses where it has enough of them, and
  * otherwise with a guess. */
-#ifndef QPROF_CACHE_SAMPLE_CATCHUP_H
-#define QPROF_CACHE_SAMPLE_CATCHUP_H
+#pragma once
 
 #include "cache/sample/guess.h"
 #include "cache/sample/journal.h"
@@ -43,5 +42,3 @@ struct qprof_catch_up {
 /* The feed must be drained and its lines counted. It is left awake, with no traffic added. Returns false if
  * there was nothing to do. */
 bool qprof_catch_up(struct qprof_catch_up *state, struct qprof_feed *feed, enum qprof_effort effort);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * It follows two things: the pilots' traffic, and a thin random sample of all accesses, whose misses in a
  * small probe cache pile up in one slice when a stride or a few clashing lines load it more than others. */
-#ifndef QPROF_CACHE_SAMPLE_DETECTOR_H
-#define QPROF_CACHE_SAMPLE_DETECTOR_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -81,5 +80,3 @@ int64_t qprof_detector_advance(struct qprof_detector *detector, int64_t accesses
 /* A window has ended. A rule is good only for what it was learnt on, so from now on that alone is usual: the
  * last few windows, or about the later half of all. */
 void qprof_detector_renew(struct qprof_detector *detector, bool by_recent);
-
-#endif

@@ -19,7 +19,7 @@ static const double min_bias_share = 0.25;
 static const double fragile_share = 0.05;
 static const double scatter_memory = 0.98;
 
-static double total_of(const struct qprof_bucket *bucket)
+static double total_of(const struct qprof_evidence_bucket *bucket)
 {
     double total = 0;
     for (unsigned slice = 0; slice < QPROF_SLICES; slice++)
@@ -27,7 +27,7 @@ static double total_of(const struct qprof_bucket *bucket)
     return total;
 }
 
-static double pilots_of(const struct qprof_bucket *bucket)
+static double pilots_of(const struct qprof_evidence_bucket *bucket)
 {
     double pilots = 0;
     for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++)
@@ -35,7 +35,8 @@ static double pilots_of(const struct qprof_bucket *bucket)
     return pilots;
 }
 
-static void add_scaled(struct qprof_bucket *into, const struct qprof_bucket *from, double part)
+static void add_scaled(struct qprof_evidence_bucket *into, const struct qprof_evidence_bucket *from,
+                       double part)
 {
     for (unsigned slice = 0; slice < QPROF_SLICES; slice++)
         into->lines[slice] += (float)part * from->lines[slice];
@@ -44,27 +45,28 @@ static void add_scaled(struct qprof_bucket *into, const struct qprof_bucket *fro
     into->guessed |= from->guessed;
 }
 
-static struct qprof_bucket sum_of_buckets(const struct qprof_evidence *evidence)
+static struct qprof_evidence_bucket sum_of_buckets(const struct qprof_evidence *evidence)
 {
-    struct qprof_bucket sum = {0};
+    struct qprof_evidence_bucket sum = {0};
     for (unsigned i = 0; i < QPROF_BUCKETS; i++)
         add_scaled(&sum, &evidence->bucket[i], 1);
     return sum;
 }
 
-static struct qprof_bucket bucket_of(const struct qprof_window *window, unsigned flow)
+static struct qprof_evidence_bucket bucket_of(const struct qprof_window *window, unsigned flow)
 {
-    struct qprof_bucket bucket = {.accesses = (double)window->accesses,
-                                  .guessed = window->level[flow].guessed};
+    struct qprof_evidence_bucket bucket = {.accesses = (double)window->accesses,
+                                           .guessed = window->level[flow].guessed};
     for (unsigned slice = 0; slice < QPROF_SLICES; slice++)
         bucket.lines[slice] = (float)window->level[flow].lines[slice];
     return bucket;
 }
 
 /* What each slice of a sample has beyond its share in `model`, or with NULL, beyond an equal share. */
-static struct qprof_bucket excess_over(const struct qprof_bucket *sample, const struct qprof_bucket *model)
+static struct qprof_evidence_bucket excess_over(const struct qprof_evidence_bucket *sample,
+                                                const struct qprof_evidence_bucket *model)
 {
-    struct qprof_bucket excess = {0};
+    struct qprof_evidence_bucket excess = {0};
     double total = total_of(sample);
     double model_total = model ? total_of(model) : 0;
     for (unsigned slice = 0; slice < QPROF_SLICES; slice++) {
@@ -76,7 +78,7 @@ static struct qprof_bucket excess_over(const struct qprof_bucket *sample, const 
 
 /* Of the errors that two excesses cause in the scaled pilots. Any four slices could have been the pilots, so
  * all of them tell. */
-static double covariance(const struct qprof_bucket *one, const struct qprof_bucket *other)
+static double covariance(const struct qprof_evidence_bucket *one, const struct qprof_evidence_bucket *other)
 {
     double products = 0;
     for (unsigned slice = 0; slice < QPROF_SLICES; slice++)
@@ -86,22 +88,24 @@ static double covariance(const struct qprof_bucket *one, const struct qprof_buck
 
 /* The variance that a sample's excess implies, or a quarter of the real pilots' squared error if that is
  * more. */
-static double scatter_about(const struct qprof_bucket *sample, const struct qprof_bucket *model)
+static double scatter_about(const struct qprof_evidence_bucket *sample,
+                            const struct qprof_evidence_bucket *model)
 {
-    struct qprof_bucket excess = excess_over(sample, model);
+    struct qprof_evidence_bucket excess = excess_over(sample, model);
     return qprof_max(covariance(&excess, &excess),
                      qprof_square(QPROF_SLICES_PER_PILOT * pilots_of(&excess)) / 4);
 }
 
 /* The variance of the buckets' sum, given that of one. Where traffic goes round the slices, what one bucket
  * has too much of, the next lacks; where it drifts, they err alike. */
-static double noise_of_sum(const struct qprof_evidence *evidence, const struct qprof_bucket *sum,
+static double noise_of_sum(const struct qprof_evidence *evidence, const struct qprof_evidence_bucket *sum,
                            double of_one)
 {
     double noise = QPROF_BUCKETS * of_one;
-    struct qprof_bucket before = excess_over(&evidence->bucket[evidence->closed % QPROF_BUCKETS], sum);
+    struct qprof_evidence_bucket before =
+        excess_over(&evidence->bucket[evidence->closed % QPROF_BUCKETS], sum);
     for (unsigned i = 1; i < QPROF_BUCKETS; i++) {
-        struct qprof_bucket next =
+        struct qprof_evidence_bucket next =
             excess_over(&evidence->bucket[(evidence->closed + i) % QPROF_BUCKETS], sum);
         noise += 2 * (covariance(&before, &next) + of_one / QPROF_BUCKETS);
         before = next;
@@ -110,7 +114,7 @@ static double noise_of_sum(const struct qprof_evidence *evidence, const struct q
 }
 
 /* The pilots' share of the sample is shrunk towards an even one, by a `shrinkage` of 0 (not at all) to 1. */
-static struct qprof_rule rule_of(const struct qprof_bucket *sample, double shrinkage)
+static struct qprof_rule rule_of(const struct qprof_evidence_bucket *sample, double shrinkage)
 {
     double total = total_of(sample);
     double fair = total / QPROF_SLICES_PER_PILOT;
@@ -136,7 +140,7 @@ static double gain_of(const struct qprof_rule *rule)
  * contents can be wrong in the same way each time, so what those show shrinks fully, and counts as bias. */
 static struct qprof_rule rule_from(const struct qprof_evidence *evidence)
 {
-    struct qprof_bucket sum = sum_of_buckets(evidence);
+    struct qprof_evidence_bucket sum = sum_of_buckets(evidence);
     double of_one = 0;
     for (unsigned i = 0; i < QPROF_BUCKETS; i++)
         of_one += scatter_about(&evidence->bucket[i], &sum) / (QPROF_BUCKETS - 1);
@@ -160,8 +164,8 @@ struct qprof_fit qprof_evidence_judge(struct qprof_evidence *evidence, const str
     if (evidence->closed == 0)
         return (struct qprof_fit){0};
     const struct qprof_rule *rule = &evidence->rule;
-    struct qprof_bucket seen = bucket_of(window, flow);
-    struct qprof_bucket sum = sum_of_buckets(evidence);
+    struct qprof_evidence_bucket seen = bucket_of(window, flow);
+    struct qprof_evidence_bucket sum = sum_of_buckets(evidence);
     double chance = QPROF_SLICES_PER_PILOT * total_of(&seen);
     double scatter = scatter_about(&seen, &sum);
     double max = evidence->max_scatter * qprof_square(seen.accesses) + chance;
@@ -185,16 +189,17 @@ void qprof_evidence_restart(struct qprof_evidence *evidence)
     *evidence = (struct qprof_evidence){.max_scatter = evidence->max_scatter};
 }
 
-static double follow_excess(struct qprof_evidence *evidence, const struct qprof_bucket *seen, double memory)
+static double follow_excess(struct qprof_evidence *evidence, const struct qprof_evidence_bucket *seen,
+                            double memory)
 {
-    struct qprof_bucket sum = sum_of_buckets(evidence);
-    struct qprof_bucket excess = excess_over(seen, &sum);
+    struct qprof_evidence_bucket sum = sum_of_buckets(evidence);
+    struct qprof_evidence_bucket excess = excess_over(seen, &sum);
     add_scaled(&excess, &evidence->excess, memory);
     evidence->excess = excess;
     return covariance(&excess, &excess);
 }
 
-static void take_in(struct qprof_evidence *evidence, struct qprof_bucket seen, double longest_bucket)
+static void take_in(struct qprof_evidence *evidence, struct qprof_evidence_bucket seen, double longest_bucket)
 {
     evidence->accesses += seen.accesses;
     evidence->since_closed += seen.accesses;
@@ -222,8 +227,8 @@ void qprof_evidence_add(struct qprof_evidence *evidence, const struct qprof_wind
 void qprof_evidence_add_like(struct qprof_evidence *evidence, const struct qprof_evidence *model,
                              double accesses, double window)
 {
-    struct qprof_bucket sum = sum_of_buckets(model);
-    struct qprof_bucket like = {0};
+    struct qprof_evidence_bucket sum = sum_of_buckets(model);
+    struct qprof_evidence_bucket like = {0};
     add_scaled(&like, &sum, window / sum.accesses);
     for (int64_t windows = (int64_t)(accesses / window); windows > 0; windows--)
         take_in(evidence, like, INFINITY);
@@ -231,7 +236,7 @@ void qprof_evidence_add_like(struct qprof_evidence *evidence, const struct qprof
 
 bool qprof_evidence_is_sparse(const struct qprof_evidence *evidence)
 {
-    struct qprof_bucket sum = sum_of_buckets(evidence);
+    struct qprof_evidence_bucket sum = sum_of_buckets(evidence);
     double min = total_of(&sum) / (QPROF_SLICES * IDLE_SHARE);
     unsigned idle = 0;
     for (unsigned slice = 0; slice < QPROF_SLICES; slice++)

@@ -1,7 +1,6 @@
 /* What a piece of code's latest windows say about one level: how to estimate its traffic from the pilots'
  * alone, and how well. Traffic is in lines. */
-#ifndef QPROF_CACHE_SAMPLE_EVIDENCE_H
-#define QPROF_CACHE_SAMPLE_EVIDENCE_H
+#pragma once
 
 #include "cache/sample/window.h"
 
@@ -24,18 +23,19 @@ struct qprof_evidence {
     /* A bucket takes a growing part of each window until the one before it is closed, and then a shrinking
      * part. With no sharp ends, it hardly matters where in a cycle it starts. Buckets get longer, so that
      * together they span the later half of all windows. */
-    struct qprof_bucket {
+    struct qprof_evidence_bucket {
         float lines[QPROF_SLICES];
         double accesses;
         double cycle_variance; /* that of `excess`, summed over accesses */
         bool guessed;
     } bucket[QPROF_BUCKETS], closing, opening;
-    struct qprof_bucket excess; /* what each slice has had beyond its share, over about a bucket's length */
-    double since_closed;        /* accesses */
-    unsigned trusted_from;      /* the bucket with which the latest misfit has gone into the rule */
-    unsigned closed;            /* buckets, in all */
-    double accesses;            /* likewise */
-    double max_scatter;         /* of a window about the buckets, lately, for each access squared */
+    struct qprof_evidence_bucket
+        excess;            /* what each slice has had beyond its share, over about a bucket's length */
+    double since_closed;   /* accesses */
+    unsigned trusted_from; /* the bucket with which the latest misfit has gone into the rule */
+    unsigned closed;       /* buckets, in all */
+    double accesses;       /* likewise */
+    double max_scatter;    /* of a window about the buckets, lately, for each access squared */
     struct qprof_rule rule;
 };
 
@@ -66,5 +66,3 @@ void qprof_evidence_add_like(struct qprof_evidence *evidence, const struct qprof
 
 /* Whether many slices have next to none of the traffic. */
 bool qprof_evidence_is_sparse(const struct qprof_evidence *evidence);
-
-#endif

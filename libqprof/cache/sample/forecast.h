@@ -1,6 +1,5 @@
 /* What is known of one piece of code's traffic, and from that, whether it may sleep. Traffic is in lines. */
-#ifndef QPROF_CACHE_SAMPLE_FORECAST_H
-#define QPROF_CACHE_SAMPLE_FORECAST_H
+#pragma once
 
 #include "cache/sample/budget.h"
 
@@ -45,5 +44,3 @@ bool qprof_forecast_is_failing(const struct qprof_forecast *forecast);
 /* How far all estimates of a level may be off in sum, with those of a window that is still open. */
 double qprof_forecast_doubt(const struct qprof_forecast *forecast, const struct qprof_window *window,
                             unsigned flow);
-
-#endif

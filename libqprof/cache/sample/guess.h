@@ -1,7 +1,6 @@
 /* The contents that a cache's slices wake with where the journal lacks their accesses, how far those can be
  * trusted, and what that means for the code that meets them. Traffic is in lines. */
-#ifndef QPROF_CACHE_SAMPLE_GUESS_H
-#define QPROF_CACHE_SAMPLE_GUESS_H
+#pragma once
 
 #include "cache/exact/cache.h"
 
@@ -74,5 +73,3 @@ void qprof_guess_meet(struct qprof_guess *guess, struct qprof_cache *cache, doub
                       struct qprof_exposure *exposure);
 
 double qprof_exposure_doubt(const struct qprof_exposure *exposure);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * Enough is always kept to refill L1 and, if they often miss it, L2. Enough to refill the last level is kept
  * while that is cheap beside the traffic: for affine loops, and for scattered accesses that miss it. */
-#ifndef QPROF_CACHE_SAMPLE_JOURNAL_H
-#define QPROF_CACHE_SAMPLE_JOURNAL_H
+#pragma once
 
 #include <stdatomic.h>
 
@@ -80,5 +79,3 @@ bool qprof_journal_would_keep_batches(double fills_per_access);
 
 /* Give the model a segment's accesses. They have no owners. */
 void qprof_segment_feed(const struct qprof_segment *segment, struct qprof_exact *exact);
-
-#endif

@@ -1,8 +1,7 @@
 /* The pilots are the slices that are always modelled. There is one in each quarter of a page. They differ in
  * their low two bits, so they get their fair share of strides up to 256 bytes. Two lie near the ends of a
  * page, so they see every page of an array. No two are adjacent, so an access touches at most one. */
-#ifndef QPROF_CACHE_SAMPLE_PILOTS_H
-#define QPROF_CACHE_SAMPLE_PILOTS_H
+#pragma once
 
 #include "cache/exact/event.h"
 
@@ -22,5 +21,3 @@ enum {
 /* In a pilot: touched while the other slices slept, and not yet passed on to them. In those others: passed on
  * from a single pilot, and not touched since. */
 #define QPROF_UNSHARED QPROF_FLAGGED
-
-#endif

@@ -1,6 +1,5 @@
 /* The layer in front of the exact model that decides when the slices other than the pilots may sleep. */
-#ifndef QPROF_CACHE_SAMPLE_SAMPLER_H
-#define QPROF_CACHE_SAMPLE_SAMPLER_H
+#pragma once
 
 #include "cache/sample/catchup.h"
 #include "cache/sample/site.h"
@@ -75,5 +74,3 @@ void qprof_sampler_stop(struct qprof_sampler *sampler);
 
 void qprof_sampler_mark(struct qprof_sampler *sampler, uint64_t site);
 void qprof_sampler_read(struct qprof_sampler *sampler, int64_t traffic[QPROF_TRAFFIC_COUNT]);
-
-#endif

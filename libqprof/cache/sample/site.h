@@ -1,6 +1,5 @@
 /* The code that runs from one marker up to the next, over all its calls on one thread. */
-#ifndef QPROF_CACHE_SAMPLE_SITE_H
-#define QPROF_CACHE_SAMPLE_SITE_H
+#pragma once
 
 #include "cache/sample/detector.h"
 #include "cache/sample/forecast.h"
@@ -45,5 +44,3 @@ void qprof_site_close_window(struct qprof_site *site, int64_t now, double share_
 
 /* How far its totals of a flow may be off, in lines. */
 double qprof_site_doubt(const struct qprof_site *site, unsigned flow);
-
-#endif

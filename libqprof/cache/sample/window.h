@@ -1,6 +1,5 @@
 /* What was seen in a window, in which all slices are modelled. Traffic is in lines. */
-#ifndef QPROF_CACHE_SAMPLE_WINDOW_H
-#define QPROF_CACHE_SAMPLE_WINDOW_H
+#pragma once
 
 #include "cache/exact/hierarchy.h"
 #include "cache/sample/pilots.h"
@@ -55,5 +54,3 @@ double qprof_pilots_deviation(const int64_t lines[QPROF_PILOTS], const double du
 
 /* Add what all slices and the twins have moved, and estimate the total anew. Returns the sum of `lines`. */
 int64_t qprof_window_add(struct qprof_level_window *window, const int64_t lines[QPROF_ALL_SLICES]);
-
-#endif

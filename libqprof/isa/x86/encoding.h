@@ -1,6 +1,5 @@
 /* An x86-64 instruction as Zydis decodes it, for code that describes or rewrites instructions. */
-#ifndef QPROF_ISA_X86_ENCODING_H
-#define QPROF_ISA_X86_ENCODING_H
+#pragma once
 
 #include <Zydis/Zydis.h>
 
@@ -29,5 +28,3 @@ struct qprof_address qprof_describe_address(const struct qprof_instruction *inst
                                             const ZydisDecodedOperand *operand);
 void qprof_describe_accesses(struct qprof_instruction *instruction, struct qprof_encoding *encoding);
 struct qprof_flops qprof_describe_flops(const struct qprof_encoding *encoding);
-
-#endif

@@ -1,7 +1,6 @@
 /* Memory for translated code and for what describes it. Nothing is ever freed, as another thread may
  * still be running a block that has been replaced. Use all of this under qprof_process.lock. */
-#ifndef QPROF_TRACE_RUNTIME_ARENA_H
-#define QPROF_TRACE_RUNTIME_ARENA_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -25,8 +24,8 @@ void *qprof_arena_copy(const void *data, size_t bytes) __attribute__((returns_no
 /* Needs no lock. */
 bool qprof_is_translated_code(uint64_t address);
 
+#undef uthash_malloc
+#undef uthash_free
 #define uthash_malloc(bytes) qprof_arena_take(bytes)
 #define uthash_free(pointer, bytes) ((void)0)
 #include <uthash.h>
-
-#endif

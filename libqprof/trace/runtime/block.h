@@ -1,6 +1,5 @@
 /* A translated basic block, and the ways out of it. */
-#ifndef QPROF_TRACE_RUNTIME_BLOCK_H
-#define QPROF_TRACE_RUNTIME_BLOCK_H
+#pragma once
 
 #include "trace/runtime/arena.h"
 #include "trace/runtime/mappings.h"
@@ -69,5 +68,3 @@ struct qprof_block {
     struct qprof_exit *taken, *fall_through;
     struct qprof_exit *links; /* that lead here */
 };
-
-#endif

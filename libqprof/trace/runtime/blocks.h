@@ -1,7 +1,6 @@
 /* The table of translated blocks, and the links between them. Unless noted, these need
  * qprof_process.lock. */
-#ifndef QPROF_TRACE_RUNTIME_BLOCKS_H
-#define QPROF_TRACE_RUNTIME_BLOCKS_H
+#pragma once
 
 #include "trace/runtime/block.h"
 #include "trace/runtime/thread.h"
@@ -33,5 +32,3 @@ const uint8_t *qprof_lookup(const struct qprof_thread *thread, bool from_quiet, 
 /* These need qprof_process.lock. The second one affects every thread. */
 void qprof_lookup_add(struct qprof_thread *thread, bool from_quiet, uint64_t pc, const uint8_t *code);
 void qprof_lookup_forget(uint64_t pc);
-
-#endif

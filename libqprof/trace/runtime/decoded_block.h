@@ -1,6 +1,5 @@
 /* A basic block of the program, decoded and analysed, before any code is written for it. */
-#ifndef QPROF_TRACE_RUNTIME_DECODED_BLOCK_H
-#define QPROF_TRACE_RUNTIME_DECODED_BLOCK_H
+#pragma once
 
 #include "trace/cost.h"
 #include "trace/runtime/record.h"
@@ -64,5 +63,3 @@ struct qprof_affine_loop_plan {
  * unchanged: a few registers saved before and after it give all its accesses. Returns false if the loop is
  * not affine. The record's tally and block are left to the caller. */
 bool qprof_plan_affine_loop(const struct qprof_decoded_block *source, struct qprof_affine_loop_plan *plan);
-
-#endif

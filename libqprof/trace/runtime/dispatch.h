@@ -1,6 +1,5 @@
 /* What happens each time that a thread leaves translated code. */
-#ifndef QPROF_TRACE_RUNTIME_DISPATCH_H
-#define QPROF_TRACE_RUNTIME_DISPATCH_H
+#pragma once
 
 #include "trace/runtime/block.h"
 #include "trace/runtime/thread.h"
@@ -29,5 +28,3 @@ void qprof_run_clock_call(struct qprof_thread *thread, long number);
 /* The program's clone, fork or vfork system call, with signals blocked; `mask` is the program's. Threads
  * and forked processes are traced. A vfork child runs natively until it starts another program. */
 long qprof_run_clone(struct qprof_thread *thread, const struct qprof_call *call, uint64_t mask, bool quiet);
-
-#endif

@@ -1,7 +1,6 @@
 /* Registers and addresses within a block, as sums of multiples of what the registers held at its start.
  * That shows which accesses are neighbours, and which move by a fixed stride in a loop. */
-#ifndef QPROF_TRACE_RUNTIME_LINEAR_H
-#define QPROF_TRACE_RUNTIME_LINEAR_H
+#pragma once
 
 #include "isa/instruction.h"
 
@@ -62,5 +61,3 @@ static inline uint64_t qprof_linear_value(const struct qprof_linear *form, const
         value += (uint64_t)form->factor[i] * symbols[form->symbol[i]];
     return value;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The program's executable memory, and whose code each part is. Use under qprof_process.lock. */
-#ifndef QPROF_TRACE_RUNTIME_MAPPINGS_H
-#define QPROF_TRACE_RUNTIME_MAPPINGS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -27,5 +26,3 @@ bool qprof_is_in_markers(uint64_t address);
 
 /* The program has unmapped, replaced or reprotected this range. Returns whether it held code. */
 bool qprof_mappings_forget(uint64_t start, uint64_t end);
-
-#endif

@@ -1,6 +1,5 @@
 /* What all traced threads share. */
-#ifndef QPROF_TRACE_RUNTIME_PROCESS_H
-#define QPROF_TRACE_RUNTIME_PROCESS_H
+#pragma once
 
 #include "base/system.h"
 #include "cache/model.h"
@@ -33,5 +32,3 @@ void qprof_give_up(const char *reason);
 
 /* The functions that the markers call. Its facts about the machine are filled in at the start. */
 extern struct qprof_tracer qprof_readings;
-
-#endif

@@ -1,7 +1,6 @@
 /* How a thread's work becomes visible: to the cache model, in its totals, and to other threads. Unless
  * noted, only the thread itself calls these. */
-#ifndef QPROF_TRACE_RUNTIME_PROGRESS_H
-#define QPROF_TRACE_RUNTIME_PROGRESS_H
+#pragma once
 
 #include "trace/runtime/tally.h"
 #include "trace/runtime/thread.h"
@@ -50,5 +49,3 @@ void qprof_profile_visit(void (*visit)(const struct qprof_block_profile *block, 
 
 /* Start again, in a forked child. */
 void qprof_profile_clear(void);
-
-#endif

@@ -1,8 +1,7 @@
 /* Most entries of a thread's buffer are one access each. A record is a run of entries that stands for
  * many: its first entry has the kind QPROF_KIND_RECORD and points to one of these descriptions, and the
  * rest hold values that translated code saved. */
-#ifndef QPROF_TRACE_RUNTIME_RECORD_H
-#define QPROF_TRACE_RUNTIME_RECORD_H
+#pragma once
 
 #include "trace/runtime/linear.h"
 
@@ -57,5 +56,3 @@ struct qprof_lanes_record {
     uint8_t flop_lanes;
     struct qprof_access access; /* `lanes` is 0 if the mask affects no memory */
 };
-
-#endif

@@ -1,7 +1,6 @@
 /* A child may be killed at any time, so it saves its counts at every system call, where an idle worker
  * waits. Its ancestors see them too, and so know which of their regions only waited for it. */
-#ifndef QPROF_TRACE_RUNTIME_SAVING_H
-#define QPROF_TRACE_RUNTIME_SAVING_H
+#pragma once
 
 #include "trace/runtime/thread.h"
 #include "trace/saved.h"
@@ -25,5 +24,3 @@ void qprof_save_after_syscall(struct qprof_thread *thread, uint64_t number, long
 /* A signal is about to end the process. Unless the process brought that on itself, it may have cut work
  * short at a point that no other run would share, and then the saved work stays incomplete. */
 void qprof_save_at_fatal_signal(struct qprof_thread *thread, bool self_inflicted);
-
-#endif

@@ -1,8 +1,7 @@
 /* The program's signal handlers run translated, like the rest of it. The kernel delivers a signal to the
  * tracer, which holds it, with all others blocked, until the thread stands between two of the program's
  * instructions, and then does what the kernel would have done. */
-#ifndef QPROF_TRACE_RUNTIME_SIGNALS_H
-#define QPROF_TRACE_RUNTIME_SIGNALS_H
+#pragma once
 
 #include "trace/runtime/thread.h"
 
@@ -31,5 +30,3 @@ void qprof_raise_fetch_fault(struct qprof_thread *thread);
 
 /* Give the kernel the program's own handlers and this thread's own signal stack and pending signal. */
 void qprof_signals_hand_back(struct qprof_thread *thread);
-
-#endif

@@ -1,8 +1,7 @@
 /* Time as a recount sees it. Tracing makes a program seem slower to itself than it is; these clocks make it
  * seem faster, and unevenly so. Work that is the same under both does not depend on its speed.
  * Use only if qprof_process.recount. */
-#ifndef QPROF_TRACE_RUNTIME_SLOW_CLOCK_H
-#define QPROF_TRACE_RUNTIME_SLOW_CLOCK_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -31,5 +30,3 @@ struct qprof_stretched_call {
  * Returns the number of the call to make. Afterwards, pass `call` to qprof_end_stretched_call(). */
 long qprof_stretch_call(long number, uint64_t argument[6], struct qprof_stretched_call *call);
 void qprof_end_stretched_call(const struct qprof_stretched_call *call);
-
-#endif

@@ -1,8 +1,7 @@
 /* A tally is a fixed cost, such as that of one run through a block, with a counter in each thread.
  * Blocks of equal cost share one, so a marker has few counters to read however large the program is.
  * Only when blocks are profiled does each have its own. Tally 0 costs nothing. */
-#ifndef QPROF_TRACE_RUNTIME_TALLY_H
-#define QPROF_TRACE_RUNTIME_TALLY_H
+#pragma once
 
 #include "trace/runtime/arena.h"
 #include "trace/tracer.h"
@@ -24,5 +23,3 @@ uint32_t qprof_tally_count(void);
 const struct qprof_block_cost *qprof_tally(uint32_t number);
 
 void qprof_add_cost(struct qprof_trace_counts *counts, const struct qprof_block_cost *tally, int64_t times);
-
-#endif

@@ -1,6 +1,5 @@
 /* One traced thread. Translated code works on its fields, so the architecture fixes some offsets. */
-#ifndef QPROF_TRACE_RUNTIME_THREAD_H
-#define QPROF_TRACE_RUNTIME_THREAD_H
+#pragma once
 
 #include <signal.h>
 #include <stdalign.h>
@@ -130,5 +129,3 @@ void qprof_interrupt(struct qprof_thread *thread);
 
 /* Undo that, before looking at what the interruption was for. */
 void qprof_clear_interrupt(struct qprof_thread *thread);
-
-#endif

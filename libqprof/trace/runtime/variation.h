@@ -1,8 +1,7 @@
 /* Noticing that the program consults something that differs from run to run: a clock, a timer, random
  * numbers, its process number, the state of the system, or the progress of other threads and processes.
  * Its work may then differ too, so qplot counts it again. */
-#ifndef QPROF_TRACE_RUNTIME_VARIATION_H
-#define QPROF_TRACE_RUNTIME_VARIATION_H
+#pragma once
 
 #include "trace/runtime/mappings.h"
 #include <stdbool.h>
@@ -28,5 +27,3 @@ struct qprof_known_function {
  * Use under qprof_process.lock. */
 const struct qprof_known_function *qprof_varying_function_at(const struct qprof_mapping *mapping,
                                                              uint64_t pc);
-
-#endif

@@ -1,7 +1,6 @@
 /* Which of the program's pages are the kernel's zero page: private memory that has been read, but never
  * written. What the kernel has said is remembered for all threads. Pages are given by their numbers. */
-#ifndef QPROF_TRACE_RUNTIME_ZERO_PAGES_H
-#define QPROF_TRACE_RUNTIME_ZERO_PAGES_H
+#pragma once
 
 #include "trace/cpu.h"
 #include <stdbool.h>
@@ -39,5 +38,3 @@ void qprof_scan_page_kinds(uint64_t first, unsigned count, struct qprof_page_kin
 
 /* Of the process. No page stops being the zero page without one. */
 uint64_t qprof_page_faults(void);
-
-#endif

@@ -1,7 +1,6 @@
 /* Memory that was never written is all one page of the kernel's, so loads from it stay in L1 however far they
  * range. The cache model is given that page's addresses in their place. */
-#ifndef QPROF_TRACE_RUNTIME_ZERO_READS_H
-#define QPROF_TRACE_RUNTIME_ZERO_READS_H
+#pragma once
 
 #include "cache/model.h"
 #include "trace/runtime/zero_pages.h"
@@ -45,5 +44,3 @@ static inline bool qprof_may_read_zero_pages(struct qprof_zero_reads *reads,
  * number of trips for which they hold. */
 uint64_t qprof_redirect_trips(struct qprof_zero_reads *reads, const struct qprof_affine_loop *affine,
                               uint64_t first, struct qprof_stream *streams);
-
-#endif

@@ -1,8 +1,7 @@
 /* Writes the dozen x86-64 instructions that instrumentation is made of. Zydis's encoder searches a table
  * for each instruction, which is several times too slow for start-up, so it serves only the rare vector
  * ones. Unless noted, nothing here changes the flags. */
-#ifndef QPROF_TRACE_X86_EMIT_H
-#define QPROF_TRACE_X86_EMIT_H
+#pragma once
 
 #include "isa/x86/encoding.h"
 #include "trace/runtime/thread.h"
@@ -90,5 +89,3 @@ uint8_t *qprof_emit_patchable_jump(uint8_t **at, enum qprof_condition condition,
 /* A short forward branch, such as jrcxz, and the place where it lands. */
 uint8_t *qprof_emit_skip(uint8_t **at, uint8_t opcode);
 void qprof_land(uint8_t *skip, const uint8_t *at);
-
-#endif

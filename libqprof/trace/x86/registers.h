@@ -1,8 +1,7 @@
 /* The x86-64 side of trace/cpu.h, which alone includes this. Translated code reaches its thread through the
  * gs segment, which Linux programs leave unused, so it needs no register and never touches the program's
  * stack or its red zone. */
-#ifndef QPROF_TRACE_X86_REGISTERS_H
-#define QPROF_TRACE_X86_REGISTERS_H
+#pragma once
 
 /* Offsets in struct qprof_thread, for the assembler. cpu.c checks them against the struct. */
 #define THREAD_REG(number) (8 * (number))
@@ -100,5 +99,4 @@ static inline void *qprof_thread_pointer(void)
     return pointer;
 }
 
-#endif
 #endif

@@ -2,8 +2,7 @@
  *
  * The program's instructions are copied as they are. Instrumentation needs two registers, the buffer's
  * cursor and a scratch one; it borrows r11 and r10, and moves to others around instructions that use them. */
-#ifndef QPROF_TRACE_X86_TRANSLATION_H
-#define QPROF_TRACE_X86_TRANSLATION_H
+#pragma once
 
 #include "isa/x86/encoding.h"
 #include "trace/runtime/block.h"
@@ -115,5 +114,3 @@ void qprof_emit_ending(struct qprof_translation *translation, bool checks_limit)
 
 /* The condition of a block that ends in jcc; otherwise QPROF_ALWAYS. */
 enum qprof_condition qprof_branch_condition(const struct qprof_decoded_block *source);
-
-#endif

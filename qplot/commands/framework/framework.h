@@ -1,6 +1,5 @@
 /* What the parser and the three kinds of help share. */
-#ifndef QPLOT_COMMANDS_FRAMEWORK_FRAMEWORK_H
-#define QPLOT_COMMANDS_FRAMEWORK_FRAMEWORK_H
+#pragma once
 
 #include "qplot/commands/command.h"
 
@@ -27,5 +26,3 @@ void qplot_print_overview(void);
 void qplot_print_version(void);
 
 #define QPLOT_PURPOSE "draw rooflines of a program's regions, and say what limits each"
-
-#endif

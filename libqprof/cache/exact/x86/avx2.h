@@ -1,6 +1,5 @@
 /* What the parts of the model that use AVX2 have in common. */
-#ifndef QPROF_CACHE_EXACT_X86_AVX2_H
-#define QPROF_CACHE_EXACT_X86_AVX2_H
+#pragma once
 
 #include <immintrin.h>
 
@@ -63,5 +62,3 @@ QPROF_INLINE uint16_t *qprof_list_bits(uint64_t bits, size_t first, uint16_t *pl
     }
     return end;
 }
-
-#endif
