@@ -8,6 +8,7 @@
 
 #include "base/geometry.h"
 #include "base/message.h"
+#include "machine/costs.h"
 #include "machine/roofs.h"
 
 enum {
@@ -29,6 +30,8 @@ struct qprof_machine {
 
     struct qprof_roofs roofs[QPROF_MAX_ROOFS]; /* of one node, by rising thread count */
     unsigned roofs_count;
+
+    double cost[QPROF_COST_COUNT]; /* 0 if unknown; qprof_machine_costs() fills the gaps */
 };
 
 /* Functions that return int give 0, or a negative errno with `error` (which may be NULL) filled in.
