@@ -3,24 +3,13 @@
 
 #include "qplot/loops/core.h"
 #include "qplot/loops/graph.h"
+#include "qplot/loops/spot.h"
 
 /* The model follows two more registers: the carry flag, and the other flags together. */
 enum {
     QPLOT_CARRY_FLAG = QPROF_REG_COUNT,
     QPLOT_OTHER_FLAGS,
     QPLOT_REGISTER_COUNT,
-};
-
-/* How the address of a memory operand changes from one iteration to the next. */
-enum qplot_pattern {
-    QPLOT_PATTERN_UNKNOWN,
-    QPLOT_PATTERN_STACK, /* one slot of the stack: a spill, or a variable that has no register */
-    QPLOT_PATTERN_FIXED,
-    QPLOT_PATTERN_UNIT, /* with its neighbours, it uses every byte that it passes */
-    QPLOT_PATTERN_STRIDED,
-    QPLOT_PATTERN_INDIRECT,  /* it depends on loaded data */
-    QPLOT_PATTERN_IRREGULAR, /* it is computed, but not by adding a constant */
-    QPLOT_PATTERN_COUNT,
 };
 
 /* One instruction as the throughput model sees it. */
@@ -48,14 +37,6 @@ struct qplot_step {
 enum {
     /* About how many instructions a core has in flight, to go by its schedulers. */
     QPLOT_WINDOW_INSTRUCTIONS = 128,
-};
-
-/* What one iteration must wait for from the one before. */
-enum qplot_chain {
-    QPLOT_CHAIN_NONE,      /* only counters and pointers that advance */
-    QPLOT_CHAIN_REDUCTION, /* a sum, product or extreme, whose terms could be taken in any order */
-    QPLOT_CHAIN_RECURRENCE,
-    QPLOT_CHAIN_POINTER, /* a load whose address came from the last one */
 };
 
 struct qplot_body {

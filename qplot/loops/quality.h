@@ -7,19 +7,6 @@
 #include "qplot/loops/places.h"
 #include "qplot/loops/throughput.h"
 
-/* Executions, summed over the row. */
-struct qplot_mix {
-    double instructions;
-    double arithmetic, arithmetic_by_width[4]; /* instructions that do flops: scalar, 128, 256 and 512 bits */
-    double accesses, accesses_by_width[4];     /* leaving out the stack */
-    double fusable;                            /* additions of a product */
-    double fused, divides, square_roots, integer_divides;
-    double conversions, precision_conversions;
-    double extended_precision, old_encoding; /* arithmetic of those kinds: x87, and SSE */
-    double stack_loads, stack_stores, calls;
-    double pattern[QPLOT_PATTERN_COUNT];
-};
-
 struct qplot_quality {
     const struct qplot_core *core;
     struct qplot_body *bodies; /* the row's loops and then the rest of its code, if it has any */

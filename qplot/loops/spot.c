@@ -1,0 +1,173 @@
+#include "qplot/loops/spot.h"
+
+#include <math.h>
+#include <stddef.h>
+
+#include "base/array.h"
+#include "qplot/support/memory.h"
+#include "report/sidecar.h"
+
+enum field_type {
+    FIELD_NUMBER,
+    FIELD_INTEGER,
+    FIELD_FLAG,
+    FIELD_TEXT,
+};
+
+/* The sidecar leaves out a field that is zero, false or empty. Keys never change their meaning. */
+struct field {
+    const char *key;
+    size_t offset;
+    enum field_type type;
+    int limit; /* that an integer stays under */
+};
+
+#define FIELD(key, member, type, limit)                                                                      \
+    {                                                                                                        \
+        key, offsetof(struct qplot_spot, member), type, limit                                                \
+    }
+#define NUMBER(key, member) FIELD(key, member, FIELD_NUMBER, 0)
+#define INTEGER(key, member, limit) FIELD(key, member, FIELD_INTEGER, limit)
+#define FLAG(key, member) FIELD(key, member, FIELD_FLAG, 0)
+#define TEXT(key, member) FIELD(key, member, FIELD_TEXT, 0)
+#define BY_WIDTH(key, member)                                                                                \
+    NUMBER(key "_scalar", member[0]), NUMBER(key "_128", member[1]), NUMBER(key "_256", member[2]),          \
+        NUMBER(key "_512", member[3])
+#define CALLEE(key, index)                                                                                   \
+    TEXT(key, callees[index].name), NUMBER(key "_calls", callees[index].calls),                              \
+        NUMBER(key "_instructions", callees[index].instructions),                                            \
+        NUMBER(key "_cycles", callees[index].cycles), FLAG(key "_in_library", callees[index].in_library)
+
+static const struct field fields[] = {
+    TEXT("name", name),
+    TEXT("function", function),
+    TEXT("file", file),
+    TEXT("producer", producer),
+    INTEGER("line", line, INT32_MAX),
+    INTEGER("language", language, QPLOT_LANGUAGE_COUNT),
+    FLAG("changeable", changeable),
+    FLAG("unoptimised", unoptimised),
+
+    FLAG("is_loop", is_loop),
+    FLAG("innermost", innermost),
+    NUMBER("iterations", iterations),
+    NUMBER("entries", entries),
+    NUMBER("paths", paths),
+    NUMBER("stride_bytes", stride_bytes),
+    INTEGER("chain", chain, QPLOT_CHAIN_COUNT),
+    FLAG("chain_through_memory", chain_through_memory),
+    FLAG("chain_of_flops", chain_of_flops),
+
+    NUMBER("own_instructions", mix.instructions),
+    NUMBER("arithmetic", mix.arithmetic),
+    BY_WIDTH("arithmetic", mix.arithmetic_by_width),
+    NUMBER("accesses", mix.accesses),
+    BY_WIDTH("accesses", mix.accesses_by_width),
+    NUMBER("fusable", mix.fusable),
+    NUMBER("fused", mix.fused),
+    NUMBER("divides", mix.divides),
+    NUMBER("square_roots", mix.square_roots),
+    NUMBER("integer_divides", mix.integer_divides),
+    NUMBER("conversions", mix.conversions),
+    NUMBER("precision_conversions", mix.precision_conversions),
+    NUMBER("extended_precision", mix.extended_precision),
+    NUMBER("old_encoding", mix.old_encoding),
+    NUMBER("stack_loads", mix.stack_loads),
+    NUMBER("stack_stores", mix.stack_stores),
+    NUMBER("calls", mix.calls),
+    NUMBER("locked", mix.locked),
+    NUMBER("unknown_accesses", mix.pattern[QPLOT_PATTERN_UNKNOWN]),
+    NUMBER("fixed_accesses", mix.pattern[QPLOT_PATTERN_FIXED]),
+    NUMBER("unit_accesses", mix.pattern[QPLOT_PATTERN_UNIT]),
+    NUMBER("strided_accesses", mix.pattern[QPLOT_PATTERN_STRIDED]),
+    NUMBER("indirect_accesses", mix.pattern[QPLOT_PATTERN_INDIRECT]),
+    NUMBER("irregular_accesses", mix.pattern[QPLOT_PATTERN_IRREGULAR]),
+
+    NUMBER("instructions", counts[QPROF_TRACE_INSTRUCTIONS]),
+    NUMBER("flops", counts[QPROF_TRACE_FLOPS]),
+    NUMBER("flops_dp", counts[QPROF_TRACE_FLOPS_DP]),
+    NUMBER("flops_sp", counts[QPROF_TRACE_FLOPS_SP]),
+    NUMBER("vector_flops", counts[QPROF_TRACE_VECTOR_FLOPS]),
+    NUMBER("fma_flops", counts[QPROF_TRACE_FMA_FLOPS]),
+    NUMBER("l1_bytes", counts[QPROF_TRACE_L1_BYTES]),
+    NUMBER("store_bytes", counts[QPROF_TRACE_STORE_BYTES]),
+    NUMBER("streamed_bytes", counts[QPROF_TRACE_STREAMED_BYTES]),
+    NUMBER("l2_bytes", counts[QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_L2]),
+    NUMBER("l3_bytes", counts[QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_L3]),
+    NUMBER("ram_bytes", counts[QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_RAM]),
+    NUMBER("ram_write_bytes", counts[QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_RAM_WRITE]),
+    NUMBER("allocate_bytes", counts[QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_ALLOCATE]),
+
+    NUMBER("cycles", cycles),
+    NUMBER("callee_cycles", callee_cycles),
+    FLAG("callees_apart", callees_apart),
+    CALLEE("first_callee", 0),
+    CALLEE("second_callee", 1),
+    CALLEE("third_callee", 2),
+};
+
+static void read_field(const struct field *field, const json_t *value, void *place)
+{
+    json_int_t integer = json_integer_value(value);
+
+    if (field->type == FIELD_NUMBER)
+        *(double *)place = fmax(0, json_number_value(value));
+    else if (field->type == FIELD_INTEGER)
+        *(int *)place = integer >= 0 && integer < field->limit ? (int)integer : 0;
+    else if (field->type == FIELD_FLAG)
+        *(bool *)place = json_is_true(value);
+    else
+        *(const char **)place = json_is_string(value) ? json_string_value(value) : "";
+}
+
+struct qplot_spots qplot_spots_read(const struct qprof_report *report, const char *region)
+{
+    const json_t *list = json_object_get(qprof_report_part(report, QPLOT_SPOTS_PART), region);
+    struct qplot_spots spots = {.count = json_array_size(list)};
+
+    spots.items = spots.count ? qplot_allocate(spots.count, sizeof *spots.items) : NULL;
+    for (size_t i = 0; i < spots.count; i++)
+        for (const struct field *field = fields; field < fields + QPROF_COUNT_OF(fields); field++)
+            read_field(field, json_object_get(json_array_get(list, i), field->key),
+                       (char *)&spots.items[i] + field->offset);
+    return spots;
+}
+
+static json_t *number_to_json(double value)
+{
+    const double whole_from = 1000;
+
+    if (!(value > 0 && value < 0x1p62))
+        return NULL;
+    return value >= whole_from || value == trunc(value) ? json_integer(llround(value)) : json_real(value);
+}
+
+/* NULL for a field that is left out. */
+static json_t *field_to_json(const struct field *field, const void *place)
+{
+    if (field->type == FIELD_NUMBER)
+        return number_to_json(*(const double *)place);
+    if (field->type == FIELD_INTEGER)
+        return number_to_json(*(const int *)place);
+    if (field->type == FIELD_FLAG)
+        return *(const bool *)place ? json_true() : NULL;
+    const char *text = *(const char *const *)place;
+    return text && *text ? qprof_json_text(text) : NULL;
+}
+
+void qplot_spot_write(struct qprof_report *report, const char *region, const struct qplot_spot *spot)
+{
+    json_t *entry = qplot_checked(json_object());
+
+    for (const struct field *field = fields; field < fields + QPROF_COUNT_OF(fields); field++) {
+        json_t *value = field_to_json(field, (const char *)spot + field->offset);
+        if (value)
+            json_object_set_new(entry, field->key, value);
+    }
+    if (!qprof_report_part(report, QPLOT_SPOTS_PART))
+        qprof_report_set_part(report, QPLOT_SPOTS_PART, json_object());
+    json_t *part = qprof_report_part(report, QPLOT_SPOTS_PART);
+    if (!json_object_get(part, region))
+        json_object_set_new(part, region, json_array());
+    json_array_append_new(json_object_get(part, region), entry);
+}

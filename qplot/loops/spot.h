@@ -1,0 +1,103 @@
+/* The spots of a row: its few hottest loops, as the traced pass saw them. They are kept in the sidecar as
+ * plain numbers, so reading them needs no tracer and no binary. */
+#pragma once
+
+#include "report/report.h"
+#include "trace/tracer.h"
+
+#define QPLOT_SPOTS_PART "spots"
+
+enum {
+    QPLOT_MOST_CALLEES = 3,
+};
+
+enum qplot_language {
+    QPLOT_LANGUAGE_UNKNOWN,
+    QPLOT_LANGUAGE_C,
+    QPLOT_LANGUAGE_CPP,
+    QPLOT_LANGUAGE_FORTRAN,
+    QPLOT_LANGUAGE_RUST,
+    QPLOT_LANGUAGE_COUNT,
+};
+
+/* How the address of a memory operand changes from one iteration to the next. */
+enum qplot_pattern {
+    QPLOT_PATTERN_UNKNOWN,
+    QPLOT_PATTERN_STACK, /* one slot of the stack: a spill, or a variable that has no register */
+    QPLOT_PATTERN_FIXED,
+    QPLOT_PATTERN_UNIT, /* with its neighbours, it uses every byte that it passes */
+    QPLOT_PATTERN_STRIDED,
+    QPLOT_PATTERN_INDIRECT,  /* it depends on loaded data */
+    QPLOT_PATTERN_IRREGULAR, /* it is computed, but not by adding a constant */
+    QPLOT_PATTERN_COUNT,
+};
+
+/* What one iteration must wait for from the one before. */
+enum qplot_chain {
+    QPLOT_CHAIN_NONE,      /* only counters and pointers that advance */
+    QPLOT_CHAIN_REDUCTION, /* a sum, product or extreme, whose terms could be taken in any order */
+    QPLOT_CHAIN_RECURRENCE,
+    QPLOT_CHAIN_POINTER, /* a load whose address came from the last one */
+    QPLOT_CHAIN_COUNT,
+};
+
+/* Executions of instructions. */
+struct qplot_mix {
+    double instructions;
+    double arithmetic, arithmetic_by_width[4]; /* instructions that do flops: scalar, 128, 256 and 512 bits */
+    double accesses, accesses_by_width[4];     /* leaving out the stack */
+    double fusable;                            /* additions of a product */
+    double fused, divides, square_roots, integer_divides;
+    double conversions, precision_conversions;
+    double extended_precision, old_encoding; /* arithmetic of those kinds: x87, and SSE */
+    double stack_loads, stack_stores, calls;
+    double locked; /* atomic updates */
+    double pattern[QPLOT_PATTERN_COUNT];
+};
+
+/* A function that a spot calls, with all that it calls in turn but for code that has a spot of its own. */
+struct qplot_callee {
+    const char *name; /* "" ends the list */
+    double calls, instructions, cycles;
+    bool in_library; /* another file than the caller's */
+};
+
+/* One source loop, or a function's code outside its loops. Figures are totals over all the row's calls,
+ * threads and ranks. Texts are never NULL, are "" if unknown, and belong to the report. */
+struct qplot_spot {
+    const char *name; /* "triad (stream.c:41)", or without debug information "triad+0x40 (app)" */
+    const char *function, *file;
+    const char *producer; /* the compiler, and its options if it recorded them */
+    int line;             /* 0 if unknown */
+    enum qplot_language language;
+    bool changeable;  /* it is neither the C library's nor generated */
+    bool unoptimised; /* by its options or by its instructions */
+
+    /* Of its busiest version in machine code, so that a vector iteration is one. */
+    bool is_loop, innermost;
+    double iterations, entries, paths;
+    double stride_bytes; /* the longest constant step of a strided access; 0 if it has none */
+    enum qplot_chain chain;
+    bool chain_through_memory, chain_of_flops;
+
+    struct qplot_mix mix;             /* of its own code */
+    double counts[QPROF_TRACE_COUNT]; /* of its own code, and of those callees that are in the same row */
+
+    /* Modelled, with all data in L1 and every branch predicted. */
+    double cycles;                                   /* of its own code */
+    double callee_cycles;                            /* of all its callees */
+    bool callees_apart;                              /* their time is in other rows, as with --loops */
+    struct qplot_callee callees[QPLOT_MOST_CALLEES]; /* the costliest first */
+};
+
+/* No code is in two of a row's spots. What they leave of its instructions is cold. */
+struct qplot_spots {
+    struct qplot_spot *items; /* the costliest first; the caller frees the array */
+    size_t count;
+};
+
+/* None for a report of an older release, or for a row that was not traced. */
+struct qplot_spots qplot_spots_read(const struct qprof_report *report, const char *region);
+
+/* Append a spot to those of a row. */
+void qplot_spot_write(struct qprof_report *report, const char *region, const struct qplot_spot *spot);
