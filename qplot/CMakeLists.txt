@@ -7,7 +7,7 @@ add_executable(qplot main.c)
 set_target_properties(qplot PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${QPROF_BUILD_BINDIR}")
 target_link_libraries(qplot PRIVATE qplot_internal)
 
-qprof_add_sources(qplot_internal advice analysis compare events import present support sweep trial)
+qprof_add_sources(qplot_internal advice analysis analysis/causes compare events import present support sweep trial)
 foreach(part commands ceilings render passes loops walkthrough)
   add_subdirectory(${part})
 endforeach()

@@ -6,6 +6,34 @@
 #include <math.h>
 #include <stdio.h>
 
+/* What takes a row's time; see docs/causes.md. */
+enum qplot_cause {
+    QPLOT_CAUSE_NONE, /* no verdict */
+    QPLOT_CAUSE_UNKNOWN,
+    QPLOT_CAUSE_BANDWIDTH,
+    QPLOT_CAUSE_CACHE_CAPACITY,
+    QPLOT_CAUSE_CACHE_CONFLICTS,
+    QPLOT_CAUSE_STRIDE,
+    QPLOT_CAUSE_MEMORY_LATENCY,
+    QPLOT_CAUSE_TLB,
+    QPLOT_CAUSE_PAGE_FAULTS,
+    QPLOT_CAUSE_SYSTEM,
+    QPLOT_CAUSE_FALSE_SHARING,
+    QPLOT_CAUSE_ATOMICS,
+    QPLOT_CAUSE_IMBALANCE,
+    QPLOT_CAUSE_FORK_JOIN,
+    QPLOT_CAUSE_WAITING,
+    QPLOT_CAUSE_SCALAR,
+    QPLOT_CAUSE_NARROW_VECTORS,
+    QPLOT_CAUSE_DEPENDENCY,
+    QPLOT_CAUSE_DIVISION,
+    QPLOT_CAUSE_BRANCHES,
+    QPLOT_CAUSE_CALLS,
+    QPLOT_CAUSE_SPILLS,
+    QPLOT_CAUSE_ARITHMETIC,
+    QPLOT_CAUSE_COUNT,
+};
+
 /* A kind of finding. A row's class is that of its main finding. */
 enum qplot_class {
     QPLOT_CLASS_UNKNOWN, /* too few figures, or none to trust */
@@ -67,6 +95,17 @@ enum qplot_cure {
     QPLOT_CURE_PREFETCH,
     QPLOT_CURE_STREAM, /* non-temporal stores */
     QPLOT_CURE_BALANCE,
+    QPLOT_CURE_PAD,
+    QPLOT_CURE_HUGE_PAGES,
+    QPLOT_CURE_REORDER,      /* the data, or the visits to it */
+    QPLOT_CURE_PRIVATISE,    /* a copy for each thread */
+    QPLOT_CURE_REUSE_MEMORY, /* in place of freeing and allocating it */
+    QPLOT_CURE_BATCH,        /* many small calls or messages */
+    QPLOT_CURE_OVERLAP,      /* waiting with work */
+    QPLOT_CURE_COARSEN,      /* parallel regions */
+    QPLOT_CURE_HOIST,        /* out of the loop */
+    QPLOT_CURE_VECTOR_MATH,  /* vector versions of libm's functions */
+    QPLOT_CURE_REPLACE_CALL, /* with arithmetic */
     QPLOT_CURE_COUNT,
 };
 
@@ -87,6 +126,12 @@ struct qplot_finding {
     struct qplot_evidence evidence[QPLOT_MAX_EVIDENCE]; /* up to the first with no name */
 };
 
+/* A short sentence or two each, as templates; see wording.c. */
+struct qplot_wording {
+    const char *evidence; /* what was seen */
+    const char *cure;     /* what to change, so that it can be followed literally; NULL if nothing */
+};
+
 /* It owns none of its texts. */
 struct qplot_suggestion {
     struct qplot_finding finding;
@@ -95,6 +140,10 @@ struct qplot_suggestion {
     int line;
     const char *flags; /* for the compiler, if they are the cure; or NULL */
     double gain;       /* the speed-up by the core's model, before any roof; NAN if unknown */
+
+    const struct qplot_wording *wording; /* NULL for those of the finding's class */
+    const char *subject, *other;         /* what the words name, such as an array or a function; or NULL */
+    const char *language;                /* "c", "c++", "fortran", "rust"; NULL if unknown */
 
     const char *title, *text; /* stored words, for a finding of unknown class */
 };
@@ -118,9 +167,13 @@ struct qplot_suggestion *qplot_add_suggestion(struct qplot_suggestions *list,
 json_t *qplot_suggestions_to_json(const struct qplot_suggestions *list);
 struct qplot_suggestions qplot_suggestions_from_json(json_t *array);
 
+const char *qplot_cause_name(enum qplot_cause cause); /* "cache capacity"; NULL for none */
 const char *qplot_class_name(enum qplot_class class); /* "reuse lost"; NULL if unknown */
 const char *qplot_cure_name(enum qplot_cure cure);    /* "tile"; "" for none */
 
 /* A suggestion in words: a short title, or NULL if it has none; and the evidence and cure, in one line. */
 const char *qplot_suggestion_title(const struct qplot_suggestion *suggestion);
 void qplot_write_suggestion(FILE *out, const struct qplot_suggestion *suggestion);
+
+/* One template, filled in from a suggestion. */
+void qplot_write_template(FILE *out, const struct qplot_suggestion *suggestion, const char *text);

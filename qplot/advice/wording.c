@@ -1,6 +1,7 @@
-/* The words of all advice. In a text, {name} is that piece of evidence and {flags} the compiler's flags.
- * [a?one|b?two|three] gives the first choice whose condition holds, if any; choices do not nest. A condition
- * names the cure, a truth value, or a figure that has to be known. */
+/* The words of all advice. In a text, {name} is that piece of evidence and {flags}, {subject}, {other} and
+ * {place} are the suggestion's. [a?one|b?two|three] gives the first choice whose condition holds, if any;
+ * choices do not nest. A condition names the cure, a truth value, a figure or text that has to be known, or
+ * the language: fortran, rust, cpp, or c for both C and C++. */
 #include <stdbool.h>
 #include <string.h>
 
@@ -139,6 +140,35 @@ static const struct {
 };
 /* clang-format on */
 
+const char *qplot_cause_name(enum qplot_cause cause)
+{
+    static const char *const names[QPLOT_CAUSE_COUNT] = {
+        [QPLOT_CAUSE_UNKNOWN] = "unknown",
+        [QPLOT_CAUSE_BANDWIDTH] = "bandwidth",
+        [QPLOT_CAUSE_CACHE_CAPACITY] = "cache capacity",
+        [QPLOT_CAUSE_CACHE_CONFLICTS] = "cache conflicts",
+        [QPLOT_CAUSE_STRIDE] = "stride",
+        [QPLOT_CAUSE_MEMORY_LATENCY] = "memory latency",
+        [QPLOT_CAUSE_TLB] = "tlb",
+        [QPLOT_CAUSE_PAGE_FAULTS] = "page faults",
+        [QPLOT_CAUSE_SYSTEM] = "system",
+        [QPLOT_CAUSE_FALSE_SHARING] = "false sharing",
+        [QPLOT_CAUSE_ATOMICS] = "atomics",
+        [QPLOT_CAUSE_IMBALANCE] = "imbalance",
+        [QPLOT_CAUSE_FORK_JOIN] = "fork-join",
+        [QPLOT_CAUSE_WAITING] = "waiting",
+        [QPLOT_CAUSE_SCALAR] = "scalar",
+        [QPLOT_CAUSE_NARROW_VECTORS] = "narrow vectors",
+        [QPLOT_CAUSE_DEPENDENCY] = "dependency",
+        [QPLOT_CAUSE_DIVISION] = "division",
+        [QPLOT_CAUSE_BRANCHES] = "branches",
+        [QPLOT_CAUSE_CALLS] = "calls",
+        [QPLOT_CAUSE_SPILLS] = "spills",
+        [QPLOT_CAUSE_ARITHMETIC] = "arithmetic",
+    };
+    return names[cause];
+}
+
 const char *qplot_class_name(enum qplot_class class)
 {
     return wordings[class].name;
@@ -170,6 +200,17 @@ const char *qplot_cure_name(enum qplot_cure cure)
         [QPLOT_CURE_PREFETCH] = "prefetch",
         [QPLOT_CURE_STREAM] = "stream",
         [QPLOT_CURE_BALANCE] = "balance",
+        [QPLOT_CURE_PAD] = "pad",
+        [QPLOT_CURE_HUGE_PAGES] = "huge_pages",
+        [QPLOT_CURE_REORDER] = "reorder",
+        [QPLOT_CURE_PRIVATISE] = "privatise",
+        [QPLOT_CURE_REUSE_MEMORY] = "reuse_memory",
+        [QPLOT_CURE_BATCH] = "batch",
+        [QPLOT_CURE_OVERLAP] = "overlap",
+        [QPLOT_CURE_COARSEN] = "coarsen",
+        [QPLOT_CURE_HOIST] = "hoist",
+        [QPLOT_CURE_VECTOR_MATH] = "vector_math",
+        [QPLOT_CURE_REPLACE_CALL] = "replace_call",
     };
     return names[cure];
 }
@@ -190,13 +231,33 @@ static double value_of(const struct qplot_finding *finding, const char *name)
     return ends_with(name, "level") && !(value >= 0 && value < QPROF_LEVEL_COUNT) ? NAN : value;
 }
 
+static const char *text_of(const struct qplot_suggestion *suggestion, const char *name)
+{
+    return strcmp(name, "flags") == 0     ? suggestion->flags
+           : strcmp(name, "subject") == 0 ? suggestion->subject
+           : strcmp(name, "other") == 0   ? suggestion->other
+           : strcmp(name, "place") == 0   ? suggestion->file
+                                          : NULL;
+}
+
+/* Code of unknown language is taken for C, whose header the markers come from. */
+static bool is_language(const struct qplot_suggestion *suggestion, const char *name)
+{
+    const char *language = suggestion->language ? suggestion->language : "c";
+
+    if (strcmp(language, "c++") == 0)
+        return strcmp(name, "cpp") == 0 || strcmp(name, "c") == 0;
+    return strcmp(language, name) == 0;
+}
+
 static bool holds(const struct qplot_suggestion *suggestion, const char *condition)
 {
     double value = value_of(&suggestion->finding, condition);
 
     if (strncmp(condition, "is_", 3) == 0 || strncmp(condition, "has_", 4) == 0)
         return value > 0;
-    return isfinite(value) || strcmp(condition, qplot_cure_name(suggestion->cure)) == 0;
+    return isfinite(value) || text_of(suggestion, condition) || is_language(suggestion, condition) ||
+           strcmp(condition, qplot_cure_name(suggestion->cure)) == 0;
 }
 
 static void write_value(FILE *out, const struct qplot_suggestion *suggestion, const char *name)
@@ -207,9 +268,13 @@ static void write_value(FILE *out, const struct qplot_suggestion *suggestion, co
                            : ends_with(name, "ratio") ? QPLOT_FACTOR
                            : ends_with(name, "count") ? QPLOT_COUNT
                                                       : QPLOT_NUMBER;
+    const char *text = text_of(suggestion, name);
 
-    if (strcmp(name, "flags") == 0 && suggestion->flags)
-        fputs(suggestion->flags, out);
+    if (text && strcmp(name, "place") == 0)
+        fprintf(out, suggestion->line > 0 ? "%s:%d" : "%s",
+                strrchr(text, '/') ? strrchr(text, '/') + 1 : text, suggestion->line);
+    else if (text)
+        fputs(text, out);
     else if (ends_with(name, "level") && !isnan(value))
         fputs(qprof_level_name((enum qprof_level)value), out);
     else
@@ -221,15 +286,10 @@ const char *qplot_suggestion_title(const struct qplot_suggestion *suggestion)
     return suggestion->finding.class ? wordings[suggestion->finding.class].title : suggestion->title;
 }
 
-void qplot_write_suggestion(FILE *out, const struct qplot_suggestion *suggestion)
+void qplot_write_template(FILE *out, const struct qplot_suggestion *suggestion, const char *text)
 {
-    const char *text = wordings[suggestion->finding.class].text;
     bool shown = true, chosen = false;
 
-    if (!text) {
-        fputs(suggestion->text, out);
-        return;
-    }
     for (size_t plain; text[plain = strcspn(text, "{[|]")];) {
         fwrite(text, 1, shown ? plain : 0, out);
         char mark = text[plain], name[32] = "";
@@ -247,4 +307,19 @@ void qplot_write_suggestion(FILE *out, const struct qplot_suggestion *suggestion
         }
     }
     fputs(text, out);
+}
+
+void qplot_write_suggestion(FILE *out, const struct qplot_suggestion *suggestion)
+{
+    const struct qplot_wording *wording = suggestion->wording;
+    const char *text = wording ? wording->evidence : wordings[suggestion->finding.class].text;
+
+    if (text)
+        qplot_write_template(out, suggestion, text);
+    else
+        fputs(suggestion->text, out);
+    if (wording && wording->cure) {
+        fputc(' ', out);
+        qplot_write_template(out, suggestion, wording->cure);
+    }
 }
