@@ -93,8 +93,14 @@ static void put_record(FILE *out, enum qprof_profile_record_type type, const voi
 
 static void put_block(const struct qprof_block_profile *block, void *out)
 {
-    struct qprof_block_record record = {block->address,      block->executions,   block->region,
-                                        block->branch_taken, block->fell_through, block->counts};
+    struct qprof_block_record record = {block->address,
+                                        block->executions,
+                                        block->region,
+                                        block->branch_taken,
+                                        block->fell_through,
+                                        block->counts,
+                                        {0}};
+    memcpy(record.evidence, block->evidence, sizeof record.evidence);
     put_record(out, QPROF_RECORD_BLOCK, &record, sizeof record, block->code, block->size);
 }
 

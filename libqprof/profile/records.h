@@ -40,6 +40,7 @@ struct qprof_block_record {
     uint32_t region;
     uint16_t branch_taken, fell_through;
     struct qprof_trace_counts counts;
+    int64_t evidence[QPROF_EVIDENCE_COUNT];
 };
 
 /* The samples that found one thread at one instruction. */

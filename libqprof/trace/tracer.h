@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #include "cache/model.h"
+#include "trace/evidence.h"
 
 /* What a process leaves in its QPROF_PASS_DIR once it has consulted anything that varies from run to run. */
 #define QPROF_VARIES_MARK "varies"
@@ -49,6 +50,7 @@ struct qprof_block_profile {
     uint64_t executions;
     bool branch_taken, fell_through; /* which ways its last instruction has ever gone */
     struct qprof_trace_counts counts;
+    int64_t evidence[QPROF_EVIDENCE_COUNT];
 };
 
 struct qprof_machine;

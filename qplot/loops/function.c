@@ -128,6 +128,11 @@ static void share_out(const struct qplot_function *function, const struct qplot_
             else if (i == first)
                 tallies[i].counts[count] += block->counts[count];
         }
+        double last = next_in_block(function, block, i) < 0, bytes = total[QPROF_TRACE_L1_BYTES];
+        double of_accesses = bytes ? function->instructions[i].weight[QPROF_TRACE_L1_BYTES] / bytes : last;
+        for (int kind = 0; kind < QPROF_EVIDENCE_COUNT; kind++)
+            tallies[i].evidence[kind] +=
+                block->evidence[kind] * (kind <= QPROF_EVIDENCE_MISPREDICTIONS ? last : of_accesses);
     }
 }
 
@@ -153,6 +158,8 @@ void qplot_tally_add(struct qplot_tally *sum, const struct qplot_tally *part)
     sum->cpu_seconds += part->cpu_seconds;
     for (int count = 0; count < QPROF_TRACE_COUNT; count++)
         sum->counts[count] += part->counts[count];
+    for (int kind = 0; kind < QPROF_EVIDENCE_COUNT; kind++)
+        sum->evidence[kind] += part->evidence[kind];
 }
 
 void qplot_tally_add_block(struct qplot_tally *sum, const struct qplot_block *block)
@@ -162,6 +169,8 @@ void qplot_tally_add_block(struct qplot_tally *sum, const struct qplot_block *bl
             block->counts[QPROF_TRACE_INSTRUCTIONS] * block->recounted_executions / block->executions;
     for (int count = 0; count < QPROF_TRACE_COUNT; count++)
         sum->counts[count] += block->counts[count];
+    for (int kind = 0; kind < QPROF_EVIDENCE_COUNT; kind++)
+        sum->evidence[kind] += block->evidence[kind];
 }
 
 void qplot_tally_add_sample(struct qplot_tally *sum, const struct qplot_sample *sample)

@@ -24,6 +24,7 @@ struct qplot_tally {
     double executions; /* of an instruction; not added up */
     double samples, cpu_seconds;
     double counts[QPROF_TRACE_COUNT];
+    double evidence[QPROF_EVIDENCE_COUNT];
     double recounted_instructions;
 };
 

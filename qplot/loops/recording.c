@@ -167,6 +167,8 @@ static void read_block(struct reader *reader, const struct record *record)
     };
     for (int count = 0; count < QPROF_TRACE_COUNT; count++)
         block->counts[count] = read.counts.value[count];
+    for (int kind = 0; kind < QPROF_EVIDENCE_COUNT; kind++)
+        block->evidence[kind] = read.evidence[kind];
 }
 
 static void read_sample(struct reader *reader, const struct record *record)
@@ -248,6 +250,8 @@ static void merge_blocks(struct qplot_object *object)
         sum->executions += block->executions;
         for (int count = 0; count < QPROF_TRACE_COUNT; count++)
             sum->counts[count] += block->counts[count];
+        for (int kind = 0; kind < QPROF_EVIDENCE_COUNT; kind++)
+            sum->evidence[kind] += block->evidence[kind];
         free(block->code);
     }
     object->block_count = kept;
@@ -325,6 +329,15 @@ static void drop_untraced_samples(struct qplot_object *object)
     object->sample_count = kept;
 }
 
+static void scale_mispredictions(struct qplot_object *object)
+{
+    for (struct qplot_block *block = object->blocks; block < object->blocks + object->block_count; block++)
+        if (block->evidence[QPROF_EVIDENCE_BRANCHES_SAMPLED] > 0)
+            block->evidence[QPROF_EVIDENCE_MISPREDICTIONS] =
+                block->executions * block->evidence[QPROF_EVIDENCE_MISPREDICTIONS_SAMPLED] /
+                block->evidence[QPROF_EVIDENCE_BRANCHES_SAMPLED];
+}
+
 static int compare_starts(const void *left, const void *right)
 {
     QPLOT_ORDER_BY((*(struct qplot_sampled_process *const *)left)->start,
@@ -361,8 +374,10 @@ int qplot_recording_read(struct qplot_recording *recording, const struct qplot_p
     reader.native = true;
     if (!status)
         status = read_directory(&reader, folders->native, error);
-    for (size_t i = 0; i < recording->object_count; i++)
+    for (size_t i = 0; i < recording->object_count; i++) {
         drop_untraced_samples(&recording->objects[i]);
+        scale_mispredictions(&recording->objects[i]);
+    }
     assign_lanes(recording);
 
     struct region_name *name = reader.names;

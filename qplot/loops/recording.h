@@ -17,6 +17,7 @@ struct qplot_block {
     bool branch_taken, fell_through;
     double executions, recounted_executions;
     double counts[QPROF_TRACE_COUNT];
+    double evidence[QPROF_EVIDENCE_COUNT];
 };
 
 struct qplot_sample {

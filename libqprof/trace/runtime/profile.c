@@ -12,6 +12,7 @@ struct charge {
     } key;
     int64_t executions;
     struct qprof_trace_counts counts;
+    int64_t evidence[QPROF_EVIDENCE_COUNT];
     UT_hash_handle hh;
 };
 
@@ -32,9 +33,14 @@ static struct charge *find_charge(const struct charge_key *key)
     return found;
 }
 
-static struct charge *charge_for(const struct qprof_thread *thread, struct qprof_block *block)
+uint32_t qprof_profile_region_of(const struct qprof_thread *thread)
 {
-    struct charge_key key = {block, thread->totals.region ? thread->totals.region : process_region};
+    return thread->totals.region ? thread->totals.region : process_region;
+}
+
+static struct charge *charge_in(uint32_t region, struct qprof_block *block)
+{
+    struct charge_key key = {block, region};
     struct charge *charge = find_charge(&key);
 
     if (charge)
@@ -48,6 +54,18 @@ static struct charge *charge_for(const struct qprof_thread *thread, struct qprof
     block->charged = true;
     HASH_ADD(hh, charges, key, sizeof key, charge);
     return charge;
+}
+
+static struct charge *charge_for(const struct qprof_thread *thread, struct qprof_block *block)
+{
+    return charge_in(qprof_profile_region_of(thread), block);
+}
+
+int64_t *qprof_profile_evidence(struct qprof_block *block, uint32_t region)
+{
+    struct charge *charge = charge_in(region, block);
+
+    return charge ? charge->evidence : NULL;
 }
 
 static void charge_traffic(struct qprof_thread *thread, uint32_t owner)
@@ -113,6 +131,7 @@ void qprof_profile_visit(void (*visit)(const struct qprof_block_profile *block, 
         profile.region = (uint32_t)charge->key.region;
         profile.executions = (uint64_t)charge->executions;
         profile.counts = charge->counts;
+        memcpy(profile.evidence, charge->evidence, sizeof profile.evidence);
         qprof_release(&qprof_process.lock);
         visit(&profile, data);
         qprof_acquire(&qprof_process.lock);

@@ -42,6 +42,13 @@ void qprof_reset_buffer(struct qprof_thread *thread, unsigned room);
 void qprof_profile_counts(struct qprof_thread *thread, const struct qprof_block_cost *tally, int64_t times);
 void qprof_profile_late_traffic(struct qprof_thread *thread);
 
+/* The region that the thread's work is charged to. */
+uint32_t qprof_profile_region_of(const struct qprof_thread *thread);
+
+/* A block's evidence in a region, by enum qprof_evidence, to add to; NULL if the tracer has had to give up.
+ * Needs qprof_process.lock. */
+int64_t *qprof_profile_evidence(struct qprof_block *block, uint32_t region);
+
 /* The region of threads that are in none of their own. */
 void qprof_profile_set_process_region(uint32_t region);
 
