@@ -80,14 +80,21 @@ class Habits(support.Case):
         output = [line for line in done.stderr.splitlines() if line.endswith(" is done")]
         return done.stdout, output, self.files(), log
 
+    def measure(self, words, way, expected):
+        """The program's own counts, and the report's rows."""
+        self.assertEqual(self.world_after(words, WAYS[way]), expected)
+        truth = dict(line.split() for line in (self.dir / "truth").read_text().splitlines())
+        return truth, self.report() if (self.dir / "report.csv").exists() else {}
+
     def check(self, words, ways=WAYS):
         """Returns the names of the rows that got no rate."""
         expected, withheld = self.world_after(words, QPROF_MODE="off"), []
         for way in ways:
             with self.subTest(way=way, words=" ".join(words)):
-                self.assertEqual(self.world_after(words, WAYS[way]), expected)
-                truth = dict(line.split() for line in (self.dir / "truth").read_text().splitlines())
-                rows = self.report() if (self.dir / "report.csv").exists() else {}
+                truth, rows = self.measure(words, way, expected)
+                # Two draws of varying work agree about once in 400 runs. A fault shows twice in a row.
+                if any(row["gflops"] and name.split("-")[-1] in VARYING for name, row in rows.items()):
+                    truth, rows = self.measure(words, way, expected)
                 for name, row in rows.items():
                     if row["gflops"]:
                         self.assert_near(row["flops"], truth[name.split()[0]], 0.02)

@@ -170,9 +170,9 @@ long qprof_slow_call_result(long number, const uint64_t argument[6], long result
 
 /* Where a call has its time limit. A timer has an interval first, and then the limit. */
 static const struct timed_call {
-    long number;
+    int number;
     int argument;
-    int64_t unit; /* nanoseconds in the second field of the struct; 0 for a plain number of milliseconds */
+    int unit; /* nanoseconds in the second field of the struct; 0 for a plain number of milliseconds */
     bool is_timer;
 } timed_calls[] = {
     {SYS_nanosleep, 0, 1, false},

@@ -37,8 +37,9 @@ int main(int argc, char **argv)
         return 2;
     int family = atoi(argv[1]), sock = socket(family, atoi(argv[2]), 0);
     socklen_t size = set_address(family, argv[4], argv[5]);
-    struct msghdr header = {&address, size, &(struct iovec){"job", 3}, 1};
-    struct mmsghdr headers[] = {{header}, {header}};
+    struct msghdr header = {
+        .msg_name = &address, .msg_namelen = size, .msg_iov = &(struct iovec){"job", 3}, .msg_iovlen = 1};
+    struct mmsghdr headers[] = {{.msg_hdr = header}, {.msg_hdr = header}};
 
     if (strcmp(argv[3], "write") == 0)
         return connect(sock, &address.any, size) != 0 || write(sock, "job", 3) != 3;

@@ -138,7 +138,7 @@ static unsigned draw(long kind)
     case 4:
         return (unsigned)__builtin_ia32_rdtsc();
     default:
-        return (unsigned)(long)&seed;
+        return (unsigned)(long)&sink;
     }
 }
 
