@@ -51,7 +51,8 @@ def build(pair, cured):
     fortran = pair.source.suffix == ".F90"
     command = [*pair.command.split(), *(pair.cured_flags.split() if cured else []), f"-DPAIR={pair.name}",
                f"-DCURED={int(cured)}", *cache_sizes("" if fortran else "L")]
-    texts = {"pair.h": (PAIRS / "pair.h").read_text(), pair.source.name: pair.source.read_text()}
+    texts = {"pair.h": (PAIRS / "pair.h").read_text(),
+             pair.source.name: pair.source.read_text().replace("../pair.h", "pair.h")}
     folder = CACHE / f"{pair.name}-{hashlib.sha256(repr((command, texts)).encode()).hexdigest()[:12]}"
     if not (folder / pair.name).exists():
         folder.mkdir(parents=True, exist_ok=True)
@@ -102,7 +103,7 @@ def judge(pair, folder, options):
     slow, cured = real_times(pair, folder, options.retime)
     row = {} if options.real else diagnose(pair, folder, options)
     real, expected = slow / cured, float(row.get("expected_gain") or 1)
-    right = row.get("cause") == pair.cause, is_near(expected, real)
+    right = (True, True) if options.real else (row.get("cause") == pair.cause, is_near(expected, real))
     print(f"{pair.name:18}{slow * 1000:5.0f}  {pair.cause:17}{row.get('cause', ''):16}{' ' if right[0] else '*'} "
           f"{row.get('cure', ''):18}{real:6.2f}{expected:9.2f}{' ' if right[1] else '*'} {pair.cure}"
           f"{' (which gains too little here)' if pair.cure != 'none' and real < REAL_GAIN else ''}", flush=True)
