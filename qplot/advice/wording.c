@@ -120,9 +120,9 @@ static const struct {
         "{arithmetic_share} of the arithmetic uses the x87 unit, which has no vectors. Use double where it "
         "is precise enough."},
     [QPLOT_CLASS_VECTORISABLE] = {"vectorisable", "Vectorise",
-        "The loop is scalar, though no iteration needs another. [is_switched_off?Compile without "
+        "The loop is scalar. [is_switched_off?Compile without "
         "-fno-tree-vectorize.|optimise?Compile with {flags}, without which GCC leaves most loops "
-        "scalar.|Declare its pointers restrict or add `#pragma omp simd`; -fopt-info-vec-missed (GCC) and "
+        "scalar.|-fopt-info-vec-missed (GCC) and "
         "-Rpass-analysis=loop-vectorize (Clang) say what is in the way.][has_square_roots? Square roots "
         "also need -fno-math-errno.]"},
     [QPLOT_CLASS_OLD_TARGET] = {"old target", "Compile with -march=native",

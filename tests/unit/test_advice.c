@@ -212,7 +212,7 @@ static void a_stored_suggestion_is_read_back_whole(void **state)
     assert_near(read.items[0].finding.share, 0.5, 0);
     assert_near(read.items[0].gain, 4, 0);
     assert_words(read.items, "Vectorise",
-                 "The loop is scalar, though no iteration needs another. Compile with -O3, without "
+                 "The loop is scalar. Compile with -O3, without "
                  "which GCC leaves most loops scalar. Square roots also need -fno-math-errno.");
     json_decref(again);
     json_decref(stored);
