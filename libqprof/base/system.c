@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 #include <time.h>
 
 enum {
@@ -145,4 +146,12 @@ void qprof_release(qprof_lock *lock)
 {
     if (atomic_exchange(lock, LOCK_OPEN) == LOCK_AWAITED)
         qprof_syscall(SYS_futex, lock, FUTEX_WAKE_PRIVATE, 1);
+}
+
+uint64_t qprof_page_faults(void)
+{
+    struct rusage usage = {0};
+
+    qprof_syscall(SYS_getrusage, RUSAGE_SELF, &usage);
+    return (uint64_t)(usage.ru_minflt + usage.ru_majflt);
 }

@@ -26,6 +26,9 @@ void *qprof_permanent_new(size_t size);
 /* A copy of an array with twice its *capacity, which is updated; or NULL without memory. */
 void *qprof_permanent_grow(const void *array, size_t *capacity, size_t element_size);
 
+/* Of the process. None of its pages comes to be backed, or stops being the zero page, without one. */
+uint64_t qprof_page_faults(void);
+
 int64_t qprof_system_nanoseconds(void);
 void qprof_system_yield(void);
 

@@ -1,4 +1,4 @@
-qprof_add_sources(qprof_internal . exact sample)
+qprof_add_sources(qprof_internal . exact pattern sample)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_sources(qprof_internal PRIVATE exact/x86/kernels.c)
   target_compile_definitions(qprof_internal PRIVATE QPROF_HAVE_VECTOR_KERNELS)

@@ -8,6 +8,7 @@
 #include "cache/footprint.h"
 #include "cache/lockstep.h"
 #include "cache/owners.h"
+#include "cache/pattern/watch.h"
 #include "cache/sample/sampler.h"
 
 enum {
@@ -31,6 +32,8 @@ struct qprof_model {
     struct qprof_core *cores;
     unsigned threads_on[QPROF_MAX_CORES];
     struct qprof_layout layout;
+    struct qprof_cache_shape caches[QPROF_CACHE_LEVELS]; /* of the first core */
+    struct qprof_sharing sharing;
 };
 
 struct qprof_core {
@@ -51,6 +54,7 @@ struct qprof_core {
     struct qprof_runner runner;
     struct qprof_exact exact;
     struct qprof_sampler sampler;
+    struct qprof_watch watch;
 };
 
 int qprof_model_new(const struct qprof_geometry *geometry, const struct qprof_model_options *options,
@@ -67,6 +71,7 @@ int qprof_model_new(const struct qprof_geometry *geometry, const struct qprof_mo
     if (error)
         return error;
     model->options = *options;
+    memcpy(model->caches, geometry->cache[0], sizeof model->caches);
     model->lockstep.shared_lines = qprof_layout_last_level_lines(&model->layout);
     return 0;
 }
@@ -78,6 +83,7 @@ void qprof_model_free(struct qprof_model *model)
     while (model->cores) {
         struct qprof_core *core = model->cores;
         model->cores = core->next;
+        qprof_window_free(core->watch.window);
         qprof_pages_free(core, sizeof *core);
     }
     qprof_segment_pool_destroy(&model->pool);
@@ -104,6 +110,7 @@ static struct qprof_core *place_thread(struct qprof_model *model)
             return NULL;
         core->next = model->cores;
         model->cores = core;
+        qprof_watch_init(&core->watch, &model->sharing, model->caches);
     }
     core->model = model;
     core->place = place;
@@ -142,6 +149,7 @@ int qprof_core_join(struct qprof_model *model, struct qprof_core **out)
 
 void qprof_core_leave(struct qprof_core *core)
 {
+    qprof_watch_stop(&core->watch);
     if (core->samples)
         qprof_sampler_stop(&core->sampler);
     else
@@ -225,6 +233,8 @@ static inline void take_batch(struct qprof_core *core, const struct qprof_batch 
 void qprof_core_batch(struct qprof_core *core, const struct qprof_batch *batch)
 {
     follow_marks(core);
+    if (core->watch.sink && batch->owner)
+        qprof_watch_batch(&core->watch, batch);
     for (size_t first = 0; first < batch->count; first += QPROF_CHUNK) {
         size_t left = batch->count - first;
         take_batch(core, &(struct qprof_batch){batch->address + first, batch->kind + first,
@@ -263,6 +273,8 @@ void qprof_core_affine_loop(struct qprof_core *core, const struct qprof_affine_l
     if (affine->trips == 0 || affine->stream_count == 0)
         return;
     follow_marks(core);
+    if (core->watch.sink && affine->owner)
+        qprof_watch_affine_loop(&core->watch, affine);
     if (affine->trips * affine->stream_count <= QPROF_CHUNK)
         take_affine_loop(core, affine);
     else
@@ -353,4 +365,10 @@ void qprof_core_charge_owners(struct qprof_core *core, int64_t (*by_owner)[QPROF
         qprof_core_observe(core, &core->owners.observer);
     }
     core->owners.table = by_owner;
+}
+
+void qprof_core_explain_misses(struct qprof_core *core, qprof_miss_sink *sink, uint32_t region)
+{
+    core->watch.sink = sink;
+    core->watch.region = region;
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "cache/exact/traffic.h"
+#include "cache/pattern/counts.h"
 
 struct qprof_model_options {
     bool sampling;
@@ -69,3 +70,7 @@ void qprof_core_observe(struct qprof_core *core, struct qprof_observer *observer
 /* From now on also add the thread's flows to by_owner[owner]. The table is up to date
  * after qprof_core_read(), and the caller may then clear it. */
 void qprof_core_charge_owners(struct qprof_core *core, int64_t (*by_owner)[QPROF_FLOWS]);
+
+/* From now on tell `sink` why a sample of the thread's accesses miss, as being in this region. They must have
+ * owners. */
+void qprof_core_explain_misses(struct qprof_core *core, qprof_miss_sink *sink, uint32_t region);

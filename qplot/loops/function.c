@@ -130,9 +130,12 @@ static void share_out(const struct qplot_function *function, const struct qplot_
         }
         double last = next_in_block(function, block, i) < 0, bytes = total[QPROF_TRACE_L1_BYTES];
         double of_accesses = bytes ? function->instructions[i].weight[QPROF_TRACE_L1_BYTES] / bytes : last;
-        for (int kind = 0; kind < QPROF_EVIDENCE_COUNT; kind++)
-            tallies[i].evidence[kind] +=
-                block->evidence[kind] * (kind <= QPROF_EVIDENCE_MISPREDICTIONS ? last : of_accesses);
+        double part[QPROF_EVIDENCE_COUNT];
+        for (int kind = 0; kind < QPROF_EVIDENCE_COUNT; kind++) {
+            double share = kind <= QPROF_EVIDENCE_MISPREDICTIONS ? last : of_accesses;
+            part[kind] = block->evidence[kind] * (qprof_evidence_is_example(kind) ? share > 0 : share);
+        }
+        qprof_add_evidence(tallies[i].evidence, part);
     }
 }
 
@@ -158,8 +161,7 @@ void qplot_tally_add(struct qplot_tally *sum, const struct qplot_tally *part)
     sum->cpu_seconds += part->cpu_seconds;
     for (int count = 0; count < QPROF_TRACE_COUNT; count++)
         sum->counts[count] += part->counts[count];
-    for (int kind = 0; kind < QPROF_EVIDENCE_COUNT; kind++)
-        sum->evidence[kind] += part->evidence[kind];
+    qprof_add_evidence(sum->evidence, part->evidence);
 }
 
 void qplot_tally_add_block(struct qplot_tally *sum, const struct qplot_block *block)
@@ -169,8 +171,7 @@ void qplot_tally_add_block(struct qplot_tally *sum, const struct qplot_block *bl
             block->counts[QPROF_TRACE_INSTRUCTIONS] * block->recounted_executions / block->executions;
     for (int count = 0; count < QPROF_TRACE_COUNT; count++)
         sum->counts[count] += block->counts[count];
-    for (int kind = 0; kind < QPROF_EVIDENCE_COUNT; kind++)
-        sum->evidence[kind] += block->evidence[kind];
+    qprof_add_evidence(sum->evidence, block->evidence);
 }
 
 void qplot_tally_add_sample(struct qplot_tally *sum, const struct qplot_sample *sample)

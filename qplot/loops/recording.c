@@ -148,6 +148,8 @@ static void read_block(struct reader *reader, const struct record *record)
     if (read.counts.value[QPROF_TRACE_INSTRUCTIONS] <= 0) /* the tracer left it out as waiting */
         return;
     struct qplot_object *object = locate(reader, &read.address);
+    qprof_relocate_examples(read.evidence + QPROF_EVIDENCE_MISSES,
+                            record->fixed.block.address - read.address);
     if (reader->recount) {
         add_recounted(object, (struct qplot_block){.address = read.address,
                                                    .region = common_region(reader, read.region),
@@ -250,8 +252,7 @@ static void merge_blocks(struct qplot_object *object)
         sum->executions += block->executions;
         for (int count = 0; count < QPROF_TRACE_COUNT; count++)
             sum->counts[count] += block->counts[count];
-        for (int kind = 0; kind < QPROF_EVIDENCE_COUNT; kind++)
-            sum->evidence[kind] += block->evidence[kind];
+        qprof_add_evidence(sum->evidence, block->evidence);
         free(block->code);
     }
     object->block_count = kept;

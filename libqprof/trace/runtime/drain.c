@@ -5,6 +5,7 @@
 #include "trace/runtime/blocks.h"
 #include "trace/runtime/process.h"
 #include "trace/runtime/record.h"
+#include "trace/runtime/tally.h"
 
 enum {
     /* Accesses between gathers are copied, with the gathers' own, into batches worth a call. */
@@ -13,6 +14,16 @@ enum {
     WORTH_AN_AFFINE_LOOP = 96,
     EXECUTIONS_TO_JUDGE = 512,
 };
+
+static void charge_misses(uint32_t owner, uint32_t region, const int64_t counts[QPROF_MISSES_COUNT])
+{
+    qprof_acquire(&qprof_process.lock);
+    int64_t *evidence = qprof_profile_evidence(qprof_tally(owner)->block, region);
+    for (unsigned i = 0; evidence && i < QPROF_MISSES_COUNT; i++)
+        evidence[QPROF_EVIDENCE_MISSES + i] =
+            qprof_merge_miss_count(i, evidence[QPROF_EVIDENCE_MISSES + i], counts[i]);
+    qprof_release(&qprof_process.lock);
+}
 
 static void model_batch(struct qprof_thread *thread, uint64_t *address, const uint8_t *kind,
                         const uint32_t *owner, size_t count)
@@ -217,6 +228,8 @@ void qprof_reset_buffer(struct qprof_thread *thread, unsigned room)
 void qprof_drain(struct qprof_thread *thread)
 {
     qprof_zero_reads_renew(&thread->zero_reads);
+    if (qprof_process.profiles_blocks && thread->core)
+        qprof_core_explain_misses(thread->core, charge_misses, qprof_profile_region_of(thread));
     for (size_t at = thread->buffer.start; at < thread->buffer.cursor;) {
         const uint8_t *found =
             memchr(thread->buffer.kind + at, QPROF_KIND_RECORD, thread->buffer.cursor - at);

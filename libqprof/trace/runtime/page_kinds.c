@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/resource.h>
 
 #include "base/pagemap.h"
 #include "base/system.h"
@@ -75,12 +74,4 @@ void qprof_scan_page_kinds(uint64_t first, unsigned count, struct qprof_page_kin
     }
     if (descriptor >= 0)
         qprof_syscall(SYS_close, descriptor);
-}
-
-uint64_t qprof_page_faults(void)
-{
-    struct rusage usage = {0};
-
-    qprof_syscall(SYS_getrusage, RUSAGE_SELF, &usage);
-    return (uint64_t)(usage.ru_minflt + usage.ru_majflt);
 }

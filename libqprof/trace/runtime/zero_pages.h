@@ -35,6 +35,3 @@ bool qprof_ask_page_kinds(uint64_t first, uint64_t wanted, struct qprof_page_kin
 
 /* Those of `count` times 64 pages, through /proc, which costs far more. Before Linux 6.7, all seem absent. */
 void qprof_scan_page_kinds(uint64_t first, unsigned count, struct qprof_page_kinds *out);
-
-/* Of the process. No page stops being the zero page without one. */
-uint64_t qprof_page_faults(void);

@@ -1,0 +1,89 @@
+/* What sampled windows of accesses show of why code misses. docs/cache-model.md defines the terms. */
+#pragma once
+
+#include <stdint.h>
+
+/* Counts are of the sampled accesses alone, so only their ratios mean anything. */
+enum qprof_miss_count {
+    QPROF_MISSES_SAMPLED_BYTES, /* counted as L1 bytes are */
+
+    /* Misses in L1. Those that are neither sequential nor strided are scattered. */
+    QPROF_MISSES_L1,
+    QPROF_MISSES_SEQUENTIAL,
+    QPROF_MISSES_STRIDED,
+    QPROF_MISSES_SCATTERED_STORES,
+    /* Those of them that L2 does not hold either, as far as the window can tell. */
+    QPROF_MISSES_L2,
+    QPROF_MISSES_L2_SEQUENTIAL,
+    QPROF_MISSES_L2_STRIDED,
+
+    /* Misses that a fully associative cache of the same size would not have. */
+    QPROF_MISSES_L1_CONFLICTS,
+    QPROF_MISSES_L2_CONFLICTS,
+    QPROF_MISSES_L3_CONFLICTS,
+    /* Other misses in L1, of a line that was there earlier in the window: for the same bytes, or others. */
+    QPROF_MISSES_REPEATED,
+    QPROF_MISSES_REST_OF_LINE,
+
+    /* Lines that the code fetched and that have left L1 again, and the bytes of them that were used. */
+    QPROF_MISSES_EVICTED,
+    QPROF_MISSES_USED_BYTES,
+
+    /* Of each level of the TLB, but for those of sequential accesses. */
+    QPROF_MISSES_TLB1,
+    QPROF_MISSES_TLB2,
+
+    /* Accesses to a line that another thread writes, or stores to one that it reads: other bytes of it, or
+     * the same. */
+    QPROF_MISSES_FALSE_SHARING,
+    QPROF_MISSES_TRUE_SHARING,
+    QPROF_MISSES_FALSELY_SHARED_LINES, /* once for each thread and window */
+
+    /* The rest are examples, which do not add up: of two, the greater stays. See qprof_example(). */
+    QPROF_MISSES_EXAMPLES,
+    QPROF_MISSES_ADDRESS = QPROF_MISSES_EXAMPLES, /* of a miss of the commonest sort */
+    QPROF_MISSES_CONFLICT_ADDRESS,
+    QPROF_MISSES_CONFLICT_RIVAL, /* the line that came to that set before it */
+    QPROF_MISSES_SHARED_ADDRESS,
+    QPROF_MISSES_STRIDE,          /* the commonest of the strided misses, in bytes */
+    QPROF_MISSES_STRIDED_BYTES,   /* the size of such an access */
+    QPROF_MISSES_CONFLICT_STRIDE, /* 0 if sequential streams collide */
+    QPROF_MISSES_SHARED_WRITERS,
+    QPROF_MISSES_COUNT,
+};
+
+/* Takes what one window showed of one owner in one region. */
+typedef void qprof_miss_sink(uint32_t owner, uint32_t region, const int64_t counts[QPROF_MISSES_COUNT]);
+
+enum {
+    QPROF_EXAMPLE_BITS = 47
+};
+
+/* A value under the logarithm of the number of events that it stands for. The whole fits in a double. */
+static inline int64_t qprof_example(uint64_t value, int64_t events)
+{
+    if (events <= 0)
+        return 0;
+    int64_t rank = 64 - __builtin_clzll((uint64_t)(events * events));
+    return rank << QPROF_EXAMPLE_BITS | (int64_t)(value & ((UINT64_C(1) << QPROF_EXAMPLE_BITS) - 1));
+}
+
+static inline uint64_t qprof_example_value(int64_t example)
+{
+    return (uint64_t)example & ((UINT64_C(1) << QPROF_EXAMPLE_BITS) - 1);
+}
+
+static inline int64_t qprof_merge_miss_count(unsigned which, int64_t a, int64_t b)
+{
+    return which < QPROF_MISSES_EXAMPLES ? a + b : a > b ? a : b;
+}
+
+/* Take a file's load address off the examples that are addresses, so that its symbols can name them. */
+static inline void qprof_relocate_examples(int64_t counts[QPROF_MISSES_COUNT], uint64_t bias)
+{
+    for (unsigned i = QPROF_MISSES_ADDRESS; i <= QPROF_MISSES_SHARED_ADDRESS; i++) {
+        uint64_t address = qprof_example_value(counts[i]);
+        if (counts[i] > 0)
+            counts[i] += (int64_t)qprof_example_value((int64_t)(address - bias)) - (int64_t)address;
+    }
+}

@@ -1,0 +1,39 @@
+/* Why a thread's code misses. It is given every access, and chooses a few windows of them to look at: when
+ * an owner first becomes hot in a region, and then ever more rarely. It shares nothing with the cache model,
+ * so it changes no traffic and does not depend on which slices sleep. */
+#pragma once
+
+#include "cache/exact/traffic.h"
+#include "cache/pattern/window.h"
+
+enum {
+    QPROF_WATCH_BITS = 10
+};
+
+/* One thread's. A thread that follows it may take it over, as the two cannot contend. */
+struct qprof_watch {
+    qprof_miss_sink *sink; /* its user sets these two */
+    uint32_t region;
+    const struct qprof_cache_shape *caches;
+    struct qprof_sharing *sharing;
+    struct qprof_window *window; /* NULL until the first */
+    unsigned thread;             /* from 1 */
+    bool open;
+    int64_t earned, spent; /* in fractions of an access in a window, and in accesses */
+    struct qprof_heat {
+        uint32_t key;
+        uint32_t windows;
+        int64_t accesses; /* since the last of them */
+    } heat[1 << QPROF_WATCH_BITS];
+};
+
+/* Fill a zeroed watch. Both arguments must outlive it. */
+void qprof_watch_init(struct qprof_watch *watch, struct qprof_sharing *sharing,
+                      const struct qprof_cache_shape caches[QPROF_CACHE_LEVELS]);
+
+/* Accesses must have owners. */
+void qprof_watch_batch(struct qprof_watch *watch, const struct qprof_batch *batch);
+void qprof_watch_affine_loop(struct qprof_watch *watch, const struct qprof_affine_loop *affine);
+
+/* The thread ends. */
+void qprof_watch_stop(struct qprof_watch *watch);

@@ -1,0 +1,29 @@
+/* One window of a thread's accesses, followed through small models of its own: L1 and L2 as they are and
+ * fully associative, both TLBs, and prefetchers. It starts empty, and counts only once it is warm. */
+#pragma once
+
+#include "cache/pattern/counts.h"
+#include "cache/pattern/huge_pages.h"
+#include "cache/pattern/sharing.h"
+
+#include "base/geometry.h"
+
+struct qprof_window;
+
+/* For a core with these caches; NULL without memory. */
+struct qprof_window *qprof_window_new(const struct qprof_cache_shape caches[QPROF_CACHE_LEVELS]);
+void qprof_window_free(struct qprof_window *window);
+
+void qprof_window_open(struct qprof_window *window);
+
+/* The accesses that follow are one run through this owner's code. */
+void qprof_window_enter(struct qprof_window *window, uint32_t owner, uint32_t region);
+
+/* Returns false once the window has seen enough, and must be closed. */
+bool qprof_window_see(struct qprof_window *window, uint64_t address, uint8_t kind);
+
+/* Compare the lines that it used with other threads', before closing. */
+void qprof_window_share(struct qprof_window *window, struct qprof_sharing *sharing, unsigned thread);
+
+/* Returns what it has cost, in accesses. */
+int64_t qprof_window_close(struct qprof_window *window, qprof_miss_sink *sink);
