@@ -28,7 +28,7 @@ struct kept_record {
 
 static const struct qprof_tracer *tracer;
 static const struct qprof_time_sampler *sampler;
-static char *directory; /* NULL unless loops are being profiled */
+static char *directory; /* NULL unless this process is being profiled */
 static char profile_path[PATH_MAX];
 static uint64_t started, cpu_at_start;
 
@@ -68,7 +68,7 @@ static int note_object(struct dl_phdr_info *info, size_t size, void *data)
     for (int i = 0; i < info->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
         uint64_t start = info->dlpi_addr + segment->p_vaddr;
-        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X))
+        if (segment->p_type == PT_LOAD && (segment->p_flags & (PF_X | PF_W)))
             note_segment((struct qprof_object_record){start, start + segment->p_memsz, info->dlpi_addr},
                          info->dlpi_name);
     }
@@ -189,11 +189,12 @@ static void restart_in_child(void)
 void qprof_profile_start(void (*at_sudden_end)(void))
 {
     const char *wanted = getenv("QPROF_LOOPS"), *folder = getenv("QPROF_PASS_DIR");
-    if (!wanted || strcmp(wanted, "1") != 0 || !folder)
+    bool loops = wanted && strcmp(wanted, "1") == 0;
+    tracer = qprof_active_tracer();
+    if (!folder || !(loops || (tracer && !getenv("QPROF_RECOUNT"))))
         return;
     int saved = errno;
-    tracer = qprof_active_tracer();
-    sampler = dlsym(RTLD_DEFAULT, QPROF_SAMPLER_SYMBOL);
+    sampler = loops ? dlsym(RTLD_DEFAULT, QPROF_SAMPLER_SYMBOL) : NULL;
     if (tracer || (sampler && sampler->start(at_sudden_end, leave_empty_profile) == 0)) {
         directory = strdup(folder);
         note_start();

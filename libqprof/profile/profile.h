@@ -1,7 +1,8 @@
-/* The process's side of `qplot run --loops`: which code ran, and for which region.
+/* The process's side of the loop analyser: which code ran, and for which region.
  *
- * With QPROF_LOOPS=1 and QPROF_PASS_DIR set, a traced process writes its basic blocks to that folder and
- * any other process its samples of the program counter. Otherwise these calls do nothing. */
+ * With QPROF_PASS_DIR set, a traced process that is no recount writes its basic blocks to that folder. With
+ * QPROF_LOOPS=1 too, a recount does, and any other process writes its samples of the program counter.
+ * Otherwise these calls do nothing. */
 #pragma once
 
 #include <stdbool.h>

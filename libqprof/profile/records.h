@@ -1,4 +1,4 @@
-/* The file that a process leaves for `qplot run --loops`: a sequence of records, each a header, a fixed
+/* The file that a process leaves for the loop analyser: a sequence of records, each a header, a fixed
  * part and a tail of bytes. It lives only as long as that command, so it is in the host's byte order. */
 #pragma once
 
@@ -28,7 +28,7 @@ struct qprof_process_record {
     uint64_t start, end;      /* nanoseconds since 1970 */
 };
 
-/* An executable segment of a program or library. */
+/* An executable or writable segment of a program or library. */
 struct qprof_object_record {
     uint64_t start, end;
     uint64_t bias; /* added to the addresses in the file */

@@ -4,14 +4,14 @@
 #include <string.h>
 
 #include "qplot/loops/quality.h"
-#include "qplot/loops/survey.h"
+#include "qplot/loops/spots.h"
 #include "qplot/loops/text.h"
 #include "qplot/support/memory.h"
 
-/* A loop of the standard library is named after the line that calls for it. */
-static struct qplot_place shown_place(const struct qplot_places *places, struct qplot_place place)
+struct qplot_place qplot_shown_place(const struct qplot_subject *subject, int source_loop)
 {
-    struct qplot_place shown = place;
+    const struct qplot_places *places = &subject->places;
+    struct qplot_place place = subject->source_loops.items[source_loop].place, shown = place;
     while (qplot_in_system_header(shown) && shown.scope)
         shown = places->scopes[shown.scope].place;
     return shown.file && !qplot_in_system_header(shown) ? shown : place;
@@ -31,10 +31,10 @@ static char *name_by_symbol(const struct qplot_subject *subject, uint64_t addres
     return name;
 }
 
-static char *name_of(const struct qplot_subject *subject, int source_loop, const char *suffix)
+char *qplot_source_loop_name(const struct qplot_subject *subject, int source_loop, const char *suffix)
 {
     const struct qplot_source_loop *item = &subject->source_loops.items[source_loop];
-    struct qplot_place place = shown_place(&subject->places, item->place);
+    struct qplot_place place = qplot_shown_place(subject, source_loop);
     if (!place.file)
         return name_by_symbol(subject, item->address, suffix);
     return qplot_format("%s%s (%s:%d)", subject->places.scopes[place.scope].function, suffix,
@@ -47,7 +47,7 @@ static void add_position(json_t *facts, const struct qplot_subject *subject, int
     const struct qplot_scope *scopes = subject->places.scopes;
     char *nest = NULL, *inlining = NULL;
     for (int outer = items[source_loop].parent; outer > 0; outer = items[outer].parent) {
-        char *name = name_of(subject, outer, "");
+        char *name = qplot_source_loop_name(subject, outer, "");
         qplot_append(&nest, ", in ", "%s", name);
         free(name);
     }
@@ -96,9 +96,10 @@ void qplot_describe_spot(struct qplot_hot_spot *spot, const struct qplot_survey 
                          const struct qplot_subject *subject, int source_loop, const bool *in_row,
                          const struct qplot_execution *execution)
 {
-    struct qplot_place place = shown_place(&subject->places, subject->source_loops.items[source_loop].place);
+    struct qplot_place place = qplot_shown_place(subject, source_loop);
     bool leftover = !source_loop && has_loop_elsewhere(subject, in_row, execution->tallies);
-    spot->name = qplot_take_as_utf8(name_of(subject, source_loop, leftover ? " outside its hot loops" : ""));
+    spot->name = qplot_take_as_utf8(
+        qplot_source_loop_name(subject, source_loop, leftover ? " outside its hot loops" : ""));
     if (place.scope && subject->places.scopes[place.scope].place.file) {
         struct qplot_place call = subject->places.scopes[place.scope].place;
         spot->call_site = strcmp(call.file, place.file ? place.file : "") == 0
@@ -119,7 +120,9 @@ void qplot_describe_spot(struct qplot_hot_spot *spot, const struct qplot_survey 
         survey->timed_here && survey->regions[spot->region].same_work ? seconds * survey->rates.core : NAN);
     struct qplot_listing listing = {
         &quality, execution, subject->symbols, &subject->places, subject->object->path, place, seconds};
-    if (quality.main)
+    if (quality.main) {
         spot->details = qplot_checked(details_of(&listing, subject, source_loop, spot->total.samples));
+        spot->entry = qplot_spot_of_loop_row(survey, spot, subject, source_loop, &quality);
+    }
     qplot_quality_free(&quality);
 }

@@ -7,7 +7,7 @@
 #include "join/recounts.h"
 #include "join/traced_row.h"
 #include "qplot/loops/details.h"
-#include "qplot/loops/survey.h"
+#include "qplot/loops/spots.h"
 #include "qplot/loops/text.h"
 #include "qplot/support/memory.h"
 #include "qplot/support/quantity.h"
@@ -227,6 +227,8 @@ static void add_row(struct qprof_report *report, const struct qplot_survey *surv
     }
     if (spot->details)
         json_object_set(part, row->region, spot->details);
+    if (spot->entry)
+        qplot_add_spot(report, row->region, json_incref(spot->entry));
 }
 
 /* Threads that are in different loops at once make the loops' times add up to more than their region's. */
@@ -317,26 +319,70 @@ static void note_spots(struct qprof_report *report, const struct qplot_survey *s
         qprof_add_note(&report->note, "no hot loop was found; give the program more work");
 }
 
-int qplot_add_loop_rows(struct qprof_report *report, const struct qplot_pass_folders *folders, bool cut_short,
-                        struct qprof_error *error)
+static void add_loop_rows(struct qprof_report *report, struct qplot_survey *survey, bool cut_short)
+{
+    survey->rates = qplot_measure_rates();
+    choose_regions(report, survey, cut_short);
+    survey->timed_here = !report->foreign_caches && !misses_much_time(survey->recording);
+    qplot_survey_run(survey);
+    qualify_names(survey, false);
+    qualify_names(survey, true);
+    add_rows(report, survey);
+    note_spots(report, survey);
+    note_missing_time(report, survey->recording);
+}
+
+/* The part of a row's traced work that its figures describe. */
+static double described_share(const struct qprof_row *row, const struct qprof_report *counts)
+{
+    const struct qprof_row *traced = qprof_report_find_row(counts, row->region);
+    double share = traced ? row->figure[QPROF_INSTRUCTIONS] / traced->figure[QPROF_INSTRUCTIONS] : NAN;
+    return !isnan(row->figure[QPROF_TRACED_SHARE]) && share > 0 && share < 1 ? share : 1;
+}
+
+struct sized_region {
+    double size; /* first, for compare_falling() */
+    uint32_t number;
+};
+
+/* The largest regions come first, as the study of a program that runs very much code is cut short. */
+static void add_spots(struct qprof_report *report, const struct qprof_report *counts,
+                      const struct qplot_survey *survey)
+{
+    const size_t most_instructions = 100000;
+    size_t count = survey->recording->region_count, studied = 0;
+    struct sized_region *order = qplot_allocate(count, sizeof *order);
+    for (uint32_t region = 0; region < count; region++)
+        order[region] = (struct sized_region){qplot_rough_cycles(&survey->regions[region].total), region};
+    qplot_sort(order, count, sizeof *order, compare_falling);
+    for (size_t i = 0; i < count && i <= MAX_REGIONS && order[i].size > 0 && studied < most_instructions;
+         i++) {
+        const struct qprof_row *row = row_of(report, survey, order[i].number);
+        if (row && row->figure[QPROF_INSTRUCTIONS] > 0)
+            studied += qplot_add_region_spots(report, row->region, survey, order[i].number,
+                                              described_share(row, counts));
+    }
+    free(order);
+}
+
+int qplot_study_loops(struct qprof_report *report, const struct qprof_report *counts,
+                      const struct qplot_pass_folders *folders, bool cut_short, struct qprof_error *error)
 {
     struct qplot_recording recording = {0};
-    int status = qplot_recording_read(&recording, folders, error);
+    const struct qplot_pass_folders all = {folders->traced, folders->native ? folders->native : "/",
+                                           folders->recount};
+    int status = qplot_recording_read(&recording, &all, error);
     if (status == 0) {
+        struct qplot_subjects subjects = qplot_subjects_of(&recording);
         struct qplot_survey survey;
-        qplot_survey_start(&survey, &recording);
+        qplot_survey_start(&survey, &subjects);
         if (!report->foreign_caches || !report->machine || !qplot_core_load(report->machine, &survey.core))
             qplot_core_of_host(&survey.core);
-        survey.rates = qplot_measure_rates();
-        choose_regions(report, &survey, cut_short);
-        survey.timed_here = !report->foreign_caches && !misses_much_time(&recording);
-        qplot_survey_run(&survey);
-        qualify_names(&survey, false);
-        qualify_names(&survey, true);
-        add_rows(report, &survey);
-        note_spots(report, &survey);
-        note_missing_time(report, &recording);
+        add_spots(report, counts, &survey);
+        if (folders->native)
+            add_loop_rows(report, &survey, cut_short);
         qplot_survey_free(&survey);
+        qplot_subjects_free(&subjects);
     }
     qplot_recording_free(&recording);
     return status;

@@ -88,6 +88,7 @@ static void count_step(struct qplot_mix *mix, const struct qplot_step *step)
     mix->instructions += times;
     if (step->instruction.flops.lanes)
         count_arithmetic(mix, step);
+    mix->locked += times * step->instruction.locked;
     mix->integer_divides += times * (step->kind.operation == QPROF_OP_INTEGER_DIVIDE);
     if (step->kind.operation == QPROF_OP_CONVERT) {
         mix->conversions += times;
@@ -196,4 +197,12 @@ void qplot_quality_free(struct qplot_quality *quality)
     for (int i = 0; i < quality->body_count; i++)
         qplot_body_free(&quality->bodies[i]);
     free(quality->bodies);
+}
+
+size_t qplot_quality_steps(const struct qplot_quality *quality)
+{
+    size_t steps = 0;
+    for (int i = 0; i < quality->body_count; i++)
+        steps += quality->bodies[i].step_count;
+    return steps;
 }

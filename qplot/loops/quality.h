@@ -29,6 +29,9 @@ void qplot_quality_assess(struct qplot_quality *quality, const struct qplot_exec
                           double measured_cycles);
 void qplot_quality_free(struct qplot_quality *quality);
 
+/* How many instructions it has studied. */
+size_t qplot_quality_steps(const struct qplot_quality *quality);
+
 /* Lists for the sidecar. `producer` is the compiler's own description; it and `file` may be NULL. */
 json_t *qplot_list_facts(const struct qplot_quality *quality);
 json_t *qplot_list_advice(const struct qplot_quality *quality, const char *producer, const char *file,

@@ -15,6 +15,9 @@ struct qplot_block {
     uint32_t size;
     uint32_t region;
     bool branch_taken, fell_through;
+    uint64_t slot,
+        target; /* of a last jump or call through a fixed pointer: where that is, and what it held */
+    size_t target_object;
     double executions, recounted_executions;
     double counts[QPROF_TRACE_COUNT];
     double evidence[QPROF_EVIDENCE_COUNT];
@@ -54,8 +57,8 @@ struct qplot_recording {
 
 /* The QPROF_PASS_DIR of each pass. */
 struct qplot_pass_folders {
-    const char *traced, *native;
-    const char *recount; /* or NULL */
+    const char *traced;
+    const char *native, *recount; /* or NULL */
 };
 
 /* Returns 0 or a negative errno; free the recording either way. */

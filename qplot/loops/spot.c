@@ -2,13 +2,15 @@
 
 #include <math.h>
 #include <stddef.h>
+#include <string.h>
 
 #include "base/array.h"
 #include "qplot/support/memory.h"
 #include "report/sidecar.h"
 
 enum field_type {
-    FIELD_NUMBER,
+    FIELD_NUMBER, /* a total, which grows with the number of calls */
+    FIELD_VALUE,
     FIELD_INTEGER,
     FIELD_FLAG,
     FIELD_TEXT,
@@ -27,6 +29,7 @@ struct field {
         key, offsetof(struct qplot_spot, member), type, limit                                                \
     }
 #define NUMBER(key, member) FIELD(key, member, FIELD_NUMBER, 0)
+#define VALUE(key, member) FIELD(key, member, FIELD_VALUE, 0)
 #define INTEGER(key, member, limit) FIELD(key, member, FIELD_INTEGER, limit)
 #define FLAG(key, member) FIELD(key, member, FIELD_FLAG, 0)
 #define TEXT(key, member) FIELD(key, member, FIELD_TEXT, 0)
@@ -52,8 +55,8 @@ static const struct field fields[] = {
     FLAG("innermost", innermost),
     NUMBER("iterations", iterations),
     NUMBER("entries", entries),
-    NUMBER("paths", paths),
-    NUMBER("stride_bytes", stride_bytes),
+    VALUE("paths", paths),
+    VALUE("stride_bytes", stride_bytes),
     INTEGER("chain", chain, QPLOT_CHAIN_COUNT),
     FLAG("chain_through_memory", chain_through_memory),
     FLAG("chain_of_flops", chain_of_flops),
@@ -98,6 +101,8 @@ static const struct field fields[] = {
     NUMBER("ram_write_bytes", counts[QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_RAM_WRITE]),
     NUMBER("allocate_bytes", counts[QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_ALLOCATE]),
 
+    NUMBER("mispredictions", evidence[QPROF_EVIDENCE_MISPREDICTIONS]),
+
     NUMBER("cycles", cycles),
     NUMBER("callee_cycles", callee_cycles),
     FLAG("callees_apart", callees_apart),
@@ -110,7 +115,7 @@ static void read_field(const struct field *field, const json_t *value, void *pla
 {
     json_int_t integer = json_integer_value(value);
 
-    if (field->type == FIELD_NUMBER)
+    if (field->type == FIELD_NUMBER || field->type == FIELD_VALUE)
         *(double *)place = fmax(0, json_number_value(value));
     else if (field->type == FIELD_INTEGER)
         *(int *)place = integer >= 0 && integer < field->limit ? (int)integer : 0;
@@ -143,9 +148,11 @@ static json_t *number_to_json(double value)
 }
 
 /* NULL for a field that is left out. */
-static json_t *field_to_json(const struct field *field, const void *place)
+static json_t *field_to_json(const struct field *field, const void *place, double share)
 {
     if (field->type == FIELD_NUMBER)
+        return number_to_json(share * *(const double *)place);
+    if (field->type == FIELD_VALUE)
         return number_to_json(*(const double *)place);
     if (field->type == FIELD_INTEGER)
         return number_to_json(*(const int *)place);
@@ -155,19 +162,37 @@ static json_t *field_to_json(const struct field *field, const void *place)
     return text && *text ? qprof_json_text(text) : NULL;
 }
 
-void qplot_spot_write(struct qprof_report *report, const char *region, const struct qplot_spot *spot)
+json_t *qplot_spot_to_json(const struct qplot_spot *spot, double share)
 {
     json_t *entry = qplot_checked(json_object());
 
     for (const struct field *field = fields; field < fields + QPROF_COUNT_OF(fields); field++) {
-        json_t *value = field_to_json(field, (const char *)spot + field->offset);
+        json_t *value = field_to_json(field, (const char *)spot + field->offset, share);
         if (value)
             json_object_set_new(entry, field->key, value);
     }
+    return entry;
+}
+
+void qplot_add_spot(struct qprof_report *report, const char *region, json_t *entry)
+{
     if (!qprof_report_part(report, QPLOT_SPOTS_PART))
         qprof_report_set_part(report, QPLOT_SPOTS_PART, json_object());
     json_t *part = qprof_report_part(report, QPLOT_SPOTS_PART);
     if (!json_object_get(part, region))
         json_object_set_new(part, region, json_array());
     json_array_append_new(json_object_get(part, region), entry);
+}
+
+int qplot_optimisation_level(const char *producer)
+{
+    int level = producer && (strstr(producer, " -m") || strstr(producer, " -g")) ? 0 : -1;
+
+    for (const char *at = producer; at && (at = strstr(at, " -O")); at++) {
+        char letter = at[strlen(" -O")];
+        level = letter >= '0' && letter <= '2'                      ? letter - '0'
+                : letter == 'f' || (letter >= '3' && letter <= '9') ? 3
+                                                                    : 1;
+    }
+    return level;
 }

@@ -82,6 +82,7 @@ struct qplot_spot {
 
     struct qplot_mix mix;             /* of its own code */
     double counts[QPROF_TRACE_COUNT]; /* of its own code, and of those callees that are in the same row */
+    double evidence[QPROF_EVIDENCE_COUNT]; /* likewise */
 
     /* Modelled, with all data in L1 and every branch predicted. */
     double cycles;                                   /* of its own code */
@@ -99,5 +100,11 @@ struct qplot_spots {
 /* None for a report of an older release, or for a row that was not traced. */
 struct qplot_spots qplot_spots_read(const struct qprof_report *report, const char *region);
 
-/* Append a spot to those of a row. */
-void qplot_spot_write(struct qprof_report *report, const char *region, const struct qplot_spot *spot);
+/* The sidecar's form of a spot, with its totals multiplied by `share`. */
+json_t *qplot_spot_to_json(const struct qplot_spot *spot, double share);
+
+/* Append that to the spots of a row, taking over the reference. */
+void qplot_add_spot(struct qprof_report *report, const char *region, json_t *entry);
+
+/* From 0 to 3, with -Os as 1 and -Ofast as 3; or -1 if `producer`, which may be NULL, lists no options. */
+int qplot_optimisation_level(const char *producer);

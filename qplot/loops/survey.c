@@ -88,78 +88,32 @@ static void leave_cold(struct qplot_survey *survey, const struct by_region *sums
     }
 }
 
-static void survey_function(struct qplot_survey *survey, struct qplot_subject *subject,
-                            const struct by_region *sums)
+static void survey_object(struct qplot_survey *survey, size_t object, struct by_region *sums)
 {
-    struct qplot_function *function = &subject->function;
-    qplot_function_decode(function);
-    qplot_graph_build(&subject->graph, function);
-    uint64_t *addresses = qplot_allocate(function->instruction_count, sizeof *addresses);
-    for (size_t i = 0; i < function->instruction_count; i++)
-        addresses[i] = function->instructions[i].address;
-    qplot_places_find(&subject->places, subject->symbols, addresses, function->instruction_count);
-    free(addresses);
-    qplot_source_loops_find(&subject->source_loops, function, &subject->graph, &subject->places);
-
-    for (size_t i = 0; i < sums->count; i++)
-        if (qplot_is_hot(survey, sums->regions[i], &sums->tallies[sums->regions[i]]))
-            qplot_divide_into_rows(survey, subject, sums->regions[i]);
-
-    qplot_source_loops_free(&subject->source_loops);
-    qplot_places_free(&subject->places);
-    qplot_graph_free(&subject->graph);
-    free(function->instructions);
-}
-
-/* Take the first function's blocks and samples off the front of `rest`. A block may run on into the next
- * function, and then takes its samples there along. */
-static struct qplot_function take_function(struct qplot_function *rest, const struct qplot_symbols *symbols)
-{
-    struct qplot_function function = {.blocks = rest->blocks, .samples = rest->samples};
-    uint64_t end;
-    qplot_function_bounds(symbols, rest->blocks[0].address, &function.start, &end);
-    for (; rest->block_count && rest->blocks->address < end; rest->blocks++, rest->block_count--) {
-        function.block_count++;
-        if (rest->blocks->address + rest->blocks->size > end)
-            end = rest->blocks->address + rest->blocks->size;
-    }
-    for (; rest->sample_count && rest->samples->address < end; rest->samples++, rest->sample_count--)
-        function.sample_count++;
-    return function;
-}
-
-static struct qplot_function all_code(const struct qplot_object *object)
-{
-    return (struct qplot_function){.blocks = object->blocks,
-                                   .samples = object->samples,
-                                   .block_count = object->block_count,
-                                   .sample_count = object->sample_count};
-}
-
-static void survey_object(struct qplot_survey *survey, const struct qplot_object *object,
-                          struct by_region *sums)
-{
-    struct qplot_function rest = all_code(object);
-    if (!any_hot(survey, sums, &rest)) { /* as most libraries are, and their files need not be opened */
-        leave_cold(survey, sums, &rest);
+    struct qplot_function all = qplot_all_code(&survey->recording->objects[object]);
+    if (!any_hot(survey, sums, &all)) { /* as most libraries are, and their files need not be opened */
+        leave_cold(survey, sums, &all);
         return;
     }
-    struct qplot_symbols symbols;
-    qplot_symbols_open(&symbols, object->path);
-    while (rest.block_count) {
-        struct qplot_subject subject = {.object = object, .symbols = &symbols};
-        subject.function = take_function(&rest, &symbols);
-        if (any_hot(survey, sums, &subject.function))
-            survey_function(survey, &subject, sums);
-        leave_cold(survey, sums, &subject.function);
+    struct qplot_object_index *index = qplot_index_object(survey->subjects, object);
+    for (struct qplot_subject *subject = index->subjects; subject < index->subjects + index->subject_count;
+         subject++) {
+        if (any_hot(survey, sums, &subject->function))
+            qplot_subject_open(subject);
+        for (size_t i = 0; i < sums->count; i++)
+            if (qplot_is_hot(survey, sums->regions[i], &sums->tallies[sums->regions[i]]))
+                qplot_divide_into_rows(survey, subject, sums->regions[i]);
+        leave_cold(survey, sums, &subject->function);
     }
-    qplot_symbols_close(&symbols);
 }
 
-void qplot_survey_start(struct qplot_survey *survey, const struct qplot_recording *recording)
+void qplot_survey_start(struct qplot_survey *survey, const struct qplot_subjects *subjects)
 {
-    *survey = (struct qplot_survey){
-        .recording = recording, .regions = qplot_allocate(recording->region_count, sizeof *survey->regions)};
+    const struct qplot_recording *recording = subjects->recording;
+    *survey =
+        (struct qplot_survey){.recording = recording,
+                              .subjects = subjects,
+                              .regions = qplot_allocate(recording->region_count, sizeof *survey->regions)};
     for (size_t i = 0; i < recording->object_count; i++) {
         const struct qplot_object *object = &recording->objects[i];
         for (size_t at = 0; at < object->block_count; at++)
@@ -179,7 +133,7 @@ void qplot_survey_run(struct qplot_survey *survey)
     struct by_region sums = {qplot_allocate(recording->region_count, sizeof *sums.tallies),
                              qplot_allocate(recording->region_count, sizeof *sums.regions), 0};
     for (size_t i = 0; i < recording->object_count; i++)
-        survey_object(survey, &recording->objects[i], &sums);
+        survey_object(survey, i, &sums);
     for (size_t region = 0; region < recording->region_count; region++)
         qplot_timing_finish(&survey->regions[region].rest.timing, recording);
     free(sums.tallies);
@@ -192,6 +146,7 @@ static void free_spot(struct qplot_hot_spot *spot)
     free(spot->call_site);
     qplot_timing_free(&spot->timing);
     json_decref(spot->details);
+    json_decref(spot->entry);
 }
 
 void qplot_survey_free(struct qplot_survey *survey)

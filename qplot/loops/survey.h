@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "qplot/loops/source_loops.h"
+#include "qplot/loops/calls.h"
 #include "qplot/loops/timing.h"
 
 /* A row to be: what one source loop did for one region. */
@@ -17,6 +17,7 @@ struct qplot_hot_spot {
     struct qplot_sampled_time timing;
     struct qplot_trips trips;
     json_t *details; /* NULL for a region's remaining code */
+    json_t *entry;   /* as a struct qplot_spot; likewise */
 };
 
 struct qplot_surveyed_region {
@@ -28,6 +29,7 @@ struct qplot_surveyed_region {
 
 struct qplot_survey {
     const struct qplot_recording *recording;
+    const struct qplot_subjects *subjects;
     struct qplot_core core;
     struct qplot_rates rates;
     bool timed_here; /* the core and the caches are those that were sampled, and fully */
@@ -38,19 +40,9 @@ struct qplot_survey {
 };
 
 /* Add up the regions. The caller then fills in `core`, `rates`, `timed_here` and each region's flags. */
-void qplot_survey_start(struct qplot_survey *survey, const struct qplot_recording *recording);
+void qplot_survey_start(struct qplot_survey *survey, const struct qplot_subjects *subjects);
 void qplot_survey_run(struct qplot_survey *survey);
 void qplot_survey_free(struct qplot_survey *survey);
-
-/* One hot function, as far as it has been taken apart. */
-struct qplot_subject {
-    const struct qplot_object *object;
-    const struct qplot_symbols *symbols;
-    struct qplot_function function;
-    struct qplot_graph graph;
-    struct qplot_places places;
-    struct qplot_source_loops source_loops;
-};
 
 bool qplot_is_hot(const struct qplot_survey *survey, uint32_t region, const struct qplot_tally *tally);
 
@@ -63,3 +55,9 @@ void qplot_divide_into_rows(struct qplot_survey *survey, const struct qplot_subj
 void qplot_describe_spot(struct qplot_hot_spot *spot, const struct qplot_survey *survey,
                          const struct qplot_subject *subject, int source_loop, const bool *in_row,
                          const struct qplot_execution *execution);
+
+/* The name of a source loop; the caller frees it. `suffix` follows the function's. */
+char *qplot_source_loop_name(const struct qplot_subject *subject, int source_loop, const char *suffix);
+
+/* Where it is, for a user: a loop of the standard library is at the line that calls for it. */
+struct qplot_place qplot_shown_place(const struct qplot_subject *subject, int source_loop);

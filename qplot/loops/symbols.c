@@ -67,6 +67,10 @@ void qplot_symbols_open(struct qplot_symbols *symbols, const char *path)
     unsetenv("DEBUGINFOD_URLS");
     *symbols = (struct qplot_symbols){.session = qplot_checked(dwfl_begin(&callbacks))};
     symbols->c_library = fnmatch("*/@(libc|libm|libmvec|ld-linux-*).so.*", path, FNM_EXTMATCH) == 0;
+    symbols->run_time =
+        symbols->c_library || fnmatch("*/lib@(stdc++|c++|c++abi|gfortran|gcc_s|atomic|quadmath|pthread).so.*",
+                                      path, FNM_EXTMATCH) == 0;
+    symbols->installed = symbols->run_time || fnmatch("?(/usr)/lib?(64)/*", path, FNM_EXTMATCH) == 0;
     if (*path == '/')
         symbols->module = dwfl_report_elf(symbols->session, path, path, -1, 0, true);
     dwfl_report_end(symbols->session, NULL, NULL);
@@ -110,33 +114,101 @@ void qplot_function_bounds(const struct qplot_symbols *symbols, uint64_t address
     *end = before < symbols->start_count ? symbols->starts[before].address : UINT64_MAX;
 }
 
-static bool in_linkage_table(const struct qplot_symbols *symbols, uint64_t address)
+static Elf_Scn *section_named(const struct qplot_symbols *symbols, const char *wanted, GElf_Shdr *header)
 {
     GElf_Addr bias;
-    GElf_Shdr header;
     size_t names;
     Elf *elf = symbols->module ? dwfl_module_getelf(symbols->module, &bias) : NULL;
     if (elf_getshdrstrndx(elf, &names) != 0)
-        return false;
-    for (Elf_Scn *section = elf_nextscn(elf, NULL); gelf_getshdr(section, &header);
+        return NULL;
+    for (Elf_Scn *section = elf_nextscn(elf, NULL); gelf_getshdr(section, header);
          section = elf_nextscn(elf, section)) {
-        const char *name = elf_strptr(elf, names, header.sh_name);
-        if (name && strncmp(name, ".plt", strlen(".plt")) == 0 && address - header.sh_addr < header.sh_size)
-            return true;
+        const char *name = elf_strptr(elf, names, header->sh_name);
+        if (name && strcmp(name, wanted) == 0)
+            return section;
     }
+    return NULL;
+}
+
+bool qplot_in_linkage_table(const struct qplot_symbols *symbols, uint64_t address)
+{
+    GElf_Shdr header;
+    for (const char *const *name = (const char *const[]){".plt", ".plt.sec", ".plt.got", NULL}; *name; name++)
+        if (section_named(symbols, *name, &header) && address - header.sh_addr < header.sh_size)
+            return true;
     return false;
 }
 
 char *qplot_symbol_name(const struct qplot_symbols *symbols, uint64_t address, uint64_t *start)
 {
     *start = address;
-    if (in_linkage_table(symbols, address))
+    if (qplot_in_linkage_table(symbols, address))
         return qplot_format("PLT");
     size_t before = starts_up_to(symbols, address);
     if (!before || !symbols->starts[before - 1].symbol)
         return NULL;
     *start = symbols->starts[before - 1].address;
     return qplot_readable_name(symbols->starts[before - 1].symbol);
+}
+
+const char *qplot_linker_name(const struct qplot_symbols *symbols, uint64_t address)
+{
+    size_t before = starts_up_to(symbols, address);
+    return before ? symbols->starts[before - 1].symbol : NULL;
+}
+
+/* Every object file adds a comment, and the C library's start-up code is always GCC's. */
+const char *qplot_compiler_of(const struct qplot_symbols *symbols)
+{
+    GElf_Shdr header;
+    Elf_Data *data = elf_getdata(section_named(symbols, ".comment", &header), NULL);
+    const char *compiler = NULL, *text = data ? data->d_buf : NULL;
+    if (!text || !data->d_size || text[data->d_size - 1])
+        return NULL;
+    for (const char *end = text + data->d_size; text < end; text += strlen(text) + 1)
+        if (strstr(text, "rustc") || ((strstr(text, "lang version") || (!compiler && strstr(text, "GCC"))) &&
+                                      !(compiler && strstr(compiler, "rustc"))))
+            compiler = text;
+    return compiler;
+}
+
+char *qplot_variable_name(const struct qplot_symbols *symbols, uint64_t address)
+{
+    for (int i = 0, count = symbols->module ? dwfl_module_getsymtab(symbols->module) : 0; i < count; i++) {
+        GElf_Sym symbol;
+        GElf_Addr start;
+        const char *name = dwfl_module_getsym_info(symbols->module, i, &symbol, &start, NULL, NULL, NULL);
+        if (name && GELF_ST_TYPE(symbol.st_info) == STT_OBJECT && address - start < symbol.st_size)
+            return qplot_readable_name(name);
+    }
+    return NULL;
+}
+
+static const char *relocated_symbol(Elf *elf, Elf_Scn *section, const GElf_Shdr *header, uint64_t slot)
+{
+    Elf_Scn *table = elf_getscn(elf, header->sh_link);
+    GElf_Rela relocation;
+    GElf_Shdr table_header;
+    GElf_Sym symbol;
+    for (int i = 0; gelf_getrela(elf_getdata(section, NULL), i, &relocation); i++)
+        if (relocation.r_offset == slot && gelf_getshdr(table, &table_header) &&
+            gelf_getsym(elf_getdata(table, NULL), GELF_R_SYM(relocation.r_info), &symbol))
+            return elf_strptr(elf, table_header.sh_link, symbol.st_name);
+    return NULL;
+}
+
+char *qplot_imported_name(const struct qplot_symbols *symbols, uint64_t slot)
+{
+    GElf_Addr bias;
+    GElf_Shdr header;
+    Elf *elf = symbols->module ? dwfl_module_getelf(symbols->module, &bias) : NULL;
+    for (Elf_Scn *section = elf_nextscn(elf, NULL); gelf_getshdr(section, &header);
+         section = elf_nextscn(elf, section)) {
+        const char *name = header.sh_type == SHT_RELA ? relocated_symbol(elf, section, &header, slot) : NULL;
+        if (name && *name)
+            return qplot_readable_name(name);
+    }
+    return NULL;
 }
 
 /* The length of "operator<<" or the like at `text`, whose brackets are no brackets; or 0. */

@@ -17,6 +17,8 @@ struct qplot_symbols {
     Dwfl_Module *module; /* NULL if the file could not be read */
     /* The C library's code is not the user's to change, and its lines take long to unpack. */
     bool c_library;
+    bool run_time;                       /* it is that, or another library that comes with a language */
+    bool installed;                      /* it belongs to the system, so its user does not compile it */
     struct qplot_function_start *starts; /* by address, and then with the best name last */
     size_t start_count;
 };
@@ -32,6 +34,21 @@ void qplot_function_bounds(const struct qplot_symbols *symbols, uint64_t address
 /* The readable name of the function that holds `address`, and its start; or NULL. The caller frees it. */
 char *qplot_symbol_name(const struct qplot_symbols *symbols, uint64_t address, uint64_t *start);
 
+/* The same for the variable that holds `address`. */
+char *qplot_variable_name(const struct qplot_symbols *symbols, uint64_t address);
+
+/* The same for the function whose address the dynamic linker stores at `slot`. */
+char *qplot_imported_name(const struct qplot_symbols *symbols, uint64_t slot);
+
 /* A linker's name as a programmer wrote it: C++ and Fortran are demangled, and return types, parameters and
  * a compiler's suffixes (.isra.0, ._omp_fn.1) are dropped. The caller frees it. */
 char *qplot_readable_name(const char *symbol);
+
+/* The linker's own name for the function that holds `address`, or NULL. */
+const char *qplot_linker_name(const struct qplot_symbols *symbols, uint64_t address);
+
+/* Whether `address` is among the jumps through which the file calls shared libraries. */
+bool qplot_in_linkage_table(const struct qplot_symbols *symbols, uint64_t address);
+
+/* The compiler's name and version, which a file holds even with no debug information; or NULL. */
+const char *qplot_compiler_of(const struct qplot_symbols *symbols);

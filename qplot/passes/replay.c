@@ -9,10 +9,12 @@
 #include <unistd.h>
 
 #include "base/message.h"
+#include "build_parts.h"
 #include "join/join.h"
 #include "machine/allowance.h"
 #include "machine/machine.h"
 #include "qplot/import/load.h"
+#include "qplot/loops/loops.h"
 #include "qplot/passes/input.h"
 #include "qplot/passes/pass.h"
 #include "qplot/passes/recount.h"
@@ -58,6 +60,7 @@ struct replay {
     const char *const *arguments;
     struct qprof_report report, counts;
     struct qplot_recount recount;
+    char *scratch;
 };
 
 static bool is_measured(enum qprof_source source)
@@ -227,19 +230,31 @@ static char *run_sealed(struct replay *replay, const char *scratch)
 static char *get_counts(struct replay *replay)
 {
     struct qprof_error error;
-    char *scratch, *reason = find_obstacle(replay);
+    char *reason = find_obstacle(replay);
 
     if (reason)
         return reason;
-    if (qplot_scratch_make(NULL, &scratch, &error) < 0)
+    if (qplot_scratch_make(NULL, &replay->scratch, &error) < 0)
         return qplot_format("there was no replay: %s", error.text);
     qprof_warn("replaying this run, sealed off, to count its flops and bytes (Ctrl-C skips it; "
                "QPROF_MODE=time turns it off)");
     /* An OpenMP run-time sizes its team by these CPUs, and may have narrowed them since. */
     sched_setaffinity(0, sizeof replay->start->cpus, &replay->start->cpus);
-    reason = run_sealed(replay, scratch);
-    qplot_scratch_remove(scratch);
-    return reason;
+    return run_sealed(replay, replay->scratch);
+}
+
+/* A report is whole without them, so a failure is not told. */
+static void add_spots(struct replay *replay)
+{
+#if QPROF_HAVE_LOOP_ANALYSER
+    char *folder = qplot_format("%s/%s", replay->scratch, replay_pass.name);
+    struct qprof_error error;
+
+    qplot_study_loops(&replay->report, &replay->counts, &(struct qplot_pass_folders){.traced = folder}, false,
+                      &error);
+    free(folder);
+#endif
+    (void)replay;
 }
 
 /* Without its input, the command would not repeat the run. */
@@ -281,7 +296,12 @@ static void complete(struct replay *replay, struct qprof_destination *destinatio
                    report->command ? report->command : replay->arguments[0]);
     if (reason)
         qprof_add_note(&report->note, "no traced counts: %s", reason);
-    if (reason || qprof_report_join(report, &replay->counts, &rules) == 0)
+    bool joined = !reason && qprof_report_join(report, &replay->counts, &rules) == 0;
+    if (joined)
+        add_spots(replay);
+    if (replay->scratch)
+        qplot_scratch_remove(replay->scratch);
+    if (reason || joined)
         qprof_report_publish(report, destination);
     if (!reason)
         warn_of_withheld_region(report);

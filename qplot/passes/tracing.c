@@ -194,8 +194,11 @@ static int collect(struct qplot_job *job, const struct qplot_pass *pass,
     int code = qplot_job_join(job, &measurement->report, measurement->traced ? &job->counts : NULL, error);
 #if QPROF_HAVE_LOOP_ANALYSER
     const struct qplot_pass_folders folders = {pass->folder, job->native->folder, job->recount.folders[0]};
-    if (code == 0 && job->options->loops && measurement->traced)
-        code = qplot_add_loop_rows(&measurement->report, &folders, job->cut_short, error);
+    if (code == 0 && measurement->traced && job->options->loops)
+        code = qplot_study_loops(&measurement->report, &job->counts, &folders, job->cut_short, error);
+    else if (code == 0 && measurement->traced) /* a report is whole without spots */
+        qplot_study_loops(&measurement->report, &job->counts,
+                          &(struct qplot_pass_folders){.traced = pass->folder}, false, error);
 #endif
     (void)pass;
     return code;

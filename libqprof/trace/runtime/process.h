@@ -12,6 +12,7 @@ struct qprof_process {
 
     const char *_Atomic failure; /* once this is set, every thread goes back to running natively */
     bool profiles_blocks;
+    bool profiles_all; /* however many blocks and regions there are, as loops are to have rows */
     /* 0, or which recount this is: a pass with no cache model and with the clocks of slow_clock.h. */
     unsigned recount;
 

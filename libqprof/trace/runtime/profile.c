@@ -16,6 +16,14 @@ struct charge {
     UT_hash_handle hh;
 };
 
+/* Unless all is to be profiled, code past these limits gets a charge only if it has just done much work. */
+enum {
+    MOST_COLD_CHARGES = 1 << 17,
+    MOST_COLD_REGIONS = 1 << 9,
+    MOST_CHARGES = 1 << 18,
+    HOT_INSTRUCTIONS = 1 << 15,
+};
+
 static struct charge *charges;
 static _Atomic uint32_t process_region;
 
@@ -38,12 +46,20 @@ uint32_t qprof_profile_region_of(const struct qprof_thread *thread)
     return thread->totals.region ? thread->totals.region : process_region;
 }
 
-static struct charge *charge_in(uint32_t region, struct qprof_block *block)
+static bool is_worth_a_charge(uint32_t region, int64_t instructions)
+{
+    unsigned count = HASH_COUNT(charges);
+
+    return qprof_process.profiles_all || (count < MOST_COLD_CHARGES && region <= MOST_COLD_REGIONS) ||
+           (count < MOST_CHARGES && instructions >= HOT_INSTRUCTIONS);
+}
+
+static struct charge *charge_in(uint32_t region, struct qprof_block *block, int64_t instructions)
 {
     struct charge_key key = {block, region};
     struct charge *charge = find_charge(&key);
 
-    if (charge)
+    if (charge || !block || !is_worth_a_charge(region, instructions))
         return charge;
     if (!qprof_arena_has_room()) {
         qprof_give_up("there are too many blocks and regions to profile; use fewer regions with --loops");
@@ -56,28 +72,23 @@ static struct charge *charge_in(uint32_t region, struct qprof_block *block)
     return charge;
 }
 
-static struct charge *charge_for(const struct qprof_thread *thread, struct qprof_block *block)
-{
-    return charge_in(qprof_profile_region_of(thread), block);
-}
-
 int64_t *qprof_profile_evidence(struct qprof_block *block, uint32_t region)
 {
-    struct charge *charge = charge_in(region, block);
+    struct charge *charge = charge_in(region, block, 0);
 
     return charge ? charge->evidence : NULL;
 }
 
-static void charge_traffic(struct qprof_thread *thread, uint32_t owner)
+static void charge_traffic(struct qprof_thread *thread, uint32_t owner, struct charge *charge)
 {
-    struct charge *charge = NULL;
-
     for (int flow = 0; flow < QPROF_FLOWS; flow++) {
         int64_t *owed = &thread->totals.traffic_by_owner[owner][flow];
-        if (*owed == 0 || (!charge && !(charge = charge_for(thread, qprof_tally(owner)->block))))
+        if (*owed == 0)
             continue;
         int64_t bytes = __atomic_exchange_n(owed, 0, __ATOMIC_RELAXED);
-        charge->counts.value[QPROF_TRACE_TRAFFIC + flow] += bytes;
+        charge = charge ? charge : charge_in(qprof_profile_region_of(thread), qprof_tally(owner)->block, 0);
+        if (charge)
+            charge->counts.value[QPROF_TRACE_TRAFFIC + flow] += bytes;
         thread->totals.traffic_charged[flow] += bytes;
     }
 }
@@ -85,12 +96,13 @@ static void charge_traffic(struct qprof_thread *thread, uint32_t owner)
 void qprof_profile_counts(struct qprof_thread *thread, const struct qprof_block_cost *tally, int64_t times)
 {
     qprof_acquire(&qprof_process.lock);
-    struct charge *charge = charge_for(thread, tally->block);
+    struct charge *charge = charge_in(qprof_profile_region_of(thread), tally->block,
+                                      times * tally->cost[QPROF_TRACE_INSTRUCTIONS]);
     if (charge) {
         qprof_add_cost(&charge->counts, tally, times);
         charge->executions += tally->number == tally->block->tally ? times : 0;
     }
-    charge_traffic(thread, tally->block->tally);
+    charge_traffic(thread, tally->block->tally, charge);
     qprof_release(&qprof_process.lock);
 }
 
@@ -106,7 +118,7 @@ void qprof_profile_late_traffic(struct qprof_thread *thread)
         return;
     qprof_acquire(&qprof_process.lock);
     for (uint32_t owner = 1, end = qprof_tally_count(); owner < end; owner++)
-        charge_traffic(thread, owner);
+        charge_traffic(thread, owner, NULL);
     qprof_release(&qprof_process.lock);
 }
 
@@ -138,7 +150,7 @@ void qprof_profile_visit(void (*visit)(const struct qprof_block_profile *block, 
     }
     qprof_release(&qprof_process.lock);
 
-    for (size_t i = 0; i < qprof_block_count(); i++) {
+    for (size_t i = 0; qprof_process.profiles_all && i < qprof_block_count(); i++) {
         const struct qprof_block *block = qprof_block_number(i);
         struct qprof_block_profile waiting = describe(block);
         if (!block->charged && block->role != QPROF_ROLE_MARKERS && !block->system_call)

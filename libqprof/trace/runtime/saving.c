@@ -172,7 +172,7 @@ void qprof_save_at_fatal_signal(struct qprof_thread *thread, bool self_inflicted
         return;
     places.work->caught_up = true;
     change_working(thread, -1);
-    if (qprof_process.profiles_blocks && qprof_process.on_sudden_end && !self_inflicted) {
+    if (qprof_process.profiles_all && qprof_process.on_sudden_end && !self_inflicted) {
         qprof_enter_markers(thread);
         qprof_process.on_sudden_end();
     }

@@ -30,7 +30,9 @@ uint32_t qprof_tally_for(const struct qprof_trace_counts *cost, struct qprof_blo
     for (int i = 0; i < QPROF_TRACE_TRAFFIC; i++)
         tally->cost[i] = (int32_t)cost->value[i];
     tally->number = tally_count;
-    if (block && qprof_process.profiles_blocks) {
+    /* A program that keeps generating code is still counted when it can no longer be profiled. */
+    if (block && qprof_process.profiles_blocks &&
+        (qprof_process.profiles_all || tally_count < QPROF_MAX_TALLIES / 2)) {
         tally->block = block;
         return tally_count++;
     }
