@@ -99,6 +99,9 @@ static void analyse_row(const struct qplot_analysis *analysis, const struct qpro
     codelet->report = report;
     codelet->row = row;
     codelet->loop = row->loop ? loop_details(report, row) : NULL;
+    struct qplot_spots spots = qplot_spots_read(report, row->region);
+    codelet->spots = spots.items;
+    codelet->spot_count = spots.count;
     codelet->roofs = qplot_row_roofs(ceilings->machine, row);
     codelet->seconds = ceilings->foreign ? NAN : qprof_rate_seconds(report, row);
     read_flops(codelet);
@@ -122,6 +125,11 @@ void qplot_analyse(const struct qprof_report *report, const struct qplot_ceiling
         analysis->has_roofs |= codelet->bound != QPLOT_BOUND_UNKNOWN;
         analysis->has_rates |= !isnan(codelet->gflops);
     }
+    analysis->texts = qplot_checked(json_array());
+    qplot_share_time(analysis);
+    qplot_diagnose(analysis);
+    for (size_t i = 0; i < analysis->count; i++)
+        qplot_raise_bounds(&analysis->codelets[i]);
     qplot_rank(analysis);
 }
 
@@ -131,7 +139,10 @@ void qplot_analysis_free(struct qplot_analysis *analysis)
         if (analysis->codelets[i].loop)
             qplot_loop_details_free(analysis->codelets[i].loop);
         free(analysis->codelets[i].loop);
+        free(analysis->codelets[i].spots);
+        free(analysis->codelets[i].diagnosis.answers);
     }
+    json_decref(analysis->texts);
     free(analysis->codelets);
     free(analysis->ranked);
     *analysis = (struct qplot_analysis){0};

@@ -7,8 +7,10 @@
 #include <stdio.h>
 
 #include "qplot/advice/advice.h"
+#include "qplot/analysis/diagnosis.h"
 #include "qplot/ceilings/ceilings.h"
 #include "qplot/loops/details.h"
+#include "qplot/loops/spot.h"
 #include "report/report.h"
 
 /* A level (enum qprof_level), or one of these. */
@@ -57,8 +59,10 @@ struct qplot_codelet {
     const struct qprof_row *row;
     struct qplot_codelet *parent;    /* or NULL */
     struct qplot_loop_details *loop; /* NULL unless it is a loop whose instructions were analysed */
-    bool has_loops;                  /* loop rows break its own time down, so they are ranked in its place */
-    struct qprof_roofs roofs;        /* for its own threads and nodes */
+    struct qplot_spot *spots;        /* its hottest loops, if it was traced */
+    size_t spot_count;
+    bool has_loops;           /* loop rows break its own time down, so they are ranked in its place */
+    struct qprof_roofs roofs; /* for its own threads and nodes */
 
     /* Times here are those on a core. */
     double seconds;     /* unknown where the roofs are another machine's, as then is every rate */
@@ -90,16 +94,19 @@ struct qplot_codelet {
     double advised_seconds; /* roof_seconds once the advice has been followed */
 
     double gain[QPLOT_WHAT_IF_COUNT];
-    double best_gain;     /* what ranks it */
+    double best_gain;     /* the bound that its evidence supports best */
     double saved_seconds; /* of own_seconds, by best_gain */
-    size_t rank;          /* from 1 */
+
+    struct qplot_diagnosis diagnosis;
+    double expected_seconds; /* of own_seconds, that its cure should save */
+    size_t rank;             /* from 1 */
 };
 
 struct qplot_analysis {
     const struct qprof_report *report;
     const struct qplot_ceilings *ceilings;
     struct qplot_codelet *codelets; /* in the order of the report's rows */
-    struct qplot_codelet **ranked;  /* by time saved, then by time */
+    struct qplot_codelet **ranked;  /* by expected time saved */
     size_t count;
 
     bool has_level[QPROF_LEVEL_COUNT]; /* some row has its bytes */
@@ -108,7 +115,9 @@ struct qplot_analysis {
     double total_seconds;              /* of the whole run, or else of all regions */
     double program_gain[QPLOT_WHAT_IF_COUNT];
     double program_best_gain;
+    double program_expected_gain;
     size_t regions_for_most_gain; /* how many of the first ranked give 80% of the time saved; or 0 */
+    json_t *texts;                /* an array that owns those of the answers */
 };
 
 /* The report and the ceilings must outlive the analysis. */
@@ -121,7 +130,10 @@ void qplot_judge_timing(struct qplot_codelet *codelet,
                         double ghz);                /* buckets, stability, imbalance, timing */
 void qplot_classify(struct qplot_codelet *codelet); /* class, advised_seconds, tentative */
 void qplot_estimate_gains(struct qplot_codelet *codelet);
-void qplot_rank(struct qplot_analysis *analysis); /* parents, own times, shares, the program's gains, ranks */
+void qplot_share_time(struct qplot_analysis *analysis); /* parents, own times, shares */
+void qplot_diagnose(struct qplot_analysis *analysis);
+void qplot_raise_bounds(struct qplot_codelet *codelet); /* to its expected gain */
+void qplot_rank(struct qplot_analysis *analysis);       /* times saved, the program's gains, ranks */
 
 /* Whether it may be given a class and gains: its time, its counts and its roof are sound. */
 static inline bool qplot_can_be_judged(const struct qplot_codelet *codelet)
@@ -139,10 +151,7 @@ bool qplot_has_threads_of_its_own(const struct qprof_row *row);
 /* The share of the row's time that one of its buckets holds. */
 double qplot_bucket_share(const struct qprof_row *row, const struct qprof_bucket *bucket);
 
-/* What to try. The caller frees `items`. */
-struct qplot_suggestions qplot_suggest(const struct qplot_codelet *codelet);
-
-/* The same in words, with one suggestion a line; "" if there is none. The caller frees it. */
+/* Its diagnosis in words, with one cause a line; "" if there is none. The caller frees it. */
 char *qplot_advice(const struct qplot_codelet *codelet);
 
 /* In the same form: what a reader must know to trust the codelet's figures. */

@@ -3,11 +3,17 @@
 
 #include "qplot/analysis/cost.h"
 
+/* A roof that is so far off is no limit of the code's. With no flops that is so much sooner, as roofs say
+ * nothing of integer work. */
+static const double farthest_roof = 1000, farthest_flopless_roof = 100;
+
 static double gain_from(const struct qplot_codelet *codelet, double least_seconds)
 {
     double gain = codelet->seconds / least_seconds;
 
-    return isfinite(gain) && qplot_can_be_judged(codelet) ? fmax(gain, 1) : NAN;
+    if (codelet->flopless && codelet->roof_fraction < 1 / farthest_flopless_roof)
+        return NAN;
+    return gain <= farthest_roof && qplot_can_be_judged(codelet) ? fmax(gain, 1) : NAN;
 }
 
 /* The scalar share of the flops can speed up by the ratio of the peaks, and take everything else along. */
@@ -70,4 +76,30 @@ void qplot_estimate_gains(struct qplot_codelet *codelet)
 
     if (codelet->loop && qplot_can_be_judged(codelet))
         use_loop_model(codelet);
+}
+
+static void raise_to(double *bound, double gain)
+{
+    *bound = *bound < gain ? gain : *bound;
+}
+
+/* Roofs bound the work as it is, and a cure may remove some of the work. */
+void qplot_raise_bounds(struct qplot_codelet *codelet)
+{
+    const struct qplot_diagnosis *diagnosis = &codelet->diagnosis;
+
+    for (const struct qplot_answer *answer = diagnosis->answers;
+         answer && answer < diagnosis->answers + diagnosis->count; answer++) {
+        enum qplot_cause cause = answer->cause;
+        double gain = answer->worthwhile ? answer->suggestion.gain : NAN;
+        raise_to(&codelet->best_gain, gain);
+        raise_to(&codelet->gain[QPLOT_IF_ADVISED], gain);
+        if (cause == QPLOT_CAUSE_SCALAR || cause == QPLOT_CAUSE_NARROW_VECTORS ||
+            answer->suggestion.cure == QPLOT_CURE_VECTORISE) {
+            raise_to(&codelet->gain[QPLOT_IF_VECTORISED], gain);
+            raise_to(&codelet->gain[QPLOT_IF_AT_ROOF], gain);
+        }
+        if (cause >= QPLOT_CAUSE_BANDWIDTH && cause <= QPLOT_CAUSE_TLB)
+            raise_to(&codelet->gain[QPLOT_IF_IN_L1], gain);
+    }
 }

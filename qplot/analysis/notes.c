@@ -23,20 +23,72 @@ void qplot_write_rerun(FILE *out, const struct qprof_report *report, const struc
     fprintf(out, "%s\n", report->command && *report->command ? report->command : "COMMAND");
 }
 
+static void write_answer(FILE *out, const struct qplot_codelet *codelet, const struct qplot_answer *answer)
+{
+    const struct qplot_suggestion *suggestion = &answer->suggestion;
+    const char *cause = qplot_cause_name(answer->cause);
+
+    fprintf(out, "%s%s, %s of its %stime", answer->cause == codelet->diagnosis.cause ? "" : "Also ", cause,
+            QPLOT_SHARE(suggestion->finding.share),
+            codelet->diagnosis.own_seconds < codelet->seconds ? "own " : "");
+    if (answer->spot && strncmp(codelet->row->region, answer->spot, strlen(answer->spot)) != 0)
+        fprintf(out, ", in %s", answer->spot);
+    fputs(": ", out);
+    qplot_write_template(out, suggestion, suggestion->wording->evidence);
+    fputc('\n', out);
+    if (!answer->worthwhile || !suggestion->wording->cure)
+        return;
+    qplot_write_template(out, suggestion, suggestion->wording->cure);
+    if (answer->other_spots)
+        fprintf(out, " The same goes for %s.", answer->other_spots);
+    if (!isnan(suggestion->gain))
+        fprintf(out, " Expect %s.", QPLOT_TIMES(suggestion->gain));
+    fputc('\n', out);
+}
+
+static void write_unknown(FILE *out, const struct qplot_codelet *codelet)
+{
+    fputs("The cause is unknown: ", out);
+    if (codelet->diagnosis.unknown_share >= 0.5)
+        fprintf(out, "nothing that was seen explains %s of its time.",
+                QPLOT_SHARE(codelet->diagnosis.unknown_share));
+    else
+        fputs("no one cause explains much of its time.", out);
+    if (codelet->flopless)
+        fputs(" It does no flops to speak of.", out);
+    if (codelet->spot_count == 0)
+        fputs(" The report has only its totals, where a traced run has its instructions too.", out);
+    fputc('\n', out);
+}
+
+/* What an older release stored of a loop's instructions. */
+static void write_stored(FILE *out, const struct qplot_suggestions *list)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        const char *title = qplot_suggestion_title(&list->items[i]);
+        if (title)
+            fprintf(out, "%s: ", title);
+        qplot_write_suggestion(out, &list->items[i]);
+        fputc('\n', out);
+    }
+}
+
 char *qplot_advice(const struct qplot_codelet *codelet)
 {
-    struct qplot_suggestions list = qplot_suggest(codelet);
+    const struct qplot_diagnosis *diagnosis = &codelet->diagnosis;
     struct qprof_buffer advice;
     FILE *out = qplot_string_begin(&advice);
 
-    for (size_t i = 0; i < list.count; i++) {
-        const char *title = qplot_suggestion_title(&list.items[i]);
-        if (title)
-            fprintf(out, "%s: ", title);
-        qplot_write_suggestion(out, &list.items[i]);
-        fputc('\n', out);
-    }
-    free(list.items);
+    if (diagnosis->cause == QPLOT_CAUSE_UNKNOWN &&
+        (codelet->class != QPLOT_CLASS_UNKNOWN || codelet->spot_count > 0))
+        write_unknown(out, codelet);
+    for (size_t i = 0; i < diagnosis->count; i++)
+        write_answer(out, codelet, &diagnosis->answers[i]);
+    if (codelet->loop && codelet->spot_count == 0 && !codelet->row->disturbed && !codelet->row->varies)
+        write_stored(out, &codelet->loop->advice);
+    if (qplot_is_settled(diagnosis) &&
+        !(codelet->loop && codelet->spot_count == 0 && codelet->loop->advice.count))
+        fputs("Nothing in it is worth changing.\n", out);
     if (codelet->tentative) {
         /* After a traced pass, an estimate comes from the cache model's sampling; otherwise from counters. */
         fprintf(out, "This is tentative, as it rests on an estimate. To settle it:" QPLOT_COMMAND_MARK "%s",

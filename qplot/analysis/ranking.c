@@ -6,6 +6,7 @@
 #include "qplot/support/memory.h"
 
 static const double most_of_the_gain = 0.8;
+static const double hoped_share = 0.1; /* of a bound, that ranks a row with no prediction */
 
 /* Of all its calls, inner regions included. */
 static double whole_seconds(const struct qplot_codelet *codelet)
@@ -149,11 +150,43 @@ static double weight(const struct qplot_codelet *codelet)
     return isnan(codelet->own_seconds) ? codelet->roof_seconds : codelet->own_seconds;
 }
 
+static bool has_measured_cure(const struct qplot_codelet *codelet)
+{
+    return codelet->diagnosis.cured && codelet->diagnosis.cured->measured;
+}
+
+/* A row with loops is ranked through them, but for time in the kernel or idle, which one cure takes from all.
+ */
+static double expected_seconds(const struct qplot_codelet *codelet)
+{
+    const struct qplot_diagnosis *diagnosis = &codelet->diagnosis;
+    double gain = diagnosis->cured ? diagnosis->cured->own_gain : diagnosis->expected_gain;
+
+    return has_measured_cure(codelet) ? codelet->own_seconds * (1 - 1 / gain)
+                                      : qplot_time_saved(codelet, gain);
+}
+
+static bool is_saved_by_parent(const struct qplot_codelet *codelet)
+{
+    return codelet->row->loop && codelet->parent && has_measured_cure(codelet) &&
+           has_measured_cure(codelet->parent);
+}
+
+/* A large row that nothing explains must not sink beneath every small one that has a cure. */
+static double promise(const struct qplot_codelet *codelet)
+{
+    if (codelet->expected_seconds > 0 || (codelet->expected_seconds == 0 && codelet->spot_count > 0))
+        return codelet->expected_seconds;
+    return hoped_share * (isnan(codelet->saved_seconds) && codelet->diagnosis.cause && codelet->spot_count > 0
+                              ? qplot_time_saved(codelet, INFINITY)
+                              : codelet->saved_seconds);
+}
+
 static int by_rank(const void *one, const void *other)
 {
     const struct qplot_codelet *a = *(struct qplot_codelet *const *)one,
                                *b = *(struct qplot_codelet *const *)other;
-    int order = descending(a->saved_seconds, b->saved_seconds);
+    int order = descending(promise(a), promise(b));
 
     order = order ? order : !!isnan(a->own_seconds) - !!isnan(b->own_seconds);
     order = order ? order : descending(weight(a), weight(b));
@@ -167,7 +200,7 @@ static double add_known(double sum, double term)
 
 static void sum_gains(struct qplot_analysis *analysis)
 {
-    double total = NAN, running = 0;
+    double total = NAN, expected = NAN, running = 0;
 
     for (int what_if = 0; what_if < QPLOT_WHAT_IF_COUNT; what_if++) {
         double saved = NAN;
@@ -176,24 +209,36 @@ static void sum_gains(struct qplot_analysis *analysis)
                               qplot_time_saved(&analysis->codelets[i], analysis->codelets[i].gain[what_if]));
         analysis->program_gain[what_if] = qplot_program_gain(analysis, saved);
     }
-    for (size_t i = 0; i < analysis->count; i++)
+    for (size_t i = 0; i < analysis->count; i++) {
         total = add_known(total, analysis->ranked[i]->saved_seconds);
+        if (!is_saved_by_parent(analysis->ranked[i]))
+            expected = add_known(expected, analysis->ranked[i]->expected_seconds);
+    }
     analysis->program_best_gain = qplot_program_gain(analysis, total);
+    analysis->program_expected_gain = qplot_program_gain(analysis, expected);
 
     /* The margin keeps rounding from adding a region where the first give exactly that share. */
-    while (running < (most_of_the_gain - 1e-9) * total && analysis->regions_for_most_gain < analysis->count)
-        running += analysis->ranked[analysis->regions_for_most_gain++]->saved_seconds;
+    total = expected > 0 ? expected : total;
+    while (running < (most_of_the_gain - 1e-9) * total && analysis->regions_for_most_gain < analysis->count) {
+        const struct qplot_codelet *codelet = analysis->ranked[analysis->regions_for_most_gain++];
+        running += fmax(expected > 0 ? codelet->expected_seconds : codelet->saved_seconds, 0);
+    }
 }
 
-void qplot_rank(struct qplot_analysis *analysis)
+void qplot_share_time(struct qplot_analysis *analysis)
 {
     link_parents(analysis);
     share_out_time(analysis);
     leave_out_preemption(analysis);
+}
+
+void qplot_rank(struct qplot_analysis *analysis)
+{
     analysis->ranked = qplot_allocate(analysis->count, sizeof(struct qplot_codelet *));
     for (size_t i = 0; i < analysis->count; i++) {
         struct qplot_codelet *codelet = analysis->ranked[i] = &analysis->codelets[i];
         codelet->saved_seconds = qplot_time_saved(codelet, codelet->best_gain);
+        codelet->expected_seconds = expected_seconds(codelet);
     }
     qsort(analysis->ranked, analysis->count, sizeof(struct qplot_codelet *), by_rank);
     for (size_t i = 0; i < analysis->count; i++)

@@ -342,6 +342,11 @@ static void explain_limit(const struct evidence *evidence, struct qplot_wastes *
     insert(wastes, &waste);
 }
 
+const struct qprof_roofs *qplot_weighing_roofs(const struct qplot_codelet *codelet)
+{
+    return codelet->bound == QPLOT_BOUND_UNKNOWN ? &typical_roofs : &codelet->roofs;
+}
+
 void qplot_find_waste(const struct qplot_codelet *codelet, struct qplot_wastes *wastes)
 {
     const double *figure = codelet->row->figure;
@@ -350,7 +355,7 @@ void qplot_find_waste(const struct qplot_codelet *codelet, struct qplot_wastes *
         .codelet = codelet,
         .figure = figure,
         .bytes = &figure[QPROF_L1_BYTES],
-        .roofs = has_roofs ? &codelet->roofs : &typical_roofs,
+        .roofs = qplot_weighing_roofs(codelet),
         .plain_stores = figure[QPROF_STORE_BYTES] - fmax(figure[QPROF_STREAMED_BYTES], 0),
     };
 

@@ -26,6 +26,9 @@ struct qplot_wastes {
     double busiest;         /* that term's share of the measured time; NAN without roofs or a usable time */
 };
 
+/* Its own roofs, or else a typical core's, which give only proportions. */
+const struct qprof_roofs *qplot_weighing_roofs(const struct qplot_codelet *codelet);
+
 /* Needs the codelet's traffic and roofs. It is quick, so the result need not be kept. */
 void qplot_find_waste(const struct qplot_codelet *codelet, struct qplot_wastes *wastes);
 

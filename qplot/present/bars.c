@@ -52,8 +52,8 @@ static void begin_rows(struct rows *rows, struct qplot_gallery *gallery, const c
     qplot_chart_begin(&rows->chart, drawing);
     fputs("unset ytics\nset style fill solid border\n", drawing->script);
     for (size_t i = 0; i < rows->count; i++) {
-        struct qplot_spot spot = qplot_chart_spot(&rows->chart, rows->chart.x.low, -(double)i);
-        qplot_chart_text(&rows->chart, (struct qplot_spot){spot.x - 10, spot.y}, names[i], "right");
+        struct qplot_pixel spot = qplot_chart_spot(&rows->chart, rows->chart.x.low, -(double)i);
+        qplot_chart_text(&rows->chart, (struct qplot_pixel){spot.x - 10, spot.y}, names[i], "right");
         free(names[i]);
     }
     qplot_plot_begin(&rows->plot, &rows->chart);

@@ -168,7 +168,16 @@ static void describe_levels(struct sink *sink, const struct qplot_codelet *codel
 static void describe_verdict(struct sink *sink, const struct qplot_codelet *codelet)
 {
     const char *bound = qplot_bound_name(codelet->bound);
+    const struct qplot_diagnosis *diagnosis = &codelet->diagnosis;
     char shown[16];
+
+    text(sink, VERDICT | PAGE, "cause", "cause", qplot_cause_name(diagnosis->cause));
+    text(sink, VERDICT | PAGE, "cure", "cure",
+         diagnosis->cured ? qplot_cure_name(diagnosis->cured->suggestion.cure) : NULL);
+    number(sink, VERDICT | PAGE, "expected_gain", "expected\ngain", QPLOT_FACTOR, diagnosis->expected_gain);
+    text(sink, 0, "gain_source", NULL, isnan(diagnosis->expected_gain) ? NULL : "modelled");
+    number(sink, VERDICT | PAGE, "expected_saved_seconds", "would\nsave", QPLOT_SECONDS,
+           codelet->expected_seconds);
 
     snprintf(shown, sizeof shown, "%s%s", bound ? bound : "",
              bound && codelet->tentative && sink->view != PROGRAMS ? "?" : "");

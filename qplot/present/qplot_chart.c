@@ -47,7 +47,7 @@ static bool mark_of(const struct qplot_codelet *codelet, bool upper_bounds, stru
 
 /* The part of a ray that the axes hold, from its far end. */
 static void ray_ends(const struct qplot_chart *chart, double bytes_per_flop, double x[2],
-                     struct qplot_spot spots[2])
+                     struct qplot_pixel spots[2])
 {
     x[0] = fmin(chart->x.high, chart->y.high / bytes_per_flop);
     x[1] = fmax(chart->x.low, chart->y.low / bytes_per_flop);
@@ -59,7 +59,7 @@ static void ray_ends(const struct qplot_chart *chart, double bytes_per_flop, dou
 static bool has_ray(const struct qplot_chart *chart, int power)
 {
     double slope = ray(chart, power) * chart->x.high / chart->y.high, x[2];
-    struct qplot_spot ends[2];
+    struct qplot_pixel ends[2];
 
     if (!chart->x.logarithmic)
         return slope > 1.0 / 12 && slope < 9;
@@ -71,7 +71,7 @@ static bool has_ray(const struct qplot_chart *chart, int power)
 static void plot_rays(struct qplot_plot *plot)
 {
     FILE *script = plot->chart->drawing->script;
-    struct qplot_spot ends[2];
+    struct qplot_pixel ends[2];
     double x[2];
 
     fputs("$rays << END\n", script);
@@ -91,7 +91,7 @@ static void plot_rays(struct qplot_plot *plot)
 
 static void label_rays(struct qplot_chart *chart)
 {
-    struct qplot_spot ends[2];
+    struct qplot_pixel ends[2];
     double x[2];
 
     for (int power = -RAY_POWERS; power <= RAY_POWERS; power++) {

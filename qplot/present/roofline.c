@@ -160,14 +160,14 @@ static struct span span_of(const struct scene *scene, const struct placed *place
 
 static void draw_gutter(struct qplot_chart *chart)
 {
-    struct qplot_spot corner = qplot_chart_spot(chart, chart->x.end, chart->y.high);
+    struct qplot_pixel corner = qplot_chart_spot(chart, chart->x.end, chart->y.high);
 
     fprintf(chart->drawing->script,
             "if (format ne \"terminal\") {\n"
             "    set object rectangle from %.5g, graph 0 to graph 1, graph 1 back fillcolor rgb \"#f0f0f0\" "
             "fillstyle solid noborder\n}\n",
             chart->x.end);
-    qplot_chart_text(chart, (struct qplot_spot){(corner.x + chart->high.x) / 2, corner.y + 10}, "no traffic",
+    qplot_chart_text(chart, (struct qplot_pixel){(corner.x + chart->high.x) / 2, corner.y + 10}, "no traffic",
                      "center font \",11\"");
 }
 
@@ -263,8 +263,8 @@ static void label_points(struct scene *scene)
             /* The gutter's marks stand in one column, where a label could be any region's. */
             struct span span = span_of(scene, placed, false);
             span = isnan(span.left) ? span_of(scene, placed, true) : span;
-            struct qplot_spot ends[] = {qplot_chart_spot(&scene->chart, span.right, placed->y),
-                                        qplot_chart_spot(&scene->chart, span.left, placed->y)};
+            struct qplot_pixel ends[] = {qplot_chart_spot(&scene->chart, span.right, placed->y),
+                                         qplot_chart_spot(&scene->chart, span.left, placed->y)};
             scene->chart.unlabelled +=
                 tried++ >= most || !qplot_chart_label_any(&scene->chart, ends, QPROF_COUNT_OF(ends), label);
         }
@@ -272,13 +272,13 @@ static void label_points(struct scene *scene)
     }
 }
 
-static void draw_on_shelf(struct scene *scene, const struct qplot_codelet *codelet, struct qplot_spot spot,
+static void draw_on_shelf(struct scene *scene, const struct qplot_codelet *codelet, struct qplot_pixel spot,
                           const char *label)
 {
     enum qplot_bound level = codelet->bound < QPLOT_BOUND_COMPUTE ? codelet->bound : codelet->traffic_level;
     char *hover = qplot_hover_text(codelet, (enum qprof_level)level);
 
-    qplot_chart_text(&scene->chart, (struct qplot_spot){spot.x + 10, spot.y}, label, "font \",11\"");
+    qplot_chart_text(&scene->chart, (struct qplot_pixel){spot.x + 10, spot.y}, label, "font \",11\"");
     qplot_plot_loose_mark(&scene->plot, spot, level);
     qplot_chart_hover_at(&scene->chart, spot, hover);
     free(hover);
@@ -310,7 +310,7 @@ static double list_shelf(struct scene *scene, enum shelf shelf, double top)
         bool shown = fits || !last_line;
         if (shown && !isnan(top))
             draw_on_shelf(scene, scene->roofline->points[i].codelet,
-                          (struct qplot_spot){x, top - line * SHELF_LINE}, label);
+                          (struct qplot_pixel){x, top - line * SHELF_LINE}, label);
         free(label);
         if (!shown)
             break;
@@ -319,10 +319,10 @@ static double list_shelf(struct scene *scene, enum shelf shelf, double top)
     }
     if (!isnan(top)) {
         char *rest = qplot_format("and %zu more", left);
-        qplot_chart_text(chart, (struct qplot_spot){SHELF_LEFT, top}, headings[shelf],
+        qplot_chart_text(chart, (struct qplot_pixel){SHELF_LEFT, top}, headings[shelf],
                          "font \",11\" textcolor rgb \"#555555\"");
         if (left > 0)
-            qplot_chart_text(chart, (struct qplot_spot){x, top - line * SHELF_LINE}, rest, "font \",11\"");
+            qplot_chart_text(chart, (struct qplot_pixel){x, top - line * SHELF_LINE}, rest, "font \",11\"");
         free(rest);
     }
     return (line + 1) * SHELF_LINE;

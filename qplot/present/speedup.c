@@ -72,7 +72,7 @@ static void plot_curve(struct qplot_plot *plot, const struct steps *steps, int c
 
     fprintf(chart->drawing->script, "# regions improved, speed-up %s\n$curve%d << END\n0 1\n", title, curve);
     for (size_t i = 1; i <= steps->count; i++) {
-        struct qplot_spot spot = qplot_chart_spot(chart, (double)i, speedup[i]);
+        struct qplot_pixel spot = qplot_chart_spot(chart, (double)i, speedup[i]);
         char *name = qplot_short_name(steps->codelets[i - 1]);
         char *hover = qplot_format("After %zu. %s\nAt most %s, %s", i, name, QPLOT_TIMES(speedup[i]), title);
         fprintf(chart->drawing->script, "%zu %.5g\n", i, speedup[i]);
@@ -104,8 +104,8 @@ static void draw(struct qplot_chart *chart, const struct steps *steps)
     }
     if (steps->count > 1 && leading > 0 && leading <= steps->count &&
         steps->codelets[leading - 1]->rank == leading) {
-        struct qplot_spot foot = qplot_chart_spot(chart, (double)leading, chart->y.low),
-                          top = {foot.x, chart->high.y};
+        struct qplot_pixel foot = qplot_chart_spot(chart, (double)leading, chart->y.low),
+                           top = {foot.x, chart->high.y};
         fprintf(
             chart->drawing->script,
             "set arrow from %zu, graph 0 to %zu, graph 1 nohead dashtype 2 linecolor rgb \"#707070\" back\n",

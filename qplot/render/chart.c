@@ -73,13 +73,13 @@ double qplot_axis_end(const struct qplot_axis *axis)
     return axis->end > 0 ? axis->end : axis->high;
 }
 
-struct qplot_spot qplot_chart_spot(const struct qplot_chart *chart, double x, double y)
+struct qplot_pixel qplot_chart_spot(const struct qplot_chart *chart, double x, double y)
 {
-    return (struct qplot_spot){chart->low.x + axis_share(&chart->x, x) * (chart->high.x - chart->low.x),
-                               chart->low.y + axis_share(&chart->y, y) * (chart->high.y - chart->low.y)};
+    return (struct qplot_pixel){chart->low.x + axis_share(&chart->x, x) * (chart->high.x - chart->low.x),
+                                chart->low.y + axis_share(&chart->y, y) * (chart->high.y - chart->low.y)};
 }
 
-void qplot_chart_write_place(const struct qplot_chart *chart, struct qplot_spot spot)
+void qplot_chart_write_place(const struct qplot_chart *chart, struct qplot_pixel spot)
 {
     FILE *script = chart->drawing->script;
 
@@ -91,7 +91,7 @@ void qplot_chart_write_place(const struct qplot_chart *chart, struct qplot_spot 
                 axis_value(&chart->y, (spot.y - chart->low.y) / (chart->high.y - chart->low.y)));
 }
 
-void qplot_chart_text(const struct qplot_chart *chart, struct qplot_spot spot, const char *text,
+void qplot_chart_text(const struct qplot_chart *chart, struct qplot_pixel spot, const char *text,
                       const char *options)
 {
     FILE *script = chart->drawing->script;
@@ -133,7 +133,7 @@ static double write_caption(struct qplot_chart *chart)
     for (const char *line = caption; *line; line += strspn(line, " ")) {
         const char *end = qplot_line_end(line, columns);
         char *text = qplot_format("%.*s", (int)(end - line), line);
-        qplot_chart_text(chart, (struct qplot_spot){EDGE, y - 2}, text,
+        qplot_chart_text(chart, (struct qplot_pixel){EDGE, y - 2}, text,
                          "font \",10\" textcolor rgb \"#555555\"");
         free(text);
         y -= line_height;
@@ -185,8 +185,8 @@ void qplot_chart_begin(struct qplot_chart *chart, struct qplot_drawing *drawing)
     char *title = qplot_printable(drawing->title, 90);
 
     chart->drawing = drawing;
-    chart->low = chart->high = (struct qplot_spot){0, 0};
-    qplot_chart_text(chart, (struct qplot_spot){EDGE, height - (terminal ? 0 : 20)}, title, "font \",15\"");
+    chart->low = chart->high = (struct qplot_pixel){0, 0};
+    qplot_chart_text(chart, (struct qplot_pixel){EDGE, height - (terminal ? 0 : 20)}, title, "font \",15\"");
     free(title);
     chart->footer = write_caption(chart);
     chart->low.x = chart->left_margin ? chart->left_margin : LEFT_MARGIN;
@@ -209,7 +209,7 @@ void qplot_chart_begin(struct qplot_chart *chart, struct qplot_drawing *drawing)
     write_axis(script, 'y', &chart->y);
     if (terminal && chart->y.label) { /* a terminal cannot turn text */
         fputs("unset ylabel\n", script);
-        qplot_chart_text(chart, (struct qplot_spot){EDGE, chart->high.y + QPLOT_TERMINAL_LINE},
+        qplot_chart_text(chart, (struct qplot_pixel){EDGE, chart->high.y + QPLOT_TERMINAL_LINE},
                          chart->y.label, "left");
     }
     fputc('\n', script);
@@ -219,7 +219,7 @@ void qplot_chart_end(struct qplot_chart *chart)
 {
     if (chart->unlabelled > 0) {
         char *remark = qplot_format("%zu not labelled", chart->unlabelled);
-        qplot_chart_text(chart, (struct qplot_spot){chart->high.x, chart->drawing->height - 20}, remark,
+        qplot_chart_text(chart, (struct qplot_pixel){chart->high.x, chart->drawing->height - 20}, remark,
                          "right font \",10\" textcolor rgb \"#555555\"");
         free(remark);
     }
@@ -229,7 +229,7 @@ void qplot_chart_end(struct qplot_chart *chart)
     chart->taken = NULL;
 }
 
-void qplot_chart_hover_at(struct qplot_chart *chart, struct qplot_spot spot, const char *text)
+void qplot_chart_hover_at(struct qplot_chart *chart, struct qplot_pixel spot, const char *text)
 {
     struct qplot_drawing *drawing = chart->drawing;
 

@@ -24,7 +24,7 @@ struct qplot_axis {
 };
 
 /* In pixels from the picture's bottom left corner. */
-struct qplot_spot {
+struct qplot_pixel {
     double x, y;
 };
 
@@ -40,8 +40,8 @@ struct qplot_chart {
 
     /* Set by qplot_chart_begin(). */
     struct qplot_drawing *drawing;
-    struct qplot_spot low, high; /* the corners of the plotting area */
-    double footer;               /* the height at which the footer starts */
+    struct qplot_pixel low, high; /* the corners of the plotting area */
+    double footer;                /* the height at which the footer starts */
     struct qplot_label *labels;
     size_t label_count;
     unsigned char *taken; /* which parts of the picture hold something */
@@ -59,13 +59,13 @@ double qplot_axis_end(const struct qplot_axis *axis);
 void qplot_chart_begin(struct qplot_chart *chart, struct qplot_drawing *drawing);
 void qplot_chart_end(struct qplot_chart *chart);
 
-struct qplot_spot qplot_chart_spot(const struct qplot_chart *chart, double x, double y);
+struct qplot_pixel qplot_chart_spot(const struct qplot_chart *chart, double x, double y);
 
 /* Write a spot as a gnuplot position: in the axes' units inside the plotting area. */
-void qplot_chart_write_place(const struct qplot_chart *chart, struct qplot_spot spot);
+void qplot_chart_write_place(const struct qplot_chart *chart, struct qplot_pixel spot);
 
 /* Write text at a spot, whatever is there. `options` are those of gnuplot's `set label`. */
-void qplot_chart_text(const struct qplot_chart *chart, struct qplot_spot spot, const char *text,
+void qplot_chart_text(const struct qplot_chart *chart, struct qplot_pixel spot, const char *text,
                       const char *options);
 
 bool qplot_chart_in_terminal(const struct qplot_chart *chart);
@@ -78,28 +78,28 @@ double qplot_chart_text_width(const struct qplot_chart *chart, const char *text)
 double qplot_chart_line_height(const struct qplot_chart *chart);
 
 /* Keep labels off a point or a straight line. */
-void qplot_chart_reserve_point(struct qplot_chart *chart, struct qplot_spot spot);
-void qplot_chart_reserve_line(struct qplot_chart *chart, struct qplot_spot from, struct qplot_spot to);
+void qplot_chart_reserve_point(struct qplot_chart *chart, struct qplot_pixel spot);
+void qplot_chart_reserve_line(struct qplot_chart *chart, struct qplot_pixel from, struct qplot_pixel to);
 
 /* An arrow between two points that stops short of both. */
-void qplot_chart_arrow(struct qplot_chart *chart, struct qplot_spot from, struct qplot_spot to);
+void qplot_chart_arrow(struct qplot_chart *chart, struct qplot_pixel from, struct qplot_pixel to);
 
 /* Label a point in the nearest free room, with a leader line if that is not beside it. Returns false, and
  * writes nothing, if there is no room. */
 bool qplot_chart_label(struct qplot_chart *chart, double x, double y, const char *text);
 
 /* The same for whichever of several spots has the nearest room. */
-bool qplot_chart_label_any(struct qplot_chart *chart, const struct qplot_spot *spots, size_t count,
+bool qplot_chart_label_any(struct qplot_chart *chart, const struct qplot_pixel *spots, size_t count,
                            const char *text);
 
 /* Label a line along its slope, in free room as near to `from` as possible. `colour` is "#rrggbb". */
-bool qplot_chart_label_line(struct qplot_chart *chart, struct qplot_spot from, struct qplot_spot to,
+bool qplot_chart_label_line(struct qplot_chart *chart, struct qplot_pixel from, struct qplot_pixel to,
                             const char *text, const char *colour);
 
 /* Have the page show `text`, which may have several lines, when the pointer is at this point. */
 void qplot_chart_hover(struct qplot_chart *chart, double x, double y, const char *text);
 
-void qplot_chart_hover_at(struct qplot_chart *chart, struct qplot_spot spot, const char *text);
+void qplot_chart_hover_at(struct qplot_chart *chart, struct qplot_pixel spot, const char *text);
 
 /* Colour-blind safe colours ("#rrggbb") with gnuplot point types. Indices wrap around; an enum qprof_level
  * or enum qplot_bound gives that level's style in every picture. */

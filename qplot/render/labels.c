@@ -23,7 +23,7 @@ enum {
 
 /* A rectangle around a segment. */
 struct strip {
-    struct qplot_spot from, to;
+    struct qplot_pixel from, to;
     double half_width;
 };
 
@@ -48,28 +48,28 @@ double qplot_chart_text_width(const struct qplot_chart *chart, const char *text)
     return width + 7.5 * (qplot_text_width(text) - ascii);
 }
 
-static double distance(struct qplot_spot a, struct qplot_spot b)
+static double distance(struct qplot_pixel a, struct qplot_pixel b)
 {
     return hypot(b.x - a.x, b.y - a.y);
 }
 
-static struct qplot_spot along(struct qplot_spot start, struct qplot_spot direction, double ahead,
-                               double left)
+static struct qplot_pixel along(struct qplot_pixel start, struct qplot_pixel direction, double ahead,
+                                double left)
 {
-    return (struct qplot_spot){start.x + ahead * direction.x - left * direction.y,
-                               start.y + ahead * direction.y + left * direction.x};
+    return (struct qplot_pixel){start.x + ahead * direction.x - left * direction.y,
+                                start.y + ahead * direction.y + left * direction.x};
 }
 
-static struct qplot_spot direction_of(struct qplot_spot from, struct qplot_spot to)
+static struct qplot_pixel direction_of(struct qplot_pixel from, struct qplot_pixel to)
 {
     double length = distance(from, to);
 
-    return length > 0 ? (struct qplot_spot){(to.x - from.x) / length, (to.y - from.y) / length}
-                      : (struct qplot_spot){1, 0};
+    return length > 0 ? (struct qplot_pixel){(to.x - from.x) / length, (to.y - from.y) / length}
+                      : (struct qplot_pixel){1, 0};
 }
 
 /* NULL outside the plotting area. */
-static unsigned char *pixel(const struct qplot_chart *chart, struct qplot_spot spot)
+static unsigned char *pixel(const struct qplot_chart *chart, struct qplot_pixel spot)
 {
     if (!(spot.x >= chart->low.x && spot.x < chart->high.x && spot.y >= chart->low.y &&
           spot.y < chart->high.y))
@@ -79,7 +79,7 @@ static unsigned char *pixel(const struct qplot_chart *chart, struct qplot_spot s
 
 static void take(struct qplot_chart *chart, struct strip strip, enum use use)
 {
-    struct qplot_spot direction = direction_of(strip.from, strip.to);
+    struct qplot_pixel direction = direction_of(strip.from, strip.to);
     double length = fmin(distance(strip.from, strip.to), 2 * chart->drawing->width);
 
     for (int ahead = 0; ahead <= length; ahead++) {
@@ -94,7 +94,7 @@ static void take(struct qplot_chart *chart, struct strip strip, enum use use)
 /* Whether the strip is inside the plotting area, over nothing more solid than `allowed`. */
 static bool is_clear(const struct qplot_chart *chart, struct strip strip, enum use allowed)
 {
-    struct qplot_spot direction = direction_of(strip.from, strip.to);
+    struct qplot_pixel direction = direction_of(strip.from, strip.to);
     double length = distance(strip.from, strip.to);
 
     for (int ahead = 0; ahead <= length; ahead += 2) {
@@ -107,14 +107,14 @@ static bool is_clear(const struct qplot_chart *chart, struct strip strip, enum u
     return true;
 }
 
-void qplot_chart_reserve_point(struct qplot_chart *chart, struct qplot_spot spot)
+void qplot_chart_reserve_point(struct qplot_chart *chart, struct qplot_pixel spot)
 {
     take(chart,
          (struct strip){{spot.x - POINT_RADIUS, spot.y}, {spot.x + POINT_RADIUS, spot.y}, POINT_RADIUS},
          POINT);
 }
 
-void qplot_chart_reserve_line(struct qplot_chart *chart, struct qplot_spot from, struct qplot_spot to)
+void qplot_chart_reserve_line(struct qplot_chart *chart, struct qplot_pixel from, struct qplot_pixel to)
 {
     take(chart, (struct strip){from, to, 1}, LINE);
 }
@@ -126,7 +126,7 @@ static double half_height(const struct qplot_chart *chart)
 
 static void take_text(struct qplot_chart *chart, struct strip room)
 {
-    struct qplot_spot direction = direction_of(room.from, room.to);
+    struct qplot_pixel direction = direction_of(room.from, room.to);
 
     take(chart,
          (struct strip){along(room.from, direction, -4, 0), along(room.to, direction, 4, 0),
@@ -148,9 +148,9 @@ static void write_leader(struct qplot_chart *chart, struct strip leader)
     fputs(" nohead linewidth 0.6 linecolor rgb \"#555555\" front\n", script);
 }
 
-void qplot_chart_arrow(struct qplot_chart *chart, struct qplot_spot from, struct qplot_spot to)
+void qplot_chart_arrow(struct qplot_chart *chart, struct qplot_pixel from, struct qplot_pixel to)
 {
-    struct qplot_spot direction = direction_of(from, to);
+    struct qplot_pixel direction = direction_of(from, to);
     FILE *script = chart->drawing->script;
 
     if (distance(from, to) < 3 * POINT_RADIUS)
@@ -164,7 +164,7 @@ void qplot_chart_arrow(struct qplot_chart *chart, struct qplot_spot from, struct
 }
 
 struct qplot_label {
-    struct qplot_spot point, anchor;
+    struct qplot_pixel point, anchor;
     int side; /* the text runs right (1) or left (-1) of the anchor, or is centred (0) */
 };
 
@@ -192,7 +192,7 @@ static void write_label(struct qplot_chart *chart, struct qplot_label label, con
 }
 
 /* Points that coincide get their labels in one column. */
-static bool try_stacking(struct qplot_chart *chart, struct qplot_spot point, const struct request *request)
+static bool try_stacking(struct qplot_chart *chart, struct qplot_pixel point, const struct request *request)
 {
     size_t count = chart->label_count;
 
@@ -209,11 +209,11 @@ static bool try_stacking(struct qplot_chart *chart, struct qplot_spot point, con
 }
 
 /* Try the label `reach` pixels from its point, towards `degrees`. */
-static bool try_label(struct qplot_chart *chart, struct qplot_spot point, const struct request *request,
+static bool try_label(struct qplot_chart *chart, struct qplot_pixel point, const struct request *request,
                       double reach, double degrees)
 {
-    struct qplot_spot direction = {cos(degrees * M_PI / 180), sin(degrees * M_PI / 180)};
-    struct qplot_spot tip = along(point, direction, reach, 0);
+    struct qplot_pixel direction = {cos(degrees * M_PI / 180), sin(degrees * M_PI / 180)};
+    struct qplot_pixel tip = along(point, direction, reach, 0);
     int side = direction.x > 0.1 ? 1 : direction.x < -0.1 ? -1 : 0;
     struct qplot_label label = {point, {tip.x + 2 * side, tip.y + half_height(chart) * direction.y}, side};
     struct strip leader = {along(point, direction, 2 * POINT_RADIUS, 0), tip, 0};
@@ -230,7 +230,7 @@ static bool try_label(struct qplot_chart *chart, struct qplot_spot point, const 
     return true;
 }
 
-static bool try_around(struct qplot_chart *chart, const struct qplot_spot *spots, size_t count,
+static bool try_around(struct qplot_chart *chart, const struct qplot_pixel *spots, size_t count,
                        const struct request *request, double farthest)
 {
     static const double reaches[] = {9, 22, 34, 48, 66, 88, 115, 150, 200, 260, 330, 410};
@@ -252,7 +252,7 @@ static bool try_around(struct qplot_chart *chart, const struct qplot_spot *spots
     return false;
 }
 
-bool qplot_chart_label_any(struct qplot_chart *chart, const struct qplot_spot *spots, size_t count,
+bool qplot_chart_label_any(struct qplot_chart *chart, const struct qplot_pixel *spots, size_t count,
                            const char *text)
 {
     char *label = qplot_printable(text, 2 * QPLOT_LABEL_COLUMNS);
@@ -273,7 +273,7 @@ bool qplot_chart_label_any(struct qplot_chart *chart, const struct qplot_spot *s
 
 bool qplot_chart_label(struct qplot_chart *chart, double x, double y, const char *text)
 {
-    struct qplot_spot spot = qplot_chart_spot(chart, x, y);
+    struct qplot_pixel spot = qplot_chart_spot(chart, x, y);
 
     return qplot_chart_label_any(chart, &spot, 1, text);
 }
@@ -281,7 +281,7 @@ bool qplot_chart_label(struct qplot_chart *chart, double x, double y, const char
 static void write_line_label(struct qplot_chart *chart, struct strip room, const char *text,
                              const char *colour)
 {
-    struct qplot_spot direction = direction_of(room.from, room.to);
+    struct qplot_pixel direction = direction_of(room.from, room.to);
     char options[128];
 
     snprintf(options, sizeof options, "center rotate by %.1f " LABEL_FONT " textcolor rgb \"%s\"",
@@ -291,13 +291,13 @@ static void write_line_label(struct qplot_chart *chart, struct strip room, const
 }
 
 /* In a terminal the label lies level, across its line. */
-static bool label_across(struct qplot_chart *chart, struct qplot_spot from, struct qplot_spot to,
+static bool label_across(struct qplot_chart *chart, struct qplot_pixel from, struct qplot_pixel to,
                          const char *text)
 {
     double half = qplot_chart_text_width(chart, text) / 2;
 
     for (int ahead = 2 * QPLOT_TERMINAL_LINE; ahead < distance(from, to); ahead += 6) {
-        struct qplot_spot middle = along(from, direction_of(from, to), ahead, 0);
+        struct qplot_pixel middle = along(from, direction_of(from, to), ahead, 0);
         struct strip room = {{middle.x - half, middle.y}, {middle.x + half, middle.y}, half_height(chart)};
         if (is_clear(chart, room, LINE)) {
             write_line_label(chart, room, text, "black");
@@ -308,10 +308,10 @@ static bool label_across(struct qplot_chart *chart, struct qplot_spot from, stru
 }
 
 /* A label that stands `gap` pixels off its line, beyond its neighbours, is tied to it by a leader. */
-static bool label_along(struct qplot_chart *chart, struct qplot_spot from, struct qplot_spot to,
+static bool label_along(struct qplot_chart *chart, struct qplot_pixel from, struct qplot_pixel to,
                         const char *text, const char *colour, int gap)
 {
-    struct qplot_spot direction = direction_of(from, to);
+    struct qplot_pixel direction = direction_of(from, to);
     double width = qplot_chart_text_width(chart, text), length = distance(from, to);
 
     for (int side = 1; side >= -1; side -= 2) {
@@ -332,14 +332,14 @@ static bool label_along(struct qplot_chart *chart, struct qplot_spot from, struc
     return false;
 }
 
-bool qplot_chart_label_line(struct qplot_chart *chart, struct qplot_spot from, struct qplot_spot to,
+bool qplot_chart_label_line(struct qplot_chart *chart, struct qplot_pixel from, struct qplot_pixel to,
                             const char *text, const char *colour)
 {
     enum {
         SPOTS = 8,
         WIDEST_GAP = 40,
     };
-    struct qplot_spot spots[SPOTS];
+    struct qplot_pixel spots[SPOTS];
 
     if (qplot_chart_in_terminal(chart))
         return label_across(chart, from, to, text);

@@ -78,13 +78,13 @@ void qplot_plot_marks(struct qplot_plot *plot, const struct qplot_mark *marks, s
         qplot_chart_reserve_point(plot->chart, qplot_chart_spot(plot->chart, marks[i].x, marks[i].y));
 }
 
-void qplot_plot_loose_mark(struct qplot_plot *plot, struct qplot_spot spot, unsigned style)
+void qplot_plot_loose_mark(struct qplot_plot *plot, struct qplot_pixel spot, unsigned style)
 {
     FILE *script = plot->chart->drawing->script;
     const char letter[] = {letters[style], '\0'};
 
     if (qplot_chart_in_terminal(plot->chart)) {
-        qplot_chart_text(plot->chart, (struct qplot_spot){spot.x - 8, spot.y}, letter, "left");
+        qplot_chart_text(plot->chart, (struct qplot_pixel){spot.x - 8, spot.y}, letter, "left");
         return;
     }
     fputs("set label \"\" at ", script);

@@ -27,7 +27,7 @@ void qplot_plot_add(struct qplot_plot *plot, const char *format, ...) __attribut
 void qplot_plot_marks(struct qplot_plot *plot, const struct qplot_mark *marks, size_t count);
 
 /* After those, draw one more mark anywhere in the picture. */
-void qplot_plot_loose_mark(struct qplot_plot *plot, struct qplot_spot spot, unsigned style);
+void qplot_plot_loose_mark(struct qplot_plot *plot, struct qplot_pixel spot, unsigned style);
 
 /* Write the command, and end the chart. */
 void qplot_plot_end(struct qplot_plot *plot);

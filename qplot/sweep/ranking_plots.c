@@ -73,8 +73,8 @@ static void write_values(const struct qplot_chart *chart, const struct qplot_par
     fprintf(chart->drawing->script, "set %ctics (\"\" 0 1) scale 0\n", across ? 'x' : 'y');
     for (size_t i = 0; i < parameter->count; i++) {
         double along = ((double)i + 0.5) * step;
-        struct qplot_spot spot = across ? (struct qplot_spot){chart->low.x + along, chart->low.y - 14}
-                                        : (struct qplot_spot){chart->low.x - 8, chart->low.y + along};
+        struct qplot_pixel spot = across ? (struct qplot_pixel){chart->low.x + along, chart->low.y - 14}
+                                         : (struct qplot_pixel){chart->low.x - 8, chart->low.y + along};
         if (i % (size_t)ceil(room / step) == 0)
             qplot_chart_text(chart, spot, texts[i], across ? "center" : "right");
         free(texts[i]);

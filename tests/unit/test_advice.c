@@ -19,6 +19,8 @@ struct expectation {
 
 static void check(const char *heading, const struct expectation *cases, size_t count)
 {
+    int wrong = 0;
+
     for (const struct expectation *expected = cases; expected < cases + count; expected++) {
         char *report = qplot_format("%s\n%s\n", heading, expected->row);
         struct analysed *analysed = analyse(report, ROUND_MACHINE);
@@ -26,12 +28,15 @@ static void check(const char *heading, const struct expectation *cases, size_t c
         char *advice = qplot_advice(codelet);
 
         if (codelet->class != expected->class || !strstr(advice, expected->says) ||
-            strstr(advice, expected->does_not_say))
-            fail_msg("%s is \"%s\": %s", codelet->row->region, qplot_class_name(codelet->class), advice);
+            strstr(advice, expected->does_not_say)) {
+            print_error("%s is \"%s\": %s", codelet->row->region, qplot_class_name(codelet->class), advice);
+            wrong++;
+        }
         free(advice);
         analysed_free(analysed);
         free(report);
     }
+    assert_int_equal(wrong, 0);
 }
 
 static void threads_that_share_data_each_fetch_it_into_their_own_caches(void **state)
@@ -73,7 +78,8 @@ static void classifies_traced_counts_with_no_time(void **state)
         {"accumulate in L1,,2e9,24e9,1e5,0,0,2e9,8e9,0,0,16e3", QPLOT_CLASS_L1_TRAFFIC, "Unroll",
          "Vectorise"},
         {"polynomial,,24e9,16e9,1e5,0,0,0,8e9,0,0,16e3", QPLOT_CLASS_SCALAR, "Vectorise", "Unroll"},
-        {"vector polynomial,,24e9,16e9,1e5,0,0,24e9,8e9,0,0,16e3", QPLOT_CLASS_COMPUTE, "FMA", "Vectorise"},
+        {"vector polynomial,,24e9,16e9,1e5,0,0,24e9,8e9,0,0,16e3", QPLOT_CLASS_COMPUTE,
+         "Arithmetic limits it", "Vectorise"},
         {"timed copy,,2,16e9,24e9,24e9,24e9,0,8e9,8e9,8e9,16e9", QPLOT_CLASS_NO_FLOPS, "non-temporal",
          "scalar"},
         {"transpose,,0,16e9,136e9,136e9,24e9,0,8e9,8e9,8e9,16e9", QPLOT_CLASS_NO_FLOPS, "tile (block)",
@@ -86,13 +92,13 @@ static void classifies_traced_counts_with_no_time(void **state)
 static void gives_no_advice_that_cannot_help(void **state)
 {
     static const struct expectation cases[] = {
-        {"horner,16,100e9,16e9,24e9,24e9,24e9,100e9,8e9,8e9,8e9,16e9", QPLOT_CLASS_LATENCY, "accumulators",
-         "non-temporal"},
-        {"horner,16,100e9,16e9,24e9,24e9,24e9,100e9,8e9,8e9,8e9,16e9", QPLOT_CLASS_LATENCY, "latency",
+        {"horner,16,100e9,16e9,24e9,24e9,24e9,100e9,8e9,8e9,8e9,16e9", QPLOT_CLASS_LATENCY,
+         "cause is unknown", "non-temporal"},
+        {"horner,16,100e9,16e9,24e9,24e9,24e9,100e9,8e9,8e9,8e9,16e9", QPLOT_CLASS_LATENCY, "explains 64%",
          "fuse"},
-        {"fast horner,4,100e9,16e9,24e9,24e9,24e9,100e9,8e9,8e9,8e9,16e9", QPLOT_CLASS_COMPUTE, "chains",
-         "non-temporal"},
-        {"sum in L1,3,1e9,8e9,1e5,0,0,0,0,0,0,8e3", QPLOT_CLASS_LATENCY, "reduction clause", "Unroll"},
+        {"fast horner,4,100e9,16e9,24e9,24e9,24e9,100e9,8e9,8e9,8e9,16e9", QPLOT_CLASS_COMPUTE,
+         "62% of the peak", "non-temporal"},
+        {"sum in L1,3,1e9,8e9,1e5,0,0,0,0,0,0,8e3", QPLOT_CLASS_LATENCY, "cause is unknown", "Unroll"},
         {"slow product,4,2e9,24e9,8e9,8e9,8e9,2e9,8e9,1e7,0,1e8", QPLOT_CLASS_LOST_REUSE, "Tile", "latency"},
         {"slow stride,40,1e9,8e9,64e9,64e9,64e9,0,0,0,0,64e9", QPLOT_CLASS_UNUSED_LINES, "unit stride",
          "vectoris"},
@@ -123,9 +129,9 @@ static void classifies_typed_totals(void **state)
         {"strided,8,1e9,8e9,64e9,64e9,64e9", QPLOT_CLASS_UNUSED_LINES, "Interchange", "non-temporal"},
         {"in L1,0.15,2e9,24e9,1e8,1e7,1e6", QPLOT_CLASS_L1_TRAFFIC, "12.0 bytes per flop", "Tile"},
         {"scalar,1,4.5e9,1e9,1e7,1e6,1e5", QPLOT_CLASS_SCALAR, "Vectorise", "at the roof"},
-        {"chase,10,1e9,8e9,4e9,2e9,1e9", QPLOT_CLASS_LATENCY, "latency", "Tile"},
+        {"chase,10,1e9,8e9,4e9,2e9,1e9", QPLOT_CLASS_LATENCY, "cause is unknown", "Tile"},
         {"dgemm,1,38e9,40e9,5e9,1e9,1e8", QPLOT_CLASS_AT_ROOF, "95% of the peak", "far below"},
-        {"integers,1,0,100e9,1e8,0,0", QPLOT_CLASS_NO_FLOPS, "50% of that level's ceiling", "Unroll"},
+        {"integers,1,0,100e9,1e8,0,0", QPLOT_CLASS_NO_FLOPS, "no flops", "Unroll"},
     };
     (void)state;
     check(TOTALS, cases, QPROF_COUNT_OF(cases));
@@ -161,22 +167,18 @@ static void is_tentative_only_where_an_estimate_matters(void **state)
     analysed_free(analysed);
 }
 
-static void names_the_cure_and_its_evidence(void **state)
+static void names_the_cause_its_cure_and_the_gain(void **state)
 {
     struct analysed *analysed =
-        analyse(DETAIL "\nstencil,,7e9,64e9,40e9,40e9,40e9,7e9,8e9,8e9,8e9,16e9\n", ROUND_MACHINE);
-    struct qplot_suggestions list = qplot_suggest(analysed->analysis.codelets);
-    json_t *stored = qplot_suggestions_to_json(&list), *first = json_array_get(stored, 0);
+        analyse(DETAIL "\nstencil,9.6,7e9,160e9,96e9,96e9,96e9,7e9,8e9,8e9,0,16e9\n", ROUND_MACHINE);
+    const struct qplot_diagnosis *diagnosis = &analysed->analysis.codelets->diagnosis;
     (void)state;
 
-    assert_string_equal(json_string_value(json_object_get(first, "finding")), "reuse lost");
-    assert_string_equal(json_string_value(json_object_get(first, "cure")), "tile");
-    /* One pass reads 16 GB and writes 8 GB back. */
-    assert_near(json_number_value(json_object_get(json_object_get(first, "evidence"), "needed_bytes")), 24e9,
-                0);
-    assert_int_equal(list.items[1].cure, QPLOT_CURE_STREAM);
-    json_decref(stored);
-    free(list.items);
+    /* One pass reads 16 GB and writes 8 GB back, a quarter of the traffic. */
+    assert_int_equal(diagnosis->cause, QPLOT_CAUSE_CACHE_CAPACITY);
+    assert_int_equal(diagnosis->cured->suggestion.cure, QPLOT_CURE_TILE);
+    assert_near(diagnosis->cured->suggestion.finding.share, 0.75, 0.01);
+    assert_near(diagnosis->expected_gain, 4, 0.02);
     analysed_free(analysed);
 }
 
@@ -239,7 +241,7 @@ static void an_unknown_finding_keeps_its_stored_words(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(names_the_cure_and_its_evidence),
+        cmocka_unit_test(names_the_cause_its_cure_and_the_gain),
         cmocka_unit_test(a_stored_suggestion_is_read_back_whole),
         cmocka_unit_test(an_unknown_finding_keeps_its_stored_words),
         cmocka_unit_test(classifies_traced_counts_with_no_time),

@@ -225,6 +225,7 @@ static void assert_consistent(const struct qplot_codelet *codelet)
     assert_false(codelet->roof_gflops > 1.000001 * codelet->peak);
     assert_false(codelet->advised_seconds > 1.000001 * codelet->roof_seconds);
     assert_false(codelet->gain[QPLOT_IF_VECTORISED] > codelet->gain[QPLOT_IF_AT_ROOF]);
+    assert_false(codelet->diagnosis.expected_gain < 1 || codelet->diagnosis.expected_gain > codelet->best_gain);
     assert_false(codelet->saved_seconds > codelet->own_seconds);
     assert_true(codelet->bound == QPLOT_BOUND_UNKNOWN ||
                 (codelet->class == QPLOT_CLASS_UNKNOWN) == codelet->above_roof);
@@ -242,10 +243,12 @@ static void any_figures_give_a_consistent_analysis(void **state)
     for (int with_roofs = 0; with_roofs <= 1; with_roofs++) {
         char *report = random_report(&seed);
         struct analysed *analysed = analyse(report, with_roofs ? ROUND_MACHINE : NULL);
+        double least_expected = INFINITY;
         for (size_t i = 0; i < analysed->analysis.count; i++) {
-            assert_consistent(analysed->analysis.ranked[i]);
-            assert_false(i > 0 && analysed->analysis.ranked[i]->saved_seconds >
-                                      analysed->analysis.ranked[i - 1]->saved_seconds);
+            const struct qplot_codelet *codelet = analysed->analysis.ranked[i];
+            assert_consistent(codelet);
+            assert_false(codelet->expected_seconds > least_expected);
+            least_expected = codelet->expected_seconds > 0 ? codelet->expected_seconds : least_expected;
         }
         analysed_free(analysed);
         free(report);

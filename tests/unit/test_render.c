@@ -139,7 +139,7 @@ static void labels_neither_collide_nor_cover_points(void **state)
     };
     struct qplot_gallery *gallery = qplot_gallery_new("unused", QPLOT_PICTURE_SVG);
     struct qplot_chart chart = {.x.high = 1, .y.high = 1};
-    struct qplot_spot points[POINTS];
+    struct qplot_pixel points[POINTS];
     struct box boxes[POINTS];
     uint64_t seed = 3;
     (void)state;
@@ -149,9 +149,9 @@ static void labels_neither_collide_nor_cover_points(void **state)
     chart.x = (struct qplot_axis){.low = chart.low.x, .high = chart.high.x};
     chart.y = (struct qplot_axis){.low = chart.low.y, .high = chart.high.y};
     for (int i = 0; i < POINTS; i++) { /* the first ten coincide */
-        points[i] = i < 10 ? (struct qplot_spot){300, 300}
-                           : (struct qplot_spot){400 + (double)random_below(&seed, 300),
-                                                 200 + (double)random_below(&seed, 200)};
+        points[i] = i < 10 ? (struct qplot_pixel){300, 300}
+                           : (struct qplot_pixel){400 + (double)random_below(&seed, 300),
+                                                  200 + (double)random_below(&seed, 200)};
         qplot_chart_reserve_point(&chart, points[i]);
     }
     for (int i = 0; i < POINTS; i++)

@@ -13,31 +13,6 @@
 
 #include "qplot/analysis/analysis.h"
 
-enum qplot_part {
-    /* Measured. */
-    QPLOT_PART_KERNEL,
-    QPLOT_PART_IDLE, /* waiting, uneven workers, starting and ending parallel regions */
-
-    /* These two overlap. */
-    QPLOT_PART_CORE,    /* with data in L1 and every branch predicted; called functions too */
-    QPLOT_PART_TRAFFIC, /* moving lines at the bandwidth of the slowest level past L1 */
-
-    /* Stalls, which add. Each is the time that is exposed, after what misses in flight together hide. */
-    QPLOT_PART_LATENCY, /* of misses that no prefetcher foresees */
-    QPLOT_PART_TLB,
-    QPLOT_PART_MISPREDICTION,
-    QPLOT_PART_LOCKED,
-    QPLOT_PART_COHERENCE,
-    QPLOT_PART_COUNT,
-};
-
-/* Seconds as the row's clock sees them: a mean over its threads, not a sum. 0 or NAN where there are none. */
-struct qplot_time {
-    double part[QPLOT_PART_COUNT];
-};
-
-struct qplot_spot;
-
 /* A row as a whole, or one of its spots. Each estimator sees the row first, and then each spot. It charges a
  * cost to the row or to the spots, never to both. Where none charges the core or the traffic at all, the
  * diagnosis takes them from the row's totals. */
@@ -58,6 +33,7 @@ struct qplot_estimate {
     enum qplot_part part;    /* where most of its time lies */
     double seconds;          /* of that part, which it accounts for */
     struct qplot_time after; /* the site's time once cured: a cure may change any part, for better or worse */
+    bool is_rough;           /* `after` is good enough to choose a cure by, but not to give as its gain */
 
     /* With QPLOT_CURE_NONE it only names the cause. Its place and language default to the spot's. */
     struct qplot_suggestion suggestion;

@@ -1,0 +1,109 @@
+#include "qplot/analysis/model.h"
+
+/* How far a model that falls short may be stretched, as a multiple of itself. A core shared with another
+ * thread or a bus shared with another program halves a rate, and stalls are known less well than that. */
+static const double least_time_slack = 1, stall_slack = 2;
+
+double qplot_overlap(double a, double b)
+{
+    return sqrt(sqrt(a * a * a * a + b * b * b * b));
+}
+
+static double overlapped_seconds(const struct qplot_time *times, size_t count)
+{
+    double inner = times->part[QPLOT_PART_CORE];
+
+    for (size_t i = 1; i < count; i++)
+        inner += qplot_overlap(times[i].part[QPLOT_PART_CORE], times[i].part[QPLOT_PART_TRAFFIC]);
+    return qplot_overlap(inner, times->part[QPLOT_PART_TRAFFIC]);
+}
+
+static double sum_of(const struct qplot_time *time, bool (*is_wanted)(enum qplot_part))
+{
+    double sum = 0;
+
+    for (int part = 0; part < QPLOT_PART_COUNT; part++)
+        sum += is_wanted(part) ? time->part[part] : 0;
+    return sum;
+}
+
+struct qplot_time qplot_model_sum(const struct qplot_time *times, size_t count)
+{
+    struct qplot_time sum = {0};
+
+    for (size_t i = 0; i < count; i++) {
+        for (int part = 0; part < QPLOT_PART_COUNT; part++)
+            sum.part[part] += times[i].part[part];
+    }
+    return sum;
+}
+
+double qplot_model_seconds(const struct qplot_time *times, size_t count)
+{
+    struct qplot_time sum = qplot_model_sum(times, count);
+
+    return sum_of(&sum, qplot_is_measured) + overlapped_seconds(times, count) + sum_of(&sum, qplot_is_stall);
+}
+
+struct qplot_time qplot_time_scaled(const struct qplot_time *time, const struct qplot_time *factors)
+{
+    struct qplot_time scaled;
+
+    for (int part = 0; part < QPLOT_PART_COUNT; part++) {
+        double seconds = time->part[part] * factors->part[part];
+        scaled.part[part] = isfinite(seconds) && seconds > 0 ? seconds : 0;
+    }
+    return scaled;
+}
+
+struct qplot_time qplot_time_uniform(double value)
+{
+    struct qplot_time time;
+
+    for (int part = 0; part < QPLOT_PART_COUNT; part++)
+        time.part[part] = value;
+    return time;
+}
+
+/* The measured time says how wrong the longer of the two is, and little of one that hides behind it. */
+static void fit_overlap(const struct qplot_time *sum, double factor, struct qplot_time *factors)
+{
+    double core = sum->part[QPLOT_PART_CORE], traffic = sum->part[QPLOT_PART_TRAFFIC];
+    enum qplot_part shorter = core < traffic ? QPLOT_PART_CORE : QPLOT_PART_TRAFFIC;
+    double lesser = fmin(core, traffic), greater = fmax(core, traffic);
+
+    if (greater == 0)
+        return;
+    factors->part[QPLOT_PART_CORE] = factors->part[QPLOT_PART_TRAFFIC] = 1;
+    factors->part[shorter] = pow(factor, lesser / greater - 1);
+    double correction =
+        factor * qplot_overlap(core, traffic) / qplot_overlap(greater, lesser * factors->part[shorter]);
+    factors->part[QPLOT_PART_CORE] *= correction;
+    factors->part[QPLOT_PART_TRAFFIC] *= correction;
+}
+
+struct qplot_time qplot_model_fit(const struct qplot_time *times, size_t count, double seconds)
+{
+    struct qplot_time sum = qplot_model_sum(times, count);
+    double measured = sum_of(&sum, qplot_is_measured), stalls = sum_of(&sum, qplot_is_stall);
+    double least = overlapped_seconds(times, count), rest = fmax(seconds - measured, 0);
+    double least_factor, stall_factor;
+
+    /* Whatever is measured, the work itself takes some time. */
+    rest = fmax(rest, fmin(least, seconds) / 2);
+    if (least + stalls > rest) {
+        /* Stalls give way first, down to half of their proportion. */
+        double kept = fmax(rest - least, rest * stalls / (least + stalls) / 2);
+        stall_factor = stalls > 0 ? kept / stalls : 1;
+        least_factor = (rest - kept) / least;
+    } else {
+        double used = fmin((rest - least - stalls) / (least_time_slack * least + stall_slack * stalls), 1);
+        stall_factor = 1 + used * stall_slack;
+        least_factor = 1 + used * least_time_slack;
+    }
+
+    struct qplot_time factors = qplot_time_uniform(stall_factor);
+    factors.part[QPLOT_PART_KERNEL] = factors.part[QPLOT_PART_IDLE] = fmin((seconds - rest) / measured, 1);
+    fit_overlap(&sum, least_factor, &factors);
+    return factors;
+}
