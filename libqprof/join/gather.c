@@ -222,6 +222,7 @@ static int read_process(struct folder *folder, const struct entry *entry, struct
     for (size_t i = 0; i < out->report.row_count && entry->origin.rank >= 0; i++) {
         double *figure = out->report.rows[i].figure;
         figure[QPROF_RANKS] = figure[QPROF_NODES] = 1;
+        figure[QPROF_BUSIEST_RANK_INSTRUCTIONS] = out->report.traced ? figure[QPROF_INSTRUCTIONS] : NAN;
         figure[QPROF_LEAST_SECONDS] = figure[QPROF_MEAN_SECONDS] = figure[QPROF_GREATEST_SECONDS] =
             figure[QPROF_SECONDS];
     }

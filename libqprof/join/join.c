@@ -119,6 +119,15 @@ static int join_same_work(struct joining *joining, struct qprof_row *row, const 
     return status < 0 || !left_out ? status : qprof_add_note(&row->note, "%s", left_out);
 }
 
+/* A fault may also leave the peak of memory as it was because it reads a new page, or copies a shared one. */
+static void limit_repeated_faults(struct qprof_row *row, const struct qprof_report *traced)
+{
+    double pages = floor(traced->returned_bytes / getpagesize());
+
+    if (row->figure[QPROF_REPEATED_FAULTS] > pages && !traced->partial)
+        row->figure[QPROF_REPEATED_FAULTS] = pages;
+}
+
 static int join_rows(struct joining *joining)
 {
     struct qprof_report *report = joining->report;
@@ -128,6 +137,7 @@ static int join_rows(struct joining *joining)
     for (size_t i = 0; i < report->row_count && status == 0; i++) {
         struct qprof_row *row = &report->rows[i];
         const struct qprof_row *traced = qprof_matching_row(joining->traced, row);
+        limit_repeated_faults(row, joining->traced);
         /* What this machine's counters saw says nothing of another's caches. */
         if (joining->traced->foreign_caches)
             qprof_forget_bytes(row);

@@ -259,6 +259,7 @@ static int add_live_figures(const struct live_file *file, struct qprof_report *r
     report->run_seconds = origin.run_seconds;
     report->traced = file->head.traced;
     report->run_flops = (double)file->head.work.counts[QPROF_TRACE_FLOPS];
+    report->returned_bytes = (double)file->head.work.counts[QPROF_TRACE_EVENTS + QPROF_TRACED_RETURNED_BYTES];
     report->foreign_caches = file->head.foreign_caches;
     /* The timed figures are now those of all its calls. A rank that dies takes its job with it. */
     report->partial &= report->traced || origin.rank >= 0;

@@ -36,6 +36,7 @@ static int merge_run(struct qprof_report *sum, struct qprof_report *part, bool f
                               : 0;
     sum->marker_cycles = fmax(sum->marker_cycles, part->marker_cycles);
     sum->run_flops += part->run_flops;
+    sum->returned_bytes += part->returned_bytes;
     sum->foreign_caches |= part->foreign_caches;
     sum->partial |= part->partial;
     if (!first && sum->traced != part->traced && !sum->trace_failure &&
@@ -76,8 +77,10 @@ static void prepare_row(const struct qprof_merger *merger, const struct qprof_su
                         struct qprof_row *row)
 {
     row->figure[QPROF_COVERAGE] *= part->process_seconds;
-    if (merger->arrangement == QPROF_BY_START_TIME && only_waited(part, row))
+    if (merger->arrangement == QPROF_BY_START_TIME && only_waited(part, row)) {
         row->figure[QPROF_REF_CYCLES] *= part->cpu_seconds / qprof_running_seconds(row);
+        row->figure[QPROF_ASLEEP_SECONDS] = 0;
+    }
 }
 
 static struct qprof_row *find_match(const struct qprof_report *sum, const struct qprof_row *row, size_t hint)

@@ -61,6 +61,8 @@ static void merge_times(double *total, const double *before, const double *more,
         for (enum qprof_figure i = QPROF_LEAST_SECONDS; i <= QPROF_MEAN_SECONDS; i++)
             total[i] = either_open(before[i], more[i], concurrency->overlap);
     } else {
+        total[QPROF_BUSIEST_RANK_INSTRUCTIONS] =
+            fmax(before[QPROF_BUSIEST_RANK_INSTRUCTIONS], more[QPROF_BUSIEST_RANK_INSTRUCTIONS]);
         total[QPROF_LEAST_SECONDS] = fmin(before[QPROF_LEAST_SECONDS], more[QPROF_LEAST_SECONDS]);
         total[QPROF_MEAN_SECONDS] = (before[QPROF_MEAN_SECONDS] * before[QPROF_RANKS] +
                                      more[QPROF_MEAN_SECONDS] * more[QPROF_RANKS]) /

@@ -142,6 +142,12 @@ void qprof_keep_first_calls(double figure[QPROF_FIGURE_COUNT], const struct qpro
             whole = QPROF_ITERATION_COUNT;
         figure[part] = all[part] == 0 ? 0 : round(all[part] / all[whole] * figure[whole]);
     }
+    for (enum qprof_figure part = QPROF_SYSTEM_CALLS; part <= QPROF_SPINNING_SECONDS; part++) {
+        enum qprof_figure whole = part < QPROF_SYSTEM_SECONDS ? QPROF_CALLS : QPROF_SECONDS;
+        bool is_time = part == QPROF_SYSTEM_SECONDS || part >= QPROF_ASLEEP_SECONDS;
+        double share = all[part] == 0 ? 0 : all[part] / all[whole] * figure[whole];
+        figure[part] = is_time ? share : round(share);
+    }
 }
 
 void qprof_describe_difference(enum qprof_difference difference, const struct qprof_row *timed,

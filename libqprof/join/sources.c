@@ -62,7 +62,7 @@ void qprof_take_traced_counts(struct qprof_row *row, const struct qprof_row *tra
     }
     for (enum qprof_level level = 0; level < QPROF_LEVEL_COUNT; level++)
         take(row, bytes_of(row, level), traced->figure[QPROF_L1_BYTES + level], traced->bytes_source[level]);
-    for (enum qprof_figure i = QPROF_VECTOR_FLOPS; i <= QPROF_FOOTPRINT_BYTES; i++)
+    for (enum qprof_figure i = QPROF_VECTOR_FLOPS; i <= QPROF_BUSIEST_RANK_INSTRUCTIONS; i++)
         row->figure[i] = traced->figure[i];
     row->rate_withheld |= traced->rate_withheld;
     /* The tracer leaves out waiting and the markers. */
@@ -78,7 +78,7 @@ void qprof_forget_bytes(struct qprof_row *row)
 
 void qprof_forget_counts(struct qprof_row *row)
 {
-    for (enum qprof_figure i = QPROF_INSTRUCTIONS; i <= QPROF_FOOTPRINT_BYTES; i++)
+    for (enum qprof_figure i = QPROF_INSTRUCTIONS; i <= QPROF_BUSIEST_RANK_INSTRUCTIONS; i++)
         row->figure[i] = NAN;
 }
 

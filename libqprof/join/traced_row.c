@@ -17,6 +17,9 @@ static const struct {
     {QPROF_RAM, QPROF_TRAFFIC_DOUBT_RAM},
 };
 
+_Static_assert(QPROF_SYSTEM_CALLS + QPROF_TRACED_UNEVEN_INSTRUCTIONS == QPROF_UNEVEN_INSTRUCTIONS,
+               "each event has a figure");
+
 /* The model may correct an earlier estimate downwards, within another region than the one that it erred in.
  */
 static double not_negative(uint64_t count)
@@ -31,6 +34,8 @@ void qprof_fill_traced_row(const uint64_t *total, bool has_l3, struct qprof_row 
     for (size_t i = 0; i < QPROF_COUNT_OF(qprof_traced_figures); i++)
         row->figure[qprof_traced_figures[i].figure] = not_negative(total[qprof_traced_figures[i].count]);
     row->figure[QPROF_FOOTPRINT_BYTES] = not_negative(traffic[QPROF_TRAFFIC_FOOTPRINT]);
+    for (int event = 0; event < QPROF_TRACED_EVENT_COUNT; event++)
+        row->figure[QPROF_SYSTEM_CALLS + event] = not_negative(total[QPROF_TRACE_EVENTS + event]);
     row->flops_source = row->bytes_source[QPROF_L1] = QPROF_SOURCE_TRACE;
 
     for (size_t i = 0; i < QPROF_COUNT_OF(modelled_levels); i++) {

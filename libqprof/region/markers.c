@@ -164,18 +164,20 @@ HOT void charge_innermost(struct qprof_marking_thread *thread, struct qprof_tall
     thread->last_marker = now;
 }
 
-/* Charge the thread's latest wait for a core to the first `count` of its open calls. A brief one
- * may as well have come between the last check and the start of a call, so that charge is a guess. */
+/* Charge the thread's latest wait for a core, and use of the kernel, to the first `count` of its open calls.
+ * A brief wait may as well have come between the last check and the start of a call, so that charge is a
+ * guess. */
 COLD void check_preemption(struct qprof_marking_thread *thread, size_t count, uint64_t now)
 {
     uint64_t last_check = thread->preemption.ticks;
-    struct qprof_preemption found = qprof_preemption_check(&thread->preemption, now);
+    struct qprof_preemption found = qprof_preemption_check(&thread->preemption, now, thread->is_main);
 
-    for (size_t i = 0; i < count && found.ticks; i++) {
+    for (size_t i = 0; i < count; i++) {
         struct qprof_tally *tally = thread->open[i];
         if (tally->last_preempted == now) /* a recursive call */
             continue;
         tally->last_preempted = now;
+        qprof_kernel_use_add(&tally->kernel, tally->process_wide ? &found.process : &found.own);
         tally->call_preempted_ticks += found.ticks;
         if (found.guessed || found.ticks < 2 * qprof_ticks_between(last_check, tally->began))
             tally->guessed_ticks += found.ticks;

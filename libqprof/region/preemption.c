@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/proc.h"
+#include "region/host.h"
 #include "report/contention.h"
 
 enum {
@@ -18,6 +19,14 @@ enum {
     /* Reading the CPU clock makes the scheduler end a spent time slice there and then, which would move
      * preemptions out of the calls. So it is read only after intervals that span several slices. */
     LONG_NANOSECONDS = 20000000,
+    /* It is also read for this long after a sleep, whose length is what the thread's CPU time leaves. */
+    SLEEPY_NANOSECONDS = 200000000,
+    /* Faults, system calls and sleeps may lie in any of the short gaps since the last check. While there are
+     * such, every marker checks, for no more than one part in this many of their time. */
+    EARLY_COST_PARTS = 8,
+    MOST_EARLY_CHECKS = 8,
+    EARLY_TICKS = 512, /* which lets a marker finish */
+    FAULT_NANOSECONDS = 1000,
 };
 
 /* The time since `last` that the thread was on no core. Some sandboxes advance the CPU clock in coarse steps,
@@ -43,32 +52,88 @@ static int64_t charge_delay(const struct qprof_preemption_state *last, struct qp
     return delay;
 }
 
+static struct qprof_kernel_use kernel_totals(const struct rusage *usage)
+{
+    return (struct qprof_kernel_use){
+        .system = usage->ru_stime.tv_sec * INT64_C(1000000000) + usage->ru_stime.tv_usec * 1000,
+        .faults = usage->ru_minflt + usage->ru_majflt,
+        .sleeps = usage->ru_nvcsw,
+        .grown_kibibytes = usage->ru_maxrss,
+    };
+}
+
+static struct qprof_kernel_use kernel_use_between(const struct qprof_kernel_use *then,
+                                                  const struct qprof_kernel_use *now, int64_t asleep)
+{
+    return (struct qprof_kernel_use){
+        .system = MAX(now->system - then->system, 0),
+        .faults = now->faults - then->faults,
+        .sleeps = now->sleeps - then->sleeps,
+        .grown_kibibytes = now->grown_kibibytes - then->grown_kibibytes,
+        .asleep = asleep,
+        .others_cpu = now->others_cpu - then->others_cpu,
+    };
+}
+
+/* The kernel brings the caller's CPU time up to date for this, so the thread is read afterwards. */
+static bool read_process(struct rusage *usage)
+{
+    return !qprof_single_threaded() && getrusage(RUSAGE_SELF, usage) == 0;
+}
+
 /* Its CPU time may be a scheduler's tick behind, which only makes the next time_off_core() too short. */
-static struct qprof_preemption_state read_thread(const struct qprof_preemption_state *last, uint64_t ticks)
+static struct qprof_preemption_state read_thread(const struct qprof_preemption_state *last, uint64_t ticks,
+                                                 bool reads_process)
 {
     struct qprof_preemption_state now = {.ticks = ticks, .delay = last->delay};
-    struct rusage usage = {0};
+    struct rusage usage = {0}, all;
 
     now.nanoseconds = (int64_t)qprof_nanoseconds(CLOCK_MONOTONIC_RAW);
+    bool has_others = reads_process && read_process(&all);
     getrusage(RUSAGE_THREAD, &usage);
     now.cpu_nanoseconds = qprof_usage_nanoseconds(&usage);
     now.sleeps = usage.ru_nvcsw;
     now.switches = usage.ru_nivcsw;
+    now.own = kernel_totals(&usage);
+    now.process = has_others ? kernel_totals(&all) : now.own;
+    now.process.others_cpu = has_others ? qprof_usage_nanoseconds(&all) - now.cpu_nanoseconds : 0;
+    now.last_sleep = last->ticks && now.sleeps != last->sleeps ? now.nanoseconds : last->last_sleep;
+    if (now.last_sleep && now.nanoseconds - now.last_sleep < SLEEPY_NANOSECONDS)
+        now.cpu_nanoseconds = (int64_t)qprof_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
     if (!last->ticks || now.sleeps != last->sleeps || now.switches != last->switches)
         now.delay = qprof_run_delay(0);
     now.charged_delay = now.delay;
     return now;
 }
 
+/* Two dear checks in a row were not preempted: the process has many threads. */
+static void plan_next_check(const struct qprof_preemption_state *last, struct qprof_preemption_state *state,
+                            const struct qprof_kernel_use *use)
+{
+    uint64_t done = qprof_ticks();
+    state->cost = qprof_ticks_between(state->ticks, done);
+    uint64_t cost = state->cost < MOST_COST_TICKS ? state->cost : MIN(state->cost, last->cost);
+    int64_t to_place = MAX(use->system, use->faults * FAULT_NANOSECONDS) + use->asleep;
+    uint64_t earned = qprof_share_of(qprof_ticks_between(last->ticks, state->ticks), to_place,
+                                     state->nanoseconds - last->nanoseconds);
+
+    state->credit = MIN(last->credit + earned / EARLY_COST_PARTS, MOST_EARLY_CHECKS * cost);
+    bool early = state->cost < MOST_COST_TICKS && state->credit >= cost;
+    state->credit -= early ? cost : 0;
+    state->due = early ? done + EARLY_TICKS
+                       : state->ticks + MAX(COST_PARTS * MIN(cost, MOST_COST_TICKS), PERIOD_TICKS);
+}
+
 /* A thread that never slept was preempted whenever it was off its core, which covers what a hypervisor took.
  * Otherwise only the run queues know. */
-struct qprof_preemption qprof_preemption_check(struct qprof_preemption_state *state, uint64_t now)
+struct qprof_preemption qprof_preemption_check(struct qprof_preemption_state *state, uint64_t now,
+                                               bool reads_process)
 {
     int saved_errno = errno;
     struct qprof_preemption_state last = *state;
     struct qprof_preemption found = {0};
 
-    *state = read_thread(&last, now);
+    *state = read_thread(&last, now, reads_process);
     int64_t elapsed = state->nanoseconds - last.nanoseconds;
     bool has_delay = last.ticks && last.delay >= 0 && state->delay >= 0, slept = state->sleeps != last.sleeps;
     int64_t waited = has_delay ? charge_delay(&last, state) : 0;
@@ -78,11 +143,14 @@ struct qprof_preemption qprof_preemption_check(struct qprof_preemption_state *st
         waited =
             slept ? MIN(off, (state->switches - last.switches) * QPROF_SLICE_NANOSECONDS) : MAX(off, waited);
     }
-    if (last.ticks)
+    if (last.ticks) {
+        int64_t off = elapsed - (state->cpu_nanoseconds - last.cpu_nanoseconds);
+        int64_t asleep = slept ? MAX(off - waited, 0) : 0;
         found.ticks = qprof_share_of(qprof_ticks_between(last.ticks, now), waited, elapsed);
-
-    uint64_t cost = qprof_ticks_between(now, qprof_ticks());
-    state->due = now + (cost < MOST_COST_TICKS ? MAX(COST_PARTS * cost, PERIOD_TICKS) : PERIOD_TICKS);
+        found.own = kernel_use_between(&last.own, &state->own, asleep);
+        found.process = kernel_use_between(&last.process, &state->process, asleep);
+    }
+    plan_next_check(&last, state, &found.own);
     errno = saved_errno;
     return found;
 }

@@ -103,8 +103,9 @@ struct qprof_tally {
     /* The times at which this thread was the last to close the region, less those at which it was the
      * first to open it. Summed over threads, that is the time for which it was open on any. */
     uint64_t union_ticks;
+    struct qprof_kernel_use kernel;
 
-    uint64_t last_preempted; /* when it was last charged for a preemption */
+    uint64_t last_preempted; /* when it was last charged by a check */
     uint64_t census_due;     /* in process_wide_ticks */
     uint64_t checkpoint_due; /* in outermost_calls */
     struct qprof_histogram histogram;

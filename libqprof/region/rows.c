@@ -21,6 +21,7 @@ struct sums {
     uint64_t ticks, longest_ticks, process_wide_ticks, innermost_ticks, main_thread_ticks;
     uint64_t union_ticks;
     uint64_t preempted_ticks, longest_preempted_ticks, guessed_ticks;
+    struct qprof_kernel_use wide_kernel, own_kernel; /* by what the calls cover */
     size_t tallies;
     size_t own_threads; /* that made calls which cover their own thread */
     bool equal_calls;   /* those threads made equally many */
@@ -73,6 +74,8 @@ static struct sums add_up(const struct qprof_region *region, uint64_t now)
         sums.preempted_ticks += tally->preempted_ticks;
         sums.longest_preempted_ticks = MAX(sums.longest_preempted_ticks, tally->preempted_ticks);
         sums.guessed_ticks += tally->guessed_ticks;
+        qprof_kernel_use_add(tally->process_wide_ticks ? &sums.wide_kernel : &sums.own_kernel,
+                             &tally->kernel);
         sums.equal_calls &= !calls_each || calls_each == tally->calls;
         calls_each = tally->calls;
     }
@@ -255,6 +258,7 @@ static int fill_counts(struct qprof_row *row, const struct qprof_region *region)
         add_counts(total, tally->counts);
     qprof_records.source->fill_row(total, row);
     qprof_fill_footprints(row, region);
+    qprof_fill_uneven_work(row, &region->workers);
     return 0;
 }
 
@@ -343,8 +347,12 @@ static void fill_times(struct qprof_row *row, const struct qprof_region *region,
         return;
     row->figure[QPROF_THREADS] = (double)(workers > own ? workers : own);
     row->figure[QPROF_COVERAGE] = own_ticks / (double)(span->now.ticks - span->start.ticks);
-    if (!qprof_records.traced)
+    if (!qprof_records.traced) {
         fill_preemption(row, sums, &outline->waits);
+        /* Where there are calls of both kinds, those of the process mostly hold the others. */
+        bool mostly_wide = 2 * sums->process_wide_ticks > sums->union_ticks;
+        qprof_fill_kernel_use(row, mostly_wide ? &sums->wide_kernel : &sums->own_kernel);
+    }
     row->figure[QPROF_REF_CYCLES] = thread_ticks(row, region, sums, span) * span->cycles_per_tick;
     if (sums->iterations)
         row->figure[QPROF_ITERATION_COUNT] = (double)sums->iterations;

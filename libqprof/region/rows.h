@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
+#include "region/kernel_use.h"
 #include "region/workers.h"
 #include "report/report.h"
 
@@ -17,6 +18,8 @@ struct qprof_span {
     size_t online_cpus;
     size_t allowed_cpus; /* those that the process started with */
     struct qprof_main_wait wait;
+    struct qprof_kernel_use kernel; /* of the process */
+    bool knows_kernel;
 };
 
 /* Add a row for each region. A call that is still open is left out, unless its
@@ -33,8 +36,8 @@ void qprof_fill_workers_preemption(struct qprof_row *row, const struct qprof_wor
  * starts. */
 void qprof_start_whole_run(bool forked);
 
-/* The main thread's wait for a core since then. */
-struct qprof_main_wait qprof_run_wait(const struct qprof_span *span);
+/* Fill in the main thread's wait for a core since then, and the process's use of the kernel. */
+void qprof_check_whole_run(struct qprof_span *span);
 
 /* Fill in what report/contention.h needs to know of the process. Returns 0 or -ENOMEM. */
 int qprof_describe_contention(struct qprof_report *report, const struct qprof_span *span);

@@ -82,7 +82,7 @@ static struct qprof_span span_until_now(void)
 
     span.allowed_cpus = run.allowed_cpus ? run.allowed_cpus : span.online_cpus;
     span.seconds_per_tick = qprof_seconds_per_tick(span.start, span.now);
-    span.wait = qprof_run_wait(&span);
+    qprof_check_whole_run(&span);
     return span;
 }
 

@@ -52,6 +52,7 @@ static int fill_report(struct qprof_report *report)
     report->traced = true;
     report->foreign_caches = tracer->foreign_caches;
     report->run_flops = (double)counts.value[QPROF_TRACE_FLOPS];
+    report->returned_bytes = (double)counts.value[QPROF_TRACE_EVENTS + QPROF_TRACED_RETURNED_BYTES];
     report->description = malloc(sizeof *report->description);
     if (!report->description)
         return -ENOMEM;

@@ -25,7 +25,7 @@ void qprof_start_whole_run(bool forked)
         first_idle_time = qprof_cpu_times().idle;
         first_cpu_nanoseconds = (int64_t)qprof_nanoseconds(CLOCK_PROCESS_CPUTIME_ID);
         if (syscall(SYS_gettid) == getpid())
-            qprof_preemption_check(&first_check, qprof_ticks());
+            qprof_preemption_check(&first_check, qprof_ticks(), true);
     }
     if (!qprof_records.traced || !forked)
         return;
@@ -35,17 +35,22 @@ void qprof_start_whole_run(bool forked)
         qprof_records.source->read_process(first_reading, &first_census);
 }
 
-struct qprof_main_wait qprof_run_wait(const struct qprof_span *span)
+void qprof_check_whole_run(struct qprof_span *span)
 {
     if (!first_check.ticks)
-        return (struct qprof_main_wait){0};
+        return;
     if (syscall(SYS_gettid) != getpid()) {
         int64_t delay = first_check.delay < 0 ? 0 : qprof_run_delay(getpid()) - first_check.delay;
-        return (struct qprof_main_wait){fmax(1e-9 * (double)delay / span->seconds_per_tick, 0), 0};
+        span->wait.ticks = fmax(1e-9 * (double)delay / span->seconds_per_tick, 0);
+        return;
     }
     struct qprof_preemption_state state = first_check;
-    struct qprof_preemption found = qprof_preemption_check(&state, span->now.ticks);
-    return (struct qprof_main_wait){(double)found.ticks, found.guessed ? (double)found.ticks : 0};
+    struct qprof_preemption found = qprof_preemption_check(&state, span->now.ticks, true);
+    struct rusage children = {0};
+    span->wait = (struct qprof_main_wait){(double)found.ticks, found.guessed ? (double)found.ticks : 0};
+    span->kernel = found.process;
+    span->knows_kernel = getrusage(RUSAGE_CHILDREN, &children) == 0;
+    span->kernel.others_cpu += qprof_usage_nanoseconds(&children);
 }
 
 static double others_seconds(double run_seconds, size_t online_cpus)
@@ -100,9 +105,12 @@ int qprof_add_whole_run_row(struct qprof_report *report, const struct qprof_span
     row->figure[QPROF_CALLS] = row->figure[QPROF_COVERAGE] = 1;
     row->figure[QPROF_THREADS] = (double)qprof_worker_count(&workers);
     qprof_fill_footprints(row, NULL);
+    qprof_fill_uneven_work(row, &workers);
     row->figure[QPROF_SECONDS] = ticks * span->seconds_per_tick;
     if (!qprof_records.traced)
         qprof_fill_workers_preemption(row, &workers.waits, ticks, span->wait);
+    if (span->knows_kernel)
+        qprof_fill_kernel_use(row, &span->kernel);
     double running =
         qprof_workers_mean(&workers, SIZE_MAX) * qprof_running_seconds(row) / row->figure[QPROF_SECONDS];
     row->figure[QPROF_REF_CYCLES] = ticks * span->cycles_per_tick * fmin(running, (double)span->online_cpus);

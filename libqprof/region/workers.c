@@ -185,11 +185,18 @@ void qprof_workers_add_call(struct qprof_workers *workers, const struct qprof_ce
 {
     struct totals all = add_up(before, after);
     size_t working = 0;
+    int64_t shared = 0;
 
     for (size_t i = 0; i < after->count && !all.waiting; i++) {
         struct qprof_census_entry thread = since(before, &after->threads[i]);
-        if (worked(thread, all.busiest, after->exact, all.flops > all.listed / EXACT_WORK_PARTS))
+        if (worked(thread, all.busiest, after->exact, all.flops > all.listed / EXACT_WORK_PARTS)) {
             working += add_work(workers, working, thread.work);
+            shared += thread.work;
+        }
+    }
+    if (after->exact) {
+        workers->longest += all.busiest;
+        workers->uneven += working ? all.busiest - shared / (int64_t)working : 0;
     }
     for (int64_t i = 0; i < all.ended; i++)
         working += add_work(workers, working, all.unlisted / all.ended);
@@ -246,6 +253,18 @@ size_t qprof_worker_count(const struct qprof_workers *workers)
             return threads;
     }
     return 1;
+}
+
+void qprof_fill_uneven_work(struct qprof_row *row, const struct qprof_workers *workers)
+{
+    double *figure = row->figure;
+
+    if (workers->size < 2 || !workers->longest || figure[QPROF_TEAM_INSTRUCTIONS] != 0 ||
+        figure[QPROF_PARALLEL_REGIONS] != 0)
+        return;
+    figure[QPROF_TEAM_INSTRUCTIONS] = (double)workers->weight;
+    figure[QPROF_LONGEST_INSTRUCTIONS] = (double)workers->longest;
+    figure[QPROF_UNEVEN_INSTRUCTIONS] = (double)workers->uneven;
 }
 
 double qprof_workers_mean(const struct qprof_workers *workers, size_t cpus)

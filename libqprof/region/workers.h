@@ -39,7 +39,8 @@ struct qprof_workers {
         uint64_t work;   /* of the thread that had this place among those of its call */
     } * places;
     size_t size, capacity;
-    uint64_t weight; /* of all calls: their instructions if exact, and otherwise their nanoseconds */
+    uint64_t weight;         /* of all calls: their instructions if exact, and otherwise their nanoseconds */
+    int64_t longest, uneven; /* if exact: the busiest thread's work in each call, and that beyond the mean */
 
     /* For how many ticks the working threads other than the main one were kept off their cores. */
     struct qprof_workers_waits {
@@ -63,6 +64,11 @@ void qprof_workers_add_waits(struct qprof_workers *workers, const struct qprof_c
 
 /* The most threads that worked at once, in calls that make up a tenth of the region or more. */
 size_t qprof_worker_count(const struct qprof_workers *workers);
+
+struct qprof_row;
+
+/* Give a traced row whose threads never met at a barrier the balance of its whole calls. */
+void qprof_fill_uneven_work(struct qprof_row *row, const struct qprof_workers *workers);
 
 /* The mean number of working threads, when no more than `cpus` count. */
 double qprof_workers_mean(const struct qprof_workers *workers, size_t cpus);

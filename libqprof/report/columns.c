@@ -9,6 +9,7 @@
 #define UNIFORM QPROF_COLUMN_UNIFORM
 #define PASS_ONLY QPROF_COLUMN_PASS_ONLY
 #define DERIVED QPROF_COLUMN_DERIVED
+#define UNLESS_ZERO QPROF_COLUMN_UNLESS_ZERO
 
 #define ROW(type, field, traits) offsetof(struct qprof_row, field), QPROF_CELL_##type, traits
 #define RUN(type, field, traits)                                                                             \
@@ -50,6 +51,8 @@ const struct qprof_column qprof_columns[] = {
     {"note", ROW(TEXT, note, ALWAYS)},
 
     {"preempted_seconds", FIGURE(QPROF_PREEMPTED_SECONDS, 0)},
+    {"system_seconds", FIGURE(QPROF_SYSTEM_SECONDS, 0)},
+    {"page_faults", FIGURE(QPROF_PAGE_FAULTS, 0)},
     {"disturbed", ROW(FLAG, disturbed, 0)},
     {"rate_withheld", ROW(FLAG, rate_withheld, 0)},
     {"varies", ROW(FLAG, varies, 0)},
@@ -77,6 +80,28 @@ const struct qprof_column qprof_columns[] = {
     {"allocate_bytes", FIGURE(QPROF_ALLOCATE_BYTES, 0)},
     {"footprint_bytes", FIGURE(QPROF_FOOTPRINT_BYTES, 0)},
     {"thread_footprint_bytes", FIGURE(QPROF_THREAD_FOOTPRINT_BYTES, 0)},
+
+    {"repeated_faults", FIGURE(QPROF_REPEATED_FAULTS, UNLESS_ZERO)},
+    {"sleeps", FIGURE(QPROF_SLEEPS, UNLESS_ZERO)},
+    {"asleep_seconds", FIGURE(QPROF_ASLEEP_SECONDS, UNLESS_ZERO)},
+    {"spinning_seconds", FIGURE(QPROF_SPINNING_SECONDS, UNLESS_ZERO)},
+    {"system_calls", FIGURE(QPROF_SYSTEM_CALLS, UNLESS_ZERO)},
+    {"read_calls", FIGURE(QPROF_READ_CALLS, UNLESS_ZERO)},
+    {"write_calls", FIGURE(QPROF_WRITE_CALLS, UNLESS_ZERO)},
+    {"sync_calls", FIGURE(QPROF_SYNC_CALLS, UNLESS_ZERO)},
+    {"open_calls", FIGURE(QPROF_OPEN_CALLS, UNLESS_ZERO)},
+    {"memory_calls", FIGURE(QPROF_MEMORY_CALLS, UNLESS_ZERO)},
+    {"sleep_calls", FIGURE(QPROF_SLEEP_CALLS, UNLESS_ZERO)},
+    {"io_bytes", FIGURE(QPROF_IO_BYTES, UNLESS_ZERO)},
+    {"returned_bytes", FIGURE(QPROF_RETURNED_BYTES, UNLESS_ZERO)},
+    {"thread_starts", FIGURE(QPROF_THREAD_STARTS, UNLESS_ZERO)},
+    {"parallel_regions", FIGURE(QPROF_PARALLEL_REGIONS, UNLESS_ZERO)},
+    {"barriers", FIGURE(QPROF_BARRIERS, UNLESS_ZERO)},
+    {"mpi_waits", FIGURE(QPROF_MPI_WAITS, UNLESS_ZERO)},
+    {"team_instructions", FIGURE(QPROF_TEAM_INSTRUCTIONS, UNLESS_ZERO)},
+    {"longest_instructions", FIGURE(QPROF_LONGEST_INSTRUCTIONS, UNLESS_ZERO)},
+    {"uneven_instructions", FIGURE(QPROF_UNEVEN_INSTRUCTIONS, UNLESS_ZERO)},
+    {"busiest_rank_instructions", FIGURE(QPROF_BUSIEST_RANK_INSTRUCTIONS, UNLESS_ZERO)},
 
     {"declared_flops", FIGURE(QPROF_DECLARED_FLOPS, 0)},
     {"declared_ram_bytes", FIGURE(QPROF_DECLARED_RAM_BYTES, 0)},
@@ -108,6 +133,7 @@ const struct qprof_column qprof_columns[] = {
     {"trace_failure", RUN(TEXT, trace_failure, PASS_ONLY)},
 
     {"run_flops", RUN(NUMBER, run_flops, PASS_ONLY)},
+    {"run_returned_bytes", RUN(NUMBER, returned_bytes, PASS_ONLY)},
     {"cpu", RUN(TEXT, cpu, ALWAYS | UNIFORM)},
     {"machine", RUN(TEXT, machine, ALWAYS | UNIFORM)},
     {"foreign_caches", RUN(FLAG, foreign_caches, UNIFORM)},

@@ -23,8 +23,9 @@ enum qprof_column_trait {
     QPROF_COLUMN_OF_RUN = 1 << 1,  /* the offset is into the report, not the row; a number of 0 is unknown */
     QPROF_COLUMN_ONCE = 1 << 2,    /* long, so written in the first row only */
     QPROF_COLUMN_UNIFORM = 1 << 3, /* rows that differ in it cannot share a roofline */
-    QPROF_COLUMN_PASS_ONLY = 1 << 4, /* in pass files, not in reports */
-    QPROF_COLUMN_DERIVED = 1 << 5,   /* in reports, not in pass files */
+    QPROF_COLUMN_PASS_ONLY = 1 << 4,   /* in pass files, not in reports */
+    QPROF_COLUMN_DERIVED = 1 << 5,     /* in reports, not in pass files */
+    QPROF_COLUMN_UNLESS_ZERO = 1 << 6, /* a report in which it is 0 throughout does without it */
 };
 
 struct qprof_column {
@@ -35,7 +36,7 @@ struct qprof_column {
 };
 
 enum {
-    QPROF_MAX_OWN_COLUMNS = 128
+    QPROF_MAX_OWN_COLUMNS = 160
 };
 
 /* Ends with a NULL name. */

@@ -144,8 +144,10 @@ static bool is_written(const struct qprof_column *column, const struct qprof_rep
     if (column->traits & QPROF_COLUMN_ALWAYS &&
         (layout == QPROF_LAYOUT_REPORT || column->type == QPROF_CELL_TEXT))
         return true;
+    bool needs_more = column->traits & QPROF_COLUMN_UNLESS_ZERO && layout == QPROF_LAYOUT_REPORT;
     for (size_t i = 0; i < report->row_count; i++)
-        if (is_known(column, report, &report->rows[i]))
+        if (is_known(column, report, &report->rows[i]) &&
+            (!needs_more || *(const double *)qprof_column_field(column, report, &report->rows[i]) != 0))
             return true;
     return false;
 }

@@ -52,6 +52,33 @@ enum qprof_figure {
     QPROF_THREAD_FOOTPRINT_BYTES,
     QPROF_FOOTPRINT_BYTES,
 
+    /* From the tracer too, in the order of enum qprof_trace_event. */
+    QPROF_SYSTEM_CALLS,
+    QPROF_READ_CALLS,
+    QPROF_WRITE_CALLS,
+    QPROF_SYNC_CALLS,
+    QPROF_OPEN_CALLS,
+    QPROF_MEMORY_CALLS,
+    QPROF_SLEEP_CALLS,
+    QPROF_IO_BYTES,
+    QPROF_RETURNED_BYTES,
+    QPROF_THREAD_STARTS,
+    QPROF_PARALLEL_REGIONS,
+    QPROF_BARRIERS,
+    QPROF_MPI_WAITS,
+    QPROF_TEAM_INSTRUCTIONS,
+    QPROF_LONGEST_INSTRUCTIONS,
+    QPROF_UNEVEN_INSTRUCTIONS,
+    QPROF_BUSIEST_RANK_INSTRUCTIONS,
+
+    /* From the kernel, added up over threads. */
+    QPROF_SYSTEM_SECONDS,
+    QPROF_PAGE_FAULTS,
+    QPROF_REPEATED_FAULTS, /* those on memory that the process had given back */
+    QPROF_SLEEPS,
+    QPROF_ASLEEP_SECONDS,
+    QPROF_SPINNING_SECONDS, /* in MPI's and OpenMP's run-times; known from the samples of --loops */
+
     QPROF_COUNTED_SHARE, /* the least share of the time for which a multiplexed counter ran */
 
     /* From QPROF_MODEL, kept beside any measurement. */
@@ -168,6 +195,7 @@ struct qprof_report {
     double cpu_seconds;    /* of the processes that were gathered into it */
     char *trace_failure;   /* why this process's traced counts must be withheld, with the remedy */
     double run_flops;      /* traced, inside and outside regions */
+    double returned_bytes; /* likewise: the memory that it gave back to the kernel */
 
     struct qprof_row_index *index; /* private */
 };

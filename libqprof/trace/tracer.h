@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #include "cache/model.h"
+#include "trace/events.h"
 #include "trace/evidence.h"
 
 /* What a process leaves in its QPROF_PASS_DIR once it has consulted anything that varies from run to run. */
@@ -30,7 +31,8 @@ enum qprof_trace_count {
     QPROF_TRACE_AWAITED_FLOPS,
     QPROF_TRACE_AWAITED_UNSAVED,
     QPROF_TRACE_TRAFFIC, /* QPROF_TRACE_TRAFFIC + any enum qprof_traffic */
-    QPROF_TRACE_COUNT = QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_COUNT,
+    QPROF_TRACE_EVENTS = QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_COUNT, /* + any enum qprof_trace_event */
+    QPROF_TRACE_COUNT = QPROF_TRACE_EVENTS + QPROF_TRACED_EVENT_COUNT,
 };
 
 struct qprof_trace_counts {

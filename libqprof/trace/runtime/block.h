@@ -3,6 +3,7 @@
 
 #include "trace/runtime/arena.h"
 #include "trace/runtime/mappings.h"
+#include "trace/runtime/teams.h"
 
 /* The registers that the tracer has taken from the program, whose own values are in thread->cpu. Without
  * a cursor register, the cursor is in thread->buffer. */
@@ -53,6 +54,7 @@ struct qprof_block {
     uint32_t size;
     const uint8_t *bytes; /* as they were translated */
     enum qprof_role role;
+    enum qprof_meeting meeting;
     long system_call; /* for a clock function of the vDSO, the call that it stands for */
     bool rewritable;  /* it compares itself with the program's code each time it runs */
     bool quiet;       /* it counts nothing: it is a run-time's own code, or called from there */

@@ -32,6 +32,8 @@ static long start_thread(struct qprof_thread *parent, const struct qprof_call *c
     child->pc = parent->pc;
     child->signals.first_mask = mask;
     child->starts_quiet = quiet;
+    child->member =
+        (struct qprof_team_member){.instructions = child->totals.counts.value[QPROF_TRACE_INSTRUCTIONS]};
 
     qprof_saving_add_threads(1);
     long result = qprof_clone(flags, child->stack_top, call, run_thread, child);

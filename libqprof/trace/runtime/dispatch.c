@@ -108,11 +108,13 @@ static bool find_code(struct qprof_thread *thread, struct qprof_exit *exit, bool
     bool moves_message = !links && thread->pc == qprof_process.memcpy_address;
     qprof_acquire(&qprof_process.lock);
     struct qprof_block *block = qprof_block_at(thread->pc, quiet && !moves_message);
+    enum qprof_meeting meeting = block && !links && !quiet ? qprof_meeting_at(block) : QPROF_MEETING_NONE;
     if (block && links)
         qprof_link(exit, block);
-    else if (block)
+    else if (block && meeting == QPROF_MEETING_NONE)
         qprof_lookup_add(thread, quiet, thread->pc, block->code);
     qprof_release(&qprof_process.lock);
+    qprof_meet(thread, meeting);
     thread->resume = block ? block->code : NULL;
     return block != NULL;
 }

@@ -39,25 +39,67 @@ static const Elf64_Dyn *dynamic_section(uint64_t image)
     return NULL;
 }
 
-static void find_functions(struct image_functions *found)
+/* A walk through the functions that an image defines. */
+struct exports {
+    const Elf64_Sym *next;
+    const char *names;
+    uint64_t image, names_size;
+    const char *name;
+    uint64_t address;
+};
+
+static struct exports exports_of(uint64_t image)
 {
-    const Elf64_Dyn *dynamic = dynamic_section(found->image);
+    const Elf64_Dyn *dynamic = image ? dynamic_section(image) : NULL;
 
     if (!dynamic)
-        return;
-    const Elf64_Sym *symbol = (const Elf64_Sym *)qprof_dynamic_address(dynamic, DT_SYMTAB, found->image);
-    const char *names = (const char *)qprof_dynamic_address(dynamic, DT_STRTAB, found->image);
-    uint64_t names_size = qprof_dynamic_value(dynamic, DT_STRSZ);
-
+        return (struct exports){0};
+    struct exports exports = {
+        .next = (const Elf64_Sym *)qprof_dynamic_address(dynamic, DT_SYMTAB, image),
+        .names = (const char *)qprof_dynamic_address(dynamic, DT_STRTAB, image),
+        .image = image,
+        .names_size = qprof_dynamic_value(dynamic, DT_STRSZ),
+    };
     /* Nothing states the number of symbols, but linkers put their names soon after them. */
-    if (names - (const char *)symbol > 1 << 20)
-        return;
-    for (; (const char *)(symbol + 1) <= names; symbol++)
+    return exports.names - (const char *)exports.next > 1 << 20 ? (struct exports){0} : exports;
+}
+
+static bool next_export(struct exports *exports)
+{
+    while (exports->next && (const char *)(exports->next + 1) <= exports->names) {
+        const Elf64_Sym *symbol = exports->next++;
+        if (symbol->st_name >= exports->names_size || ELF64_ST_TYPE(symbol->st_info) != STT_FUNC ||
+            symbol->st_shndx == SHN_UNDEF)
+            continue;
+        exports->name = exports->names + symbol->st_name;
+        exports->address = exports->image + symbol->st_value;
+        return true;
+    }
+    return false;
+}
+
+static void find_functions(struct image_functions *found)
+{
+    for (struct exports each = exports_of(found->image); next_export(&each);)
         for (size_t i = 0; i < QPROF_COUNT_OF(functions); i++)
-            if (symbol->st_name < names_size && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC &&
-                names[symbol->st_name] == functions[i].name[0] &&
-                strcmp(names + symbol->st_name, functions[i].name) == 0)
-                found->address[i] = found->image + symbol->st_value;
+            if (each.name[0] == functions[i].name[0] && strcmp(each.name, functions[i].name) == 0)
+                found->address[i] = each.address;
+}
+
+const char *qprof_function_name_at(const struct qprof_mapping *mapping, uint64_t pc)
+{
+    for (struct exports each = exports_of(mapping->image); next_export(&each);)
+        if (each.address == pc)
+            return each.name;
+    return NULL;
+}
+
+bool qprof_defines_function(const struct qprof_mapping *mapping, const char *name)
+{
+    for (struct exports each = exports_of(mapping->image); next_export(&each);)
+        if (strcmp(each.name, name) == 0)
+            return true;
+    return false;
 }
 
 const struct qprof_known_function *qprof_varying_function_at(const struct qprof_mapping *mapping, uint64_t pc)

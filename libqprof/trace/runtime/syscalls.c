@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "trace/runtime/blocks.h"
+#include "trace/runtime/call_counts.h"
 #include "trace/runtime/dispatch.h"
 #include "trace/runtime/process.h"
 #include "trace/runtime/progress.h"
@@ -182,6 +183,8 @@ static long perform_and_note(struct qprof_thread *thread, const struct qprof_cal
     qprof_save_before_syscall(thread, number);
     long result = qprof_process.recount ? perform_slowly(thread, call, quiet) : perform(thread, call, quiet);
     qprof_save_after_syscall(thread, number, result);
+    if (!quiet && result != SYSCALL_POSTPONED && !qprof_process.recount)
+        qprof_count_system_call(thread, number, call->argument, result, old_break);
     if (result >= 0) {
         qprof_note_call_variation(number, call->argument);
         forget_pages(number, call->argument, (uint64_t)result, old_break);

@@ -6,6 +6,7 @@
 
 #include "base/system.h"
 #include "trace/cpu.h"
+#include "trace/runtime/teams.h"
 #include "trace/runtime/zero_reads.h"
 #include "trace/tracer.h"
 
@@ -96,6 +97,7 @@ struct qprof_thread {
     int64_t traffic_read[QPROF_TRAFFIC_COUNT];
     unsigned lookup_count[2];
     struct qprof_zero_reads zero_reads;
+    struct qprof_team_member member;
     struct qprof_thread_totals totals;
 
     alignas(QPROF_LARGEST_PAGE_BYTES) struct qprof_lookup_slot lookup[2][LOOKUP_SLOTS];
@@ -106,6 +108,14 @@ struct qprof_thread {
     alignas(64) uint8_t handler_stack[QPROF_SIGNAL_STACK_BYTES];
     uint8_t stack[QPROF_STACK_BYTES];
 };
+
+static inline void qprof_count_event(struct qprof_thread *thread, enum qprof_trace_event event,
+                                     int64_t amount)
+{
+    qprof_acquire(&thread->totals.lock);
+    thread->totals.counts.value[QPROF_TRACE_EVENTS + event] += amount;
+    qprof_release(&thread->totals.lock);
+}
 
 /* State for a thread about to be created, on a core of the cache model; NULL without memory. It may be
  * that of a thread that has ended, whose totals it then continues. */

@@ -27,3 +27,8 @@ struct qprof_known_function {
  * Use under qprof_process.lock. */
 const struct qprof_known_function *qprof_varying_function_at(const struct qprof_mapping *mapping,
                                                              uint64_t pc);
+
+/* The name of the function that a library exports at `pc`, or NULL; and whether it exports one of that name.
+ * Both search all of its symbols. */
+const char *qprof_function_name_at(const struct qprof_mapping *mapping, uint64_t pc);
+bool qprof_defines_function(const struct qprof_mapping *mapping, const char *name);
