@@ -28,8 +28,9 @@ static void write_answer(FILE *out, const struct qplot_codelet *codelet, const s
     const struct qplot_suggestion *suggestion = &answer->suggestion;
     const char *cause = qplot_cause_name(answer->cause);
 
-    fprintf(out, "%s%s, %s of its %stime", answer->cause == codelet->diagnosis.cause ? "" : "Also ", cause,
-            QPLOT_SHARE(suggestion->finding.share),
+    if (answer->cause != codelet->diagnosis.cause)
+        fprintf(out, "Also %s, ", cause);
+    fprintf(out, "%s of its %stime", QPLOT_SHARE(suggestion->finding.share),
             codelet->diagnosis.own_seconds < codelet->seconds ? "own " : "");
     if (answer->spot && strncmp(codelet->row->region, answer->spot, strlen(answer->spot)) != 0)
         fprintf(out, ", in %s", answer->spot);
@@ -41,7 +42,7 @@ static void write_answer(FILE *out, const struct qplot_codelet *codelet, const s
     qplot_write_template(out, suggestion, suggestion->wording->cure);
     if (answer->other_spots)
         fprintf(out, " The same goes for %s.", answer->other_spots);
-    if (!isnan(suggestion->gain))
+    if (!isnan(suggestion->gain) && answer->cause != codelet->diagnosis.cause)
         fprintf(out, " Expect %s.", QPLOT_TIMES(suggestion->gain));
     fputc('\n', out);
 }

@@ -30,8 +30,8 @@ const struct qplot_command qplot_report_command = {
     .name = "report",
     .summary = "say what limits each region of a report, and draw its roofline",
     .description =
-        "Prints each region's rate, traffic and intensity at every level, what bounds it, what to try and "
-        "the most that could gain, ranked by time saved. Writes gnuplot scripts, pictures and a page to a "
+        "Ranks the regions by the time that a cure would save, and prints each one's rate, bound, cause and "
+        "expected gain, with the cure for the first three. Writes gnuplot scripts, pictures and a page to a "
         "folder beside the report (report.plots for report.csv). A script that you have edited is never "
         "overwritten.\n\n"
         "The word 'report' may be left out. REPORT is report.csv unless given. One typed by hand needs "

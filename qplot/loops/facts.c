@@ -85,7 +85,7 @@ static void add_model(json_t *facts, const struct qplot_quality *quality)
     free(others);
     /* The row's other code takes its predicted share of the time. */
     if (!isnan(quality->measured_cycles))
-        qplot_add_remark(facts, "Cycles measured", "about %s",
+        qplot_add_remark(facts, "Cycles measured", "about %s, on the core's clock",
                          QPLOT_FIGURE(throughput->cycles * quality->measured_cycles / quality->cycles));
 }
 

@@ -165,29 +165,34 @@ static void describe_levels(struct sink *sink, const struct qplot_codelet *codel
     number(sink, 0, "saturation_compute", NULL, QPLOT_PERCENT, codelet->gflops / codelet->peak);
 }
 
-static void describe_verdict(struct sink *sink, const struct qplot_codelet *codelet)
+static void describe_answer(struct sink *sink, const struct qplot_codelet *codelet)
 {
-    const char *bound = qplot_bound_name(codelet->bound);
     const struct qplot_diagnosis *diagnosis = &codelet->diagnosis;
-    char shown[16];
 
     text(sink, VERDICT | PAGE, "cause", "cause", qplot_cause_name(diagnosis->cause));
-    text(sink, VERDICT | PAGE, "cure", "cure",
+    text(sink, PAGE, "cure", "cure",
          diagnosis->cured ? qplot_cure_name(diagnosis->cured->suggestion.cure) : NULL);
     number(sink, VERDICT | PAGE, "expected_gain", "expected\ngain", QPLOT_FACTOR, diagnosis->expected_gain);
     text(sink, 0, "gain_source", NULL, isnan(diagnosis->expected_gain) ? NULL : "modelled");
     number(sink, VERDICT | PAGE, "expected_saved_seconds", "would\nsave", QPLOT_SECONDS,
            codelet->expected_seconds);
+}
+
+static void describe_verdict(struct sink *sink, const struct qplot_codelet *codelet)
+{
+    const char *bound = qplot_bound_name(codelet->bound);
+    char shown[16];
 
     snprintf(shown, sizeof shown, "%s%s", bound ? bound : "",
              bound && codelet->tentative && sink->view != PROGRAMS ? "?" : "");
     text(sink, sink->has_roofs ? 0 : VERDICT | PAGE, "traffic_level", "most\ntraffic",
          qplot_bound_name(codelet->traffic_level));
     text(sink, VERDICT | PAGE, "bound", "bound", shown);
-    number(sink, VERDICT | PAGE, "roof_gflops", "roof\nGFLOP/s", QPLOT_NUMBER, codelet->roof_gflops);
+    number(sink, sink->has_rates ? PAGE : VERDICT | PAGE, "roof_gflops", "roof\nGFLOP/s", QPLOT_NUMBER,
+           codelet->roof_gflops);
     if (column(sink, VERDICT | PAGE, "roof_fraction", "of\nroof", QPLOT_PERCENT))
         qplot_table_marked(sink->table, codelet->row->disturbed ? "~" : "", codelet->roof_fraction);
-    text(sink, VERDICT | PAGE, "class", "class", qplot_class_name(codelet->class));
+    text(sink, PAGE, "class", "class", qplot_class_name(codelet->class));
     sentences(sink, "advice", qplot_advice, codelet);
     text(sink, 0, "tentative", NULL, codelet->tentative ? "yes" : NULL);
     sentences(sink, "note", qplot_cautions, codelet);
@@ -199,7 +204,7 @@ static void describe_gains(struct sink *sink, const struct qplot_codelet *codele
 
     number(sink, 0, "rank", NULL, QPLOT_COUNT, (double)codelet->rank);
     number(sink, PAGE, "gain", "gain\nat most", QPLOT_FACTOR, codelet->best_gain);
-    number(sink, VERDICT | PAGE, "saved_seconds", "saves\nat most", QPLOT_SECONDS, codelet->saved_seconds);
+    number(sink, 0, "saved_seconds", "saves\nat most", QPLOT_SECONDS, codelet->saved_seconds);
     number(sink, 0, "gain_at_roof", NULL, QPLOT_FACTOR, gain[QPLOT_IF_AT_ROOF]);
     number(sink, 0, "gain_advised", NULL, QPLOT_FACTOR, gain[QPLOT_IF_ADVISED]);
     number(sink, 0, "gain_vectorised", NULL, QPLOT_FACTOR, gain[QPLOT_IF_VECTORISED]);
@@ -220,7 +225,11 @@ static void describe_row(struct sink *sink, const struct qplot_codelet *codelet)
     describe_time(sink, codelet);
     if (sink->view == PROGRAMS)
         describe_levels(sink, codelet);
+    if (sink->view == PAGE)
+        describe_answer(sink, codelet);
     describe_verdict(sink, codelet);
+    if (sink->view == VERDICT)
+        describe_answer(sink, codelet);
     describe_gains(sink, codelet);
     if (sink->view != PROGRAMS) /* people read the verdict first */
         describe_levels(sink, codelet);
@@ -229,6 +238,8 @@ static void describe_row(struct sink *sink, const struct qplot_codelet *codelet)
     number(sink, 0, "bucket_share", NULL, QPLOT_PERCENT, codelet->bucket_share);
     number(sink, 0, "stability", NULL, QPLOT_PERCENT, codelet->stability);
     number(sink, PAGE, "imbalance", "thread\nimbalance", QPLOT_FACTOR, codelet->imbalance);
+    if (sink->view == PROGRAMS) /* after the older columns, which keep their places */
+        describe_answer(sink, codelet);
 }
 
 /* Note which optional columns the selection needs. Returns whether it has any traffic. */

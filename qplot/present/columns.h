@@ -5,7 +5,7 @@
 #include "qplot/render/table.h"
 
 enum qplot_view {
-    QPLOT_VIEW_VERDICT = 1 << 0, /* time, rate, bound and class */
+    QPLOT_VIEW_VERDICT = 1 << 0, /* time, rate, bound, cause and expected gain */
     QPLOT_VIEW_LEVELS = 1 << 1,  /* traffic and intensity at each level */
     QPLOT_VIEW_RANKS = 1 << 2,   /* times over MPI ranks */
     QPLOT_VIEW_PAGE = 1 << 3,

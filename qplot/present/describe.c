@@ -7,14 +7,11 @@
 
 #include "base/array.h"
 #include "build_parts.h"
-#include "qplot/analysis/cost.h"
 #include "qplot/render/chart.h"
 #include "qplot/render/text.h"
 #include "qplot/support/memory.h"
 #include "qplot/support/quantity.h"
 #include "report/paths.h"
-
-static const double noticeable_gain = 1.02;
 
 char *qplot_short_name(const struct qplot_codelet *codelet)
 {
@@ -60,8 +57,9 @@ char *qplot_hover_text(const struct qplot_codelet *codelet, enum qprof_level lev
         fprintf(out, ", roof %s GFLOP/s", QPLOT_FIGURE(codelet->roof_gflops));
     if (!isnan(codelet->roof_fraction))
         fprintf(out, ", %s reached", QPLOT_SHARE(codelet->roof_fraction));
-    if (codelet->class != QPLOT_CLASS_UNKNOWN)
-        fprintf(out, "\nClass: %s", qplot_class_name(codelet->class));
+    char *verdict = qplot_describe_verdict(codelet);
+    fprintf(out, "%s%s", *verdict ? "\nCause: " : "", verdict);
+    free(verdict);
     return qplot_string_end(&text);
 }
 
@@ -310,55 +308,14 @@ char *qplot_describe_caveats(const struct qplot_analysis *analysis, const char *
     return qplot_string_end(&text);
 }
 
-static void list_gains(FILE *out, const char *lead, const double gain[QPLOT_WHAT_IF_COUNT])
-{
-    const char *separator = lead;
-
-    for (int what_if = 0; what_if < QPLOT_WHAT_IF_COUNT; what_if++) {
-        bool repeats =
-            what_if == QPLOT_IF_ADVISED && gain[what_if] < noticeable_gain * gain[QPLOT_IF_AT_ROOF];
-        if (gain[what_if] >= noticeable_gain && !repeats) {
-            fprintf(out, "%s%s %s", separator, QPLOT_TIMES(gain[what_if]), qplot_what_if_name(what_if));
-            separator = ", ";
-        }
-    }
-    if (separator != lead)
-        fputs(".\n", out);
-}
-
-char *qplot_describe_program_gains(const struct qplot_analysis *analysis)
-{
-    struct qprof_buffer text;
-    FILE *out = qplot_string_begin(&text);
-    size_t leading = analysis->regions_for_most_gain;
-
-    list_gains(out, "Upper bounds on the program's speed-up: ", analysis->program_gain);
-    if (leading > 0 && analysis->count > 1)
-        fprintf(out, "%zu region%s of %zu give%s 80%% of the gain.\n", leading, leading == 1 ? "" : "s",
-                analysis->count, leading == 1 ? "s" : "");
-    return qplot_string_end(&text);
-}
-
-char *qplot_describe_gains(const struct qplot_codelet *codelet)
-{
-    struct qprof_buffer text;
-    FILE *out = qplot_string_begin(&text);
-    struct qplot_cost cost = qplot_cost_as_compiled(codelet, &codelet->roofs);
-    double rise = qplot_longest(&cost) / codelet->advised_seconds;
-
-    list_gains(out, "Upper bounds on its speed-up: ", codelet->gain);
-    if (isnan(codelet->seconds) && rise >= noticeable_gain && isfinite(rise))
-        fprintf(out, "The advice could raise the ceiling that holds it by at most %s.\n", QPLOT_TIMES(rise));
-    return qplot_string_end(&text);
-}
-
 static void describe_calls(FILE *out, const struct qplot_codelet *codelet)
 {
     const char *unit = codelet->row->figure[QPROF_ITERATION_COUNT] > 0 ? "iteration" : "call";
     double median = codelet->row->median_cycles_per_iteration;
 
-    fprintf(out, "%s %s cycles per %s; %sbucket %.0f", isnan(median) ? "Mean" : "Median",
-            QPLOT_FIGURE(isnan(median) ? codelet->cycles_per_iteration : median), unit,
+    fprintf(out, "%s %s %s cycles per %s; %sbucket %.0f", isnan(median) ? "Mean" : "Median",
+            QPLOT_FIGURE(isnan(median) ? codelet->cycles_per_iteration : median),
+            isnan(median) && codelet->row->figure[QPROF_CORE_CYCLES] > 0 ? "core" : "reference", unit,
             codelet->row->bucket_count > 1 ? "chiefly " : "", codelet->bucket);
     if (!isnan(codelet->bucket_share))
         fprintf(out, ", %s of the time", QPLOT_SHARE(codelet->bucket_share));
@@ -374,7 +331,9 @@ char *qplot_describe_spread(const struct qplot_codelet *codelet)
     FILE *out = qplot_string_begin(&text);
     double least = INFINITY, greatest = 0;
 
-    if (!isnan(codelet->bucket) && (row->figure[QPROF_CALLS] > 1 || row->figure[QPROF_ITERATION_COUNT] > 0))
+    /* A loop's facts give its cycles on the core's clock, beside those predicted. */
+    if (!codelet->loop && !isnan(codelet->bucket) &&
+        (row->figure[QPROF_CALLS] > 1 || row->figure[QPROF_ITERATION_COUNT] > 0))
         describe_calls(out, codelet);
     for (size_t i = 0; i < row->thread_count; i++) {
         least = fmin(least, row->thread_seconds[i]);

@@ -9,6 +9,9 @@ char *qplot_short_name(const struct qplot_codelet *codelet);
 /* Its figures, in several lines. `level` may be QPROF_LEVEL_COUNT, for none in particular. */
 char *qplot_hover_text(const struct qplot_codelet *codelet, enum qprof_level level);
 
+/* "scalar, expect 4.1x", "bandwidth, nothing worth changing", or "". */
+char *qplot_describe_verdict(const struct qplot_codelet *codelet);
+
 /* "1 thread", "16 threads", "all cores". */
 char *qplot_describe_threads(const struct qplot_codelet *codelet);
 
@@ -22,6 +25,8 @@ char *qplot_describe_run(const struct qplot_analysis *analysis, bool dated);
 
 char *qplot_describe_caveats(const struct qplot_analysis *analysis, const char *path);
 char *qplot_describe_roofs(const struct qplot_analysis *analysis); /* their thread counts, and scaling */
-char *qplot_describe_program_gains(const struct qplot_analysis *analysis);
+char *qplot_describe_program_gain(const struct qplot_analysis *analysis); /* as expected */
+char *qplot_describe_program_bounds(const struct qplot_analysis *analysis);
+char *qplot_describe_model(const struct qplot_codelet *codelet); /* the parts of its time */
 char *qplot_describe_gains(const struct qplot_codelet *codelet);
 char *qplot_describe_spread(const struct qplot_codelet *codelet); /* over calls and threads */

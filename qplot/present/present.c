@@ -199,7 +199,8 @@ static void print_for_programs(const struct qplot_selection *selections, size_t 
         ordered[i].count = options->top && options->top < ordered[i].count ? options->top : ordered[i].count;
         size_t size = ordered[i].count * sizeof(struct qplot_codelet *);
         ordered[i].codelets = memcpy(qplot_allocate(size, 1), selections[i].codelets, size);
-        if (isnan(selections[i].analysis->program_best_gain))
+        if (isnan(selections[i].analysis->program_best_gain) &&
+            isnan(selections[i].analysis->program_expected_gain))
             qsort(ordered[i].codelets, ordered[i].count, sizeof(struct qplot_codelet *), by_row);
         qplot_print_lines(stderr,
                           "qplot: ", qplot_describe_caveats(selections[i].analysis, selections[i].path));

@@ -64,16 +64,18 @@ static void write_loop(FILE *out, const struct qplot_loop_details *loop)
 
 static void write_card(FILE *out, const struct qplot_codelet *codelet)
 {
-    const char *class = qplot_class_name(codelet->class);
+    char *verdict = qplot_describe_verdict(codelet);
     char *name = qplot_printable(codelet->row->region, 0);
 
     fprintf(out, "<section class=card><h3>%zu. ", codelet->rank);
     qplot_html_text(out, name);
     free(name);
-    fprintf(out, " <span class=dim>%s</span></h3>\n<ul>", class ? class : "");
+    fprintf(out, " <span class=dim>%s</span></h3>\n<ul>", verdict);
+    free(verdict);
     write_lines(out, "li", qplot_advice(codelet));
     fputs("</ul>\n", out);
     write_lines(out, "p class=note", qplot_cautions(codelet));
+    write_lines(out, "p class=dim", qplot_describe_model(codelet));
     write_lines(out, "p class=dim", qplot_describe_gains(codelet));
     write_lines(out, "p class=dim", qplot_describe_spread(codelet));
     if (codelet->traffic_level != QPLOT_BOUND_UNKNOWN) {
@@ -129,11 +131,11 @@ int qplot_write_page(const struct qplot_gallery *gallery, const struct qplot_sel
     write_lines(out, "p", qplot_describe_run(analysis, true));
     write_lines(out, "p", qplot_caption(analysis));
     write_lines(out, "p class=note", qplot_describe_caveats(analysis, selection->path));
-    write_lines(out, "p", qplot_describe_program_gains(analysis));
+    write_lines(out, "p", qplot_describe_program_gain(analysis));
+    write_lines(out, "p class=dim", qplot_describe_program_bounds(analysis));
 
-    fputs("<h2 id=regions>Regions</h2>\n<p class=dim>Click a heading to sort. Gains are upper bounds; ~ "
-          "marks an "
-          "estimate, and ? a tentative bound.</p>\n",
+    fputs("<h2 id=regions>Regions</h2>\n<p class=dim>Click a heading to sort. ~ marks an estimate, and ? a "
+          "tentative bound.</p>\n",
           out);
     struct qplot_selection rows = first_of(out, selection, MOST_ROWS);
     qplot_print_view(out, &rows, QPLOT_VIEW_PAGE, true);

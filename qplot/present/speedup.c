@@ -8,7 +8,8 @@
 #include "qplot/support/memory.h"
 
 enum {
-    RANKED = QPLOT_WHAT_IF_COUNT, /* the curve of each region's best gain */
+    RANKED =
+        QPLOT_WHAT_IF_COUNT, /* the curve of the expected gains, or with none, of each region's best bound */
     MOST_STEPS = 300,
     NAMED_STEPS = 8,
 };
@@ -20,16 +21,26 @@ struct steps {
     double speedup[RANKED + 1][MOST_STEPS + 1];
 };
 
+static bool is_predicted(const struct steps *steps)
+{
+    return steps->analysis->program_expected_gain > 1;
+}
+
+static double saved_on(const struct steps *steps, int curve, const struct qplot_codelet *codelet)
+{
+    if (curve != RANKED)
+        return qplot_time_saved(codelet, codelet->gain[curve]);
+    return is_predicted(steps) ? codelet->expected_seconds : codelet->saved_seconds;
+}
+
 static void accumulate(struct steps *steps, int curve)
 {
     double saved = 0;
 
     steps->speedup[curve][0] = 1;
     for (size_t i = 0; i < steps->count; i++) {
-        const struct qplot_codelet *codelet = steps->codelets[i];
-        saved +=
-            fmax(qplot_time_saved(codelet, curve == RANKED ? codelet->best_gain : codelet->gain[curve]), 0);
-        steps->speedup[curve][i + 1] = fmin(qplot_program_gain(steps->analysis, saved), 1e9);
+        saved += fmax(saved_on(steps, curve, steps->codelets[i]), 0);
+        steps->speedup[curve][i + 1] = fmin(fabs(qplot_program_gain(steps->analysis, saved)), 1e9);
     }
 }
 
@@ -52,6 +63,8 @@ static bool is_shown(const struct steps *steps, int curve)
 
 static const char *title_of(const struct steps *steps, int curve)
 {
+    if (curve == RANKED && is_predicted(steps))
+        return "expected";
     for (int same = QPLOT_IF_AT_ROOF; curve == RANKED && same <= QPLOT_IF_ADVISED; same++)
         curve = is_ranked(steps, same) ? same : curve;
     return curve == RANKED ? "as ranked" : qplot_what_if_name(curve);
@@ -74,7 +87,9 @@ static void plot_curve(struct qplot_plot *plot, const struct steps *steps, int c
     for (size_t i = 1; i <= steps->count; i++) {
         struct qplot_pixel spot = qplot_chart_spot(chart, (double)i, speedup[i]);
         char *name = qplot_short_name(steps->codelets[i - 1]);
-        char *hover = qplot_format("After %zu. %s\nAt most %s, %s", i, name, QPLOT_TIMES(speedup[i]), title);
+        char *hover = qplot_format("After %zu. %s\n%s %s, %s", i, name,
+                                   curve == RANKED && is_predicted(steps) ? "About" : "At most",
+                                   QPLOT_TIMES(speedup[i]), title);
         fprintf(chart->drawing->script, "%zu %.5g\n", i, speedup[i]);
         qplot_chart_reserve_line(chart, qplot_chart_spot(chart, (double)i - 1, speedup[i - 1]), spot);
         qplot_chart_reserve_point(chart, spot);
@@ -85,9 +100,10 @@ static void plot_curve(struct qplot_plot *plot, const struct steps *steps, int c
     fputs("END\n", chart->drawing->script);
     qplot_plot_add(plot,
                    "$curve%d with linespoints linewidth %g pointtype %d pointsize %g*dot pointinterval %zu "
-                   "linecolor rgb \"%s\" title \"%s\"",
+                   "linecolor rgb \"%s\" title \"%s%s\"",
                    curve, curve == RANKED ? 2.5 : 1.5, style->filled, 0.8 * style->scale,
-                   1 + steps->count / 30, style->colour, title);
+                   1 + steps->count / 30, style->colour,
+                   curve == RANKED && is_predicted(steps) ? "" : "at most, ", title);
 }
 
 static void draw(struct qplot_chart *chart, const struct steps *steps)
@@ -128,7 +144,7 @@ void qplot_draw_speedup(struct qplot_gallery *gallery, const struct qplot_select
     struct qplot_chart chart = {
         .caption = caption,
         .x.label = "Regions improved, in order of rank",
-        .y = {"Speed-up of the whole program (upper bound)", .low = 1, .high = 1.1},
+        .y = {"Speed-up of the whole program", .low = 1, .high = 1.1},
     };
 
     /* Far beyond the regions that give most of the gain, the curves are flat. */
@@ -136,7 +152,7 @@ void qplot_draw_speedup(struct qplot_gallery *gallery, const struct qplot_select
         (size_t)fmin(MOST_STEPS, fmax(20, 5.0 * (double)selection->analysis->regions_for_most_gain));
 
     for (size_t i = 0; i < selection->count && steps.count < wanted; i++) {
-        if (!isnan(selection->codelets[i]->saved_seconds))
+        if (!isnan(selection->codelets[i]->saved_seconds) || !isnan(selection->codelets[i]->expected_seconds))
             steps.codelets[steps.count++] = selection->codelets[i];
     }
     if (steps.count == 0)

@@ -9,8 +9,7 @@
 #include "qplot/support/memory.h"
 
 enum {
-    ADVISED_REGIONS = 10,
-    LOOPS_WITH_FACTS = 3,
+    ADVISED_REGIONS = 3
 };
 
 /* A command stays on one line, however long, so that it can be copied. */
@@ -60,32 +59,39 @@ static void print_loop_facts(FILE *out, const struct qplot_loop_details *loop)
         qplot_print_lines(out, "    ", qplot_format("%s: %s", loop->facts[i].title, loop->facts[i].text));
 }
 
+static void print_details(FILE *out, const struct qplot_codelet *codelet)
+{
+    qplot_emphasise(out, QPLOT_DIM);
+    qplot_print_lines(out, "    ", qplot_describe_model(codelet));
+    qplot_print_lines(out, "    ", qplot_describe_gains(codelet));
+    qplot_print_lines(out, "    ", qplot_describe_spread(codelet));
+    if (codelet->loop)
+        print_loop_facts(out, codelet->loop);
+    qplot_emphasise(out, QPLOT_PLAIN);
+    qplot_print_levels(out, codelet, false);
+}
+
 static void print_region(FILE *out, const struct qplot_codelet *codelet, bool advised, bool detailed)
 {
     char *advice = advised ? qplot_advice(codelet) : qplot_format("%s", ""),
          *cautions = qplot_cautions(codelet);
-    bool has_buckets = codelet->main_bucket && codelet->row->figure[QPROF_CALLS] > 1;
+    /* With nothing counted, the spread of its times is all that there is to say. */
+    bool only_timed = advised && !*advice && codelet->main_bucket && codelet->row->figure[QPROF_CALLS] > 1;
 
-    if (*advice || *cautions || detailed || (advised && has_buckets)) {
-        char *name = qplot_printable(codelet->row->region, detailed ? 0 : QPLOT_COLUMNS - 30);
-        const char *class = qplot_class_name(codelet->class);
+    if (*advice || *cautions || detailed || only_timed) {
+        char *name = qplot_printable(codelet->row->region, detailed ? 0 : QPLOT_COLUMNS - 45);
+        char *verdict = qplot_describe_verdict(codelet);
         fputc('\n', out);
-        print_title(out,
-                    qplot_format("%zu. %s%s%s", codelet->rank, name, class ? ": " : "", class ? class : ""));
+        print_title(out, qplot_format("%zu. %s%s%s", codelet->rank, name, *verdict ? ": " : "", verdict));
+        free(verdict);
         free(name);
     }
     qplot_print_lines(out, "  - ", advice);
     qplot_print_lines(out, "  ! ", cautions);
-    qplot_emphasise(out, QPLOT_DIM);
-    if (advised && codelet->class != QPLOT_CLASS_UNKNOWN)
-        qplot_print_lines(out, "    ", qplot_describe_gains(codelet));
-    if (detailed || (advised && (has_buckets || codelet->class != QPLOT_CLASS_UNKNOWN)))
-        qplot_print_lines(out, "    ", qplot_describe_spread(codelet));
-    if (codelet->loop && (detailed || codelet->rank <= LOOPS_WITH_FACTS))
-        print_loop_facts(out, codelet->loop);
-    qplot_emphasise(out, QPLOT_PLAIN);
     if (detailed)
-        qplot_print_levels(out, codelet, false);
+        print_details(out, codelet);
+    else if (only_timed)
+        qplot_print_lines(out, "    ", qplot_describe_spread(codelet));
 }
 
 static const struct qplot_codelet *group_of(const struct qplot_codelet *codelet)
@@ -159,19 +165,24 @@ void qplot_print_analysis(FILE *out, const struct qplot_selection *selection, si
     struct qplot_selection grouped = with_loops_grouped(&shown);
     print_heading(out, selection);
     qplot_print_view(out, &grouped, QPLOT_VIEW_VERDICT, false);
-    qplot_print_view(out, &grouped, QPLOT_VIEW_LEVELS, false);
+    if (detailed || !selection->analysis->has_rates || !selection->analysis->has_roofs)
+        qplot_print_view(out, &grouped, QPLOT_VIEW_LEVELS, false);
     print_legend(out, &grouped, selection->count);
     qplot_print_view(out, &grouped, QPLOT_VIEW_RANKS, false);
     qplot_print_sources(out, &grouped, false);
     qplot_print_events(out, &grouped, false);
     free(grouped.codelets);
 
-    for (size_t i = 0; i < shown.count; i++)
-        print_region(out, shown.codelets[i],
-                     detailed || (i < ADVISED_REGIONS && !shown.codelets[i]->has_loops), detailed);
+    for (size_t i = 0, advised = 0; i < shown.count; i++) {
+        const struct qplot_codelet *codelet = shown.codelets[i];
+        bool due = advised < ADVISED_REGIONS && (!codelet->has_loops || codelet->expected_seconds > 0);
+        print_region(out, codelet, detailed || due, detailed);
+        advised += due;
+    }
     fputc('\n', out);
-    if (!detailed && shown.count > ADVISED_REGIONS &&
-        shown.codelets[ADVISED_REGIONS]->class != QPLOT_CLASS_UNKNOWN)
-        fputs("The page has the advice for the others, as does --region NAME.\n", out);
-    qplot_print_lines(out, "", qplot_describe_program_gains(selection->analysis));
+    qplot_print_lines(out, "", qplot_describe_program_gain(selection->analysis));
+    if (detailed)
+        qplot_print_lines(out, "", qplot_describe_program_bounds(selection->analysis));
+    else if (selection->analysis->has_roofs)
+        fputs("Each region's advice, traffic and bounds: --region NAME, or the page.\n", out);
 }

@@ -61,7 +61,7 @@ class Page(support.Case):
         self.assertEqual(seen["slowestFirst"], ["ten", "brief", "nine", markup])
         self.assertEqual(seen["pictures"], ["roofline", "qplot", "saturation", "speedup", "roofline-ram"])
         self.assertRegex(seen["tip"], r"^ten\n0.100 GFLOP/s(?s:.*)0.200 flop/byte")
-        self.assertIn("far below every roof", seen["advice"])
+        self.assertIn("cause is unknown", seen["advice"])
 
 
 if __name__ == "__main__":

@@ -113,7 +113,7 @@ class Presenting(support.Case):
 
     def test_without_gnuplot_there_is_still_a_table_and_a_script(self):
         done = self.show(env={"PATH": self.dir})
-        self.assertIn("write-allocate", done.stdout)
+        self.assertIn("non-temporal stores", done.stdout)
         self.assertIn("gnuplot is not installed", done.stderr)
         self.assertTrue((self.plots / "roofline.gp").exists())
 
