@@ -48,6 +48,14 @@ static inline uint64_t qprof_read_counter(int index)
     return 0;
 }
 
+/* If the `size` bytes of `code` at `address` end in a jump or call through a pointer at a fixed place, that
+ * place; otherwise 0. */
+static inline uint64_t qprof_jump_slot(const uint8_t *code, uint32_t size, uint64_t address)
+{
+    (void)code, (void)size, (void)address;
+    return 0;
+}
+
 /* As qprof_syscall(), with no call. */
 static inline long qprof_inline_syscall(long number, long a, long b, long c, long d, long e, long f)
 {

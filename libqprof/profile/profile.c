@@ -10,9 +10,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 #include <utlist.h>
 
+#include "base/arch.h"
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/message.h"
@@ -68,7 +70,7 @@ static int note_object(struct dl_phdr_info *info, size_t size, void *data)
     for (int i = 0; i < info->dlpi_phnum; i++) {
         const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
         uint64_t start = info->dlpi_addr + segment->p_vaddr;
-        if (segment->p_type == PT_LOAD && (segment->p_flags & (PF_X | PF_W)))
+        if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X))
             note_segment((struct qprof_object_record){start, start + segment->p_memsz, info->dlpi_addr},
                          info->dlpi_name);
     }
@@ -91,15 +93,29 @@ static void put_record(FILE *out, enum qprof_profile_record_type type, const voi
     fwrite(tail, 1, tail_size, out);
 }
 
+/* The kernel reads it, as its library may have been unloaded. */
+static uint64_t pointer_at(uint64_t address)
+{
+    uint64_t pointer = 0;
+    struct iovec here = {&pointer, sizeof pointer}, there = {(void *)address, sizeof pointer};
+
+    return address && syscall(SYS_process_vm_readv, syscall(SYS_gettid), &here, 1, &there, 1, 0) > 0 ? pointer
+                                                                                                     : 0;
+}
+
 static void put_block(const struct qprof_block_profile *block, void *out)
 {
-    struct qprof_block_record record = {block->address,
-                                        block->executions,
-                                        block->region,
-                                        block->branch_taken,
-                                        block->fell_through,
-                                        block->counts,
-                                        {0}};
+    uint64_t slot = block->branch_taken || block->fell_through
+                        ? 0
+                        : qprof_jump_slot(block->code, block->size, block->address);
+    struct qprof_block_record record = {.address = block->address,
+                                        .executions = block->executions,
+                                        .region = block->region,
+                                        .branch_taken = block->branch_taken,
+                                        .fell_through = block->fell_through,
+                                        .slot = slot,
+                                        .target = pointer_at(slot),
+                                        .counts = block->counts};
     memcpy(record.evidence, block->evidence, sizeof record.evidence);
     put_record(out, QPROF_RECORD_BLOCK, &record, sizeof record, block->code, block->size);
 }

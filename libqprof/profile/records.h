@@ -28,7 +28,7 @@ struct qprof_process_record {
     uint64_t start, end;      /* nanoseconds since 1970 */
 };
 
-/* An executable or writable segment of a program or library. */
+/* An executable segment of a program or library. */
 struct qprof_object_record {
     uint64_t start, end;
     uint64_t bias; /* added to the addresses in the file */
@@ -39,6 +39,7 @@ struct qprof_block_record {
     uint64_t executions;
     uint32_t region;
     uint16_t branch_taken, fell_through;
+    uint64_t slot, target; /* of a last jump or call through a fixed pointer: where that is, and its value */
     struct qprof_trace_counts counts;
     int64_t evidence[QPROF_EVIDENCE_COUNT];
 };

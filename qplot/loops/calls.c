@@ -21,14 +21,6 @@ double qplot_rough_cycles(const struct qplot_tally *tally)
     return cycles;
 }
 
-void qplot_tally_add_share(struct qplot_tally *sum, const struct qplot_tally *part, double share)
-{
-    for (int count = 0; count < QPROF_TRACE_COUNT; count++)
-        sum->counts[count] += share * part->counts[count];
-    for (int kind = 0; kind < QPROF_EVIDENCE_COUNT; kind++)
-        sum->evidence[kind] += share * part->evidence[kind];
-}
-
 static double work_in(const struct qplot_function *code, uint32_t region)
 {
     struct qplot_tally sum = {0};

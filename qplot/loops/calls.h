@@ -42,8 +42,6 @@ struct qplot_calls {
 /* A first guess at the cost of some code, good enough to tell what is cold. */
 double qplot_rough_cycles(const struct qplot_tally *tally);
 
-void qplot_tally_add_share(struct qplot_tally *sum, const struct qplot_tally *part, double share);
-
 /* `total` is the region's. */
 struct qplot_calls qplot_calls_find(const struct qplot_subjects *subjects, const struct qplot_core *core,
                                     uint32_t region, const struct qplot_tally *total);

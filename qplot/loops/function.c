@@ -164,6 +164,17 @@ void qplot_tally_add(struct qplot_tally *sum, const struct qplot_tally *part)
     qprof_add_evidence(sum->evidence, part->evidence);
 }
 
+void qplot_tally_add_share(struct qplot_tally *sum, const struct qplot_tally *part, double share)
+{
+    double evidence[QPROF_EVIDENCE_COUNT];
+    for (int count = 0; count < QPROF_TRACE_COUNT; count++)
+        sum->counts[count] += share * part->counts[count];
+    for (int kind = 0; kind < QPROF_EVIDENCE_COUNT;
+         kind++) /* examples are addresses in the part's own file */
+        evidence[kind] = qprof_evidence_is_example(kind) ? 0 : share * part->evidence[kind];
+    qprof_add_evidence(sum->evidence, evidence);
+}
+
 void qplot_tally_add_block(struct qplot_tally *sum, const struct qplot_block *block)
 {
     if (block->executions > 0)

@@ -48,5 +48,6 @@ int qplot_instruction_at(const struct qplot_function *function, uint64_t address
 struct qplot_tally *qplot_function_tally(const struct qplot_function *function, uint32_t region);
 
 void qplot_tally_add(struct qplot_tally *sum, const struct qplot_tally *part);
+void qplot_tally_add_share(struct qplot_tally *sum, const struct qplot_tally *part, double share);
 void qplot_tally_add_block(struct qplot_tally *sum, const struct qplot_block *block);
 void qplot_tally_add_sample(struct qplot_tally *sum, const struct qplot_sample *sample);

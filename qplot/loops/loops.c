@@ -369,9 +369,7 @@ int qplot_study_loops(struct qprof_report *report, const struct qprof_report *co
                       const struct qplot_pass_folders *folders, bool cut_short, struct qprof_error *error)
 {
     struct qplot_recording recording = {0};
-    const struct qplot_pass_folders all = {folders->traced, folders->native ? folders->native : "/",
-                                           folders->recount};
-    int status = qplot_recording_read(&recording, &all, error);
+    int status = qplot_recording_read(&recording, folders, error);
     if (status == 0) {
         struct qplot_subjects subjects = qplot_subjects_of(&recording);
         struct qplot_survey survey;

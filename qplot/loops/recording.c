@@ -167,6 +167,11 @@ static void read_block(struct reader *reader, const struct record *record)
         .fell_through = read.fell_through,
         .executions = read.executions,
     };
+    if (read.target) {
+        block->slot = read.slot - (record->fixed.block.address - read.address);
+        block->target_object = locate(reader, &read.target) - reader->recording->objects;
+        block->target = read.target;
+    }
     for (int count = 0; count < QPROF_TRACE_COUNT; count++)
         block->counts[count] = read.counts.value[count];
     for (int kind = 0; kind < QPROF_EVIDENCE_COUNT; kind++)
@@ -235,7 +240,7 @@ static int compare_blocks(const void *left, const void *right)
     return memcmp(one->code, other->code, one->size);
 }
 
-/* Done after each file, so that memory does not grow with the number of ranks. */
+/* Done whenever they have doubled, so that memory does not grow with the number of ranks. */
 static void merge_blocks(struct qplot_object *object)
 {
     qplot_sort(object->blocks, object->block_count, sizeof *object->blocks, compare_blocks);
@@ -255,7 +260,7 @@ static void merge_blocks(struct qplot_object *object)
         qprof_add_evidence(sum->evidence, block->evidence);
         free(block->code);
     }
-    object->block_count = kept;
+    object->block_count = object->merged_count = kept;
 }
 
 static int read_file(struct reader *reader, const char *directory, const char *name,
@@ -273,7 +278,8 @@ static int read_file(struct reader *reader, const char *directory, const char *n
                    "cannot read the loop profile %s: %s; check that libqprof and qplot are of one release",
                    path, strerror(-status));
     for (size_t i = 0; i < reader->recording->object_count && !reader->native && !reader->recount; i++)
-        merge_blocks(&reader->recording->objects[i]);
+        if (reader->recording->objects[i].block_count > 2 * reader->recording->objects[i].merged_count)
+            merge_blocks(&reader->recording->objects[i]);
     free(bytes);
     free(path);
     return status;
@@ -369,11 +375,14 @@ int qplot_recording_read(struct qplot_recording *recording, const struct qplot_p
     find_object(recording, "");
     add_region(recording, NULL);
     int status = read_directory(&reader, folders->traced, error);
+    for (size_t i = 0; i < recording->object_count; i++)
+        if (recording->objects[i].block_count > recording->objects[i].merged_count)
+            merge_blocks(&recording->objects[i]);
     reader.recount = recording->recounted = folders->recount != NULL;
     if (!status && folders->recount)
         status = read_directory(&reader, folders->recount, error);
     reader.native = true;
-    if (!status)
+    if (!status && folders->native)
         status = read_directory(&reader, folders->native, error);
     for (size_t i = 0; i < recording->object_count; i++) {
         drop_untraced_samples(&recording->objects[i]);

@@ -35,6 +35,7 @@ struct qplot_object {
     struct qplot_block *blocks;
     struct qplot_sample *samples; /* only those that fell in a block; both arrays are sorted by address */
     size_t block_count, sample_count;
+    size_t merged_count;     /* of the blocks, while they are being read */
     double untraced_seconds; /* of the other samples: waiting, or a path that the traced pass did not take */
 };
 

@@ -26,6 +26,16 @@ static inline uint64_t qprof_read_counter(int index)
     return __builtin_ia32_rdpmc(index);
 }
 
+static inline uint64_t qprof_jump_slot(const uint8_t *code, uint32_t size, uint64_t address)
+{
+    const uint8_t *end = code + size;
+    int32_t distance;
+    if (size < 6 || end[-6] != 0xff || (end[-5] != 0x25 && end[-5] != 0x15)) /* jmp or call *distance(%rip) */
+        return 0;
+    __builtin_memcpy(&distance, end - sizeof distance, sizeof distance);
+    return address + size + distance;
+}
+
 static inline long qprof_inline_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
     register long r10 __asm__("r10") = d;
