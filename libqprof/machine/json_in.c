@@ -46,7 +46,7 @@ static bool is_listed(const char *list, const char *key)
 /* A mistyped key would otherwise drop a figure without a word. */
 static void check_keys(struct reader *reader, const json_t *object, const char *name, const char *known)
 {
-    char complaint[384];
+    char complaint[1024];
     const char *key;
     json_t *value;
 
@@ -232,6 +232,18 @@ static void read_roofs(struct reader *reader, const json_t *entry)
         refuse(reader, "ceilings", "has more than 256 entries; keep the thread counts that you use");
 }
 
+static void read_costs(struct reader *reader, const json_t *costs)
+{
+    char known[768];
+
+    for (int cost = 0, used = 0; cost < QPROF_COST_COUNT; cost++)
+        used += snprintf(known + used, sizeof known - used, "%s%s", cost ? ", " : "", qprof_cost_key(cost));
+    check_keys(reader, costs, "costs", known);
+    for (int cost = 0; cost < QPROF_COST_COUNT; cost++)
+        reader->machine->cost[cost] =
+            fmax(read_quantity(reader, costs, qprof_cost_key(cost), qprof_cost_unit(cost)), 0);
+}
+
 int qprof_read_machine_json(const json_t *object, const char *path, struct qprof_machine *machine,
                             struct qprof_error *error)
 {
@@ -241,7 +253,7 @@ int qprof_read_machine_json(const json_t *object, const char *path, struct qprof
     if (read_count(&reader, object, "qprof_machine", QPROF_MACHINE_FORMAT) > QPROF_MACHINE_FORMAT)
         refuse(&reader, "qprof_machine", "names a format newer than this qprof; upgrade qprof");
     check_keys(&reader, object, "machine",
-               "qprof_machine, name, cpu, source, assumed, cores, cpu_quota, ghz, caches, ceilings");
+               "qprof_machine, name, cpu, source, assumed, cores, cpu_quota, ghz, caches, ceilings, costs");
     read_string(&reader, object, "name", machine->name, sizeof machine->name);
     read_string(&reader, object, "cpu", machine->cpu, sizeof machine->cpu);
     read_string(&reader, object, "source", machine->source, sizeof machine->source);
@@ -251,6 +263,8 @@ int qprof_read_machine_json(const json_t *object, const char *path, struct qprof
     machine->cpu_quota = read_quantity(&reader, object, "cpu_quota", "CPUs");
     if (caches)
         read_caches(&reader, caches);
+    if (member(object, "costs"))
+        read_costs(&reader, member(object, "costs"));
     for (size_t i = 0; i < entry_count(ceilings) && !reader.status; i++)
         read_roofs(&reader, entry_at(ceilings, i));
     if (machine->roofs_count > 1 && !machine->roofs[0].threads)

@@ -60,6 +60,16 @@ static json_t *roofs_to_json(const struct qprof_roofs *roofs, int *failed)
     return entry;
 }
 
+static json_t *costs_to_json(const struct qprof_machine *machine, int *failed)
+{
+    json_t *costs = json_object();
+
+    for (int cost = 0; cost < QPROF_COST_COUNT; cost++)
+        if (machine->cost[cost] > 0)
+            *failed |= json_object_set_new(costs, qprof_cost_key(cost), json_real(machine->cost[cost]));
+    return costs;
+}
+
 static int set_text(json_t *object, const char *key, const char *text)
 {
     return text[0] ? json_object_set_new(object, key, json_string(text)) : 0;
@@ -82,6 +92,10 @@ json_t *qprof_machine_to_json(const struct qprof_machine *machine)
     if (machine->geometry.core_count) {
         json_t *caches = caches_to_json(&machine->geometry, &failed);
         failed |= json_object_set_new(object, "caches", caches);
+    }
+    if (qprof_machine_has_costs(machine)) {
+        json_t *costs = costs_to_json(machine, &failed);
+        failed |= json_object_set_new(object, "costs", costs);
     }
     for (unsigned i = 0; i < machine->roofs_count; i++) {
         json_t *roofs = roofs_to_json(&machine->roofs[i], &failed);

@@ -47,7 +47,10 @@ void qprof_machine_keep_best(struct qprof_machine *machine, const struct qprof_r
 
 void qprof_machine_add_measured(struct qprof_machine *machine, const struct qprof_machine *measured)
 {
-    if (!measured->roofs_count || qprof_machine_has_given_roofs(machine))
+    if (qprof_machine_has_given_roofs(machine))
+        return;
+    qprof_machine_keep_best_costs(machine, measured->cost);
+    if (!measured->roofs_count)
         return;
     if (machine->roofs_count && machine->roofs[0].origin == QPROF_ORIGIN_NOMINAL)
         machine->roofs_count = 0;

@@ -205,7 +205,7 @@ static bool same_roofs(const struct qprof_machine *one, const struct qprof_machi
 
     json_decref(a);
     json_decref(b);
-    return same;
+    return same && qprof_machine_has_costs(one) == qprof_machine_has_costs(other);
 }
 
 int qplot_ceilings_for(const struct qprof_report *report, const char *spec, struct qplot_ceilings *out,

@@ -3,8 +3,10 @@
 #include <errno.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "qplot/ceilings/costs.h"
 #include "qplot/ceilings/measure.h"
 
 /* How long an attempt that nobody asked for holds off the next. */
@@ -147,10 +149,32 @@ static void recall(struct qprof_machine *host, const struct qplot_host_request *
     pass_on(host, request);
 }
 
+static bool lacks_costs(const struct qprof_machine *host, const struct qplot_host_request *request)
+{
+    return request->count && !qprof_machine_has_costs(request->machine ? request->machine : host);
+}
+
+/* Quietly, as it is over in a moment. A cache that cannot be written was reported with the ceilings. */
+static void measure_costs(struct qprof_machine *host, const struct qplot_host_request *request, bool again)
+{
+    int lock = qprof_machine_lock_roofs(true);
+
+    recall(host, request);
+    if (again || lacks_costs(host, request)) {
+        double measured[QPROF_COST_COUNT];
+        qplot_measure_costs(host, allowed_threads(host, 2), measured);
+        qprof_machine_keep_best_costs(host, measured);
+        recall(host, request);
+        qprof_machine_remember_roofs(host, NULL);
+    }
+    if (lock >= 0)
+        close(lock);
+}
+
 /* Two measurements at once would spoil each other, and the first may be the one that is needed. Roofs that
  * are merely provisional are not worth waiting for. */
 static int measure_if_needed(struct qprof_machine *host, const struct qplot_host_request *request,
-                             unsigned wanted, struct qprof_error *error)
+                             unsigned wanted, bool *measured, struct qprof_error *error)
 {
     enum reason reason = reason_to_measure(host, request, wanted);
 
@@ -165,6 +189,7 @@ static int measure_if_needed(struct qprof_machine *host, const struct qplot_host
     }
     recall(host, request);
     reason = reason_to_measure(host, request, wanted);
+    *measured |= reason != REASON_NONE;
     if (reason)
         status = measure(host, request, allowed_threads(host, wanted), reason, error);
     if (lock >= 0)
@@ -183,9 +208,11 @@ static bool is_repeated(const struct qprof_machine *host, const unsigned *thread
 int qplot_host_ceilings(struct qprof_machine *host, const struct qplot_host_request *request,
                         struct qprof_error *error)
 {
+    bool measured = false;
     int status = 0;
 
     if (request->forget) {
+        memset(host->cost, 0, sizeof host->cost);
         host->roofs_count = 0;
         host->ghz = NAN;
         status = qprof_machine_remember_roofs(host, error);
@@ -193,6 +220,8 @@ int qplot_host_ceilings(struct qprof_machine *host, const struct qplot_host_requ
     recall(host, request);
     for (size_t i = 0; i < request->count && !status; i++)
         if (!is_repeated(host, request->threads, i))
-            status = measure_if_needed(host, request, request->threads[i], error);
+            status = measure_if_needed(host, request, request->threads[i], &measured, error);
+    if (!status && (measured || lacks_costs(host, request)))
+        measure_costs(host, request, measured);
     return status;
 }

@@ -122,6 +122,29 @@ static void print_side_by_side(const struct qprof_roofs *roofs, size_t count)
         free(headings[i]);
 }
 
+static void print_costs(const struct qprof_machine *machine)
+{
+    static const struct qplot_column columns[] = {{.heading = "cost"},
+                                                  {.heading = "value"},
+                                                  {.heading = "unit"},
+                                                  {.heading = "origin", .optional = true}};
+    const struct qprof_costs costs = qprof_machine_costs(machine);
+
+    putchar('\n');
+    struct qplot_table *table =
+        qplot_table_begin(stdout, QPLOT_FORMAT_TABLE, columns, QPROF_COUNT_OF(columns));
+    for (int cost = 0; cost < QPROF_COST_COUNT; cost++) {
+        bool nominal = cost < QPROF_CORE_COSTS && costs.nominal[cost];
+        if (!nominal && !machine->cost[cost])
+            continue;
+        qplot_table_text(table, qprof_cost_name(cost));
+        qplot_table_number(table, nominal ? costs.value[cost] : machine->cost[cost]);
+        qplot_table_text(table, qprof_cost_unit(cost));
+        qplot_table_text(table, nominal ? "nominal" : NULL);
+    }
+    qplot_table_end(table);
+}
+
 static void print_csv(const struct qprof_roofs *roofs, size_t count)
 {
     static const struct qplot_column columns[] = {
@@ -190,6 +213,8 @@ static void show(const struct qprof_machine *machine, const struct counts *count
         print_description(machine);
         for (size_t first = 0; first < count; first += MOST_COUNTS)
             print_side_by_side(roofs + first, count - first < MOST_COUNTS ? count - first : MOST_COUNTS);
+        if (qprof_machine_has_costs(machine))
+            print_costs(machine);
     }
     fflush(stdout);
     if (provisional)
@@ -255,7 +280,8 @@ const struct qplot_command qplot_machine_command = {
     .summary = "show this machine's caches and ceilings",
     .description =
         "Shows the bandwidth of each memory level and the peak flop rates, for one thread and for one on "
-        "every core that this job may use. They are measured once, in about three seconds, and kept in "
+        "every core that this job may use, and the costs of misses, faults and the like. They are measured "
+        "once, in about three seconds, and kept in "
         "$XDG_CACHE_HOME/qprof or ~/.cache/qprof for this CPU and CPU set. Figures from a busy machine are "
         "marked provisional, and are measured again once it is quiet.\n\n"
         "With --format json or csv the output is a machine file, which --machine reads on any computer.",

@@ -128,3 +128,39 @@ void qplot_core_for(const char *vendor, int family, int model, struct qplot_core
     qplot_core_load(strcmp(vendor, "GenuineIntel") == 0 ? "sapphirerapids" : "zen5", core);
     core->assumed = true;
 }
+
+static void replace(double *figure, double measured)
+{
+    if (measured > 0)
+        *figure = measured;
+}
+
+/* `measured` is a latency, and then the divider's cycles at each width. */
+static void replace_division(struct qplot_operation_cost *cost, const double *measured)
+{
+    replace(&cost->latency, measured[0]);
+    for (int width = 0; width < 3; width++)
+        replace(&cost->divider[width], measured[1 + width]);
+}
+
+void qplot_core_apply_costs(struct qplot_core *core, const double cost[QPROF_COST_COUNT])
+{
+    replace(&core->cost[QPROF_OP_ADD].latency, cost[QPROF_COST_ADD_LATENCY]);
+    replace(&core->cost[QPROF_OP_FP_MULTIPLY].latency, cost[QPROF_COST_MULTIPLY_LATENCY]);
+    replace(&core->cost[QPROF_OP_FMA].latency, cost[QPROF_COST_FMA_LATENCY]);
+    replace(&core->forwarding_latency[1], cost[QPROF_COST_FORWARDING_LATENCY]);
+    replace(&core->cost[QPROF_OP_INTEGER_DIVIDE].latency, cost[QPROF_COST_INTEGER_DIVIDE_LATENCY]);
+    for (int width = 0; width < 3; width++)
+        replace(&core->cost[QPROF_OP_INTEGER_DIVIDE].divider[width], cost[QPROF_COST_INTEGER_DIVIDE]);
+    replace_division(&core->cost[QPROF_OP_DIVIDE_SP], cost + QPROF_COST_DIVIDE_SP);
+    replace_division(&core->cost[QPROF_OP_DIVIDE_DP], cost + QPROF_COST_DIVIDE_DP);
+    replace_division(&core->cost[QPROF_OP_SQRT_SP], cost + QPROF_COST_SQRT_SP);
+    replace_division(&core->cost[QPROF_OP_SQRT_DP], cost + QPROF_COST_SQRT_DP);
+
+    /* A busy sibling thread halves the width that is measured, so a known core's is never lowered. */
+    if (core->assumed || cost[QPROF_COST_ISSUE_WIDTH] > core->issue_width)
+        replace(&core->issue_width, round(cost[QPROF_COST_ISSUE_WIDTH]));
+    /* One design is sold both with full 512-bit units and with half of them. */
+    if (cost[QPROF_COST_FMA_256] > 0 && cost[QPROF_COST_FMA_512] > 0)
+        core->datapath_bytes = cost[QPROF_COST_FMA_512] > 1.6 * cost[QPROF_COST_FMA_256] ? 32 : 64;
+}

@@ -4,6 +4,7 @@
 
 #include "base/installed.h"
 #include "isa/classify.h"
+#include "machine/costs.h"
 
 enum {
     QPLOT_MAX_MICRO_OPS = 6,
@@ -37,6 +38,10 @@ bool qplot_core_load(const char *name, struct qplot_core *core);
 /* The core of a CPU by its CPUID vendor, family and model; for an unknown one, its vendor's latest. */
 void qplot_core_for(const char *vendor, int family, int model, struct qplot_core *core);
 
+/* Replace nominal figures by a machine's measured costs, where those are not 0. */
+void qplot_core_apply_costs(struct qplot_core *core, const double cost[QPROF_COST_COUNT]);
+
+/* With the costs that are cached for this machine, if any are. */
 void qplot_core_of_host(struct qplot_core *core);
 
 /* This machine's rates in Hz, measured in a few milliseconds. */
