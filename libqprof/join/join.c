@@ -32,6 +32,10 @@ static void take_traced_threads(struct qprof_row *row, const struct qprof_row *t
     if (row->process_wide && isnan(figure[QPROF_CORE_CYCLES]) && figure[QPROF_THREADS] >= 1)
         figure[QPROF_REF_CYCLES] =
             round(figure[QPROF_REF_CYCLES] * fmin(threads, cpus) / fmin(figure[QPROF_THREADS], cpus));
+    if (row->process_wide &&
+        figure[QPROF_SLEEPS] > 0) /* they were taken to sleep whenever they did not run */
+        figure[QPROF_ASLEEP_SECONDS] = fmax(
+            figure[QPROF_ASLEEP_SECONDS] + (threads - figure[QPROF_THREADS]) * qprof_running_seconds(row), 0);
     figure[QPROF_THREADS] = threads;
     if (row->process_wide && (double)row->thread_count != threads)
         row->thread_count = 0;

@@ -52,26 +52,45 @@ static int64_t charge_delay(const struct qprof_preemption_state *last, struct qp
     return delay;
 }
 
-static struct qprof_kernel_use kernel_totals(const struct rusage *usage)
+/* The kernel's numbers for the caller's clocks that advance only at its ticks. */
+static int64_t sampled_system_time(bool of_process)
 {
-    return (struct qprof_kernel_use){
-        .system = usage->ru_stime.tv_sec * INT64_C(1000000000) + usage->ru_stime.tv_usec * 1000,
-        .faults = usage->ru_minflt + usage->ru_majflt,
-        .sleeps = usage->ru_nvcsw,
-        .grown_kibibytes = usage->ru_maxrss,
+    const clockid_t all = of_process ? -8 : -4, user = all + 1;
+    int64_t in_user = (int64_t)qprof_nanoseconds(user);
+
+    return (int64_t)qprof_nanoseconds(all) - in_user;
+}
+
+static struct qprof_kernel_reading read_kernel(const struct qprof_kernel_reading *last,
+                                               const struct rusage *usage, bool of_process)
+{
+    int64_t cpu = qprof_usage_nanoseconds(usage);
+
+    return (struct qprof_kernel_reading){
+        .use.system = usage->ru_stime.tv_sec * INT64_C(1000000000) + usage->ru_stime.tv_usec * 1000,
+        .use.faults = usage->ru_minflt + usage->ru_majflt,
+        .use.sleeps = usage->ru_nvcsw,
+        .use.grown_kibibytes = usage->ru_maxrss,
+        .cpu = cpu,
+        .sampled_system = cpu == last->cpu ? last->sampled_system : sampled_system_time(of_process),
     };
 }
 
-static struct qprof_kernel_use kernel_use_between(const struct qprof_kernel_use *then,
-                                                  const struct qprof_kernel_use *now, int64_t asleep)
+/* The usage's system time is the thread's lifelong share of any CPU time that has been noted since its last
+ * tick, wherever that was spent. So a brief interval gets the ticks that fell in it instead. */
+static struct qprof_kernel_use kernel_use_between(const struct qprof_kernel_reading *then,
+                                                  const struct qprof_kernel_reading *now, int64_t asleep)
 {
+    int64_t system = now->cpu - then->cpu > LONG_NANOSECONDS ? now->use.system - then->use.system
+                                                             : now->sampled_system - then->sampled_system;
+
     return (struct qprof_kernel_use){
-        .system = MAX(now->system - then->system, 0),
-        .faults = now->faults - then->faults,
-        .sleeps = now->sleeps - then->sleeps,
-        .grown_kibibytes = now->grown_kibibytes - then->grown_kibibytes,
+        .system = MAX(system, 0),
+        .faults = now->use.faults - then->use.faults,
+        .sleeps = now->use.sleeps - then->use.sleeps,
+        .grown_kibibytes = now->use.grown_kibibytes - then->use.grown_kibibytes,
         .asleep = asleep,
-        .others_cpu = now->others_cpu - then->others_cpu,
+        .others_cpu = now->use.others_cpu - then->use.others_cpu,
     };
 }
 
@@ -94,9 +113,9 @@ static struct qprof_preemption_state read_thread(const struct qprof_preemption_s
     now.cpu_nanoseconds = qprof_usage_nanoseconds(&usage);
     now.sleeps = usage.ru_nvcsw;
     now.switches = usage.ru_nivcsw;
-    now.own = kernel_totals(&usage);
-    now.process = has_others ? kernel_totals(&all) : now.own;
-    now.process.others_cpu = has_others ? qprof_usage_nanoseconds(&all) - now.cpu_nanoseconds : 0;
+    now.own = read_kernel(&last->own, &usage, false);
+    now.process = has_others ? read_kernel(&last->process, &all, true) : now.own;
+    now.process.use.others_cpu = has_others ? qprof_usage_nanoseconds(&all) - now.cpu_nanoseconds : 0;
     now.last_sleep = last->ticks && now.sleeps != last->sleeps ? now.nanoseconds : last->last_sleep;
     if (now.last_sleep && now.nanoseconds - now.last_sleep < SLEEPY_NANOSECONDS)
         now.cpu_nanoseconds = (int64_t)qprof_nanoseconds(CLOCK_THREAD_CPUTIME_ID);

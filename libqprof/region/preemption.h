@@ -20,9 +20,12 @@ struct qprof_preemption_state {
     int64_t charged_delay; /* the part of it that checks have returned */
     long sleeps, switches; /* voluntary and involuntary */
 
-    struct qprof_kernel_use own, process; /* running totals */
-    int64_t last_sleep;                   /* when a check last found one, in nanoseconds */
-    uint64_t cost, credit;                /* in ticks: of that check, and what early ones may still take */
+    struct qprof_kernel_reading {
+        struct qprof_kernel_use use; /* running totals */
+        int64_t cpu, sampled_system; /* the second is whole ticks of the scheduler */
+    } own, process;
+    int64_t last_sleep;    /* when a check last found one, in nanoseconds */
+    uint64_t cost, credit; /* in ticks: of that check, and what early ones may still take */
 };
 
 struct qprof_preemption {

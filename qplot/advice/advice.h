@@ -103,6 +103,8 @@ enum qplot_cure {
     QPLOT_CURE_BATCH,        /* many small calls or messages */
     QPLOT_CURE_OVERLAP,      /* waiting with work */
     QPLOT_CURE_COARSEN,      /* parallel regions */
+    QPLOT_CURE_SERIALISE,    /* those that are too small */
+    QPLOT_CURE_NO_SLEEP,
     QPLOT_CURE_HOIST,        /* out of the loop */
     QPLOT_CURE_VECTOR_MATH,  /* vector versions of libm's functions */
     QPLOT_CURE_REPLACE_CALL, /* with arithmetic */

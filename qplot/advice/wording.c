@@ -208,6 +208,8 @@ const char *qplot_cure_name(enum qplot_cure cure)
         [QPLOT_CURE_BATCH] = "batch",
         [QPLOT_CURE_OVERLAP] = "overlap",
         [QPLOT_CURE_COARSEN] = "coarsen",
+        [QPLOT_CURE_SERIALISE] = "serialise",
+        [QPLOT_CURE_NO_SLEEP] = "no_sleep",
         [QPLOT_CURE_HOIST] = "hoist",
         [QPLOT_CURE_VECTOR_MATH] = "vector_math",
         [QPLOT_CURE_REPLACE_CALL] = "replace_call",
