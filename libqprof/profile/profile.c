@@ -120,6 +120,13 @@ static void put_block(const struct qprof_block_profile *block, void *out)
     put_record(out, QPROF_RECORD_BLOCK, &record, sizeof record, block->code, block->size);
 }
 
+static void put_stretch(const struct qprof_stretch *stretch, const struct qprof_stretch_event *events,
+                        void *out)
+{
+    put_record(out, QPROF_RECORD_STRETCH, stretch, sizeof *stretch, events,
+               stretch->event_count * sizeof *events);
+}
+
 static void put_sample(const struct qprof_sample_record *sample, void *out)
 {
     put_record(out, QPROF_RECORD_SAMPLE, sample, sizeof *sample, "", 0);
@@ -140,10 +147,12 @@ static void put_profile(FILE *out)
                    strlen(kept->text) + 1);
     pthread_mutex_unlock(&lock);
 
-    if (!tracer)
+    if (!tracer) {
         sampler->visit_samples(put_sample, out);
-    else if (!tracer->failure())
+    } else if (!tracer->failure()) {
         tracer->visit_blocks(put_block, out);
+        tracer->visit_stretches(put_stretch, out);
+    }
 }
 
 static int write_profile(void)

@@ -6,7 +6,7 @@
 
 #include "cache/pattern/counts.h"
 
-enum qprof_evidence {
+enum qprof_evidence_kind {
     /* Of the block's last instruction: weighted executions that the simulated predictor saw and got wrong,
      * and what the reader of the profile makes of them for all executions. */
     QPROF_EVIDENCE_BRANCHES_SAMPLED,

@@ -11,6 +11,7 @@
 #include "cache/model.h"
 #include "trace/events.h"
 #include "trace/evidence.h"
+#include "trace/stretch.h"
 
 /* What a process leaves in its QPROF_PASS_DIR once it has consulted anything that varies from run to run. */
 #define QPROF_VARIES_MARK "varies"
@@ -85,6 +86,9 @@ struct qprof_tracer {
     /* With QPROF_LOOPS=1: visit every block that ran, once for each region. A block that only waited
      * has one execution and no counts. */
     void (*visit_blocks)(void (*visit)(const struct qprof_block_profile *block, void *data), void *data);
+
+    /* Visit the stretches that were sampled while blocks were profiled. Call it after visit_blocks(). */
+    void (*visit_stretches)(qprof_stretch_visitor *visit, void *data);
 
     /* Have `finish` called, untranslated, when the process is about to end without running its exit
      * handlers (_exit) or to replace itself (execve). */

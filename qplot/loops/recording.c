@@ -75,6 +75,7 @@ union fixed_part {
     struct qprof_process_record process;
     struct qprof_object_record object;
     struct qprof_block_record block;
+    struct qprof_stretch stretch;
     struct qprof_sample_record sample;
 };
 
@@ -178,6 +179,21 @@ static void read_block(struct reader *reader, const struct record *record)
         block->evidence[kind] = read.evidence[kind];
 }
 
+static void read_stretch(struct reader *reader, const struct record *record)
+{
+    struct qprof_stretch head = record->fixed.stretch;
+    head.event_count = record->tail_size / sizeof(struct qprof_stretch_event);
+    struct qplot_stretch *stretch = qplot_stretches_add(&reader->recording->stretches, &head, record->tail);
+
+    for (uint32_t i = 0; stretch && i < head.event_count; i++) {
+        struct qprof_stretch_event *event = &stretch->events[i];
+        if (!event->is_block)
+            continue;
+        stretch->objects[i] = locate(reader, &event->address) - reader->recording->objects;
+        event->block.region = common_region(reader, event->block.region);
+    }
+}
+
 static void read_sample(struct reader *reader, const struct record *record)
 {
     struct qprof_sample_record read = record->fixed.sample;
@@ -208,6 +224,7 @@ static const struct {
     [QPROF_RECORD_REGION] = {0, read_region},
     [QPROF_RECORD_OBJECT] = {sizeof(struct qprof_object_record), read_object},
     [QPROF_RECORD_BLOCK] = {sizeof(struct qprof_block_record), read_block},
+    [QPROF_RECORD_STRETCH] = {sizeof(struct qprof_stretch), read_stretch},
     [QPROF_RECORD_SAMPLE] = {sizeof(struct qprof_sample_record), read_sample},
 };
 
@@ -389,6 +406,7 @@ int qplot_recording_read(struct qplot_recording *recording, const struct qplot_p
         scale_mispredictions(&recording->objects[i]);
     }
     assign_lanes(recording);
+    qplot_stretches_index(&recording->stretches);
 
     struct region_name *name = reader.names;
     HASH_CLEAR(hh, reader.names);
@@ -413,6 +431,7 @@ void qplot_recording_free(struct qplot_recording *recording)
     }
     for (size_t i = 0; i < recording->region_count; i++)
         free(recording->regions[i]);
+    qplot_stretches_free(&recording->stretches);
     free(recording->objects);
     free(recording->regions);
     free(recording->processes);

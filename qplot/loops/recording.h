@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #include "base/message.h"
+#include "qplot/loops/stretches.h"
 #include "trace/tracer.h"
 
 struct qplot_block {
@@ -50,6 +51,7 @@ struct qplot_recording {
     struct qplot_object *objects;
     char **regions; /* their names by number; the first, NULL, stands for code outside every region */
     struct qplot_sampled_process *processes;
+    struct qplot_stretches stretches;
     size_t object_count, region_count, process_count;
     double cpu_seconds, sampled_seconds; /* of the native pass */
     bool lacks_a_process;                /* one that worked there left no samples */

@@ -46,7 +46,7 @@ struct qprof_exit {
 };
 
 struct qprof_block {
-    uint64_t key; /* the address, doubled, plus one if it is entered quietly */
+    uint64_t key; /* its address, and whether it is watched and whether entered quietly */
     UT_hash_handle hh;
     struct qprof_block *next_nearby;
 
@@ -58,6 +58,7 @@ struct qprof_block {
     long system_call; /* for a clock function of the vDSO, the call that it stands for */
     bool rewritable;  /* it compares itself with the program's code each time it runs */
     bool quiet;       /* it counts nothing: it is a run-time's own code, or called from there */
+    bool watched;     /* it is the second translation, which stretches run */
     bool dead;
     bool short_loop; /* its affine loops were too short to pay */
     bool charged;    /* it is in the block profile */

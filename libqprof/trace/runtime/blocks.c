@@ -104,7 +104,8 @@ static struct qprof_block *new_block(uint64_t key, const struct qprof_mapping *m
     }
     struct qprof_block *block = qprof_arena_take(sizeof *block);
     block->key = key;
-    block->pc = key >> 1;
+    block->pc = key >> 2;
+    block->watched = key & 2;
     block->quiet = key & 1;
     block->role = mapping->role;
     block->rewritable = mapping->rewritable;
@@ -124,14 +125,15 @@ static struct qprof_block *find_block(uint64_t key)
     return found;
 }
 
-struct qprof_block *qprof_block_at(uint64_t pc, bool from_quiet)
+struct qprof_block *qprof_block_at(uint64_t pc, bool from_quiet, bool watched)
 {
     const struct qprof_mapping *mapping = qprof_mapping_at(pc);
 
     if (!mapping)
         return NULL;
     bool quiet = mapping->role == QPROF_ROLE_RUNTIME || (mapping->role == QPROF_ROLE_SYSTEM && from_quiet);
-    struct qprof_block *block = find_block(pc << 1 | quiet);
+    uint64_t key = pc << 2 | (watched && !quiet) << 1 | quiet;
+    struct qprof_block *block = find_block(key);
     if (block && !block->dead)
         return block;
 
@@ -139,7 +141,7 @@ struct qprof_block *qprof_block_at(uint64_t pc, bool from_quiet)
     bool same = block && has_same_code(block, mapping);
     if (!same || block->rewritable != mapping->rewritable || (block->affine && block->short_loop)) {
         struct qprof_block *old = block;
-        block = new_block(pc << 1 | quiet, mapping, same && old->short_loop);
+        block = new_block(key, mapping, same && old->short_loop);
         if (!block)
             return NULL;
         replace(old, block);

@@ -81,6 +81,7 @@ static long start_process(struct qprof_thread *thread, const struct qprof_call *
     if (result == 0) {
         *qprof_stack_pointer(&thread->cpu) = stack;
         qprof_profile_clear();
+        qprof_stretches_clear();
         qprof_saving_stop();
         qprof_threads_after_fork(thread);
     }

@@ -100,20 +100,23 @@ static bool handle(struct qprof_thread *thread, struct qprof_exit *exit)
 static bool find_code(struct qprof_thread *thread, struct qprof_exit *exit, bool quiet)
 {
     bool links = exit->kind == QPROF_EXIT_BRANCH && exit->pc == thread->pc && exit->quiet == quiet;
+    bool watching = thread->stretches.watching;
 
-    thread->resume = links ? NULL : qprof_lookup(thread, quiet, thread->pc);
+    thread->resume = links || watching ? NULL : qprof_lookup(thread, quiet, thread->pc);
     if (thread->resume)
         return true;
     /* MPI moves messages with memcpy, and that is traffic, not polling. Only libc reaches it by a link. */
     bool moves_message = !links && thread->pc == qprof_process.memcpy_address;
     qprof_acquire(&qprof_process.lock);
-    struct qprof_block *block = qprof_block_at(thread->pc, quiet && !moves_message);
+    struct qprof_block *block = qprof_block_at(thread->pc, quiet && !moves_message, watching);
     enum qprof_meeting meeting = block && !links && !quiet ? qprof_meeting_at(block) : QPROF_MEETING_NONE;
-    if (block && links)
+    if (block && links && block->watched == exit->block->watched)
         qprof_link(exit, block);
-    else if (block && meeting == QPROF_MEETING_NONE)
+    else if (block && !links && !watching && meeting == QPROF_MEETING_NONE)
         qprof_lookup_add(thread, quiet, thread->pc, block->code);
     qprof_release(&qprof_process.lock);
+    if (!block || !block->watched)
+        qprof_stretch_end(thread);
     qprof_meet(thread, meeting);
     thread->resume = block ? block->code : NULL;
     return block != NULL;
@@ -135,6 +138,7 @@ bool qprof_dispatch(struct qprof_thread *thread, struct qprof_exit *exit)
 {
     if (thread->totals.settled && !exit->quiet && thread->core)
         qprof_wake(thread);
+    qprof_stretch_leave(thread, exit);
     bool quiet = handle(thread, exit);
 
     /* A pending signal waits for the marker's return, which is soon. */
@@ -145,11 +149,13 @@ bool qprof_dispatch(struct qprof_thread *thread, struct qprof_exit *exit)
         if (qprof_process.failure)
             return detach(thread);
         if (thread->signals.pending) {
+            qprof_stretch_end(thread);
             qprof_deliver_signal(thread, quiet);
             quiet = false;
             continue;
         }
         catch_up(thread, quiet);
+        qprof_stretch_steer(thread, quiet);
         if (find_code(thread, exit, quiet))
             return true;
         if (!qprof_process.failure)

@@ -121,6 +121,7 @@ static void expand_affine_loop(struct qprof_thread *thread, struct qprof_affine_
                                            (int64_t)qprof_linear_value(&form->stride, values), form->kind};
     }
     thread->counter[loop->record.tally] += (int64_t)trips;
+    qprof_stretch_count_trips(thread, loop->record.tally, trips);
     model_affine_loop(thread, &loop->record, streams, loop->stream_count, trips);
     judge_length(loop, trips * loop->stream_count);
 }
@@ -151,6 +152,11 @@ static void expand_string(struct qprof_thread *thread, const struct qprof_string
     unsigned rest = bytes % QPROF_LINE_BYTES;
 
     thread->counter[string->record.tally] += (int64_t)steps;
+    for (unsigned i = 0; string->record.block->watched && bytes && i < string->access_count; i++) {
+        uint64_t before = values[2 + 2 * i], after = values[3 + 2 * i];
+        qprof_stretch_access(thread, after < before ? after + string->step_bytes : before, bytes,
+                             string->type[i]);
+    }
     model_string(thread, string, values, 0, QPROF_LINE_BYTES, bytes / QPROF_LINE_BYTES);
     model_string(thread, string, values, bytes - rest, rest, rest > 0);
 }
@@ -186,7 +192,32 @@ static void expand_lanes(struct qprof_thread *thread, const struct qprof_lanes_r
         else
             run = active == UINT64_MAX ? 64 : (unsigned)__builtin_ctzll(~(active >> lane));
         stage(thread, values[1] + offset, access->type | (run * access->lane_bytes - 1), owner);
+        if (lanes->record.block->watched)
+            qprof_stretch_access(thread, values[1] + offset, (uint64_t)run * access->lane_bytes,
+                                 access->type);
         active &= ~low_bits(lane + run);
+    }
+}
+
+static void expand_watched(struct qprof_thread *thread, const struct qprof_watched_record *watched,
+                           const uint64_t *entries)
+{
+    const uint8_t *kinds = thread->buffer.kind + (entries - thread->buffer.address);
+
+    qprof_stretch_block(thread, watched);
+    for (unsigned at = 1; at < watched->record.entries;) {
+        const struct qprof_record *record = kinds[at] == QPROF_KIND_RECORD ? (const void *)entries[at] : NULL;
+        thread->stretches.offset = watched->offsets[at];
+        if (!record) {
+            qprof_stretch_access(thread, entries[at], (kinds[at] & QPROF_ACCESS_SIZE_MASK) + 1U,
+                                 kinds[at] & QPROF_ACCESS_TYPE_MASK);
+            stage(thread, entries[at], kinds[at], owner_of(thread, &watched->record));
+        } else if (record->type == QPROF_RECORD_STRING) {
+            expand_string(thread, (const struct qprof_string_record *)record, entries + at + 1);
+        } else {
+            expand_lanes(thread, (const struct qprof_lanes_record *)record, entries + at + 1);
+        }
+        at += record ? record->entries : 1;
     }
 }
 
@@ -202,12 +233,16 @@ static void expand(struct qprof_thread *thread, struct qprof_record *record, con
     case QPROF_RECORD_LANES:
         expand_lanes(thread, (struct qprof_lanes_record *)record, values);
         break;
+    case QPROF_RECORD_WATCHED:
+        expand_watched(thread, (struct qprof_watched_record *)record, values - 1);
+        break;
     }
 }
 
 static void pass_on(struct qprof_thread *thread, size_t from, size_t to, const struct qprof_record *next)
 {
-    if (to - from < WORTH_A_BATCH && next && next->type == QPROF_RECORD_LANES) {
+    if (to - from < WORTH_A_BATCH && next &&
+        (next->type == QPROF_RECORD_LANES || next->type == QPROF_RECORD_WATCHED)) {
         for (size_t i = from; i < to; i++)
             stage(thread, thread->buffer.address[i], thread->buffer.kind[i], thread->buffer.owner[i]);
     } else {

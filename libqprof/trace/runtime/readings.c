@@ -81,9 +81,13 @@ static void charge_to(uint32_t region, bool all_threads)
 
 static void visit_blocks(void (*visit)(const struct qprof_block_profile *block, void *data), void *data)
 {
+    struct qprof_thread *thread = qprof_thread_in_markers();
+
     if (!qprof_process.profiles_blocks)
         return;
-    qprof_collect_all(qprof_thread_in_markers());
+    if (thread)
+        qprof_stretch_end(thread);
+    qprof_collect_all(thread);
     qprof_profile_visit(visit, data);
 }
 
@@ -111,6 +115,7 @@ struct qprof_tracer qprof_readings = {
     .failure = failure,
     .charge_to = charge_to,
     .visit_blocks = visit_blocks,
+    .visit_stretches = qprof_stretches_visit,
     .on_sudden_end = on_sudden_end,
     .on_exec = on_exec,
     .shown_seconds = shown_seconds,

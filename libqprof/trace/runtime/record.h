@@ -13,6 +13,7 @@ enum qprof_record_type {
     QPROF_RECORD_AFFINE_LOOP,
     QPROF_RECORD_STRING,
     QPROF_RECORD_LANES,
+    QPROF_RECORD_WATCHED,
 };
 
 struct qprof_record {
@@ -55,4 +56,11 @@ struct qprof_lanes_record {
     uint32_t flops_tally; /* of one active lane */
     uint8_t flop_lanes;
     struct qprof_access access; /* `lanes` is 0 if the mask affects no memory */
+};
+
+/* One execution of a watched block. Values: its accesses and records, as any block writes them. */
+struct qprof_watched_record {
+    struct qprof_record record;
+    bool needs_prediction;   /* it ends in a conditional branch, or an indirect jump or call */
+    const uint16_t *offsets; /* for each entry, of its instruction in the block */
 };

@@ -6,6 +6,7 @@
 
 #include "base/system.h"
 #include "trace/cpu.h"
+#include "trace/runtime/stretches.h"
 #include "trace/runtime/teams.h"
 #include "trace/runtime/zero_reads.h"
 #include "trace/tracer.h"
@@ -104,6 +105,8 @@ struct qprof_thread {
     struct qprof_access_buffer buffer;
     int64_t counter[QPROF_MAX_TALLIES];
     int64_t collected[QPROF_MAX_TALLIES];
+    uint32_t has_asked[QPROF_MAX_TALLIES]; /* an affine loop, for a stretch */
+    struct qprof_stretches stretches;
 
     alignas(64) uint8_t handler_stack[QPROF_SIGNAL_STACK_BYTES];
     uint8_t stack[QPROF_STACK_BYTES];

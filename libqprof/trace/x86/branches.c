@@ -1,5 +1,6 @@
 /* The ends of blocks. The program's stack holds its own return addresses, so unwinders, longjmp and
  * garbage collectors find what they expect. */
+#include "trace/runtime/dispatch.h"
 #include "trace/x86/translation.h"
 
 enum {
@@ -129,6 +130,14 @@ static void emit_lookup(struct qprof_translation *translation, bool checks_limit
     qprof_emit_jump_through(hot, qprof_element(table + 8, TARGET, 8));
 }
 
+/* The tables hold no watched blocks. */
+static void emit_miss(struct qprof_translation *translation)
+{
+    qprof_emit(&translation->hot, QPROF_STORE, TARGET, qprof_field(THREAD_PC));
+    qprof_emit_constant(&translation->hot, QPROF_HOME_SCRATCH, (uint64_t)&qprof_counted_miss_exit);
+    qprof_emit_jump_through(&translation->hot, qprof_field(QPROF_AT(cpu.leave)));
+}
+
 static void emit_indirect(struct qprof_translation *translation, bool checks_limit)
 {
     enum qprof_flow ending = translation->source->ending;
@@ -139,7 +148,10 @@ static void emit_indirect(struct qprof_translation *translation, bool checks_lim
         load_target(translation);
     if (ending == QPROF_FLOW_INDIRECT_CALL)
         push_return_address(translation);
-    emit_lookup(translation, checks_limit);
+    if (translation->block->watched)
+        emit_miss(translation);
+    else
+        emit_lookup(translation, checks_limit);
 }
 
 /* loop and jrcxz have only a short form. */

@@ -2,10 +2,13 @@
  * so these may change them; for the rest there are longer ways that do not. */
 #include <stdlib.h>
 
+#include "trace/runtime/process.h"
+#include "trace/runtime/tally.h"
 #include "trace/x86/translation.h"
 
 enum {
     JRCXZ = 0xe3,
+    SHORT_JUMP = 0xeb,
     ALIGNMENT_CHECK_BIT = 18,
     LONGEST_CHECKED_STEP = 256, /* with longer ones, too few trips would lie between two exits */
 };
@@ -39,6 +42,52 @@ void qprof_check_limit(struct qprof_translation *translation)
     qprof_emit_jump(hot, QPROF_ALWAYS, stub);
     qprof_land(below, *hot);
     qprof_emit_registers(hot, QPROF_LOAD, QPROF_RCX, scratch);
+}
+
+/* Jump to `stub` if `count` is a multiple of the period. Returns where the stub is to come back to. */
+static const uint8_t *check_period(struct qprof_translation *translation, struct qprof_memory count,
+                                   const uint8_t *stub)
+{
+    int scratch = translation->borrowed.scratch;
+    uint8_t **hot = &translation->hot;
+
+    if (!translation->source->needs_flags) {
+        qprof_emit_test32(hot, count, QPROF_STRETCH_PERIOD - 1);
+        qprof_emit_jump(hot, QPROF_EQUAL, stub);
+        return *hot;
+    }
+    qprof_emit_registers(hot, QPROF_LOAD, scratch, QPROF_RCX);
+    qprof_emit(hot, QPROF_LOAD32, QPROF_RCX, count);
+    qprof_emit(hot, QPROF_LEA32, QPROF_RCX,
+               (struct qprof_memory){
+                   .base = QPROF_REG_NONE, .index = QPROF_RCX, .scale = (1 << 16) / QPROF_STRETCH_PERIOD});
+    qprof_emit_registers(hot, QPROF_LOAD16, QPROF_RCX, QPROF_RCX);
+    uint8_t *due = qprof_emit_skip(hot, JRCXZ), *not_due = qprof_emit_skip(hot, SHORT_JUMP);
+    qprof_land(due, *hot);
+    qprof_emit_jump(hot, QPROF_ALWAYS, stub);
+    const uint8_t *back = *hot;
+    qprof_land(not_due, back);
+    qprof_emit_registers(hot, QPROF_LOAD, QPROF_RCX, scratch);
+    return back;
+}
+
+void qprof_ask_for_stretches(struct qprof_translation *translation)
+{
+    const struct qprof_block *block = translation->block;
+    int32_t tally = (int32_t)block->tally;
+    struct qprof_memory count =
+        qprof_field(block->affine ? QPROF_AT(has_asked) + 4 * tally : QPROF_AT(counter) + 8 * tally);
+    uint8_t **cold = &translation->cold;
+
+    if (qprof_process.recount || block->role == QPROF_ROLE_RUNTIME || !qprof_tally(block->tally)->block)
+        return;
+    const uint8_t *back = check_period(translation, count, *cold);
+    if (block->affine)
+        qprof_emit_store32(cold, count, 1);
+    qprof_emit_store32(cold, qprof_field(QPROF_AT(stretches.asker)), block->tally);
+    qprof_emit_store32(cold, qprof_field(QPROF_AT(buffer.limit[0].entries)), 0);
+    qprof_emit_store32(cold, qprof_field(QPROF_AT(buffer.limit[0].negated)), 0);
+    qprof_emit_jump(cold, QPROF_ALWAYS, back);
 }
 
 /* Long means that the counter has moved by 65,536, which can be told without touching the flags. */

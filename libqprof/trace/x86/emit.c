@@ -116,6 +116,12 @@ void qprof_emit_increment(uint8_t **at, struct qprof_memory memory)
     emit_with_memory(at, QPROF_WIDE | 0xff, 0, memory);
 }
 
+void qprof_emit_test32(uint8_t **at, struct qprof_memory memory, uint32_t bits)
+{
+    emit_with_memory(at, 0xf7, 0, memory);
+    emit_int32(at, bits);
+}
+
 void qprof_emit_compare(uint8_t **at, struct qprof_memory memory, const uint8_t *expected, unsigned bytes)
 {
     emit_with_memory(at, bytes == 1 ? 0x80 : 0x81, 7, memory);

@@ -57,6 +57,7 @@ enum qprof_opcode {
 
 enum qprof_condition {
     QPROF_ABOVE_OR_EQUAL = 3,
+    QPROF_EQUAL = 4,
     QPROF_NOT_EQUAL = 5,
     QPROF_ALWAYS = 16,
 };
@@ -74,6 +75,7 @@ void qprof_emit_jump_through(uint8_t **at, struct qprof_memory memory);
 
 /* These change the flags. */
 void qprof_emit_increment(uint8_t **at, struct qprof_memory memory);
+void qprof_emit_test32(uint8_t **at, struct qprof_memory memory, uint32_t bits);
 void qprof_emit_compare(uint8_t **at, struct qprof_memory memory, const uint8_t *expected,
                         unsigned bytes); /* 1 or 4 */
 

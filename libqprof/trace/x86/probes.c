@@ -31,6 +31,9 @@ static void store_entry(struct qprof_translation *translation, int reg, uint8_t 
 {
     translation->kind[translation->entries] = kind;
     translation->has_kind[translation->entries] = true;
+    translation->offset[translation->entries] =
+        (uint16_t)(translation->source->steps[translation->step].instruction.address -
+                   translation->source->pc);
     store_at(translation, translation->entries++, reg);
 }
 
@@ -184,15 +187,19 @@ bool qprof_probe_before(struct qprof_translation *translation)
     const struct qprof_step *step = &translation->source->steps[translation->step];
     const struct qprof_probe *probe = &step->probe[0];
 
-    for (unsigned i = 0; i < step->instruction.access_count && !qprof_process.recount; i++)
-        probe_whole(translation, &step->instruction.access[i], &step->probe[i]);
+    for (unsigned i = 0; i < step->instruction.access_count && !qprof_process.recount; i++) {
+        const struct qprof_access *access = &step->instruction.access[i];
+        struct qprof_probe apart = {.bytes = access->shape == QPROF_SHAPE_WHOLE ? access->lane_bytes : 0,
+                                    .type = access->type};
+        probe_whole(translation, access, translation->block->watched ? &apart : &step->probe[i]);
+    }
     if (repeats(step))
         probe_string(translation, step);
     else if (step->needs_record)
         probe_lanes(translation, step);
-    return !qprof_process.recount && step->instruction.access_count == 1 && !step->needs_record &&
-           probe->offset == 0 && probe->bytes > 0 && probe->bytes <= QPROF_LINE_BYTES &&
-           step->instruction.access[0].address.pc_relative &&
+    return !qprof_process.recount && !translation->block->watched && step->instruction.access_count == 1 &&
+           !step->needs_record && probe->offset == 0 && probe->bytes > 0 &&
+           probe->bytes <= QPROF_LINE_BYTES && step->instruction.access[0].address.pc_relative &&
            !step->instruction.access[0].address.thread_relative;
 }
 
@@ -265,6 +272,25 @@ void qprof_close_affine_loop(struct qprof_translation *translation, const struct
 {
     store_value(translation, program_register(translation, plan->record->counter));
     advance_cursor(translation);
+}
+
+struct qprof_watched_record *qprof_open_watched(struct qprof_translation *translation)
+{
+    struct qprof_watched_record *watched = qprof_arena_take(sizeof *watched);
+    enum qprof_flow ending = translation->source->ending;
+
+    watched->record.type = QPROF_RECORD_WATCHED;
+    watched->needs_prediction =
+        ending == QPROF_FLOW_BRANCH || (qprof_is_indirect(ending) && ending != QPROF_FLOW_RETURN);
+    start_record(translation, &watched->record);
+    return watched;
+}
+
+void qprof_close_watched(struct qprof_translation *translation, struct qprof_watched_record *watched)
+{
+    watched->record.entries = translation->entries;
+    watched->offsets =
+        qprof_arena_copy(translation->offset, translation->entries * sizeof translation->offset[0]);
 }
 
 void qprof_commit_entries(struct qprof_translation *translation)

@@ -1,4 +1,4 @@
-/* Puts a block's translation together: as an affine loop, as a loop on itself, or as straight code. */
+/* Puts a block's translation together: as an affine loop, a loop on itself, straight or watched code. */
 #include "trace/cpu.h"
 
 #include <string.h>
@@ -49,6 +49,26 @@ static void emit_body(struct qprof_translation *translation, bool probes)
         qprof_commit_entries(translation);
 }
 
+/* Indirect jumps that keep the flags are mostly the PLT's, which closes no loop. */
+static bool may_close_loop(const struct qprof_decoded_block *source)
+{
+    if (source->ending == QPROF_FLOW_BRANCH || source->ending == QPROF_FLOW_JUMP)
+        return source->target < source->end;
+    return !source->needs_flags && (source->ending == QPROF_FLOW_INDIRECT_JUMP ||
+                                    (source->ending == QPROF_FLOW_CALL && source->target < source->end));
+}
+
+static void emit_watched(struct qprof_translation *translation)
+{
+    if (must_check_limit(translation->source))
+        qprof_check_limit(translation);
+    qprof_count_execution(translation);
+    struct qprof_watched_record *watched = qprof_open_watched(translation);
+    emit_body(translation, true);
+    qprof_close_watched(translation, watched);
+    qprof_emit_ending(translation, false);
+}
+
 static void emit_straight(struct qprof_translation *translation)
 {
     const struct qprof_decoded_block *source = translation->source;
@@ -61,6 +81,8 @@ static void emit_straight(struct qprof_translation *translation)
         qprof_check_limit(translation);
     if (counted)
         qprof_count_execution(translation);
+    if (counted && may_close_loop(source))
+        qprof_ask_for_stretches(translation);
     emit_body(translation, counted);
     qprof_emit_ending(translation, lookup_checks);
 }
@@ -91,6 +113,7 @@ static void emit_loop(struct qprof_translation *translation)
 
     qprof_check_limit(translation);
     qprof_count_execution(translation);
+    qprof_ask_for_stretches(translation);
     emit_body(translation, true);
     end_loop(translation, borrowed, head);
 }
@@ -100,6 +123,7 @@ static void emit_affine_loop(struct qprof_translation *translation, const struct
     struct qprof_borrowed borrowed = qprof_borrowed_for_loop(translation, true);
 
     translation->block->affine = plan->record;
+    qprof_ask_for_stretches(translation);
     qprof_check_limit(translation);
     qprof_open_affine_loop(translation, plan);
     const uint8_t *head = start_loop(translation, borrowed);
@@ -121,6 +145,10 @@ static void emit_block(struct qprof_translation *translation)
     qprof_add_site(translation, true);
     if (block->rewritable)
         qprof_check_unchanged(translation);
+    if (block->watched) {
+        emit_watched(translation);
+        return;
+    }
     if (loops && !block->short_loop && qprof_plan_affine_loop(source, &plan)) {
         emit_affine_loop(translation, &plan);
     } else if (loops && !block->rewritable) {

@@ -24,7 +24,8 @@ struct qprof_translation {
     bool owner_is_set;
     unsigned site_count;
     uint8_t kind[QPROF_MAX_ENTRIES + sizeof(uint32_t)];
-    bool has_kind[QPROF_MAX_ENTRIES]; /* a record's values have none */
+    bool has_kind[QPROF_MAX_ENTRIES];   /* a record's values have none */
+    uint16_t offset[QPROF_MAX_ENTRIES]; /* in the block, of the instruction that an entry is for */
     struct qprof_fault_site sites[QPROF_MAX_STEPS + QPROF_MAX_INPUTS + 2];
 };
 
@@ -80,6 +81,10 @@ void qprof_open_affine_loop(struct qprof_translation *translation, const struct 
 void qprof_close_affine_loop(struct qprof_translation *translation,
                              const struct qprof_affine_loop_plan *plan);
 
+/* Begin a watched block's record, and end it once its entries are committed. */
+struct qprof_watched_record *qprof_open_watched(struct qprof_translation *translation);
+void qprof_close_watched(struct qprof_translation *translation, struct qprof_watched_record *watched);
+
 /* Store the kinds of the entries written, and move the cursor past them. */
 void qprof_commit_entries(struct qprof_translation *translation);
 
@@ -88,6 +93,10 @@ void qprof_commit_entries(struct qprof_translation *translation);
 void qprof_check_limit(struct qprof_translation *translation);
 void qprof_check_unchanged(struct qprof_translation *translation);
 void qprof_count_execution(struct qprof_translation *translation);
+
+/* Now and then, have the next check of the limit leave to ask for a stretch. It follows the count of an
+ * execution, or precedes an affine loop. */
+void qprof_ask_for_stretches(struct qprof_translation *translation);
 
 /* After an affine loop: have a long one modelled at once, before later code writes to zero pages that it has
  * read.
