@@ -160,7 +160,8 @@ struct qprof_instruction {
     uint8_t vector_bytes; /* of its widest vector register; 0 if it has none */
     bool masked;          /* a mask register selects the lanes of its result */
     bool locked;          /* it updates memory atomically */
-    bool divides;         /* integers or floating-point numbers */
+    bool prefetches;
+    bool divides; /* integers or floating-point numbers */
     struct qprof_flops flops;
     struct qprof_arithmetic arithmetic;
 

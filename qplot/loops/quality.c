@@ -88,6 +88,7 @@ static void count_step(struct qplot_mix *mix, const struct qplot_step *step)
     mix->instructions += times;
     if (step->instruction.flops.lanes)
         count_arithmetic(mix, step);
+    mix->prefetches += times * step->instruction.prefetches;
     mix->locked += times * step->instruction.locked;
     mix->integer_divides += times * (step->kind.operation == QPROF_OP_INTEGER_DIVIDE);
     if (step->kind.operation == QPROF_OP_CONVERT) {
@@ -175,8 +176,10 @@ void qplot_quality_assess(struct qplot_quality *quality, const struct qplot_exec
                           const bool *in_row, const struct qplot_core *core, const struct qplot_tally *total,
                           double measured_cycles)
 {
-    *quality = (struct qplot_quality){
-        .core = core, .measured_cycles = measured_cycles, .gain = {NAN, NAN, NAN, NAN}};
+    *quality = (struct qplot_quality){.core = core,
+                                      .execution = execution,
+                                      .measured_cycles = measured_cycles,
+                                      .gain = {NAN, NAN, NAN, NAN}};
     build_bodies(quality, execution, in_row);
     for (const struct qplot_body *body = quality->bodies; body < quality->bodies + quality->body_count;
          body++) {

@@ -9,6 +9,7 @@
 
 struct qplot_quality {
     const struct qplot_core *core;
+    const struct qplot_execution *execution; /* which must outlive it */
     struct qplot_body *bodies; /* the row's loops and then the rest of its code, if it has any */
     int body_count;
     struct qplot_mix mix;

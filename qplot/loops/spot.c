@@ -33,6 +33,7 @@ struct field {
 #define INTEGER(key, member, limit) FIELD(key, member, FIELD_INTEGER, limit)
 #define FLAG(key, member) FIELD(key, member, FIELD_FLAG, 0)
 #define TEXT(key, member) FIELD(key, member, FIELD_TEXT, 0)
+#define SAMPLED(key, count) VALUE("sampled_" key, evidence[QPROF_EVIDENCE_MISSES + (count)])
 #define BY_WIDTH(key, member)                                                                                \
     NUMBER(key "_scalar", member[0]), NUMBER(key "_128", member[1]), NUMBER(key "_256", member[2]),          \
         NUMBER(key "_512", member[3])
@@ -79,6 +80,7 @@ static const struct field fields[] = {
     NUMBER("stack_stores", mix.stack_stores),
     NUMBER("calls", mix.calls),
     NUMBER("locked", mix.locked),
+    NUMBER("prefetches", mix.prefetches),
     NUMBER("unknown_accesses", mix.pattern[QPLOT_PATTERN_UNKNOWN]),
     NUMBER("fixed_accesses", mix.pattern[QPLOT_PATTERN_FIXED]),
     NUMBER("unit_accesses", mix.pattern[QPLOT_PATTERN_UNIT]),
@@ -102,6 +104,36 @@ static const struct field fields[] = {
     NUMBER("allocate_bytes", counts[QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_ALLOCATE]),
 
     NUMBER("mispredictions", evidence[QPROF_EVIDENCE_MISPREDICTIONS]),
+
+    SAMPLED("bytes", QPROF_MISSES_SAMPLED_BYTES),
+    SAMPLED("l1_misses", QPROF_MISSES_L1),
+    SAMPLED("sequential", QPROF_MISSES_SEQUENTIAL),
+    SAMPLED("strided", QPROF_MISSES_STRIDED),
+    SAMPLED("scattered_stores", QPROF_MISSES_SCATTERED_STORES),
+    SAMPLED("l2_misses", QPROF_MISSES_L2),
+    SAMPLED("l2_sequential", QPROF_MISSES_L2_SEQUENTIAL),
+    SAMPLED("l2_strided", QPROF_MISSES_L2_STRIDED),
+    SAMPLED("l1_conflicts", QPROF_MISSES_L1_CONFLICTS),
+    SAMPLED("l2_conflicts", QPROF_MISSES_L2_CONFLICTS),
+    SAMPLED("l3_conflicts", QPROF_MISSES_L3_CONFLICTS),
+    SAMPLED("repeated", QPROF_MISSES_REPEATED),
+    SAMPLED("rest_of_line", QPROF_MISSES_REST_OF_LINE),
+    SAMPLED("evicted", QPROF_MISSES_EVICTED),
+    SAMPLED("used_bytes", QPROF_MISSES_USED_BYTES),
+    SAMPLED("tlb1_misses", QPROF_MISSES_TLB1),
+    SAMPLED("tlb2_misses", QPROF_MISSES_TLB2),
+    SAMPLED("false_sharing", QPROF_MISSES_FALSE_SHARING),
+    SAMPLED("true_sharing", QPROF_MISSES_TRUE_SHARING),
+    SAMPLED("falsely_shared_lines", QPROF_MISSES_FALSELY_SHARED_LINES),
+    TEXT("missed_array", examples.array),
+    TEXT("conflict_array", examples.conflict_array),
+    TEXT("rival_array", examples.rival_array),
+    TEXT("shared_array", examples.shared_array),
+    VALUE("missed_stride_bytes", examples.stride_bytes),
+    VALUE("element_bytes", examples.element_bytes),
+    VALUE("conflict_stride_bytes", examples.conflict_stride_bytes),
+    VALUE("writers", examples.writers),
+    NUMBER("nest_entries", nest_entries),
 
     NUMBER("cycles", cycles),
     NUMBER("callee_cycles", callee_cycles),

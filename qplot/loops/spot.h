@@ -52,6 +52,7 @@ struct qplot_mix {
     double extended_precision, old_encoding; /* arithmetic of those kinds: x87, and SSE */
     double stack_loads, stack_stores, calls;
     double locked; /* atomic updates */
+    double prefetches;
     double pattern[QPLOT_PATTERN_COUNT];
 };
 
@@ -60,6 +61,12 @@ struct qplot_callee {
     const char *name; /* "" ends the list */
     double calls, instructions, cycles;
     bool in_library; /* another file than the caller's */
+};
+
+/* Some of a spot's misses in particular; see enum qprof_miss_count. Only global arrays have names. */
+struct qplot_miss_examples {
+    const char *array, *conflict_array, *rival_array, *shared_array;
+    double stride_bytes, element_bytes, conflict_stride_bytes, writers;
 };
 
 /* One source loop, or a function's code outside its loops. Figures are totals over all the row's calls,
@@ -82,7 +89,10 @@ struct qplot_spot {
 
     struct qplot_mix mix;             /* of its own code */
     double counts[QPROF_TRACE_COUNT]; /* of its own code, and of those callees that are in the same row */
-    double evidence[QPROF_EVIDENCE_COUNT]; /* likewise */
+    double evidence[QPROF_EVIDENCE_COUNT]; /* likewise, but with no examples */
+    struct qplot_miss_examples examples;
+    double
+        nest_entries; /* of the outermost loop around it in its function of the source, which may be itself */
 
     /* Modelled, with all data in L1 and every branch predicted. */
     double cycles;                                   /* of its own code */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "qplot/loops/build.h"
+#include "qplot/loops/miss_examples.h"
 #include "qplot/support/memory.h"
 
 #define LEAST_SHARE 0.01 /* of a region's work, for a spot */
@@ -118,9 +119,11 @@ static json_t *piece_to_json(const struct piece *piece, double share)
     describe_body(&spot, piece->quality);
     add_evidence(&spot, piece);
     add_callees(&spot, piece);
+    qplot_describe_misses(&spot, subject, piece->source_loop, piece->quality->execution);
     json_t *entry = qplot_spot_to_json(&spot, share);
     for (int i = 0; i < QPLOT_MOST_CALLEES; i++)
         free((char *)spot.callees[i].name);
+    qplot_free_miss_examples(&spot.examples);
     free(symbol);
     free(name);
     return entry;

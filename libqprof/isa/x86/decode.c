@@ -258,6 +258,7 @@ bool qprof_decode_x86(const uint8_t *code, size_t size, uint64_t address, struct
     describe_registers(out, encoding);
     describe_arithmetic(out, encoding);
     qprof_describe_accesses(out, encoding);
+    out->prefetches = decoded->meta.category == ZYDIS_CATEGORY_PREFETCH;
     out->locked = (decoded->attributes & ZYDIS_ATTRIB_HAS_LOCK) ||
                   (decoded->mnemonic == ZYDIS_MNEMONIC_XCHG && out->access_count);
     out->divides = decoded->mnemonic == ZYDIS_MNEMONIC_DIV || decoded->mnemonic == ZYDIS_MNEMONIC_IDIV ||

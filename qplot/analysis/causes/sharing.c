@@ -1,0 +1,61 @@
+/* Lines that pass between cores because threads write to different bytes of them. */
+#include "qplot/analysis/causes/misses.h"
+
+/* clang-format off */
+static const struct qplot_wording
+    hot_line = {
+        "{writers} of its threads [is_several?write|writes] to a cache line [subject?of {subject}|on the heap or "
+        "the stack] in which [is_several?each uses bytes of its own|another reads other bytes], {accesses_count} "
+        "times in all.",
+        "Give each thread's part [subject?of {subject} ]128 bytes of its own[c? (alignas(128))|rust? "
+        "(repr(align(128)))], or work on a local copy and store it once."},
+    interleaved = {
+        "Its threads take turns within the cache lines of [subject?{subject}|an array], so each line passes "
+        "between cores.",
+        "Give each thread long runs of neighbouring elements, as schedule(static) with no chunk size does."};
+/* clang-format on */
+
+/* A core that has won a line drains its store buffer into it before it loses it again; a locked update cannot
+ * be buffered. */
+static const double stores_per_transfer = 16, locked_per_transfer = 2;
+static const double hot_accesses = 64; /* to one line in a window */
+
+static double accesses_per_line(const struct qplot_spot *spot)
+{
+    const double *counts = &spot->evidence[QPROF_EVIDENCE_MISSES];
+
+    return counts[QPROF_MISSES_FALSE_SHARING] / fmax(counts[QPROF_MISSES_FALSELY_SHARED_LINES], 1);
+}
+
+static double seconds_of(const struct qplot_site *site)
+{
+    double accesses = qplot_sampled(site->spot, QPROF_MISSES_FALSE_SHARING);
+    double locked = fmin(site->spot->mix.locked, accesses);
+    double transfers =
+        locked / locked_per_transfer +
+        (accesses - locked) / fmax(fmin(accesses_per_line(site->spot), stores_per_transfer), 1);
+
+    return qplot_seconds_of_nanoseconds(
+        site, transfers * qprof_machine_costs(site->machine).value[QPROF_COST_LINE_TRANSFER]);
+}
+
+static void charge(const struct qplot_site *site, struct qplot_time *time)
+{
+    if (site->spot)
+        time->part[QPLOT_PART_COHERENCE] += seconds_of(site);
+}
+
+static void estimate(const struct qplot_site *site)
+{
+    if (!site->spot || !(seconds_of(site) > 0))
+        return;
+    const struct qplot_miss_examples *examples = &site->spot->examples;
+    bool is_hot = accesses_per_line(site->spot) >= hot_accesses;
+    qplot_add_estimate(site, QPLOT_CAUSE_FALSE_SHARING, QPLOT_PART_COHERENCE, seconds_of(site),
+                       QPLOT_CURE(is_hot ? QPLOT_CURE_PAD : QPLOT_CURE_COARSEN,
+                                  is_hot ? &hot_line : &interleaved, examples->shared_array,
+                                  {"writers", examples->writers}, {"is_several", examples->writers > 1},
+                                  {"accesses_count", qplot_sampled(site->spot, QPROF_MISSES_FALSE_SHARING)}));
+}
+
+const struct qplot_estimator qplot_sharing_estimator = {charge, estimate};
