@@ -4,12 +4,13 @@
 
 #define NOMINAL_GHZ 3.0
 
-#define DIVISION(first, key, name)                                                                           \
-    [first] = {key "_latency", name " latency", .unit = "cycles"},                                           \
-    {key "_128", name ", 128 bits", .unit = "cycles"}, {key "_256", name ", 256 bits", .unit = "cycles"},    \
+#define IN_CYCLES(key, name)                                                                                 \
     {                                                                                                        \
-        key "_512", name ", 512 bits", "cycles"                                                              \
+        key, name, .unit = "cycles"                                                                          \
     }
+#define DIVISION(first, key, name)                                                                           \
+    [first] = IN_CYCLES(key "_latency", name " latency"), IN_CYCLES(key "_128", name ", 128 bits"),          \
+    IN_CYCLES(key "_256", name ", 256 bits"), IN_CYCLES(key "_512", name ", 512 bits")
 
 static const struct {
     const char *key, *name, *unit;

@@ -10,6 +10,7 @@
 
 enum {
     ALL_LEVELS = (1 << QPROF_LEVEL_COUNT) - 1,
+    FIRST_POINTS = 5, /* those whose own peaks may be drawn */
     SHELF_LINES = 6,
     SHELF_LINE = QPLOT_TERMINAL_LINE + 1, /* this and the next in pixels */
     SHELF_LEFT = 76,
@@ -39,7 +40,7 @@ struct scene {
     size_t upper_bounds;
     bool rows_only;                     /* nothing has a rate or a roof, so heights only keep regions apart */
     const struct qplot_codelet *widest; /* the one with the most threads */
-    struct qprof_roofs roofs;
+    struct qplot_shown_roofs roofs;
     struct qplot_chart chart;
     struct qplot_plot plot;
 };
@@ -71,6 +72,17 @@ static double widest_roof(const struct qplot_codelet *codelet)
     return sum;
 }
 
+static void choose_roofs(struct scene *scene, unsigned precisions)
+{
+    scene->roofs = qplot_shown_roofs(&scene->widest->roofs, scene->levels, precisions);
+    for (size_t i = 0; i < scene->roofline->point_count && i < FIRST_POINTS; i++) {
+        const struct qplot_roofline_point *point = &scene->roofline->points[i];
+        if (scene->placed[i].shelf == ON_AXES && !point->faint &&
+            widest_roof(point->codelet) == widest_roof(scene->widest))
+            qplot_show_used_peak(&scene->roofs, point->codelet);
+    }
+}
+
 static void place_points(struct scene *scene)
 {
     const struct qplot_roofline *roofline = scene->roofline;
@@ -100,7 +112,7 @@ static void place_points(struct scene *scene)
         }
     }
     if (scene->widest)
-        scene->roofs = qplot_shown_roofs(&scene->widest->roofs, scene->levels, precisions);
+        choose_roofs(scene, precisions);
 }
 
 static void fit_axes(struct scene *scene)

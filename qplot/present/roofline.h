@@ -34,13 +34,30 @@ struct qplot_roofline {
 struct qplot_drawing *qplot_draw_roofline(struct qplot_gallery *gallery,
                                           const struct qplot_roofline *roofline);
 
-/* The ceilings to show; the others are NAN. `precisions` has bit 0 for double and bit 1 for single. */
-struct qprof_roofs qplot_shown_roofs(const struct qprof_roofs *roofs, unsigned levels, unsigned precisions);
+enum {
+    QPLOT_MOST_USED_PEAKS = 3,
+};
+
+/* The ceilings to show, in the order of enum qprof_ceiling, and then the peaks of the instructions in use. */
+struct qplot_shown_roofs {
+    double value[QPROF_CEILING_COUNT + QPLOT_MOST_USED_PEAKS]; /* NAN for those that are not shown */
+    struct {
+        char name[32];
+        const struct qplot_codelet *user; /* NULL where there is none */
+    } used[QPLOT_MOST_USED_PEAKS];
+};
+
+/* With no peaks in use yet. `precisions` has bit 0 for double and bit 1 for single. */
+struct qplot_shown_roofs qplot_shown_roofs(const struct qprof_roofs *roofs, unsigned levels,
+                                           unsigned precisions);
+
+/* Show the peak of a codelet's instructions, if that is known, new, and below the full peak, and has room. */
+void qplot_show_used_peak(struct qplot_shown_roofs *shown, const struct qplot_codelet *codelet);
 
 /* Widen the axes to show each roof and where it meets the peak. */
-void qplot_fit_roofs(struct qplot_chart *chart, const struct qprof_roofs *shown);
+void qplot_fit_roofs(struct qplot_chart *chart, const struct qplot_shown_roofs *shown);
 
-void qplot_plot_roofs(struct qplot_plot *plot, const struct qprof_roofs *shown);
+void qplot_plot_roofs(struct qplot_plot *plot, const struct qplot_shown_roofs *shown);
 
 /* Call this once the points have their room. */
-void qplot_label_roofs(struct qplot_chart *chart, const struct qprof_roofs *shown);
+void qplot_label_roofs(struct qplot_chart *chart, const struct qplot_shown_roofs *shown);
