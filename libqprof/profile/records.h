@@ -55,4 +55,5 @@ struct qprof_sample_record {
     uint64_t cpu_nanoseconds;
     uint64_t present_nanoseconds; /* with the time for which the thread waited for a core */
     uint64_t wall_nanoseconds;    /* their part of the elapsed time, which running threads share out */
+    uint64_t system_nanoseconds, page_faults, grown_kibibytes; /* see struct qprof_tick */
 };

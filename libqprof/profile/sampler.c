@@ -74,6 +74,9 @@ static void add_time(struct qprof_sample_record *sample, struct qprof_tick tick)
 {
     sample->cpu_nanoseconds += tick.cpu_nanoseconds;
     sample->present_nanoseconds += tick.present_nanoseconds;
+    sample->system_nanoseconds += tick.system_nanoseconds;
+    sample->page_faults += tick.page_faults;
+    sample->grown_kibibytes += tick.grown_kibibytes;
     uint64_t last = tick.address ? atomic_exchange(&last_sample_nanoseconds, tick.now) : tick.now;
     if (tick.now > last)
         sample->wall_nanoseconds += MIN(tick.now - last, tick.present_nanoseconds);

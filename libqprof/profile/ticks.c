@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -32,7 +33,8 @@ struct kernel_action {
 
 struct reading {
     uint64_t now, cpu_nanoseconds;
-    long page_faults, sleeps;
+    long page_faults, sleeps, peak_kibibytes;
+    uint64_t system_nanoseconds;
 };
 
 struct thread_clock {
@@ -50,8 +52,12 @@ static struct reading read_thread(void)
 {
     struct rusage usage;
     getrusage(RUSAGE_THREAD, &usage);
-    return (struct reading){qprof_nanoseconds(CLOCK_MONOTONIC), qprof_nanoseconds(CLOCK_THREAD_CPUTIME_ID),
-                            usage.ru_minflt + usage.ru_majflt, usage.ru_nvcsw};
+    return (struct reading){qprof_nanoseconds(CLOCK_MONOTONIC),
+                            qprof_nanoseconds(CLOCK_THREAD_CPUTIME_ID),
+                            usage.ru_minflt + usage.ru_majflt,
+                            usage.ru_nvcsw,
+                            usage.ru_maxrss,
+                            usage.ru_stime.tv_sec * UINT64_C(1000000000) + usage.ru_stime.tv_usec * 1000};
 }
 
 /* A tick weighs the CPU time since the last one, so the clock's real rate does not matter. But the event is
@@ -64,14 +70,17 @@ static void weigh_tick(bool from_timer, struct qprof_interruption at)
         return;
     struct reading before = own.last_tick, after = own.last_tick = read_thread();
     uint64_t used = after.cpu_nanoseconds - before.cpu_nanoseconds, unplaced = 0;
-    if (own.event && !from_timer && after.page_faults == before.page_faults &&
-        used > PERIOD_NANOSECONDS * 3 / 2) {
-        unplaced = used - PERIOD_NANOSECONDS;
+    uint64_t silent = used > PERIOD_NANOSECONDS * 3 / 2 ? used - PERIOD_NANOSECONDS : 0;
+    uint64_t system = own.event ? silent : MIN(after.system_nanoseconds - before.system_nanoseconds, used);
+    if (own.event && !from_timer && after.page_faults == before.page_faults && silent) {
+        unplaced = silent;
         on_tick((struct qprof_tick){.cpu_nanoseconds = unplaced});
     }
     /* A thread that never chose to sleep was in this code even while others had its core. */
     uint64_t present = after.sleeps == before.sleeps && !unplaced ? after.now - before.now : used - unplaced;
-    on_tick((struct qprof_tick){at.pc, after.now, used - unplaced, present});
+    on_tick((struct qprof_tick){at.pc, after.now, used - unplaced, present, system - unplaced,
+                                after.page_faults - before.page_faults,
+                                after.peak_kibibytes - before.peak_kibibytes});
 }
 
 static void handle_signal(int number, siginfo_t *info, void *context)
@@ -160,5 +169,5 @@ struct qprof_tick qprof_ticks_stop(void)
     struct reading now = read_thread();
     uint64_t used = now.cpu_nanoseconds - own.last_tick.cpu_nanoseconds;
     own = (struct thread_clock){0};
-    return (struct qprof_tick){0, now.now, used, used};
+    return (struct qprof_tick){.now = now.now, .cpu_nanoseconds = used, .present_nanoseconds = used};
 }

@@ -10,6 +10,9 @@ struct qprof_tick {
     uint64_t now;     /* on the monotonic clock */
     uint64_t cpu_nanoseconds;     /* that the tick stands for */
     uint64_t present_nanoseconds; /* the same, with the time for which the thread waited for a core */
+    uint64_t system_nanoseconds;  /* the part of the CPU time that was the kernel's */
+    uint64_t page_faults;
+    uint64_t grown_kibibytes; /* by which the process's peak memory rose */
 };
 
 /* Have every thread's clock call `tick`, as a signal handler. Returns 0 or a negative errno. */

@@ -29,6 +29,7 @@ struct qplot_sample {
     uint32_t region, process, lane;
     double count, first, last; /* see struct qprof_sample_record */
     double cpu_seconds, present_seconds, wall_seconds;
+    double system_seconds, page_faults, new_pages;
 };
 
 struct qplot_object {
@@ -56,6 +57,7 @@ struct qplot_recording {
     double cpu_seconds, sampled_seconds; /* of the native pass */
     bool lacks_a_process;                /* one that worked there left no samples */
     bool recounted;
+    double *waiting_seconds; /* by region: of the samples in code that the tracer leaves out as waiting */
 };
 
 /* The QPROF_PASS_DIR of each pass. */

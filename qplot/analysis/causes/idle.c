@@ -3,16 +3,13 @@
 #include <string.h>
 
 #include "machine/costs.h"
-#include "qplot/analysis/causes/kernel.h"
-#include "qplot/analysis/estimates.h"
+#include "qplot/analysis/causes/measured.h"
 
 static const double slowest_work = 3;      /* a multiple of its model; what lies beyond is not work */
-static const double usual_work = 1.5;      /* likewise */
 static const double dearest_meeting = 4;   /* a multiple of this machine's cost */
 static const double wake_seconds = 10e-6;  /* of a thread that sleeps between regions */
 static const double start_seconds = 15e-6; /* of a thread, with its end */
 static const double timing_noise = 0.1;    /* of the slowest thread's or rank's time */
-static const double cold_cycles = 0.5;     /* for an instruction of which nothing is known */
 
 static const struct qplot_wording serial = {
     "It starts {count} parallel regions[barrier_count? and passes {barrier_count} barriers], with only "
@@ -59,22 +56,6 @@ struct idle_time {
     double asleep, in_mpi;
 };
 
-/* Spots leave out inner regions and cold code, which are taken to be like them. */
-static double modelled_work(const struct qplot_site *site)
-{
-    const struct qplot_estimates *all = site->estimates;
-    double instructions = qplot_figure(site, QPROF_INSTRUCTIONS), in_spots = 0, seconds = 0;
-
-    for (size_t i = 0; i < site->codelet->spot_count; i++)
-        in_spots += site->codelet->spots[i].counts[QPROF_TRACE_INSTRUCTIONS];
-    for (int part = QPLOT_PART_TRAFFIC + 1; part < QPLOT_PART_COUNT; part++)
-        seconds += qplot_charged(all, part);
-    seconds += fmax(qplot_charged(all, QPLOT_PART_CORE), qplot_charged(all, QPLOT_PART_TRAFFIC));
-    if (in_spots > instructions / 2)
-        return seconds * fmax(instructions / in_spots, 1);
-    return fmax(fmax(seconds, site->codelet->roof_seconds), instructions * cold_cycles * site->cycle_seconds);
-}
-
 static double team_size(const struct qplot_site *site)
 {
     return qplot_threads(site) / fmax(qplot_figure(site, QPROF_RANKS), 1);
@@ -106,7 +87,7 @@ static void time_meetings(const struct qplot_site *site, double available, struc
     double wakes = fmin(qplot_figure(site, QPROF_SLEEPS), 2 * forks(site) + barriers(site) + starts(site));
     double most = site->codelet->row->disturbed ? model : dearest_meeting * model + wakes * wake_seconds;
 
-    idle->meetings = fmin(fmin(fmax(available - usual_work * idle->work, model / 2), most), available);
+    idle->meetings = fmin(fmin(fmax(available - QPLOT_USUAL_WORK * idle->work, model / 2), most), available);
     idle->least_meetings =
         idle->meetings * fmin((forks(site) + barriers(site) + starts(site)) * barrier / model, 1);
 }
@@ -153,7 +134,7 @@ static void time_ranks(const struct qplot_site *site, double available, struct i
     if (spinning >= 0 && !row->disturbed)
         idle->in_mpi = fmin(fmax(spinning / qplot_threads(site) - idle->uneven_ranks, 0), rest);
     else if (row->flops_source == QPROF_SOURCE_TRACE && beyond_work > (row->disturbed ? 0.9 : 0.5) * rest)
-        idle->in_mpi = rest - usual_work * idle->work;
+        idle->in_mpi = rest - QPLOT_USUAL_WORK * idle->work;
 }
 
 static struct idle_time idle_time(const struct qplot_site *site)
@@ -162,7 +143,7 @@ static struct idle_time idle_time(const struct qplot_site *site)
     double seconds = qprof_running_seconds(row), serial = 0, threads = qplot_threads(site);
     double available = fmax(seconds - site->time.part[QPLOT_PART_KERNEL], 0);
     double asleep = qplot_figure(site, QPROF_ASLEEP_SECONDS) / threads;
-    struct idle_time idle = {.work = modelled_work(site)};
+    struct idle_time idle = {.work = qplot_modelled_work(site)};
 
     if (starts(site) > 0 || (team_size(site) > 1 && forks(site) + barriers(site) > 0))
         time_meetings(site, available, &idle);
@@ -209,7 +190,7 @@ static void estimate_meetings(const struct qplot_site *site, const struct idle_t
     ESTIMATE(QPLOT_CAUSE_FORK_JOIN, idle->meetings, QPLOT_CURE_SERIALISE,
              own_threads ? &thread_pool : &serial, {"count", count},
              {"barrier_count", barriers(site) >= 1 ? barriers(site) : NAN}, {"instruction_count", each})
-        ->after.part[QPLOT_PART_IDLE] += usual_work * idle->work * (team_size(site) - 1);
+        ->after.part[QPLOT_PART_IDLE] += QPLOT_USUAL_WORK * idle->work * (team_size(site) - 1);
     ESTIMATE(QPLOT_CAUSE_FORK_JOIN, idle->meetings, QPLOT_CURE_COARSEN, own_threads ? &thread_pool : &merge,
              {"count", count}, {"instruction_count", each})
         ->after.part[QPLOT_PART_IDLE] +=

@@ -1,5 +1,5 @@
 /* Time in the kernel: page faults, and system calls. */
-#include "qplot/analysis/causes/kernel.h"
+#include "qplot/analysis/causes/measured.h"
 
 #include "machine/costs.h"
 
@@ -8,6 +8,7 @@ static const double sampled_seconds = 0.02; /* of CPU time, below which the kern
 static const double copy_rate = 4e9;        /* bytes a second, to or from the page cache */
 static const double call_work = 3;          /* a usual call, in calls that do nothing */
 static const double dearest_fault = 3;      /* in this machine's usual ones, on small pages */
+static const double way_share = 0.4;        /* of a fault, at most, for entering and leaving the kernel */
 static const double huge_fault_seconds = 200e-6;
 static const double clearing_share = 0.35; /* of a fault, which a huge page does not save */
 
@@ -78,9 +79,13 @@ static struct kernel_time kernel_time(const struct qplot_site *site)
     bool waits = qplot_threads(site) > 1 || qplot_figure(site, QPROF_SLEEPS) > faults + count;
     double most =
         waits ? dearest_fault * events : huge_fault_seconds * (faults + count) + dearest_fault * events;
-    double factor = trust * fmin(measured, most) / events + 1 - trust;
-    /* Entering and leaving the kernel counts partly as the program's time. */
-    return (struct kernel_time){factor * model.faults, factor * model.calls + count * call / 2};
+    double counted = trust * fmin(measured, most) + (1 - trust) * events;
+    /* A tick that falls due on the way into or out of the kernel counts as the program's. Those ways take
+     * what the work leaves, up to their cost. */
+    double ways = 2 * call * count + way_share * model.faults;
+    double spare = cpu - counted - QPLOT_USUAL_WORK * qplot_modelled_work(site) * qplot_threads(site);
+    double factor = (counted + trust * fmin(fmax(spare, 0), ways)) / events;
+    return (struct kernel_time){factor * model.faults, factor * model.calls};
 }
 
 static void charge(const struct qplot_site *site, struct qplot_time *time)

@@ -13,3 +13,8 @@ static inline double qplot_threads(const struct qplot_site *site)
 {
     return fmax(qplot_figure(site, QPROF_THREADS), 1);
 }
+
+/* The row's seconds of work, by what the families before the caller's have charged; and the multiple of that
+ * which work usually takes. */
+double qplot_modelled_work(const struct qplot_site *site);
+#define QPLOT_USUAL_WORK 1.5
