@@ -1,20 +1,18 @@
 #include "cache/pattern/watch.h"
 
 enum {
-    FIRST_GAP =
-        16384, /* accesses of one owner before its first window; each later gap is four times as long */
+    /* Accesses of one owner before its first window. Each later gap is four times as long. */
+    FIRST_GAP = 16384,
     MOST_GROWTHS = 6,
-
-    /* An access in a window costs as much as tracing a dozen, or many more of an affine loop. Each traced one
-     * earns so many parts of one. */
-    PARTS = 2048,
-    EARNED_IN_BATCH = 4,
-    EARNED_IN_LOOP = 1,
-    /* Accesses that a thread may spend beyond its earnings. Only a quarter goes to code that has had a
-     * window, so that new code finds some left. */
-    FIRST_THREAD_CREDIT = 1 << 20,
-    THREAD_CREDIT = 1 << 18,
+    LEAN_GAP = 16 * FIRST_GAP, /* the least, once half the credit has gone */
+    ENOUGH_BYTES = 4096,       /* of an owner, for a window to count as its own */
 };
+
+/* An access in a window costs as much as tracing a dozen. A thread may spend its credit and a share of its
+ * accesses on them. Repeats have their own budget, so that new code finds some left. */
+static const struct budget {
+    int64_t credit, later_thread_credit, one_in;
+} budgets[2] = {{1 << 20, 1 << 18, 256}, {1 << 17, 1 << 16, 1024}};
 
 void qprof_watch_init(struct qprof_watch *watch, struct qprof_sharing *sharing,
                       const struct qprof_cache_shape caches[QPROF_CACHE_LEVELS])
@@ -24,9 +22,9 @@ void qprof_watch_init(struct qprof_watch *watch, struct qprof_sharing *sharing,
     watch->thread = ++sharing->threads;
 }
 
-static struct qprof_heat *heat_of(struct qprof_watch *watch, uint32_t owner)
+static struct qprof_heat *heat_of(struct qprof_watch *watch, uint32_t owner, uint32_t region)
 {
-    uint32_t key = (owner + watch->region * UINT32_C(0x85ebca6b)) * UINT32_C(0x9e3779b1);
+    uint32_t key = (owner + region * UINT32_C(0x85ebca6b)) * UINT32_C(0x9e3779b1);
     struct qprof_heat *heat = &watch->heat[key >> (32 - QPROF_WATCH_BITS)];
 
     if (heat->key != key)
@@ -41,30 +39,46 @@ static int64_t gap_of(const struct qprof_heat *heat)
 
 static bool can_afford(const struct qprof_watch *watch, const struct qprof_heat *heat)
 {
-    int64_t credit = watch->thread > 1 ? THREAD_CREDIT : FIRST_THREAD_CREDIT;
+    const struct budget *budget = &budgets[heat->windows > 0];
+    int64_t credit = watch->thread > 1 ? budget->later_thread_credit : budget->credit;
+    int64_t debt = watch->spent[heat->windows > 0] - watch->accesses / budget->one_in;
 
-    return watch->spent - watch->earned / PARTS < (heat->windows ? credit / 4 : credit);
+    return debt < (heat->accesses < LEAN_GAP ? credit / 2 : credit);
 }
 
 /* Note that an owner has made so many accesses, and open a window if one is due. */
-static void consider(struct qprof_watch *watch, struct qprof_heat *heat, int64_t accesses)
+static void consider(struct qprof_watch *watch, uint32_t owner, int64_t accesses)
 {
+    struct qprof_heat *heat = heat_of(watch, owner, watch->region);
+
+    watch->accesses += accesses;
     heat->accesses += accesses;
-    if (heat->accesses < gap_of(heat) || !can_afford(watch, heat))
+    if (watch->open || heat->accesses < gap_of(heat) || !can_afford(watch, heat))
         return;
-    heat->accesses = 0;
-    heat->windows++;
     if (!watch->window && !(watch->window = qprof_window_new(watch->caches)))
         return;
-    qprof_window_open(watch->window);
+    watch->is_repeat = heat->windows++ > 0;
     watch->open = true;
+    heat->accesses = 0;
+    qprof_window_open(watch->window);
+}
+
+static void take_counts(void *data, uint32_t owner, uint32_t region, const int64_t *counts)
+{
+    struct qprof_watch *watch = data;
+
+    watch->sink(owner, region, counts);
+    if (counts[QPROF_MISSES_SAMPLED_BYTES] >= ENOUGH_BYTES) {
+        struct qprof_heat *heat = heat_of(watch, owner, region);
+        heat->windows += heat->windows == 0;
+    }
 }
 
 static void close_window(struct qprof_watch *watch)
 {
     if (watch->sharing->threads > 1)
         qprof_window_share(watch->window, watch->sharing, watch->thread);
-    watch->spent += qprof_window_close(watch->window, watch->sink);
+    watch->spent[watch->is_repeat] += qprof_window_close(watch->window, take_counts, watch);
     watch->open = false;
 }
 
@@ -79,9 +93,7 @@ static uint32_t some_owner(const struct qprof_batch *batch)
 
 void qprof_watch_batch(struct qprof_watch *watch, const struct qprof_batch *batch)
 {
-    watch->earned += EARNED_IN_BATCH * (int64_t)batch->count;
-    if (!watch->open)
-        consider(watch, heat_of(watch, some_owner(batch)), (int64_t)batch->count);
+    consider(watch, some_owner(batch), (int64_t)batch->count);
     for (size_t i = 0; watch->open && i < batch->count; i++) {
         if (batch->owner[i])
             qprof_window_enter(watch->window, batch->owner[i], watch->region);
@@ -101,11 +113,7 @@ static void see_trip(struct qprof_watch *watch, const struct qprof_affine_loop *
 
 void qprof_watch_affine_loop(struct qprof_watch *watch, const struct qprof_affine_loop *affine)
 {
-    int64_t accesses = (int64_t)(affine->trips * affine->stream_count);
-
-    watch->earned += EARNED_IN_LOOP * accesses;
-    if (!watch->open)
-        consider(watch, heat_of(watch, affine->owner), accesses);
+    consider(watch, affine->owner, (int64_t)(affine->trips * affine->stream_count));
     for (uint64_t trip = 0; watch->open && trip < affine->trips; trip++) {
         qprof_window_enter(watch->window, affine->owner, watch->region);
         see_trip(watch, affine, trip);

@@ -18,11 +18,12 @@ struct qprof_watch {
     struct qprof_sharing *sharing;
     struct qprof_window *window; /* NULL until the first */
     unsigned thread;             /* from 1 */
-    bool open;
-    int64_t earned, spent; /* in fractions of an access in a window, and in accesses */
+    bool open, is_repeat;
+    int64_t accesses;
+    int64_t spent[2]; /* accesses in first windows, and in repeats */
     struct qprof_heat {
         uint32_t key;
-        uint32_t windows;
+        uint32_t windows; /* that it has opened, or 1 if another's has shown enough of it */
         int64_t accesses; /* since the last of them */
     } heat[1 << QPROF_WATCH_BITS];
 };

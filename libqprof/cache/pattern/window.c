@@ -478,13 +478,13 @@ static void rank_examples(struct tally *tally)
         count[i] = qprof_example((uint64_t)count[i], events[i]);
 }
 
-int64_t qprof_window_close(struct qprof_window *window, qprof_miss_sink *sink)
+int64_t qprof_window_close(struct qprof_window *window, void (*take)(void *data, uint32_t owner, uint32_t region, const int64_t *counts), void *data)
 {
     for (struct tally *tally = window->tallies + 1; tally <= window->tallies + (1 << TALLY_BITS); tally++) {
         if (!tally->owner)
             continue;
         rank_examples(tally);
-        sink(tally->owner, tally->region, tally->count);
+        take(data, tally->owner, tally->region, tally->count);
         tally->owner = 0;
     }
     return window->accesses + window->extra_cost;

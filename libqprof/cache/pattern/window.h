@@ -25,5 +25,5 @@ bool qprof_window_see(struct qprof_window *window, uint64_t address, uint8_t kin
 /* Compare the lines that it used with other threads', before closing. */
 void qprof_window_share(struct qprof_window *window, struct qprof_sharing *sharing, unsigned thread);
 
-/* Returns what it has cost, in accesses. */
-int64_t qprof_window_close(struct qprof_window *window, qprof_miss_sink *sink);
+/* Give `take` the counts of each owner. Returns what the window has cost, in accesses. */
+int64_t qprof_window_close(struct qprof_window *window, void (*take)(void *data, uint32_t owner, uint32_t region, const int64_t *counts), void *data);

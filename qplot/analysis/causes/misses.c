@@ -145,6 +145,8 @@ struct qplot_misses qplot_misses_of(const struct qplot_spot *spot)
     sample_sorts(spot, QPROF_MISSES_L1, fetches[0], most);
     deal_out(fetches[0], most, misses.lines[0]);
     sample_sorts(spot, QPROF_MISSES_L2, fetches[0], most);
+    /* A window may fall between the columns that bring in new lines. */
+    most[QPLOT_STRIDED] = fmax(most[QPLOT_STRIDED], misses.lines[0][QPLOT_STRIDED] * spot->examples.element_bytes / QPROF_LINE_BYTES);
     deal_out(fetches[1], most, misses.lines[1]);
     deal_out(fetches[2], misses.lines[1], misses.lines[2]);
     set_conflicts_apart(spot, &misses);
