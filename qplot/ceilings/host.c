@@ -149,6 +149,18 @@ static void recall(struct qprof_machine *host, const struct qplot_host_request *
     pass_on(host, request);
 }
 
+/* Two measurements at once would spoil each other, and the first may be the one that is needed. Returns as
+ * qprof_machine_lock_roofs() does. */
+static int take_turn(bool wait)
+{
+    int lock = qprof_machine_lock_roofs(false);
+
+    if (lock != -EWOULDBLOCK || !wait)
+        return lock;
+    qprof_warn("waiting for this machine's ceilings from another qplot; resume that if it is stopped");
+    return qprof_machine_lock_roofs(true);
+}
+
 static bool lacks_costs(const struct qprof_machine *host, const struct qplot_host_request *request)
 {
     return request->count && !qprof_machine_has_costs(request->machine ? request->machine : host);
@@ -157,8 +169,10 @@ static bool lacks_costs(const struct qprof_machine *host, const struct qplot_hos
 /* Quietly, as it is over in a moment. A cache that cannot be written was reported with the ceilings. */
 static void measure_costs(struct qprof_machine *host, const struct qplot_host_request *request, bool again)
 {
-    int lock = qprof_machine_lock_roofs(true);
+    int lock = take_turn(lacks_costs(host, request));
 
+    if (lock == -EWOULDBLOCK)
+        return;
     recall(host, request);
     if (again || lacks_costs(host, request)) {
         double measured[QPROF_COST_COUNT];
@@ -171,8 +185,7 @@ static void measure_costs(struct qprof_machine *host, const struct qplot_host_re
         close(lock);
 }
 
-/* Two measurements at once would spoil each other, and the first may be the one that is needed. Roofs that
- * are merely provisional are not worth waiting for. */
+/* Roofs that are merely provisional are not worth waiting for. */
 static int measure_if_needed(struct qprof_machine *host, const struct qplot_host_request *request,
                              unsigned wanted, bool *measured, struct qprof_error *error)
 {
@@ -180,13 +193,9 @@ static int measure_if_needed(struct qprof_machine *host, const struct qplot_host
 
     if (!reason)
         return 0;
-    int lock = qprof_machine_lock_roofs(false), status = 0;
-    if (lock == -EWOULDBLOCK && reason > REASON_EXCEEDED)
+    int lock = take_turn(reason <= REASON_EXCEEDED), status = 0;
+    if (lock == -EWOULDBLOCK)
         return 0;
-    if (lock == -EWOULDBLOCK) {
-        qprof_warn("waiting for this machine's ceilings from another qplot; resume that if it is stopped");
-        lock = qprof_machine_lock_roofs(true);
-    }
     recall(host, request);
     reason = reason_to_measure(host, request, wanted);
     *measured |= reason != REASON_NONE;

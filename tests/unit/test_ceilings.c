@@ -313,6 +313,27 @@ static void a_login_nodes_figures_do_not_replace_a_compute_nodes(void **state)
     assert_roofs(report_from(cpu, cpu), NULL, 5, false, "provisional");
 }
 
+static void the_better_costs_are_kept_and_the_unknown_are_nominal(void **state)
+{
+    struct qprof_machine *machine = parse("{\"ghz\": 2, \"costs\": {\"ram_latency\": 90, \"atomic\": 9, "
+                                          "\"misses_in_flight\": 10, \"barrier\": 7}}");
+    const double measured[QPROF_COST_COUNT] = {
+        [QPROF_COST_RAM_LATENCY] = 120, [QPROF_COST_ATOMIC] = 5, [QPROF_COST_MISSES_IN_FLIGHT] = 12};
+
+    (void)state;
+    qprof_machine_keep_best_costs(machine, measured);
+    struct qprof_costs costs = qprof_machine_costs(machine);
+    assert_near(costs.value[QPROF_COST_RAM_LATENCY], 90, 0);
+    assert_near(costs.value[QPROF_COST_ATOMIC], 5, 0);
+    assert_near(costs.value[QPROF_COST_MISSES_IN_FLIGHT], 12, 0);
+    assert_near(costs.value[QPROF_COST_BARRIER], 7, 0);
+    assert_near(costs.value[QPROF_COST_L2_LATENCY], 14 / 2.0, 0);
+    assert_true(costs.nominal[QPROF_COST_L2_LATENCY] && !costs.nominal[QPROF_COST_ATOMIC]);
+    for (int cost = 0; cost < QPROF_CORE_COSTS; cost++)
+        assert_true(qprof_machine_costs(NULL).value[cost] > 0);
+    free(machine);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -323,6 +344,7 @@ int main(void)
         cmocka_unit_test(threads_are_spread_over_packages_and_then_l3s),
         cmocka_unit_test(threads_that_take_turns_lose_no_rate_and_gain_none),
         cmocka_unit_test(the_best_of_two_measurements_is_kept),
+        cmocka_unit_test(the_better_costs_are_kept_and_the_unknown_are_nominal),
         cmocka_unit_test(roofs_scale_to_threads_and_nodes),
         cmocka_unit_test(one_core_draws_no_more_from_memory_than_from_l3),
         IN_SCRATCH(a_report_gets_only_its_own_machines_roofs),
