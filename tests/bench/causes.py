@@ -28,7 +28,6 @@ CACHE = Path(tempfile.gettempdir()) / f"qprof-causes-{os.getuid()}"
 ENVIRONMENT = {"LD_LIBRARY_PATH": LIBDIR, "OMP_NUM_THREADS": 2}
 GREATEST_GAIN, TOLERANCE, REAL_GAIN = 10, 1.5, 1.2
 TIMINGS, PATIENCE = 3, 20
-SET_UP = r"(allocate|numbers|random_numbers|shuffled|next_random|\w*memset|\()"
 
 Pair = namedtuple("Pair", "source name cause cure command cured_flags", defaults=[""])
 
@@ -83,15 +82,18 @@ def real_times(pair, folder, again):
 
 
 def diagnose(pair, folder, options):
-    """The analysis of the marked region, or with --loops of the longest loop."""
+    """The first in rank of the marked region and its loops, with the gain that it gives the region."""
     command = [QPLOT, "run", "--loops", "--format", "csv", "--"] if options.loops else []
     run([*command, build(pair, False)], cwd=folder, env=ENVIRONMENT, timeout=3 * PATIENCE)
     if options.show:
         print(run([QPLOT, "report.csv"], cwd=folder).stdout)
     rows = parse_rows(run([QPLOT, "report.csv", "--format", "csv"], cwd=folder).stdout)
-    marked = rows.pop("kernel")
-    loops = [row for name, row in rows.items() if row["seconds"] and not re.match(SET_UP, name)]
-    return max(loops, key=lambda row: float(row["seconds"]), default=marked) if options.loops else marked
+    report = parse_rows((folder / "report.csv").read_text())
+    name = next(name for name in rows if "kernel" in (name, report[name]["parent"]))
+    if rows[name]["expected_gain"] and report[name]["seconds"]:
+        share = min(float(report[name]["seconds"]) / float(report["kernel"]["seconds"]), 1)
+        rows[name]["expected_gain"] = 1 / (1 - share + share / float(rows[name]["expected_gain"]))
+    return rows[name]
 
 
 def is_near(expected, real):
@@ -124,7 +126,8 @@ def main():
     if not pairs:
         parser.error("no pair has that name or cause")
 
-    print(f"{'pair':18}{'ms':>5}  {'true cause':17}{'named cause':18}{'named cure':18}{'real':>6}{'expected':>9}  true cure")
+    print(f"{'pair':18}{'ms':>5}  {'true cause':17}{'named cause':18}{'named cure':18}"
+          f"{'real':>6}{'expected':>9}  true cure")
     verdicts = []
     for pair in pairs:
         with tempfile.TemporaryDirectory() as folder:
