@@ -140,6 +140,17 @@ static void fit_time(struct qplot_sampled_time *timing, const struct qprof_row *
     timing->preempted_seconds = fmax(timing->seconds - running, 0);
 }
 
+static void set_kernel_use(struct qprof_row *row, const struct qplot_sampled_time *timing,
+                           const struct qprof_row *whole)
+{
+    double repeated = round(fmax(timing->page_faults - timing->new_pages, 0));
+
+    row->figure[QPROF_SYSTEM_SECONDS] = timing->system_seconds;
+    row->figure[QPROF_PAGE_FAULTS] = timing->page_faults;
+    row->figure[QPROF_REPEATED_FAULTS] =
+        whole ? fmin(repeated, whole->figure[QPROF_REPEATED_FAULTS]) : repeated;
+}
+
 static void set_time(struct qprof_row *row, struct qplot_hot_spot *spot, const struct qplot_survey *survey,
                      const struct qprof_row *whole, double run_seconds)
 {
@@ -159,6 +170,7 @@ static void set_time(struct qprof_row *row, struct qplot_hot_spot *spot, const s
                                    ? fmin(whole->figure[QPROF_NODES], timing->process_count)
                                    : NAN;
     row->figure[QPROF_REF_CYCLES] = round(spot->total.cpu_seconds * survey->rates.reference);
+    set_kernel_use(row, timing, whole);
     row->thread_seconds = timing->thread_seconds;
     row->thread_count = timing->thread_count;
     timing->thread_seconds = NULL;
@@ -279,6 +291,21 @@ static void add_rows(struct qprof_report *report, struct qplot_survey *survey)
     free(order);
 }
 
+/* A region's time includes that of the regions inside it. */
+static void add_spinning(struct qprof_report *report, const struct qplot_survey *survey)
+{
+    for (uint32_t region = 0; region < survey->recording->region_count; region++) {
+        const struct qprof_row *found = row_of(report, survey, region);
+        struct qprof_row *row = found ? &report->rows[found - report->rows] : NULL;
+        for (size_t depth = 0; row && depth < report->row_count && survey->regions[region].same_work;
+             depth++) {
+            double *seconds = &row->figure[QPROF_SPINNING_SECONDS];
+            *seconds = fmax(*seconds, 0) + survey->recording->waiting_seconds[region];
+            row = row->parent ? qprof_report_find_row(report, row->parent) : NULL;
+        }
+    }
+}
+
 static void note_missing_time(struct qprof_report *report, const struct qplot_recording *recording)
 {
     double untraced = 0;
@@ -327,6 +354,7 @@ static void add_loop_rows(struct qprof_report *report, struct qplot_survey *surv
     qplot_survey_run(survey);
     qualify_names(survey, false);
     qualify_names(survey, true);
+    add_spinning(report, survey);
     add_rows(report, survey);
     note_spots(report, survey);
     note_missing_time(report, survey->recording);

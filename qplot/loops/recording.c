@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 #include <uthash.h>
 
 #include "base/files.h"
@@ -213,6 +214,9 @@ static void read_sample(struct reader *reader, const struct record *record)
         .present_seconds = read.present_nanoseconds * 1e-9,
         .cpu_seconds = read.cpu_nanoseconds * 1e-9,
         .wall_seconds = read.wall_nanoseconds * 1e-9,
+        .system_seconds = read.system_nanoseconds * 1e-9,
+        .page_faults = read.page_faults,
+        .new_pages = read.grown_kibibytes * 1024.0 / getpagesize(),
     };
 }
 
@@ -332,8 +336,9 @@ static int compare_samples(const void *left, const void *right)
     return 0;
 }
 
-static void drop_untraced_samples(struct qplot_object *object)
+static void drop_untraced_samples(struct qplot_object *object, double *waiting_seconds)
 {
+    bool may_wait = *object->path && !strstr(basename(object->path), "qprof");
     qplot_sort(object->samples, object->sample_count, sizeof *object->samples, compare_samples);
     size_t kept = 0, next_block = 0;
     uint64_t covered_to = 0;
@@ -345,10 +350,12 @@ static void drop_untraced_samples(struct qplot_object *object)
             covered_to = end > covered_to ? end : covered_to;
         }
         /* Code that is in no file may be other code, at the same address, in the other pass. */
-        if (sample->address < covered_to && *object->path)
+        if (sample->address < covered_to && *object->path) {
             object->samples[kept++] = *sample;
-        else
-            object->untraced_seconds += sample->cpu_seconds;
+            continue;
+        }
+        object->untraced_seconds += sample->cpu_seconds;
+        waiting_seconds[sample->region] += may_wait ? sample->cpu_seconds : 0;
     }
     object->sample_count = kept;
 }
@@ -401,8 +408,9 @@ int qplot_recording_read(struct qplot_recording *recording, const struct qplot_p
     reader.native = true;
     if (!status && folders->native)
         status = read_directory(&reader, folders->native, error);
+    recording->waiting_seconds = qplot_allocate(recording->region_count, sizeof(double));
     for (size_t i = 0; i < recording->object_count; i++) {
-        drop_untraced_samples(&recording->objects[i]);
+        drop_untraced_samples(&recording->objects[i], recording->waiting_seconds);
         scale_mispredictions(&recording->objects[i]);
     }
     assign_lanes(recording);
@@ -435,4 +443,5 @@ void qplot_recording_free(struct qplot_recording *recording)
     free(recording->objects);
     free(recording->regions);
     free(recording->processes);
+    free(recording->waiting_seconds);
 }

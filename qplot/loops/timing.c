@@ -11,6 +11,9 @@ void qplot_timing_add(struct qplot_sampled_time *timing, const struct qplot_samp
 {
     timing->samples = qplot_grow(timing->samples, timing->sample_count, sizeof *timing->samples);
     timing->samples[timing->sample_count++] = *sample;
+    timing->system_seconds += sample->system_seconds;
+    timing->page_faults += sample->page_faults;
+    timing->new_pages += sample->new_pages;
 }
 
 static int compare_threads(const void *left, const void *right)

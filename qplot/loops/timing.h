@@ -14,9 +14,10 @@ struct qplot_sampled_time {
     size_t sample_count;
 
     /* Set by qplot_timing_finish(). */
-    bool known;                                  /* there are enough samples */
-    double seconds;                              /* for which some thread was in the row */
-    double preempted_seconds, longest_preempted; /* as in a row */
+    bool known;                                    /* there are enough samples */
+    double seconds;                                /* for which some thread was in the row */
+    double preempted_seconds, longest_preempted;   /* as in a row */
+    double system_seconds, page_faults, new_pages; /* of all its threads */
     double *thread_seconds;
     size_t thread_count; /* of those that worked in it at once, in all processes */
     size_t process_count;

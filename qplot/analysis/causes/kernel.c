@@ -13,7 +13,8 @@ static const double huge_fault_seconds = 200e-6;
 static const double clearing_share = 0.35; /* of a fault, which a huge page does not save */
 
 static const struct qplot_wording reuse = {
-    "It takes {count} page faults, {share} of them on memory that the program freed and took again.",
+    "[is_giving_back?It gives memory back to the kernel, which the program then takes again.|It takes "
+    "{count} page faults, {share} of them on memory that the program freed and took again.]",
     "Allocate that memory once and keep it, or have malloc keep it: run with MALLOC_MMAP_MAX_=0 "
     "MALLOC_TRIM_THRESHOLD_=100000000000 in the environment."};
 static const struct qplot_wording first_touch = {
@@ -151,7 +152,10 @@ static void estimate_calls(const struct qplot_site *site, double seconds)
            transfers = fmax(figure[QPROF_READ_CALLS], 0) + fmax(figure[QPROF_WRITE_CALLS], 0);
     const double many = 100;
 
-    if (figure[QPROF_OPEN_CALLS] > fmax(count / 8, many))
+    if (codelet->row->loop && figure[QPROF_REPEATED_FAULTS] > fmax(count, many) &&
+        figure[QPROF_MEMORY_CALLS] > count)
+        ESTIMATE(QPLOT_CAUSE_PAGE_FAULTS, 0, QPLOT_CURE_REUSE_MEMORY, &reuse, {"is_giving_back", true});
+    else if (figure[QPROF_OPEN_CALLS] > fmax(count / 8, many))
         ESTIMATE(QPLOT_CAUSE_SYSTEM, transfers / count / 2, QPLOT_CURE_HOIST, &opens,
                  {"count", figure[QPROF_OPEN_CALLS]});
     else if (transfers > count / 3)
