@@ -42,6 +42,7 @@ struct thread_clock {
     bool has_timer;
     int timer;
     struct reading last_tick;
+    bool was_faulting; /* at the event's last tick */
 };
 
 static _Thread_local struct thread_clock own __attribute__((tls_model("initial-exec")));
@@ -76,6 +77,13 @@ static void weigh_tick(bool from_timer, struct qprof_interruption at)
         unplaced = silent;
         on_tick((struct qprof_tick){.cpu_nanoseconds = unplaced});
     }
+    /* Code that takes one fault after another is seldom caught. Those before a system call wait for its next
+     * tick. */
+    if (from_timer && own.was_faulting) {
+        own.last_tick.page_faults = after.page_faults = before.page_faults;
+        own.last_tick.peak_kibibytes = after.peak_kibibytes = before.peak_kibibytes;
+    }
+    own.was_faulting = !from_timer && after.page_faults > before.page_faults;
     /* A thread that never chose to sleep was in this code even while others had its core. */
     uint64_t present = after.sleeps == before.sleeps && !unplaced ? after.now - before.now : used - unplaced;
     on_tick((struct qprof_tick){at.pc, after.now, used - unplaced, present, system - unplaced,

@@ -9,6 +9,8 @@ static const double copy_rate = 4e9;        /* bytes a second, to or from the pa
 static const double call_work = 3;          /* a usual call, in calls that do nothing */
 static const double dearest_fault = 3;      /* in this machine's usual ones, on small pages */
 static const double way_share = 0.4;        /* of a fault, at most, for entering and leaving the kernel */
+/* A new page that is read and then written takes two faults, and one of them adds no memory. */
+static const double mostly_repeated = 0.55;
 static const double huge_fault_seconds = 200e-6;
 static const double clearing_share = 0.35; /* of a fault, which a huge page does not save */
 
@@ -118,7 +120,7 @@ static void estimate_faults(const struct qplot_site *site, double seconds)
 
     if (memory_calls > count)
         ESTIMATE(QPLOT_CAUSE_SYSTEM, 0, QPLOT_CURE_HOIST, &calls, {"count", memory_calls});
-    else if (repeated > 1 - 2 * clearing_share)
+    else if (repeated > mostly_repeated)
         ESTIMATE(QPLOT_CAUSE_PAGE_FAULTS, 1 - repeated, QPLOT_CURE_REUSE_MEMORY, &reuse, {"count", count},
                  {"share", repeated});
     else if (small_pages)
