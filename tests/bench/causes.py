@@ -84,11 +84,14 @@ def real_times(pair, folder, again):
 def diagnose(pair, folder, options):
     """The first in rank of the marked region and its loops, with the gain that it gives the region."""
     command = [QPLOT, "run", "--loops", "--format", "csv", "--"] if options.loops else []
-    run([*command, build(pair, False)], cwd=folder, env=ENVIRONMENT, timeout=3 * PATIENCE)
+    for _ in range(TIMINGS):  # a disturbed row gets no verdict
+        run([*command, build(pair, False)], cwd=folder, env=ENVIRONMENT, timeout=3 * PATIENCE)
+        report = parse_rows((folder / "report.csv").read_text())
+        if report["kernel"]["disturbed"] in ("", "0"):
+            break
     if options.show:
         print(run([QPLOT, "report.csv"], cwd=folder).stdout)
     rows = parse_rows(run([QPLOT, "report.csv", "--format", "csv"], cwd=folder).stdout)
-    report = parse_rows((folder / "report.csv").read_text())
     name = next(name for name in rows if "kernel" in (name, report[name]["parent"]))
     if rows[name]["expected_gain"] and report[name]["seconds"]:
         share = min(float(report[name]["seconds"]) / float(report["kernel"]["seconds"]), 1)

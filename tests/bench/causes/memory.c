@@ -182,16 +182,17 @@ APART void count_hits(long n, const int *bucket, char *records, long record_byte
         ++*(int *)(records + bucket[i] * record_bytes);
 }
 
-/* The counters' lines fit in the caches, but each is on a page of its own. */
+/* The counters' lines fit in the caches, but each is on a page of its own. Huge pages gain little in a
+ * virtual machine whose host has small ones. */
 // record_headers | tlb | huge pages | gcc -O2 -g
 APART double record_headers(void)
 {
-    long n = input(16384), record_bytes = input(4096 + 64);
-    char *records = aligned_alloc(2 << 20, 66 << 20);
+    long n = input(8192), record_bytes = input(4096 + 64);
+    char *records = aligned_alloc(2 << 20, 34 << 20);
     int *bucket = shuffled(n);
-    madvise(records, 66 << 20, CURED ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
-    memset(records, 0, 66 << 20);
-    MEASURE(1200, count_hits(n, bucket, records, record_bytes));
+    madvise(records, 34 << 20, CURED ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+    memset(records, 0, 34 << 20);
+    MEASURE(4500, count_hits(n, bucket, records, record_bytes));
     double hits = *(int *)(records + 9 * record_bytes);
     free(records);
     return hits;
