@@ -87,7 +87,7 @@ def diagnose(pair, folder, options):
     for _ in range(TIMINGS):  # a disturbed row gets no verdict
         run([*command, build(pair, False)], cwd=folder, env=ENVIRONMENT, timeout=3 * PATIENCE)
         report = parse_rows((folder / "report.csv").read_text())
-        if report["kernel"]["disturbed"] in ("", "0"):
+        if report["kernel"].get("disturbed", "") in ("", "0"):
             break
     if options.show:
         print(run([QPLOT, "report.csv"], cwd=folder).stdout)
