@@ -56,7 +56,11 @@ enum qprof_miss_count {
 typedef void qprof_miss_sink(uint32_t owner, uint32_t region, const int64_t counts[QPROF_MISSES_COUNT]);
 
 enum {
-    QPROF_EXAMPLE_BITS = 47
+    /* Between those of Zen 2 to Zen 5 and of Intel's servers, which have 64 to 96, and 1536 to 4096. */
+    QPROF_TLB1_ENTRIES = 96,
+    QPROF_TLB2_ENTRIES = 3072,
+
+    QPROF_EXAMPLE_BITS = 47,
 };
 
 /* A value under the logarithm of the number of events that it stands for. The whole fits in a double. */

@@ -15,10 +15,6 @@ enum {
     STILL_FILLING = 24,       /* pages in a step, apart from sequential ones */
     PAGES_WORTH_ASKING = 128, /* likewise: about huge pages */
 
-    /* Between those of Zen 2 to Zen 5 and of Intel's servers, which have 64 to 96, and 1536 to 4096. */
-    TLB1_ENTRIES = 96,
-    TLB2_ENTRIES = 3072,
-
     STREAM_MEMORY = 64, /* misses, after which a prefetcher has forgotten a stream */
     STREAM_REACH = 2 * QPROF_LINE_BYTES,
     MOST_UNROLLED = 32,
@@ -129,7 +125,7 @@ static uint32_t empty_cache(struct cache *cache)
 void qprof_window_open(struct qprof_window *window)
 {
     qprof_recency_start(&window->recent_lines, empty_cache(&window->l1), empty_cache(&window->l2));
-    qprof_recency_start(&window->recent_pages, TLB1_ENTRIES, TLB2_ENTRIES);
+    qprof_recency_start(&window->recent_pages, QPROF_TLB1_ENTRIES, QPROF_TLB2_ENTRIES);
     window->accesses = window->misses = window->new_pages = window->pages_at_check = 0;
     window->extra_cost = 0;
     window->last_page = 0;
@@ -376,7 +372,7 @@ static bool use_line(struct qprof_window *window, struct access *access)
 static bool check_progress(struct qprof_window *window)
 {
     bool filling = window->new_pages - window->pages_at_check >= STILL_FILLING &&
-                   window->recent_pages.count < TLB2_ENTRIES;
+                   window->recent_pages.count < QPROF_TLB2_ENTRIES;
     bool has_room = window->accesses < MOST_WARMING && window->recent_lines.count < QPROF_RECENCY_KEYS / 2;
 
     if (window->warm)
@@ -478,7 +474,9 @@ static void rank_examples(struct tally *tally)
         count[i] = qprof_example((uint64_t)count[i], events[i]);
 }
 
-int64_t qprof_window_close(struct qprof_window *window, void (*take)(void *data, uint32_t owner, uint32_t region, const int64_t *counts), void *data)
+int64_t qprof_window_close(struct qprof_window *window,
+                           void (*take)(void *data, uint32_t owner, uint32_t region, const int64_t *counts),
+                           void *data)
 {
     for (struct tally *tally = window->tallies + 1; tally <= window->tallies + (1 << TALLY_BITS); tally++) {
         if (!tally->owner)

@@ -9,43 +9,45 @@
 static const struct qplot_wording
     pad_rows = {
         "{share} of its misses in {level} are conflicts: it steps through [subject?{subject}|an array] by "
-        "{stride} bytes, so the lines crowd into a few sets.",
+        "{stride_count} bytes, so the lines crowd into a few sets.",
         "Pad [fortran?the leading dimension|each row or record] of [subject?{subject}|that array] by 64 bytes "
-        "({padding} elements of {element} bytes)."},
+        "({padding_count} elements of {element_count} bytes)."},
     pad_arrays = {
         "{share} of its misses in {level} are conflicts: [other?{subject}, {other} and others|the arrays that "
         "it uses together] start at the same offset in a page, so they crowd into the same sets.",
         "Start each array 128 bytes further into its page than the one before, by padding between them or "
         "offsetting their allocations."},
     interchange = {
-        "It steps through [subject?{subject}|an array] by {stride} bytes, and uses {used_share} of each cache "
+        "It steps through [subject?{subject}|an array] by {stride_count} bytes, and uses {used_share} of each cache "
         "line that it fetches.",
         "Interchange the loops so that the innermost runs over the [fortran?first|last] index, if no "
         "iteration needs a result that would then come later; or store the array transposed."},
     transpose = {
-        "It goes along one array but steps through [subject?{subject}|another] by {stride} bytes, and uses "
+        "It goes along one array but steps through [subject?{subject}|another] by {stride_count} bytes, and uses "
         "{used_share} of each cache line that it fetches.",
-        "Tile (block) both loops, {tile} by {tile} elements, so that each line is used whole while it is in L1."},
+        "Tile (block) both loops, {tile_count} by {tile_count} elements, so that each line is used whole while it is in L1."},
     fields = {
-        "It uses {used_share} of each cache line that it fetches[subject? from {subject}][stride?, in steps of "
-        "{stride} bytes].",
+        "It uses {used_share} of each cache line that it fetches[subject? from {subject}][stride_count?, in steps of "
+        "{stride_count} bytes].",
         "Keep the fields that this loop uses in arrays of their own (a structure of arrays)."},
     long_chain = {
         "It waits for {misses_count} scattered loads from {level}, and each one's address comes from the one before.",
         "Lay the nodes out in the order in which they are visited, or follow several chains in one loop."},
     short_chains = {
-        "It waits for {misses_count} scattered loads from {level}, in chains of {length} in which each "
+        "It waits for {misses_count} scattered loads from {level}, in chains of {length_count} in which each "
         "address comes from the load before.",
-        "Follow {chains} chains side by side, a step of each in turn, and prefetch each one's next address."},
+        "Follow {chains_count} chains side by side, a step of each in turn, and prefetch each one's next address."},
     prefetch = {
         "It waits for {misses_count} scattered loads[subject? of {subject}] from {level}, which no prefetcher "
         "foresees and too few of which overlap.",
-        "Prefetch the element that is needed {distance} iterations ahead[c?, with __builtin_prefetch()|rust?, "
+        "Prefetch the element that is needed {distance_count} iterations ahead[c?, with __builtin_prefetch()|rust?, "
         "with _mm_prefetch()], or gather the values in a short loop of their own first."},
     reorder = {
         "It waits for {misses_count} scattered accesses[subject? to {subject}] from {level}, as many at once "
         "as the core allows.",
         "If the same indices serve many times, sort them, or renumber the data in the order of its use."},
+    scattered = {
+        "It waits for {misses_count} accesses[subject? to {subject}] from {level}, which lie pages apart.", NULL},
     huge_pages = {
         "{misses_count} of its accesses[subject? to {subject}] miss the TLB, as they are scattered over too "
         "many 4 KiB pages.",
@@ -75,20 +77,26 @@ static const double clear_overlap = 1.25; /* the same, for a run of loops */
 static const double most_tile_reuse = 16; /* as tiles have edges, and a cache holds only so much */
 static const double fitting_share = 0.7;  /* of a cache, that data may fill and still stay there */
 static const double least_allocate = 0.2; /* of the RAM traffic */
-static const double long_chain_loads = 64;
-static const double side_by_side = 8;    /* chains */
-static const double prefetch_cycles = 1; /* to work out and issue one */
+static const double long_loop = 65;       /* iterations */
+static const double side_by_side = 8;     /* chains */
+static const double prefetch_cycles = 1;  /* to work out and issue one */
 
 /* What the causes so far have left. */
 struct state {
     const struct qplot_site *site;
     const struct qplot_spot *spot;
     struct qplot_misses all, left;
+    bool is_rough; /* the cure in hand may not be open to this code */
 };
 
 static double cited_if(bool condition, double value)
 {
     return condition ? value : NAN;
+}
+
+static double trips_of(const struct qplot_spot *spot)
+{
+    return spot->iterations / fmax(spot->entries, 1);
 }
 
 static struct qplot_time time_of(const struct state *state, const struct qplot_misses *misses)
@@ -102,7 +110,14 @@ static void blame(const struct state *state, enum qplot_cause cause, const struc
 {
     struct qplot_time with = time_of(state, &state->left), rest = time_of(state, without);
 
-    qplot_blame_misses(state->site, cause, &with, &rest, &after, suggestion);
+    for (int part = QPLOT_PART_TRAFFIC; part <= QPLOT_PART_TLB; part++) {
+        double seconds = with.part[part] - rest.part[part];
+        if (!(seconds > 0))
+            continue;
+        struct qplot_estimate *estimate = qplot_add_estimate(state->site, cause, part, seconds, suggestion);
+        estimate->after = after;
+        estimate->is_rough = state->is_rough;
+    }
 }
 
 static void charge(const struct qplot_site *site, struct qplot_time *time)
@@ -139,8 +154,8 @@ static void find_conflicts(struct state *state)
         QPLOT_CURE_PAD, examples->conflict_stride_bytes > 0 ? &pad_rows : &pad_arrays,
         examples->conflict_array,
         {"share", state->all.lines[cache][QPLOT_COLLIDING] / qplot_lines_missing(&state->all, cache)},
-        {"level", cache}, {"stride", examples->conflict_stride_bytes}, {"element", element},
-        {"padding", floor(QPROF_LINE_BYTES / element)});
+        {"level", cache}, {"stride_count", examples->conflict_stride_bytes}, {"element_count", element},
+        {"padding_count", floor(QPROF_LINE_BYTES / element)});
 
     if (pad->subject && *examples->rival_array && strcmp(pad->subject, examples->rival_array) != 0)
         pad->other = examples->rival_array;
@@ -215,9 +230,10 @@ static void find_stride(struct state *state)
     double used = qplot_line_use(spot), stride = spot->examples.stride_bytes;
     bool strided = qplot_sampled_share(spot, QPROF_MISSES_STRIDED, QPROF_MISSES_L1) > 0.25;
     bool collides = state->all.lines[0][QPLOT_COLLIDING] > 0;
+    /* Whole lines at a long stride are worth putting in sequence, unless they are a tile's already. */
+    bool jumps = strided && state->left.lines[0][QPLOT_STRIDED] > 0 && trips_of(spot) >= long_loop;
 
-    if (scattered_share(spot) > 0.5 || (collides && !strided) ||
-        (used > poor_use && !(state->left.lines[0][QPLOT_STRIDED] > 0 && strided)))
+    if (scattered_share(spot) > 0.5 || (collides && !strided) || (used > poor_use && !jumps))
         return;
     bool returns = qplot_sampled_share(spot, QPROF_MISSES_REST_OF_LINE, QPROF_MISSES_L1) > 0.25 ||
                    (strided && stride >= long_stride);
@@ -226,8 +242,8 @@ static void find_stride(struct state *state)
     struct qplot_suggestion *cure = QPLOT_CURE(
         returns ? QPLOT_CURE_INTERCHANGE : QPLOT_CURE_LAYOUT, returns ? &interchange : &fields,
         spot->examples.array,
-        {"stride", strided ? stride : cited_if(returns || spot->stride_bytes > 0, spot->stride_bytes)},
-        {"used_share", used}, {"tile", 32});
+        {"stride_count", strided ? stride : cited_if(returns || spot->stride_bytes > 0, spot->stride_bytes)},
+        {"used_share", used}, {"tile_count", 32});
     struct qplot_misses cured = dense;
 
     if (!returns) {
@@ -271,6 +287,15 @@ static struct qplot_time time_in_order(const struct state *state)
     return time_of(state, &misses);
 }
 
+/* Whether it uses so little of each page that no order would bring its accesses together. Scattered accesses
+ * hit the TLB as often as that covers their pages. */
+static bool is_sparse(const struct state *state)
+{
+    double hits = 1 - state->all.tlb[1] / fmax(state->all.lines[0][QPLOT_SCATTERED], 1);
+
+    return 4 * QPROF_TLB2_ENTRIES > fmax(hits, 1e-2) * qplot_footprint_lines(state->site) && hits < 0.5;
+}
+
 /* With the misses started long before their use, so that the core works meanwhile. */
 static struct qplot_time time_prefetched(const struct state *state, double overlap)
 {
@@ -302,22 +327,32 @@ static double prefetch_distance(const struct state *state, int cache)
 static void find_latency(struct state *state)
 {
     const struct qplot_spot *spot = state->spot;
-    struct qplot_misses without = qplot_misses_without(state->left, QPLOT_SCATTERED);
+    struct qplot_misses without =
+        qplot_misses_without(qplot_misses_without(state->left, QPLOT_SCATTERED), QPLOT_STRIDED);
+    bool indexed = spot->mix.pattern[QPLOT_PATTERN_INDIRECT] > 0;
     int cache = costliest_cache(state, QPLOT_SCATTERED);
-    double length = spot->iterations / fmax(spot->entries, 1);
+    double length = trips_of(spot);
     bool chases = qplot_chases_pointers(spot);
     struct qplot_time after = time_prefetched(state, chases ? side_by_side : INFINITY);
-    struct qplot_suggestion *cure = QPLOT_CURE(
-        QPLOT_CURE_PREFETCH, chases ? &short_chains : &prefetch, spot->examples.array,
-        {"misses_count", state->all.lines[cache][QPLOT_SCATTERED]}, {"level", qplot_level_behind(cache)},
-        {"distance", prefetch_distance(state, cache)}, {"length", round(length)}, {"chains", side_by_side});
+    struct qplot_suggestion *cure =
+        QPLOT_CURE(QPLOT_CURE_PREFETCH, chases ? &short_chains : &prefetch, spot->examples.array,
+                   {"misses_count", state->all.lines[cache][QPLOT_SCATTERED]},
+                   {"level", qplot_level_behind(cache)}, {"distance_count", prefetch_distance(state, cache)},
+                   {"length_count", round(length)}, {"chains_count", side_by_side});
 
-    if (chases ? length >= long_chain_loads : stalls_of(&after) > 0.7 * stalls_of(&state->site->time)) {
+    if (chases ? length >= long_loop : stalls_of(&after) > 0.7 * stalls_of(&state->site->time)) {
         cure->cure = QPLOT_CURE_REORDER;
         cure->wording = chases ? &long_chain : &reorder;
         after = time_in_order(state);
     }
+    if (cure->wording == &reorder && is_sparse(state)) {
+        cure->cure = QPLOT_CURE_NONE;
+        cure->wording = &scattered;
+    }
+    /* Computed addresses cannot be sorted, nor always be known beyond the end of a short loop. */
+    state->is_rough = !chases && !indexed && (cure->cure != QPLOT_CURE_PREFETCH || length < long_loop);
     blame(state, QPLOT_CAUSE_MEMORY_LATENCY, &without, after, cure);
+    state->is_rough = false;
     state->left = without;
 }
 
@@ -428,7 +463,8 @@ static void estimate(const struct qplot_site *site)
 {
     if (!site->spot)
         return;
-    struct state state = {site, site->spot, qplot_misses_of(site->spot), {.overlap = 0}};
+    struct qplot_misses misses = qplot_misses_of(site->spot);
+    struct state state = {site, site->spot, misses, misses, false};
     find_conflicts(&state);
     find_stride(&state);
     find_tlb_misses(&state);

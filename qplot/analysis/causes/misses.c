@@ -8,8 +8,10 @@ static const double systematic_conflicts = 0.3; /* of a level's misses; chance a
 
 /* A core's schedulers fill with work that waits for a miss well before its reorder buffer does. */
 static const double window_instructions = 224;
-static const double colliding_overlap = 3; /* lines that come to one set queue for its ways and its bank */
-static const double parallel_walks = 0.5;  /* of the misses in flight */
+/* Lines that come to one set queue for its ways and its bank, and singly if each must first write one back.
+ */
+static const double colliding_overlap = 3;
+static const double parallel_walks = 0.5; /* of the misses in flight */
 static const double tlb1_miss_cycles = 7;
 
 double qplot_sampled(const struct qplot_spot *spot, enum qprof_miss_count count)
@@ -146,7 +148,8 @@ struct qplot_misses qplot_misses_of(const struct qplot_spot *spot)
     deal_out(fetches[0], most, misses.lines[0]);
     sample_sorts(spot, QPROF_MISSES_L2, fetches[0], most);
     /* A window may fall between the columns that bring in new lines. */
-    most[QPLOT_STRIDED] = fmax(most[QPLOT_STRIDED], misses.lines[0][QPLOT_STRIDED] * spot->examples.element_bytes / QPROF_LINE_BYTES);
+    most[QPLOT_STRIDED] = fmax(most[QPLOT_STRIDED], misses.lines[0][QPLOT_STRIDED] *
+                                                        spot->examples.element_bytes / QPROF_LINE_BYTES);
     deal_out(fetches[1], most, misses.lines[1]);
     deal_out(fetches[2], misses.lines[1], misses.lines[2]);
     set_conflicts_apart(spot, &misses);
@@ -201,7 +204,7 @@ struct qplot_time qplot_time_of_misses(const struct qplot_site *site, const stru
 {
     struct qprof_costs costs = qprof_machine_costs(site->machine);
     const double *cost = costs.value, *latency = &cost[QPROF_COST_L1_LATENCY];
-    double in_flight = cost[QPROF_COST_MISSES_IN_FLIGHT], unforeseen[QPROF_CACHE_LEVELS];
+    double in_flight = cost[QPROF_COST_MISSES_IN_FLIGHT];
     struct qplot_time time = site->time;
 
     time.part[QPLOT_PART_TRAFFIC] = moving_seconds(site, misses, qplot_busiest_cache(site, misses));
@@ -209,10 +212,11 @@ struct qplot_time qplot_time_of_misses(const struct qplot_site *site, const stru
     for (int level = 0; level < QPROF_CACHE_LEVELS; level++) {
         const double *lines = misses->lines[level];
         double further = fmax(latency[level + 1] - latency[level], 0);
-        unforeseen[level] = lines[QPLOT_STRIDED] + lines[QPLOT_SCATTERED];
-        time.part[QPLOT_PART_LATENCY] +=
-            exposed(site, misses, unforeseen[level], further, in_flight) +
-            exposed(site, misses, lines[QPLOT_COLLIDING], further, colliding_overlap);
+        double dirty = fmin(fmax(misses->bytes_per_line[level] / QPROF_LINE_BYTES - 1, 0), 1);
+        double unforeseen = lines[QPLOT_STRIDED] + lines[QPLOT_SCATTERED];
+        time.part[QPLOT_PART_LATENCY] += exposed(site, misses, unforeseen, further, in_flight) +
+                                         exposed(site, misses, lines[QPLOT_COLLIDING], further,
+                                                 colliding_overlap - (colliding_overlap - 1) * dirty);
     }
 
     /* Scattered loads from RAM push the page tables out of the caches. */
@@ -258,15 +262,4 @@ double qplot_passes(const struct qplot_site *site, const struct qplot_spot *spot
     const struct qplot_codelet *region = site->codelet->row->loop ? site->codelet->parent : site->codelet;
 
     return fmax(spot->nest_entries / team_of(site->codelet->row), region ? calls_of(region->row) : 1);
-}
-
-void qplot_blame_misses(const struct qplot_site *site, enum qplot_cause cause, const struct qplot_time *with,
-                        const struct qplot_time *without, const struct qplot_time *after,
-                        const struct qplot_suggestion *suggestion)
-{
-    for (int part = QPLOT_PART_TRAFFIC; part <= QPLOT_PART_TLB; part++) {
-        double seconds = with->part[part] - without->part[part];
-        if (seconds > 0)
-            qplot_add_estimate(site, cause, part, seconds, suggestion)->after = *after;
-    }
 }

@@ -60,12 +60,7 @@ double qplot_passes(const struct qplot_site *site, const struct qplot_spot *spot
 
 double qplot_seconds_of_nanoseconds(const struct qplot_site *site, double nanoseconds);
 
-/* Give a cause the time between two states of the site's misses, in each part where there is any, with a cure
- * that leaves `after`. */
-void qplot_blame_misses(const struct qplot_site *site, enum qplot_cause cause, const struct qplot_time *with,
-                        const struct qplot_time *without, const struct qplot_time *after,
-                        const struct qplot_suggestion *suggestion);
-
+/* A suggestion about an array, whose name may be "". The last arguments are its evidence. */
 #define QPLOT_CURE(remedy, words, array, ...)                                                                \
     (&(struct qplot_suggestion){.finding = {QPLOT_CLASS_UNKNOWN, NAN, {__VA_ARGS__}},                        \
                                 .cure = (remedy),                                                            \

@@ -4,7 +4,7 @@
 /* clang-format off */
 static const struct qplot_wording
     hot_line = {
-        "{writers} of its threads [is_several?write|writes] to a cache line [subject?of {subject}|on the heap or "
+        "{writers_count} of its threads [is_several?write|writes] to a cache line [subject?of {subject}|on the heap or "
         "the stack] in which [is_several?each uses bytes of its own|another reads other bytes], {accesses_count} "
         "times in all.",
         "Give each thread's part [subject?of {subject} ]128 bytes of its own[c? (alignas(128))|rust? "
@@ -54,7 +54,7 @@ static void estimate(const struct qplot_site *site)
     qplot_add_estimate(site, QPLOT_CAUSE_FALSE_SHARING, QPLOT_PART_COHERENCE, seconds_of(site),
                        QPLOT_CURE(is_hot ? QPLOT_CURE_PAD : QPLOT_CURE_COARSEN,
                                   is_hot ? &hot_line : &interleaved, examples->shared_array,
-                                  {"writers", examples->writers}, {"is_several", examples->writers > 1},
+                                  {"writers_count", examples->writers}, {"is_several", examples->writers > 1},
                                   {"accesses_count", qplot_sampled(site->spot, QPROF_MISSES_FALSE_SHARING)}));
 }
 
