@@ -28,7 +28,7 @@ static double times_taken(const struct qplot_execution *execution, int number)
     return fmax(taken, 0);
 }
 
-static qprof_register_set flag_registers(unsigned flags)
+qprof_register_set qplot_flag_registers(unsigned flags)
 {
     unsigned carry = qprof_architecture.carry_flag;
     return (flags & carry ? qprof_register_bit(QPLOT_CARRY_FLAG) : 0) |
@@ -39,10 +39,10 @@ static qprof_register_set flag_registers(unsigned flags)
 static void describe_registers(struct qplot_step *step)
 {
     const struct qprof_instruction *instruction = &step->instruction;
-    step->writes = instruction->writes | flag_registers(instruction->flags.changed);
+    step->writes = instruction->writes | qplot_flag_registers(instruction->flags.changed);
     if (step->kind.ignores_inputs)
         return;
-    step->reads = instruction->reads | flag_registers(instruction->flags.read);
+    step->reads = instruction->reads | qplot_flag_registers(instruction->flags.read);
     step->address_reads = instruction->address_reads;
 }
 

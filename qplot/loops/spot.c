@@ -104,6 +104,21 @@ static const struct field fields[] = {
     NUMBER("allocate_bytes", counts[QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_ALLOCATE]),
 
     NUMBER("mispredictions", evidence[QPROF_EVIDENCE_MISPREDICTIONS]),
+    NUMBER("mispredicted_choices", branching.mispredictions[QPLOT_BRANCH_CHOICE]),
+    NUMBER("mispredicted_trip_counts", branching.mispredictions[QPLOT_BRANCH_TRIP_COUNT]),
+    NUMBER("mispredicted_searches", branching.mispredictions[QPLOT_BRANCH_SEARCH]),
+    NUMBER("mispredicted_targets", branching.mispredictions[QPLOT_BRANCH_INDIRECT]),
+    VALUE("worst_branch_rate", branching.worst_rate),
+    INTEGER("worst_branch_line", branching.worst_line, INT32_MAX),
+    VALUE("both_ways", branching.both_ways),
+    FLAG("guards_calls", branching.guards_calls),
+
+    INTEGER("dependence", independence.dependence, QPLOT_DEPENDENCE_COUNT),
+    VALUE("checked_iterations", independence.checked_iterations),
+    VALUE("dependence_distance", independence.distance),
+    FLAG("dependence_in_array", independence.in_array),
+    FLAG("scatters", independence.scatters),
+    FLAG("steers_loads", independence.steers_loads),
 
     SAMPLED("bytes", QPROF_MISSES_SAMPLED_BYTES),
     SAMPLED("l1_misses", QPROF_MISSES_L1),

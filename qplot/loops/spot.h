@@ -41,6 +41,41 @@ enum qplot_chain {
     QPLOT_CHAIN_COUNT,
 };
 
+/* Between a loop's iterations, from the mildest. */
+enum qplot_dependence {
+    QPLOT_DEPENDENCE_UNKNOWN, /* too little was seen */
+    QPLOT_DEPENDENCE_NONE,
+    QPLOT_DEPENDENCE_REDUCTION,
+    QPLOT_DEPENDENCE_CARRIED,
+    QPLOT_DEPENDENCE_COUNT,
+};
+
+/* What the real addresses and registers of sampled iterations showed. It holds for the traced input only. */
+struct qplot_independence {
+    enum qplot_dependence dependence;
+    double checked_iterations;
+    double distance; /* the shortest that is carried, in iterations of the machine code */
+    bool in_array;   /* something is carried by elements of an array, not just by variables */
+    bool scatters; /* it stores at irregular addresses, which may collide in iterations that were not seen */
+    bool steers_loads; /* its branches decide where it loads next, as in a merge or a binary search */
+};
+
+enum qplot_branch_kind {
+    QPLOT_BRANCH_CHOICE,     /* between paths through an iteration */
+    QPLOT_BRANCH_TRIP_COUNT, /* ends a loop, by a count */
+    QPLOT_BRANCH_SEARCH,     /* ends a loop, by the data that it loads */
+    QPLOT_BRANCH_INDIRECT,
+    QPLOT_BRANCH_KINDS,
+};
+
+struct qplot_branching {
+    double mispredictions[QPLOT_BRANCH_KINDS];
+    double worst_rate; /* of the branch that has the most: for each execution */
+    int worst_line;    /* in the spot's file, or 0 */
+    double both_ways;  /* the instructions if every path were taken in each iteration, over those that ran */
+    bool guards_calls; /* some path has a call or an atomic update */
+};
+
 /* Executions of instructions. */
 struct qplot_mix {
     double instructions;
@@ -86,6 +121,8 @@ struct qplot_spot {
     double stride_bytes; /* the longest constant step of a strided access; 0 if it has none */
     enum qplot_chain chain;
     bool chain_through_memory, chain_of_flops;
+    struct qplot_independence independence;
+    struct qplot_branching branching; /* of its own code */
 
     struct qplot_mix mix;             /* of its own code */
     double counts[QPROF_TRACE_COUNT]; /* of its own code, and of those callees that are in the same row */

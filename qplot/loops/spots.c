@@ -3,7 +3,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "qplot/loops/branching.h"
 #include "qplot/loops/build.h"
+#include "qplot/loops/independence.h"
 #include "qplot/loops/miss_examples.h"
 #include "qplot/support/memory.h"
 
@@ -22,6 +24,8 @@ struct piece {
     const struct qplot_calls *calls;
     const struct qplot_routine *routine; /* NULL if its calls are not known */
     bool callees_apart;
+    const struct qplot_recording *recording;
+    uint32_t region;
 };
 
 static bool holds(const struct qplot_quality *quality, int instruction)
@@ -101,6 +105,18 @@ static void add_evidence(struct qplot_spot *spot, const struct piece *piece)
     memcpy(spot->evidence, piece->tally->evidence, sizeof spot->evidence);
 }
 
+static void add_stretches(struct qplot_spot *spot, const struct piece *piece)
+{
+    const struct qplot_graph *graph = &piece->subject->graph;
+    const struct qplot_body *body = piece->quality->main;
+    struct qplot_loop_run run = {piece->recording, piece->subject->object, piece->quality->execution,
+                                 piece->region, graph->nodes[graph->node_of[body->steps->number]].loop};
+
+    if (body->is_loop)
+        spot->independence = qplot_check_independence(&run);
+    spot->branching = qplot_study_branches(piece->subject, piece->quality, spot->file);
+}
+
 static json_t *piece_to_json(const struct piece *piece, double share)
 {
     const struct qplot_subject *subject = piece->subject;
@@ -118,6 +134,7 @@ static json_t *piece_to_json(const struct piece *piece, double share)
     qplot_describe_build(&spot, subject, piece->quality->main);
     describe_body(&spot, piece->quality);
     add_evidence(&spot, piece);
+    add_stretches(&spot, piece);
     add_callees(&spot, piece);
     qplot_describe_misses(&spot, subject, piece->source_loop, piece->quality->execution);
     json_t *entry = qplot_spot_to_json(&spot, share);
@@ -134,7 +151,8 @@ json_t *qplot_spot_of_loop_row(const struct qplot_survey *survey, const struct q
                                const struct qplot_quality *quality)
 {
     struct qplot_calls calls = {0};
-    struct piece piece = {subject, source_loop, quality, &row->total, &calls, NULL, true};
+    struct piece piece = {subject, source_loop, quality,           &row->total, &calls,
+                          NULL,    true,        survey->recording, row->region};
     if (quality->mix.calls > 0)
         calls = qplot_calls_find(survey->subjects, &survey->core, row->region,
                                  &survey->regions[row->region].total);
@@ -152,6 +170,8 @@ struct ranked_spot {
 };
 
 struct search {
+    const struct qplot_recording *recording;
+    uint32_t region;
     struct qplot_calls calls;
     double least_work, share;
     struct ranked_spot *spots;
@@ -191,7 +211,8 @@ static void add_piece(struct search *search, const struct qplot_routine *routine
     qplot_quality_assess(&quality, &routine->execution, in_piece, search->calls.core, total, NAN);
     search->calls.studied += qplot_quality_steps(&quality);
     if (quality.main) {
-        struct piece piece = {subject, source_loop, &quality, total, &search->calls, routine, false};
+        struct piece piece = {subject, source_loop, &quality,          total,         &search->calls,
+                              routine, false,       search->recording, search->region};
         search->spots = qplot_grow(search->spots, search->spot_count, sizeof *search->spots);
         search->spots[search->spot_count++] = (struct ranked_spot){
             fmax(quality.cycles, qplot_rough_cycles(total)), piece_to_json(&piece, search->share)};
@@ -224,7 +245,9 @@ size_t qplot_add_region_spots(struct qprof_report *report, const char *name,
                               const struct qplot_survey *survey, uint32_t region, double share)
 {
     const struct qplot_tally *total = &survey->regions[region].total;
-    struct search search = {.calls = qplot_calls_find(survey->subjects, &survey->core, region, total),
+    struct search search = {.recording = survey->recording,
+                            .region = region,
+                            .calls = qplot_calls_find(survey->subjects, &survey->core, region, total),
                             .least_work = LEAST_SHARE * qplot_rough_cycles(total),
                             .share = share};
     for (size_t i = 0; i < search.calls.routine_count; i++)

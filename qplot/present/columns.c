@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "qplot/present/dependence.h"
 #include "qplot/support/memory.h"
 
 enum {
@@ -176,6 +177,7 @@ static void describe_answer(struct sink *sink, const struct qplot_codelet *codel
     text(sink, 0, "gain_source", NULL, isnan(diagnosis->expected_gain) ? NULL : "modelled");
     number(sink, VERDICT | PAGE, "expected_saved_seconds", "would\nsave", QPLOT_SECONDS,
            codelet->expected_seconds);
+    text(sink, 0, "dependence", NULL, qplot_dependence_name(codelet));
 }
 
 static void describe_verdict(struct sink *sink, const struct qplot_codelet *codelet)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "qplot/present/dependence.h"
 #include "qplot/present/describe.h"
 #include "qplot/present/outputs.h"
 #include "qplot/render/page.h"
@@ -78,6 +79,7 @@ static void write_card(FILE *out, const struct qplot_codelet *codelet)
     write_lines(out, "p class=dim", qplot_describe_model(codelet));
     write_lines(out, "p class=dim", qplot_describe_gains(codelet));
     write_lines(out, "p class=dim", qplot_describe_spread(codelet));
+    write_lines(out, "p class=dim", qplot_describe_dependence(codelet));
     if (codelet->traffic_level != QPLOT_BOUND_UNKNOWN) {
         fputs("<details><summary>Each level</summary>", out);
         qplot_print_levels(out, codelet, true);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "qplot/present/dependence.h"
 #include "qplot/present/describe.h"
 #include "qplot/present/outputs.h"
 #include "qplot/render/text.h"
@@ -65,6 +66,7 @@ static void print_details(FILE *out, const struct qplot_codelet *codelet)
     qplot_print_lines(out, "    ", qplot_describe_model(codelet));
     qplot_print_lines(out, "    ", qplot_describe_gains(codelet));
     qplot_print_lines(out, "    ", qplot_describe_spread(codelet));
+    qplot_print_lines(out, "    ", qplot_describe_dependence(codelet));
     if (codelet->loop)
         print_loop_facts(out, codelet->loop);
     qplot_emphasise(out, QPLOT_PLAIN);

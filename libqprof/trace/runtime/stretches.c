@@ -10,6 +10,7 @@
 /* The budget is in events, each of which takes about as long as 30 traced instructions. */
 enum {
     ALLOWANCE = 1 << 18, /* that a thread may spend before it has earned any */
+    OVERDRAFT = 3 * ALLOWANCE, /* the same, for loops that have had no stretch */
     EARNED_BY_REQUEST = 128,
     TRIPS_FOR_AN_EVENT = 128,
     COST_OF_EXIT = 12,
@@ -65,9 +66,9 @@ static void consider_request(struct qprof_thread *thread, uint32_t tally)
         *requests = (struct qprof_request_count){tally, region, 0, 0};
     state->balance += EARNED_BY_REQUEST;
     if (++requests->count < BACK_OFF * (uint64_t)requests->served ||
-        state->balance < (requests->served ? 0 : -ALLOWANCE))
+        state->balance < (requests->served ? -ALLOWANCE / 2 : -OVERDRAFT))
         return;
-    start(thread, state->balance > -ALLOWANCE / 2 ? QPROF_STRETCH_EVENTS : SHORT_STRETCH,
+    start(thread, requests->served ? QPROF_STRETCH_EVENTS : SHORT_STRETCH,
           requests->count - requests->served, affine);
     requests->served = requests->count;
 }

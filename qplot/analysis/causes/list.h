@@ -2,6 +2,7 @@
 #ifdef QPLOT_ESTIMATOR
 QPLOT_ESTIMATOR(memory)
 QPLOT_ESTIMATOR(sharing)
+QPLOT_ESTIMATOR(branches)
 QPLOT_ESTIMATOR(totals)
 QPLOT_ESTIMATOR(kernel)
 QPLOT_ESTIMATOR(idle) /* last, as it weighs what the others have charged */

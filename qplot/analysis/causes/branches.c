@@ -1,0 +1,115 @@
+/* Branches that the core cannot predict. */
+#include "machine/costs.h"
+#include "qplot/analysis/causes/estimator.h"
+
+/* Of an iteration whose loads must wait for the last one's choice: a load, a comparison, a selection and a
+ * step. */
+static const double steering_cycles = 9;
+static const double selecting = 1.2; /* the instructions of branch-free code, over those of both ways */
+static const double left_by_sorting = 0.05;
+
+#define RATE "is mispredicted {rate_share} of the time: {count} times in all, at {nanoseconds} ns each."
+
+static const struct qplot_wording branch_free = {
+    "A branch " RATE,
+    "Make it branch-free: work out both sides and [fortran?choose with merge(a, b, condition)|choose by "
+    "arithmetic, as in `sum += x * (x > t)`], and store or count unconditionally, as in "
+    "[fortran?`out(n+1) = x; n = n + merge(1, 0, keep)`|`*(out + n) = x; n += keep`]. Keep any test that "
+    "guards "
+    "an invalid access."};
+static const struct qplot_wording sort_by_condition = {
+    "A branch " RATE, "If the order of the elements is free, sort or partition them by that condition once, "
+                      "outside the hot code."};
+static const struct qplot_wording sort_by_length = {"Its trip count varies, so the loop's end " RATE,
+                                                    "If their order is free, sort the items by their trip "
+                                                    "count once, outside the hot code; or pad them to one "
+                                                    "length."};
+static const struct qplot_wording sort_by_target = {
+    "An indirect call or switch " RATE,
+    "If their order is free, group the elements by type or case once, outside the hot code."};
+static const struct qplot_wording search = {"The test that ends the loop " RATE, NULL};
+static const struct qplot_wording no_cure = {"A branch " RATE, NULL};
+static const struct qplot_wording in_callees = {
+    "Branches in the code that it runs are mispredicted {count} times, at {nanoseconds} ns each.", NULL};
+
+static double nanoseconds_each(const struct qplot_site *site)
+{
+    return qprof_machine_costs(site->machine).value[QPROF_COST_MISPREDICTION];
+}
+
+static double seconds_of(const struct qplot_site *site, double mispredictions)
+{
+    return mispredictions * nanoseconds_each(site) * qprof_machine_costs(site->machine).ghz *
+           site->cycle_seconds;
+}
+
+static void charge(const struct qplot_site *site, struct qplot_time *time)
+{
+    if (site->spot)
+        time->part[QPLOT_PART_MISPREDICTION] +=
+            seconds_of(site, site->spot->evidence[QPROF_EVIDENCE_MISPREDICTIONS]);
+}
+
+/* Both sides run, and loads that followed the branch can no longer start before it is decided. */
+static double branch_free_core(const struct qplot_site *site)
+{
+    const struct qplot_spot *spot = site->spot;
+    bool steered = spot->independence.steers_loads || spot->chain == QPLOT_CHAIN_POINTER;
+    double more = spot->cycles * (selecting * fmax(spot->branching.both_ways, 1) - 1) * site->cycle_seconds;
+
+    return fmax(site->time.part[QPLOT_PART_CORE] + more,
+                steered ? spot->iterations * steering_cycles * site->cycle_seconds : 0);
+}
+
+static const struct qplot_wording *words_for(const struct qplot_spot *spot, enum qplot_branch_kind kind)
+{
+    static const struct qplot_wording *const by_kind[QPLOT_BRANCH_KINDS] = {
+        [QPLOT_BRANCH_CHOICE] = &sort_by_condition,
+        [QPLOT_BRANCH_TRIP_COUNT] = &sort_by_length,
+        [QPLOT_BRANCH_SEARCH] = &search,
+        [QPLOT_BRANCH_INDIRECT] = &sort_by_target,
+    };
+    if (spot->branching.mispredictions[kind] < spot->evidence[QPROF_EVIDENCE_MISPREDICTIONS] / 3)
+        return &in_callees;
+    if (kind == QPLOT_BRANCH_CHOICE && (spot->innermost || !spot->is_loop) && !spot->branching.guards_calls)
+        return &branch_free;
+    return by_kind[kind];
+}
+
+static void estimate(const struct qplot_site *site)
+{
+    const struct qplot_spot *spot = site->spot;
+    double count = spot ? spot->evidence[QPROF_EVIDENCE_MISPREDICTIONS] : 0;
+    enum qplot_branch_kind kind = 0;
+
+    if (!(count > 0))
+        return;
+    const struct qplot_branching *branching = &spot->branching;
+    for (enum qplot_branch_kind other = 1; other < QPLOT_BRANCH_KINDS; other++)
+        kind = branching->mispredictions[other] > branching->mispredictions[kind] ? other : kind;
+    const struct qplot_wording *words = words_for(spot, kind);
+    /* The order of an inner loop's entries is not that loop's to say. */
+    bool fixed_order =
+        kind != QPLOT_BRANCH_TRIP_COUNT && spot->independence.dependence == QPLOT_DEPENDENCE_CARRIED;
+    enum qplot_cure cure = !words->cure || !spot->changeable ? QPLOT_CURE_NONE
+                           : words == &branch_free           ? QPLOT_CURE_BRANCHLESS
+                           : fixed_order                     ? QPLOT_CURE_NONE
+                                                             : QPLOT_CURE_REORDER;
+    if (cure == QPLOT_CURE_NONE && words->cure)
+        words = &no_cure;
+    struct qplot_estimate *found = QPLOT_ESTIMATE(
+        site, QPLOT_CAUSE_BRANCHES, QPLOT_PART_MISPREDICTION, seconds_of(site, count), cure, words,
+        {"count", count}, {"nanoseconds", nanoseconds_each(site)}, {"rate_share", branching->worst_rate});
+    double cured = cure == QPLOT_CURE_BRANCHLESS ? 1 : cure == QPLOT_CURE_REORDER ? 1 - left_by_sorting : 0;
+
+    found->after.part[QPLOT_PART_MISPREDICTION] =
+        seconds_of(site, count - cured * branching->mispredictions[kind]);
+    if (words != &in_callees && branching->worst_line) {
+        found->suggestion.file = spot->file;
+        found->suggestion.line = branching->worst_line;
+    }
+    if (cure == QPLOT_CURE_BRANCHLESS)
+        found->after.part[QPLOT_PART_CORE] = branch_free_core(site);
+}
+
+const struct qplot_estimator qplot_branches_estimator = {charge, estimate};
