@@ -43,6 +43,7 @@ struct qprof_classification {
     enum qprof_operation operation;
     unsigned repeats;           /* of the operation: the lanes of a gather, otherwise 1 */
     qprof_register_set factors; /* what a fused multiply-add multiplies */
+    int divisor;                /* the register that a divide divides by; QPROF_REG_NONE if that is loaded */
     bool zeroes;                /* a register, whatever that held */
     bool ignores_inputs;        /* so it waits for none of the registers that it names */
     bool fuses_with_branch;     /* if a conditional one follows */

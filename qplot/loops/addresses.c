@@ -18,7 +18,8 @@ enum {
 
 struct value {
     uint64_t bits;
-    bool loaded; /* it depends on data from an address that changes */
+    bool loaded;     /* it depends on data from an address that changes */
+    uint64_t origin; /* the address of the constant that it is a copy of, or 0 */
 };
 
 struct store {
@@ -37,6 +38,7 @@ struct machine {
 /* What one step saw in its last iterations, latest first. */
 struct history {
     uint64_t address[JUDGED], result[JUDGED];
+    uint64_t second_argument;
     bool address_loaded;
 };
 
@@ -56,7 +58,7 @@ static struct value address_of(const struct machine *machine, const struct qprof
     struct value base = register_value(machine, address->base),
                  index = register_value(machine, address->index);
     return (struct value){base.bits + index.bits * address->scale + address->displacement,
-                          base.loaded || index.loaded};
+                          base.loaded || index.loaded, 0};
 }
 
 static struct value load(const struct machine *machine, struct qplot_step *step, uint64_t address, bool moved)
@@ -70,7 +72,8 @@ static struct value load(const struct machine *machine, struct qplot_step *step,
             return store->value;
         }
     }
-    return (struct value){scramble(address), moved};
+    return (struct value){scramble(address), moved,
+                          step->instruction.access[0].address.pc_relative ? address : 0};
 }
 
 static uint64_t operand_bits(const struct machine *machine, const struct qprof_arithmetic *arithmetic,
@@ -86,28 +89,33 @@ static uint64_t operand_bits(const struct machine *machine, const struct qprof_a
 static struct value compute(const struct machine *machine, const struct qplot_step *step, struct value memory)
 {
     const struct qprof_arithmetic *arithmetic = &step->instruction.arithmetic;
-    struct value hash = {scramble(memory.bits + step->number), memory.loaded};
+    struct value hash = {scramble(memory.bits + step->number), memory.loaded, 0}, source = memory;
+    int sources = step->loads;
     for (int number = 0; number < QPLOT_REGISTER_COUNT; number++) {
         if (step->reads >> number & 1) {
             hash.bits = scramble(hash.bits + machine->registers[number].bits);
             hash.loaded |= machine->registers[number].loaded;
+            source = machine->registers[number];
+            sources++;
         }
     }
     uint64_t left = operand_bits(machine, arithmetic, &arithmetic->left, memory),
              right = operand_bits(machine, arithmetic, &arithmetic->right, memory);
 
+    if (sources == 1 && step->kind.operation == QPROF_OP_NONE && step->instruction.vector_bytes)
+        return source; /* a move */
     switch (arithmetic->operation) {
     case QPROF_ARITHMETIC_COPY:
     case QPROF_ARITHMETIC_RESIZE:
-        return (struct value){left, hash.loaded};
+        return (struct value){left, hash.loaded, sources == 1 ? source.origin : 0};
     case QPROF_ARITHMETIC_ADD:
-        return (struct value){left + right, hash.loaded};
+        return (struct value){left + right, hash.loaded, 0};
     case QPROF_ARITHMETIC_SUBTRACT:
-        return (struct value){left - right, hash.loaded};
+        return (struct value){left - right, hash.loaded, 0};
     case QPROF_ARITHMETIC_MULTIPLY:
-        return (struct value){left * right, hash.loaded};
+        return (struct value){left * right, hash.loaded, 0};
     case QPROF_ARITHMETIC_SHIFT_LEFT:
-        return (struct value){left << (right & 63), hash.loaded};
+        return (struct value){left << (right & 63), hash.loaded, 0};
     default:
         return step->kind.zeroes ? (struct value){0} : hash;
     }
@@ -119,6 +127,20 @@ static void remember(uint64_t history[JUDGED], uint64_t latest)
     history[0] = latest;
 }
 
+static void note_operands(const struct machine *machine, struct qplot_step *step, struct history *history,
+                          struct value memory)
+{
+    struct value operand = machine->registers[QPROF_REG_FIRST_VECTOR],
+                 second = machine->registers[QPROF_REG_FIRST_VECTOR + 1];
+    if (step->instruction.divides)
+        operand = step->loads ? memory : register_value(machine, step->kind.divisor);
+    step->fixed_operand = operand.bits == step->operand;
+    step->operand = operand.bits;
+    step->fixed_second_argument = second.bits == history->second_argument;
+    history->second_argument = second.bits;
+    step->constant = second.origin;
+}
+
 static void execute(struct machine *machine, struct qplot_body *body, int index, struct history *history)
 {
     struct qplot_step *step = &body->steps[index];
@@ -128,6 +150,7 @@ static void execute(struct machine *machine, struct qplot_body *body, int index,
     if (step->loads)
         memory = load(machine, step, address.bits, machine->iteration && address.bits != history->address[0]);
     struct value result = compute(machine, step, memory);
+    note_operands(machine, step, history, memory);
     remember(history->address, address.bits);
     remember(history->result, result.bits);
     history->address_loaded = address.loaded;
@@ -140,7 +163,7 @@ static void execute(struct machine *machine, struct qplot_body *body, int index,
     for (int number = 0; number < QPLOT_REGISTER_COUNT; number++) {
         if (returned >> number & 1)
             machine->registers[number] =
-                (struct value){scramble(scramble(machine->iteration) + number), false};
+                (struct value){scramble(scramble(machine->iteration) + number), false, 0};
         else if (step->writes >> number & 1)
             machine->registers[number] = result;
     }

@@ -32,6 +32,11 @@ struct qplot_step {
     bool uses_data;           /* its result depends on what the loop loads as it goes */
     bool counts;              /* its result changes by the same amount in each iteration, or not at all */
     int forwarder, forwarded; /* the step whose store it loads, or -1; and how many iterations ago that was */
+    uint64_t operand;         /* stands for a divide's divisor or a call's first floating-point argument */
+    bool fixed_operand, fixed_second_argument; /* they are the same in every iteration */
+    uint64_t constant; /* the address that the second was loaded from, if the code holds it; otherwise 0 */
+
+    bool in_register; /* what it loads is taken to be there, to model a cure */
 };
 
 enum {
@@ -67,8 +72,9 @@ void qplot_body_free(struct qplot_body *body);
 void qplot_follow_addresses(struct qplot_body *body);
 
 struct qplot_dependency {
-    double cycles;      /* for each iteration, along the longest chain that iterations hand on */
-    double data_cycles; /* the same, leaving counters out */
+    double cycles;         /* for each iteration, along the longest chain that iterations hand on */
+    double data_cycles;    /* the same, leaving counters out */
+    double waiting_cycles; /* for each iteration, if the chains within iterations keep the scheduler full */
     enum qplot_chain chain;
     bool through_memory;
     bool floating_point;

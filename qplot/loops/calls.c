@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "qplot/loops/quality.h"
+#include "qplot/loops/forms.h"
 #include "qplot/support/memory.h"
 
 #define LEAST_SHARE 0.002 /* of a region's work, for a routine */
@@ -100,7 +100,7 @@ static int routine_at(const struct qplot_calls *calls, const struct qplot_subjec
 
 /* A jump out of the function is a call too. */
 static bool resolve(const struct qplot_calls *calls, const struct qplot_subjects *subjects,
-                    const struct qplot_subject *caller, struct qplot_call *call)
+                    const struct qplot_subject *caller, struct qplot_call_site *call)
 {
     const struct qplot_instruction *instruction = &caller->function.instructions[call->instruction];
     bool direct = instruction->flow == QPROF_FLOW_CALL || instruction->flow == QPROF_FLOW_JUMP;
@@ -121,7 +121,7 @@ static bool resolve(const struct qplot_calls *calls, const struct qplot_subjects
     return !call->unknown || instruction->flow == QPROF_FLOW_INDIRECT_CALL;
 }
 
-static void add_call(struct qplot_calls *calls, struct qplot_routine *caller, struct qplot_call call)
+static void add_call(struct qplot_calls *calls, struct qplot_routine *caller, struct qplot_call_site call)
 {
     caller->calls = qplot_grow(caller->calls, caller->call_count, sizeof *caller->calls);
     caller->calls[caller->call_count++] = call;
@@ -135,7 +135,7 @@ static double find_calls(struct qplot_calls *calls, const struct qplot_subjects 
 {
     double unknown = 0;
     for (size_t i = 0; i < caller->subject->function.instruction_count; i++) {
-        struct qplot_call call = {
+        struct qplot_call_site call = {
             .instruction = i, .callee = -1, .executions = caller->execution.tallies[i].executions};
         if (call.executions > 0 && resolve(calls, subjects, caller->subject, &call)) {
             add_call(calls, caller, call);
@@ -157,9 +157,10 @@ static void guess_callers(struct qplot_calls *calls, int callee, double unknown)
         for (size_t i = 0; i < caller->call_count && caller != &calls->routines[callee]; i++)
             if (caller->calls[i].unknown)
                 add_call(calls, caller,
-                         (struct qplot_call){.instruction = caller->calls[i].instruction,
-                                             .callee = callee,
-                                             .executions = share * caller->calls[i].executions});
+                         (struct qplot_call_site){.instruction = caller->calls[i].instruction,
+                                                  .callee = callee,
+                                                  .guessed = true,
+                                                  .executions = share * caller->calls[i].executions});
 }
 
 static void choose_what_is_charged(struct qplot_routine *routine)
@@ -183,7 +184,7 @@ bool qplot_is_charged_to_callers(const struct qplot_routine *routine, int instru
             !routine->subject->source_loops.of_instruction[instruction]);
 }
 
-double qplot_call_share(const struct qplot_calls *calls, const struct qplot_call *call)
+double qplot_call_share(const struct qplot_calls *calls, const struct qplot_call_site *call)
 {
     const struct qplot_routine *callee = call->callee < 0 ? NULL : &calls->routines[call->callee];
     return callee && callee->charges ? call->executions / fmax(callee->entries, callee->known_entries) : 0;
@@ -203,11 +204,11 @@ static void add_up(struct qplot_calls *calls, struct qplot_routine *routine)
             qplot_tally_add(&tally, &routine->execution.tallies[i]);
     struct qplot_quality quality;
     qplot_quality_assess(&quality, &routine->execution, charged, calls->core, &tally, NAN);
-    double cycles = quality.cycles;
+    double cycles = qplot_form_cycles(&quality, QPLOT_FORM_AS_IS), locked = quality.mix.locked;
     calls->studied += qplot_quality_steps(&quality);
     qplot_quality_free(&quality);
 
-    for (const struct qplot_call *call = routine->calls; call < routine->calls + routine->call_count;
+    for (const struct qplot_call_site *call = routine->calls; call < routine->calls + routine->call_count;
          call++) {
         double share = qplot_call_share(calls, call);
         if (share == 0 || !charged[call->instruction])
@@ -215,9 +216,11 @@ static void add_up(struct qplot_calls *calls, struct qplot_routine *routine)
         add_up(calls, &calls->routines[call->callee]);
         qplot_tally_add_share(&tally, &calls->routines[call->callee].tally, share);
         cycles += share * calls->routines[call->callee].cycles;
+        locked += share * calls->routines[call->callee].locked;
     }
     routine->tally = tally;
     routine->cycles = cycles;
+    routine->locked = locked;
     free(charged);
 }
 

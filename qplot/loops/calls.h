@@ -4,10 +4,11 @@
 
 #include "qplot/loops/subject.h"
 
-struct qplot_call {
+struct qplot_call_site {
     int instruction; /* in the caller */
     int callee;      /* a routine; -1 if it is too cold to have one, or unknown */
     bool unknown;    /* it goes through a pointer that was not seen */
+    bool guessed;    /* so its callee is one whose entries nothing else explains */
     uint64_t slot;   /* in the caller's file, if the dynamic linker resolved it; otherwise 0 */
     double executions;
 };
@@ -16,7 +17,7 @@ struct qplot_call {
 struct qplot_routine {
     struct qplot_subject *subject;
     struct qplot_execution execution;
-    struct qplot_call *calls;
+    struct qplot_call_site *calls;
     size_t call_count;
     double entries, known_entries; /* all, and those from other routines */
 
@@ -29,7 +30,7 @@ struct qplot_routine {
     /* What it charges, with all that is charged to that code in turn. */
     bool added_up;
     struct qplot_tally tally;
-    double cycles;
+    double cycles, locked;
 };
 
 struct qplot_calls {
@@ -50,4 +51,4 @@ void qplot_calls_free(struct qplot_calls *calls);
 bool qplot_is_charged_to_callers(const struct qplot_routine *routine, int instruction);
 
 /* The part of its callee's tally and cycles that a call bears. */
-double qplot_call_share(const struct qplot_calls *calls, const struct qplot_call *call);
+double qplot_call_share(const struct qplot_calls *calls, const struct qplot_call_site *call);

@@ -8,7 +8,8 @@
 
 enum {
     ITERATIONS = 48,
-    SETTLED = 24, /* the later half; a multiple of the short periods in which chains may repeat */
+    SCHEDULER_CYCLES = 14, /* of issuing at full width, which about fill a core's scheduler */
+    SETTLED = 24,          /* the later half; a multiple of the short periods in which chains may repeat */
 };
 
 enum input {
@@ -59,12 +60,13 @@ static void schedule_step(struct schedule *schedule, int iteration, int index)
         if (step->reads >> reg & 1)
             wait_for(schedule, event, schedule->writer[reg], 0,
                      step->kind.factors >> reg & 1 ? INPUT_FACTOR : INPUT_OPERAND);
-        if (step->loads && step->address_reads >> reg & 1)
+        if (step->loads && !step->in_register && step->address_reads >> reg & 1)
             wait_for(schedule, event, schedule->writer[reg], load_latency, INPUT_ADDRESS);
     }
     if (step->loads && step->forwarder >= 0)
         wait_for(schedule, event, event_of(schedule, iteration - step->forwarded, step->forwarder),
-                 core->forwarding_latency[step->instruction.vector_bytes != 0], INPUT_STORE);
+                 step->in_register ? 0 : core->forwarding_latency[step->instruction.vector_bytes != 0],
+                 step->in_register ? INPUT_OPERAND : INPUT_STORE);
     event->ready += core->cost[step->kind.operation].latency;
     if (schedule->free_counters && step->counts)
         *event = (struct event){0};
@@ -152,6 +154,28 @@ static void judge_chain(const struct schedule *schedule, int slowest, struct qpl
         dependency->chain = QPLOT_CHAIN_REDUCTION;
 }
 
+/* An operation holds a place in the scheduler until its operands are ready, so a long chain within each
+ * iteration lets only a few iterations overlap. By Little's law, the places that are held are the sum of the
+ * waits over the time of an iteration; operations enter evenly over that time, which shortens their waits. */
+static double waiting_cycles(const struct schedule *schedule)
+{
+    const struct qplot_body *body = schedule->body;
+    double waits[2] = {0}, operations[2] = {0}, cycles = 0; /* in the integer and the vector scheduler */
+    for (int i = 0; i < body->path_length; i++) {
+        const struct qplot_step *step = &body->steps[body->path[i]];
+        bool vector = step->instruction.vector_bytes;
+        if (step->kind.operation == QPROF_OP_NONE || step->counts)
+            continue;
+        waits[vector] += schedule->events[event_of(schedule, 0, body->path[i])].ready -
+                         schedule->core->cost[step->kind.operation].latency;
+        operations[vector]++;
+    }
+    for (int kind = 0; kind < 2; kind++)
+        cycles = fmax(cycles,
+                      waits[kind] / (SCHEDULER_CYCLES * schedule->core->issue_width + operations[kind] / 2));
+    return cycles;
+}
+
 struct qplot_dependency qplot_find_dependency(const struct qplot_body *body, const struct qplot_core *core)
 {
     struct qplot_dependency dependency = {0};
@@ -162,6 +186,7 @@ struct qplot_dependency qplot_find_dependency(const struct qplot_body *body, con
     dependency.cycles = pace_of(&all, run_schedule(&all));
     int slowest = run_schedule(&data);
     dependency.data_cycles = pace_of(&data, slowest);
+    dependency.waiting_cycles = waiting_cycles(&data);
     if (dependency.data_cycles > 0)
         judge_chain(&data, slowest, &dependency);
     /* The core gets on with the next entry to a short loop while the chain of this one is still running. */

@@ -71,16 +71,11 @@ static json_t *details_of(const struct qplot_listing *listing, const struct qplo
     json_t *gains = json_object(), *facts = qplot_list_facts(quality);
     for (int gain = 0; gain < QPLOT_LOOP_GAIN_COUNT; gain++)
         json_object_set_new(gains, qplot_loop_gain_key(gain), qplot_json_number(quality->gain[gain]));
-    bool changeable = *subject->object->path && !subject->symbols->c_library;
-    json_t *advice = changeable ? qplot_list_advice(quality, subject->places.producer,
-                                                    listing->statement.file, listing->statement.line)
-                                : json_array();
     qplot_add_remark(facts, "Samples", "%.0f", samples);
     add_position(facts, subject, source_loop);
-    return json_pack("{so ss so so so so so}", "l1_cycles", qplot_json_number(quality->throughput.cycles),
+    return json_pack("{so ss so so so so}", "l1_cycles", qplot_json_number(quality->throughput.cycles),
                      "bottleneck", qplot_limit_name(quality->throughput.bottleneck), "gains", gains, "facts",
-                     facts, "advice", advice, "source", qplot_list_source(listing), "assembly",
-                     qplot_list_assembly(listing));
+                     facts, "source", qplot_list_source(listing), "assembly", qplot_list_assembly(listing));
 }
 
 static bool has_loop_elsewhere(const struct qplot_subject *subject, const bool *in_row,

@@ -33,10 +33,8 @@ void qplot_quality_free(struct qplot_quality *quality);
 /* How many instructions it has studied. */
 size_t qplot_quality_steps(const struct qplot_quality *quality);
 
-/* Lists for the sidecar. `producer` is the compiler's own description; it and `file` may be NULL. */
+/* A list for the sidecar. */
 json_t *qplot_list_facts(const struct qplot_quality *quality);
-json_t *qplot_list_advice(const struct qplot_quality *quality, const char *producer, const char *file,
-                          int line);
 
 /* Such as "unit stride"; "" if unknown. */
 const char *qplot_pattern_name(enum qplot_pattern pattern);

@@ -40,7 +40,8 @@ struct field {
 #define CALLEE(key, index)                                                                                   \
     TEXT(key, callees[index].name), NUMBER(key "_calls", callees[index].calls),                              \
         NUMBER(key "_instructions", callees[index].instructions),                                            \
-        NUMBER(key "_cycles", callees[index].cycles), FLAG(key "_in_library", callees[index].in_library)
+        NUMBER(key "_cycles", callees[index].cycles), FLAG(key "_in_library", callees[index].in_library),    \
+        FLAG(key "_through_pointer", callees[index].through_pointer)
 
 static const struct field fields[] = {
     TEXT("name", name),
@@ -61,6 +62,18 @@ static const struct field fields[] = {
     INTEGER("chain", chain, QPLOT_CHAIN_COUNT),
     FLAG("chain_through_memory", chain_through_memory),
     FLAG("chain_of_flops", chain_of_flops),
+    VALUE("chain_cycles", chain_cycles),
+    INTEGER("obstacle", obstacle, QPLOT_OBSTACLE_COUNT),
+    VALUE("vector_bytes", vector_bytes),
+    VALUE("usual_vector_bytes", usual_vector_bytes),
+    VALUE("widest_vector_bytes", widest_vector_bytes),
+
+    FLAG("has_new_encoding", has_new_encoding),
+    NUMBER("fixed_divides", fixed_divides),
+    NUMBER("repeated_divides", repeated_divides),
+    NUMBER("fixed_argument_calls", fixed_argument_calls),
+    FLAG("fixed_exponent", fixed_exponent),
+    VALUE("exponent", exponent),
 
     NUMBER("own_instructions", mix.instructions),
     NUMBER("arithmetic", mix.arithmetic),
@@ -151,7 +164,17 @@ static const struct field fields[] = {
     NUMBER("nest_entries", nest_entries),
 
     NUMBER("cycles", cycles),
+    NUMBER("cycles_fused", form_cycles[QPLOT_FORM_FUSED]),
+    NUMBER("cycles_vectorised", form_cycles[QPLOT_FORM_VECTORISED]),
+    NUMBER("cycles_widest", form_cycles[QPLOT_FORM_WIDEST]),
+    NUMBER("cycles_optimised", form_cycles[QPLOT_FORM_OPTIMISED]),
+    NUMBER("cycles_no_spills", form_cycles[QPLOT_FORM_NO_SPILLS]),
+    NUMBER("cycles_no_forwarding", form_cycles[QPLOT_FORM_NO_FORWARDING]),
+    NUMBER("cycles_interleaved", form_cycles[QPLOT_FORM_INTERLEAVED]),
+    NUMBER("cycles_fewer_divides", form_cycles[QPLOT_FORM_FEWER_DIVIDES]),
+    NUMBER("cycles_no_divides", form_cycles[QPLOT_FORM_NO_DIVIDES]),
     NUMBER("callee_cycles", callee_cycles),
+    NUMBER("callee_locked", callee_locked),
     FLAG("callees_apart", callees_apart),
     CALLEE("first_callee", 0),
     CALLEE("second_callee", 1),

@@ -76,6 +76,34 @@ struct qplot_branching {
     bool guards_calls; /* some path has a call or an atomic update */
 };
 
+/* What keeps a scalar loop from being vectorised. Of several, the last is named. */
+enum qplot_obstacle {
+    QPLOT_OBSTACLE_NONE,
+    QPLOT_OBSTACLE_CALLS,
+    QPLOT_OBSTACLE_FEW_TRIPS,
+    QPLOT_OBSTACLE_ACCESSES,
+    QPLOT_OBSTACLE_BRANCHES,
+    QPLOT_OBSTACLE_RECURRENCE,
+    QPLOT_OBSTACLE_INSTRUCTION,
+    QPLOT_OBSTACLE_NO_INNER_LOOP,
+    QPLOT_OBSTACLE_COUNT,
+};
+
+/* Code as it is, and as a cure would leave it. */
+enum qplot_form {
+    QPLOT_FORM_AS_IS,
+    QPLOT_FORM_FUSED,      /* built for this CPU, with vectors no wider than they are */
+    QPLOT_FORM_VECTORISED, /* that, and as wide as compilers make it unless there is an obstacle */
+    QPLOT_FORM_WIDEST,
+    QPLOT_FORM_OPTIMISED, /* for unoptimised code */
+    QPLOT_FORM_NO_SPILLS,
+    QPLOT_FORM_NO_FORWARDING, /* what an iteration stores for a later one stays in a register */
+    QPLOT_FORM_INTERLEAVED,   /* four chains of results at once */
+    QPLOT_FORM_FEWER_DIVIDES, /* without those whose divisor is fixed or repeated */
+    QPLOT_FORM_NO_DIVIDES,    /* nor square roots */
+    QPLOT_FORM_COUNT,
+};
+
 /* Executions of instructions. */
 struct qplot_mix {
     double instructions;
@@ -96,6 +124,7 @@ struct qplot_callee {
     const char *name; /* "" ends the list */
     double calls, instructions, cycles;
     bool in_library; /* another file than the caller's */
+    bool through_pointer;
 };
 
 /* Some of a spot's misses in particular; see enum qprof_miss_count. Only global arrays have names. */
@@ -121,6 +150,16 @@ struct qplot_spot {
     double stride_bytes; /* the longest constant step of a strided access; 0 if it has none */
     enum qplot_chain chain;
     bool chain_through_memory, chain_of_flops;
+    double chain_cycles; /* for each iteration */
+    enum qplot_obstacle obstacle;
+    double vector_bytes;                            /* their mean width; 0 for scalar code */
+    double usual_vector_bytes, widest_vector_bytes; /* that compilers choose for this CPU, and that it has */
+
+    bool has_new_encoding; /* so it was built for a CPU with more than the narrowest vectors */
+    double fixed_divides, repeated_divides; /* by a value that never changes; by one already divided by */
+    double fixed_argument_calls;            /* whose first floating-point argument never changes */
+    bool fixed_exponent;                    /* the second of some call never does */
+    double exponent;                        /* its magnitude; 0 if unknown */
     struct qplot_independence independence;
     struct qplot_branching branching; /* of its own code */
 
@@ -132,9 +171,11 @@ struct qplot_spot {
         nest_entries; /* of the outermost loop around it in its function of the source, which may be itself */
 
     /* Modelled, with all data in L1 and every branch predicted. */
-    double cycles;                                   /* of its own code */
-    double callee_cycles;                            /* of all its callees */
-    bool callees_apart;                              /* their time is in other rows, as with --loops */
+    double cycles;                        /* of its own code, without the cost of being atomic */
+    double form_cycles[QPLOT_FORM_COUNT]; /* the same in each other form; 0 where it does not apply */
+    double callee_cycles;                 /* of all its callees */
+    double callee_locked;                 /* their atomic updates */
+    bool callees_apart;                   /* their time is in other rows, as with --loops */
     struct qplot_callee callees[QPLOT_MOST_CALLEES]; /* the costliest first */
 };
 

@@ -5,6 +5,7 @@
 
 #include "qplot/loops/branching.h"
 #include "qplot/loops/build.h"
+#include "qplot/loops/forms.h"
 #include "qplot/loops/independence.h"
 #include "qplot/loops/miss_examples.h"
 #include "qplot/support/memory.h"
@@ -39,7 +40,7 @@ static bool holds(const struct qplot_quality *quality, int instruction)
 }
 
 /* Libraries export a function under another name than that of the version that runs. */
-static char *callee_name(const struct piece *piece, const struct qplot_call *call)
+static char *callee_name(const struct piece *piece, const struct qplot_call_site *call)
 {
     const struct qplot_subject *callee = piece->calls->routines[call->callee].subject;
     char *name = call->slot ? qplot_imported_name(piece->subject->symbols, call->slot) : NULL;
@@ -61,7 +62,7 @@ static void add_callees(struct qplot_spot *spot, const struct piece *piece)
     size_t count = piece->calls->routine_count;
     struct qplot_callee *callees = qplot_allocate(count + QPLOT_MOST_CALLEES, sizeof *callees);
     for (size_t i = 0; piece->routine && i < piece->routine->call_count; i++) {
-        const struct qplot_call *call = &piece->routine->calls[i];
+        const struct qplot_call_site *call = &piece->routine->calls[i];
         double share = qplot_call_share(piece->calls, call);
         if (share == 0 || !holds(piece->quality, call->instruction))
             continue;
@@ -69,10 +70,12 @@ static void add_callees(struct qplot_spot *spot, const struct piece *piece)
         struct qplot_callee *callee = &callees[call->callee];
         callee->name = callee->name ? callee->name : callee_name(piece, call);
         callee->in_library = routine->subject->object != piece->subject->object;
+        callee->through_pointer |= call->guessed;
         callee->calls += call->executions;
         callee->instructions += share * routine->tally.counts[QPROF_TRACE_INSTRUCTIONS];
         callee->cycles += share * routine->cycles;
         spot->callee_cycles += share * routine->cycles;
+        spot->callee_locked += share * routine->locked;
     }
     qplot_sort(callees, count, sizeof *callees, compare_callees);
     memcpy(spot->callees, callees, sizeof spot->callees);
@@ -96,7 +99,6 @@ static void describe_body(struct qplot_spot *spot, const struct qplot_quality *q
     spot->chain_through_memory = quality->dependency.through_memory;
     spot->chain_of_flops = quality->dependency.floating_point;
     spot->mix = quality->mix;
-    spot->cycles = quality->cycles;
 }
 
 static void add_evidence(struct qplot_spot *spot, const struct piece *piece)
@@ -133,6 +135,7 @@ static json_t *piece_to_json(const struct piece *piece, double share)
     };
     qplot_describe_build(&spot, subject, piece->quality->main);
     describe_body(&spot, piece->quality);
+    qplot_describe_forms(&spot, piece->quality, subject->symbols);
     add_evidence(&spot, piece);
     add_stretches(&spot, piece);
     add_callees(&spot, piece);
@@ -192,7 +195,8 @@ static struct qplot_tally *add_up_loops(const struct qplot_calls *calls, const s
     for (size_t i = 0; i < routine->subject->function.instruction_count; i++)
         if (!qplot_is_charged_to_callers(routine, i))
             qplot_tally_add(&totals[loops->of_instruction[i]], &routine->execution.tallies[i]);
-    for (const struct qplot_call *call = routine->calls; call < routine->calls + routine->call_count; call++)
+    for (const struct qplot_call_site *call = routine->calls; call < routine->calls + routine->call_count;
+         call++)
         if (call->callee >= 0 && !qplot_is_charged_to_callers(routine, call->instruction))
             qplot_tally_add_share(&totals[loops->of_instruction[call->instruction]],
                                   &calls->routines[call->callee].tally, qplot_call_share(calls, call));

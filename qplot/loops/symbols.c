@@ -172,6 +172,15 @@ const char *qplot_compiler_of(const struct qplot_symbols *symbols)
     return compiler;
 }
 
+void qplot_read_constant(const struct qplot_symbols *symbols, uint64_t address, double *value)
+{
+    GElf_Shdr header;
+    Elf_Data *data = elf_getdata(section_named(symbols, ".rodata", &header), NULL);
+    if (data && data->d_buf && data->d_size >= sizeof *value &&
+        address - header.sh_addr <= data->d_size - sizeof *value)
+        memcpy(value, (const char *)data->d_buf + (address - header.sh_addr), sizeof *value);
+}
+
 char *qplot_variable_name(const struct qplot_symbols *symbols, uint64_t address)
 {
     for (int i = 0, count = symbols->module ? dwfl_module_getsymtab(symbols->module) : 0; i < count; i++) {

@@ -47,6 +47,9 @@ char *qplot_readable_name(const char *symbol);
 /* The linker's own name for the function that holds `address`, or NULL. */
 const char *qplot_linker_name(const struct qplot_symbols *symbols, uint64_t address);
 
+/* Set *value to the number at `address`, if that is in a part of the file that cannot be written. */
+void qplot_read_constant(const struct qplot_symbols *symbols, uint64_t address, double *value);
+
 /* Whether `address` is among the jumps through which the file calls shared libraries. */
 bool qplot_in_linkage_table(const struct qplot_symbols *symbols, uint64_t address);
 

@@ -33,6 +33,7 @@ const char *qplot_limit_name(enum qplot_limit limit)
         [QPLOT_LIMIT_SERIAL] = "microcoded instructions",
         [QPLOT_LIMIT_ISSUE] = "issue width",
         [QPLOT_LIMIT_BRANCHES] = "taken branches",
+        [QPLOT_LIMIT_SCHEDULER] = "long chains within iterations",
     };
     return names[limit];
 }
@@ -221,6 +222,8 @@ struct qplot_throughput qplot_model_throughput(const struct qplot_body *body, co
     }
     press_all_ports(&demand);
     result->limit[QPLOT_LIMIT_DEPENDENCY] = dependency_in(variant, dependency, fill, core->vector_bytes);
+    result->limit[QPLOT_LIMIT_SCHEDULER] =
+        dependency->waiting_cycles * (variant >= QPLOT_VARIANT_VECTOR_ARITHMETIC ? fill : 1);
     if (variant == QPLOT_VARIANT_CLEAN)
         taken = fmin(taken, 1);
     result->limit[QPLOT_LIMIT_BRANCHES] =

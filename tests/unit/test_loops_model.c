@@ -1,11 +1,12 @@
-/* The throughput model and the advice, on loops written in assembly, whose costs follow from Zen 2's table.
+/* The throughput model and the cured forms, on loops written in assembly, whose costs follow from Zen 2's
+ * table.
  */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "helpers/testing.h"
-#include "qplot/loops/quality.h"
+#include "qplot/loops/forms.h"
 
 #define TRIPS 1000
 
@@ -24,7 +25,7 @@ struct verdict {
     enum qplot_limit bottleneck;
     struct qplot_dependency dependency;
     struct qplot_mix mix;
-    char advice[4096];
+    struct qplot_spot spot;
 };
 
 /* `cycles` is what an iteration was measured to take, in which it brought `l2_lines` into L1. */
@@ -57,9 +58,8 @@ static struct verdict assess(const uint8_t *start, const uint8_t *end, double cy
                               .dependency = quality.dependency,
                               .mix = quality.mix};
     memcpy(verdict.gain, quality.gain, sizeof verdict.gain);
-    json_t *advice = qplot_list_advice(&quality, "GNU C17 12.2.0 -march=znver2 -g -O2", NULL, 0);
-    assert_true(json_dumpb(advice, verdict.advice, sizeof verdict.advice - 1, 0) < sizeof verdict.advice);
-    json_decref(advice);
+    verdict.spot.changeable = true;
+    qplot_describe_forms(&verdict.spot, &quality, NULL);
     qplot_quality_free(&quality);
     free(tallies);
     qplot_graph_free(&graph);
@@ -67,7 +67,7 @@ static struct verdict assess(const uint8_t *start, const uint8_t *end, double cy
     return verdict;
 }
 
-#define assert_advises(verdict, words) assert_non_null(strstr((verdict).advice, words))
+#define GAIN(verdict, form) ((verdict).spot.cycles / (verdict).spot.form_cycles[QPLOT_FORM_##form])
 #define assert_accesses(verdict, kind, count) assert_near((verdict).mix.pattern[kind], (count)*TRIPS, 0)
 
 static void names_the_busiest_ports(void **state)
@@ -82,7 +82,7 @@ static void names_the_busiest_ports(void **state)
     assert_near(multiplies.cycles, 4, 0);
     assert_int_equal(multiplies.bottleneck, QPLOT_LIMIT_ARITHMETIC);
     assert_near(multiplies.gain[QPLOT_LOOP_GAIN_VECTORISED], 1, 0);
-    assert_string_equal(multiplies.advice, "[]");
+    assert_near(GAIN(multiplies, WIDEST), 1, 0);
 
     /* Logic can use all four ports, but shares them: 12 operations on 4. */
     ASSESS(shared, ".irp r,1,2,3,4; vmulpd %ymm0, %ymm0, %ymm\\r; vaddpd %ymm0, %ymm0, %ymm\\r;"
@@ -102,7 +102,19 @@ static void the_divider_limits_divides(void **state)
     assert_int_equal(divide.bottleneck, QPLOT_LIMIT_DIVIDER);
     assert_near(divide.mix.divides, TRIPS, 0);
     assert_near(divide.gain[QPLOT_LOOP_GAIN_VECTOR_ARITHMETIC], 4, 0);
-    assert_advises(divide, "reciprocal");
+    assert_near(GAIN(divide, FEWER_DIVIDES), 1, 0);
+    assert_near(GAIN(divide, NO_DIVIDES), 5, 0);
+
+    ASSESS(fixed,
+           "vmovsd (%rsi,%rax,8), %xmm0; vdivsd %xmm1, %xmm0, %xmm0; vmovsd %xmm0, (%rdi,%rax,8)" NEXT);
+    assert_near(fixed.spot.fixed_divides, TRIPS, 0);
+    assert_near(GAIN(fixed, FEWER_DIVIDES), 5, 0);
+
+    ASSESS(
+        repeated,
+        "vmovsd (%rsi,%rax,8), %xmm0; vdivsd %xmm0, %xmm1, %xmm3; vdivsd (%rsi,%rax,8), %xmm2, %xmm4" NEXT);
+    assert_near(repeated.spot.repeated_divides, TRIPS, 0);
+    assert_near(GAIN(repeated, FEWER_DIVIDES), 2, 0);
 }
 
 static void tells_reductions_from_recurrences(void **state)
@@ -112,7 +124,7 @@ static void tells_reductions_from_recurrences(void **state)
     assert_near(dot.cycles, 5, 0);
     assert_int_equal(dot.dependency.chain, QPLOT_CHAIN_REDUCTION);
     assert_near(dot.gain[QPLOT_LOOP_GAIN_VECTORISED], 4, 0);
-    assert_advises(dot, "omp simd reduction");
+    assert_near(GAIN(dot, INTERLEAVED), 4, 0);
 
     ASSESS(horner, "vfmadd213sd (%rdi,%rax,8), %xmm1, %xmm0" NEXT);
     assert_int_equal(horner.dependency.chain, QPLOT_CHAIN_RECURRENCE);
@@ -127,7 +139,7 @@ static void tells_reductions_from_recurrences(void **state)
 
     ASSESS(list, "mov 8(%rax), %rax; test %rax, %rax");
     assert_near(list.cycles, 4, 0);
-    assert_advises(list, "Stop chasing pointers");
+    assert_int_equal(list.dependency.chain, QPLOT_CHAIN_POINTER);
 }
 
 static void follows_dependencies_through_memory(void **state)
@@ -146,6 +158,18 @@ static void follows_dependencies_through_memory(void **state)
     assert_true(global.dependency.through_memory);
 }
 
+static void long_chains_within_iterations_overlap_only_in_part(void **state)
+{
+    (void)state;
+    ASSESS(chain,
+           "vmovsd (%rsi,%rax,8), %xmm0; .rept 24; vmulsd %xmm1, %xmm0, %xmm0; vaddsd %xmm2, %xmm0, %xmm0;"
+           ".endr; vmovsd %xmm0, (%rdi,%rax,8)" NEXT);
+    assert_int_equal(chain.dependency.chain, QPLOT_CHAIN_NONE);
+    assert_int_equal(chain.bottleneck, QPLOT_LIMIT_SCHEDULER);
+    assert_true(chain.cycles > 2 * 12 && chain.cycles < 24 * 6); /* between its ports' time and its latency */
+    assert_true(GAIN(chain, VECTORISED) > 4);
+}
+
 static void classifies_accesses(void **state)
 {
     (void)state;
@@ -157,7 +181,7 @@ static void classifies_accesses(void **state)
     assert_accesses(mixed, QPLOT_PATTERN_STRIDED, 2);
     assert_accesses(mixed, QPLOT_PATTERN_FIXED, 1);
     assert_accesses(mixed, QPLOT_PATTERN_IRREGULAR, 1);
-    assert_advises(mixed, "Make the accesses contiguous");
+    assert_int_equal(mixed.spot.obstacle, QPLOT_OBSTACLE_ACCESSES);
 
     ASSESS(unrolled_backwards, "mov (%rdi), %rdx; sub $16, %rdi; mov 8(%rdi), %rsi" NEXT);
     assert_accesses(unrolled_backwards, QPLOT_PATTERN_UNIT, 2);
@@ -177,13 +201,13 @@ static void gains_follow_from_what_is_left(void **state)
                 0); /* the store port is as busy as before */
     assert_near(triad.gain[QPLOT_LOOP_GAIN_VECTORISED], 4, 0);
     assert_true(isnan(triad.gain[QPLOT_LOOP_GAIN_IN_L1]));
-    assert_advises(triad, "Compile with -O3, without which");
+    assert_true(GAIN(triad, VECTORISED) > 2 && GAIN(triad, VECTORISED) < 4);
 
     ASSESS(spills, ".irp r,1,2,3,4; mov 8*\\r(%rsp), %r15; vaddpd (%r15,%rax), %ymm0, %ymm\\r; .endr;"
                    "add $32, %rax; cmp %rax, %rcx");
     assert_int_equal(spills.bottleneck, QPLOT_LIMIT_LOADS);
     assert_near(spills.gain[QPLOT_LOOP_GAIN_CLEAN], 2, 0);
-    assert_advises(spills, "Split the loop");
+    assert_near(GAIN(spills, NO_SPILLS), 2, 0);
 }
 
 static void data_in_l1_gains_only_what_misses_can_explain(void **state)
@@ -196,20 +220,19 @@ static void data_in_l1_gains_only_what_misses_can_explain(void **state)
     assert_near(assess(sum_start, sum_end, 12, 0).gain[QPLOT_LOOP_GAIN_IN_L1], 1, 0);
 }
 
-static void names_missing_flags_and_conversions(void **state)
+static void sees_the_instruction_set_and_conversions(void **state)
 {
     (void)state;
     ASSESS(sse, "movupd (%rsi), %xmm0; mulpd %xmm1, %xmm0; addpd %xmm2, %xmm0; add $16, %rsi" NEXT);
-    assert_advises(sse, "-march=native");
-    assert_advises(sse, "256-bit vectors and fused");
+    assert_true(!sse.spot.has_new_encoding && sse.spot.vector_bytes == 16);
 
-    ASSESS(unfused, "vmulpd (%rsi), %ymm1, %ymm0; vaddpd %ymm2, %ymm0, %ymm0; add $32, %rsi" NEXT);
-    assert_advises(unfused, "-ffp-contract=fast");
+    ASSESS(unfused, ".irp r,3,4,5,6; vmulpd %ymm0, %ymm1, %ymm\\r; vaddpd %ymm2, %ymm\\r, %ymm\\r;"
+                    "vaddpd %ymm2, %ymm\\r, %ymm\\r; .endr" NEXT);
+    assert_true(unfused.spot.has_new_encoding && GAIN(unfused, FUSED) > 1.5);
 
     ASSESS(promoted, "vcvtss2sd (%rsi,%rax,4), %xmm2, %xmm0; vmulsd %xmm1, %xmm0, %xmm0;"
                      "vcvtsd2ss %xmm0, %xmm0, %xmm0; vmovss %xmm0, (%rdi,%rax,4)" NEXT);
     assert_near(promoted.mix.conversions, 2 * TRIPS, 0);
-    assert_advises(promoted, "Keep to one precision");
 }
 
 static void every_core_costs_every_operation(void **state)
@@ -247,10 +270,11 @@ int main(void)
         cmocka_unit_test(the_divider_limits_divides),
         cmocka_unit_test(tells_reductions_from_recurrences),
         cmocka_unit_test(follows_dependencies_through_memory),
+        cmocka_unit_test(long_chains_within_iterations_overlap_only_in_part),
         cmocka_unit_test(classifies_accesses),
         cmocka_unit_test(gains_follow_from_what_is_left),
         cmocka_unit_test(data_in_l1_gains_only_what_misses_can_explain),
-        cmocka_unit_test(names_missing_flags_and_conversions),
+        cmocka_unit_test(sees_the_instruction_set_and_conversions),
         cmocka_unit_test(every_core_costs_every_operation),
         cmocka_unit_test(chooses_the_core_by_cpuid),
     };

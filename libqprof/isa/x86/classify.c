@@ -123,6 +123,8 @@ struct qprof_classification qprof_classify(const struct qprof_instruction *instr
         .operation = operation,
         .repeats = by_lane ? instruction->access[0].lanes : 1,
         .factors = operation == QPROF_OP_FMA ? factors_of(&encoding, mnemonic) : 0,
+        .divisor =
+            instruction->divides ? qprof_register_number(register_from_end(&encoding, 0)) : QPROF_REG_NONE,
         .zeroes = zeroes,
         .ignores_inputs = zeroes || decoded->mnemonic == ZYDIS_MNEMONIC_NOP,
         .fuses_with_branch =

@@ -1,0 +1,161 @@
+/* The time of the functions that a spot calls. */
+#include <fnmatch.h>
+
+#include "base/array.h"
+#include "qplot/analysis/causes/flags.h"
+#include "qplot/loops/spot.h"
+
+enum {
+    CALL_INSTRUCTIONS = 9, /* to call, return, and move and save registers */
+    GREATEST_WHOLE_POWER = 16,
+};
+
+static const double vector_math_efficiency = 0.6; /* of a lane, against the scalar function */
+static const double least_left = 0.03;            /* of a callee's time, for whatever takes its place */
+
+enum kind {
+    OTHER,
+    POWER,
+    VECTOR_MATH, /* glibc has had vector versions of these since 2.22 */
+    MATH,
+    ALLOCATION,
+};
+
+static const struct {
+    const char *names;
+    enum kind kind;
+} kinds[] = {
+    {"?(__)pow?(f)?(_finite)", POWER},
+    {"?(__)@(exp|log|sin|cos|sincos)?(f)?(_finite)", VECTOR_MATH},
+    {"@(?(a)@(sin|cos|tan)?(h)|atan2|exp@(2|10|m1)|log@(2|10|1p)|cbrt|erf?(c)|[lt]gamma|hypot|fmod)?(f)",
+     MATH},
+    {"@(?([mc]|re|aligned_)alloc|?(c)free|posix_memalign|operator?(?)@(new|delete)*|__r@(ust|dl)_*alloc*)",
+     ALLOCATION},
+};
+
+#define EVIDENCE                                                                                             \
+    "It calls {subject}[calls? {calls} times an iteration], at {instructions} instructions a call."
+
+/* clang-format off */
+static const struct qplot_wording
+    calling = {EVIDENCE, NULL},
+    hoisting = {EVIDENCE, "Its argument does not change: call it once before the loop."},
+    multiplying = {EVIDENCE, "[exponent?Its exponent is {exponent}:|If its exponent is a small whole number or a half,] "
+        "multiply in its place[is_half?, with sqrt for the half]."},
+    vectorising = {EVIDENCE, "Compile this file with {flags}, so that it calls the vector version, whose last digits may differ."},
+    reusing = {EVIDENCE, "Allocate the memory once before the loop and use it again, or use a local array."},
+    inlining = {EVIDENCE, "Let the compiler inline it: [rust?give it the inline attribute|fortran?put it in the caller's file, or "
+        "compile and link with -flto|define it in the caller's file or a header, or compile and link with -flto]"
+        "[is_indirect?, and call it by name, not through a pointer]."};
+/* clang-format on */
+
+static enum kind kind_of(const struct qplot_callee *callee)
+{
+    for (size_t i = 0; i < QPROF_COUNT_OF(kinds); i++)
+        if (fnmatch(kinds[i].names, callee->name, FNM_EXTMATCH) == 0)
+            return kinds[i].kind;
+    return OTHER;
+}
+
+/* A row's loop whose callees have rows of their own can name them, but its own time says nothing of the gain.
+ */
+static struct qplot_estimate *add(const struct qplot_site *site, const struct qplot_callee *callee,
+                                  enum qplot_cure cure, const struct qplot_wording *wording,
+                                  double saved_cycles)
+{
+    const struct qplot_spot *spot = site->spot;
+    double cycles = spot->callees_apart ? spot->cycles : spot->callee_cycles;
+    struct qplot_estimate *estimate = QPLOT_ESTIMATE(
+        site, QPLOT_CAUSE_CALLS, QPLOT_PART_CORE, cycles * site->cycle_seconds, cure, wording,
+        {"calls",
+         spot->is_loop && callee->calls > 1.5 * spot->iterations ? callee->calls / spot->iterations : NAN},
+        {"instructions", callee->instructions / callee->calls},
+        {"exponent", spot->exponent > 0 ? spot->exponent : NAN},
+        {"is_half", spot->exponent != trunc(spot->exponent)}, {"is_indirect", callee->through_pointer});
+
+    estimate->suggestion.subject = callee->name;
+    estimate->after = site->time;
+    estimate->after.part[QPLOT_PART_CORE] *=
+        fmax(1 - saved_cycles / (spot->cycles + spot->callee_cycles), least_left);
+    estimate->is_rough = spot->callees_apart;
+    return estimate;
+}
+
+static double cycles_of_kinds(const struct qplot_spot *spot, enum kind first, enum kind last)
+{
+    double cycles = 0;
+
+    for (const struct qplot_callee *callee = spot->callees; callee < spot->callees + QPLOT_MOST_CALLEES;
+         callee++)
+        cycles += kind_of(callee) >= first && kind_of(callee) <= last ? callee->cycles : 0;
+    return cycles;
+}
+
+static bool has_small_exponent(const struct qplot_spot *spot)
+{
+    return spot->fixed_exponent && spot->exponent <= GREATEST_WHOLE_POWER &&
+           2 * spot->exponent == trunc(2 * spot->exponent);
+}
+
+static void offer_for_math(const struct qplot_site *site, const struct qplot_callee *callee, enum kind kind)
+{
+    const struct qplot_spot *spot = site->spot;
+    double vectorisable = cycles_of_kinds(spot, POWER, VECTOR_MATH);
+    double lanes = fmin(spot->usual_vector_bytes, 32) / sizeof(double);
+    if (spot->counts[QPROF_TRACE_FLOPS_SP] > spot->counts[QPROF_TRACE_FLOPS_DP] ||
+        fnmatch("*f", callee->name, 0) == 0)
+        lanes *= 2;
+
+    if (spot->fixed_argument_calls > 0.9 * callee->calls && (kind != POWER || spot->fixed_exponent))
+        add(site, callee, QPLOT_CURE_HOIST, &hoisting, callee->cycles + spot->cycles / 2);
+    else if (kind == POWER && has_small_exponent(spot))
+        add(site, callee, QPLOT_CURE_REPLACE_CALL, &multiplying, callee->cycles);
+    else if (vectorisable > 0.95 * spot->callee_cycles && spot->obstacle == QPLOT_OBSTACLE_CALLS &&
+             spot->independence.dependence != QPLOT_DEPENDENCE_CARRIED &&
+             qplot_unmet_wishes(site, QPLOT_WISH_VECTOR_MATH))
+        add(site, callee, QPLOT_CURE_VECTOR_MATH, &vectorising,
+            (vectorisable + spot->cycles) * (1 - 1 / (vector_math_efficiency * lanes)))
+            ->suggestion.flags =
+            qplot_flags_for(site, QPLOT_WISH_VECTORISER | QPLOT_WISH_THIS_CPU | QPLOT_WISH_VECTOR_MATH);
+}
+
+/* Inlining saves the instructions of the call itself. */
+static void offer_inlining(const struct qplot_site *site, const struct qplot_callee *callee)
+{
+    const struct qplot_spot *spot = site->spot;
+    double calls = 0, instructions = spot->mix.instructions;
+
+    for (const struct qplot_callee *one = spot->callees; one < spot->callees + QPLOT_MOST_CALLEES; one++) {
+        calls += one->in_library ? 0 : one->calls;
+        instructions += one->instructions;
+    }
+    double share = fmin(CALL_INSTRUCTIONS * calls / instructions, 0.65);
+    add(site, callee, QPLOT_CURE_INLINE, &inlining, share * (spot->cycles + spot->callee_cycles));
+}
+
+static void charge(const struct qplot_site *site, struct qplot_time *time)
+{
+    if (site->spot && !site->spot->callees_apart)
+        time->part[QPLOT_PART_CORE] += site->spot->callee_cycles * site->cycle_seconds;
+}
+
+static void estimate(const struct qplot_site *site)
+{
+    const struct qplot_spot *spot = site->spot;
+
+    if (!spot || !(spot->callees->calls > 0) || (spot->callees_apart && spot->callee_cycles <= spot->cycles))
+        return;
+    add(site, spot->callees, QPLOT_CURE_NONE, &calling, 0);
+    for (int i = 0; i < QPLOT_MOST_CALLEES && spot->changeable && spot->callees[i].calls > 0; i++) {
+        const struct qplot_callee *callee = &spot->callees[i];
+        enum kind kind = kind_of(callee);
+        if (kind >= POWER && kind <= MATH)
+            offer_for_math(site, callee, kind);
+        else if (kind == ALLOCATION)
+            add(site, callee, QPLOT_CURE_HOIST, &reusing, cycles_of_kinds(spot, ALLOCATION, ALLOCATION));
+        else if (kind == OTHER && !callee->in_library && !spot->unoptimised)
+            offer_inlining(site, callee);
+    }
+}
+
+const struct qplot_estimator qplot_calls_estimator = {charge, estimate};

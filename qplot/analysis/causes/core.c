@@ -1,0 +1,277 @@
+/* What holds up a spot's own instructions. Its cause is the limit that the core's model finds, and each
+ * cure's gain is that model run on the cured instructions. */
+#include <string.h>
+
+#include "qplot/analysis/causes/flags.h"
+#include "qplot/loops/spot.h"
+
+/* A limit is the cause if the code would be this much faster without it. */
+static const double limiting_gain = 1.25;
+
+enum limit {
+    UNOPTIMISED,
+    SPILLS,
+    CHAIN,
+    DIVIDER,
+    SCALAR,
+    NARROW,
+    WORK,
+    LIMIT_COUNT,
+};
+
+enum remedy {
+    NOTHING,
+    OPTIMISE,
+    VECTORISE,
+    DIRECT,
+    TARGET,
+    WIDEN,
+    ACCUMULATE,
+    INTERLEAVE,
+    HOLD,
+    DISTRIBUTE,
+    INVERT,
+    WRAP,
+    REMEDY_COUNT,
+};
+
+/* clang-format off */
+static const struct {
+    enum qplot_cause cause;
+    const char *words;
+} limits[LIMIT_COUNT] = {
+    [UNOPTIMISED] = {QPLOT_CAUSE_SPILLS,
+        "It was not optimised: {stack_share} of its instructions move variables to and from the stack."},
+    [SPILLS] = {QPLOT_CAUSE_SPILLS,
+        "It needs more registers than there are: {stack_share} of its instructions use the stack."},
+    [CHAIN] = {QPLOT_CAUSE_DEPENDENCY,
+        "Each iteration waits {cycles} cycles for [is_pointer?a load whose address came from|is_reduction?the "
+        "running result of|a result of] the one before[is_through_memory?, which goes through memory]."},
+    [DIVIDER] = {QPLOT_CAUSE_DIVISION,
+        "The divider sets its pace, with {divides} [is_integer?integer divides or remainders|has_roots?divides "
+        "and square roots|divides] [is_loop?an iteration|a call]."},
+    [SCALAR] = {QPLOT_CAUSE_SCALAR, "It works on one element at a time[subject?, as {subject}]."},
+    [NARROW] = {QPLOT_CAUSE_NARROW_VECTORS, "It uses {bit_count} bits of this CPU's {widest_count}-bit vectors."},
+    [WORK] = {QPLOT_CAUSE_ARITHMETIC,
+        "[bit_count?It works on {bit_count}-bit vectors|Its instructions run] at about the pace that the core allows."},
+};
+
+static const char *const obstacles[QPLOT_OBSTACLE_COUNT] = {
+    [QPLOT_OBSTACLE_CALLS] = "it calls functions",
+    [QPLOT_OBSTACLE_FEW_TRIPS] = "the loop has only a few iterations",
+    [QPLOT_OBSTACLE_ACCESSES] = "its accesses are not contiguous",
+    [QPLOT_OBSTACLE_BRANCHES] = "it branches",
+    [QPLOT_OBSTACLE_RECURRENCE] = "its iterations need results of earlier ones",
+    [QPLOT_OBSTACLE_INSTRUCTION] = "it has instructions with no vector form",
+    [QPLOT_OBSTACLE_NO_INNER_LOOP] = "it is in no innermost loop",
+};
+
+static const struct {
+    enum qplot_cure cure;
+    enum qplot_form form;
+    unsigned wishes;
+    const char *words;
+} remedies[REMEDY_COUNT] = {
+    [OPTIMISE] = {QPLOT_CURE_OPTIMISE, QPLOT_FORM_OPTIMISED, QPLOT_WISH_VECTORISER | QPLOT_WISH_THIS_CPU,
+        "Compile with {flags}."},
+    [VECTORISE] = {QPLOT_CURE_VECTORISE, QPLOT_FORM_VECTORISED,
+        QPLOT_WISH_VECTORISER | QPLOT_WISH_THIS_CPU | QPLOT_WISH_VECTOR_ROOTS,
+        "Compile with {flags}.[other? If it stays scalar, put `{other}` before it and add -fopenmp-simd: that is "
+        "safe on this input.]"},
+    [DIRECT] = {QPLOT_CURE_VECTORISE, QPLOT_FORM_VECTORISED,
+        QPLOT_WISH_VECTORISER | QPLOT_WISH_THIS_CPU | QPLOT_WISH_VECTOR_ROOTS | QPLOT_WISH_SIMD_DIRECTIVES,
+        "[is_reduction?Only a running result ties its iterations together|No iteration needs another] on this input. "
+        "If that always holds, put `{other}` before the loop[flags? and compile with {flags}]."},
+    [TARGET] = {QPLOT_CURE_TARGET, QPLOT_FORM_FUSED, QPLOT_WISH_THIS_CPU, "Compile with {flags}."},
+    [WIDEN] = {QPLOT_CURE_WIDEN, QPLOT_FORM_WIDEST, QPLOT_WISH_THIS_CPU | QPLOT_WISH_WIDEST, "Compile with {flags}."},
+    [ACCUMULATE] = {QPLOT_CURE_ACCUMULATORS, QPLOT_FORM_INTERLEAVED, 0,
+        "Keep four partial results[bit_count?, each a vector wide,] that take the terms in turn, and combine them after "
+        "the loop."},
+    [INTERLEAVE] = {QPLOT_CURE_UNROLL_AND_JAM, QPLOT_FORM_INTERLEAVED, 0,
+        "If it runs for several independent rows or items, do four of them at once in one loop."},
+    [HOLD] = {QPLOT_CURE_REGISTER, QPLOT_FORM_NO_FORWARDING, 0,
+        "Keep that value in a local variable while the loop runs, and read it from there."},
+    [DISTRIBUTE] = {QPLOT_CURE_DISTRIBUTE, QPLOT_FORM_NO_SPILLS, 0,
+        "Split the loop into several that each use fewer arrays and running values."},
+    [INVERT] = {QPLOT_CURE_RECIPROCAL, QPLOT_FORM_FEWER_DIVIDES, 0,
+        "[is_fixed?The divisor does not change: compute its reciprocal before the loop|Several share a divisor: "
+        "compute its reciprocal once], and multiply by that."},
+    [WRAP] = {QPLOT_CURE_CONSTANT_DIVISOR, QPLOT_FORM_FEWER_DIVIDES, 0,
+        "The divisor does not change: compare and wrap around in place of a remainder, or make it a compile-time "
+        "constant."},
+};
+/* clang-format on */
+
+/* Any limit may go with any remedy. */
+static const struct qplot_wording *wording_of(enum limit limit, enum remedy remedy)
+{
+    static struct qplot_wording wordings[LIMIT_COUNT][REMEDY_COUNT];
+
+    wordings[limit][remedy] = (struct qplot_wording){limits[limit].words, remedies[remedy].words};
+    return &wordings[limit][remedy];
+}
+
+static bool is_limited(const struct qplot_spot *spot, enum qplot_form freed)
+{
+    return spot->form_cycles[freed] > 0 && spot->cycles >= limiting_gain * spot->form_cycles[freed];
+}
+
+static double stack_share(const struct qplot_spot *spot)
+{
+    return (spot->mix.stack_loads + spot->mix.stack_stores) / spot->mix.instructions;
+}
+
+/* Values that are saved around a call, or by a function on entry, are no spills. */
+static enum limit limit_of(const struct qplot_spot *spot)
+{
+    if (spot->unoptimised)
+        return UNOPTIMISED;
+    if (is_limited(spot, QPLOT_FORM_NO_DIVIDES) &&
+        spot->form_cycles[QPLOT_FORM_NO_DIVIDES] <= spot->form_cycles[QPLOT_FORM_INTERLEAVED])
+        return DIVIDER;
+    if (is_limited(spot, QPLOT_FORM_NO_SPILLS) && spot->innermost && spot->mix.calls < spot->iterations / 2)
+        return SPILLS;
+    if (is_limited(spot, QPLOT_FORM_INTERLEAVED) && spot->chain != QPLOT_CHAIN_NONE)
+        return CHAIN;
+    if (spot->vector_bytes)
+        return is_limited(spot, QPLOT_FORM_WIDEST) && spot->vector_bytes < 0.75 * spot->widest_vector_bytes
+                   ? NARROW
+                   : WORK;
+    return spot->mix.arithmetic > spot->mix.instructions / 10 || is_limited(spot, QPLOT_FORM_VECTORISED)
+               ? SCALAR
+               : WORK;
+}
+
+static bool is_integer_divide(const struct qplot_spot *spot)
+{
+    return spot->mix.integer_divides > spot->mix.divides + spot->mix.square_roots;
+}
+
+/* NULL unless real addresses have shown that it is safe. */
+static const char *directive_for(const struct qplot_spot *spot)
+{
+    enum qplot_dependence dependence = spot->independence.dependence;
+    bool reduction = spot->chain == QPLOT_CHAIN_REDUCTION || dependence == QPLOT_DEPENDENCE_REDUCTION;
+
+    if ((dependence != QPLOT_DEPENDENCE_NONE && dependence != QPLOT_DEPENDENCE_REDUCTION) ||
+        spot->independence.scatters || spot->independence.in_array || spot->chain_through_memory ||
+        spot->language == QPLOT_LANGUAGE_RUST)
+        return NULL;
+    if (spot->language == QPLOT_LANGUAGE_FORTRAN)
+        return reduction ? "!$omp simd reduction(OPERATOR:RESULT)" : "!$omp simd";
+    return reduction ? "#pragma omp simd reduction(OPERATOR:RESULT)" : "#pragma omp simd";
+}
+
+static struct qplot_estimate *add(const struct qplot_site *site, enum limit limit, enum remedy remedy)
+{
+    const struct qplot_spot *spot = site->spot;
+    const struct qplot_mix *mix = &spot->mix;
+    struct qplot_finding finding = {
+        QPLOT_CLASS_UNKNOWN,
+        NAN,
+        {
+            {"is_reduction", spot->chain == QPLOT_CHAIN_REDUCTION ||
+                                 spot->independence.dependence == QPLOT_DEPENDENCE_REDUCTION},
+            {"bit_count", spot->vector_bytes ? 128 * exp2(round(log2(spot->vector_bytes / 16))) : NAN},
+            {"widest_count", 8 * spot->widest_vector_bytes},
+            {"stack_share", stack_share(spot)},
+            {"cycles", spot->chain_cycles},
+            {"is_pointer", spot->chain == QPLOT_CHAIN_POINTER},
+            {"is_through_memory", spot->chain_through_memory},
+        }};
+    const struct qplot_evidence of_divides[] = {
+        {"divides", (mix->divides + mix->square_roots + mix->integer_divides) / spot->iterations},
+        {"is_integer", is_integer_divide(spot)},
+        {"has_roots", mix->square_roots > 0},
+        {"is_loop", spot->is_loop},
+        {"is_fixed", spot->fixed_divides >= spot->repeated_divides},
+    };
+    if (limit == DIVIDER)
+        memcpy(finding.evidence + 2, of_divides, sizeof of_divides);
+
+    struct qplot_estimate *estimate =
+        qplot_add_estimate(site, limits[limit].cause, QPLOT_PART_CORE, spot->cycles * site->cycle_seconds,
+                           &(struct qplot_suggestion){.finding = finding,
+                                                      .cure = remedies[remedy].cure,
+                                                      .wording = wording_of(limit, remedy),
+                                                      .flags = qplot_flags_for(site, remedies[remedy].wishes),
+                                                      .subject = obstacles[spot->obstacle],
+                                                      .other = directive_for(spot),
+                                                      .gain = NAN});
+    estimate->after.part[QPLOT_PART_CORE] +=
+        (remedy ? spot->form_cycles[remedies[remedy].form] : spot->cycles) * site->cycle_seconds;
+    return estimate;
+}
+
+static void add_cured_as(const struct qplot_site *site, enum limit limit, enum remedy remedy,
+                         enum qplot_form form)
+{
+    const double *cycles = site->spot->form_cycles;
+
+    add(site, limit, remedy)->after.part[QPLOT_PART_CORE] +=
+        (cycles[form] - cycles[remedies[remedy].form]) * site->cycle_seconds;
+}
+
+/* A compiler keeps the order of a floating-point sum unless it is told not to. */
+static void offer_vectors(const struct qplot_site *site, enum limit limit)
+{
+    const struct qplot_spot *spot = site->spot;
+    bool ordered = spot->chain == QPLOT_CHAIN_REDUCTION && spot->chain_of_flops;
+    bool possible =
+        spot->obstacle == QPLOT_OBSTACLE_NONE && spot->independence.dependence != QPLOT_DEPENDENCE_CARRIED;
+    bool untargeted = qplot_unmet_wishes(site, QPLOT_WISH_THIS_CPU);
+
+    if (spot->vector_bytes) {
+        if (untargeted)
+            add_cured_as(site, limit, TARGET, QPLOT_FORM_VECTORISED);
+        else if (spot->vector_bytes < spot->widest_vector_bytes && spot->widest_vector_bytes > 32 &&
+                 qplot_unmet_wishes(site, QPLOT_WISH_WIDEST))
+            add(site, limit, WIDEN);
+    } else if (possible && !ordered &&
+               qplot_unmet_wishes(site, QPLOT_WISH_VECTORISER | QPLOT_WISH_VECTOR_ROOTS)) {
+        add(site, limit, VECTORISE);
+    } else if (possible && directive_for(spot)) {
+        add(site, limit, DIRECT);
+    } else if (untargeted && spot->mix.arithmetic) {
+        add(site, limit, TARGET);
+    }
+}
+
+static enum remedy remedy_for_chain(const struct qplot_spot *spot)
+{
+    if (spot->chain_through_memory && is_limited(spot, QPLOT_FORM_NO_FORWARDING))
+        return HOLD;
+    if (spot->chain == QPLOT_CHAIN_REDUCTION)
+        return ACCUMULATE;
+    return spot->chain == QPLOT_CHAIN_RECURRENCE && spot->entries >= 4 ? INTERLEAVE : NOTHING;
+}
+
+static void charge(const struct qplot_site *site, struct qplot_time *time)
+{
+    if (site->spot)
+        time->part[QPLOT_PART_CORE] += site->spot->cycles * site->cycle_seconds;
+}
+
+static void estimate(const struct qplot_site *site)
+{
+    const struct qplot_spot *spot = site->spot;
+
+    if (!spot || !(spot->cycles > 0) || (spot->callees_apart && spot->callee_cycles > spot->cycles))
+        return;
+    enum limit limit = limit_of(spot);
+    add(site, limit, NOTHING);
+    if (!spot->changeable)
+        return;
+    if (limit == UNOPTIMISED)
+        add(site, limit, OPTIMISE);
+    else
+        offer_vectors(site, limit);
+    if (limit == SPILLS)
+        add(site, limit, DISTRIBUTE);
+    else if (limit == CHAIN && remedy_for_chain(spot))
+        add(site, limit, remedy_for_chain(spot));
+    else if (limit == DIVIDER && spot->fixed_divides + spot->repeated_divides > 0)
+        add(site, limit, is_integer_divide(spot) ? WRAP : INVERT);
+}
+
+const struct qplot_estimator qplot_core_estimator = {charge, estimate};

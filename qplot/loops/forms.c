@@ -1,0 +1,276 @@
+#include "qplot/loops/forms.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "qplot/support/memory.h"
+
+/* Straight code and loops of many paths wait for results and for the front end in ways that the model does
+ * not follow. They reach about this share of the issue width. */
+#define STRAIGHT_ISSUE_SHARE 0.42
+
+enum {
+    VECTOR_ENTRY_CYCLES = 8, /* to check for overlap, broadcast constants and add up lanes */
+    CHAINS_AT_ONCE = 4,
+};
+
+enum change {
+    FUSE = 1 << 0,      /* multiplications with additions, with no copies of registers */
+    VECTORISE = 1 << 1, /* as wide as compilers choose */
+    WIDEN = 1 << 2,     /* as wide as the core allows */
+    KEEP_STACK_IN_REGISTERS = 1 << 3,
+    KEEP_RESULTS_IN_REGISTERS = 1 << 4,
+    INTERLEAVE_CHAINS = 1 << 5,
+    AVOID_DIVIDES = 1 << 6, /* those that can be */
+    DROP_DIVIDES = 1 << 7,
+    DROP_ADDRESSING = 1 << 8, /* that unoptimised code repeats for each access */
+};
+
+static const unsigned changes_of[QPLOT_FORM_COUNT] = {
+    [QPLOT_FORM_FUSED] = FUSE,
+    [QPLOT_FORM_VECTORISED] = FUSE | VECTORISE,
+    [QPLOT_FORM_WIDEST] = FUSE | VECTORISE | WIDEN,
+    [QPLOT_FORM_OPTIMISED] = FUSE | VECTORISE | KEEP_STACK_IN_REGISTERS | DROP_ADDRESSING,
+    [QPLOT_FORM_NO_SPILLS] = KEEP_STACK_IN_REGISTERS,
+    [QPLOT_FORM_NO_FORWARDING] = KEEP_RESULTS_IN_REGISTERS,
+    [QPLOT_FORM_INTERLEAVED] = INTERLEAVE_CHAINS,
+    [QPLOT_FORM_FEWER_DIVIDES] = AVOID_DIVIDES,
+    [QPLOT_FORM_NO_DIVIDES] = DROP_DIVIDES,
+};
+
+/* Compilers keep to 256 bits on Intel's cores unless they are told otherwise. */
+static unsigned usual_vector_bytes(const struct qplot_core *core)
+{
+    return core->vector_bytes > 32 && strncmp(core->name, "Zen", strlen("Zen")) != 0 ? 32
+                                                                                     : core->vector_bytes;
+}
+
+static bool is_divide(const struct qplot_step *step)
+{
+    return step->instruction.divides && !step->kind.extended_precision;
+}
+
+static bool is_square_root(const struct qplot_step *step)
+{
+    return step->kind.operation == QPROF_OP_SQRT_SP || step->kind.operation == QPROF_OP_SQRT_DP;
+}
+
+/* Its divisor never changes, or an earlier divide of the iteration has the same. */
+static bool is_avoidable(const struct qplot_body *body, const struct qplot_step *step)
+{
+    if (!is_divide(step) || !body->path_length)
+        return false;
+    bool repeated = false;
+    for (const struct qplot_step *earlier = body->steps; earlier < step; earlier++)
+        repeated |= is_divide(earlier) && earlier->operand == step->operand;
+    return step->fixed_operand || (repeated && step->kind.operation != QPROF_OP_INTEGER_DIVIDE);
+}
+
+static bool is_vector(const struct qplot_step *step)
+{
+    return step->instruction.flops.lanes ? step->instruction.flops.vector
+                                         : step->pattern == QPLOT_PATTERN_UNIT && step->access_bytes >= 16;
+}
+
+static bool is_scattered(const struct qplot_step *step)
+{
+    return step->pattern == QPLOT_PATTERN_STRIDED || step->pattern == QPLOT_PATTERN_INDIRECT ||
+           step->pattern == QPLOT_PATTERN_IRREGULAR;
+}
+
+/* The mean width of its flops, or with none of its contiguous accesses; 0 if they are mostly scalar. */
+static double vector_bytes_of(const struct qplot_body *body)
+{
+    double all[2] = {0}, vectors[2] = {0}, bytes[2] = {0};
+    for (const struct qplot_step *step = body->steps; step < body->steps + body->step_count; step++) {
+        bool flops = step->instruction.flops.lanes;
+        if (!flops && step->pattern != QPLOT_PATTERN_UNIT)
+            continue;
+        all[flops] += step->executions;
+        vectors[flops] += is_vector(step) * step->executions;
+        bytes[flops] += is_vector(step) * step->executions * step->instruction.vector_bytes;
+    }
+    bool flops = all[true] > 0;
+    return vectors[flops] > all[flops] / 2 ? bytes[flops] / vectors[flops] : 0;
+}
+
+static enum qplot_obstacle obstacle_of_step(const struct qplot_body *body, const struct qplot_step *step)
+{
+    if (qprof_is_call(step->instruction.flow) && step->executions > body->iterations / 100)
+        return QPLOT_OBSTACLE_CALLS;
+    if (step->kind.operation == QPROF_OP_BRANCH && step->uses_data && step->taken > 0 &&
+        step->taken < step->executions)
+        return QPLOT_OBSTACLE_BRANCHES;
+    if (step->kind.extended_precision || step->instruction.locked ||
+        step->kind.operation == QPROF_OP_SERIAL || step->kind.operation == QPROF_OP_INTEGER_DIVIDE)
+        return QPLOT_OBSTACLE_INSTRUCTION;
+    return step->stores && is_scattered(step) ? QPLOT_OBSTACLE_ACCESSES : QPLOT_OBSTACLE_NONE;
+}
+
+/* What keeps a compiler from vectorising it, or from gaining by that. Calls come last, as they can be cured.
+ */
+static enum qplot_obstacle obstacle_of(const struct qplot_body *body,
+                                       const struct qplot_dependency *dependency)
+{
+    const double least_trips = 6;
+    enum qplot_obstacle obstacle = QPLOT_OBSTACLE_NONE;
+    double scattered = 0, contiguous = 0;
+    if (!body->path_length)
+        return QPLOT_OBSTACLE_NO_INNER_LOOP;
+    if (vector_bytes_of(body) > 0)
+        return QPLOT_OBSTACLE_NONE;
+    for (const struct qplot_step *step = body->steps; step < body->steps + body->step_count; step++) {
+        enum qplot_obstacle own = obstacle_of_step(body, step);
+        obstacle = own > obstacle ? own : obstacle;
+        scattered += is_scattered(step) * step->executions;
+        contiguous += (step->pattern == QPLOT_PATTERN_UNIT) * step->executions;
+    }
+    if (obstacle > QPLOT_OBSTACLE_CALLS)
+        return obstacle;
+    if (dependency->chain == QPLOT_CHAIN_RECURRENCE || dependency->chain == QPLOT_CHAIN_POINTER)
+        return QPLOT_OBSTACLE_RECURRENCE;
+    if (body->paths > 1)
+        return QPLOT_OBSTACLE_BRANCHES;
+    if (scattered > contiguous / 3)
+        return QPLOT_OBSTACLE_ACCESSES;
+    return body->iterations < least_trips * body->entries ? QPLOT_OBSTACLE_FEW_TRIPS : obstacle;
+}
+
+static void drop(struct qplot_step *step)
+{
+    step->kind.operation = QPROF_OP_NONE;
+    step->instruction.flops.lanes = 0;
+    step->executions = 0;
+}
+
+static void fuse(struct qplot_body *body)
+{
+    struct qplot_step *product[QPLOT_REGISTER_COUNT] = {0};
+    for (struct qplot_step *step = body->steps; step < body->steps + body->step_count; step++) {
+        if (step->kind.operation == QPROF_OP_NONE && step->instruction.vector_bytes && !step->access_bytes)
+            drop(step);
+        for (int reg = QPROF_REG_FIRST_VECTOR; reg < QPROF_REG_FIRST_MASK; reg++) {
+            struct qplot_step *factor = step->reads >> reg & 1 ? product[reg] : NULL;
+            if (factor && factor->kind.operation == QPROF_OP_FP_MULTIPLY &&
+                step->kind.operation == QPROF_OP_ADD) {
+                step->kind.operation = QPROF_OP_FMA;
+                factor->kind.operation = QPROF_OP_NONE; /* any load stays */
+                factor->executions *= factor->loads;
+            }
+            if (step->writes >> reg & 1)
+                product[reg] = step->kind.operation == QPROF_OP_FP_MULTIPLY ? step : NULL;
+        }
+    }
+}
+
+static void keep_in_register(struct qplot_step *step)
+{
+    step->in_register = true;
+    step->access_bytes = 0;
+    step->executions *= step->kind.operation != QPROF_OP_NONE;
+}
+
+static void rewrite_step(struct qplot_step *step, unsigned changes, bool avoidable)
+{
+    const double kept_addressing = 0.3;
+    if (step->instruction.locked)
+        step->kind.operation = QPROF_OP_INTEGER;
+    if ((changes & DROP_DIVIDES && (is_divide(step) || is_square_root(step))) ||
+        (changes & AVOID_DIVIDES && avoidable))
+        step->kind.operation = step->instruction.vector_bytes ? QPROF_OP_FP_MULTIPLY : QPROF_OP_MULTIPLY;
+    if (changes & DROP_ADDRESSING && step->counts && !step->access_bytes && !step->instruction.flops.lanes)
+        step->executions *= kept_addressing;
+    if (changes & KEEP_STACK_IN_REGISTERS && step->pattern == QPLOT_PATTERN_STACK &&
+        step->instruction.flow == QPROF_FLOW_NEXT)
+        keep_in_register(step);
+    else if (changes & KEEP_RESULTS_IN_REGISTERS && step->loads && step->forwarder >= 0)
+        step->in_register = true;
+}
+
+static double vectorised_cycles(const struct qplot_body *body, struct qplot_core core, unsigned changes,
+                                const struct qplot_dependency *dependency, double scalar_cycles)
+{
+    core.vector_bytes = changes & WIDEN ? core.vector_bytes : usual_vector_bytes(&core);
+    struct qplot_throughput model = qplot_model_throughput(body, &core, dependency, QPLOT_VARIANT_VECTORISED);
+    /* Arrays are seldom aligned, and the wider an access is, the more often it crosses a line. */
+    double crossing = 1 + 0.75 * core.vector_bytes / QPROF_LINE_BYTES;
+    double cycles =
+        fmax(model.cycles, crossing * fmax(model.limit[QPLOT_LIMIT_LOADS], model.limit[QPLOT_LIMIT_STORES]));
+    double entry = VECTOR_ENTRY_CYCLES + scalar_cycles; /* with an iteration that is left over */
+    return fmin(scalar_cycles, cycles + entry * body->entries / body->iterations);
+}
+
+static double body_cycles(const struct qplot_body *original, const struct qplot_core *core, unsigned changes)
+{
+    struct qplot_body body = *original;
+    body.steps = memcpy(qplot_allocate(body.step_count, sizeof *body.steps), original->steps,
+                        body.step_count * sizeof *body.steps);
+    for (int i = 0; i < body.step_count; i++)
+        rewrite_step(&body.steps[i], changes, is_avoidable(original, &original->steps[i]));
+    struct qplot_dependency dependency = qplot_find_dependency(&body, core);
+    enum qplot_obstacle obstacle = obstacle_of(original, &dependency);
+    /* In a reduction, compilers hold back on purpose: a fused multiply-add would lengthen the chain. */
+    if (changes & FUSE && core->has_fma && dependency.chain != QPLOT_CHAIN_REDUCTION) {
+        fuse(&body);
+        dependency = qplot_find_dependency(&body, core);
+    }
+    if (changes & INTERLEAVE_CHAINS) {
+        dependency.cycles /= CHAINS_AT_ONCE;
+        dependency.data_cycles /= CHAINS_AT_ONCE;
+    }
+    double cycles = qplot_model_throughput(&body, core, &dependency, QPLOT_VARIANT_AS_IS).cycles, issued = 0;
+    for (int i = 0; i < body.step_count; i++)
+        issued += body.steps[i].executions / body.iterations;
+    if (!body.path_length || body.paths > 2)
+        cycles = fmax(cycles, issued / (STRAIGHT_ISSUE_SHARE * core->issue_width));
+    bool in_order = changes & DROP_ADDRESSING && dependency.chain && dependency.floating_point;
+    if (changes & VECTORISE && obstacle == QPLOT_OBSTACLE_NONE && !in_order)
+        cycles = vectorised_cycles(&body, *core, changes, &dependency, cycles);
+    free(body.steps);
+    return body.iterations * cycles;
+}
+
+double qplot_form_cycles(const struct qplot_quality *quality, enum qplot_form form)
+{
+    double cycles = 0;
+    for (int i = 0; i < quality->body_count; i++)
+        cycles += body_cycles(&quality->bodies[i], quality->core, changes_of[form]);
+    return cycles;
+}
+
+static void describe_step(struct qplot_spot *spot, const struct qplot_body *body,
+                          const struct qplot_step *step, const struct qplot_symbols *symbols)
+{
+    if (step->instruction.vector_bytes && step->kind.operation != QPROF_OP_NONE)
+        spot->has_new_encoding |= !step->kind.old_encoding;
+    if (is_avoidable(body, step))
+        *(step->fixed_operand ? &spot->fixed_divides : &spot->repeated_divides) += step->executions;
+    if (!qprof_is_call(step->instruction.flow) || step->executions < body->iterations / 2 ||
+        !body->path_length)
+        return;
+    spot->fixed_argument_calls += step->fixed_operand * step->executions;
+    spot->fixed_exponent |= step->fixed_second_argument;
+    if (step->fixed_second_argument && step->constant && symbols)
+        qplot_read_constant(symbols, step->constant, &spot->exponent);
+}
+
+void qplot_describe_forms(struct qplot_spot *spot, const struct qplot_quality *quality,
+                          const struct qplot_symbols *symbols)
+{
+    const struct qplot_body *main = quality->main;
+    spot->cycles = qplot_form_cycles(quality, QPLOT_FORM_AS_IS);
+    for (int form = QPLOT_FORM_AS_IS + 1; form < QPLOT_FORM_COUNT; form++) {
+        bool applies = spot->changeable && (form != QPLOT_FORM_OPTIMISED || spot->unoptimised);
+        spot->form_cycles[form] = applies ? qplot_form_cycles(quality, form) : 0;
+    }
+    spot->obstacle = obstacle_of(main, &quality->dependency);
+    spot->chain_cycles = quality->dependency.data_cycles;
+    spot->vector_bytes = vector_bytes_of(main);
+    spot->usual_vector_bytes = usual_vector_bytes(quality->core);
+    spot->widest_vector_bytes = quality->core->vector_bytes;
+    for (const struct qplot_body *body = quality->bodies; body < quality->bodies + quality->body_count;
+         body++)
+        for (const struct qplot_step *step = body->steps; step < body->steps + body->step_count; step++)
+            describe_step(spot, body, step, symbols);
+    spot->exponent = fabs(spot->exponent);
+}
