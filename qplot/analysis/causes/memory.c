@@ -35,19 +35,25 @@ static const struct qplot_wording
         "Lay the nodes out in the order in which they are visited, or follow several chains in one loop."},
     short_chains = {
         "It waits for {misses_count} scattered loads from {level}, in chains of {length_count} in which each "
-        "address comes from the load before.",
+        "address depends on the load before.",
         "Follow {chains_count} chains side by side, a step of each in turn, and prefetch each one's next address."},
     prefetch = {
         "It waits for {misses_count} scattered loads[subject? of {subject}] from {level}, which no prefetcher "
         "foresees and too few of which overlap.",
         "Prefetch the element that is needed {distance_count} iterations ahead[c?, with __builtin_prefetch()|rust?, "
         "with _mm_prefetch()], or gather the values in a short loop of their own first."},
+    prefetch_all = {
+        "It waits for {misses_count} scattered loads[subject? of {subject}] from {level}, in runs of "
+        "{length_count} iterations in which too few overlap.",
+        "Just before this loop, prefetch every line that it will need in a small loop over the same indices[c?, "
+        "with __builtin_prefetch()|rust?, with _mm_prefetch()]."},
     reorder = {
         "It waits for {misses_count} scattered accesses[subject? to {subject}] from {level}, as many at once "
         "as the core allows.",
         "If the same indices serve many times, sort them, or renumber the data in the order of its use."},
     scattered = {
-        "It waits for {misses_count} accesses[subject? to {subject}] from {level}, which lie pages apart.", NULL},
+        "It waits for {misses_count} accesses[subject? to {subject}] from {level}, which no prefetcher "
+        "foresees.", NULL},
     huge_pages = {
         "{misses_count} of its accesses[subject? to {subject}] miss the TLB, as they are scattered over too "
         "many 4 KiB pages.",
@@ -86,7 +92,6 @@ struct state {
     const struct qplot_site *site;
     const struct qplot_spot *spot;
     struct qplot_misses all, left;
-    bool is_rough; /* the cure in hand may not be open to this code */
 };
 
 static double cited_if(bool condition, double value)
@@ -112,11 +117,8 @@ static void blame(const struct state *state, enum qplot_cause cause, const struc
 
     for (int part = QPLOT_PART_TRAFFIC; part <= QPLOT_PART_TLB; part++) {
         double seconds = with.part[part] - rest.part[part];
-        if (!(seconds > 0))
-            continue;
-        struct qplot_estimate *estimate = qplot_add_estimate(state->site, cause, part, seconds, suggestion);
-        estimate->after = after;
-        estimate->is_rough = state->is_rough;
+        if (seconds > 0)
+            qplot_add_estimate(state->site, cause, part, seconds, suggestion)->after = after;
     }
 }
 
@@ -324,35 +326,45 @@ static double prefetch_distance(const struct state *state, int cache)
     return exp2(ceil(log2(fmin(fmax(iterations, 2), 32))));
 }
 
-static void find_latency(struct state *state)
+/* Computed addresses cannot be sorted, nor be known beyond the end of a short loop. */
+static const struct qplot_wording *cure_latency(const struct state *state, int cache,
+                                                struct qplot_time *after)
 {
     const struct qplot_spot *spot = state->spot;
+    bool is_long = trips_of(spot) >= long_loop, indexed = spot->mix.pattern[QPLOT_PATTERN_INDIRECT] > 0;
+    double each_time = state->all.lines[cache][QPLOT_SCATTERED] / fmax(spot->entries, 1);
+
+    if (qplot_chases_pointers(spot)) {
+        *after = is_long ? time_in_order(state) : time_prefetched(state, side_by_side);
+        return is_long ? &long_chain : &short_chains;
+    }
+    /* The first half of a short loop's misses still hold it up. */
+    *after = time_prefetched(state, is_long ? INFINITY : fmax(each_time / 2, 1));
+    if ((is_long || indexed) && spot->mix.prefetches == 0 &&
+        stalls_of(after) < 0.7 * stalls_of(&state->site->time))
+        return is_long ? &prefetch : &prefetch_all;
+    *after = time_in_order(state);
+    return indexed && is_long && !is_sparse(state) ? &reorder : &scattered;
+}
+
+static void find_latency(struct state *state)
+{
     struct qplot_misses without =
         qplot_misses_without(qplot_misses_without(state->left, QPLOT_SCATTERED), QPLOT_STRIDED);
-    bool indexed = spot->mix.pattern[QPLOT_PATTERN_INDIRECT] > 0;
     int cache = costliest_cache(state, QPLOT_SCATTERED);
-    double length = trips_of(spot);
-    bool chases = qplot_chases_pointers(spot);
-    struct qplot_time after = time_prefetched(state, chases ? side_by_side : INFINITY);
-    struct qplot_suggestion *cure =
-        QPLOT_CURE(QPLOT_CURE_PREFETCH, chases ? &short_chains : &prefetch, spot->examples.array,
-                   {"misses_count", state->all.lines[cache][QPLOT_SCATTERED]},
-                   {"level", qplot_level_behind(cache)}, {"distance_count", prefetch_distance(state, cache)},
-                   {"length_count", round(length)}, {"chains_count", side_by_side});
+    struct qplot_time after;
+    const struct qplot_wording *words = cure_latency(state, cache, &after);
+    enum qplot_cure cure = !words->cure                                ? QPLOT_CURE_NONE
+                           : words == &reorder || words == &long_chain ? QPLOT_CURE_REORDER
+                                                                       : QPLOT_CURE_PREFETCH;
 
-    if (chases ? length >= long_loop : stalls_of(&after) > 0.7 * stalls_of(&state->site->time)) {
-        cure->cure = QPLOT_CURE_REORDER;
-        cure->wording = chases ? &long_chain : &reorder;
-        after = time_in_order(state);
-    }
-    if (cure->wording == &reorder && is_sparse(state)) {
-        cure->cure = QPLOT_CURE_NONE;
-        cure->wording = &scattered;
-    }
-    /* Computed addresses cannot be sorted, nor always be known beyond the end of a short loop. */
-    state->is_rough = !chases && !indexed && (cure->cure != QPLOT_CURE_PREFETCH || length < long_loop);
-    blame(state, QPLOT_CAUSE_MEMORY_LATENCY, &without, after, cure);
-    state->is_rough = false;
+    blame(state, QPLOT_CAUSE_MEMORY_LATENCY, &without, after,
+          QPLOT_CURE(cure, words, state->spot->examples.array,
+                     {"misses_count",
+                      state->left.lines[cache][QPLOT_SCATTERED] + state->left.lines[cache][QPLOT_STRIDED]},
+                     {"level", qplot_level_behind(cache)},
+                     {"distance_count", prefetch_distance(state, cache)},
+                     {"length_count", round(trips_of(state->spot))}, {"chains_count", side_by_side}));
     state->left = without;
 }
 
@@ -464,7 +476,7 @@ static void estimate(const struct qplot_site *site)
     if (!site->spot)
         return;
     struct qplot_misses misses = qplot_misses_of(site->spot);
-    struct state state = {site, site->spot, misses, misses, false};
+    struct state state = {site, site->spot, misses, misses};
     find_conflicts(&state);
     find_stride(&state);
     find_tlb_misses(&state);

@@ -12,6 +12,7 @@ static const double window_instructions = 224;
  */
 static const double colliding_overlap = 3;
 static const double parallel_walks = 0.5; /* of the misses in flight */
+static const double searching = 0.3; /* mispredictions in an iteration, where each load decides the next */
 static const double tlb1_miss_cycles = 7;
 
 double qplot_sampled(const struct qplot_spot *spot, enum qprof_miss_count count)
@@ -36,7 +37,10 @@ double qplot_line_use(const struct qplot_spot *spot)
 
 bool qplot_chases_pointers(const struct qplot_spot *spot)
 {
-    return spot->chain == QPLOT_CHAIN_POINTER;
+    bool searches = spot->chain == QPLOT_CHAIN_RECURRENCE && !spot->chain_of_flops &&
+                    spot->evidence[QPROF_EVIDENCE_MISPREDICTIONS] >= searching * spot->iterations;
+
+    return spot->chain == QPLOT_CHAIN_POINTER || searches;
 }
 
 double qplot_lines_missing(const struct qplot_misses *misses, int level)
