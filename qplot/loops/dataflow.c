@@ -44,7 +44,7 @@ struct replay {
     struct qplot_dataflow *flow;
     const struct qplot_stretch *stretch;
     struct entry *actors, *links, *lines, *newest;
-    bool *seen; /* for each of the function's instructions */
+    bool *seen;                   /* for each of the function's instructions */
     qprof_register_set inherited; /* read while they held a value from before the iteration */
     double events;
 
@@ -431,14 +431,16 @@ static bool *choose_stretches(const struct qplot_loop_run *run)
     return chosen;
 }
 
-/* Whether an instruction that no stretch saw is in the loop, and could change what a later iteration reads. */
+/* Whether an instruction that no stretch saw is in the loop, and could change what a later iteration reads.
+ */
 static bool may_hand_on(const struct replay *replay, const struct qplot_instruction *unseen)
 {
     struct qprof_instruction instruction;
 
     return own_index(replay->run, replay->run->object, unseen->address) >= 0 &&
            qprof_decode(unseen->code, unseen->length, unseen->address, &instruction) &&
-           (unseen->weight[QPROF_TRACE_STORE_BYTES] || instruction.writes & replay->inherited);
+           (unseen->works || unseen->weight[QPROF_TRACE_STORE_BYTES] ||
+            instruction.writes & replay->inherited);
 }
 
 void qplot_dataflow_find(struct qplot_dataflow *flow, const struct qplot_loop_run *run)

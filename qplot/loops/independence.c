@@ -173,10 +173,10 @@ static enum use use_of_reached(struct judge *judge, unsigned except)
 {
     enum use most = UNUSED;
     spread(judge, REACHED, false, true);
-    EACH_LINK(link, judge->flow)
-    if (passes_value(link) && has(judge, link->from, REACHED) && !(except && has(judge, link->to, except)) &&
-        use_by(judge->flow, link) > most)
-        most = use_by(judge->flow, link);
+    EACH_LINK (link, judge->flow)
+        if (passes_value(link) && has(judge, link->from, REACHED) &&
+            !(except && has(judge, link->to, except)) && use_by(judge->flow, link) > most)
+            most = use_by(judge->flow, link);
     return most;
 }
 
@@ -187,7 +187,7 @@ static bool runs_always(const struct qplot_dataflow *flow, double executions)
 
 static bool is_fed_by(const struct judge *judge, enum mark mark)
 {
-    EACH_LINK(link, judge->flow)
+    EACH_LINK (link, judge->flow)
         if (passes_value(link) && link->kind != QPLOT_LINK_ADDRESS && has(judge, link->to, CYCLE) &&
             !has(judge, link->from, CYCLE) && has(judge, link->from, mark))
             return true;
@@ -202,8 +202,9 @@ static bool steps_evenly(const struct judge *judge)
     double executions = 0;
     uint64_t conditional_step = 0;
 
-    EACH_LINK(link, flow)
-        if (passes_value(link) && has(judge, link->from, CYCLE) && has(judge, link->to, CYCLE) && link->farthest > 1)
+    EACH_LINK (link, flow)
+        if (passes_value(link) && has(judge, link->from, CYCLE) && has(judge, link->to, CYCLE) &&
+            link->farthest > 1)
             return false;
     for (int i = 0; i < flow->actor_count; i++) {
         const struct qplot_actor *actor = &flow->actors[i];
@@ -226,10 +227,10 @@ static unsigned effects_of_cycle(const struct judge *judge)
     unsigned effects = 0;
     for (int i = 0; i < judge->flow->actor_count; i++)
         effects |= has(judge, i, CYCLE) ? effect_of(&judge->flow->actors[i]) : 0;
-    EACH_LINK(link, judge->flow)
-    if ((link->kind == QPLOT_LINK_ADDRESS || link->kind == QPLOT_LINK_FACTOR) &&
-        has(judge, link->from, CYCLE) && has(judge, link->to, CYCLE))
-        effects |= OTHER;
+    EACH_LINK (link, judge->flow)
+        if ((link->kind == QPLOT_LINK_ADDRESS || link->kind == QPLOT_LINK_FACTOR) &&
+            has(judge, link->from, CYCLE) && has(judge, link->to, CYCLE))
+            effects |= OTHER;
     return effects;
 }
 
@@ -244,7 +245,8 @@ static void judge_cycle(struct judge *judge, const struct qplot_link *link)
     if (effects == COPIES) { /* it is only saved and restored, unless it is also set now and then */
         enum use use = is_fed_by(judge, VARIES) ? use_of_reached(judge, CYCLE) : UNUSED;
         if (use != UNUSED)
-            find(judge, use == COMPARED ? QPLOT_DEPENDENCE_REDUCTION : QPLOT_DEPENDENCE_CARRIED, link->nearest, false);
+            find(judge, use == COMPARED ? QPLOT_DEPENDENCE_REDUCTION : QPLOT_DEPENDENCE_CARRIED,
+                 link->nearest, false);
         return;
     }
     if (!(effects & ~(COUNTS | ON_LANES)) && !is_fed_by(judge, VARIES) && steps_evenly(judge))
@@ -296,8 +298,7 @@ static void mark_what_varies(struct judge *judge)
         judge->marks[i] = flow->actors[i].loads.moves ? VARIES | DATA : 0;
     spread(judge, VARIES, false, false);
     spread(judge, DATA, false, false);
-    EACH_LINK(link, flow)
-    {
+    EACH_LINK (link, flow) {
         if (carries_variable(flow, link) && !has(judge, link->from, VARIES) && mark_cycle(judge, link) &&
             effects_of_cycle(judge) != COPIES) {
             judge->marks[link->from] |= VARIES;
@@ -308,12 +309,11 @@ static void mark_what_varies(struct judge *judge)
 
 static void judge_variables(struct judge *judge)
 {
-    EACH_LINK(link, judge->flow)
-    if (carries_variable(judge->flow, link) && !has(judge, link->from, JUDGED) && mark_cycle(judge, link))
-        judge_cycle(judge, link);
+    EACH_LINK (link, judge->flow)
+        if (carries_variable(judge->flow, link) && !has(judge, link->from, JUDGED) && mark_cycle(judge, link))
+            judge_cycle(judge, link);
     spread(judge, RUNNING, false, true);
-    EACH_LINK(link, judge->flow)
-    {
+    EACH_LINK (link, judge->flow) {
         if (has(judge, link->from, RUNNING) || judge->verdict.dependence == QPLOT_DEPENDENCE_CARRIED)
             continue;
         if (carries_variable(judge->flow, link))
@@ -323,9 +323,9 @@ static void judge_variables(struct judge *judge)
 
 static bool is_scattered(const struct judge *judge, int actor)
 {
-    EACH_LINK(link, judge->flow)
-    if (link->to == actor && link->kind == QPLOT_LINK_ADDRESS && has(judge, link->from, DATA))
-        return judge->flow->actors[actor].stores.moves;
+    EACH_LINK (link, judge->flow)
+        if (link->to == actor && link->kind == QPLOT_LINK_ADDRESS && has(judge, link->from, DATA))
+            return judge->flow->actors[actor].stores.moves;
     return judge->flow->actors[actor].stores.irregular;
 }
 
@@ -333,8 +333,7 @@ static void judge_memory(struct judge *judge, bool innermost)
 {
     const struct qplot_dataflow *flow = judge->flow;
 
-    EACH_LINK(link, flow)
-    {
+    EACH_LINK (link, flow) {
         if (link->nearest > 0 && in_array(flow, link))
             find(judge, QPLOT_DEPENDENCE_CARRIED, link->nearest, true);
         else if (link->nearest > 0 && link->kind == QPLOT_LINK_OUTPUT && !has(judge, link->to, RUNNING) &&
@@ -372,10 +371,11 @@ struct qplot_independence qplot_check_independence(const struct qplot_loop_run *
         judge_variables(&judge);
         judge_memory(&judge, innermost);
     }
-    EACH_LINK(link, &flow)
-    judge.verdict.steers_loads |= link->kind == QPLOT_LINK_ADDRESS && flow.actors[link->to].loads.irregular &&
-                                  has(&judge, link->from, VARIES) && !has(&judge, link->from, DATA) &&
-                                  judge.verdict.dependence == QPLOT_DEPENDENCE_CARRIED;
+    EACH_LINK (link, &flow)
+        judge.verdict.steers_loads |= link->kind == QPLOT_LINK_ADDRESS &&
+                                      flow.actors[link->to].loads.irregular &&
+                                      has(&judge, link->from, VARIES) && !has(&judge, link->from, DATA) &&
+                                      judge.verdict.dependence == QPLOT_DEPENDENCE_CARRIED;
     for (int i = 0; i < flow.actor_count; i++) {
         if (!flow.actors[i].stores.moves || (!innermost && !has(&judge, i, DATA)) || !is_scattered(&judge, i))
             continue;

@@ -9,15 +9,15 @@
 
 /* The budget is in events, each of which takes about as long as 30 traced instructions. */
 enum {
-    ALLOWANCE = 1 << 18, /* that a thread may spend before it has earned any */
+    ALLOWANCE = 1 << 18,       /* that a thread may spend before it has earned any */
     OVERDRAFT = 3 * ALLOWANCE, /* the same, for loops that have had no stretch */
-    EARNED_BY_REQUEST = 128,
+    EARNED_BY_REQUEST = 96,
     TRIPS_FOR_AN_EVENT = 128,
-    COST_OF_EXIT = 12,
+    COST_OF_EXIT = 20,
     SHORT_STRETCH = 1 << 12,
-    LONGEST_STRETCH = 1 << 18,
+    LONGEST_STRETCH = 1 << 17,
     EVENTS_FOR_A_MISS = 512, /* with fewer mispredictions, the predictor has nothing left to learn */
-    BACK_OFF = 4,            /* a loop's stretches come at its 1st, 4th, 16th... request */
+    BACK_OFF = 8,            /* a loop's stretches come at its 1st, 8th, 64th... request */
     FULL_WEIGHT = 256,       /* executions of a branch in one stretch */
     MOST_KEPT = 1 << 20,
 };
@@ -68,8 +68,8 @@ static void consider_request(struct qprof_thread *thread, uint32_t tally)
     if (++requests->count < BACK_OFF * (uint64_t)requests->served ||
         state->balance < (requests->served ? -ALLOWANCE / 2 : -OVERDRAFT))
         return;
-    start(thread, requests->served ? QPROF_STRETCH_EVENTS : SHORT_STRETCH,
-          requests->count - requests->served, affine);
+    start(thread, requests->served ? QPROF_STRETCH_EVENTS : SHORT_STRETCH, requests->count - requests->served,
+          affine);
     requests->served = requests->count;
 }
 

@@ -9,7 +9,7 @@
 enum {
     /* A block that closes a loop asks for a stretch each time that it has run this often. */
     QPROF_STRETCH_PERIOD = 1 << 14,
-    QPROF_STRETCH_EVENTS = 1 << 14, /* that are kept; only the predictor sees any more */
+    QPROF_STRETCH_EVENTS = 1 << 13, /* that are kept; only the predictor sees any more */
     QPROF_STRETCH_SLOTS = 1024,
 };
 

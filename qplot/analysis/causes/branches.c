@@ -5,18 +5,14 @@
 /* Of an iteration whose loads must wait for the last one's choice: a load, a comparison, a selection and a
  * step. */
 static const double steering_cycles = 9;
-static const double selecting = 1.2; /* the instructions of branch-free code, over those of both ways */
-static const double left_by_sorting = 0.05;
+static const double picking_cycles = 0.75; /* two stores, a load and a flag turned into a number */
 
-#define RATE "is mispredicted {rate_share} of the time: {count} times in all, at {nanoseconds} ns each."
+#define RATE "is mispredicted {rate_share} of the time, at {nanoseconds} ns each."
 
 static const struct qplot_wording branch_free = {
-    "A branch " RATE,
-    "Make it branch-free: work out both sides and [fortran?choose with merge(a, b, condition)|choose by "
-    "arithmetic, as in `sum += x * (x > t)`], and store or count unconditionally, as in "
-    "[fortran?`out(n+1) = x; n = n + merge(1, 0, keep)`|`*(out + n) = x; n += keep`]. Keep any test that "
-    "guards "
-    "an invalid access."};
+    "A branch " RATE, "Make it branch-free: work out both sides and pick one by index, as in `{subject}`, or "
+                      "store always and count by "
+                      "the condition, as in `{other}`. Keep any test that guards an invalid access."};
 static const struct qplot_wording sort_by_condition = {
     "A branch " RATE, "If the order of the elements is free, sort or partition them by that condition once, "
                       "outside the hot code."};
@@ -31,6 +27,13 @@ static const struct qplot_wording search = {"The test that ends the loop " RATE,
 static const struct qplot_wording no_cure = {"A branch " RATE, NULL};
 static const struct qplot_wording in_callees = {
     "Branches in the code that it runs are mispredicted {count} times, at {nanoseconds} ns each.", NULL};
+
+/* Compilers turn a conditional expression, or a product with a condition, back into a branch. */
+static const struct idioms {
+    const char *pick, *keep;
+} in_c = {"double both[2] = {b, a}; r = both[test];", "out[n] = x; n += test;"},
+  in_fortran = {"both = [b, a]; r = both(merge(2, 1, test))", "out(n + 1) = x; n = n + merge(1, 0, test)"},
+  in_rust = {"r = [b, a][test as usize];", "out[n] = x; n += test as usize;"};
 
 static double nanoseconds_each(const struct qplot_site *site)
 {
@@ -51,14 +54,22 @@ static void charge(const struct qplot_site *site, struct qplot_time *time)
 }
 
 /* Both sides run, and loads that followed the branch can no longer start before it is decided. */
-static double branch_free_core(const struct qplot_site *site)
+static void make_branch_free(const struct qplot_site *site, struct qplot_estimate *found)
 {
     const struct qplot_spot *spot = site->spot;
-    bool steered = spot->independence.steers_loads || spot->chain == QPLOT_CHAIN_POINTER;
-    double more = spot->cycles * (selecting * fmax(spot->branching.both_ways, 1) - 1) * site->cycle_seconds;
+    const struct idioms *idioms = spot->language == QPLOT_LANGUAGE_FORTRAN ? &in_fortran
+                                  : spot->language == QPLOT_LANGUAGE_RUST  ? &in_rust
+                                                                           : &in_c;
+    double choices =
+        spot->branching.mispredictions[QPLOT_BRANCH_CHOICE] / fmax(spot->branching.worst_rate, 0.01);
+    double more = spot->cycles * (fmax(spot->branching.both_ways, 1) - 1) + choices * picking_cycles;
+    double *core = &found->after.part[QPLOT_PART_CORE];
 
-    return fmax(site->time.part[QPLOT_PART_CORE] + more,
-                steered ? spot->iterations * steering_cycles * site->cycle_seconds : 0);
+    *core += more * site->cycle_seconds;
+    if (spot->independence.steers_loads || spot->chain == QPLOT_CHAIN_POINTER)
+        *core = fmax(*core, choices * steering_cycles * site->cycle_seconds);
+    found->suggestion.subject = idioms->pick;
+    found->suggestion.other = idioms->keep;
 }
 
 static const struct qplot_wording *words_for(const struct qplot_spot *spot, enum qplot_branch_kind kind)
@@ -71,7 +82,9 @@ static const struct qplot_wording *words_for(const struct qplot_spot *spot, enum
     };
     if (spot->branching.mispredictions[kind] < spot->evidence[QPROF_EVIDENCE_MISPREDICTIONS] / 3)
         return &in_callees;
-    if (kind == QPLOT_BRANCH_CHOICE && (spot->innermost || !spot->is_loop) && !spot->branching.guards_calls)
+    if (kind == QPLOT_BRANCH_CHOICE &&
+        (spot->innermost || !spot->is_loop || spot->independence.steers_loads) &&
+        !spot->branching.guards_calls)
         return &branch_free;
     return by_kind[kind];
 }
@@ -100,16 +113,17 @@ static void estimate(const struct qplot_site *site)
     struct qplot_estimate *found = QPLOT_ESTIMATE(
         site, QPLOT_CAUSE_BRANCHES, QPLOT_PART_MISPREDICTION, seconds_of(site, count), cure, words,
         {"count", count}, {"nanoseconds", nanoseconds_each(site)}, {"rate_share", branching->worst_rate});
-    double cured = cure == QPLOT_CURE_BRANCHLESS ? 1 : cure == QPLOT_CURE_REORDER ? 1 - left_by_sorting : 0;
+    /* The tests that lead to a switch's table follow its cases. */
+    double addressed = branching->mispredictions[kind] +
+                       (kind == QPLOT_BRANCH_INDIRECT ? branching->mispredictions[QPLOT_BRANCH_CHOICE] : 0);
 
-    found->after.part[QPLOT_PART_MISPREDICTION] =
-        seconds_of(site, count - cured * branching->mispredictions[kind]);
+    found->after.part[QPLOT_PART_MISPREDICTION] = seconds_of(site, count - (cure ? addressed : 0));
     if (words != &in_callees && branching->worst_line) {
         found->suggestion.file = spot->file;
         found->suggestion.line = branching->worst_line;
     }
     if (cure == QPLOT_CURE_BRANCHLESS)
-        found->after.part[QPLOT_PART_CORE] = branch_free_core(site);
+        make_branch_free(site, found);
 }
 
 const struct qplot_estimator qplot_branches_estimator = {charge, estimate};
