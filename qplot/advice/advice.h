@@ -1,8 +1,6 @@
-/* Advice as data: what was found in a region or loop, and what to change. The rules are in
- * analysis/suggest.c, for a row's figures, and loops/advice.c, for its instructions. */
+/* Advice as data: what was found in a region or loop, and what to change. analysis/causes has the rules. */
 #pragma once
 
-#include <jansson.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -34,7 +32,7 @@ enum qplot_cause {
     QPLOT_CAUSE_COUNT,
 };
 
-/* A kind of finding. A row's class is that of its main finding. */
+/* What a row's totals look like on the roofline. */
 enum qplot_class {
     QPLOT_CLASS_UNKNOWN, /* too few figures, or none to trust */
     QPLOT_CLASS_NO_FLOPS,
@@ -47,27 +45,6 @@ enum qplot_class {
     QPLOT_CLASS_LATENCY, /* far below every roof */
     QPLOT_CLASS_COMPUTE, /* limited by arithmetic, and not known to be at its roof */
     QPLOT_CLASS_AT_ROOF,
-
-    /* The rest are never a row's class. */
-    QPLOT_CLASS_IMBALANCE,
-    QPLOT_CLASS_UNOPTIMISED,
-    QPLOT_CLASS_RECURRENCE,
-    QPLOT_CLASS_MEMORY_RECURRENCE,
-    QPLOT_CLASS_POINTER_CHASING,
-    QPLOT_CLASS_REDUCTION,
-    QPLOT_CLASS_DIVISION,
-    QPLOT_CLASS_CALLS,
-    QPLOT_CLASS_BRANCHES,
-    QPLOT_CLASS_SPILLS,
-    QPLOT_CLASS_STRIDE,
-    QPLOT_CLASS_INDIRECT,
-    QPLOT_CLASS_MIXED_PRECISION,
-    QPLOT_CLASS_LONG_DOUBLE,
-    QPLOT_CLASS_VECTORISABLE,
-    QPLOT_CLASS_OLD_TARGET,
-    QPLOT_CLASS_UNFUSED,
-    QPLOT_CLASS_NARROW_VECTORS,
-    QPLOT_CLASS_SHORT_LOOP,
     QPLOT_CLASS_COUNT,
 };
 
@@ -141,41 +118,16 @@ struct qplot_suggestion {
     const char *file; /* with the line, the loop to change; NULL if unknown */
     int line;
     const char *flags; /* for the compiler, if they are the cure; or NULL */
-    double gain;       /* the speed-up by the core's model, before any roof; NAN if unknown */
+    double gain;       /* the row's expected speed-up; NAN if unknown */
 
-    const struct qplot_wording *wording; /* NULL for those of the finding's class */
-    const char *subject, *other;         /* what the words name, such as an array or a function; or NULL */
-    const char *language;                /* "c", "c++", "fortran", "rust"; NULL if unknown */
-
-    const char *title, *text; /* stored words, for a finding of unknown class */
+    const struct qplot_wording *wording;
+    const char *subject, *other; /* what the words name, such as an array or a function; or NULL */
+    const char *language;        /* "c", "c++", "fortran", "rust"; NULL if unknown */
 };
-
-/* The most useful first. Start from {0}, and free `items`. */
-struct qplot_suggestions {
-    struct qplot_suggestion *items;
-    size_t count;
-};
-
-/* Append a copy and return it, valid until the next is added. */
-struct qplot_suggestion *qplot_add_suggestion(struct qplot_suggestions *list,
-                                              const struct qplot_suggestion *suggestion);
-
-/* The same for a new one. The last arguments are its evidence, each as {name, value}. */
-#define QPLOT_SUGGEST(list, class, remedy, ...)                                                              \
-    qplot_add_suggestion(list, &(struct qplot_suggestion){                                                   \
-                                   .finding = {class, NAN, {__VA_ARGS__}}, .cure = (remedy), .gain = NAN})
-
-/* The sidecar's form; see docs/report-format.md. A list that is read borrows its texts from `array`. */
-json_t *qplot_suggestions_to_json(const struct qplot_suggestions *list);
-struct qplot_suggestions qplot_suggestions_from_json(json_t *array);
 
 const char *qplot_cause_name(enum qplot_cause cause); /* "cache capacity"; NULL for none */
 const char *qplot_class_name(enum qplot_class class); /* "reuse lost"; NULL if unknown */
 const char *qplot_cure_name(enum qplot_cure cure);    /* "tile"; "" for none */
-
-/* A suggestion in words: a short title, or NULL if it has none; and the evidence and cure, in one line. */
-const char *qplot_suggestion_title(const struct qplot_suggestion *suggestion);
-void qplot_write_suggestion(FILE *out, const struct qplot_suggestion *suggestion);
 
 /* One template, filled in from a suggestion. */
 void qplot_write_template(FILE *out, const struct qplot_suggestion *suggestion, const char *text);

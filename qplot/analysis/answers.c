@@ -189,6 +189,12 @@ static const struct candidate *best_of(const struct candidate *candidates, size_
     return best;
 }
 
+/* A cause with a cure is of more use than a somewhat larger one with none, if that cure is sure to pay. */
+static bool leads(const struct candidate *curable, const struct candidate *largest)
+{
+    return curable && curable->share >= (curable->main->estimate.is_rough ? 1 : 0.5) * largest->share;
+}
+
 /* Another cause matters if its cure still pays once the first is in. */
 static const struct candidate *second_to(const struct qplot_fitted *fitted, const struct candidate *first,
                                          struct candidate *candidates, size_t count)
@@ -271,7 +277,7 @@ void qplot_choose_answers(const struct qplot_fitted *fitted, struct qplot_diagno
     diagnosis->unknown_share = fitted->unknown_seconds / fitted->seconds;
     bool unknown = !largest || (!fitted->measured_only && diagnosis->unknown_share >= mostly_unknown &&
                                 !qplot_is_measured(largest->main->estimate.part));
-    chosen[0] = unknown || (curable && curable->share >= largest->share / 2) ? curable : largest;
+    chosen[0] = unknown || leads(curable, largest) ? curable : largest;
     chosen[1] = unknown || !curable    ? NULL
                 : chosen[0] == curable ? second_to(fitted, curable, candidates, count)
                                        : curable;

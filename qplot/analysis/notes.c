@@ -62,16 +62,19 @@ static void write_unknown(FILE *out, const struct qplot_codelet *codelet)
     fputc('\n', out);
 }
 
-/* What an older release stored of a loop's instructions. */
-static void write_stored(FILE *out, const struct qplot_suggestions *list)
+/* What an older release stored of a loop's instructions, less its unchecked claim of independence. Returns
+ * whether there was any. */
+static bool write_stored(FILE *out, const struct qplot_codelet *codelet)
 {
-    for (size_t i = 0; i < list->count; i++) {
-        const char *title = qplot_suggestion_title(&list->items[i]);
-        if (title)
-            fprintf(out, "%s: ", title);
-        qplot_write_suggestion(out, &list->items[i]);
-        fputc('\n', out);
+    const struct qplot_loop_details *loop = codelet->loop;
+    bool any = false;
+
+    for (size_t i = 0; loop && !codelet->row->disturbed && !codelet->row->varies && i < loop->advice_count;
+         i++) {
+        if (!strstr(loop->advice[i].text, "no iteration needs another"))
+            any |= fprintf(out, "%s: %s\n", loop->advice[i].title, loop->advice[i].text) > 0;
     }
+    return any;
 }
 
 char *qplot_advice(const struct qplot_codelet *codelet)
@@ -85,10 +88,7 @@ char *qplot_advice(const struct qplot_codelet *codelet)
         write_unknown(out, codelet);
     for (size_t i = 0; i < diagnosis->count; i++)
         write_answer(out, codelet, &diagnosis->answers[i]);
-    if (codelet->loop && codelet->spot_count == 0 && !codelet->row->disturbed && !codelet->row->varies)
-        write_stored(out, &codelet->loop->advice);
-    if (qplot_is_settled(diagnosis) &&
-        !(codelet->loop && codelet->spot_count == 0 && codelet->loop->advice.count))
+    if (!write_stored(out, codelet) && qplot_is_settled(diagnosis))
         fputs("Nothing in it is worth changing.\n", out);
     if (codelet->tentative) {
         /* After a traced pass, an estimate comes from the cache model's sampling; otherwise from counters. */

@@ -63,7 +63,7 @@ bool qplot_loop_details_read(const struct qprof_report *report, const char *regi
     if (!json_is_object(loop))
         return false;
     details->facts = read_remarks(json_object_get(loop, "facts"), &details->fact_count);
-    details->advice = qplot_suggestions_from_json(json_object_get(loop, "advice"));
+    details->advice = read_remarks(json_object_get(loop, "advice"), &details->advice_count);
     details->source = read_lines(json_object_get(loop, "source"), &details->source_count);
     details->assembly = read_lines(json_object_get(loop, "assembly"), &details->assembly_count);
     return true;
@@ -72,7 +72,7 @@ bool qplot_loop_details_read(const struct qprof_report *report, const char *regi
 void qplot_loop_details_free(struct qplot_loop_details *details)
 {
     free(details->facts);
-    free(details->advice.items);
+    free(details->advice);
     free(details->source);
     free(details->assembly);
 }

@@ -4,7 +4,6 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "qplot/advice/advice.h"
 #include "report/report.h"
 
 #define QPLOT_LOOPS_PART "loops"
@@ -39,10 +38,10 @@ struct qplot_loop_details {
     double l1_cycles;       /* predicted for an iteration with its data in L1; NAN if unknown */
     const char *bottleneck; /* what sets that figure; "" if unknown */
 
-    struct qplot_suggestions advice;
+    struct qplot_loop_remark *advice; /* only older releases stored any */
     struct qplot_loop_remark *facts;
     struct qplot_loop_line *source, *assembly;
-    size_t fact_count, source_count, assembly_count;
+    size_t advice_count, fact_count, source_count, assembly_count;
 };
 
 /* Returns false, leaving every gain NAN and every list empty, if the report has no details of that row. */

@@ -182,68 +182,49 @@ static void names_the_cause_its_cure_and_the_gain(void **state)
     analysed_free(analysed);
 }
 
-static void assert_words(const struct qplot_suggestion *suggestion, const char *title, const char *text)
+static void stored_advice_is_kept_but_for_claims_of_independence(void **state)
 {
-    struct qprof_buffer words;
-
-    qplot_write_suggestion(qplot_string_begin(&words), suggestion);
-    char *written = qplot_string_end(&words);
-    assert_string_equal(qplot_suggestion_title(suggestion), title);
-    assert_string_equal(written, text);
-    free(written);
-}
-
-static void a_stored_suggestion_is_read_back_whole(void **state)
-{
-    struct qplot_suggestions list = {0};
-    struct qplot_suggestion *made =
-        QPLOT_SUGGEST(&list, QPLOT_CLASS_VECTORISABLE, QPLOT_CURE_OPTIMISE, {"has_square_roots", 1});
+    struct analysed *analysed = analyse(TOTALS ",is_loop\nsum,1,1e9,8e9,0,0,0,yes\n", ROUND_MACHINE);
     (void)state;
 
-    made->finding.share = 0.5;
-    made->file = "sum.c";
-    made->line = 8;
-    made->flags = "-O3";
-    made->gain = 4;
-    json_t *stored = qplot_suggestions_to_json(&list);
-    struct qplot_suggestions read = qplot_suggestions_from_json(stored);
-    json_t *again = qplot_suggestions_to_json(&read);
-    assert_true(json_equal(stored, again));
-    assert_string_equal(read.items[0].file, "sum.c");
-    assert_near(read.items[0].line, 8, 0);
-    assert_near(read.items[0].finding.share, 0.5, 0);
-    assert_near(read.items[0].gain, 4, 0);
-    assert_words(read.items, "Vectorise",
-                 "The loop is scalar. Compile with -O3, without "
-                 "which GCC leaves most loops scalar. Square roots also need -fno-math-errno.");
-    json_decref(again);
-    json_decref(stored);
-    free(read.items);
-    free(list.items);
+    qprof_report_set_part(&analysed->report, QPLOT_LOOPS_PART,
+                          json_pack("{s{s[{ss ss} {ss ss}]}}", "sum", "advice", "title", "Old", "text",
+                                    "Use a[i] | {b}.", "title", "Vectorise", "text",
+                                    "It is scalar, though no iteration needs another."));
+    analyse_again(analysed);
+    char *advice = qplot_advice(analysed->analysis.codelets);
+    assert_mentions(advice, "Old: Use a[i] | {b}.");
+    assert_null(strstr(advice, "no iteration"));
+    free(advice);
+    analysed_free(analysed);
 }
 
-static void an_unknown_finding_keeps_its_stored_words(void **state)
+static void words_suit_the_language(void **state)
 {
-    json_t *stored = json_pack("[{ss ss} {ss ss ss} {ss ss si}]", "title", "Old", "text", "Use a[i] | {b}.",
-                               "title", "New", "text", "Later words.", "finding", "from a later release",
-                               "title", "Damaged", "text", "Kept.", "finding", 7);
-    struct qplot_suggestions read = qplot_suggestions_from_json(stored);
+    static const char *const cases[][2] = {{"fortran", "!$omp at a.f:3"},
+                                           {"c++", "#pragma at a.f:3"},
+                                           {NULL, "#pragma at a.f:3"},
+                                           {"rust", " at a.f:3"}};
     (void)state;
 
-    assert_int_equal(read.count, 3);
-    assert_words(&read.items[0], "Old", "Use a[i] | {b}.");
-    assert_words(&read.items[1], "New", "Later words.");
-    assert_words(&read.items[2], "Damaged", "Kept.");
-    json_decref(stored);
-    free(read.items);
+    for (size_t i = 0; i < QPROF_COUNT_OF(cases); i++) {
+        struct qprof_buffer words;
+        qplot_write_template(
+            qplot_string_begin(&words),
+            &(struct qplot_suggestion){.language = cases[i][0], .file = "src/a.f", .line = 3},
+            "[fortran?!$omp|c?#pragma] at {place}");
+        char *written = qplot_string_end(&words);
+        assert_string_equal(written, cases[i][1]);
+        free(written);
+    }
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_the_cause_its_cure_and_the_gain),
-        cmocka_unit_test(a_stored_suggestion_is_read_back_whole),
-        cmocka_unit_test(an_unknown_finding_keeps_its_stored_words),
+        cmocka_unit_test(stored_advice_is_kept_but_for_claims_of_independence),
+        cmocka_unit_test(words_suit_the_language),
         cmocka_unit_test(classifies_traced_counts_with_no_time),
         cmocka_unit_test(threads_that_share_data_each_fetch_it_into_their_own_caches),
         cmocka_unit_test(gives_no_advice_that_cannot_help),

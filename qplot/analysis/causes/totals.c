@@ -34,8 +34,8 @@ static const struct qplot_wording
     scalar = {
         "[is_inferred?Its {gflops} GFLOP/s suggest scalar arithmetic|{scalar_share} of its flops are scalar]"
         "[scalar_peak? (the scalar peak is {scalar_peak} of {peak} GFLOP/s)].",
-        "Vectorise the inner loop, if its iterations are independent: the compiler's report says what is in "
-        "the way."},
+        "Vectorise the inner loop, if its iterations are independent. It needs unit stride, as in a structure of "
+        "arrays; the compiler's report says what else is in the way."},
     arithmetic = {
         "Arithmetic limits it[peak_share?, at {peak_share} of the peak of {peak} GFLOP/s].", NULL};
 /* clang-format on */
@@ -88,7 +88,8 @@ static double wasted_seconds(const struct qplot_site *site, const struct qplot_w
                     traffic_seconds(site->codelet, &site->codelet->row->figure[QPROF_L1_BYTES]));
 }
 
-static struct qplot_estimate *on_unused_lines(const struct qplot_site *site, const struct qplot_waste *waste)
+static struct qplot_estimate *on_unused_lines(const struct qplot_site *site, const struct qplot_waste *waste,
+                                              enum qplot_part part, double seconds)
 {
     const struct qplot_codelet *codelet = site->codelet;
     const double *figure = codelet->row->figure;
@@ -96,7 +97,7 @@ static struct qplot_estimate *on_unused_lines(const struct qplot_site *site, con
     double fetches = bytes / fmax(figure[QPROF_FOOTPRINT_BYTES], figure[QPROF_THREAD_FOOTPRINT_BYTES]);
     bool refetched = !waste->loaded && !(fetches <= 2.5);
 
-    return QPLOT_ESTIMATE(site, QPLOT_CAUSE_STRIDE, QPLOT_PART_TRAFFIC, wasted_seconds(site, waste),
+    return QPLOT_ESTIMATE(site, QPLOT_CAUSE_STRIDE, part, seconds,
                           refetched ? QPLOT_CURE_INTERCHANGE : QPLOT_CURE_LAYOUT, &whole_lines,
                           {"level", waste->level}, {"bytes", bytes}, {"ratio", waste->ratio},
                           {"l1_bytes", codelet->level[QPROF_L1].bytes}, {"is_loaded", waste->loaded});
@@ -164,13 +165,14 @@ static void estimate_traffic(const struct qplot_site *site, const struct qplot_w
     const struct qplot_waste *unused = qplot_waste_of(wastes, QPLOT_CLASS_UNUSED_LINES),
                              *waste = unused ? unused : qplot_waste_of(wastes, QPLOT_CLASS_LOST_REUSE),
                              *allocated = qplot_waste_of(wastes, QPLOT_CLASS_WRITE_ALLOCATE);
-    struct qplot_estimate *avoidable = unused  ? on_unused_lines(site, waste)
-                                       : waste ? on_lost_reuse(site, waste)
-                                               : NULL;
+    struct qplot_estimate *avoidable =
+        unused  ? on_unused_lines(site, waste, QPLOT_PART_TRAFFIC, wasted_seconds(site, waste))
+        : waste ? on_lost_reuse(site, waste)
+                : NULL;
     double needed = site->time.part[QPLOT_PART_TRAFFIC] - (avoidable ? avoidable->seconds : 0);
 
     if (avoidable)
-        avoidable->is_rough = waste->inferred;
+        avoidable->is_rough = waste->inferred || (unused && qplot_waste_of(wastes, QPLOT_CLASS_SCALAR));
     if (allocated)
         on_write_allocate(site, allocated, needed)->is_rough = allocated->inferred;
     on_stream(site, QPLOT_PART_TRAFFIC, needed, waste && !avoidable);
@@ -186,7 +188,11 @@ static void estimate_core(const struct qplot_site *site, const struct qplot_wast
     double core = site->time.part[QPLOT_PART_CORE], l1 = cost.seconds[QPROF_L1];
     double least = fmax(l1, cost.seconds[QPLOT_BOUND_COMPUTE]), peak_share = codelet->gflops / codelet->peak;
 
-    if (narrow && least < core) {
+    const struct qplot_waste *unused = qplot_waste_of(wastes, QPLOT_CLASS_UNUSED_LINES);
+
+    if (narrow && least < core && unused) { /* the stride is what keeps it scalar */
+        on_unused_lines(site, unused, QPLOT_PART_CORE, core - least)->is_rough = true;
+    } else if (narrow && least < core) {
         double scalar_peak = qplot_mixed_peak(codelet, &codelet->roofs, QPROF_PEAK_DP_SCALAR);
         QPLOT_ESTIMATE(site, QPLOT_CAUSE_SCALAR, QPLOT_PART_CORE, core - least, QPLOT_CURE_VECTORISE, &scalar,
                        {"scalar_share", narrow->ratio}, {"gflops", codelet->gflops}, {"peak", codelet->peak},
@@ -201,7 +207,8 @@ static void estimate_core(const struct qplot_site *site, const struct qplot_wast
         QPLOT_ESTIMATE(site, QPLOT_CAUSE_BANDWIDTH, QPLOT_PART_CORE, core, QPLOT_CURE_UNROLL_AND_JAM,
                        &l1_traffic, {"bytes_per_flop", 1 / codelet->level[QPROF_L1].intensity})
             ->is_rough = true;
-    } else if (!(codelet->level[QPROF_L1].saturation < near_ceiling)) {
+    } else if (codelet->level[QPROF_L1].saturation >= near_ceiling ||
+               (isnan(codelet->seconds) && !codelet->flopless)) {
         on_stream(site, QPLOT_PART_CORE, core, false);
     }
 }
