@@ -31,13 +31,20 @@ static bool same_cure(const struct qplot_estimate *a, const struct qplot_estimat
     return a->suggestion.cure == b->suggestion.cure && same_text(a->suggestion.flags, b->suggestion.flags);
 }
 
+static bool is_by_flags(const struct qplot_estimate *estimate)
+{
+    enum qplot_cure cure = estimate->suggestion.cure;
+
+    return estimate->suggestion.flags &&
+           (cure == QPLOT_CURE_OPTIMISE || cure == QPLOT_CURE_TARGET || cure == QPLOT_CURE_VECTORISE);
+}
+
 /* Flags act on every loop, whatever holds each back. */
 static bool go_together(const struct qplot_estimate *a, const struct qplot_estimate *b)
 {
-    enum qplot_cure cure = a->suggestion.cure;
-
-    return same_cure(a, b) &&
-           (a->cause == b->cause || cure == QPLOT_CURE_OPTIMISE || cure == QPLOT_CURE_TARGET);
+    if (is_by_flags(a) && is_by_flags(b))
+        return same_text(a->suggestion.flags, b->suggestion.flags);
+    return same_cure(a, b) && a->cause == b->cause;
 }
 
 static struct qplot_time *copy_times(const struct qplot_fitted *fitted)

@@ -78,6 +78,7 @@ static bool is_unoptimised(const struct qplot_body *body, const char *producer)
 {
     const double least_share = 0.2;
     double in_frame = 0;
+    bool counts_in_frame = false;
     if (qplot_optimisation_level(producer) > 0)
         return false;
     for (const struct qplot_step *step = body->steps; step < body->steps + body->step_count; step++) {
@@ -85,8 +86,9 @@ static bool is_unoptimised(const struct qplot_body *body, const char *producer)
             qplot_optimisation_level(producer) < 0)
             return false;
         in_frame += step->in_frame ? step->executions : 0;
+        counts_in_frame |= step->in_frame && step->stores && step->counts && step->on_path;
     }
-    return in_frame >= least_share * body->instructions;
+    return in_frame >= (counts_in_frame ? least_share / 3 : least_share) * body->instructions;
 }
 
 void qplot_describe_build(struct qplot_spot *spot, const struct qplot_subject *subject,

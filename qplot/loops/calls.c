@@ -190,6 +190,27 @@ double qplot_call_share(const struct qplot_calls *calls, const struct qplot_call
     return callee && callee->charges ? call->executions / fmax(callee->entries, callee->known_entries) : 0;
 }
 
+const struct qplot_call_site *qplot_main_caller(const struct qplot_calls *calls,
+                                                const struct qplot_routine **routine)
+{
+    for (size_t depth = 0; depth < calls->routine_count; depth++) {
+        const struct qplot_call_site *most = NULL;
+        const struct qplot_routine *callee = *routine;
+        for (const struct qplot_routine *caller = calls->routines;
+             caller < calls->routines + calls->routine_count; caller++)
+            for (const struct qplot_call_site *call = caller->calls;
+                 call < caller->calls + caller->call_count; call++)
+                if (call->callee == callee - calls->routines &&
+                    (!most || call->executions > most->executions)) {
+                    most = call;
+                    *routine = caller;
+                }
+        if (!most || !qplot_is_charged_to_callers(*routine, most->instruction))
+            return most;
+    }
+    return NULL;
+}
+
 /* Of functions that call each other, the one that is met again has nothing to charge yet. */
 static void add_up(struct qplot_calls *calls, struct qplot_routine *routine)
 {

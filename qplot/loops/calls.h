@@ -50,5 +50,10 @@ void qplot_calls_free(struct qplot_calls *calls);
 
 bool qplot_is_charged_to_callers(const struct qplot_routine *routine, int instruction);
 
+/* The call that is charged most of *routine, directly or through others; *routine becomes the one that makes
+ * it. NULL if there is none. */
+const struct qplot_call_site *qplot_main_caller(const struct qplot_calls *calls,
+                                                const struct qplot_routine **routine);
+
 /* The part of its callee's tally and cycles that a call bears. */
 double qplot_call_share(const struct qplot_calls *calls, const struct qplot_call_site *call);

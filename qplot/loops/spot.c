@@ -266,3 +266,12 @@ int qplot_optimisation_level(const char *producer)
     }
     return level;
 }
+
+bool qplot_serves_its_calls(const struct qplot_spot *spot)
+{
+    const double instructions_for_a_call = 16;
+
+    return spot->callees->calls > 0 && !spot->unoptimised &&
+           (spot->mix.instructions < instructions_for_a_call * spot->callees->calls ||
+            (spot->callees_apart && spot->callee_cycles > spot->cycles));
+}

@@ -196,3 +196,6 @@ void qplot_add_spot(struct qprof_report *report, const char *region, json_t *ent
 
 /* From 0 to 3, with -Os as 1 and -Ofast as 3; or -1 if `producer`, which may be NULL, lists no options. */
 int qplot_optimisation_level(const char *producer);
+
+/* Whether its own instructions are there for the sake of its calls, or matter less than those. */
+bool qplot_serves_its_calls(const struct qplot_spot *spot);

@@ -27,6 +27,7 @@ struct piece {
     bool callees_apart;
     const struct qplot_recording *recording;
     uint32_t region;
+    const struct qplot_quality *callee; /* of the row, if that is code that this piece calls; or NULL */
 };
 
 static bool holds(const struct qplot_quality *quality, int instruction)
@@ -119,6 +120,17 @@ static void add_stretches(struct qplot_spot *spot, const struct piece *piece)
     spot->branching = qplot_study_branches(piece->subject, piece->quality, spot->file);
 }
 
+/* The spot of a row that is all in a callee keeps the calling loop's place, and none of its cost. */
+static void keep_only_callee(struct qplot_spot *spot, const struct qplot_quality *callee)
+{
+    double cycles = qplot_form_cycles(callee, QPLOT_FORM_AS_IS);
+    for (int i = 0; i < QPLOT_MOST_CALLEES && spot->callee_cycles > 0; i++)
+        spot->callees[i].cycles *= cycles / spot->callee_cycles;
+    spot->cycles = spot->mix.locked = 0;
+    spot->callee_cycles = cycles;
+    spot->callee_locked = callee->mix.locked;
+}
+
 static json_t *piece_to_json(const struct piece *piece, double share)
 {
     const struct qplot_subject *subject = piece->subject;
@@ -140,6 +152,8 @@ static json_t *piece_to_json(const struct piece *piece, double share)
     add_stretches(&spot, piece);
     add_callees(&spot, piece);
     qplot_describe_misses(&spot, subject, piece->source_loop, piece->quality->execution);
+    if (piece->callee)
+        keep_only_callee(&spot, piece->callee);
     json_t *entry = qplot_spot_to_json(&spot, share);
     for (int i = 0; i < QPLOT_MOST_CALLEES; i++)
         free((char *)spot.callees[i].name);
@@ -149,20 +163,44 @@ static json_t *piece_to_json(const struct piece *piece, double share)
     return entry;
 }
 
+/* `piece` describes a row whose code is charged to its callers. Returns NULL if no loop is among them. */
+static json_t *calling_piece_to_json(struct piece piece)
+{
+    const struct qplot_call_site *call = qplot_main_caller(piece.calls, &piece.routine);
+    if (!call)
+        return NULL;
+    const struct qplot_subject *caller = piece.subject = piece.routine->subject;
+    bool *in_piece = qplot_allocate(caller->function.instruction_count, sizeof *in_piece);
+    piece.source_loop = caller->source_loops.of_instruction[call->instruction];
+    for (size_t i = 0; i < caller->function.instruction_count; i++)
+        in_piece[i] = caller->source_loops.of_instruction[i] == piece.source_loop;
+    struct qplot_quality quality;
+    qplot_quality_assess(&quality, &piece.routine->execution, in_piece, piece.calls->core, piece.tally, NAN);
+    piece.callee = piece.quality;
+    piece.quality = &quality;
+    piece.callees_apart = false;
+    json_t *entry = quality.main ? piece_to_json(&piece, 1) : NULL;
+    qplot_quality_free(&quality);
+    free(in_piece);
+    return entry;
+}
+
 json_t *qplot_spot_of_loop_row(const struct qplot_survey *survey, const struct qplot_hot_spot *row,
                                const struct qplot_subject *subject, int source_loop,
                                const struct qplot_quality *quality)
 {
     struct qplot_calls calls = {0};
     struct piece piece = {subject, source_loop, quality,           &row->total, &calls,
-                          NULL,    true,        survey->recording, row->region};
-    if (quality->mix.calls > 0)
+                          NULL,    true,        survey->recording, row->region, NULL};
+    if (quality->mix.calls > 0 || !source_loop || subject->symbols->run_time)
         calls = qplot_calls_find(survey->subjects, &survey->core, row->region,
                                  &survey->regions[row->region].total);
     for (size_t i = 0; i < calls.routine_count; i++)
         if (calls.routines[i].subject == subject)
             piece.routine = &calls.routines[i];
-    json_t *entry = piece_to_json(&piece, 1);
+    bool charged = piece.routine && qplot_is_charged_to_callers(piece.routine, quality->main->steps->number);
+    json_t *entry = charged ? calling_piece_to_json(piece) : NULL;
+    entry = entry ? entry : piece_to_json(&piece, 1);
     qplot_calls_free(&calls);
     return entry;
 }
@@ -215,8 +253,8 @@ static void add_piece(struct search *search, const struct qplot_routine *routine
     qplot_quality_assess(&quality, &routine->execution, in_piece, search->calls.core, total, NAN);
     search->calls.studied += qplot_quality_steps(&quality);
     if (quality.main) {
-        struct piece piece = {subject, source_loop, &quality,          total,         &search->calls,
-                              routine, false,       search->recording, search->region};
+        struct piece piece = {subject, source_loop, &quality,          total,          &search->calls,
+                              routine, false,       search->recording, search->region, NULL};
         search->spots = qplot_grow(search->spots, search->spot_count, sizeof *search->spots);
         search->spots[search->spot_count++] = (struct ranked_spot){
             fmax(quality.cycles, qplot_rough_cycles(total)), piece_to_json(&piece, search->share)};

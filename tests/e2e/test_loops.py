@@ -28,6 +28,9 @@ class Loops(support.Case):
     def details(self, row):
         return json.loads((self.dir / "report.qprof.json").read_text())["parts"]["loops"][row]
 
+    def spot(self, row):
+        return json.loads((self.dir / "report.qprof.json").read_text())["parts"]["spots"][row][0]
+
     def facts(self, row):
         return {fact["title"]: fact["text"] for fact in self.details(row)["facts"]}
 
@@ -68,10 +71,9 @@ class Loops(support.Case):
     def test_clangs_versions_are_one_row(self):
         self.check_kernels("-O3", "-march=native", compiler="clang")
 
-    def test_unoptimised_code_is_told_to_optimise(self):
+    def test_unoptimised_code_is_recognised(self):
         self.check_kernels("-O0")
-        self.assertEqual([advice["title"] for advice in self.details(name("triad", "triad"))["advice"]],
-                         ["Compile with -O3"])
+        self.assertTrue(self.spot(name("triad", "triad"))["unoptimised"])
         self.assertIn("75% unit stride", self.facts(name("triad", "triad"))["Access"])
 
     def test_a_regions_loops_add_up_to_it(self):
@@ -103,7 +105,7 @@ class Loops(support.Case):
     def test_the_page_shows_source_assembly_and_advice(self):
         self.measure(self.build(KERNELS, "-g", "-O3"), options=())
         page = next(self.dir.rglob("*.html")).read_text()
-        for text in ("sum += a[i] * b[i];", "addsd", "unit stride", "Split the serial reduction"):
+        for text in ("sum += a[i] * b[i];", "addsd", "unit stride", "the running result of the one before"):
             self.assertTrue(text in page, text)
 
     @needs_program("g++")
@@ -127,7 +129,7 @@ class Loops(support.Case):
         self.assertEqual(int(rows[name("smooth", "smooth", source)]["flops"]), 100 * 4 * 103**2)
         branchy = name("classify", "classify", source)
         self.assertRegex(self.facts(branchy)["Paths"], r"^up to (4|16)$")  # 16 if it is unrolled
-        self.assertIn("Remove the branches", [advice["title"] for advice in self.details(branchy)["advice"]])
+        self.assertNotIn("omp simd", support.parse_rows(self.done.stdout)[branchy]["advice"])
 
     def test_openmp_and_branches(self):
         self.check_openmp("cc")

@@ -64,7 +64,8 @@ static struct qplot_estimate *add(const struct qplot_site *site, const struct qp
                                   double saved_cycles)
 {
     const struct qplot_spot *spot = site->spot;
-    double cycles = spot->callees_apart ? spot->cycles : spot->callee_cycles;
+    double cycles =
+        (spot->callees_apart ? 0 : spot->callee_cycles) + (qplot_serves_its_calls(spot) ? spot->cycles : 0);
     struct qplot_estimate *estimate = QPLOT_ESTIMATE(
         site, QPLOT_CAUSE_CALLS, QPLOT_PART_CORE, cycles * site->cycle_seconds, cure, wording,
         {"calls",
@@ -143,7 +144,7 @@ static void estimate(const struct qplot_site *site)
 {
     const struct qplot_spot *spot = site->spot;
 
-    if (!spot || !(spot->callees->calls > 0) || (spot->callees_apart && spot->callee_cycles <= spot->cycles))
+    if (!spot || !(spot->callees->calls > 0) || (spot->callees_apart && !qplot_serves_its_calls(spot)))
         return;
     add(site, spot->callees, QPLOT_CURE_NONE, &calling, 0);
     for (int i = 0; i < QPLOT_MOST_CALLEES && spot->changeable && spot->callees[i].calls > 0; i++) {
@@ -152,7 +153,8 @@ static void estimate(const struct qplot_site *site)
         if (kind >= POWER && kind <= MATH)
             offer_for_math(site, callee, kind);
         else if (kind == ALLOCATION)
-            add(site, callee, QPLOT_CURE_HOIST, &reusing, cycles_of_kinds(spot, ALLOCATION, ALLOCATION));
+            add(site, callee, QPLOT_CURE_HOIST, &reusing,
+                cycles_of_kinds(spot, ALLOCATION, ALLOCATION) + spot->cycles / 3);
         else if (kind == OTHER && !callee->in_library && !spot->unoptimised)
             offer_inlining(site, callee);
     }

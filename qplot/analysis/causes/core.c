@@ -82,7 +82,7 @@ static const struct {
         QPLOT_WISH_VECTORISER | QPLOT_WISH_THIS_CPU | QPLOT_WISH_VECTOR_ROOTS | QPLOT_WISH_SIMD_DIRECTIVES,
         "[is_reduction?Only a running result ties its iterations together|No iteration needs another] on this input. "
         "If that always holds, put `{other}` before the loop[flags? and compile with {flags}]."},
-    [TARGET] = {QPLOT_CURE_TARGET, QPLOT_FORM_FUSED, QPLOT_WISH_THIS_CPU, "Compile with {flags}."},
+    [TARGET] = {QPLOT_CURE_TARGET, QPLOT_FORM_FUSED, QPLOT_WISH_VECTORISER | QPLOT_WISH_THIS_CPU, "Compile with {flags}."},
     [WIDEN] = {QPLOT_CURE_WIDEN, QPLOT_FORM_WIDEST, QPLOT_WISH_THIS_CPU | QPLOT_WISH_WIDEST, "Compile with {flags}."},
     [ACCUMULATE] = {QPLOT_CURE_ACCUMULATORS, QPLOT_FORM_INTERLEAVED, 0,
         "Keep four partial results[bit_count?, each a vector wide,] that take the terms in turn, and combine them after "
@@ -131,7 +131,9 @@ static enum limit limit_of(const struct qplot_spot *spot)
         return DIVIDER;
     if (is_limited(spot, QPLOT_FORM_NO_SPILLS) && spot->innermost && spot->mix.calls < spot->iterations / 2)
         return SPILLS;
-    if (is_limited(spot, QPLOT_FORM_INTERLEAVED) && spot->chain != QPLOT_CHAIN_NONE)
+    bool waits = spot->chain > QPLOT_CHAIN_REDUCTION &&
+                 limiting_gain * spot->chain_cycles * spot->iterations > spot->cycles;
+    if (waits || (is_limited(spot, QPLOT_FORM_INTERLEAVED) && spot->chain != QPLOT_CHAIN_NONE))
         return CHAIN;
     if (spot->vector_bytes)
         return is_limited(spot, QPLOT_FORM_WIDEST) && spot->vector_bytes < 0.75 * spot->widest_vector_bytes
@@ -256,7 +258,7 @@ static void estimate(const struct qplot_site *site)
 {
     const struct qplot_spot *spot = site->spot;
 
-    if (!spot || !(spot->cycles > 0) || (spot->callees_apart && spot->callee_cycles > spot->cycles))
+    if (!spot || !(spot->cycles > 0) || qplot_serves_its_calls(spot))
         return;
     enum limit limit = limit_of(spot);
     add(site, limit, NOTHING);

@@ -53,8 +53,7 @@ unsigned qplot_unmet_wishes(const struct qplot_site *site, unsigned wishes)
         met |= spot->language == QPLOT_LANGUAGE_RUST && !options[i].rust ? options[i].wish : 0;
     }
     /* LLVM vectorises from -O2 on. */
-    if (spot->vector_bytes ||
-        (!is_gcc(spot) && !spot->unoptimised && qplot_optimisation_level(spot->producer) != 1))
+    if (!is_gcc(spot) && !spot->unoptimised && qplot_optimisation_level(spot->producer) != 1)
         met |= QPLOT_WISH_VECTORISER;
     else if (has_vectoriser_off(spot))
         met &= ~QPLOT_WISH_VECTORISER;

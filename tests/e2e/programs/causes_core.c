@@ -1,0 +1,95 @@
+/* One marked loop for each thing that can hold up the core. Their data fits in L1. */
+#include <math.h>
+#include <qprof.h>
+#include <stdlib.h>
+
+#define APART __attribute__((noinline))
+#define MEASURE(name, rounds)                                                                                \
+    QPROF_BEGIN(#name);                                                                                      \
+    for (int round = 0; round < (rounds); round++) {                                                         \
+        name(size);                                                                                          \
+        __asm__ volatile("" ::: "memory");                                                                   \
+    }                                                                                                        \
+    QPROF_END(#name)
+
+enum {
+    N = 600
+};
+
+double x[N], y[N], result;
+long counts[N];
+void *volatile kept;
+volatile int size = N;
+
+APART void polynomial(int n)
+{
+    for (int i = 0; i < n; i++) /* polynomial */
+        y[i] = ((((x[i] * 0.1 + 0.2) * x[i] + 0.3) * x[i] + 0.4) * x[i] + 0.5) * x[i] + 0.6;
+}
+
+APART void sum(int n)
+{
+    double total = 0;
+    for (int i = 0; i < n; i++)
+        total += x[i];
+    result = total;
+}
+
+APART void recurrence(int n)
+{
+    double last = 0;
+    for (int i = 0; i < n; i++)
+        y[i] = last = x[i] - 0.5 * last;
+}
+
+APART void scatter(int n)
+{
+    for (int i = 0; i < n; i++)
+        y[counts[i] & 7] += x[i] * x[i];
+}
+
+APART void remainders(int n)
+{
+    for (int i = 0; i < n; i++)
+        counts[i] = (i + 7L) % n;
+}
+
+APART void cube(int n)
+{
+    for (int i = 0; i < n; i++)
+        y[i] = pow(x[i], 3);
+}
+
+APART void root(int n)
+{
+    for (int i = 0; i < n; i++)
+        y[i] = pow(x[i], 1.7);
+}
+
+APART void allocations(int n)
+{
+    for (int i = 0; i < n; i++)
+        free(kept = malloc(40));
+}
+
+APART void atomics(int n)
+{
+    for (int i = 0; i < n; i++)
+        __atomic_fetch_add(&counts[i], 1, __ATOMIC_RELAXED);
+}
+
+int main(void)
+{
+    for (int i = 0; i < N; i++)
+        x[i] = 1 + i / 1000.0;
+    MEASURE(polynomial, 8000);
+    MEASURE(sum, 10000);
+    MEASURE(recurrence, 5000);
+    MEASURE(remainders, 4000);
+    MEASURE(scatter, 5000);
+    MEASURE(cube, 1000);
+    MEASURE(root, 1000);
+    MEASURE(allocations, 1000);
+    MEASURE(atomics, 2000);
+    return 0;
+}

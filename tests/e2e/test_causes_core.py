@@ -1,0 +1,65 @@
+"""Spots, and the causes that lie in a loop's own instructions and in what it calls."""
+
+import json
+
+import support
+from support import PROGRAMS, needs_tracer
+
+SOURCE = "causes_core.c"
+
+
+@needs_tracer
+class Core(support.Case):
+    def answers(self, *flags):
+        """By the plain flow, and from the model alone: another machine's caches leave the times out."""
+        support.run([self.build(SOURCE, *flags, "-lm")], cwd=self.dir, env={"QPROF_MACHINE": "haswell"})
+        self.spots = json.loads((self.dir / "report.qprof.json").read_text())["parts"]["spots"]
+        return support.parse_rows(self.qplot("report.csv", "--format", "csv").stdout)
+
+    def test_each_limit_has_its_cause_and_cure(self):
+        rows = self.answers("-O2", "-g")
+        self.assertEqual({name: (row["cause"], row["cure"]) for name, row in rows.items() if name != "scatter"}, {
+            "polynomial": ("scalar", "vectorise"),
+            "sum": ("dependency", "vectorise"),
+            "recurrence": ("dependency", "unroll_and_jam"),
+            "remainders": ("division", "constant_divisor"),
+            "cube": ("calls", "replace_call"),
+            "root": ("calls", "vector_math"),
+            "allocations": ("calls", "hoist"),
+            "atomics": ("atomics", "privatise"),
+        })
+        self.assertIn("-O3 -march=native", rows["polynomial"]["advice"])
+        self.assertIn("omp simd reduction", rows["sum"]["advice"])
+        for name in "recurrence", "scatter":
+            self.assertNotIn("simd", rows[name]["advice"])
+        lines = (PROGRAMS / SOURCE).read_text().splitlines()
+        self.assertIn("/* polynomial */", lines[self.spots["polynomial"][0]["line"] - 1])
+
+    def test_a_library_is_charged_to_the_loop_that_calls_it_without_debug_information(self):
+        rows = self.answers("-O2")
+        [spot] = self.spots["cube"]
+        self.assertRegex(spot["name"], r"^cube\+0x")
+        self.assertEqual((spot["first_callee"], spot["first_callee_calls"], spot["exponent"]), ("pow", 600 * 1000, 3))
+        self.assertGreater(spot["instructions"], 0.95 * int(self.report()["cube"]["instructions"]))
+        self.assertIn("pow", rows["cube"]["advice"])
+
+    def test_flags_that_are_in_effect_are_not_advised(self):
+        for row in self.answers("-O3", "-march=haswell", "-g").values():
+            self.assertNotRegex(row["advice"], "-O3|-march")
+
+    def test_unoptimised_code_is_told_to_optimise(self):
+        row = self.answers("-O0")["polynomial"]
+        self.assertEqual((row["cause"], row["cure"]), ("spills", "optimise"))
+
+    def test_with_loops_a_librarys_rows_name_the_loop_that_calls_it(self):
+        self.qplot("run", "--loops", "--machine", "haswell", "--", self.build(SOURCE, "-O2", "-g", "-lm"))
+        parents = {name: row["parent"] for name, row in self.report().items()}
+        rows = support.parse_rows(self.qplot("report.csv", "--format", "csv").stdout)
+        in_library = [row for name, row in rows.items() if "libm" in name and parents[name] == "cube"]
+        self.assertTrue(in_library)
+        for row in in_library:
+            self.assertEqual((row["cause"], row["cure"]), ("calls", "replace_call"))
+
+
+if __name__ == "__main__":
+    support.main()
