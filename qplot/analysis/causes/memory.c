@@ -171,19 +171,11 @@ static void scale_tlb(struct qplot_misses *misses, double factor)
     misses->tlb[1] *= factor;
 }
 
-static double scattered_share(const struct qplot_spot *spot)
-{
-    double sequential = qplot_sampled_share(spot, QPROF_MISSES_SEQUENTIAL, QPROF_MISSES_L1);
-
-    return qplot_sampled_share(spot, QPROF_MISSES_L1, QPROF_MISSES_L1) - sequential -
-           qplot_sampled_share(spot, QPROF_MISSES_STRIDED, QPROF_MISSES_L1);
-}
-
 /* With the regular misses in sequence, and only so many of them at each level. */
 static struct qplot_misses in_sequence(const struct state *state, double most, double farther_share)
 {
     struct qplot_misses misses = qplot_misses_without(state->left, QPLOT_STRIDED);
-    double scattered = scattered_share(state->spot);
+    double scattered = qplot_scattered_share(state->spot);
     double strided = qplot_sampled_share(state->spot, QPROF_MISSES_STRIDED, QPROF_MISSES_L1);
 
     for (int level = 0; level < QPROF_CACHE_LEVELS; level++) {
@@ -226,6 +218,17 @@ static struct qplot_misses in_square_tiles(const struct state *state, struct qpl
     return misses;
 }
 
+/* A sum down a column becomes a row of independent sums, and an eager compiler then uses vectors. */
+static double core_share_along_rows(const struct qplot_spot *spot)
+{
+    double interleaved = spot->form_cycles[QPLOT_FORM_INTERLEAVED];
+    bool vectorises = qplot_optimisation_level(spot->producer) >= 3 || strstr(spot->producer, "clang");
+    double share =
+        spot->chain == QPLOT_CHAIN_REDUCTION && interleaved > 0 ? fmin(interleaved / spot->cycles, 1) : 1;
+
+    return spot->callee_cycles > 0 || spot->unoptimised ? 1 : vectorises ? share / 2 : share;
+}
+
 static void find_stride(struct state *state)
 {
     const struct qplot_spot *spot = state->spot;
@@ -235,7 +238,7 @@ static void find_stride(struct state *state)
     /* Whole lines at a long stride are worth putting in sequence, unless they are a tile's already. */
     bool jumps = strided && state->left.lines[0][QPLOT_STRIDED] > 0 && trips_of(spot) >= long_loop;
 
-    if (scattered_share(spot) > 0.5 || (collides && !strided) || (used > poor_use && !jumps))
+    if (qplot_scattered_share(spot) > 0.5 || (collides && !strided) || (used > poor_use && !jumps))
         return;
     bool returns = qplot_sampled_share(spot, QPROF_MISSES_REST_OF_LINE, QPROF_MISSES_L1) > 0.25 ||
                    (strided && stride >= long_stride);
@@ -256,9 +259,8 @@ static void find_stride(struct state *state)
         cured = in_square_tiles(state, dense, used);
     }
     struct qplot_time after = time_of(state, &cured);
-    /* A sum down a column becomes a row of independent sums. */
-    if (cure->cure == QPLOT_CURE_INTERCHANGE && spot->chain == QPLOT_CHAIN_REDUCTION)
-        after.part[QPLOT_PART_CORE] /= 2;
+    if (cure->cure == QPLOT_CURE_INTERCHANGE)
+        after.part[QPLOT_PART_CORE] *= core_share_along_rows(spot);
     blame(state, QPLOT_CAUSE_STRIDE, &dense, after, cure);
     state->left = dense;
 }

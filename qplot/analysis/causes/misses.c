@@ -13,6 +13,8 @@ static const double window_instructions = 224;
 static const double colliding_overlap = 3;
 static const double parallel_walks = 0.5; /* of the misses in flight */
 static const double searching = 0.3; /* mispredictions in an iteration, where each load decides the next */
+static const double one_way_share = 0.65; /* of a ceiling, which reads and writes set together */
+static const double demand_fills = 8;     /* that L1 keeps going from L2 with no prefetcher's help */
 static const double tlb1_miss_cycles = 7;
 
 double qplot_sampled(const struct qplot_spot *spot, enum qprof_miss_count count)
@@ -26,6 +28,14 @@ double qplot_sampled_share(const struct qplot_spot *spot, enum qprof_miss_count 
     const double *counts = &spot->evidence[QPROF_EVIDENCE_MISSES];
 
     return counts[whole] >= least_sample ? counts[part] / counts[whole] : 0;
+}
+
+double qplot_scattered_share(const struct qplot_spot *spot)
+{
+    double sequential = qplot_sampled_share(spot, QPROF_MISSES_SEQUENTIAL, QPROF_MISSES_L1);
+
+    return qplot_sampled_share(spot, QPROF_MISSES_L1, QPROF_MISSES_L1) - sequential -
+           qplot_sampled_share(spot, QPROF_MISSES_STRIDED, QPROF_MISSES_L1);
 }
 
 double qplot_line_use(const struct qplot_spot *spot)
@@ -171,8 +181,11 @@ enum qprof_level qplot_level_behind(int cache)
 static double moving_seconds(const struct qplot_site *site, const struct qplot_misses *misses, int cache)
 {
     double rate = qplot_weighing_roofs(site->codelet)->value[QPROF_BANDWIDTH + qplot_level_behind(cache)];
+    double bytes = fmax(misses->bytes_per_line[cache], QPROF_LINE_BYTES / one_way_share);
 
-    return fmax(qplot_lines_missing(misses, cache) * misses->bytes_per_line[cache] / (1e9 * rate), 0);
+    return misses->bytes_per_line[cache] > 0
+               ? fmax(qplot_lines_missing(misses, cache) * bytes / (1e9 * rate), 0)
+               : 0;
 }
 
 int qplot_busiest_cache(const struct qplot_site *site, const struct qplot_misses *misses)
@@ -210,17 +223,22 @@ struct qplot_time qplot_time_of_misses(const struct qplot_site *site, const stru
     const double *cost = costs.value, *latency = &cost[QPROF_COST_L1_LATENCY];
     double in_flight = cost[QPROF_COST_MISSES_IN_FLIGHT];
     struct qplot_time time = site->time;
+    double demanded = qplot_lines_missing(misses, 0) - misses->lines[0][QPLOT_FORESEEN];
 
-    time.part[QPLOT_PART_TRAFFIC] = moving_seconds(site, misses, qplot_busiest_cache(site, misses));
+    time.part[QPLOT_PART_TRAFFIC] =
+        fmax(moving_seconds(site, misses, qplot_busiest_cache(site, misses)),
+             qplot_seconds_of_nanoseconds(site, demanded * latency[1] / demand_fills));
     time.part[QPLOT_PART_LATENCY] = 0;
     for (int level = 0; level < QPROF_CACHE_LEVELS; level++) {
         const double *lines = misses->lines[level];
         double further = fmax(latency[level + 1] - latency[level], 0);
         double dirty = fmin(fmax(misses->bytes_per_line[level] / QPROF_LINE_BYTES - 1, 0), 1);
+        double queued = fmin(colliding_overlap - (colliding_overlap - 1) * dirty, misses->overlap);
         double unforeseen = lines[QPLOT_STRIDED] + lines[QPLOT_SCATTERED];
-        time.part[QPLOT_PART_LATENCY] += exposed(site, misses, unforeseen, further, in_flight) +
-                                         exposed(site, misses, lines[QPLOT_COLLIDING], further,
-                                                 colliding_overlap - (colliding_overlap - 1) * dirty);
+        time.part[QPLOT_PART_LATENCY] +=
+            exposed(site, misses, unforeseen, further, in_flight) +
+            qplot_seconds_of_nanoseconds(site,
+                                         lines[QPLOT_COLLIDING] * (further + dirty * latency[1]) / queued);
     }
 
     /* Scattered loads from RAM push the page tables out of the caches. */

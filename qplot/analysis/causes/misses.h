@@ -28,6 +28,9 @@ double qplot_sampled(const struct qplot_spot *spot, enum qprof_miss_count count)
 double qplot_sampled_share(const struct qplot_spot *spot, enum qprof_miss_count part,
                            enum qprof_miss_count whole);
 
+/* Of its misses in L1. */
+double qplot_scattered_share(const struct qplot_spot *spot);
+
 /* The share of the lines that it fetches that it uses before they leave L1; 1 if unknown. */
 double qplot_line_use(const struct qplot_spot *spot);
 

@@ -18,7 +18,7 @@ static const struct qplot_wording
 /* A core that has won a line drains its store buffer into it before it loses it again; a locked update cannot
  * be buffered. */
 static const double stores_per_transfer = 16, locked_per_transfer = 2;
-static const double hot_accesses = 64; /* to one line in a window */
+static const double bytes_for_a_hot_line = 4096; /* sampled: so a window has a few dozen such lines at most */
 
 static double accesses_per_line(const struct qplot_spot *spot)
 {
@@ -27,8 +27,25 @@ static double accesses_per_line(const struct qplot_spot *spot)
     return counts[QPROF_MISSES_FALSE_SHARING] / fmax(counts[QPROF_MISSES_FALSELY_SHARED_LINES], 1);
 }
 
+static bool has_few_lines(const struct qplot_spot *spot)
+{
+    return qplot_sampled_share(spot, QPROF_MISSES_FALSELY_SHARED_LINES, QPROF_MISSES_SAMPLED_BYTES) *
+               bytes_for_a_hot_line <
+           1;
+}
+
+/* Threads that scatter over one table often miss each other's bytes in a window, yet they share them all. */
+static bool is_by_chance(const struct qplot_spot *spot)
+{
+    return qplot_sampled(spot, QPROF_MISSES_TRUE_SHARING) >
+               4 * qplot_sampled(spot, QPROF_MISSES_FALSE_SHARING) ||
+           (accesses_per_line(spot) < stores_per_transfer && qplot_scattered_share(spot) > 0.5);
+}
+
 static double seconds_of(const struct qplot_site *site)
 {
+    if (is_by_chance(site->spot))
+        return 0;
     double accesses = qplot_sampled(site->spot, QPROF_MISSES_FALSE_SHARING);
     double locked = fmin(site->spot->mix.locked, accesses);
     double transfers =
@@ -50,7 +67,7 @@ static void estimate(const struct qplot_site *site)
     if (!site->spot || !(seconds_of(site) > 0))
         return;
     const struct qplot_miss_examples *examples = &site->spot->examples;
-    bool is_hot = accesses_per_line(site->spot) >= hot_accesses;
+    bool is_hot = has_few_lines(site->spot);
     qplot_add_estimate(site, QPLOT_CAUSE_FALSE_SHARING, QPLOT_PART_COHERENCE, seconds_of(site),
                        QPLOT_CURE(is_hot ? QPLOT_CURE_PAD : QPLOT_CURE_COARSEN,
                                   is_hot ? &hot_line : &interleaved, examples->shared_array,
