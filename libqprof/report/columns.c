@@ -98,6 +98,8 @@ const struct qprof_column qprof_columns[] = {
     {"parallel_regions", FIGURE(QPROF_PARALLEL_REGIONS, UNLESS_ZERO)},
     {"barriers", FIGURE(QPROF_BARRIERS, UNLESS_ZERO)},
     {"mpi_waits", FIGURE(QPROF_MPI_WAITS, UNLESS_ZERO)},
+    {"critical_sections", FIGURE(QPROF_CRITICAL_SECTIONS, UNLESS_ZERO)},
+    {"critical_instructions", FIGURE(QPROF_CRITICAL_INSTRUCTIONS, UNLESS_ZERO)},
     {"team_instructions", FIGURE(QPROF_TEAM_INSTRUCTIONS, UNLESS_ZERO)},
     {"longest_instructions", FIGURE(QPROF_LONGEST_INSTRUCTIONS, UNLESS_ZERO)},
     {"uneven_instructions", FIGURE(QPROF_UNEVEN_INSTRUCTIONS, UNLESS_ZERO)},

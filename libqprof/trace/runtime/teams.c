@@ -12,6 +12,7 @@
 enum {
     /* A thread that does no more than this between two meetings has only passed from one to the other. */
     PASSING_INSTRUCTIONS = 64,
+    SECTIONS_PER_SAMPLE = 61, /* after as many that are all weighed */
     MOST_REGIONS_ALONE = 100, /* after which a process with one thread is taken to have no teams */
 };
 
@@ -29,8 +30,11 @@ static const struct {
     {"GOMP_loop_end_nowait", QPROF_MEETING_JOIN_IF_TAIL_CALL},
     {"GOMP_sections_end_nowait", QPROF_MEETING_JOIN_IF_TAIL_CALL},
     {"GOMP_atomic_end", QPROF_MEETING_JOIN_IF_TAIL_CALL},
-    {"GOMP_critical_end", QPROF_MEETING_JOIN_IF_TAIL_CALL},
-    {"GOMP_critical_name_end", QPROF_MEETING_JOIN_IF_TAIL_CALL},
+    {"GOMP_critical_end", QPROF_MEETING_UNLOCK},
+    {"GOMP_critical_name_end", QPROF_MEETING_UNLOCK},
+    {"GOMP_critical", QPROF_MEETING_LOCK},
+    {"__kmpc_end_critical", QPROF_MEETING_UNLOCK},
+    {"__kmpc_critical", QPROF_MEETING_LOCK},
     {"GOMP_barrier", QPROF_MEETING_BARRIER},
     {"GOMP_loop_end", QPROF_MEETING_BARRIER},
     {"GOMP_sections_end", QPROF_MEETING_BARRIER},
@@ -126,7 +130,8 @@ static void fork_team(struct qprof_thread *thread, bool dynamic)
     qprof_acquire(&team.lock);
     team.dynamic = dynamic || alone || thread->member.in_region;
     start_phase();
-    thread->member = (struct qprof_team_member){instructions, 0, ++team.region, true, false};
+    thread->member =
+        (struct qprof_team_member){.instructions = instructions, .region = ++team.region, .in_region = true};
     qprof_release(&team.lock);
 }
 
@@ -162,10 +167,34 @@ static void arrive(struct qprof_thread *thread, bool leaves_region)
     team.unjudged |= member->shares_dynamically || (member->in_region && member->region != team.region);
     if (member->phase != team.phase)
         add_to_phase(thread, work);
-    *member = (struct qprof_team_member){instructions, team.phase, team.region, !leaves_region, false};
+    *member = (struct qprof_team_member){.instructions = instructions,
+                                         .phase = team.phase,
+                                         .region = team.region,
+                                         .in_region = !leaves_region};
     qprof_release(&team.lock);
 }
 
+static void enter_section(struct qprof_thread *thread)
+{
+    uint64_t number = ++thread->member.sections;
+
+    qprof_count_event(thread, QPROF_TRACED_CRITICAL_SECTIONS, 1);
+    if (qprof_thread_count() > 1 && (number <= SECTIONS_PER_SAMPLE || number % SECTIONS_PER_SAMPLE == 0))
+        thread->member.locked_at = instructions_so_far(thread);
+}
+
+static void leave_section(struct qprof_thread *thread)
+{
+    struct qprof_team_member *member = &thread->member;
+    int64_t weight = member->sections <= SECTIONS_PER_SAMPLE ? 1 : SECTIONS_PER_SAMPLE;
+
+    if (member->locked_at)
+        qprof_count_event(thread, QPROF_TRACED_CRITICAL_INSTRUCTIONS,
+                          weight * (instructions_so_far(thread) - member->locked_at));
+    member->locked_at = 0;
+}
+
+/* A run-time that is called from its own image was jumped to, at the end of a region's body. */
 static bool returns_to_run_time(struct qprof_thread *thread)
 {
     qprof_acquire(&qprof_process.lock);
@@ -189,7 +218,12 @@ void qprof_meet(struct qprof_thread *thread, enum qprof_meeting meeting)
         qprof_count_event(thread, QPROF_TRACED_BARRIERS, 1);
         arrive(thread, returns_to_run_time(thread));
         break;
+    case QPROF_MEETING_LOCK:
+        enter_section(thread);
+        break;
+    case QPROF_MEETING_UNLOCK:
     case QPROF_MEETING_JOIN_IF_TAIL_CALL:
+        leave_section(thread);
         if (returns_to_run_time(thread))
             arrive(thread, true);
         break;

@@ -16,6 +16,8 @@ enum qprof_meeting {
     QPROF_MEETING_REDUCTION,
     QPROF_MEETING_JOIN,
     QPROF_MEETING_JOIN_IF_TAIL_CALL,
+    QPROF_MEETING_LOCK, /* of a critical section */
+    QPROF_MEETING_UNLOCK,
     QPROF_MEETING_MPI,
 };
 
@@ -24,6 +26,8 @@ struct qprof_team_member {
     int64_t instructions; /* at its last meeting */
     uint64_t phase, region;
     bool in_region, shares_dynamically;
+    uint64_t sections; /* critical ones that it has entered since */
+    int64_t locked_at; /* its instructions at the start of one that is being weighed, or 0 */
 };
 
 struct qprof_block;

@@ -44,6 +44,10 @@ static const struct qplot_wording syncs = {"It waits for the disk in {count} cal
 static const struct qplot_wording locks = {
     "Its threads sleep {count} times, waiting for locks or for each other.",
     "Give each thread its own data and combine it at the end, or move work out from under the lock."};
+static const struct qplot_wording critical = {
+    "Its threads queue for {count} critical sections, which hold {share} of its instructions.",
+    "Use a reduction, or a copy for each thread that is combined at the end; and move other work out of the "
+    "section."};
 static const struct qplot_wording blocked = {
     "It is blocked {count} times, waiting for a disk, a pipe, the network or another process.",
     "Overlap the wait with work: transfer larger pieces, ahead of time or on another thread."};
@@ -53,7 +57,7 @@ struct idle_time {
     double work; /* by the other families' models */
     double meetings, least_meetings;
     double uneven_threads, uneven_ranks;
-    double asleep, in_mpi;
+    double queued, asleep, in_mpi;
 };
 
 static double team_size(const struct qplot_site *site)
@@ -77,6 +81,30 @@ static double starts(const struct qplot_site *site)
     return qplot_figure(site, QPROF_THREAD_STARTS) / fmax(qplot_figure(site, QPROF_RANKS), 1);
 }
 
+/* A thread that is given next to nothing is not among the row's, but it is in the team. */
+static double threads_in_teams(const struct qplot_site *site)
+{
+    double mean =
+        qplot_figure(site, QPROF_LONGEST_INSTRUCTIONS) - qplot_figure(site, QPROF_UNEVEN_INSTRUCTIONS);
+
+    return fmax(mean > 0 ? round(qplot_figure(site, QPROF_TEAM_INSTRUCTIONS) / mean) : 0, team_size(site));
+}
+
+/* Critical sections run one at a time, and their lock and data pass from core to core. */
+static double time_queues(const struct qplot_site *site, double available, double work)
+{
+    double count = qplot_figure(site, QPROF_CRITICAL_SECTIONS) / fmax(qplot_figure(site, QPROF_RANKS), 1);
+    if (count == 0 || team_size(site) == 1)
+        return 0;
+    double transfer = 1e-9 * qprof_machine_costs(site->machine).value[QPROF_COST_LINE_TRANSFER];
+    double passing = fmin(fmax(available - QPLOT_USUAL_WORK * work, 0), dearest_meeting * count * transfer);
+    double held =
+        team_size(site) *
+        fmin(qplot_figure(site, QPROF_CRITICAL_INSTRUCTIONS) / qplot_figure(site, QPROF_INSTRUCTIONS), 1);
+
+    return passing + (held > 1 ? (available - passing) * (1 - 1 / held) : 0);
+}
+
 /* Their cost varies with the run-time and its settings, so it is what the work leaves, within limits. */
 static void time_meetings(const struct qplot_site *site, double available, struct idle_time *idle)
 {
@@ -85,9 +113,11 @@ static void time_meetings(const struct qplot_site *site, double available, struc
     double model = forks(site) * depth * costs.value[QPROF_COST_FORK_JOIN] + barriers(site) * barrier +
                    starts(site) * start_seconds;
     double wakes = fmin(qplot_figure(site, QPROF_SLEEPS), 2 * forks(site) + barriers(site) + starts(site));
-    double most = site->codelet->row->disturbed ? model : dearest_meeting * model + wakes * wake_seconds;
+    double most = dearest_meeting * model + wakes * wake_seconds;
 
     idle->meetings = fmin(fmin(fmax(available - QPLOT_USUAL_WORK * idle->work, model / 2), most), available);
+    if (site->codelet->row->disturbed) /* preemption has stretched the meetings and the work alike */
+        idle->meetings = available * model / (model + slowest_work * idle->work);
     idle->least_meetings =
         idle->meetings * fmin((forks(site) + barriers(site) + starts(site)) * barrier / model, 1);
 }
@@ -143,19 +173,30 @@ static struct idle_time idle_time(const struct qplot_site *site)
     double seconds = qprof_running_seconds(row), serial = 0, threads = qplot_threads(site);
     double available = fmax(seconds - site->time.part[QPLOT_PART_KERNEL], 0);
     double asleep = qplot_figure(site, QPROF_ASLEEP_SECONDS) / threads;
+    /* Going to sleep on a lock, and waking another thread, is time in the kernel that no call accounts for.
+     */
+    double in_futexes =
+        fmin(qplot_figure(site, QPROF_SYSTEM_SECONDS) / threads - site->time.part[QPLOT_PART_KERNEL],
+             qplot_figure(site, QPROF_SLEEPS) * wake_seconds / threads);
     struct idle_time idle = {.work = qplot_modelled_work(site)};
 
     if (starts(site) > 0 || (team_size(site) > 1 && forks(site) + barriers(site) > 0))
         time_meetings(site, available, &idle);
     available -= idle.meetings;
+    idle.queued = time_queues(site, available, idle.work);
+    available -= idle.queued;
     /* Threads beyond two to a core take it over from those that have finished. */
     double nodes = fmax(qplot_figure(site, QPROF_NODES), 1);
-    if (team_size(site) > 1 && !(threads > nodes * qplot_busy_cores(site->machine, threads, nodes) * 2))
+    double members = threads_in_teams(site) * threads / team_size(site);
+    if (threads_in_teams(site) > 1 &&
+        !(members > nodes * qplot_busy_cores(site->machine, members, nodes) * 2))
         idle.uneven_threads = available * uneven_share(site, &serial);
     available -= idle.uneven_threads;
     if (threads == 1 || !row->disturbed || qplot_figure(site, QPROF_SLEEP_CALLS) > 0)
-        idle.asleep =
-            fmin(fmax(asleep - idle.meetings - idle.uneven_threads - serial * seconds, 0), available);
+        idle.asleep = fmin(fmax(asleep + fmax(in_futexes, 0) - idle.meetings - idle.queued -
+                                    idle.uneven_threads - serial * seconds,
+                                0),
+                           available);
     if (row->figure[QPROF_RANKS] > 1)
         time_ranks(site, available - idle.asleep, &idle);
     return idle;
@@ -164,7 +205,8 @@ static struct idle_time idle_time(const struct qplot_site *site)
 static bool may_idle(const struct qplot_site *site)
 {
     return !site->spot && qprof_running_seconds(site->codelet->row) > 0 &&
-           (qplot_threads(site) > 1 || qplot_figure(site, QPROF_ASLEEP_SECONDS) + starts(site) > 0);
+           (threads_in_teams(site) * fmax(qplot_figure(site, QPROF_RANKS), 1) > 1 ||
+            qplot_figure(site, QPROF_ASLEEP_SECONDS) + starts(site) > 0);
 }
 
 static void charge(const struct qplot_site *site, struct qplot_time *time)
@@ -173,7 +215,7 @@ static void charge(const struct qplot_site *site, struct qplot_time *time)
         return;
     struct idle_time idle = idle_time(site);
     time->part[QPLOT_PART_IDLE] +=
-        idle.meetings + idle.uneven_threads + idle.uneven_ranks + idle.asleep + idle.in_mpi;
+        idle.meetings + idle.queued + idle.uneven_threads + idle.uneven_ranks + idle.asleep + idle.in_mpi;
 }
 
 #define ESTIMATE(cause, seconds, cure, words, ...)                                                           \
@@ -182,6 +224,9 @@ static void charge(const struct qplot_site *site, struct qplot_time *time)
 /* On one thread, the work that the others did takes the place of the meetings. */
 static void estimate_meetings(const struct qplot_site *site, const struct idle_time *idle)
 {
+    double left = qprof_running_seconds(site->codelet->row) - site->time.part[QPLOT_PART_KERNEL] -
+                  site->time.part[QPLOT_PART_IDLE];
+    double work = fmax(left, QPLOT_USUAL_WORK * idle->work);
     bool own_threads = starts(site) > forks(site);
     double count = own_threads ? starts(site) : forks(site);
     double each = round(qplot_figure(site, QPROF_INSTRUCTIONS) / fmax(qplot_figure(site, QPROF_RANKS), 1) /
@@ -190,7 +235,7 @@ static void estimate_meetings(const struct qplot_site *site, const struct idle_t
     ESTIMATE(QPLOT_CAUSE_FORK_JOIN, idle->meetings, QPLOT_CURE_SERIALISE,
              own_threads ? &thread_pool : &serial, {"count", count},
              {"barrier_count", barriers(site) >= 1 ? barriers(site) : NAN}, {"instruction_count", each})
-        ->after.part[QPLOT_PART_IDLE] += QPLOT_USUAL_WORK * idle->work * (team_size(site) - 1);
+        ->after.part[QPLOT_PART_IDLE] += work * (team_size(site) - 1);
     ESTIMATE(QPLOT_CAUSE_FORK_JOIN, idle->meetings, QPLOT_CURE_COARSEN, own_threads ? &thread_pool : &merge,
              {"count", count}, {"instruction_count", each})
         ->after.part[QPLOT_PART_IDLE] +=
@@ -236,10 +281,16 @@ static void estimate(const struct qplot_site *site)
         return;
     struct idle_time idle = idle_time(site);
     double seconds = qprof_running_seconds(site->codelet->row), waits = qplot_figure(site, QPROF_MPI_WAITS);
-    double working = seconds - idle.meetings - idle.in_mpi - idle.asleep;
+    double working = seconds - idle.meetings - idle.queued - idle.in_mpi - idle.asleep;
 
     if (idle.meetings > 0)
         estimate_meetings(site, &idle);
+    if (idle.queued > 0)
+        ESTIMATE(QPLOT_CAUSE_WAITING, idle.queued, QPLOT_CURE_PRIVATISE, &critical,
+                 {"count", qplot_figure(site, QPROF_CRITICAL_SECTIONS)},
+                 {"share", fmin(qplot_figure(site, QPROF_CRITICAL_INSTRUCTIONS) /
+                                    qplot_figure(site, QPROF_INSTRUCTIONS),
+                                1)});
     if (idle.uneven_threads > 0)
         ESTIMATE(QPLOT_CAUSE_IMBALANCE, idle.uneven_threads, QPLOT_CURE_BALANCE, &uneven_threads,
                  {"ratio", working / (working - idle.uneven_threads)},

@@ -4,15 +4,15 @@
 #include "machine/costs.h"
 
 static const double page_bytes = 4096, buffer_bytes = 65536;
-static const double sampled_seconds = 0.02; /* of CPU time, below which the kernel's ticks are too few */
-static const double copy_rate = 4e9;        /* bytes a second, to or from the page cache */
-static const double call_work = 3;          /* a usual call, in calls that do nothing */
-static const double dearest_fault = 3;      /* in this machine's usual ones, on small pages */
-static const double way_share = 0.4;        /* of a fault, at most, for entering and leaving the kernel */
+static const double tick_seconds = 0.004; /* between the samples that make the system time */
+static const double copy_rate = 4e9;      /* bytes a second, to or from the page cache */
+static const double call_work = 3;        /* a usual call, in calls that do nothing */
+static const double dearest_fault = 3;    /* in this machine's usual ones, on small pages */
+static const double way_share = 0.2;      /* of a fault, at most, for entering and leaving the kernel */
 /* A new page that is read and then written takes two faults, and one of them adds no memory. */
 static const double mostly_repeated = 0.55;
 static const double huge_fault_seconds = 200e-6;
-static const double clearing_share = 0.35; /* of a fault, which a huge page does not save */
+static const double nominal_clearing_rate = 1e10; /* bytes a second, where the roofs give none */
 
 static const struct qplot_wording reuse = {
     "[is_giving_back?It gives memory back to the kernel, which the program then takes again.|It takes "
@@ -52,6 +52,17 @@ static double plain_calls(const double *figure)
                 0);
 }
 
+/* The weight of the measured time beside the model's, by their variances. A fault's cost is known well and a
+ * call's hardly; a measurement far from the model refutes it. */
+static double trust_in(double measured, double cpu, const struct kernel_time *model)
+{
+    double noise = tick_seconds * (tick_seconds + measured * fmax(1 - measured / cpu, 0));
+    double doubt = pow(model->faults / 5, 2) + pow(model->calls, 2);
+
+    return pow(measured - model->faults - model->calls, 2) > 6 * (noise + doubt) ? 1
+                                                                                 : doubt / (doubt + noise);
+}
+
 /* The measured time is shared out by what the events should cost. That of futexes and of the run-times'
  * polling has no events, and is idle time. */
 static struct kernel_time kernel_time(const struct qplot_site *site)
@@ -67,7 +78,7 @@ static struct kernel_time kernel_time(const struct qplot_site *site)
         .calls = call_work * call * count + qplot_figure(site, QPROF_IO_BYTES) / copy_rate,
     };
     double cpu = qprof_running_seconds(row) * qplot_threads(site);
-    double trust = row->loop ? 1 : cpu * cpu / (cpu * cpu + sampled_seconds * sampled_seconds);
+    double trust = row->loop ? 1 : trust_in(measured, cpu, &model);
 
     if (isnan(row->figure[QPROF_SYSTEM_SECONDS]))
         return (struct kernel_time){0};
@@ -117,6 +128,9 @@ static void estimate_faults(const struct qplot_site *site, double seconds)
     double repeated = qplot_figure(site, QPROF_REPEATED_FAULTS) / count;
     double usual = 1e-9 * qprof_machine_costs(site->machine).value[QPROF_COST_PAGE_FAULT];
     bool small_pages = seconds * qplot_threads(site) < 4 * dearest_fault * usual * count;
+    double rate = site->codelet->roofs.value[QPROF_RAM] * 1e9;
+    double clearing =
+        count * page_bytes / (rate > 0 ? rate : nominal_clearing_rate); /* huge pages need it too */
 
     if (memory_calls > count)
         ESTIMATE(QPLOT_CAUSE_SYSTEM, 0, QPLOT_CURE_HOIST, &calls, {"count", memory_calls});
@@ -124,7 +138,7 @@ static void estimate_faults(const struct qplot_site *site, double seconds)
         ESTIMATE(QPLOT_CAUSE_PAGE_FAULTS, 1 - repeated, QPLOT_CURE_REUSE_MEMORY, &reuse, {"count", count},
                  {"share", repeated});
     else if (small_pages)
-        ESTIMATE(QPLOT_CAUSE_PAGE_FAULTS, clearing_share, QPLOT_CURE_HUGE_PAGES, &first_touch,
+        ESTIMATE(QPLOT_CAUSE_PAGE_FAULTS, clearing / seconds, QPLOT_CURE_HUGE_PAGES, &first_touch,
                  {"count", count}, {"bytes", count * (1 - repeated) * page_bytes});
     else
         ESTIMATE(QPLOT_CAUSE_PAGE_FAULTS, 1, QPLOT_CURE_NONE, &faults_alone, {"count", count});
