@@ -237,8 +237,11 @@ static void find_stride(struct state *state)
     bool collides = state->all.lines[0][QPLOT_COLLIDING] > 0;
     /* Whole lines at a long stride are worth putting in sequence, unless they are a tile's already. */
     bool jumps = strided && state->left.lines[0][QPLOT_STRIDED] > 0 && trips_of(spot) >= long_loop;
+    /* The rest of a line may be another thread's. */
+    bool is_shared = qplot_sampled(spot, QPROF_MISSES_FALSE_SHARING) > qplot_sampled(spot, QPROF_MISSES_L1);
 
-    if (qplot_scattered_share(spot) > 0.5 || (collides && !strided) || (used > poor_use && !jumps))
+    if (qplot_scattered_share(spot) > 0.5 || is_shared || (collides && !strided) ||
+        (used > poor_use && !jumps))
         return;
     bool returns = qplot_sampled_share(spot, QPROF_MISSES_REST_OF_LINE, QPROF_MISSES_L1) > 0.25 ||
                    (strided && stride >= long_stride);

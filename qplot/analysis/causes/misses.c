@@ -223,10 +223,12 @@ struct qplot_time qplot_time_of_misses(const struct qplot_site *site, const stru
     const double *cost = costs.value, *latency = &cost[QPROF_COST_L1_LATENCY];
     double in_flight = cost[QPROF_COST_MISSES_IN_FLIGHT];
     struct qplot_time time = site->time;
-    double demanded = qplot_lines_missing(misses, 0) - misses->lines[0][QPLOT_FORESEEN];
+    /* Colliding lines are stalls alone: real caches only approximate LRU, so there may be far fewer. */
+    struct qplot_misses sure = qplot_misses_without(*misses, QPLOT_COLLIDING);
+    double demanded = sure.lines[0][QPLOT_STRIDED] + sure.lines[0][QPLOT_SCATTERED];
 
     time.part[QPLOT_PART_TRAFFIC] =
-        fmax(moving_seconds(site, misses, qplot_busiest_cache(site, misses)),
+        fmax(moving_seconds(site, &sure, qplot_busiest_cache(site, &sure)),
              qplot_seconds_of_nanoseconds(site, demanded * latency[1] / demand_fills));
     time.part[QPLOT_PART_LATENCY] = 0;
     for (int level = 0; level < QPROF_CACHE_LEVELS; level++) {
@@ -237,8 +239,8 @@ struct qplot_time qplot_time_of_misses(const struct qplot_site *site, const stru
         double unforeseen = lines[QPLOT_STRIDED] + lines[QPLOT_SCATTERED];
         time.part[QPLOT_PART_LATENCY] +=
             exposed(site, misses, unforeseen, further, in_flight) +
-            qplot_seconds_of_nanoseconds(site,
-                                         lines[QPLOT_COLLIDING] * (further + dirty * latency[1]) / queued);
+            qplot_seconds_of_nanoseconds(
+                site, lines[QPLOT_COLLIDING] * (level == 0 ? (1 + dirty) * latency[1] : further) / queued);
     }
 
     /* Scattered loads from RAM push the page tables out of the caches. */
