@@ -84,6 +84,7 @@ static const double most_tile_reuse = 16; /* as tiles have edges, and a cache ho
 static const double fitting_share = 0.7;  /* of a cache, that data may fill and still stay there */
 static const double least_allocate = 0.2; /* of the RAM traffic */
 static const double long_loop = 65;       /* iterations */
+static const double usual_excess = 1.25;  /* over its least time, of a loop that is too new to be fitted */
 static const double side_by_side = 8;     /* chains */
 static const double prefetch_cycles = 1;  /* to work out and issue one */
 
@@ -262,8 +263,10 @@ static void find_stride(struct state *state)
         cured = in_square_tiles(state, dense, used);
     }
     struct qplot_time after = time_of(state, &cured);
-    if (cure->cure == QPLOT_CURE_INTERCHANGE)
-        after.part[QPLOT_PART_CORE] *= core_share_along_rows(spot);
+    if (cure->cure == QPLOT_CURE_INTERCHANGE) {
+        after.part[QPLOT_PART_CORE] *= core_share_along_rows(spot) * usual_excess;
+        after.part[QPLOT_PART_TRAFFIC] *= usual_excess;
+    }
     blame(state, QPLOT_CAUSE_STRIDE, &dense, after, cure);
     state->left = dense;
 }

@@ -15,6 +15,7 @@ static const double parallel_walks = 0.5; /* of the misses in flight */
 static const double searching = 0.3; /* mispredictions in an iteration, where each load decides the next */
 static const double one_way_share = 0.65; /* of a ceiling, which reads and writes set together */
 static const double demand_fills = 8;     /* that L1 keeps going from L2 with no prefetcher's help */
+static const double most_lost = 0.25;     /* of the hits in L3 */
 static const double tlb1_miss_cycles = 7;
 
 double qplot_sampled(const struct qplot_spot *spot, enum qprof_miss_count count)
@@ -217,6 +218,16 @@ static double exposed(const struct qplot_site *site, const struct qplot_misses *
     return misses->overlap < INFINITY ? seconds : seconds * seconds / fmax(seconds + hidden, 1e-300);
 }
 
+/* Other programs use L3 too, and take more of the data the more of it there is. A chain feels every loss. */
+static double lost_to_others(const struct qplot_site *site, const struct qplot_misses *misses)
+{
+    double filled =
+        fmin(qplot_footprint_lines(site) * QPROF_LINE_BYTES / qplot_cache_bytes(site, QPROF_L3), 1);
+    double hits = fmax(misses->lines[1][QPLOT_SCATTERED] - misses->lines[2][QPLOT_SCATTERED], 0);
+
+    return qplot_chases_pointers(site->spot) ? hits * filled * most_lost : 0;
+}
+
 struct qplot_time qplot_time_of_misses(const struct qplot_site *site, const struct qplot_misses *misses)
 {
     struct qprof_costs costs = qprof_machine_costs(site->machine);
@@ -236,7 +247,8 @@ struct qplot_time qplot_time_of_misses(const struct qplot_site *site, const stru
         double further = fmax(latency[level + 1] - latency[level], 0);
         double dirty = fmin(fmax(misses->bytes_per_line[level] / QPROF_LINE_BYTES - 1, 0), 1);
         double queued = fmin(colliding_overlap - (colliding_overlap - 1) * dirty, misses->overlap);
-        double unforeseen = lines[QPLOT_STRIDED] + lines[QPLOT_SCATTERED];
+        double unforeseen = lines[QPLOT_STRIDED] + lines[QPLOT_SCATTERED] +
+                            (level == QPROF_L3 ? lost_to_others(site, misses) : 0);
         time.part[QPLOT_PART_LATENCY] +=
             exposed(site, misses, unforeseen, further, in_flight) +
             qplot_seconds_of_nanoseconds(
