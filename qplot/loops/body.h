@@ -12,6 +12,9 @@ enum {
     QPLOT_REGISTER_COUNT,
 };
 
+/* Those of the two that hold any of these flags. */
+qprof_register_set qplot_flag_registers(unsigned flags);
+
 /* One instruction as the throughput model sees it. */
 struct qplot_step {
     struct qprof_instruction instruction;

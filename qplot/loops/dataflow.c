@@ -344,10 +344,14 @@ static void run_block(struct replay *replay, size_t at, size_t end, bool *outsid
     }
 }
 
-static void compare_walks(struct replay *replay, const struct qplot_walk *store,
-                          const struct qplot_walk *other, double trips)
+/* See whether the stores of `link.to` will meet the accesses of `link.from`. */
+static void compare_walks(struct replay *replay, struct qplot_link link, double trips)
 {
     struct qplot_dataflow *flow = replay->flow;
+    const struct qplot_actor *from = &flow->actors[link.from];
+    const struct qplot_walk *store = &flow->actors[link.to].stores;
+    const struct qplot_walk *other = link.kind == QPLOT_LINK_ANTI ? &from->loads : &from->stores;
+
     if (other->iteration < replay->first_iteration || other->irregular)
         return;
     /* Where each was in the visit's first iteration, measured from the store. */
@@ -356,17 +360,19 @@ static void compare_walks(struct replay *replay, const struct qplot_walk *store,
                  (double)store->stride * (store->iteration - replay->first_iteration);
     if (other->stride != store->stride) {
         double reach = (trips - 1) * (double)store->stride, other_reach = (trips - 1) * (double)other->stride;
-        flow->ranges_overlap |= replay->from_entry &&
-                                gap + fmin(0, other_reach) < fmax(0, reach) + store->bytes &&
-                                fmin(0, reach) < gap + fmax(0, other_reach) + other->bytes;
+        flow->incomplete |= replay->from_entry &&
+                            gap + fmin(0, other_reach) < fmax(0, reach) + store->bytes &&
+                            fmin(0, reach) < gap + fmax(0, other_reach) + other->bytes;
         return;
     }
     for (int up = 0; up < 2; up++) {
         double steps = floor(gap / (double)store->stride) + up, miss = gap - steps * (double)store->stride;
-        if (miss < store->bytes && -miss < other->bytes && fabs(steps) < trips &&
-            fabs(steps) >= replay->iteration - replay->first_iteration &&
-            (!flow->far_distance || fabs(steps) < flow->far_distance))
-            flow->far_distance = fabs(steps);
+        if (miss >= store->bytes || -miss >= other->bytes || fabs(steps) >= fmin(trips, UINT32_MAX) ||
+            fabs(steps) < replay->iteration - replay->first_iteration)
+            continue;
+        link.nearest = link.farthest = (uint32_t)fabs(steps);
+        flow->links = qplot_grow(flow->links, flow->link_count, sizeof link);
+        flow->links[flow->link_count++] = link;
     }
 }
 
@@ -375,17 +381,18 @@ static void extrapolate(struct replay *replay)
 {
     const struct qplot_execution *execution = replay->run->execution;
     const struct qplot_graph *graph = execution->graph;
-    const struct qplot_actor *actors = replay->flow->actors, *end = actors + replay->flow->actor_count;
+    const struct qplot_dataflow *flow = replay->flow;
     double trips = execution->tallies[graph->nodes[graph->loops[replay->run->loop].header].first].executions /
                    qplot_loop_entries(graph, replay->run->loop, execution->tallies, execution->edge_counts);
 
-    for (const struct qplot_actor *actor = actors; actor < end; actor++) {
-        const struct qplot_walk *store = &actor->stores;
+    trips--; /* the last may only test for the end */
+    for (int to = 0; to < flow->actor_count; to++) {
+        const struct qplot_walk *store = &flow->actors[to].stores;
         if (store->iteration < replay->first_iteration || store->irregular || !store->stride)
             continue;
-        for (const struct qplot_actor *other = actors; other < end; other++) {
-            compare_walks(replay, store, &other->loads, trips - 1); /* the last may only test for the end */
-            compare_walks(replay, store, &other->stores, trips - 1);
+        for (int from = 0; from < flow->actor_count; from++) {
+            compare_walks(replay, (struct qplot_link){from, to, QPLOT_LINK_ANTI, 0, 0}, trips);
+            compare_walks(replay, (struct qplot_link){from, to, QPLOT_LINK_OUTPUT, 0, 0}, trips);
         }
     }
 }

@@ -4,8 +4,6 @@
 
 #include "qplot/loops/body.h"
 
-qprof_register_set qplot_flag_registers(unsigned flags);
-
 /* The addresses of an instruction's loads, or of its stores, within entries to the loop. */
 struct qplot_walk {
     uint64_t address; /* the latest, with its width and its iteration; that is 0 if there has been none */
@@ -28,7 +26,7 @@ enum qplot_link_kind {
     QPLOT_LINK_ADDRESS,
     QPLOT_LINK_MEMORY, /* a load of what was stored */
 
-    /* These pass no value. */
+    /* These pass no value. They also stand for meetings that strides foretell, in either order. */
     QPLOT_LINK_ANTI,   /* a store over what an earlier iteration loaded */
     QPLOT_LINK_OUTPUT, /* a store over a store, other than of a temporary on the stack */
 };
@@ -46,11 +44,9 @@ struct qplot_dataflow {
     double iterations, visits; /* seen; a visit is all or part of one entry */
     double whole_visits;
 
-    /* From the strides of entries that outlast their stretch. */
-    double far_distance; /* at which a store meets another access; 0 if none does */
-    bool ranges_overlap; /* a store crosses the range of an access with another stride */
-
-    bool incomplete; /* some of the loop's work was never seen, or used registers that are not followed */
+    /* Some of the loop's work was never seen, or used registers that are not followed, or has a store that
+     * will cross the range of an access with another stride. */
+    bool incomplete;
 };
 
 /* One loop of a function in one region. */

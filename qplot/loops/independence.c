@@ -329,22 +329,73 @@ static bool is_scattered(const struct judge *judge, int actor)
     return judge->flow->actors[actor].stores.irregular;
 }
 
+/* Whether a later iteration loads what it stores, so that it has been judged already. */
+static bool sets_variable(const struct qplot_dataflow *flow, int actor)
+{
+    EACH_LINK (link, flow)
+        if (link->from == actor && carries_variable(flow, link))
+            return true;
+    return false;
+}
+
+/* How far `other` is ahead of `walk`, whose stride it has, in one iteration. */
+static double lead_of(const struct qplot_walk *other, const struct qplot_walk *walk)
+{
+    return (double)(int64_t)(other->address - walk->address) -
+           (double)walk->stride * ((double)other->iteration - walk->iteration);
+}
+
+/* The copies of an access in an unrolled loop fill its stride. Returns how far the first is ahead of `walk`,
+ * or NAN if they do not. */
+static double lead_of_first_copy(const struct qplot_dataflow *flow, const struct qplot_walk *walk,
+                                 bool stores)
+{
+    double lead = 0, bytes = 0, stride = fabs((double)walk->stride);
+
+    for (const struct qplot_actor *actor = flow->actors; actor < flow->actors + flow->actor_count; actor++) {
+        const struct qplot_walk *copy = stores ? &actor->stores : &actor->loads;
+        if (copy->stride != walk->stride || copy->irregular || fabs(lead_of(copy, walk)) >= stride)
+            continue;
+        lead = fmin(lead, lead_of(copy, walk));
+        bytes += copy->bytes;
+    }
+    return bytes == stride && !walk->irregular ? lead : NAN;
+}
+
+/* In elements, as the source counts, where a vectorised or unrolled loop makes that plain. */
+static double distance_in_array(const struct qplot_dataflow *flow, const struct qplot_link *link)
+{
+    const struct qplot_actor *from = &flow->actors[link->from], *to = &flow->actors[link->to];
+    const struct qplot_walk *load = link->kind == QPLOT_LINK_ANTI ? &from->loads : &to->loads;
+    const struct qplot_walk *store = link->kind == QPLOT_LINK_ANTI ? &to->stores : &from->stores;
+    double element = store->bytes <= sizeof(double) ? store->bytes : 0;
+
+    for (int i = 0; i < flow->actor_count && !element; i++)
+        element =
+            flow->actors[i].instruction.flops.lanes ? flow->actors[i].instruction.flops.element_bytes : 0;
+    if (link->kind == QPLOT_LINK_OUTPUT || load->stride != store->stride || !store->stride || !element)
+        return link->nearest;
+    double gap = fabs(lead_of(store, load) + lead_of_first_copy(flow, store, true) -
+                      lead_of_first_copy(flow, load, false));
+    return gap >= element && fabs(gap / fabs((double)store->stride) - link->nearest) < 2 ? gap / element
+                                                                                         : link->nearest;
+}
+
 static void judge_memory(struct judge *judge, bool innermost)
 {
     const struct qplot_dataflow *flow = judge->flow;
 
     EACH_LINK (link, flow) {
         if (link->nearest > 0 && in_array(flow, link))
-            find(judge, QPLOT_DEPENDENCE_CARRIED, link->nearest, true);
+            find(judge, QPLOT_DEPENDENCE_CARRIED, innermost ? distance_in_array(flow, link) : link->nearest,
+                 true);
         else if (link->nearest > 0 && link->kind == QPLOT_LINK_OUTPUT && !has(judge, link->to, RUNNING) &&
-                 judge->verdict.dependence != QPLOT_DEPENDENCE_REDUCTION)
+                 !sets_variable(flow, link->to))
             find(judge, QPLOT_DEPENDENCE_CARRIED, link->nearest, false);
         /* One iteration of an unrolled or vectorised loop is several of the source's. */
         else if (innermost && link->kind == QPLOT_LINK_OUTPUT && is_scattered(judge, link->to))
             find(judge, QPLOT_DEPENDENCE_CARRIED, 1, true);
     }
-    if (flow->far_distance)
-        find(judge, QPLOT_DEPENDENCE_CARRIED, flow->far_distance, true);
 }
 
 /* A scattered store that lands where its iteration has loaded, as in a histogram. */
@@ -364,7 +415,7 @@ struct qplot_independence qplot_check_independence(const struct qplot_loop_run *
                           qplot_allocate(flow.actor_count, sizeof *judge.marks),
                           {.dependence = QPLOT_DEPENDENCE_NONE, .checked_iterations = flow.iterations}};
     bool innermost = run->execution->graph->loops[run->loop].innermost;
-    bool doubtful = flow.incomplete || flow.ranges_overlap || flow.iterations - flow.visits < LEAST_PAIRS;
+    bool doubtful = flow.incomplete || flow.iterations - flow.visits < LEAST_PAIRS;
 
     if (flow.iterations > flow.visits) {
         mark_what_varies(&judge);

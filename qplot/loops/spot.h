@@ -54,7 +54,7 @@ enum qplot_dependence {
 struct qplot_independence {
     enum qplot_dependence dependence;
     double checked_iterations;
-    double distance; /* the shortest that is carried, in iterations of the machine code */
+    double distance; /* the shortest that is carried, in elements or else iterations of the machine code */
     bool in_array;   /* something is carried by elements of an array, not just by variables */
     bool scatters; /* it stores at irregular addresses, which may collide in iterations that were not seen */
     bool steers_loads; /* its branches decide where it loads next, as in a merge or a binary search */

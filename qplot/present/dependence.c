@@ -28,7 +28,7 @@ char *qplot_describe_dependence(const struct qplot_codelet *codelet)
     if (!codelet->loop)
         fprintf(out, " of %s", codelet->spots->name);
     if (seen.dependence == QPLOT_DEPENDENCE_CARRIED)
-        fprintf(out, ", one depends on another through %s, at a distance of %.0f in the compiled loop.\n",
+        fprintf(out, ", one depends on another through %s, at a distance of %.0f.\n",
                 seen.in_array ? "an array" : "a variable", seen.distance);
     else
         fprintf(out, ", %s.%s\n",

@@ -13,13 +13,13 @@ SEEDS = int(os.environ.get("QPROF_TEST_SEEDS", 6))
 
 @needs_tracer
 class Differential(Case):
-    def compare(self, program):
+    def compare(self, program, **environment):
         """Checks the exact counts, and returns (traced, stepped) L2 bytes for each region."""
         stepper = self.build("trace/stepper.c", link=["-lZydis"])
         breakpoints = self.build("trace/breakpoints.c", "-shared", link=[])
         stepped = self.execute(stepper, program, env={**COMMON, "QPROF_MODE": "off", "LD_PRELOAD": breakpoints})
         traced = self.execute(program, env={**COMMON, "QPROF_MODE": "trace", "QPROF_MACHINE": "haswell",
-                                            "QPROF_SAMPLING": "off"})
+                                            "QPROF_SAMPLING": "off", **environment})
         self.assertEqual(traced.stdout, stepped.stdout)
         expected = [[int(word) for word in line.split()] for line in stepped.stderr.splitlines()]
         self.masked_accesses = [sum(column) for column in zip(*expected)][4:]
@@ -47,6 +47,12 @@ class Differential(Case):
     def test_library_calls(self):
         calls = PROGRAMS / "trace/library_calls.c"
         self.compare(self.build("trace/stepped.c", calls, "-lopenblas", "-lfftw3", *PLACED))
+
+    def test_stretches_change_no_count(self):
+        source = self.dir / "random.s"
+        source.write_text(random_program.assembly(SEEDS, functions=4, pieces=150))
+        program = self.build("trace/stepped.c", source, *PLACED)
+        self.compare(program, QPROF_LOOPS=1)
 
 
 if __name__ == "__main__":
