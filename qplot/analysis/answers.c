@@ -196,12 +196,6 @@ static const struct candidate *best_of(const struct candidate *candidates, size_
     return best;
 }
 
-/* A cause with a cure is of more use than a somewhat larger one with none, if that cure is sure to pay. */
-static bool leads(const struct candidate *curable, const struct candidate *largest)
-{
-    return curable && curable->share >= (curable->main->estimate.is_rough ? 1 : 0.5) * largest->share;
-}
-
 /* Another cause matters if its cure still pays once the first is in. */
 static const struct candidate *second_to(const struct qplot_fitted *fitted, const struct candidate *first,
                                          struct candidate *candidates, size_t count)
@@ -262,11 +256,11 @@ static struct qplot_answer answer_of(const struct qplot_fitted *fitted, const st
     return answer;
 }
 
-/* A cause for which no cure is known may still have one, unless it is the work itself. */
-static bool leaves_nothing(const struct qplot_answer *answer)
+/* Any other cause may have a cure that is not known here, as may time that nothing explains. */
+static bool is_the_work_itself(const struct qplot_diagnosis *diagnosis)
 {
-    return !isnan(answer->own_gain) && (answer->suggestion.cure || answer->cause == QPLOT_CAUSE_ARITHMETIC ||
-                                        answer->cause == QPLOT_CAUSE_BANDWIDTH);
+    return (diagnosis->cause == QPLOT_CAUSE_ARITHMETIC || diagnosis->cause == QPLOT_CAUSE_BANDWIDTH) &&
+           !isnan(diagnosis->answers->own_gain) && diagnosis->unknown_share < real_share;
 }
 
 void qplot_choose_answers(const struct qplot_fitted *fitted, struct qplot_diagnosis *diagnosis)
@@ -284,7 +278,8 @@ void qplot_choose_answers(const struct qplot_fitted *fitted, struct qplot_diagno
     diagnosis->unknown_share = fitted->unknown_seconds / fitted->seconds;
     bool unknown = !largest || (!fitted->measured_only && diagnosis->unknown_share >= mostly_unknown &&
                                 !qplot_is_measured(largest->main->estimate.part));
-    chosen[0] = unknown || leads(curable, largest) ? curable : largest;
+    /* A cause with a cure is of more use than a somewhat larger one with none. */
+    chosen[0] = unknown || (curable && curable->share >= largest->share / 2) ? curable : largest;
     chosen[1] = unknown || !curable    ? NULL
                 : chosen[0] == curable ? second_to(fitted, curable, candidates, count)
                                        : curable;
@@ -299,7 +294,7 @@ void qplot_choose_answers(const struct qplot_fitted *fitted, struct qplot_diagno
     }
     if (diagnosis->cured)
         diagnosis->expected_gain = diagnosis->cured->suggestion.gain;
-    else if (diagnosis->answers && leaves_nothing(diagnosis->answers))
+    else if (diagnosis->answers && is_the_work_itself(diagnosis))
         diagnosis->expected_gain = 1;
     free(candidates);
 }

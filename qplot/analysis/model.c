@@ -1,8 +1,10 @@
 #include "qplot/analysis/model.h"
 
 /* How far a model that falls short may be stretched, as a multiple of itself. A core shared with another
- * thread or a bus shared with another program halves a rate, and stalls are known less well than that. */
-static const double least_time_slack = 1, stall_slack = 2;
+ * thread, or a bus with another program, halves a rate. Stalls are known less well, and where they are most
+ * of the model nothing else is likely to be missing. */
+static const double least_time_slack = 1, least_stall_slack = 1, most_stall_slack = 4;
+static const double stall_doubt = 2; /* their likely error, over that of a least time as long */
 
 double qplot_overlap(double a, double b)
 {
@@ -82,6 +84,18 @@ static void fit_overlap(const struct qplot_time *sum, double factor, struct qplo
     factors->part[QPLOT_PART_TRAFFIC] *= correction;
 }
 
+/* As least squares would have it, each takes of the gap by the square of its likely error, within its slack.
+ */
+static double stalls_share_of(double gap, double least, double stalls)
+{
+    double weight = stall_doubt * stalls * stall_doubt * stalls;
+    double slack = least_stall_slack + (most_stall_slack - least_stall_slack) * stalls / (stalls + least);
+
+    return stalls > 0 ? fmin(fmax(gap * weight / (weight + least * least), gap - least_time_slack * least),
+                             slack * stalls)
+                      : 0;
+}
+
 struct qplot_time qplot_model_fit(const struct qplot_time *times, size_t count, double seconds)
 {
     struct qplot_time sum = qplot_model_sum(times, count);
@@ -97,9 +111,9 @@ struct qplot_time qplot_model_fit(const struct qplot_time *times, size_t count, 
         stall_factor = stalls > 0 ? kept / stalls : 1;
         least_factor = (rest - kept) / least;
     } else {
-        double used = fmin((rest - least - stalls) / (least_time_slack * least + stall_slack * stalls), 1);
-        stall_factor = 1 + used * stall_slack;
-        least_factor = 1 + used * least_time_slack;
+        double gap = rest - least - stalls, more_stalls = stalls_share_of(gap, least, stalls);
+        stall_factor = stalls > 0 ? 1 + more_stalls / stalls : 1;
+        least_factor = 1 + fmin((gap - more_stalls) / least, least_time_slack);
     }
 
     struct qplot_time factors = qplot_time_uniform(stall_factor);

@@ -88,8 +88,11 @@ char *qplot_advice(const struct qplot_codelet *codelet)
         write_unknown(out, codelet);
     for (size_t i = 0; i < diagnosis->count; i++)
         write_answer(out, codelet, &diagnosis->answers[i]);
-    if (!write_stored(out, codelet) && qplot_is_settled(diagnosis))
-        fputs("Nothing in it is worth changing.\n", out);
+    if (!write_stored(out, codelet) && !diagnosis->cured &&
+        (qplot_is_settled(diagnosis) || (diagnosis->count > 0 && codelet->spot_count > 0)))
+        fputs(qplot_is_settled(diagnosis) ? "Nothing in it is worth changing.\n"
+                                          : "No cure that qplot knows would gain a tenth.\n",
+              out);
     if (codelet->tentative) {
         /* After a traced pass, an estimate comes from the cache model's sampling; otherwise from counters. */
         fprintf(out, "This is tentative, as it rests on an estimate. To settle it:" QPLOT_COMMAND_MARK "%s",

@@ -169,7 +169,7 @@ static void reads_buckets_and_threads(void **state)
 {
     static const struct qprof_bucket buckets[] = {{5, 90, 0.32}, {6, 10, 0.68}};
     static const double threads[] = {1, 0.5, 0.25, 0.25};
-    struct analysed *analysed = analyse("region,seconds,flops,ram_bytes\nloop,1,,\n", NULL);
+    struct analysed *analysed = analyse("region,seconds,threads,flops,ram_bytes\nloop,1,4,,\n", NULL);
     struct qprof_row *row = row_named(&analysed->report, "loop");
     (void)state;
 
@@ -187,7 +187,8 @@ static void reads_buckets_and_threads(void **state)
     assert_near(loop->bucket_share, 0.68, 1e-9);
     assert_near(loop->stability, 0.25, 1e-9);
     assert_near(loop->imbalance, 2, 1e-9);
-    assert_mentions(advice, "imbalanced");
+    assert_int_equal(loop->diagnosis.cause, QPLOT_CAUSE_IMBALANCE);
+    assert_mentions(advice, "busiest thread has 2.0x");
     free(advice);
     analysed_free(analysed);
 }
@@ -225,7 +226,8 @@ static void assert_consistent(const struct qplot_codelet *codelet)
     assert_false(codelet->roof_gflops > 1.000001 * codelet->peak);
     assert_false(codelet->advised_seconds > 1.000001 * codelet->roof_seconds);
     assert_false(codelet->gain[QPLOT_IF_VECTORISED] > codelet->gain[QPLOT_IF_AT_ROOF]);
-    assert_false(codelet->diagnosis.expected_gain < 1 || codelet->diagnosis.expected_gain > codelet->best_gain);
+    assert_false(codelet->diagnosis.expected_gain < 1 ||
+                 codelet->diagnosis.expected_gain > codelet->best_gain);
     assert_false(codelet->saved_seconds > codelet->own_seconds);
     assert_true(codelet->bound == QPLOT_BOUND_UNKNOWN ||
                 (codelet->class == QPLOT_CLASS_UNKNOWN) == codelet->above_roof);

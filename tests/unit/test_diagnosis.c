@@ -112,6 +112,15 @@ static void stalls_give_way_before_least_times(void **state)
     assert_near(diagnose(scene, 10)->expected_gain, 10.0 / 2, 1e-6);
 }
 
+static void missing_time_goes_to_the_stall_that_dominates(void **state)
+{
+    struct scene *scene = *state;
+
+    scene->sites[1].time = (struct qplot_time){{[CORE] = 1, [LATENCY] = 5}};
+    blame(scene, 1, QPLOT_CAUSE_CACHE_CONFLICTS, LATENCY, 5, QPLOT_CURE_PAD);
+    assert_near(diagnose(scene, 12)->expected_gain, 12, 0.1);
+}
+
 static void measured_time_is_not_stretched_and_a_second_cause_follows(void **state)
 {
     struct scene *scene = *state;
@@ -204,6 +213,7 @@ int main(void)
         SCENE(time_that_hides_behind_traffic_is_no_cause),
         SCENE(what_nothing_explains_is_unknown),
         SCENE(stalls_give_way_before_least_times),
+        SCENE(missing_time_goes_to_the_stall_that_dominates),
         SCENE(measured_time_is_not_stretched_and_a_second_cause_follows),
         SCENE(of_causes_that_tie_the_better_cure_wins_and_may_remove_both),
         SCENE(one_cure_at_two_spots_is_one_answer),

@@ -193,8 +193,10 @@ static void estimate_core(const struct qplot_site *site, const struct qplot_wast
     if (narrow && least < core && unused) { /* the stride is what keeps it scalar */
         on_unused_lines(site, unused, QPLOT_PART_CORE, core - least)->is_rough = true;
     } else if (narrow && least < core) {
+        /* That is advice only where scalar arithmetic is the main finding. */
+        enum qplot_cure cure = codelet->class == QPLOT_CLASS_SCALAR ? QPLOT_CURE_VECTORISE : QPLOT_CURE_NONE;
         double scalar_peak = qplot_mixed_peak(codelet, &codelet->roofs, QPROF_PEAK_DP_SCALAR);
-        QPLOT_ESTIMATE(site, QPLOT_CAUSE_SCALAR, QPLOT_PART_CORE, core - least, QPLOT_CURE_VECTORISE, &scalar,
+        QPLOT_ESTIMATE(site, QPLOT_CAUSE_SCALAR, QPLOT_PART_CORE, core - least, cure, &scalar,
                        {"scalar_share", narrow->ratio}, {"gflops", codelet->gflops}, {"peak", codelet->peak},
                        {"scalar_peak", cited_if(!isnan(codelet->peak), scalar_peak)},
                        {"is_inferred", narrow->inferred})
