@@ -216,6 +216,21 @@ static const struct candidate *second_to(const struct qplot_fitted *fitted, cons
     return best;
 }
 
+/* So does one with no cure that is about as large, unless the first cure takes it away too. */
+static const struct candidate *largest_left(const struct candidate *first, const struct candidate *candidates,
+                                            size_t count)
+{
+    const struct candidate *largest = NULL;
+
+    for (const struct candidate *one = candidates; one < candidates + count; one++) {
+        bool stays = first->main->estimate.is_rough || one->share <= 1 / first->gain;
+        if (one->main->estimate.cause != first->main->estimate.cause && !is_worthwhile(one) && stays &&
+            one->share >= tie * first->share && (!largest || one->share > largest->share))
+            largest = one;
+    }
+    return largest;
+}
+
 static const char *list_other_spots(const struct qplot_fitted *fitted, const struct candidate *candidate)
 {
     const struct qplot_estimates *list = fitted->estimates;
@@ -283,6 +298,8 @@ void qplot_choose_answers(const struct qplot_fitted *fitted, struct qplot_diagno
     chosen[1] = unknown || !curable    ? NULL
                 : chosen[0] == curable ? second_to(fitted, curable, candidates, count)
                                        : curable;
+    if (!unknown && !chosen[1])
+        chosen[1] = largest_left(chosen[0], candidates, count);
     diagnosis->cause = !unknown                ? chosen[0]->main->estimate.cause
                        : fitted->measured_only ? QPLOT_CAUSE_NONE
                                                : QPLOT_CAUSE_UNKNOWN;

@@ -84,7 +84,7 @@ class CaseStudies(Case):
     def test_filter_has_no_flops(self):
         lists, bits = self.study("filter", 400).values()
         self.assertEqual([(row["flops"], row["class"]) for row in (lists, bits)], [("0", "no flops")] * 2)
-        self.assertIn("skip work", lists["advice"])
+        self.assertEqual((lists["cause"], lists["cure"]), ("unknown", ""))  # totals say nothing of integer work
         self.assert_falls(lists, bits, "instructions", 5)
 
 

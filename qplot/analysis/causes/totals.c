@@ -34,8 +34,8 @@ static const struct qplot_wording
     scalar = {
         "[is_inferred?Its {gflops} GFLOP/s suggest scalar arithmetic|{scalar_share} of its flops are scalar]"
         "[scalar_peak? (the scalar peak is {scalar_peak} of {peak} GFLOP/s)].",
-        "Vectorise the inner loop, if its iterations are independent. It needs unit stride, as in a structure of "
-        "arrays; the compiler's report says what else is in the way."},
+        "Vectorise the inner loop, if its iterations are independent. It needs unit stride (interchange, "
+        "structure of arrays); the compiler's report says what else is in the way."},
     arithmetic = {
         "Arithmetic limits it[peak_share?, at {peak_share} of the peak of {peak} GFLOP/s].", NULL};
 /* clang-format on */
