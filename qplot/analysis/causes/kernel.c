@@ -11,6 +11,7 @@ static const double dearest_fault = 3;    /* in this machine's usual ones, on sm
 static const double way_share = 0.2;      /* of a fault, at most, for entering and leaving the kernel */
 /* A new page that is read and then written takes two faults, and one of them adds no memory. */
 static const double mostly_repeated = 0.55;
+static const double few_huge_pages = 8 << 20; /* bytes */
 static const double huge_fault_seconds = 200e-6;
 static const double nominal_clearing_rate = 1e10; /* bytes a second, where the roofs give none */
 
@@ -21,9 +22,8 @@ static const struct qplot_wording reuse = {
     "MALLOC_TRIM_THRESHOLD_=100000000000 in the environment."};
 static const struct qplot_wording first_touch = {
     "It takes {count} page faults, as it is the first to touch {bytes} of memory.",
-    "Use huge pages: run with GLIBC_TUNABLES=glibc.malloc.hugetlb=1 (glibc 2.35)[fortran?|rust?|, or call "
-    "madvise(p, size, MADV_HUGEPAGE) first]. If set-up is not what you mean to time, touch the memory "
-    "before."};
+    "Use huge pages: for the heap, run with GLIBC_TUNABLES=glibc.malloc.hugetlb=1 (glibc "
+    "2.35)[fortran?|rust?|; for any array, call madvise(p, size, MADV_HUGEPAGE) first]."};
 static const struct qplot_wording faults_alone = {"It takes {count} page faults.", NULL};
 static const struct qplot_wording small_transfers = {
     "It makes {count} {subject} calls, of {bytes} each.",
@@ -137,7 +137,7 @@ static void estimate_faults(const struct qplot_site *site, double seconds)
     else if (repeated > mostly_repeated)
         ESTIMATE(QPLOT_CAUSE_PAGE_FAULTS, 1 - repeated, QPLOT_CURE_REUSE_MEMORY, &reuse, {"count", count},
                  {"share", repeated});
-    else if (small_pages)
+    else if (small_pages && count * page_bytes > few_huge_pages)
         ESTIMATE(QPLOT_CAUSE_PAGE_FAULTS, clearing / seconds, QPLOT_CURE_HUGE_PAGES, &first_touch,
                  {"count", count}, {"bytes", count * (1 - repeated) * page_bytes});
     else
