@@ -144,12 +144,12 @@ static void caution_preempted(FILE *out, const struct qprof_row *row)
     double seconds = row->figure[QPROF_SECONDS], preempted = row->figure[QPROF_PREEMPTED_SECONDS];
 
     if (row->disturbed)
-        fputs(
-            "Its threads were kept off their cores by other work or a CPU quota, at a cost that cannot be "
-            "known, so "
-            "its rates are rough and it gets no class, gain or advice. Run it on cores of its own, or on one "
-            "thread.\n",
-            out);
+        fputs("Its threads were kept off their cores by other work or a CPU quota, at a cost that cannot be "
+              "known, "
+              "so its rates are rough, and only a measured cause can be named. Run it on cores of its own, "
+              "or on one "
+              "thread.\n",
+              out);
     else if (qprof_is_notable_wait(preempted, seconds))
         fprintf(out, "It was kept off its core for %s of its time; rates and gains are of the other %s.\n",
                 QPLOT_SHARE(preempted / seconds), QPLOT_DURATION(qprof_running_seconds(row)));

@@ -1,4 +1,4 @@
-"""The case studies on this machine: each step's measured gain beside the bound that qplot gave beforehand, and
+"""The case studies on this machine: each step's measured gain beside the answer that qplot gave beforehand, and
 how near any bundled kernel comes to its roof.
 
 usage: case_studies.py [THREADS]     (default: 1)
@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
-from support import BUILD, QPLOT, parse_rows, run  # noqa: E402
+from support import BUILD, QPLOT, parse_rows, run, running_seconds  # noqa: E402
 
 SPLINE = [("orbitals outermost", "orbitals innermost"), ("orbitals innermost", "planes merged")]
 STEPS = {
@@ -30,7 +30,7 @@ def highest_saturation(row):
 
 
 def main(threads):
-    print(f"{'program':14}{'before':21}{'after':21}{'class before':16}{'gain':>6}{'bound':>7}{'ratio':>7}")
+    print(f"{'program':14}{'before':21}{'after':21}{'cause':16}{'cure':16}{'gain':>6}{'expected':>9}{'bound':>7}")
     highest = (0, "")
     for program, steps in STEPS.items():
         with tempfile.TemporaryDirectory() as scratch:
@@ -38,8 +38,9 @@ def main(threads):
                                   env={"OMP_NUM_THREADS": threads}).stdout)
         highest = max(highest, *((highest_saturation(row), f"{program}'s {region}") for region, row in rows.items()))
         for before, after in steps:
-            gain, bound = float(rows[before]["seconds"]) / float(rows[after]["seconds"]), float(rows[before]["gain"])
-            print(f"{program:14}{before:21}{after:21}{rows[before]['class']:16}{gain:6.2f}{bound:7.2f}{gain / bound:7.2f}",
+            row, gain = rows[before], running_seconds(rows[before]) / running_seconds(rows[after])
+            expected, bound = (float(row[column] or "nan") for column in ("expected_gain", "gain"))
+            print(f"{program:14}{before:21}{after:21}{row['cause']:16}{row['cure']:16}{gain:6.2f}{expected:9.2f}{bound:7.2f}",
                   flush=True)
     print(f"\nNearest to a ceiling: {highest[1]}, at {highest[0]:.0%}")
 

@@ -76,7 +76,8 @@ class CaseStudies(Case):
 
     def test_sparse_product_needs_several_vectors(self):
         rows = self.study("spmm")
-        self.assertIn("several vectors at once", rows["m = 1"]["advice"])
+        self.assertEqual(rows["m = 1"]["cause"], "scalar")  # several vectors at once are what fills the lanes
+        self.assertNotEqual(rows["m = 8"]["cause"], "scalar")
         for m in (1, 4, 8):
             self.assert_near(rows[f"m = {m}"]["flops"], rows[f"m = {m}"]["declared_flops"], 1e-6)
             self.assert_near(rows[f"m = {m}"]["ai_ram"], 4 * m / 8, 0.15)
