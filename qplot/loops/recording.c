@@ -18,6 +18,12 @@ struct region_name {
     UT_hash_handle hh;
 };
 
+struct listed_region {
+    const char *name;
+    int size;
+    uint32_t number; /* in the recording; 0 until it is there */
+};
+
 struct segment {
     struct qprof_object_record at;
     size_t object;
@@ -29,7 +35,7 @@ struct reader {
     struct region_name *names;
 
     /* Of the file being read. */
-    uint32_t *regions;
+    struct listed_region *regions;
     struct segment *segments;
     size_t region_count, segment_count;
 };
@@ -58,11 +64,6 @@ static struct qplot_object *locate(const struct reader *reader, uint64_t *addres
     }
     *address -= found ? found->at.bias : 0;
     return &reader->recording->objects[found ? found->object : 0];
-}
-
-static uint32_t common_region(const struct reader *reader, uint32_t number)
-{
-    return number && number <= reader->region_count ? reader->regions[number - 1] : 0;
 }
 
 static uint32_t add_region(struct qplot_recording *recording, char *name)
@@ -100,7 +101,18 @@ static void read_process(struct reader *reader, const struct record *record)
 
 static void read_region(struct reader *reader, const struct record *record)
 {
-    char *text = qplot_take_as_utf8(qplot_format("%.*s", record->tail_size, record->tail));
+    reader->regions = qplot_grow(reader->regions, reader->region_count, sizeof *reader->regions);
+    reader->regions[reader->region_count++] = (struct listed_region){record->tail, record->tail_size, 0};
+}
+
+/* A region joins the recording when something is first charged to it, as most of very many never are. */
+static uint32_t common_region(struct reader *reader, uint32_t number)
+{
+    struct listed_region *listed =
+        number && number <= reader->region_count ? &reader->regions[number - 1] : NULL;
+    if (!listed || listed->number)
+        return listed ? listed->number : 0;
+    char *text = qplot_take_as_utf8(qplot_format("%.*s", listed->size, listed->name));
     struct region_name *name;
     HASH_FIND(hh, reader->names, text, strlen(text), name);
     if (name) {
@@ -111,8 +123,7 @@ static void read_region(struct reader *reader, const struct record *record)
         HASH_ADD_KEYPTR(hh, reader->names, text, strlen(text), name);
         qplot_checked(name->hh.tbl);
     }
-    reader->regions = qplot_grow(reader->regions, reader->region_count, sizeof *reader->regions);
-    reader->regions[reader->region_count++] = name->number;
+    return listed->number = name->number;
 }
 
 static void read_object(struct reader *reader, const struct record *record)

@@ -22,9 +22,11 @@ enum {
     MOST_COLD_REGIONS = 1 << 9,
     MOST_CHARGES = 1 << 18,
     HOT_INSTRUCTIONS = 1 << 15,
+    REGION_MARKS = 1 << 16,
 };
 
 static struct charge *charges;
+static bool may_have_charges[REGION_MARKS]; /* by region, wrapped around; it spares most regions a search */
 static _Atomic uint32_t process_region;
 
 void qprof_profile_set_process_region(uint32_t region)
@@ -57,7 +59,7 @@ static bool is_worth_a_charge(uint32_t region, int64_t instructions)
 static struct charge *charge_in(uint32_t region, struct qprof_block *block, int64_t instructions)
 {
     struct charge_key key = {block, region};
-    struct charge *charge = find_charge(&key);
+    struct charge *charge = may_have_charges[region % REGION_MARKS] ? find_charge(&key) : NULL;
 
     if (charge || !block || !is_worth_a_charge(region, instructions))
         return charge;
@@ -67,7 +69,7 @@ static struct charge *charge_in(uint32_t region, struct qprof_block *block, int6
     }
     charge = qprof_arena_take(sizeof *charge);
     charge->key = key;
-    block->charged = true;
+    block->charged = may_have_charges[region % REGION_MARKS] = true;
     HASH_ADD(hh, charges, key, sizeof key, charge);
     return charge;
 }
