@@ -106,6 +106,12 @@ static void a_stream_is_sequential_and_uses_whole_lines(void **state)
     assert_share(QPROF_MISSES_SEQUENTIAL, QPROF_MISSES_L1, 1);
     assert_share(QPROF_MISSES_USED_BYTES, QPROF_MISSES_EVICTED, 64);
     assert_int_equal(seen[QPROF_MISSES_L1_CONFLICTS] + seen[QPROF_MISSES_TLB2], 0);
+
+    /* It may come to each page with the end of an access. */
+    start();
+    walk(0, base + 16, 32, QPROF_ACCESS_LOAD | 31, 1000000);
+    assert_share(QPROF_MISSES_SEQUENTIAL, QPROF_MISSES_L1, 1);
+    assert_int_equal(seen[QPROF_MISSES_TLB1], 0);
 }
 
 static void conflicts_are_told_from_capacity_at_each_level(void **state)

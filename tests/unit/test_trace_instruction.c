@@ -184,6 +184,8 @@ static void describes_flow_and_kind_of_work(void **state)
         expect(i, "divides", instruction.divides, rows[i].divides);
         expect(i, "vector bytes", instruction.vector_bytes, rows[i].vector_bytes);
     }
+    assert_true(decode(ASSEMBLED("prefetcht0 (%%rax)")).prefetches);
+    assert_false(decode(ASSEMBLED("nopl (%%rax)")).prefetches);
 }
 
 int main(void)

@@ -348,8 +348,7 @@ static void note_use(struct qprof_window *window, const struct access *access)
         line->user = (uint16_t)(window->tally - window->tallies);
 }
 
-/* Returns whether it missed as part of a sequential stream. */
-static bool use_line(struct qprof_window *window, struct access *access)
+static void use_line(struct qprof_window *window, struct access *access)
 {
     uint64_t line = access->address >> LINE_BITS;
     uint32_t known = window->recent_lines.count;
@@ -365,7 +364,7 @@ static bool use_line(struct qprof_window *window, struct access *access)
         sequential = miss_l1(window, access) == SEQUENTIAL;
     }
     note_use(window, access);
-    return sequential;
+    translate(window, access->address, sequential);
 }
 
 /* Returns whether the window goes on. */
@@ -392,8 +391,7 @@ bool qprof_window_see(struct qprof_window *window, uint64_t address, uint8_t kin
 
     window->tally->count[QPROF_MISSES_SAMPLED_BYTES] += type == QPROF_ACCESS_UPDATE ? 2 * size : size;
     if (type != QPROF_ACCESS_STREAM) {
-        bool sequential = use_line(window, &access);
-        translate(window, address, sequential);
+        use_line(window, &access);
         if (offset + size > QPROF_LINE_BYTES && !qprof_recency_is_full(&window->recent_lines)) {
             access.address += QPROF_LINE_BYTES - offset;
             access.bytes = bytes >> (QPROF_LINE_BYTES - offset);

@@ -26,4 +26,6 @@ bool qprof_window_see(struct qprof_window *window, uint64_t address, uint8_t kin
 void qprof_window_share(struct qprof_window *window, struct qprof_sharing *sharing, unsigned thread);
 
 /* Give `take` the counts of each owner. Returns what the window has cost, in accesses. */
-int64_t qprof_window_close(struct qprof_window *window, void (*take)(void *data, uint32_t owner, uint32_t region, const int64_t *counts), void *data);
+int64_t qprof_window_close(struct qprof_window *window,
+                           void (*take)(void *data, uint32_t owner, uint32_t region, const int64_t *counts),
+                           void *data);

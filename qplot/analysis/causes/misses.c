@@ -209,6 +209,8 @@ double qplot_seconds_of_nanoseconds(const struct qplot_site *site, double nanose
 static double exposed(const struct qplot_site *site, const struct qplot_misses *misses, double events,
                       double nanoseconds, double most_in_flight)
 {
+    if (!(events > 0))
+        return 0;
     double instructions = fmax(site->spot->counts[QPROF_TRACE_INSTRUCTIONS], 1);
     double in_flight = fmin(fmin(misses->window * events / instructions, misses->overlap), most_in_flight);
     double seconds = qplot_seconds_of_nanoseconds(site, events * nanoseconds) / fmax(in_flight, 1);
@@ -228,6 +230,28 @@ static double lost_to_others(const struct qplot_site *site, const struct qplot_m
     return qplot_chases_pointers(site->spot) ? hits * filled * most_lost : 0;
 }
 
+/* For the time that one cache's misses take beyond its hits. Nothing waits for a store, and a constant stride
+ * is fetched ahead if not foreseen, so those overlap as far as the core can. */
+static double waiting_seconds(const struct qplot_site *site, const struct qplot_misses *misses, int cache)
+{
+    struct qprof_costs costs = qprof_machine_costs(site->machine);
+    const double *latency = &costs.value[QPROF_COST_L1_LATENCY], *lines = misses->lines[cache];
+    double further = fmax(latency[cache + 1] - latency[cache], 0),
+           in_flight = costs.value[QPROF_COST_MISSES_IN_FLIGHT];
+    double dirty = fmin(fmax(misses->bytes_per_line[cache] / QPROF_LINE_BYTES - 1, 0), 1);
+    double queued = fmin(colliding_overlap - (colliding_overlap - 1) * dirty, misses->overlap);
+    double collision = (cache == QPROF_L1 ? (1 + dirty) * latency[QPROF_L2] : further) / queued;
+    double stored = qplot_sampled_share(site->spot, QPROF_MISSES_SCATTERED_STORES, QPROF_MISSES_L1) /
+                    fmax(qplot_scattered_share(site->spot), 1e-9);
+    double stores = lines[QPLOT_SCATTERED] * fmin(stored, 1);
+    double loads = lines[QPLOT_SCATTERED] - stores + (cache == QPROF_L3 ? lost_to_others(site, misses) : 0);
+    struct qplot_misses ahead = {.window = INFINITY, .overlap = INFINITY};
+
+    return exposed(site, misses, loads, further, in_flight) +
+           exposed(site, &ahead, lines[QPLOT_STRIDED] + stores, further, in_flight) +
+           qplot_seconds_of_nanoseconds(site, lines[QPLOT_COLLIDING] * collision);
+}
+
 struct qplot_time qplot_time_of_misses(const struct qplot_site *site, const struct qplot_misses *misses)
 {
     struct qprof_costs costs = qprof_machine_costs(site->machine);
@@ -242,18 +266,8 @@ struct qplot_time qplot_time_of_misses(const struct qplot_site *site, const stru
         fmax(moving_seconds(site, &sure, qplot_busiest_cache(site, &sure)),
              qplot_seconds_of_nanoseconds(site, demanded * latency[1] / demand_fills));
     time.part[QPLOT_PART_LATENCY] = 0;
-    for (int level = 0; level < QPROF_CACHE_LEVELS; level++) {
-        const double *lines = misses->lines[level];
-        double further = fmax(latency[level + 1] - latency[level], 0);
-        double dirty = fmin(fmax(misses->bytes_per_line[level] / QPROF_LINE_BYTES - 1, 0), 1);
-        double queued = fmin(colliding_overlap - (colliding_overlap - 1) * dirty, misses->overlap);
-        double unforeseen = lines[QPLOT_STRIDED] + lines[QPLOT_SCATTERED] +
-                            (level == QPROF_L3 ? lost_to_others(site, misses) : 0);
-        time.part[QPLOT_PART_LATENCY] +=
-            exposed(site, misses, unforeseen, further, in_flight) +
-            qplot_seconds_of_nanoseconds(
-                site, lines[QPLOT_COLLIDING] * (level == 0 ? (1 + dirty) * latency[1] : further) / queued);
-    }
+    for (int cache = 0; cache < QPROF_CACHE_LEVELS; cache++)
+        time.part[QPLOT_PART_LATENCY] += waiting_seconds(site, misses, cache);
 
     /* Scattered loads from RAM push the page tables out of the caches. */
     double far = fmin(misses->lines[2][QPLOT_SCATTERED] / fmax(misses->tlb[1], 1), 1);

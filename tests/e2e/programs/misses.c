@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define KERNEL static __attribute__((noipa))
+#define KERNEL __attribute__((noinline, weak))
 #define REGION(name, rounds, call)                                                                           \
     do {                                                                                                     \
         QPROF_BEGIN(name);                                                                                   \
