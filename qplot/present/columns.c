@@ -21,7 +21,7 @@ enum {
 struct sink {
     unsigned view;
     const char *path; /* NULL unless there is a column for it */
-    bool has_l4, has_rates, has_cycles, has_roofs, has_loops, has_ranks;
+    bool has_l4, has_rates, has_cycles, has_roofs, has_loops, has_ranks, has_teams;
     struct qplot_table *table; /* NULL while collecting columns */
     struct qplot_column columns[MAX_COLUMNS];
     size_t column_count;
@@ -97,8 +97,8 @@ static void describe_time(struct sink *sink, const struct qplot_codelet *codelet
     const double *figure = codelet->row->figure;
 
     number(sink, PAGE, "calls", "calls", QPLOT_COUNT, figure[QPROF_CALLS]);
-    number(sink, VERDICT | PAGE, "threads", sink->view == PAGE ? "threads" : "thr", QPLOT_COUNT,
-           figure[QPROF_THREADS]);
+    number(sink, sink->has_teams ? VERDICT | PAGE : PAGE, "threads", sink->view == PAGE ? "threads" : "thr",
+           QPLOT_COUNT, figure[QPROF_THREADS]);
     number(sink, VERDICT | PAGE, "seconds", "time", QPLOT_SECONDS, figure[QPROF_SECONDS]);
     number(sink, 0, "preempted_seconds", NULL, QPLOT_SECONDS, figure[QPROF_PREEMPTED_SECONDS]);
     text(sink, 0, "disturbed", NULL, codelet->row->disturbed ? "yes" : NULL);
@@ -183,16 +183,18 @@ static void describe_answer(struct sink *sink, const struct qplot_codelet *codel
 static void describe_verdict(struct sink *sink, const struct qplot_codelet *codelet)
 {
     const char *bound = qplot_bound_name(codelet->bound);
+    /* The names of loops need the room. */
+    unsigned views = sink->has_loops && sink->has_rates ? PAGE : VERDICT | PAGE;
     char shown[16];
 
     snprintf(shown, sizeof shown, "%s%s", bound ? bound : "",
              bound && codelet->tentative && sink->view != PROGRAMS ? "?" : "");
     text(sink, sink->has_roofs ? 0 : VERDICT | PAGE, "traffic_level", "most\ntraffic",
          qplot_bound_name(codelet->traffic_level));
-    text(sink, VERDICT | PAGE, "bound", "bound", shown);
+    text(sink, views, "bound", "bound", shown);
     number(sink, sink->has_rates ? PAGE : VERDICT | PAGE, "roof_gflops", "roof\nGFLOP/s", QPLOT_NUMBER,
            codelet->roof_gflops);
-    if (column(sink, VERDICT | PAGE, "roof_fraction", "of\nroof", QPLOT_PERCENT))
+    if (column(sink, views, "roof_fraction", "of\nroof", QPLOT_PERCENT))
         qplot_table_marked(sink->table, codelet->row->disturbed ? "~" : "", codelet->roof_fraction);
     text(sink, PAGE, "class", "class", qplot_class_name(codelet->class));
     sentences(sink, "advice", qplot_advice, codelet);
@@ -253,6 +255,7 @@ static bool survey(struct sink *sink, const struct qplot_selection *selection)
     sink->has_roofs |= selection->analysis->has_roofs;
     for (size_t i = 0; i < selection->analysis->count; i++) {
         const struct qplot_codelet *codelet = &selection->analysis->codelets[i];
+        sink->has_teams |= codelet->row->figure[QPROF_THREADS] > 1;
         sink->has_loops |= codelet->row->loop;
         sink->has_ranks |= !isnan(codelet->row->figure[QPROF_MEAN_SECONDS]);
         for (int level = 0; level < QPROF_LEVEL_COUNT; level++) {

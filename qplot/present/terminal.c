@@ -159,6 +159,15 @@ static void print_legend(FILE *out, const struct qplot_selection *shown, size_t 
                 shown->count, total);
 }
 
+static bool has_cautions(const struct qplot_codelet *codelet)
+{
+    char *cautions = qplot_cautions(codelet);
+    bool any = *cautions;
+
+    free(cautions);
+    return any;
+}
+
 void qplot_print_analysis(FILE *out, const struct qplot_selection *selection, size_t top, bool detailed)
 {
     struct qplot_selection shown = *selection;
@@ -175,13 +184,20 @@ void qplot_print_analysis(FILE *out, const struct qplot_selection *selection, si
     qplot_print_events(out, &grouped, false);
     free(grouped.codelets);
 
+    size_t noted = 0;
     for (size_t i = 0, advised = 0; i < shown.count; i++) {
         const struct qplot_codelet *codelet = shown.codelets[i];
         bool due = advised < ADVISED_REGIONS && (!codelet->has_loops || codelet->expected_seconds > 0);
-        print_region(out, codelet, detailed || due, detailed);
+        if (detailed || due || !codelet->row->loop)
+            print_region(out, codelet, detailed || due, detailed);
+        else
+            noted += has_cautions(codelet);
         advised += due;
     }
     fputc('\n', out);
+    if (noted > 0)
+        fprintf(out, "Of the other loops, %zu ha%s a note on how far to trust the figures.\n", noted,
+                noted == 1 ? "s" : "ve");
     qplot_print_lines(out, "", qplot_describe_program_gain(selection->analysis));
     if (detailed)
         qplot_print_lines(out, "", qplot_describe_program_bounds(selection->analysis));
