@@ -5,11 +5,10 @@
 #include "machine/costs.h"
 #include "qplot/analysis/causes/measured.h"
 
-static const double slowest_work = 3;      /* a multiple of its model; what lies beyond is not work */
-static const double dearest_meeting = 4;   /* a multiple of this machine's cost */
-static const double wake_seconds = 10e-6;  /* of a thread that sleeps between regions */
-static const double start_seconds = 15e-6; /* of a thread, with its end */
-static const double timing_noise = 0.1;    /* of the slowest thread's or rank's time */
+static const double slowest_work = 3;     /* a multiple of its model; what lies beyond is not work */
+static const double dearest_meeting = 4;  /* a multiple of this machine's cost */
+static const double wake_seconds = 10e-6; /* of a thread that sleeps between regions */
+static const double timing_noise = 0.1;   /* of the slowest thread's or rank's time */
 
 static const struct qplot_wording serial = {
     "It starts {count} parallel regions[barrier_count? and passes {barrier_count} barriers], with only "
@@ -111,7 +110,7 @@ static void time_meetings(const struct qplot_site *site, double available, struc
     struct qprof_costs costs = qprof_machine_costs(site->machine);
     double depth = 1e-9 * log2(team_size(site)), barrier = depth * costs.value[QPROF_COST_BARRIER];
     double model = forks(site) * depth * costs.value[QPROF_COST_FORK_JOIN] + barriers(site) * barrier +
-                   starts(site) * start_seconds;
+                   starts(site) * 1e-9 * costs.value[QPROF_COST_THREAD_START];
     double wakes = fmin(qplot_figure(site, QPROF_SLEEPS), 2 * forks(site) + barriers(site) + starts(site));
     double most = dearest_meeting * model + wakes * wake_seconds;
 

@@ -1,9 +1,13 @@
 /* Time in the kernel: page faults, and system calls. */
 #include "qplot/analysis/causes/measured.h"
 
-#include "machine/costs.h"
+#include <string.h>
 
-static const double page_bytes = 4096, buffer_bytes = 65536;
+#include "base/array.h"
+#include "machine/costs.h"
+#include "qplot/analysis/estimates.h"
+
+static const double page_bytes = 4096, huge_page_bytes = 2 << 20, buffer_bytes = 65536;
 static const double tick_seconds = 0.004; /* between the samples that make the system time */
 static const double copy_rate = 4e9;      /* bytes a second, to or from the page cache */
 static const double call_work = 3;        /* a usual call, in calls that do nothing */
@@ -11,9 +15,7 @@ static const double dearest_fault = 3;    /* in this machine's usual ones, on sm
 static const double way_share = 0.2;      /* of a fault, at most, for entering and leaving the kernel */
 /* A new page that is read and then written takes two faults, and one of them adds no memory. */
 static const double mostly_repeated = 0.55;
-static const double few_huge_pages = 8 << 20; /* bytes */
 static const double huge_fault_seconds = 200e-6;
-static const double nominal_clearing_rate = 1e10; /* bytes a second, where the roofs give none */
 
 static const struct qplot_wording reuse = {
     "[is_giving_back?It gives memory back to the kernel, which the program then takes again.|It takes "
@@ -93,7 +95,7 @@ static struct kernel_time kernel_time(const struct qplot_site *site)
     bool waits = qplot_threads(site) > 1 || qplot_figure(site, QPROF_SLEEPS) > faults + count;
     double most =
         waits ? dearest_fault * events : huge_fault_seconds * (faults + count) + dearest_fault * events;
-    double counted = trust * fmin(measured, most) + (1 - trust) * events;
+    double counted = fmax(trust * fmin(measured, most) + (1 - trust) * events, call * count);
     /* A tick that falls due on the way into or out of the kernel counts as the program's. Those ways take
      * what the work leaves, up to their cost. */
     double ways = 2 * call * count + way_share * model.faults;
@@ -126,18 +128,18 @@ static void estimate_faults(const struct qplot_site *site, double seconds)
     double count = qplot_figure(site, QPROF_PAGE_FAULTS),
            memory_calls = qplot_figure(site, QPROF_MEMORY_CALLS);
     double repeated = qplot_figure(site, QPROF_REPEATED_FAULTS) / count;
-    double usual = 1e-9 * qprof_machine_costs(site->machine).value[QPROF_COST_PAGE_FAULT];
+    struct qprof_costs costs = qprof_machine_costs(site->machine);
+    double usual = 1e-9 * costs.value[QPROF_COST_PAGE_FAULT];
     bool small_pages = seconds * qplot_threads(site) < 4 * dearest_fault * usual * count;
-    double rate = site->codelet->roofs.value[QPROF_RAM] * 1e9;
-    double clearing =
-        count * page_bytes / (rate > 0 ? rate : nominal_clearing_rate); /* huge pages need it too */
+    double clearing = count * page_bytes / huge_page_bytes * 1e-9 * costs.value[QPROF_COST_HUGE_PAGE_FAULT] /
+                      qplot_threads(site);
 
     if (memory_calls > count)
         ESTIMATE(QPLOT_CAUSE_SYSTEM, 0, QPLOT_CURE_HOIST, &calls, {"count", memory_calls});
     else if (repeated > mostly_repeated)
         ESTIMATE(QPLOT_CAUSE_PAGE_FAULTS, 1 - repeated, QPLOT_CURE_REUSE_MEMORY, &reuse, {"count", count},
                  {"share", repeated});
-    else if (small_pages && count * page_bytes > few_huge_pages)
+    else if (small_pages && count * page_bytes > 4 * huge_page_bytes)
         ESTIMATE(QPLOT_CAUSE_PAGE_FAULTS, clearing / seconds, QPLOT_CURE_HUGE_PAGES, &first_touch,
                  {"count", count}, {"bytes", count * (1 - repeated) * page_bytes});
     else
@@ -183,8 +185,45 @@ static void estimate_calls(const struct qplot_site *site, double seconds)
                  {"share", fmin(seconds / qprof_running_seconds(codelet->row), 1)});
 }
 
+/* fwrite, fread and their like are not among them: they fill a buffer, and do so still once calls are fewer.
+ */
+static bool only_calls_kernel(const char *function)
+{
+    static const char *const names[] = {"write", "read",  "pwrite", "pread", "open",
+                                        "close", "lseek", "fopen",  "fclose"};
+    bool found = strstr(function, "flush") || strstr(function, "endl");
+
+    for (size_t i = 0; i < QPROF_COUNT_OF(names); i++)
+        found |= strncmp(function + strspn(function, "_"), names[i], strlen(names[i])) == 0;
+    return found;
+}
+
+/* With the calls goes the library's code that makes them. */
+static void estimate_wrappers(const struct qplot_site *site)
+{
+    const struct qplot_estimates *all = site->estimates;
+    const struct qplot_spot *spot = site->spot;
+    double cycles = 0;
+
+    for (size_t i = 0; i < QPLOT_MOST_CALLEES && *spot->callees[i].name; i++)
+        cycles += spot->callees[i].in_library && only_calls_kernel(spot->callees[i].name)
+                      ? spot->callees[i].cycles
+                      : 0;
+    for (size_t i = 0; i < all->count && cycles > 0 && !spot->callees_apart; i++) {
+        struct qplot_estimate row = all->items[i].estimate;
+        if (row.cause != QPLOT_CAUSE_SYSTEM || !row.suggestion.cure)
+            continue;
+        struct qplot_time *after = &qplot_add_estimate(site, row.cause, row.part, 0, &row.suggestion)->after;
+        for (int part = QPLOT_PART_CORE; part < QPLOT_PART_COUNT; part++)
+            after->part[part] *= 1 - cycles / (spot->cycles + spot->callee_cycles);
+        return;
+    }
+}
+
 static void estimate(const struct qplot_site *site)
 {
+    if (site->spot)
+        estimate_wrappers(site);
     if (site->spot || !site->time.part[QPLOT_PART_KERNEL])
         return;
     struct kernel_time spent = kernel_time(site);
