@@ -24,7 +24,8 @@ struct qprof_stretch_event {
 struct qprof_stretch {
     uint64_t stack; /* the stack pointer at its start */
     uint32_t event_count;
-    uint32_t enters_loop; /* it starts where a loop of one block is entered */
+    bool enters_loop; /* it starts where a loop of one block is entered */
+    bool full;        /* it ended for its length, and not for where the program went */
 };
 
 typedef void qprof_stretch_visitor(const struct qprof_stretch *stretch,

@@ -48,6 +48,10 @@ struct replay {
     qprof_register_set inherited; /* read while they held a value from before the iteration */
     double events;
 
+    struct qplot_link *foretold; /* by strides */
+    int foretold_count;
+    bool foretold_none; /* for some entry */
+
     bool inside, from_entry;
     uint32_t iteration, first_iteration; /* of this visit */
     struct touch writer[QPLOT_REGISTER_COUNT];
@@ -371,8 +375,8 @@ static void compare_walks(struct replay *replay, struct qplot_link link, double 
             fabs(steps) < replay->iteration - replay->first_iteration)
             continue;
         link.nearest = link.farthest = (uint32_t)fabs(steps);
-        flow->links = qplot_grow(flow->links, flow->link_count, sizeof link);
-        flow->links[flow->link_count++] = link;
+        replay->foretold = qplot_grow(replay->foretold, replay->foretold_count, sizeof link);
+        replay->foretold[replay->foretold_count++] = link;
     }
 }
 
@@ -385,6 +389,8 @@ static void extrapolate(struct replay *replay)
     double trips = execution->tallies[graph->nodes[graph->loops[replay->run->loop].header].first].executions /
                    qplot_loop_entries(graph, replay->run->loop, execution->tallies, execution->edge_counts);
 
+    int before = replay->foretold_count;
+
     trips--; /* the last may only test for the end */
     for (int to = 0; to < flow->actor_count; to++) {
         const struct qplot_walk *store = &flow->actors[to].stores;
@@ -395,6 +401,19 @@ static void extrapolate(struct replay *replay)
             compare_walks(replay, (struct qplot_link){from, to, QPLOT_LINK_OUTPUT, 0, 0}, trips);
         }
     }
+    replay->foretold_none |= replay->foretold_count == before;
+}
+
+/* An entry that is shorter than the mean seems to run on into the next array, so all entries must agree. */
+static void add_foretold(struct replay *replay)
+{
+    struct qplot_dataflow *flow = replay->flow;
+
+    for (int i = 0; i < replay->foretold_count && !replay->foretold_none && !flow->whole_visits; i++) {
+        flow->links = qplot_grow(flow->links, flow->link_count, sizeof *flow->links);
+        flow->links[flow->link_count++] = replay->foretold[i];
+    }
+    free(replay->foretold);
 }
 
 static void run_stretch(struct replay *replay, const struct qplot_stretch *stretch)
@@ -418,7 +437,7 @@ static void run_stretch(struct replay *replay, const struct qplot_stretch *stret
         visit_events = replay->inside ? visit_events + end - at : 0;
         replay->events += replay->inside ? (double)(end - at) : 0;
     }
-    if (visit_events > count / 2 && replay->iteration > replay->first_iteration + 2)
+    if (stretch->head.full && visit_events > count / 2 && replay->iteration > replay->first_iteration + 2)
         extrapolate(replay);
 }
 
@@ -466,6 +485,7 @@ void qplot_dataflow_find(struct qplot_dataflow *flow, const struct qplot_loop_ru
     for (size_t i = 0; i < function->instruction_count && flow->visits > 0; i++)
         flow->incomplete |= !replay.seen[i] && run->execution->tallies[i].executions > 0 &&
                             may_hand_on(&replay, &function->instructions[i]);
+    add_foretold(&replay);
     HASH_CLEAR(hh, replay.actors);
     HASH_CLEAR(hh, replay.links);
     HASH_CLEAR(hh, replay.lines);

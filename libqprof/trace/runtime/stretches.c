@@ -41,7 +41,7 @@ static void start(struct qprof_thread *thread, uint32_t planned, uint32_t weight
     struct qprof_stretches *state = &thread->stretches;
 
     state->watching = true;
-    state->kept = (struct qprof_stretch){*qprof_stack_pointer(&thread->cpu), 0, enters_loop};
+    state->kept = (struct qprof_stretch){*qprof_stack_pointer(&thread->cpu), 0, enters_loop, false};
     state->length = state->recent_misses = 0;
     state->planned = planned;
     state->weight = weight;
@@ -59,7 +59,7 @@ static void consider_request(struct qprof_thread *thread, uint32_t tally)
 
     state->one_block = affine && thread->counter[tally] == 0;
     if (state->one_block) {
-        start(thread, 1, 0, true);
+        start(thread, SHORT_STRETCH / 4, 0, true);
         return;
     }
     if (requests->tally != tally || requests->region != region)
@@ -156,6 +156,7 @@ void qprof_stretch_steer(struct qprof_thread *thread, bool quiet)
     uint32_t asker = state->asker;
 
     state->asker = 0;
+    state->kept.full |= state->length >= state->planned;
     if (state->watching && state->length >= state->planned && !lengthen(state))
         qprof_stretch_end(thread);
     /* Spin loops are told by what they leave in the buffer. */
