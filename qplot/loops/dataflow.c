@@ -115,10 +115,13 @@ static void store_cell(struct replay *replay, struct cell *cell, int actor, uint
     bool on_stack = address - replay->stretch->head.stack + STACK_REACH < 2 * STACK_REACH;
     bool one_slot = access->address.index == QPROF_REG_NONE &&
                     (access->on_stack || access->address.base == qprof_architecture.frame_pointer);
+    /* A callee may fill in more of a local array than its caller reads. */
+    bool refills = cell->store.actor == actor && cell->store.iteration + 1 == replay->iteration &&
+                   (!replay->flow->actors[actor].stores.moves || replay->depth > 0);
 
     if (cell->load.iteration < replay->iteration)
         link_to(replay, cell->load, actor, QPLOT_LINK_ANTI);
-    if (!on_stack || !(one_slot || cell->used))
+    if (!on_stack || !(one_slot || cell->used || refills))
         link_to(replay, cell->store, actor, QPLOT_LINK_OUTPUT);
     *cell = (struct cell){.store = {actor, replay->iteration}};
 }

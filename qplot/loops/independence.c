@@ -321,12 +321,12 @@ static void judge_variables(struct judge *judge)
     }
 }
 
-static bool is_scattered(const struct judge *judge, int actor)
+static bool is_scattered(const struct judge *judge, int actor, bool innermost)
 {
     EACH_LINK (link, judge->flow)
         if (link->to == actor && link->kind == QPLOT_LINK_ADDRESS && has(judge, link->from, DATA))
             return judge->flow->actors[actor].stores.moves;
-    return judge->flow->actors[actor].stores.irregular;
+    return innermost && judge->flow->actors[actor].stores.irregular;
 }
 
 /* Whether a later iteration loads what it stores, so that it has been judged already. */
@@ -393,7 +393,7 @@ static void judge_memory(struct judge *judge, bool innermost)
                  !sets_variable(flow, link->to))
             find(judge, QPLOT_DEPENDENCE_CARRIED, link->nearest, false);
         /* One iteration of an unrolled or vectorised loop is several of the source's. */
-        else if (innermost && link->kind == QPLOT_LINK_OUTPUT && is_scattered(judge, link->to))
+        else if (innermost && link->kind == QPLOT_LINK_OUTPUT && is_scattered(judge, link->to, true))
             find(judge, QPLOT_DEPENDENCE_CARRIED, 1, true);
     }
 }
@@ -428,7 +428,7 @@ struct qplot_independence qplot_check_independence(const struct qplot_loop_run *
                                       has(&judge, link->from, VARIES) && !has(&judge, link->from, DATA) &&
                                       judge.verdict.dependence == QPLOT_DEPENDENCE_CARRIED;
     for (int i = 0; i < flow.actor_count; i++) {
-        if (!flow.actors[i].stores.moves || (!innermost && !has(&judge, i, DATA)) || !is_scattered(&judge, i))
+        if (!flow.actors[i].stores.moves || !is_scattered(&judge, i, innermost))
             continue;
         judge.verdict.scatters = true;
         /* Its collisions may be too rare for part of an entry to show. */

@@ -17,7 +17,7 @@ class Stretches(support.Case):
 
     def check_dependences(self, *flags, unknown=(), **options):
         rows, spots = self.measure(self.build("dependences.c", *flags, "-lm", **options))
-        self.assertEqual(len(rows), 24)
+        self.assertEqual(len(rows), 26)
         for name, row in rows.items():
             self.assertIn(row["dependence"], [name.split("_")[0]] + [""] * (name in unknown), name)
             if name.startswith("carried"):

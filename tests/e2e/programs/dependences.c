@@ -29,6 +29,12 @@ __attribute__((noinline)) unsigned next_random(void)
     return seed = seed * 1103515245 + 12345;
 }
 
+__attribute__((noinline)) void fill_pair(double *pair, double x)
+{
+    pair[0] = x;
+    pair[1] = -x;
+}
+
 // clang-format off
 LOOP(none_triad, for (long i = 0; i < n; i++) a[i] = a[i] * 0.5 + b[i];)
 LOOP(none_stencil, for (long i = 1; i < n - 1; i++) a[i] = b[i - 1] + b[i] + b[i + 1];)
@@ -37,6 +43,8 @@ LOOP(none_branches, for (long i = 0; i < n; i++) { if (b[i] > 0.5) a[i] = sqrt(b
 LOOP(none_calls, for (long i = 0; i < n; i++) a[i] = pure(b[i]) + exp(b[i]);)
 LOOP(none_odd_from_even, for (long i = 1; i < n; i += 2) a[i] = a[i - k] + b[i];)
 LOOP(none_halves, for (long i = 0; i < n / 2; i++) a[i] = a[i + k] + b[i];)
+LOOP(none_local_array, for (long i = 0; i < n; i++) { double pair[2]; fill_pair(pair, b[i]); a[i] = pair[0]; })
+LOOP(none_uneven_entries, for (long i = 0; i < n; i++) a[i] = a[i + k] + b[i];)
 LOOP(reduction_sum, double s = 0; for (long i = 0; i < n; i++) s += a[i] * b[i]; result = s;)
 LOOP(reduction_in_memory, for (long i = 0; i < n; i++) *a += b[i];)
 LOOP(reduction_maximum, double m = 0; for (long i = 0; i < n; i++) m = b[i] > m ? b[i] : m; result = m;)
@@ -83,6 +91,11 @@ int main(int one, char **arguments)
     RUN(none_calls, 0);
     RUN(none_odd_from_even, 1);
     RUN(none_halves, N / 2);
+    RUN(none_local_array, 0);
+    QPROF_BEGIN("none_uneven_entries");
+    for (long length = 100; length <= n / 2; length *= 4)
+        none_uneven_entries(a, b, at, length, length);
+    QPROF_END("none_uneven_entries");
     RUN(reduction_sum, 0);
     RUN(reduction_in_memory, 0);
     RUN(reduction_maximum, 0);
