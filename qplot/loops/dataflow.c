@@ -116,8 +116,8 @@ static void store_cell(struct replay *replay, struct cell *cell, int actor, uint
     bool one_slot = access->address.index == QPROF_REG_NONE &&
                     (access->on_stack || access->address.base == qprof_architecture.frame_pointer);
     /* A callee may fill in more of a local array than its caller reads. */
-    bool refills = cell->store.actor == actor && cell->store.iteration + 1 == replay->iteration &&
-                   (!replay->flow->actors[actor].stores.moves || replay->depth > 0);
+    bool refills = !replay->flow->actors[actor].stores.moves ||
+                   (replay->depth > 0 && cell->store.iteration + 1 >= replay->iteration);
 
     if (cell->load.iteration < replay->iteration)
         link_to(replay, cell->load, actor, QPLOT_LINK_ANTI);

@@ -1,11 +1,18 @@
 #include "qplot/present/dependence.h"
 
+#include <string.h>
+
 #include "qplot/support/memory.h"
 #include "qplot/support/quantity.h"
 
 static struct qplot_independence independence_of(const struct qplot_codelet *codelet)
 {
-    return codelet->spot_count ? codelet->spots->independence : (struct qplot_independence){0};
+    /* The row of a small function has the spot of the loop that calls it. */
+    bool is_own = codelet->spot_count &&
+                  (!codelet->loop ||
+                   strncmp(codelet->row->region, codelet->spots->name, strlen(codelet->spots->name)) == 0);
+
+    return is_own ? codelet->spots->independence : (struct qplot_independence){0};
 }
 
 const char *qplot_dependence_name(const struct qplot_codelet *codelet)
