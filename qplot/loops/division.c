@@ -93,6 +93,7 @@ static void make_row(struct qplot_survey *survey, const struct division *divisio
     }
     for (int count = 0; count < QPROF_TRACE_COUNT; count++)
         spot->total.counts[count] += division->totals[source_loop].counts[count];
+    qprof_add_evidence(spot->total.evidence, division->totals[source_loop].evidence);
     spot->total.recounted_instructions += division->totals[source_loop].recounted_instructions;
     take_samples(spot, division, source_loop);
     if (division->row_of[source_loop] < 0)

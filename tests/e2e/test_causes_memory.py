@@ -29,6 +29,11 @@ class Misses(support.Case):
         self.assertRegex(words, r"steps through grid by 4,?096 bytes")
         self.assertIn("by 64 bytes (8 elements of 8 bytes)", words)
 
+    def test_loop_rows_have_the_evidence_too(self):
+        self.qplot("run", "--loops", "--", self.build("misses.c", "-g", "-fopenmp"), env={"QPROF_MACHINE": "haswell"})
+        rows = support.parse_rows(self.qplot("report.csv", "--format", "csv").stdout)
+        self.assertIn("cache conflicts", [row["cause"] for name, row in rows.items() if "by_columns" in name])
+
     @unittest.skipUnless(HUGE_PAGES.exists() and "[never]" not in HUGE_PAGES.read_text(), "there are no huge pages")
     def test_huge_pages_do_not_miss_the_tlb_and_sampling_changes_nothing(self):
         spots, unsampled = self.measure(), self.measure(QPROF_SAMPLING="off")

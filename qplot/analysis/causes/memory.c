@@ -115,11 +115,15 @@ static void blame(const struct state *state, enum qplot_cause cause, const struc
                   struct qplot_time after, const struct qplot_suggestion *suggestion)
 {
     struct qplot_time with = time_of(state, &state->left), rest = time_of(state, without);
+    struct qplot_suggestion offer = *suggestion;
 
+    /* Of code that is not the user's, only the data can be changed. */
+    if (!state->spot->changeable && offer.cure != QPLOT_CURE_HUGE_PAGES && offer.cure != QPLOT_CURE_PAD)
+        offer.cure = QPLOT_CURE_NONE;
     for (int part = QPLOT_PART_TRAFFIC; part <= QPLOT_PART_TLB; part++) {
         double seconds = with.part[part] - rest.part[part];
         if (seconds > 0)
-            qplot_add_estimate(state->site, cause, part, seconds, suggestion)->after = after;
+            qplot_add_estimate(state->site, cause, part, seconds, &offer)->after = after;
     }
 }
 
@@ -456,7 +460,8 @@ static void offer_streaming_stores(const struct state *state, const struct qplot
     struct qplot_misses streamed = state->left;
 
     if (!(share >= least_allocate) || !is_about(allocated, counts[QPROF_TRACE_STORE_BYTES]) ||
-        qplot_line_use(state->spot) < 0.9)
+        qplot_line_use(state->spot) < 0.9 || state->spot->callee_cycles > state->spot->cycles ||
+        !(qplot_footprint_lines(state->site) * QPROF_LINE_BYTES > qplot_cache_bytes(state->site, QPROF_L3)))
         return;
     for (int level = 0; level < QPROF_CACHE_LEVELS; level++)
         streamed.lines[level][QPLOT_FORESEEN] *= 1 - share;

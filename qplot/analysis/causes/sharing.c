@@ -18,6 +18,8 @@ static const struct qplot_wording
 /* A core that has won a line drains its store buffer into it before it loses it again; a locked update cannot
  * be buffered. */
 static const double stores_per_transfer = 16, locked_per_transfer = 2;
+/* Indexed updates of part of one line come back to each word soon, and wait for the store before. */
+static const double hot_update_cycles = 2;
 static const double bytes_for_a_hot_line = 4096; /* sampled: so a window has a few dozen such lines at most */
 
 static double accesses_per_line(const struct qplot_spot *spot)
@@ -68,11 +70,16 @@ static void estimate(const struct qplot_site *site)
         return;
     const struct qplot_miss_examples *examples = &site->spot->examples;
     bool is_hot = has_few_lines(site->spot);
-    qplot_add_estimate(site, QPLOT_CAUSE_FALSE_SHARING, QPLOT_PART_COHERENCE, seconds_of(site),
-                       QPLOT_CURE(is_hot ? QPLOT_CURE_PAD : QPLOT_CURE_COARSEN,
-                                  is_hot ? &hot_line : &interleaved, examples->shared_array,
-                                  {"writers_count", examples->writers}, {"is_several", examples->writers > 1},
-                                  {"accesses_count", qplot_sampled(site->spot, QPROF_MISSES_FALSE_SHARING)}));
+    struct qplot_estimate *estimate = qplot_add_estimate(
+        site, QPLOT_CAUSE_FALSE_SHARING, QPLOT_PART_COHERENCE, seconds_of(site),
+        QPLOT_CURE(is_hot ? QPLOT_CURE_PAD : QPLOT_CURE_COARSEN, is_hot ? &hot_line : &interleaved,
+                   examples->shared_array, {"writers_count", examples->writers},
+                   {"is_several", examples->writers > 1},
+                   {"accesses_count", qplot_sampled(site->spot, QPROF_MISSES_FALSE_SHARING)}));
+    double *core = &estimate->after.part[QPLOT_PART_CORE];
+    if (is_hot && site->spot->mix.pattern[QPLOT_PATTERN_INDIRECT] > 0)
+        *core = fmax(*core, qplot_sampled(site->spot, QPROF_MISSES_FALSE_SHARING) * hot_update_cycles *
+                                site->cycle_seconds);
 }
 
 const struct qplot_estimator qplot_sharing_estimator = {charge, estimate};
