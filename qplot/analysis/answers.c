@@ -8,7 +8,7 @@
 
 static const double real_share = 0.15;     /* of a row's time, that a cause must explain to be named */
 static const double mostly_unknown = 0.55; /* of a row's time */
-static const double worthwhile_gain = 1.1;
+static const double worthwhile_gain = 1.1, clear_gain = 1.25;
 static const double tie = 0.6;          /* causes tie while the smaller is this much of the larger */
 static const double same_gain = 1.05;   /* closer than the model can tell apart */
 static const double notable_spot = 0.1; /* of what a cure saves */
@@ -196,6 +196,12 @@ static const struct candidate *best_of(const struct candidate *candidates, size_
     return best;
 }
 
+/* A cause whose cure clearly pays is of more use than a somewhat larger one with none. */
+static bool leads(const struct candidate *curable, const struct candidate *largest)
+{
+    return curable && curable->share >= (curable->gain >= clear_gain ? 0.5 : 1) * largest->share;
+}
+
 /* Another cause matters if its cure still pays once the first is in. */
 static const struct candidate *second_to(const struct qplot_fitted *fitted, const struct candidate *first,
                                          struct candidate *candidates, size_t count)
@@ -225,7 +231,8 @@ static const struct candidate *largest_left(const struct candidate *first, const
     for (const struct candidate *one = candidates; one < candidates + count; one++) {
         bool stays = first->main->estimate.is_rough || one->share <= 1 / first->gain;
         if (one->main->estimate.cause != first->main->estimate.cause && !is_worthwhile(one) && stays &&
-            one->share >= tie * first->share && (!largest || one->share > largest->share))
+            one->main->estimate.cause != QPLOT_CAUSE_ARITHMETIC && one->share >= tie * first->share &&
+            (!largest || one->share > largest->share))
             largest = one;
     }
     return largest;
@@ -293,8 +300,7 @@ void qplot_choose_answers(const struct qplot_fitted *fitted, struct qplot_diagno
     diagnosis->unknown_share = fitted->unknown_seconds / fitted->seconds;
     bool unknown = !largest || (!fitted->measured_only && diagnosis->unknown_share >= mostly_unknown &&
                                 !qplot_is_measured(largest->main->estimate.part));
-    /* A cause with a cure is of more use than a somewhat larger one with none. */
-    chosen[0] = unknown || (curable && curable->share >= largest->share / 2) ? curable : largest;
+    chosen[0] = unknown || leads(curable, largest) ? curable : largest;
     chosen[1] = unknown || !curable    ? NULL
                 : chosen[0] == curable ? second_to(fitted, curable, candidates, count)
                                        : curable;

@@ -63,6 +63,13 @@ class Exercises(Case):
     def test_columns(self):
         self.check_variants(5, self.build(EXERCISES / "columns.c"))
 
+    def test_the_causes_that_the_answers_name(self):
+        for source, arguments, expected in (("triad.c", (2, 24), ("bandwidth", "stream")),
+                                            ("columns.c", (512,), ("cache conflicts", "pad"))):
+            done = self.qplot("run", "--machine", "haswell", "--format", "csv", "--", self.build(EXERCISES / source), *arguments)
+            row, = parse_rows(done.stdout).values()
+            self.assertEqual((row["cause"], row["cure"]), expected)
+
     def test_tile_size(self):
         self.check_variants(6, BUILD / "examples" / "stencil", "--threads=1", "--depth=96", "ver2", "--tile")
 
