@@ -120,7 +120,7 @@ static void put_block(const struct qprof_block_profile *block, void *out)
     put_record(out, QPROF_RECORD_BLOCK, &record, sizeof record, block->code, block->size);
 }
 
-static void put_stretch(const struct qprof_stretch *stretch, const struct qprof_stretch_event *events,
+static void put_stretch(const struct qprof_stretch_head *stretch, const struct qprof_stretch_event *events,
                         void *out)
 {
     put_record(out, QPROF_RECORD_STRETCH, stretch, sizeof *stretch, events,

@@ -14,7 +14,7 @@ enum qprof_profile_record_type {
     QPROF_RECORD_REGION,  /* no fixed part; the tail is its name and a NUL. They are numbered from 1 */
     QPROF_RECORD_OBJECT,  /* the tail is its path and a NUL */
     QPROF_RECORD_BLOCK,   /* the tail is its code */
-    QPROF_RECORD_STRETCH, /* a struct qprof_stretch; the tail is its events */
+    QPROF_RECORD_STRETCH, /* a struct qprof_stretch_head; the tail is its events */
     QPROF_RECORD_SAMPLE,
     QPROF_RECORD_TYPES,
 };

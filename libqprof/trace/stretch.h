@@ -21,12 +21,12 @@ struct qprof_stretch_event {
     uint8_t type; /* of an access: QPROF_ACCESS_LOAD, STORE, UPDATE or STREAM */
 };
 
-struct qprof_stretch {
+struct qprof_stretch_head {
     uint64_t stack; /* the stack pointer at its start */
     uint32_t event_count;
     bool enters_loop; /* it starts where a loop of one block is entered */
     bool full;        /* it ended for its length, and not for where the program went */
 };
 
-typedef void qprof_stretch_visitor(const struct qprof_stretch *stretch,
+typedef void qprof_stretch_visitor(const struct qprof_stretch_head *stretch,
                                    const struct qprof_stretch_event *events, void *data);

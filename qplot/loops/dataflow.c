@@ -64,6 +64,7 @@ struct replay {
 static struct entry *find_entry(struct entry *table, const struct key *key)
 {
     struct entry *entry;
+    // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it cannot see a word's bytes
     HASH_FIND(hh, table, key, sizeof *key, entry);
     return entry;
 }

@@ -49,7 +49,8 @@ struct judge {
 };
 
 #define EACH_LINK(link, flow)                                                                                \
-    for (const struct qplot_link *link = (flow)->links; link != (flow)->links + (flow)->link_count; link++)
+    for (const struct qplot_link *(link) = (flow)->links; (link) != (flow)->links + (flow)->link_count;      \
+         (link)++)
 
 static enum effect effect_of(const struct qplot_actor *actor)
 {

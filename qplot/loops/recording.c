@@ -77,7 +77,7 @@ union fixed_part {
     struct qprof_process_record process;
     struct qprof_object_record object;
     struct qprof_block_record block;
-    struct qprof_stretch stretch;
+    struct qprof_stretch_head stretch;
     struct qprof_sample_record sample;
 };
 
@@ -193,7 +193,7 @@ static void read_block(struct reader *reader, const struct record *record)
 
 static void read_stretch(struct reader *reader, const struct record *record)
 {
-    struct qprof_stretch head = record->fixed.stretch;
+    struct qprof_stretch_head head = record->fixed.stretch;
     head.event_count = record->tail_size / sizeof(struct qprof_stretch_event);
     struct qplot_stretch *stretch = qplot_stretches_add(&reader->recording->stretches, &head, record->tail);
 
@@ -239,7 +239,7 @@ static const struct {
     [QPROF_RECORD_REGION] = {0, read_region},
     [QPROF_RECORD_OBJECT] = {sizeof(struct qprof_object_record), read_object},
     [QPROF_RECORD_BLOCK] = {sizeof(struct qprof_block_record), read_block},
-    [QPROF_RECORD_STRETCH] = {sizeof(struct qprof_stretch), read_stretch},
+    [QPROF_RECORD_STRETCH] = {sizeof(struct qprof_stretch_head), read_stretch},
     [QPROF_RECORD_SAMPLE] = {sizeof(struct qprof_sample_record), read_sample},
 };
 

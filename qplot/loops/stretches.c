@@ -9,8 +9,8 @@ enum {
     RECENT_SIGHTINGS = 4096,
 };
 
-struct qplot_stretch *qplot_stretches_add(struct qplot_stretches *stretches, const struct qprof_stretch *head,
-                                          const void *events)
+struct qplot_stretch *qplot_stretches_add(struct qplot_stretches *stretches,
+                                          const struct qprof_stretch_head *head, const void *events)
 {
     if (stretches->event_count + head->event_count > MOST_EVENTS)
         return NULL;

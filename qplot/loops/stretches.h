@@ -7,7 +7,7 @@
 
 /* A block's address and region are the recording's. */
 struct qplot_stretch {
-    struct qprof_stretch head;
+    struct qprof_stretch_head head;
     struct qprof_stretch_event *events;
     uint32_t *objects; /* for each event that is a block */
 };
@@ -26,8 +26,8 @@ struct qplot_stretches {
 
 /* Add a copy of `head->event_count` events for the caller to translate, or return NULL if there are plenty.
  */
-struct qplot_stretch *qplot_stretches_add(struct qplot_stretches *stretches, const struct qprof_stretch *head,
-                                          const void *events);
+struct qplot_stretch *qplot_stretches_add(struct qplot_stretches *stretches,
+                                          const struct qprof_stretch_head *head, const void *events);
 void qplot_stretches_index(struct qplot_stretches *stretches);
 void qplot_stretches_free(struct qplot_stretches *stretches);
 

@@ -24,7 +24,7 @@ enum {
 
 /* Each stretch is a header in the place of an event, and then its events. */
 static union {
-    struct qprof_stretch stretch;
+    struct qprof_stretch_head stretch;
     struct qprof_stretch_event event;
 } kept[MOST_KEPT];
 static atomic_size_t kept_count;
@@ -41,7 +41,7 @@ static void start(struct qprof_thread *thread, uint32_t planned, uint32_t weight
     struct qprof_stretches *state = &thread->stretches;
 
     state->watching = true;
-    state->kept = (struct qprof_stretch){*qprof_stack_pointer(&thread->cpu), 0, enters_loop, false};
+    state->kept = (struct qprof_stretch_head){*qprof_stack_pointer(&thread->cpu), 0, enters_loop, false};
     state->length = state->recent_misses = 0;
     state->planned = planned;
     state->weight = weight;

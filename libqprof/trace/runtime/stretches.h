@@ -24,7 +24,7 @@ struct qprof_stretches {
     int64_t balance; /* events earned by work, less those seen */
 
     /* Of the present stretch. */
-    struct qprof_stretch kept;
+    struct qprof_stretch_head kept;
     bool one_block;           /* it ends on leaving its first block */
     uint32_t length, planned; /* in events */
     uint32_t weight;          /* how many requests it stands for */

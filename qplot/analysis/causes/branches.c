@@ -95,7 +95,7 @@ static void estimate(const struct qplot_site *site)
     double count = spot ? spot->evidence[QPROF_EVIDENCE_MISPREDICTIONS] : 0;
     enum qplot_branch_kind kind = 0;
 
-    if (!(count > 0))
+    if (!spot || !(count > 0))
         return;
     const struct qplot_branching *branching = &spot->branching;
     for (enum qplot_branch_kind other = 1; other < QPLOT_BRANCH_KINDS; other++)

@@ -7,6 +7,7 @@
 #define LOOP(name, ...)                                                                                      \
     __attribute__((noinline)) void name(double *a, const double *b, const int *at, long n, long k)           \
     {                                                                                                        \
+        (void)a, (void)b, (void)at, (void)k;                                                                 \
         __VA_ARGS__                                                                                          \
     }
 
@@ -93,8 +94,9 @@ int main(int one, char **arguments)
     RUN(none_halves, N / 2);
     RUN(none_local_array, 0);
     QPROF_BEGIN("none_uneven_entries");
-    for (long length = 100; length <= n / 2; length *= 4)
-        none_uneven_entries(a, b, at, length, length);
+    for (int repeat = 0; repeat < 4 * REPEATS; repeat++)
+        for (long length = 100; length <= n / 2; length *= 4)
+            none_uneven_entries(a, b, at, length, length);
     QPROF_END("none_uneven_entries");
     RUN(reduction_sum, 0);
     RUN(reduction_in_memory, 0);
