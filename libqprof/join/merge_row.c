@@ -58,6 +58,9 @@ static void merge_times(double *total, const double *before, const double *more,
     if (concurrency->arrangement == QPROF_BY_START_TIME) {
         total[QPROF_THREADS] = fmax(before[QPROF_THREADS], more[QPROF_THREADS]);
         total[QPROF_RANKS] = fmax(before[QPROF_RANKS], more[QPROF_RANKS]);
+        if (isnan(total[QPROF_BUSIEST_RANK_INSTRUCTIONS])) /* a launcher is no rank */
+            total[QPROF_BUSIEST_RANK_INSTRUCTIONS] =
+                fmax(before[QPROF_BUSIEST_RANK_INSTRUCTIONS], more[QPROF_BUSIEST_RANK_INSTRUCTIONS]);
         for (enum qprof_figure i = QPROF_LEAST_SECONDS; i <= QPROF_MEAN_SECONDS; i++)
             total[i] = either_open(before[i], more[i], concurrency->overlap);
     } else {

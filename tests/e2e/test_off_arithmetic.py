@@ -75,6 +75,11 @@ class Teams(Measured):
         self.assertEqual(rows["two_triangles"]["barriers"], "2")
         self.assertEqual(rows["thread_starts"]["thread_starts"], "300")
 
+    def test_work_in_critical_sections_is_weighed(self):
+        row = self.measure("queue")["queue"]
+        self.assertEqual(row["critical_sections"], "4000")
+        self.assert_near(figure(row, "critical_instructions") / figure(row, "instructions"), 3 / 4, 0.08)
+
     def test_gcc(self):
         self.check_teams("cc")
 
@@ -125,6 +130,12 @@ class Gains(Case):
         little = self.answer(parallel_regions=1e6, instructions=1e8, flops=1e7, l1_bytes=1e7)
         self.assertEqual((little["cause"], little["cure"]), ("fork-join", "serialise"))
         self.assertNotEqual(self.answer(parallel_regions=5e5, instructions=4e9)["cure"], "serialise")
+
+    def test_a_barrier_alone_waits_for_the_work_before_it(self):
+        row = self.answer(process_wide="", instructions=1e7, flops=0, l1_bytes=1e6, barriers=2e5, team_instructions=8e9,
+                          longest_instructions=7e9, uneven_instructions=3e9)
+        self.assertEqual((row["cause"], row["cure"]), ("imbalance", "balance"))
+        self.assertIn("1.75x the mean", row["advice"])
 
     def test_keeping_memory_saves_only_the_repeated_faults(self):
         row = self.answer(threads=1, instructions=4e9, system_seconds=0.5, page_faults=5e5, repeated_faults=4e5)

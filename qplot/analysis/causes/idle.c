@@ -5,14 +5,15 @@
 #include "machine/costs.h"
 #include "qplot/analysis/causes/measured.h"
 
-static const double slowest_work = 3;     /* a multiple of its model; what lies beyond is not work */
-static const double dearest_meeting = 4;  /* a multiple of this machine's cost */
-static const double wake_seconds = 10e-6; /* of a thread that sleeps between regions */
-static const double timing_noise = 0.1;   /* of the slowest thread's or rank's time */
+static const double slowest_work = 3;      /* a multiple of its model; what lies beyond is not work */
+static const double dearest_meeting = 4;   /* a multiple of this machine's cost */
+static const double wake_seconds = 10e-6;  /* of a thread that sleeps between regions */
+static const double longest_mpi_start = 2; /* seconds */
+static const double timing_noise = 0.1;    /* of the slowest thread's or rank's time */
 
 static const struct qplot_wording serial = {
-    "It starts {count} parallel regions[barrier_count? and passes {barrier_count} barriers], with only "
-    "{instruction_count} instructions to share out each time.",
+    "Its threads meet {count} times, at barriers and parallel regions, with only {instruction_count} "
+    "instructions to share out each time.",
     "Run those loops on one thread: remove the [fortran?!$omp|#pragma omp] parallel, or give it an if clause "
     "that holds only for large sizes."};
 static const struct qplot_wording merge = {
@@ -35,6 +36,8 @@ static const struct qplot_wording in_mpi = {
     "It waits in MPI, in {count} calls on each rank.",
     "Even out the ranks' work before these calls, make fewer of them, or overlap them with work (MPI_Isend, "
     "MPI_Iallreduce)."};
+static const struct qplot_wording mpi_start = {
+    "It sleeps while MPI starts and ends, which a longer run would hide.", NULL};
 static const struct qplot_wording sleeps = {
     "It puts itself to sleep {count} times.",
     "Remove the sleep; if it polls, block on the event itself instead."};
@@ -78,6 +81,12 @@ static double barriers(const struct qplot_site *site)
 static double starts(const struct qplot_site *site)
 {
     return qplot_figure(site, QPROF_THREAD_STARTS) / fmax(qplot_figure(site, QPROF_RANKS), 1);
+}
+
+/* The row holds a barrier, and little of the work that leads up to it. */
+static bool only_meets(const struct qplot_site *site)
+{
+    return qplot_figure(site, QPROF_TEAM_INSTRUCTIONS) > 2 * qplot_figure(site, QPROF_INSTRUCTIONS);
 }
 
 /* A thread that is given next to nothing is not among the row's, but it is in the team. */
@@ -132,6 +141,10 @@ static double uneven_share(const struct qplot_site *site, double *serial)
     double traced = path > 0 ? fmin(qplot_figure(site, QPROF_UNEVEN_INSTRUCTIONS) / path, 1) : 0;
     double timed = 1 - 1 / site->codelet->imbalance;
 
+    if (only_meets(site))
+        return traced > timing_noise
+                   ? fmax(1 - slowest_work * qplot_modelled_work(site) / qprof_running_seconds(row), 0)
+                   : 0;
     *serial = row->process_wide && path > 0 ? alone / path * (1 - 1 / team_size(site)) : 0;
     if (!row->process_wide && qplot_has_threads_of_its_own(row) && timed > timing_noise &&
         !(row->figure[QPROF_RANKS] > 1))
@@ -179,7 +192,7 @@ static struct idle_time idle_time(const struct qplot_site *site)
              qplot_figure(site, QPROF_SLEEPS) * wake_seconds / threads);
     struct idle_time idle = {.work = qplot_modelled_work(site)};
 
-    if (starts(site) > 0 || (team_size(site) > 1 && forks(site) + barriers(site) > 0))
+    if (!only_meets(site) && (starts(site) > 0 || (team_size(site) > 1 && forks(site) + barriers(site) > 0)))
         time_meetings(site, available, &idle);
     available -= idle.meetings;
     idle.queued = time_queues(site, available, idle.work);
@@ -232,8 +245,8 @@ static void estimate_meetings(const struct qplot_site *site, const struct idle_t
                         (count + barriers(site)));
 
     ESTIMATE(QPLOT_CAUSE_FORK_JOIN, idle->meetings, QPLOT_CURE_SERIALISE,
-             own_threads ? &thread_pool : &serial, {"count", count},
-             {"barrier_count", barriers(site) >= 1 ? barriers(site) : NAN}, {"instruction_count", each})
+             own_threads ? &thread_pool : &serial, {"count", count + (own_threads ? 0 : barriers(site))},
+             {"instruction_count", each})
         ->after.part[QPLOT_PART_IDLE] += work * (team_size(site) - 1);
     ESTIMATE(QPLOT_CAUSE_FORK_JOIN, idle->meetings, QPLOT_CURE_COARSEN, own_threads ? &thread_pool : &merge,
              {"count", count}, {"instruction_count", each})
@@ -280,6 +293,7 @@ static void estimate(const struct qplot_site *site)
         return;
     struct idle_time idle = idle_time(site);
     double seconds = qprof_running_seconds(site->codelet->row), waits = qplot_figure(site, QPROF_MPI_WAITS);
+    double longest = qplot_figure(site, QPROF_LONGEST_INSTRUCTIONS);
     double working = seconds - idle.meetings - idle.queued - idle.in_mpi - idle.asleep;
 
     if (idle.meetings > 0)
@@ -292,15 +306,20 @@ static void estimate(const struct qplot_site *site)
                                 1)});
     if (idle.uneven_threads > 0)
         ESTIMATE(QPLOT_CAUSE_IMBALANCE, idle.uneven_threads, QPLOT_CURE_BALANCE, &uneven_threads,
-                 {"ratio", working / (working - idle.uneven_threads)},
+                 {"ratio", only_meets(site)
+                               ? longest / (longest - qplot_figure(site, QPROF_UNEVEN_INSTRUCTIONS))
+                               : working / (working - idle.uneven_threads)},
                  {"has_openmp", uses_openmp(site->codelet)});
     if (idle.uneven_ranks > 0)
         ESTIMATE(QPLOT_CAUSE_IMBALANCE, idle.uneven_ranks, QPLOT_CURE_BALANCE, &uneven_ranks,
                  {"ratio", working / (working - idle.uneven_ranks)});
     if (idle.asleep > 0)
         estimate_sleep(site, &idle);
-    /* How much of that wait a cure removes depends on what the other ranks do meanwhile. */
-    if (waits > 0 && idle.in_mpi + idle.asleep > 0)
+    /* How much of a wait in MPI a cure removes depends on what the other ranks do meanwhile. */
+    if (waits > 0 && site->codelet->row->whole_run && idle.asleep > idle.in_mpi &&
+        seconds < longest_mpi_start)
+        ESTIMATE(QPLOT_CAUSE_WAITING, idle.in_mpi + idle.asleep, QPLOT_CURE_NONE, &mpi_start, {0});
+    else if (waits > 0 && idle.in_mpi + idle.asleep > 0)
         ESTIMATE(QPLOT_CAUSE_WAITING, idle.in_mpi + idle.asleep, QPLOT_CURE_OVERLAP, &in_mpi,
                  {"count", waits / fmax(qplot_figure(site, QPROF_RANKS), 1)})
             ->is_rough = true;

@@ -134,6 +134,16 @@ static void tiny(void)
     }
 }
 
+static void queue(void)
+{
+#pragma omp parallel for num_threads(2)
+    for (int row = 0; row < 4000; row++) {
+        double part = work(100);
+#pragma omp critical
+        sums[0] += part + work(300);
+    }
+}
+
 static void *little_work(void *unused)
 {
     work(200);
@@ -161,7 +171,8 @@ int main(int count, char **names)
         void (*run)(void);
     } cases[] = {CASE(first_touch),   CASE(refault), CASE(in_turn),  CASE(threads_fault),
                  CASE(small_writes),  CASE(naps),    CASE(triangle), CASE(dynamic_triangle),
-                 CASE(two_triangles), CASE(even),    CASE(tiny),     CASE(thread_starts)};
+                 CASE(two_triangles), CASE(even),    CASE(tiny),     CASE(queue),
+                 CASE(thread_starts)};
 
     for (int i = 1; i < count; i++) {
         for (size_t at = 0; at < sizeof cases / sizeof *cases; at++) {
