@@ -309,7 +309,8 @@ static void estimate(const struct qplot_site *site)
                  {"ratio", only_meets(site)
                                ? longest / (longest - qplot_figure(site, QPROF_UNEVEN_INSTRUCTIONS))
                                : working / (working - idle.uneven_threads)},
-                 {"has_openmp", uses_openmp(site->codelet)});
+                 {"has_openmp", uses_openmp(site->codelet)})
+            ->is_rough = only_meets(site);
     if (idle.uneven_ranks > 0)
         ESTIMATE(QPLOT_CAUSE_IMBALANCE, idle.uneven_ranks, QPLOT_CURE_BALANCE, &uneven_ranks,
                  {"ratio", working / (working - idle.uneven_ranks)});
