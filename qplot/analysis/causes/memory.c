@@ -415,7 +415,7 @@ static bool is_about(double a, double b)
     return fabs(a - b) <= 0.1 * fmax(a, b);
 }
 
-/* Loops of one function that run as often, and over as many elements. */
+/* Loops of one function that start equally often. */
 static bool are_in_step(const struct qplot_spot *a, const struct qplot_spot *b)
 {
     return a->is_loop && b->is_loop && *a->function && strcmp(a->function, b->function) == 0 &&
