@@ -78,7 +78,9 @@ struct qplot_dependency {
     double cycles;         /* for each iteration, along the longest chain that iterations hand on */
     double data_cycles;    /* the same, leaving counters out */
     double waiting_cycles; /* for each iteration, if the chains within iterations keep the scheduler full */
+    double store_cycles;   /* from the start of an iteration until it has all that it stores in arrays */
     enum qplot_chain chain;
+    bool is_sum;
     bool through_memory;
     bool floating_point;
     unsigned flop_bytes; /* the width of the flops in the chain; 0 if it has none */

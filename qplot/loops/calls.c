@@ -225,7 +225,7 @@ static void add_up(struct qplot_calls *calls, struct qplot_routine *routine)
             qplot_tally_add(&tally, &routine->execution.tallies[i]);
     struct qplot_quality quality;
     qplot_quality_assess(&quality, &routine->execution, charged, calls->core, &tally, NAN);
-    double cycles = qplot_form_cycles(&quality, QPLOT_FORM_AS_IS), locked = quality.mix.locked;
+    double cycles = qplot_likely_cycles(&quality), locked = quality.mix.locked;
     calls->studied += qplot_quality_steps(&quality);
     qplot_quality_free(&quality);
 

@@ -145,6 +145,7 @@ static void judge_chain(const struct schedule *schedule, int slowest, struct qpl
         dependency->floating_point |=
             step->instruction.flops.lanes || step->kind.operation == QPROF_OP_COMPARE;
     }
+    dependency->is_sum = operations & (1U << QPROF_OP_ADD | 1U << QPROF_OP_FMA);
     dependency->through_memory = inputs & 1U << INPUT_STORE;
     if (inputs & 1U << INPUT_ADDRESS)
         dependency->chain = QPLOT_CHAIN_POINTER;
@@ -187,6 +188,10 @@ struct qplot_dependency qplot_find_dependency(const struct qplot_body *body, con
     int slowest = run_schedule(&data);
     dependency.data_cycles = pace_of(&data, slowest);
     dependency.waiting_cycles = waiting_cycles(&data);
+    for (int i = 0; i < body->path_length; i++)
+        if (body->steps[body->path[i]].stores && body->steps[body->path[i]].pattern != QPLOT_PATTERN_STACK)
+            dependency.store_cycles =
+                fmax(dependency.store_cycles, data.events[event_of(&data, 0, body->path[i])].ready);
     if (dependency.data_cycles > 0)
         judge_chain(&data, slowest, &dependency);
     /* The core gets on with the next entry to a short loop while the chain of this one is still running. */

@@ -1,5 +1,6 @@
 #include "qplot/loops/forms.h"
 
+#include <fnmatch.h>
 #include <math.h>
 #include <string.h>
 
@@ -12,6 +13,7 @@
 enum {
     VECTOR_ENTRY_CYCLES = 8, /* to check for overlap, broadcast constants and add up lanes */
     CHAINS_AT_ONCE = 4,
+    MOST_UNROLLED_TRIPS = 8,
 };
 
 enum change {
@@ -24,12 +26,15 @@ enum change {
     AVOID_DIVIDES = 1 << 6, /* those that can be */
     DROP_DIVIDES = 1 << 7,
     DROP_ADDRESSING = 1 << 8, /* that unoptimised code repeats for each access */
+    MAKE_CONTIGUOUS = 1 << 9,
+    UNROLL_SHORT_LOOPS = 1 << 10,
 };
 
 static const unsigned changes_of[QPLOT_FORM_COUNT] = {
     [QPLOT_FORM_FUSED] = FUSE,
     [QPLOT_FORM_VECTORISED] = FUSE | VECTORISE,
     [QPLOT_FORM_WIDEST] = FUSE | VECTORISE | WIDEN,
+    [QPLOT_FORM_CONTIGUOUS] = FUSE | VECTORISE | MAKE_CONTIGUOUS | INTERLEAVE_CHAINS,
     [QPLOT_FORM_OPTIMISED] = FUSE | VECTORISE | KEEP_STACK_IN_REGISTERS | DROP_ADDRESSING,
     [QPLOT_FORM_NO_SPILLS] = KEEP_STACK_IN_REGISTERS,
     [QPLOT_FORM_NO_FORWARDING] = KEEP_RESULTS_IN_REGISTERS,
@@ -178,12 +183,21 @@ static void rewrite_step(struct qplot_step *step, unsigned changes, bool avoidab
     if ((changes & DROP_DIVIDES && (is_divide(step) || is_square_root(step))) ||
         (changes & AVOID_DIVIDES && avoidable))
         step->kind.operation = step->instruction.vector_bytes ? QPROF_OP_FP_MULTIPLY : QPROF_OP_MULTIPLY;
+    if (changes & MAKE_CONTIGUOUS && step->pattern == QPLOT_PATTERN_STRIDED)
+        step->pattern = QPLOT_PATTERN_UNIT;
+    if (changes & UNROLL_SHORT_LOOPS && step->counts && !step->access_bytes &&
+        !step->instruction.vector_bytes)
+        step->executions = 0;
+    if (changes & UNROLL_SHORT_LOOPS && step->kind.operation == QPROF_OP_BRANCH && !step->uses_data)
+        step->executions = step->taken = 0;
     if (changes & DROP_ADDRESSING && step->counts && !step->access_bytes && !step->instruction.flops.lanes)
         step->executions *= kept_addressing;
     if (changes & KEEP_STACK_IN_REGISTERS && step->pattern == QPLOT_PATTERN_STACK &&
         step->instruction.flow == QPROF_FLOW_NEXT)
         keep_in_register(step);
-    else if (changes & KEEP_RESULTS_IN_REGISTERS && step->loads && step->forwarder >= 0)
+    else if (step->loads && step->forwarder >= 0 &&
+             (changes & KEEP_RESULTS_IN_REGISTERS ||
+              (changes & DROP_ADDRESSING && step->pattern == QPLOT_PATTERN_FIXED)))
         step->in_register = true;
 }
 
@@ -200,20 +214,55 @@ static double vectorised_cycles(const struct qplot_body *body, struct qplot_core
     return fmin(scalar_cycles, cycles + entry * body->entries / body->iterations);
 }
 
-static double body_cycles(const struct qplot_body *original, const struct qplot_core *core, unsigned changes)
+/* The code alone does not show that two pointers walk one array, but real addresses do: `distance` is the
+ * iterations from a store to the load of its element, or 0. */
+static struct qplot_dependency dependency_of(const struct qplot_body *body, const struct qplot_core *core,
+                                             unsigned changes, double distance)
+{
+    struct qplot_dependency dependency = qplot_find_dependency(body, core);
+    if (distance == 0 || dependency.through_memory || dependency.data_cycles > 0)
+        return dependency;
+    bool vector = false;
+    for (int i = 0; i < body->step_count; i++)
+        vector |= body->steps[i].stores && body->steps[i].instruction.vector_bytes;
+    double work =
+        fmax(dependency.store_cycles - core->cost[vector ? QPROF_OP_VECTOR_LOAD : QPROF_OP_LOAD].latency, 0);
+    double exposed = fmin(1, body->instructions / body->entries / QPLOT_WINDOW_INSTRUCTIONS);
+    dependency.data_cycles =
+        exposed * (work + (changes & KEEP_RESULTS_IN_REGISTERS ? 0 : core->forwarding_latency[vector])) /
+        distance;
+    dependency.cycles = fmax(dependency.cycles, dependency.data_cycles);
+    dependency.chain = QPLOT_CHAIN_RECURRENCE;
+    dependency.through_memory = true;
+    return dependency;
+}
+
+/* So it may well be a constant. */
+static bool has_short_even_trips(const struct qplot_body *body)
+{
+    double trips = body->iterations / body->entries;
+    return body->path_length && trips <= MOST_UNROLLED_TRIPS && trips == trunc(trips);
+}
+
+static double body_cycles(const struct qplot_body *original, const struct qplot_core *core, unsigned changes,
+                          double distance)
 {
     struct qplot_body body = *original;
+    if (!has_short_even_trips(original))
+        changes &= ~UNROLL_SHORT_LOOPS;
     body.steps = memcpy(qplot_allocate(body.step_count, sizeof *body.steps), original->steps,
                         body.step_count * sizeof *body.steps);
     for (int i = 0; i < body.step_count; i++)
         rewrite_step(&body.steps[i], changes, is_avoidable(original, &original->steps[i]));
-    struct qplot_dependency dependency = qplot_find_dependency(&body, core);
-    enum qplot_obstacle obstacle = obstacle_of(original, &dependency);
+    struct qplot_dependency dependency = dependency_of(&body, core, changes, distance);
+    enum qplot_obstacle obstacle = obstacle_of(changes & MAKE_CONTIGUOUS ? &body : original, &dependency);
     /* In a reduction, compilers hold back on purpose: a fused multiply-add would lengthen the chain. */
     if (changes & FUSE && core->has_fma && dependency.chain != QPLOT_CHAIN_REDUCTION) {
         fuse(&body);
-        dependency = qplot_find_dependency(&body, core);
+        dependency = dependency_of(&body, core, changes, distance);
     }
+    if (changes & UNROLL_SHORT_LOOPS)
+        dependency.cycles = dependency.data_cycles;
     if (changes & INTERLEAVE_CHAINS) {
         dependency.cycles /= CHAINS_AT_ONCE;
         dependency.data_cycles /= CHAINS_AT_ONCE;
@@ -230,12 +279,35 @@ static double body_cycles(const struct qplot_body *original, const struct qplot_
     return body.iterations * cycles;
 }
 
-double qplot_form_cycles(const struct qplot_quality *quality, enum qplot_form form)
+static double cycles_with(const struct qplot_quality *quality, unsigned changes, double distance)
 {
     double cycles = 0;
-    for (int i = 0; i < quality->body_count; i++)
-        cycles += body_cycles(&quality->bodies[i], quality->core, changes_of[form]);
+    for (const struct qplot_body *body = quality->bodies; body < quality->bodies + quality->body_count;
+         body++)
+        cycles += body_cycles(body, quality->core, changes, body == quality->main ? distance : 0);
     return cycles;
+}
+
+double qplot_likely_cycles(const struct qplot_quality *quality)
+{
+    return cycles_with(quality, 0, 0);
+}
+
+static bool applies(enum qplot_form form, const struct qplot_spot *spot, const struct qplot_mix *mix)
+{
+    return spot->changeable && (form != QPLOT_FORM_OPTIMISED || spot->unoptimised) &&
+           (form != QPLOT_FORM_CONTIGUOUS || mix->pattern[QPLOT_PATTERN_STRIDED] > 0);
+}
+
+static void describe_chain(struct qplot_spot *spot, const struct qplot_body *body,
+                           struct qplot_dependency dependency)
+{
+    spot->chain = dependency.chain;
+    spot->chain_through_memory = dependency.through_memory;
+    spot->chain_of_flops = dependency.floating_point;
+    spot->chain_is_sum = dependency.is_sum;
+    spot->chain_cycles = dependency.data_cycles;
+    spot->obstacle = obstacle_of(body, &dependency);
 }
 
 static void describe_step(struct qplot_spot *spot, const struct qplot_body *body,
@@ -258,13 +330,21 @@ void qplot_describe_forms(struct qplot_spot *spot, const struct qplot_quality *q
                           const struct qplot_symbols *symbols)
 {
     const struct qplot_body *main = quality->main;
-    spot->cycles = qplot_form_cycles(quality, QPLOT_FORM_AS_IS);
+    const struct qplot_independence *seen = &spot->independence;
+    bool carried = seen->dependence == QPLOT_DEPENDENCE_CARRIED && seen->in_array && !seen->scatters &&
+                   main->path_length;
+    double distance = carried ? seen->distance : 0;
+    /* GCC unrolls short loops only from -O3 on. */
+    bool unrolls = spot->producer && fnmatch("G@(NU|CC)*", spot->producer, FNM_EXTMATCH) == 0 &&
+                   qplot_optimisation_level(spot->producer) < 3;
+
+    spot->cycles = cycles_with(quality, 0, distance);
     for (int form = QPLOT_FORM_AS_IS + 1; form < QPLOT_FORM_COUNT; form++) {
-        bool applies = spot->changeable && (form != QPLOT_FORM_OPTIMISED || spot->unoptimised);
-        spot->form_cycles[form] = applies ? qplot_form_cycles(quality, form) : 0;
+        unsigned changes = changes_of[form] | (unrolls && changes_of[form] & FUSE ? UNROLL_SHORT_LOOPS : 0);
+        spot->form_cycles[form] =
+            applies(form, spot, &quality->mix) ? cycles_with(quality, changes, distance) : 0;
     }
-    spot->obstacle = obstacle_of(main, &quality->dependency);
-    spot->chain_cycles = quality->dependency.data_cycles;
+    describe_chain(spot, main, dependency_of(main, quality->core, 0, distance));
     spot->vector_bytes = vector_bytes_of(main);
     spot->usual_vector_bytes = usual_vector_bytes(quality->core);
     spot->widest_vector_bytes = quality->core->vector_bytes;

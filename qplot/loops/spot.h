@@ -95,7 +95,8 @@ enum qplot_form {
     QPLOT_FORM_FUSED,      /* built for this CPU, with vectors no wider than they are */
     QPLOT_FORM_VECTORISED, /* that, and as wide as compilers make it unless there is an obstacle */
     QPLOT_FORM_WIDEST,
-    QPLOT_FORM_OPTIMISED, /* for unoptimised code */
+    QPLOT_FORM_CONTIGUOUS, /* vectorised, once its strided accesses are contiguous */
+    QPLOT_FORM_OPTIMISED,  /* for unoptimised code */
     QPLOT_FORM_NO_SPILLS,
     QPLOT_FORM_NO_FORWARDING, /* what an iteration stores for a later one stays in a register */
     QPLOT_FORM_INTERLEAVED,   /* four chains of results at once */
@@ -149,7 +150,7 @@ struct qplot_spot {
     double iterations, entries, paths;
     double stride_bytes; /* the longest constant step of a strided access; 0 if it has none */
     enum qplot_chain chain;
-    bool chain_through_memory, chain_of_flops;
+    bool chain_through_memory, chain_of_flops, chain_is_sum;
     double chain_cycles; /* for each iteration */
     enum qplot_obstacle obstacle;
     double vector_bytes;                            /* their mean width; 0 for scalar code */

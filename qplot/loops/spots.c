@@ -96,9 +96,6 @@ static void describe_body(struct qplot_spot *spot, const struct qplot_quality *q
     for (const struct qplot_step *step = body->steps; step < body->steps + body->step_count; step++)
         if (step->pattern == QPLOT_PATTERN_STRIDED)
             spot->stride_bytes = fmax(spot->stride_bytes, fabs((double)step->stride));
-    spot->chain = quality->dependency.chain;
-    spot->chain_through_memory = quality->dependency.through_memory;
-    spot->chain_of_flops = quality->dependency.floating_point;
     spot->mix = quality->mix;
 }
 
@@ -123,7 +120,7 @@ static void add_stretches(struct qplot_spot *spot, const struct piece *piece)
 /* The spot of a row that is all in a callee keeps the calling loop's place, and none of its cost. */
 static void keep_only_callee(struct qplot_spot *spot, const struct qplot_quality *callee)
 {
-    double cycles = qplot_form_cycles(callee, QPLOT_FORM_AS_IS);
+    double cycles = qplot_likely_cycles(callee);
     for (int i = 0; i < QPLOT_MOST_CALLEES && spot->callee_cycles > 0; i++)
         spot->callees[i].cycles *= cycles / spot->callee_cycles;
     spot->cycles = spot->mix.locked = 0;
@@ -147,9 +144,9 @@ static json_t *piece_to_json(const struct piece *piece, double share)
     };
     qplot_describe_build(&spot, subject, piece->quality->main);
     describe_body(&spot, piece->quality);
-    qplot_describe_forms(&spot, piece->quality, subject->symbols);
     add_evidence(&spot, piece);
     add_stretches(&spot, piece);
+    qplot_describe_forms(&spot, piece->quality, subject->symbols);
     add_callees(&spot, piece);
     qplot_describe_misses(&spot, subject, piece->source_loop, piece->quality->execution);
     if (piece->callee)

@@ -10,7 +10,7 @@ enum {
     GREATEST_WHOLE_POWER = 16,
 };
 
-static const double vector_math_efficiency = 0.6; /* of a lane, against the scalar function */
+static const double vector_math_efficiency = 0.8; /* of a lane, against the scalar function */
 static const double least_left = 0.03;            /* of a callee's time, for whatever takes its place */
 
 enum kind {
@@ -102,7 +102,7 @@ static void offer_for_math(const struct qplot_site *site, const struct qplot_cal
 {
     const struct qplot_spot *spot = site->spot;
     double vectorisable = cycles_of_kinds(spot, POWER, VECTOR_MATH);
-    double lanes = fmin(spot->usual_vector_bytes, 32) / sizeof(double);
+    double lanes = spot->usual_vector_bytes / sizeof(double);
     if (spot->counts[QPROF_TRACE_FLOPS_SP] > spot->counts[QPROF_TRACE_FLOPS_DP] ||
         fnmatch("*f", callee->name, 0) == 0)
         lanes *= 2;

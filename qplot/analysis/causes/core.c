@@ -25,7 +25,10 @@ enum remedy {
     VECTORISE,
     DIRECT,
     TARGET,
+    UNROLL,
     WIDEN,
+    SEPARATE,
+    INTERCHANGE,
     ACCUMULATE,
     INTERLEAVE,
     HOLD,
@@ -63,7 +66,7 @@ static const char *const obstacles[QPLOT_OBSTACLE_COUNT] = {
     [QPLOT_OBSTACLE_BRANCHES] = "it branches",
     [QPLOT_OBSTACLE_RECURRENCE] = "its iterations need results of earlier ones",
     [QPLOT_OBSTACLE_INSTRUCTION] = "it has instructions with no vector form",
-    [QPLOT_OBSTACLE_NO_INNER_LOOP] = "it is in no innermost loop",
+    [QPLOT_OBSTACLE_NO_INNER_LOOP] = "its work is outside any innermost loop",
 };
 
 static const struct {
@@ -72,7 +75,8 @@ static const struct {
     unsigned wishes;
     const char *words;
 } remedies[REMEDY_COUNT] = {
-    [OPTIMISE] = {QPLOT_CURE_OPTIMISE, QPLOT_FORM_OPTIMISED, QPLOT_WISH_VECTORISER | QPLOT_WISH_THIS_CPU,
+    [OPTIMISE] = {QPLOT_CURE_OPTIMISE, QPLOT_FORM_OPTIMISED,
+        QPLOT_WISH_VECTORISER | QPLOT_WISH_THIS_CPU | QPLOT_WISH_VECTOR_ROOTS,
         "Compile with {flags}."},
     [VECTORISE] = {QPLOT_CURE_VECTORISE, QPLOT_FORM_VECTORISED,
         QPLOT_WISH_VECTORISER | QPLOT_WISH_THIS_CPU | QPLOT_WISH_VECTOR_ROOTS,
@@ -81,9 +85,18 @@ static const struct {
     [DIRECT] = {QPLOT_CURE_VECTORISE, QPLOT_FORM_VECTORISED,
         QPLOT_WISH_VECTORISER | QPLOT_WISH_THIS_CPU | QPLOT_WISH_VECTOR_ROOTS | QPLOT_WISH_SIMD_DIRECTIVES,
         "[is_reduction?Only a running result ties its iterations together|No iteration needs another] on this input. "
-        "If that always holds, put `{other}` before the loop[flags? and compile with {flags}]."},
+        "If that always holds, put `{other}` before the loop[is_reduction?, naming the local variable that holds that result,][flags? and compile with {flags}]."},
     [TARGET] = {QPLOT_CURE_TARGET, QPLOT_FORM_FUSED, QPLOT_WISH_VECTORISER | QPLOT_WISH_THIS_CPU, "Compile with {flags}."},
     [WIDEN] = {QPLOT_CURE_WIDEN, QPLOT_FORM_WIDEST, QPLOT_WISH_THIS_CPU | QPLOT_WISH_WIDEST, "Compile with {flags}."},
+    [UNROLL] = {QPLOT_CURE_OPTIMISE, QPLOT_FORM_FUSED, QPLOT_WISH_VECTORISER,
+        "Compile with {flags}, which unrolls loops whose few iterations are a constant."},
+    [SEPARATE] = {QPLOT_CURE_LAYOUT, QPLOT_FORM_CONTIGUOUS,
+        QPLOT_WISH_VECTORISER | QPLOT_WISH_THIS_CPU | QPLOT_WISH_VECTOR_ROOTS,
+        "Keep each field in an array of its own (a structure of arrays), so that it can be vectorised[flags?, and "
+        "compile with {flags}]."},
+    [INTERCHANGE] = {QPLOT_CURE_INTERCHANGE, QPLOT_FORM_CONTIGUOUS, QPLOT_WISH_VECTORISER | QPLOT_WISH_THIS_CPU,
+        "If the iterations of the loop around it are independent, interchange the two, so that the inner one walks "
+        "along memory and can be vectorised[flags?, and compile with {flags}]."},
     [ACCUMULATE] = {QPLOT_CURE_ACCUMULATORS, QPLOT_FORM_INTERLEAVED, 0,
         "Keep four partial results[bit_count?, each a vector wide,] that take the terms in turn, and combine them after "
         "the loop."},
@@ -150,8 +163,9 @@ static bool is_integer_divide(const struct qplot_spot *spot)
 }
 
 /* NULL unless real addresses have shown that it is safe. */
-static const char *directive_for(const struct qplot_spot *spot)
+static const char *directive_for(const struct qplot_site *site)
 {
+    const struct qplot_spot *spot = site->spot;
     enum qplot_dependence dependence = spot->independence.dependence;
     bool reduction = spot->chain == QPLOT_CHAIN_REDUCTION || dependence == QPLOT_DEPENDENCE_REDUCTION;
 
@@ -159,9 +173,9 @@ static const char *directive_for(const struct qplot_spot *spot)
         spot->independence.scatters || spot->independence.in_array || spot->chain_through_memory ||
         spot->language == QPLOT_LANGUAGE_RUST)
         return NULL;
-    if (spot->language == QPLOT_LANGUAGE_FORTRAN)
-        return reduction ? "!$omp simd reduction(OPERATOR:RESULT)" : "!$omp simd";
-    return reduction ? "#pragma omp simd reduction(OPERATOR:RESULT)" : "#pragma omp simd";
+    const char *clause = spot->chain_is_sum ? " reduction(+:SUM)" : " reduction(OPERATOR:RESULT)";
+    return qplot_site_text(site, "%somp simd%s", spot->language == QPLOT_LANGUAGE_FORTRAN ? "!$" : "#pragma ",
+                           reduction ? clause : "");
 }
 
 static struct qplot_estimate *add(const struct qplot_site *site, enum limit limit, enum remedy remedy)
@@ -198,7 +212,7 @@ static struct qplot_estimate *add(const struct qplot_site *site, enum limit limi
                                                       .wording = wording_of(limit, remedy),
                                                       .flags = qplot_flags_for(site, remedies[remedy].wishes),
                                                       .subject = obstacles[spot->obstacle],
-                                                      .other = directive_for(spot),
+                                                      .other = directive_for(site),
                                                       .gain = NAN});
     estimate->after.part[QPLOT_PART_CORE] +=
         (remedy ? spot->form_cycles[remedies[remedy].form] : spot->cycles) * site->cycle_seconds;
@@ -232,16 +246,40 @@ static void offer_vectors(const struct qplot_site *site, enum limit limit)
     } else if (possible && !ordered &&
                qplot_unmet_wishes(site, QPLOT_WISH_VECTORISER | QPLOT_WISH_VECTOR_ROOTS)) {
         add(site, limit, VECTORISE);
-    } else if (possible && directive_for(spot)) {
+    } else if (possible && directive_for(site)) {
         add(site, limit, DIRECT);
     } else if (untargeted && spot->mix.arithmetic) {
         add(site, limit, TARGET);
+    } else if (spot->obstacle == QPLOT_OBSTACLE_FEW_TRIPS &&
+               qplot_unmet_wishes(site, QPLOT_WISH_VECTORISER)) {
+        add(site, limit, UNROLL);
+    }
+}
+
+/* Interchange makes contiguous accesses strided in their turn, but for the other operand of a reduction. */
+static void offer_contiguity(const struct qplot_site *site, enum limit limit)
+{
+    const struct qplot_spot *spot = site->spot;
+    const double *accesses = spot->mix.pattern, longest_record = 256;
+
+    if (spot->obstacle != QPLOT_OBSTACLE_ACCESSES || !is_limited(spot, QPLOT_FORM_CONTIGUOUS) ||
+        spot->independence.dependence == QPLOT_DEPENDENCE_CARRIED ||
+        accesses[QPLOT_PATTERN_INDIRECT] + accesses[QPLOT_PATTERN_IRREGULAR] > 0)
+        return;
+    if (spot->stride_bytes > 0 && spot->stride_bytes <= longest_record) {
+        if (!spot->chain_of_flops)
+            add(site, limit, SEPARATE);
+    } else if (spot->entries > spot->nest_entries &&
+               accesses[QPLOT_PATTERN_UNIT] <=
+                   (spot->chain == QPLOT_CHAIN_REDUCTION) * accesses[QPLOT_PATTERN_STRIDED]) {
+        add(site, limit, INTERCHANGE);
     }
 }
 
 static enum remedy remedy_for_chain(const struct qplot_spot *spot)
 {
-    if (spot->chain_through_memory && is_limited(spot, QPLOT_FORM_NO_FORWARDING))
+    if (spot->chain_through_memory && spot->independence.distance <= 1 &&
+        is_limited(spot, QPLOT_FORM_NO_FORWARDING))
         return HOLD;
     if (spot->chain == QPLOT_CHAIN_REDUCTION)
         return ACCUMULATE;
@@ -268,6 +306,7 @@ static void estimate(const struct qplot_site *site)
         add(site, limit, OPTIMISE);
     else
         offer_vectors(site, limit);
+    offer_contiguity(site, limit);
     if (limit == SPILLS)
         add(site, limit, DISTRIBUTE);
     else if (limit == CHAIN && remedy_for_chain(spot))
