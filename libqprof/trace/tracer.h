@@ -79,11 +79,11 @@ struct qprof_tracer {
     /* NULL while the counts can be trusted; otherwise why they must be withheld, with the remedy. */
     const char *(*failure)(void);
 
-    /* With QPROF_LOOPS=1: charge the calling thread's blocks from now on to `region`. A thread whose own
-     * region is 0 is charged to the one last given with `all_threads`. */
+    /* Where blocks are profiled: charge the calling thread's blocks from now on to `region`. A thread whose
+     * own region is 0 is charged to the one last given with `all_threads`. */
     void (*charge_to)(uint32_t region, bool all_threads);
 
-    /* With QPROF_LOOPS=1: visit every block that ran, once for each region. A block that only waited
+    /* Visit every profiled block, once for each region. With QPROF_LOOPS=1, a block that only waited
      * has one execution and no counts. */
     void (*visit_blocks)(void (*visit)(const struct qprof_block_profile *block, void *data), void *data);
 

@@ -22,6 +22,7 @@ class Core(support.Case):
             "polynomial": ("scalar", "vectorise"),
             "sum": ("dependency", "vectorise"),
             "recurrence": ("dependency", "unroll_and_jam"),
+            "through_memory": ("dependency", "register"),
             "remainders": ("division", "constant_divisor"),
             "cube": ("calls", "replace_call"),
             "root": ("calls", "vector_math"),
@@ -30,7 +31,7 @@ class Core(support.Case):
         })
         self.assertIn("-O3 -march=native", rows["polynomial"]["advice"])
         self.assertIn("omp simd reduction", rows["sum"]["advice"])
-        for name in "recurrence", "scatter":
+        for name in "recurrence", "through_memory", "scatter":
             self.assertNotIn("simd", rows[name]["advice"])
         lines = (PROGRAMS / SOURCE).read_text().splitlines()
         self.assertIn("/* polynomial */", lines[self.spots["polynomial"][0]["line"] - 1])

@@ -35,7 +35,7 @@ void qprof_drain(struct qprof_thread *thread);
 /* Empty the buffer without modelling it, leaving room for `room` entries before the next check fires. */
 void qprof_reset_buffer(struct qprof_thread *thread, unsigned room);
 
-/* Counts and traffic for each block and region, kept when QPROF_LOOPS is set. */
+/* Counts and traffic for each block and region, kept in every pass but a plain recount. */
 
 /* Charge a block's work to the thread's present region; and then any traffic that the model has put down
  * to blocks that did not run. These two need the thread's lock. */

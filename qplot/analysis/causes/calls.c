@@ -42,7 +42,8 @@ static const struct qplot_wording
     hoisting = {EVIDENCE, "Its argument does not change: call it once before the loop."},
     multiplying = {EVIDENCE, "[exponent?Its exponent is {exponent}:|If its exponent is a small whole number or a half,] "
         "multiply in its place[is_half?, with sqrt for the half]."},
-    vectorising = {EVIDENCE, "Compile this file with {flags}, so that it calls the vector version, whose last digits may differ."},
+    vectorising = {EVIDENCE, "Compile this file with {flags}, so that it calls the vector version. Last digits may "
+        "differ, and the file must not rely on NaNs, errno or the order of a sum."},
     reusing = {EVIDENCE, "Allocate the memory once before the loop and use it again, or use a local array."},
     inlining = {EVIDENCE, "Let the compiler inline it: [rust?give it the inline attribute|fortran?put it in the caller's file, or "
         "compile and link with -flto|define it in the caller's file or a header, or compile and link with -flto]"

@@ -262,7 +262,8 @@ static void offer_contiguity(const struct qplot_site *site, enum limit limit)
     const struct qplot_spot *spot = site->spot;
     const double *accesses = spot->mix.pattern, longest_record = 256;
 
-    if (spot->obstacle != QPLOT_OBSTACLE_ACCESSES || !is_limited(spot, QPLOT_FORM_CONTIGUOUS) ||
+    if (spot->unoptimised || spot->obstacle != QPLOT_OBSTACLE_ACCESSES ||
+        !is_limited(spot, QPLOT_FORM_CONTIGUOUS) ||
         spot->independence.dependence == QPLOT_DEPENDENCE_CARRIED ||
         accesses[QPLOT_PATTERN_INDIRECT] + accesses[QPLOT_PATTERN_IRREGULAR] > 0)
         return;

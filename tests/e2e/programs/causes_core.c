@@ -42,6 +42,13 @@ APART void recurrence(int n)
         y[i] = last = x[i] - 0.5 * last;
 }
 
+APART void through_memory(int n)
+{
+    const double *earlier = kept; /* which is y, though the code does not show it */
+    for (int i = 1; i < n; i++)
+        y[i] = x[i] - 0.5 * earlier[i - 1];
+}
+
 APART void scatter(int n)
 {
     for (int i = 0; i < n; i++)
@@ -85,6 +92,8 @@ int main(void)
     MEASURE(polynomial, 8000);
     MEASURE(sum, 10000);
     MEASURE(recurrence, 5000);
+    kept = y;
+    MEASURE(through_memory, 2000);
     MEASURE(remainders, 4000);
     MEASURE(scatter, 5000);
     MEASURE(cube, 1000);
