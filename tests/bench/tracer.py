@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Time whole traced processes beside native ones and Cachegrind, and the tracer's fixed costs.
+"""Time whole traced passes beside native ones and Cachegrind, and the tracer's fixed costs.
 
     tests/bench/tracer.py [--valgrind PATH] [--repeats N] [--scale X] [--accuracy] [WORKLOAD...]
 """
@@ -28,16 +28,19 @@ COMMON = {"OPENBLAS_NUM_THREADS": "1", "OPENBLAS_CORETYPE": "Haswell", "OMP_NUM_
 NATIVE, TRACED = {"QPROF_MODE": "off"}, {"QPROF_MODE": "trace"}
 
 
-def measure(command, env, repeats):
-    """The least wall time, the peak memory in MiB, and the output."""
+def measure(command, env, repeats, as_pass=True):
+    """The least wall time, the peak memory in MiB, and the output. A pass leaves no report.csv."""
     best = float("inf")
     for _ in range(repeats):
-        start = time.perf_counter()
-        child = subprocess.Popen(command, env={**os.environ, **COMMON, **env}, stdout=subprocess.PIPE,
-                                 stderr=subprocess.DEVNULL)
-        output = child.stdout.read()
-        _, status, usage = os.wait4(child.pid, 0)
-        best = min(best, time.perf_counter() - start)
+        # As in a replay, a traced pass has a folder, for which it gathers the evidence for causes.
+        with tempfile.TemporaryDirectory() as folder:
+            where = {"QPROF_PASS_DIR": folder} if as_pass and env.get("QPROF_MODE") == "trace" else {}
+            start = time.perf_counter()
+            child = subprocess.Popen(command, env={**os.environ, **COMMON, **env, **where},
+                                     stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+            output = child.stdout.read()
+            _, status, usage = os.wait4(child.pid, 0)
+            best = min(best, time.perf_counter() - start)
         if status:
             sys.exit(f"{command} failed")
     return best, usage.ru_maxrss / 1024, output
@@ -48,11 +51,14 @@ def build(name):
     return compile_program(source, Path.cwd() / name, *FLAGS, *WORKLOADS[name])
 
 
+def kernel_row(command, env):
+    measure(command, env, 1, as_pass=False)
+    return parse_rows(Path("report.csv").read_text())["kernel"]
+
+
 def worst_error(command):
-    """The last traced run's largest error against modelling every access, as a share of what is allowed."""
-    sampled = parse_rows(Path("report.csv").read_text())["kernel"]
-    measure(command, {**TRACED, "QPROF_SAMPLING": "off"}, 1)
-    exact = parse_rows(Path("report.csv").read_text())["kernel"]
+    """A traced run's largest error against modelling every access, as a share of what is allowed."""
+    sampled, exact = kernel_row(command, TRACED), kernel_row(command, {**TRACED, "QPROF_SAMPLING": "off"})
     return max(abs(float(sampled[level]) - float(exact[level]))
                / (0.02 * float(exact[level]) + 512 + 0.001 * float(exact["l1_bytes"]))
                for level in ("l2_bytes", "l3_bytes", "ram_bytes") if exact[level])
