@@ -1,9 +1,6 @@
 #include "qplot/loops/build.h"
 
 #include <fnmatch.h>
-#include <string.h>
-
-#include "base/array.h"
 
 /* The first pattern that matches decides. */
 struct sign {
@@ -16,7 +13,7 @@ static const struct sign file_signs[] = {
     {"*.@(cc|cpp|cxx|C|hh|hpp|hxx|tcc)", QPLOT_LANGUAGE_CPP},
     {"*.[fF]?(90|95|03|08|or)", QPLOT_LANGUAGE_FORTRAN},
     {"*.rs", QPLOT_LANGUAGE_RUST},
-    {NULL},
+    {0},
 };
 
 static const struct sign producer_signs[] = {
@@ -24,14 +21,14 @@ static const struct sign producer_signs[] = {
     {"*@(Fortran|flang)*", QPLOT_LANGUAGE_FORTRAN},
     {"GNU C++*", QPLOT_LANGUAGE_CPP},
     {"GNU C*", QPLOT_LANGUAGE_C},
-    {NULL},
+    {0},
 };
 
 static const struct sign symbol_signs[] = {
     {"@(_ZN*17h+([0-9a-f])E*|_R[NIC]*)", QPLOT_LANGUAGE_RUST},
     {"_Z*", QPLOT_LANGUAGE_CPP},
     {"@(__*_MOD_*|MAIN__*|_Q[MPQF]*|[a-z]*_?(.*))", QPLOT_LANGUAGE_FORTRAN},
-    {NULL},
+    {0},
 };
 
 /* Of any symbol in the file, for a function whose own name says nothing. */
@@ -39,7 +36,7 @@ static const struct sign neighbour_signs[] = {
     {"@(_gfortran_set_args*|MAIN__|_QQmain)", QPLOT_LANGUAGE_FORTRAN},
     {"rust_@(eh_personality|begin_unwind)", QPLOT_LANGUAGE_RUST},
     {"@(_Z*|__gxx_personality*)", QPLOT_LANGUAGE_CPP},
-    {NULL},
+    {0},
 };
 
 static enum qplot_language language_by(const struct sign *signs, const char *text)

@@ -34,9 +34,9 @@ struct field {
 #define FLAG(key, member) FIELD(key, member, FIELD_FLAG, 0)
 #define TEXT(key, member) FIELD(key, member, FIELD_TEXT, 0)
 #define SAMPLED(key, count) VALUE("sampled_" key, evidence[QPROF_EVIDENCE_MISSES + (count)])
-#define BY_WIDTH(key, member)                                                                                \
-    NUMBER(key "_scalar", member[0]), NUMBER(key "_128", member[1]), NUMBER(key "_256", member[2]),          \
-        NUMBER(key "_512", member[3])
+#define BY_WIDTH(name)                                                                                       \
+    NUMBER(#name "_scalar", mix.name##_by_width[0]), NUMBER(#name "_128", mix.name##_by_width[1]),           \
+        NUMBER(#name "_256", mix.name##_by_width[2]), NUMBER(#name "_512", mix.name##_by_width[3])
 #define CALLEE(key, index)                                                                                   \
     TEXT(key, callees[index].name), NUMBER(key "_calls", callees[index].calls),                              \
         NUMBER(key "_instructions", callees[index].instructions),                                            \
@@ -78,9 +78,9 @@ static const struct field fields[] = {
 
     NUMBER("own_instructions", mix.instructions),
     NUMBER("arithmetic", mix.arithmetic),
-    BY_WIDTH("arithmetic", mix.arithmetic_by_width),
+    BY_WIDTH(arithmetic),
     NUMBER("accesses", mix.accesses),
-    BY_WIDTH("accesses", mix.accesses_by_width),
+    BY_WIDTH(accesses),
     NUMBER("fusable", mix.fusable),
     NUMBER("fused", mix.fused),
     NUMBER("divides", mix.divides),

@@ -174,7 +174,7 @@ const char *qplot_compiler_of(const struct qplot_symbols *symbols)
 
 void qplot_read_constant(const struct qplot_symbols *symbols, uint64_t address, double *value)
 {
-    GElf_Shdr header;
+    GElf_Shdr header = {0};
     Elf_Data *data = elf_getdata(section_named(symbols, ".rodata", &header), NULL);
     if (data && data->d_buf && data->d_size >= sizeof *value &&
         address - header.sh_addr <= data->d_size - sizeof *value)

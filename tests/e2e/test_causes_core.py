@@ -52,6 +52,12 @@ class Core(support.Case):
         row = self.answers("-O0")["polynomial"]
         self.assertEqual((row["cause"], row["cure"]), ("spills", "optimise"))
 
+    def test_of_very_many_regions_the_busiest_get_spots(self):
+        self.execute(self.build("causes_many_regions.c", "-O2"))
+        spots = json.loads((self.dir / "report.qprof.json").read_text())["parts"]["spots"]
+        self.assertGreater(spots["late"][0]["flops"], 999000)
+        self.assertLessEqual(len(spots), 201)
+
     def test_with_loops_a_librarys_rows_name_the_loop_that_calls_it(self):
         self.qplot("run", "--loops", "--machine", "haswell", "--", self.build(SOURCE, "-O2", "-g", "-lm"))
         parents = {name: row["parent"] for name, row in self.report().items()}

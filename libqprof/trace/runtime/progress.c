@@ -9,7 +9,7 @@ enum {
     LONGEST_SPIN_TRIP = 256, /* instructions */
     SPIN_ROOM = 512,         /* entries, so that a thread is back on the model soon after its wait */
     STACK_REACH = 4096,
-    COUNTERS_AT_ONCE = 8,
+    COUNTERS_AT_ONCE = 16,
 };
 
 /* A thread answers within microseconds of running, or at the end of its current affine loop. */
@@ -75,14 +75,19 @@ void qprof_wake(struct qprof_thread *thread)
     resume_core(thread);
 }
 
+/* Every marker looks at a counter for each block. */
+typedef int64_t counter_pair __attribute__((vector_size(16), aligned(8), may_alias));
+
 /* The first tally from `tally` on whose counter has moved, or `end`. */
 static uint32_t next_moved(const struct qprof_thread *thread, uint32_t tally, uint32_t end)
 {
     for (; tally + COUNTERS_AT_ONCE <= end; tally += COUNTERS_AT_ONCE) {
-        int64_t moved = 0;
-        for (size_t i = 0; i < COUNTERS_AT_ONCE; i++)
-            moved |= thread->counter[tally + i] ^ thread->collected[tally + i];
-        if (moved)
+        counter_pair moved = {0};
+#pragma GCC unroll 8
+        for (size_t i = 0; i < COUNTERS_AT_ONCE; i += 2)
+            moved |= *(const counter_pair *)&thread->counter[tally + i] ^
+                     *(const counter_pair *)&thread->collected[tally + i];
+        if (moved[0] | moved[1])
             break;
     }
     while (tally < end && thread->counter[tally] == thread->collected[tally])
