@@ -30,6 +30,7 @@ struct schedule {
     const struct qplot_body *body;
     const struct qplot_core *core;
     bool free_counters;
+    bool adds_running_values; /* to each other, as a compensated sum does and no reduction */
     struct event *events;
     int writer[QPLOT_REGISTER_COUNT];
 };
@@ -45,6 +46,17 @@ static void wait_for(const struct schedule *schedule, struct event *event, int s
     double ready = schedule->events[source].ready + delay;
     if (ready > event->ready)
         *event = (struct event){ready, source, input};
+}
+
+static int running_operands(const struct schedule *schedule, const struct qplot_step *step)
+{
+    int count = 0, span = SETTLED * schedule->body->step_count;
+    for (int reg = 0; reg < QPLOT_REGISTER_COUNT; reg++) {
+        int writer = schedule->writer[reg];
+        count += step->reads >> reg & 1 && writer > span &&
+                 schedule->events[writer].ready > schedule->events[writer - span].ready;
+    }
+    return count;
 }
 
 static void schedule_step(struct schedule *schedule, int iteration, int index)
@@ -68,6 +80,8 @@ static void schedule_step(struct schedule *schedule, int iteration, int index)
                  step->in_register ? 0 : core->forwarding_latency[step->instruction.vector_bytes != 0],
                  step->in_register ? INPUT_OPERAND : INPUT_STORE);
     event->ready += core->cost[step->kind.operation].latency;
+    if (iteration == ITERATIONS - 1 && step->kind.operation == QPROF_OP_ADD)
+        schedule->adds_running_values |= running_operands(schedule, step) > 1;
     if (schedule->free_counters && step->counts)
         *event = (struct event){0};
 
@@ -149,7 +163,8 @@ static void judge_chain(const struct schedule *schedule, int slowest, struct qpl
     dependency->through_memory = inputs & 1U << INPUT_STORE;
     if (inputs & 1U << INPUT_ADDRESS)
         dependency->chain = QPLOT_CHAIN_POINTER;
-    else if (inputs & 1U << INPUT_FACTOR || !is_one_reduction(operations) || stores_running_value(schedule))
+    else if (inputs & 1U << INPUT_FACTOR || !is_one_reduction(operations) || stores_running_value(schedule) ||
+             schedule->adds_running_values)
         dependency->chain = QPLOT_CHAIN_RECURRENCE;
     else
         dependency->chain = QPLOT_CHAIN_REDUCTION;

@@ -134,6 +134,11 @@ static void tells_reductions_from_recurrences(void **state)
     assert_near(prefix.cycles, 3, 0);
     assert_int_equal(prefix.dependency.chain, QPLOT_CHAIN_RECURRENCE);
 
+    ASSESS(compensated,
+           "vaddsd (%rsi,%rax,8), %xmm1, %xmm2; vaddsd %xmm2, %xmm0, %xmm3; vsubsd %xmm3, %xmm0, %xmm1;"
+           "vaddsd %xmm2, %xmm1, %xmm1; vmovapd %xmm3, %xmm0" NEXT);
+    assert_int_equal(compensated.dependency.chain, QPLOT_CHAIN_RECURRENCE);
+
     ASSESS(zeroed, "vxorpd %xmm0, %xmm0, %xmm0; vaddsd (%rsi,%rax,8), %xmm0, %xmm0" NEXT);
     assert_int_equal(zeroed.dependency.chain, QPLOT_CHAIN_NONE);
 

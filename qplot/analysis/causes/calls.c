@@ -8,9 +8,11 @@
 enum {
     CALL_INSTRUCTIONS = 9, /* to call, return, and move and save registers */
     GREATEST_WHOLE_POWER = 16,
+    SQUARE_ROOT_CYCLES = 7,
 };
 
 static const double vector_math_efficiency = 0.8; /* of a lane, against the scalar function */
+static const double most_inlined = 0.78;          /* of the time, that inlining saves */
 static const double least_left = 0.03;            /* of a callee's time, for whatever takes its place */
 
 enum kind {
@@ -19,6 +21,7 @@ enum kind {
     VECTOR_MATH, /* glibc has had vector versions of these since 2.22 */
     MATH,
     ALLOCATION,
+    LOCK,
 };
 
 static const struct {
@@ -31,6 +34,7 @@ static const struct {
      MATH},
     {"@(?([mc]|re|aligned_)alloc|?(c)free|posix_memalign|operator?(?)@(new|delete)*|__r@(ust|dl)_*alloc*)",
      ALLOCATION},
+    {"pthread_@(mutex|spin|rwlock)_*lock", LOCK},
 };
 
 #define EVIDENCE                                                                                             \
@@ -45,6 +49,7 @@ static const struct qplot_wording
     vectorising = {EVIDENCE, "Compile this file with {flags}, so that it calls the vector version. Last digits may "
         "differ, and the file must not rely on NaNs, errno or the order of a sum."},
     reusing = {EVIDENCE, "Allocate the memory once before the loop and use it again, or use a local array."},
+    holding = {EVIDENCE, "No other thread ran: take the lock once, around the whole loop."},
     inlining = {EVIDENCE, "Let the compiler inline it: [rust?give it the inline attribute|fortran?put it in the caller's file, or "
         "compile and link with -flto|define it in the caller's file or a header, or compile and link with -flto]"
         "[is_indirect?, and call it by name, not through a pointer]."};
@@ -103,6 +108,9 @@ static void offer_for_math(const struct qplot_site *site, const struct qplot_cal
 {
     const struct qplot_spot *spot = site->spot;
     double vectorisable = cycles_of_kinds(spot, POWER, VECTOR_MATH);
+    /* With --loops, a row may hold only a part of its callee. */
+    double own_share =
+        callee->instructions > 0 ? fmin(spot->counts[QPROF_TRACE_INSTRUCTIONS] / callee->instructions, 1) : 1;
     double lanes = spot->usual_vector_bytes / sizeof(double);
     if (spot->counts[QPROF_TRACE_FLOPS_SP] > spot->counts[QPROF_TRACE_FLOPS_DP] ||
         fnmatch("*f", callee->name, 0) == 0)
@@ -111,7 +119,9 @@ static void offer_for_math(const struct qplot_site *site, const struct qplot_cal
     if (spot->fixed_argument_calls > 0.9 * callee->calls && (kind != POWER || spot->fixed_exponent))
         add(site, callee, QPLOT_CURE_HOIST, &hoisting, callee->cycles + spot->cycles / 2);
     else if (kind == POWER && has_small_exponent(spot))
-        add(site, callee, QPLOT_CURE_REPLACE_CALL, &multiplying, callee->cycles);
+        add(site, callee, QPLOT_CURE_REPLACE_CALL, &multiplying,
+            callee->cycles -
+                (spot->exponent != trunc(spot->exponent)) * SQUARE_ROOT_CYCLES * callee->calls * own_share);
     else if (vectorisable > 0.95 * spot->callee_cycles && spot->obstacle == QPLOT_OBSTACLE_CALLS &&
              spot->independence.dependence != QPLOT_DEPENDENCE_CARRIED &&
              qplot_unmet_wishes(site, QPLOT_WISH_VECTOR_MATH))
@@ -131,7 +141,7 @@ static void offer_inlining(const struct qplot_site *site, const struct qplot_cal
         calls += one->in_library ? 0 : one->calls;
         instructions += one->instructions;
     }
-    double share = fmin(CALL_INSTRUCTIONS * calls / instructions, 0.65);
+    double share = fmin(CALL_INSTRUCTIONS * calls / instructions, most_inlined);
     add(site, callee, QPLOT_CURE_INLINE, &inlining, share * (spot->cycles + spot->callee_cycles));
 }
 
@@ -156,6 +166,10 @@ static void estimate(const struct qplot_site *site)
         else if (kind == ALLOCATION)
             add(site, callee, QPLOT_CURE_HOIST, &reusing,
                 cycles_of_kinds(spot, ALLOCATION, ALLOCATION) + spot->cycles / 3);
+        else if (kind == LOCK &&
+                 spot->callee_locked == 0) /* the C library skips atomics while it has one thread */
+            add(site, callee, QPLOT_CURE_HOIST, &holding,
+                cycles_of_kinds(spot, LOCK, LOCK) + spot->cycles / 3);
         else if (kind == OTHER && !callee->in_library && !spot->unoptimised)
             offer_inlining(site, callee);
     }

@@ -282,9 +282,10 @@ static enum remedy remedy_for_chain(const struct qplot_spot *spot)
     if (spot->chain_through_memory && spot->independence.distance <= 1 &&
         is_limited(spot, QPLOT_FORM_NO_FORWARDING))
         return HOLD;
-    if (spot->chain == QPLOT_CHAIN_REDUCTION)
+    /* A sum that the loop also reads only looks like a reduction. */
+    if (spot->chain == QPLOT_CHAIN_REDUCTION && spot->independence.dependence != QPLOT_DEPENDENCE_CARRIED)
         return ACCUMULATE;
-    return spot->chain == QPLOT_CHAIN_RECURRENCE && spot->entries >= 4 ? INTERLEAVE : NOTHING;
+    return spot->chain != QPLOT_CHAIN_POINTER && spot->entries >= 4 ? INTERLEAVE : NOTHING;
 }
 
 static void charge(const struct qplot_site *site, struct qplot_time *time)
