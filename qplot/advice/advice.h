@@ -100,7 +100,6 @@ struct qplot_evidence {
 };
 
 struct qplot_finding {
-    enum qplot_class class;
     double share;                                       /* of the row's time, by a model; NAN if unknown */
     struct qplot_evidence evidence[QPLOT_MAX_EVIDENCE]; /* up to the first with no name */
 };

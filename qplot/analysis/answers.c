@@ -222,14 +222,15 @@ static const struct candidate *second_to(const struct qplot_fitted *fitted, cons
     return best;
 }
 
-/* So does one with no cure that is about as large, unless the first cure takes it away too. */
+/* So does one with no cure that is about as large, unless the first cure acts on the same time. */
 static const struct candidate *largest_left(const struct candidate *first, const struct candidate *candidates,
                                             size_t count)
 {
     const struct candidate *largest = NULL;
 
     for (const struct candidate *one = candidates; one < candidates + count; one++) {
-        bool stays = first->main->estimate.is_rough || one->share <= 1 / first->gain;
+        bool stays = one->main->estimate.part != first->main->estimate.part &&
+                     (first->main->estimate.is_rough || one->share <= 1 / first->gain);
         if (one->main->estimate.cause != first->main->estimate.cause && !is_worthwhile(one) && stays &&
             one->main->estimate.cause != QPLOT_CAUSE_ARITHMETIC && one->share >= tie * first->share &&
             (!largest || one->share > largest->share))

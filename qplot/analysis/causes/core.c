@@ -183,7 +183,6 @@ static struct qplot_estimate *add(const struct qplot_site *site, enum limit limi
     const struct qplot_spot *spot = site->spot;
     const struct qplot_mix *mix = &spot->mix;
     struct qplot_finding finding = {
-        QPLOT_CLASS_UNKNOWN,
         NAN,
         {
             {"is_reduction", spot->chain == QPLOT_CHAIN_REDUCTION ||

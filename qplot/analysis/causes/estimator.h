@@ -42,11 +42,10 @@ struct qplot_estimate {
 /* Add an estimate, and return it until the next is added. `after` starts as the site's time less `seconds` in
  * `part`. The last arguments are the evidence that the wording cites, each as {name, value}. */
 #define QPLOT_ESTIMATE(site, cause, part, seconds, remedy, words, ...)                                       \
-    qplot_add_estimate(site, cause, part, seconds,                                                           \
-                       &(struct qplot_suggestion){.finding = {QPLOT_CLASS_UNKNOWN, NAN, {__VA_ARGS__}},      \
-                                                  .cure = (remedy),                                          \
-                                                  .wording = (words),                                        \
-                                                  .gain = NAN})
+    qplot_add_estimate(                                                                                      \
+        site, cause, part, seconds,                                                                          \
+        &(struct qplot_suggestion){                                                                          \
+            .finding = {NAN, {__VA_ARGS__}}, .cure = (remedy), .wording = (words), .gain = NAN})
 struct qplot_estimate *qplot_add_estimate(const struct qplot_site *site, enum qplot_cause cause,
                                           enum qplot_part part, double seconds,
                                           const struct qplot_suggestion *suggestion);

@@ -65,7 +65,7 @@ double qplot_seconds_of_nanoseconds(const struct qplot_site *site, double nanose
 
 /* A suggestion about an array, whose name may be "". The last arguments are its evidence. */
 #define QPLOT_CURE(remedy, words, array, ...)                                                                \
-    (&(struct qplot_suggestion){.finding = {QPLOT_CLASS_UNKNOWN, NAN, {__VA_ARGS__}},                        \
+    (&(struct qplot_suggestion){.finding = {NAN, {__VA_ARGS__}},                                             \
                                 .cure = (remedy),                                                            \
                                 .wording = (words),                                                          \
                                 .subject = *(array) ? (array) : NULL,                                        \
