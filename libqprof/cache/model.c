@@ -154,6 +154,7 @@ void qprof_core_leave(struct qprof_core *core)
         qprof_sampler_stop(&core->sampler);
     else
         qprof_exact_drain(&core->exact);
+    core->owners.owes_correction = false; /* its table goes with the thread */
     qprof_hierarchy_destroy(&core->exact.hierarchy);
     qprof_lockstep_leave(&core->model->lockstep, &core->runner);
     qprof_system_lock(&core->model->lock);
@@ -194,6 +195,8 @@ static void end_site(struct qprof_core *core, uint64_t next)
         qprof_sampler_mark(&core->sampler, next);
     else
         qprof_exact_settle(&core->exact);
+    if (core->exact.owner_sample)
+        qprof_owners_sample(&core->owners, &core->exact, next);
 }
 
 static inline void follow_marks(struct qprof_core *core)
@@ -326,6 +329,7 @@ void qprof_core_read(struct qprof_core *core, int64_t traffic[QPROF_TRAFFIC_COUN
 {
     if (core->samples) {
         qprof_sampler_read(&core->sampler, traffic);
+        qprof_owners_settle(&core->owners);
     } else {
         qprof_exact_settle(&core->exact);
         memset(traffic, 0, QPROF_TRAFFIC_COUNT * sizeof *traffic);
@@ -363,6 +367,8 @@ void qprof_core_charge_owners(struct qprof_core *core, int64_t (*by_owner)[QPROF
     if (!core->owners.table) {
         qprof_owners_init(&core->owners, traffic);
         qprof_core_observe(core, &core->owners.observer);
+        if (core->samples && core->model->options.samples_owners)
+            qprof_owners_sample(&core->owners, &core->exact, 0);
     }
     core->owners.table = by_owner;
 }

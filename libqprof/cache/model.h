@@ -9,6 +9,8 @@
 
 struct qprof_model_options {
     bool sampling;
+    bool samples_owners; /* with sampling: share hot code's traffic among owners by a sample of its misses
+                          */
     bool portable; /* do without vector kernels even where the CPU can run them; exact results are the same */
     /* This process is rank `node_rank` of `node_ranks` on its node, and gets its share of shared caches. */
     unsigned node_rank, node_ranks;

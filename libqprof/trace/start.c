@@ -40,6 +40,7 @@ static int read_options(char **environment, struct qprof_error *error)
         qprof_process.model_options.node_ranks = (unsigned)rank.local_count;
     }
     qprof_process.profiles_all = loops && strcmp(loops, "1") == 0;
+    qprof_process.model_options.samples_owners = !qprof_process.profiles_all;
     qprof_process.profiles_blocks = qprof_process.profiles_all || (!recount && getenv("QPROF_PASS_DIR"));
     qprof_process.recount = recount ? (unsigned)strtoul(recount, NULL, 10) : 0;
     qprof_variation_start(getenv("QPROF_PASS_DIR"));

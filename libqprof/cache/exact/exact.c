@@ -1,11 +1,15 @@
 #include "cache/exact/exact.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 enum {
     DRAIN_AT = 512,
     LATEST_DRAIN = QPROF_QUEUE_LENGTH - 2 * QPROF_TOUCHED_AT_ONCE,
     DRAINS_PER_L3 = 8, /* of all its users together */
+    DRAINS_AT_EACH_WEIGHT = 128,
+    NAMED_DRAINS_IN_CALL = 8, /* at least */
+    MOST_OWNER_WEIGHT = 12,
 };
 
 static void prefetch_to_write(const void *address)
@@ -39,6 +43,27 @@ void qprof_exact_observe(struct qprof_exact *exact, struct qprof_observer *obser
     observer->next = exact->observers;
     exact->observers = observer;
     exact->hierarchy.names_owners |= observer->needs_owners;
+}
+
+void qprof_exact_sample_owners(struct qprof_exact *exact, struct qprof_drain_counts *counts)
+{
+    counts->in_last_call = counts->in_call;
+    counts->in_call = 0;
+    exact->owner_sample = counts;
+    exact->hierarchy.names_owners = true;
+    exact->hierarchy.owner_weight = 1;
+}
+
+/* Steps of the golden ratio spread the chosen drains evenly, and keep time with no loop. */
+static void choose_next_drain(struct qprof_hierarchy *hierarchy, struct qprof_drain_counts *counts)
+{
+    counts->in_all++;
+    counts->in_call++;
+    uint64_t weight = 1 + MIN(counts->in_all / DRAINS_AT_EACH_WEIGHT,
+                              MAX(counts->in_call, counts->in_last_call) / NAMED_DRAINS_IN_CALL);
+    uint32_t fraction = (uint32_t)counts->in_all * UINT32_C(0x9e3779b9);
+    hierarchy->owner_weight = (unsigned)MIN(weight, MOST_OWNER_WEIGHT);
+    hierarchy->names_owners = (uint64_t)fraction * hierarchy->owner_weight <= UINT32_MAX;
 }
 
 void qprof_exact_reroute(struct qprof_exact *exact, enum qprof_exact_mode mode,
@@ -76,6 +101,8 @@ static void drain_queue(struct qprof_exact *exact)
         qprof_hierarchy_drain(&exact->hierarchy, NULL);
     else
         qprof_hierarchy_top_up(&exact->hierarchy);
+    if (exact->mode == QPROF_COUNTING && exact->owner_sample)
+        choose_next_drain(&exact->hierarchy, exact->owner_sample);
 }
 
 int64_t qprof_exact_others_requests(const struct qprof_exact *exact)
@@ -161,12 +188,11 @@ QPROF_INLINE int64_t take(struct qprof_exact *exact, const struct qprof_batch *b
     out = batch ? hierarchy->kernels.unpack_batch(batch, &unpacking, out)
                 : hierarchy->kernels.unpack_affine_loop(affine, &unpacking, out);
     exact->pending = (size_t)(out - exact->events);
-    if (exact->pending >= QPROF_TOUCHED_AT_ONCE / 2 || names_owners(exact)) {
-        size_t known = 0;
+    size_t known = 0;
+    if (exact->pending >= QPROF_TOUCHED_AT_ONCE / 2 || names_owners(exact))
         touch_pending(exact, owner, &known);
-        if (owner)
-            find_owner(exact, owner, &known, batch->count);
-    }
+    if (owner)
+        find_owner(exact, owner, &known, batch->count);
     return unpacking.streamed;
 }
 

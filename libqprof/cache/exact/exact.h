@@ -20,11 +20,17 @@ struct qprof_last_level_use {
     int64_t others_requests; /* from other threads, up to this one's latest */
 };
 
+/* Of one piece of code. Starts zeroed. */
+struct qprof_drain_counts {
+    uint64_t in_all, in_call, in_last_call;
+};
+
 struct qprof_exact {
     enum qprof_exact_mode mode;
     const struct qprof_route *route, *second_route; /* which may be NULL */
     struct qprof_observer *observers;
-    uint32_t owner; /* of the latest access */
+    uint32_t owner;                          /* of the latest access */
+    struct qprof_drain_counts *owner_sample; /* NULL unless only some drains name owners */
 
     int64_t total[QPROF_FLOWS]; /* in bytes, without the lines that the hierarchy holds */
     int64_t accesses;           /* since those were cleared */
@@ -44,6 +50,10 @@ void qprof_exact_init(struct qprof_exact *exact, struct qprof_cache *const cache
 
 /* The observer sees the misses of all later accesses, and must last as long as they come. */
 void qprof_exact_observe(struct qprof_exact *exact, struct qprof_observer *observer);
+
+/* A call of this code begins. The more it has missed, the fewer of its drains name their owners, though each
+ * call has several that do. The queue must be empty. */
+void qprof_exact_sample_owners(struct qprof_exact *exact, struct qprof_drain_counts *counts);
 
 /* Each takes at most QPROF_CHUNK accesses, and may leave some queued until the next drain. */
 void qprof_exact_batch(struct qprof_exact *exact, const struct qprof_batch *batch);

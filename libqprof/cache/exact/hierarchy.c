@@ -9,6 +9,7 @@ void qprof_hierarchy_init(struct qprof_hierarchy *hierarchy,
     memset(hierarchy, 0, offsetof(struct qprof_hierarchy, owner));
     hierarchy->slice_bits = slice_bits;
     hierarchy->kernels = *kernels;
+    hierarchy->owner_weight = 1;
     for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++) {
         hierarchy->cache[level] = caches[level];
         if (caches[level])
@@ -82,7 +83,8 @@ static void count_misses(struct qprof_hierarchy *hierarchy, unsigned level,
                                         .events = requests->in,
                                         .slice_bits = hierarchy->slice_bits,
                                         .owner = hierarchy->names_owners ? hierarchy->owner : NULL,
-                                        .weight = hierarchy->weight[flow]};
+                                        .weight = hierarchy->weight[flow],
+                                        .owner_weight = hierarchy->owner_weight};
     for (; observer; observer = observer->next)
         observer->see_misses(observer->data, &misses);
 }

@@ -50,8 +50,9 @@ struct qprof_hierarchy {
     unsigned flowing;           /* a bit for each level that may have some */
 
     int64_t weight[QPROF_CACHE_LEVELS][QPROF_ALL_SLICES]; /* by flow: the bytes that observers are told of */
-    bool names_owners;
-    bool partial; /* only some slices are fed */
+    unsigned owner_weight;                                /* as observers are told of it */
+    bool names_owners;                                    /* in the present queue */
+    bool partial;                                         /* only some slices are fed */
 
     uint32_t owner[QPROF_QUEUE_LENGTH]; /* of each event in the queue, if owners are named */
     qprof_event queue[QPROF_QUEUE_LENGTH];

@@ -18,6 +18,7 @@ struct qprof_misses {
     unsigned slice_bits;
     const uint32_t *owner; /* by origin, or NULL */
     const int64_t *weight; /* by slice */
+    unsigned owner_weight; /* if only some drains name owners: how many each of those stands for; else 1 */
 };
 
 enum qprof_miss_kind {
