@@ -63,7 +63,7 @@ struct qprof_block {
     bool short_loop; /* its affine loops were too short to pay */
     bool charged;    /* it is in the block profile */
 
-    const uint8_t *code;
+    const uint8_t *code, *gate;
     const struct qprof_fault_site *sites;
     uint32_t site_count;
     uint32_t tally; /* 0 if it is quiet */

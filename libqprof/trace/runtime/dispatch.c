@@ -8,6 +8,7 @@
 
 struct qprof_exit qprof_counted_miss_exit = {.kind = QPROF_EXIT_INDIRECT};
 struct qprof_exit qprof_quiet_miss_exit = {.kind = QPROF_EXIT_INDIRECT, .quiet = true};
+struct qprof_exit qprof_gate_exit = {.kind = QPROF_EXIT_INDIRECT};
 struct qprof_exit qprof_marker_return_exit = {.kind = QPROF_EXIT_MARKER_RETURN};
 struct qprof_exit qprof_fault_exit = {.kind = QPROF_EXIT_FAULT};
 
@@ -102,7 +103,8 @@ static bool find_code(struct qprof_thread *thread, struct qprof_exit *exit, bool
     bool links = exit->kind == QPROF_EXIT_BRANCH && exit->pc == thread->pc && exit->quiet == quiet;
     bool watching = thread->stretches.watching;
 
-    thread->resume = links || watching ? NULL : qprof_lookup(thread, quiet, thread->pc);
+    thread->resume =
+        links || watching || exit == &qprof_gate_exit ? NULL : qprof_lookup(thread, quiet, thread->pc);
     if (thread->resume)
         return true;
     /* MPI moves messages with memcpy, and that is traffic, not polling. Only libc reaches it by a link. */
@@ -114,6 +116,8 @@ static bool find_code(struct qprof_thread *thread, struct qprof_exit *exit, bool
         qprof_link(exit, block);
     else if (block && !links && !watching && meeting == QPROF_MEETING_NONE)
         qprof_lookup_add(thread, quiet, thread->pc, block->code);
+    else if (meeting != QPROF_MEETING_NONE && !watching && exit != &qprof_gate_exit && qprof_gate_of(block))
+        qprof_lookup_add(thread, quiet, thread->pc, block->gate);
     qprof_release(&qprof_process.lock);
     if (!block || !block->watched)
         qprof_stretch_end(thread);

@@ -5,8 +5,8 @@
 #include "trace/runtime/thread.h"
 
 /* Exits that belong to no block. */
-extern struct qprof_exit qprof_counted_miss_exit, qprof_quiet_miss_exit, qprof_marker_return_exit,
-    qprof_fault_exit;
+extern struct qprof_exit qprof_counted_miss_exit, qprof_quiet_miss_exit, qprof_gate_exit,
+    qprof_marker_return_exit, qprof_fault_exit;
 
 /* Deal with the exit and set thread->resume. Returns whether that is translated code. */
 bool qprof_dispatch(struct qprof_thread *thread, struct qprof_exit *exit);

@@ -48,6 +48,9 @@ void qprof_publish(struct qprof_thread *thread)
         thread->totals.counts.value[QPROF_TRACE_TRAFFIC + i] += traffic[i] - thread->traffic_read[i];
         thread->traffic_read[i] = traffic[i];
     }
+    thread->totals.counts.value[QPROF_TRACE_EVENTS + QPROF_TRACED_CRITICAL_SECTIONS] +=
+        thread->unpublished_sections;
+    thread->unpublished_sections = 0;
     thread->totals.has_published = true;
     qprof_release(&thread->totals.lock);
     if (thread->totals.asked)

@@ -12,8 +12,8 @@
 enum {
     /* A thread that does no more than this between two meetings has only passed from one to the other. */
     PASSING_INSTRUCTIONS = 64,
-    SECTIONS_PER_SAMPLE = 61, /* after as many that are all weighed */
-    MOST_REGIONS_ALONE = 100, /* after which a process with one thread is taken to have no teams */
+    SECTIONS_ALL_WEIGHED = 61, /* after these, each gap between samples is one longer */
+    MOST_REGIONS_ALONE = 100,  /* after which a process with one thread is taken to have no teams */
 };
 
 /* By the start of their names, in any letter case, as Fortran's differ in that. The first match counts. */
@@ -106,6 +106,16 @@ enum qprof_meeting qprof_meeting_at(struct qprof_block *block)
     return block->meeting;
 }
 
+const uint8_t *qprof_gate_of(struct qprof_block *block)
+{
+    if (block->meeting != QPROF_MEETING_LOCK && block->meeting != QPROF_MEETING_UNLOCK)
+        return NULL;
+    const struct qprof_mapping *mapping = qprof_mapping_at(block->pc);
+    if (!block->gate && mapping && qprof_arena_has_room())
+        block->gate = qprof_emit_gate(block, mapping);
+    return block->gate;
+}
+
 static int64_t instructions_so_far(struct qprof_thread *thread)
 {
     qprof_publish(thread);
@@ -176,21 +186,27 @@ static void arrive(struct qprof_thread *thread, bool leaves_region)
 
 static void enter_section(struct qprof_thread *thread)
 {
-    uint64_t number = ++thread->member.sections;
+    struct qprof_team_member *member = &thread->member;
 
-    qprof_count_event(thread, QPROF_TRACED_CRITICAL_SECTIONS, 1);
-    if (qprof_thread_count() > 1 && (number <= SECTIONS_PER_SAMPLE || number % SECTIONS_PER_SAMPLE == 0))
-        thread->member.locked_at = instructions_so_far(thread);
+    thread->unpublished_sections++;
+    if (member->free_passes > 0) {
+        member->free_passes--;
+        return;
+    }
+    member->weighed++;
+    member->free_passes = MAX(member->weighed - SECTIONS_ALL_WEIGHED, 0);
+    member->weight = 1 + member->free_passes;
+    if (qprof_thread_count() > 1)
+        member->locked_at = instructions_so_far(thread);
 }
 
 static void leave_section(struct qprof_thread *thread)
 {
     struct qprof_team_member *member = &thread->member;
-    int64_t weight = member->sections <= SECTIONS_PER_SAMPLE ? 1 : SECTIONS_PER_SAMPLE;
 
     if (member->locked_at)
         qprof_count_event(thread, QPROF_TRACED_CRITICAL_INSTRUCTIONS,
-                          weight * (instructions_so_far(thread) - member->locked_at));
+                          member->weight * (instructions_so_far(thread) - member->locked_at));
     member->locked_at = 0;
 }
 

@@ -26,15 +26,27 @@ struct qprof_team_member {
     int64_t instructions; /* at its last meeting */
     uint64_t phase, region;
     bool in_region, shares_dynamically;
-    uint64_t sections; /* critical ones that it has entered since */
-    int64_t locked_at; /* its instructions at the start of one that is being weighed, or 0 */
+    int64_t weighed; /* critical sections since, and how many the last of them stands for */
+    int64_t weight;
+    int64_t free_passes; /* sections that it may enter before the next is weighed */
+    int64_t locked_at;   /* its instructions at the start of one that is being weighed, or 0 */
 };
 
 struct qprof_block;
+struct qprof_mapping;
 struct qprof_thread;
 
-/* Use under qprof_process.lock. Translated code must reach a block with a meeting through the dispatcher. */
+/* Use under qprof_process.lock. Translated code must reach a block with a meeting through the dispatcher
+ * or a gate. */
 enum qprof_meeting qprof_meeting_at(struct qprof_block *block);
+
+/* Critical sections are too many to leave translated code for. So their blocks have a gate, which counts them
+ * and leaves only where qprof_meet() has more to do. Returns NULL for other blocks. Use under the same lock.
+ */
+const uint8_t *qprof_gate_of(struct qprof_block *block);
+
+/* The architecture's part of that. */
+const uint8_t *qprof_emit_gate(const struct qprof_block *block, const struct qprof_mapping *mapping);
 
 /* The calling thread has come to such a block. */
 void qprof_meet(struct qprof_thread *thread, enum qprof_meeting meeting);

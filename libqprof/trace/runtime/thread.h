@@ -99,6 +99,7 @@ struct qprof_thread {
     unsigned lookup_count[2];
     struct qprof_zero_reads zero_reads;
     struct qprof_team_member member;
+    int64_t unpublished_sections; /* critical ones */
     struct qprof_thread_totals totals;
 
     alignas(QPROF_LARGEST_PAGE_BYTES) struct qprof_lookup_slot lookup[2][LOOKUP_SLOTS];

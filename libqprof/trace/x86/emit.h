@@ -56,6 +56,7 @@ enum qprof_opcode {
 };
 
 enum qprof_condition {
+    QPROF_BELOW = 2,
     QPROF_ABOVE_OR_EQUAL = 3,
     QPROF_EQUAL = 4,
     QPROF_NOT_EQUAL = 5,
