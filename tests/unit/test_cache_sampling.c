@@ -194,6 +194,36 @@ static void results_hold_without_vectors_and_owners_add_up(void **state)
     pair_tear_down(&pair);
 }
 
+static void charge_in_turns(struct model_pair *pair, bool samples_owners)
+{
+    pair_samples_owners = samples_owners;
+    pair_set_up(pair, &test_small, 2, 1);
+    pair_samples_owners = false;
+    for (unsigned call = 0; call < 20; call++) {
+        pair_begin(pair, 0);
+        for (unsigned turn = 0; turn < 5; turn++) {
+            pair_walk(pair, 0, 64, 20000, QPROF_ACCESS_LOAD);
+            pair_gather(pair, 8 * MEGABYTE, 64 * MEGABYTE, 40000);
+        }
+        pair_end(pair, 0);
+    }
+    pair_tear_down(pair);
+}
+
+static void a_sample_of_the_misses_shares_the_same_traffic_out_alike(void **state)
+{
+    (void)state;
+    struct model_pair all, some;
+    charge_in_turns(&all, false);
+    charge_in_turns(&some, true);
+    assert_int_not_equal(some.by_owner[1][QPROF_TRAFFIC_L2], all.by_owner[1][QPROF_TRAFFIC_L2]);
+    for (unsigned flow = 0; flow <= QPROF_TRAFFIC_RAM; flow++) {
+        assert_near(some.by_owner[1][flow] + some.by_owner[2][flow],
+                    all.by_owner[1][flow] + all.by_owner[2][flow], 0.01);
+        assert_near(some.by_owner[2][flow], all.by_owner[2][flow], 0.05);
+    }
+}
+
 struct halves {
     int64_t bytes[2];
     bool partial;
@@ -310,6 +340,7 @@ int main(void)
         cmocka_unit_test(a_field_written_long_ago_does_not_make_its_neighbours_dirty),
         cmocka_unit_test(one_field_of_a_struct_is_sampled_and_leaves_the_other_lines_cold),
         cmocka_unit_test(results_hold_without_vectors_and_owners_add_up),
+        cmocka_unit_test(a_sample_of_the_misses_shares_the_same_traffic_out_alike),
         cmocka_unit_test(an_observer_of_sampled_misses_can_tell_arrays_apart),
         cmocka_unit_test(steady_phases_between_uneven_ones_sleep),
         cmocka_unit_test(the_footprint_tells_reuse_from_streaming),

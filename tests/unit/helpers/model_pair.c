@@ -7,11 +7,14 @@
 const struct test_machine test_small = {4, false, {{64, 8, 1}, {512, 8, 1}, {4096, 16, 4}}};
 const struct test_machine test_victims = {1, true, {{64, 8, 1}, {1024, 16, 1}, {16384, 11, 1}}};
 
+bool pair_samples_owners;
+
 void pair_set_up(struct model_pair *pair, const struct test_machine *machine, unsigned count, uint64_t seed)
 {
     *pair = (struct model_pair){.seed = seed, .count = count};
     for (unsigned i = 0; i < count; i++) {
-        struct qprof_model_options options = {.sampling = i != EXACT, .portable = i == PORTABLE};
+        struct qprof_model_options options = {
+            .sampling = i != EXACT, .samples_owners = pair_samples_owners, .portable = i == PORTABLE};
         assert_int_equal(qprof_model_new(test_geometry(machine), &options, &pair->model[i]), 0);
         assert_int_equal(qprof_core_join(pair->model[i], &pair->core[i]), 0);
     }

@@ -33,6 +33,8 @@ struct model_pair {
 extern const struct test_machine test_small;   /* 32 KiB, 256 KiB and 4 MiB */
 extern const struct test_machine test_victims; /* 32 KiB, 1 MiB and a victim L3 of 11 MiB */
 
+extern bool pair_samples_owners; /* for pairs that are set up from now on */
+
 void pair_set_up(struct model_pair *pair, const struct test_machine *machine, unsigned count, uint64_t seed);
 void pair_tear_down(struct model_pair *pair);
 
