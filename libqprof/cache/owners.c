@@ -12,7 +12,9 @@ static void charge(struct qprof_owners *owners, uint32_t owner, unsigned flow, i
 static void draw(struct qprof_owners *owners, unsigned flow, uint32_t owner, uint64_t weight)
 {
     uint64_t seen = owners->lines[flow];
-    uint64_t place = (uint64_t)((unsigned __int128)(seen * UINT64_C(0x9e3779b97f4a7c15)) * seen >> 64);
+    uint64_t random = seen * UINT64_C(0x9e3779b97f4a7c15);
+    random = (random ^ random >> 32) * UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t place = (uint64_t)((unsigned __int128)random * seen >> 64);
     if (seen < QPROF_OWNER_SAMPLES)
         owners->sample[flow][seen] = owner;
     else if (place < QPROF_OWNER_SAMPLES * weight)
