@@ -199,7 +199,7 @@ static void charge_in_turns(struct model_pair *pair, bool samples_owners)
     pair_samples_owners = samples_owners;
     pair_set_up(pair, &test_small, 2, 1);
     pair_samples_owners = false;
-    for (unsigned call = 0; call < 20; call++) {
+    for (unsigned call = 0; call < 60; call++) {
         pair_begin(pair, 0);
         for (unsigned turn = 0; turn < 5; turn++) {
             pair_walk(pair, 0, 64, 20000, QPROF_ACCESS_LOAD);

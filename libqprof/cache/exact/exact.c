@@ -7,8 +7,8 @@ enum {
     DRAIN_AT = 512,
     LATEST_DRAIN = QPROF_QUEUE_LENGTH - 2 * QPROF_TOUCHED_AT_ONCE,
     DRAINS_PER_L3 = 8, /* of all its users together */
-    DRAINS_AT_EACH_WEIGHT = 128,
-    NAMED_DRAINS_IN_CALL = 8, /* at least */
+    DRAINS_AT_EACH_WEIGHT = 256,
+    NAMED_DRAINS_IN_CALL = 16, /* at least */
     MOST_OWNER_WEIGHT = 12,
 };
 
@@ -189,7 +189,8 @@ QPROF_INLINE int64_t take(struct qprof_exact *exact, const struct qprof_batch *b
                 : hierarchy->kernels.unpack_affine_loop(affine, &unpacking, out);
     exact->pending = (size_t)(out - exact->events);
     size_t known = 0;
-    if (exact->pending >= QPROF_TOUCHED_AT_ONCE / 2 || names_owners(exact))
+    /* Drains must be as long whether they name owners or not, or the sample would lean. */
+    if (exact->pending >= QPROF_TOUCHED_AT_ONCE / 2 || names_owners(exact) || exact->owner_sample)
         touch_pending(exact, owner, &known);
     if (owner)
         find_owner(exact, owner, &known, batch->count);

@@ -211,7 +211,10 @@ static void expand_watched(struct qprof_thread *thread, const struct qprof_watch
         if (!record) {
             qprof_stretch_access(thread, entries[at], (kinds[at] & QPROF_ACCESS_SIZE_MASK) + 1U,
                                  kinds[at] & QPROF_ACCESS_TYPE_MASK);
-            stage(thread, entries[at], kinds[at], owner_of(thread, &watched->record));
+            struct qprof_usual_entry usual = watched->usual[at];
+            if (usual.bytes)
+                stage(thread, entries[at] + (uint64_t)usual.offset, usual.type | (usual.bytes - 1),
+                      owner_of(thread, &watched->record));
         } else if (record->type == QPROF_RECORD_STRING) {
             expand_string(thread, (const struct qprof_string_record *)record, entries + at + 1);
         } else {

@@ -58,9 +58,18 @@ struct qprof_lanes_record {
     struct qprof_access access; /* `lanes` is 0 if the mask affects no memory */
 };
 
+/* The entry that an access has when its block is not watched. The cache model gets this, as sampling would
+ * take other entries for a change in the program. */
+struct qprof_usual_entry {
+    int8_t offset; /* from the access's address */
+    uint8_t bytes; /* 0 if an earlier entry covers it */
+    uint8_t type;
+};
+
 /* One execution of a watched block. Values: its accesses and records, as any block writes them. */
 struct qprof_watched_record {
     struct qprof_record record;
     bool needs_prediction;   /* it ends in a conditional branch, or an indirect jump or call */
     const uint16_t *offsets; /* for each entry, of its instruction in the block */
+    const struct qprof_usual_entry *usual;
 };

@@ -82,10 +82,17 @@ static void set_owner(struct qprof_translation *translation)
 
 /* Only XSAVE and its like are wider than a line. */
 static void probe_whole(struct qprof_translation *translation, const struct qprof_access *access,
-                        const struct qprof_probe *probe)
+                        const struct qprof_probe *usual)
 {
+    const struct qprof_probe apart = {.bytes = access->shape == QPROF_SHAPE_WHOLE ? access->lane_bytes : 0,
+                                      .type = access->type};
+    const struct qprof_probe *probe = translation->block->watched ? &apart : usual;
+
     for (int32_t done = 0; done < probe->bytes; done += QPROF_LINE_BYTES) {
         int32_t bytes = probe->bytes - done < QPROF_LINE_BYTES ? probe->bytes - done : QPROF_LINE_BYTES;
+        translation->usual[translation->entries] = (struct qprof_usual_entry){
+            (int8_t)usual->offset, (uint8_t)(usual->bytes > QPROF_LINE_BYTES ? bytes : usual->bytes),
+            usual->type};
         set_owner(translation);
         store_entry(translation, address_register(translation, access, probe->offset + done),
                     probe->type | (bytes - 1));
@@ -187,12 +194,8 @@ bool qprof_probe_before(struct qprof_translation *translation)
     const struct qprof_step *step = &translation->source->steps[translation->step];
     const struct qprof_probe *probe = &step->probe[0];
 
-    for (unsigned i = 0; i < step->instruction.access_count && !qprof_process.recount; i++) {
-        const struct qprof_access *access = &step->instruction.access[i];
-        struct qprof_probe apart = {.bytes = access->shape == QPROF_SHAPE_WHOLE ? access->lane_bytes : 0,
-                                    .type = access->type};
-        probe_whole(translation, access, translation->block->watched ? &apart : &step->probe[i]);
-    }
+    for (unsigned i = 0; i < step->instruction.access_count && !qprof_process.recount; i++)
+        probe_whole(translation, &step->instruction.access[i], &step->probe[i]);
     if (repeats(step))
         probe_string(translation, step);
     else if (step->needs_record)
@@ -291,6 +294,8 @@ void qprof_close_watched(struct qprof_translation *translation, struct qprof_wat
     watched->record.entries = translation->entries;
     watched->offsets =
         qprof_arena_copy(translation->offset, translation->entries * sizeof translation->offset[0]);
+    watched->usual =
+        qprof_arena_copy(translation->usual, translation->entries * sizeof translation->usual[0]);
 }
 
 void qprof_commit_entries(struct qprof_translation *translation)

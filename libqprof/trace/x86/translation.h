@@ -26,6 +26,7 @@ struct qprof_translation {
     uint8_t kind[QPROF_MAX_ENTRIES + sizeof(uint32_t)];
     bool has_kind[QPROF_MAX_ENTRIES];   /* a record's values have none */
     uint16_t offset[QPROF_MAX_ENTRIES]; /* in the block, of the instruction that an entry is for */
+    struct qprof_usual_entry usual[QPROF_MAX_ENTRIES];
     struct qprof_fault_site sites[QPROF_MAX_STEPS + QPROF_MAX_INPUTS + 2];
 };
 
