@@ -331,9 +331,7 @@ void qplot_describe_forms(struct qplot_spot *spot, const struct qplot_quality *q
 {
     const struct qplot_body *main = quality->main;
     const struct qplot_independence *seen = &spot->independence;
-    bool carried = seen->dependence == QPLOT_DEPENDENCE_CARRIED && seen->in_array && !seen->scatters &&
-                   main->path_length;
-    double distance = carried ? seen->distance : 0;
+    double distance = !seen->scatters && main->path_length ? seen->reload_distance : 0;
     /* GCC unrolls short loops only from -O3 on. */
     bool unrolls = spot->producer && fnmatch("G@(NU|CC)*", spot->producer, FNM_EXTMATCH) == 0 &&
                    qplot_optimisation_level(spot->producer) < 3;

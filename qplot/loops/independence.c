@@ -382,14 +382,24 @@ static double distance_in_array(const struct qplot_dataflow *flow, const struct 
                                                                                          : link->nearest;
 }
 
+/* Only a load waits for an earlier iteration. A store over what that has used merely keeps its order. */
+static void judge_element(struct judge *judge, const struct qplot_link *link, bool innermost)
+{
+    double distance = innermost ? distance_in_array(judge->flow, link) : link->nearest;
+    double *shortest = &judge->verdict.reload_distance;
+
+    find(judge, QPLOT_DEPENDENCE_CARRIED, distance, true);
+    if (link->kind == QPLOT_LINK_MEMORY && (!*shortest || distance < *shortest))
+        *shortest = distance;
+}
+
 static void judge_memory(struct judge *judge, bool innermost)
 {
     const struct qplot_dataflow *flow = judge->flow;
 
     EACH_LINK (link, flow) {
         if (link->nearest > 0 && in_array(flow, link))
-            find(judge, QPLOT_DEPENDENCE_CARRIED, innermost ? distance_in_array(flow, link) : link->nearest,
-                 true);
+            judge_element(judge, link, innermost);
         else if (link->nearest > 0 && link->kind == QPLOT_LINK_OUTPUT && !has(judge, link->to, RUNNING) &&
                  !sets_variable(flow, link->to))
             find(judge, QPLOT_DEPENDENCE_CARRIED, link->nearest, false);

@@ -18,6 +18,10 @@ class Core(support.Case):
 
     def test_each_limit_has_its_cause_and_cure(self):
         rows = self.answers("-O2", "-g")
+        shift = rows.pop("shift")
+        self.assertNotEqual(shift["cause"], "dependency")
+        self.assertNotEqual(shift["cure"], "register")
+        self.assertNotIn("simd", shift["advice"])
         self.assertEqual({name: (row["cause"], row["cure"]) for name, row in rows.items() if name != "scatter"}, {
             "polynomial": ("scalar", "vectorise"),
             "sum": ("dependency", "vectorise"),

@@ -21,13 +21,15 @@ class Misses(support.Case):
         spots = self.measure()
         rows = support.parse_rows(self.qplot("report.csv", "--format", "csv").stdout)
         expected = {"aligned": ("cache conflicts", "pad"), "columns": ("stride", "interchange"),
-                    "field": ("stride", "layout"), "small pages": ("memory latency", "reorder")}
+                    "field": ("stride", "layout"), "small pages": ("memory latency", "reorder"),
+                    "face": ("stride", ""), "depth": ("stride", "interchange")}
         self.assertEqual({name: (rows[name]["cause"], rows[name]["cure"]) for name in expected}, expected)
         self.assertNotEqual(rows["padded"]["cause"], "cache conflicts")
         self.assertEqual(spots["columns"]["missed_stride_bytes"], 8000)
         words = " ".join(self.qplot("report.csv", "--region", "aligned").stdout.split())
         self.assertRegex(words, r"steps through grid by 4,?096 bytes")
         self.assertIn("by 64 bytes (8 elements of 8 bytes)", words)
+        self.assertRegex(words, r"plane or record of 4,?096 bytes")
 
     def test_loop_rows_have_the_evidence_too(self):
         self.qplot("run", "--loops", "--", self.build("misses.c", "-g", "-fopenmp"), env={"QPROF_MACHINE": "haswell"})

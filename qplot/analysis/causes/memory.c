@@ -10,8 +10,8 @@ static const struct qplot_wording
     pad_rows = {
         "{share} of its misses in {level} are conflicts: it steps through [subject?{subject}|an array] by "
         "{stride_count} bytes, so the lines crowd into a few sets.",
-        "Pad [fortran?the leading dimension|each row or record] of [subject?{subject}|that array] by 64 bytes "
-        "({padding_count} elements of {element_count} bytes)."},
+        "Lengthen that step by 64 bytes ({padding_count} elements of {element_count} bytes), with padding after each "
+        "[fortran?column|row], plane or record of {stride_count} bytes. Padding a shorter dimension may not help."},
     pad_arrays = {
         "{share} of its misses in {level} are conflicts: [other?{subject}, {other} and others|the arrays that "
         "it uses together] start at the same offset in a page, so they crowd into the same sets.",
@@ -30,6 +30,9 @@ static const struct qplot_wording
         "It uses {used_share} of each cache line that it fetches[subject? from {subject}][stride_count?, in steps of "
         "{stride_count} bytes].",
         "Keep the fields that this loop uses in arrays of their own (a structure of arrays)."},
+    slice = {
+        "It steps through [subject?{subject}|an array] by {stride_count} bytes, and its nest has no use for the rest "
+        "of each cache line.", NULL},
     long_chain = {
         "It waits for {misses_count} scattered loads from {level}, and each one's address comes from the one before.",
         "Lay the nodes out in the order in which they are visited, or follow several chains in one loop."},
@@ -78,6 +81,8 @@ static const struct qplot_wording
 
 static const double poor_use = 0.55;      /* of a line */
 static const double long_stride = 1024;   /* bytes, which few records reach */
+static const double short_entry = 8192;   /* accesses, so that a sampled window holds the next entry too */
+static const double thin_slice = 0.1;     /* of the footprint */
 static const double clear_reuse = 1.8;    /* fetches of each line in a pass */
 static const double clear_overlap = 1.25; /* the same, for a run of loops */
 static const double most_tile_reuse = 16; /* as tiles have edges, and a cache holds only so much */
@@ -98,6 +103,11 @@ struct state {
 static double cited_if(bool condition, double value)
 {
     return condition ? value : NAN;
+}
+
+static bool is_about(double a, double b)
+{
+    return fabs(a - b) <= 0.1 * fmax(a, b);
 }
 
 static double trips_of(const struct qplot_spot *spot)
@@ -234,6 +244,19 @@ static double core_share_along_rows(const struct qplot_spot *spot)
     return spot->callee_cycles > 0 || spot->unoptimised ? 1 : vectorises ? share / 2 : share;
 }
 
+/* As on the face of a grid, no order of its loops would use the rest of a line. The loop around it was seen
+ * not to, and one further out would fetch much of the data many times over. */
+static bool takes_slice(const struct state *state)
+{
+    const struct qplot_site *site = state->site;
+    double fetches = qplot_lines_missing(&state->all, QPROF_L1) /
+                     (qplot_footprint_lines(site) * qplot_passes(site, state->spot));
+    bool has_own_footprint = site->codelet->spot_count == 1 && !site->codelet->row->loop;
+
+    return state->spot->mix.accesses <= short_entry * state->spot->entries &&
+           (fetches < thin_slice || (has_own_footprint && is_about(fetches, 1)));
+}
+
 static void find_stride(struct state *state)
 {
     const struct qplot_spot *spot = state->spot;
@@ -248,8 +271,8 @@ static void find_stride(struct state *state)
     if (qplot_scattered_share(spot) > 0.5 || is_shared || (collides && !strided) ||
         (used > poor_use && !jumps))
         return;
-    bool returns = qplot_sampled_share(spot, QPROF_MISSES_REST_OF_LINE, QPROF_MISSES_L1) > 0.25 ||
-                   (strided && stride >= long_stride);
+    bool seen_to_return = qplot_sampled_share(spot, QPROF_MISSES_REST_OF_LINE, QPROF_MISSES_L1) > 0.25;
+    bool returns = seen_to_return || (strided && stride >= long_stride);
     struct qplot_misses dense =
         in_sequence(state, qplot_lines_missing(&state->all, 0) * used, returns ? 1 : used);
     struct qplot_suggestion *cure = QPLOT_CURE(
@@ -261,6 +284,9 @@ static void find_stride(struct state *state)
 
     if (!returns) {
         keep_what_fits(state, &cured, used);
+    } else if (!seen_to_return && !collides && used <= poor_use && takes_slice(state)) {
+        cure->cure = QPLOT_CURE_NONE;
+        cure->wording = &slice;
     } else if (strided && transposes(spot, used)) {
         cure->cure = QPLOT_CURE_TILE;
         cure->wording = &transpose;
@@ -408,11 +434,6 @@ static void find_lost_reuse(struct state *state)
                      {"level", qplot_level_behind(cache)}, {"cache_level", cache},
                      {"ratio", fetched / needed}, {"tile_bytes", qplot_cache_bytes(site, tiled) / 2}));
     state->left = cured;
-}
-
-static bool is_about(double a, double b)
-{
-    return fabs(a - b) <= 0.1 * fmax(a, b);
 }
 
 /* Loops of one function that start equally often. */

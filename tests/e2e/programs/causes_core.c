@@ -49,6 +49,13 @@ APART void through_memory(int n)
         y[i] = x[i] - 0.5 * earlier[i - 1];
 }
 
+APART void shift(int n)
+{
+    const double *old = kept; /* y again: each element is read before it is overwritten */
+    for (int i = n - 1; i > 0; i--)
+        y[i] = old[i - 1] + 1;
+}
+
 APART void scatter(int n)
 {
     for (int i = 0; i < n; i++)
@@ -94,6 +101,7 @@ int main(void)
     MEASURE(recurrence, 5000);
     kept = y;
     MEASURE(through_memory, 2000);
+    MEASURE(shift, 4000);
     MEASURE(remainders, 4000);
     MEASURE(scatter, 5000);
     MEASURE(cube, 1000);

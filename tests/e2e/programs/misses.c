@@ -42,6 +42,17 @@ KERNEL long by_columns(const long *matrix, long rows, long columns, long pitch)
     return sum;
 }
 
+KERNEL long by_depth(const long *cube, long side, long depth)
+{
+    long sum = 0;
+
+    for (long k = 0; k < depth; k++)
+        for (long i = 0; i < side; i++)
+            for (long j = 0; j < side; j++)
+                sum ^= cube[(i * side + j) * 136 + k];
+    return sum;
+}
+
 KERNEL long sweep(const long *words, long count, long step)
 {
     long sum = 0;
@@ -93,6 +104,8 @@ int main(int argc, char **argv)
     REGION("aligned", 10, by_columns(grid, 256, 512, 512));
     REGION("padded", 10, by_columns(grid, 256, 512, 520));
     REGION("columns", 1, by_columns(small, 8000, 500, 1000));
+    REGION("face", 8, by_depth(small, 240, 1));
+    REGION("depth", 1, by_depth(small, 240, 16));
     REGION("field", 2, sweep(small, WORDS, 8));
     link_lines(small);
     link_lines(huge);
