@@ -4,7 +4,10 @@
  * thread, or a bus with another program, halves a rate. Stalls are known less well, and where they are most
  * of the model nothing else is likely to be missing. */
 static const double least_time_slack = 1, least_stall_slack = 1, most_stall_slack = 4;
-static const double stall_doubt = 2; /* their likely error, over that of a least time as long */
+static const double stall_doubt = 2;     /* their likely error, over that of a least time as long */
+static const double traffic_doubt = 2;   /* the same, over that of the core's time */
+static const double near_traffic = 0.33; /* of the core's time */
+static const double most_hidden = 0.75;  /* likewise: doubt alone does not make it the cause */
 
 double qplot_overlap(double a, double b)
 {
@@ -67,7 +70,9 @@ struct qplot_time qplot_time_uniform(double value)
     return time;
 }
 
-/* The measured time says how wrong the longer of the two is, and little of one that hides behind it. */
+/* The measured time says how wrong the longer of the two is, and little of one that hides behind it. But a
+ * ceiling flatters short or many streams, so traffic that is not far behind may be what a slow row waits for.
+ */
 static void fit_overlap(const struct qplot_time *sum, double factor, struct qplot_time *factors)
 {
     double core = sum->part[QPLOT_PART_CORE], traffic = sum->part[QPLOT_PART_TRAFFIC];
@@ -78,6 +83,10 @@ static void fit_overlap(const struct qplot_time *sum, double factor, struct qplo
         return;
     factors->part[QPLOT_PART_CORE] = factors->part[QPLOT_PART_TRAFFIC] = 1;
     factors->part[shorter] = pow(factor, lesser / greater - 1);
+    if (shorter == QPLOT_PART_TRAFFIC && factor > 1) {
+        double doubted = pow(factor, traffic_doubt * fmin(traffic / (near_traffic * core), 1) - 1);
+        factors->part[shorter] = fmax(factors->part[shorter], fmin(doubted, most_hidden * core / traffic));
+    }
     double correction =
         factor * qplot_overlap(core, traffic) / qplot_overlap(greater, lesser * factors->part[shorter]);
     factors->part[QPLOT_PART_CORE] *= correction;

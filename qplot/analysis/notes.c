@@ -91,7 +91,7 @@ char *qplot_advice(const struct qplot_codelet *codelet)
     if (!write_stored(out, codelet) && !diagnosis->cured &&
         (qplot_is_settled(diagnosis) || (diagnosis->count > 0 && codelet->spot_count > 0)))
         fputs(qplot_is_settled(diagnosis) ? "Nothing in it is worth changing.\n"
-                                          : "No cure that qplot knows would gain a tenth.\n",
+                                          : "qplot knows no cure that would make it 10% faster.\n",
               out);
     if (codelet->tentative) {
         /* After a traced pass, an estimate comes from the cache model's sampling; otherwise from counters. */

@@ -232,6 +232,22 @@ void qplot_share_time(struct qplot_analysis *analysis)
     leave_out_preemption(analysis);
 }
 
+/* Each loop was fitted to a time of its own, so their region gains no more than they do together, with all
+ * that was not timed. */
+static void cap_by_loops(const struct qplot_analysis *analysis, struct qplot_codelet *region)
+{
+    double left = 0;
+
+    for (const struct qplot_codelet *loop = analysis->codelets; loop < analysis->codelets + analysis->count;
+         loop++) {
+        if (loop->parent == region && loop->row->loop && loop->seconds > 0 && loop->diagnosis.cause)
+            left += fmax(loop->own_seconds, 0) - fmax(loop->expected_seconds, 0);
+    }
+    double most = fmax(region->own_seconds / left, 1);
+    if (left > 0 && region->diagnosis.expected_gain > most)
+        region->diagnosis.expected_gain = most;
+}
+
 void qplot_rank(struct qplot_analysis *analysis)
 {
     analysis->ranked = qplot_allocate(analysis->count, sizeof(struct qplot_codelet *));
@@ -239,6 +255,10 @@ void qplot_rank(struct qplot_analysis *analysis)
         struct qplot_codelet *codelet = analysis->ranked[i] = &analysis->codelets[i];
         codelet->saved_seconds = qplot_time_saved(codelet, codelet->best_gain);
         codelet->expected_seconds = expected_seconds(codelet);
+    }
+    for (size_t i = 0; i < analysis->count; i++) {
+        if (analysis->codelets[i].has_loops && !has_measured_cure(&analysis->codelets[i]))
+            cap_by_loops(analysis, &analysis->codelets[i]);
     }
     qsort(analysis->ranked, analysis->count, sizeof(struct qplot_codelet *), by_rank);
     for (size_t i = 0; i < analysis->count; i++)

@@ -25,6 +25,8 @@ class Misses(support.Case):
                     "face": ("stride", ""), "depth": ("stride", "interchange")}
         self.assertEqual({name: (rows[name]["cause"], rows[name]["cure"]) for name in expected}, expected)
         self.assertNotEqual(rows["padded"]["cause"], "cache conflicts")
+        self.assertRegex(rows["search"]["advice"], r"for \d+ scattered loads.* side by side.* by arithmetic")
+        self.assertNotIn("side by side", rows["prefetched search"]["advice"])
         self.assertEqual(spots["columns"]["missed_stride_bytes"], 8000)
         words = " ".join(self.qplot("report.csv", "--region", "aligned").stdout.split())
         self.assertRegex(words, r"steps through grid by 4,?096 bytes")

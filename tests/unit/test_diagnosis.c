@@ -81,6 +81,15 @@ static void the_next_limit_caps_a_gain(void **state)
     assert_near(scene->diagnosis.expected_gain, 8.0 / 2, 0.01);
 }
 
+static void a_slow_row_may_be_waiting_for_traffic_that_is_not_far_behind(void **state)
+{
+    struct scene *scene = *state;
+
+    scene->sites[1].time = (struct qplot_time){{[CORE] = 6, [TRAFFIC] = 2}};
+    blame(scene, 1, QPLOT_CAUSE_NARROW_VECTORS, CORE, 4, QPLOT_CURE_TARGET);
+    assert_near(diagnose(scene, 12)->expected_gain, 1.5, 0.1);
+}
+
 static void time_that_hides_behind_traffic_is_no_cause(void **state)
 {
     struct scene *scene = *state;
@@ -204,12 +213,35 @@ static void integer_work_gets_no_absurd_bound(void **state)
     analysed_free(analysed);
 }
 
+static void a_region_gains_no_more_than_its_loops(void **state)
+{
+    struct qprof_row region = {0}, loop = {.loop = true};
+    const double seconds[] = {10, 4, 6}, gains[] = {3, 2, NAN};
+    struct qplot_codelet *codelets = calloc(3, sizeof *codelets);
+    struct qplot_analysis analysis = {.codelets = codelets, .count = 3, .total_seconds = 10};
+    (void)state;
+
+    for (int i = 0; i < 3; i++)
+        codelets[i] = (struct qplot_codelet){
+            .row = i ? &loop : &region,
+            .parent = i ? codelets : NULL,
+            .has_loops = !i,
+            .seconds = seconds[i],
+            .own_seconds = seconds[i],
+            .diagnosis = {.cause = QPLOT_CAUSE_MEMORY_LATENCY, .expected_gain = gains[i]}};
+    qplot_rank(&analysis);
+    assert_near(codelets->diagnosis.expected_gain, 10.0 / 8, 1e-6);
+    free(analysis.ranked);
+    free(codelets);
+}
+
 #define SCENE(test) cmocka_unit_test_setup_teardown(test, begin, end)
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCENE(the_next_limit_caps_a_gain),
+        SCENE(a_slow_row_may_be_waiting_for_traffic_that_is_not_far_behind),
         SCENE(time_that_hides_behind_traffic_is_no_cause),
         SCENE(what_nothing_explains_is_unknown),
         SCENE(stalls_give_way_before_least_times),
@@ -218,6 +250,7 @@ int main(void)
         SCENE(of_causes_that_tie_the_better_cure_wins_and_may_remove_both),
         SCENE(one_cure_at_two_spots_is_one_answer),
         cmocka_unit_test(an_inner_region_is_not_counted_in_its_parent),
+        cmocka_unit_test(a_region_gains_no_more_than_its_loops),
         cmocka_unit_test(a_cure_outranks_a_larger_bound),
         cmocka_unit_test(integer_work_gets_no_absurd_bound),
     };

@@ -39,7 +39,9 @@ static const struct qplot_wording
     short_chains = {
         "It waits for {misses_count} scattered loads from {level}, in chains of {length_count} in which each "
         "address depends on the load before.",
-        "Follow {chains_count} chains side by side, a step of each in turn, and prefetch each one's next address."},
+        "Follow {chains_count} chains side by side, a step of each in turn, and prefetch each one's next address."
+        "[is_search? Choose each step by arithmetic, as in `k = -(long)test; end ^= (end ^ middle) & k;`, since a "
+        "mispredicted branch stops them all.]"},
     prefetch = {
         "It waits for {misses_count} scattered loads[subject? of {subject}] from {level}, which no prefetcher "
         "foresees and too few of which overlap.",
@@ -311,7 +313,7 @@ static void find_tlb_misses(struct state *state)
     scale_tlb(&cured, fmin(costs.value[QPROF_COST_TLB_MISS_HUGE] / costs.value[QPROF_COST_TLB_MISS], 1));
     blame(state, QPLOT_CAUSE_TLB, &without, time_of(state, &cured),
           QPLOT_CURE(QPLOT_CURE_HUGE_PAGES, &huge_pages, state->spot->examples.array,
-                     {"misses_count", state->all.tlb[state->all.tlb[1] > state->all.tlb[0] / 8]}));
+                     {"misses_count", round(state->all.tlb[state->all.tlb[1] > state->all.tlb[0] / 8])}));
     state->left = without;
 }
 
@@ -374,7 +376,7 @@ static const struct qplot_wording *cure_latency(const struct state *state, int c
 
     if (qplot_chases_pointers(spot)) {
         *after = is_long ? time_in_order(state) : time_prefetched(state, side_by_side);
-        return is_long ? &long_chain : &short_chains;
+        return is_long ? &long_chain : spot->mix.prefetches > 0 ? &scattered : &short_chains;
     }
     /* The first half of a short loop's misses still hold it up. */
     *after = time_prefetched(state, is_long ? INFINITY : fmax(each_time / 2, 1));
@@ -398,11 +400,12 @@ static void find_latency(struct state *state)
 
     blame(state, QPLOT_CAUSE_MEMORY_LATENCY, &without, after,
           QPLOT_CURE(cure, words, state->spot->examples.array,
-                     {"misses_count",
-                      state->left.lines[cache][QPLOT_SCATTERED] + state->left.lines[cache][QPLOT_STRIDED]},
+                     {"misses_count", round(state->left.lines[cache][QPLOT_SCATTERED] +
+                                            state->left.lines[cache][QPLOT_STRIDED])},
                      {"level", qplot_level_behind(cache)},
                      {"distance_count", prefetch_distance(state, cache)},
-                     {"length_count", round(trips_of(state->spot))}, {"chains_count", side_by_side}));
+                     {"length_count", round(trips_of(state->spot))}, {"chains_count", side_by_side},
+                     {"is_search", state->spot->chain != QPLOT_CHAIN_POINTER}));
     state->left = without;
 }
 

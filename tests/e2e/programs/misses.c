@@ -71,6 +71,25 @@ KERNEL long chase(const long *next, long steps)
     return at;
 }
 
+KERNEL long search(const long *words, long rounds, int prefetches)
+{
+    long sum = 0;
+
+    for (unsigned long key = 1; rounds--; key = key * 6364136223846793005 + 1) {
+        long low = 0;
+        for (long size = WORDS - 1000; size > 1; size -= size / 2) {
+            if (words[low + size / 2] <= (long)(key >> 41)) {
+                low += size / 2;
+                __asm__ volatile(""); /* keeps the branch */
+            }
+            if (prefetches)
+                __builtin_prefetch(&words[low + size / 4]);
+        }
+        sum += low;
+    }
+    return sum;
+}
+
 /* A generator with a full period visits every line. */
 static void link_lines(long *next)
 {
@@ -111,6 +130,10 @@ int main(int argc, char **argv)
     link_lines(huge);
     REGION("small pages", 1, chase(small, 200000));
     REGION("huge pages", 1, chase(huge, 200000));
+    for (long i = 0; i < WORDS; i++)
+        huge[i] = i;
+    REGION("search", 1, search(huge, 50000, 0));
+    REGION("prefetched search", 1, search(huge, 50000, 1));
     free(small);
     free(huge);
     return 0;
