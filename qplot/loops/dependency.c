@@ -59,6 +59,11 @@ static int running_operands(const struct schedule *schedule, const struct qplot_
     return count;
 }
 
+static int lowest_register(qprof_register_set set)
+{
+    return (uint64_t)set ? __builtin_ctzll((uint64_t)set) : 64 + __builtin_ctzll((uint64_t)(set >> 64));
+}
+
 static void schedule_step(struct schedule *schedule, int iteration, int index)
 {
     const struct qplot_step *step = &schedule->body->steps[index];
@@ -68,7 +73,8 @@ static void schedule_step(struct schedule *schedule, int iteration, int index)
     double load_latency =
         core->cost[step->instruction.vector_bytes ? QPROF_OP_VECTOR_LOAD : QPROF_OP_LOAD].latency;
 
-    for (int reg = 0; reg < QPLOT_REGISTER_COUNT; reg++) {
+    for (qprof_register_set left = step->reads | step->address_reads; left; left &= left - 1) {
+        int reg = lowest_register(left);
         if (step->reads >> reg & 1)
             wait_for(schedule, event, schedule->writer[reg], 0,
                      step->kind.factors >> reg & 1 ? INPUT_FACTOR : INPUT_OPERAND);
@@ -87,11 +93,9 @@ static void schedule_step(struct schedule *schedule, int iteration, int index)
 
     /* What a called function returns is its own affair. */
     qprof_register_set returned = qprof_is_call(step->instruction.flow) ? qprof_architecture.call_results : 0;
-    for (int reg = 0; reg < QPLOT_REGISTER_COUNT; reg++) {
-        if (returned >> reg & 1)
-            schedule->writer[reg] = 0;
-        else if (step->writes >> reg & 1)
-            schedule->writer[reg] = number;
+    for (qprof_register_set left = returned | step->writes; left; left &= left - 1) {
+        int reg = lowest_register(left);
+        schedule->writer[reg] = returned >> reg & 1 ? 0 : number;
     }
 }
 

@@ -45,6 +45,8 @@ struct qprof_exit {
     struct qprof_exit *next_link; /* among the exits linked to one block */
 };
 
+struct qprof_charge;
+
 struct qprof_block {
     uint64_t key; /* its address, and whether it is watched and whether entered quietly */
     UT_hash_handle hh;
@@ -66,7 +68,8 @@ struct qprof_block {
     const uint8_t *code, *gate;
     const struct qprof_fault_site *sites;
     uint32_t site_count;
-    uint32_t tally; /* 0 if it is quiet */
+    uint32_t tally;                     /* 0 if it is quiet */
+    struct qprof_charge *latest_charge; /* in the block profile; it spares most searches */
     struct qprof_affine_loop_record *affine;
     struct qprof_exit *taken, *fall_through;
     struct qprof_exit *links; /* that lead here */

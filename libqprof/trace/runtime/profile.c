@@ -5,14 +5,14 @@
 #include "trace/runtime/blocks.h"
 #include "trace/runtime/process.h"
 
-struct charge {
+struct qprof_charge {
     struct charge_key {
         struct qprof_block *block;
         uint64_t region;
     } key;
     int64_t executions;
     struct qprof_trace_counts counts;
-    int64_t evidence[QPROF_EVIDENCE_COUNT];
+    int64_t *evidence; /* NULL until it has some, as most never do */
     UT_hash_handle hh;
 };
 
@@ -25,8 +25,9 @@ enum {
     REGION_MARKS = 1 << 16,
 };
 
-static struct charge *charges;
-static bool may_have_charges[REGION_MARKS]; /* by region, wrapped around; it spares most regions a search */
+static struct qprof_charge *charges;
+static atomic_bool
+    may_have_charges[REGION_MARKS]; /* by region, wrapped around; it spares most regions a search */
 static _Atomic uint32_t process_region;
 
 void qprof_profile_set_process_region(uint32_t region)
@@ -34,9 +35,9 @@ void qprof_profile_set_process_region(uint32_t region)
     process_region = region;
 }
 
-static struct charge *find_charge(const struct charge_key *key)
+static struct qprof_charge *find_charge(const struct charge_key *key)
 {
-    struct charge *found;
+    struct qprof_charge *found;
 
     // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it cannot see a pointer's bytes
     HASH_FIND(hh, charges, key, sizeof *key, found);
@@ -56,13 +57,17 @@ static bool is_worth_a_charge(uint32_t region, int64_t instructions)
            (count < MOST_CHARGES && instructions >= HOT_INSTRUCTIONS);
 }
 
-static struct charge *charge_in(uint32_t region, struct qprof_block *block, int64_t instructions)
+static struct qprof_charge *charge_in(uint32_t region, struct qprof_block *block, int64_t instructions)
 {
+    if (block && block->latest_charge && block->latest_charge->key.region == region)
+        return block->latest_charge;
     struct charge_key key = {block, region};
-    struct charge *charge = may_have_charges[region % REGION_MARKS] ? find_charge(&key) : NULL;
+    struct qprof_charge *charge = may_have_charges[region % REGION_MARKS] ? find_charge(&key) : NULL;
 
-    if (charge || !block || !is_worth_a_charge(region, instructions))
-        return charge;
+    if (!block || (!charge && !is_worth_a_charge(region, instructions)))
+        return NULL;
+    if (charge)
+        return block->latest_charge = charge;
     if (!qprof_arena_has_room()) {
         qprof_give_up("there are too many blocks and regions to profile; use fewer regions with --loops");
         return NULL;
@@ -71,17 +76,19 @@ static struct charge *charge_in(uint32_t region, struct qprof_block *block, int6
     charge->key = key;
     block->charged = may_have_charges[region % REGION_MARKS] = true;
     HASH_ADD(hh, charges, key, sizeof key, charge);
-    return charge;
+    return block->latest_charge = charge;
 }
 
 int64_t *qprof_profile_evidence(struct qprof_block *block, uint32_t region)
 {
-    struct charge *charge = charge_in(region, block, 0);
+    struct qprof_charge *charge = charge_in(region, block, 0);
 
+    if (charge && !charge->evidence && qprof_arena_has_room())
+        charge->evidence = qprof_arena_take(QPROF_EVIDENCE_COUNT * sizeof *charge->evidence);
     return charge ? charge->evidence : NULL;
 }
 
-static void charge_traffic(struct qprof_thread *thread, uint32_t owner, struct charge *charge)
+static void charge_traffic(struct qprof_thread *thread, uint32_t owner, struct qprof_charge *charge)
 {
     for (int flow = 0; flow < QPROF_FLOWS; flow++) {
         int64_t *owed = &thread->totals.traffic_by_owner[owner][flow];
@@ -95,11 +102,26 @@ static void charge_traffic(struct qprof_thread *thread, uint32_t owner, struct c
     }
 }
 
+/* Needs no lock, which would be most of the cost in a program of very many small regions. */
+static bool has_nothing_to_charge(const struct qprof_thread *thread, const struct qprof_block *block,
+                                  int64_t instructions)
+{
+    static const int64_t none[QPROF_FLOWS];
+    uint32_t region = qprof_profile_region_of(thread);
+
+    return !qprof_process.profiles_all && region > MOST_COLD_REGIONS && instructions < HOT_INSTRUCTIONS &&
+           !may_have_charges[region % REGION_MARKS] &&
+           memcmp(thread->totals.traffic_by_owner[block->tally], none, sizeof none) == 0;
+}
+
 void qprof_profile_counts(struct qprof_thread *thread, const struct qprof_block_cost *tally, int64_t times)
 {
+    int64_t instructions = times * tally->cost[QPROF_TRACE_INSTRUCTIONS];
+
+    if (has_nothing_to_charge(thread, tally->block, instructions))
+        return;
     qprof_acquire(&qprof_process.lock);
-    struct charge *charge = charge_in(qprof_profile_region_of(thread), tally->block,
-                                      times * tally->cost[QPROF_TRACE_INSTRUCTIONS]);
+    struct qprof_charge *charge = charge_in(qprof_profile_region_of(thread), tally->block, instructions);
     if (charge) {
         qprof_add_cost(&charge->counts, tally, times);
         charge->executions += tally->number == tally->block->tally ? times : 0;
@@ -140,12 +162,13 @@ static struct qprof_block_profile describe(const struct qprof_block *block)
 void qprof_profile_visit(void (*visit)(const struct qprof_block_profile *block, void *data), void *data)
 {
     qprof_acquire(&qprof_process.lock);
-    for (const struct charge *charge = charges; charge; charge = charge->hh.next) {
+    for (const struct qprof_charge *charge = charges; charge; charge = charge->hh.next) {
         struct qprof_block_profile profile = describe(charge->key.block);
         profile.region = (uint32_t)charge->key.region;
         profile.executions = (uint64_t)charge->executions;
         profile.counts = charge->counts;
-        memcpy(profile.evidence, charge->evidence, sizeof profile.evidence);
+        if (charge->evidence)
+            memcpy(profile.evidence, charge->evidence, sizeof profile.evidence);
         qprof_release(&qprof_process.lock);
         visit(&profile, data);
         qprof_acquire(&qprof_process.lock);
@@ -163,6 +186,8 @@ void qprof_profile_visit(void (*visit)(const struct qprof_block_profile *block, 
 void qprof_profile_clear(void)
 {
     charges = NULL;
-    for (size_t i = 0; qprof_process.profiles_blocks && i < qprof_block_count(); i++)
+    for (size_t i = 0; qprof_process.profiles_blocks && i < qprof_block_count(); i++) {
         qprof_block_number(i)->charged = true;
+        qprof_block_number(i)->latest_charge = NULL;
+    }
 }
