@@ -74,7 +74,8 @@ static struct qprof_charge *charge_in(uint32_t region, struct qprof_block *block
     }
     charge = qprof_arena_take(sizeof *charge);
     charge->key = key;
-    block->charged = may_have_charges[region % REGION_MARKS] = true;
+    block->charged = true;
+    may_have_charges[region % REGION_MARKS] = true;
     HASH_ADD(hh, charges, key, sizeof key, charge);
     return block->latest_charge = charge;
 }
