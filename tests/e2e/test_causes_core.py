@@ -18,6 +18,8 @@ class Core(support.Case):
 
     def test_each_limit_has_its_cause_and_cure(self):
         rows = self.answers("-O2", "-g")
+        gather, [spot] = rows.pop("gather"), self.spots["gather"]
+        self.assertLess(float(gather["expected_gain"] or 1), max(spot["chain_cycles"] / 2, 1) + 0.05)
         shift = rows.pop("shift")
         self.assertNotEqual(shift["cause"], "dependency")
         self.assertNotEqual(shift["cure"], "register")

@@ -178,6 +178,16 @@ static const char *directive_for(const struct qplot_site *site)
                            reduction ? clause : "");
 }
 
+/* A term that is loaded through an index waits for two loads in turn, which overlap less well than the ports
+ * allow. More partial results do not shorten that. */
+static double cured_cycles(const struct qplot_spot *spot, enum remedy remedy)
+{
+    const double gather_cycles = 2;
+    double gathers = remedy == ACCUMULATE ? spot->mix.pattern[QPLOT_PATTERN_INDIRECT] : 0;
+
+    return remedy ? fmax(spot->form_cycles[remedies[remedy].form], gather_cycles * gathers) : spot->cycles;
+}
+
 static struct qplot_estimate *add(const struct qplot_site *site, enum limit limit, enum remedy remedy)
 {
     const struct qplot_spot *spot = site->spot;
@@ -213,8 +223,7 @@ static struct qplot_estimate *add(const struct qplot_site *site, enum limit limi
                                                       .subject = obstacles[spot->obstacle],
                                                       .other = directive_for(site),
                                                       .gain = NAN});
-    estimate->after.part[QPLOT_PART_CORE] +=
-        (remedy ? spot->form_cycles[remedies[remedy].form] : spot->cycles) * site->cycle_seconds;
+    estimate->after.part[QPLOT_PART_CORE] += cured_cycles(spot, remedy) * site->cycle_seconds;
     return estimate;
 }
 

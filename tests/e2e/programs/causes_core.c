@@ -35,6 +35,14 @@ APART void sum(int n)
     result = total;
 }
 
+APART void gather(int n)
+{
+    double total = 0;
+    for (int i = 0; i < n; i++)
+        total += y[i] * x[counts[i]];
+    result = total;
+}
+
 APART void recurrence(int n)
 {
     double last = 0;
@@ -98,6 +106,7 @@ int main(void)
         x[i] = 1 + i / 1000.0;
     MEASURE(polynomial, 8000);
     MEASURE(sum, 10000);
+    MEASURE(gather, 5000);
     MEASURE(recurrence, 5000);
     kept = y;
     MEASURE(through_memory, 2000);
