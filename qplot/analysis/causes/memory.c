@@ -476,7 +476,8 @@ static void offer_fusion(const struct state *state, const struct qplot_misses *n
     blame(state, QPLOT_CAUSE_BANDWIDTH, none, time_less(state, &fused), cure);
 }
 
-/* They pay only where lines are written whole, and would not have stayed in a cache. */
+/* They pay only where lines are written whole, and would not have stayed in a cache. In a loop that also
+ * reuses data, as a stencil does, they compete with its other misses and can slow it. */
 static void offer_streaming_stores(const struct state *state, const struct qplot_misses *none)
 {
     const double *counts = state->spot->counts, *traffic = &counts[QPROF_TRACE_TRAFFIC];
@@ -484,7 +485,8 @@ static void offer_streaming_stores(const struct state *state, const struct qplot
     struct qplot_misses streamed = state->left;
 
     if (!(share >= least_allocate) || !is_about(allocated, counts[QPROF_TRACE_STORE_BYTES]) ||
-        qplot_line_use(state->spot) < 0.9 || state->spot->callee_cycles > state->spot->cycles ||
+        counts[QPROF_TRACE_L1_BYTES] > 2 * traffic[QPROF_TRAFFIC_RAM] || qplot_line_use(state->spot) < 0.9 ||
+        state->spot->callee_cycles > state->spot->cycles ||
         !(qplot_footprint_lines(state->site) * QPROF_LINE_BYTES > qplot_cache_bytes(state->site, QPROF_L3)))
         return;
     for (int level = 0; level < QPROF_CACHE_LEVELS; level++)
