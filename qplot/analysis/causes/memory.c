@@ -378,6 +378,11 @@ static const struct qplot_wording *cure_latency(const struct state *state, int c
         *after = is_long ? time_in_order(state) : time_prefetched(state, side_by_side);
         return is_long ? &long_chain : spot->mix.prefetches > 0 ? &scattered : &short_chains;
     }
+    /* An outer loop's misses already overlap its inner loops, so a prefetch only adds instructions. */
+    if (spot->obstacle == QPLOT_OBSTACLE_NO_INNER_LOOP) {
+        *after = state->site->time;
+        return &scattered;
+    }
     /* The first half of a short loop's misses still hold it up. */
     *after = time_prefetched(state, is_long ? INFINITY : fmax(each_time / 2, 1));
     if ((is_long || indexed) && spot->mix.prefetches == 0 &&
