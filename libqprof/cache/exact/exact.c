@@ -192,7 +192,7 @@ QPROF_INLINE int64_t take(struct qprof_exact *exact, const struct qprof_batch *b
     /* Drains must be as long whether they name owners or not, or the sample would lean. */
     if (exact->pending >= QPROF_TOUCHED_AT_ONCE / 2 || names_owners(exact) || exact->owner_sample)
         touch_pending(exact, owner, &known);
-    if (owner)
+    if (owner && names_owners(exact))
         find_owner(exact, owner, &known, batch->count);
     return unpacking.streamed;
 }
