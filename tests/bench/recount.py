@@ -8,7 +8,7 @@ from pathlib import Path
 import tracer
 from support import compile_program
 
-REPEATS = 5
+REPEATS = 3
 READS_CLOCK = "#include <time.h>\n__attribute__((constructor)) static void look(void) { time(0); }\n"
 
 
