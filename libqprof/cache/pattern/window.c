@@ -2,6 +2,7 @@
 
 #include "base/system.h"
 #include "cache/pattern/recency.h"
+#include <stdatomic.h>
 
 enum {
     LINE_BITS = 6,
@@ -97,12 +98,16 @@ static void shape_cache(struct cache *cache, const struct qprof_cache_shape *sha
     cache->sets = (uint32_t)lines / cache->ways;
 }
 
+/* Each takes a megabyte, and so many threads are sample enough of a larger team. */
+static atomic_int spare_windows = 16;
+
 struct qprof_window *qprof_window_new(const struct qprof_cache_shape caches[QPROF_CACHE_LEVELS])
 {
-    struct qprof_window *window = qprof_pages_new(sizeof *window);
+    struct qprof_window *window = spare_windows > 0 ? qprof_pages_new(sizeof *window) : NULL;
 
     if (!window)
         return NULL;
+    spare_windows--;
     shape_cache(&window->l1, &caches[QPROF_L1]);
     shape_cache(&window->l2, &caches[caches[QPROF_L2].bytes > caches[QPROF_L1].bytes ? QPROF_L2 : QPROF_L1]);
     window->l3_slice_lines = (uint32_t)(caches[QPROF_L3].bytes >> QPROF_SMALL_PAGE_BITS);
@@ -111,6 +116,7 @@ struct qprof_window *qprof_window_new(const struct qprof_cache_shape caches[QPRO
 
 void qprof_window_free(struct qprof_window *window)
 {
+    spare_windows += window != NULL;
     qprof_pages_free(window, sizeof *window);
 }
 
