@@ -1,7 +1,7 @@
-target_sources(qplot_internal PRIVATE details.c spot.c)
+target_sources(qplot_internal PRIVATE details.c spot.c variants.c)
 
 if(QPROF_HAVE_LOOP_ANALYSER)
-  qprof_add_sources(qplot_internal . ${QPROF_ARCH} EXCEPT details.c spot.c)
+  qprof_add_sources(qplot_internal . ${QPROF_ARCH} EXCEPT details.c spot.c variants.c)
   file(GLOB cores RELATIVE "${PROJECT_SOURCE_DIR}/events/cores" CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/events/cores/*.json")
   qprof_embed(qplot_internal qplot_core_files "${PROJECT_SOURCE_DIR}/events/cores" ${cores})
 

@@ -8,6 +8,8 @@
 #include "qplot/support/memory.h"
 #include "report/sidecar.h"
 
+#define VARIANTS_KEY "what_if"
+
 enum field_type {
     FIELD_NUMBER, /* a total, which grows with the number of calls */
     FIELD_VALUE,
@@ -203,10 +205,12 @@ struct qplot_spots qplot_spots_read(const struct qprof_report *report, const cha
     struct qplot_spots spots = {.count = json_array_size(list)};
 
     spots.items = spots.count ? qplot_allocate(spots.count, sizeof *spots.items) : NULL;
-    for (size_t i = 0; i < spots.count; i++)
+    for (size_t i = 0; i < spots.count; i++) {
+        const json_t *entry = json_array_get(list, i);
         for (const struct field *field = fields; field < fields + QPROF_COUNT_OF(fields); field++)
-            read_field(field, json_object_get(json_array_get(list, i), field->key),
-                       (char *)&spots.items[i] + field->offset);
+            read_field(field, json_object_get(entry, field->key), (char *)&spots.items[i] + field->offset);
+        spots.items[i].variants = qplot_variants_from_json(json_object_get(entry, VARIANTS_KEY));
+    }
     return spots;
 }
 
@@ -243,6 +247,8 @@ json_t *qplot_spot_to_json(const struct qplot_spot *spot, double share)
         if (value)
             json_object_set_new(entry, field->key, value);
     }
+    if (spot->variants.tried)
+        json_object_set_new(entry, VARIANTS_KEY, qplot_variants_to_json(&spot->variants));
     return entry;
 }
 
@@ -254,6 +260,24 @@ void qplot_add_spot(struct qprof_report *report, const char *region, json_t *ent
     if (!json_object_get(part, region))
         json_object_set_new(part, region, json_array());
     json_array_append_new(json_object_get(part, region), entry);
+}
+
+double qplot_row_speedup(const struct qplot_spot *spots, size_t count, enum qplot_loop_variant variant)
+{
+    const double most = 0.5;
+    double measured = 0, unaffected = 0, saved = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        const struct qplot_variant_result *result = &spots[i].variants.of[variant];
+        double share = spots[i].variants.tried ? fmax(spots[i].variants.share, 0) : 0;
+        if (share > 0 && !result->gap) {
+            measured += share;
+            saved += share * (1 - 1 / result->speedup);
+        } else if (result->gap == QPLOT_GAP_NOTHING_TO_CHANGE) {
+            unaffected += share;
+        }
+    }
+    return measured > 0 && measured + unaffected >= most ? 1 / (1 - saved / fmax(measured, 1)) : NAN;
 }
 
 int qplot_optimisation_level(const char *producer)

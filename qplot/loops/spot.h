@@ -2,6 +2,7 @@
  * plain numbers, so reading them needs no tracer and no binary. */
 #pragma once
 
+#include "qplot/loops/variants.h"
 #include "report/report.h"
 #include "trace/tracer.h"
 
@@ -179,6 +180,8 @@ struct qplot_spot {
     double callee_locked;                 /* their atomic updates */
     bool callees_apart;                   /* their time is in other rows, as with --loops */
     struct qplot_callee callees[QPLOT_MOST_CALLEES]; /* the costliest first */
+
+    struct qplot_variants variants; /* measured by `qplot run --loops` */
 };
 
 /* No code is in two of a row's spots. What they leave of its instructions is cold. */
@@ -195,6 +198,10 @@ json_t *qplot_spot_to_json(const struct qplot_spot *spot, double share);
 
 /* Append that to the spots of a row, taking over the reference. */
 void qplot_add_spot(struct qprof_report *report, const char *region, json_t *entry);
+
+/* The measured speed-up of a row with these spots, if each were that variant; NAN unless most of its time was
+ * measured. */
+double qplot_row_speedup(const struct qplot_spot *spots, size_t count, enum qplot_loop_variant variant);
 
 /* From 0 to 3, with -Os as 1 and -Ofast as 3; or -1 if `producer`, which may be NULL, lists no options. */
 int qplot_optimisation_level(const char *producer);

@@ -178,6 +178,9 @@ static void describe_answer(struct sink *sink, const struct qplot_codelet *codel
     number(sink, VERDICT | PAGE, "expected_saved_seconds", "would\nsave", QPLOT_SECONDS,
            codelet->expected_seconds);
     text(sink, 0, "dependence", NULL, qplot_dependence_name(codelet));
+    for (int variant = 0; variant < QPLOT_TRY_COUNT && sink->has_loops; variant++)
+        number(sink, 0, qplot_variant_key(variant), NULL, QPLOT_FACTOR,
+               qplot_row_speedup(codelet->spots, codelet->spot_count, variant));
 }
 
 static void describe_verdict(struct sink *sink, const struct qplot_codelet *codelet)
