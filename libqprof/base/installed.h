@@ -11,6 +11,8 @@ enum qprof_part {
     QPROF_PART_SAMPLER,
     QPROF_PART_STENCIL,
     QPROF_PART_WAITER,
+    QPROF_PART_WRAPPER,
+    QPROF_PART_REWRITER,
 };
 
 /* Write a part's absolute path. Returns 0, or a negative errno if it is not there. */

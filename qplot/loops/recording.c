@@ -409,7 +409,7 @@ int qplot_recording_read(struct qplot_recording *recording, const struct qplot_p
     struct reader reader = {.recording = recording};
     find_object(recording, "");
     add_region(recording, NULL);
-    int status = read_directory(&reader, folders->traced, error);
+    int status = folders->traced ? read_directory(&reader, folders->traced, error) : 0;
     for (size_t i = 0; i < recording->object_count; i++)
         if (recording->objects[i].block_count > recording->objects[i].merged_count)
             merge_blocks(&recording->objects[i]);
@@ -420,7 +420,7 @@ int qplot_recording_read(struct qplot_recording *recording, const struct qplot_p
     if (!status && folders->native)
         status = read_directory(&reader, folders->native, error);
     recording->waiting_seconds = qplot_allocate(recording->region_count, sizeof(double));
-    for (size_t i = 0; i < recording->object_count; i++) {
+    for (size_t i = 0; folders->traced && i < recording->object_count; i++) {
         drop_untraced_samples(&recording->objects[i], recording->waiting_seconds);
         scale_mispredictions(&recording->objects[i]);
     }

@@ -62,7 +62,7 @@ struct qplot_recording {
 
 /* The QPROF_PASS_DIR of each pass. */
 struct qplot_pass_folders {
-    const char *traced;
+    const char *traced;           /* with NULL, all samples are kept, in no order */
     const char *native, *recount; /* or NULL */
 };
 

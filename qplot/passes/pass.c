@@ -150,13 +150,13 @@ static int run_process(struct qplot_pass *pass, struct qprof_error *error)
 static int run_sealed(struct qplot_pass *pass, struct qprof_error *error)
 {
 #if QPROF_HAVE_SEAL
-    char *copies;
-    int code = qplot_scratch_make(NULL, &copies, error);
+    char *copies = NULL;
+    int code = pass->rules.copies ? 0 : qplot_scratch_make(NULL, &copies, error);
     if (code < 0)
         return code;
 
     struct qplot_seal seal = {pass->rules, qplot_allocate_shared(sizeof *seal.verdict)};
-    seal.rules.copies = copies;
+    seal.rules.copies = copies ? copies : pass->rules.copies;
     seal.rules.open_folder = pass->scratch;
     pass->process.detached = true;
     pass->process.prepare = qplot_seal_enter;

@@ -26,7 +26,7 @@ struct qplot_pass_description {
 struct qplot_pass {
     struct qplot_process process;
     bool sealed, fixed_addresses;
-    struct qplot_seal_rules rules; /* but for their folders */
+    struct qplot_seal_rules rules; /* but for `open_folder`; with no `copies`, they are temporary */
     const char *activity;
 
     const char *scratch;

@@ -142,6 +142,9 @@ static void act(const struct path_call *kind, int flags, struct qplot_path_use *
 {
     bool was_real = use->place.layer == QPLOT_LAYER_REAL && S_ISREG(use->place.status.stx_mode);
 
+    if (kind->action == EXECUTE ||
+        (kind->action == OPEN && kind->flags != NONE && !(flags & (O_WRONLY | O_TRUNC))))
+        qplot_view_note_read(&use->supervisor->view, &use->place);
     switch (kind->action) {
     case LOOK:
         qplot_path_examine(use);

@@ -16,8 +16,12 @@ struct qplot_seal_rules {
     /* For a replay, the run that went before: the command is stopped if it looks at what that run changed.
      * NULL for the guard of `qplot run`, which also allows processes, and sockets and queues among them. */
     const struct qprof_start *earlier_run;
-    const char *copies;      /* an empty folder for the private copies; both paths are canonical */
+    const char *copies;      /* the folder of the private copies; both paths are canonical */
     const char *open_folder; /* where the command may really write */
+    /* Files of paths that each end with a NUL, or NULL. The first lists the real files that are out of sight;
+     * it is read and added to, so that with `copies` it carries one command's changes to the next. The second
+     * gets those that the command reads or runs. */
+    const char *hidden_list, *read_list;
     /* The data of these descriptors cannot be had twice, so reading one stops the command. */
     struct qprof_descriptors inherited;
     bool input_is_lost;   /* the same holds for standard input */
@@ -38,6 +42,7 @@ struct qplot_seal_verdict {
      * `guess_otherwise` gives the same. */
     bool guessed;
     char unfollowed[PATH_MAX]; /* a program that ran without the tracer, or "" */
+    double seconds;            /* that the supervisor took, on a core or waiting for one */
 };
 
 struct qplot_seal {

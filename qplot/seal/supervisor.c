@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/ptrace.h>
 #include <sys/statvfs.h>
 #include <sys/time.h>
@@ -16,6 +17,7 @@
 #include <unistd.h>
 #include <uthash.h>
 
+#include "base/clock.h"
 #include "base/proc.h"
 #include "qplot/support/memory.h"
 
@@ -263,6 +265,8 @@ static void on_timer(int signal)
 /* End as the command did, unless its last moments call for a verdict. */
 static _Noreturn void finish(struct qplot_supervisor *supervisor, int status)
 {
+    supervisor->verdict->seconds =
+        1e-9 * (double)(qprof_nanoseconds(CLOCK_PROCESS_CPUTIME_ID) + MAX(qprof_run_delay(0), 0));
     check_reads(supervisor);
     if (qplot_idleness_was_in_vain(&supervisor->idleness))
         stop_for_want_of_clients(supervisor);
@@ -285,6 +289,7 @@ void qplot_supervise(struct qplot_supervisor *supervisor, pid_t command)
     signal(SIGXFSZ, SIG_IGN);
     sigaction(SIGALRM, &action, NULL);
     setitimer(ITIMER_REAL, &period, NULL);
+    qplot_view_recall(&supervisor->view);
     adopt_thread(supervisor, command);
     check_room(supervisor);
     for (;;) {

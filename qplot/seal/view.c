@@ -5,17 +5,17 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/sendfile.h>
 #include <unistd.h>
 #include <uthash.h>
 
 #include "base/files.h"
 #include "qplot/seal/history.h"
+#include "qplot/support/copy.h"
 #include "qplot/support/memory.h"
 
 enum {
     MOST_LINKS = 40, /* as in the kernel */
-    COPY_STEP = 1 << 30,
+    LONGEST_LIST = 1 << 30,
 };
 
 struct qplot_hidden_path {
@@ -199,40 +199,48 @@ int qplot_view_make_room(const struct qplot_file_view *view, const struct qplot_
     return code;
 }
 
-int qplot_view_hide(struct qplot_file_view *view, struct qplot_file_place *place)
+static void add_hidden(struct qplot_file_view *view, const char *path)
 {
-    size_t length = strlen(place->path);
+    size_t length = strlen(path);
     struct qplot_hidden_path *entry = qplot_allocate(1, sizeof *entry + length + 1);
 
-    memcpy(entry->path, place->path, length);
+    memcpy(entry->path, path, length);
     HASH_ADD_KEYPTR(hh, view->hidden, entry->path, length, entry);
     qplot_checked(entry->hh.tbl);
-    place->layer = QPLOT_LAYER_ABSENT;
-    place->hidden = place->diverted = true;
-    if (!place->has_copy)
-        return 0;
-
-    char *copy = copy_path(view, place->path);
-    int code = rmdir(copy) == 0 ? 0 : -errno;
-    free(copy);
-    return code;
 }
 
-/* copy_file_range() shares blocks where it can, but does not cross file systems. */
-static int copy_data(const char *path, int to)
+void qplot_view_recall(struct qplot_file_view *view)
 {
-    int from = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t copied;
+    char *list = NULL;
+    size_t size = 0;
 
-    if (from < 0)
-        return -errno;
-    while ((copied = copy_file_range(from, NULL, to, NULL, COPY_STEP, 0)) > 0)
-        continue;
-    if (copied < 0)
-        while ((copied = sendfile(to, from, NULL, COPY_STEP)) > 0)
-            continue;
-    int code = copied < 0 ? -errno : 0;
-    close(from);
+    if (view->rules->hidden_list &&
+        qprof_read_file(view->rules->hidden_list, LONGEST_LIST, &list, &size) == 0)
+        for (const char *path = list; path < list + size; path += strlen(path) + 1)
+            add_hidden(view, path);
+    free(list);
+}
+
+void qplot_view_note_read(const struct qplot_file_view *view, const struct qplot_file_place *place)
+{
+    if (view->rules->read_list && !place->error && place->layer != QPLOT_LAYER_ABSENT &&
+        S_ISREG(place->status.stx_mode))
+        qplot_list_path(view->rules->read_list, place->path);
+}
+
+int qplot_view_hide(struct qplot_file_view *view, struct qplot_file_place *place)
+{
+    int code = view->rules->hidden_list ? qplot_list_path(view->rules->hidden_list, place->path) : 0;
+
+    add_hidden(view, place->path);
+    place->layer = QPLOT_LAYER_ABSENT;
+    place->hidden = place->diverted = true;
+    if (code < 0 || !place->has_copy)
+        return code;
+
+    char *copy = copy_path(view, place->path);
+    code = rmdir(copy) == 0 ? 0 : -errno;
+    free(copy);
     return code;
 }
 
@@ -247,7 +255,7 @@ static int copy_file(const struct qplot_file_place *place, const char *copy, enu
     if (to < 0)
         return -errno;
     if (contents == QPLOT_CONTENTS_WHOLE || contents == QPLOT_CONTENTS_UNMAPPABLE)
-        code = copy_data(place->path, to);
+        code = qplot_copy_data(place->path, to);
     /* A read is only noticed if it returns something. */
     if (contents == QPLOT_CONTENTS_SPARSE && ftruncate(to, status->stx_size ? (off_t)status->stx_size : 1))
         code = -errno;
@@ -255,12 +263,6 @@ static int copy_file(const struct qplot_file_place *place, const char *copy, enu
     futimens(to, times);
     close(to);
     return code;
-}
-
-static int copy_link(const char *path, const char *copy)
-{
-    char target[PATH_MAX] = "";
-    return readlink(path, target, sizeof target - 1) < 0 || symlink(target, copy) != 0 ? -errno : 0;
 }
 
 static bool may_be_earlier_runs_link(const struct qplot_file_view *view, const struct qplot_file_place *place)
@@ -330,7 +332,7 @@ int qplot_view_copy(struct qplot_file_view *view, struct qplot_file_place *place
     int code = qplot_view_make_room(view, place);
 
     if (code == 0)
-        code = is_link ? copy_link(place->path, copy) : copy_file(place, copy, contents);
+        code = is_link ? qplot_copy_tree(place->path, copy) : copy_file(place, copy, contents);
     if (code == 0 && !is_link && (contents == QPLOT_CONTENTS_SPARSE || unmappable))
         code = qplot_sparse_add(&view->sparse_copies, copy, place->path, unmappable);
     code = code ? code : keep_by_inode(view, place, copy);

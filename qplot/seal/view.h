@@ -53,6 +53,12 @@ char *qplot_view_kernel_path(const struct qplot_file_view *view, const struct qp
 /* Whether a real file is out of the command's sight. */
 bool qplot_view_hides(const struct qplot_file_view *view, const char *path, const struct statx *status);
 
+/* Hide what the rules' `hidden_list` names. */
+void qplot_view_recall(struct qplot_file_view *view);
+
+/* Add a file to the rules' `read_list`. */
+void qplot_view_note_read(const struct qplot_file_view *view, const struct qplot_file_place *place);
+
 /* Each of these returns 0 or a negative errno. */
 
 /* Make the directories above the place's copy. */

@@ -96,6 +96,11 @@ int qplot_scratch_make(const char *parent, char **folder, struct qprof_error *er
     return 0;
 }
 
+void qplot_remove_tree(const char *path)
+{
+    remove_tree(AT_FDCWD, path);
+}
+
 void qplot_scratch_remove(char *folder)
 {
     if (!folder)

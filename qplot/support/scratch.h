@@ -10,3 +10,6 @@ int qplot_scratch_make(const char *parent, char **folder, struct qprof_error *er
 
 /* Remove such a folder with all that it holds, and free the path, which may be NULL. Follows no links. */
 void qplot_scratch_remove(char *folder);
+
+/* The same for a file or folder inside one. */
+void qplot_remove_tree(const char *path);
