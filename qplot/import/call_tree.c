@@ -1,0 +1,154 @@
+#include "qplot/import/call_tree.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "qplot/import/values.h"
+#include "qplot/support/memory.h"
+
+const char *const qplot_time_use_keys[QPLOT_TIME_USES] = {"rows", "kernel", "waiting", "rest"};
+
+bool qplot_name_matches(const char *pattern, const char *name)
+{
+    return !pattern || strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0;
+}
+
+bool qplot_row_is_within(const struct qprof_report *report, const struct qprof_row *row, const char *pattern)
+{
+    for (int depth = 0; row && depth < QPLOT_MOST_PATH_DEPTH; depth++) {
+        if (qplot_name_matches(pattern, row->region))
+            return true;
+        row = row->parent ? qprof_report_find_row(report, row->parent) : NULL;
+    }
+    return false;
+}
+
+static bool names_a_region(const struct qprof_report *report, const char *pattern)
+{
+    for (const struct qprof_row *row = report->rows; row < report->rows + report->row_count; row++)
+        if (!row->loop && !row->whole_run && qplot_name_matches(pattern, row->region))
+            return true;
+    return false;
+}
+
+struct node {
+    struct qplot_path path;
+    struct node *parent, *first_child, *next;
+    bool selected;
+    double row_work; /* in the region that `path.row` is from */
+};
+
+static void add_known(double *sum, double part)
+{
+    *sum = isnan(*sum) ? part : isnan(part) ? *sum : *sum + part;
+}
+
+/* A node has its figures for each region apart. */
+static void add_share(struct node *node, const json_t *share)
+{
+    double work = fmax(qplot_number_in(share, qprof_figure_name(QPROF_L1_BYTES)), 0);
+
+    node->selected = true;
+    add_known(&node->path.seconds, qplot_number_in(share, "seconds"));
+    add_known(&node->path.flops, qplot_number_in(share, "flops"));
+    for (int level = 0; level < QPROF_LEVEL_COUNT; level++)
+        add_known(&node->path.bytes[level],
+                  qplot_number_in(share, qprof_figure_name(QPROF_L1_BYTES + level)));
+    if (work >= node->row_work && *qplot_text_in(share, "row")) {
+        node->row_work = work;
+        node->path.row = qplot_text_in(share, "row");
+    }
+}
+
+static void read_node(struct node *node, const json_t *entry, const struct qprof_report *report,
+                      const char *regions)
+{
+    const json_t *share;
+    size_t index;
+
+    node->path = (struct qplot_path){.name = qplot_text_in(entry, "name"),
+                                     .row = "",
+                                     .is_loop = json_is_true(json_object_get(entry, "loop")),
+                                     .inlined = json_is_true(json_object_get(entry, "inlined")),
+                                     .seconds = NAN,
+                                     .flops = NAN};
+    for (int level = 0; level < QPROF_LEVEL_COUNT; level++)
+        node->path.bytes[level] = NAN;
+    json_array_foreach (json_object_get(entry, "regions"), index, share)
+        if (!regions || qplot_row_is_within(
+                            report, qprof_report_find_row(report, qplot_text_in(share, "region")), regions))
+            add_share(node, share);
+}
+
+static int compare_nodes(const void *left, const void *right)
+{
+    const struct node *one = *(struct node *const *)left, *other = *(struct node *const *)right;
+
+    QPLOT_ORDER_BY(fmax(one->path.seconds, 0), fmax(other->path.seconds, 0));
+    QPLOT_ORDER_BY(fmax(one->path.bytes[QPROF_L1], 0), fmax(other->path.bytes[QPROF_L1], 0));
+    QPLOT_ORDER_BY(other, one);
+    return 0;
+}
+
+/* The longest comes last, and so stands first among its parent's children. */
+static void link_children(struct node *nodes, size_t count, struct node *root)
+{
+    struct node **order = qplot_allocate(count, sizeof(void *));
+
+    for (size_t i = 0; i < count; i++)
+        order[i] = &nodes[i];
+    qplot_sort(order, count, sizeof(void *), compare_nodes);
+    for (size_t i = 0; i < count; i++) {
+        struct node *parent = order[i]->parent && order[i]->parent->selected ? order[i]->parent : root;
+        if (!order[i]->selected)
+            continue;
+        order[i]->next = parent->first_child;
+        parent->first_child = order[i];
+    }
+    free(order);
+}
+
+static void list_children(struct qplot_call_tree *tree, const struct node *node,
+                          const struct qplot_path *parent, unsigned depth)
+{
+    for (node = node->first_child; node && depth < QPLOT_MOST_PATH_DEPTH; node = node->next) {
+        struct qplot_path *path = &tree->paths[tree->count++];
+        *path = node->path;
+        path->parent = parent;
+        path->depth = depth;
+        list_children(tree, node, path, depth + 1);
+    }
+}
+
+struct qplot_call_tree qplot_call_tree_of(const struct qprof_report *report, const char *pattern)
+{
+    const json_t *list = qprof_report_part(report, QPLOT_PATHS_PART);
+    size_t count = json_array_size(list);
+    struct node *nodes = qplot_allocate(count, sizeof *nodes), root = {0};
+    struct qplot_call_tree tree = {qplot_allocate(count, sizeof *tree.paths), 0};
+    bool by_region = pattern && names_a_region(report, pattern);
+
+    for (size_t i = 0; i < count; i++) {
+        struct node *node = &nodes[i];
+        size_t parent = qplot_index_in(json_array_get(list, i), "parent");
+        read_node(node, json_array_get(list, i), report, by_region ? pattern : NULL);
+        node->parent = parent < i ? &nodes[parent] : NULL;
+        node->selected &= by_region || (node->parent && node->parent->selected) ||
+                          qplot_name_matches(pattern, node->path.name);
+    }
+    link_children(nodes, count, &root);
+    list_children(&tree, &root, NULL, 0);
+    free(nodes);
+    return tree;
+}
+
+bool qplot_time_uses_of(const struct qprof_report *report, double seconds[QPLOT_TIME_USES])
+{
+    bool known = true;
+
+    for (int use = 0; use < QPLOT_TIME_USES; use++) {
+        seconds[use] = qplot_number_in(qprof_report_part(report, QPLOT_TIME_PART), qplot_time_use_keys[use]);
+        known &= seconds[use] >= 0;
+    }
+    return known;
+}
