@@ -1,56 +1,5 @@
-/* Loops that the core holds up. */
+/* Loops that a chain, the divider or the stack holds up. */
 #include "pair.h"
-
-APART void horner(long n, double *y, const double *x)
-{
-    for (long i = 0; i < n; i++) {
-        double v = x[i];
-        y[i] = (((((((v * 0.1 + 0.2) * v + 0.3) * v + 0.4) * v + 0.5) * v + 0.6) * v + 0.7) * v + 0.8) * v;
-    }
-}
-
-APART double evaluate(long rounds)
-{
-    long n = input(L1_BYTES / 32);
-    double *x = numbers(n), *y = numbers(n);
-    MEASURE(rounds * 1000 / n, horner(n, y, x));
-    return checksum(y, n);
-}
-
-// polynomial | scalar | vectorise | gcc -O2 | -O3 -march=native
-APART double polynomial(void)
-{
-    return evaluate(70000);
-}
-
-// polynomial_sse | narrow vectors | use the CPU's vectors | clang -O2 -g | -march=native
-APART double polynomial_sse(void)
-{
-    return evaluate(140000);
-}
-
-// polynomial_tuned | arithmetic | none | gcc -O3 -g -march=native -mprefer-vector-width=512
-APART double polynomial_tuned(void)
-{
-    return evaluate(600000);
-}
-
-APART void blend(long n, float *out, const float *a, const float *b, float weight)
-{
-    for (long i = 0; i < n; i++)
-        out[i] = weight * a[i] + (1 - weight) * b[i];
-}
-
-// blend_images | scalar | vectorise | gcc -O2 -g -march=native | -O3
-APART double blend_images(void)
-{
-    long n = input(L2_BYTES / 32);
-    float *a = allocate(n * 4), *b = allocate(n * 4), *out = allocate(n * 4);
-    for (long i = 0; i < n; i++)
-        a[i] = b[n - 1 - i] = (float)(i % 256);
-    MEASURE(250000000 / n, blend(n, out, a, b, 0.25F));
-    return out[7] + out[n / 3];
-}
 
 APART double dot(long n, const double *a, const double *b)
 {
@@ -69,6 +18,66 @@ APART double dot_product(void)
     long n = input(L1_BYTES / 24);
     double *a = numbers(n), *b = numbers(n), sum = 0;
     MEASURE(100000000 / n, sum += dot(n, a, b));
+    return sum;
+}
+
+APART void filter_channels(long n, long channels, double *restrict out, const double *restrict in)
+{
+#if CURED
+    for (long i = 1; i < n; i++)
+        for (long c = 0; c < channels; c++)
+#else
+    for (long c = 0; c < channels; c++)
+        for (long i = 1; i < n; i++)
+#endif
+            out[c * n + i] = (out[c * n + i - 1] * 0.5 + in[i]) * 0.75 + 0.1;
+}
+
+// recursive_filter | dependency | interleave the channels | gcc -O2 -g
+APART double recursive_filter(void)
+{
+    long n = input(401), channels = input(8);
+    double *in = numbers(n), *out = numbers(n * channels);
+    MEASURE(11000, filter_channels(n, channels, out, in));
+    return checksum(out, n * channels);
+}
+
+APART double sum_of_squares(long n, const double *x)
+{
+    double sum[4] = {0};
+    for (long i = 0; i < n; i += 4)
+#pragma GCC unroll 4
+        for (int k = 0; k < 4; k++)
+            sum[CURED ? k : 0] += x[i + k] * x[i + k];
+    return sum[0] + sum[1] + sum[2] + sum[3];
+}
+
+// norm | dependency | four partial sums | gcc -O2 -g
+APART double norm(void)
+{
+    long n = input(4000);
+    double *x = numbers(n), sum = 0;
+    MEASURE(20000, sum += sum_of_squares(n, x));
+    return sum;
+}
+
+APART double largest(long n, const double *x)
+{
+    double most = 0;
+#if CURED
+#pragma omp simd reduction(max : most)
+#endif
+    for (long i = 0; i < n; i++)
+        most = fabs(x[i]) > most ? fabs(x[i]) : most;
+    return most;
+}
+
+// maximum | dependency | several partial results | gcc -O3 -g -march=native | -fopenmp-simd -ffast-math
+APART double maximum(void)
+{
+    long n = input(3000);
+    double *x = numbers(n), sum = 0;
+    MEASURE(25000, sum += largest(n, x));
     return sum;
 }
 
@@ -105,59 +114,39 @@ APART double periodic(void)
     return checksum(out, n);
 }
 
-APART long keep_below(long n, double *kept, const double *x, double limit)
+APART void bucket_keys(long n, uint64_t *restrict bucket, const uint64_t *restrict key, uint64_t size)
 {
-    long count = 0;
-    for (long i = 0; i < n; i++) {
-#if CURED
-        kept[count] = x[i];
-        count += x[i] < limit;
-#else
-        if (x[i] < limit)
-            kept[count++] = x[i];
-#endif
+    for (long i = 0; i < n; i++)
+        bucket[i] = CURED ? key[i] * 0x9e3779b97f4a7c15 & (size - 1) : key[i] * 0x9e3779b97f4a7c15 % size;
+}
+
+// hash_buckets | division | mask in place of the remainder | clang -O2 -g
+APART double hash_buckets(void)
+{
+    long n = input(1000);
+    uint64_t *key = allocate(n * 8), *bucket = allocate(n * 8);
+    for (long i = 0; i < n; i++)
+        key[i] = next_random();
+    MEASURE(35000, bucket_keys(n, bucket, key, input(4096)));
+    return (double)(bucket[3] + bucket[500]);
+}
+
+APART void differences(long n, double *restrict out, const double *restrict u, double dx)
+{
+    double inverse = 1 / (dx * dx);
+    for (long i = 1; i < n - 1; i++) {
+        double second = u[i - 1] - 2.5 * u[i] + u[i + 1];
+        out[i] = CURED ? second * inverse : second / (dx * dx);
     }
-    return count;
 }
 
-// filter | branches | make it branch-free | gcc -O2 -g
-APART double filter(void)
+// grid_spacing | division | multiply by the reciprocal | clang -O2 -g
+APART double grid_spacing(void)
 {
-    long n = input(400000), count = 0;
-    double *x = random_numbers(n), *kept = numbers(n);
-    MEASURE(70, count = keep_below(n, kept, x, 0.5));
-    return checksum(kept, count);
-}
-
-APART void cube(long n, double *energy, const double *r)
-{
-    for (long i = 0; i < n; i++)
-        energy[i] = 0.5 * (CURED ? r[i] * r[i] * r[i] : pow(r[i], 3)) + r[i];
-}
-
-// power | calls | multiply in place of pow | gcc -O2 -g
-APART double power(void)
-{
-    long n = input(1000);
-    double *r = numbers(n), *energy = numbers(n);
-    MEASURE(9000, cube(n, energy, r));
-    return checksum(energy, n);
-}
-
-APART void damp(long n, double *u, const double *rate)
-{
-    double hoisted = CURED ? exp(-*rate) : 0;
-    for (long i = 0; i < n; i++)
-        u[i] = u[i] * (CURED ? hoisted : exp(-*rate)) + 1;
-}
-
-// decay | calls | hoist the call | clang -O2
-APART double decay(void)
-{
-    long n = input(1000);
-    double *u = numbers(n), *rate = numbers(1);
-    MEASURE(25000, damp(n, u, rate));
-    return checksum(u, n);
+    long n = input(1500);
+    double *u = numbers(n), *out = numbers(n);
+    MEASURE(50000, differences(n, out, u, 0.1 + (double)round));
+    return checksum(out, n);
 }
 
 /* All the accumulators at once are three times what the registers hold. */
@@ -184,4 +173,19 @@ APART double correlate(void)
     double *x = numbers(n), *basis = numbers(n + MOMENTS), *moment = numbers(MOMENTS);
     MEASURE(7000, project(n, moment, x, basis));
     return checksum(moment, MOMENTS);
+}
+
+APART void smooth(long n, double *out, const double *in)
+{
+    for (long i = 1; i < n - 1; i++)
+        out[i] = 0.25 * in[i - 1] + 0.5 * in[i] + 0.25 * in[i + 1];
+}
+
+// debug_build | spills | optimise | gcc -O0 -g | -O3 -march=native
+APART double debug_build(void)
+{
+    long n = input(20000);
+    double *in = numbers(n), *out = numbers(n);
+    MEASURE(1500, smooth(n, out, in));
+    return checksum(out, n);
 }

@@ -1,5 +1,6 @@
-/* Time that goes to the kernel, to other threads, or to waiting. */
-#include <omp.h>
+/* Time that goes to the kernel, or to waiting. */
+#include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "pair.h"
@@ -24,6 +25,45 @@ APART double scratch_array(void)
     return checksum(u, n);
 }
 
+APART void fill(long n, double *u)
+{
+    for (long i = 0; i < n; i++)
+        u[i] = 0.5 * (double)i;
+}
+
+// first_touch | page faults | huge pages | gcc -O2 -g
+APART double first_touch(void)
+{
+    long n = input(20L << 20);
+    double *u = aligned_alloc(2 << 20, n * 8);
+    madvise(u, n * 8, CURED ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+    MEASURE(1, fill(n, u));
+    double sum = checksum(u, n);
+    free(u);
+    return sum;
+}
+
+APART double bin_values(long n, double *kept)
+{
+    double *bins = CURED ? memset(kept, 0, n * 8) : calloc(n, 8), sum = 0;
+    for (long i = 0; i < n; i++)
+        bins[i] += (double)(i & 3);
+    for (long i = 0; i < n; i += 61)
+        sum += bins[i];
+    if (!CURED)
+        free(bins);
+    return sum;
+}
+
+// cleared_bins | page faults | keep the buffer | clang -O2 -g
+APART double cleared_bins(void)
+{
+    long n = input(6000000);
+    double *kept = numbers(CURED ? n : 1), sum = 0;
+    MEASURE(3, sum += bin_values(n, kept));
+    return sum;
+}
+
 APART void save(long n, const double *values, FILE *file)
 {
     for (long i = 0; i < n; i++) {
@@ -43,6 +83,49 @@ APART double flush_each(void)
     return fclose(file);
 }
 
+APART long read_records(int file, long n)
+{
+    char buffer[16 * 256];
+    long sum = 0, each = CURED ? 256 : 1;
+    for (long i = 0; i < n; i += each) {
+        long got = pread(file, buffer, 16 * each, i * 16);
+        for (long at = 0; at < got; at += 16)
+            sum += buffer[at] + 1;
+    }
+    return sum;
+}
+
+// small_reads | system | read in blocks | clang -O2 -g
+APART double small_reads(void)
+{
+    int file = open("/dev/zero", O_RDONLY);
+    long sum = 0;
+    MEASURE(100, sum += read_records(file, 4096));
+    close(file);
+    return (double)sum;
+}
+
+APART void log_values(long n, const double *values, int file)
+{
+    char buffer[65536];
+    long used = 0;
+    for (long i = 0; i < n; i++) {
+        used += snprintf(buffer + used, 64, "%ld %g\n", i, values[i]);
+        if (!CURED || used > 65000 || i == n - 1)
+            used -= write(file, buffer, used);
+    }
+}
+
+// unbuffered_log | system | buffer the output | gcc -O2 -g
+APART double unbuffered_log(void)
+{
+    long n = input(80000);
+    double *values = numbers(n);
+    int file = fileno(tmpfile());
+    MEASURE(1, log_values(n, values, file));
+    return (double)lseek(file, 0, SEEK_CUR);
+}
+
 APART void relax(long n, double *restrict u)
 {
     for (long i = 0; i < n; i++)
@@ -55,89 +138,5 @@ APART double throttled(void)
     long n = input(1000000);
     double *u = numbers(n);
     MEASURE(60, relax(n, u); if (!CURED) usleep(1000));
-    return checksum(u, n);
-}
-
-APART void tally(long n, const int *value, long *counts, long spacing)
-{
-#pragma omp parallel
-    {
-        long *mine = counts + omp_get_thread_num() * spacing;
-#pragma omp for
-        for (long i = 0; i < n; i++)
-            mine[value[i] & 3]++;
-    }
-}
-
-// thread_counters | false sharing | pad each thread's data | gcc -O2 -g -fopenmp
-APART double thread_counters(void)
-{
-    long n = input(100000), spacing = input(CURED ? 32 : 4), *counts = allocate(4096);
-    int *value = shuffled(n);
-    MEASURE(800, tally(n, value, counts, spacing));
-    return (double)(counts[1] + counts[spacing + 1]);
-}
-
-APART long count_above(long n, const double *x)
-{
-    long count = 0;
-#if CURED
-#pragma omp parallel for reduction(+ : count)
-#else
-#pragma omp parallel for
-#endif
-    for (long i = 0; i < n; i++) {
-#if !CURED
-#pragma omp atomic
-#endif
-        count += x[i] > 1.5;
-    }
-    return count;
-}
-
-// shared_counter | atomics | a reduction | gcc -O2 -fopenmp
-APART double shared_counter(void)
-{
-    long n = input(2000000), count = 0;
-    double *x = numbers(n);
-    MEASURE(6, count += count_above(n, x));
-    return (double)count;
-}
-
-APART void potentials(long n, double *restrict phi, const double *restrict x)
-{
-#pragma omp parallel for schedule(static, CURED ? 16 : (n + 1) / 2)
-    for (long i = 0; i < n; i++) {
-        double sum = 0;
-        for (long j = 0; j < i; j++)
-            sum += x[i] * x[j];
-        phi[i] = sum;
-    }
-}
-
-// triangle | imbalance | schedule in small chunks | gcc -O2 -g -fopenmp
-APART double triangle(void)
-{
-    long n = input(12000);
-    double *x = numbers(n), *phi = numbers(n);
-    MEASURE(3, potentials(n, phi, x));
-    return checksum(phi, n);
-}
-
-APART void relax_row(long n, double *u)
-{
-#if !CURED
-#pragma omp parallel for
-#endif
-    for (long i = 0; i < n; i++)
-        u[i] = u[i] * 0.5 + 1;
-}
-
-// tiny_regions | fork-join | run small loops on one thread | gcc -O3 -g -fopenmp
-APART double tiny_regions(void)
-{
-    long n = input(400);
-    double *u = numbers(n);
-    MEASURE(50000, relax_row(n, u));
     return checksum(u, n);
 }
