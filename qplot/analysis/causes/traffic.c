@@ -1,0 +1,131 @@
+/* Streams: data that is fetched again though a cache could have kept it, and data that is needed. */
+#include <string.h>
+
+#include "qplot/analysis/causes/memory.h"
+
+/* clang-format off */
+static const struct qplot_wording
+    tile = {
+        "Its nest fetches its {footprint_bytes} of data from {level} {ratio} over, as that does not fit in "
+        "{cache_level}.",
+        "Tile (block) the nest, so that it finishes with {tile_bytes} of the data, over all its arrays, before "
+        "it moves on."},
+    fuse = {
+        "It streams {bytes} through {level}, and {other} streams the same data again.",
+        "Fuse these loops into one, if no iteration of the later one needs a later iteration of the earlier."},
+    stream_stores = {
+        "It streams {bytes} through RAM, {allocated_share} of which are lines that are read only to be overwritten.",
+        "Write that output with non-temporal stores[c? (_mm_stream_pd() or a wider kind, on aligned addresses)], "
+        "or update it in place."},
+    stream = {
+        "It streams {bytes} through {level}[is_whole?, and uses all of it]. Only fewer bytes would make it "
+        "faster: narrower types, or more work in each pass over the data.", NULL};
+/* clang-format on */
+
+static const double clear_reuse = 1.8;    /* fetches of each line in a pass */
+static const double clear_overlap = 1.25; /* the same, for a run of loops */
+static const double most_tile_reuse = 16; /* as tiles have edges, and a cache holds only so much */
+static const double least_allocate = 0.2; /* of the RAM traffic */
+
+/* The misses of the whole spot, less those that a cure takes from what is left. */
+static struct qplot_time time_less(const struct qplot_blame *state, const struct qplot_misses *cured)
+{
+    struct qplot_misses misses = state->all;
+
+    for (int level = 0; level < QPROF_CACHE_LEVELS; level++) {
+        double had = state->left.lines[level][QPLOT_FORESEEN];
+        misses.lines[level][QPLOT_FORESEEN] *= had > 0 ? cured->lines[level][QPLOT_FORESEEN] / had : 1;
+    }
+    return qplot_time_of_misses(state->site, &misses);
+}
+
+void qplot_find_lost_reuse(struct qplot_blame *state)
+{
+    const struct qplot_site *site = state->site;
+    int cache = qplot_busiest_cache(site, &state->left), tiled = cache > QPROF_L1 ? QPROF_L2 : QPROF_L1;
+    double footprint = qplot_footprint_lines(site), needed = footprint * qplot_passes(site, state->spot);
+    double fetched = state->left.lines[cache][QPLOT_FORESEEN];
+    struct qplot_misses cured = state->left;
+
+    if (!(state->spot->nest_entries > 0 && fetched >= clear_reuse * needed))
+        return;
+    qplot_limit_foreseen(&cured, tiled, fmax(needed, fetched / most_tile_reuse));
+    qplot_blame(state, QPLOT_CAUSE_CACHE_CAPACITY, &cured, time_less(state, &cured),
+                QPLOT_CURE(QPLOT_CURE_TILE, &tile, "", {"footprint_bytes", footprint * QPROF_LINE_BYTES},
+                           {"level", qplot_level_behind(cache)}, {"cache_level", cache},
+                           {"ratio", fetched / needed}, {"tile_bytes", qplot_cache_bytes(site, tiled) / 2}));
+    state->left = cured;
+}
+
+/* Loops of one function that start equally often. */
+static bool are_in_step(const struct qplot_spot *a, const struct qplot_spot *b)
+{
+    return a->is_loop && b->is_loop && *a->function && strcmp(a->function, b->function) == 0 &&
+           qplot_is_about(a->nest_entries, b->nest_entries) && qplot_is_about(a->entries, b->entries);
+}
+
+/* Such loops share data if together they fetch more than there is. Fused, they fetch and write it once. */
+static void offer_fusion(const struct qplot_blame *state, const struct qplot_misses *none, int cache,
+                         double bytes)
+{
+    const struct qplot_codelet *codelet = state->site->codelet;
+    double needed = qplot_footprint_lines(state->site) * qplot_passes(state->site, state->spot);
+    double fetched = 0, moved = 0;
+    const char *other = NULL;
+
+    for (const struct qplot_spot *spot = codelet->spots; spot < codelet->spots + codelet->spot_count;
+         spot++) {
+        if (!are_in_step(spot, state->spot))
+            continue;
+        struct qplot_misses misses = qplot_misses_of(spot);
+        double lines = fmin(misses.lines[cache][QPLOT_FORESEEN], needed);
+        fetched += lines;
+        moved += lines * misses.bytes_per_line[cache];
+        other = other || spot == state->spot ? other : spot->name;
+    }
+    if (!other || !(fetched >= clear_overlap * needed))
+        return;
+    double written = fmin(moved / QPROF_LINE_BYTES - fetched, needed);
+    struct qplot_misses fused = state->left;
+    for (int level = 0; level < QPROF_CACHE_LEVELS; level++)
+        fused.lines[level][QPLOT_FORESEEN] *= (needed + written) * QPROF_LINE_BYTES / moved;
+    struct qplot_suggestion *cure =
+        QPLOT_CURE(QPLOT_CURE_FUSE, &fuse, "", {"bytes", bytes}, {"level", qplot_level_behind(cache)});
+    cure->other = other;
+    qplot_blame(state, QPLOT_CAUSE_BANDWIDTH, none, time_less(state, &fused), cure);
+}
+
+/* They pay only where lines are written whole, and would not have stayed in a cache. In a loop that also
+ * reuses data, as a stencil does, they compete with its other misses and can slow it. */
+static void offer_streaming_stores(const struct qplot_blame *state, const struct qplot_misses *none)
+{
+    const double *counts = state->spot->counts, *traffic = &counts[QPROF_TRACE_TRAFFIC];
+    double allocated = traffic[QPROF_TRAFFIC_ALLOCATE], share = allocated / traffic[QPROF_TRAFFIC_RAM];
+    struct qplot_misses streamed = state->left;
+
+    if (!(share >= least_allocate) || !qplot_is_about(allocated, counts[QPROF_TRACE_STORE_BYTES]) ||
+        counts[QPROF_TRACE_L1_BYTES] > 2 * traffic[QPROF_TRAFFIC_RAM] || qplot_line_use(state->spot) < 0.9 ||
+        state->spot->callee_cycles > state->spot->cycles ||
+        !(qplot_footprint_lines(state->site) * QPROF_LINE_BYTES > qplot_cache_bytes(state->site, QPROF_L3)))
+        return;
+    for (int level = 0; level < QPROF_CACHE_LEVELS; level++)
+        streamed.lines[level][QPLOT_FORESEEN] *= 1 - share;
+    qplot_blame(state, QPLOT_CAUSE_BANDWIDTH, none, time_less(state, &streamed),
+                QPLOT_CURE(QPLOT_CURE_STREAM, &stream_stores, "", {"bytes", traffic[QPROF_TRAFFIC_RAM]},
+                           {"allocated_share", share}));
+}
+
+void qplot_find_bandwidth(const struct qplot_blame *state)
+{
+    struct qplot_misses none = qplot_misses_without(state->left, QPLOT_FORESEEN);
+    int cache = qplot_busiest_cache(state->site, &state->left);
+    double bytes = state->spot->counts[QPROF_TRACE_TRAFFIC + cache];
+
+    qplot_blame(state, QPLOT_CAUSE_BANDWIDTH, &none, state->site->time,
+                QPLOT_CURE(QPLOT_CURE_NONE, &stream, "", {"bytes", bytes},
+                           {"level", qplot_level_behind(cache)},
+                           {"is_whole", qplot_line_use(state->spot) > 0.9}));
+    offer_fusion(state, &none, cache, bytes);
+    if (cache == QPROF_L3)
+        offer_streaming_stores(state, &none);
+}
