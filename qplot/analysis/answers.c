@@ -39,12 +39,13 @@ static bool is_by_flags(const struct qplot_estimate *estimate)
            (cure == QPLOT_CURE_OPTIMISE || cure == QPLOT_CURE_TARGET || cure == QPLOT_CURE_VECTORISE);
 }
 
-/* Flags act on every loop, whatever holds each back. */
+/* Whether the cure of `a` brings that of `b`. Flags act on every loop, whatever holds each back. */
 static bool go_together(const struct qplot_estimate *a, const struct qplot_estimate *b)
 {
     if (is_by_flags(a) && is_by_flags(b))
         return same_text(a->suggestion.flags, b->suggestion.flags);
-    return same_cure(a, b) && a->cause == b->cause;
+    return a->cause == b->cause && a->suggestion.cure == b->suggestion.cure &&
+           (!b->suggestion.flags || same_text(a->suggestion.flags, b->suggestion.flags));
 }
 
 static struct qplot_time *copy_times(const struct qplot_fitted *fitted)

@@ -39,6 +39,19 @@ struct qplot_estimate *qplot_add_estimate(const struct qplot_site *site, enum qp
     return &list->items[list->count++].estimate;
 }
 
+struct qplot_time *qplot_follow_cure(const struct qplot_site *site, enum qplot_cause cause,
+                                     enum qplot_cure cure)
+{
+    const struct qplot_estimates *list = site->estimates;
+
+    for (size_t i = 0; site->spot && i < list->count; i++) {
+        struct qplot_estimate row = list->items[i].estimate;
+        if (list->items[i].site == 0 && row.cause == cause && row.suggestion.cure == cure)
+            return &qplot_add_estimate(site, cause, row.part, 0, &row.suggestion)->after;
+    }
+    return NULL;
+}
+
 const char *qplot_site_text(const struct qplot_site *site, const char *format, ...)
 {
     va_list arguments;

@@ -215,6 +215,8 @@ struct qplot_dependency qplot_find_dependency(const struct qplot_body *body, con
         judge_chain(&data, slowest, &dependency);
     /* The core gets on with the next entry to a short loop while the chain of this one is still running. */
     double exposed = fmin(1, body->instructions / body->entries / QPLOT_WINDOW_INSTRUCTIONS);
+    /* A chain on one of several paths grows only when that path is taken. */
+    exposed *= fmin(body->steps[slowest].executions / body->iterations, 1);
     dependency.cycles *= exposed;
     dependency.data_cycles *= exposed;
     free(all.events);

@@ -169,9 +169,11 @@ void qplot_tally_add_share(struct qplot_tally *sum, const struct qplot_tally *pa
     double evidence[QPROF_EVIDENCE_COUNT];
     for (int count = 0; count < QPROF_TRACE_COUNT; count++)
         sum->counts[count] += share * part->counts[count];
-    for (int kind = 0; kind < QPROF_EVIDENCE_COUNT;
-         kind++) /* examples are addresses in the part's own file */
-        evidence[kind] = qprof_evidence_is_example(kind) ? 0 : share * part->evidence[kind];
+    for (int kind = 0; kind < QPROF_EVIDENCE_COUNT; kind++) {
+        /* The examples before that one are addresses in the part's own file. */
+        bool holds_here = kind >= QPROF_EVIDENCE_MISSES + QPROF_MISSES_STRIDE;
+        evidence[kind] = (qprof_evidence_is_example(kind) ? holds_here : share) * part->evidence[kind];
+    }
     qprof_add_evidence(sum->evidence, evidence);
 }
 

@@ -26,7 +26,7 @@ class Core(support.Case):
         self.assertNotIn("simd", shift["advice"])
         self.assertEqual({name: (row["cause"], row["cure"]) for name, row in rows.items() if name != "scatter"}, {
             "polynomial": ("scalar", "vectorise"),
-            "sum": ("dependency", "vectorise"),
+            "sum": ("dependency", "accumulators"),
             "recurrence": ("dependency", "unroll_and_jam"),
             "through_memory": ("dependency", "register"),
             "remainders": ("division", "constant_divisor"),

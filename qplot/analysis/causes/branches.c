@@ -1,6 +1,6 @@
 /* Branches that the core cannot predict. */
 #include "machine/costs.h"
-#include "qplot/analysis/causes/estimator.h"
+#include "qplot/analysis/causes/misses.h"
 
 /* Of an iteration whose loads must wait for the last one's choice: a load, a comparison, a selection and a
  * step. */
@@ -66,8 +66,10 @@ static void make_branch_free(const struct qplot_site *site, struct qplot_estimat
     double *core = &found->after.part[QPLOT_PART_CORE];
 
     *core += more * site->cycle_seconds;
+    /* With no misprediction between them, short searches overlap. */
+    double at_once = fmax(QPLOT_STALLED_WINDOW * spot->entries / spot->mix.instructions, 1);
     if (spot->independence.steers_loads || spot->chain == QPLOT_CHAIN_POINTER)
-        *core = fmax(*core, choices * steering_cycles * site->cycle_seconds);
+        *core = fmax(*core, choices * steering_cycles * site->cycle_seconds / at_once);
     found->suggestion.subject = idioms->pick;
     found->suggestion.other = idioms->keep;
 }

@@ -13,6 +13,7 @@ enum {
 
 static const double vector_math_efficiency = 0.8; /* of a lane, against the scalar function */
 static const double most_inlined = 0.78;          /* of the time, that inlining saves */
+static const double long_scan = 40;               /* instructions; the words of a list take fewer */
 static const double least_left = 0.03;            /* of a callee's time, for whatever takes its place */
 
 enum kind {
@@ -21,6 +22,8 @@ enum kind {
     VECTOR_MATH, /* glibc has had vector versions of these since 2.22 */
     MATH,
     ALLOCATION,
+    FILL,
+    SCAN,
     LOCK,
 };
 
@@ -34,6 +37,8 @@ static const struct {
      MATH},
     {"@(?([mc]|re|aligned_)alloc|?(c)free|posix_memalign|operator?(?)@(new|delete)*|__r@(ust|dl)_*alloc*)",
      ALLOCATION},
+    {"?(__)mem@(set|cpy|move)*", FILL},
+    {"?(__)@(str|wcs)len*", SCAN},
     {"pthread_@(mutex|spin|rwlock)_*lock", LOCK},
 };
 
@@ -44,6 +49,8 @@ static const struct {
 static const struct qplot_wording
     calling = {EVIDENCE, NULL},
     hoisting = {EVIDENCE, "Its argument does not change: call it once before the loop."},
+    measuring = {EVIDENCE, "If it is the same string each time, and the loop does not change its length, call it once "
+        "before the loop."},
     multiplying = {EVIDENCE, "[exponent?Its exponent is {exponent}:|If its exponent is a small whole number or a half,] "
         "multiply in its place[is_half?, with sqrt for the half]."},
     vectorising = {EVIDENCE, "Compile this file with {flags}, so that it calls the vector version. Last digits may "
@@ -165,7 +172,9 @@ static void estimate(const struct qplot_site *site)
             offer_for_math(site, callee, kind);
         else if (kind == ALLOCATION)
             add(site, callee, QPLOT_CURE_HOIST, &reusing,
-                cycles_of_kinds(spot, ALLOCATION, ALLOCATION) + spot->cycles / 3);
+                cycles_of_kinds(spot, ALLOCATION, FILL) + spot->cycles / 3);
+        else if (kind == SCAN && spot->innermost && callee->instructions > long_scan * callee->calls)
+            add(site, callee, QPLOT_CURE_HOIST, &measuring, callee->cycles + spot->cycles / 3);
         else if (kind == LOCK &&
                  spot->callee_locked == 0) /* the C library skips atomics while it has one thread */
             add(site, callee, QPLOT_CURE_HOIST, &holding,

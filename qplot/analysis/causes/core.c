@@ -3,10 +3,11 @@
 #include <string.h>
 
 #include "qplot/analysis/causes/flags.h"
+#include "qplot/analysis/causes/misses.h"
 #include "qplot/loops/spot.h"
 
 /* A limit is the cause if the code would be this much faster without it. */
-static const double limiting_gain = 1.25;
+static const double limiting_gain = 1.25, clear_gain = 1.7;
 
 enum limit {
     UNOPTIMISED,
@@ -15,6 +16,7 @@ enum limit {
     DIVIDER,
     SCALAR,
     NARROW,
+    STRIDED,
     WORK,
     LIMIT_COUNT,
 };
@@ -55,6 +57,8 @@ static const struct {
         "and square roots|divides] [is_loop?an iteration|a call]."},
     [SCALAR] = {QPLOT_CAUSE_SCALAR, "It works on one element at a time[subject?, as {subject}]."},
     [NARROW] = {QPLOT_CAUSE_NARROW_VECTORS, "It uses {bit_count} bits of this CPU's {widest_count}-bit vectors."},
+    [STRIDED] = {QPLOT_CAUSE_STRIDE, "It steps through memory by {stride_count} bytes, so it uses part of each cache line and "
+        "works on one element at a time."},
     [WORK] = {QPLOT_CAUSE_ARITHMETIC,
         "[bit_count?It works on {bit_count}-bit vectors|Its instructions run] at about the pace that the core allows."},
 };
@@ -203,6 +207,7 @@ static struct qplot_estimate *add(const struct qplot_site *site, enum limit limi
             {"cycles", spot->chain_cycles},
             {"is_pointer", spot->chain == QPLOT_CHAIN_POINTER},
             {"is_through_memory", spot->chain_through_memory},
+            {"stride_count", spot->stride_bytes > 0 ? spot->stride_bytes : spot->examples.stride_bytes},
         }};
     const struct qplot_evidence of_divides[] = {
         {"divides", (mix->divides + mix->square_roots + mix->integer_divides) / spot->iterations},
@@ -227,17 +232,26 @@ static struct qplot_estimate *add(const struct qplot_site *site, enum limit limi
     return estimate;
 }
 
-static void add_cured_as(const struct qplot_site *site, enum limit limit, enum remedy remedy,
-                         enum qplot_form form)
+static struct qplot_estimate *add_cured_as(const struct qplot_site *site, enum limit limit,
+                                           enum remedy remedy, enum qplot_form form)
 {
     const double *cycles = site->spot->form_cycles;
+    struct qplot_estimate *estimate = add(site, limit, remedy);
 
-    add(site, limit, remedy)->after.part[QPLOT_PART_CORE] +=
+    estimate->after.part[QPLOT_PART_CORE] +=
         (cycles[form] - cycles[remedies[remedy].form]) * site->cycle_seconds;
+    return estimate;
+}
+
+static bool needs_other_build(const struct qplot_site *site)
+{
+    bool shows_level = qplot_optimisation_level(site->spot->producer) >= 0;
+
+    return qplot_unmet_wishes(site, QPLOT_WISH_THIS_CPU | (shows_level ? QPLOT_WISH_VECTORISER : 0));
 }
 
 /* A compiler keeps the order of a floating-point sum unless it is told not to. */
-static void offer_vectors(const struct qplot_site *site, enum limit limit)
+static struct qplot_estimate *offer_vectors(const struct qplot_site *site, enum limit limit)
 {
     const struct qplot_spot *spot = site->spot;
     bool ordered = spot->chain == QPLOT_CHAIN_REDUCTION && spot->chain_of_flops;
@@ -245,23 +259,20 @@ static void offer_vectors(const struct qplot_site *site, enum limit limit)
         spot->obstacle == QPLOT_OBSTACLE_NONE && spot->independence.dependence != QPLOT_DEPENDENCE_CARRIED;
     bool untargeted = qplot_unmet_wishes(site, QPLOT_WISH_THIS_CPU);
 
+    if (spot->vector_bytes && untargeted)
+        return add_cured_as(site, limit, TARGET, QPLOT_FORM_VECTORISED);
     if (spot->vector_bytes) {
-        if (untargeted)
-            add_cured_as(site, limit, TARGET, QPLOT_FORM_VECTORISED);
-        else if (spot->vector_bytes < spot->widest_vector_bytes && spot->widest_vector_bytes > 32 &&
-                 qplot_unmet_wishes(site, QPLOT_WISH_WIDEST))
-            add(site, limit, WIDEN);
-    } else if (possible && !ordered &&
-               qplot_unmet_wishes(site, QPLOT_WISH_VECTORISER | QPLOT_WISH_VECTOR_ROOTS)) {
-        add(site, limit, VECTORISE);
-    } else if (possible && directive_for(site)) {
-        add(site, limit, DIRECT);
-    } else if (untargeted && spot->mix.arithmetic) {
-        add(site, limit, TARGET);
-    } else if (spot->obstacle == QPLOT_OBSTACLE_FEW_TRIPS &&
-               qplot_unmet_wishes(site, QPLOT_WISH_VECTORISER)) {
-        add(site, limit, UNROLL);
+        bool can_widen = spot->vector_bytes < spot->widest_vector_bytes && spot->widest_vector_bytes > 32;
+        return can_widen && qplot_unmet_wishes(site, QPLOT_WISH_WIDEST) ? add(site, limit, WIDEN) : NULL;
     }
+    if (possible && !ordered && qplot_unmet_wishes(site, QPLOT_WISH_VECTORISER | QPLOT_WISH_VECTOR_ROOTS))
+        return add(site, limit, VECTORISE);
+    if (possible && directive_for(site))
+        return add(site, limit, DIRECT);
+    if (untargeted && spot->mix.arithmetic)
+        return add(site, limit, TARGET);
+    bool is_short = spot->obstacle == QPLOT_OBSTACLE_FEW_TRIPS;
+    return is_short && qplot_unmet_wishes(site, QPLOT_WISH_VECTORISER) ? add(site, limit, UNROLL) : NULL;
 }
 
 /* Interchange makes contiguous accesses strided in their turn, but for the other operand of a reduction. */
@@ -274,6 +285,12 @@ static void offer_contiguity(const struct qplot_site *site, enum limit limit)
         !is_limited(spot, QPLOT_FORM_CONTIGUOUS) ||
         spot->independence.dependence == QPLOT_DEPENDENCE_CARRIED ||
         accesses[QPLOT_PATTERN_INDIRECT] + accesses[QPLOT_PATTERN_IRREGULAR] > 0)
+        return;
+    /* Where it also wastes lines, the stride is the one cause of both, and other flags are another cure. */
+    if (qplot_line_use(spot) < 0.5 && spot->examples.stride_bytes > 0 &&
+        spot->counts[QPROF_TRACE_TRAFFIC] > spot->counts[QPROF_TRACE_L1_BYTES])
+        limit = STRIDED;
+    if (limit == STRIDED && needs_other_build(site))
         return;
     if (spot->stride_bytes > 0 && spot->stride_bytes <= longest_record) {
         if (!spot->chain_of_flops)
@@ -296,6 +313,30 @@ static enum remedy remedy_for_chain(const struct qplot_spot *spot)
     return spot->chain != QPLOT_CHAIN_POINTER && spot->entries >= 4 ? INTERLEAVE : NOTHING;
 }
 
+/* The one that removes the limit itself. */
+static enum remedy remedy_for(const struct qplot_spot *spot, enum limit limit)
+{
+    if (limit == DIVIDER && spot->fixed_divides + spot->repeated_divides > 0)
+        return is_integer_divide(spot) ? WRAP : INVERT;
+    return limit == UNOPTIMISED ? OPTIMISE
+           : limit == SPILLS    ? DISTRIBUTE
+           : limit == CHAIN     ? remedy_for_chain(spot)
+                                : NOTHING;
+}
+
+/* Where the limit has a good remedy of its own, another build is a second cure, for what that one leaves. */
+static void offer_vectors_beside(const struct qplot_site *site, enum limit limit, enum remedy own)
+{
+    double left = cured_cycles(site->spot, own);
+    bool is_second = needs_other_build(site) && site->spot->cycles >= clear_gain * left;
+    struct qplot_estimate *vectors = offer_vectors(site, !is_second                 ? limit
+                                                         : site->spot->vector_bytes ? NARROW
+                                                                                    : SCALAR);
+
+    if (vectors && is_second)
+        vectors->seconds = left * site->cycle_seconds;
+}
+
 static void charge(const struct qplot_site *site, struct qplot_time *time)
 {
     if (site->spot)
@@ -312,17 +353,12 @@ static void estimate(const struct qplot_site *site)
     add(site, limit, NOTHING);
     if (!spot->changeable)
         return;
-    if (limit == UNOPTIMISED)
-        add(site, limit, OPTIMISE);
-    else
-        offer_vectors(site, limit);
+    enum remedy own = remedy_for(spot, limit);
+    if (limit != UNOPTIMISED)
+        offer_vectors_beside(site, limit, own);
     offer_contiguity(site, limit);
-    if (limit == SPILLS)
-        add(site, limit, DISTRIBUTE);
-    else if (limit == CHAIN && remedy_for_chain(spot))
-        add(site, limit, remedy_for_chain(spot));
-    else if (limit == DIVIDER && spot->fixed_divides + spot->repeated_divides > 0)
-        add(site, limit, is_integer_divide(spot) ? WRAP : INVERT);
+    if (own)
+        add(site, limit, own);
 }
 
 const struct qplot_estimator qplot_core_estimator = {charge, estimate};

@@ -50,6 +50,11 @@ struct qplot_estimate *qplot_add_estimate(const struct qplot_site *site, enum qp
                                           enum qplot_part part, double seconds,
                                           const struct qplot_suggestion *suggestion);
 
+/* If the row as a whole has been offered this cure, let it change the site's spot too: returns the time
+ * that it leaves there, to be filled in. NULL otherwise. */
+struct qplot_time *qplot_follow_cure(const struct qplot_site *site, enum qplot_cause cause,
+                                     enum qplot_cure cure);
+
 /* A text for a suggestion, which lasts as long as the analysis. */
 const char *qplot_site_text(const struct qplot_site *site, const char *format, ...)
     __attribute__((format(printf, 2, 3)));

@@ -52,10 +52,11 @@ unsigned qplot_unmet_wishes(const struct qplot_site *site, unsigned wishes)
             met |= strstr(spot->producer, options[i].signs[sign]) ? options[i].wish : 0;
         met |= spot->language == QPLOT_LANGUAGE_RUST && !options[i].rust ? options[i].wish : 0;
     }
-    /* LLVM vectorises from -O2 on. */
-    if (!is_gcc(spot) && !spot->unoptimised && qplot_optimisation_level(spot->producer) != 1)
+    /* LLVM vectorises from -O2 on, and so does GCC under a directive. */
+    if ((!is_gcc(spot) || wishes & QPLOT_WISH_SIMD_DIRECTIVES) && !spot->unoptimised &&
+        qplot_optimisation_level(spot->producer) != 1)
         met |= QPLOT_WISH_VECTORISER;
-    else if (has_vectoriser_off(spot))
+    if (is_gcc(spot) && has_vectoriser_off(spot))
         met &= ~QPLOT_WISH_VECTORISER;
     if (!spot->mix.square_roots || spot->vector_bytes || spot->language == QPLOT_LANGUAGE_FORTRAN)
         met |= QPLOT_WISH_VECTOR_ROOTS;

@@ -4,6 +4,7 @@
 
 #include "machine/costs.h"
 #include "qplot/analysis/causes/measured.h"
+#include "qplot/analysis/estimates.h"
 
 static const double slowest_work = 3;      /* a multiple of its model; what lies beyond is not work */
 static const double dearest_meeting = 4;   /* a multiple of this machine's cost */
@@ -105,7 +106,7 @@ static double time_queues(const struct qplot_site *site, double available, doubl
     if (count == 0 || team_size(site) == 1)
         return 0;
     double transfer = 1e-9 * qprof_machine_costs(site->machine).value[QPROF_COST_LINE_TRANSFER];
-    double passing = fmin(fmax(available - QPLOT_USUAL_WORK * work, 0), dearest_meeting * count * transfer);
+    double passing = fmin(qplot_beyond_work(available, work), dearest_meeting * count * transfer);
     double held =
         team_size(site) *
         fmin(qplot_figure(site, QPROF_CRITICAL_INSTRUCTIONS) / qplot_figure(site, QPROF_INSTRUCTIONS), 1);
@@ -123,7 +124,7 @@ static void time_meetings(const struct qplot_site *site, double available, struc
     double wakes = fmin(qplot_figure(site, QPROF_SLEEPS), 2 * forks(site) + barriers(site) + starts(site));
     double most = dearest_meeting * model + wakes * wake_seconds;
 
-    idle->meetings = fmin(fmin(fmax(available - QPLOT_USUAL_WORK * idle->work, model / 2), most), available);
+    idle->meetings = fmin(fmin(fmax(qplot_beyond_work(available, idle->work), model / 2), most), available);
     if (site->codelet->row->disturbed) /* preemption has stretched the meetings and the work alike */
         idle->meetings = available * model / (model + slowest_work * idle->work);
     idle->least_meetings =
@@ -176,7 +177,7 @@ static void time_ranks(const struct qplot_site *site, double available, struct i
     if (spinning >= 0 && !row->disturbed)
         idle->in_mpi = fmin(fmax(spinning / qplot_threads(site) - idle->uneven_ranks, 0), rest);
     else if (row->flops_source == QPROF_SOURCE_TRACE && beyond_work > (row->disturbed ? 0.9 : 0.5) * rest)
-        idle->in_mpi = rest - QPLOT_USUAL_WORK * idle->work;
+        idle->in_mpi = qplot_beyond_work(rest, idle->work);
 }
 
 static struct idle_time idle_time(const struct qplot_site *site)
@@ -238,7 +239,7 @@ static void estimate_meetings(const struct qplot_site *site, const struct idle_t
 {
     double left = qprof_running_seconds(site->codelet->row) - site->time.part[QPLOT_PART_KERNEL] -
                   site->time.part[QPLOT_PART_IDLE];
-    double work = fmax(left, QPLOT_USUAL_WORK * idle->work);
+    double work = fmax(left, idle->work) - qplot_charged(site->estimates, QPLOT_PART_COHERENCE);
     bool own_threads = starts(site) > forks(site);
     double count = own_threads ? starts(site) : forks(site);
     double each = round(qplot_figure(site, QPROF_INSTRUCTIONS) / fmax(qplot_figure(site, QPROF_RANKS), 1) /
@@ -289,6 +290,10 @@ static bool uses_openmp(const struct qplot_codelet *codelet)
 
 static void estimate(const struct qplot_site *site)
 {
+    struct qplot_time *alone = qplot_follow_cure(site, QPLOT_CAUSE_FORK_JOIN, QPLOT_CURE_SERIALISE);
+
+    if (alone)
+        alone->part[QPLOT_PART_COHERENCE] = 0;
     if (!may_idle(site) || !site->time.part[QPLOT_PART_IDLE])
         return;
     struct idle_time idle = idle_time(site);

@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "machine/costs.h"
+#include "qplot/analysis/causes/misses.h"
 #include "qplot/analysis/estimates.h"
 
 static const double page_bytes = 4096, huge_page_bytes = 2 << 20, buffer_bytes = 65536;
@@ -12,7 +13,7 @@ static const double tick_seconds = 0.004; /* between the samples that make the s
 static const double copy_rate = 4e9;      /* bytes a second, to or from the page cache */
 static const double call_work = 3;        /* a usual call, in calls that do nothing */
 static const double dearest_fault = 3;    /* in this machine's usual ones, on small pages */
-static const double way_share = 0.2;      /* of a fault, at most, for entering and leaving the kernel */
+static const double way_share = 0.4;      /* of a fault, at most, for entering and leaving the kernel */
 /* A new page that is read and then written takes two faults, and one of them adds no memory. */
 static const double mostly_repeated = 0.55;
 static const double huge_fault_seconds = 200e-6;
@@ -20,7 +21,8 @@ static const double huge_fault_seconds = 200e-6;
 static const struct qplot_wording reuse = {
     "[is_giving_back?It gives memory back to the kernel, which the program then takes again.|It takes "
     "{count} page faults, {share} of them on memory that the program freed and took again.]",
-    "Allocate that memory once and keep it, or have malloc keep it: run with MALLOC_MMAP_MAX_=0 "
+    "Allocate that memory once, at the start, and keep it; or have malloc keep it: run with "
+    "MALLOC_MMAP_MAX_=0 "
     "MALLOC_TRIM_THRESHOLD_=100000000000 in the environment."};
 static const struct qplot_wording first_touch = {
     "It takes {count} page faults, as it is the first to touch {bytes} of memory.",
@@ -96,11 +98,11 @@ static struct kernel_time kernel_time(const struct qplot_site *site)
     double most =
         waits ? dearest_fault * events : huge_fault_seconds * (faults + count) + dearest_fault * events;
     double counted = fmax(trust * fmin(measured, most) + (1 - trust) * events, call * count);
-    /* A tick that falls due on the way into or out of the kernel counts as the program's. Those ways take
-     * what the work leaves, up to their cost. */
+    /* A tick that falls due on the way into or out of the kernel, or in a virtual machine's host, counts as
+     * the program's. Those ways take what the work leaves, up to their cost. */
     double ways = 2 * call * count + way_share * model.faults;
-    double spare = cpu - counted - QPLOT_USUAL_WORK * qplot_modelled_work(site) * qplot_threads(site);
-    double factor = (counted + trust * fmin(fmax(spare, 0), ways)) / events;
+    double spare = qplot_beyond_work(cpu, qplot_modelled_work(site) * qplot_threads(site)) - counted;
+    double factor = (counted + fmin(fmax(spare, 0), ways)) / events;
     return (struct kernel_time){factor * model.faults, factor * model.calls};
 }
 
@@ -136,9 +138,10 @@ static void estimate_faults(const struct qplot_site *site, double seconds)
 
     if (memory_calls > count)
         ESTIMATE(QPLOT_CAUSE_SYSTEM, 0, QPLOT_CURE_HOIST, &calls, {"count", memory_calls});
-    else if (repeated > mostly_repeated)
-        ESTIMATE(QPLOT_CAUSE_PAGE_FAULTS, 1 - repeated, QPLOT_CURE_REUSE_MEMORY, &reuse, {"count", count},
-                 {"share", repeated});
+    else if (repeated > mostly_repeated ||
+             repeated * count * page_bytes > 2 * qplot_footprint_lines(site) * QPROF_LINE_BYTES)
+        ESTIMATE(QPLOT_CAUSE_PAGE_FAULTS, site->codelet->row->whole_run ? 1 - repeated : 0,
+                 QPLOT_CURE_REUSE_MEMORY, &reuse, {"count", count}, {"share", repeated});
     else if (small_pages && count * page_bytes > 4 * huge_page_bytes)
         ESTIMATE(QPLOT_CAUSE_PAGE_FAULTS, clearing / seconds, QPLOT_CURE_HUGE_PAGES, &first_touch,
                  {"count", count}, {"bytes", count * (1 - repeated) * page_bytes});
@@ -201,7 +204,6 @@ static bool only_calls_kernel(const char *function)
 /* With the calls goes the library's code that makes them. */
 static void estimate_wrappers(const struct qplot_site *site)
 {
-    const struct qplot_estimates *all = site->estimates;
     const struct qplot_spot *spot = site->spot;
     double cycles = 0;
 
@@ -209,15 +211,12 @@ static void estimate_wrappers(const struct qplot_site *site)
         cycles += spot->callees[i].in_library && only_calls_kernel(spot->callees[i].name)
                       ? spot->callees[i].cycles
                       : 0;
-    for (size_t i = 0; i < all->count && cycles > 0 && !spot->callees_apart; i++) {
-        struct qplot_estimate row = all->items[i].estimate;
-        if (row.cause != QPLOT_CAUSE_SYSTEM || !row.suggestion.cure)
-            continue;
-        struct qplot_time *after = &qplot_add_estimate(site, row.cause, row.part, 0, &row.suggestion)->after;
-        for (int part = QPLOT_PART_CORE; part < QPLOT_PART_COUNT; part++)
-            after->part[part] *= 1 - cycles / (spot->cycles + spot->callee_cycles);
+    if (cycles == 0 || spot->callees_apart)
         return;
-    }
+    struct qplot_time *after = qplot_follow_cure(site, QPLOT_CAUSE_SYSTEM, QPLOT_CURE_BATCH);
+    after = after ? after : qplot_follow_cure(site, QPLOT_CAUSE_SYSTEM, QPLOT_CURE_HOIST);
+    for (int part = QPLOT_PART_CORE; after && part < QPLOT_PART_COUNT; part++)
+        after->part[part] *= 1 - cycles / (spot->cycles + spot->callee_cycles);
 }
 
 static void estimate(const struct qplot_site *site)

@@ -19,3 +19,10 @@ double qplot_modelled_work(const struct qplot_site *site)
         return seconds * fmax(instructions / in_spots, 1);
     return fmax(fmax(seconds, site->codelet->roof_seconds), instructions * cold_cycles * site->cycle_seconds);
 }
+
+double qplot_beyond_work(double seconds, double work)
+{
+    double gap = fmax(seconds - work, 0);
+
+    return gap > 0 ? gap - fmin(gap * work * work / (work * work + gap * gap), work / 2) : 0;
+}

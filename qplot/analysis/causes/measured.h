@@ -14,7 +14,9 @@ static inline double qplot_threads(const struct qplot_site *site)
     return fmax(qplot_figure(site, QPROF_THREADS), 1);
 }
 
-/* The row's seconds of work, by what the families before the caller's have charged; and the multiple of that
- * which work usually takes. */
+/* The row's seconds of work, by what the families before the caller's have charged. */
 double qplot_modelled_work(const struct qplot_site *site);
-#define QPLOT_USUAL_WORK 1.5
+
+/* What is left of `seconds` for a cause whose cost is not known well. The work takes longer than its model,
+ * and the two share the gap by the squares of their sizes. */
+double qplot_beyond_work(double seconds, double work);

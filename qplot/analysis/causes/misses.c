@@ -6,8 +6,6 @@ static const double least_sample = 32;     /* events */
 static const double foreseen_stride = 512; /* bytes; longer ones soon leave the page, as no prefetcher does */
 static const double systematic_conflicts = 0.3; /* of a level's misses; chance alone makes fewer */
 
-/* A core's schedulers fill with work that waits for a miss well before its reorder buffer does. */
-static const double window_instructions = 224;
 /* Lines that come to one set queue for its ways and its bank, and singly if each must first write one back.
  */
 static const double colliding_overlap = 3;
@@ -39,11 +37,23 @@ double qplot_scattered_share(const struct qplot_spot *spot)
            qplot_sampled_share(spot, QPROF_MISSES_STRIDED, QPROF_MISSES_L1);
 }
 
+/* A vector load takes in the fields between those that are wanted, and shuffles then drop them. */
+static double share_of_lanes_used(const struct qplot_spot *spot)
+{
+    const struct qplot_mix *mix = &spot->mix;
+    double stored = spot->counts[QPROF_TRACE_STORE_BYTES];
+    double operands = (2 * mix->arithmetic + mix->fused) * spot->vector_bytes;
+
+    return operands > 0 && spot->innermost && spot->callee_cycles == 0
+               ? (operands + stored) / (spot->counts[QPROF_TRACE_L1_BYTES] - stored)
+               : 1;
+}
+
 double qplot_line_use(const struct qplot_spot *spot)
 {
     double bytes = qplot_sampled_share(spot, QPROF_MISSES_USED_BYTES, QPROF_MISSES_EVICTED);
 
-    return bytes > 0 ? fmin(bytes / QPROF_LINE_BYTES, 1) : 1;
+    return bytes > 0 ? fmin(bytes / QPROF_LINE_BYTES, fmin(share_of_lanes_used(spot), 1)) : 1;
 }
 
 bool qplot_chases_pointers(const struct qplot_spot *spot)
@@ -146,7 +156,7 @@ static void find_overlap(const struct qplot_spot *spot, struct qplot_misses *mis
     double instructions = spot->counts[QPROF_TRACE_INSTRUCTIONS];
 
     misses->window =
-        fmin(window_instructions, instructions / fmax(spot->evidence[QPROF_EVIDENCE_MISPREDICTIONS], 1));
+        fmin(QPLOT_STALLED_WINDOW, instructions / fmax(spot->evidence[QPROF_EVIDENCE_MISPREDICTIONS], 1));
     misses->overlap =
         qplot_chases_pointers(spot) ? fmax(misses->window * spot->entries / instructions, 1) : INFINITY;
     if (spot->mix.prefetches >= qplot_lines_missing(misses, 1) / 4 && !qplot_chases_pointers(spot))

@@ -5,6 +5,9 @@
 #include "qplot/analysis/causes/estimator.h"
 #include "qplot/loops/spot.h"
 
+/* Instructions. A core's schedulers fill with work that waits well before its reorder buffer does. */
+#define QPLOT_STALLED_WINDOW 224.0
+
 enum qplot_miss_sort {
     QPLOT_FORESEEN, /* by a prefetcher: sequential, or with a short stride */
     QPLOT_STRIDED,  /* too far apart for that */

@@ -19,7 +19,7 @@ static const struct qplot_wording
  * be buffered. */
 static const double stores_per_transfer = 16, locked_per_transfer = 2;
 /* Indexed updates of part of one line come back to each word soon, and wait for the store before. */
-static const double hot_update_cycles = 2;
+static const double hot_update_cycles = 2, forwarded_sum_cycles = 11;
 static const double bytes_for_a_hot_line = 4096; /* sampled: so a window has a few dozen such lines at most */
 
 static double accesses_per_line(const struct qplot_spot *spot)
@@ -77,6 +77,9 @@ static void estimate(const struct qplot_site *site)
                    {"is_several", examples->writers > 1},
                    {"accesses_count", qplot_sampled(site->spot, QPROF_MISSES_FALSE_SHARING)}));
     double *core = &estimate->after.part[QPLOT_PART_CORE];
+    /* The core's model does not follow a value that goes through memory from one call to the next. */
+    if (is_hot && site->spot->callee_cycles > 0 && site->spot->counts[QPROF_TRACE_FLOPS] > 0)
+        *core = fmax(*core, site->spot->iterations * forwarded_sum_cycles * site->cycle_seconds);
     if (is_hot && site->spot->mix.pattern[QPLOT_PATTERN_INDIRECT] > 0)
         *core = fmax(*core, qplot_sampled(site->spot, QPROF_MISSES_FALSE_SHARING) * hot_update_cycles *
                                 site->cycle_seconds);

@@ -176,6 +176,8 @@ void qplot_find_stride(struct qplot_blame *state)
         after.part[QPLOT_PART_CORE] *= core_share_along_rows(spot) * usual_excess;
         after.part[QPLOT_PART_TRAFFIC] *= usual_excess;
     }
+    if (cure->cure == QPLOT_CURE_LAYOUT && spot->vector_bytes > 0) /* the shuffles go too */
+        after.part[QPLOT_PART_CORE] *= used;
     qplot_blame(state, QPLOT_CAUSE_STRIDE, &dense, after, cure);
     state->left = dense;
 }

@@ -22,10 +22,11 @@ static const struct qplot_wording
         "faster: narrower types, or more work in each pass over the data.", NULL};
 /* clang-format on */
 
-static const double clear_reuse = 1.8;    /* fetches of each line in a pass */
-static const double clear_overlap = 1.25; /* the same, for a run of loops */
-static const double most_tile_reuse = 16; /* as tiles have edges, and a cache holds only so much */
-static const double least_allocate = 0.2; /* of the RAM traffic */
+static const double clear_reuse = 1.8;           /* fetches of each line in a pass */
+static const double clear_overlap = 1.25;        /* the same, for a run of loops */
+static const double most_tile_reuse = 16;        /* as tiles have edges, and a cache holds only so much */
+static const double streaming_efficiency = 0.75; /* as such stores drain more slowly than write-backs */
+static const double least_allocate = 0.2;        /* of the RAM traffic */
 
 /* The misses of the whole spot, less those that a cure takes from what is left. */
 static struct qplot_time time_less(const struct qplot_blame *state, const struct qplot_misses *cured)
@@ -50,7 +51,10 @@ void qplot_find_lost_reuse(struct qplot_blame *state)
     if (!(state->spot->nest_entries > 0 && fetched >= clear_reuse * needed))
         return;
     qplot_limit_foreseen(&cured, tiled, fmax(needed, fetched / most_tile_reuse));
-    qplot_blame(state, QPLOT_CAUSE_CACHE_CAPACITY, &cured, time_less(state, &cured),
+    /* A tile's first pass waits for its data, and the later ones have none to wait for. */
+    struct qplot_time after = time_less(state, &cured);
+    after.part[QPLOT_PART_CORE] += after.part[QPLOT_PART_TRAFFIC];
+    qplot_blame(state, QPLOT_CAUSE_CACHE_CAPACITY, &cured, after,
                 QPLOT_CURE(QPLOT_CURE_TILE, &tile, "", {"footprint_bytes", footprint * QPROF_LINE_BYTES},
                            {"level", qplot_level_behind(cache)}, {"cache_level", cache},
                            {"ratio", fetched / needed}, {"tile_bytes", qplot_cache_bytes(site, tiled) / 2}));
@@ -109,7 +113,7 @@ static void offer_streaming_stores(const struct qplot_blame *state, const struct
         !(qplot_footprint_lines(state->site) * QPROF_LINE_BYTES > qplot_cache_bytes(state->site, QPROF_L3)))
         return;
     for (int level = 0; level < QPROF_CACHE_LEVELS; level++)
-        streamed.lines[level][QPLOT_FORESEEN] *= 1 - share;
+        streamed.lines[level][QPLOT_FORESEEN] *= 1 - streaming_efficiency * share;
     qplot_blame(state, QPLOT_CAUSE_BANDWIDTH, none, time_less(state, &streamed),
                 QPLOT_CURE(QPLOT_CURE_STREAM, &stream_stores, "", {"bytes", traffic[QPROF_TRAFFIC_RAM]},
                            {"allocated_share", share}));

@@ -43,7 +43,7 @@ APART double clip_sum(long n, const double *x, double *low, double *high)
     return low[0] + (double)highs;
 }
 
-// partition | branches | make it branch-free | clang -O2 -g
+// partition | branches | make it branch-free | gcc -O2 -g
 APART double partition(void)
 {
     long n = input(200000);
@@ -74,7 +74,7 @@ APART double by_material(long n, const unsigned char *material, const double *x,
             out[3] += 1;
             break;
         default:
-            out[4] = x[i];
+            out[4] += x[i];
         }
     }
     return out[3];

@@ -137,18 +137,19 @@ APART void potentials(long n, double *restrict phi, const double *restrict x)
 #pragma omp parallel for schedule(static, CURED ? 16 : (n + 1) / 2)
     for (long i = 0; i < n; i++) {
         double sum = 0;
+#pragma omp simd reduction(+ : sum)
         for (long j = 0; j < i; j++)
-            sum += x[i] * x[j];
+            sum += x[i] * x[j] * x[j];
         phi[i] = sum;
     }
 }
 
-// triangle | imbalance | schedule in small chunks | gcc -O2 -g -fopenmp
+// triangle | imbalance | schedule in small chunks | clang -O3 -g -march=native -fopenmp
 APART double triangle(void)
 {
     long n = input(12000);
     double *x = numbers(n), *phi = numbers(n);
-    MEASURE(3, potentials(n, phi, x));
+    MEASURE(25, potentials(n, phi, x));
     return checksum(phi, n);
 }
 

@@ -63,7 +63,7 @@ APART void distances(long n, float *restrict d, const float *restrict x, const f
         d[i] = sqrtf(x[i] * x[i] + y[i] * y[i]);
 }
 
-// radii | scalar | vectorise | gcc -O2 -g | -O3 -march=native -fno-math-errno
+// radii | division | vectorise | gcc -O2 -g | -O3 -march=native -fno-math-errno
 APART double radii(void)
 {
     long n = input(2000);
