@@ -130,6 +130,7 @@ static void estimate_faults(const struct qplot_site *site, double seconds)
     double count = qplot_figure(site, QPROF_PAGE_FAULTS),
            memory_calls = qplot_figure(site, QPROF_MEMORY_CALLS);
     double repeated = qplot_figure(site, QPROF_REPEATED_FAULTS) / count;
+    double pages = qplot_footprint_lines(site) * QPROF_LINE_BYTES / page_bytes; /* that one call uses */
     struct qprof_costs costs = qprof_machine_costs(site->machine);
     double usual = 1e-9 * costs.value[QPROF_COST_PAGE_FAULT];
     bool small_pages = seconds * qplot_threads(site) < 4 * dearest_fault * usual * count;
@@ -138,10 +139,9 @@ static void estimate_faults(const struct qplot_site *site, double seconds)
 
     if (memory_calls > count)
         ESTIMATE(QPLOT_CAUSE_SYSTEM, 0, QPLOT_CURE_HOIST, &calls, {"count", memory_calls});
-    else if (repeated > mostly_repeated ||
-             repeated * count * page_bytes > 2 * qplot_footprint_lines(site) * QPROF_LINE_BYTES)
-        ESTIMATE(QPLOT_CAUSE_PAGE_FAULTS, site->codelet->row->whole_run ? 1 - repeated : 0,
-                 QPLOT_CURE_REUSE_MEMORY, &reuse, {"count", count}, {"share", repeated});
+    else if (repeated > mostly_repeated || repeated * count > 2 * pages)
+        ESTIMATE(QPLOT_CAUSE_PAGE_FAULTS, fmin(1 - repeated, 2 * pages / count), QPLOT_CURE_REUSE_MEMORY,
+                 &reuse, {"count", count}, {"share", fmax(repeated, 1 - 2 * pages / count)});
     else if (small_pages && count * page_bytes > 4 * huge_page_bytes)
         ESTIMATE(QPLOT_CAUSE_PAGE_FAULTS, clearing / seconds, QPLOT_CURE_HUGE_PAGES, &first_touch,
                  {"count", count}, {"bytes", count * (1 - repeated) * page_bytes});

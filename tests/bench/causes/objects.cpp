@@ -109,7 +109,7 @@ APART double vector_copy()
 {
     std::vector<double> field(input(5000000), 3), kept(field);
     double sum = 0;
-    MEASURE(4, sum += shifted_norm(field, kept));
+    MEASURE(16, sum += shifted_norm(field, kept));
     return sum;
 }
 
@@ -227,7 +227,7 @@ APART double growing_vector()
 {
     std::vector<double> kept(3000000);
     double sum = 0;
-    MEASURE(4, sum += collect(input(3000000), kept));
+    MEASURE(12, sum += collect(input(3000000), kept));
     return sum;
 }
 

@@ -21,7 +21,7 @@ APART double scratch_array(void)
 {
     long n = input(4500000);
     double *u = numbers(n), *kept = numbers(CURED ? n : 1);
-    MEASURE(4, step(n, u, kept));
+    MEASURE(16, step(n, u, kept));
     return checksum(u, n);
 }
 
@@ -60,7 +60,7 @@ APART double cleared_bins(void)
 {
     long n = input(6000000);
     double *kept = numbers(CURED ? n : 1), sum = 0;
-    MEASURE(3, sum += bin_values(n, kept));
+    MEASURE(12, sum += bin_values(n, kept));
     return sum;
 }
 
