@@ -8,7 +8,7 @@ set_target_properties(qplot PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${QPROF_BUILD_B
 target_link_libraries(qplot PRIVATE qplot_internal)
 
 qprof_add_sources(qplot_internal advice analysis analysis/causes compare events import present support sweep trial)
-foreach(part commands ceilings render passes loops walkthrough)
+foreach(part commands ceilings render passes loops tune walkthrough)
   add_subdirectory(${part})
 endforeach()
 

@@ -11,6 +11,7 @@ COMMAND(compare)
 
 /* Searching for the best variant */
 COMMAND(sweep)
+COMMAND(tune)
 
 /* The machine */
 COMMAND(machine)

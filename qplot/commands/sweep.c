@@ -168,12 +168,9 @@ static int check_options(void)
 static int sweep_ignoring_lines(void)
 {
     regex_t pattern;
-    char why[256];
-    int code = regcomp(&pattern, ignore, REG_EXTENDED | REG_NOSUB);
-    if (code != 0) {
-        regerror(code, &pattern, why, sizeof why);
-        return qplot_usage_error("--ignore takes a regular expression, and '%s' is none: %s", ignore, why);
-    }
+    struct qprof_error error;
+    if (qplot_compile_ignore(ignore, &pattern, &error) < 0)
+        return qplot_usage_error("%s", error.text);
     options.trial.ignore = &pattern;
     int status = qplot_sweep(&options);
     options.trial.ignore = NULL;

@@ -1,15 +1,19 @@
 #include "qplot/trial/outputs.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "base/array.h"
 #include "qplot/support/memory.h"
+#include "qplot/trial/labels.h"
+
+#define ROUNDING_TOLERANCE 1e-6 /* a few roundings of a float */
 
 enum {
+    MANY_NUMBERS = 10,
     SHOWN_BYTES = 40,
     NEAR_BYTES = 16, /* between a parameter's name and its value, as in "tile size = 8" */
 };
@@ -31,6 +35,16 @@ static struct cursor cursor_at(struct qplot_output output)
 static bool is_blank(char c)
 {
     return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
+int qplot_compile_ignore(const char *text, regex_t *pattern, struct qprof_error *error)
+{
+    char why[256];
+    int code = regcomp(pattern, text, REG_EXTENDED | REG_NOSUB);
+    if (code == 0)
+        return 0;
+    regerror(code, pattern, why, sizeof why);
+    return qprof_fail(error, -EINVAL, "--ignore takes a regular expression, and '%s' is none: %s", text, why);
 }
 
 static bool is_ignored(const struct cursor *cursor, const regex_t *ignore)
@@ -80,6 +94,21 @@ static const char *after_number(const char *start)
     return (*c == 'e' || *c == 'E') && isdigit((unsigned char)*exponent) ? after_digits(exponent) : c;
 }
 
+static enum qplot_label label_of(const struct cursor *cursor)
+{
+    return qplot_label_of(cursor->line, cursor->word, cursor->word_end);
+}
+
+/* A rate such as 1,234,567 is one word, or a faster variant would have more of them. */
+static void take_thousands(struct cursor *cursor)
+{
+    const char *c = cursor->word_end;
+    while (*c == ',' && after_digits(c + 1) == c + strlen(",000"))
+        c += strlen(",000");
+    if (c > cursor->word_end && label_of(cursor) == QPLOT_LABEL_TIMING)
+        cursor->word_end = c;
+}
+
 /* A word that starts with a letter keeps its digits, so that a name stays whole. */
 static bool advance(struct cursor *cursor, const regex_t *ignore)
 {
@@ -93,6 +122,8 @@ static bool advance(struct cursor *cursor, const regex_t *ignore)
         while (isalnum((unsigned char)*c) || *c == '_')
             c++;
     cursor->word_end = c;
+    if (cursor->is_number)
+        take_thousands(cursor);
     return true;
 }
 
@@ -106,14 +137,27 @@ static bool same_word(const struct cursor *a, const struct cursor *b)
     return length_of(a) == length_of(b) && memcmp(a->word, b->word, length_of(a)) == 0;
 }
 
+/* What a one in its last decimal place is worth; 0 if it has no decimals. */
+static double last_place(const struct cursor *number)
+{
+    const char *point = memchr(number->word, '.', length_of(number));
+    if (!point)
+        return 0;
+    const char *end = after_digits(point + 1);
+    return pow(10, (end < number->word_end ? strtod(end + 1, NULL) : 0) - (double)(end - point - 1));
+}
+
 /* Whole numbers are counts or checksums, which rounding does not excuse. */
-static bool near(const struct cursor *a, const struct cursor *b, double tolerance)
+static bool near(const struct cursor *a, const struct cursor *b, const struct qplot_reference *reference)
 {
     if (!a->is_number || !b->is_number ||
         (after_digits(a->word + 1) == a->word_end && after_digits(b->word + 1) == b->word_end))
         return false;
     double x = strtod(a->word, NULL), y = strtod(b->word, NULL);
-    return isfinite(x) && isfinite(y) && fabs(x - y) <= tolerance * fmax(fabs(x), fabs(y));
+    double size = fmax(fabs(x), fabs(y)), allowed = reference->tolerance * size;
+    if (reference->rounded)
+        allowed += ROUNDING_TOLERANCE * size + 1.5 * fmin(last_place(a), last_place(b));
+    return isfinite(x) && isfinite(y) && fabs(x - y) <= allowed;
 }
 
 static bool follows_name(const struct cursor *cursor, const char *name)
@@ -131,48 +175,14 @@ static bool follows_name(const struct cursor *cursor, const char *name)
     return false;
 }
 
-/* Whether `text` starts with the whole word `word`, or its plural. */
-static bool starts_with_word(const char *text, const char *word)
-{
-    if (strncasecmp(text, word, strlen(word)) != 0)
-        return false;
-    text += strlen(word);
-    text += *text == 's' && strlen(word) > 2;
-    return !isalnum((unsigned char)*text) && *text != '_';
-}
-
-/* As in "4 threads" or "16x16 tiles". In "sum 4 tile=4", the name has a value of its own. */
-static bool precedes_name(const char *value_end, const char *name)
-{
-    const char *word = value_end + strspn(value_end, " -");
-    if (!starts_with_word(word, name))
-        return false;
-    word += strlen(name);
-    word += strspn(word, "s =:");
-    return !isdigit((unsigned char)*word);
-}
-
 /* A time that is printed coarsely can repeat in the first variant's runs, and would then fail exactly the
  * variants that are faster. */
-static bool is_timing(const struct cursor *cursor)
+static bool is_same_timing(const struct cursor *expected, const struct cursor *found)
 {
-    static const char *const units[] = {"s",     "ms",    "us",   "ns",   "sec",   "msec", "second",
-                                        "gflop", "mflop", "GB/s", "MB/s", "GiB/s", "MiB/s"};
-    static const char *const labels[] = {"time", "runtime", "elapsed", "took", "seconds", "gflops", "mflops"};
-    if (!cursor->is_number)
-        return false;
-    const char *after = cursor->word_end + strspn(cursor->word_end, " "), *before = cursor->word;
-    for (size_t i = 0; i < QPROF_COUNT_OF(units); i++)
-        if (precedes_name(after, units[i]))
-            return true;
-    while (before > cursor->line && strchr(" \t:=", before[-1]))
-        before--;
-    while (before > cursor->line && isalpha((unsigned char)before[-1]))
-        before--;
-    for (size_t i = 0; i < QPROF_COUNT_OF(labels); i++)
-        if (starts_with_word(before, labels[i]))
-            return true;
-    return false;
+    if (!expected->is_number)
+        return qplot_starts_with_time_unit(expected->word) && qplot_starts_with_time_unit(found->word);
+    return label_of(expected) == QPLOT_LABEL_TIMING &&
+           (found->is_number || strncasecmp(found->word, "inf", strlen("inf")) == 0);
 }
 
 /* The length of `value` at `text`, with its repeats as in "8x8". */
@@ -202,7 +212,7 @@ static bool skip_echo(const struct qplot_reference *reference, struct cursor *ex
             continue;
         const char *end = found->word + echo_length(found->word, own);
         size_t length = echo_length(expected->word, first);
-        if (!follows_name(found, settings[i].name) && !precedes_name(end, settings[i].name))
+        if (!follows_name(found, settings[i].name) && !qplot_precedes_name(end, settings[i].name))
             continue;
         for (size_t run = 0; run < reference->run_count; run++)
             expected[run].word_end = MIN(expected[run].word + length, expected[run].line_end);
@@ -225,7 +235,7 @@ static size_t advance_runs(const struct qplot_reference *reference, struct curso
     *varies = false;
     for (size_t run = 0; run < reference->run_count; run++) {
         advanced += advance(&cursors[run], reference->ignore);
-        *varies |= !same_word(&cursors[run], cursors) && !near(&cursors[run], cursors, reference->tolerance);
+        *varies |= !same_word(&cursors[run], cursors) && !near(&cursors[run], cursors, reference);
     }
     return advanced;
 }
@@ -256,8 +266,8 @@ char *qplot_output_difference(const struct qplot_reference *reference, struct qp
             return NULL;
         if (more_expected && more_found &&
             (skip_echo(reference, expected, &found, settings) || same_word(expected, &found) ||
-             near(expected, &found, reference->tolerance) ||
-             ((varies || is_timing(expected)) && expected->is_number == found.is_number)))
+             near(expected, &found, reference) || (varies && expected->is_number == found.is_number) ||
+             is_same_timing(expected, &found)))
             continue;
         return describe(expected, &found);
     }
@@ -275,4 +285,60 @@ bool qplot_reference_words(const struct qplot_reference *reference, size_t *chec
             return advanced == 0;
         ++*(varies ? varying : checked);
     }
+}
+
+static bool could_be_seconds(const struct qplot_reference *reference, const struct cursor *cursors,
+                             double seconds)
+{
+    for (const struct cursor *run = cursors; run < cursors + reference->run_count; run++)
+        if (!run->is_number || last_place(run) == 0 || *run->word == '-' || strtod(run->word, NULL) > seconds)
+            return false;
+    return true;
+}
+
+static char *describe_variation(const struct qplot_reference *reference, const struct cursor *cursors)
+{
+    const struct cursor *other = cursors + 1;
+    while (other + 1 < cursors + reference->run_count && same_word(other, cursors))
+        other++;
+    return qplot_format("line %zu has '%.*s' in one run and '%.*s' in another", cursors->line_number,
+                        (int)MIN(length_of(cursors), SHOWN_BYTES), cursors->word,
+                        (int)MIN(length_of(other), SHOWN_BYTES), other->word);
+}
+
+/* Tables of times have no labels beside their numbers. They pass among many numbers that hold still. */
+char *qplot_reference_variation(const struct qplot_reference *reference, double seconds, size_t *steady)
+{
+    struct cursor cursors[QPLOT_REFERENCE_RUNS];
+    char *unexplained = NULL;
+    start_runs(reference, cursors);
+    for (bool varies; advance_runs(reference, cursors, &varies) > 0;) {
+        bool in_step = true;
+        for (size_t run = 0; run < reference->run_count; run++)
+            in_step &= length_of(&cursors[run]) > 0 && cursors[run].line_number == cursors->line_number;
+        if (in_step && !varies) {
+            *steady +=
+                cursors->is_number && (*steady >= MANY_NUMBERS || label_of(cursors) != QPLOT_LABEL_TIMING);
+            continue;
+        }
+        enum qplot_label label = in_step ? label_of(cursors) : QPLOT_LABEL_RESULT;
+        if (label == QPLOT_LABEL_RESULT) {
+            free(unexplained);
+            return describe_variation(reference, cursors);
+        }
+        if (!unexplained && label == QPLOT_LABEL_NONE && !could_be_seconds(reference, cursors, seconds) &&
+            !qplot_starts_with_time_unit(cursors->word) &&
+            !qplot_line_tells_of_run(cursors->line, cursors->line_end))
+            unexplained = describe_variation(reference, cursors);
+    }
+    if (*steady < MANY_NUMBERS)
+        return unexplained;
+    free(unexplained);
+    return NULL;
+}
+
+void qplot_reference_forget(struct qplot_reference *reference)
+{
+    while (reference->run_count)
+        free(reference->runs[--reference->run_count].bytes);
 }

@@ -4,6 +4,7 @@
 #include <regex.h>
 #include <stdbool.h>
 
+#include "base/message.h"
 #include "qplot/trial/substitute.h"
 
 enum {
@@ -23,8 +24,12 @@ struct qplot_reference {
     size_t setting_count;
 
     double tolerance;      /* relative, between numbers */
+    bool rounded;          /* also allow a millionth, and a one in the last printed place */
     const regex_t *ignore; /* lines that match are left out; may be NULL */
 };
+
+/* Compile the value of --ignore. Returns 0 or -EINVAL. */
+int qplot_compile_ignore(const char *text, regex_t *pattern, struct qprof_error *error);
 
 /* NULL if `output` agrees, and otherwise where it does not, to be freed. A variant may print its own times,
  * and its own value of a parameter beside that parameter's name. */
@@ -34,3 +39,10 @@ char *qplot_output_difference(const struct qplot_reference *reference, struct qp
 /* How many of the reference's words are checked, and how many vary. Returns false if its runs differ even in
  * their number of words, so that nothing can be checked. */
 bool qplot_reference_words(const struct qplot_reference *reference, size_t *checked, size_t *varying);
+
+/* NULL if the runs differ only in what may be times, given the longest one's `seconds`; otherwise where they
+ * differ, to be freed. Adds to *steady, which starts at 0, the numbers that are left to check. */
+char *qplot_reference_variation(const struct qplot_reference *reference, double seconds, size_t *steady);
+
+/* Free its runs. */
+void qplot_reference_forget(struct qplot_reference *reference);

@@ -43,15 +43,9 @@ struct qplot_harness qplot_harness_new(const struct qplot_trial_options *options
                                   .checking = options->check, .fastest = INFINITY};
 }
 
-static void forget_reference(struct qplot_reference *reference)
-{
-    while (reference->run_count)
-        free(reference->runs[--reference->run_count].bytes);
-}
-
 void qplot_harness_free(struct qplot_harness *harness)
 {
-    forget_reference(&harness->reference);
+    qplot_reference_forget(&harness->reference);
 }
 
 struct qplot_variant *qplot_variant_new(size_t number, char *label, const struct qplot_setting *settings,
@@ -146,6 +140,18 @@ static char *telling_line(const char *text)
     return qplot_format("%.*s", (int)strcspn(start, "\r\n"), start);
 }
 
+char *qplot_describe_failure(const struct qplot_outcome *outcome)
+{
+    char *how = qplot_outcome_describe(outcome);
+    char *line = telling_line(outcome->errors && *outcome->errors ? outcome->errors
+                              : outcome->output                   ? outcome->output
+                                                                  : "");
+    char *text = qplot_format("%s%s%s", how, *line ? ": " : "", line);
+    free(how);
+    free(line);
+    return text;
+}
+
 /* Returns whether the child succeeded, and otherwise rejects the variant. */
 static bool judge(struct qplot_harness *harness, struct qplot_variant *variant,
                   const struct qplot_process *process, const struct qplot_outcome *outcome,
@@ -160,13 +166,7 @@ static bool judge(struct qplot_harness *harness, struct qplot_variant *variant,
             variant, failure == QPLOT_VARIANT_FAILED ? QPLOT_VARIANT_TIMED_OUT : failure,
             qplot_format("stopped after %s; --timeout allows longer", QPLOT_DURATION(process->time_limit)));
     } else if (ending != QPLOT_ENDED_AS_EXPECTED) {
-        char *how = qplot_outcome_describe(outcome);
-        char *line = telling_line(outcome->errors && *outcome->errors ? outcome->errors
-                                  : outcome->output                   ? outcome->output
-                                                                      : "");
-        reject(variant, failure, qplot_format("%s%s%s", how, *line ? ": " : "", line));
-        free(how);
-        free(line);
+        reject(variant, failure, qplot_describe_failure(outcome));
     }
     return variant->status == QPLOT_VARIANT_OK;
 }
@@ -301,7 +301,7 @@ static void check_output(struct qplot_harness *harness, struct qplot_variant *va
     free(output.bytes);
 }
 
-static int name_regions(const struct qprof_report *report, const char *region, struct qprof_error *error)
+int qplot_lacks_region(const struct qprof_report *report, const char *region, struct qprof_error *error)
 {
     char names[400] = "";
     for (size_t i = 0, used = 0; i < report->row_count && used < sizeof names; i++)
@@ -334,7 +334,7 @@ static int run_once(struct qplot_harness *harness, struct qplot_variant *variant
         *time = ranking_time(&measured.report, options->region);
         harness->slowest_run = fmax(harness->slowest_run, measured.outcome.seconds);
         if (isnan(time->seconds) && options->region && !harness->first)
-            status = name_regions(&measured.report, options->region, error);
+            status = qplot_lacks_region(&measured.report, options->region, error);
         if (isnan(time->seconds))
             reject(variant, QPLOT_VARIANT_FAILED, qplot_format("it left no time for the region"));
         else if (harness->checking)
@@ -386,7 +386,7 @@ void qplot_choose_reference(struct qplot_harness *harness, const struct qplot_va
     if (harness->first)
         return;
     if (variant->status != QPLOT_VARIANT_OK) {
-        forget_reference(&harness->reference);
+        qplot_reference_forget(&harness->reference);
         return;
     }
     harness->first = variant;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/message.h"
+#include "qplot/support/process.h"
 #include "qplot/trial/outputs.h"
 #include "report/report.h"
 
@@ -87,3 +88,9 @@ void qplot_trace_variant(struct qplot_harness *harness, struct qplot_variant *va
 
 /* Whether the row's time is part of its variant's, given the options' `region`. */
 bool qplot_row_is_ranked(const struct qprof_row *row, const char *region);
+
+/* Say that the report has no such region, and which it has. Returns -ENOENT. */
+int qplot_lacks_region(const struct qprof_report *report, const char *region, struct qprof_error *error);
+
+/* How a child ended, with the line of its captured messages that most likely says why. Free it. */
+char *qplot_describe_failure(const struct qplot_outcome *outcome);

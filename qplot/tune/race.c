@@ -1,0 +1,143 @@
+/* Timing versions against each other, in turns, so that a machine that drifts favours neither. */
+#include "qplot/support/memory.h"
+#include "qplot/tune/gain.h"
+#include "qplot/tune/store.h"
+
+/* That noise passes for a gain. A mistake in the search costs little, as the winner is timed again. */
+#define SEARCH_CHANCE 0.07
+#define FINAL_CHANCE 0.012
+
+#define CLEAR_FACTOR 1.3  /* a difference that needs no second look where runs are dear */
+#define PROMISE 1.015     /* a gain that deserves more runs */
+#define TRIAL_SHARE 0.06  /* of the budget, for the runs of a version that shows promise */
+#define CHEAP_SHARE 0.004 /* of the budget: a pair of runs that is not worth saving */
+
+enum {
+    CHEAP_PAIRS = 3,
+    SEARCH_PAIRS = 11,
+};
+
+/* Which goes first alternates. Returns false if either failed. */
+static bool add_pair(struct qplot_session *session, struct qplot_pairs *pairs, struct qplot_version *version,
+                     struct qplot_version *rival)
+{
+    struct qplot_version *first = pairs->count % 2 ? rival : version,
+                         *second = first == rival ? version : rival;
+    double one = qplot_time_version(session, first),
+           other = isnan(one) ? NAN : qplot_time_version(session, second);
+
+    if (!isnan(other))
+        qplot_pairs_add(pairs, first == rival ? one / other : other / one);
+    return !isnan(other);
+}
+
+static bool is_clear(double ratio)
+{
+    return isfinite(ratio) && (ratio > CLEAR_FACTOR || ratio < 1 / CLEAR_FACTOR);
+}
+
+static bool needs_more(const struct qplot_pairs *pairs, bool cheap)
+{
+    double gain = qplot_pairs_gain(pairs);
+
+    if (pairs->count < (cheap ? CHEAP_PAIRS : 2))
+        return gain > (cheap ? 1 / CLEAR_FACTOR : 1 / (PROMISE * PROMISE)) && (cheap || !is_clear(gain));
+    return gain > PROMISE && pairs->count < SEARCH_PAIRS && !qplot_pairs_show_gain(pairs, SEARCH_CHANCE);
+}
+
+bool qplot_race(struct qplot_session *session, struct qplot_version *version, struct qplot_version *rival)
+{
+    double budget = session->options->budget, seconds = qplot_time_version(session, version);
+    double end = qplot_now() + TRIAL_SHARE * budget;
+    bool cheap = version->wall + rival->wall < CHEAP_SHARE * budget;
+    struct qplot_pairs pairs = {0};
+
+    if (isnan(seconds))
+        return false;
+    bool known = isfinite(rival->seconds) && ((!cheap && is_clear(rival->seconds / seconds)) ||
+                                              qplot_search_seconds_left(session) < rival->wall);
+    double rivals = known ? rival->seconds : qplot_time_version(session, rival);
+    if (isnan(rivals))
+        return qplot_version_fail(version, QPLOT_UNFINISHED,
+                                  qplot_format("there was nothing to time it against"));
+    qplot_pairs_add(&pairs, rivals / seconds);
+    while (needs_more(&pairs, cheap) && qplot_now() < end &&
+           qplot_search_seconds_left(session) > version->wall + rival->wall &&
+           add_pair(session, &pairs, version, rival))
+        continue;
+    version->speedup = rival->speedup * qplot_pairs_gain(&pairs);
+    return !version->failure && qplot_pairs_show_gain(&pairs, SEARCH_CHANCE);
+}
+
+void qplot_record_trial(struct qplot_session *session, struct qplot_version *version, bool kept)
+{
+    const char *change = qplot_text_in(version->step, "change"),
+               *place = qplot_text_in(version->step, "place");
+    double gain = version->speedup / version->parent->speedup;
+
+    json_object_set_new(version->step, "gain", version->failure ? json_null() : json_real(gain));
+    if (version->failure)
+        json_object_set_new(version->step, "reason", qplot_json_text(version->reason));
+    qplot_announce(session, "%s%s%s: %s%s%s", place, *place ? ": " : "", change,
+                   version->failure ? "skipped, as " : QPLOT_TIMES(gain),
+                   version->failure ? version->reason
+                   : kept           ? ", kept"
+                                    : "",
+                   version->recalled ? " (stored)" : "");
+    if (!kept) {
+        json_array_append(session->rejected, version->step);
+        qplot_version_discard(version);
+    }
+}
+
+/* An early end is for clear results only: looking after each pair would give noise many chances. */
+static bool is_decided(const struct qplot_pairs *pairs)
+{
+    if (pairs->count >= CHEAP_PAIRS && pairs->count < SEARCH_PAIRS)
+        return pairs->count >= CHEAP_PAIRS + 2 && pairs->ratios[0] > CLEAR_FACTOR;
+    if (pairs->count == SEARCH_PAIRS)
+        return qplot_pairs_gain(pairs) < 1 || qplot_pairs_show_gain(pairs, FINAL_CHANCE);
+    return pairs->count == QPLOT_MOST_PAIRS;
+}
+
+static struct qplot_pairs time_again(struct qplot_session *session, struct qplot_version *best)
+{
+    struct qplot_version *original = session->original;
+    struct qplot_pairs pairs = {0};
+
+    if (qplot_interrupt() || best->failure == QPLOT_BROKEN || best->failure == QPLOT_WRONG)
+        return pairs;
+    qplot_announce(session, "timing the best against the original");
+    qplot_version_fail(best, QPLOT_SOUND, NULL);
+    if (qplot_build(session, best, true))
+        while (!is_decided(&pairs) &&
+               qplot_seconds_left(session) > original->wall + fmin(best->wall, original->wall) &&
+               add_pair(session, &pairs, best, original))
+            continue;
+    return pairs;
+}
+
+bool qplot_confirm(struct qplot_session *session)
+{
+    for (struct qplot_version *best; (best = session->best)->parent; session->best = best->parent) {
+        struct qplot_pairs pairs = time_again(session, best);
+        bool timed = pairs.count > 0;
+        if (best->failure == QPLOT_BROKEN || best->failure == QPLOT_WRONG) {
+            qplot_record_trial(session, best, false);
+            qplot_forget_trials(session);
+            continue;
+        }
+        if (!timed || (qplot_interrupt() && pairs.count < CHEAP_PAIRS))
+            return false;
+        best->speedup = qplot_pairs_gain(&pairs);
+        if (!qplot_pairs_show_gain(&pairs, FINAL_CHANCE)) {
+            qplot_add_note(session,
+                           "The best version measured %s when it was timed again, which is within the noise.",
+                           QPLOT_TIMES(best->speedup));
+            session->best = session->original;
+            qplot_forget_trials(session);
+        }
+        break;
+    }
+    return true;
+}

@@ -1,0 +1,11 @@
+/* What tuning knows of this CPU. Each architecture's folder has it. */
+#pragma once
+
+struct qplot_target {
+    const char *native_flag; /* for all of its instructions */
+    const char *width_flag;  /* for the vector width that compilers are unlikely to choose; NULL if there is
+                                one only */
+    int vector_bytes, vector_registers;
+};
+
+struct qplot_target qplot_host_target(void);
