@@ -147,6 +147,13 @@ struct qplot_table *qplot_table_begin_html(FILE *out, const struct qplot_column 
     return table;
 }
 
+void qplot_table_spare(struct qplot_table *table, const char *key)
+{
+    for (size_t i = 0; i < table->column_count; i++)
+        table->layouts[i].spare |=
+            table->layouts[i].column.key && strcmp(table->layouts[i].column.key, key) == 0;
+}
+
 static void print_html_cell(FILE *out, const struct qplot_layout *layout, const struct qplot_cell *cell)
 {
     if (layout->is_text)

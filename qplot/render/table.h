@@ -1,19 +1,16 @@
 /* Rows of cells, printed for people or for programs.
  *
- * As a table they are aligned, and fit QPLOT_COLUMNS: the widest text is cut, and columns that still do not
- * fit follow in a second part. In CSV (RFC 4180) unknowns are empty, and text stays text in a spreadsheet.
- * JSON is an array with an object for each row, in which unknowns are null. */
+ * As a table they are aligned, and fit the screen: the widest text is shortened as in names.h, and columns
+ * that still do not fit follow in a second part. In CSV (RFC 4180) unknowns are empty, and text stays text in
+ * a spreadsheet. JSON is an array with an object for each row, in which unknowns are null. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdio.h>
 
+#include "qplot/render/text.h"
 #include "qplot/support/quantity.h"
-
-enum {
-    QPLOT_COLUMNS = 100
-};
 
 struct qplot_column {
     const char *key;      /* in CSV and JSON; NULL leaves the column out of those */
@@ -31,6 +28,9 @@ struct qplot_table *qplot_table_begin(FILE *out, enum qplot_format format, const
 
 /* The same as a <table> for a page of page.h, which a click on a heading sorts. */
 struct qplot_table *qplot_table_begin_html(FILE *out, const struct qplot_column *columns, size_t count);
+
+/* Let a narrow screen leave out the column with this key, to keep the names readable. */
+void qplot_table_spare(struct qplot_table *table, const char *key);
 
 /* Add the next cell, left to right; a row ends with its last column. NULL and NAN are unknown. */
 void qplot_table_text(struct qplot_table *table, const char *text);

@@ -3,12 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "qplot/render/text.h"
+#include "qplot/render/names.h"
 #include "qplot/support/memory.h"
 
 enum {
     GAP = 2,
     NARROWEST_TEXT = 12,
+    READABLE_NAME = 30,
 };
 
 /* A heading of one line counts as the second. */
@@ -27,27 +28,56 @@ static void widen(struct qplot_layout *layout, const char *text)
     size_t width = qplot_text_width(text);
 
     if (width > layout->width)
-        layout->width = width < QPLOT_COLUMNS ? width : QPLOT_COLUMNS;
+        layout->width = width;
 }
 
-/* Narrow the widest text column by one, if the table is too wide and that is possible. */
-static bool narrow(struct qplot_table *table)
+/* The width of the columns that are shown, if none of text is wider than `most`. */
+static size_t total_width(const struct qplot_table *table, size_t most)
 {
-    struct qplot_layout *widest = NULL;
     size_t total = 0;
 
-    for (struct qplot_layout *layout = table->layouts; layout < table->layouts + table->column_count;
-         layout++) {
-        if (!qplot_is_shown(layout))
-            continue;
-        total += layout->width + GAP;
-        if (layout->is_text && layout->width > (widest ? widest->width : NARROWEST_TEXT))
-            widest = layout;
+    for (size_t i = 0; i < table->column_count; i++) {
+        const struct qplot_layout *layout = &table->layouts[i];
+        if (qplot_is_shown(layout))
+            total += (layout->is_text && layout->width > most ? most : layout->width) + GAP;
     }
-    if (!widest || total <= QPLOT_COLUMNS + GAP)
-        return false;
-    widest->width--;
-    return true;
+    return total - GAP;
+}
+
+static void drop_spare_columns(struct qplot_table *table)
+{
+    for (size_t i = table->column_count; i-- > 0 && total_width(table, READABLE_NAME) > table->screen;)
+        if (table->layouts[i].spare)
+            table->layouts[i].column.heading = NULL;
+}
+
+static void shorten_column(struct qplot_table *table, size_t column, size_t width)
+{
+    size_t count = table->cell_count / table->column_count;
+    const char **texts = qplot_allocate(count, sizeof *texts);
+
+    for (size_t row = 0; row < count; row++)
+        texts[row] = table->cells[row * table->column_count + column].text;
+    char **names = qplot_shorten_names(texts, count, width);
+    for (size_t row = 0; row < count; row++) {
+        struct qplot_cell *cell = &table->cells[row * table->column_count + column];
+        free(cell->text);
+        cell->text = names[row];
+    }
+    table->layouts[column].width = width;
+    free(names);
+    free(texts);
+}
+
+static void narrow_texts(struct qplot_table *table)
+{
+    size_t most = table->screen;
+
+    while (most > NARROWEST_TEXT && total_width(table, most) > table->screen)
+        most--;
+    for (size_t i = 0; i < table->column_count; i++)
+        if (qplot_is_shown(&table->layouts[i]) && table->layouts[i].is_text && table->layouts[i].width > most)
+            shorten_column(table, i, most);
 }
 
 static void print_row(const struct qplot_table *table, const struct qplot_cell *cells)
@@ -82,9 +112,9 @@ static size_t choose_part(struct qplot_table *table, size_t first)
         layout->deferred = named && (i < first || i > next);
         if (!qplot_is_shown(layout))
             continue;
-        size_t least = layout->is_text && layout->width > NARROWEST_TEXT ? NARROWEST_TEXT : layout->width;
-        total += least + GAP;
-        if (named && taken++ > 0 && total > QPLOT_COLUMNS + GAP) {
+        size_t least = named ? NARROWEST_TEXT : table->screen / 4;
+        total += (layout->is_text && layout->width > least ? least : layout->width) + GAP;
+        if (named && taken++ > 0 && total > table->screen + GAP) {
             layout->deferred = true;
             next = i;
         }
@@ -98,8 +128,7 @@ static void print_part(struct qplot_table *table, const struct qplot_cell *headi
     size_t columns = table->column_count;
     bool two_lines = false;
 
-    while (narrow(table))
-        continue;
+    narrow_texts(table);
     for (size_t i = 0; i < columns; i++)
         two_lines |= qplot_is_shown(&table->layouts[i]) && *headings[i].text;
     qplot_emphasise(table->out, QPLOT_BOLD);
@@ -124,6 +153,8 @@ void qplot_print_aligned(struct qplot_table *table)
         for (size_t cell = i; cell < table->cell_count; cell += columns)
             widen(&table->layouts[i], qplot_cell_text(&table->cells[cell]));
     }
+    table->screen = qplot_screen_columns(table->out);
+    drop_spare_columns(table);
     for (size_t first = 0; first < columns;) {
         fputs(first ? "\n" : "", table->out);
         first = choose_part(table, first);

@@ -10,7 +10,7 @@ struct qplot_cell {
 
 struct qplot_layout {
     struct qplot_column column;
-    bool known, is_text;
+    bool known, is_text, spare;
     bool deferred; /* not in the part being printed */
     size_t width;
 };
@@ -24,6 +24,7 @@ struct qplot_table {
     struct qplot_cell *cells;  /* kept only for people */
     size_t cell_count;
     bool row_started;
+    size_t screen; /* its width */
 };
 
 static inline bool qplot_is_shown(const struct qplot_layout *layout)

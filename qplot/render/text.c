@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 #include <wchar.h>
 
@@ -95,6 +96,18 @@ char *qplot_printable(const char *text, size_t columns)
     return cut;
 }
 
+size_t qplot_screen_columns(FILE *out)
+{
+    const long least = 40, most = 1000;
+    const char *given = getenv("COLUMNS");
+    long columns = given ? strtol(given, NULL, 10) : 0;
+    struct winsize size;
+
+    if (columns <= 0)
+        columns = ioctl(fileno(out), TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : QPLOT_COLUMNS;
+    return columns < least ? least : columns > most ? most : columns;
+}
+
 const char *qplot_line_end(const char *text, size_t columns)
 {
     const char *end = skip_columns(text, columns < 2 ? 2 : columns);
@@ -106,9 +119,10 @@ const char *qplot_line_end(const char *text, size_t columns)
 void qplot_print_wrapped(FILE *out, const char *lead, const char *text, size_t columns)
 {
     char *printable = spell_out(text);
-    size_t indent = qplot_text_width(lead);
+    size_t indent = qplot_text_width(lead), screen = qplot_screen_columns(out);
     const char *line = printable;
 
+    columns = columns < screen ? columns : screen;
     do {
         const char *end = qplot_line_end(line, columns > indent ? columns - indent : 0);
         fprintf(out, "%*s%.*s\n", line == printable ? 0 : (int)indent, line == printable ? lead : "",
