@@ -8,13 +8,59 @@
 #include "qplot/loops/text.h"
 #include "qplot/support/memory.h"
 
+/* The first line in `scope` of a loop's work, if most of that is done there. */
+static struct qplot_place work_within(const struct qplot_subject *subject, int source_loop, size_t scope)
+{
+    struct qplot_place first = {0};
+    double inside = 0, all = 0;
+    for (size_t i = 0; i < subject->function.instruction_count; i++) {
+        const struct qplot_instruction *instruction = &subject->function.instructions[i];
+        if (subject->source_loops.of_instruction[i] != source_loop || !instruction->works)
+            continue;
+        struct qplot_place place = qplot_place_within(&subject->places, subject->places.of[i], scope);
+        all += instruction->executions;
+        inside += place.file ? instruction->executions : 0;
+        if (place.file && (!first.file || place.line < first.line))
+            first = place;
+    }
+    return 2 * inside > all ? first : (struct qplot_place){0};
+}
+
+/* Whether `body` is a lambda or a functor that other code has handed to the loop at `driver`. */
+static bool is_handed_to(const struct qplot_places *places, struct qplot_place body,
+                         struct qplot_place driver)
+{
+    const char *name = places->scopes[body.scope].function, *drivers = places->scopes[driver.scope].function;
+    int length = qplot_named_length(name);
+
+    if (qplot_in_system_header(body) || qplot_in_system_header(driver))
+        return !qplot_in_system_header(body);
+    if (qplot_is_lambda(name))
+        return length != qplot_named_length(drivers) || strncmp(name, drivers, length) != 0;
+    return strstr(name, "operator()") && !strstr(drivers, "operator()") &&
+           strcmp(body.file, driver.file) != 0 && strchr(drivers, '<');
+}
+
 struct qplot_place qplot_shown_place(const struct qplot_subject *subject, int source_loop)
 {
     const struct qplot_places *places = &subject->places;
     struct qplot_place place = subject->source_loops.items[source_loop].place, shown = place;
     while (qplot_in_system_header(shown) && shown.scope)
         shown = places->scopes[shown.scope].place;
-    return shown.file && !qplot_in_system_header(shown) ? shown : place;
+    shown = shown.file && !qplot_in_system_header(shown) ? shown : place;
+
+    for (size_t scope = shown.scope + 1; source_loop && shown.file && scope < places->scope_count; scope++) {
+        const struct qplot_scope *callee = &places->scopes[scope];
+        bool may_be_body = qplot_in_system_header(shown) || qplot_is_lambda(callee->function) ||
+                           strstr(callee->function, "operator()");
+        if (!may_be_body || qplot_common_scope(places, scope, shown.scope) != shown.scope)
+            continue;
+        struct qplot_place body = work_within(subject, source_loop, scope);
+        if (body.file && is_handed_to(places, body, shown))
+            return qplot_same_file(callee->definition, body) && callee->definition.line ? callee->definition
+                                                                                        : body;
+    }
+    return shown;
 }
 
 /* Without debug information: "dgemm_kernel+0x1a40 (libopenblas.so.0)", or "liblzma.so.5+0x17c20". */
@@ -37,7 +83,8 @@ char *qplot_source_loop_name(const struct qplot_subject *subject, int source_loo
     struct qplot_place place = qplot_shown_place(subject, source_loop);
     if (!place.file)
         return name_by_symbol(subject, item->address, suffix);
-    return qplot_format("%s%s (%s:%d)", subject->places.scopes[place.scope].function, suffix,
+    const char *function = subject->places.scopes[place.scope].function;
+    return qplot_format("%.*s%s (%s:%d)", qplot_named_length(function), function, suffix,
                         basename(place.file), place.line);
 }
 
@@ -113,8 +160,16 @@ void qplot_describe_spot(struct qplot_hot_spot *spot, const struct qplot_survey 
     qplot_quality_assess(
         &quality, execution, in_row, &survey->core, &spot->total,
         survey->timed_here && survey->regions[spot->region].same_work ? seconds * survey->rates.core : NAN);
-    struct qplot_listing listing = {
-        &quality, execution, subject->symbols, &subject->places, subject->object->path, place, seconds};
+    const struct qplot_source_loop *item = &subject->source_loops.items[source_loop];
+    struct qplot_listing listing = {&quality,
+                                    execution,
+                                    subject->symbols,
+                                    &subject->places,
+                                    subject->object->path,
+                                    place,
+                                    seconds,
+                                    item->first_line,
+                                    qplot_same_line(place, item->place) ? item->last_line : 0};
     if (quality.main) {
         spot->details = qplot_checked(details_of(&listing, subject, source_loop, spot->total.samples));
         spot->entry = qplot_spot_of_loop_row(survey, spot, subject, source_loop, &quality);

@@ -2,18 +2,17 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
-#include <sys/stat.h>
 
-#include "base/files.h"
 #include "qplot/loops/quality.h"
+#include "qplot/loops/sources.h"
 #include "qplot/loops/text.h"
 #include "qplot/support/memory.h"
 #include "qplot/support/quantity.h"
 
 enum {
-    MAX_SOURCE_BYTES = 64 << 20,
     MAX_LINE_BYTES = 200,
-    MAX_EXCERPT_LINES = 120,
+    MAX_EXCERPT_LINES = 2000,
+    MAX_LEAD_LINES = 4,
     MAX_EXCERPTS = 4,
     CONTEXT_LINES = 1,
     MAX_BODY_INSTRUCTIONS = 3000,
@@ -39,6 +38,7 @@ static void add_heading(json_t *list, char *text)
 struct excerpt {
     struct qplot_place first;
     int line_count;
+    int lead; /* the lines of directives and comments to show above them */
     bool ran[MAX_EXCERPT_LINES];
     double seconds[MAX_EXCERPT_LINES];
     double instructions;
@@ -62,33 +62,21 @@ static void fill_excerpt(struct excerpt *excerpt, const struct qplot_listing *li
     }
 }
 
-/* The file's text, or NULL. Says in `list` where it is, and what is wrong with it. */
-static char *read_source(json_t *list, const struct qplot_listing *listing, const char *file)
-{
-    const char *directory = listing->places->directory;
-    char *path =
-        *file == '/' || !directory ? qplot_format("%s", file) : qplot_format("%s/%s", directory, file);
-    char *text = NULL;
-    struct stat source, object;
-    const char *remark = "";
-    if (stat(path, &source) != 0 || !S_ISREG(source.st_mode) ||
-        qprof_read_file(path, MAX_SOURCE_BYTES, &text, NULL))
-        remark = " cannot be read; put the source there to see it";
-    else if (stat(listing->object_path, &object) == 0 && source.st_mtime > object.st_mtime)
-        remark = " has changed since it was compiled, so these may be the wrong lines";
-    add_heading(list, qplot_format("%s%s", path, remark));
-    free(path);
-    return text;
-}
-
 static void add_excerpt(json_t *list, const struct qplot_listing *listing, const struct excerpt *excerpt)
 {
-    char *text = read_source(list, listing, excerpt->first.file);
-    const char *at = text ? text : "";
+    const struct qplot_source *source =
+        qplot_source_of(listing->places, excerpt->first.file, listing->object_path);
+    const char *at = source->text ? source->text : "";
+
+    add_heading(list, qplot_format("%s%s", source->path,
+                                   !source->text ? " cannot be read; put the source there to see it"
+                                   : source->stale
+                                       ? " has changed since it was compiled, so these may be the wrong lines"
+                                       : ""));
     for (int number = 1; *at && number < excerpt->first.line + excerpt->line_count + CONTEXT_LINES;
          number++) {
         int line = number - excerpt->first.line, length = strcspn(at, "\r\n");
-        if (line >= -CONTEXT_LINES)
+        if (line >= -CONTEXT_LINES || line >= -excerpt->lead)
             add_line(list, qplot_format("%d", number),
                      qplot_format("%.*s", length < MAX_LINE_BYTES ? length : MAX_LINE_BYTES, at), NULL, NAN,
                      line >= 0 && line < excerpt->line_count && excerpt->ran[line]
@@ -97,7 +85,6 @@ static void add_excerpt(json_t *list, const struct qplot_listing *listing, const
         at = strchrnul(at, '\n');
         at += *at == '\n';
     }
-    free(text);
 }
 
 /* The first line that the row has in an inlined function, unless that is one of the system's. */
@@ -120,6 +107,10 @@ json_t *qplot_list_source(const struct qplot_listing *listing)
     if (!listing->statement.file)
         return list;
     struct excerpt excerpt = {.first = listing->statement, .line_count = 1};
+    if (listing->last_line) {
+        excerpt.lead = (int)fmin(listing->statement.line - listing->first_line, MAX_LEAD_LINES);
+        excerpt.line_count = (int)fmin(listing->last_line - listing->statement.line + 1, MAX_EXCERPT_LINES);
+    }
     fill_excerpt(&excerpt, listing);
     add_excerpt(list, listing, &excerpt);
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "qplot/support/memory.h"
 
 enum {
@@ -35,12 +36,50 @@ static Dwarf_Word number_attribute(Dwarf_Die *die, int name)
     return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &value) == 0 ? value : 0;
 }
 
+/* The entry that declares a function, which is the one inside its class or its host. */
+static Dwarf_Die declaration_of(Dwarf_Die die)
+{
+    Dwarf_Attribute attribute;
+    for (int step = 0; step < MAX_NESTING && (dwarf_attr(&die, DW_AT_abstract_origin, &attribute) ||
+                                              dwarf_attr(&die, DW_AT_specification, &attribute));
+         step++)
+        dwarf_formref_die(&attribute, &die);
+    return die;
+}
+
+/* Go down from the unit to the entry that holds `target`, until one has `tag`. Returns false if none has.
+ * dwarf_getscopes_die would visit every entry on the way. */
+static bool find_holder(Dwarf_Die *target, int tag, Dwarf_Die *holder)
+{
+    Dwarf_Off offset = dwarf_dieoffset(target);
+    Dwarf_Die next;
+    if (!dwarf_diecu(target, holder, NULL, NULL))
+        return false;
+    while (dwarf_tag(holder) != tag && dwarf_child(holder, holder) == 0) {
+        while (dwarf_siblingof(holder, &next) == 0 && dwarf_dieoffset(&next) <= offset)
+            *holder = next;
+        if (dwarf_dieoffset(holder) >= offset)
+            return false;
+    }
+    return dwarf_tag(holder) == tag;
+}
+
+/* GCC gives no linkage name to a lambda or to the body of an OpenMP region, but puts it in its host's entry.
+ */
 static char *function_name(Dwarf_Die *die)
 {
     const char *linkage = text_attribute(die, DW_AT_linkage_name), *name = text_attribute(die, DW_AT_name);
+    bool outlined = name && strstr(name, "._omp_fn."), call = name && strncmp(name, "operator()", 10) == 0;
+    Dwarf_Die declaration = declaration_of(*die), host;
+
     if (linkage && (!name || strncmp(linkage, "_Z", 2) == 0 || strstr(linkage, "_MOD_")))
         return qplot_readable_name(linkage);
-    return qplot_readable_name(name ? name : "?");
+    if (!(outlined || call) || !find_holder(&declaration, DW_TAG_subprogram, &host))
+        return qplot_readable_name(name ? name : "?");
+    char *hosts = function_name(&host);
+    char *own = qplot_format("%.*s%s", qplot_named_length(hosts), hosts, call ? QPLOT_LAMBDA : "");
+    free(hosts);
+    return own;
 }
 
 /* Not dwarf_decl_file: that rejects file 0, which DWARF 5 uses, and aborts on split units. */
@@ -77,7 +116,8 @@ static size_t add_scope(struct qplot_places *places, Dwarf_Die *die, struct qplo
     }
     unsigned depth = places->scope_count ? places->scopes[place.scope].depth + 1 : 0;
     places->scopes = qplot_grow(places->scopes, places->scope_count, sizeof *places->scopes);
-    places->scopes[places->scope_count] = (struct qplot_scope){function, place, depth};
+    places->scopes[places->scope_count] = (struct qplot_scope){function, place, depth, definition_of(die)};
+    places->scopes[places->scope_count].definition.scope = places->scope_count;
     return places->scope_count++;
 }
 
@@ -163,7 +203,7 @@ static void rename_outlined(struct search *search, Dwarf_Die *unit)
     }
 }
 
-/* GCC gives a lambda or a local class's method no linkage name, but its symbol says where it belongs. */
+/* GCC gives a local class's method no linkage name, but its symbol says where it belongs. */
 static void prefer_qualified_symbol(struct search *search)
 {
     uint64_t start;
@@ -255,7 +295,11 @@ bool qplot_same_line(struct qplot_place one, struct qplot_place other)
 
 bool qplot_in_system_header(struct qplot_place place)
 {
-    return place.file && (strncmp(place.file, "/usr/include/", strlen("/usr/include/")) == 0 ||
-                          strstr(place.file, "/include/c++/") || strstr(place.file, "/lib/gcc/") ||
-                          strstr(place.file, "/lib/clang/"));
+    static const char *const folders[] = {"/usr/include/", "/include/c++/", "/lib/gcc/",
+                                          "/lib/clang/",   "/rustc/",       "/.cargo/registry/",
+                                          "/rust/deps/",   "/lib/rustlib/"};
+    for (size_t i = 0; place.file && i < QPROF_COUNT_OF(folders); i++)
+        if (strstr(place.file, folders[i]))
+            return true;
+    return false;
 }

@@ -16,6 +16,7 @@ struct qplot_scope {
     char *function;
     struct qplot_place place; /* of the call; for scope 0, of the function's definition */
     unsigned depth;
+    struct qplot_place definition; /* GCC gives a lambda none */
 };
 
 struct qplot_places {
@@ -42,5 +43,5 @@ size_t qplot_common_scope(const struct qplot_places *places, size_t one, size_t 
 bool qplot_same_file(struct qplot_place one, struct qplot_place other);
 bool qplot_same_line(struct qplot_place one, struct qplot_place other);
 
-/* Whether it is in the C or C++ library's headers or the compiler's, which a user will not edit. */
+/* Whether it is in a language's library or the compiler's headers, which a user will not edit. */
 bool qplot_in_system_header(struct qplot_place place);

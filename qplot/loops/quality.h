@@ -48,6 +48,7 @@ struct qplot_listing {
     const char *object_path;
     struct qplot_place statement; /* where the row's loop or function starts */
     double seconds;               /* of all the row's samples; NAN if they are too few to share out */
+    int first_line, last_line;    /* as in struct qplot_source_loop */
 };
 
 json_t *qplot_list_source(const struct qplot_listing *listing);

@@ -193,7 +193,7 @@ static bool shares_work_with(const struct finder *finder, int loop, int other, s
     return 2 * shared > results;
 }
 
-static bool encloses(const struct qplot_source_loops *source_loops, int outer, int inner)
+bool qplot_source_loop_encloses(const struct qplot_source_loops *source_loops, int outer, int inner)
 {
     while (inner > outer)
         inner = source_loops->items[inner].parent;
@@ -210,7 +210,7 @@ static int other_version(const struct finder *finder, int loop, struct qplot_pla
         /* With another loop between them they are two, though an OpenMP loop may have the inner one's line.
          */
         if (source_loops->of_loop[other] != around &&
-            encloses(source_loops, source_loops->of_loop[other], around))
+            qplot_source_loop_encloses(source_loops, source_loops->of_loop[other], around))
             continue;
         struct qplot_place known = source_loops->items[source_loops->of_loop[other]].place;
         if (qplot_same_line(known, place) ||
@@ -257,7 +257,7 @@ static void adopt_peeled_code(struct finder *finder, int loop, int source_loop)
     struct qplot_place statement = source_loops->items[source_loop].place;
     for (size_t i = 0; i < finder->function->instruction_count && statement.file; i++) {
         if (source_loops->of_instruction[i] == source_loop ||
-            !encloses(source_loops, source_loops->of_instruction[i], source_loop))
+            !qplot_source_loop_encloses(source_loops, source_loops->of_instruction[i], source_loop))
             continue;
         struct qplot_place place = qplot_place_within(finder->places, finder->places->of[i], statement.scope);
         if (qplot_same_file(place, statement) &&

@@ -1,5 +1,6 @@
 #include "qplot/loops/subject.h"
 
+#include "qplot/loops/sources.h"
 #include "qplot/support/memory.h"
 
 struct qplot_subjects qplot_subjects_of(const struct qplot_recording *recording)
@@ -76,6 +77,7 @@ void qplot_subject_open(struct qplot_subject *subject)
     qplot_places_find(&subject->places, subject->symbols, addresses, function->instruction_count);
     free(addresses);
     qplot_source_loops_find(&subject->source_loops, function, &subject->graph, &subject->places);
+    qplot_align_with_source(&subject->source_loops, &subject->places, subject->object->path);
 }
 
 static void close_subject(struct qplot_subject *subject)

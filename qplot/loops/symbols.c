@@ -6,13 +6,6 @@
 
 #include "qplot/support/memory.h"
 
-enum {
-    LONGEST_PLAIN_NAME = 60, /* past this, template arguments hide more than they tell */
-};
-
-/* From the C++ ABI, whose header is not for C. */
-char *__cxa_demangle(const char *mangled, char *buffer, size_t *length, int *status);
-
 static void add_start(struct qplot_symbols *symbols, struct qplot_function_start start)
 {
     symbols->starts = qplot_grow(symbols->starts, symbols->start_count, sizeof *symbols->starts);
@@ -218,69 +211,4 @@ char *qplot_imported_name(const struct qplot_symbols *symbols, uint64_t slot)
             return qplot_readable_name(name);
     }
     return NULL;
-}
-
-/* The length of "operator<<" or the like at `text`, whose brackets are no brackets; or 0. */
-static size_t operator_length(const char *text)
-{
-    const size_t word = strlen("operator");
-    if (strncmp(text, "operator", word) != 0)
-        return 0;
-    if (strncmp(text + word, "()", 2) == 0)
-        return word + 2;
-    size_t signs = strspn(text + word, "<>=-");
-    return word + signs + (text[word + signs] == ' ');
-}
-
-/* Keep the qualified name of a demangled function, in place. */
-static void shorten_signature(char *text, bool keep_template_arguments)
-{
-    static const char anonymous[] = "(anonymous namespace)::";
-    char *out = text;
-    int angles = 0, parentheses = 0;
-    for (const char *in = text; *in;) {
-        size_t length = operator_length(in) ? operator_length(in) : 1;
-        if (strncmp(in, anonymous, strlen(anonymous)) == 0) {
-            in += strlen(anonymous);
-            continue;
-        }
-        if (*in == ' ' && !angles && !parentheses) {
-            bool qualifier = in > text && (in[-1] == ')' || strncmp(in, " &", 2) == 0);
-            in += qualifier ? strspn(in, " &constvlaie") : 1;
-            out = qualifier ? out : text; /* what came before was the return type */
-            continue;
-        }
-        angles -= *in == '>' && angles;
-        parentheses += *in == '(';
-        if (!parentheses && (keep_template_arguments || !angles)) {
-            memmove(out, in, length);
-            out += length;
-        }
-        angles += *in == '<';
-        parentheses -= *in == ')' && parentheses;
-        in += length;
-    }
-    *out = '\0';
-}
-
-char *qplot_readable_name(const char *symbol)
-{
-    char *name = qplot_format("%s", symbol);
-    if (*name)
-        name[1 + strcspn(name + 1, ".@")] = '\0';
-
-    char *readable = strncmp(name, "_Z", 2) == 0 ? __cxa_demangle(name, NULL, NULL, NULL) : NULL;
-    const char *module_end = strncmp(name, "__", 2) == 0 ? strstr(name + 2, "_MOD_") : NULL;
-    if (readable) {
-        shorten_signature(readable, true);
-        if (strlen(readable) > LONGEST_PLAIN_NAME)
-            shorten_signature(readable, false);
-    } else if (module_end) {
-        readable =
-            qplot_format("%.*s::%s", (int)(module_end - name - 2), name + 2, module_end + strlen("_MOD_"));
-    } else {
-        return name;
-    }
-    free(name);
-    return readable;
 }

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "qplot/loops/demangle.h"
+
 struct qplot_function_start {
     uint64_t address;
     const char *symbol; /* NULL if only the unwind table, which stripping leaves, tells of it */
@@ -39,10 +41,6 @@ char *qplot_variable_name(const struct qplot_symbols *symbols, uint64_t address)
 
 /* The same for the function whose address the dynamic linker stores at `slot`. */
 char *qplot_imported_name(const struct qplot_symbols *symbols, uint64_t slot);
-
-/* A linker's name as a programmer wrote it: C++ and Fortran are demangled, and return types, parameters and
- * a compiler's suffixes (.isra.0, ._omp_fn.1) are dropped. The caller frees it. */
-char *qplot_readable_name(const char *symbol);
 
 /* The linker's own name for the function that holds `address`, or NULL. */
 const char *qplot_linker_name(const struct qplot_symbols *symbols, uint64_t address);
