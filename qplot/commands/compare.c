@@ -6,6 +6,8 @@
 #include "qplot/commands/command.h"
 #include "qplot/compare/show.h"
 #include "qplot/import/load.h"
+#include "qplot/present/outputs.h"
+#include "qplot/render/names.h"
 #include "qplot/render/page.h"
 #include "qplot/render/text.h"
 #include "qplot/support/memory.h"
@@ -67,7 +69,7 @@ static int set_up_gate(struct qplot_gate *gate)
 
 static void warn_about(const char *subject, const char *text)
 {
-    char *name = qplot_printable(subject, 60), *printable = qplot_printable(text, 0);
+    char *name = qplot_shorten_name(subject, 80), *printable = qplot_printable(text, 0);
 
     qprof_warn("%s: %s", name, printable);
     free(name);
@@ -140,7 +142,7 @@ static int draw(const struct qplot_comparison *comparison, const struct qplot_ar
     if (status < 0)
         qprof_warn("%s", error.text);
     else if (arguments->format == QPLOT_FORMAT_TABLE)
-        printf("\nPictures: %s/" QPLOT_PAGE_NAME "\n", directory);
+        printf("Pictures: %s/" QPLOT_PAGE_NAME "\n", directory);
     free(beside);
     return status < 0 ? QPLOT_FAILURE : QPLOT_SUCCESS;
 }
@@ -181,12 +183,17 @@ static int apply_gate(const struct qplot_comparison *comparison)
 static int present(const struct qplot_comparison *comparison, const struct qplot_arguments *arguments)
 {
     for (size_t i = 0; i < comparison->run_count && arguments->format == QPLOT_FORMAT_TABLE; i++) {
-        char *line = qplot_introduce_run(comparison, i), *printable = qplot_printable(line, 100);
+        char *line = qplot_introduce_run(comparison, i),
+             *printable = qplot_printable(line, qplot_screen_columns(stdout));
         printf("%s\n%s", printable, i + 1 == comparison->run_count ? "\n" : "");
         free(printable);
         free(line);
     }
     qplot_print_changes(stdout, arguments->format, comparison);
+    for (size_t i = 1; i < comparison->run_count && arguments->format == QPLOT_FORMAT_TABLE; i++) {
+        fputs(i == 1 ? "\n" : "", stdout);
+        qplot_print_lines(stdout, "", qplot_describe_program_change(comparison, i));
+    }
     fflush(stdout);
     int drawn = draw(comparison, arguments);
     fflush(stdout);
@@ -217,7 +224,7 @@ static int run(const struct qplot_arguments *arguments)
     for (size_t i = 0; i < comparison.run_count; i++)
         qprof_report_free(&comparison.runs[i].report);
     free(comparison.runs);
-    free(comparison.changes);
+    qplot_free_changes(comparison.changes, comparison.change_count);
     free(previous);
     return status;
 }
@@ -226,11 +233,13 @@ const struct qplot_command qplot_compare_command = {
     .name = "compare",
     .summary = "show what changed between runs, and fail a CI job on a regression",
     .description =
-        "Matches the reports' regions by name, prints each one's speed-up and its change in flops and in "
-        "traffic at "
-        "each level against the first report, and draws arrows on the roofline. Given one report or none, it "
-        "compares "
-        "that, or report.csv, with the run before.\n\n"
+        "Matches the reports' regions by name, and follows loops across edits by their function, nesting, "
+        "text "
+        "and work. Says whether each, and the whole program, is faster or slower than in the first report, "
+        "or "
+        "within its own noise. Prints the change in flops and in traffic at each level, and draws arrows on "
+        "the "
+        "roofline. Given one report or none, it compares that, or report.csv, with the run before.\n\n"
         "With a threshold, the exit status is 1 if a region regresses by more, if a region or a figure is "
         "missing, or if "
         "the reports differ in cache model or threads. Traced counts repeat even on a noisy machine, and "

@@ -9,7 +9,8 @@
 
 /* More arrows than this cannot be told apart. The table has every region. */
 enum {
-    MOST_REGIONS_DRAWN = 16
+    MOST_REGIONS_DRAWN = 16,
+    MOST_REGIONS_TRIED = 200,
 };
 
 struct studied_run {
@@ -30,15 +31,26 @@ static const struct qplot_codelet *codelet_named(const struct qplot_analysis *an
     return row ? &analysis->codelets[row - analysis->report->rows] : NULL;
 }
 
+/* What a row of the baseline is called in a run; "" if that lacks it. */
+static const char *name_in(const struct qplot_comparison *comparison, size_t run, const char *region)
+{
+    for (const struct qplot_change *change = comparison->changes;
+         run > 0 && change < comparison->changes + comparison->change_count; change++)
+        if (change->run == &comparison->runs[run] && change->before && change->before->region == region)
+            return change->after ? change->after->region : "";
+    return run > 0 ? "" : region;
+}
+
 /* The region's point in each run that counted it, from the last run back. Only the latest is labelled.
  * Returns whether there is an arrow. */
-static bool add_path(struct paths *paths, const struct studied_run *runs, size_t run_count,
-                     const char *region)
+static bool add_path(struct paths *paths, const struct studied_run *runs,
+                     const struct qplot_comparison *comparison, const char *region)
 {
     size_t first = paths->point_count;
 
-    for (size_t run = run_count; run-- > 0;) {
-        const struct qplot_codelet *codelet = codelet_named(&runs[run].analysis, region);
+    for (size_t run = comparison->run_count; run-- > 0;) {
+        const struct qplot_codelet *codelet =
+            codelet_named(&runs[run].analysis, name_in(comparison, run, region));
         bool earlier = paths->point_count > first;
         if (!codelet || isnan(codelet->flops))
             continue;
@@ -64,8 +76,8 @@ static void add_rooflines(struct qplot_gallery *gallery, const struct qplot_comp
     };
     char *caption = qplot_caption(last);
 
-    for (size_t i = 0; i < first->count && regions < MOST_REGIONS_DRAWN; i++)
-        regions += add_path(&paths, runs, count, first->ranked[i]->row->region);
+    for (size_t i = 0; i < first->count && i < MOST_REGIONS_TRIED && regions < MOST_REGIONS_DRAWN; i++)
+        regions += add_path(&paths, runs, comparison, first->ranked[i]->row->region);
     for (int level = QPROF_RAM; level >= 0; level--) {
         if (!first->has_level[level] || !last->has_level[level])
             continue;
@@ -95,6 +107,11 @@ static int write_page(const struct qplot_gallery *gallery, const struct qplot_co
     for (size_t i = 0; i < comparison->run_count; i++) {
         char *line = qplot_introduce_run(comparison, i);
         qplot_html_element(page.out, "p", line);
+        free(line);
+    }
+    for (size_t i = 1; i < comparison->run_count; i++) {
+        char *line = qplot_describe_program_change(comparison, i);
+        qplot_html_element(page.out, "p class=lead", line);
         free(line);
     }
     qplot_html_changes(page.out, comparison);

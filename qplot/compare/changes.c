@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "machine/machine.h"
+#include "qplot/compare/fold.h"
+#include "qplot/compare/match.h"
 #include "qplot/support/memory.h"
 
 static void append(struct qplot_change **changes, size_t *count, struct qplot_change change)
@@ -15,20 +17,38 @@ static void append(struct qplot_change **changes, size_t *count, struct qplot_ch
 size_t qplot_match_regions(const struct qplot_run *baseline, const struct qplot_run *run,
                            struct qplot_change **changes, size_t *count)
 {
-    size_t common = 0;
+    const struct qprof_row **matches = qplot_match_rows(&baseline->report, &run->report);
+    bool *matched = qplot_allocate(run->report.row_count, sizeof *matched);
+    size_t first = *count, common = 0;
 
     for (size_t i = 0; i < baseline->report.row_count; i++) {
-        const struct qprof_row *before = &baseline->report.rows[i];
-        const struct qprof_row *after = qprof_report_find_row(&run->report, before->region);
-        append(changes, count, (struct qplot_change){before->region, baseline, run, before, after});
+        const struct qprof_row *before = &baseline->report.rows[i], *after = matches[i];
+        append(
+            changes, count,
+            (struct qplot_change){(after ? after : before)->region, baseline, run, before, .after = after});
+        if (after)
+            matched[after - run->report.rows] = true;
         common += after != NULL;
     }
     for (size_t i = 0; i < run->report.row_count; i++) {
         const struct qprof_row *after = &run->report.rows[i];
-        if (!qprof_report_find_row(&baseline->report, after->region))
-            append(changes, count, (struct qplot_change){after->region, baseline, run, NULL, after});
+        if (!matched[i])
+            append(changes, count, (struct qplot_change){after->region, baseline, run, .after = after});
     }
+    if (common > 0)
+        *count = first + qplot_fold_loops(*changes + first, *count - first);
+    free(matched);
+    free(matches);
     return common;
+}
+
+void qplot_free_changes(struct qplot_change *changes, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        free(changes[i].sums[0]);
+        free(changes[i].sums[1]);
+    }
+    free(changes);
 }
 
 const char *qplot_repeated_region(const struct qprof_report *report)

@@ -18,15 +18,22 @@ enum qplot_metric {
 
 /* A region in one run or both. It points into their reports. */
 struct qplot_change {
-    const char *region;
+    const char *region; /* its latest name */
     const struct qplot_run *baseline, *run;
     const struct qprof_row *before, *after; /* NULL where the region is absent */
+
+    /* Before and after: how many further loops that side takes in (see fold.h), and then its row, as a copy
+     * with their figures added. */
+    size_t folded[2];
+    struct qprof_row *sums[2];
 };
 
-/* Append the baseline's regions in their order, and then those that only `run` has. The array grows as
- * qplot_grow() describes, and the caller frees it. Returns how many regions both have. */
+/* Append the baseline's regions in their order, and then those that only `run` has. The array starts as NULL.
+ * Returns how many regions both have. */
 size_t qplot_match_regions(const struct qplot_run *baseline, const struct qplot_run *run,
                            struct qplot_change **changes, size_t *count);
+
+void qplot_free_changes(struct qplot_change *changes, size_t count);
 
 /* A name that two rows of the report share, or NULL. */
 const char *qplot_repeated_region(const struct qprof_report *report);

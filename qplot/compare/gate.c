@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "qplot/compare/pace.h"
 #include "qplot/support/memory.h"
 #include "qplot/support/quantity.h"
 
@@ -96,6 +97,10 @@ static enum qplot_verdict judge_metric(const struct qplot_change *change, enum q
     enum qprof_source new_source = qplot_metric_source(change->after, metric);
     const char *name = qplot_metric_name(metric);
 
+    /* A loop has no time when it has few samples, which is a matter of chance or of its being quick. */
+    if (metric == QPLOT_METRIC_SECONDS && change->after->loop && isnan(before) != isnan(after) &&
+        has_times(&change->baseline->report) && has_times(&change->run->report))
+        return QPLOT_VERDICT_OK;
     if (isnan(before) != isnan(after)) {
         qprof_add_note(reasons, "%s is missing from %s", name,
                        (isnan(before) ? change->baseline : change->run)->path);
@@ -107,6 +112,8 @@ static enum qplot_verdict judge_metric(const struct qplot_change *change, enum q
         return QPLOT_VERDICT_INCOMPARABLE;
     }
     if (!(after > before * (1 + threshold + ROUNDING)) || after - before <= noise_in(change->before, metric))
+        return QPLOT_VERDICT_OK;
+    if (metric == QPLOT_METRIC_SECONDS && qplot_is_noise(qplot_pace_of(change)))
         return QPLOT_VERDICT_OK;
     qprof_add_note(reasons, "%s rose from %s to %s (%+.1f%%, over the threshold of %g%%)", name,
                    amount_text(before, metric).text, amount_text(after, metric).text,
@@ -120,6 +127,9 @@ static bool same_workers(const struct qplot_change *change, char **reasons)
 {
     bool same = true;
 
+    /* A loop's threads are those that happened to be sampled; the row around it has the true number. */
+    if (change->after->loop && (change->after->parent || change->run->report.rows[0].whole_run))
+        return true;
     for (enum qprof_figure figure = QPROF_THREADS; figure <= QPROF_RANKS; figure++) {
         double before = change->before->figure[figure], after = change->after->figure[figure];
         if (islessgreater(before, after)) {
@@ -159,7 +169,8 @@ static enum qplot_verdict judge_concern(const struct qplot_gate *gate, const str
         known = true;
         verdict = worse(verdict, judge_metric(change, metric, gate->threshold[concern], reasons));
     }
-    if (known || (concern == QPLOT_CONCERN_TIME && !gate->needs_times))
+    if (known || (concern == QPLOT_CONCERN_TIME &&
+                  (!gate->needs_times || (change->after->loop && has_times(&change->run->report)))))
         return verdict;
     qprof_add_note(reasons, "neither report has its %s, so measure it or leave it out with --only",
                    names[concern]);

@@ -18,6 +18,9 @@ struct qplot_comparison {
 /* "before: PATH, COMMAND" or "after: ...", for the caller to free. */
 char *qplot_introduce_run(const struct qplot_comparison *comparison, size_t index);
 
+/* The whole program's change from the baseline to a later run, as a sentence or "". The caller frees it. */
+char *qplot_describe_program_change(const struct qplot_comparison *comparison, size_t index);
+
 void qplot_print_changes(FILE *out, enum qplot_format format, const struct qplot_comparison *comparison);
 void qplot_html_changes(FILE *out, const struct qplot_comparison *comparison);
 

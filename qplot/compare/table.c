@@ -1,7 +1,9 @@
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/array.h"
+#include "qplot/compare/pace.h"
 #include "qplot/compare/show.h"
 #include "qplot/render/table.h"
 #include "qplot/support/memory.h"
@@ -28,6 +30,7 @@ static const struct qplot_column columns[] = {
     {NULL, "report", QPLOT_NUMBER, true},
     {"seconds_before", "time\nbefore", QPLOT_SECONDS, true},
     {"seconds_after", "time\nafter", QPLOT_SECONDS, true},
+    {NULL, "", QPLOT_NUMBER, true},
     {"speedup", "speed-up", QPLOT_FACTOR, true},
     METRIC_COLUMNS("flops", "flops"),
     METRIC_COLUMNS("l1_bytes", "L1\nbytes"),
@@ -36,24 +39,54 @@ static const struct qplot_column columns[] = {
     METRIC_COLUMNS("l4_bytes", "L4\nbytes"),
     METRIC_COLUMNS("ram_bytes", "RAM\nbytes"),
     {"status", "status", QPLOT_NUMBER, true},
+    {"change", NULL, QPLOT_NUMBER, true},
+    {"noise", NULL, QPLOT_PERCENT, true},
+    {"region_before", NULL, QPLOT_NUMBER, true},
+    {"loops_before", NULL, QPLOT_COUNT, true},
+    {"loops_after", NULL, QPLOT_COUNT, true},
+    {"program_speedup", NULL, QPLOT_FACTOR, true},
+    {"program_change", NULL, QPLOT_NUMBER, true},
 };
 
-static void add_row(struct qplot_table *table, const struct qplot_comparison *comparison,
-                    const struct qplot_change *change, bool for_people)
+static bool is_folded(const struct qplot_change *change)
 {
-    double before = qplot_amount(change->before, QPLOT_METRIC_SECONDS);
-    double after = qplot_amount(change->after, QPLOT_METRIC_SECONDS);
+    return change->folded[0] || change->folded[1];
+}
+
+static void add_details(struct qplot_table *table, const struct qplot_change *change, struct qplot_pace pace,
+                        struct qplot_pace program)
+{
+    qplot_table_text(table, qplot_pace_name(pace));
+    qplot_table_number(table, pace.noise > 0 && !isnan(pace.speedup) ? pace.noise : NAN);
+    qplot_table_text(table, change->before ? change->before->region : NULL);
+    for (int side = 0; side < 2; side++)
+        qplot_table_number(table, is_folded(change) ? 1 + (double)change->folded[side] : NAN);
+    qplot_table_number(table, program.speedup);
+    qplot_table_text(table, qplot_pace_name(program));
+}
+
+static struct qplot_pace program_pace(const struct qplot_comparison *comparison, const struct qplot_run *run)
+{
+    return qplot_program_pace(comparison->runs, run, comparison->changes, comparison->change_count);
+}
+
+static void add_row(struct qplot_table *table, const struct qplot_comparison *comparison,
+                    const struct qplot_change *change, struct qplot_pace program, bool for_people)
+{
+    struct qplot_pace pace = qplot_pace_of(change);
     bool gated = qplot_gate_is_on(&comparison->gate);
     char *reasons = NULL;
     enum qplot_verdict verdict = qplot_gate_judge(&comparison->gate, change, &reasons);
     const char *status = gated || verdict != QPLOT_VERDICT_OK ? qplot_verdict_name(verdict) : NULL;
+    char *name = qplot_format("%s%s", change->region, for_people && is_folded(change) ? " *" : "");
 
-    qplot_table_text(table, change->region);
+    qplot_table_text(table, name);
     qplot_table_text(table, change->run->path);
     qplot_table_text(table, comparison->run_count > 2 ? change->run->path : NULL);
-    qplot_table_marked(table, change->before && change->before->disturbed ? "~" : "", before);
-    qplot_table_marked(table, change->after && change->after->disturbed ? "~" : "", after);
-    qplot_table_number(table, qplot_disturbed_run(change) ? NAN : before / after);
+    qplot_table_marked(table, change->before && change->before->disturbed ? "~" : "", pace.before);
+    qplot_table_marked(table, change->after && change->after->disturbed ? "~" : "", pace.after);
+    qplot_table_text(table, qplot_pace_name(pace));
+    qplot_table_number(table, pace.speedup);
     for (enum qplot_metric metric = QPLOT_METRIC_FLOPS; metric < QPLOT_METRIC_COUNT; metric++) {
         double growth = qplot_growth(change, metric);
         growth = for_people && fabs(growth) < LEAST_CHANGE_SHOWN ? 0 : growth;
@@ -62,15 +95,29 @@ static void add_row(struct qplot_table *table, const struct qplot_comparison *co
         qplot_table_marked(table, growth > 0 ? "+" : "", growth);
     }
     qplot_table_text(table, status);
+    add_details(table, change, pace, program);
+    free(name);
     free(reasons);
 }
 
 static void fill(FILE *out, struct qplot_table *table, const struct qplot_comparison *comparison,
                  bool for_people)
 {
-    for (size_t i = 0; i < comparison->change_count && (!for_people || i < MOST_ROWS_SHOWN); i++)
-        add_row(table, comparison, &comparison->changes[i], for_people);
+    struct qplot_pace program = {0};
+    bool folded = false;
+
+    qplot_table_spare(table, "seconds_before");
+    qplot_table_spare(table, "l3_bytes_change");
+    for (size_t i = 0; i < comparison->change_count && (!for_people || i < MOST_ROWS_SHOWN); i++) {
+        const struct qplot_change *change = &comparison->changes[i];
+        if (i == 0 || change->run != change[-1].run)
+            program = program_pace(comparison, change->run);
+        add_row(table, comparison, change, program, for_people);
+        folded |= is_folded(change);
+    }
     qplot_table_end(table);
+    if (for_people && folded)
+        fputs("* with loops that have their own rows in one report only.\n", out);
     if (for_people && comparison->change_count > MOST_ROWS_SHOWN)
         fprintf(out, "%zu more rows are left out; --format csv has them all.\n",
                 comparison->change_count - MOST_ROWS_SHOWN);
@@ -97,4 +144,43 @@ char *qplot_introduce_run(const struct qplot_comparison *comparison, size_t inde
                         run->report.partial ? " (partial)" : "",
                         preempted ? " (less its time preempted)" : "", command ? ", from " : "",
                         command ? command : "");
+}
+
+static void describe_amounts(FILE *out, const struct qprof_report *before, const struct qprof_report *after,
+                             bool first)
+{
+    for (enum qplot_metric metric = QPLOT_METRIC_FLOPS; metric < QPLOT_METRIC_COUNT; metric++) {
+        double growth = qplot_program_amount(after, metric) / qplot_program_amount(before, metric) - 1;
+        bool flops = metric == QPLOT_METRIC_FLOPS;
+        if (!isfinite(growth) || !(flops || metric == QPLOT_METRIC_BYTES + QPROF_RAM))
+            continue;
+        growth = fabs(growth) < LEAST_CHANGE_SHOWN ? 0 : growth;
+        fprintf(out, "%s%s %s%s", first ? "" : "; ", flops ? "flops" : "RAM bytes", growth > 0 ? "+" : "",
+                QPLOT_SHARE(growth));
+        first = false;
+    }
+}
+
+char *qplot_describe_program_change(const struct qplot_comparison *comparison, size_t index)
+{
+    const struct qplot_run *run = &comparison->runs[index];
+    struct qplot_pace pace = program_pace(comparison, run);
+    const char *name = qplot_pace_name(pace);
+    bool timed = pace.before > 0 && pace.after > 0, several = comparison->run_count > 2;
+    struct qprof_buffer text;
+    FILE *out = qplot_string_begin(&text);
+
+    if (name && strcmp(name, "no change") != 0)
+        fprintf(out, "%s ", QPLOT_TIMES(fmax(pace.speedup, 1 / pace.speedup)));
+    if (timed)
+        fprintf(out, "%s, from %s to %s", name ? name : "too disturbed to judge", QPLOT_DURATION(pace.before),
+                QPLOT_DURATION(pace.after));
+    describe_amounts(out, &comparison->runs[0].report, &run->report, !timed);
+    char *changes = qplot_string_end(&text);
+    if (!*changes)
+        return changes;
+    char *sentence =
+        qplot_format("The whole program%s%s: %s.", several ? " in " : "", several ? run->path : "", changes);
+    free(changes);
+    return sentence;
 }

@@ -1,6 +1,7 @@
 """qplot compare: the changes that it prints, its arrows, and the gate for CI."""
 
 import json
+import random
 
 import support
 from support import parse_rows
@@ -61,6 +62,66 @@ class Compare(support.Case):
         self.compare(BASELINE.replace("haswell", "skylake"), "--output", "mixed")
         self.assertEqual(list(self.dir.glob("mixed/*.gp")), [])
         self.assertIn("not \"speed\"", self.gate("halo", "halo", "--only", "speed", status=2))
+
+    def statuses(self, before, after, *options, status=0):
+        """Each is rows of (name, seconds, flops), found by --loops."""
+        for name, rows in (("a.csv", before), ("b.csv", after)):
+            (self.dir / name).write_text("region,is_loop,iterations,seconds,flops,instructions,ram_bytes\n" + "".join(
+                f"{region},1,1000,{seconds},{flops},{4 * flops},\n" for region, seconds, flops in rows))
+        return parse_rows(self.qplot("compare", "a.csv", "b.csv", "--format", "csv", *options, status=status).stdout)
+
+    def test_loops_keep_their_partners_when_lines_move(self):
+        generator = random.Random(17)
+        for _ in range(5):
+            loops = [(f"f{index % 3}", 10 * index, generator.choice([1, 1, 2, 5]) * 1e8) for index in range(1, 13)]
+            shift = generator.choice([1, 30, 60])  # the last two put a loop on another's old line
+            after = [(f"{name} (a.c:{line + shift})", 1, flops) for name, line, flops in loops]
+            generator.shuffle(after)
+            rows = self.statuses([(f"{name} (a.c:{line})", 1, flops) for name, line, flops in loops], after,
+                                 "--threshold", "1", "--only", "flops")
+            self.assertEqual({name: row["region_before"] for name, row in rows.items()},
+                             {f"{name} (a.c:{line + shift})": f"{name} (a.c:{line})" for name, line, _ in loops})
+
+    def test_a_moved_loop_still_fails_when_it_does_more_and_a_lost_one_is_missing(self):
+        rows = self.statuses([("f (a.c:5)", 1, 1e9), ("g (a.c:9)", 1, 2e9)], [("f (a.c:6)", 3, 3e9), ("h (a.c:9)", 1, 7e9)],
+                             "--threshold", "5", "--only", "flops", status=1)
+        self.assertEqual({name[0]: row["status"] for name, row in rows.items()},
+                         {"f": "regressed", "g": "missing", "h": "new"})
+
+    def test_fused_loops_and_those_on_the_edge_of_being_hot_are_added_up(self):
+        before = [("f (a.c:5)", 1, 1e9), ("f (a.c:9)", 1, 2e9), ("g (a.c:20)", 0.01, 2e7), ("other code", 0.1, 1e8)]
+        after = [("f (a.c:5)", 1, 3e9), ("h (a.c:30)", 0.01, 2.1e7), ("other code", 0.1, 9.9e7)]
+        for one, other, speedup, word in ((before, after, 2, "faster"), (after, before, 0.5, "slower")):
+            rows = self.statuses(one, other, "--threshold", "1", "--only", "flops")
+            fused = next(row for name, row in rows.items() if name.startswith("f "))
+            self.assertEqual((len(rows), float(fused["speedup"]), fused["change"]), (2, speedup, word))
+
+    def test_a_difference_within_the_spread_of_the_calls_is_no_change(self):
+        def compare(least, seconds, status):
+            for name, time in (("a.csv", 1), ("b.csv", seconds)):
+                (self.dir / name).write_text("region,flops,ram_bytes,calls,seconds,cycles_per_iteration_min,"
+                                             "cycles_per_iteration_median\n"
+                                             f"solve,,,50,{time},{least * time},{100 * time}\n")
+            return self.qplot("compare", "a.csv", "b.csv", "--time-threshold", "5", status=status).stdout
+
+        self.assertRegex(compare(80, 1.1, 0), r"solve .* no change(?s:.*)The whole program: no change")
+        self.assertRegex(compare(99, 1.1, 1), r"solve .* slower(?s:.*)The whole program: 1.10x slower, from 1.00 s")
+        self.assertIn("2.0x slower", compare(1, 2, 1))
+        self.assertIn("2.0x faster", compare(80, 0.5, 0))
+
+    @support.needs_tracer
+    def test_loops_are_followed_by_their_text_when_they_swap_places(self):
+        loops = ["for (int i = 0; i < N; i++)\n a[i] = b[i] * 0.5;\n", "for (int k = 0; k < N; k++)\n sum += c[k];\n"]
+        for name, body in (("a", loops), ("b", ["/* a comment */\n", *loops[::-1]])):
+            (self.dir / "app.c").write_text("#define N 4000\ndouble a[N], b[N], c[N], sum;\n"
+                                            "__attribute__((noipa)) void step(void) {\n" + "".join(body) +
+                                            "}\nint main(void) { for (int t = 0; t < 500; t++) step(); }\n")
+            self.execute("cc", "-O1", "-g", "app.c", "-o", name)
+            self.qplot("run", "--loops", "--machine", "haswell", "--report", f"{name}.csv", "--", f"./{name}")
+        rows = parse_rows(self.qplot("compare", "a.csv", "b.csv", "--threshold", "1", "--only", "flops",
+                                     "--format", "csv").stdout)
+        self.assertEqual([rows[f"step (app.c:{line})"]["region_before"] for line in (5, 7)],
+                         ["step (app.c:6)", "step (app.c:4)"])
 
     @support.needs_tracer
     def test_the_recipe_for_ci_passes_a_rerun_and_fails_lost_locality(self):

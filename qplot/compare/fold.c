@@ -1,0 +1,133 @@
+#include "qplot/compare/fold.h"
+
+#include <math.h>
+
+#include "qplot/compare/match.h"
+#include "qplot/support/memory.h"
+
+enum {
+    MAX_LONE_LOOPS = 500 /* with more, the reports are of different programs */
+};
+
+/* Of the run's instructions. Loops are hot from 0.5% of its time, so such a one comes and goes by chance. */
+static const double marginal_share = 0.02;
+
+static const struct qprof_row *lone_loop(const struct qplot_change *change)
+{
+    const struct qprof_row *row = change->before ? change->before : change->after;
+
+    return row && row->loop && !(change->before && change->after) ? row : NULL;
+}
+
+/* Flops outlast fusion and fission, and instructions do not. */
+static enum qprof_figure measure_of(const struct qprof_row *row)
+{
+    return row->figure[QPROF_FLOPS] > 0.01 * fmax(row->figure[QPROF_INSTRUCTIONS], 0) ? QPROF_FLOPS
+           : row->figure[QPROF_INSTRUCTIONS] > 0                                      ? QPROF_INSTRUCTIONS
+                                                                                      : QPROF_L1_BYTES;
+}
+
+static double growth_of(const struct qplot_change *change, enum qprof_figure figure)
+{
+    return (change->after ? change->after->figure[figure] : 0) -
+           (change->before ? change->before->figure[figure] : 0);
+}
+
+static void add_to_side(struct qplot_change *target, bool after, const struct qprof_row *row)
+{
+    const struct qprof_row **side = after ? &target->after : &target->before;
+    struct qprof_row *sum = target->sums[after];
+
+    if (!sum) {
+        sum = target->sums[after] = qplot_allocate(1, sizeof *sum);
+        *sum = **side;
+        *side = sum;
+    }
+    sum->figure[QPROF_INSTRUCTIONS] += row->figure[QPROF_INSTRUCTIONS];
+    for (enum qprof_figure figure = QPROF_FLOPS; figure <= QPROF_RAM_BYTES; figure++)
+        sum->figure[figure] += row->figure[figure];
+    /* A loop with no time had next to no samples. */
+    sum->figure[QPROF_SECONDS] += fmax(row->figure[QPROF_SECONDS], 0);
+    sum->figure[QPROF_PREEMPTED_SECONDS] += fmax(row->figure[QPROF_PREEMPTED_SECONDS], 0);
+    sum->disturbed |= row->disturbed;
+    sum->rate_withheld |= row->rate_withheld;
+    target->folded[after]++;
+}
+
+static void fold(struct qplot_change *target, struct qplot_change *lone)
+{
+    add_to_side(target, lone->after != NULL, lone_loop(lone));
+    lone->before = lone->after = NULL;
+}
+
+static bool may_hold(const struct qplot_change *target, const struct qprof_row *loop)
+{
+    return target->before && target->after && target->after->loop && qplot_same_parent(target->after, loop) &&
+           (qplot_is_other_code(target->after) || qplot_same_function(target->before, loop) ||
+            qplot_same_function(target->after, loop));
+}
+
+/* The change that this loop brings nearest to none, if it accounts for at least half of the loop. */
+static struct qplot_change *best_target(struct qplot_change *changes, size_t count,
+                                        const struct qplot_change *lone)
+{
+    enum qprof_figure figure = measure_of(lone_loop(lone));
+    double own = growth_of(lone, figure), least = INFINITY;
+    struct qplot_change *best = NULL;
+
+    for (struct qplot_change *target = changes; target < changes + count; target++) {
+        double growth = growth_of(target, figure), left = fabs(growth + own);
+        if (left < fabs(growth) - fabs(own) / 2 && left < least && may_hold(target, lone_loop(lone))) {
+            least = left;
+            best = target;
+        }
+    }
+    return best;
+}
+
+/* Loops that came and went at once may cancel in the other code, so that neither explains anything alone. */
+static void fold_marginal(struct qplot_change *changes, size_t count, struct qplot_change *rest, double most)
+{
+    double growth = growth_of(rest, QPROF_INSTRUCTIONS), size = 0;
+
+    for (int doing = 0; doing <= (fabs(growth) < size / 4 || size == 0); doing++) {
+        for (struct qplot_change *lone = changes; lone < changes + count; lone++) {
+            const struct qprof_row *loop = lone_loop(lone);
+            if (!loop || !(loop->figure[QPROF_INSTRUCTIONS] < most) || !may_hold(rest, loop))
+                continue;
+            if (doing) {
+                fold(rest, lone);
+            } else {
+                growth += growth_of(lone, QPROF_INSTRUCTIONS);
+                size += loop->figure[QPROF_INSTRUCTIONS];
+            }
+        }
+    }
+}
+
+size_t qplot_fold_loops(struct qplot_change *changes, size_t count)
+{
+    size_t lone = 0, kept = 0;
+    double instructions = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        lone += lone_loop(&changes[i]) != NULL;
+        if (changes[i].before && changes[i].before->loop)
+            instructions += fmax(changes[i].before->figure[QPROF_INSTRUCTIONS], 0);
+    }
+    if (lone == 0 || lone > MAX_LONE_LOOPS)
+        return count;
+    for (size_t i = 0; i < count; i++) {
+        struct qplot_change *target =
+            lone_loop(&changes[i]) ? best_target(changes, count, &changes[i]) : NULL;
+        if (target)
+            fold(target, &changes[i]);
+    }
+    for (size_t i = 0; i < count; i++)
+        if (changes[i].before && changes[i].after && qplot_is_other_code(changes[i].after))
+            fold_marginal(changes, count, &changes[i], marginal_share * instructions);
+    for (size_t i = 0; i < count; i++)
+        if (changes[i].before || changes[i].after)
+            changes[kept++] = changes[i];
+    return kept;
+}
