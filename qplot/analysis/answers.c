@@ -64,16 +64,26 @@ static double seconds_of(const struct qplot_fitted *fitted, struct qplot_time *t
     return seconds;
 }
 
+static bool is_measured(const struct qplot_placed_estimate *item)
+{
+    return item->estimate.measured_speedup > 0 && item->estimate.suggestion.cure;
+}
+
 /* Where two cures act on one part, the better one counts. */
 static void apply(const struct qplot_fitted *fitted, const struct qplot_placed_estimate *item,
                   struct qplot_time *times)
 {
     const struct qplot_time *before = &fitted->estimates->sites[item->site].time;
     struct qplot_time after = qplot_time_scaled(&item->estimate.after, &fitted->factors[item->site]);
+    bool measured = is_measured(item);
 
+    if (measured) {
+        struct qplot_time left = qplot_time_uniform(1 / item->estimate.measured_speedup);
+        after = qplot_time_scaled(&fitted->times[item->site], &left);
+    }
     for (int part = 0; part < QPLOT_PART_COUNT; part++) {
         double *seconds = &times[item->site].part[part];
-        if (item->estimate.after.part[part] != before->part[part])
+        if (measured || item->estimate.after.part[part] != before->part[part])
             *seconds = *seconds == fitted->times[item->site].part[part] ? after.part[part]
                                                                         : fmin(*seconds, after.part[part]);
     }
@@ -100,7 +110,8 @@ static double saved_by(const struct qplot_fitted *fitted, const struct qplot_pla
 }
 
 /* By how the row's time moves with a little less of it. Such shares add up to the whole, and time that hides
- * behind another part has next to none. */
+ * behind another part has next to none. What a variant was seen to save is the cause's, whatever the model
+ * says. */
 static double share_of(const struct qplot_fitted *fitted, const struct qplot_placed_estimate *item)
 {
     const double little = 1e-3;
@@ -110,7 +121,8 @@ static double share_of(const struct qplot_fitted *fitted, const struct qplot_pla
 
     *seconds -=
         little * fmin(fmax(item->estimate.seconds * fitted->factors[item->site].part[part], 0), *seconds);
-    return (seconds_of(fitted, copy_times(fitted)) - seconds_of(fitted, times)) / little / fitted->seconds;
+    double modelled = (seconds_of(fitted, copy_times(fitted)) - seconds_of(fitted, times)) / little;
+    return fmax(modelled, is_measured(item) ? saved_by(fitted, item) : 0) / fitted->seconds;
 }
 
 /* Estimates of one cause in one part of one site are different cures for the same time. */
@@ -258,6 +270,20 @@ static const char *list_other_spots(const struct qplot_fitted *fitted, const str
     return names;
 }
 
+/* Whether variants measured most of what the cure saves. */
+static bool rests_on_variants(const struct qplot_fitted *fitted, const struct candidate *candidate)
+{
+    const struct qplot_estimates *list = fitted->estimates;
+    struct qplot_time *times = copy_times(fitted);
+
+    for (const struct qplot_placed_estimate *item = list->items; item < list->items + list->count; item++) {
+        if (is_measured(item) && go_together(&candidate->main->estimate, &item->estimate))
+            apply(fitted, item, times);
+    }
+    double saved = seconds_of(fitted, copy_times(fitted)) - seconds_of(fitted, times);
+    return saved > 0 && saved > fitted->seconds * (1 - 1 / candidate->gain) / 2;
+}
+
 static struct qplot_answer answer_of(const struct qplot_fitted *fitted, const struct candidate *candidate)
 {
     const struct qplot_estimate *estimate = &candidate->main->estimate;
@@ -269,6 +295,7 @@ static struct qplot_answer answer_of(const struct qplot_fitted *fitted, const st
         .suggestion = estimate->suggestion,
         .worthwhile = is_worthwhile(candidate),
         .measured = qplot_is_measured(estimate->part),
+        .gain_is_measured = rests_on_variants(fitted, candidate),
         .own_gain = predicted ? candidate->gain : NAN,
         .spot = site->spot && *site->spot->name ? site->spot->name : NULL,
         .other_spots = is_worthwhile(candidate) ? list_other_spots(fitted, candidate) : NULL,
@@ -299,9 +326,11 @@ void qplot_choose_answers(const struct qplot_fitted *fitted, struct qplot_diagno
                            *curable = best_of(candidates, count, true);
     const struct candidate *chosen[QPLOT_MOST_ANSWERS] = {0};
 
-    diagnosis->unknown_share = fitted->unknown_seconds / fitted->seconds;
-    bool unknown = !largest || (!fitted->measured_only && diagnosis->unknown_share >= mostly_unknown &&
-                                !qplot_is_measured(largest->main->estimate.part));
+    struct qplot_time sum = qplot_model_sum(fitted->times, fitted->estimates->site_count);
+    diagnosis->unknown_share = (fitted->unknown_seconds + sum.part[QPLOT_PART_UNEXPLAINED]) / fitted->seconds;
+    bool unknown =
+        !largest || (!fitted->measured_only && diagnosis->unknown_share >= mostly_unknown &&
+                     !qplot_is_measured(largest->main->estimate.part) && !is_measured(largest->main));
     chosen[0] = unknown || leads(curable, largest) ? curable : largest;
     chosen[1] = unknown || !curable    ? NULL
                 : chosen[0] == curable ? second_to(fitted, curable, candidates, count)

@@ -3,6 +3,7 @@
 
 #include "qplot/analysis/estimates.h"
 #include "qplot/analysis/model.h"
+#include "qplot/analysis/what_if.h"
 #include "qplot/support/memory.h"
 
 static const double least_own_share = 0.03; /* under which a region only wraps others */
@@ -109,6 +110,7 @@ static void diagnose(const struct qplot_analysis *analysis, struct qplot_codelet
     diagnosis->modelled = qplot_model_sum(times, estimates.site_count);
     diagnosis->own_seconds = codelet->seconds * (1 - inner->share);
     fit(&fitted, codelet, 1 - inner->share);
+    qplot_fit_to_variants(&fitted);
     qplot_choose_answers(&fitted, diagnosis);
     free(times);
     qplot_estimates_free(&estimates);

@@ -20,6 +20,7 @@ enum qplot_part {
     QPLOT_PART_MISPREDICTION,
     QPLOT_PART_LOCKED,
     QPLOT_PART_COHERENCE,
+    QPLOT_PART_UNEXPLAINED, /* of a loop whose own time was measured */
     QPLOT_PART_COUNT,
 };
 
@@ -39,6 +40,7 @@ struct qplot_answer {
     struct qplot_suggestion suggestion;
     bool worthwhile;         /* it has a cure that is expected to pay, or whose gain cannot be predicted */
     bool measured;           /* its time is, and so may be spread over all of the row's loops */
+    bool gain_is_measured;   /* by variants of its loops */
     double own_gain;         /* of the row's own time, without inner regions */
     const char *spot;        /* the name of the loop to change; NULL for the row as a whole */
     const char *other_spots; /* that need the same cure, as a list; or NULL */
@@ -54,6 +56,14 @@ struct qplot_diagnosis {
     double own_seconds;               /* what it was fitted to; NAN if there is no such time */
     double unknown_share;
 };
+
+/* "measured", "modelled", or NULL with no expected gain. */
+static inline const char *qplot_gain_source(const struct qplot_diagnosis *diagnosis)
+{
+    if (isnan(diagnosis->expected_gain))
+        return NULL;
+    return diagnosis->cured && diagnosis->cured->gain_is_measured ? "measured" : "modelled";
+}
 
 static inline bool qplot_is_settled(const struct qplot_diagnosis *diagnosis)
 {

@@ -214,6 +214,13 @@ static bool skips_nothing(const struct qplot_body *body, const struct history *h
     return used == period;
 }
 
+static void find_update(struct qplot_body *body, const struct history *histories, int store)
+{
+    for (int load = 0; load <= store; load++)
+        if (body->steps[load].loads && histories[load].address[0] == histories[store].address[0])
+            body->steps[load].updates = body->steps[store].updates = true;
+}
+
 void qplot_follow_addresses(struct qplot_body *body)
 {
     struct history *histories = qplot_allocate(body->step_count, sizeof *histories);
@@ -234,5 +241,8 @@ void qplot_follow_addresses(struct qplot_body *body)
     for (int i = 0; i < body->step_count; i++)
         if (body->steps[i].stride && skips_nothing(body, histories, i))
             body->steps[i].pattern = QPLOT_PATTERN_UNIT;
+    for (int i = 0; i < body->step_count; i++)
+        if (body->steps[i].stores && body->steps[i].pattern == QPLOT_PATTERN_UNIT)
+            find_update(body, histories, i);
     free(histories);
 }

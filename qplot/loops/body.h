@@ -31,9 +31,10 @@ struct qplot_step {
 
     /* Set by qplot_follow_addresses(). */
     enum qplot_pattern pattern;
-    int64_t stride;           /* in bytes; 0 if it is held in a register and so unknown */
-    bool uses_data;           /* its result depends on what the loop loads as it goes */
-    bool counts;              /* its result changes by the same amount in each iteration, or not at all */
+    int64_t stride; /* in bytes; 0 if it is held in a register and so unknown */
+    bool updates;   /* it loads or stores contiguous elements that each iteration changes in place */
+    bool uses_data; /* its result depends on what the loop loads as it goes */
+    bool counts;    /* its result changes by the same amount in each iteration, or not at all */
     int forwarder, forwarded; /* the step whose store it loads, or -1; and how many iterations ago that was */
     uint64_t operand;         /* stands for a divide's divisor or a call's first floating-point argument */
     bool fixed_operand, fixed_second_argument; /* they are the same in every iteration */

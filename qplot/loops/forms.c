@@ -28,6 +28,7 @@ enum change {
     DROP_ADDRESSING = 1 << 8, /* that unoptimised code repeats for each access */
     MAKE_CONTIGUOUS = 1 << 9,
     UNROLL_SHORT_LOOPS = 1 << 10,
+    MERGE_UPDATES = 1 << 11,
 };
 
 static const unsigned changes_of[QPLOT_FORM_COUNT] = {
@@ -41,6 +42,7 @@ static const unsigned changes_of[QPLOT_FORM_COUNT] = {
     [QPLOT_FORM_INTERLEAVED] = INTERLEAVE_CHAINS,
     [QPLOT_FORM_FEWER_DIVIDES] = AVOID_DIVIDES,
     [QPLOT_FORM_NO_DIVIDES] = DROP_DIVIDES,
+    [QPLOT_FORM_MERGED] = MERGE_UPDATES,
 };
 
 /* Compilers keep to 256 bits on Intel's cores unless they are told otherwise. */
@@ -190,6 +192,14 @@ static void rewrite_step(struct qplot_step *step, unsigned changes, bool avoidab
         step->executions = 0;
     if (changes & UNROLL_SHORT_LOOPS && step->kind.operation == QPROF_OP_BRANCH && !step->uses_data)
         step->executions = step->taken = 0;
+    bool steps_the_loop = step->kind.operation == QPROF_OP_BRANCH ||
+                          (step->counts && !step->instruction.vector_bytes && !step->access_bytes);
+    if (changes & MERGE_UPDATES && step->updates && step->instruction.flops.lanes) {
+        keep_in_register(step);
+    } else if (changes & MERGE_UPDATES && (step->updates || steps_the_loop)) {
+        step->executions /= CHAINS_AT_ONCE;
+        step->taken /= CHAINS_AT_ONCE;
+    }
     if (changes & DROP_ADDRESSING && step->counts && !step->access_bytes && !step->instruction.flops.lanes)
         step->executions *= kept_addressing;
     if (changes & KEEP_STACK_IN_REGISTERS && step->pattern == QPLOT_PATTERN_STACK &&
@@ -293,10 +303,20 @@ double qplot_likely_cycles(const struct qplot_quality *quality)
     return cycles_with(quality, 0, 0);
 }
 
-static bool applies(enum qplot_form form, const struct qplot_spot *spot, const struct qplot_mix *mix)
+static bool applies(enum qplot_form form, const struct qplot_spot *spot, const struct qplot_quality *quality)
 {
-    return spot->changeable && (form != QPLOT_FORM_OPTIMISED || spot->unoptimised) &&
-           (form != QPLOT_FORM_CONTIGUOUS || mix->pattern[QPLOT_PATTERN_STRIDED] > 0);
+    switch (spot->changeable ? form : QPLOT_FORM_AS_IS) {
+    case QPLOT_FORM_AS_IS:
+        return false;
+    case QPLOT_FORM_OPTIMISED:
+        return spot->unoptimised;
+    case QPLOT_FORM_CONTIGUOUS:
+        return quality->mix.pattern[QPLOT_PATTERN_STRIDED] > 0;
+    case QPLOT_FORM_MERGED:
+        return spot->updated_bytes > 0;
+    default:
+        return true;
+    }
 }
 
 static void describe_chain(struct qplot_spot *spot, const struct qplot_body *body,
@@ -315,6 +335,8 @@ static void describe_step(struct qplot_spot *spot, const struct qplot_body *body
 {
     if (step->instruction.vector_bytes && step->kind.operation != QPROF_OP_NONE)
         spot->has_new_encoding |= !step->kind.old_encoding;
+    if (step->updates && step->stores)
+        spot->updated_bytes += step->executions * step->access_bytes;
     if (is_avoidable(body, step))
         *(step->fixed_operand ? &spot->fixed_divides : &spot->repeated_divides) += step->executions;
     if (!qprof_is_call(step->instruction.flow) || step->executions < body->iterations / 2 ||
@@ -336,19 +358,18 @@ void qplot_describe_forms(struct qplot_spot *spot, const struct qplot_quality *q
     bool unrolls = spot->producer && fnmatch("G@(NU|CC)*", spot->producer, FNM_EXTMATCH) == 0 &&
                    qplot_optimisation_level(spot->producer) < 3;
 
+    for (const struct qplot_body *body = quality->bodies; body < quality->bodies + quality->body_count;
+         body++)
+        for (const struct qplot_step *step = body->steps; step < body->steps + body->step_count; step++)
+            describe_step(spot, body, step, symbols);
     spot->cycles = cycles_with(quality, 0, distance);
     for (int form = QPLOT_FORM_AS_IS + 1; form < QPLOT_FORM_COUNT; form++) {
         unsigned changes = changes_of[form] | (unrolls && changes_of[form] & FUSE ? UNROLL_SHORT_LOOPS : 0);
-        spot->form_cycles[form] =
-            applies(form, spot, &quality->mix) ? cycles_with(quality, changes, distance) : 0;
+        spot->form_cycles[form] = applies(form, spot, quality) ? cycles_with(quality, changes, distance) : 0;
     }
     describe_chain(spot, main, dependency_of(main, quality->core, 0, distance));
     spot->vector_bytes = vector_bytes_of(main);
     spot->usual_vector_bytes = usual_vector_bytes(quality->core);
     spot->widest_vector_bytes = quality->core->vector_bytes;
-    for (const struct qplot_body *body = quality->bodies; body < quality->bodies + quality->body_count;
-         body++)
-        for (const struct qplot_step *step = body->steps; step < body->steps + body->step_count; step++)
-            describe_step(spot, body, step, symbols);
     spot->exponent = fabs(spot->exponent);
 }

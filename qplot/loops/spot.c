@@ -177,6 +177,8 @@ static const struct field fields[] = {
     NUMBER("cycles_interleaved", form_cycles[QPLOT_FORM_INTERLEAVED]),
     NUMBER("cycles_fewer_divides", form_cycles[QPLOT_FORM_FEWER_DIVIDES]),
     NUMBER("cycles_no_divides", form_cycles[QPLOT_FORM_NO_DIVIDES]),
+    NUMBER("cycles_merged", form_cycles[QPLOT_FORM_MERGED]),
+    NUMBER("updated_bytes", updated_bytes),
     NUMBER("callee_cycles", callee_cycles),
     NUMBER("callee_locked", callee_locked),
     FLAG("callees_apart", callees_apart),

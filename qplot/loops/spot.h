@@ -104,6 +104,7 @@ enum qplot_form {
     QPLOT_FORM_INTERLEAVED,   /* four chains of results at once */
     QPLOT_FORM_FEWER_DIVIDES, /* without those whose divisor is fixed or repeated */
     QPLOT_FORM_NO_DIVIDES,    /* nor square roots */
+    QPLOT_FORM_MERGED,        /* four of its runs in one, which load and store what they update once */
     QPLOT_FORM_COUNT,
 };
 
@@ -160,6 +161,7 @@ struct qplot_spot {
 
     bool has_new_encoding; /* so it was built for a CPU with more than the narrowest vectors */
     double fixed_divides, repeated_divides; /* by a value that never changes; by one already divided by */
+    double updated_bytes;                   /* of arrays that it loads, changes and stores in place */
     double fixed_argument_calls;            /* whose first floating-point argument never changes */
     bool fixed_exponent;                    /* the second of some call never does */
     double exponent;                        /* its magnitude; 0 if unknown */

@@ -174,7 +174,7 @@ static void describe_answer(struct sink *sink, const struct qplot_codelet *codel
     text(sink, PAGE, "cure", "cure",
          diagnosis->cured ? qplot_cure_name(diagnosis->cured->suggestion.cure) : NULL);
     number(sink, VERDICT | PAGE, "expected_gain", "expected\ngain", QPLOT_FACTOR, diagnosis->expected_gain);
-    text(sink, 0, "gain_source", NULL, isnan(diagnosis->expected_gain) ? NULL : "modelled");
+    text(sink, 0, "gain_source", NULL, qplot_gain_source(diagnosis));
     number(sink, VERDICT | PAGE, "expected_saved_seconds", "would\nsave", QPLOT_SECONDS,
            codelet->expected_seconds);
     text(sink, 0, "dependence", NULL, qplot_dependence_name(codelet));

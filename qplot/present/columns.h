@@ -35,6 +35,9 @@ void qplot_print_events(FILE *out, const struct qplot_selection *selection, bool
 /* A row for each of one codelet's levels. */
 void qplot_print_levels(FILE *out, const struct qplot_codelet *codelet, bool html);
 
+/* A table for each of its loops whose variants were tried. */
+void qplot_print_variants(FILE *out, const struct qplot_codelet *codelet, bool html);
+
 /* Every column, as one CSV or JSON table. With several selections, a column names each row's report. */
 void qplot_print_for_programs(FILE *out, const struct qplot_selection *selections, size_t count,
                               enum qplot_format format);

@@ -20,7 +20,8 @@ char *qplot_describe_verdict(const struct qplot_codelet *codelet)
         return qplot_format("%s, nothing worth changing", cause);
     if (isnan(diagnosis->expected_gain) || diagnosis->cured->cause != diagnosis->cause)
         return qplot_format("%s", cause);
-    return qplot_format("%s, expected gain %s", cause, QPLOT_TIMES(diagnosis->expected_gain));
+    return qplot_format("%s, expected gain %s%s", cause, QPLOT_TIMES(diagnosis->expected_gain),
+                        diagnosis->cured->gain_is_measured ? " (measured)" : "");
 }
 
 char *qplot_describe_model(const struct qplot_codelet *codelet)

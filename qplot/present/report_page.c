@@ -80,6 +80,7 @@ static void write_card(FILE *out, const struct qplot_codelet *codelet)
     write_lines(out, "p class=dim", qplot_describe_gains(codelet));
     write_lines(out, "p class=dim", qplot_describe_spread(codelet));
     write_lines(out, "p class=dim", qplot_describe_dependence(codelet));
+    qplot_print_variants(out, codelet, true);
     if (codelet->traffic_level != QPLOT_BOUND_UNKNOWN) {
         fputs("<details><summary>Each level</summary>", out);
         qplot_print_levels(out, codelet, true);

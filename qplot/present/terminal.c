@@ -70,6 +70,7 @@ static void print_details(FILE *out, const struct qplot_codelet *codelet)
     if (codelet->loop)
         print_loop_facts(out, codelet->loop);
     qplot_emphasise(out, QPLOT_PLAIN);
+    qplot_print_variants(out, codelet, false);
     qplot_print_levels(out, codelet, false);
 }
 

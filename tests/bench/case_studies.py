@@ -19,6 +19,7 @@ STEPS = {
     "distances": [("array of structures", "structure of arrays")],
     "spline": SPLINE,
     "spline-mixed": SPLINE,
+    "reshape": [("short nest", "unrolled"), ("large body", "split"), ("one plane", "merged")],
     "spmm": [("m = 1", "m = 4"), ("m = 4", "m = 8")],
     "filter": [("lists", "popcount filter")],
     "stencil": [("ver0", "ver1"), ("ver1", "ver2"), ("ver3", "ver4")],

@@ -74,6 +74,15 @@ class CaseStudies(Case):
             self.assert_falls(innermost, merged, "l1_bytes", 2)
             self.assert_near(merged["l3_bytes"], innermost["l3_bytes"], 0.05)
 
+    def test_each_reshaping_is_found(self):
+        self.execute(self.build(SOURCE / "examples" / "cases" / "reshape.c", *FLAGS), 200, env={"QPROF_MACHINE": "haswell"})
+        rows = parse_rows(self.qplot("report.csv", "--format", "csv").stdout)
+        for before, after, cure in (("short nest", "unrolled", "unroll"), ("large body", "split", "distribute"),
+                                    ("one plane", "merged", "unroll_and_jam")):
+            self.assertEqual(rows[before]["cure"], cure)
+            self.assertGreater(float(rows[before]["expected_gain"]), 1.25)
+            self.assertNotEqual(rows[after]["cure"], cure)
+
     def test_sparse_product_needs_several_vectors(self):
         rows = self.study("spmm")
         self.assertEqual(rows["m = 1"]["cause"], "scalar")  # several vectors at once are what fills the lanes

@@ -33,6 +33,7 @@ class Core(support.Case):
             "cube": ("calls", "replace_call"),
             "root": ("calls", "vector_math"),
             "allocations": ("calls", "hoist"),
+            "length": ("calls", "hoist"),
             "atomics": ("atomics", "privatise"),
         })
         self.assertIn("-O3 -march=native", rows["polynomial"]["advice"])

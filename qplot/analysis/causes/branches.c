@@ -1,6 +1,7 @@
 /* Branches that the core cannot predict. */
 #include "machine/costs.h"
 #include "qplot/analysis/causes/misses.h"
+#include "qplot/analysis/what_if.h"
 
 /* Of an iteration whose loads must wait for the last one's choice: a load, a comparison, a selection and a
  * step. */
@@ -126,6 +127,11 @@ static void estimate(const struct qplot_site *site)
     }
     if (cure == QPLOT_CURE_BRANCHLESS)
         make_branch_free(site, found);
+    /* The variant forces a loop's own choices, and runs one side of each. */
+    bool runs_much_more =
+        cure == QPLOT_CURE_BRANCHLESS && (spot->independence.steers_loads || branching->both_ways > 2);
+    if (kind == QPLOT_BRANCH_CHOICE && words != &in_callees && !runs_much_more)
+        found->measured_speedup = qplot_measured_speedup(spot, QPLOT_TRY_NO_MISPREDICT);
 }
 
 const struct qplot_estimator qplot_branches_estimator = {charge, estimate};

@@ -4,6 +4,7 @@
 
 #include "qplot/analysis/causes/flags.h"
 #include "qplot/analysis/causes/misses.h"
+#include "qplot/analysis/what_if.h"
 #include "qplot/loops/spot.h"
 
 /* A limit is the cause if the code would be this much faster without it. */
@@ -128,8 +129,29 @@ static const struct qplot_wording *wording_of(enum limit limit, enum remedy reme
     return &wordings[limit][remedy];
 }
 
+/* What a variant of the loop measured for this form, or NAN. */
+static double measured_speedup(const struct qplot_spot *spot, enum qplot_form form)
+{
+    const double chains_at_once = 4;
+    bool in_registers = spot->chain_of_flops && !spot->chain_through_memory;
+    double unchained = in_registers ? qplot_measured_speedup(spot, QPLOT_TRY_NO_DEPENDENCY) : NAN;
+
+    if (form == QPLOT_FORM_INTERLEAVED)
+        return unchained > chains_at_once ? chains_at_once : unchained;
+    bool all_go = spot->form_cycles[form] <= spot->form_cycles[QPLOT_FORM_NO_DIVIDES];
+    return form == QPLOT_FORM_NO_DIVIDES || (form == QPLOT_FORM_FEWER_DIVIDES && all_go)
+               ? qplot_measured_speedup(spot, QPLOT_TRY_NO_DIVIDE)
+               : NAN;
+}
+
+/* A variant shows a limit that the model misses. One that hides behind memory is still the core's. */
 static bool is_limited(const struct qplot_spot *spot, enum qplot_form freed)
 {
+    double measured = measured_speedup(spot, freed);
+
+    if (measured >= limiting_gain ||
+        (!isnan(measured) && qplot_measured_speedup(spot, QPLOT_TRY_L1) < limiting_gain))
+        return measured >= limiting_gain;
     return spot->form_cycles[freed] > 0 && spot->cycles >= limiting_gain * spot->form_cycles[freed];
 }
 
@@ -229,6 +251,7 @@ static struct qplot_estimate *add(const struct qplot_site *site, enum limit limi
                                                       .other = directive_for(site),
                                                       .gain = NAN});
     estimate->after.part[QPLOT_PART_CORE] += cured_cycles(spot, remedy) * site->cycle_seconds;
+    estimate->measured_speedup = measured_speedup(spot, remedies[remedy].form);
     return estimate;
 }
 
@@ -324,11 +347,14 @@ static enum remedy remedy_for(const struct qplot_spot *spot, enum limit limit)
                                 : NOTHING;
 }
 
-/* Where the limit has a good remedy of its own, another build is a second cure, for what that one leaves. */
+/* Where the limit has a good remedy of its own, another build is a second cure, for what that one leaves. So
+ * are vectors whose gain is modelled, beside a gain that is measured. */
 static void offer_vectors_beside(const struct qplot_site *site, enum limit limit, enum remedy own)
 {
-    double left = cured_cycles(site->spot, own);
-    bool is_second = needs_other_build(site) && site->spot->cycles >= clear_gain * left;
+    double measured = measured_speedup(site->spot, remedies[own].form);
+    double left = isnan(measured) ? cured_cycles(site->spot, own) : site->spot->cycles / measured;
+    bool is_second =
+        (needs_other_build(site) && site->spot->cycles >= clear_gain * left) || measured >= clear_gain;
     struct qplot_estimate *vectors = offer_vectors(site, !is_second                 ? limit
                                                          : site->spot->vector_bytes ? NARROW
                                                                                     : SCALAR);

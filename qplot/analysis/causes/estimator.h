@@ -33,6 +33,8 @@ struct qplot_estimate {
     enum qplot_part part;    /* where most of its time lies */
     double seconds;          /* of that part, which it accounts for */
     struct qplot_time after; /* the site's time once cured: a cure may change any part, for better or worse */
+    double measured_speedup; /* of the spot, by a variant that stands for the cure; if above 0, it replaces
+                                `after` */
     bool is_rough;           /* `after` is good enough to choose a cure by, but not to give as its gain */
 
     /* With QPLOT_CURE_NONE it only names the cause. Its place and language default to the spot's. */

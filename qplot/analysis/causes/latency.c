@@ -101,6 +101,8 @@ static double prefetch_distance(const struct qplot_blame *state, int cache)
     double cycles = (state->spot->cycles + state->spot->callee_cycles) / fmax(state->spot->iterations, 1);
     double iterations = 2 * costs.value[QPROF_COST_L2_LATENCY + cache] * costs.ghz / fmax(cycles, 1);
 
+    if (state->spot->variants.prefetch_distance > 0)
+        return state->spot->variants.prefetch_distance;
     return exp2(ceil(log2(fmin(fmax(iterations, 2), 32))));
 }
 
@@ -117,14 +119,19 @@ static const struct qplot_wording *cure_latency(const struct qplot_blame *state,
         *after = is_long ? time_in_order(state) : time_prefetched(state, side_by_side);
         return is_long ? &long_chain : spot->mix.prefetches > 0 ? &scattered : &short_chains;
     }
+    if (qplot_measured_faster(spot, QPLOT_TRY_PREFETCH)) {
+        *after = state->site->time;
+        return &prefetch;
+    }
     /* An outer loop's misses already overlap its inner loops, so a prefetch only adds instructions. */
     if (spot->obstacle == QPLOT_OBSTACLE_NO_INNER_LOOP) {
         *after = state->site->time;
         return &scattered;
     }
-    /* The first half of a short loop's misses still hold it up. */
+    /* The first half of a short loop's misses still hold it up. Where a prefetch was tried, the model has no
+     * say. */
     *after = time_prefetched(state, is_long ? INFINITY : fmax(each_time / 2, 1));
-    if ((is_long || indexed) && spot->mix.prefetches == 0 &&
+    if ((is_long || indexed) && spot->mix.prefetches == 0 && !spot->variants.tried &&
         stalls_of(after) < 0.7 * stalls_of(&state->site->time))
         return is_long ? &prefetch : &prefetch_all;
     *after = time_in_order(state);

@@ -1,6 +1,7 @@
 /* The families of causes, in the order in which they run. NAME.c defines qplot_NAME_estimator. */
 #ifdef QPLOT_ESTIMATOR
 QPLOT_ESTIMATOR(core)
+QPLOT_ESTIMATOR(unrolling)
 QPLOT_ESTIMATOR(calls)
 QPLOT_ESTIMATOR(atomics)
 QPLOT_ESTIMATOR(memory)

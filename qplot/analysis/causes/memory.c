@@ -1,4 +1,22 @@
 #include "qplot/analysis/causes/memory.h"
+#include "qplot/analysis/what_if.h"
+
+/* The variant that is the cure itself, or QPLOT_TRY_COUNT. */
+static enum qplot_loop_variant variant_for(const struct qplot_spot *spot, enum qplot_cure cure)
+{
+    if (cure == QPLOT_CURE_PREFETCH && !qplot_chases_pointers(spot))
+        return QPLOT_TRY_PREFETCH;
+    return cure == QPLOT_CURE_STREAM       ? QPLOT_TRY_STREAM
+           : cure == QPLOT_CURE_HUGE_PAGES ? QPLOT_TRY_HUGE_PAGES
+                                           : QPLOT_TRY_COUNT;
+}
+
+bool qplot_measured_faster(const struct qplot_spot *spot, enum qplot_loop_variant variant)
+{
+    const double clearly = 1.1;
+
+    return qplot_measured_speedup(spot, variant) >= clearly && spot->variants.of[variant].low > 1;
+}
 
 void qplot_blame(const struct qplot_blame *state, enum qplot_cause cause, const struct qplot_misses *without,
                  struct qplot_time after, const struct qplot_suggestion *suggestion)
@@ -10,10 +28,16 @@ void qplot_blame(const struct qplot_blame *state, enum qplot_cause cause, const 
     /* Of code that is not the user's, only the data can be changed. */
     if (!state->spot->changeable && offer.cure != QPLOT_CURE_HUGE_PAGES && offer.cure != QPLOT_CURE_PAD)
         offer.cure = QPLOT_CURE_NONE;
+    enum qplot_loop_variant variant = variant_for(state->spot, offer.cure);
+    double speedup = variant < QPLOT_TRY_COUNT ? qplot_measured_speedup(state->spot, variant) : NAN;
     for (int part = QPLOT_PART_TRAFFIC; part <= QPLOT_PART_TLB; part++) {
         double seconds = with.part[part] - rest.part[part];
-        if (seconds > 0)
-            qplot_add_estimate(state->site, cause, part, seconds, &offer)->after = after;
+        if (!(seconds > 0) && !(speedup > 1 && part == QPLOT_PART_LATENCY))
+            continue;
+        struct qplot_estimate *estimate =
+            qplot_add_estimate(state->site, cause, part, fmax(seconds, 0), &offer);
+        estimate->after = after;
+        estimate->measured_speedup = speedup;
     }
 }
 

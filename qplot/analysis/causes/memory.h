@@ -20,6 +20,9 @@ struct qplot_blame {
 void qplot_blame(const struct qplot_blame *state, enum qplot_cause cause, const struct qplot_misses *without,
                  struct qplot_time after, const struct qplot_suggestion *suggestion);
 
+/* In three samples of four, and by enough to matter. */
+bool qplot_measured_faster(const struct qplot_spot *spot, enum qplot_loop_variant variant);
+
 /* The cache whose misses of one sort cost most, going by how latency grows. */
 int qplot_costliest_cache(const struct qplot_blame *state, enum qplot_miss_sort sort);
 

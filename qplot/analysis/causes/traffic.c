@@ -101,15 +101,26 @@ static void offer_fusion(const struct qplot_blame *state, const struct qplot_mis
 
 /* They pay only where lines are written whole, and would not have stayed in a cache. In a loop that also
  * reuses data, as a stencil does, they compete with its other misses and can slow it. */
-static void offer_streaming_stores(const struct qplot_blame *state, const struct qplot_misses *none)
+static bool suits_streaming_stores(const struct qplot_blame *state)
 {
     const double *counts = state->spot->counts, *traffic = &counts[QPROF_TRACE_TRAFFIC];
-    double allocated = traffic[QPROF_TRAFFIC_ALLOCATE], share = allocated / traffic[QPROF_TRAFFIC_RAM];
-    struct qplot_misses streamed = state->left;
 
-    if (!(share >= least_allocate) || !qplot_is_about(allocated, counts[QPROF_TRACE_STORE_BYTES]) ||
-        counts[QPROF_TRACE_L1_BYTES] > 2 * traffic[QPROF_TRAFFIC_RAM] || qplot_line_use(state->spot) < 0.9 ||
-        state->spot->callee_cycles > state->spot->cycles ||
+    return qplot_is_about(traffic[QPROF_TRAFFIC_ALLOCATE], counts[QPROF_TRACE_STORE_BYTES]) &&
+           counts[QPROF_TRACE_L1_BYTES] <= 2 * traffic[QPROF_TRAFFIC_RAM] &&
+           qplot_line_use(state->spot) >= 0.9 && state->spot->callee_cycles <= state->spot->cycles &&
+           traffic[QPROF_TRAFFIC_ALLOCATE] >= least_allocate * traffic[QPROF_TRAFFIC_RAM];
+}
+
+static void offer_streaming_stores(const struct qplot_blame *state, const struct qplot_misses *none)
+{
+    const double *traffic = &state->spot->counts[QPROF_TRACE_TRAFFIC];
+    double share = traffic[QPROF_TRAFFIC_ALLOCATE] / traffic[QPROF_TRAFFIC_RAM];
+    struct qplot_misses streamed = state->left;
+    bool pays = state->spot->variants.tried ? qplot_measured_faster(state->spot, QPLOT_TRY_STREAM)
+                                            : suits_streaming_stores(state);
+
+    /* A variant's window does not see what a later loop would have found in the cache. */
+    if (!pays || !(share > 0) ||
         !(qplot_footprint_lines(state->site) * QPROF_LINE_BYTES > qplot_cache_bytes(state->site, QPROF_L3)))
         return;
     for (int level = 0; level < QPROF_CACHE_LEVELS; level++)

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <qprof.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define APART __attribute__((noinline))
 #define MEASURE(name, rounds)                                                                                \
@@ -100,6 +101,13 @@ APART void atomics(int n)
         __atomic_fetch_add(&counts[i], 1, __ATOMIC_RELAXED);
 }
 
+APART void length(int n)
+{
+    char *text = kept;
+    for (size_t i = 0; i < strlen(text); i++)
+        text[i] = (char)('a' + n % 2);
+}
+
 int main(void)
 {
     for (int i = 0; i < N; i++)
@@ -117,5 +125,8 @@ int main(void)
     MEASURE(root, 1000);
     MEASURE(allocations, 1000);
     MEASURE(atomics, 2000);
+    kept = memset(counts, 'a', N);
+    counts[N / sizeof *counts] = 0;
+    MEASURE(length, 200);
     return 0;
 }
