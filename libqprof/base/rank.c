@@ -1,5 +1,7 @@
 #include "base/rank.h"
 
+#include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -121,11 +123,42 @@ static uint64_t job_identity(char *const *envp, const struct launcher *launcher)
     return identity;
 }
 
-/* A batch script and the shell of `salloc` or `srun --pty` also have a SLURM_PROCID. The first has no
- * step, the second a reserved step number beyond QPROF_MAX_RANKS, and the third a single task. */
+/* A batch script and the shell of `salloc` also have a SLURM_PROCID. The first has no step, and the second a
+ * reserved step number beyond QPROF_MAX_RANKS. */
 static bool in_slurm_step(char *const *envp, const struct qprof_rank *rank)
 {
     return rank->size > 1 && (count_in(envp, "SLURM_STEP_ID") >= 0 || count_in(envp, "SLURM_STEPID") >= 0);
+}
+
+/* Steps that are started from a terminal's shell inherit its SLURM_PTY_PORT, but their tasks read pipes. */
+static bool task_is_a_shell(char *const *envp)
+{
+    static const char terminal[] = "/dev/pts/";
+    const char *text = qprof_environment_value(envp, "SLURM_TASK_PID");
+    int task = 0;
+    char input[sizeof terminal - 1];
+
+    /* strtol() needs a locale, which the tracer starts without. */
+    for (; text && *text >= '0' && *text <= '9' && task < INT_MAX / 100; text++)
+        task = 10 * task + (*text - '0');
+    if (task == getpid())
+        return false;
+    int saved_errno = errno;
+    ssize_t length = task > 0 ? readlink(QPROF_PROC("%d/fd/0", task), input, sizeof input) : -1;
+    errno = saved_errno;
+    return length < 0 || (length == sizeof input && memcmp(input, terminal, sizeof input) == 0);
+}
+
+/* The shell of `srun -n 16 --pty bash` is rank 0 of 16, to Slurm and to its PMI, but what is typed there is
+ * not; unless that is a launcher, which counts its ranks on each node itself. */
+static bool typed_at_slurm_shell(char *const *envp, const struct launcher *launcher,
+                                 const struct qprof_rank *rank)
+{
+    static const char *const step_size[MAX_NAMES] = {"SLURM_STEP_NUM_TASKS", "SLURM_NTASKS"};
+
+    return qprof_environment_value(envp, "SLURM_PTY_PORT") && rank->rank == 0 &&
+           rank->size == first_count(envp, step_size, 0) &&
+           first_count(envp, launcher->local_count, 0) == 0 && task_is_a_shell(envp);
 }
 
 bool qprof_rank_detect(char *const *envp, struct qprof_rank *out)
@@ -140,7 +173,8 @@ bool qprof_rank_detect(char *const *envp, struct qprof_rank *out)
             .job = job_identity(envp, launcher),
         };
         if (out->rank >= 0 && (out->size == 0 || out->rank < out->size) &&
-            (!launcher->needs_slurm_step || in_slurm_step(envp, out)))
+            (!launcher->needs_slurm_step || in_slurm_step(envp, out)) &&
+            !typed_at_slurm_shell(envp, launcher, out))
             return true;
     }
     *out = (struct qprof_rank){.size = 1, .local_count = 1};

@@ -1,19 +1,21 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "base/rank.h"
 #include "helpers/reports.h"
 #include "helpers/testing.h"
+
 #include "join/join.h"
 #include "join/pass_file.h"
 #include "qplot/import/load.h"
 #include "report/columns.h"
 #include "report/paths.h"
-
 #define ENVIRONMENT(...) ((char *const[]){__VA_ARGS__, NULL})
 
 static void assert_rank(char *const *environment, int rank, int size, int local_rank, int local_count)
@@ -48,6 +50,44 @@ static void recognises_launchers(void **state)
         ENVIRONMENT("SLURM_PROCID=0", "SLURM_NTASKS=4", "SLURM_STEP_ID=4294967290"), &found));
     assert_false(qprof_rank_detect(ENVIRONMENT("PMI_RANK=4", "PMI_SIZE=4"), &found));
     assert_false(qprof_rank_detect(ENVIRONMENT("PMI_RANK=../x"), &found));
+}
+
+#define SLURM_SHELL "SLURM_PTY_PORT=45418", "SLURM_STEP_ID=0", "SLURM_STEP_NUM_TASKS=16", "SLURM_PROCID=0"
+
+static bool is_rank_under_task_that_reads(int input)
+{
+    char task[64];
+    struct qprof_rank found;
+    int own = dup(STDIN_FILENO);
+
+    dup2(input, STDIN_FILENO);
+    pid_t child = fork();
+    if (child == 0)
+        _exit(pause());
+    dup2(own, STDIN_FILENO);
+    close(own);
+    snprintf(task, sizeof task, "SLURM_TASK_PID=%d", child);
+    bool is_rank = qprof_rank_detect(ENVIRONMENT(SLURM_SHELL, task), &found);
+    kill(child, SIGKILL);
+    waitpid(child, NULL, 0);
+    return is_rank;
+}
+
+static void what_is_typed_at_a_slurm_shell_is_no_rank_unless_it_launches_some(void **state)
+{
+    struct qprof_rank found;
+    int ends[2], terminal = posix_openpt(O_RDWR | O_NOCTTY);
+
+    (void)state;
+    assert_false(qprof_rank_detect(ENVIRONMENT(SLURM_SHELL), &found));
+    assert_false(qprof_rank_detect(ENVIRONMENT(SLURM_SHELL, "PMIX_RANK=0"), &found));
+    assert_rank(
+        ENVIRONMENT(SLURM_SHELL, "PMI_RANK=0", "PMI_SIZE=16", "MPI_LOCALRANKID=0", "MPI_LOCALNRANKS=16"), 0,
+        16, 0, 16);
+    assert_true(qprof_rank_detect(ENVIRONMENT("SLURM_PROCID=3", SLURM_SHELL), &found));
+    assert_true(pipe(ends) == 0 && unlockpt(terminal) == 0);
+    assert_true(is_rank_under_task_that_reads(ends[0]));
+    assert_false(is_rank_under_task_that_reads(open(ptsname(terminal), O_RDWR | O_NOCTTY)));
 }
 
 static struct qprof_report process(const char *region, double started, double seconds, double flops)
@@ -267,6 +307,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(recognises_launchers),
+        cmocka_unit_test(what_is_typed_at_a_slurm_shell_is_no_rank_unless_it_launches_some),
         IN_SCRATCH(wrappers_merge_into_one_row_or_give_way_to_markers),
         IN_SCRATCH(times_add_up_only_where_processes_took_turns),
         IN_SCRATCH(ranks_add_up_but_a_nodes_memory_controllers_count_once),
