@@ -87,6 +87,22 @@ hwloc_obj_type_t qprof_core_type(hwloc_topology_t topology)
     return hwloc_get_nbobjs_by_type(topology, HWLOC_OBJ_CORE) > 0 ? HWLOC_OBJ_CORE : HWLOC_OBJ_PU;
 }
 
+/* With sub-NUMA clustering, the lines of a cluster's memory go only to its own part of the socket's L3. */
+static void keep_clusters_part(hwloc_obj_t core, hwloc_obj_t l3, struct qprof_cache_shape *shape)
+{
+    hwloc_obj_t cluster = core;
+    unsigned parts = 0;
+
+    while (cluster != l3 && !cluster->memory_arity)
+        cluster = cluster->parent;
+    if (cluster == l3)
+        return;
+    for (hwloc_obj_t each = cluster->parent->first_child; each; each = each->next_sibling)
+        parts += each->memory_arity > 0;
+    shape->bytes /= parts;
+    shape->instance = cluster->logical_index;
+}
+
 static void read_core(hwloc_obj_t core, struct qprof_cache_shape caches[QPROF_CACHE_LEVELS])
 {
     for (hwloc_obj_t above = core->parent; above; above = above->parent) {
@@ -99,6 +115,8 @@ static void read_core(hwloc_obj_t core, struct qprof_cache_shape caches[QPROF_CA
                 cache->associativity < 0 ? cache->size / QPROF_LINE_BYTES : (unsigned)cache->associativity,
             .instance = above->logical_index,
         };
+        if (above->type == HWLOC_OBJ_L3CACHE)
+            keep_clusters_part(core, above, &caches[QPROF_L3]);
     }
 }
 

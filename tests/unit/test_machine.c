@@ -57,6 +57,22 @@ static void assert_cache(const struct qprof_machine *machine, unsigned core, enu
     assert_int_equal(cache->instance, expected.instance);
 }
 
+static void a_numa_cluster_has_its_own_part_of_l3(void **state)
+{
+    struct qprof_machine *split =
+        load_synthetic("pack:2 l3:1(size=62914560) group:2 [numa] [numa] l2:3 l1:1 core:1 pu:1");
+    struct qprof_machine *whole =
+        load_synthetic("pack:2 [numa] l3:1(size=62914560) group:2 l2:3 l1:1 core:1 pu:1");
+
+    (void)state;
+    for (unsigned core = 0; core < 12; core++) {
+        assert_cache(split, core, QPROF_L3, (struct qprof_cache_shape){30 * MIB, 16, core / 3});
+        assert_cache(whole, core, QPROF_L3, (struct qprof_cache_shape){60 * MIB, 16, core / 6});
+    }
+    free(split);
+    free(whole);
+}
+
 static void presets_have_their_servers_caches(void **state)
 {
     struct qprof_machine *haswell = load("haswell"), *skylake = load("Skylake"), *knl = load("knl");
@@ -282,6 +298,7 @@ static void the_tightest_control_group_sets_the_allowance(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_numa_cluster_has_its_own_part_of_l3),
         cmocka_unit_test(presets_have_their_servers_caches),
         cmocka_unit_test(a_file_of_format_1_still_opens),
         cmocka_unit_test(files_are_read_as_people_write_them),
