@@ -10,13 +10,11 @@
 #include <sys/auxv.h>
 #include <unwind.h>
 
-#include "base/array.h"
+#include "base/openmp.h"
 
 extern int omp_in_parallel(void) __attribute__((weak));
 
 int (*qprof_omp_in_parallel)(void);
-
-static const char *const openmp_libraries[] = {"libgomp", "libomp.", "libomp-", "libiomp", "libnvomp"};
 
 static int note_openmp_library(struct dl_phdr_info *object, size_t size, void *path)
 {
@@ -29,10 +27,7 @@ static int note_openmp_library(struct dl_phdr_info *object, size_t size, void *p
             return -1;
         searched_loads = object->dlpi_adds;
     }
-    for (size_t i = 0; i < QPROF_COUNT_OF(openmp_libraries); i++)
-        if (strncmp(name, openmp_libraries[i], strlen(openmp_libraries[i])) == 0)
-            return snprintf(path, PATH_MAX, "%s", object->dlpi_name);
-    return 0;
+    return qprof_is_openmp_library(name) ? snprintf(path, PATH_MAX, "%s", object->dlpi_name) : 0;
 }
 
 void qprof_find_openmp(void)

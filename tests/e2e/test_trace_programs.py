@@ -67,6 +67,11 @@ class Tasks(Comparison):
         self.assert_near(self.report()["message"]["l1_bytes"], 2 * 2 * 100000, 0.02)
         self.assertLess(int(self.report()["name"]["l1_bytes"]), 1000)
 
+    def test_crays_openmp_is_a_run_time(self):
+        runtime = compile_program("trace/runtime_copies.c", self.dir / "libcraymp.so.1", "-DRUNTIME", "-shared", "-fPIC", link=[])
+        self.run_both(self.build("trace/runtime_copies.c", runtime, "-Wl,-z,now"))
+        self.assertLess(int(self.report()["name"]["l1_bytes"]), 1000)
+
     def test_markers_are_not_work(self):
         for compiler in ("cc", "clang"):
             row = self.check(self.tasks(compiler), "only_markers")

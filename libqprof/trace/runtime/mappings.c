@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/openmp.h"
 #include "trace/runtime/process.h"
 
 enum {
@@ -16,21 +17,18 @@ static const struct {
     const char *prefix;
     enum qprof_role role;
 } roles[] = {
-    {"libgomp", QPROF_ROLE_RUNTIME},     {"libomp.", QPROF_ROLE_RUNTIME},
-    {"libomp-", QPROF_ROLE_RUNTIME},     {"libiomp5", QPROF_ROLE_RUNTIME},
-    {"libnvomp", QPROF_ROLE_RUNTIME},    {"libmpi.", QPROF_ROLE_RUNTIME},
-    {"libmpi_", QPROF_ROLE_RUNTIME},     {"libmpich", QPROF_ROLE_RUNTIME},
-    {"libmpifort", QPROF_ROLE_RUNTIME},  {"libopen-pal", QPROF_ROLE_RUNTIME},
-    {"libopen-rte", QPROF_ROLE_RUNTIME}, {"libpmix", QPROF_ROLE_RUNTIME},
-    {"mca_", QPROF_ROLE_RUNTIME},        {"libmca_common", QPROF_ROLE_RUNTIME},
-    {"libc.so", QPROF_ROLE_SYSTEM},      {"libc-2.", QPROF_ROLE_SYSTEM},
-    {"ld-linux", QPROF_ROLE_SYSTEM},     {"ld-2.", QPROF_ROLE_SYSTEM},
-    {"libpthread", QPROF_ROLE_SYSTEM},   {"librt", QPROF_ROLE_SYSTEM},
-    {"[vdso]", QPROF_ROLE_SYSTEM},       {"libevent", QPROF_ROLE_SYSTEM},
-    {"libucp", QPROF_ROLE_SYSTEM},       {"libucs", QPROF_ROLE_SYSTEM},
-    {"libuct", QPROF_ROLE_SYSTEM},       {"libfabric", QPROF_ROLE_SYSTEM},
-    {"libpsm", QPROF_ROLE_SYSTEM},       {"libibverbs", QPROF_ROLE_SYSTEM},
-    {"libmlx", QPROF_ROLE_SYSTEM},
+    {"libmpi.", QPROF_ROLE_RUNTIME},       {"libmpi_", QPROF_ROLE_RUNTIME},
+    {"libmpich", QPROF_ROLE_RUNTIME},      {"libmpifort", QPROF_ROLE_RUNTIME},
+    {"libopen-pal", QPROF_ROLE_RUNTIME},   {"libopen-rte", QPROF_ROLE_RUNTIME},
+    {"libpmix", QPROF_ROLE_RUNTIME},       {"mca_", QPROF_ROLE_RUNTIME},
+    {"libmca_common", QPROF_ROLE_RUNTIME}, {"libc.so", QPROF_ROLE_SYSTEM},
+    {"libc-2.", QPROF_ROLE_SYSTEM},        {"ld-linux", QPROF_ROLE_SYSTEM},
+    {"ld-2.", QPROF_ROLE_SYSTEM},          {"libpthread", QPROF_ROLE_SYSTEM},
+    {"librt", QPROF_ROLE_SYSTEM},          {"[vdso]", QPROF_ROLE_SYSTEM},
+    {"libevent", QPROF_ROLE_SYSTEM},       {"libucp", QPROF_ROLE_SYSTEM},
+    {"libucs", QPROF_ROLE_SYSTEM},         {"libuct", QPROF_ROLE_SYSTEM},
+    {"libfabric", QPROF_ROLE_SYSTEM},      {"libpsm", QPROF_ROLE_SYSTEM},
+    {"libibverbs", QPROF_ROLE_SYSTEM},     {"libmlx", QPROF_ROLE_SYSTEM},
 };
 
 /* In order of address. */
@@ -46,6 +44,8 @@ static enum qprof_role role_of(const struct qprof_mapping *mapping, const char *
 {
     if (mapping->start <= qprof_process.markers_address && qprof_process.markers_address < mapping->end)
         return QPROF_ROLE_MARKERS;
+    if (qprof_is_openmp_library(name))
+        return QPROF_ROLE_RUNTIME;
     for (size_t i = 0; i < QPROF_COUNT_OF(roles); i++)
         if (strncmp(name, roles[i].prefix, strlen(roles[i].prefix)) == 0)
             return roles[i].role;
