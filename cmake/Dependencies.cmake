@@ -25,7 +25,7 @@ qprof_find(csv csv.h libcsv-dev LIBRARY csv)
 qprof_find(hwloc hwloc.h libhwloc-dev LIBRARY hwloc)
 qprof_find(jansson jansson.h libjansson-dev LIBRARY jansson)
 qprof_find(uthash uthash.h uthash-dev)
-qprof_find(pfm perfmon/pfmlib.h libpfm4-dev LIBRARY pfm)
+qprof_find(pfm perfmon/pfmlib.h libpfm4-dev LIBRARY pfm OPTIONAL)
 qprof_find(papi papi.h libpapi-dev LIBRARY papi OPTIONAL)
 
 if(QPROF_TRACER AND QPROF_ARCH STREQUAL "x86")

@@ -1,20 +1,16 @@
 #include "counters/access.h"
 
+#include <fcntl.h>
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-#include "base/clock.h"
-#include "base/files.h"
 #include "base/proc.h"
 #include "counters/backend.h"
 
 #define PARANOID "/proc/sys/kernel/perf_event_paranoid"
 
 enum {
-    /* Groups rotate at each timer tick, which is every 10 ms at the slowest. */
-    ROTATION_NANOSECONDS = 12000000,
-
     /* The highest perf_event_paranoid that allows each. */
     PARANOID_FOR_USER_MODE = 2,
     PARANOID_FOR_KERNEL_MODE = 1,
@@ -36,10 +32,11 @@ static void work(void)
 }
 
 /* The kernel checks a new group against an empty PMU, so only a running time shows that it fits beside the
- * NMI watchdog and whatever else is pinned. A thread's events rotate only while it runs, hence the spin. */
-int qprof_try_group(const struct qprof_group *group, uint64_t *patience, uint64_t *words)
+ * NMI watchdog and whatever else is pinned. The trial is pinned too: otherwise it would queue behind the
+ * groups of perf or of a parent process, and wait a timer tick for each. */
+int qprof_try_group(const struct qprof_group *group, uint64_t *words)
 {
-    struct qprof_target target = {QPROF_REACH_SELF, 0};
+    struct qprof_target target = {.reach = QPROF_REACH_SELF, .pinned = true};
     struct qprof_handle *handle;
     if (group->kind == QPROF_EVENT_NODE) {
         target.reach = QPROF_REACH_CPU;
@@ -50,19 +47,10 @@ int qprof_try_group(const struct qprof_group *group, uint64_t *patience, uint64_
     if (status < 0)
         return status;
 
-    uint64_t start = qprof_nanoseconds(CLOCK_THREAD_CPUTIME_ID), waited = 0;
-    for (;;) {
-        work();
-        group->backend->read(handle, words);
-        bool ran = words[QPROF_SLOT_MEMBERS] == group->size && words[QPROF_SLOT_RUNNING] > 0;
-        status = ran ? 0 : QPROF_NEVER_RUNS;
-        if (ran || waited >= *patience)
-            break;
-        waited = qprof_nanoseconds(CLOCK_THREAD_CPUTIME_ID) - start;
-    }
-    *patience -= waited < *patience ? waited : *patience;
+    work();
+    group->backend->read(handle, words);
     group->backend->close(handle);
-    return status;
+    return words[QPROF_SLOT_MEMBERS] == group->size && words[QPROF_SLOT_RUNNING] > 0 ? 0 : QPROF_NEVER_RUNS;
 }
 
 int qprof_try_hardware(void)
@@ -76,21 +64,26 @@ int qprof_try_hardware(void)
                  .exclude_guest = 1},
     };
     const struct qprof_group group = {&qprof_perf_backend, QPROF_EVENT_CORE, {&instructions}, .size = 1};
-    uint64_t words[QPROF_MAX_GROUP_WORDS], patience = 0;
-    int status = qprof_try_group(&group, &patience, words);
-    if (status == QPROF_NEVER_RUNS && !qprof_cores_are_hybrid()) {
-        patience = ROTATION_NANOSECONDS;
-        status = qprof_try_group(&group, &patience, words);
-    }
+    uint64_t words[QPROF_MAX_GROUP_WORDS];
+    int status = qprof_try_group(&group, words);
     return status == 0 && words[QPROF_SLOT_COUNTS] == 0 ? QPROF_NEVER_COUNTS : status;
 }
 
+/* Only the start is read: all of /proc/cpuinfo takes the kernel milliseconds on a large machine. */
 static bool file_holds(const char *path, const char *words)
 {
-    char *text;
-    bool found = qprof_read_file(path, 1 << 22, &text, NULL) == 0 && strstr(text, words);
-    free(text);
-    return found;
+    char text[4096];
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    ssize_t size = read(file, text, sizeof text);
+    close(file);
+    return size > 0 && memmem(text, (size_t)size, words, strlen(words));
+}
+
+bool qprof_under_hypervisor(void)
+{
+    return file_holds("/proc/cpuinfo", " hypervisor");
 }
 
 static long paranoid_needed(const struct qprof_event *event)
@@ -137,7 +130,7 @@ static void explain_absence(const struct qprof_event *event, struct qprof_error 
             event->device);
     else if (event && (event->kind != QPROF_EVENT_CORE || qprof_try_hardware() == 0))
         qprof_fail(why, 0, "this CPU or kernel does not take the event; check its name or code");
-    else if (file_holds("/proc/cpuinfo", " hypervisor"))
+    else if (qprof_under_hypervisor())
         qprof_fail(why, 0,
                    "this virtual machine has no PMU; turn on its virtual PMU (-cpu host in QEMU), or use a "
                    "bare-metal machine");

@@ -15,10 +15,8 @@ enum {
     QPROF_TRIAL_TRIPS = 1000 /* each has a load, a store and a flop of each precision */
 };
 
-/* Open the group, do a little work, read it and close it. Returns 0 if it ran, or why not. `patience` is the
- * time, in nanoseconds, that may still go on waiting for its turn behind other users' events; it is used up.
- */
-int qprof_try_group(const struct qprof_group *group, uint64_t *patience, uint64_t *words);
+/* Open the group, do a little work, read it and close it. Returns 0 if it ran, or why not. */
+int qprof_try_group(const struct qprof_group *group, uint64_t *words);
 
 /* Count a few instructions. Returns 0 if that worked, or the refusal. Loads no library. */
 int qprof_try_hardware(void);
@@ -31,5 +29,7 @@ static inline bool qprof_is_denial(int refusal)
 
 /* The cause and remedy of a refusal of `event`; or of qprof_try_hardware()'s, for NULL. */
 void qprof_explain_refusal(int refusal, const struct qprof_event *event, struct qprof_error *why);
+
+bool qprof_under_hypervisor(void);
 
 extern const char qprof_hybrid_remedy[];

@@ -31,15 +31,17 @@ struct qprof_group {
 };
 
 enum qprof_reach {
-    QPROF_REACH_SELF,    /* the calling thread */
-    QPROF_REACH_THREADS, /* thread `id`, and the threads that it and they go on to create */
-    QPROF_REACH_FAMILY,  /* those, and child processes too */
-    QPROF_REACH_CPU,     /* everything on the socket of CPU `id` */
+    QPROF_REACH_SELF,     /* the calling thread */
+    QPROF_REACH_THREADS,  /* thread `id`, and the threads that it and they go on to create */
+    QPROF_REACH_FAMILY,   /* those, and child processes too */
+    QPROF_REACH_PROGRAMS, /* the child processes alone, each from its exec */
+    QPROF_REACH_CPU,      /* everything on the socket of CPU `id` */
 };
 
 struct qprof_target {
     enum qprof_reach reach;
     int id;
+    bool pinned; /* ahead of the groups that take turns; if it does not fit, its reads fail */
 };
 
 /* An open group. Each back end's own structure starts with this. */
@@ -63,6 +65,12 @@ extern const struct qprof_backend qprof_perf_backend, qprof_papi_backend;
 static inline size_t qprof_group_words(const struct qprof_group *group)
 {
     return QPROF_SLOT_COUNTS + group->size;
+}
+
+/* PAPI's groups hold their counters all the time. */
+static inline bool qprof_group_takes_turns_at_core(const struct qprof_group *group)
+{
+    return group->kind == QPROF_EVENT_CORE && group->backend != &qprof_papi_backend;
 }
 
 static inline bool qprof_group_follows_threads(const struct qprof_group *group)

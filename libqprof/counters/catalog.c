@@ -48,7 +48,7 @@ static int load(const struct qprof_embedded_file *file, struct qprof_table **out
     return access(path, F_OK) == 0 ? parse_file(path, out, error) : parse_built_in(file, out, error);
 }
 
-/* "Skylake-SP", "skylake_sp" and "skylakesp" are one name. */
+/* "Skylake-SP", "skylake_sp" and "skylakesp" are one name. A question mark in `word` is any character. */
 static bool same_name(const char *word, size_t length, const char *name)
 {
     for (const char *end = word + length;; word++, name++) {
@@ -57,7 +57,7 @@ static bool same_name(const char *word, size_t length, const char *name)
         name += strspn(name, "-_ ");
         if (word == end || !*name)
             return word == end && !*name;
-        if (tolower((unsigned char)*word) != tolower((unsigned char)*name))
+        if (*word != '?' && tolower((unsigned char)*word) != tolower((unsigned char)*name))
             return false;
     }
 }
@@ -78,7 +78,7 @@ static const struct qprof_embedded_file *built_in_called(const char *name)
         struct qprof_table *table = NULL;
         bool found = same_name(file->name, strcspn(file->name, "."), name) ||
                      (parse_built_in(file, &table, NULL) == 0 &&
-                      (lists(table->pmus, name) || lists(table->aliases, name)));
+                      (lists(table->cpus, name) || lists(table->pmus, name) || lists(table->aliases, name)));
         qprof_table_free(table);
         if (found)
             return file;
@@ -112,8 +112,21 @@ int qprof_table_find(const char *name, struct qprof_table **out, struct qprof_er
                       names);
 }
 
-int qprof_table_for_pmu(const char *pmu, struct qprof_table **out, struct qprof_error *error)
+struct qprof_cpu_key qprof_cpu_key(struct qprof_cpu_id id)
 {
-    const struct qprof_embedded_file *file = pmu ? built_in_called(pmu) : NULL;
+    struct qprof_cpu_key key;
+    snprintf(key.text, sizeof key.text, "%s-%X-%02X", *id.vendor ? id.vendor : "unknown", id.family,
+             id.model);
+    return key;
+}
+
+int qprof_table_for_cpu(const char *cpu, struct qprof_table **out, struct qprof_error *error)
+{
+    const struct qprof_embedded_file *file = built_in_called(cpu);
     return load(file ? file : built_in_called("generic"), out, error);
+}
+
+bool qprof_table_has_pmu(const struct qprof_table *table, const char *pmu)
+{
+    return lists(table->pmus, pmu);
 }

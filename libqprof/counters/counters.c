@@ -6,6 +6,7 @@
 
 #include "build_parts.h"
 #include "counters/access.h"
+#include "counters/leaps.h"
 #include "counters/node.h"
 #include "counters/plan.h"
 #include "counters/process.h"
@@ -16,6 +17,8 @@ static const char software_events[] = "perf::TASK-CLOCK,perf::PAGE-FAULTS";
 struct qprof_counters {
     struct qprof_plan *plan;
     struct qprof_rationing *rationing; /* of the process's reads; NULL unless all reads are rationed */
+    struct qprof_leaps *leaps;         /* of the process's reads; NULL if the plan has no leaps_word */
+    bool tracer_fills_gaps;
     atomic_flag warned_of_thread;
     struct qprof_process_counters process;
     struct qprof_node_counters node;
@@ -23,6 +26,7 @@ struct qprof_counters {
 
 struct qprof_thread_counters {
     struct qprof_rationing *rationing;
+    struct qprof_leaps *leaps;
     size_t count;
     struct qprof_handles groups[]; /* empty for one that is not counted */
 };
@@ -58,8 +62,44 @@ static void warn_of_problems(const struct qprof_plan *plan)
     }
 }
 
-static struct qprof_counters *open_counters(bool insist, const char *columns)
+/* A hypervisor reprograms the counters at each turn, which can slow the program by tens of percent. Time is
+ * what only this run can give, so where the tracer can supply the rest, no groups take turns. */
+static unsigned flags_for(enum qprof_counting counting)
 {
+    const unsigned one_group = QPROF_PLAN_BESIDE_TRACE | QPROF_PLAN_NO_TURNS;
+    switch (counting) {
+    case QPROF_COUNT_BEFORE_REPLAY:
+        return QPROF_HAVE_TRACER && qprof_under_hypervisor() ? one_group : 0;
+    case QPROF_COUNT_BESIDE_TRACE:
+        return qprof_under_hypervisor() ? one_group : QPROF_PLAN_BESIDE_TRACE;
+    case QPROF_COUNT_CYCLES_ALONE:
+        return QPROF_PLAN_CYCLES_ALONE;
+    case QPROF_COUNT_STEADY_WORK:
+        return QPROF_PLAN_STEADY;
+    default:
+        return 0;
+    }
+}
+
+static struct qprof_counters *counters_for(struct qprof_plan *plan)
+{
+    struct qprof_counters *counters = plan ? calloc(1, sizeof *counters) : NULL;
+    if (counters && plan->leaps_word && !(counters->leaps = qprof_leaps_new(plan))) {
+        free(counters);
+        counters = NULL;
+    }
+    if (counters) {
+        counters->plan = plan;
+    } else {
+        qprof_warn("there is no memory for counters, so nothing is counted");
+        qprof_plan_free(plan);
+    }
+    return counters;
+}
+
+static struct qprof_counters *open_counters(enum qprof_counting counting, const char *columns)
+{
+    bool insist = counting >= QPROF_COUNT_INSISTENTLY;
     int refusal = insist || !qprof_table_is_off() ? qprof_try_hardware() : 0;
     struct qprof_table *table = choose_table(refusal, insist);
     if (!columns || !*columns)
@@ -67,27 +107,25 @@ static struct qprof_counters *open_counters(bool insist, const char *columns)
     if (!table && !columns)
         return NULL;
 
-    struct qprof_plan *plan = qprof_plan_new(table, columns, false);
-    struct qprof_counters *counters = plan ? calloc(1, sizeof *counters) : NULL;
-    if (counters)
-        warn_of_problems(plan);
-    else
-        qprof_warn("there is no memory for counters, so nothing is counted");
-    if (!counters || (plan->group_count == 0 && plan->formula_count == plan->first_column)) {
-        qprof_plan_free(plan);
-        free(counters);
+    struct qprof_plan *plan = qprof_plan_new(table, columns, flags_for(counting));
+    struct qprof_counters *counters = counters_for(plan);
+    if (!counters)
+        return NULL;
+    warn_of_problems(plan);
+    if (plan->group_count == 0 && plan->formula_count == plan->first_column) {
+        qprof_counters_close(counters);
         return NULL;
     }
-    counters->plan = plan;
+    counters->tracer_fills_gaps = QPROF_HAVE_TRACER && counting != QPROF_COUNT_WITHOUT_TRACE;
     if (!insist && !columns)
         counters->rationing = qprof_rationing_new(plan->words);
     return counters;
 }
 
-struct qprof_counters *qprof_counters_open(bool insist, const char *extra_events)
+struct qprof_counters *qprof_counters_open(enum qprof_counting counting, const char *extra_events)
 {
     int saved_errno = errno;
-    struct qprof_counters *counters = open_counters(insist, extra_events);
+    struct qprof_counters *counters = open_counters(counting, extra_events);
     errno = saved_errno;
     return counters;
 }
@@ -101,8 +139,14 @@ void qprof_counters_close(struct qprof_counters *counters)
     qprof_node_close(&counters->node, counters->plan);
     qprof_plan_free(counters->plan);
     free(counters->rationing);
+    free(counters->leaps);
     free(counters);
     errno = saved_errno;
+}
+
+const struct qprof_plan *qprof_counters_plan(const struct qprof_counters *counters)
+{
+    return counters->plan;
 }
 
 size_t qprof_counters_words(const struct qprof_counters *counters)
@@ -116,15 +160,17 @@ struct qprof_thread_counters *qprof_counters_attach(struct qprof_counters *count
     const struct qprof_plan *plan = counters->plan;
     struct qprof_thread_counters *thread =
         calloc(1, sizeof *thread + plan->group_count * sizeof *thread->groups);
-    if (thread && counters->rationing && !(thread->rationing = qprof_rationing_new(plan->words))) {
-        free(thread);
+    if (thread && ((counters->rationing && !(thread->rationing = qprof_rationing_new(plan->words))) ||
+                   (counters->leaps && !(thread->leaps = qprof_leaps_new(plan))))) {
+        qprof_counters_detach(thread);
         thread = NULL;
     }
     for (size_t i = 0; thread && i < plan->group_count; i++, thread->count++) {
         const struct qprof_group *group = &plan->groups[i];
         if (!qprof_group_follows_threads(group))
             continue;
-        int status = qprof_handles_add(&thread->groups[i], group, (struct qprof_target){QPROF_REACH_SELF, 0});
+        int status =
+            qprof_handles_add(&thread->groups[i], group, (struct qprof_target){.reach = QPROF_REACH_SELF});
         if (status < 0 && !atomic_flag_test_and_set(&counters->warned_of_thread))
             qprof_warn_of_group(group, "a thread's own regions", status);
     }
@@ -138,6 +184,7 @@ void qprof_counters_detach(struct qprof_thread_counters *thread)
     for (size_t i = 0; thread && i < thread->count; i++)
         qprof_handles_close(&thread->groups[i]);
     free(thread ? thread->rationing : NULL);
+    free(thread ? thread->leaps : NULL);
     free(thread);
     errno = saved_errno;
 }
@@ -148,7 +195,12 @@ static void read_thread(const struct qprof_plan *plan, struct qprof_thread_count
     reading[QPROF_WORD_CHILDREN] = 0;
     if (plan->has_node_groups)
         memset(reading, 0, plan->words * sizeof *reading);
+    if (!thread->leaps) {
+        qprof_handles_read_each(thread->groups, plan->groups, thread->count, reading); /* as a tail call */
+        return;
+    }
     qprof_handles_read_each(thread->groups, plan->groups, thread->count, reading);
+    qprof_leaps_remove(thread->leaps, plan, reading);
 }
 
 void qprof_counters_read_thread(const struct qprof_counters *counters, struct qprof_thread_counters *thread,
@@ -166,12 +218,15 @@ void qprof_counters_read_thread(const struct qprof_counters *counters, struct qp
 
 static void read_process(struct qprof_counters *counters, uint64_t *reading)
 {
-    if (!counters->plan->has_node_groups) {
+    if (!counters->leaps && !counters->plan->has_node_groups) {
         qprof_process_read(&counters->process, counters->plan, reading); /* as a tail call */
         return;
     }
     qprof_process_read(&counters->process, counters->plan, reading);
-    qprof_node_read(&counters->node, counters->plan, reading);
+    if (counters->leaps)
+        qprof_leaps_remove(counters->leaps, counters->plan, reading);
+    if (counters->plan->has_node_groups)
+        qprof_node_read(&counters->node, counters->plan, reading);
 }
 
 void qprof_counters_read_process(struct qprof_counters *counters, uint64_t *reading)
@@ -184,7 +239,7 @@ void qprof_counters_read_process(struct qprof_counters *counters, uint64_t *read
     }
 }
 
-void qprof_counters_include_children(struct qprof_counters *counters)
+void qprof_counters_follow_children(struct qprof_counters *counters)
 {
     counters->process.wants_children = counters->node.owns_children = true;
 }
@@ -211,11 +266,14 @@ void qprof_counters_fill_row(const struct qprof_counters *counters, const uint64
 {
     int saved_errno = errno;
     /* What nobody asked to have counted, the tracer supplies, so its absence needs no note. */
-    char **note = counters->rationing && QPROF_HAVE_TRACER ? NULL : &row->note;
+    char **note = counters->rationing && counters->tracer_fills_gaps ? NULL : &row->note;
     if (!counters->rationing || !qprof_rationing_is_too_stale(total + counters->plan->words))
         qprof_totals_fill_row(counters->plan, total, row, note);
     else if (note)
         qprof_add_note(note, "its markers come too often to read counters at each; mark the enclosing loop, "
                              "or set QPROF_MODE=counters");
+    if (counters->plan->costly_turns && !(counters->plan->flags & QPROF_PLAN_STEADY))
+        qprof_add_note(&row->note, "counters took turns under a hypervisor, which may have slowed it; "
+                                   "compare its time under QPROF_MODE=time");
     errno = saved_errno;
 }

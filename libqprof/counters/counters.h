@@ -15,14 +15,26 @@
 struct qprof_counters;        /* what this process counts */
 struct qprof_thread_counters; /* one thread's own events */
 
-/* Choose what to count: the CPU's table, where that counts, and `extra_events` (the text of QPROF_EVENTS, or
- * NULL). `insist` is QPROF_MODE=counters: say why the hardware does not count, and take software events in
- * its place. Warns of each event that was asked for and does not count. Returns NULL if there is nothing to
- * count or to give a column, which takes a few system calls to find out. With neither `insist` nor extra
- * events, reads are rationed as rationing.h says.
+enum qprof_counting {
+    /* QPROF_MODE=auto. With no extra events, reads are rationed as rationing.h says. */
+    QPROF_COUNT_BEFORE_REPLAY, /* a plain run, which the tracer may follow */
+    QPROF_COUNT_BESIDE_TRACE,  /* the tracer has counted this work */
+    QPROF_COUNT_CYCLES_ALONE,  /* it has, on another machine's caches */
+    QPROF_COUNT_WITHOUT_TRACE, /* it has not, and will not */
+    /* These say why the hardware does not count, and take software events in its place. */
+    QPROF_COUNT_INSISTENTLY, /* QPROF_MODE=counters */
+    QPROF_COUNT_STEADY_WORK, /* the same, for kernels that are alike throughout */
+};
+
+/* Choose what to count: what is needed of the CPU's table, where that counts, and `extra_events` (the text of
+ * QPROF_EVENTS, or NULL). Warns of each event that was asked for and does not count. Returns NULL if there is
+ * nothing to count or to give a column, which takes a few system calls to find out.
  *
  * Call it once, at the first marker: it may load libraries, which a constructor is too early for. */
-struct qprof_counters *qprof_counters_open(bool insist, const char *extra_events);
+struct qprof_counters *qprof_counters_open(enum qprof_counting counting, const char *extra_events);
+
+/* What it chose; see plan.h. */
+const struct qprof_plan *qprof_counters_plan(const struct qprof_counters *counters);
 
 /* Release everything, once no thread is attached. A process that is ending need not call it. */
 void qprof_counters_close(struct qprof_counters *counters);
@@ -47,8 +59,8 @@ void qprof_counters_read_thread(const struct qprof_counters *counters, struct qp
  * or not, but no child process. One thread at a time may call it. */
 void qprof_counters_read_process(struct qprof_counters *counters, uint64_t *reading);
 
-/* Before the first such read: take in the child processes that are started after it. */
-void qprof_counters_include_children(struct qprof_counters *counters);
+/* Before the first such read: count the programs that are started after it, in place of this one. */
+void qprof_counters_follow_children(struct qprof_counters *counters);
 
 /* Add what happened between two readings, both of one thread or both of the process, to `total`. */
 void qprof_counters_accumulate(const struct qprof_counters *counters, const uint64_t *begin,

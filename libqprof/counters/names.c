@@ -1,14 +1,35 @@
-/* Telling the kinds of event name apart, and the two that need no library: raw codes and breakpoints. */
+/* Telling the kinds of event name apart, and those that need no library: the kernel's, raw codes and
+ * breakpoints. */
 #include <errno.h>
 #include <linux/hw_breakpoint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "counters/backend.h"
 #include "counters/event.h"
 
 #define HEX_DIGITS "0123456789abcdefABCDEF"
+
+/* As libpfm4 spells them after "perf::". */
+static const struct {
+    const char *name;
+    unsigned type, config;
+} kernel_events[] = {
+    {"CYCLES", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES},
+    {"INSTRUCTIONS", PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS},
+    {"BRANCHES", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_INSTRUCTIONS},
+    {"BRANCH-MISSES", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_MISSES},
+    {"CACHE-REFERENCES", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_REFERENCES},
+    {"CACHE-MISSES", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES},
+    {"TASK-CLOCK", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK},
+    {"PAGE-FAULTS", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS},
+    {"MINOR-FAULTS", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MIN},
+    {"MAJOR-FAULTS", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MAJ},
+    {"CONTEXT-SWITCHES", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES},
+    {"CPU-MIGRATIONS", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_MIGRATIONS},
+};
 
 struct qprof_event *qprof_expansion_add(struct qprof_expansion *into, const char *name,
                                         struct qprof_error *error)
@@ -71,13 +92,14 @@ static const char *raw_code(const char *name)
     return digits > 0 && digits <= 16 && !code[digits] ? code : NULL;
 }
 
-static int expand_raw(const char *name, struct qprof_expansion *into, struct qprof_error *error)
+static int expand_code(const char *name, unsigned type, uint64_t config, struct qprof_expansion *into,
+                       struct qprof_error *error)
 {
     struct qprof_event *event = qprof_expansion_add(into, name, error);
     if (!event)
         return -E2BIG;
-    event->attr.type = PERF_TYPE_RAW;
-    event->attr.config = strtoull(raw_code(name), NULL, 16);
+    event->attr.type = type;
+    event->attr.config = config;
     qprof_event_classify(event);
     return 0;
 }
@@ -119,7 +141,10 @@ int qprof_expand_name(const char *name, struct qprof_expansion *into, struct qpr
     if (strchr(name, '/'))
         return qprof_expand_sysfs(name, into, error);
     if (raw_code(name))
-        return expand_raw(name, into, error);
+        return expand_code(name, PERF_TYPE_RAW, strtoull(raw_code(name), NULL, 16), into, error);
+    for (size_t i = 0; after(name, "perf::") && i < QPROF_COUNT_OF(kernel_events); i++)
+        if (strcasecmp(after(name, "perf::"), kernel_events[i].name) == 0)
+            return expand_code(name, kernel_events[i].type, kernel_events[i].config, into, error);
 
     /* PAPI also has names with no mark of their own: a user's presets, and its components' short forms. */
     int status = qprof_expand_pfm(name, into, error);

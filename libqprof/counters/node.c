@@ -58,7 +58,7 @@ static void open_groups(struct qprof_node_counters *node, const struct qprof_pla
         size_t count = qprof_device_cpus(group->members[0]->device, cpus, MOST_SOCKETS);
         for (size_t each = 0; each < count && status == 0; each++)
             status = qprof_handles_add(&node->groups[i], group,
-                                       (struct qprof_target){QPROF_REACH_CPU, cpus[each]});
+                                       (struct qprof_target){.reach = QPROF_REACH_CPU, .id = cpus[each]});
         if (status < 0) {
             qprof_handles_close(&node->groups[i]);
             qprof_warn_of_group(group, "every socket", status);

@@ -50,7 +50,7 @@ static int start_set(struct papi_handle *handle, struct qprof_target target)
     int status = papi->create_eventset(&handle->set);
     if (status == PAPI_OK)
         status = papi->assign_eventset_component(handle->set, group->members[0]->papi_component);
-    if (status == PAPI_OK && target.reach == QPROF_REACH_FAMILY)
+    if (status == PAPI_OK && target.reach != QPROF_REACH_SELF)
         status = follow_family(handle, target.id);
     for (size_t i = 0; i < group->size && status == PAPI_OK; i++)
         status = papi->add_event(handle->set, group->members[i]->papi_code);
@@ -74,7 +74,7 @@ static void papi_close(struct qprof_handle *base)
 static int papi_open(const struct qprof_group *group, struct qprof_target target, struct qprof_handle **out)
 {
     *out = NULL;
-    if (target.reach != QPROF_REACH_SELF && target.reach != QPROF_REACH_FAMILY)
+    if (target.reach == QPROF_REACH_THREADS || target.reach == QPROF_REACH_CPU)
         return -EINVAL;
     struct papi_handle *handle = malloc(sizeof *handle);
     if (!handle)

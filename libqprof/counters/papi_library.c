@@ -16,9 +16,13 @@ static unsigned long thread_identity(void)
 
 static void load(void)
 {
-    void *library = dlmopen(LM_ID_NEWLM, QPROF_PAPI_LIBRARY, RTLD_LAZY);
+    void *library = dlmopen(LM_ID_NEWLM, QPROF_PAPI_SONAME, RTLD_LAZY);
+    if (!library)
+        library = dlmopen(LM_ID_NEWLM, QPROF_PAPI_FOLDER "/" QPROF_PAPI_SONAME, RTLD_LAZY);
     if (!library) {
-        qprof_fail(&failure, -ELIBACC, "PAPI is missing (%s); install it", dlerror());
+        qprof_fail(&failure, -ELIBACC,
+                   "PAPI is missing (%s); install that version, or add its folder to LD_LIBRARY_PATH",
+                   dlerror());
         return;
     }
 #define LOOK_UP(name) papi.name = dlsym(library, "PAPI_" #name);

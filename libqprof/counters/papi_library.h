@@ -12,6 +12,7 @@
     EACH(event_name_to_code)                                                                                 \
     EACH(get_event_info)                                                                                     \
     EACH(get_event_component)                                                                                \
+    EACH(get_component_info)                                                                                 \
     EACH(create_eventset)                                                                                    \
     EACH(assign_eventset_component)                                                                          \
     EACH(attach)                                                                                             \

@@ -105,6 +105,18 @@ static bool expand_natives(PAPI_event_info_t *info, struct qprof_expansion *into
     return true;
 }
 
+/* PAPI turns all of perf_event off, software events too, on a CPU that its libpfm4 does not know. */
+static int refuse(const struct qprof_papi *papi, const char *name, const char *why, struct qprof_error *error)
+{
+    const PAPI_component_info_t *cpu = papi->get_component_info(QPROF_PAPI_CPU_COMPONENT);
+    if (cpu && cpu->disabled && !strstr(name, ":::"))
+        return qprof_fail(
+            error, -ENOENT,
+            "PAPI counts nothing on this CPU (%.200s); use a newer PAPI and libpfm4, or a raw code",
+            cpu->disabled_reason);
+    return qprof_fail(error, -ENOENT, "%s", why);
+}
+
 int qprof_expand_papi(const char *name, bool keep_whole, struct qprof_expansion *into,
                       struct qprof_error *error)
 {
@@ -115,9 +127,9 @@ int qprof_expand_papi(const char *name, bool keep_whole, struct qprof_expansion 
         return -ELIBACC;
     if (papi->event_name_to_code((char *)name, &code) != PAPI_OK ||
         papi->get_event_info(code, &info) != PAPI_OK)
-        return qprof_fail(error, -ENOENT, "PAPI has no such event; 'papi_avail' lists its presets");
+        return refuse(papi, name, "PAPI has no such event; 'papi_avail' lists its presets", error);
     if (IS_PRESET(code) && info.count == 0)
-        return qprof_fail(error, -ENOENT, "PAPI does not define it for this CPU; see 'papi_avail -a'");
+        return refuse(papi, name, "PAPI does not define it for this CPU; see 'papi_avail -a'", error);
     if (!keep_whole && expand_natives(&info, into))
         return 0;
 

@@ -67,7 +67,9 @@ static int open_event(const struct qprof_event *event, struct qprof_target targe
     struct perf_event_attr attr = event->attr;
     attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     attr.disabled = leader < 0; /* so that all members start together */
-    attr.inherit = target.reach == QPROF_REACH_THREADS || target.reach == QPROF_REACH_FAMILY;
+    attr.pinned = leader < 0 && target.pinned;
+    attr.enable_on_exec = leader < 0 && target.reach == QPROF_REACH_PROGRAMS;
+    attr.inherit = target.reach != QPROF_REACH_SELF && target.reach != QPROF_REACH_CPU;
     if (target.reach == QPROF_REACH_THREADS)
         set_inherit_thread(&attr);
 
@@ -126,6 +128,8 @@ static int open_members(struct perf_handle *handle, struct qprof_target target)
         if (i == 0)
             ioctl(descriptor, PERF_EVENT_IOC_ID, &handle->leader_id);
     }
+    if (target.reach == QPROF_REACH_PROGRAMS)
+        return 0;
     return ioctl(handle->descriptors[0], PERF_EVENT_IOC_ENABLE, 0) < 0 ? -errno : 0;
 }
 

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/proc.h"
 #include "counters/access.h"
@@ -12,21 +13,19 @@
 
 #define BLANKS " \t\r\n"
 
-enum {
-    PATIENCE_NANOSECONDS = 25000000
-};
-
 bool qprof_table_is_off(void)
 {
     const char *name = secure_getenv("QPROF_EVENT_TABLE");
     return name && strcasecmp(name, "none") == 0;
 }
 
+/* libpfm4 has no say, as an old one takes a new CPU for another or for none; unless it is told to pretend. */
 int qprof_host_table(struct qprof_table **out, struct qprof_error *error)
 {
-    const char *name = secure_getenv("QPROF_EVENT_TABLE");
-    return name && *name && !qprof_table_is_off() ? qprof_table_find(name, out, error)
-                                                  : qprof_table_for_pmu(qprof_pfm_core_pmu(), out, error);
+    const char *name = secure_getenv("QPROF_EVENT_TABLE"), *forced = secure_getenv("LIBPFM_FORCE_PMU");
+    if (name && *name && !qprof_table_is_off())
+        return qprof_table_find(name, out, error);
+    return qprof_table_for_cpu(forced && *forced ? forced : qprof_cpu_key(qprof_cpu_id()).text, out, error);
 }
 
 static bool same_event(const struct qprof_event *a, const struct qprof_event *b)
@@ -54,14 +53,31 @@ static int add_term(struct qprof_plan *plan, struct qprof_formula *formula, cons
     return 0;
 }
 
-static int add_name(struct qprof_plan *plan, struct qprof_formula *formula, const char *name, double weight,
-                    struct qprof_error *error)
+/* An event keeps its name when its code stands in. The PMU is named, or a hybrid CPU's other one might
+ * answer. */
+static int expand(struct qprof_plan *plan, const char *name, const char *code, struct qprof_error *error)
 {
     struct qprof_expansion *expansion = &plan->scratch;
     expansion->count = 0;
-    int status = qprof_expand_name(name, expansion, error);
+    if (!code)
+        return qprof_expand_name(name, expansion, error);
+    char full_name[2 * QPROF_EVENT_NAME_SIZE];
+    snprintf(full_name, sizeof full_name, "%s::%s", plan->pmu ? plan->pmu : "", name);
+    int status = plan->pmu && qprof_expand_pfm(full_name, expansion, NULL) == 0
+                     ? 0
+                     : qprof_expand_name(code, expansion, error);
+    if (expansion->count == 1)
+        snprintf(expansion->events->name, sizeof expansion->events->name, "%s", name);
+    return status;
+}
+
+static int add_name(struct qprof_plan *plan, struct qprof_formula *formula,
+                    const struct qprof_table_term *term, struct qprof_error *error)
+{
+    const struct qprof_expansion *expansion = &plan->scratch;
+    int status = expand(plan, term->event, term->code, error);
     for (size_t i = 0; i < expansion->count && status == 0; i++)
-        status = add_term(plan, formula, &expansion->events[i], weight * expansion->weights[i], error);
+        status = add_term(plan, formula, &expansion->events[i], term->weight * expansion->weights[i], error);
     if (status < 0)
         formula->state = QPROF_FORMULA_MISNAMED;
     return status;
@@ -85,18 +101,43 @@ static bool served(const struct qprof_plan *plan, enum qprof_figure quantity, bo
     return false;
 }
 
+/* The tracer's instructions, flops and L1 bytes are exact. Its model beats any estimate, but has no L4. */
+static bool would_be_replaced(const struct qprof_plan *plan, const struct qprof_table_sum *sum)
+{
+    if (sum->quantity == QPROF_CORE_CYCLES || sum->quantity == QPROF_REF_CYCLES)
+        return false;
+    bool tracers = sum->quantity <= QPROF_L1_BYTES || (sum->estimated && sum->quantity != QPROF_L4_BYTES);
+    return plan->flags & QPROF_PLAN_CYCLES_ALONE || (plan->flags & QPROF_PLAN_BESIDE_TRACE && tracers);
+}
+
+static bool is_wanted(const struct qprof_plan *plan, const struct qprof_table_sum *sum)
+{
+    if (plan->flags & QPROF_PLAN_ONLY_ENCODE)
+        return true;
+    if ((sum->if_path && access(sum->if_path, F_OK) != 0) ||
+        (sum->unless_path && access(sum->unless_path, F_OK) == 0))
+        return false;
+    return !would_be_replaced(plan, sum) && !served(plan, sum->quantity, false);
+}
+
+static void schedule(struct qprof_plan *plan, struct qprof_formula *formula)
+{
+    if (!(plan->flags & QPROF_PLAN_ONLY_ENCODE))
+        qprof_plan_schedule(plan, formula);
+}
+
 /* Memory controllers serve only some regions, so a quantity also keeps a per-thread formula behind them. */
-static void add_sum(struct qprof_plan *plan, const struct qprof_table_sum *sum, bool only_encode)
+static void add_sum(struct qprof_plan *plan, const struct qprof_table_sum *sum)
 {
     struct qprof_formula *formula = add_formula(plan);
     struct qprof_error error;
     formula->sum = sum;
-    if (served(plan, sum->quantity, false)) {
+    if (!is_wanted(plan, sum)) {
         formula->state = QPROF_FORMULA_SPARE;
         return;
     }
     for (const struct qprof_table_term *term = sum->terms; term < sum->terms + sum->term_count; term++) {
-        if (add_name(plan, formula, term->event, term->weight, &error) < 0) {
+        if (add_name(plan, formula, term, &error) < 0) {
             qprof_fail(&formula->mistake, 0, "%s:%u: %s: %s", plan->table->path, term->line, term->event,
                        error.text);
             return;
@@ -105,20 +146,21 @@ static void add_sum(struct qprof_plan *plan, const struct qprof_table_sum *sum, 
     if (served(plan, sum->quantity, formula->node_wide)) {
         formula->state = QPROF_FORMULA_SPARE;
         formula->term_count = 0;
-    } else if (!only_encode) {
-        qprof_plan_schedule(plan, formula);
+    } else {
+        schedule(plan, formula);
     }
 }
 
-static void add_column(struct qprof_plan *plan, const char *name, size_t length, bool only_encode)
+static void add_column(struct qprof_plan *plan, const char *name, size_t length)
 {
     for (size_t i = plan->first_column; i < plan->formula_count; i++)
         if (strncmp(plan->formulas[i].column, name, length) == 0 && !plan->formulas[i].column[length])
             return;
     struct qprof_formula *formula = add_formula(plan);
     memcpy(formula->column, name, length);
-    if (add_name(plan, formula, formula->column, 1, &formula->mistake) == 0 && !only_encode)
-        qprof_plan_schedule(plan, formula);
+    if (add_name(plan, formula, &(struct qprof_table_term){.event = formula->column, .weight = 1},
+                 &formula->mistake) == 0)
+        schedule(plan, formula);
 }
 
 /* Commas part names, but for those between the slashes of a sysfs name. */
@@ -131,7 +173,7 @@ static size_t name_length(const char *names)
     return length + strcspn(names + length, ",");
 }
 
-static void add_columns(struct qprof_plan *plan, const char *names, bool only_encode)
+static void add_columns(struct qprof_plan *plan, const char *names)
 {
     while (*(names += strspn(names, "," BLANKS))) {
         size_t span = name_length(names), length = span;
@@ -146,7 +188,7 @@ static void add_columns(struct qprof_plan *plan, const char *names, bool only_en
                 "QPROF_EVENTS: '%.40s...' is left out, being over %d bytes long; part names with commas",
                 names, QPROF_EVENT_NAME_SIZE - 1);
         else
-            add_column(plan, names, length, only_encode);
+            add_column(plan, names, length);
         names += span;
     }
 }
@@ -154,20 +196,22 @@ static void add_columns(struct qprof_plan *plan, const char *names, bool only_en
 static void lay_out(struct qprof_plan *plan)
 {
     struct qprof_group *group, *end = plan->groups + plan->group_count;
-    bool has_core_groups = false;
+    size_t taking_turns = 0;
     for (group = plan->groups; group < end; group++) {
         plan->has_node_groups |= group->kind == QPROF_EVENT_NODE;
-        has_core_groups |= group->kind == QPROF_EVENT_CORE;
+        taking_turns += qprof_group_takes_turns_at_core(group);
     }
-    plan->hybrid = has_core_groups && qprof_cores_are_hybrid();
+    plan->hybrid = taking_turns && qprof_cores_are_hybrid();
+    plan->costly_turns = taking_turns > 1 && qprof_under_hypervisor();
     plan->words = QPROF_WORD_NODE + (plan->has_node_groups ? QPROF_NODE_WORDS : 0);
+    plan->leaps_word = taking_turns ? plan->words++ : 0;
     for (group = plan->groups; group < end; group++) {
         group->offset = plan->words;
         plan->words += qprof_group_words(group);
     }
 }
 
-struct qprof_plan *qprof_plan_new(struct qprof_table *table, const char *columns, bool only_encode)
+struct qprof_plan *qprof_plan_new(struct qprof_table *table, const char *columns, unsigned flags)
 {
     struct qprof_plan *plan = calloc(1, sizeof *plan);
     if (!plan) {
@@ -175,14 +219,17 @@ struct qprof_plan *qprof_plan_new(struct qprof_table *table, const char *columns
         return NULL;
     }
     plan->table = table;
-    plan->patience = PATIENCE_NANOSECONDS;
+    plan->flags = flags;
+    const char *pmu = table && *table->pmus ? qprof_pfm_core_pmu() : NULL;
+    plan->pmu = pmu && qprof_table_has_pmu(table, pmu) ? pmu : NULL;
     if (table && table->smt_group_limit && qprof_number_in("/sys/devices/system/cpu/smt/active", "", 1))
         plan->group_limit = table->smt_group_limit;
     for (size_t i = 0; table && i < table->sum_count; i++)
-        add_sum(plan, &table->sums[i], only_encode);
+        add_sum(plan, &table->sums[i]);
     plan->first_column = plan->formula_count;
     if (columns)
-        add_columns(plan, columns, only_encode);
+        add_columns(plan, columns);
+    qprof_plan_make_room_for_papi(plan);
     lay_out(plan);
     return plan;
 }

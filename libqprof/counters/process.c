@@ -25,7 +25,7 @@ static int open_on_threads(struct qprof_process_counters *process, struct qprof_
                            const struct qprof_group *group, const int *threads, int count)
 {
     struct qprof_target target = {.reach =
-                                      process->wants_children ? QPROF_REACH_FAMILY : QPROF_REACH_THREADS};
+                                      process->wants_children ? QPROF_REACH_PROGRAMS : QPROF_REACH_THREADS};
     for (int i = 0; i < count; i++) {
         target.id = threads[i];
         int status = qprof_handles_add(handles, group, target);
@@ -69,8 +69,8 @@ __attribute__((cold, noinline)) static void open_groups(struct qprof_process_cou
         if (qprof_group_follows_threads(group))
             status = open_on_all_threads(process, &process->groups[i], group);
         else if (group->kind == QPROF_EVENT_SHARED)
-            status =
-                qprof_handles_add(&process->groups[i], group, (struct qprof_target){QPROF_REACH_SELF, 0});
+            status = qprof_handles_add(&process->groups[i], group,
+                                       (struct qprof_target){.reach = QPROF_REACH_SELF});
         if (status < 0 && !warned)
             qprof_warn_of_group(group, "regions that cover the whole process", status);
         warned |= status < 0;

@@ -1,5 +1,7 @@
 /* Packing events into groups. The number of counters depends on SMT, the NMI watchdog, microcode and each
  * event's own constraints, so no model of it is kept: a group is as large as is seen to run. */
+#include <string.h>
+
 #include "counters/access.h"
 #include "counters/plan.h"
 
@@ -47,8 +49,8 @@ static void join(struct qprof_plan *plan, struct qprof_group *group, const struc
 /* A hypervisor may offer a counter that its own watchdog holds. The group then runs with one member dead. */
 static int try_members(const struct qprof_group *group)
 {
-    uint64_t words[QPROF_MAX_GROUP_WORDS], patience = 0;
-    int status = qprof_try_group(group, &patience, words);
+    uint64_t words[QPROF_MAX_GROUP_WORDS];
+    int status = qprof_try_group(group, words);
     for (size_t i = 0; status == 0 && i < group->size; i++)
         if (group->members[i]->proven && words[QPROF_SLOT_COUNTS + i] == 0)
             status = QPROF_NEVER_RUNS;
@@ -70,16 +72,17 @@ static int try_with(const struct qprof_plan *plan, struct qprof_group group,
 }
 
 /* Put `events`, each of which runs alone, together in the first group that takes them all. */
-static int place(struct qprof_plan *plan, const struct qprof_event *const *events, size_t count)
+static int place(struct qprof_plan *plan, const struct qprof_event *const *events, size_t count,
+                 bool may_take_turns)
 {
     /* Software events and PAPI's do not take turns, so what does not fit one group does not fit at all. */
-    bool takes_turns = events[0]->kind != QPROF_EVENT_SOFTWARE && !events[0]->by_papi;
+    bool takes_turns = may_take_turns && events[0]->kind != QPROF_EVENT_SOFTWARE && !events[0]->by_papi;
     struct qprof_group *group = plan->groups, *end = plan->groups + plan->group_count;
     for (; group < end; group++) {
         int status = try_with(plan, *group, events, count);
         if (status == 0)
             break;
-        if (!takes_turns && status != -EXDEV && status != -E2BIG)
+        if (!takes_turns && status != -EXDEV && (status != -E2BIG || !may_take_turns))
             return status;
     }
     if (group == end) {
@@ -99,7 +102,7 @@ static int try_alone(struct qprof_plan *plan, const struct qprof_event *event)
     uint64_t words[QPROF_MAX_GROUP_WORDS];
     struct qprof_group group = empty_group_for(event);
     group.members[group.size++] = event;
-    int status = event->refusal ? event->refusal : qprof_try_group(&group, &plan->patience, words);
+    int status = event->refusal ? event->refusal : qprof_try_group(&group, words);
     plan->events[event - plan->events].proven =
         status == 0 && event->kind == QPROF_EVENT_CORE && words[QPROF_SLOT_COUNTS] >= QPROF_TRIAL_TRIPS / 2;
     return status;
@@ -139,10 +142,52 @@ void qprof_plan_schedule(struct qprof_plan *plan, struct qprof_formula *formula)
     formula->state = QPROF_FORMULA_COUNTED;
     for (size_t i = 0; i < count; i++)
         note_refusal(plan, formula, events[i], try_alone(plan, events[i]));
-    /* Terms that run together see the same stretches of the program, so keep them together if they fit. */
-    if (formula->state == QPROF_FORMULA_REFUSED || count == 0 || place(plan, events, count) == 0)
+    if (formula->state == QPROF_FORMULA_REFUSED || count == 0)
         return;
+    /* Terms that run together see the same stretches of the program, so keep them together if they fit. */
+    bool may_take_turns = !(plan->flags & QPROF_PLAN_NO_TURNS) || !formula->sum || formula->node_wide;
+    if (place(plan, events, count, may_take_turns) == 0)
+        return;
+    if (!may_take_turns) {
+        *formula = (struct qprof_formula){.sum = formula->sum, .state = QPROF_FORMULA_SPARE};
+        return;
+    }
     for (size_t i = 0; i < count; i++)
-        if (note_refusal(plan, formula, events[i], place(plan, &events[i], 1)))
+        if (note_refusal(plan, formula, events[i], place(plan, &events[i], 1, true)))
             return;
+}
+
+static void drop_groups_that_take_turns(struct qprof_plan *plan)
+{
+    size_t count = plan->group_count;
+    plan->group_count = 0;
+    memset(plan->places, 0, sizeof plan->places);
+    for (size_t i = 0; i < count; i++) {
+        const struct qprof_group old = plan->groups[i];
+        if (qprof_group_takes_turns_at_core(&old))
+            continue;
+        struct qprof_group *group = &plan->groups[plan->group_count++];
+        *group = empty_group_for(old.members[0]);
+        for (size_t member = 0; member < old.size; member++)
+            join(plan, group, old.members[member]);
+    }
+}
+
+void qprof_plan_make_room_for_papi(struct qprof_plan *plan)
+{
+    const struct qprof_group *group = plan->groups, *end = group + plan->group_count;
+    while (group < end && (group->kind != QPROF_EVENT_CORE || group->backend != &qprof_papi_backend))
+        group++;
+    if (group == end)
+        return;
+
+    const struct qprof_group held = *group;
+    struct qprof_handle *handle;
+    if (held.backend->open(&held, (struct qprof_target){.reach = QPROF_REACH_SELF}, &handle) < 0)
+        return;
+    drop_groups_that_take_turns(plan);
+    for (size_t i = 0; i < plan->formula_count; i++)
+        if (plan->formulas[i].state == QPROF_FORMULA_COUNTED)
+            qprof_plan_schedule(plan, &plan->formulas[i]);
+    held.backend->close(handle);
 }

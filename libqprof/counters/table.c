@@ -60,11 +60,21 @@ static bool read_weight(const char *word, double *weight)
     return true;
 }
 
-/* "64 * EVENT", "EVENT * 64" or "EVENT". */
+static int check_name(const struct reader *reader, const char *name)
+{
+    double unused;
+    if (!*name || strpbrk(name, BLANKS "*()|") || read_weight(name, &unused))
+        return mistake(reader, "'%.100s' is not one event; write a sum as 64 * EVENT + 64 * EVENT", name);
+    if (strlen(name) >= QPROF_EVENT_NAME_SIZE)
+        return mistake(reader, "an event's name is longer than %d bytes", QPROF_EVENT_NAME_SIZE - 1);
+    return 0;
+}
+
+/* "64 * EVENT", "EVENT * 64" or "EVENT", where an event is "NAME" or "NAME | CODE". */
 static int read_term(struct reader *reader, char *text)
 {
     struct qprof_table *table = reader->table;
-    double weight = 1, unused;
+    double weight = 1;
     char *event = text, *star = strchr(text, '*');
     if (star) {
         *star = '\0';
@@ -73,13 +83,15 @@ static int read_term(struct reader *reader, char *text)
         if (!event)
             return mistake(reader, "'%.60s * %.60s' has no weight; write it as 64 * EVENT", left, right);
     }
-    if (!*event || strpbrk(event, BLANKS "*()") || read_weight(event, &unused))
-        return mistake(reader, "'%.100s' is not one event; write a sum as 64 * EVENT + 64 * EVENT", event);
-    if (strlen(event) >= QPROF_EVENT_NAME_SIZE)
-        return mistake(reader, "an event's name is longer than %d bytes", QPROF_EVENT_NAME_SIZE - 1);
+    char *code = event;
+    event = trim(strsep(&code, "|"));
+    code = code ? trim(code) : NULL;
+    if (check_name(reader, event) < 0 || (code && check_name(reader, code) < 0))
+        return -EINVAL;
     if (table->term_count == QPROF_MAX_TABLE_TERMS)
         return mistake(reader, "the table has more than %d terms", QPROF_MAX_TABLE_TERMS);
-    table->terms[table->term_count++] = (struct qprof_table_term){event, reader->sign * weight, reader->line};
+    table->terms[table->term_count++] =
+        (struct qprof_table_term){event, reader->sign * weight, reader->line, code};
     reader->sum->term_count++;
     reader->sign = 0;
     return 0;
@@ -123,11 +135,19 @@ static int start_sum(struct reader *reader, enum qprof_figure quantity, char *te
     return read_terms(reader, text);
 }
 
-static int set_estimated(struct reader *reader, const char *reason)
+static int describe_sum(struct reader *reader, const char *key, const char *value)
 {
-    if (!reader->sum)
-        return mistake(reader, "'estimated' must follow the sum that it describes");
-    reader->sum->estimated = *reason ? reason : "the table says so";
+    struct qprof_table_sum *sum = reader->sum;
+    if (!sum)
+        return mistake(reader, "'%s' must follow the sum that it describes", key);
+    if (strcasecmp(key, "estimated") == 0) {
+        sum->estimated = *value ? value : "the table says so";
+        return 0;
+    }
+    const char **path = strcasecmp(key, "if") == 0 ? &sum->if_path : &sum->unless_path;
+    if (*path || *value != '/')
+        return mistake(reader, "a sum takes one '%s', with a path that starts with a slash", key);
+    *path = value;
     return 0;
 }
 
@@ -146,11 +166,14 @@ static int read_setting(struct reader *reader, const char *key, char *value)
     const struct {
         const char *key;
         const char **text;
-    } settings[] = {{"title", &table->title}, {"pmus", &table->pmus}, {"aliases", &table->aliases}};
+    } settings[] = {{"title", &table->title},
+                    {"cpus", &table->cpus},
+                    {"pmus", &table->pmus},
+                    {"aliases", &table->aliases}};
     struct qprof_spelling guess = {.typed = key};
 
-    if (strcasecmp(key, "estimated") == 0)
-        return set_estimated(reader, value);
+    if (strcasecmp(key, "estimated") == 0 || strcasecmp(key, "if") == 0 || strcasecmp(key, "unless") == 0)
+        return describe_sum(reader, key, value);
     reader->sum = NULL;
     if (strcasecmp(key, "smt_group_limit") == 0)
         return set_group_limit(reader, value);
@@ -234,7 +257,7 @@ static int fill(struct qprof_table *table, const char *text, size_t size, struct
     if (!table->words)
         return qprof_fail_no_memory(error, table->path);
     replace_hard_spaces(table->words);
-    table->title = table->pmus = table->aliases = "";
+    table->title = table->cpus = table->pmus = table->aliases = "";
     return read_lines(&(struct reader){.table = table, .error = error});
 }
 

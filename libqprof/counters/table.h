@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #include "base/message.h"
+#include "machine/cpu_id.h"
 #include "report/report.h"
 
 enum {
@@ -18,12 +19,14 @@ struct qprof_table_term {
     const char *event;
     double weight;
     unsigned line;
+    const char *code; /* the same event in a form that needs no libpfm4; or NULL */
 };
 
 /* One way to count a quantity. Of several for one quantity, the earlier is preferred. */
 struct qprof_table_sum {
     enum qprof_figure quantity;
-    const char *estimated; /* why this is only an estimate; NULL if it is a count */
+    const char *estimated;             /* why this is only an estimate; NULL if it is a count */
+    const char *if_path, *unless_path; /* it holds only where the first exists, and the second does not */
     const struct qprof_table_term *terms;
     size_t term_count;
 };
@@ -32,8 +35,9 @@ struct qprof_table {
     char *path;               /* as messages give it */
     char *text;               /* as it was read */
     bool built_in;            /* so its mistakes are not the user's */
-    const char *title;        /* these three are "" if not given */
-    const char *pmus;         /* libpfm4's names for the CPUs that it serves, parted by spaces */
+    const char *title;        /* these four are "" if not given */
+    const char *cpus;         /* patterns for qprof_cpu_key(), parted by spaces */
+    const char *pmus;         /* libpfm4's names for those CPUs, likewise */
     const char *aliases;      /* other names for --cpu, likewise */
     unsigned smt_group_limit; /* counters that a group may use while SMT is on; 0 for all that schedule */
 
@@ -58,8 +62,16 @@ void qprof_table_free(struct qprof_table *table);
  * name in the user's configuration folder takes a built-in table's place. */
 int qprof_table_find(const char *name, struct qprof_table **out, struct qprof_error *error);
 
-/* The table for libpfm4's PMU `pmu`, which may be NULL; failing that, the generic one. */
-int qprof_table_for_pmu(const char *pmu, struct qprof_table **out, struct qprof_error *error);
+/* A CPU as tables name it: "GenuineIntel-6-8F", with the numbers in hexadecimal. */
+struct qprof_cpu_key {
+    char text[48];
+} qprof_cpu_key(struct qprof_cpu_id id);
+
+/* The table that lists `cpu`, a key or libpfm4's name for a PMU; failing that, the generic one. */
+int qprof_table_for_cpu(const char *cpu, struct qprof_table **out, struct qprof_error *error);
+
+/* Whether the table's names are those of libpfm4's PMU `pmu`. */
+bool qprof_table_has_pmu(const struct qprof_table *table, const char *pmu);
 
 /* Write the name of built-in table number `index`. Returns false past the last. */
 bool qprof_table_name(size_t index, char name[QPROF_EVENT_NAME_SIZE]);

@@ -5,43 +5,24 @@
 #include "counters/access.h"
 #include "counters/node.h"
 
-enum {
-    /* Several times what any core event reaches: 64 flops a cycle at 5 GHz make 320. */
-    MOST_PER_NANOSECOND = 2048,
-    /* Times worked out from the TSC differ a little from the kernel's. */
-    CLOCK_SLACK_NANOSECONDS = 10000,
-};
-
 static const double least_share = 0.02, whole_share = 0.99;
 
-static bool counts_are_plausible(const struct qprof_group *group, const uint64_t *begin, const uint64_t *end,
-                                 int64_t running)
-{
-    uint64_t most = INT64_MAX;
-    if (group->kind == QPROF_EVENT_CORE)
-        most = (uint64_t)(running + CLOCK_SLACK_NANOSECONDS) * MOST_PER_NANOSECOND;
-    for (size_t slot = QPROF_SLOT_COUNTS; slot < qprof_group_words(group); slot++)
-        if (end[slot] - begin[slot] > most)
-            return false;
-    return true;
-}
+/* A region has phases, which a group may miss if it ran for a fifth of the time, or had few turns. */
+static const double reliable_share = 0.22, reliable_nanoseconds = 50e6;
 
-/* A call whose counts are absurd is taken as one during which the group did not run. */
 static void add_group(const struct qprof_group *group, const uint64_t *begin, const uint64_t *end,
                       uint64_t *total)
 {
     int64_t enabled = (int64_t)(end[QPROF_SLOT_ENABLED] - begin[QPROF_SLOT_ENABLED]);
     int64_t running = (int64_t)(end[QPROF_SLOT_RUNNING] - begin[QPROF_SLOT_RUNNING]);
     if (begin[QPROF_SLOT_MEMBERS] != group->size || end[QPROF_SLOT_MEMBERS] != group->size ||
-        enabled < -CLOCK_SLACK_NANOSECONDS || running < -CLOCK_SLACK_NANOSECONDS) {
+        enabled < -QPROF_CLOCK_SLACK_NANOSECONDS || running < -QPROF_CLOCK_SLACK_NANOSECONDS) {
         total[QPROF_SLOT_MEMBERS]++;
         return;
     }
     enabled = enabled < 0 ? 0 : enabled;
     running = running < 0 ? 0 : running > enabled ? enabled : running;
     total[QPROF_SLOT_ENABLED] += (uint64_t)enabled;
-    if (!counts_are_plausible(group, begin, end, running))
-        return;
     total[QPROF_SLOT_RUNNING] += (uint64_t)running;
     for (size_t slot = QPROF_SLOT_COUNTS; slot < qprof_group_words(group); slot++)
         total[slot] += end[slot] - begin[slot];
@@ -53,6 +34,8 @@ void qprof_totals_add(const struct qprof_plan *plan, const uint64_t *begin, cons
     bool node_serves = plan->has_node_groups && qprof_node_accumulate(begin, end, total);
     total[QPROF_WORD_CHILDREN] +=
         begin[QPROF_WORD_CHILDREN] != end[QPROF_WORD_CHILDREN] || end[QPROF_WORD_CHILDREN] == UINT64_MAX;
+    if (plan->leaps_word)
+        total[plan->leaps_word] += end[plan->leaps_word] - begin[plan->leaps_word];
     for (const struct qprof_group *group = plan->groups; group < plan->groups + plan->group_count; group++)
         if (group->kind != QPROF_EVENT_NODE || node_serves)
             add_group(group, begin + group->offset, end + group->offset, total + group->offset);
@@ -72,12 +55,34 @@ static double withheld(const struct filling *filling, const char *why, const cha
     return NAN;
 }
 
+static double share_of(const struct filling *filling, const struct qprof_group *group)
+{
+    const uint64_t *words = filling->total + group->offset;
+    return words[QPROF_SLOT_RUNNING] ? (double)words[QPROF_SLOT_RUNNING] / (double)words[QPROF_SLOT_ENABLED]
+                                     : 0;
+}
+
+/* No two groups fit the counters at once, so their shares add up to the time on the cores that count. */
+static bool left_its_cores(const struct filling *filling)
+{
+    const struct qprof_plan *plan = filling->plan;
+    double sum = 0;
+    for (const struct qprof_group *group = plan->groups; group < plan->groups + plan->group_count; group++)
+        sum += qprof_group_takes_turns_at_core(group) ? share_of(filling, group) : 0;
+    return sum < whole_share;
+}
+
+static bool has_leaps(const struct filling *filling)
+{
+    return filling->plan->leaps_word && filling->total[filling->plan->leaps_word];
+}
+
 /* What to multiply the group's counts by, or NAN, with a note, if they give no value. */
 static double scale_of(const struct filling *filling, const struct qprof_group *group)
 {
     const uint64_t *words = filling->total + group->offset;
     double enabled = (double)words[QPROF_SLOT_ENABLED], running = (double)words[QPROF_SLOT_RUNNING];
-    double share = running > 0 ? running / enabled : 0, node_scale = 1;
+    double share = share_of(filling, group), node_scale = 1;
     const char *why = "";
 
     if (group->kind == QPROF_EVENT_NODE && isnan(node_scale = qprof_node_scale(filling->total, &why)))
@@ -96,9 +101,14 @@ static double scale_of(const struct filling *filling, const struct qprof_group *
     *least = fmin(*least, share);
     if (share >= whole_share)
         return node_scale / share;
-    if (filling->plan->hybrid && group->kind == QPROF_EVENT_CORE)
+    bool too_little = share < least_share || running < QPROF_LEAST_RUNNING_MILLISECONDS * 1e6;
+    bool elsewhere = filling->plan->hybrid && group->kind == QPROF_EVENT_CORE && left_its_cores(filling);
+    if ((too_little || elsewhere) && has_leaps(filling))
+        return withheld(filling, "a counter stepped back or leapt, so it gives no value; ",
+                        "run the program again");
+    if (elsewhere)
         return withheld(filling, "counters saw only one kind of core; ", qprof_hybrid_remedy);
-    if (share < least_share || running < QPROF_LEAST_RUNNING_MILLISECONDS * 1e6)
+    if (too_little)
         return withheld(filling, "some counters take turns and ran too little here to give a value; ",
                         "run the region for longer");
     return node_scale / share;
@@ -131,26 +141,46 @@ struct figure {
     bool node_wide;
 };
 
-/* Cloud hypervisors filter events: one that they forbid opens, runs, and stays at zero. */
+/* An event that a cloud's hypervisor forbids opens, runs, and stays at zero; and so does a memory controller
+ * that is given a wrong code, or that the traffic passes by. */
 static size_t silent_terms(const struct filling *filling, const struct qprof_formula *formula)
 {
     size_t silent = 0;
     for (size_t i = 0; i < formula->term_count; i++) {
         const struct qprof_event *event = formula->terms[i].event;
-        silent += event->kind == QPROF_EVENT_CORE && !event->proven && count_of(filling, event) == 0;
+        silent += (event->kind == QPROF_EVENT_CORE || event->kind == QPROF_EVENT_NODE) && !event->proven &&
+                  count_of(filling, event) == 0;
     }
     return silent;
 }
 
-/* Most vector widths are rightly idle in a region, but a stream of lines hardly ever is. */
+static bool is_roughly_scaled(const struct filling *filling, const struct qprof_formula *formula)
+{
+    for (size_t i = 0; i < formula->term_count && !(filling->plan->flags & QPROF_PLAN_STEADY); i++) {
+        const struct qprof_group *group = qprof_place_of(filling->plan, formula->terms[i].event).group;
+        double share = share_of(filling, group),
+               running = (double)filling->total[group->offset + QPROF_SLOT_RUNNING];
+        if (share < whole_share && (share < reliable_share || running < reliable_nanoseconds))
+            return true;
+    }
+    return false;
+}
+
 static struct figure figure_from(const struct filling *filling, const struct qprof_formula *formula)
 {
     double value = value_of(filling, formula);
-    size_t silent = isnan(value) ? 0 : silent_terms(filling, formula);
-    if (silent && silent == formula->term_count)
-        value = withheld(filling, "some events never moved, so they give no value; ",
+    if (isnan(value))
+        return (struct figure){.value = NAN};
+    size_t silent = silent_terms(filling, formula);
+    if (silent == formula->term_count)
+        value = withheld(filling,
+                         formula->node_wide ? "the memory controllers never moved, so they give no value; "
+                                            : "some events never moved, so they give no value; ",
                          "'qplot events --check' shows whether this machine counts them");
-    bool estimated = formula->sum->estimated || (silent && formula->sum->quantity >= QPROF_L1_BYTES);
+    /* Most vector widths are rightly idle in a region, and so is an empty channel; a stream of lines hardly
+     * ever is. */
+    bool lacks_lines = silent && formula->sum->quantity >= QPROF_L1_BYTES && !formula->node_wide;
+    bool estimated = formula->sum->estimated || lacks_lines || is_roughly_scaled(filling, formula);
     return (struct figure){value, estimated ? QPROF_SOURCE_ESTIMATED : QPROF_SOURCE_COUNTERS,
                            formula->node_wide};
 }

@@ -1,3 +1,5 @@
+#include <stdlib.h>
+
 #include "counters/counters.h"
 #include "region/source.h"
 
@@ -39,6 +41,15 @@ static void fill_row(const uint64_t *total, struct qprof_row *row)
     qprof_counters_fill_row(counters, total, row);
 }
 
+/* qplot tells a native pass what the traced one has left to count, by the enum's digit. */
+static enum qprof_counting automatic_counting(void)
+{
+    const char *digit = getenv("QPROF_PASS_COUNTING");
+    return digit && *digit >= '0' && *digit - '0' < QPROF_COUNT_INSISTENTLY
+               ? (enum qprof_counting)(*digit - '0')
+               : QPROF_COUNT_BEFORE_REPLAY;
+}
+
 const struct qprof_count_source *qprof_counter_source(bool insist, const char *extra_events)
 {
     static struct qprof_count_source source = {
@@ -51,7 +62,7 @@ const struct qprof_count_source *qprof_counter_source(bool insist, const char *e
         .fill_row = fill_row,
     };
 
-    counters = qprof_counters_open(insist, extra_events);
+    counters = qprof_counters_open(insist ? QPROF_COUNT_INSISTENTLY : automatic_counting(), extra_events);
     if (!counters)
         return NULL;
     source.words = qprof_counters_words(counters);

@@ -14,7 +14,7 @@
 #include "qplot/support/memory.h"
 
 static struct {
-    const char *cpu;
+    const char *cpu, *save;
     bool check, source;
 } given;
 
@@ -30,6 +30,9 @@ static void describe_table(const struct qplot_arguments *arguments, const struct
     print_fact(arguments, "Table     ",
                qplot_format("%s%s%s%s", table->path, table->built_in ? " (built in)" : "",
                             *table->title ? ", for " : "", table->title));
+    if (table->built_in && *table->cpus)
+        print_fact(arguments, "          ",
+                   qplot_format("It has never run on its hardware; 'qplot events --check' tries it there."));
 }
 
 static void describe_host(const struct qplot_arguments *arguments, const struct qprof_table *table,
@@ -38,13 +41,13 @@ static void describe_host(const struct qplot_arguments *arguments, const struct 
     char cpu[QPROF_NAME_SIZE];
     const char *pmu = qprof_pfm_core_pmu();
     qprof_cpu_name(cpu);
-    print_fact(
-        arguments, "CPU       ",
-        qplot_format("%s, %s%s", cpu, pmu ? "which libpfm4 calls " : "unknown to libpfm4", pmu ? pmu : ""));
+    print_fact(arguments, "CPU       ",
+               qplot_format("%s, or %s, %s%s", cpu, qprof_cpu_key(qprof_cpu_id()).text,
+                            pmu ? "which libpfm4 calls " : "unknown to libpfm4", pmu ? pmu : ""));
     describe_table(arguments, table);
     if (qprof_table_is_off())
         print_fact(arguments, "          ", qplot_format("It is not used while QPROF_EVENT_TABLE is none."));
-    if (table->built_in && !*table->pmus)
+    if (table->built_in && !*table->cpus)
         print_fact(arguments, "          ",
                    qplot_format("This CPU has no table of its own. To write one, save and edit the output of "
                                 "'qplot events --cpu zen4 --source', and name it in QPROF_EVENT_TABLE."));
@@ -101,7 +104,8 @@ static int list(const struct qplot_arguments *arguments, struct qprof_table *tab
     }
 
     char *extras = extra_events(arguments);
-    struct qprof_plan *plan = qplot_checked(qprof_plan_new(table, extras, given.cpu != NULL));
+    struct qprof_plan *plan =
+        qplot_checked(qprof_plan_new(table, extras, given.cpu ? QPROF_PLAN_ONLY_ENCODE : 0));
     qplot_list_events(plan, arguments->format, asked_by_name ? "" : refusal);
     int status = status_of(plan, asked_by_name);
     qprof_plan_free(plan);
@@ -116,6 +120,8 @@ static int run_events(const struct qplot_arguments *arguments)
     if (given.check && (given.cpu || given.source || arguments->operands.count))
         return qplot_usage_error("--check runs alone, on this machine; to check another table, name it in "
                                  "QPROF_EVENT_TABLE");
+    if (given.save && !given.check)
+        return qplot_usage_error("--save names the file of --check; give both");
     if ((given.cpu ? qprof_table_find(given.cpu, &table, &error) : qprof_host_table(&table, &error)) < 0)
         return qplot_failure("%s", error.text);
     int hardware = given.cpu || given.source ? 0 : qprof_try_hardware();
@@ -132,7 +138,7 @@ static int run_events(const struct qplot_arguments *arguments)
         return QPLOT_SUCCESS;
     if (hardware < 0 && needs_hardware)
         return qplot_failure("there are no counters to check: %s", refusal.text);
-    return qplot_check_counters(arguments->format);
+    return qplot_check_counters(arguments->format, given.save ? given.save : "qprof-check.json");
 }
 
 const struct qplot_command qplot_events_command = {
@@ -148,9 +154,31 @@ const struct qplot_command qplot_events_command = {
         (const struct qplot_option[]){
             {"cpu", 0, "NAME", "show the table of that CPU, or in that file, without trying it",
              .text = &given.cpu, .completion = QPLOT_COMPLETE_FILE,
-             .choices = (const char *const[]){"haswell", "broadwell", "skylake", "ice-lake",
-                                              "sapphire-rapids", "zen2", "zen3", "zen4", "knl", NULL}},
+             .choices = (const char *const[]){"haswell",
+                                              "broadwell",
+                                              "skylake",
+                                              "ice-lake",
+                                              "sapphire-rapids",
+                                              "emerald-rapids",
+                                              "granite-rapids",
+                                              "sierra-forest",
+                                              "tiger-lake",
+                                              "alder-lake",
+                                              "meteor-lake",
+                                              "arrow-lake",
+                                              "knl",
+                                              "zen2",
+                                              "zen3",
+                                              "zen4",
+                                              "zen5",
+                                              "neoverse-n1",
+                                              "neoverse-v1",
+                                              "neoverse-v2",
+                                              "a64fx",
+                                              NULL}},
             {"check", 0, NULL, "count kernels of known flops and bytes, and compare", .flag = &given.check},
+            {"save", 0, "FILE", "where --check writes its readings (default: qprof-check.json)",
+             .text = &given.save, .completion = QPLOT_COMPLETE_FILE},
             {"source", 0, NULL, "print the table's text, to start a table of your own",
              .flag = &given.source},
             {0},

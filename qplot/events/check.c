@@ -11,6 +11,7 @@
 #include "machine/machine.h"
 #include "qplot/ceilings/kernels.h"
 #include "qplot/events/flop_kernels.h"
+#include "qplot/events/readings.h"
 #include "qplot/render/table.h"
 #include "qplot/support/memory.h"
 #include "qplot/support/status.h"
@@ -31,6 +32,8 @@ struct check {
     struct qprof_counters *counters;
     struct qplot_table *table;
     struct qprof_report report;
+    uint64_t *total; /* of the last kernel */
+    json_t *readings;
     unsigned counted, wrong;
 };
 
@@ -41,7 +44,7 @@ static const struct qprof_row *count(struct check *check, const char *name, work
                                      double *expected)
 {
     size_t words = qprof_counters_words(check->counters);
-    uint64_t *begin = qplot_allocate(3 * words, sizeof *begin), *end = begin + words, *total = end + words;
+    uint64_t *begin = qplot_allocate(2 * words, sizeof *begin), *end = begin + words;
 
     step(data);
     qprof_counters_read_process(check->counters, begin);
@@ -51,8 +54,10 @@ static const struct qprof_row *count(struct check *check, const char *name, work
     qprof_counters_read_process(check->counters, end);
 
     struct qprof_row *row = qplot_checked(qprof_report_add_row(&check->report, name));
-    qprof_counters_accumulate(check->counters, begin, end, total);
-    qprof_counters_fill_row(check->counters, total, row);
+    free(check->total);
+    check->total = qplot_allocate(words, sizeof *check->total);
+    qprof_counters_accumulate(check->counters, begin, end, check->total);
+    qprof_counters_fill_row(check->counters, check->total, row);
     free(begin);
     return row;
 }
@@ -65,6 +70,8 @@ static void judge(struct check *check, const struct qprof_row *row, enum qprof_f
     double counted = row->figure[quantity], ratio = counted / expected;
     bool agrees = fabs(ratio - 1) <= (bytes ? byte_tolerance : flop_tolerance);
 
+    qplot_readings_add(check->readings, qprof_counters_plan(check->counters), check->total, row, quantity,
+                       expected);
     check->counted += !isnan(counted);
     check->wrong += source == QPROF_SOURCE_COUNTERS && !agrees;
     qplot_table_text(check->table, row->region);
@@ -153,7 +160,16 @@ static int conclude(const struct check *check)
     return QPLOT_SUCCESS;
 }
 
-int qplot_check_counters(enum qplot_format format)
+static int save(const json_t *readings, const char *path)
+{
+    int status = qplot_readings_save(readings, path);
+    if (status < 0)
+        return qplot_failure("cannot write %s: %s; name another file with --save", path, strerror(-status));
+    qprof_warn("the readings are in %s; send it to qprof's authors, whose tests can replay it", path);
+    return QPLOT_SUCCESS;
+}
+
+int qplot_check_counters(enum qplot_format format, const char *path)
 {
     static const struct qplot_column columns[] = {
         {"kernel", "kernel", QPLOT_NUMBER, false},    {"quantity", "quantity", QPLOT_NUMBER, false},
@@ -164,9 +180,11 @@ int qplot_check_counters(enum qplot_format format)
     struct qprof_error error;
     if (qprof_machine_load_caches(NULL, &machine, &error) < 0)
         return qplot_failure("%s", error.text);
-    struct check check = {.counters = qprof_counters_open(true, ",")}; /* an empty list: no columns */
+    struct check check = {
+        .counters = qprof_counters_open(QPROF_COUNT_STEADY_WORK, ",")}; /* an empty list: no columns */
 
     if (check.counters) {
+        check.readings = qplot_readings_new(qprof_counters_plan(check.counters));
         check.table = qplot_table_begin(stdout, format, columns, QPROF_COUNT_OF(columns));
         for (size_t i = 0; qplot_flop_kernel(i); i++)
             check_flops(&check, qplot_flop_kernel(i));
@@ -174,6 +192,10 @@ int qplot_check_counters(enum qplot_format format)
         qplot_table_end(check.table);
     }
     int status = conclude(&check);
+    if (check.readings && save(check.readings, path) != QPLOT_SUCCESS)
+        status = QPLOT_FAILURE;
+    json_decref(check.readings);
+    free(check.total);
     qprof_counters_close(check.counters);
     qprof_report_free(&check.report);
     free(machine);

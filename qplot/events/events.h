@@ -8,6 +8,7 @@
  * printed already and is not repeated for people; it may be "". */
 void qplot_list_events(const struct qprof_plan *plan, enum qplot_format format, const char *said);
 
-/* Count kernels of known flops and bytes as markers would, and print counted against expected. Returns an
+/* Count kernels of known flops and bytes as markers would, and print counted against expected. The
+ * readings go to the file `path`. Returns an
  * exit status: failure if nothing is counted, or if a figure that is no estimate is off. */
-int qplot_check_counters(enum qplot_format format);
+int qplot_check_counters(enum qplot_format format, const char *path);

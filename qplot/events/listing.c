@@ -150,6 +150,10 @@ static void print_formula(const struct qprof_plan *plan, const struct qprof_form
         print_term(plan, formula, &formula->terms[i]);
     if (estimate_of(formula) && formula->state != QPROF_FORMULA_MISNAMED)
         qplot_print_wrapped(stdout, "        An estimate: ", estimate_of(formula), QPLOT_COLUMNS);
+    if (formula->state == QPROF_FORMULA_ENCODED && formula->sum && formula->sum->if_path)
+        printf("        Only with %s\n", formula->sum->if_path);
+    if (formula->state == QPROF_FORMULA_ENCODED && formula->sum && formula->sum->unless_path)
+        printf("        Not with %s\n", formula->sum->unless_path);
     if (!has_problem(formula))
         return;
     qprof_explain_formula(formula, &why);
@@ -161,7 +165,7 @@ static void print_groups(const struct qprof_plan *plan)
 {
     size_t taking_turns = 0;
     for (size_t i = 0; i < plan->group_count; i++)
-        taking_turns += plan->groups[i].kind == QPROF_EVENT_CORE;
+        taking_turns += qprof_group_takes_turns_at_core(&plan->groups[i]);
     if (taking_turns > 1)
         printf("\n%zu groups take turns at the core's counters, so a region needs about %zu ms in all to get "
                "every\n"

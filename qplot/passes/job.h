@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 
+#include "counters/counters.h"
 #include "qplot/passes/input.h"
 #include "qplot/passes/measure.h"
 #include "qplot/passes/pass.h"
@@ -60,11 +61,12 @@ int qplot_job_join(const struct qplot_job *job, struct qprof_report *report,
 /* Counters for a command with no markers. The library starts counting at a first marker, so qplot counts such
  * a command from outside, with events that its children inherit. */
 
-/* Call it just before starting `command` in QPROF_MODE `mode`. Returns NULL, which the other two accept, if
- * nothing counts, or if one of the command's programs uses qprof: its own events need the counters. */
-struct qplot_whole_run *qplot_whole_run_start(const char *const *command, const char *mode);
+/* Call it just before `pass` runs. Returns NULL, which the other two accept, if nothing counts. The events
+ * are closed if a marker turns up after all, as its own need the counters. */
+struct qplot_whole_run *qplot_whole_run_start(struct qplot_pass *pass, enum qprof_counting counting);
 
-/* Call it once the command has ended. Gives the counts to the report's "(whole run)" row, if that is all. */
-void qplot_whole_run_fill(struct qplot_whole_run *run, struct qprof_report *report);
+/* Call it once the command has ended. Gives the counts to the report's "(whole run)" row, if that is all, and
+ * the `seconds` that they cover. */
+void qplot_whole_run_fill(struct qplot_whole_run *run, struct qprof_report *report, double seconds);
 
 void qplot_whole_run_free(struct qplot_whole_run *run);

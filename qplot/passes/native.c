@@ -22,17 +22,35 @@ static const char *native_mode(const struct qplot_measure_options *options)
                                                                                              : "auto";
 }
 
+/* Where the work varies or tracing failed, counters are the only source that is left. */
+static bool tracer_has_counts(const struct qplot_job *job)
+{
+    if (job->withheld || job->counts.trace_failure)
+        return false;
+    for (const struct qprof_row *row = job->counts.rows; row < job->counts.rows + job->counts.row_count;
+         row++)
+        if (isnan(row->figure[QPROF_FLOPS]) ||
+            qprof_recounted(&job->recount.result, row) == QPROF_NOTHING_AGREES)
+            return false;
+    return job->counts.row_count > 0;
+}
+
 static int prepare(struct qplot_job *job, struct qplot_pass *pass, struct qprof_error *error)
 {
     const char *mode = native_mode(job->options);
+    enum qprof_counting automatic = !tracer_has_counts(job)      ? QPROF_COUNT_WITHOUT_TRACE
+                                    : job->counts.foreign_caches ? QPROF_COUNT_CYCLES_ALONE
+                                                                 : QPROF_COUNT_BESIDE_TRACE;
 
     (void)error;
     job->native = pass;
     qplot_pass_set(pass, "QPROF_MODE=%s", mode);
+    qplot_pass_set(pass, "QPROF_PASS_COUNTING=%d", automatic);
     qplot_job_announce(job, job->count > 1 ? "native, for time" : "one native pass, for time and counters",
                        job->withheld ? "the first gave no counts; the report will say why" : NULL);
-    if (!qplot_report_has_regions(&job->counts))
-        job->whole_run = qplot_whole_run_start(pass->process.arguments, mode);
+    if (!qplot_report_has_regions(&job->counts) && strcmp(mode, "time") != 0)
+        job->whole_run =
+            qplot_whole_run_start(pass, strcmp(mode, "auto") == 0 ? automatic : QPROF_COUNT_INSISTENTLY);
     return 0;
 }
 
@@ -89,7 +107,7 @@ static int collect(struct qplot_job *job, const struct qplot_pass *pass,
     report->partial |= pass->outcome.signal && qplot_report_has_regions(report);
     cover_whole_run(job, &report->rows[0]);
     doubt_unseen_processes(&pass->outcome, report);
-    qplot_whole_run_fill(job->whole_run, report);
+    qplot_whole_run_fill(job->whole_run, report, pass->outcome.seconds);
     return job->traced ? 0 : qplot_job_join(job, report, NULL, error);
 }
 

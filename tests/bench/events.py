@@ -17,7 +17,7 @@ STARTS = 20
 
 
 def pair_costs(folder):
-    program = compile_program(Path(__file__).resolve().parent / "programs" / "event_cost.c", folder / "cost", "-lpapi")
+    program = compile_program(Path(__file__).resolve().parent / "programs" / "event_cost.c", folder / "cost", "-lpapi", "-ldl")
     settings = {"raw": {"QPROF_MODE": "off"}, "qprof": {"QPROF_MODE": "counters", "QPROF_EVENTS": EVENTS},
                 "papi": {"QPROF_MODE": "off", "PAPI_EVENTS": EVENTS}}
     print(f"\n{'ns of CPU for a pair with two events':38}{'raw reads':>10}{'qprof':>8}{'PAPI':>8}{'over raw':>10}{'PAPI over':>11}")
@@ -36,7 +36,8 @@ def start_costs(folder):
     counters = {"QPROF_MODE": "counters"}
     settings = {"a short run with time-only markers": {"QPROF_MODE": "time"},
                 "added by trying the hardware": {**counters, "QPROF_EVENTS": ","},
-                "added by two events, with libpfm4": {**counters, "QPROF_EVENTS": EVENTS},
+                "added by two events": {**counters, "QPROF_EVENTS": EVENTS},
+                "added by a name, with libpfm4": {**counters, "QPROF_EVENTS": "perf::PERF_COUNT_SW_PAGE_FAULTS"},
                 "added by a preset, with PAPI": {**counters, "QPROF_EVENTS": "PAPI_TOT_INS"}}
     times = {setting: [] for setting in settings}
     for _ in range(STARTS):

@@ -3,7 +3,7 @@
 import platform
 import unittest
 
-from support import SOURCE, Case
+from support import PROGRAMS, SOURCE, Case, run
 
 RAW = 4
 FIRST_BOX = 20
@@ -11,6 +11,19 @@ FLOP_KERNELS = [f"-I{SOURCE}", f"-I{SOURCE}/libqprof", SOURCE / "qplot/events/fl
 if platform.machine() == "x86_64":
     FLOP_KERNELS.append('-DQPROF_ARCH_BASE="base/x86/arch.h"')
 needs_x86 = unittest.skipUnless(platform.machine() == "x86_64", "libpfm4 knows x86 events only on x86")
+
+BASICS = {0x3c: 2400, 0x300: 2100, 0xc0: 5000, 0x81d0: 900, 0x82d0: 100}
+HASWELL = {**BASICS, 0x151: 30, 0x10f0: 10, 0x7f1: 21, 0x40f0: 7, (0x1b7, 0x3fbfc007f7): 12}
+SKYLAKE = {**BASICS, 0x151: 30, 0x451: 10, 0x1ff1: 21, 0x40f0: 7, (0x1b7, 0x3fbc000491): 9, (0x1bb, 0x3fbc000122): 3,
+           0x1c7: 1, 0x4c7: 10, 0x10c7: 100, 0x40c7: 1000, 0x2c7: 2, 0x8c7: 3, 0x20c7: 5, 0x80c7: 7}
+BOTH = {"core_cycles": 2400, "ref_cycles": 2100, "instructions": 5000,
+        "l1_bytes": 8 * 1000, "l2_bytes": 64 * 40, "l3_bytes": 64 * 28, "ram_bytes": 64 * 12}
+DOUBLES, SINGLES = 1 + 2 * 10 + 4 * 100 + 8 * 1000, 2 + 4 * 3 + 8 * 5 + 16 * 7
+WITH_FLOPS = {**BOTH, "flops_dp": DOUBLES, "flops_sp": SINGLES, "flops": DOUBLES + SINGLES}
+
+
+def sources(row):
+    return [row[f"{name}_source"] for name in ("flops", "l1", "l2", "l3", "ram")]
 
 
 class ScriptedCase(Case):
@@ -23,6 +36,9 @@ class ScriptedCase(Case):
         self.put("sys/bus/event_source/devices/cpu/perf_event_mux_interval_ms", 1)  # by which libpfm4 knows a PMU
         self.put("sys/devices/system/cpu/smt/active", 1)
         self.put("proc/sys/kernel/perf_event_paranoid", 2)
+        self.put("proc/cpuinfo", "flags : fpu")
+        for index in range(4):
+            self.put(f"sys/devices/system/cpu/cpu0/cache/index{index}/level", max(index, 1))
         self.put("proc/self/status", "Seccomp:\t0")
 
     def put(self, path, text):
@@ -44,10 +60,27 @@ class ScriptedCase(Case):
                 print(kind, config, config1, repr(rate), file=file)
 
     def environment(self, pmu, env=None, **script):
-        library = self.build("scripted_pmu.c", "-shared", "-fPIC", "-U_FORTIFY_SOURCE", link=["-ldl", "-pthread"])
-        return {"LD_PRELOAD": library, "SCRIPTED_ROOT": self.root, "LIBPFM_FORCE_PMU": pmu,
+        library = self.build("scripted_pmu.c", PROGRAMS / "scripted_queue.c", PROGRAMS / "scripted_files.c",
+                             "-shared", "-fPIC", "-U_FORTIFY_SOURCE", link=["-ldl", "-pthread"])
+        return {"LD_PRELOAD": library, "SCRIPTED_ROOT": self.root, **({"LIBPFM_FORCE_PMU": pmu} if pmu else {}),
                 "XDG_CONFIG_HOME": self.dir / "config", "QPROF_EVENT_TABLE": "", **(env or {}),
                 **{f"SCRIPTED_{name.upper()}": value for name, value in script.items()}}
+
+    def without_libpfm(self):
+        """Settings under which libpfm4's soname leads to an empty library."""
+        run(["cc", "-shared", "-x", "c", "/dev/null", "-o", self.dir / "libpfm.so.4"])
+        return {"LD_LIBRARY_PATH": self.dir}
+
+    def assert_figures(self, row, rates, milliseconds):
+        for column, rate in rates.items():
+            self.assert_near(row[column] or "nan", rate * milliseconds, 1e-4, slack=1)
+
+    def add_controllers(self):
+        """Two sockets with two channels each; 64 * 4 * (5 + 2) bytes a millisecond."""
+        for box in range(2):
+            self.add_rates({0x304: 5, 0xc04: 2}, self.add_device(f"uncore_imc_{box}", {"cpumask": "0,1"}))
+        self.add_rates({0x304: 999}, self.add_device("uncore_imc_free_running_0", {"cpumask": "0,1"}))
+        return 64 * 4 * 7
 
     def count(self, pmu, *regions, env=None, **script):
         """Run regions of scripted_regions.c, and return their rows in order."""

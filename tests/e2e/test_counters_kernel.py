@@ -79,6 +79,23 @@ class Kernel(ScriptedCase):
                    env={"QPROF_EVENTS": FAULTS})
         self.assert_pages(self.report()["(whole run)"][FAULTS], 2 * PAGES, slack=2500)  # three programs load
 
+    def test_a_whole_runs_counts_cover_no_more_than_its_time(self):
+        self.qplot("run", "--once", "-m", "skylake", "--", "true", env={"QPROF_EVENTS": "perf::TASK-CLOCK"})
+        row = self.report()["(whole run)"]
+        self.assertTrue(0 < 1e-9 * float(row["perf::TASK-CLOCK"]) <= float(row["seconds"]), row)
+
+    def test_qplot_stops_counting_when_a_script_starts_a_marked_program(self):
+        (self.dir / "job.sh").write_text(f"""counting() {{ ls -l /proc/$PPID/fd | grep -q perf_event; }}
+            counting || exit 3
+            {self.build("page_faults.c", "-no-pie")} threads
+            for try in $(seq 200); do counting || exit 0; sleep 0.05; done
+            exit 4""")
+        self.qplot("run", "--once", "-m", "skylake", "--", "sh", "job.sh", env={"QPROF_EVENTS": FAULTS})
+        self.assert_pages(self.report()["own threads"][FAULTS], slack=20)
+
+    def test_the_kernels_own_events_need_no_libpfm4(self):
+        self.assert_pages(self.measure(FAULTS, env=self.without_libpfm())["alone"][FAULTS])
+
     def test_counters_mode_without_a_pmu_takes_software_events(self):
         row = self.measure("", env=self.environment("", {"LIBPFM_FORCE_PMU": "perf"}, dead=1))["alone"]
         self.assert_pages(row[FAULTS])

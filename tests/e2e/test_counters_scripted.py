@@ -3,57 +3,34 @@
 import csv
 import errno
 import io
+import shutil
 
-from scripted import ScriptedCase, needs_x86
+from scripted import BASICS, BOTH, HASWELL, SKYLAKE, WITH_FLOPS, ScriptedCase, needs_x86, sources
 from support import main, needs_program, needs_tracer
-
-BASICS = {0x3c: 2400, 0x300: 2100, 0xc0: 5000, 0x81d0: 900, 0x82d0: 100}
-HASWELL = {**BASICS, 0x151: 30, 0x10f0: 10, 0x7f1: 21, 0x40f0: 7, (0x1b7, 0x3fbfc007f7): 12}
-SKYLAKE = {**BASICS, 0x151: 30, 0x451: 10, 0x1ff1: 21, 0x40f0: 7, (0x1b7, 0x3fbc000491): 9, (0x1bb, 0x3fbc000122): 3,
-           0x1c7: 1, 0x4c7: 10, 0x10c7: 100, 0x40c7: 1000, 0x2c7: 2, 0x8c7: 3, 0x20c7: 5, 0x80c7: 7}
-BOTH = {"core_cycles": 2400, "ref_cycles": 2100, "instructions": 5000,
-        "l1_bytes": 8 * 1000, "l2_bytes": 64 * 40, "l3_bytes": 64 * 28, "ram_bytes": 64 * 12}
-DOUBLES, SINGLES = 1 + 2 * 10 + 4 * 100 + 8 * 1000, 2 + 4 * 3 + 8 * 5 + 16 * 7
-WITH_FLOPS = {**BOTH, "flops_dp": DOUBLES, "flops_sp": SINGLES, "flops": DOUBLES + SINGLES}
-
-
-def sources(row):
-    return [row[f"{name}_source"] for name in ("flops", "l1", "l2", "l3", "ram")]
-
-
-class Counting(ScriptedCase):
-    def assert_figures(self, row, rates, milliseconds):
-        for column, rate in rates.items():
-            self.assert_near(row[column] or "nan", rate * milliseconds, 1e-4, slack=1)
-
-    def add_controllers(self):
-        """Two sockets with two channels each; 64 * 4 * (5 + 2) bytes a millisecond."""
-        for box in range(2):
-            self.add_rates({0x304: 5, 0xc04: 2}, self.add_device(f"uncore_imc_{box}", {"cpumask": "0,1"}))
-        self.add_rates({0x304: 999}, self.add_device("uncore_imc_free_running_0", {"cpumask": "0,1"}))
-        return 64 * 4 * 7
 
 
 @needs_x86
-class Cores(Counting):
+class Cores(ScriptedCase):
     def test_skylake_is_scaled_from_groups_that_take_turns(self):
         self.add_rates(SKYLAKE)
         row, = self.count("skx", "process:1:400")
         self.assert_figures(row, WITH_FLOPS, 400)
-        self.assertEqual(sources(row), ["counters", "estimated", "counters", "estimated", "estimated"])
         self.assert_near(row["counted_share"], 0.22, 0.2)
         self.assertEqual(self.done.stderr.count("not counted"), 0)
+        row, = self.count("skx", "process:1:400", counters=8)
+        self.assertEqual(sources(row), ["counters", "estimated", "counters", "estimated", "estimated"])
 
     def test_haswell_has_no_flops_and_survives_its_sibling_erratum(self):
         self.add_rates(HASWELL)
         row, = self.count("hsw_ep", "process:1:400", sibling_limit=2)
         self.assert_figures(row, BOTH, 400)
         self.assertEqual(row["flops"], "")
-        self.assertEqual(sources(row), ["", "estimated", "counters", "counters", "estimated"])
+        row, = self.count("hsw_ep", "process:1:400", env={"QPROF_MODE": "auto", "QPROF_PASS_COUNTING": 1}, sibling_limit=2)
+        self.assertEqual(sources(row)[2:4], ["counters", "counters"])
 
     def test_auto_counts_too_and_time_does_not(self):
         self.add_rates(SKYLAKE)
-        row, = self.count("skx", "process:1:400", env={"QPROF_MODE": "auto"})
+        row, = self.count("skx", "process:1:400", env={"QPROF_MODE": "auto"}, counters=8)
         self.assert_figures(row, {"core_cycles": BOTH["core_cycles"], "l2_bytes": BOTH["l2_bytes"]}, 400)
         self.assertEqual(self.count("skx", "process:1:400", env={"QPROF_MODE": "time"})[0]["l2_bytes"], "")
         row, = self.count("skx", "process:1:400", env={"QPROF_MODE": "auto", "QPROF_EVENT_TABLE": "none"})
@@ -67,7 +44,7 @@ class Cores(Counting):
         self.assertEqual(sources(row), ["", "estimated", "estimated", "", ""])
         self.assertIn("never moved", row["note"])
 
-        row, = self.count("skx", "process:1:400")
+        row, = self.count("skx", "process:1:400", counters=8)
         self.assertEqual((row["flops"], row["flops_source"]), ("0", "counters"))
 
     def test_a_counter_that_a_hypervisor_only_pretends_to_have_is_left_unused(self):
@@ -106,7 +83,7 @@ class Cores(Counting):
 
     def test_rdpmc_agrees_with_read_through_wraps_and_retries(self):
         self.add_rates(SKYLAKE)
-        for counters, interrupt in (4, 1 << 60), (4, 7), (32, 41), (4, 1):
+        for counters, interrupt in (4, 1 << 60), (4, 7), (8, 41), (4, 1):
             with self.subTest(counters=counters, interrupt=interrupt):
                 row, = self.count("skx", "thread:20:10", rdpmc=1, counters=counters, interrupt=interrupt)
                 self.assert_figures(row, WITH_FLOPS, 400)
@@ -122,28 +99,38 @@ class Cores(Counting):
         self.add_rates(SKYLAKE)
         self.add_device("cpu_core", {"cpus": "0"})
         self.add_device("cpu_atom", {"cpus": "1"})
-        self.assert_figures(self.count("skx", "process:1:400", counters=32)[0], WITH_FLOPS, 400)
-        row, = self.count("skx", "process:1:400", counters=32, away=40)
+        self.assert_figures(self.count("skx", "process:1:400", counters=8, low=4)[0], WITH_FLOPS, 400)
+        row, = self.count("skx", "process:1:400", counters=8, low=4, away=5)
         self.assertEqual(row["flops"], "")
         self.assertIn("taskset", row["note"])
 
     def test_a_cpu_with_no_table_gets_papi_presets(self):
         self.add_rates({0x3c: 2400, 0xc0: 5000, 0x151: 30, 0x8010: 7, 0x1010: 10, 0x211: 100})
-        row, = self.count("snb", "process:1:400", env={"QPROF_EVENTS": "PAPI_DP_OPS"}, counters=32)
+        row, = self.count("snb", "process:1:400", env={"QPROF_EVENTS": "PAPI_DP_OPS"}, counters=8)
         self.assertEqual((row["instructions"], row["l2_source"]), (str(5000 * 400), "estimated"))
         self.assertEqual(float(row["PAPI_DP_OPS"]), (7 + 2 * 10 + 4 * 100) * 400)
+
+    def test_where_there_is_no_l3_the_misses_of_l2_go_to_memory(self):
+        self.add_rates({0x4f2e: 9, 0x412e: 2})
+        with_l3, = self.count("snb", "process:1:400", counters=8)
+        shutil.rmtree(self.root / "sys/devices/system/cpu/cpu0/cache/index3")
+        self.add_rates({0x412e: 9})
+        without, = self.count("snb", "process:1:400", counters=8)
+        self.assertEqual((without["l3_bytes"], with_l3["l3_source"]), ("", "estimated"))
+        self.assertEqual(without["ram_bytes"], with_l3["l3_bytes"])
 
     @needs_tracer
     def test_qplot_run_takes_each_quantity_from_its_best_source(self):
         self.add_rates({**SKYLAKE, 0x151: 30000})
         command = "-m", "skylake", "--", self.build("scripted_regions.c", "-fPIC"), "process:1:400"
-        self.qplot("run", "--once", *command, env=self.environment("skx"))
+        self.qplot("run", "--once", *command, env=self.environment("skx", counters=8))
         self.assertEqual(sources(self.report()["process:1:400"]),
                          ["counters", "estimated", "counters", "estimated", "estimated"])
         done = self.qplot("run", *command[2:], env=self.environment("skx"))
         row = self.report()["process:1:400"]
         self.assertEqual(sources(row), ["trace", "trace", "counters", "trace", "trace"])
         self.assertIn("l2_bytes disagree", done.stdout)
+        self.assertEqual(float(row["counted_share"]), 1, "only cycles and L2's two events should be open")
 
     @needs_program("gnuplot")
     def test_from_markers_to_picture(self):
@@ -161,7 +148,7 @@ class Cores(Counting):
 
 
 @needs_x86
-class MemoryControllers(Counting):
+class MemoryControllers(ScriptedCase):
     def test_they_serve_only_long_regions_of_the_whole_process(self):
         self.add_rates(SKYLAKE)
         rate = self.add_controllers()
@@ -182,6 +169,21 @@ class MemoryControllers(Counting):
             self.assert_figures(row, BOTH, 2000)
         self.assertIn("other processes", busy["note"])
 
+    def test_silent_ones_are_no_measurement(self):
+        self.add_rates(SKYLAKE)
+        self.add_device("uncore_imc_0", {"cpumask": 0})
+        row, = self.count("skx", "process:1:2000")
+        self.assertEqual(row["ram_source"], "estimated")
+        self.assert_figures(row, BOTH, 2000)
+        self.assertIn("memory controllers never moved", row["note"])
+
+    def test_they_are_not_used_beside_the_hbm_of_xeon_max(self):
+        self.add_rates({0xcf05: 1}, self.add_device("uncore_imc_0", {"cpumask": 0}))
+        self.add_rates({(0x12a, 0x73c004477): 100})
+        self.assert_figures(self.count("spr", "process:1:2000", counters=8, low=4)[0], {"ram_bytes": 64}, 2000)
+        self.add_device("uncore_hbm_0", {"cpumask": 0})
+        self.assert_figures(self.count("spr", "process:1:2000", counters=8, low=4)[0], {"ram_bytes": 6400}, 2000)
+
     def test_knights_landing_has_a_fourth_level(self):
         self.add_rates({0x101: 8, 0x102: 4}, self.add_device("uncore_edc_eclk_0", {"cpumask": 0}))
         row, = self.count("knl", "process:1:2000", counters=2)
@@ -190,7 +192,7 @@ class MemoryControllers(Counting):
 
 
 @needs_x86
-class UsersTables(Counting):
+class UsersTables(ScriptedCase):
     def test_a_file_of_the_same_name_overrides_the_built_in_table(self):
         self.add_rates(SKYLAKE)
         box = self.add_device("fabric", {"cpumask": 0, "format/event": "config:0-7,32-35", "format/umask": "config:8-15",
@@ -211,7 +213,7 @@ class UsersTables(Counting):
 
 
 @needs_x86
-class Refusals(Counting):
+class Refusals(ScriptedCase):
     def assert_refused(self, *words, **script):
         """Both the library and `qplot events` give the cause; auto stays silent, and time is still reported."""
         listing = self.qplot("events", env=self.environment("skx", **script)).stdout

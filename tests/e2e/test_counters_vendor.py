@@ -45,8 +45,8 @@ class Vendor(ScriptedCase):
         core, uncore = vendor_codes()
         served = {pmu for table in (SOURCE / "events").glob("*.events")
                   for line in re.findall(r"^pmus = (.*)", table.read_text(), re.MULTILINE) for pmu in line.split()}
-        self.assertEqual(served, set(core))
-        for pmu in served:
+        self.assertLessEqual(set(core), served)  # test_counters_cpus.py has the codes of the others
+        for pmu in list(core):
             listing = self.qplot("events", "--format", "csv", env=self.environment(pmu, refuse=2)).stdout
             controllers = set()
             for row in csv.DictReader(io.StringIO(listing)):
@@ -80,7 +80,7 @@ class Vendor(ScriptedCase):
             self.add_rates({config: rate}, boxes[device])
         self.put("../own.events", table)
         env = {"QPROF_EVENT_TABLE": "own.events"} if table else {}
-        return self.count(pmu, f"process:1:{MILLISECONDS}", counters=32, env=env)[0]
+        return self.count(pmu, f"process:1:{MILLISECONDS}", counters=8, env=env)[0]
 
     def test_recorded_readings_give_the_recorded_results(self):
         # These two were recorded with events that the built-in Haswell table rejects or replaces.

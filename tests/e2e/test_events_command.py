@@ -4,7 +4,7 @@ import csv
 import io
 import json
 
-from scripted import FLOP_KERNELS, ScriptedCase, needs_x86
+from scripted import FLOP_KERNELS, RAW, SKYLAKE, ScriptedCase, needs_x86
 from support import SOURCE, main, needs_tracer
 
 
@@ -16,7 +16,7 @@ class Events(ScriptedCase):
         self.assertEqual([(row["weight"], row["config"]) for row in rows if row["quantity"] == "l2_bytes"],
                          [(64, "0x0151"), (64, "0x10f0")])
         self.assertFalse([row for row in rows if row["quantity"].startswith("flops")])
-        self.assertIn("one of broadwell", self.qplot("events", "--cpu", "pentium", status=1).stderr)
+        self.assertRegex(self.qplot("events", "--cpu", "pentium", status=1).stderr, "one of a64fx, .* broadwell, .* zen5")
 
     @needs_x86
     def test_a_copy_of_a_table_is_read_as_people_save_it(self):
@@ -36,10 +36,39 @@ class Events(ScriptedCase):
     @needs_x86
     def test_check_fails_counts_that_are_off_and_only_shows_estimates(self):
         """The scripted counters stand still while the real kernels run."""
-        done = self.qplot("events", "--check", "-f", "csv", env=self.environment("skx", counters=32, ticking=1), status=1)
+        done = self.qplot("events", "--check", "-f", "csv", env=self.environment("skx", ticking=1), status=1)
         verdicts = {row["quantity"]: row["verdict"] for row in csv.DictReader(io.StringIO(done.stdout))}
         self.assertEqual([verdicts[name] for name in ("flops_dp", "flops_sp", "l1_bytes", "l2_bytes", "ram_bytes")],
                          ["WRONG", "WRONG", "estimate", "WRONG", "estimate"])
+
+    def replay(self, readings, kernel):
+        """Play one kernel of a file from --check at the rates that it recorded, on today's table."""
+        self.setUp()
+        types = {}
+        for event, count in zip(readings["events"], kernel["counts"]):
+            if event["node_wide"] and event["device"] not in types:
+                types[event["device"]] = self.add_device(event["device"], {"cpumask": 0})
+            enabled, running = kernel["enabled"][event["group"]], kernel["running"][event["group"]]
+            code = int(event["config"], 16), int(event["config1"], 16)
+            self.add_rates({code: running and count * enabled / running / 2000}, types.get(event["device"], RAW))
+        table = {"QPROF_EVENT_TABLE": readings["table"].removesuffix(".events")}
+        return float(self.count("", "process:1:2000", env=table, counters=8)[0][kernel["quantity"]])
+
+    @needs_x86
+    def test_the_file_of_a_check_replays_to_the_same_counts(self):
+        """Files from real machines go in tests/data/checks."""
+        self.add_rates(SKYLAKE)
+        done = self.qplot("events", "--check", env=self.environment("skx", ticking=1000), status=1)
+        self.assertIn("qprof-check.json", done.stderr)
+        saved = self.dir / "qprof-check.json"
+        self.assertLess(saved.stat().st_size, 10000)
+        for path in saved, *(SOURCE / "tests/data/checks").glob("*.json"):
+            readings = json.loads(path.read_text())
+            kernels = [kernel for kernel in readings["kernels"] if kernel["counted"]]
+            self.assertGreaterEqual(len(kernels), 3)
+            for kernel in kernels:
+                with self.subTest(file=path.name, kernel=kernel["name"]):
+                    self.assert_near(self.replay(readings, kernel), kernel["counted"], 0.06 if path != saved else 1e-4)
 
     @needs_tracer
     def test_the_check_kernels_do_the_flops_that_they_claim(self):

@@ -1,9 +1,11 @@
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/auxv.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "machine/cpu_id.h"
 #include "machine/readers.h"
 
 /* Arm has no brand string, but the kernel shows the register that names the designer and the core. */
@@ -15,6 +17,16 @@ static void read_arm_id(char *id, size_t size)
     ssize_t length = read(file, id, size - 1);
     id[length > 0 ? length - 1 : 0] = '\0';
     close(file);
+}
+
+struct qprof_cpu_id qprof_cpu_id(void)
+{
+    char text[32] = "";
+
+    read_arm_id(text, sizeof text);
+    unsigned long midr = strtoul(text, NULL, 16);
+    return midr ? (struct qprof_cpu_id){"Arm", midr >> 24 & 0xFF, midr >> 4 & 0xFFF}
+                : (struct qprof_cpu_id){0};
 }
 
 void qprof_cpu_name(char name[QPROF_NAME_SIZE])

@@ -1,21 +1,17 @@
 /* The core that qplot runs on. */
-#include <cpuid.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "machine/cpu_id.h"
 #include "machine/machine.h"
 #include "qplot/loops/core.h"
 #include "qplot/support/memory.h"
 
 void qplot_core_of_host(struct qplot_core *core)
 {
-    unsigned vendor[4] = {0}, signature = 0, unused;
-    __get_cpuid(0, &unused, &vendor[0], &vendor[2], &vendor[1]);
-    __get_cpuid(1, &signature, &unused, &unused, &unused);
-    int family = (signature >> 8 & 0xf) + (signature >> 20 & 0xff);
-    int model = (signature >> 4 & 0xf) | (signature >> 12 & 0xf0);
-    qplot_core_for((const char *)vendor, family, model, core);
+    struct qprof_cpu_id id = qprof_cpu_id();
+    qplot_core_for(id.vendor, (int)id.family, (int)id.model, core);
     core->vector_bytes = __builtin_cpu_supports("avx512f") ? 64 : __builtin_cpu_supports("avx") ? 32 : 16;
     core->has_fma = __builtin_cpu_supports("fma");
 

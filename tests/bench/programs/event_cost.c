@@ -2,8 +2,10 @@
  * Each contender runs in a process of its own, so that it reads only its own events.
  *
  * usage: event_cost raw|qprof|papi THREADS; with 0 threads, the main thread does the work. */
+#include <dlfcn.h>
 #include <linux/perf_event.h>
 #include <papi.h>
+#include <perfmon/pfmlib.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -17,6 +19,7 @@
 #include <qprof.h>
 
 enum {
+    EVENTS = 2,
     ROUNDS = 40,
     PAIRS = 500,
     MOST_THREADS = 64,
@@ -24,6 +27,20 @@ enum {
 
 static const char *contender;
 static pthread_barrier_t barrier;
+
+/* PAPI turns off all of perf_event, software events too, unless libpfm4 finds a core PMU; and an old libpfm4
+ * finds none on a new CPU. So PAPI is shown the kernel's own events as the core's, and no other core. */
+pfm_err_t pfm_get_pmu_info(pfm_pmu_t pmu, pfm_pmu_info_t *info)
+{
+    pfm_err_t status = ((__typeof__(pfm_get_pmu_info) *)dlsym(RTLD_NEXT, __func__))(pmu, info);
+    if (status == PFM_SUCCESS && info->type == PFM_PMU_TYPE_CORE)
+        info->is_present = 0;
+    if (status == PFM_SUCCESS && pmu == PFM_PMU_PERF_EVENT) {
+        info->type = PFM_PMU_TYPE_CORE;
+        info->num_cntrs = EVENTS;
+    }
+    return status;
+}
 
 static int open_event(int config, int leader)
 {

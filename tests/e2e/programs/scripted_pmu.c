@@ -1,19 +1,15 @@
 /* A kernel with a PMU, played by a preloaded library: perf_event_open, group reads, user pages, rdpmc and
- * sysfs. Events advance only when the program calls scripted_work(), so every count is known.
+ * CPUID. Events advance only when the program calls scripted_work(), so every count is known.
  *
- * SCRIPTED_ROOT names a folder. Its file "rates" has lines of TYPE CONFIG CONFIG1 EVENTS_PER_MILLISECOND, and
- * its sys/ and proc/ stand in for the real files. SCRIPTED_NAME sets each of `script` below. */
-#include <dirent.h>
-#include <dlfcn.h>
+ * SCRIPTED_ROOT names a folder, whose file "rates" has lines of TYPE CONFIG CONFIG1 EVENTS_PER_MILLISECOND.
+ * SCRIPTED_NAME sets each member of `script`. */
+#include "scripted_pmu.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <linux/perf_event.h>
-#include <pthread.h>
 #include <signal.h>
 #include <stdarg.h>
-#include <stdbool.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,50 +19,16 @@
 #include <time.h>
 #include <unistd.h>
 
-#define DEVICES "/sys/bus/event_source"
-#define REAL(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
+#ifdef __x86_64__
+#include <asm/prctl.h>
+#include <cpuid.h>
+#endif
 
-enum {
-    MILLISECOND = 1000000,
-    TURN_MILLISECONDS = 4,
-    MOST_DESCRIPTORS = 256,
-    FIRST_COUNTER = 0x1000, /* no CPU has it, so rdpmc faults */
-    MOST_READS = 200,       /* between two pieces of work */
-    MOST_WORDS = 3 + 32,
-    WIDTH = 48,
-    PAGE_AGE = 777,
-};
-
-static struct {
-    long counters;      /* general ones, which a group is checked against when it opens */
-    long pinned;        /* of those, how many are held by others */
-    long sibling_limit; /* counters left during work, as under erratum HSD29 */
-    long refuse;        /* an errno for every event */
-    long refuse_uncore;
-    long old_kernel; /* inherit_thread is unknown */
-    long dead;       /* counters stay at zero */
-    long filtered;   /* those that have no rate do */
-    long real;       /* so do a group's members beyond so many, whose counters a hypervisor lacks */
-    long rdpmc;      /* 1: allowed; 2: allowed, but the page has no times */
-    long interrupt;  /* every so many rdpmc, the page changes and the value is stale */
-    long noise;      /* CPUs that other processes keep busy */
-    long away;       /* percent of the time on another kind of core */
-    long ticking;    /* time flies as it is looked at, for programs that do no scripted work */
-} script;
-
-static struct event {
-    long double rate, count;
-    uint64_t start, enabled, running;
-    struct perf_event_mmap_page *page;
-    struct perf_event_attr attr;
-    int leader;
-    pid_t thread;
-    int cpu, copies;
-    bool open, live;
-} events[MOST_DESCRIPTORS];
-
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static _Atomic uint64_t worked; /* nanoseconds */
+struct script script;
+struct event events[MOST_DESCRIPTORS + MOST_RIVALS];
+pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+_Atomic uint64_t worked;
+long last_place = MOST_RIVALS;
 static _Atomic long rdpmc_calls;
 
 static long setting(const char *name, long otherwise)
@@ -78,11 +40,6 @@ static long setting(const char *name, long otherwise)
 static bool ours(int descriptor)
 {
     return descriptor >= 0 && descriptor < MOST_DESCRIPTORS && events[descriptor].open;
-}
-
-static bool is_member(int descriptor, int leader)
-{
-    return events[descriptor].open && events[descriptor].leader == leader;
 }
 
 static uint64_t value_of(const struct event *event)
@@ -115,22 +72,6 @@ static void update_page(struct event *event)
     page->time_offset = PAGE_AGE;
     page->time_enabled = leader->enabled - PAGE_AGE;
     page->time_running = leader->running - PAGE_AGE;
-}
-
-static long counters_needed(int leader)
-{
-    long needed = 0;
-    for (int each = 0; each < MOST_DESCRIPTORS; each++) {
-        __u64 config = events[each].attr.config;
-        bool fixed = events[each].attr.type == PERF_TYPE_RAW && (config == 0xc0 || config == 0x300);
-        needed += is_member(each, leader) && !fixed;
-    }
-    return needed;
-}
-
-static bool fits(int leader, long limit)
-{
-    return counters_needed(leader) <= (events[leader].cpu >= 0 ? 4 : limit);
 }
 
 static long double rate_of(const struct perf_event_attr *attr)
@@ -170,10 +111,12 @@ static long open_event(struct perf_event_attr *attr, pid_t thread, int cpu, int 
         .open = true, .leader = leader < 0 ? descriptor : leader, .cpu = cpu, .attr = *attr};
     event.thread = thread ? thread : gettid();
     event.rate = rate_of(attr);
+    event.place = ++last_place;
     event.start = UINT64_MAX - 5000; /* so that every count wraps */
     pthread_mutex_lock(&lock);
     events[descriptor] = event;
-    bool accepted = cpu >= 0 || fits(event.leader, script.counters); /* an uncore driver may check nothing */
+    /* An uncore driver may check nothing. */
+    bool accepted = cpu >= 0 || fits_alone(event.leader);
     pthread_mutex_unlock(&lock);
     if (accepted)
         return descriptor;
@@ -213,12 +156,13 @@ long syscall(long number, ...)
 }
 
 /* The leader's descriptor is a file, filled with enough copies of what a read of the group gives now. */
-static void publish(int leader)
+void publish(int leader)
 {
     static uint64_t copies[MOST_READS * MOST_WORDS];
-    uint64_t words[MOST_WORDS] = {0, events[leader].enabled, events[leader].running};
+    uint64_t words[MOST_WORDS] = {0, events[leader].enabled, events[leader].running}, steps[MOST_WORDS];
     for (int each = 0; each < MOST_DESCRIPTORS; each++) {
         if (is_member(each, leader)) {
+            steps[3 + words[0]] = (uint64_t)(events[each].rate * script.ticking);
             words[3 + words[0]++] = value_of(&events[each]);
             update_page(&events[each]);
         }
@@ -228,6 +172,8 @@ static void publish(int leader)
         memcpy(copies + copy * length, words, length * sizeof *words);
         words[1] += script.ticking * MILLISECOND;
         words[2] += script.ticking * MILLISECOND;
+        for (size_t i = 3; i < length; i++)
+            words[i] += steps[i];
     }
     if (pwrite(leader, copies, MOST_READS * length * sizeof *words, 0) < 0 || lseek(leader, 0, SEEK_SET) < 0)
         abort();
@@ -241,14 +187,10 @@ int ioctl(int descriptor, unsigned long request, ...)
     va_end(arguments);
     if (!ours(descriptor))
         return REAL(ioctl)(descriptor, request, argument);
-    if (request == PERF_EVENT_IOC_ID) {
+    if (request == PERF_EVENT_IOC_ID)
         *(uint64_t *)argument = (uint64_t)descriptor;
-    } else {
-        events[descriptor].live = script.away < 100 && fits(descriptor, script.counters - script.pinned);
-        events[descriptor].enabled = 1000;
-        events[descriptor].running = events[descriptor].live ? 1000 : 0;
-        publish(descriptor);
-    }
+    else
+        enable(descriptor);
     return 0;
 }
 
@@ -292,48 +234,6 @@ int fcntl(int descriptor, int command, ...)
     return descriptor;
 }
 
-static const char *redirect(const char *path, char room[PATH_MAX])
-{
-    snprintf(room, PATH_MAX, "%s%s", getenv("SCRIPTED_ROOT"), path);
-    bool stands_in = strstr(path, DEVICES) || (*path == '/' && REAL(access)(room, F_OK) == 0);
-    return stands_in ? room : path;
-}
-
-static const char *redirect_device(const char *path, char room[PATH_MAX])
-{
-    return strncmp(path, DEVICES, strlen(DEVICES)) == 0 ? redirect(path, room) : path;
-}
-
-/* With these two, libpfm4 after 4.13 looks into each device that scandir() gave it. */
-int access(const char *path, int mode)
-{
-    char room[PATH_MAX];
-    return REAL(access)(redirect_device(path, room), mode);
-}
-
-FILE *fopen(const char *path, const char *mode)
-{
-    char room[PATH_MAX];
-    return REAL(fopen)(redirect_device(path, room), mode);
-}
-
-int open(const char *path, int flags, ...)
-{
-    char room[PATH_MAX];
-    va_list arguments;
-    va_start(arguments, flags);
-    int mode = va_arg(arguments, int);
-    va_end(arguments);
-    return REAL(open)(redirect(path, room), flags, mode);
-}
-
-int scandir(const char *path, struct dirent ***entries, int (*filter)(const struct dirent *),
-            int (*compare)(const struct dirent **, const struct dirent **))
-{
-    char room[PATH_MAX];
-    return REAL(scandir)(strstr(path, "/sys/") ? redirect(path, room) : path, entries, filter, compare);
-}
-
 /* Scripted work passes on the clocks by which the memory controllers are judged. */
 int clock_gettime(clockid_t clock, struct timespec *time)
 {
@@ -347,53 +247,6 @@ int clock_gettime(clockid_t clock, struct timespec *time)
         time->tv_nsec = (long)(nanoseconds % (1000 * MILLISECOND));
     }
     return status;
-}
-
-/* What the first thread opens with `inherit` stands for the whole process. */
-static bool sees_work(int leader, pid_t thread)
-{
-    const struct event *event = &events[leader];
-    return is_member(leader, leader) &&
-           (event->cpu >= 0 || event->thread == (event->attr.inherit ? getpid() : thread));
-}
-
-/* How many of the milliseconds from `first` on are this group's, which takes turns with its rivals. */
-static long run_group(int leader, pid_t thread, long first, long milliseconds)
-{
-    long rivals = 0, place = 0, ran = 0;
-    for (int each = 0; each < MOST_DESCRIPTORS; each++) {
-        bool rival = sees_work(each, thread) && events[each].cpu == events[leader].cpu &&
-                     (events[each].cpu < 0 || events[each].attr.type == events[leader].attr.type);
-        rivals += rival;
-        place += rival && each < leader;
-    }
-    bool runs = rivals && fits(leader, script.sibling_limit);
-    for (long now = first; now < first + milliseconds; now++) {
-        events[leader].live = runs && now / TURN_MILLISECONDS % rivals == place && now % 100 >= script.away;
-        ran += events[leader].live;
-    }
-    return ran;
-}
-
-void scripted_work(long milliseconds)
-{
-    static _Thread_local long done;
-    pid_t thread = gettid();
-    pthread_mutex_lock(&lock);
-    for (int leader = 0; leader < MOST_DESCRIPTORS; leader++) {
-        if (!sees_work(leader, thread))
-            continue;
-        long ran = run_group(leader, thread, done, milliseconds);
-        events[leader].enabled += (uint64_t)milliseconds * MILLISECOND;
-        events[leader].running += (uint64_t)ran * MILLISECOND;
-        for (int each = 0; each < MOST_DESCRIPTORS; each++)
-            if (is_member(each, leader))
-                events[each].count += events[each].rate * ran + 1e-6;
-        publish(leader);
-    }
-    done += milliseconds;
-    worked += (uint64_t)milliseconds * MILLISECOND;
-    pthread_mutex_unlock(&lock);
 }
 
 /* Every count leaps, as when a wrap is missed. */
@@ -412,11 +265,32 @@ long scripted_rdpmc_calls(void)
 }
 
 #ifdef __x86_64__
-static void emulate_rdpmc(int signal_number, siginfo_t *info, void *context)
+static void emulate_cpuid(greg_t *registers)
+{
+    unsigned leaf = (unsigned)registers[REG_RAX], family = script.cpuid >> 8, model = script.cpuid & 0xff, a,
+             b, c, d;
+    syscall(SYS_arch_prctl, ARCH_SET_CPUID, 1);
+    __cpuid_count(leaf, registers[REG_RCX], a, b, c, d);
+    syscall(SYS_arch_prctl, ARCH_SET_CPUID, 0);
+    if (leaf == 0) {
+        const char *vendor = family >= 0x17 ? "AuthenticAMD" : "GenuineIntel";
+        memcpy(&b, vendor, 4), memcpy(&d, vendor + 4, 4), memcpy(&c, vendor + 8, 4);
+    }
+    if (leaf == 1)
+        a = (family > 15 ? (family - 15) << 20 | 0xf00 : family << 8) | model >> 4 << 16 | (model & 15) << 4;
+    registers[REG_RAX] = a, registers[REG_RBX] = b, registers[REG_RCX] = c, registers[REG_RDX] = d;
+    registers[REG_RIP] += 2;
+}
+
+static void emulate(int signal_number, siginfo_t *info, void *context)
 {
     greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
     int descriptor = (int)registers[REG_RCX] - FIRST_COUNTER;
     (void)info;
+    if (memcmp((void *)registers[REG_RIP], "\x0f\xa2", 2) == 0) {
+        emulate_cpuid(registers);
+        return;
+    }
     if (!ours(descriptor) || memcmp((void *)registers[REG_RIP], "\x0f\x33", 2) != 0) {
         signal(signal_number, SIG_DFL);
         return;
@@ -436,7 +310,12 @@ __attribute__((constructor)) static void start(void)
 {
     script.counters = setting("SCRIPTED_COUNTERS", 4);
     script.pinned = setting("SCRIPTED_PINNED", 0);
-    script.sibling_limit = setting("SCRIPTED_SIBLING_LIMIT", script.counters - script.pinned);
+    script.low = setting("SCRIPTED_LOW", script.counters);
+    script.amd = setting("SCRIPTED_AMD", 0);
+    script.rivals = setting("SCRIPTED_RIVALS", 0);
+    for (int rival = 0; rival < script.rivals && rival < MOST_RIVALS; rival++)
+        events[MOST_DESCRIPTORS + rival].place = rival;
+    script.sibling_limit = setting("SCRIPTED_SIBLING_LIMIT", script.counters);
     script.refuse = setting("SCRIPTED_REFUSE", 0);
     script.refuse_uncore = setting("SCRIPTED_REFUSE_UNCORE", 0);
     script.old_kernel = setting("SCRIPTED_OLD_KERNEL", 0);
@@ -449,6 +328,8 @@ __attribute__((constructor)) static void start(void)
     script.away = setting("SCRIPTED_AWAY", 0);
     script.ticking = setting("SCRIPTED_TICKING", 0);
 #ifdef __x86_64__
-    sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = emulate_rdpmc, .sa_flags = SA_SIGINFO}, NULL);
+    sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = emulate, .sa_flags = SA_SIGINFO}, NULL);
+    if ((script.cpuid = setting("SCRIPTED_CPUID", 0)) && syscall(SYS_arch_prctl, ARCH_SET_CPUID, 0) < 0)
+        abort();
 #endif
 }
