@@ -222,6 +222,7 @@ static void read_unit(struct search *search, Dwarf_Die *lines, Dwarf_Die *unit)
     if (!search->found)
         return;
     places->directory = text_attribute(lines, DW_AT_comp_dir);
+    places->unit = text_attribute(unit, DW_AT_name);
     places->producer = text_attribute(unit, DW_AT_producer);
     for (size_t i = 0; i < search->count; i++) {
         struct qplot_place *place = &places->of[i];

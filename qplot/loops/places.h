@@ -23,7 +23,8 @@ struct qplot_places {
     struct qplot_place *of;     /* one for each address */
     struct qplot_scope *scopes; /* none if there is no debug information */
     size_t scope_count;
-    const char *directory; /* where the compiler ran; NULL if unknown, as is the next */
+    const char *directory; /* where the compiler ran; NULL if unknown, as are the next two */
+    const char *unit;      /* the file that it compiled */
     const char *producer;  /* the compiler, and for GCC its options */
 };
 

@@ -68,23 +68,23 @@ static bool is_time_of_day(const char *line, const char *start, const char *end)
 }
 
 /* A unit after the number decides, or else the nearest telling word since the last number or comma. */
-enum qplot_label qplot_label_of(const char *line, const char *start, const char *end)
+enum qplot_meaning qplot_meaning_of(const char *line, const char *start, const char *end)
 {
     for (const char *const *unit = units; *unit; unit++)
         if (qplot_precedes_name(end, *unit))
-            return QPLOT_LABEL_TIMING;
+            return QPLOT_MEANING_TIMING;
     if (is_time_of_day(line, start, end))
-        return QPLOT_LABEL_TIMING;
+        return QPLOT_MEANING_TIMING;
     for (const char *c = start; c > line && !isdigit((unsigned char)c[-1]) && c[-1] != ',' && c[-1] != ';';) {
         if (!starts_word(line, --c))
             continue;
         bool is_earlier_unit = c - line >= 2 && isdigit((unsigned char)c[-2]) && starts_with_any(c, units);
         if (starts_with_any(c, result_words))
-            return QPLOT_LABEL_RESULT;
+            return QPLOT_MEANING_RESULT;
         if (!is_earlier_unit && (starts_with_any(c, timing_words) || is_per_second(line, c)))
-            return QPLOT_LABEL_TIMING;
+            return QPLOT_MEANING_TIMING;
     }
-    return QPLOT_LABEL_NONE;
+    return QPLOT_MEANING_NONE;
 }
 
 bool qplot_line_tells_of_run(const char *line, const char *line_end)

@@ -3,14 +3,14 @@
 
 #include <stdbool.h>
 
-enum qplot_label {
-    QPLOT_LABEL_NONE,
-    QPLOT_LABEL_TIMING, /* a time, a rate or the time of day */
-    QPLOT_LABEL_RESULT,
+enum qplot_meaning {
+    QPLOT_MEANING_NONE,
+    QPLOT_MEANING_TIMING, /* a time, a rate or the time of day */
+    QPLOT_MEANING_RESULT,
 };
 
 /* For the word from `start` to `end` of a line that begins at `line`. The text ends with a NUL. */
-enum qplot_label qplot_label_of(const char *line, const char *start, const char *end);
+enum qplot_meaning qplot_meaning_of(const char *line, const char *start, const char *end);
 
 /* Whether any word of a line has to do with speed, or with the run rather than its work. */
 bool qplot_line_tells_of_run(const char *line, const char *line_end);

@@ -94,9 +94,9 @@ static const char *after_number(const char *start)
     return (*c == 'e' || *c == 'E') && isdigit((unsigned char)*exponent) ? after_digits(exponent) : c;
 }
 
-static enum qplot_label label_of(const struct cursor *cursor)
+static enum qplot_meaning meaning_of(const struct cursor *cursor)
 {
-    return qplot_label_of(cursor->line, cursor->word, cursor->word_end);
+    return qplot_meaning_of(cursor->line, cursor->word, cursor->word_end);
 }
 
 /* A rate such as 1,234,567 is one word, or a faster variant would have more of them. */
@@ -105,7 +105,7 @@ static void take_thousands(struct cursor *cursor)
     const char *c = cursor->word_end;
     while (*c == ',' && after_digits(c + 1) == c + strlen(",000"))
         c += strlen(",000");
-    if (c > cursor->word_end && label_of(cursor) == QPLOT_LABEL_TIMING)
+    if (c > cursor->word_end && meaning_of(cursor) == QPLOT_MEANING_TIMING)
         cursor->word_end = c;
 }
 
@@ -181,7 +181,7 @@ static bool is_same_timing(const struct cursor *expected, const struct cursor *f
 {
     if (!expected->is_number)
         return qplot_starts_with_time_unit(expected->word) && qplot_starts_with_time_unit(found->word);
-    return label_of(expected) == QPLOT_LABEL_TIMING &&
+    return meaning_of(expected) == QPLOT_MEANING_TIMING &&
            (found->is_number || strncasecmp(found->word, "inf", strlen("inf")) == 0);
 }
 
@@ -317,16 +317,16 @@ char *qplot_reference_variation(const struct qplot_reference *reference, double 
         for (size_t run = 0; run < reference->run_count; run++)
             in_step &= length_of(&cursors[run]) > 0 && cursors[run].line_number == cursors->line_number;
         if (in_step && !varies) {
-            *steady +=
-                cursors->is_number && (*steady >= MANY_NUMBERS || label_of(cursors) != QPLOT_LABEL_TIMING);
+            *steady += cursors->is_number &&
+                       (*steady >= MANY_NUMBERS || meaning_of(cursors) != QPLOT_MEANING_TIMING);
             continue;
         }
-        enum qplot_label label = in_step ? label_of(cursors) : QPLOT_LABEL_RESULT;
-        if (label == QPLOT_LABEL_RESULT) {
+        enum qplot_meaning label = in_step ? meaning_of(cursors) : QPLOT_MEANING_RESULT;
+        if (label == QPLOT_MEANING_RESULT) {
             free(unexplained);
             return describe_variation(reference, cursors);
         }
-        if (!unexplained && label == QPLOT_LABEL_NONE && !could_be_seconds(reference, cursors, seconds) &&
+        if (!unexplained && label == QPLOT_MEANING_NONE && !could_be_seconds(reference, cursors, seconds) &&
             !qplot_starts_with_time_unit(cursors->word) &&
             !qplot_line_tells_of_run(cursors->line, cursors->line_end))
             unexplained = describe_variation(reference, cursors);

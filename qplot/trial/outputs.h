@@ -24,8 +24,8 @@ struct qplot_reference {
     size_t setting_count;
 
     double tolerance;      /* relative, between numbers */
-    bool rounded;          /* also allow a millionth, and a one in the last printed place */
     const regex_t *ignore; /* lines that match are left out; may be NULL */
+    bool rounded;          /* also allow a millionth, and a one in the last printed place */
 };
 
 /* Compile the value of --ignore. Returns 0 or -EINVAL. */

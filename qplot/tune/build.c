@@ -12,13 +12,14 @@
 #define GCC_STUDY_FLAGS "-g -fopt-info-vec-optimized-missed"
 #define CLANG_STUDY_FLAGS                                                                                    \
     "-g -Rpass=loop-vectorize -Rpass-missed=loop-vectorize -Rpass-analysis=loop-vectorize"
+#define WHOLE_BUILD_SHARE 0.25 /* of the budget */
 
 enum {
+    HEADER_BYTES = 8000,   /* of source that a file's headers are taken to be worth */
     MOST_ENTRIES = 200000, /* below the working directory */
     QUICK_BUILD_SECONDS = 2,
     LEAST_TIME_LIMIT = 30,
     HANG_FACTOR = 10, /* times the original's build */
-    SHOWN_BYTES = 2000,
 };
 
 static bool cannot_stage(struct qplot_version *version, const char *path, int code)
@@ -65,16 +66,6 @@ static bool outdate_products(struct qplot_session *session)
                             session->root, MOST_ENTRIES));
 }
 
-static void show_last_messages(const struct qplot_outcome *outcome)
-{
-    const char *text = outcome->errors && *outcome->errors ? outcome->errors : outcome->output;
-    size_t length = text ? strlen(text) : 0;
-
-    if (length)
-        fprintf(stderr, "%s%s", text + (length > SHOWN_BYTES ? length - SHOWN_BYTES : 0),
-                text[length - 1] == '\n' ? "" : "\n");
-}
-
 static bool wrap_compilers(struct qplot_pass *pass, struct qplot_version *version, const char *log)
 {
     struct qprof_error error;
@@ -111,8 +102,7 @@ static json_t *run_build(struct qplot_session *session, struct qplot_version *ve
     json_t *compiled = built ? qplot_compiles_read(&session->overlay, log) : NULL;
     if (original && built)
         session->messages = qplot_format("%s\n%s", pass.outcome.output, pass.outcome.errors);
-    if (original && version->failure == QPLOT_BROKEN)
-        show_last_messages(&pass.outcome);
+
     *seconds = pass.outcome.seconds;
     qplot_pass_free(&pass);
     free(log);
@@ -137,7 +127,6 @@ bool qplot_build_original(struct qplot_session *session)
         if (!load(session, original, session->unbuilt) ||
             !(session->compiles = run_build(session, original, &session->build_seconds)))
             return false;
-        session->rebuild_seconds = session->build_seconds;
     }
     if (json_object_size(session->compiles) == 0)
         qplot_add_note(session, "Only the environment was tuned. %s",
@@ -180,18 +169,53 @@ static bool holds_all(json_t *files, json_t *wanted)
     return true;
 }
 
+static bool hot_files_suffice(const struct qplot_session *session)
+{
+    size_t hot = json_object_size(session->hot_units);
+
+    return !session->from_scratch && session->build_seconds > QUICK_BUILD_SECONDS && hot > 0 &&
+           2 * hot <= json_object_size(session->compiles);
+}
+
+/* By their number and their sizes, where each is compiled by a command of its own. */
+static double hot_share_of_build(const struct qplot_session *session)
+{
+    double hot = 0, all = 0;
+    const char *file;
+    json_t *compile;
+
+    json_object_foreach (session->compiles, file, compile) {
+        struct stat status = {0};
+        stat(file, &status);
+        bool is_hot = json_object_get(session->hot_units, file) != NULL;
+        if (is_hot && json_integer_value(json_object_get(compile, "sources")) > 1)
+            return 1;
+        all += (double)status.st_size + HEADER_BYTES;
+        hot += is_hot ? (double)status.st_size + HEADER_BYTES : 0;
+    }
+    return hot / all;
+}
+
+double qplot_rebuild_seconds(const struct qplot_session *session)
+{
+    if (session->rebuild_seconds > 0)
+        return session->rebuild_seconds;
+    return session->build_seconds * (hot_files_suffice(session) ? hot_share_of_build(session) : 1);
+}
+
+bool qplot_affords_whole_build(const struct qplot_session *session)
+{
+    return session->build_seconds < WHOLE_BUILD_SHARE * session->options->budget;
+}
+
 /* The files that need compiling, edits apart, to get the version from `base`. */
 static json_t *stale_files(const struct qplot_session *session, const struct qplot_version *version,
                            const struct qplot_version *base, bool whole)
 {
-    size_t hot = json_object_size(session->hot_units);
-
-    if (base && strcmp(base->flags, version->flags) == 0 && !(whole && base->partial))
+    if (!base || (strcmp(base->flags, version->flags) == 0 && !(whole && base->partial)))
         return json_object();
-    bool hot_suffice = base && !whole && !version->touches_all &&
-                       session->build_seconds > QUICK_BUILD_SECONDS && hot > 0 &&
-                       2 * hot <= json_object_size(session->compiles);
-    return json_copy(hot_suffice ? session->hot_units : session->compiles);
+    return json_copy(!whole && !version->touches_all && hot_files_suffice(session) ? session->hot_units
+                                                                                   : session->compiles);
 }
 
 /* `base` is an ancestor that is built, or NULL to start from the user's tree. */
@@ -202,16 +226,19 @@ static bool build_on(struct qplot_session *session, struct qplot_version *versio
     bool new_flags = json_object_size(stale) > 0;
     double seconds = 0;
 
+    /* From the user's tree, sources outside the working directory need new dates too. */
     if (load(session, version, base ? base->layer : session->unbuilt) &&
         write_rewrites(session, version, base ? json_array_size(base->rewrites) : 0, stale) &&
-        renew(session, version, stale))
+        renew(session, version, base ? stale : session->compiles))
         compiled = run_build(session, version, &seconds);
-    if (compiled && !holds_all(compiled, stale))
+    if (compiled && !holds_all(compiled, stale)) {
         qplot_version_fail(version, QPLOT_BROKEN,
                            qplot_format("the build did not compile the files that had changed"));
+        session->incremental = false;
+    }
     if (!version->failure) {
-        version->partial = !holds_all(compiled, session->compiles) && (new_flags || (base && base->partial));
-        session->rebuild_seconds = new_flags && !version->touches_all ? seconds : session->rebuild_seconds;
+        version->partial = base && !holds_all(compiled, session->compiles) && (new_flags || base->partial);
+        session->rebuild_seconds = whole || version->touches_all ? session->rebuild_seconds : seconds;
         keep_layer(session, version);
     }
     json_decref(compiled);
@@ -236,9 +263,9 @@ bool qplot_build(struct qplot_session *session, struct qplot_version *version, b
     bool built = build_on(session, version, session->from_scratch ? NULL : base, whole);
     session->incremental |= built;
     /* A script that starts with `mkdir build` works only once. */
-    if (version->failure == QPLOT_BROKEN && !session->incremental) {
+    if (version->failure == QPLOT_BROKEN && !session->incremental && !session->from_scratch) {
         qplot_version_fail(version, QPLOT_SOUND, NULL);
-        built = session->from_scratch = session->incremental = build_on(session, version, NULL, whole);
+        built = session->from_scratch = build_on(session, version, NULL, whole);
     }
     free(built ? former : NULL);
     return built;

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "qplot/support/memory.h"
 #include "qplot/tune/session.h"
 #include "qplot/tune/wrapper/wrapper.h"
@@ -34,6 +35,7 @@ static void add_command(json_t *compiles, const struct qplot_overlay *overlay, c
     if (directory >= end)
         return;
     char *place = qplot_overlay_resolve(overlay, "/", directory);
+    int sources = 0;
     json_t *arguments = json_array();
     json_t *command = json_pack("{sososo}", "compiler", json_string_nocheck(text), "directory",
                                 json_string_nocheck(place), "arguments", arguments);
@@ -44,6 +46,7 @@ static void add_command(json_t *compiles, const struct qplot_overlay *overlay, c
             continue;
         char *source = qplot_overlay_resolve(overlay, place, word),
              *file = qplot_overlay_locate(overlay, source);
+        json_object_set_new(command, "sources", json_integer(++sources));
         if (!is_probe(source) && access(file, F_OK) == 0)
             json_object_set_nocheck(compiles, source, command);
         free(file);
@@ -89,6 +92,24 @@ const char *qplot_original_flag(const struct qplot_session *session, const char 
             return word;
     }
     return NULL;
+}
+
+uint64_t qplot_hash_toolchain(const struct qplot_session *session, uint64_t (*hash_file)(const char *path))
+{
+    json_t *compilers = json_object(), *value;
+    const char *name;
+    uint64_t hash = 0;
+    size_t index;
+
+    json_array_foreach (json_object_get(hottest_compile(session), "arguments"), index, value)
+        if (matches("-[ODfm]*", json_string_value(value)))
+            hash = qprof_hash_bytes(hash, json_string_value(value), json_string_length(value));
+    json_object_foreach (session->compiles, name, value)
+        json_object_set_nocheck(compilers, qplot_text_in(value, "compiler"), json_true());
+    json_object_foreach (compilers, name, value)
+        hash += hash_file(name);
+    json_decref(compilers);
+    return hash;
 }
 
 bool qplot_only_gcc(const struct qplot_session *session)

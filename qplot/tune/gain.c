@@ -40,6 +40,6 @@ bool qplot_pairs_show_gain(const struct qplot_pairs *pairs, double chance)
     if (!(qplot_pairs_gain(pairs) >= LEAST_GAIN))
         return false;
     if (sign_test(count, count) > chance)
-        return pairs->ratios[0] > 1 + MARGIN / (double)(count * count);
+        return pairs->ratios[0] > 1 + MARGIN / (double)count;
     return sign_test(wins, count) <= chance;
 }

@@ -1,4 +1,6 @@
 /* Timing versions against each other, in turns, so that a machine that drifts favours neither. */
+#include <string.h>
+
 #include "qplot/support/memory.h"
 #include "qplot/tune/gain.h"
 #include "qplot/tune/store.h"
@@ -45,7 +47,8 @@ static bool needs_more(const struct qplot_pairs *pairs, bool cheap)
     return gain > PROMISE && pairs->count < SEARCH_PAIRS && !qplot_pairs_show_gain(pairs, SEARCH_CHANCE);
 }
 
-bool qplot_race(struct qplot_session *session, struct qplot_version *version, struct qplot_version *rival)
+static bool is_faster(struct qplot_session *session, struct qplot_version *version,
+                      struct qplot_version *rival)
 {
     double budget = session->options->budget, seconds = qplot_time_version(session, version);
     double end = qplot_now() + TRIAL_SHARE * budget;
@@ -67,6 +70,36 @@ bool qplot_race(struct qplot_session *session, struct qplot_version *version, st
         continue;
     version->speedup = rival->speedup * qplot_pairs_gain(&pairs);
     return !version->failure && qplot_pairs_show_gain(&pairs, SEARCH_CHANCE);
+}
+
+static bool wins(struct qplot_session *session, struct qplot_version *version, struct qplot_version *rival)
+{
+    if (!is_faster(session, version, rival))
+        return false;
+    bool explained = version->parent->rounded && json_equal(version->rewrites, version->parent->rewrites);
+    return !version->rounded || explained || version->reorders || qplot_check_rounding(session, version);
+}
+
+bool qplot_race(struct qplot_session *session, struct qplot_version *version, struct qplot_version *rival)
+{
+    bool compiled = strcmp(version->flags, version->parent->flags) != 0 ||
+                    !json_equal(version->rewrites, version->parent->rewrites);
+
+    if (compiled && session->avoids_fusing && !version->reorders)
+        qplot_version_unfuse(version);
+    bool won = wins(session, version, rival);
+    if (version->failure != QPLOT_WRONG || !compiled || version->reorders ||
+        qplot_has_flag(version->flags, QPLOT_NO_CONTRACTION) ||
+        !qplot_can_afford(session, qplot_rebuild_seconds(session)))
+        return won;
+    qplot_version_discard(version);
+    qplot_version_fail(version, QPLOT_SOUND, NULL);
+    qplot_version_unfuse(version);
+    version->rounded = false;
+    version->seconds = INFINITY;
+    won = wins(session, version, rival);
+    session->avoids_fusing = !version->failure;
+    return won;
 }
 
 void qplot_record_trial(struct qplot_session *session, struct qplot_version *version, bool kept)
@@ -109,7 +142,7 @@ static struct qplot_pairs time_again(struct qplot_session *session, struct qplot
         return pairs;
     qplot_announce(session, "timing the best against the original");
     qplot_version_fail(best, QPLOT_SOUND, NULL);
-    if (qplot_build(session, best, true))
+    if (qplot_build(session, best, qplot_affords_whole_build(session)))
         while (!is_decided(&pairs) &&
                qplot_seconds_left(session) > original->wall + fmin(best->wall, original->wall) &&
                add_pair(session, &pairs, best, original))
@@ -130,7 +163,7 @@ bool qplot_confirm(struct qplot_session *session)
         if (!timed || (qplot_interrupt() && pairs.count < CHEAP_PAIRS))
             return false;
         best->speedup = qplot_pairs_gain(&pairs);
-        if (!qplot_pairs_show_gain(&pairs, FINAL_CHANCE)) {
+        if (!qplot_pairs_show_gain(&pairs, pairs.count < SEARCH_PAIRS ? SEARCH_CHANCE : FINAL_CHANCE)) {
             qplot_add_note(session,
                            "The best version measured %s when it was timed again, which is within the noise.",
                            QPLOT_TIMES(best->speedup));

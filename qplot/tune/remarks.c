@@ -11,21 +11,20 @@ enum {
 
 static const char *const kinds[] = {": optimized: ", ": missed: ", ": remark: "};
 
-/* How the remarks that are worth showing start, the most telling first. The last ones give no reason, so they
- * serve only a loop that has no other. */
+/* How the remarks that are worth showing start. A loop gets those of one rank: the first that it has. */
 static const struct {
     const char *start;
-    bool last_resort;
+    int rank;
 } openings[] = {
-    {"loop vectorized", false},
-    {"vectorized loop", false},
-    {"loop versioned", false},
-    {"loop not vectorized: ", false},
-    {"not vectorized: ", false},
-    {"statement clobbers memory", false},
-    {"the cost-model indicates that vectorization", false},
-    {"couldn't vectorize loop", true},
-    {"loop not vectorized", true},
+    {"loop vectorized", 0},
+    {"vectorized loop", 0},
+    {"loop versioned", 0},
+    {"loop not vectorized: ", 1},
+    {"not vectorized: ", 1},
+    {"statement clobbers memory", 1},
+    {"the cost-model indicates that vectorization", 1},
+    {"couldn't vectorize loop", 2},
+    {"loop not vectorized", 2},
 };
 
 /* The text of the remark in a line, or NULL. */
@@ -98,6 +97,8 @@ static struct qplot_hot_loop *subject_of(const struct qplot_session *session, co
 
 void qplot_join_remarks(struct qplot_session *session)
 {
+    int *ranks = qplot_allocate(session->loop_count + 1, sizeof *ranks);
+
     for (size_t i = 0; session->messages && i < QPROF_COUNT_OF(openings); i++) {
         const char *start = openings[i].start;
         for (const char *text = session->messages; (text = strstr(text, start)); text++) {
@@ -105,8 +106,11 @@ void qplot_join_remarks(struct qplot_session *session)
             const char *line = newline ? newline + 1 : session->messages;
             struct qplot_hot_loop *loop =
                 remark_in(line, (size_t)(text - line)) == text ? subject_of(session, line) : NULL;
-            if (loop && !(openings[i].last_resort && json_array_size(loop->remarks)))
-                add_remark(loop, text, strlen(start));
+            if (!loop || (json_array_size(loop->remarks) && ranks[loop - session->loops] < openings[i].rank))
+                continue;
+            ranks[loop - session->loops] = openings[i].rank;
+            add_remark(loop, text, strlen(start));
         }
     }
+    free(ranks);
 }

@@ -29,7 +29,7 @@ struct search {
     json_t *nest;   /* the code that the rewriter took the loop for; NULL until it says */
     json_t *trials; /* in the store */
     struct qplot_version *base, *champion;
-    double end, build_seconds;
+    double end;
 };
 
 static json_t *describe_machine(void)
@@ -56,8 +56,9 @@ static bool names(const char *section, const struct qplot_hot_loop *loop)
 
     if (strcmp(section, loop->function) == 0 || (loop->region && strcmp(section, loop->region) == 0))
         return true;
-    return line >= loop->nest_line && line <= loop->last_line && length < own &&
-           loop->file[own - length - 1] == '/' && strncmp(section, loop->file + own - length, length) == 0;
+    return line >= (loop->nest_line ? loop->nest_line : loop->line) && line <= loop->last_line &&
+           length < own && loop->file[own - length - 1] == '/' &&
+           strncmp(section, loop->file + own - length, length) == 0;
 }
 
 static json_t *steps_for(const struct qplot_session *session, const struct qplot_hot_loop *loop)
@@ -78,9 +79,10 @@ static json_t *new_request(const struct search *search, json_t *machine)
 
     return json_pack("{sssssOsOsisOsbsbsO*sO}", "file", search->loop->file, "unit", search->loop->unit,
                      "directory", json_object_get(compile, "directory"), "flags",
-                     json_object_get(compile, "arguments"), "line", search->loop->line, "machine", machine,
-                     "reorder_sums", session->options->reorder_sums, "openmp", session->options->openmp,
-                     "recipe", steps_for(session, search->loop), "tried", search->tried);
+                     json_object_get(compile, "arguments"), "line", search->loop->hottest_line, "machine",
+                     machine, "reorder_sums", session->options->reorder_sums, "openmp",
+                     session->options->openmp, "recipe", steps_for(session, search->loop), "tried",
+                     search->tried);
 }
 
 /* It runs on the original's layer, where the headers that the build generates are. Returns NULL on failure.
@@ -147,18 +149,6 @@ static struct qplot_version *version_for(const struct search *search, const json
     return version;
 }
 
-static bool wins(struct search *search, struct qplot_version *version)
-{
-    struct qplot_session *session = search->session;
-    double start = qplot_now();
-    bool built = qplot_build(session, version, false);
-
-    search->build_seconds = qplot_now() - start;
-    if (!built || !qplot_race(session, version, search->champion))
-        return false;
-    return !version->rounded || version->reorders || qplot_check_rounding(session, version);
-}
-
 /* Returns false if there is no time for it. */
 static bool try_candidate(struct search *search, const json_t *candidate)
 {
@@ -167,10 +157,10 @@ static bool try_candidate(struct search *search, const json_t *candidate)
     const json_t *stored = json_object_get(search->trials, id);
 
     session->out_of_time |= !stored && qplot_now() > search->end;
-    if (!stored && (qplot_now() > search->end || !qplot_can_afford(session, search->build_seconds)))
+    if (!stored && (qplot_now() > search->end || !qplot_can_afford(session, qplot_rebuild_seconds(session))))
         return false;
     struct qplot_version *version = version_for(search, candidate);
-    bool won = stored ? qplot_replay_trial(version, stored) : wins(search, version);
+    bool won = stored ? qplot_replay_trial(version, stored) : qplot_race(session, version, search->champion);
     qplot_remember_trial(search->trials, id, version, won);
     qplot_record_trial(session, version, won);
     json_array_append_new(search->tried,
@@ -182,16 +172,28 @@ static bool try_candidate(struct search *search, const json_t *candidate)
     return version->failure != QPLOT_UNFINISHED;
 }
 
+static bool overlaps(const json_t *nest, const char *file, int first, int last)
+{
+    return strcmp(qplot_text_in(nest, "file"), file) == 0 && first <= line_in(nest, "last_line") &&
+           last >= line_in(nest, "first_line");
+}
+
 static bool is_among(const json_t *nests, const char *file, int first, int last)
 {
-    size_t index;
-    const json_t *nest;
-
-    json_array_foreach (nests, index, nest)
-        if (strcmp(qplot_text_in(nest, "file"), file) == 0 && first <= line_in(nest, "last_line") &&
-            last >= line_in(nest, "first_line"))
+    for (size_t i = 0; i < json_array_size(nests); i++)
+        if (overlaps(json_array_get(nests, i), file, first, last))
             return true;
     return false;
+}
+
+static double share_of(const struct qplot_session *session, const json_t *nest)
+{
+    double share = 0;
+
+    for (const struct qplot_hot_loop *loop = session->loops; loop < session->loops + session->loop_count;
+         loop++)
+        share += overlaps(nest, loop->file, loop->hottest_line, loop->hottest_line) ? loop->share : 0;
+    return share;
 }
 
 /* Takes the first answer's nest, unless it overlaps one of those that are `done`. */
@@ -207,6 +209,7 @@ static bool begin(struct search *search, json_t *answer, json_t *done)
     json_object_set_new(nest, "file", json_string(search->loop->file));
     json_array_append(done, nest);
     search->nest = nest;
+    json_object_set_new(search->request, "share", json_real(share_of(search->session, nest)));
     search->trials = qplot_recall_trials(search->session, qplot_text_in(nest, "hash"));
     return true;
 }
@@ -282,7 +285,7 @@ void qplot_try_rewrites(struct qplot_session *session)
     json_t *machine = describe_machine(), *done = json_array();
     for (size_t i = 0; i < session->loop_count && in_vain < REFUSAL_SHARE * session->options->budget; i++) {
         struct qplot_hot_loop *loop = &session->loops[i];
-        if (!is_wanted(session, loop) || is_among(done, loop->file, loop->line, loop->line) ||
+        if (!is_wanted(session, loop) || is_among(done, loop->file, loop->hottest_line, loop->hottest_line) ||
             !qplot_can_afford(session, 0))
             continue;
         if (obstacle(session, loop)) {
@@ -296,8 +299,7 @@ void qplot_try_rewrites(struct qplot_session *session)
                                 .tried = json_array(),
                                 .base = session->best,
                                 .champion = session->best,
-                                .end = end_of_slice(session, i, end),
-                                .build_seconds = session->rebuild_seconds};
+                                .end = end_of_slice(session, i, end)};
         search.request = new_request(&search, machine);
         search_loop(&search, done);
         in_vain += search.nest ? 0 : qplot_now() - start;

@@ -202,6 +202,13 @@ double qplot_time_version(struct qplot_session *session, struct qplot_version *v
     if (version->failure || !qplot_build(session, version, false))
         return NAN;
     double seconds = run_once(session, version, &results);
+    /* Flags such as the target can change the layout of data, so that all files must agree. */
+    if (version->failure == QPLOT_BROKEN && version->partial &&
+        qplot_can_afford(session, session->build_seconds)) {
+        qplot_version_fail(version, QPLOT_SOUND, NULL);
+        version->touches_all = true;
+        seconds = qplot_build(session, version, true) ? run_once(session, version, &results) : NAN;
+    }
     char *difference =
         isnan(seconds) || !version->parent ? NULL : find_difference(session, version, &results);
     if (difference)
@@ -216,7 +223,7 @@ static struct qplot_version *unfused_twin(struct qplot_session *session, struct 
     struct qplot_version *twin = qplot_version_new(session, version, QPLOT_NO_CONTRACTION, NULL);
 
     qplot_version_add_flags(twin, QPLOT_NO_CONTRACTION);
-    qplot_build(session, twin, true);
+    qplot_build(session, twin, qplot_affords_whole_build(session));
     return twin;
 }
 

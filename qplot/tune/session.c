@@ -14,7 +14,8 @@
 #define MARGIN 1.15      /* on a build's length */
 
 enum {
-    FINAL_PAIRS = 7
+    FINAL_PAIRS = 7,
+    SHOWN_BYTES = 2000,
 };
 
 static volatile sig_atomic_t interrupt;
@@ -48,10 +49,13 @@ double qplot_search_seconds_left(const struct qplot_session *session)
 {
     const struct qplot_version *best = session->best;
     double pair = session->original->wall + fmin(best->wall, session->original->wall);
-    double pairs = fmin(FINAL_PAIRS, floor(FINAL_SHARE * session->options->budget / pair));
-    bool needs_build = best->partial || !best->layer;
+    double pairs = fmin(best->parent ? FINAL_PAIRS : 1, floor(FINAL_SHARE * session->options->budget / pair));
+    double build = !best->layer ? qplot_rebuild_seconds(session) : 0;
 
-    return qplot_seconds_left(session) - pairs * pair - (needs_build ? MARGIN * session->build_seconds : 0);
+    if ((best->partial || !best->layer) && qplot_affords_whole_build(session))
+        build = session->build_seconds;
+
+    return qplot_seconds_left(session) - pairs * pair - MARGIN * build;
 }
 
 bool qplot_can_afford(struct qplot_session *session, double build_seconds)
@@ -95,6 +99,16 @@ void qplot_add_note(struct qplot_session *session, const char *format, ...)
     free(text);
 }
 
+static void show_last_messages(const struct qplot_outcome *outcome)
+{
+    const char *text = outcome->errors && *outcome->errors ? outcome->errors : outcome->output;
+    size_t length = text ? strlen(text) : 0;
+
+    if (length)
+        fprintf(stderr, "%s%s", text + (length > SHOWN_BYTES ? length - SHOWN_BYTES : 0),
+                text[length - 1] == '\n' ? "" : "\n");
+}
+
 bool qplot_run_guarded(struct qplot_session *session, struct qplot_pass *pass, struct qplot_version *version,
                        const char *what)
 {
@@ -125,6 +139,8 @@ bool qplot_run_guarded(struct qplot_session *session, struct qplot_pass *pass, s
             qplot_format("%s cannot run under the guard, as it %s", what, pass->verdict.reason));
     qplot_strip_remarks(pass->outcome.errors);
     qplot_strip_remarks(pass->outcome.output);
+    if (version == session->original)
+        show_last_messages(&pass->outcome);
     char *how = qplot_describe_failure(&pass->outcome);
     qplot_version_fail(version, QPLOT_BROKEN, qplot_format("%s %s", what, how));
     free(how);

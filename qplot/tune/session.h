@@ -45,7 +45,9 @@ struct qplot_hot_loop {
     char *unit;   /* the file whose compile holds it; NULL if unknown */
     char *region; /* the marked one in which it ran, or NULL */
     int line, last_line;
-    int nest_line; /* of the outermost loop around it */
+    int nest_line;    /* of the outermost loop around it; 0 for a function */
+    int hottest_line; /* of a function, which may have loops that its layout hides; for a loop, its first */
+    double hottest_seconds;
     uint64_t hash; /* of its text */
     double share;
     enum qplot_cause cause;
@@ -64,10 +66,10 @@ struct qplot_session {
     char *unbuilt;                         /* a layer in which whatever was built before is out of date */
     bool incremental;                      /* the build is known to work on top of an earlier one */
     bool from_scratch;                     /* it is known not to */
-    double build_seconds, rebuild_seconds; /* of everything, and of the last change of flags */
+    double build_seconds, rebuild_seconds; /* of everything, and of the last trial or 0 */
 
     /* What the original showed. */
-    json_t *compiles; /* {compiler, directory, arguments} for each source file */
+    json_t *compiles; /* {compiler, directory, arguments, number of sources} for each source file */
     char *messages;   /* of its build */
     char *read_list;  /* a file: what its build and its run read */
     struct qplot_results expected;
@@ -82,6 +84,7 @@ struct qplot_session {
     char *nest_flags;   /* that rewritten loops need, beyond the original's */
     json_t *remembered; /* entries of the store that this session adds to, by their keys */
     bool recalled_settings;
+    bool avoids_fusing; /* fused multiply-adds are known, or likely, to change the output too much */
     json_t *rejected, *notes;
     bool out_of_time; /* something was left untried */
 };
@@ -131,6 +134,9 @@ void qplot_versions_free(struct qplot_session *session);
 void qplot_version_add_flags(struct qplot_version *version, const char *flags);
 bool qplot_has_flag(const char *flags, const char *flag);
 
+/* Add QPLOT_NO_CONTRACTION to its flags, and to the name of its step. */
+void qplot_version_unfuse(struct qplot_version *version);
+
 /* Takes over `reason`. Returns false. */
 bool qplot_version_fail(struct qplot_version *version, enum qplot_failure failure, char *reason);
 
@@ -144,6 +150,12 @@ bool qplot_build_original(struct qplot_session *session);
 /* Build it unless that is done. Unless `whole`, new flags may go to the hot files alone. */
 bool qplot_build(struct qplot_session *session, struct qplot_version *version, bool whole);
 
+/* How long a build with other flags, or an edit, is likely to take. */
+double qplot_rebuild_seconds(const struct qplot_session *session);
+
+/* Whether the budget allows the winner a whole build, where trials compile the hot files alone. */
+bool qplot_affords_whole_build(const struct qplot_session *session);
+
 /* compiles.c */
 
 bool qplot_is_source(const char *path);
@@ -153,6 +165,9 @@ json_t *qplot_compiles_read(const struct qplot_overlay *overlay, const char *fol
 
 /* The last argument that starts with `prefix` in the compile of the hottest file, or NULL. */
 const char *qplot_original_flag(const struct qplot_session *session, const char *prefix);
+
+/* Of what decides the machine code, but for the sources: the compilers, and the hottest file's flags. */
+uint64_t qplot_hash_toolchain(const struct qplot_session *session, uint64_t (*hash_file)(const char *path));
 
 /* Whether GCC made every compile. */
 bool qplot_only_gcc(const struct qplot_session *session);
@@ -180,7 +195,8 @@ bool qplot_check_rounding(struct qplot_session *session, struct qplot_version *v
 
 /* race.c */
 
-/* Time a version against another in turns, setting its speed-up. Returns whether it is the faster. */
+/* Build a version, check it, and time it against another in turns, setting its speed-up. Returns whether it
+ * is the faster. It may be given QPLOT_NO_CONTRACTION, to keep its output. */
 bool qplot_race(struct qplot_session *session, struct qplot_version *version, struct qplot_version *rival);
 
 /* Announce how its step fared, and list it in the result unless it is `kept`. */

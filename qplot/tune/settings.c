@@ -1,4 +1,5 @@
 /* Flags and variables. Each is tried on top of those that won before it. */
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
@@ -11,8 +12,9 @@
 #include "qplot/tune/target.h"
 
 #define CAUSE(name) (UINT64_C(1) << QPLOT_CAUSE_##name)
-#define PROMPTING_SHARE 0.03 /* of the time, for a cause to put its settings before the loops */
-#define UNCHANGED_SHARE 0.3  /* of the time, in loops that were not edited, for stored trials to hold */
+#define PROMPTING_SHARE 0.1   /* of the time, for a cause to put its settings before the loops */
+#define UNCHANGED_SHARE 0.3   /* of the time, in loops that were not edited, for stored trials to hold */
+#define DEAR_BUILD_SHARE 0.02 /* of the budget */
 #define PARALLEL_THREADS 1.3
 
 struct setting {
@@ -22,6 +24,7 @@ struct setting {
     double hope;     /* how likely it is to pay, to which the shares of its causes are added */
     uint64_t causes; /* that it may cure */
     bool reorders, touches_all;
+    const char *name; /* if it is not its own text */
 };
 
 static bool has_threads(const struct qplot_session *session)
@@ -58,13 +61,18 @@ static bool may_optimise_at_link(const struct qplot_session *session)
 static const struct setting usual_settings[] = {
     {.variables = "GLIBC_TUNABLES=glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=0x7fffffffffff:glibc."
                   "malloc.top_pad=0x1000000",
+     .name = "malloc keeps freed memory",
      .hope = 0.1,
      .causes = CAUSE(PAGE_FAULTS)},
     {.variables = "GLIBC_TUNABLES=glibc.malloc.hugetlb=1",
      .applies = huge_pages_need_asking,
-     .hope = 0.09,
+     .name = "malloc asks for huge pages",
+     .hope = 0.15,
      .causes = CAUSE(PAGE_FAULTS) | CAUSE(TLB) | CAUSE(MEMORY_LATENCY) | CAUSE(STRIDE)},
-    {.variables = "OMP_PROC_BIND=spread OMP_PLACES=cores", .applies = has_threads, .hope = 0.2},
+    {.variables = "OMP_PROC_BIND=spread OMP_PLACES=cores",
+     .name = "threads are pinned",
+     .applies = has_threads,
+     .hope = 0.2},
     {"-ffast-math", .applies = may_use_fast_math, .hope = 2, .reorders = true},
     {"-fassociative-math -fno-signed-zeros -fno-trapping-math", .applies = may_reorder, .hope = 2,
      .reorders = true},
@@ -121,24 +129,14 @@ static json_t *stored_trials(struct qplot_session *session)
     return trials;
 }
 
-static bool is_faster(struct qplot_session *session, struct qplot_version *version)
-{
-    bool newly_rounded;
-
-    if (!qplot_race(session, version, version->parent))
-        return false;
-    newly_rounded = version->rounded && !version->parent->rounded;
-    return !newly_rounded || version->reorders || qplot_check_rounding(session, version);
-}
-
 /* Returns the version that was tried, or NULL. */
 static struct qplot_version *try_setting(struct qplot_session *session, struct setting setting)
 {
-    const char *change = setting.flags ? setting.flags : setting.variables;
+    const char *change = setting.name ? setting.name : setting.flags ? setting.flags : setting.variables;
     json_t *trials = stored_trials(session), *stored = json_object_get(trials, change);
     double build = !setting.flags        ? 0
                    : setting.touches_all ? 2 * session->build_seconds
-                                         : session->rebuild_seconds;
+                                         : qplot_rebuild_seconds(session);
 
     if ((setting.flags && json_object_size(session->compiles) == 0) ||
         (setting.applies && !setting.applies(session)) || (!stored && !qplot_can_afford(session, build)))
@@ -150,31 +148,41 @@ static struct qplot_version *try_setting(struct qplot_session *session, struct s
         qplot_version_add_flags(version, setting.flags);
     else
         add_variables(version, setting.variables);
-    bool kept = stored ? qplot_replay_trial(version, stored) : is_faster(session, version);
+    bool kept = stored ? qplot_replay_trial(version, stored) : qplot_race(session, version, version->parent);
     qplot_remember_trial(trials, change, version, kept);
     qplot_record_trial(session, version, kept);
     session->best = kept ? version : session->best;
     return version;
 }
 
-/* Fused multiply-adds come with the target. Where they change the output too much, it is tried without them.
- */
+/* A number as small as 1e-12 is likely to be a residual, all of whose digits come from rounding. */
+static bool prints_residuals(const struct qplot_session *session)
+{
+    for (size_t i = 0; i < session->expected.count; i++) {
+        const char *text = session->expected.items[i].reference.runs[0].bytes;
+        for (const char *c = text; c && (c = strcasestr(c, "e-1")); c++)
+            if (c > text && isdigit((unsigned char)c[-1]) && isdigit((unsigned char)c[strlen("e-1")]))
+                return true;
+    }
+    return false;
+}
+
 static void try_level_and_target(struct qplot_session *session)
 {
-    const char *level = qplot_original_flag(session, "-O"), *native = qplot_host_target().native_flag;
+    struct qplot_target target = qplot_host_target();
+    const char *level = qplot_original_flag(session, "-O");
     bool optimised = level && (strcmp(level, "-O3") == 0 || strcmp(level, "-Ofast") == 0);
-    bool targeted = is_in_original(session, native);
+    bool targeted = is_in_original(session, target.native_flag);
+    bool fuses = target.always_fuses || qplot_original_flag(session, "-march=") ||
+                 qplot_original_flag(session, "-mfma");
 
+    session->avoids_fusing = !fuses &&
+                             qplot_rebuild_seconds(session) > DEAR_BUILD_SHARE * session->options->budget &&
+                             prints_residuals(session);
     session->nest_flags = qplot_format("%s%s%s", optimised ? "" : "-O3", optimised || targeted ? "" : " ",
-                                       targeted ? "" : native);
+                                       targeted ? "" : target.native_flag);
     const struct qplot_version *tried =
         optimised && targeted ? NULL : try_setting(session, (struct setting){.flags = session->nest_flags});
-    if (tried && tried->failure == QPLOT_WRONG) {
-        char *unfused = qplot_format("%s " QPLOT_NO_CONTRACTION, session->nest_flags);
-        free(session->nest_flags);
-        session->nest_flags = unfused;
-        tried = try_setting(session, (struct setting){.flags = unfused});
-    }
     if (tried && (tried->failure == QPLOT_WRONG || tried->failure == QPLOT_BROKEN))
         *session->nest_flags = '\0';
     if (tried && tried != session->best && !optimised && !targeted)
@@ -235,7 +243,7 @@ static int by_promise(const void *one, const void *other, void *data)
     for (int i = 0; i < 2; i++) {
         double build = !settings[i]->flags        ? 0
                        : settings[i]->touches_all ? session->build_seconds
-                                                  : session->rebuild_seconds;
+                                                  : qplot_rebuild_seconds(session);
         promise[i] = (settings[i]->hope + prompted_share(session, settings[i])) /
                      (build + 4 * session->original->wall);
     }

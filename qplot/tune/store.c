@@ -16,9 +16,9 @@ enum {
     COARSEST_DATE_SECONDS = 2,
 };
 
-/* Variables that builds and run-times are known to read. */
-static const char telling_variables[] = "@(PATH|CC|CXX|FC|F77|F90|*FLAGS|*PATH|LDLIBS|LD_*|OMP_*|GOMP_*|KMP_*"
-                                        "|*_NUM_THREADS|GLIBC_TUNABLES|MALLOC_*)=*";
+/* Variables that differ from one terminal or job to the next. The program may read any other. */
+static const char passing_variables[] = "@(_|SHLVL|PWD|OLDPWD|TERM*|COLORTERM|COLUMNS|LINES|DISPLAY|WINDOWID|"
+                                        "SSH_*|TMUX*|STY|DBUS_*|XDG_SESSION_*|VSCODE_*|SLURM_*|PBS_*)=*";
 
 static uint64_t hash_text(uint64_t hash, const char *text)
 {
@@ -62,7 +62,7 @@ static uint64_t hash_task(const struct qplot_session *session)
     for (char *const *word = options->command; *word; word++)
         hash = hash_text(hash, *word);
     for (char **variable = environ; *variable; variable++)
-        hash += fnmatch(telling_variables, *variable, FNM_EXTMATCH) == 0 ? hash_text(0, *variable) : 0;
+        hash += fnmatch(passing_variables, *variable, FNM_EXTMATCH) != 0 ? hash_text(0, *variable) : 0;
     free(recipe);
     return session->input.kind == QPLOT_SOURCE_FILE ? hash ^ hash_status("/proc/self/fd/0") : hash;
 }
@@ -179,17 +179,9 @@ void qplot_store_result(const struct qplot_session *session, json_t *result, con
 
 json_t *qplot_recall_trials(struct qplot_session *session, const char *subject)
 {
-    uint64_t key = hash_text(hash_task(session), subject), compilers = 0;
+    uint64_t key = hash_text(hash_task(session) ^ qplot_hash_toolchain(session, hash_status), subject);
     char name[sizeof "0123456789abcdef"];
-    const char *source;
-    json_t *compile;
 
-    json_object_foreach (session->compiles, source, compile) {
-        uint64_t own = hash_status(qplot_text_in(compile, "compiler"));
-        compilers = own > compilers ? own : compilers;
-    }
-    key = hash_text(hash_text(key ^ compilers, qplot_original_flag(session, "-O")),
-                    qplot_original_flag(session, "-m"));
     snprintf(name, sizeof name, "%" PRIx64, key);
     if (!json_object_get(session->remembered, name)) {
         json_t *stored = load(session, key);
@@ -213,9 +205,10 @@ void qplot_remember_trial(json_t *trials, const char *name, const struct qplot_v
 {
     if (version->failure != QPLOT_UNFINISHED)
         json_object_set_new(trials, name,
-                            json_pack("{sbsbsfsiso}", "won", won, "rounded", version->rounded, "gain",
-                                      version->speedup / version->parent->speedup, "failure",
-                                      version->failure, "reason",
+                            json_pack("{sbsbsbsfsiso}", "won", won, "unfused",
+                                      qplot_has_flag(version->flags, QPLOT_NO_CONTRACTION), "rounded",
+                                      version->rounded, "gain", version->speedup / version->parent->speedup,
+                                      "failure", version->failure, "reason",
                                       qplot_json_text(version->failure ? version->reason : "")));
 }
 
@@ -227,6 +220,8 @@ bool qplot_replay_trial(struct qplot_version *version, const json_t *stored)
     version->recalled = true;
     version->rounded = json_is_true(json_object_get(stored, "rounded"));
     version->speedup = version->parent->speedup * (gain > 0 ? gain : 1);
+    if (json_is_true(json_object_get(stored, "unfused")))
+        qplot_version_unfuse(version);
     if (failure)
         return qplot_version_fail(version, failure == QPLOT_WRONG ? QPLOT_WRONG : QPLOT_BROKEN,
                                   qplot_format("%s", qplot_text_in(stored, "reason")));

@@ -95,6 +95,10 @@ static void note_cautions(struct qplot_session *session, bool confirmed)
         qplot_add_note(
             session,
             "The budget ran out before everything was tried. Run it again with a larger --budget to go on.");
+    if (session->best->partial)
+        qplot_add_note(session,
+                       "It was timed with its flags on the hot files alone, as a whole build takes %s.",
+                       QPLOT_DURATION(session->build_seconds));
     if (!confirmed)
         qplot_add_note(
             session,

@@ -63,6 +63,16 @@ void qplot_version_add_flags(struct qplot_version *version, const char *flags)
     }
 }
 
+void qplot_version_unfuse(struct qplot_version *version)
+{
+    if (qplot_has_flag(version->flags, QPLOT_NO_CONTRACTION))
+        return;
+    qplot_version_add_flags(version, QPLOT_NO_CONTRACTION);
+    json_object_set_new(
+        version->step, "change",
+        json_sprintf("%s, with " QPLOT_NO_CONTRACTION, qplot_text_in(version->step, "change")));
+}
+
 bool qplot_version_fail(struct qplot_version *version, enum qplot_failure failure, char *reason)
 {
     free(version->reason);

@@ -110,7 +110,7 @@ static void outputs_agree_only_where_they_may_differ(void **state)
     assert_int_equal(regcomp(&ignore, "^# ", REG_EXTENDED | REG_NOSUB), 0);
     for (size_t i = 0; i < QPROF_COUNT_OF(cases); i++) {
         struct qplot_reference reference = {
-            {output_of(cases[i].first), output_of(cases[i].again)}, 2, &first, 1, 1e-9, &ignore};
+            {output_of(cases[i].first), output_of(cases[i].again)}, 2, &first, 1, 1e-9, .ignore = &ignore};
         char *difference = qplot_output_difference(&reference, output_of(cases[i].variant), &own);
         if ((difference == NULL) != cases[i].agrees)
             fail_msg("'%s' against '%s': %s", cases[i].variant, cases[i].first,
@@ -132,7 +132,7 @@ static void any_bytes_agree_with_themselves_and_not_with_a_change(void **state)
         for (size_t i = 0; i < size; i++)
             output.bytes[i] = changed.bytes[i] = alphabet[random_below(&seed, sizeof alphabet - 1)];
         changed.bytes[random_below(&seed, size)] = '#';
-        struct qplot_reference reference = {{output, output}, 2, &setting, 1, 0, NULL};
+        struct qplot_reference reference = {{output, output}, 2, &setting, .setting_count = 1};
         char *difference = qplot_output_difference(&reference, changed, &setting);
         assert_null(qplot_output_difference(&reference, output, &setting));
         assert_non_null(difference);

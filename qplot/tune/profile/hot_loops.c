@@ -59,15 +59,15 @@ static struct qplot_hot_loop *loop_at(struct qplot_session *session, const struc
     for (struct qplot_hot_loop *loop = session->loops; loop < session->loops + session->loop_count; loop++)
         if (loop->line == line && strcmp(loop->file, source->path) == 0)
             return loop;
-    int last = qplot_block_end(&source->outline, line),
-        outermost = qplot_outermost_loop(&source->outline, line);
+    int last = qplot_block_end(&source->outline, line);
     session->loops = qplot_grow(session->loops, session->loop_count, sizeof *session->loops);
     session->loops[session->loop_count] =
         (struct qplot_hot_loop){qplot_format("%s", function),
                                 qplot_format("%s", source->path),
                                 .line = line,
                                 .last_line = last,
-                                .nest_line = outermost ? outermost : line,
+                                .nest_line = qplot_outermost_loop(&source->outline, line),
+                                .hottest_line = line,
                                 .hash = qplot_lines_hash(&source->outline, line, last),
                                 .remarks = json_array(),
                                 .refusals = json_array()};
@@ -100,7 +100,7 @@ static const char *unit_of(struct finder *finder, const struct qplot_places *pla
                            const struct qplot_hot_loop *loop)
 {
     const json_t *compiles = finder->session->compiles;
-    const char *unit = ((void)places, "");
+    const char *unit = places->unit ? source_of(finder, places->directory, places->unit)->path : "";
 
     return json_object_get(compiles, unit)                 ? unit
            : loop && json_object_get(compiles, loop->file) ? loop->file
@@ -121,6 +121,12 @@ static void charge(struct finder *finder, const struct qplot_places *places, str
     if (!loop)
         return;
     loop->share += sample->cpu_seconds / finder->seconds;
+    struct qplot_place own = qplot_place_within(places, place, 0);
+    if (!loop->nest_line && qplot_same_file(own, places->scopes[0].place) &&
+        sample->cpu_seconds > loop->hottest_seconds) {
+        loop->hottest_line = own.line;
+        loop->hottest_seconds = sample->cpu_seconds;
+    }
     if (unit && !loop->unit)
         loop->unit = qplot_format("%s", unit);
     if (region && !loop->region)
