@@ -373,6 +373,12 @@ void qprof_core_charge_owners(struct qprof_core *core, int64_t (*by_owner)[QPROF
     core->owners.table = by_owner;
 }
 
+void qprof_core_report_lines(struct qprof_core *core, qprof_line_sink *sink, void *data)
+{
+    core->watch.line_sink = sink;
+    core->watch.line_data = data;
+}
+
 void qprof_core_explain_misses(struct qprof_core *core, qprof_miss_sink *sink, uint32_t region)
 {
     core->watch.sink = sink;

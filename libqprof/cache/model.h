@@ -73,6 +73,9 @@ void qprof_core_observe(struct qprof_core *core, struct qprof_observer *observer
  * after qprof_core_read(), and the caller may then clear it. */
 void qprof_core_charge_owners(struct qprof_core *core, int64_t (*by_owner)[QPROF_FLOWS]);
 
+/* From now on tell `sink` of the lines that leave L1 in the sample below. */
+void qprof_core_report_lines(struct qprof_core *core, qprof_line_sink *sink, void *data);
+
 /* From now on tell `sink` why a sample of the thread's accesses miss, as being in this region. They must have
  * owners. */
 void qprof_core_explain_misses(struct qprof_core *core, qprof_miss_sink *sink, uint32_t region);

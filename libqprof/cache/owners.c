@@ -4,7 +4,7 @@
 
 static void charge(struct qprof_owners *owners, uint32_t owner, unsigned flow, int64_t bytes)
 {
-    owners->table[owner][flow] += bytes;
+    owners->table[qprof_owner_block(owner)][flow] += bytes;
     owners->charged[flow] += bytes;
 }
 

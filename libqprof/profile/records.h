@@ -13,6 +13,9 @@ enum qprof_profile_record_type {
     QPROF_RECORD_PROCESS,
     QPROF_RECORD_REGION,  /* no fixed part; the tail is its name and a NUL. They are numbered from 1 */
     QPROF_RECORD_OBJECT,  /* the tail is its path and a NUL */
+    QPROF_RECORD_CALL,    /* a struct qprof_call_record. Traced shares and samples lie on its paths */
+    QPROF_RECORD_ARRAY,   /* a struct qprof_array_record; the tail is its name or its calls */
+    QPROF_RECORD_SHARE,   /* a struct qprof_share_record. These may also stand before the arrays */
     QPROF_RECORD_BLOCK,   /* the tail is its code */
     QPROF_RECORD_STRETCH, /* a struct qprof_stretch_head; the tail is its events */
     QPROF_RECORD_SAMPLE,
@@ -45,11 +48,12 @@ struct qprof_block_record {
     int64_t evidence[QPROF_EVIDENCE_COUNT];
 };
 
-/* The samples that found one thread at one instruction. */
+/* The samples that found one thread at one instruction, on one call path. */
 struct qprof_sample_record {
     uint64_t address; /* 0 for time in system calls whose caller is unknown */
     uint32_t region;
     uint32_t lane; /* a new thread takes over the lane of one that has ended */
+    uint64_t call; /* the innermost on the stack, or 0 */
     uint64_t count;
     uint64_t first, last; /* their places among all the samples of the lane */
     uint64_t cpu_nanoseconds;

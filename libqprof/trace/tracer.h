@@ -11,6 +11,7 @@
 #include "cache/model.h"
 #include "trace/events.h"
 #include "trace/evidence.h"
+#include "trace/shares.h"
 #include "trace/stretch.h"
 
 /* What a process leaves in its QPROF_PASS_DIR once it has consulted anything that varies from run to run. */

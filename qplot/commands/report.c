@@ -4,13 +4,14 @@
 
 static long top;
 static const char *region;
-static int level = -1;
+static int level = -1, by;
 
 static int run_report(const struct qplot_arguments *arguments)
 {
     static const char *const usual[] = {"report.csv"};
     const struct qplot_words *operands = &arguments->operands;
     struct qplot_present_options options = {
+        .by = by,
         .machine = arguments->machine,
         .directory = arguments->output,
         .format = arguments->format,
@@ -41,9 +42,14 @@ const struct qplot_command qplot_report_command = {
     .common = QPLOT_TAKES_ALL,
     .options =
         (const struct qplot_option[]){
+            {.name = "by",
+             .value = "VIEW",
+             .help = "what to break the run down by (default: row)",
+             .choice = &by,
+             .choices = (const char *const[]){"row", "array", "path", "function", "time", NULL}},
             {.name = "region",
              .value = "PATTERN",
-             .help = "show only the regions that match, in full detail",
+             .help = "show only what is in the regions or functions that match, in full detail",
              .text = &region},
             {.name = "top",
              .value = "N",
@@ -61,6 +67,7 @@ const struct qplot_command qplot_report_command = {
             {"qplot report.csv", "Analyse a report and draw it."},
             {"qplot report.csv --picture terminal", "Draw in the terminal, on a cluster with no display."},
             {"qplot report.csv --region 'halo*'", "Show everything about some regions."},
+            {"qplot report.csv --by array --region solve", "Show which arrays cause the solver's traffic."},
             {"qplot typed.csv --machine haswell --format csv",
              "Judge figures against a preset's roofs, for a script."},
             {0}},

@@ -12,7 +12,7 @@ struct qplot_array_use {
     double size;          /* in bytes; of the largest block, if those lines allocated several */
     double blocks;
     double bytes[QPROF_LEVEL_COUNT];
-    double stride;   /* in bytes, from one access to the next; 0 if they are scattered */
+    double stride;   /* in bytes, from one access to the next; 0 if they are scattered, 1 if contiguous */
     double line_use; /* the share of each line that is used before it leaves L1 */
 };
 

@@ -1,6 +1,7 @@
 /* What the sidecar of `qplot run --loops` says of who called what, and of where the run's time went. */
 #pragma once
 
+#include "base/message.h"
 #include "report/report.h"
 
 #define QPLOT_PATHS_PART "paths"
@@ -31,15 +32,20 @@ struct qplot_call_tree {
  * the marked regions that match and those inside them, or else that under the functions that match. */
 struct qplot_call_tree qplot_call_tree_of(const struct qprof_report *report, const char *pattern);
 
-/* Whether a name is `pattern`, or matches it as a shell's would. NULL matches all. */
-bool qplot_name_matches(const char *pattern, const char *name);
+/* Add a path's figures, as far as they are known. */
+void qplot_add_path(struct qplot_path *sum, const struct qplot_path *part);
 
-/* Whether the row matches, or lies in a region that does. */
-bool qplot_row_is_within(const struct qprof_report *report, const struct qprof_row *row, const char *pattern);
+/* The rows that --region shows: the regions that match with all that is in them, or else the rows that match
+ * and those under the functions that do. The caller frees the list, which has a flag for each row. */
+bool *qplot_rows_matching(const struct qprof_report *report, const char *pattern);
+
+/* Returns 0, or a negative errno if the pattern matches nothing in the report at `path`. */
+int qplot_check_pattern(const struct qprof_report *report, const char *path, const char *pattern,
+                        struct qprof_error *error);
 
 /* These add up to the run's elapsed time. */
 enum qplot_time_use {
-    QPLOT_TIME_IN_ROWS, /* the program's own instructions, in loop rows that have a time */
+    QPLOT_TIME_IN_ROWS, /* the program's own instructions, in rows that have a time */
     QPLOT_TIME_KERNEL,
     QPLOT_TIME_WAITING, /* in OpenMP and MPI run-times, or asleep */
     QPLOT_TIME_REST,
@@ -49,5 +55,8 @@ enum qplot_time_use {
 /* As spelt in the sidecar. */
 extern const char *const qplot_time_use_keys[QPLOT_TIME_USES];
 
-/* Returns false if the report does not say. */
+/* Given all but the rest, make them add up to `run`. */
+void qplot_fit_time_uses(double seconds[QPLOT_TIME_USES], double run);
+
+/* Without --loops, the rows are the outermost regions. Returns false if the report does not say. */
 bool qplot_time_uses_of(const struct qprof_report *report, double seconds[QPLOT_TIME_USES]);

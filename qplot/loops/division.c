@@ -98,11 +98,11 @@ static void make_row(struct qplot_survey *survey, const struct division *divisio
     take_samples(spot, division, source_loop);
     if (division->row_of[source_loop] < 0)
         return;
-    bool *in_row = qplot_allocate(subject->function.instruction_count, sizeof *in_row);
+    spot->subject = subject;
+    bool *in_row = spot->in_row = qplot_allocate(subject->function.instruction_count, sizeof *in_row);
     for (size_t i = 0; i < subject->function.instruction_count; i++)
         in_row[i] = division->row_of[subject->source_loops.of_instruction[i]] == source_loop;
     qplot_describe_spot(spot, survey, subject, source_loop, in_row, &division->execution);
-    free(in_row);
 }
 
 void qplot_divide_into_rows(struct qplot_survey *survey, const struct qplot_subject *subject, uint32_t region)

@@ -82,8 +82,17 @@ int qplot_instruction_at(const struct qplot_function *function, uint64_t address
     return found ? (int)(found - function->instructions) : -1;
 }
 
-/* The block's instruction after `index`, or -1. */
-static int next_in_block(const struct qplot_function *function, const struct qplot_block *block, int index)
+int qplot_instruction_holding(const struct qplot_function *function, uint64_t address)
+{
+    for (unsigned back = 0; back < QPROF_MAX_INSTRUCTION_BYTES; back++) {
+        int index = qplot_instruction_at(function, address - back);
+        if (index >= 0 && function->instructions[index].length > back)
+            return index;
+    }
+    return -1;
+}
+
+int qplot_next_in_block(const struct qplot_function *function, const struct qplot_block *block, int index)
 {
     uint64_t address = function->instructions[index].address + function->instructions[index].length;
     return address < block->address + block->size ? qplot_instruction_at(function, address) : -1;
@@ -99,9 +108,9 @@ void qplot_function_decode(struct qplot_function *function)
 
     for (const struct qplot_block *block = blocks; block < blocks + function->block_count; block++) {
         for (int i = qplot_instruction_at(function, block->address); i >= 0;
-             i = next_in_block(function, block, i)) {
+             i = qplot_next_in_block(function, block, i)) {
             struct qplot_instruction *instruction = &function->instructions[i];
-            bool last = next_in_block(function, block, i) < 0;
+            bool last = qplot_next_in_block(function, block, i) < 0;
             instruction->executions += block->executions;
             instruction->taken |= last && block->branch_taken;
             instruction->fell_through |= !last || block->fell_through;
@@ -114,11 +123,11 @@ static void share_out(const struct qplot_function *function, const struct qplot_
 {
     double total[QPROF_TRACE_COUNT] = {0};
     int first = qplot_instruction_at(function, block->address);
-    for (int i = first; i >= 0; i = next_in_block(function, block, i))
+    for (int i = first; i >= 0; i = qplot_next_in_block(function, block, i))
         for (int count = 0; count < QPROF_TRACE_COUNT; count++)
             total[count] += function->instructions[i].weight[count];
 
-    for (int i = first; i >= 0; i = next_in_block(function, block, i)) {
+    for (int i = first; i >= 0; i = qplot_next_in_block(function, block, i)) {
         tallies[i].executions += block->executions;
         tallies[i].recounted_instructions += block->recounted_executions;
         for (int count = 0; count < QPROF_TRACE_COUNT; count++) {
@@ -128,7 +137,7 @@ static void share_out(const struct qplot_function *function, const struct qplot_
             else if (i == first)
                 tallies[i].counts[count] += block->counts[count];
         }
-        double last = next_in_block(function, block, i) < 0, bytes = total[QPROF_TRACE_L1_BYTES];
+        double last = qplot_next_in_block(function, block, i) < 0, bytes = total[QPROF_TRACE_L1_BYTES];
         double of_accesses = bytes ? function->instructions[i].weight[QPROF_TRACE_L1_BYTES] / bytes : last;
         double part[QPROF_EVIDENCE_COUNT];
         for (int kind = 0; kind < QPROF_EVIDENCE_COUNT; kind++) {

@@ -44,6 +44,12 @@ void qplot_function_decode(struct qplot_function *function);
 /* The index of the instruction at `address`, or -1. */
 int qplot_instruction_at(const struct qplot_function *function, uint64_t address);
 
+/* The same for the instruction that holds `address`. */
+int qplot_instruction_holding(const struct qplot_function *function, uint64_t address);
+
+/* The block's instruction after `index`, or -1. */
+int qplot_next_in_block(const struct qplot_function *function, const struct qplot_block *block, int index);
+
 /* One tally for each instruction. The caller frees them. */
 struct qplot_tally *qplot_function_tally(const struct qplot_function *function, uint32_t region);
 

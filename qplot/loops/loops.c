@@ -6,7 +6,9 @@
 #include "base/array.h"
 #include "join/recounts.h"
 #include "join/traced_row.h"
+#include "qplot/loops/arrays.h"
 #include "qplot/loops/details.h"
+#include "qplot/loops/paths.h"
 #include "qplot/loops/spots.h"
 #include "qplot/loops/text.h"
 #include "qplot/support/memory.h"
@@ -227,6 +229,7 @@ static void add_row(struct qprof_report *report, const struct qplot_survey *surv
 {
     struct qprof_row *row = add_named_row(report, spot->name);
     const struct qprof_row *whole = row_of(report, survey, spot->region);
+    spot->row = qplot_format("%s", row->region);
     row->loop = true;
     row->varies = (whole && whole->varies) || !was_recounted_alike(survey, spot);
     qprof_set_text(&row->parent, survey->recording->regions[spot->region]);
@@ -358,6 +361,9 @@ static void add_loop_rows(struct qprof_report *report, struct qplot_survey *surv
     add_rows(report, survey);
     note_spots(report, survey);
     note_missing_time(report, survey->recording);
+    qplot_add_paths(report, survey);
+    if (!misses_much_time(survey->recording))
+        qplot_add_time_uses(report, survey);
 }
 
 /* The part of a row's traced work that its figures describe. */
@@ -401,12 +407,14 @@ int qplot_study_loops(struct qprof_report *report, const struct qprof_report *co
     if (status == 0) {
         struct qplot_subjects subjects = qplot_subjects_of(&recording);
         struct qplot_survey survey;
+        qplot_name_arrays(&recording.shares, &subjects);
         qplot_survey_start(&survey, &subjects);
         if (!report->foreign_caches || !report->machine || !qplot_core_load(report->machine, &survey.core))
             qplot_core_of_host(&survey.core);
         add_spots(report, counts, &survey);
         if (folders->native)
             add_loop_rows(report, &survey, cut_short);
+        qplot_add_arrays(report, &survey);
         qplot_survey_free(&survey);
         qplot_subjects_free(&subjects);
     }

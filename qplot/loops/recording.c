@@ -76,6 +76,9 @@ static uint32_t add_region(struct qplot_recording *recording, char *name)
 union fixed_part {
     struct qprof_process_record process;
     struct qprof_object_record object;
+    struct qprof_call_record call;
+    struct qprof_array_record array;
+    struct qprof_share_record share;
     struct qprof_block_record block;
     struct qprof_stretch_head stretch;
     struct qprof_sample_record sample;
@@ -133,6 +136,44 @@ static void read_object(struct reader *reader, const struct record *record)
     reader->segments[reader->segment_count++] =
         (struct segment){record->fixed.object, find_object(reader->recording, path)};
     free(path);
+}
+
+static struct qplot_code_address address_of(const struct reader *reader, uint64_t address)
+{
+    size_t object = locate(reader, &address) - reader->recording->objects;
+    return (struct qplot_code_address){object, address};
+}
+
+static void read_call(struct reader *reader, const struct record *record)
+{
+    struct qplot_shares *shares = &reader->recording->shares;
+    qplot_add_call(reader->native ? &shares->sampled : &shares->traced,
+                   (struct qplot_path_call){address_of(reader, record->fixed.call.return_address),
+                                            record->fixed.call.parent});
+}
+
+static void read_array(struct reader *reader, const struct record *record)
+{
+    struct qplot_code_address calls[QPROF_MOST_SITE_CALLS];
+    size_t count = 0;
+    bool is_site = record->fixed.array.kind == QPROF_ARRAY_SITE;
+    for (uint64_t address;
+         is_site && count < QPROF_MOST_SITE_CALLS && count < record->tail_size / sizeof address; count++) {
+        memcpy(&address, record->tail + count * sizeof address, sizeof address);
+        calls[count] = address_of(reader, address);
+    }
+    qplot_add_array(&reader->recording->shares, &record->fixed.array,
+                    is_site ? (const void *)calls : record->tail,
+                    is_site ? count * sizeof *calls : (size_t)record->tail_size);
+}
+
+static void read_share(struct reader *reader, const struct record *record)
+{
+    const struct qprof_share_record *read = &record->fixed.share;
+    qplot_add_share(&reader->recording->shares,
+                    (struct qplot_share){address_of(reader, read->address),
+                                         common_region(reader, read->region), read->call, read->array,
+                                         read->instructions, read->flops, read->counts});
 }
 
 /* A recount ends some blocks sooner, so they are matched by their start. */
@@ -206,11 +247,25 @@ static void read_stretch(struct reader *reader, const struct record *record)
     }
 }
 
+static void add_to_process(struct qplot_sampled_process *process, const struct qprof_sample_record *sample)
+{
+    process->threads = sample->lane < process->threads ? process->threads : sample->lane + 1;
+    process->wall_seconds += sample->wall_nanoseconds * 1e-9;
+    if (!sample->address)
+        process->unplaced_seconds += sample->cpu_nanoseconds * 1e-9;
+    else if (sample->cpu_nanoseconds)
+        process->kernel_seconds +=
+            1e-9 * sample->wall_nanoseconds * sample->system_nanoseconds / sample->cpu_nanoseconds;
+}
+
 static void read_sample(struct reader *reader, const struct record *record)
 {
     struct qprof_sample_record read = record->fixed.sample;
     reader->recording->sampled_seconds += read.cpu_nanoseconds * 1e-9;
-    if (!read.address || !reader->recording->process_count)
+    if (!reader->recording->process_count)
+        return;
+    add_to_process(&reader->recording->processes[reader->recording->process_count - 1], &read);
+    if (!read.address)
         return;
     struct qplot_object *object = locate(reader, &read.address);
     object->samples = qplot_grow(object->samples, object->sample_count, sizeof *object->samples);
@@ -219,6 +274,7 @@ static void read_sample(struct reader *reader, const struct record *record)
         .region = common_region(reader, read.region),
         .process = reader->recording->process_count - 1,
         .lane = read.lane,
+        .call = qplot_renumber(&reader->recording->shares.sampled.numbers, read.call),
         .count = read.count,
         .first = read.first,
         .last = read.last,
@@ -238,6 +294,9 @@ static const struct {
     [QPROF_RECORD_PROCESS] = {sizeof(struct qprof_process_record), read_process},
     [QPROF_RECORD_REGION] = {0, read_region},
     [QPROF_RECORD_OBJECT] = {sizeof(struct qprof_object_record), read_object},
+    [QPROF_RECORD_CALL] = {sizeof(struct qprof_call_record), read_call},
+    [QPROF_RECORD_ARRAY] = {sizeof(struct qprof_array_record), read_array},
+    [QPROF_RECORD_SHARE] = {sizeof(struct qprof_share_record), read_share},
     [QPROF_RECORD_BLOCK] = {sizeof(struct qprof_block_record), read_block},
     [QPROF_RECORD_STRETCH] = {sizeof(struct qprof_stretch_head), read_stretch},
     [QPROF_RECORD_SAMPLE] = {sizeof(struct qprof_sample_record), read_sample},
@@ -247,6 +306,7 @@ static int read_records(struct reader *reader, const char *bytes, size_t size)
 {
     struct qprof_record_header header;
     reader->region_count = reader->segment_count = 0;
+    qplot_shares_begin_file(&reader->recording->shares);
     for (size_t at = 0; at < size; at += header.size) {
         if (size - at < sizeof header)
             return -EBADMSG;
@@ -347,7 +407,7 @@ static int compare_samples(const void *left, const void *right)
     return 0;
 }
 
-static void drop_untraced_samples(struct qplot_object *object, double *waiting_seconds)
+static void drop_untraced_samples(struct qplot_recording *recording, struct qplot_object *object)
 {
     bool may_wait = *object->path && !strstr(basename(object->path), "qprof");
     qplot_sort(object->samples, object->sample_count, sizeof *object->samples, compare_samples);
@@ -366,7 +426,11 @@ static void drop_untraced_samples(struct qplot_object *object, double *waiting_s
             continue;
         }
         object->untraced_seconds += sample->cpu_seconds;
-        waiting_seconds[sample->region] += may_wait ? sample->cpu_seconds : 0;
+        if (may_wait && sample->cpu_seconds > 0) {
+            recording->waiting_seconds[sample->region] += sample->cpu_seconds;
+            recording->processes[sample->process].waiting_seconds +=
+                sample->wall_seconds * (1 - sample->system_seconds / sample->cpu_seconds);
+        }
     }
     object->sample_count = kept;
 }
@@ -421,10 +485,11 @@ int qplot_recording_read(struct qplot_recording *recording, const struct qplot_p
         status = read_directory(&reader, folders->native, error);
     recording->waiting_seconds = qplot_allocate(recording->region_count, sizeof(double));
     for (size_t i = 0; folders->traced && i < recording->object_count; i++) {
-        drop_untraced_samples(&recording->objects[i], recording->waiting_seconds);
+        drop_untraced_samples(recording, &recording->objects[i]);
         scale_mispredictions(&recording->objects[i]);
     }
     assign_lanes(recording);
+    qplot_shares_merge(&recording->shares);
     qplot_stretches_index(&recording->stretches);
 
     struct region_name *name = reader.names;
@@ -451,6 +516,7 @@ void qplot_recording_free(struct qplot_recording *recording)
     for (size_t i = 0; i < recording->region_count; i++)
         free(recording->regions[i]);
     qplot_stretches_free(&recording->stretches);
+    qplot_shares_free(&recording->shares);
     free(recording->objects);
     free(recording->regions);
     free(recording->processes);

@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #include "base/message.h"
+#include "qplot/loops/shares.h"
 #include "qplot/loops/stretches.h"
 #include "trace/tracer.h"
 
@@ -27,6 +28,7 @@ struct qplot_block {
 struct qplot_sample {
     uint64_t address;
     uint32_t region, process, lane;
+    uint32_t call;             /* a sampled one */
     double count, first, last; /* see struct qprof_sample_record */
     double cpu_seconds, present_seconds, wall_seconds;
     double system_seconds, page_faults, new_pages;
@@ -45,6 +47,10 @@ struct qplot_object {
 struct qplot_sampled_process {
     double start, end;
     uint32_t lane; /* processes in one lane ran one after another */
+    uint32_t threads;
+    /* Its samples' elapsed time, and the parts of that in the kernel and in code that waits. */
+    double wall_seconds, kernel_seconds, waiting_seconds;
+    double unplaced_seconds; /* CPU time in system calls whose caller is unknown */
 };
 
 /* Start with a zeroed one. */
@@ -53,6 +59,7 @@ struct qplot_recording {
     char **regions; /* their names by number; the first, NULL, stands for code outside every region */
     struct qplot_sampled_process *processes;
     struct qplot_stretches stretches;
+    struct qplot_shares shares;
     size_t object_count, region_count, process_count;
     double cpu_seconds, sampled_seconds; /* of the native pass */
     bool lacks_a_process;                /* one that worked there left no samples */
@@ -70,3 +77,11 @@ struct qplot_pass_folders {
 int qplot_recording_read(struct qplot_recording *recording, const struct qplot_pass_folders *folders,
                          struct qprof_error *error);
 void qplot_recording_free(struct qplot_recording *recording);
+
+/* The bytes at a level among a block's or a tally's counts. */
+static inline double qplot_bytes_at(const double counts[QPROF_TRACE_COUNT], enum qprof_level level)
+{
+    if (level == QPROF_L1 || level == QPROF_L4)
+        return level == QPROF_L1 ? counts[QPROF_TRACE_L1_BYTES] : 0;
+    return counts[QPROF_TRACE_TRAFFIC + (level == QPROF_RAM ? QPROF_TRAFFIC_RAM : level - QPROF_L2)];
+}

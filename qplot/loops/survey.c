@@ -140,8 +140,23 @@ void qplot_survey_run(struct qplot_survey *survey)
     free(sums.regions);
 }
 
+const struct qplot_hot_spot *qplot_spot_at(const struct qplot_survey *survey, struct qplot_code_address at,
+                                           uint32_t region)
+{
+    const struct qplot_subject *subject = qplot_subject_at(&survey->subjects->objects[at.object], at.address);
+    int instruction = subject ? qplot_instruction_holding(&subject->function, at.address) : -1;
+
+    for (size_t i = 0; i < survey->spot_count && instruction >= 0; i++)
+        if (survey->spots[i].subject == subject && survey->spots[i].region == region &&
+            survey->spots[i].in_row[instruction])
+            return &survey->spots[i];
+    return &survey->regions[region].rest;
+}
+
 static void free_spot(struct qplot_hot_spot *spot)
 {
+    free(spot->row);
+    free(spot->in_row);
     free(spot->name);
     free(spot->call_site);
     qplot_timing_free(&spot->timing);

@@ -10,7 +10,10 @@
 struct qplot_hot_spot {
     char *name;
     char *call_site; /* of an inlined source loop, to tell its copies apart; or NULL */
+    char *row;       /* its name in the report, once it has one */
     uint32_t region;
+    const struct qplot_subject *subject; /* NULL for a region's remaining code */
+    bool *in_row;                        /* by instruction */
     bool lacks_debug_information, generated;
     bool shares_samples; /* with a loop inside or around it */
     struct qplot_tally total;
@@ -45,6 +48,10 @@ void qplot_survey_run(struct qplot_survey *survey);
 void qplot_survey_free(struct qplot_survey *survey);
 
 bool qplot_is_hot(const struct qplot_survey *survey, uint32_t region, const struct qplot_tally *tally);
+
+/* The spot that has the instruction at that address in that region, which may be the region's rest. */
+const struct qplot_hot_spot *qplot_spot_at(const struct qplot_survey *survey, struct qplot_code_address at,
+                                           uint32_t region);
 
 /* Add a spot for each hot source loop, and give the function's other code to the region's rest. */
 void qplot_divide_into_rows(struct qplot_survey *survey, const struct qplot_subject *subject,

@@ -33,6 +33,14 @@ static char *format_list(const char *format, va_list arguments)
     return qplot_checked(vasprintf(&text, format, arguments) < 0 ? NULL : text);
 }
 
+void qplot_set_bytes(json_t *object, const double bytes[QPROF_LEVEL_COUNT])
+{
+    for (int level = 0; level < QPROF_LEVEL_COUNT; level++)
+        if (!isnan(bytes[level]))
+            json_object_set_new(object, qprof_figure_name(QPROF_L1_BYTES + level),
+                                json_integer(llround(fmax(bytes[level], 0))));
+}
+
 void qplot_add_remark(json_t *list, const char *title, const char *format, ...)
 {
     va_list arguments;

@@ -1,7 +1,6 @@
 #include "qplot/present/present.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +8,9 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "qplot/import/call_tree.h"
 #include "qplot/import/load.h"
+#include "qplot/present/breakdown.h"
 #include "qplot/present/describe.h"
 #include "qplot/present/outputs.h"
 #include "qplot/render/gallery.h"
@@ -84,22 +85,18 @@ static void save_roofs(struct subject *subject, const char *path)
         qprof_report_update_sidecar(&described, path); /* a report that cannot be updated is still shown */
 }
 
-static bool is_selected(const struct qplot_codelet *codelet, const char *pattern)
-{
-    return !pattern || strcmp(pattern, codelet->row->region) == 0 ||
-           fnmatch(pattern, codelet->row->region, 0) == 0;
-}
-
 static struct qplot_selection select_codelets(const struct qplot_analysis *analysis, const char *path,
                                               const char *pattern)
 {
     struct qplot_selection selection = {analysis, path,
                                         qplot_allocate(analysis->count, sizeof(struct qplot_codelet *)), 0};
+    bool *matching = qplot_rows_matching(analysis->report, pattern);
 
     for (size_t i = 0; i < analysis->count; i++) {
-        if (is_selected(analysis->ranked[i], pattern))
+        if (matching[analysis->ranked[i]->row - analysis->report->rows])
             selection.codelets[selection.count++] = analysis->ranked[i];
     }
+    free(matching);
     return selection;
 }
 
@@ -109,6 +106,8 @@ static int prepare(struct subject *subject, struct qplot_selection *selection, c
     int result = qprof_report_load(path, &subject->report, error);
 
     if (result == 0)
+        result = qplot_check_pattern(&subject->report, path, options->region, error);
+    if (result == 0)
         result = qplot_ceilings_for(&subject->report, options->machine, &subject->ceilings, error);
     if (result != 0)
         return result;
@@ -116,9 +115,8 @@ static int prepare(struct subject *subject, struct qplot_selection *selection, c
     qplot_analyse(&subject->report, &subject->ceilings, &subject->analysis);
     *selection = select_codelets(&subject->analysis, path, options->region);
     if (options->region && selection->count == 0)
-        return qprof_fail(error, -ENOENT,
-                          "no region of %s matches '%s'; give a whole name, or a pattern such as '*%s*'",
-                          path, options->region, options->region);
+        return qprof_fail(error, -ENOENT, "no row of %s is under '%s'; see its work with --by path", path,
+                          options->region);
     return 0;
 }
 
@@ -213,6 +211,8 @@ static void print_for_programs(const struct qplot_selection *selections, size_t 
 
 int qplot_present(const char *const *paths, size_t count, const struct qplot_present_options *options)
 {
+    if (options->by != QPLOT_BY_ROW)
+        return qplot_present_breakdown(paths, count, options);
     struct subject *subjects = qplot_allocate(count, sizeof *subjects);
     struct qplot_selection *selections = qplot_allocate(count, sizeof *selections);
     struct qprof_error error;

@@ -39,6 +39,16 @@ static inline double qprof_tolerance(double bytes, double l1_bytes)
     return 0.02 * bytes + 0.001 * l1_bytes;
 }
 
+/* An owner's low bits tell its block. Any others tell call paths apart, which only arrays' traffic does. */
+enum {
+    QPROF_OWNER_BLOCK_BITS = 20
+};
+
+static inline uint32_t qprof_owner_block(uint32_t owner)
+{
+    return owner % (1U << QPROF_OWNER_BLOCK_BITS);
+}
+
 /* Accesses in program order. */
 struct qprof_batch {
     const uint64_t *address;

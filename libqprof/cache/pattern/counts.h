@@ -1,7 +1,10 @@
 /* What sampled windows of accesses show of why code misses. docs/cache-model.md defines the terms. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
+
+#include "base/geometry.h"
 
 /* Counts are of the sampled accesses alone, so only their ratios mean anything. */
 enum qprof_miss_count {
@@ -89,5 +92,52 @@ static inline void qprof_relocate_examples(int64_t counts[QPROF_MISSES_COUNT], u
         uint64_t address = qprof_example_value(counts[i]);
         if (counts[i] > 0)
             counts[i] += (int64_t)qprof_example_value((int64_t)(address - bias)) - (int64_t)address;
+    }
+}
+
+/* The tracer replaces each of these by the number of its array. */
+static inline bool qprof_example_is_address(unsigned which)
+{
+    return which >= QPROF_MISSES_ADDRESS && which <= QPROF_MISSES_SHARED_ADDRESS;
+}
+
+/* The same example with another value. */
+static inline int64_t qprof_example_with(int64_t example, uint64_t value)
+{
+    return example - (int64_t)qprof_example_value(example) + (int64_t)value;
+}
+
+enum {
+    QPROF_CONTIGUOUS = 1 /* as a stride: each access starts where the last one ended */
+};
+
+/* A line that an owner fetched, and that has left L1 again. */
+struct qprof_evicted_line {
+    uint64_t address;
+    uint32_t owner, region;
+    uint32_t used_bytes;
+    uint32_t stride; /* of the accesses that led to it; 0 if they are scattered */
+};
+
+typedef void qprof_line_sink(void *data, const struct qprof_evicted_line *line);
+
+/* What some code does with one array. */
+struct qprof_array_counts {
+    int64_t bytes[QPROF_LEVEL_COUNT];
+    int64_t lines, used_bytes; /* of the evicted lines that windows saw */
+    int64_t stride, lead;      /* the stride of most of those, if any has most (Boyer and Moore) */
+};
+
+static inline void qprof_add_array_counts(struct qprof_array_counts *sum,
+                                          const struct qprof_array_counts *part)
+{
+    for (int level = 0; level < QPROF_LEVEL_COUNT; level++)
+        sum->bytes[level] += part->bytes[level];
+    sum->lines += part->lines;
+    sum->used_bytes += part->used_bytes;
+    sum->lead += sum->stride == part->stride ? part->lead : -part->lead;
+    if (sum->lead < 0) {
+        sum->stride = part->stride;
+        sum->lead = -sum->lead;
     }
 }

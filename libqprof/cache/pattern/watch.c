@@ -49,7 +49,7 @@ static bool can_afford(const struct qprof_watch *watch, const struct qprof_heat 
 /* Note that an owner has made so many accesses, and open a window if one is due. */
 static void consider(struct qprof_watch *watch, uint32_t owner, int64_t accesses)
 {
-    struct qprof_heat *heat = heat_of(watch, owner, watch->region);
+    struct qprof_heat *heat = heat_of(watch, qprof_owner_block(owner), watch->region);
 
     watch->accesses += accesses;
     heat->accesses += accesses;
@@ -60,7 +60,7 @@ static void consider(struct qprof_watch *watch, uint32_t owner, int64_t accesses
     watch->is_repeat = heat->windows++ > 0;
     watch->open = true;
     heat->accesses = 0;
-    qprof_window_open(watch->window);
+    qprof_window_open(watch->window, watch->line_sink, watch->line_data);
 }
 
 static void take_counts(void *data, uint32_t owner, uint32_t region, const int64_t *counts)
@@ -96,7 +96,7 @@ void qprof_watch_batch(struct qprof_watch *watch, const struct qprof_batch *batc
     consider(watch, some_owner(batch), (int64_t)batch->count);
     for (size_t i = 0; watch->open && i < batch->count; i++) {
         if (batch->owner[i])
-            qprof_window_enter(watch->window, batch->owner[i], watch->region);
+            qprof_window_enter(watch->window, qprof_owner_block(batch->owner[i]), watch->region);
         if (!qprof_window_see(watch->window, batch->address[i], batch->kind[i]))
             close_window(watch);
     }
@@ -115,7 +115,7 @@ void qprof_watch_affine_loop(struct qprof_watch *watch, const struct qprof_affin
 {
     consider(watch, affine->owner, (int64_t)(affine->trips * affine->stream_count));
     for (uint64_t trip = 0; watch->open && trip < affine->trips; trip++) {
-        qprof_window_enter(watch->window, affine->owner, watch->region);
+        qprof_window_enter(watch->window, qprof_owner_block(affine->owner), watch->region);
         see_trip(watch, affine, trip);
     }
 }

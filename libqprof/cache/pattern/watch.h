@@ -12,7 +12,9 @@ enum {
 
 /* One thread's. A thread that follows it may take it over, as the two cannot contend. */
 struct qprof_watch {
-    qprof_miss_sink *sink; /* its user sets these two */
+    qprof_miss_sink *sink;      /* its user sets these four */
+    qprof_line_sink *line_sink; /* or NULL */
+    void *line_data;
     uint32_t region;
     const struct qprof_cache_shape *caches;
     struct qprof_sharing *sharing;

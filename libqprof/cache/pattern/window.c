@@ -52,6 +52,7 @@ struct line {
     uint64_t used; /* bytes, since it last came into L1 */
     uint64_t touched, written;
     uint32_t accesses, stores; /* once warm */
+    uint32_t step;             /* of the operand that fetched it; 0 if that was scattered */
     uint32_t misses_before;    /* the window's, at its last use */
     uint16_t slice_misses;     /* those of L2 at its offset in a page, at its own last */
     uint16_t fetcher, user;    /* tallies */
@@ -70,6 +71,8 @@ struct cache {
 };
 
 struct qprof_window {
+    qprof_line_sink *line_sink;
+    void *line_data;
     uint32_t accesses, next_check;
     bool warm;
     uint32_t misses, new_pages, pages_at_check;
@@ -128,8 +131,10 @@ static uint32_t empty_cache(struct cache *cache)
     return lines;
 }
 
-void qprof_window_open(struct qprof_window *window)
+void qprof_window_open(struct qprof_window *window, qprof_line_sink *sink, void *data)
 {
+    window->line_sink = sink;
+    window->line_data = data;
     qprof_recency_start(&window->recent_lines, empty_cache(&window->l1), empty_cache(&window->l2));
     qprof_recency_start(&window->recent_pages, QPROF_TLB1_ENTRIES, QPROF_TLB2_ENTRIES);
     window->accesses = window->misses = window->new_pages = window->pages_at_check = 0;
@@ -279,6 +284,13 @@ static void miss_l2(struct qprof_window *window, const struct access *access, en
     line->slice_misses = ++*rivals;
 }
 
+static uint64_t sequential_step(const struct qprof_window *window, const struct access *access)
+{
+    return access->step == 0 || access->step > STREAM_REACH
+               ? QPROF_LINE_BYTES
+               : source_stride(window, access->address, access->step);
+}
+
 static enum sort miss_l1(struct qprof_window *window, const struct access *access)
 {
     struct line *line = &window->lines[access->number];
@@ -304,18 +316,39 @@ static enum sort miss_l1(struct qprof_window *window, const struct access *acces
         access->number)
         miss_l2(window, access, sort, stride);
     line->used = 0;
+    line->step = (uint32_t)(sort == SEQUENTIAL ? sequential_step(window, access) : stride);
     line->fetcher = (uint16_t)(tally - window->tallies);
     window->misses++;
     window->last_miss = access->address;
     return sort;
 }
 
-static void evict(struct qprof_window *window, const struct line *line)
+/* The bytes that were used show a short stride better than does one operand of an unrolled loop. */
+static uint32_t stride_through(const struct line *line)
 {
-    int64_t *count = window->tallies[line->fetcher].count;
+    uint64_t starts = line->used & ~(line->used << 1), later = starts & (starts - 1);
+
+    if (line->step == 0 || line->step > STREAM_REACH)
+        return line->step;
+    if (line->used == UINT64_MAX)
+        return QPROF_CONTIGUOUS;
+    return later ? (uint32_t)(__builtin_ctzll(later) - __builtin_ctzll(starts)) : line->step;
+}
+
+static void evict(struct qprof_window *window, unsigned number)
+{
+    const struct line *line = &window->lines[number];
+    struct tally *fetcher = &window->tallies[line->fetcher];
+    int64_t *count = fetcher->count;
 
     count[QPROF_MISSES_EVICTED]++;
     count[QPROF_MISSES_USED_BYTES] += __builtin_popcountll(line->used);
+    if (line->fetcher && window->line_sink)
+        window->line_sink(window->line_data,
+                          &(struct qprof_evicted_line){
+                              (window->recent_lines.key[number] << LINE_BITS) + __builtin_ctzll(line->used),
+                              fetcher->owner, fetcher->region, __builtin_popcountll(line->used),
+                              stride_through(line)});
 }
 
 /* The walks of a sequential stream are rare, and prefetched. */
@@ -366,7 +399,7 @@ static void use_line(struct qprof_window *window, struct access *access)
         window->lines[access->number] = (struct line){0};
     unsigned out = promote(set_of(&window->l1, line), window->l1.ways, access->number);
     if (out != access->number) {
-        evict(window, &window->lines[out]);
+        evict(window, out);
         sequential = miss_l1(window, access) == SEQUENTIAL;
     }
     note_use(window, access);

@@ -14,7 +14,8 @@ struct qprof_window;
 struct qprof_window *qprof_window_new(const struct qprof_cache_shape caches[QPROF_CACHE_LEVELS]);
 void qprof_window_free(struct qprof_window *window);
 
-void qprof_window_open(struct qprof_window *window);
+/* `sink` may be NULL. */
+void qprof_window_open(struct qprof_window *window, qprof_line_sink *sink, void *data);
 
 /* The accesses that follow are one run through this owner's code. */
 void qprof_window_enter(struct qprof_window *window, uint32_t owner, uint32_t region);
