@@ -74,6 +74,7 @@ static int holder_of(const struct qplot_outline *outline, int line)
 
 int qplot_innermost_loop(const struct qplot_outline *outline, int line)
 {
+    line = line <= outline->count ? line : 0;
     while (line > 0 && !starts_loop(outline, line))
         line = holder_of(outline, line);
     return line;

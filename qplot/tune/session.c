@@ -161,12 +161,6 @@ json_t *qplot_json_text(const char *text)
     return string;
 }
 
-const char *qplot_text_in(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
-}
-
 void qplot_hot_loop_free(struct qplot_hot_loop *loop)
 {
     free(loop->function);

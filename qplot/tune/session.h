@@ -2,6 +2,7 @@
 #pragma once
 
 #include "qplot/advice/advice.h"
+#include "qplot/import/values.h"
 #include "qplot/passes/input.h"
 #include "qplot/tune/tune.h"
 
@@ -121,7 +122,6 @@ const char *qplot_relative(const struct qplot_session *session, const char *path
 
 /* Any bytes as a JSON string that can be shown. */
 json_t *qplot_json_text(const char *text);
-const char *qplot_text_in(const json_t *object, const char *key); /* "" if there is none */
 
 /* version.c */
 

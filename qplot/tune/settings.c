@@ -204,11 +204,18 @@ static bool comes_first(const struct qplot_session *session, const struct settin
     return !setting->flags && prompted_share(session, setting) >= PROMPTING_SHARE;
 }
 
-static void try_recipe(struct qplot_session *session)
+/* A recipe's settings take the place of the usual ones. */
+static bool has_own_settings(const struct qplot_session *session)
+{
+    return json_object_get(session->recipe, QPLOT_SETTINGS_SECTION) != NULL;
+}
+
+static void try_own_settings(struct qplot_session *session)
 {
     size_t index;
     json_t *line;
 
+    session->nest_flags = qplot_format("%s", "");
     json_array_foreach (json_object_get(session->recipe, QPLOT_SETTINGS_SECTION), index, line) {
         const char *text = json_string_value(line);
         try_setting(session, *text == '-'
@@ -219,18 +226,20 @@ static void try_recipe(struct qplot_session *session)
 
 void qplot_try_first_settings(struct qplot_session *session)
 {
-    for (const struct setting *setting = usual_settings;
-         setting < usual_settings + QPROF_COUNT_OF(usual_settings); setting++)
-        if (comes_first(session, setting))
-            try_setting(session, *setting);
+    if (has_own_settings(session)) {
+        try_own_settings(session);
+        return;
+    }
+    for (size_t i = 0; i < QPROF_COUNT_OF(usual_settings); i++)
+        if (comes_first(session, &usual_settings[i]))
+            try_setting(session, usual_settings[i]);
     try_level_and_target(session);
-    try_recipe(session);
 }
 
 static bool has_wide_target(const struct qplot_session *session)
 {
     const char *native = qplot_host_target().native_flag;
-    return (qplot_has_flag(session->best->flags, native) || is_in_original(session, native));
+    return qplot_has_flag(session->best->flags, native) || is_in_original(session, native);
 }
 
 /* The most hope for the time that a trial takes. */
@@ -255,6 +264,9 @@ void qplot_try_other_settings(struct qplot_session *session)
     struct qplot_target target = qplot_host_target();
     struct setting settings[QPROF_COUNT_OF(usual_settings) + 1];
     size_t count = 0;
+
+    if (has_own_settings(session))
+        return;
     /* Another width may be what makes the target pay. */
     char *width =
         qplot_format("%s%s%s", has_wide_target(session) ? "" : session->nest_flags,
