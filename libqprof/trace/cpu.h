@@ -14,6 +14,10 @@
 /* Translated code hands over its buffer of accesses once it holds this many. */
 #define BUFFER_LIMIT 2048
 
+/* Counts-only code leaves when its cursor has counted up to this. Checks look at the low 24 bits of twice
+ * that. */
+#define COUNTDOWN_LIMIT (1 << 23)
+
 /* What qprof_guarded_syscall() returns if a signal must be delivered first. The kernel never does. */
 #define SYSCALL_POSTPONED (-513)
 

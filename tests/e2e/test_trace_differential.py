@@ -18,19 +18,20 @@ class Differential(Case):
         stepper = self.build("trace/stepper.c", link=["-lZydis"])
         breakpoints = self.build("trace/breakpoints.c", "-shared", link=[])
         stepped = self.execute(stepper, program, env={**COMMON, "QPROF_MODE": "off", "LD_PRELOAD": breakpoints})
-        traced = self.execute(program, env={**COMMON, "QPROF_MODE": "trace", "QPROF_MACHINE": "haswell",
-                                            "QPROF_SAMPLING": "off", **environment})
-        self.assertEqual(traced.stdout, stepped.stdout)
         expected = [[int(word) for word in line.split()] for line in stepped.stderr.splitlines()]
         self.masked_accesses = [sum(column) for column in zip(*expected)][4:]
-        rows = self.report()
         for counts in expected:  # the closing marker's call, with its push and its load, is not the region's
             counts[0] -= 1
             counts[2] -= 16
-        self.assertEqual(len(rows), len(expected))
-        for number, counts in enumerate(expected):
-            row = rows[str(number)]
-            self.assertEqual([int(row[name]) for name in ("instructions", "flops", "l1_bytes")], counts[:3], number)
+        for way in ({"QPROF_RECOUNT": 1}, {"QPROF_SAMPLING": "off"}):  # counts-only code, and probed code
+            traced = self.execute(program, env={**COMMON, "QPROF_MODE": "trace", "QPROF_MACHINE": "haswell", **way,
+                                                **environment})
+            self.assertEqual(traced.stdout, stepped.stdout)
+            rows = self.report()
+            self.assertEqual(len(rows), len(expected))
+            for number, counts in enumerate(expected):
+                self.assertEqual([int(rows[str(number)][name]) for name in ("instructions", "flops", "l1_bytes")],
+                                 counts[:3], (way, number))
         return [(int(rows[str(number)]["l2_bytes"]), counts[3]) for number, counts in enumerate(expected)]
 
     def test_random_programs(self):

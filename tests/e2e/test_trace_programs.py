@@ -19,10 +19,11 @@ class Comparison(Case):
 
     def check(self, program, *scenario):
         """Also checks the flops that the scenario expects, if it says. Returns the row of its region."""
-        traced = self.run_both(program, *scenario)
-        row = self.report().get("work")
-        if traced.stderr:
-            self.assertEqual(row["flops"], traced.stderr.strip())
+        for way in ({"QPROF_RECOUNT": 1}, {}):  # counts-only code, and probed code
+            traced = self.run_both(program, *scenario, env=way)
+            row = self.report().get("work")
+            if traced.stderr:
+                self.assertEqual(row["flops"], traced.stderr.strip(), way)
         return row
 
 

@@ -48,7 +48,7 @@ struct qprof_exit {
 struct qprof_charge;
 
 struct qprof_block {
-    uint64_t key; /* its address, and whether it is watched and whether entered quietly */
+    uint64_t key; /* its address, which translation it is, and whether it is entered quietly */
     UT_hash_handle hh;
     struct qprof_block *next_nearby;
 
@@ -61,6 +61,7 @@ struct qprof_block {
     bool rewritable;  /* it compares itself with the program's code each time it runs */
     bool quiet;       /* it counts nothing: it is a run-time's own code, or called from there */
     bool watched;     /* it is the second translation, which stretches run */
+    bool counts_only; /* it is the third, for when no cache is modelled */
     bool dead;
     bool short_loop; /* its affine loops were too short to pay */
     bool charged;    /* it is in the block profile */

@@ -104,7 +104,8 @@ static struct qprof_block *new_block(uint64_t key, const struct qprof_mapping *m
     }
     struct qprof_block *block = qprof_arena_take(sizeof *block);
     block->key = key;
-    block->pc = key >> 2;
+    block->pc = key >> 3;
+    block->counts_only = key & 4;
     block->watched = key & 2;
     block->quiet = key & 1;
     block->role = mapping->role;
@@ -125,14 +126,14 @@ static struct qprof_block *find_block(uint64_t key)
     return found;
 }
 
-struct qprof_block *qprof_block_at(uint64_t pc, bool from_quiet, bool watched)
+struct qprof_block *qprof_block_at(uint64_t pc, bool from_quiet, bool watched, bool counts_only)
 {
     const struct qprof_mapping *mapping = qprof_mapping_at(pc);
 
     if (!mapping)
         return NULL;
     bool quiet = mapping->role == QPROF_ROLE_RUNTIME || (mapping->role == QPROF_ROLE_SYSTEM && from_quiet);
-    uint64_t key = pc << 2 | (watched && !quiet) << 1 | quiet;
+    uint64_t key = pc << 3 | (watched && !quiet ? 2 : counts_only << 2) | quiet;
     struct qprof_block *block = find_block(key);
     if (block && !block->dead)
         return block;

@@ -8,8 +8,9 @@
 bool qprof_blocks_start(void);
 
 /* The block at `pc`, as reached from quiet or counted code, translated if need be. NULL if the program
- * cannot execute there, or if the tracer has given up. Only counted code can be watched. */
-struct qprof_block *qprof_block_at(uint64_t pc, bool from_quiet, bool watched);
+ * cannot execute there, or if the tracer has given up. Only counted code can be watched, and that goes
+ * before `counts_only`. */
+struct qprof_block *qprof_block_at(uint64_t pc, bool from_quiet, bool watched, bool counts_only);
 
 /* Make a direct branch go straight to `block`. */
 void qprof_link(struct qprof_exit *exit, struct qprof_block *block);

@@ -2,19 +2,25 @@
 
 #include <string.h>
 
+#include "trace/runtime/countdown.h"
 #include "trace/runtime/process.h"
 
-bool qprof_needs_flags(const struct qprof_decoded_block *source)
+bool qprof_needs_flags(const struct qprof_decoded_block *source, unsigned step)
 {
     unsigned original = qprof_architecture.all_flags;
 
-    for (unsigned i = 0; i < source->step_count && original; i++) {
+    for (unsigned i = step; i < source->step_count && original; i++) {
         const struct qprof_flag_use *flags = &source->steps[i].instruction.flags;
         if (flags->read & original)
             return true;
         original &= ~flags->overwritten;
     }
     return original != 0;
+}
+
+int32_t qprof_work_of_block(const struct qprof_decoded_block *source)
+{
+    return (int32_t)qprof_work_of(source->step_count, source->cost.value[QPROF_TRACE_L1_BYTES]);
 }
 
 /* Accesses in a row that span at most a line's width touch the same lines as one access of that span. */

@@ -30,7 +30,7 @@ struct qprof_decoded_block {
     uint64_t pc, end;
     enum qprof_flow ending;           /* NEXT if the block is full, or ends by asking for a service */
     uint64_t target;                  /* of a direct branch */
-    bool needs_flags;                 /* as qprof_needs_flags() says */
+    bool needs_flags;                 /* at its start */
     bool varies;                      /* it reads the time-stamp counter or the CPU's random numbers */
     bool ends_in_timestamp;           /* in a recount, which changes the reading */
     struct qprof_probe *latest_probe; /* that the next access may join, or NULL */
@@ -46,8 +46,24 @@ struct qprof_decoded_block {
 void qprof_start_decoded_block(struct qprof_decoded_block *source, uint64_t pc);
 bool qprof_add_step(struct qprof_decoded_block *source);
 
-/* Whether it may read or pass on the flags that it starts with. */
-bool qprof_needs_flags(const struct qprof_decoded_block *source);
+/* Whether it may read or pass on the flags that it has before that step. */
+bool qprof_needs_flags(const struct qprof_decoded_block *source, unsigned step);
+
+/* As qprof_work_of() counts it, but at least 1. */
+int32_t qprof_work_of_block(const struct qprof_decoded_block *source);
+
+static inline bool qprof_repeats(const struct qprof_step *step)
+{
+    return step->instruction.access_count > 0 && step->instruction.access[0].shape == QPROF_SHAPE_REPEATED;
+}
+
+/* Of a step that does not repeat: the access whose lanes a mask selects, or NULL. */
+static inline const struct qprof_access *qprof_masked_access(const struct qprof_step *step)
+{
+    const struct qprof_access *first = &step->instruction.access[0];
+
+    return step->instruction.access_count > 0 && first->shape != QPROF_SHAPE_WHOLE ? first : NULL;
+}
 
 /* If the block ends by calling a marker through a pointer at a fixed address, as qprof.h makes it, take the
  * call and the load of that pointer out of its cost and its probes: they are the marker's own work. */

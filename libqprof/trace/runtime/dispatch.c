@@ -97,22 +97,39 @@ static bool handle(struct qprof_thread *thread, struct qprof_exit *exit)
     return exit->quiet;
 }
 
+/* Counts-only code leaves nothing by which to tell a spin loop. */
+static bool is_watching(const struct qprof_thread *thread, bool quiet)
+{
+    return thread->stretches.watching || (thread->countdown.on && thread->spinning && !quiet);
+}
+
+static void resume_at(struct qprof_thread *thread, const uint8_t *code, bool counts_only)
+{
+    thread->resume = code;
+    if (counts_only && thread->buffer.cursor > thread->buffer.start)
+        qprof_empty_buffer(thread);
+    if (counts_only)
+        qprof_countdown_start(thread);
+}
+
 /* Set thread->resume to the translation of thread->pc, and spare `exit` the same search next time. */
 static bool find_code(struct qprof_thread *thread, struct qprof_exit *exit, bool quiet)
 {
     bool links = exit->kind == QPROF_EXIT_BRANCH && exit->pc == thread->pc && exit->quiet == quiet;
-    bool watching = thread->stretches.watching;
-
-    thread->resume =
+    bool watching = is_watching(thread, quiet), counts_only = thread->countdown.on;
+    const uint8_t *known =
         links || watching || exit == &qprof_gate_exit ? NULL : qprof_lookup(thread, quiet, thread->pc);
-    if (thread->resume)
+    if (known) {
+        resume_at(thread, known, counts_only);
         return true;
+    }
     /* MPI moves messages with memcpy, and that is traffic, not polling. Only libc reaches it by a link. */
     bool moves_message = !links && thread->pc == qprof_process.memcpy_address;
     qprof_acquire(&qprof_process.lock);
-    struct qprof_block *block = qprof_block_at(thread->pc, quiet && !moves_message, watching);
+    struct qprof_block *block = qprof_block_at(thread->pc, quiet && !moves_message, watching, counts_only);
     enum qprof_meeting meeting = block && !links && !quiet ? qprof_meeting_at(block) : QPROF_MEETING_NONE;
-    if (block && links && block->watched == exit->block->watched)
+    if (block && links && block->watched == exit->block->watched &&
+        block->counts_only == exit->block->counts_only)
         qprof_link(exit, block);
     else if (block && !links && !watching && meeting == QPROF_MEETING_NONE)
         qprof_lookup_add(thread, quiet, thread->pc, block->code);
@@ -122,7 +139,8 @@ static bool find_code(struct qprof_thread *thread, struct qprof_exit *exit, bool
     if (!block || !block->watched)
         qprof_stretch_end(thread);
     qprof_meet(thread, meeting);
-    thread->resume = block ? block->code : NULL;
+    if (block)
+        resume_at(thread, block->code, block->counts_only);
     return block != NULL;
 }
 
@@ -140,6 +158,7 @@ static void catch_up(struct qprof_thread *thread, bool quiet)
 
 bool qprof_dispatch(struct qprof_thread *thread, struct qprof_exit *exit)
 {
+    qprof_countdown_stop(thread);
     if (thread->totals.settled && !exit->quiet && thread->core)
         qprof_wake(thread);
     qprof_stretch_leave(thread, exit);

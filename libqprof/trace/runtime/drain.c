@@ -28,7 +28,7 @@ static void charge_misses(uint32_t owner, uint32_t region, const int64_t counts[
 static void model_batch(struct qprof_thread *thread, uint64_t *address, const uint8_t *kind,
                         const uint32_t *owner, size_t count)
 {
-    for (size_t done = 0; done < count && !qprof_process.recount; done += QPROF_MAX_BATCH) {
+    for (size_t done = 0; done < count && !thread->countdown.on; done += QPROF_MAX_BATCH) {
         struct qprof_batch batch = {address + done, kind + done,
                                     thread->totals.traffic_by_owner ? owner + done : NULL,
                                     count - done < QPROF_MAX_BATCH ? count - done : QPROF_MAX_BATCH};
@@ -76,7 +76,7 @@ static void model_affine_loop(struct qprof_thread *thread, const struct qprof_re
 {
     struct qprof_affine_loop affine = {streams, stream_count, owner_of(thread, record), trips};
 
-    if (trips == 0 || stream_count == 0 || qprof_process.recount)
+    if (trips == 0 || stream_count == 0 || thread->countdown.on)
         return;
     flush_staged(thread);
     if (qprof_may_read_zero_pages(&thread->zero_reads, &affine))
@@ -204,7 +204,8 @@ static void expand_watched(struct qprof_thread *thread, const struct qprof_watch
 {
     const uint8_t *kinds = thread->buffer.kind + (entries - thread->buffer.address);
 
-    qprof_stretch_block(thread, watched);
+    if (thread->stretches.watching)
+        qprof_stretch_block(thread, watched);
     for (unsigned at = 1; at < watched->record.entries;) {
         const struct qprof_record *record = kinds[at] == QPROF_KIND_RECORD ? (const void *)entries[at] : NULL;
         thread->stretches.offset = watched->offsets[at];

@@ -18,15 +18,16 @@ static const int64_t longest_answer_nanoseconds = 30 * INT64_C(1000000000);
 /* The thread does no counted work for now, but could start at any moment. */
 static void step_aside(struct qprof_thread *thread)
 {
-    qprof_core_poll(thread->core);
+    if (!thread->countdown.on)
+        qprof_core_poll(thread->core);
     thread->paused = true;
 }
 
 static void resume_core(struct qprof_thread *thread)
 {
-    if (thread->paused)
+    if (thread->paused && !thread->countdown.on)
         qprof_core_resume(thread->core);
-    thread->paused = false;
+    thread->paused &= thread->countdown.on;
 }
 
 void qprof_hand_over(struct qprof_thread *thread)
@@ -98,13 +99,22 @@ static uint32_t next_moved(const struct qprof_thread *thread, uint32_t tally, ui
     return tally;
 }
 
+/* How often a tally's cost has been paid since it was last collected. */
+static int64_t times_of(const struct qprof_thread *thread, uint32_t tally)
+{
+    int64_t moved = *(const volatile int64_t *)&thread->counter[tally] - thread->collected[tally];
+    int32_t step = qprof_tally(tally)->step;
+
+    return step > 1 ? moved / step : moved;
+}
+
 static void collect_locked(struct qprof_thread *thread, bool keep)
 {
     uint32_t end = qprof_tally_count();
 
     for (uint32_t i = next_moved(thread, 1, end); i < end; i = next_moved(thread, i + 1, end)) {
-        int64_t times = *(volatile int64_t *)&thread->counter[i] - thread->collected[i];
-        thread->collected[i] += times;
+        int64_t times = times_of(thread, i);
+        thread->collected[i] += times * qprof_tally(i)->step;
         if (keep)
             qprof_add_cost(&thread->totals.counts, qprof_tally(i), times);
         if (keep && qprof_tally(i)->block)
@@ -130,10 +140,21 @@ static bool stored_beyond_the_stack(struct qprof_thread *thread)
     for (size_t i = thread->buffer.start; i < thread->buffer.cursor; i++) {
         unsigned type = thread->buffer.kind[i] & QPROF_ACCESS_TYPE_MASK;
         bool on_stack = thread->buffer.address[i] - stack + STACK_REACH < 2 * STACK_REACH;
+        if (thread->buffer.kind[i] == QPROF_KIND_RECORD &&
+            ((const struct qprof_record *)thread->buffer.address[i])->type == QPROF_RECORD_WATCHED)
+            continue;
         if (type == QPROF_ACCESS_STREAM || (type == QPROF_ACCESS_STORE && !on_stack)) /* records too */
             return true;
     }
     return false;
+}
+
+void qprof_empty_buffer(struct qprof_thread *thread)
+{
+    bool may_spin = thread->spinning && !stored_beyond_the_stack(thread);
+
+    qprof_hand_over(thread);
+    thread->spinning = may_spin;
 }
 
 static bool only_spun(struct qprof_thread *thread)
@@ -144,7 +165,7 @@ static bool only_spun(struct qprof_thread *thread)
     if (!thread->spinning || stored_beyond_the_stack(thread))
         return false;
     for (uint32_t i = next_moved(thread, 1, end); i < end; i = next_moved(thread, i + 1, end))
-        qprof_add_cost(&trip, qprof_tally(i), thread->counter[i] - thread->collected[i]);
+        qprof_add_cost(&trip, qprof_tally(i), times_of(thread, i));
     return trip.value[QPROF_TRACE_FLOPS] == 0 && trip.value[QPROF_TRACE_INSTRUCTIONS] <= LONGEST_SPIN_TRIP;
 }
 

@@ -8,6 +8,9 @@
 /* Model the buffer. */
 void qprof_hand_over(struct qprof_thread *thread);
 
+/* The same, but a trip of a spin loop can still be dropped. */
+void qprof_empty_buffer(struct qprof_thread *thread);
+
 /* Model the buffer and bring the totals' traffic up to date, which answers any reader. */
 void qprof_publish(struct qprof_thread *thread);
 

@@ -204,10 +204,11 @@ void qprof_stretch_access(struct qprof_thread *thread, uint64_t address, uint64_
 {
     struct qprof_stretches *state = &thread->stretches;
 
-    add_event(state, (struct qprof_stretch_event){
-                         .address = address,
-                         .access = {bytes < UINT32_MAX ? (uint32_t)bytes : UINT32_MAX, state->offset},
-                         .type = type});
+    if (state->watching)
+        add_event(state, (struct qprof_stretch_event){
+                             .address = address,
+                             .access = {bytes < UINT32_MAX ? (uint32_t)bytes : UINT32_MAX, state->offset},
+                             .type = type});
 }
 
 void qprof_stretch_count_trips(struct qprof_thread *thread, uint32_t tally, uint64_t trips)

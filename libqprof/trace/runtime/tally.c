@@ -23,12 +23,15 @@ bool qprof_tallies_have_room(void)
     return tally_count < QPROF_MAX_TALLIES - MOST_FOR_ONE_BLOCK;
 }
 
-uint32_t qprof_tally_for(const struct qprof_trace_counts *cost, struct qprof_block *block)
+uint32_t qprof_stepping_tally_for(const struct qprof_trace_counts *cost, int32_t step,
+                                  struct qprof_block *block)
 {
+    const size_t key_bytes = offsetof(struct qprof_block_cost, number);
     struct qprof_block_cost *tally = &tallies[tally_count], *same;
 
     for (int i = 0; i < QPROF_TRACE_TRAFFIC; i++)
         tally->cost[i] = (int32_t)cost->value[i];
+    tally->step = step;
     tally->number = tally_count;
     /* A program that keeps generating code is still counted when it can no longer be profiled. */
     if (block && qprof_process.profiles_blocks &&
@@ -36,11 +39,33 @@ uint32_t qprof_tally_for(const struct qprof_trace_counts *cost, struct qprof_blo
         tally->block = block;
         return tally_count++;
     }
-    HASH_FIND(hh, by_cost, tally->cost, sizeof tally->cost, same);
+    HASH_FIND(hh, by_cost, tally->cost, key_bytes, same);
     if (same)
         return same->number;
-    HASH_ADD(hh, by_cost, cost, sizeof tally->cost, tally);
+    HASH_ADD(hh, by_cost, cost, key_bytes, tally);
     return tally_count++;
+}
+
+uint32_t qprof_tally_for(const struct qprof_trace_counts *cost, struct qprof_block *block)
+{
+    return qprof_stepping_tally_for(cost, 1, block);
+}
+
+uint32_t qprof_lane_tally(struct qprof_block *block, const struct qprof_access *accesses, unsigned count)
+{
+    struct qprof_trace_counts cost = {0};
+
+    for (unsigned i = 0; i < count; i++)
+        qprof_count_bytes(&cost, accesses[i].type, accesses[i].lane_bytes);
+    return count ? qprof_tally_for(&cost, block) : 0;
+}
+
+uint32_t qprof_flops_tally(struct qprof_block *block, struct qprof_flops flops)
+{
+    struct qprof_trace_counts cost = {0};
+
+    qprof_count_flops(&cost, flops, 1);
+    return flops.lanes ? qprof_tally_for(&cost, block) : 0;
 }
 
 uint32_t qprof_tally_count(void)

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "base/array.h"
 #include "trace/runtime/process.h"
 #include "trace/runtime/progress.h"
 
@@ -29,17 +30,17 @@ static void set_limit(struct qprof_limit *limit, int32_t entries)
 
 void qprof_interrupt(struct qprof_thread *thread)
 {
-    set_limit(&thread->buffer.limit[false], 0);
-    set_limit(&thread->buffer.limit[true], 0);
+    for (size_t i = 0; i < QPROF_COUNT_OF(thread->buffer.limit); i++)
+        set_limit(&thread->buffer.limit[i], 0);
 }
 
 void qprof_clear_interrupt(struct qprof_thread *thread)
 {
-    const int32_t usual[] = {BUFFER_LIMIT, QPROF_BUFFER_ENTRIES};
+    const int32_t usual[] = {BUFFER_LIMIT, QPROF_BUFFER_ENTRIES, COUNTDOWN_LIMIT, 2 * COUNTDOWN_LIMIT};
 
-    for (int quiet = 0; quiet < 2; quiet++)
-        if (thread->buffer.limit[quiet].entries == 0 || thread->buffer.limit[quiet].negated == 0)
-            set_limit(&thread->buffer.limit[quiet], usual[quiet]);
+    for (size_t i = 0; i < QPROF_COUNT_OF(usual); i++)
+        if (thread->buffer.limit[i].entries == 0 || thread->buffer.limit[i].negated == 0)
+            set_limit(&thread->buffer.limit[i], usual[i]);
 }
 
 void qprof_give_up(const char *reason)
@@ -64,6 +65,7 @@ static struct qprof_thread *add_thread(void)
     thread->stack_top = thread->stack + sizeof thread->stack;
     thread->totals.traffic_by_owner = table_bytes ? (void *)(thread + 1) : NULL;
     thread->totals.settled = true;
+    thread->countdown.on = qprof_process.recount;
     threads[thread_count] = thread;
     thread_count++;
     return thread;

@@ -6,6 +6,7 @@
 
 #include "base/system.h"
 #include "trace/cpu.h"
+#include "trace/runtime/countdown.h"
 #include "trace/runtime/stretches.h"
 #include "trace/runtime/teams.h"
 #include "trace/runtime/zero_reads.h"
@@ -52,7 +53,7 @@ struct qprof_thread_signals {
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the architecture fixes the cursor's offset
 struct qprof_access_buffer {
     uint64_t cursor, start;      /* the next free entry, and the first */
-    struct qprof_limit limit[2]; /* for counted and for quiet code */
+    struct qprof_limit limit[4]; /* for counted and for quiet code, and the same for counts-only code */
     alignas(64) uint64_t address[QPROF_BUFFER_ENTRIES];
     uint8_t kind[QPROF_BUFFER_ENTRIES];
     uint32_t owner[QPROF_BUFFER_ENTRIES];
@@ -97,6 +98,7 @@ struct qprof_thread {
     bool spinning; /* it has handed over no work since it last waited */
     int64_t traffic_read[QPROF_TRAFFIC_COUNT];
     unsigned lookup_count[2];
+    struct qprof_countdown countdown;
     struct qprof_zero_reads zero_reads;
     struct qprof_team_member member;
     int64_t unpublished_sections; /* critical ones */

@@ -105,13 +105,14 @@ static void emit_slot_index(uint8_t **at, int reg)
 /* Jump to TARGET's translation. Flags may be live across any branch, so this compares by adding. */
 static void emit_lookup(struct qprof_translation *translation, bool checks_limit)
 {
-    bool quiet = translation->block->quiet;
+    bool quiet = translation->block->quiet, counts_only = translation->block->counts_only;
     int32_t table = THREAD_LOOKUP + quiet * LOOKUP_BYTES;
     uint8_t **hot = &translation->hot, *full = NULL;
 
     qprof_emit(hot, QPROF_STORE, QPROF_RCX, qprof_field(THREAD_SPILL));
     if (checks_limit) {
-        qprof_emit(hot, QPROF_LEA32, QPROF_RCX, qprof_at(QPROF_HOME_CURSOR, -BUFFER_LIMIT));
+        qprof_emit(hot, QPROF_LEA32, QPROF_RCX,
+                   qprof_at(QPROF_HOME_CURSOR, counts_only ? -COUNTDOWN_LIMIT : -BUFFER_LIMIT));
         QPROF_EMIT(hot, 0x0f, 0xc9); /* bswap ecx */
         qprof_emit_registers(hot, QPROF_LOAD8, QPROF_RCX, QPROF_RCX);
         full = qprof_emit_skip(hot, JRCXZ);
@@ -123,7 +124,7 @@ static void emit_lookup(struct qprof_translation *translation, bool checks_limit
     uint8_t *hit = qprof_emit_skip(hot, JRCXZ);
     if (full)
         qprof_land(full, *hot);
-    qprof_emit_jump_through(hot, qprof_field(QPROF_AT(cpu.miss) + 8 * quiet));
+    qprof_emit_jump_through(hot, qprof_field(QPROF_AT(cpu.miss) + 8 * (quiet ? 1 : 2 * counts_only)));
     qprof_land(hit, *hot);
     qprof_emit(hot, QPROF_LOAD, QPROF_RCX, qprof_field(THREAD_SPILL));
     emit_slot_index(hot, TARGET);

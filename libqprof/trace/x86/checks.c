@@ -2,7 +2,6 @@
  * so these may change them; for the rest there are longer ways that do not. */
 #include <stdlib.h>
 
-#include "trace/runtime/process.h"
 #include "trace/runtime/tally.h"
 #include "trace/x86/translation.h"
 
@@ -16,12 +15,16 @@ enum {
 void qprof_check_limit(struct qprof_translation *translation)
 {
     int cursor = translation->borrowed.cursor, scratch = translation->borrowed.scratch;
-    int32_t limit = QPROF_AT(buffer.limit) + (int32_t)sizeof(struct qprof_limit) * translation->block->quiet;
+    const struct qprof_block *block = translation->block;
+    int32_t limit = QPROF_AT(buffer.limit) +
+                    (int32_t)sizeof(struct qprof_limit) * (2 * block->counts_only + block->quiet);
     const uint8_t *stub = translation->cold;
     uint8_t **hot = &translation->hot;
 
     if (translation->source->needs_flags)
         qprof_emit_registers(&translation->cold, QPROF_LOAD, QPROF_RCX, scratch);
+    if (translation->counts_trips)
+        qprof_close_trips(translation, &translation->cold);
     qprof_emit_reborrow(&translation->cold, translation->borrowed, qprof_home);
     qprof_new_exit(translation, QPROF_EXIT_CHECK, translation->source->pc);
 
@@ -79,7 +82,7 @@ void qprof_ask_for_stretches(struct qprof_translation *translation)
         qprof_field(block->affine ? QPROF_AT(has_asked) + 4 * tally : QPROF_AT(counter) + 8 * tally);
     uint8_t **cold = &translation->cold;
 
-    if (qprof_process.recount || block->role == QPROF_ROLE_RUNTIME || !qprof_tally(block->tally)->block)
+    if (block->counts_only || block->role == QPROF_ROLE_RUNTIME || !qprof_tally(block->tally)->block)
         return;
     const uint8_t *back = check_period(translation, count, *cold);
     if (block->affine)
@@ -122,13 +125,13 @@ void qprof_check_affine_loop_length(struct qprof_translation *translation,
     qprof_emit(hot, QPROF_LOAD, QPROF_RCX, qprof_field(THREAD_SPILL));
 }
 
-static void save_flags(uint8_t **at)
+void qprof_save_flags(uint8_t **at)
 {
     qprof_emit(at, QPROF_STORE, QPROF_RAX, qprof_field(THREAD_SPILL_RAX));
     QPROF_EMIT(at, 0x9f, 0x0f, 0x90, 0xc0); /* lahf; seto al */
 }
 
-static void restore_flags(uint8_t **at)
+void qprof_restore_flags(uint8_t **at)
 {
     QPROF_EMIT(at, 0x04, 0x7f, 0x9e); /* add al, 0x7f, which overflows if al is 1; sahf */
     qprof_emit(at, QPROF_LOAD, QPROF_RAX, qprof_field(THREAD_SPILL_RAX));
@@ -142,8 +145,8 @@ void qprof_check_unchanged(struct qprof_translation *translation)
     const uint8_t *stub = translation->cold;
 
     if (keeps_flags) {
-        restore_flags(&translation->cold);
-        save_flags(&translation->hot);
+        qprof_restore_flags(&translation->cold);
+        qprof_save_flags(&translation->hot);
     }
     qprof_new_exit(translation, QPROF_EXIT_STALE, block->pc);
     qprof_emit_constant(&translation->hot, QPROF_HOME_SCRATCH, block->pc);
@@ -154,7 +157,7 @@ void qprof_check_unchanged(struct qprof_translation *translation)
         qprof_emit_jump(&translation->hot, QPROF_NOT_EQUAL, stub);
     }
     if (keeps_flags)
-        restore_flags(&translation->hot);
+        qprof_restore_flags(&translation->hot);
 }
 
 void qprof_end_alignment_checks(struct qprof_translation *translation)

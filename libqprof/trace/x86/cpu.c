@@ -17,8 +17,9 @@ _Static_assert(QPROF_AT(cpu.reg) == THREAD_REG(0) && QPROF_AT(cpu.flags) == THRE
 void qprof_cpu_adopt(struct qprof_thread *thread)
 {
     thread->cpu.leave = qprof_leave;
-    thread->cpu.miss[false] = qprof_counted_miss;
-    thread->cpu.miss[true] = qprof_quiet_miss;
+    thread->cpu.miss[0] = qprof_counted_miss;
+    thread->cpu.miss[1] = qprof_quiet_miss;
+    thread->cpu.miss[2] = qprof_counts_only_miss;
     qprof_syscall(SYS_arch_prctl, ARCH_SET_GS, thread);
 }
 

@@ -53,6 +53,13 @@ enum qprof_opcode {
     QPROF_COMPARE32 = 0x3b, /* changes the flags */
     QPROF_LOAD8 = 0x0fb6,
     QPROF_LOAD16 = 0x0fb7,
+    QPROF_UNARY = QPROF_WIDE | 0xf7,
+
+    /* These change the flags. */
+    QPROF_ADD_TO = QPROF_WIDE | 0x01,
+    QPROF_SUBTRACT = QPROF_WIDE | 0x2b,
+    QPROF_SHIFT = QPROF_WIDE | 0xc1,        /* by the byte that follows */
+    QPROF_COUNT_BITS = QPROF_WIDE | 0x0fb8, /* after the prefix 0xf3 */
 };
 
 enum qprof_condition {

@@ -48,6 +48,8 @@ void qprof_unwind_fault(struct qprof_thread *thread, ucontext_t *context)
     if (signal->info.si_addr == (void *)gregs[REG_RIP])
         signal->info.si_addr = (void *)thread->pc;
     go_home(thread, gregs, signal->site->borrowed);
+    if (qprof_tally(signal->block->tally)->step > 1 && !signal->site->in_prologue) /* it counts its trips */
+        thread->counter[signal->block->tally] = thread->countdown.base + (int64_t)thread->buffer.cursor;
     gregs[qprof_context_index[QPROF_HOME_SCRATCH]] = (greg_t)&qprof_fault_exit;
     gregs[REG_RIP] = (greg_t)qprof_leave;
 }

@@ -109,16 +109,6 @@ static void start_record(struct qprof_translation *translation, struct qprof_rec
     translation->owner_is_set = false;
 }
 
-static uint32_t lane_tally(struct qprof_translation *translation, const struct qprof_access *accesses,
-                           unsigned count)
-{
-    struct qprof_trace_counts cost = {0};
-
-    for (unsigned i = 0; i < count; i++)
-        qprof_count_bytes(&cost, accesses[i].type, accesses[i].lane_bytes);
-    return count ? qprof_tally_for(&cost, translation->block) : 0;
-}
-
 /* Save rcx and the pointers, in the slots for before (0) or after (1) the instruction. */
 static void store_string_registers(struct qprof_translation *translation, const struct qprof_step *step,
                                    unsigned after)
@@ -137,7 +127,9 @@ static void probe_string(struct qprof_translation *translation, const struct qpr
 
     *string = (struct qprof_string_record){
         .record = {QPROF_RECORD_STRING, 1 + values,
-                   lane_tally(translation, step->instruction.access, step->instruction.access_count), NULL},
+                   qprof_lane_tally(translation->block, step->instruction.access,
+                                    step->instruction.access_count),
+                   NULL},
         .access_count = step->instruction.access_count,
         .step_bytes = step->instruction.access[0].lane_bytes,
         .type = {step->instruction.access[0].type, step->instruction.access[1].type},
@@ -147,29 +139,18 @@ static void probe_string(struct qprof_translation *translation, const struct qpr
     store_string_registers(translation, step, 0);
 }
 
-static void describe_masked_flops(struct qprof_translation *translation, const struct qprof_step *step,
-                                  struct qprof_lanes_record *lanes)
-{
-    struct qprof_flops flops = step->instruction.flops;
-    struct qprof_trace_counts cost = {0};
-
-    qprof_count_flops(&cost, flops, 1);
-    lanes->flop_lanes = flops.lanes;
-    lanes->flops_tally = flops.lanes ? qprof_tally_for(&cost, translation->block) : 0;
-}
-
 static void probe_lanes(struct qprof_translation *translation, const struct qprof_step *step)
 {
     struct qprof_lanes_record *lanes = qprof_arena_take(sizeof *lanes);
     const struct qprof_access *access = &lanes->access;
-    bool in_memory =
-        step->instruction.access_count > 0 && step->instruction.access[0].shape != QPROF_SHAPE_WHOLE;
+    bool in_memory = qprof_masked_access(step) != NULL;
     unsigned first = translation->entries;
 
     lanes->access = in_memory ? step->instruction.access[0] : (struct qprof_access){0};
     lanes->record = (struct qprof_record){.type = QPROF_RECORD_LANES,
-                                          .tally = lane_tally(translation, access, in_memory)};
-    describe_masked_flops(translation, step, lanes);
+                                          .tally = qprof_lane_tally(translation->block, access, in_memory)};
+    lanes->flop_lanes = step->instruction.flops.lanes;
+    lanes->flops_tally = qprof_flops_tally(translation->block, step->instruction.flops);
     start_record(translation, &lanes->record);
     qprof_emit_mask_bits(&translation->hot, translation->borrowed.scratch, step->encoding->mask,
                          in_memory ? access->lanes : lanes->flop_lanes, access->lane_bytes);
@@ -184,25 +165,20 @@ static void probe_lanes(struct qprof_translation *translation, const struct qpro
     lanes->record.entries = translation->entries - first;
 }
 
-static bool repeats(const struct qprof_step *step)
-{
-    return step->instruction.access_count > 0 && step->instruction.access[0].shape == QPROF_SHAPE_REPEATED;
-}
-
 bool qprof_probe_before(struct qprof_translation *translation)
 {
     const struct qprof_step *step = &translation->source->steps[translation->step];
     const struct qprof_probe *probe = &step->probe[0];
 
-    for (unsigned i = 0; i < step->instruction.access_count && !qprof_process.recount; i++)
+    for (unsigned i = 0; i < step->instruction.access_count; i++)
         probe_whole(translation, &step->instruction.access[i], &step->probe[i]);
-    if (repeats(step))
+    if (qprof_repeats(step))
         probe_string(translation, step);
     else if (step->needs_record)
         probe_lanes(translation, step);
-    return !qprof_process.recount && !translation->block->watched && step->instruction.access_count == 1 &&
-           !step->needs_record && probe->offset == 0 && probe->bytes > 0 &&
-           probe->bytes <= QPROF_LINE_BYTES && step->instruction.access[0].address.pc_relative &&
+    return !translation->block->watched && step->instruction.access_count == 1 && !step->needs_record &&
+           probe->offset == 0 && probe->bytes > 0 && probe->bytes <= QPROF_LINE_BYTES &&
+           step->instruction.access[0].address.pc_relative &&
            !step->instruction.access[0].address.thread_relative;
 }
 
@@ -210,7 +186,7 @@ void qprof_probe_after(struct qprof_translation *translation)
 {
     const struct qprof_step *step = &translation->source->steps[translation->step];
 
-    if (repeats(step))
+    if (qprof_repeats(step))
         store_string_registers(translation, step, 1);
 }
 

@@ -64,7 +64,7 @@ struct qprof_cpu {
     uint64_t flags;
     uint64_t spill, spill_rax, spill_flags;
     void (*leave)(void);
-    void (*miss[2])(void);
+    void (*miss[3])(void); /* from counted, quiet and counts-only code */
     alignas(64) uint8_t vector_state[4096];
 };
 
@@ -79,10 +79,11 @@ extern uint32_t qprof_vector_components;
 extern const uint8_t qprof_context_index[QPROF_REGISTER_COUNT];
 
 /* Translated code jumps to these, with the home registers borrowed. The scratch register holds a
- * struct qprof_exit for qprof_leave, and an indirect branch's target for the other two. */
+ * struct qprof_exit for qprof_leave, and an indirect branch's target for the others. */
 void qprof_leave(void);
 void qprof_counted_miss(void);
 void qprof_quiet_miss(void);
+void qprof_counts_only_miss(void);
 
 /* A thread that the tracer did not start inherits its creator's gs, so it gets its creator here. */
 static inline struct qprof_thread *qprof_current_thread(void)

@@ -81,6 +81,6 @@ const char *qprof_read_source(uint64_t pc, const struct qprof_mapping *mapping,
             names_register(step->encoding, ZYDIS_REGISTER_AH, ZYDIS_REGISTER_BH))
             step->used |= REGISTERS_NEEDING_REX;
     }
-    source->needs_flags = qprof_needs_flags(source);
+    source->needs_flags = qprof_needs_flags(source, 0);
     return source->step_count == 0 ? objection : NULL;
 }

@@ -91,7 +91,7 @@ function qprof_resume
     jmp *%gs:THREAD_RESUME
 
 /* The first slot held another target, or the buffer is full. The program's rcx is in THREAD_SPILL. */
-.macro miss name, quiet
+.macro miss name, exit, quiet, limit
 function \name
     mov %rax, %gs:THREAD_SPILL_RAX
     lahf
@@ -99,7 +99,7 @@ function \name
     mov %rax, %gs:THREAD_SPILL_FLAGS
     mov %r10, %gs:THREAD_PC
     .if !\quiet
-    cmp $BUFFER_LIMIT, %r11
+    cmp $\limit, %r11
     jae 2f
     .endif
     mov %r10d, %ecx
@@ -112,7 +112,7 @@ function \name
     cmpq $0, %gs:THREAD_LOOKUP + \quiet * LOOKUP_BYTES(,%rax,8)
     jne 1b
 2:  lea qprof_leave(%rip), %rax
-    lea \name\()_exit(%rip), %r10
+    lea \exit(%rip), %r10
     jmp 4f
 3:  mov %gs:THREAD_LOOKUP + \quiet * LOOKUP_BYTES + 8(,%rax,8), %rax
     test %rax, %rax
@@ -126,8 +126,9 @@ function \name
     jmp *%gs:THREAD_RESUME
 .endm
 
-    miss qprof_counted_miss, 0
-    miss qprof_quiet_miss, 1
+    miss qprof_counted_miss, qprof_counted_miss_exit, 0, BUFFER_LIMIT
+    miss qprof_counts_only_miss, qprof_counted_miss_exit, 0, COUNTDOWN_LIMIT
+    miss qprof_quiet_miss, qprof_quiet_miss_exit, 1
 
 function qprof_guarded_syscall
     mov (%rdi), %rax

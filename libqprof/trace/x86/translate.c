@@ -25,10 +25,11 @@ static bool must_check_limit(const struct qprof_decoded_block *source)
     return source->end / QPROF_PAGE_BYTES != page;
 }
 
-/* Copy all but a last step that transfers control, whose accesses are still probed. */
-static void emit_body(struct qprof_translation *translation, bool probes)
+/* Copy all but a last step that transfers control, whose accesses are still recorded. */
+static void emit_body(struct qprof_translation *translation, bool records)
 {
     const struct qprof_decoded_block *source = translation->source;
+    bool counts = records && translation->block->counts_only, probes = records && !counts;
 
     for (unsigned i = 0; i < source->step_count; i++) {
         const struct qprof_instruction *instruction = &source->steps[i].instruction;
@@ -39,10 +40,14 @@ static void emit_body(struct qprof_translation *translation, bool probes)
         if (!transfers || qprof_is_indirect(source->ending))
             qprof_make_way(translation);
         bool scratch_is_target = probes && qprof_probe_before(translation);
+        if (counts)
+            qprof_count_before(translation);
         if (!transfers)
             qprof_copy_instruction(translation, scratch_is_target);
         if (probes)
             qprof_probe_after(translation);
+        if (counts)
+            qprof_count_after(translation);
     }
     qprof_end_alignment_checks(translation);
     if (probes)
@@ -72,15 +77,17 @@ static void emit_watched(struct qprof_translation *translation)
 static void emit_straight(struct qprof_translation *translation)
 {
     const struct qprof_decoded_block *source = translation->source;
-    bool counted = !translation->block->quiet;
+    bool counted = !translation->block->quiet, counts_only = translation->block->counts_only;
     /* This check cannot be interrupted, which is fine where the buffer is sure to fill. */
-    bool lookup_checks = counted && !qprof_process.recount && source->needs_flags &&
-                         qprof_is_indirect(source->ending) && source->cost.value[QPROF_TRACE_L1_BYTES] > 0;
+    bool lookup_checks = counted && source->needs_flags && qprof_is_indirect(source->ending) &&
+                         (counts_only || source->cost.value[QPROF_TRACE_L1_BYTES] > 0);
 
     if (must_check_limit(source) && !lookup_checks)
         qprof_check_limit(translation);
     if (counted)
         qprof_count_execution(translation);
+    if (counted && counts_only)
+        qprof_count_work(translation);
     if (counted && may_close_loop(source))
         qprof_ask_for_stretches(translation);
     emit_body(translation, counted);
@@ -102,6 +109,8 @@ static void end_loop(struct qprof_translation *translation, struct qprof_borrowe
 
     qprof_borrow(translation, borrowed);
     qprof_emit_jump(&translation->hot, qprof_branch_condition(translation->source), head);
+    if (translation->counts_trips)
+        qprof_close_trips(translation, &translation->hot);
     qprof_borrow(translation, qprof_home);
     translation->block->taken = &always_taken;
 }
@@ -118,6 +127,19 @@ static void emit_loop(struct qprof_translation *translation)
     end_loop(translation, borrowed, head);
 }
 
+static void emit_counted_loop(struct qprof_translation *translation)
+{
+    struct qprof_borrowed borrowed = qprof_borrowed_for_loop(translation, false);
+
+    qprof_borrow(translation, borrowed);
+    qprof_open_trips(translation);
+    const uint8_t *head = start_loop(translation, borrowed);
+    qprof_check_limit(translation);
+    qprof_count_work(translation);
+    emit_body(translation, true);
+    end_loop(translation, borrowed, head);
+}
+
 static void emit_affine_loop(struct qprof_translation *translation, const struct qprof_affine_loop_plan *plan)
 {
     struct qprof_borrowed borrowed = qprof_borrowed_for_loop(translation, true);
@@ -130,16 +152,34 @@ static void emit_affine_loop(struct qprof_translation *translation, const struct
     emit_body(translation, false);
     end_loop(translation, borrowed, head);
     qprof_close_affine_loop(translation, plan);
-    if (!qprof_process.recount)
-        qprof_check_affine_loop_length(translation, plan->record);
+    qprof_check_affine_loop_length(translation, plan->record);
+}
+
+static bool loops_on_itself(const struct qprof_translation *translation)
+{
+    const struct qprof_decoded_block *source = translation->source;
+
+    return qprof_branch_condition(source) != QPROF_ALWAYS && source->target == source->pc &&
+           !translation->block->quiet && translation->block->role != QPROF_ROLE_RUNTIME;
+}
+
+/* A string moves the cursor too, and a counter that steps by 1 would pass for that of any other block. */
+static bool can_count_trips(const struct qprof_translation *translation)
+{
+    const struct qprof_decoded_block *source = translation->source;
+    bool can = translation->block->counts_only && loops_on_itself(translation) &&
+               !translation->block->rewritable && source->step_count > 1;
+
+    for (unsigned i = 0; i < source->step_count; i++)
+        can &= !qprof_repeats(&source->steps[i]);
+    return can;
 }
 
 static void emit_block(struct qprof_translation *translation)
 {
     const struct qprof_decoded_block *source = translation->source;
     struct qprof_block *block = translation->block;
-    bool loops = qprof_branch_condition(source) != QPROF_ALWAYS && source->target == source->pc &&
-                 !block->quiet && block->role != QPROF_ROLE_RUNTIME;
+    bool loops = loops_on_itself(translation) && !block->counts_only;
     struct qprof_affine_loop_plan plan;
 
     qprof_add_site(translation, true);
@@ -149,7 +189,9 @@ static void emit_block(struct qprof_translation *translation)
         emit_watched(translation);
         return;
     }
-    if (loops && !block->short_loop && qprof_plan_affine_loop(source, &plan)) {
+    if (translation->counts_trips) {
+        emit_counted_loop(translation);
+    } else if (loops && !block->short_loop && qprof_plan_affine_loop(source, &plan)) {
         emit_affine_loop(translation, &plan);
     } else if (loops && !block->rewritable) {
         emit_loop(translation);
@@ -196,8 +238,10 @@ static bool translate_source(struct qprof_translation *translation, const struct
     /* Of a run-time's own code, reductions are counted. */
     if (block->role == QPROF_ROLE_RUNTIME && source.cost.value[QPROF_TRACE_FLOPS] > 0)
         block->quiet = false;
+    translation->counts_trips = can_count_trips(translation);
     if (!block->quiet)
-        block->tally = qprof_tally_for(&source.cost, block);
+        block->tally = qprof_stepping_tally_for(
+            &source.cost, translation->counts_trips ? qprof_work_of_block(&source) : 1, block);
     emit_block(translation);
     return true;
 }

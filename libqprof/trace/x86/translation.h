@@ -22,6 +22,7 @@ struct qprof_translation {
 
     unsigned entries; /* of the buffer, written so far */
     bool owner_is_set;
+    bool counts_trips; /* in the cursor */
     unsigned site_count;
     uint8_t kind[QPROF_MAX_ENTRIES + sizeof(uint32_t)];
     bool has_kind[QPROF_MAX_ENTRIES];   /* a record's values have none */
@@ -89,6 +90,19 @@ void qprof_close_watched(struct qprof_translation *translation, struct qprof_wat
 /* Store the kinds of the entries written, and move the cursor past them. */
 void qprof_commit_entries(struct qprof_translation *translation);
 
+/* counting.c */
+
+/* Move the cursor on by the block's work. */
+void qprof_count_work(struct qprof_translation *translation);
+
+/* A loop of one block needs no other count: its counter gains what the cursor does between these two. */
+void qprof_open_trips(struct qprof_translation *translation);
+void qprof_close_trips(struct qprof_translation *translation, uint8_t **at);
+
+/* Count the present step's active lanes or repeats, before it and after it. */
+void qprof_count_before(struct qprof_translation *translation);
+void qprof_count_after(struct qprof_translation *translation);
+
 /* checks.c; unless noted, these come at the start of a block or a trip */
 
 void qprof_check_limit(struct qprof_translation *translation);
@@ -108,6 +122,10 @@ void qprof_check_affine_loop_length(struct qprof_translation *translation,
 /* The tracer's own accesses are unaligned, so if the block may have switched alignment checking on, switch it
  * off. Programs do that, and read the flag straight back, to tell a 386 from later CPUs. */
 void qprof_end_alignment_checks(struct qprof_translation *translation);
+
+/* Put the flags in rax, and take them from there. Its own value is kept meanwhile. */
+void qprof_save_flags(uint8_t **at);
+void qprof_restore_flags(uint8_t **at);
 
 /* branches.c */
 
