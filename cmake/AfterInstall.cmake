@@ -23,4 +23,5 @@ endforeach()
 get_filename_component(bindir "${bindir}" ABSOLUTE BASE_DIR "${CMAKE_INSTALL_PREFIX}")
 message(STATUS "qprof: to use this installation,\n"
   "     export PATH=\"${bindir}:$PATH\" PKG_CONFIG_PATH=\"${libdir}/pkgconfig:$PKG_CONFIG_PATH\"\n"
-  "     cc app.c $(pkg-config --cflags --libs qprof)")
+  "     cc app.c $(pkg-config --cflags --libs qprof)\n"
+  "     export PYTHONPATH=\"$(pkg-config --variable=pythondir qprof)\"     # for import qprof")

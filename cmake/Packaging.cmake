@@ -30,19 +30,33 @@ target_include_directories(qprof_likwid INTERFACE
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include/qprof-likwid>"
   "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/qprof-likwid>")
 
-# The module has no code, so gfortran need only check it, and the project need not enable Fortran.
+# A Fortran module has no code, so gfortran need only check it, and the project need not enable Fortran.
 find_program(QPROF_GFORTRAN gfortran)
-if(QPROF_GFORTRAN)
-  set(modules "${PROJECT_BINARY_DIR}/include")
+function(qprof_fortran_module name folder target)
+  set(source "${PROJECT_SOURCE_DIR}/include/${folder}/${name}.f90")
+  get_filename_component(modules "${PROJECT_BINARY_DIR}/include/${folder}" ABSOLUTE)
   file(MAKE_DIRECTORY "${modules}")
-  add_custom_command(OUTPUT "${modules}/qprof.mod" DEPENDS include/qprof.f90
-    COMMAND "${QPROF_GFORTRAN}" -fsyntax-only -J "${modules}" "${PROJECT_SOURCE_DIR}/include/qprof.f90"
-    COMMAND "${CMAKE_COMMAND}" -E touch "${modules}/qprof.mod" VERBATIM)
-  add_custom_target(qprof_fortran DEPENDS "${modules}/qprof.mod")
-  add_dependencies(qprof qprof_fortran)
-  target_include_directories(qprof INTERFACE "$<BUILD_INTERFACE:${modules}>")
-  install(FILES "${modules}/qprof.mod" TYPE INCLUDE)
+  add_custom_command(OUTPUT "${modules}/${name}.mod" DEPENDS "${source}"
+    COMMAND "${QPROF_GFORTRAN}" -fsyntax-only -J "${modules}" "${source}"
+    COMMAND "${CMAKE_COMMAND}" -E touch "${modules}/${name}.mod" VERBATIM)
+  add_custom_target(${name}_fortran DEPENDS "${modules}/${name}.mod")
+  add_dependencies(qprof ${name}_fortran)
+  target_include_directories(${target} INTERFACE "$<BUILD_INTERFACE:${modules}>")
+  install(FILES "${modules}/${name}.mod" DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/${folder}")
+endfunction()
+if(QPROF_GFORTRAN)
+  qprof_fortran_module(qprof . qprof)
+  qprof_fortran_module(likwid qprof-likwid qprof_likwid)
 endif()
+
+# Debian's Python looks in this folder under /usr.
+set(QPROF_PYTHONDIR lib/python3/dist-packages)
+file(RELATIVE_PATH QPROF_PYTHON_TO_LIB "${CMAKE_INSTALL_PREFIX}/${QPROF_PYTHONDIR}/qprof" "${CMAKE_INSTALL_FULL_LIBDIR}")
+file(RELATIVE_PATH QPROF_LIB_TO_PYTHON "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_PREFIX}/${QPROF_PYTHONDIR}")
+foreach(file __init__.py py.typed)
+  configure_file(python/qprof/${file} "${PROJECT_BINARY_DIR}/${QPROF_PYTHONDIR}/qprof/${file}" @ONLY)
+  install(FILES "${PROJECT_BINARY_DIR}/${QPROF_PYTHONDIR}/qprof/${file}" DESTINATION "${QPROF_PYTHONDIR}/qprof")
+endforeach()
 
 # Dependencies from a module or a home directory must be found again when the installed files run.
 set_target_properties(qprof qplot PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)

@@ -1,4 +1,4 @@
-/* What include/qprof.f90 declares. The module holds interfaces alone, so any compiler's copy of it links
+/* What qprof.f90 and likwid.f90 declare. They hold interfaces alone, so any compiler's copy of them links
  * against this one library. */
 #include <errno.h>
 #include <stdint.h>
@@ -11,22 +11,28 @@ enum {
     SHORT_NAME_SIZE = 256
 };
 
-/* A Fortran string is padded with blanks, though some programs end theirs with a NUL for C's sake. */
-static void call_with_name(void (*marker)(const char *), const char *text, size_t length)
+/* A Fortran string is padded with blanks, though some programs end theirs with a NUL for C's sake. Returns a
+ * copy, in `short_name` if it fits there, or NULL without memory. */
+static char *copy_name(const char *text, size_t length, char short_name[SHORT_NAME_SIZE])
 {
-    char short_name[SHORT_NAME_SIZE];
     int saved_errno = errno;
 
     length = strnlen(text, length);
     while (length && text[length - 1] == ' ')
         length--;
-    char *name = length < sizeof short_name ? short_name : malloc(length + 1);
+    char *name = length < SHORT_NAME_SIZE ? short_name : malloc(length + 1);
     errno = saved_errno;
-    if (!name)
-        return;
-    memcpy(name, text, length);
-    name[length] = '\0';
-    marker(name);
+    if (name)
+        *(char *)mempcpy(name, text, length) = '\0';
+    return name;
+}
+
+static void call_with_name(void (*marker)(const char *), const char *text, size_t length)
+{
+    char short_name[SHORT_NAME_SIZE], *name = copy_name(text, length, short_name);
+
+    if (name)
+        marker(name);
     if (name != short_name)
         free(name);
 }
@@ -40,6 +46,35 @@ QPROF_EXPORTED void qprof_begin_(const char *name, uint32_t length)
 QPROF_EXPORTED void qprof_end_(const char *name, uint32_t length)
 {
     call_with_name(qprof_end, name, length);
+}
+
+QPROF_EXPORTED void qprof_fortran_reset_(const char *name, uint32_t length)
+{
+    call_with_name(qprof_reset, name, length);
+}
+
+QPROF_EXPORTED void qprof_fortran_query_(const char *text, int32_t *event_count, const double *events,
+                                         double *seconds, int32_t *calls, uint32_t length)
+{
+    char short_name[SHORT_NAME_SIZE], *name = copy_name(text, length, short_name);
+
+    (void)events;
+    *event_count = 0;
+    *seconds = 0;
+    long long made = name ? qprof_query(name, seconds) : 0;
+    *calls = made < INT32_MAX ? (int32_t)made : INT32_MAX;
+    if (name != short_name)
+        free(name);
+}
+
+QPROF_EXPORTED void qprof_fortran_nothing_(void)
+{
+}
+
+QPROF_EXPORTED void qprof_fortran_ignore_(const char *name, uint32_t length)
+{
+    (void)name;
+    (void)length;
 }
 
 QPROF_EXPORTED void qprof_fortran_iterations_int32(int32_t trips)

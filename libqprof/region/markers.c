@@ -12,6 +12,7 @@
 #include "region/live.h"
 #include "region/records.h"
 #include "region/run.h"
+#include "region/wide_names.h"
 
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 #define HOT static inline __attribute__((always_inline))
@@ -108,10 +109,26 @@ HOT const char *or_unnamed(const char *name)
     return RARELY(!name || !*name) ? "(unnamed)" : name;
 }
 
+COLD struct qprof_tally *tally_by_wide_text(struct qprof_marking_thread *thread, const char *name)
+{
+    char narrowed[QPROF_NARROWED_SIZE];
+
+    return qprof_tally_get(thread, qprof_narrow_name(name, narrowed));
+}
+
+COLD struct qprof_tally *existing_tally(const struct qprof_marking_thread *thread, const char *name)
+{
+    char narrowed[QPROF_NARROWED_SIZE];
+
+    return qprof_tally_find(thread, qprof_narrow_name(or_unnamed(name), narrowed));
+}
+
 __attribute__((noinline)) static struct qprof_tally *
 tally_by_text(struct qprof_marking_thread *thread, struct qprof_tally **recent, const char *name)
 {
     name = or_unnamed(name);
+    if (RARELY((unsigned char)name[1] < ' ') && qprof_is_wide_name(name))
+        return tally_by_wide_text(thread, name);
     if (*recent && strcmp((*recent)->name, name) == 0)
         return *recent;
     struct qprof_tally *tally = *recent = qprof_tally_get(thread, name);
@@ -403,7 +420,7 @@ void qprof_mark_reset(const char *name)
     if (!thread)
         return;
 
-    struct qprof_tally *tally = qprof_tally_find(thread, or_unnamed(name));
+    struct qprof_tally *tally = existing_tally(thread, name);
     if (tally)
         qprof_tally_reset(tally);
     leave(thread);
@@ -412,7 +429,7 @@ void qprof_mark_reset(const char *name)
 long long qprof_mark_query(const char *name, double *seconds)
 {
     struct qprof_marking_thread *thread = enter();
-    const struct qprof_tally *tally = thread ? qprof_tally_find(thread, or_unnamed(name)) : NULL;
+    const struct qprof_tally *tally = thread ? existing_tally(thread, name) : NULL;
     long long calls = tally ? (long long)tally->calls : 0;
     fenv_t floating_point;
 

@@ -1,6 +1,7 @@
 """An installed copy, moved from where it was put, and the ways in which other builds find it."""
 
 import os
+import sys
 
 from installing import JOB, InstalledCase
 from support import BUILD, PROGRAMS, SOURCE, main, needs_program, needs_tracer, run
@@ -38,11 +39,28 @@ class Install(InstalledCase):
     def test_the_library_is_versioned_and_exports_only_its_public_names(self):
         self.assertRegex(self.execute("readelf", "-d", self.library).stdout, r"SONAME.*libqprof\.so\.\d+")
         symbols = [line.split() for line in self.execute("nm", "-D", "--defined-only", self.library).stdout.splitlines()]
-        declared = (self.prefix / "include/qprof.h").read_text() + (self.prefix / "include/qprof.f90").read_text()
+        declared = "".join((self.prefix / "include" / name).read_text()
+                           for name in ("qprof.h", "qprof.f90", "qprof-likwid/likwid.f90"))
         names = [name.partition("@")[0] for _, kind, name in symbols if kind != "A"]
         self.assertIn("qprof_begin", names)
         for name in names:
             self.assertRegex(declared, rf"\b{name.rstrip('_')}\b")
+
+    def test_python_finds_the_module_and_the_module_its_library(self):
+        folder, = self.pkg_config(self.prefix, "--variable=pythondir", "qprof")
+        done = self.execute(sys.executable, PROGRAMS / "markers_module.py", env={"PYTHONPATH": folder})
+        rows = self.report()
+        self.assertEqual({name: row["calls"] for name, row in rows.items()},
+                         {"setup": "3", "solve": "2", "größe": "1", "step": "1"}, done.stderr)
+        self.assertEqual([rows["solve"][column] for column in ("iterations", "flops", "ram_bytes")],
+                         ["10000000000", "14", ""])
+
+    @needs_program("gfortran")
+    def test_fortran_that_is_marked_for_likwid(self):
+        self.compile("gfortran", PROGRAMS / "markers_likwid.f90", "qprof-likwid", "-Wall", "-Werror")
+        self.execute("./a.out", env={"QPROF_MODE": "time"})
+        self.assertEqual([(name, row["calls"], row["iterations"]) for name, row in self.report().items()],
+                         [("sweep", "3", "30")])
 
     def test_find_package(self):
         self.cmake_project(f"""

@@ -72,6 +72,15 @@ class Languages(Case):
         self.assertEqual(self.calls(sys.executable, "-c", script), {"step 0": 3, "step 1": 3})
         self.assertEqual(self.report()["step 1"]["flops"], "15")
 
+    def test_a_str_through_ctypes_keeps_its_whole_name(self):
+        names = ["setup", "solve", "s", "größe", "σύνολο", "é", "ab 時間 😀"]
+        script = (f"import ctypes; qprof = ctypes.CDLL({str(LIBDIR / 'libqprof.so')!r})\n"
+                  f"for name in {names!a}:\n"
+                  "    qprof.qprof_begin(name)\n"
+                  "    qprof.qprof_end(name.encode())\n"
+                  "    assert qprof.qprof_query(name, None) == 1\n")
+        self.assertEqual(self.calls(sys.executable, "-c", script), dict.fromkeys(names, 1))
+
 
 if __name__ == "__main__":
     main()
