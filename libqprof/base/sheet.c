@@ -10,13 +10,17 @@
 
 /* The header is looked for in this much of the file. */
 enum {
-    HEADER_SEARCH_BYTES = 1 << 20
+    HEADER_SEARCH_BYTES = 1 << 20,
+    MOST_COLUMNS_OF_A_TOOL = 16384,
+    MOST_COLUMNS_FILLED_UP = 64,
 };
 
 struct reader {
     struct qprof_sheet *sheet;
     struct qprof_error *error;
-    bool (*is_key)(const char *heading);
+    const struct qprof_sheet_form *form;
+    bool header_in_comment; /* is allowed */
+    bool past_fence;        /* of the Markdown block that holds the table */
     int status;
     size_t text_size, cell_count;
     size_t row_text, row_cell, row_line; /* where the current row starts */
@@ -49,10 +53,15 @@ static void store_cell(struct reader *reader, const char *cell, size_t size)
 static void take_cell(void *cell, size_t size, void *data)
 {
     struct reader *reader = data;
+    const char *text = cell;
 
+    /* Markdown's bold type and code. */
+    for (; reader->sheet->separator == '|' && size > 2 && strchr("*`", *text) && text[size - 1] == *text;
+         size -= 2)
+        text++;
     reader->after_return = false;
     if (reader->status == 0)
-        store_cell(reader, cell, size);
+        store_cell(reader, text, size);
 }
 
 static const char *current_cell(const struct reader *reader, size_t column)
@@ -62,8 +71,12 @@ static const char *current_cell(const struct reader *reader, size_t column)
 
 static bool is_header(const struct reader *reader, size_t filled)
 {
-    for (size_t column = 0; filled > 1 && column < filled; column++)
-        if (reader->is_key(current_cell(reader, column)))
+    unsigned keys = 0;
+
+    if (filled < 2 || (strncmp(current_cell(reader, 0), "# ", 2) == 0 && !reader->header_in_comment))
+        return false;
+    for (size_t column = 0; column < filled; column++)
+        if (reader->form->is_key(current_cell(reader, column)) && ++keys >= reader->form->least_keys)
             return true;
     return false;
 }
@@ -83,7 +96,7 @@ static bool repeats_header(const struct reader *reader, size_t filled)
 static bool is_blank(const struct reader *reader, size_t filled)
 {
     for (size_t column = 0; column < filled; column++)
-        if (current_cell(reader, column)[strspn(current_cell(reader, column), "-:")] != '\0')
+        if (current_cell(reader, column)[strspn(current_cell(reader, column), "-:+=")] != '\0')
             return false;
     return true;
 }
@@ -91,15 +104,22 @@ static bool is_blank(const struct reader *reader, size_t filled)
 static int keep_row(struct reader *reader, size_t count, size_t filled)
 {
     struct qprof_sheet *sheet = reader->sheet;
+    int most_columns = reader->form->least_cells ? MOST_COLUMNS_OF_A_TOOL : QPROF_SHEET_MAX_COLUMNS;
 
-    if (sheet->column_count > QPROF_SHEET_MAX_COLUMNS)
+    if (sheet->column_count > (size_t)most_columns)
         return qprof_fail(reader->error, -EFBIG, "%s: line %zu has over %d columns; remove those not needed",
-                          sheet->name, reader->row_line, QPROF_SHEET_MAX_COLUMNS);
+                          sheet->name, reader->row_line, most_columns);
     if (filled > sheet->column_count)
         return qprof_fail(reader->error, -EINVAL,
                           "%s: line %zu, column %zu: the header has only %zu columns; put a cell that holds "
                           "'%c' in double quotes",
                           sheet->name, reader->row_line, filled, sheet->column_count, sheet->separator);
+    /* The last cell's NUL serves as an empty one. */
+    for (; reader->form->least_cells && count < sheet->column_count &&
+           sheet->column_count <= MOST_COLUMNS_FILLED_UP;
+         count++)
+        if (append(&sheet->cells, reader->cell_count++, reader->text_size - 1) < 0)
+            return -ENOMEM;
     if (count < sheet->column_count)
         return qprof_fail(
             reader->error, -EINVAL,
@@ -112,6 +132,21 @@ static int keep_row(struct reader *reader, size_t count, size_t filled)
     reader->row_cell += sheet->column_count;
     reader->row_text = reader->text_size;
     return 0;
+}
+
+/* Markdown around a table: a fence, what lies beyond it, and lines with no bar. */
+static bool is_prose(struct reader *reader, size_t count)
+{
+    const char *first = current_cell(reader, 0);
+
+    if (strncmp(first, "```", 3) == 0 || strncmp(first, "~~~", 3) == 0) {
+        reader->past_fence = !reader->past_fence;
+        return true;
+    }
+    bool prose = reader->past_fence || (reader->sheet->separator == '|' && count == 1);
+    if (prose && !reader->sheet->skipped_line)
+        reader->sheet->skipped_line = reader->row_line;
+    return prose;
 }
 
 static int finish_row(struct reader *reader)
@@ -128,7 +163,8 @@ static int finish_row(struct reader *reader)
     }
     bool comment =
         filled > 0 && *current_cell(reader, 0) == '#' && (filled == 1 || count < reader->sheet->column_count);
-    return is_blank(reader, filled) || comment || repeats_header(reader, filled)
+    return is_blank(reader, filled) || comment || repeats_header(reader, filled) ||
+                   count < reader->form->least_cells || is_prose(reader, count)
                ? 0
                : keep_row(reader, count, filled);
 }
@@ -181,6 +217,29 @@ static void parse(struct reader *reader, const char *text, size_t size)
         reader->status = -ENOMSG;
 }
 
+int qprof_sheet_parse(const char *text, const char *name, const struct qprof_sheet_form *form,
+                      struct qprof_sheet *sheet, struct qprof_error *error)
+{
+    static const char separators[] = ",;\t|";
+    const size_t kinds = strlen(separators), size = strlen(text);
+
+    /* Each cell's NUL takes the place of the separator or line end after it. */
+    *sheet = (struct qprof_sheet){.name = name, .text = malloc(size + 1)};
+    int status = sheet->text ? -ENOMSG : -ENOMEM;
+    for (size_t i = 0; i < 2 * kinds && status == -ENOMSG; i++) {
+        struct reader reader = {.sheet = sheet,
+                                .error = error,
+                                .form = form,
+                                .header_in_comment = i >= kinds,
+                                .line = 1,
+                                .row_line = 1};
+        sheet->separator = separators[i % kinds];
+        parse(&reader, text, size);
+        status = reader.status;
+    }
+    return status == -ENOMEM ? qprof_fail_no_memory(error, name) : status;
+}
+
 int qprof_sheet_read(const char *bytes, size_t size, const char *name, bool (*is_key)(const char *heading),
                      struct qprof_sheet *sheet, struct qprof_error *error)
 {
@@ -192,19 +251,39 @@ int qprof_sheet_read(const char *bytes, size_t size, const char *name, bool (*is
     int status = qprof_decode_text(bytes, size, name, &text, error);
     if (status < 0)
         return status;
-
-    /* Each cell's NUL takes the place of the separator or line end after it. */
-    size = strlen(text);
-    sheet->text = malloc(size + 1);
-    status = sheet->text ? -ENOMSG : -ENOMEM;
-    for (const char *separator = ",;\t|"; *separator && status == -ENOMSG; separator++) {
-        struct reader reader = {.sheet = sheet, .error = error, .is_key = is_key, .line = 1, .row_line = 1};
-        sheet->separator = *separator;
-        parse(&reader, text, size);
-        status = reader.status;
-    }
+    status = qprof_sheet_parse(text, name, &(struct qprof_sheet_form){is_key, .least_keys = 1}, sheet, error);
     free(text);
-    return status == -ENOMEM ? qprof_fail_no_memory(error, name) : status;
+    return status;
+}
+
+void qprof_sheet_remove_row(struct qprof_sheet *sheet, size_t row)
+{
+    size_t later = --sheet->row_count - row, width = sheet->column_count;
+
+    memmove(&sheet->cells[row * width], &sheet->cells[(row + 1) * width],
+            later * width * sizeof *sheet->cells);
+    memmove(&sheet->lines[row], &sheet->lines[row + 1], later * sizeof *sheet->lines);
+}
+
+int qprof_sheet_column(const struct qprof_sheet *sheet, const char *name)
+{
+    for (size_t column = 0; column < sheet->column_count; column++)
+        if (qprof_heading_is(qprof_sheet_cell(sheet, 0, column), name))
+            return (int)column;
+    return -1;
+}
+
+bool qprof_sheet_has_units_row(const struct qprof_sheet *sheet)
+{
+    bool any = false;
+
+    for (size_t column = 0; sheet->row_count > 1 && column < sheet->column_count; column++) {
+        const char *cell = qprof_sheet_cell(sheet, 1, column);
+        if (*cell >= '0' && *cell <= '9')
+            return false;
+        any |= qprof_parse_heading(cell).only_unit;
+    }
+    return any;
 }
 
 void qprof_sheet_free(struct qprof_sheet *sheet)

@@ -95,6 +95,26 @@ static double read_with(const char *text, char decimal_mark)
     return qprof_parse_number(plain, &value) ? value / scale : NAN;
 }
 
+const char *qprof_cell_unit(const char *cell)
+{
+    const char *rest = cell + strspn(cell, "0123456789.,+-' ");
+
+    if (rest == cell)
+        return "";
+    if ((*rest == 'e' || *rest == 'E') && count_digits(rest + 1 + strspn(rest + 1, "+-")))
+        rest += 1 + strspn(rest + 1, "0123456789+- ");
+    return *rest && qprof_parse_heading(rest).only_unit ? rest : "";
+}
+
+static void drop_unit(char *text)
+{
+    size_t length = strlen(text) - strlen(qprof_cell_unit(text));
+
+    while (length > 0 && text[length - 1] == ' ')
+        length--;
+    text[length] = '\0';
+}
+
 /* The mark that the unambiguous numbers use. */
 static char find_decimal_mark(const struct qprof_sheet *sheet)
 {
@@ -106,6 +126,7 @@ static char find_decimal_mark(const struct qprof_sheet *sheet)
             const char *cell = qprof_sheet_cell(sheet, row, column);
             if (!strpbrk(cell, points ? "," : ".,") || (unsigned char)*cell > '9' || !simplify(cell, text))
                 continue;
+            drop_unit(text);
             bool by_point = !isnan(read_with(text, '.')), by_comma = !isnan(read_with(text, ','));
             points |= by_point && !by_comma;
             commas |= by_comma && !by_point;
@@ -144,12 +165,11 @@ static bool is_plain_number(const char *cell, double *value)
            qprof_parse_number(cell, value);
 }
 
-int qprof_sheet_number(struct qprof_sheet *sheet, size_t row, size_t column, double *value,
+/* `cell` is the part of that cell which holds its number. */
+static int read_number(struct qprof_sheet *sheet, size_t row, size_t column, const char *cell, double *value,
                        struct qprof_error *error)
 {
-    static const char not_a_number[] =
-        "is not a number; write one such as 1.5e9, with no unit, or leave the cell empty";
-    const char *cell = qprof_sheet_cell(sheet, row, column);
+    static const char not_a_number[] = "is not a number; write one such as 1.5e9, or leave the cell empty";
     char text[LONGEST_NUMBER];
 
     if (*cell && is_plain_number(cell, value))
@@ -176,4 +196,24 @@ int qprof_sheet_number(struct qprof_sheet *sheet, size_t row, size_t column, dou
             error);
     *value = mark == '.' ? by_point : by_comma;
     return 0;
+}
+
+int qprof_sheet_number(struct qprof_sheet *sheet, size_t row, size_t column, double *value,
+                       struct qprof_error *error)
+{
+    return read_number(sheet, row, column, qprof_sheet_cell(sheet, row, column), value, error);
+}
+
+int qprof_sheet_quantity(struct qprof_sheet *sheet, size_t row, size_t column, double *value,
+                         struct qprof_heading *unit, struct qprof_error *error)
+{
+    const char *cell = qprof_sheet_cell(sheet, row, column);
+    char text[LONGEST_NUMBER];
+
+    *unit = (struct qprof_heading){.level = -1};
+    if (!*qprof_cell_unit(cell) || !simplify(cell, text))
+        return read_number(sheet, row, column, cell, value, error);
+    *unit = qprof_parse_heading(qprof_cell_unit(cell));
+    drop_unit(text);
+    return read_number(sheet, row, column, text, value, error);
 }

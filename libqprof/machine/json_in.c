@@ -77,6 +77,17 @@ static double leading_number(const json_t *value, const char **rest)
     return end == json_string_value(value) ? NAN : number;
 }
 
+/* The factor from one unit to another, or NAN. */
+static double conversion(const char *from, const char *to)
+{
+    struct qprof_heading given = qprof_parse_heading(from), wanted = qprof_parse_heading(to);
+    enum qprof_meaning meaning = given.may_be_rate ? QPROF_MEANS_FLOP_RATE : given.meaning;
+
+    return given.only_unit && qprof_is_quantity(meaning) && meaning == wanted.meaning
+               ? given.scale / wanted.scale
+               : NAN;
+}
+
 /* A positive quantity, with or without its unit; NAN if it is absent. */
 static double read_quantity(struct reader *reader, const json_t *object, const char *key, const char *unit)
 {
@@ -85,8 +96,9 @@ static double read_quantity(struct reader *reader, const json_t *object, const c
     char complaint[128];
     double number = leading_number(value, &rest);
 
-    if (!value || (number >= QPROF_LEAST_CEILING && number <= QPROF_GREATEST_CEILING &&
-                   (!*rest || !strcasecmp(rest, unit))))
+    if (*rest && strcasecmp(rest, unit) != 0)
+        number *= conversion(rest, unit);
+    if (!value || (number >= QPROF_LEAST_CEILING && number <= QPROF_GREATEST_CEILING))
         return number;
     snprintf(complaint, sizeof complaint,
              number > QPROF_GREATEST_CEILING ? "is too large for a number of %s; check its unit"
@@ -253,9 +265,15 @@ int qprof_read_machine_json(const json_t *object, const char *path, struct qprof
     if (read_count(&reader, object, "qprof_machine", QPROF_MACHINE_FORMAT) > QPROF_MACHINE_FORMAT)
         refuse(&reader, "qprof_machine", "names a format newer than this qprof; upgrade qprof");
     check_keys(&reader, object, "machine",
-               "qprof_machine, name, cpu, source, assumed, cores, cpu_quota, ghz, caches, ceilings, costs");
+               "qprof_machine, name, cpu, gpu, source, assumed, cores, cpu_quota, ghz, host_link, caches, "
+               "ceilings, costs");
     read_string(&reader, object, "name", machine->name, sizeof machine->name);
     read_string(&reader, object, "cpu", machine->cpu, sizeof machine->cpu);
+    read_string(&reader, object, "gpu", machine->cpu, sizeof machine->cpu);
+    machine->is_gpu = member(object, "gpu");
+    if (machine->is_gpu && member(object, "cpu"))
+        refuse(&reader, "gpu", "is given with \"cpu\"; describe each in a file of its own");
+    machine->host_link = fmax(read_quantity(&reader, object, "host_link", "GB/s"), 0);
     read_string(&reader, object, "source", machine->source, sizeof machine->source);
     read_string(&reader, object, "assumed", machine->assumed, sizeof machine->assumed);
     machine->cores = read_count(&reader, object, "cores", 0);

@@ -80,7 +80,7 @@ json_t *qprof_machine_to_json(const struct qprof_machine *machine)
     json_t *object = json_pack("{s:i}", "qprof_machine", QPROF_MACHINE_FORMAT), *ceilings = json_array();
     int failed = set_text(object, "name", machine->name);
 
-    failed |= set_text(object, "cpu", machine->cpu);
+    failed |= set_text(object, machine->is_gpu ? "gpu" : "cpu", machine->cpu);
     failed |= set_text(object, "source", machine->source);
     failed |= set_text(object, "assumed", machine->assumed);
     if (machine->cores)
@@ -89,6 +89,8 @@ json_t *qprof_machine_to_json(const struct qprof_machine *machine)
         failed |= json_object_set_new(object, "cpu_quota", json_real(machine->cpu_quota));
     if (!isnan(machine->ghz))
         failed |= json_object_set_new(object, "ghz", json_real(machine->ghz));
+    if (machine->host_link > 0)
+        failed |= json_object_set_new(object, "host_link", json_real(machine->host_link));
     if (machine->geometry.core_count) {
         json_t *caches = caches_to_json(&machine->geometry, &failed);
         failed |= json_object_set_new(object, "caches", caches);

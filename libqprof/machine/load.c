@@ -17,7 +17,8 @@ enum {
 
 extern const struct qprof_embedded_file qprof_presets[];
 
-static const char *const preset_names[] = {"haswell", "skylake", "knl"};
+static const char *const preset_names[] = {"haswell",   "skylake", "knl",    "v100",  "a100",
+                                           "a100-80gb", "h100",    "mi250x", "mi300a"};
 
 const char *qprof_preset_name(unsigned index)
 {
@@ -118,7 +119,7 @@ static int read_text(char *text, const char *path, struct qprof_machine *machine
         return qprof_read_hwloc_xml(text, path, machine, error);
     if (first == '{' || first == '[')
         return read_json_text(text, path, machine, error);
-    return qprof_read_ceilings_csv(text, strlen(text), path, machine, error);
+    return qprof_read_ceilings_csv(text, path, machine, error);
 }
 
 int qprof_machine_parse(const char *text, size_t size, const char *path, struct qprof_machine **out,
@@ -144,10 +145,11 @@ static int load_file(const char *path, struct qprof_machine **out, struct qprof_
     if (status == -EFBIG)
         return qprof_fail(error, status, "%s is over %d MiB, so it is no machine file", path, FILE_LIMIT_MIB);
     if (status)
-        return qprof_fail(error, status,
-                          "cannot read the machine \"%s\" (%s); name host, haswell, skylake, knl, a machine "
-                          "file, hwloc XML or ERT's roofline.json",
-                          path, strerror(-status));
+        return qprof_fail(
+            error, status,
+            "cannot read the machine \"%s\" (%s); name host, a preset (haswell, skylake, knl, v100, "
+            "a100, a100-80gb, h100, mi250x, mi300a), a machine file, hwloc XML or ERT's roofline.json",
+            path, strerror(-status));
     status = qprof_machine_parse(text, size, path, out, error);
     free(text);
     return status;
@@ -168,6 +170,19 @@ int qprof_machine_load(const char *spec, struct qprof_machine **out, struct qpro
     const char *preset = preset_text(spec);
     return preset ? qprof_machine_parse(preset, strlen(preset), spec, out, error)
                   : load_file(spec, out, error);
+}
+
+struct qprof_machine *qprof_gpu_preset(const char *device)
+{
+    /* A model with more in its name comes after the plain one. */
+    for (size_t i = QPROF_COUNT_OF(preset_names); i-- > 0;) {
+        struct qprof_machine *machine;
+        if (qprof_machine_load(preset_names[i], &machine, NULL) == 0 && machine->is_gpu &&
+            strlen(device) >= strlen(machine->cpu) && qprof_same_cpu(machine->cpu, device))
+            return machine;
+        free(machine);
+    }
+    return NULL;
 }
 
 int qprof_machine_load_caches(const char *spec, struct qprof_machine **out, struct qprof_error *error)

@@ -19,12 +19,14 @@ enum {
 /* Plain data, about 80 KB: copy it by assignment, and release it with free(). Unknown text is "". */
 struct qprof_machine {
     char name[QPROF_NAME_SIZE]; /* a preset's or a file's name; for a real machine, its CPU */
-    char cpu[QPROF_NAME_SIZE];  /* as qprof_cpu_name() gives it there */
+    char cpu[QPROF_NAME_SIZE];  /* as qprof_cpu_name() gives it there; or the GPU's name */
     char source[512];           /* where the figures come from, in a sentence */
-    char assumed[256];          /* what of the caches was hidden and so assumed, in a sentence */
+    char assumed[256];          /* what was assumed or left out, in sentences */
     unsigned cores;             /* physical cores; 0 if unknown */
     double ghz;                 /* the cores' clock rate; NAN if unknown */
     double cpu_quota;           /* the CPUs' worth of time that the job was allowed; NAN if it had no quota */
+    bool is_gpu;
+    double host_link; /* a GPU's GB/s to the host, each way; 0 if unknown, or if they share their memory */
 
     struct qprof_geometry geometry; /* core_count is 0 if the caches are unknown, as in ERT's file */
 
@@ -87,6 +89,9 @@ struct qprof_cache_group qprof_cache_group_at(const struct qprof_geometry *geome
 
 /* The presets' names in turn, from 0; NULL past the last. */
 const char *qprof_preset_name(unsigned index);
+
+/* The preset for the GPU of that name, such as "NVIDIA A100-SXM4-40GB", which the caller frees; or NULL. */
+struct qprof_machine *qprof_gpu_preset(const char *device);
 
 /* This machine's CPU. Takes microseconds, and neither memory nor a lock. */
 void qprof_cpu_name(char name[QPROF_NAME_SIZE]);

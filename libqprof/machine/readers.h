@@ -17,7 +17,7 @@ int qprof_read_hwloc_xml(const char *text, const char *path, struct qprof_machin
                          struct qprof_error *error);
 int qprof_read_machine_json(const json_t *object, const char *path, struct qprof_machine *machine,
                             struct qprof_error *error);
-int qprof_read_ceilings_csv(const char *bytes, size_t size, const char *path, struct qprof_machine *machine,
+int qprof_read_ceilings_csv(const char *text, const char *path, struct qprof_machine *machine,
                             struct qprof_error *error);
 int qprof_read_ert(const json_t *object, const char *path, struct qprof_machine *machine,
                    struct qprof_error *error);

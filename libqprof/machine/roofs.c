@@ -23,6 +23,31 @@ const char *qprof_ceiling_key(enum qprof_ceiling ceiling)
     return ceiling < QPROF_PEAK_DP ? qprof_level_key((enum qprof_level)ceiling) : peaks[ceiling].key;
 }
 
+static bool is_flop_rate(const struct qprof_heading *heading)
+{
+    return heading->meaning == QPROF_MEANS_FLOP_RATE || heading->meaning == QPROF_MEANS_FLOPS;
+}
+
+int qprof_ceiling_meant_by(const struct qprof_heading *name)
+{
+    bool bare = name->meaning == QPROF_MEANS_CEILING;
+
+    if (name->part >= QPROF_PART_READ)
+        return -1;
+    if (name->meaning == QPROF_MEANS_BYTE_RATE || (bare && name->level >= 0))
+        return QPROF_BANDWIDTH + (name->level < 0 ? QPROF_RAM : name->level);
+    if (name->level < 0 && (is_flop_rate(name) || (bare && (name->peak || name->part))))
+        return name->part == QPROF_PART_SP ? QPROF_PEAK_SP : QPROF_PEAK_DP;
+    return -1;
+}
+
+double qprof_ceiling_scale(enum qprof_ceiling ceiling, const struct qprof_heading *unit)
+{
+    bool suits = ceiling < QPROF_PEAK_DP ? unit->meaning == QPROF_MEANS_BYTE_RATE : is_flop_rate(unit);
+
+    return suits && unit->scale ? unit->scale / 1e9 : NAN;
+}
+
 const char *qprof_ceiling_name(enum qprof_ceiling ceiling)
 {
     return ceiling < QPROF_PEAK_DP ? qprof_level_name((enum qprof_level)ceiling) : peaks[ceiling].name;

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "base/geometry.h"
+#include "base/heading.h"
 
 /* Bandwidths are in GB/s, with bytes counted as in a report, and peaks in GFLOP/s. */
 enum qprof_ceiling {
@@ -36,6 +37,12 @@ struct qprof_roofs {
 
 /* As spelt in files and columns: "l1", "ram", "flops_dp", "flops_sp_scalar". */
 const char *qprof_ceiling_key(enum qprof_ceiling ceiling);
+
+/* The ceiling that a name such as "DRAM bandwidth" or "Peak FP32" stands for, or -1. */
+int qprof_ceiling_meant_by(const struct qprof_heading *name);
+
+/* What to multiply a figure in `unit` by, for GB/s or GFLOP/s; NAN if it is no unit of that ceiling. */
+double qprof_ceiling_scale(enum qprof_ceiling ceiling, const struct qprof_heading *unit);
 
 /* As shown to people: "L1", "RAM", "DP vector FMA", "SP scalar". */
 const char *qprof_ceiling_name(enum qprof_ceiling ceiling);

@@ -60,6 +60,8 @@ const struct qprof_column qprof_columns[] = {
     {"whole_run", ROW(FLAG, whole_run, 0)},
     {"process_wide", ROW(FLAG, process_wide, 0)},
     {"is_loop", ROW(FLAG, loop, 0)},
+    {"per_second", ROW(FLAG, per_second, 0)},
+    {"on_device", ROW(FLAG, on_device, 0)},
     {"all_calls", FIGURE(QPROF_ALL_CALLS, 0)},
     {"all_seconds", FIGURE(QPROF_ALL_SECONDS, 0)},
     {"all_preempted_seconds", FIGURE(QPROF_ALL_PREEMPTED_SECONDS, 0)},

@@ -24,10 +24,19 @@ bool qprof_is_region_heading(const char *heading);
 int qprof_read_rows(struct qprof_sheet *sheet, enum qprof_csv_layout layout, struct qprof_report *report,
                     struct qprof_error *error);
 
-/* A cell that holds an amount, which cannot be negative or beyond belief. */
+/* For a table that qprof did not write: read the columns that are not `taken` into the rows that the caller
+ * has added, one for each of the table's. */
+int qprof_read_other_columns(struct qprof_sheet *sheet, const bool *taken, struct qprof_report *report,
+                             struct qprof_error *error);
+
+/* The report's column that a heading names, in any letter case and spacing; or NULL. */
+const struct qprof_column *qprof_column_meant_by(const char *heading);
+
+/* Whether an amount is unknown, 0, or between 1e-30 and 1e30. */
+bool qprof_is_believable(double amount);
+
+/* A cell that holds an amount, which cannot be negative or beyond belief; and that check alone. */
 int qprof_read_amount(struct qprof_sheet *sheet, size_t row, size_t column, double *value,
                       struct qprof_error *error);
-
-/* For the tables of Intel's Cape, which the heading of their flop rate gives away. */
-bool qprof_is_cape_heading(const char *heading);
-int qprof_read_cape_rows(struct qprof_sheet *sheet, struct qprof_report *report, struct qprof_error *error);
+int qprof_check_amount(const struct qprof_sheet *sheet, size_t row, size_t column, double value,
+                       struct qprof_error *error);

@@ -4,7 +4,6 @@
 #include <string.h>
 #include <time.h>
 
-#include "base/array.h"
 #include "base/text.h"
 #include "report/columns.h"
 #include "report/csv.h"
@@ -25,6 +24,7 @@ struct reader {
     struct qprof_report *report;
     struct qprof_error *error;
     enum qprof_csv_layout layout;
+    const bool *taken; /* NULL, or for each column whether the caller reads it */
     struct meaning meanings[QPROF_SHEET_MAX_COLUMNS];
     int position[QPROF_MAX_OWN_COLUMNS]; /* in the file, of each of our columns; -1 if it is absent */
 };
@@ -39,17 +39,13 @@ static int position_of(const struct reader *reader, const char *name)
     return reader->position[qprof_column_named(name) - qprof_columns];
 }
 
-static const struct qprof_column *column_meant_by(const char *heading)
+static const char *heading_of(const struct reader *reader, size_t column)
 {
-    /* Beside another level's column, these would pass for events and leave their level out of the bound. */
-    static const char *const synonyms[][2] = {
-        {"dram_bytes", "ram_bytes"}, {"ddr_bytes", "ram_bytes"},   {"memory_bytes", "ram_bytes"},
-        {"mem_bytes", "ram_bytes"},  {"mcdram_bytes", "l4_bytes"}, {"hbm_bytes", "l4_bytes"},
-    };
+    return reader->taken && reader->taken[column] ? "" : qprof_sheet_cell(reader->sheet, 0, column);
+}
 
-    for (size_t i = 0; i < QPROF_COUNT_OF(synonyms); i++)
-        if (qprof_heading_is(heading, synonyms[i][0]))
-            return qprof_column_named(synonyms[i][1]);
+const struct qprof_column *qprof_column_meant_by(const char *heading)
+{
     for (const struct qprof_column *column = qprof_columns; column->name; column++)
         if (qprof_heading_is(heading, column->name))
             return column;
@@ -73,10 +69,11 @@ static int assign_columns(struct reader *reader, bool exact)
     bool ours = reader->layout == QPROF_LAYOUT_PASS || position_of(reader, "qprof_format") >= 0;
 
     for (size_t i = 0; i < reader->sheet->column_count; i++) {
-        const char *heading = qprof_sheet_cell(reader->sheet, 0, i);
+        const char *heading = heading_of(reader, i);
         if (reader->meanings[i].column)
             continue;
-        const struct qprof_column *column = exact ? qprof_column_named(heading) : column_meant_by(heading);
+        const struct qprof_column *column =
+            exact ? qprof_column_named(heading) : qprof_column_meant_by(heading);
         if (!column || (reader->layout == QPROF_LAYOUT_REPORT && column->traits & QPROF_COLUMN_PASS_ONLY))
             continue;
         int *position = &reader->position[column - qprof_columns];
@@ -94,7 +91,7 @@ static int assign_columns(struct reader *reader, bool exact)
 static int assign_events(struct reader *reader)
 {
     for (size_t i = 0; i < reader->sheet->column_count; i++) {
-        const char *heading = qprof_sheet_cell(reader->sheet, 0, i);
+        const char *heading = heading_of(reader, i);
         struct meaning *meaning = &reader->meanings[i];
         meaning->event = -1;
         if (meaning->column || !*heading || !holds_only_numbers(reader->sheet, i))
@@ -108,31 +105,20 @@ static int assign_events(struct reader *reader)
     return 0;
 }
 
-/* Without this check a misspelt heading would pass for an event, and its figures for unknown. */
-static int require_columns(const struct reader *reader)
+bool qprof_is_believable(double amount)
 {
-    static const struct {
-        const char *what;
-        const char *any_of[11];
-    } needs[] = {
-        {"\"seconds\"", {"seconds", "core_cycles", "ref_cycles"}},
-        {"\"flops\"", {"flops", "flops_dp", "flops_sp", "gflops"}},
-        {"\"l1_bytes\", \"l2_bytes\", \"l3_bytes\" or \"ram_bytes\"",
-         {"l1_bytes", "l2_bytes", "l3_bytes", "l4_bytes", "ram_bytes", "l1_bytes_per_cycle",
-          "l2_bytes_per_cycle", "l3_bytes_per_cycle", "l4_bytes_per_cycle", "ram_bytes_per_cycle"}},
-        {0},
-    };
+    return isnan(amount) || amount == 0 || (amount >= SMALLEST_AMOUNT && amount <= LARGEST_AMOUNT);
+}
 
-    for (size_t need = 0; needs[need].what; need++) {
-        const char *const *name = needs[need].any_of;
-        while (*name && position_of(reader, *name) < 0)
-            name++;
-        if (!*name)
-            return qprof_fail(reader->error, -EINVAL,
-                              "%s: line %u: the header has no column %s; add one, with empty cells if the "
-                              "figures are unknown",
-                              reader->sheet->name, reader->sheet->lines[0], needs[need].what);
-    }
+int qprof_check_amount(const struct qprof_sheet *sheet, size_t row, size_t column, double value,
+                       struct qprof_error *error)
+{
+    if (value < 0)
+        return qprof_sheet_fail(sheet, row, column, "is negative; give an amount, or leave the cell empty",
+                                error);
+    if (!qprof_is_believable(value))
+        return qprof_sheet_fail(sheet, row, column, "is not between 1e-30 and 1e30; check its exponent",
+                                error);
     return 0;
 }
 
@@ -141,13 +127,7 @@ int qprof_read_amount(struct qprof_sheet *sheet, size_t row, size_t column, doub
 {
     int status = qprof_sheet_number(sheet, row, column, value, error);
 
-    if (status == 0 && *value < 0)
-        return qprof_sheet_fail(sheet, row, column, "is negative; give an amount, or leave the cell empty",
-                                error);
-    if (status == 0 && (*value > LARGEST_AMOUNT || (*value > 0 && *value < SMALLEST_AMOUNT)))
-        return qprof_sheet_fail(sheet, row, column, "is not between 1e-30 and 1e30; check its exponent",
-                                error);
-    return status;
+    return status < 0 ? status : qprof_check_amount(sheet, row, column, *value, error);
 }
 
 static int read_flag(const struct reader *reader, size_t row, size_t column, bool *flag)
@@ -292,11 +272,9 @@ static int read_rate(struct reader *reader, size_t row, size_t column, struct qp
     *amount = rate * (per_second ? 1e9 * qprof_rate_seconds(reader->report, target)
                                  : qprof_rate_cycles(reader->report, target));
     if (status == 0 && !isnan(rate) && isnan(*amount) && position_of(reader, "qprof_format") < 0)
-        return qprof_sheet_fail(
-            reader->sheet, row, column,
-            per_second ? "is a rate with no time; give the row's seconds too"
-                       : "is a rate with no cycles; give the row's core_cycles or ref_cycles too",
-            reader->error);
+        return qprof_sheet_fail(reader->sheet, row, column,
+                                "is a rate with no cycles; give the row's core_cycles or ref_cycles too",
+                                reader->error);
     return status;
 }
 
@@ -308,18 +286,11 @@ static void add_up_precisions(const struct reader *reader, double *figure)
         figure[QPROF_FLOPS] = fmax(dp, 0) + fmax(sp, 0);
 }
 
-static int read_row(struct reader *reader, size_t row, size_t name_column)
+static int read_row(struct reader *reader, size_t row, struct qprof_row *target)
 {
     struct qprof_sheet *sheet = reader->sheet;
-    const char *name = qprof_sheet_cell(sheet, row, name_column);
     int status = 0;
 
-    if (!*name)
-        return qprof_sheet_fail(sheet, row, name_column, "is empty; name the region, or remove the row",
-                                reader->error);
-    struct qprof_row *target = qprof_report_add_row(reader->report, qprof_without_apostrophe(name));
-    if (!target)
-        return -ENOMEM;
     for (size_t i = 0; i < sheet->column_count && status == 0; i++) {
         if (*qprof_sheet_cell(sheet, row, i) == '\0')
             continue;
@@ -342,55 +313,24 @@ static int read_row(struct reader *reader, size_t row, size_t name_column)
     return status;
 }
 
+static int add_row(struct reader *reader, size_t row, size_t name_column)
+{
+    const char *name = qprof_sheet_cell(reader->sheet, row, name_column);
+
+    if (!*name)
+        return qprof_sheet_fail(reader->sheet, row, name_column,
+                                "is empty; name the region, or remove the row", reader->error);
+    struct qprof_row *target = qprof_report_add_row(reader->report, qprof_without_apostrophe(name));
+    return target ? read_row(reader, row, target) : -ENOMEM;
+}
+
 static int read_header(struct reader *reader)
 {
     memset(reader->position, -1, sizeof reader->position);
     int status = assign_columns(reader, true);
     if (status == 0)
         status = assign_columns(reader, false);
-    if (status == 0 && position_of(reader, "region") < 0)
-        status =
-            qprof_sheet_fail(reader->sheet, 0, 0, "starts a damaged header; measure again", reader->error);
-    if (status == 0 && reader->layout == QPROF_LAYOUT_REPORT && position_of(reader, "qprof_format") < 0)
-        status = require_columns(reader);
     return status < 0 ? status : assign_events(reader);
-}
-
-/* Whether the last row's cell is the sum of those above it, or else is `empty`. */
-static bool adds_up(struct qprof_sheet *sheet, size_t column, bool empty)
-{
-    size_t last = sheet->row_count - 1;
-    double sum = 0, value = NAN;
-
-    for (size_t row = 1; row <= last && qprof_sheet_number(sheet, row, column, &value, NULL) == 0; row++)
-        sum += row < last ? fmax(value, 0) : 0;
-    return isnan(value) ? empty
-                        : fabs(value - sum) <= 0.005 * sum; /* cells are saved as rounded for display */
-}
-
-/* A spreadsheet's closing sum would count every region twice. A region that is merely called "sum" is not
- * the sum of the others in each amount, or else has a run's name beside it. */
-static bool ends_with_total(const struct reader *reader)
-{
-    static const char *const names[] = {"total", "totals", "sum", "grand total", NULL};
-    static const char *const amounts[] = {"flops",    "l1_bytes", "l2_bytes",
-                                          "l3_bytes", "l4_bytes", "ram_bytes"};
-    struct qprof_sheet *sheet = reader->sheet;
-    size_t last = sheet->row_count - 1;
-    int seconds = position_of(reader, "seconds"), id = position_of(reader, "run_id");
-    const char *const *name = names;
-
-    while (*name &&
-           !qprof_heading_is(qprof_sheet_cell(sheet, last, (size_t)position_of(reader, "region")), *name))
-        name++;
-    if (!*name || last < 3 || seconds < 0 || (id >= 0 && *qprof_sheet_cell(sheet, last, (size_t)id)))
-        return false;
-    for (size_t i = 0; i < QPROF_COUNT_OF(amounts); i++) {
-        int column = position_of(reader, amounts[i]);
-        if (column >= 0 && !adds_up(sheet, (size_t)column, true))
-            return false;
-    }
-    return adds_up(sheet, (size_t)seconds, false);
 }
 
 int qprof_read_rows(struct qprof_sheet *sheet, enum qprof_csv_layout layout, struct qprof_report *report,
@@ -400,13 +340,23 @@ int qprof_read_rows(struct qprof_sheet *sheet, enum qprof_csv_layout layout, str
     int status = read_header(&reader);
     int name_column = position_of(&reader, "region"), version_column = position_of(&reader, "qprof_format");
 
-    size_t end =
-        sheet->row_count - (status == 0 && layout == QPROF_LAYOUT_REPORT && ends_with_total(&reader));
-
+    if (status == 0 && name_column < 0)
+        status = qprof_sheet_fail(sheet, 0, 0, "starts a damaged header; measure again", error);
     /* A later format is named as such, before any cell that it may have redefined. */
     if (status == 0 && version_column >= 0 && sheet->row_count > 1)
         status = read_version(&reader, 1, (size_t)version_column);
-    for (size_t row = 1; row < end && status == 0; row++)
-        status = read_row(&reader, row, (size_t)name_column);
+    for (size_t row = 1; row < sheet->row_count && status == 0; row++)
+        status = add_row(&reader, row, (size_t)name_column);
+    return status == -ENOMEM ? qprof_fail_no_memory(error, sheet->name) : status;
+}
+
+int qprof_read_other_columns(struct qprof_sheet *sheet, const bool *taken, struct qprof_report *report,
+                             struct qprof_error *error)
+{
+    struct reader reader = {.sheet = sheet, .report = report, .error = error, .taken = taken};
+    int status = read_header(&reader);
+
+    for (size_t row = 1; row < sheet->row_count && status == 0; row++)
+        status = read_row(&reader, row, &report->rows[row - 1]);
     return status == -ENOMEM ? qprof_fail_no_memory(error, sheet->name) : status;
 }

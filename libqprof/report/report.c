@@ -206,7 +206,7 @@ static double divisor(const struct qprof_report *report, const struct qprof_row 
 
 double qprof_rate_seconds(const struct qprof_report *report, const struct qprof_row *row)
 {
-    return divisor(report, row, qprof_running_seconds(row));
+    return divisor(report, row, row->per_second ? 1 : qprof_running_seconds(row));
 }
 
 double qprof_rate_cycles(const struct qprof_report *report, const struct qprof_row *row)

@@ -151,6 +151,8 @@ struct qprof_row {
     bool rate_withheld; /* the counts describe other work than the times do; intensities still hold */
     bool varies;        /* that is because its work differs from run to run, so it gets no verdict either */
     bool seeded;        /* its work may vary from run to run, and could not be counted again */
+    bool per_second;    /* only its rates are known, so its amounts are those of one second */
+    bool on_device;     /* it ran on a GPU, so nothing that is known of CPUs applies to it */
     /* The bytes are the whole node's, from its memory controllers, so processes on it do not add up. */
     bool node_wide[QPROF_LEVEL_COUNT];
 

@@ -112,6 +112,16 @@ static void analyse_row(const struct qplot_analysis *analysis, const struct qpro
     qplot_estimate_gains(codelet);
 }
 
+/* Causes and cures are those of CPUs, and their evidence is in amounts. */
+static void withhold_diagnosis(struct qplot_codelet *codelet)
+{
+    if (!codelet->row->on_device && !codelet->row->per_second)
+        return;
+    free(codelet->diagnosis.answers);
+    codelet->diagnosis =
+        (struct qplot_diagnosis){.expected_gain = NAN, .own_seconds = NAN, .unknown_share = NAN};
+}
+
 void qplot_analyse(const struct qprof_report *report, const struct qplot_ceilings *ceilings,
                    struct qplot_analysis *analysis)
 {
@@ -128,6 +138,8 @@ void qplot_analyse(const struct qprof_report *report, const struct qplot_ceiling
     analysis->texts = qplot_checked(json_array());
     qplot_share_time(analysis);
     qplot_diagnose(analysis);
+    for (size_t i = 0; i < analysis->count; i++)
+        withhold_diagnosis(&analysis->codelets[i]);
     for (size_t i = 0; i < analysis->count; i++)
         qplot_raise_bounds(&analysis->codelets[i]);
     qplot_rank(analysis);

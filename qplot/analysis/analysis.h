@@ -2,6 +2,7 @@
  * Every number is NAN where it is unknown. docs/analysis.md defines them. */
 #pragma once
 
+#include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdio.h>
@@ -134,6 +135,12 @@ void qplot_share_time(struct qplot_analysis *analysis); /* parents, own times, s
 void qplot_diagnose(struct qplot_analysis *analysis);
 void qplot_raise_bounds(struct qplot_codelet *codelet); /* to its expected gain */
 void qplot_rank(struct qplot_analysis *analysis);       /* times saved, the program's gains, ranks */
+
+/* Flops or bytes as they may be shown: a row that has only rates has no amounts. */
+static inline double qplot_shown_amount(const struct qplot_codelet *codelet, double amount)
+{
+    return codelet->row->per_second ? NAN : amount;
+}
 
 /* Whether it may be given a class and gains: its time, its counts and its roof are sound. */
 static inline bool qplot_can_be_judged(const struct qplot_codelet *codelet)

@@ -32,7 +32,7 @@ static enum qplot_class choose_class(const struct qplot_codelet *codelet, const 
     const struct qplot_waste *waste = main_waste(codelet, wastes);
     const struct qplot_waste *streaming = qplot_waste_of(wastes, QPLOT_CLASS_STREAMING);
 
-    if (!qplot_can_be_judged(codelet))
+    if (!qplot_can_be_judged(codelet) || codelet->row->on_device)
         return QPLOT_CLASS_UNKNOWN;
     /* What is left of a region beside its hot loops is no one piece of code. */
     if (codelet->row->loop && !codelet->loop && qprof_report_part(codelet->report, QPLOT_LOOPS_PART))

@@ -149,6 +149,11 @@ static char *explain_no_roofs(const struct qprof_report *report, const struct qp
 {
     static const char choices[] = "a preset, a machine file or ERT's roofline.json";
 
+    if (machine->is_gpu)
+        return qplot_format(
+            "No roofs are known for %s. Add --machine with v100, a100, a100-80gb, h100, mi250x, "
+            "mi300a or a machine file, or export the peaks with `ncu --set roofline --page raw --csv`.",
+            machine->name);
     if (!named && !report->cpu && !report->machine)
         return qplot_format("The report names no machine, so there are no roofs. Add --machine host if it "
                             "was measured on this one, or --machine with %s.",
@@ -208,6 +213,37 @@ static bool same_roofs(const struct qprof_machine *one, const struct qprof_machi
     return same && qprof_machine_has_costs(one) == qprof_machine_has_costs(other);
 }
 
+static bool ran_on_device(const struct qprof_report *report)
+{
+    for (size_t i = 0; i < report->row_count; i++)
+        if (!report->rows[i].on_device)
+            return false;
+    return report->row_count > 0;
+}
+
+/* A GPU's kernels get no CPU's roofs, even if they are asked for. */
+static void choose_for_device(const struct qprof_report *report, struct qplot_ceilings *ceilings)
+{
+    struct qprof_machine *named = ceilings->machine;
+    bool refused = named && !named->is_gpu && (*named->cpu || named->geometry.core_count);
+
+    if (!named || refused) {
+        ceilings->machine =
+            report->description ? copy_of(report->description) : qplot_checked(qprof_machine_new());
+        ceilings->machine->is_gpu = true;
+    }
+    ceilings->foreign = is_foreign(report, ceilings->machine);
+    char *note = explain(report, ceilings, NULL);
+    ceilings->note =
+        refused ? qplot_format("These rows ran on a GPU, so the roofs of %s, a CPU, are not used. %s",
+                               named->name, note ? note : "")
+                : note;
+    if (refused) {
+        free(note);
+        free(named);
+    }
+}
+
 int qplot_ceilings_for(const struct qprof_report *report, const char *spec, struct qplot_ceilings *out,
                        struct qprof_error *error)
 {
@@ -216,9 +252,13 @@ int qplot_ceilings_for(const struct qprof_report *report, const char *spec, stru
         int status = qprof_machine_load(spec, &out->machine, error);
         if (status)
             return status;
-    } else {
-        out->machine = own_machine(report);
     }
+    if (ran_on_device(report)) {
+        choose_for_device(report, out);
+        return 0;
+    }
+    if (!spec)
+        out->machine = own_machine(report);
     out->foreign = is_foreign(report, out->machine);
 
     /* Ceilings that the user named are used as they are. */

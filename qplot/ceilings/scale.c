@@ -101,5 +101,11 @@ struct qprof_roofs qplot_roofs(const struct qprof_machine *machine, double threa
 
 struct qprof_roofs qplot_row_roofs(const struct qprof_machine *machine, const struct qprof_row *row)
 {
-    return qplot_roofs(machine, row->figure[QPROF_THREADS], row->figure[QPROF_NODES]);
+    struct qprof_roofs roofs = qplot_roofs(machine, row->figure[QPROF_THREADS], row->figure[QPROF_NODES]);
+    double *bandwidth = &roofs.value[QPROF_BANDWIDTH];
+
+    /* A table's HBM is L4, but a GPU has no other memory. */
+    if (machine->is_gpu && isnan(bandwidth[QPROF_L4]) && !isnan(row->figure[QPROF_L4_BYTES]))
+        bandwidth[QPROF_L4] = bandwidth[QPROF_RAM];
+    return roofs;
 }

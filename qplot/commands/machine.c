@@ -71,7 +71,9 @@ static void print_description(const struct qprof_machine *machine)
 {
     if (strcmp(machine->name, machine->cpu) != 0)
         print_line("Machine  ", machine->name);
-    print_line("CPU      ", machine->cpu);
+    print_line(machine->is_gpu ? "GPU      " : "CPU      ", machine->cpu);
+    if (machine->host_link > 0)
+        printf("Link     %g GB/s to the host, each way\n", machine->host_link);
     if (machine->cores) {
         printf("Cores    %u", machine->cores);
         if (!isnan(machine->ghz))

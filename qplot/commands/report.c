@@ -36,7 +36,8 @@ const struct qplot_command qplot_report_command = {
         "folder beside the report (report.plots for report.csv). A script that you have edited is never "
         "overwritten.\n\n"
         "The word 'report' may be left out. REPORT is report.csv unless given. One typed by hand needs "
-        "only the columns region, seconds, flops and one such as ram_bytes.",
+        "only the columns region, seconds, flops and one such as ram_bytes. It may also be a spreadsheet, "
+        "the output of LIKWID, the CSV of Nsight Compute or NERSC's data.txt.",
     .operands = "[REPORT...]",
     .completion = QPLOT_COMPLETE_FILE,
     .common = QPLOT_TAKES_ALL,

@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "base/text.h"
+#include "qplot/import/reader.h"
 #include "report/csv.h"
 
 /* Cape has renamed its columns over time. Time comes first, as the rates need it. */
@@ -34,7 +35,7 @@ static bool is_heading_of(const struct cape_column *column, const char *heading)
     return false;
 }
 
-bool qprof_is_cape_heading(const char *heading)
+static bool is_key(const char *heading)
 {
     for (size_t i = 0; i < QPROF_COUNT_OF(cape_columns); i++)
         if (cape_columns[i].figure == QPROF_FLOPS)
@@ -63,28 +64,39 @@ static int read_figures(struct qprof_sheet *sheet, size_t row, const int *positi
         target->figure[column->figure] =
             value * column->scale * (column->per_second ? target->figure[QPROF_SECONDS] : 1);
     }
-    if (!isnan(target->figure[QPROF_FLOPS]))
-        target->flops_source = QPROF_SOURCE_COUNTERS;
-    for (enum qprof_level level = 0; level < QPROF_LEVEL_COUNT; level++)
-        if (!isnan(target->figure[QPROF_L1_BYTES + level]))
-            target->bytes_source[level] = QPROF_SOURCE_COUNTERS;
+    qplot_mark_counted(target);
     return 0;
 }
 
-int qprof_read_cape_rows(struct qprof_sheet *sheet, struct qprof_report *report, struct qprof_error *error)
+static int read_rows(struct qprof_sheet *sheet, struct qprof_report *report, struct qprof_error *error)
 {
     int positions[QPROF_COUNT_OF(cape_columns)], names = position_of(sheet, &name_column), status = 0;
 
     for (size_t i = 0; i < QPROF_COUNT_OF(cape_columns); i++)
         positions[i] = position_of(sheet, &cape_columns[i]);
-    if (names < 0 || positions[0] < 0)
-        return qprof_fail(error, -EINVAL, "%s: line %u: this table of Cape's has no column \"%s\"; add it",
-                          sheet->name, sheet->lines[0], names < 0 ? "Name" : "Time[Loop]_s");
+    if (names < 0)
+        return qprof_fail(error, -EINVAL, "%s: line %u: this table of Cape's has no column \"Name\"; add it",
+                          sheet->name, sheet->lines[0]);
     for (size_t row = 1; row < sheet->row_count && status == 0; row++) {
         const char *name = qprof_without_apostrophe(qprof_sheet_cell(sheet, row, (size_t)names));
         struct qprof_row *target = qprof_report_add_row(report, name);
         status = target ? read_figures(sheet, row, positions, target, error)
                         : qprof_fail_no_memory(error, sheet->name);
     }
+    return status;
+}
+
+int qplot_read_cape(const char *text, const char *name, struct qprof_report *report,
+                    struct qprof_error *error)
+{
+    struct qprof_sheet sheet;
+    int status =
+        qprof_sheet_parse(text, name, &(struct qprof_sheet_form){is_key, .least_keys = 1}, &sheet, error);
+
+    if (status == 0)
+        status = qprof_sheet_column(&sheet, "region") >= 0 || position_of(&sheet, &cape_columns[0]) < 0
+                     ? -ENOMSG
+                     : read_rows(&sheet, report, error);
+    qprof_sheet_free(&sheet);
     return status;
 }

@@ -1,4 +1,4 @@
-/* Reading reports: our own, those typed by hand or saved by a spreadsheet, and those of Intel's Cape. */
+/* Reading reports: our own, those typed by hand or saved by a spreadsheet, and other tools' output. */
 #pragma once
 
 #include "base/message.h"
@@ -10,6 +10,12 @@
  * line and column. */
 int qprof_report_load(const char *path, struct qprof_report *out, struct qprof_error *error);
 
-/* The same for `size` bytes in memory, with no sidecar. Messages call the text `name`. */
-int qprof_report_parse(const char *text, size_t size, const char *name, struct qprof_report *out,
+/* Read several files as one report, if they are runs of LIKWID that complete each other. Returns -ENOMSG,
+ * with *out untouched, if they are not. */
+int qprof_report_load_parts(const char *const *paths, size_t count, struct qprof_report *out,
+                            struct qprof_error *error);
+
+/* The same as qprof_report_load() for `size` bytes in memory, with no sidecar. Messages call the text `name`.
+ */
+int qprof_report_parse(const char *bytes, size_t size, const char *name, struct qprof_report *out,
                        struct qprof_error *error);

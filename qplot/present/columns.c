@@ -110,7 +110,7 @@ static void describe_time(struct sink *sink, const struct qplot_codelet *codelet
         number(sink, RANKS, "greatest_seconds", "greatest\ntime", QPLOT_SECONDS,
                figure[QPROF_GREATEST_SECONDS]);
     }
-    number(sink, 0, "flops", NULL, QPLOT_COUNT, codelet->flops);
+    number(sink, 0, "flops", NULL, QPLOT_COUNT, qplot_shown_amount(codelet, codelet->flops));
     if (column(sink, VERDICT | PAGE, "gflops", "GFLOP/s", QPLOT_NUMBER))
         qplot_table_marked(
             sink->table,
@@ -152,8 +152,12 @@ static void describe_levels(struct sink *sink, const struct qplot_codelet *codel
     for (int measure = 0; measure < MEASURES; measure++) {
         for (int level = 0; level < QPROF_LEVEL_COUNT; level++) {
             const struct qplot_traffic *traffic = &codelet->level[level];
-            double values[MEASURES] = {traffic->bytes,     traffic->bytes_per_cycle, traffic->rate,
-                                       traffic->intensity, 1 / traffic->intensity,   traffic->saturation};
+            double values[MEASURES] = {qplot_shown_amount(codelet, traffic->bytes),
+                                       traffic->bytes_per_cycle,
+                                       traffic->rate,
+                                       traffic->intensity,
+                                       1 / traffic->intensity,
+                                       traffic->saturation};
             bool is_rate = measure == PER_CYCLE || measure == RATE;
             if ((level != QPROF_L4 || sink->has_l4) &&
                 column(sink, views[measure], keys[measure][level], headings[measure][level],

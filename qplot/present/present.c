@@ -103,7 +103,7 @@ static struct qplot_selection select_codelets(const struct qplot_analysis *analy
 static int prepare(struct subject *subject, struct qplot_selection *selection, const char *path,
                    const struct qplot_present_options *options, struct qprof_error *error)
 {
-    int result = qprof_report_load(path, &subject->report, error);
+    int result = subject->report.row_count ? 0 : qprof_report_load(path, &subject->report, error);
 
     if (result == 0)
         result = qplot_check_pattern(&subject->report, path, options->region, error);
@@ -216,8 +216,10 @@ int qplot_present(const char *const *paths, size_t count, const struct qplot_pre
     struct subject *subjects = qplot_allocate(count, sizeof *subjects);
     struct qplot_selection *selections = qplot_allocate(count, sizeof *selections);
     struct qprof_error error;
-    int result = 0;
+    int result = qprof_report_load_parts(paths, count, &subjects->report, &error);
 
+    count = result == 0 ? 1 : count;
+    result = 0; /* a mistake in a part is found again, under that part's name */
     for (size_t i = 0; result == 0 && i < count; i++)
         result = prepare(&subjects[i], &selections[i], paths[i], options, &error);
     if (result == 0 && options->format != QPLOT_FORMAT_TABLE)

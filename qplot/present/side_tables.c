@@ -114,9 +114,12 @@ void qplot_print_levels(FILE *out, const struct qplot_codelet *codelet, bool htm
     for (int level = 0; level < QPROF_LEVEL_COUNT; level++) {
         const struct qplot_traffic *traffic = &codelet->level[level];
         const char *source = qprof_source_name(codelet->row->bytes_source[level]);
-        const double cells[] = {traffic->bytes,        traffic->bytes_per_cycle,
-                                traffic->rate,         codelet->roofs.value[QPROF_BANDWIDTH + level],
-                                traffic->saturation,   traffic->intensity,
+        const double cells[] = {qplot_shown_amount(codelet, traffic->bytes),
+                                traffic->bytes_per_cycle,
+                                traffic->rate,
+                                codelet->roofs.value[QPROF_BANDWIDTH + level],
+                                traffic->saturation,
+                                traffic->intensity,
                                 1 / traffic->intensity};
         if (isnan(traffic->bytes))
             continue;

@@ -23,8 +23,10 @@ static struct {
 /* In the order of the QPLOT_TAKES bits. */
 static const struct qplot_option common_options[] = {
     {"machine", 'm', "MACHINE",
-     "use the caches and roofs of haswell, skylake, knl, or an hwloc XML or machine file",
-     .text = &given.machine, .choices = (const char *const[]){"haswell", "skylake", "knl", NULL},
+     "use the caches and roofs of a preset such as skylake or a100, or of an hwloc XML or machine file",
+     .text = &given.machine,
+     .choices = (const char *const[]){"haswell", "skylake", "knl", "v100", "a100", "a100-80gb", "h100",
+                                      "mi250x", "mi300a", NULL},
      .completion = QPLOT_COMPLETE_FILE},
     {"output", 'o', "DIR", "put the files that are written in DIR", .text = &given.output,
      .completion = QPLOT_COMPLETE_DIRECTORY},

@@ -1,0 +1,99 @@
+"""Rooflines from other tools' output. The fuzzer's seeds serve as the files."""
+
+import shutil
+
+import support
+from support import SHARED, needs_shared, parse_rows
+
+SEEDS = support.SOURCE / "tests" / "fuzz" / "corpus" / "report"
+KERNEL = "axpy<double, 2>(int)"
+
+
+class Tools(support.Case):
+    def setUp(self):
+        super().setUp()
+        shutil.copytree(SEEDS, self.dir, dirs_exist_ok=True)
+
+    def analyse(self, *arguments):
+        done = self.qplot(*arguments, "--format", "csv", "--output", "plots")
+        self.said = " ".join(done.stderr.split())
+        return parse_rows(done.stdout)
+
+    def edit(self, name, old, new):
+        text = (self.dir / name).read_text()
+        self.assertIn(old, text)
+        (self.dir / name).write_text(text.replace(old, new))
+
+    def assert_figures(self, row, tolerance=1e-6, **figures):
+        for column, value in figures.items():
+            with self.subTest(column):
+                self.assert_near(row[column], value, tolerance)
+
+    def test_likwids_groups_are_joined_across_files(self):
+        rows = self.analyse("likwid-mem.csv", "likwid-flops.txt")
+        self.assertEqual(list(rows), ["triad"])
+        self.assert_figures(rows["triad"], threads=2, calls=10, seconds=2, flops=2.5e9, ram_bytes=21e9)
+        self.assertIn("several groups are joined", self.said)
+
+    def test_likwids_runs_of_other_work_are_kept_apart(self):
+        self.edit("likwid-mem.csv", "call count,5,5", "call count,9,9")
+        rows = self.analyse("likwid-flops.txt", "likwid-mem.csv")
+        self.assertEqual([row["ai_ram"] for row in rows.values()], ["", ""])
+        self.assertIn('No group has the traffic of "triad"', self.said)
+
+    def test_likwids_groups_that_take_turns_are_scaled(self):
+        self.edit("likwid-mem.csv", "call count,5,5", "call count,10,10")
+        self.edit("likwid-mem.csv", "Group 1", "Group 2")
+        (self.dir / "run.txt").write_text("".join((self.dir / name).read_text()
+                                                  for name in ("likwid-flops.txt", "likwid-mem.csv")))
+        self.assert_figures(self.analyse("run.txt")["triad"], flops=2.5e9, ram_bytes=10.5e9)
+
+    def test_nsights_launches_add_up_and_get_no_cpus_roofs(self):
+        row = self.analyse("nsight-long.csv", "--machine", "haswell")[KERNEL]
+        self.assert_figures(row, calls=2, seconds=4e-6, flops=20e3, l1_bytes=160e3, l2_bytes=80e3, ram_bytes=40e3)
+        self.assertEqual((row["roof_gflops"], row["cause"]), ("", ""))
+        self.assertIn("ran on a GPU", self.said)
+        self.assert_figures(self.analyse("nsight-long.csv", "--machine", "v100")[KERNEL], roof_gflops=900 / 2)
+
+    def test_nsights_own_peaks_come_before_a_preset(self):
+        row = self.analyse("nsight-raw.csv")[KERNEL]
+        self.assert_figures(row, seconds=4e-6, flops=20e3, ram_bytes=40e3, roof_gflops=1280 * 1.5 / 2)
+        self.edit("nsight-raw.csv", "dram__bytes.sum.peak_sustained", "other")
+        self.assert_figures(self.analyse("nsight-raw.csv")[KERNEL], roof_gflops=2039 / 2)
+        self.edit("nsight-raw.csv", "A100-SXM4-80GB", "RTX A1000")
+        self.assertEqual(self.analyse("nsight-raw.csv")[KERNEL]["roof_gflops"], "")
+
+    def test_nerscs_points_stand_under_the_files_roofs(self):
+        rows = self.analyse("nersc.txt")
+        self.assert_figures(rows["first try"], gflops=1200, ai_ram=2, ai_l2=1, roof_gflops=1600)
+        self.assert_figures(rows["tiled"], roof_gflops=7000)
+        self.assertIn('"Tensor"', self.said)
+
+    def test_a_point_with_no_time_has_no_amounts(self):
+        (self.dir / "point.csv").write_text("kernel,intensity,GFLOP/s\ntriad,0.5,3\n")
+        row = self.analyse("point.csv", "--machine", "knl")["triad"]
+        self.assert_figures(row, gflops=3, ai_ram=0.5, roof_gflops=77 / 2)
+        self.assertEqual([row[column] for column in ("seconds", "flops", "ram_bytes")], ["", "", ""])
+        self.assertNotIn("Nothing was timed", self.said)
+
+    def test_other_tools_are_named(self):
+        for tool, text in {
+            "perf stat": " Performance counter stats for './a.out':\n\n  1,234.5 msec task-clock\n",
+            "PAPI": '{"regions": {"0": {"name": "a", "PAPI_DP_OPS": "12"}}}\n',
+            "Advisor": '"ID","Function Call Sites and Loops","Total Time","Total GFLOPS","Total AI"\n"1","[loop]","2s","1","1"\n',
+            "ncu --import": "NVR\0\2\0\0\0",
+        }.items():
+            (self.dir / "other.txt").write_text(text)
+            self.assertIn(tool, " ".join(self.qplot("other.txt", status=1).stderr.split()))
+
+    @needs_shared
+    def test_public_samples(self):
+        rows = self.analyse(SHARED / "samples" / "likwid_mem_dp.txt")
+        self.assertEqual(len(rows), 7)
+        self.assert_figures(rows["TRIAD"], threads=8, seconds=1.024947, flops=2442260530, ram_bytes=38730833920)
+        first, _ = self.analyse(SHARED / "samples" / "ncu_ampere.csv").values()
+        self.assert_figures(first, 1e-3, flops=145408, seconds=7488e-9, ai_ram=284, ai_l2=0.622)
+
+
+if __name__ == "__main__":
+    support.main()
