@@ -26,7 +26,7 @@ if(QPROF_HAVE_TRACER OR QPROF_HAVE_LOOP_ANALYSER)
   qprof_add_sources(qprof_internal isa isa/${QPROF_ARCH})
   target_link_libraries(qprof_internal PUBLIC qprof_dep_zydis)
 endif()
-foreach(part base machine counters cache trace profile replay region)
+foreach(part base machine counters cache trace profile what_if replay region)
   add_subdirectory(${part})
 endforeach()
 

@@ -13,6 +13,7 @@ enum qprof_part {
     QPROF_PART_WAITER,
     QPROF_PART_WRAPPER,
     QPROF_PART_REWRITER,
+    QPROF_PART_WHAT_IF,
 };
 
 /* Write a part's absolute path. Returns 0, or a negative errno if it is not there. */

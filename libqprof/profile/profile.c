@@ -30,6 +30,7 @@ struct kept_record {
 
 static const struct qprof_tracer *tracer;
 static const struct qprof_time_sampler *sampler;
+static const struct qprof_tick_listener *listener;
 static char *directory; /* NULL unless this process is being profiled */
 static char profile_path[PATH_MAX];
 static uint64_t started, cpu_at_start;
@@ -220,6 +221,7 @@ void qprof_profile_start(void (*at_sudden_end)(void))
         return;
     int saved = errno;
     sampler = loops ? dlsym(RTLD_DEFAULT, QPROF_SAMPLER_SYMBOL) : NULL;
+    listener = sampler ? dlsym(RTLD_DEFAULT, QPROF_LISTENER_SYMBOL) : NULL;
     if (tracer || (sampler && sampler->start(at_sudden_end, leave_empty_profile) == 0)) {
         directory = strdup(folder);
         note_start();
@@ -237,6 +239,8 @@ uint32_t qprof_profile_region(const char *name)
     pthread_mutex_lock(&lock);
     uint32_t number = keep(&regions, (struct qprof_object_record){0}, name) ? ++region_count : 0;
     pthread_mutex_unlock(&lock);
+    if (listener && number)
+        listener->name_region(number, name);
     return number;
 }
 

@@ -49,6 +49,7 @@ static _Atomic uint64_t last_sample_nanoseconds;
 static _Thread_local struct thread self __attribute__((tls_model("initial-exec")));
 static pthread_key_t thread_end;
 static void (*on_notable_work)(void);
+static const struct qprof_tick_listener *listener;
 
 static struct qprof_sample_record *find_record(uint64_t address, uint32_t region, uint32_t lane)
 {
@@ -91,6 +92,10 @@ static void take_sample(struct qprof_tick tick)
 
     struct lane *lane = &table->lanes[self.lane];
     uint32_t region = self.region ? self.region : process_region;
+    if (listener) { /* which may send the thread elsewhere, and then the pass has no use for samples */
+        listener->take_tick(&tick, region);
+        return;
+    }
     struct qprof_sample_record *sample = find_record(tick.address, region, self.lane);
     if (!sample)
         return;
@@ -151,6 +156,7 @@ static int start(void (*finish)(void), void (*note_work)(void))
     if (memory == MAP_FAILED)
         return -errno;
     table = memory;
+    listener = dlsym(RTLD_DEFAULT, QPROF_LISTENER_SYMBOL);
     qprof_before_end = finish;
     on_notable_work = note_work;
     pthread_atfork(NULL, NULL, restart_in_child);

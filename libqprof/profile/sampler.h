@@ -6,6 +6,7 @@
 #include <stdbool.h>
 
 #include "profile/records.h"
+#include "profile/ticks.h"
 
 #define QPROF_SAMPLER_SYMBOL "qprof_sampler"
 
@@ -21,6 +22,14 @@ struct qprof_time_sampler {
     /* These two are as in struct qprof_tracer. */
     void (*charge_to)(uint32_t region, bool all_threads);
     void (*visit_samples)(void (*visit)(const struct qprof_sample_record *sample, void *data), void *data);
+};
+
+/* Another preloaded module may export one of these, to hear of each region and each tick. */
+#define QPROF_LISTENER_SYMBOL "qprof_tick_listener"
+
+struct qprof_tick_listener {
+    void (*name_region)(uint32_t region, const char *name);
+    void (*take_tick)(const struct qprof_tick *tick, uint32_t region);
 };
 
 /* The C library's calls after which it would be too late to write down a library or a process. */

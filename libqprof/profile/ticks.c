@@ -65,8 +65,9 @@ static struct reading read_thread(void)
  * silent in the kernel, and that time must not fall to whatever runs next. So the timer, which fires as a
  * system call returns, reports long calls; page faults count for the code that is taking them; and the rest
  * is left unplaced. */
-static void weigh_tick(bool from_timer, struct qprof_interruption at)
+static void weigh_tick(bool from_timer, void *context)
 {
+    struct qprof_interruption at = qprof_interruption_of(context);
     if (from_timer && own.event && !at.after_system_call)
         return;
     struct reading before = own.last_tick, after = own.last_tick = read_thread();
@@ -88,7 +89,7 @@ static void weigh_tick(bool from_timer, struct qprof_interruption at)
     uint64_t present = after.sleeps == before.sleeps && !unplaced ? after.now - before.now : used - unplaced;
     on_tick((struct qprof_tick){at.pc, after.now, used - unplaced, present, system - unplaced,
                                 after.page_faults - before.page_faults,
-                                after.peak_kibibytes - before.peak_kibibytes});
+                                after.peak_kibibytes - before.peak_kibibytes, context});
 }
 
 static void handle_signal(int number, siginfo_t *info, void *context)
@@ -96,7 +97,7 @@ static void handle_signal(int number, siginfo_t *info, void *context)
     int saved = errno;
     if (info->si_code != SI_TKILL) {
         if (own.event || own.has_timer)
-            weigh_tick(info->si_code == SI_TIMER, qprof_interruption_of(context));
+            weigh_tick(info->si_code == SI_TIMER, context);
     } else if (previous.flags & SA_SIGINFO) { /* a cancellation, for glibc's handler */
         previous.handler(number, info, context);
     }

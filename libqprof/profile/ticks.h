@@ -13,6 +13,7 @@ struct qprof_tick {
     uint64_t system_nanoseconds;  /* the part of the CPU time that was the kernel's */
     uint64_t page_faults;
     uint64_t grown_kibibytes; /* by which the process's peak memory rose */
+    void *context;            /* of the signal's handler; NULL with no address */
 };
 
 /* Have every thread's clock call `tick`, as a signal handler. Returns 0 or a negative errno. */

@@ -7,7 +7,7 @@
 #include "qplot/present/present.h"
 #include "report/publish.h"
 
-static bool once, twice, loops;
+static bool once, twice, loops, no_what_if;
 static double trace_for;
 static const char *report_path;
 
@@ -52,6 +52,7 @@ static int run(const struct qplot_arguments *arguments)
         .machine = arguments->machine,
         .trace_for = trace_for,
         .loops = loops,
+        .what_if = !no_what_if,
     };
     struct qprof_destination destination;
     struct qplot_measurement measured;
@@ -105,6 +106,8 @@ const struct qplot_command qplot_run_command = {
             {"report", .value = "FILE", .text = &report_path, .completion = QPLOT_COMPLETE_FILE,
              .help = "where to write the report (default: QPROF_OUTPUT, or report.csv)"},
             {"loops", .flag = &loops, .help = "find the hot loops, and give each a row; needs no markers"},
+            {"no-what-if", .flag = &no_what_if,
+             .help = "with --loops, leave out the pass that measures what each loop would gain"},
             {"trace-for", .value = "SECONDS", .number = &trace_for, .least = 0.01,
              .help = "stop tracing after this long, and take rates from the calls that both passes made"},
             {"once", .flag = &once,

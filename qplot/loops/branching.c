@@ -3,16 +3,23 @@
 #include <math.h>
 #include <string.h>
 
-static enum qplot_branch_kind kind_of(const struct qplot_graph *graph, const struct qplot_step *step)
+bool qplot_leaves_loop(const struct qplot_graph *graph, int branch)
 {
-    const struct qplot_node *node = &graph->nodes[graph->node_of[step->number]];
+    const struct qplot_node *node = &graph->nodes[graph->node_of[branch]];
     bool leaves = node->loop >= 0 && node->left;
 
-    if (step->instruction.flow != QPROF_FLOW_BRANCH)
-        return QPLOT_BRANCH_INDIRECT;
     for (int edge = node->first_out; edge >= 0 && node->loop >= 0; edge = graph->edges[edge].next_out)
         leaves |= !qplot_loop_holds(graph, node->loop, graph->edges[edge].to);
-    return !leaves ? QPLOT_BRANCH_CHOICE : step->uses_data ? QPLOT_BRANCH_SEARCH : QPLOT_BRANCH_TRIP_COUNT;
+    return leaves;
+}
+
+static enum qplot_branch_kind kind_of(const struct qplot_graph *graph, const struct qplot_step *step)
+{
+    if (step->instruction.flow != QPROF_FLOW_BRANCH)
+        return QPLOT_BRANCH_INDIRECT;
+    if (!qplot_leaves_loop(graph, step->number))
+        return QPLOT_BRANCH_CHOICE;
+    return step->uses_data ? QPLOT_BRANCH_SEARCH : QPLOT_BRANCH_TRIP_COUNT;
 }
 
 /* Code that hardly ever runs, such as an error's, would keep its branch. */

@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "join/recounts.h"
 #include "join/traced_row.h"
+#include "qplot/loops/agenda.h"
 #include "qplot/loops/arrays.h"
 #include "qplot/loops/details.h"
 #include "qplot/loops/paths.h"
@@ -409,12 +410,16 @@ int qplot_study_loops(struct qprof_report *report, const struct qprof_report *co
         struct qplot_survey survey;
         qplot_name_arrays(&recording.shares, &subjects);
         qplot_survey_start(&survey, &subjects);
+        struct qplot_experiments *experiments =
+            qplot_experiments_read(folders->what_if, &recording, !cut_short);
+        survey.experiments = experiments;
         if (!report->foreign_caches || !report->machine || !qplot_core_load(report->machine, &survey.core))
             qplot_core_of_host(&survey.core);
         add_spots(report, counts, &survey);
         if (folders->native)
             add_loop_rows(report, &survey, cut_short);
         qplot_add_arrays(report, &survey);
+        qplot_experiments_free(experiments);
         qplot_survey_free(&survey);
         qplot_subjects_free(&subjects);
     }

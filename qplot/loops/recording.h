@@ -69,8 +69,8 @@ struct qplot_recording {
 
 /* The QPROF_PASS_DIR of each pass. */
 struct qplot_pass_folders {
-    const char *traced;           /* with NULL, all samples are kept, in no order */
-    const char *native, *recount; /* or NULL */
+    const char *traced;                     /* with NULL, all samples are kept, in no order */
+    const char *native, *recount, *what_if; /* or NULL */
 };
 
 /* Returns 0 or a negative errno; free the recording either way. */

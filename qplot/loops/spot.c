@@ -279,7 +279,7 @@ double qplot_row_speedup(const struct qplot_spot *spots, size_t count, enum qplo
             unaffected += share;
         }
     }
-    return measured > 0 && measured + unaffected >= most ? 1 / (1 - saved / fmax(measured, 1)) : NAN;
+    return measured + unaffected >= most ? 1 / (1 - saved / fmax(measured, 1)) : NAN;
 }
 
 int qplot_optimisation_level(const char *producer)

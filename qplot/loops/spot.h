@@ -202,7 +202,7 @@ json_t *qplot_spot_to_json(const struct qplot_spot *spot, double share);
 void qplot_add_spot(struct qprof_report *report, const char *region, json_t *entry);
 
 /* The measured speed-up of a row with these spots, if each were that variant; NAN unless most of its time was
- * measured. */
+ * measured, or has nothing for the variant to change. */
 double qplot_row_speedup(const struct qplot_spot *spots, size_t count, enum qplot_loop_variant variant);
 
 /* From 0 to 3, with -Os as 1 and -Ofast as 3; or -1 if `producer`, which may be NULL, lists no options. */

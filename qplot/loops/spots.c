@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "qplot/loops/agenda.h"
 #include "qplot/loops/branching.h"
 #include "qplot/loops/build.h"
 #include "qplot/loops/forms.h"
@@ -28,6 +29,7 @@ struct piece {
     const struct qplot_recording *recording;
     uint32_t region;
     const struct qplot_quality *callee; /* of the row, if that is code that this piece calls; or NULL */
+    struct qplot_variants variants;
 };
 
 static bool holds(const struct qplot_quality *quality, int instruction)
@@ -141,6 +143,7 @@ static json_t *piece_to_json(const struct piece *piece, double share)
         .file = place.file,
         .line = place.file ? place.line : 0,
         .callees_apart = piece->callees_apart,
+        .variants = piece->variants,
     };
     qplot_describe_build(&spot, subject, piece->quality->main);
     describe_body(&spot, piece->quality);
@@ -187,8 +190,17 @@ json_t *qplot_spot_of_loop_row(const struct qplot_survey *survey, const struct q
                                const struct qplot_quality *quality)
 {
     struct qplot_calls calls = {0};
-    struct piece piece = {subject, source_loop, quality,           &row->total, &calls,
-                          NULL,    true,        survey->recording, row->region, NULL};
+    struct piece piece = {subject,
+                          source_loop,
+                          quality,
+                          &row->total,
+                          &calls,
+                          NULL,
+                          true,
+                          survey->recording,
+                          row->region,
+                          NULL,
+                          qplot_measured_variants(survey->experiments, subject, row->region, quality, NAN)};
     if (quality->mix.calls > 0 || !source_loop || subject->symbols->run_time)
         calls = qplot_calls_find(survey->subjects, &survey->core, row->region,
                                  &survey->regions[row->region].total);
@@ -208,7 +220,7 @@ struct ranked_spot {
 };
 
 struct search {
-    const struct qplot_recording *recording;
+    const struct qplot_survey *survey;
     uint32_t region;
     struct qplot_calls calls;
     double least_work, share;
@@ -250,8 +262,19 @@ static void add_piece(struct search *search, const struct qplot_routine *routine
     qplot_quality_assess(&quality, &routine->execution, in_piece, search->calls.core, total, NAN);
     search->calls.studied += qplot_quality_steps(&quality);
     if (quality.main) {
-        struct piece piece = {subject, source_loop, &quality,          total,          &search->calls,
-                              routine, false,       search->recording, search->region, NULL};
+        const struct qplot_survey *survey = search->survey;
+        struct piece piece = {subject,
+                              source_loop,
+                              &quality,
+                              total,
+                              &search->calls,
+                              routine,
+                              false,
+                              survey->recording,
+                              search->region,
+                              NULL,
+                              qplot_measured_variants(survey->experiments, subject, search->region, &quality,
+                                                      survey->regions[search->region].total.cpu_seconds)};
         search->spots = qplot_grow(search->spots, search->spot_count, sizeof *search->spots);
         search->spots[search->spot_count++] = (struct ranked_spot){
             fmax(quality.cycles, qplot_rough_cycles(total)), piece_to_json(&piece, search->share)};
@@ -284,7 +307,7 @@ size_t qplot_add_region_spots(struct qprof_report *report, const char *name,
                               const struct qplot_survey *survey, uint32_t region, double share)
 {
     const struct qplot_tally *total = &survey->regions[region].total;
-    struct search search = {.recording = survey->recording,
+    struct search search = {.survey = survey,
                             .region = region,
                             .calls = qplot_calls_find(survey->subjects, &survey->core, region, total),
                             .least_work = LEAST_SHARE * qplot_rough_cycles(total),

@@ -33,6 +33,7 @@ struct qplot_surveyed_region {
 struct qplot_survey {
     const struct qplot_recording *recording;
     const struct qplot_subjects *subjects;
+    const struct qplot_experiments *experiments; /* or NULL */
     struct qplot_core core;
     struct qplot_rates rates;
     bool timed_here; /* the core and the caches are those that were sampled, and fully */

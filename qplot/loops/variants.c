@@ -33,6 +33,7 @@ static const struct words gap_words[QPLOT_GAP_COUNT] = {
     [QPLOT_GAP_TOO_SHORT] = {"too_short", "it runs too briefly at a time"},
     [QPLOT_GAP_FEW_SAMPLES] = {"few_samples", "too few samples; run it longer"},
     [QPLOT_GAP_STRAYED] = {"strayed", "the variant took another path, or faulted"},
+    [QPLOT_GAP_DISTURBED] = {"disturbed", "page faults or other tasks interrupted its samples"},
     [QPLOT_GAP_CONTROL] = {"control", "an unchanged copy did not run at the loop's speed"},
     [QPLOT_GAP_UNSTEADY] = {"unsteady", "its samples disagree too much"},
     [QPLOT_GAP_NO_HUGE_PAGES] = {"no_huge_pages", "the kernel gave no huge pages"},

@@ -10,7 +10,7 @@
 #include "base/message.h"
 #include "build_parts.h"
 #include "join/join.h"
-#include "qplot/passes/job.h"
+#include "qplot/passes/what_if.h"
 #include "qplot/support/scratch.h"
 
 enum {
@@ -18,7 +18,8 @@ enum {
 };
 
 /* The native pass is last, as it changes the files and takes the input that the others must find. */
-static const struct qplot_pass_entry *const all_passes[] = {&qplot_traced_pass, &qplot_native_pass};
+static const struct qplot_pass_entry *const all_passes[] = {&qplot_traced_pass, &qplot_what_if_pass,
+                                                            &qplot_native_pass};
 
 static_assert(QPROF_COUNT_OF(all_passes) <= QPLOT_MOST_PASSES, "a job must have room for every pass");
 
@@ -77,6 +78,8 @@ static int run_pass(struct qplot_job *job, const struct qplot_pass_entry *entry,
     if (job->options->quiet)
         pass->activity = NULL;
     code = entry->prepare(job, pass, error);
+    if (code == QPLOT_PASS_LEFT_OUT)
+        return 0;
     code = code < 0 ? code : qplot_pass_run(pass, error);
     if (code == 0 && entry->finish)
         entry->finish(job, pass);

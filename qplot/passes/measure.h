@@ -24,6 +24,7 @@ struct qplot_measure_options {
     double trace_for;        /* seconds after which the traced pass is cut short and its counts used; or 0 */
     double trace_time_limit; /* seconds after which the traced pass is given up; or 0 */
     bool loops;              /* add a row for each hot loop */
+    bool what_if;            /* with `loops`, measure their variants in one more pass */
     bool quiet;              /* no progress or announcements */
 };
 

@@ -10,7 +10,8 @@
 #include "report/report.h"
 
 enum {
-    QPLOT_PASS_WATCHES = 4
+    QPLOT_PASS_WATCHES = 4,
+    QPLOT_PASS_LEFT_OUT = 1, /* from its preparation: it has nothing to do */
 };
 
 struct qplot_pass_description {

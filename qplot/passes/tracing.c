@@ -9,7 +9,7 @@
 #include "join/join.h"
 #include "machine/machine.h"
 #include "qplot/loops/loops.h"
-#include "qplot/passes/job.h"
+#include "qplot/passes/what_if.h"
 #include "qplot/support/memory.h"
 
 enum {
@@ -193,7 +193,8 @@ static int collect(struct qplot_job *job, const struct qplot_pass *pass,
     measurement->traced = !job->withheld;
     int code = qplot_job_join(job, &measurement->report, measurement->traced ? &job->counts : NULL, error);
 #if QPROF_HAVE_LOOP_ANALYSER
-    const struct qplot_pass_folders folders = {pass->folder, job->native->folder, job->recount.folders[0]};
+    const struct qplot_pass_folders folders = {pass->folder, job->native->folder, job->recount.folders[0],
+                                               qplot_what_if_folder(job)};
     if (code == 0 && measurement->traced && job->options->loops)
         code = qplot_study_loops(&measurement->report, &job->counts, &folders, job->cut_short, error);
     else if (code == 0 && measurement->traced) /* a report is whole without spots */

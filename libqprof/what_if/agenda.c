@@ -1,0 +1,52 @@
+#include "what_if/agenda.h"
+
+#include <math.h>
+
+#include "base/array.h"
+
+int qprof_compare_ranges(const struct qprof_code_range *one, const struct qprof_code_range *other)
+{
+    const uint64_t left[] = {one->device, one->inode, one->region, one->start};
+    const uint64_t right[] = {other->device, other->inode, other->region, other->start};
+
+    for (int i = 0; i < 4; i++)
+        if (left[i] != right[i])
+            return left[i] < right[i] ? -1 : 1;
+    return 0;
+}
+
+static int compare_to_range(const void *key, const void *range)
+{
+    struct qprof_code_range place = *(const struct qprof_code_range *)key;
+    const struct qprof_code_range *other = range;
+
+    if (place.start > other->start && place.start < other->end)
+        place.start = other->start;
+    return qprof_compare_ranges(&place, other);
+}
+
+const struct qprof_code_range *qprof_find_range(const struct qprof_agenda *agenda,
+                                                const struct qprof_code_range *key)
+{
+    return bsearch(key, agenda->ranges, agenda->range_count, sizeof *key, compare_to_range);
+}
+
+uint64_t qprof_region_key(const char *name)
+{
+    return name ? qprof_hash_bytes(0, name, strlen(name)) : 0;
+}
+
+/* qsort() may allocate, and this runs in threads that were stopped anywhere. */
+double qprof_quantile(const float *samples, uint32_t count, double share)
+{
+    if (count == 0)
+        return NAN;
+    float sorted[count];
+    for (uint32_t i = 0, at; i < count; sorted[at] = samples[i++])
+        for (at = i; at > 0 && sorted[at - 1] > samples[i]; at--)
+            sorted[at] = sorted[at - 1];
+
+    double place = share * (count - 1);
+    uint32_t below = (uint32_t)place, above = below + (below + 1 < count);
+    return sorted[below] + (place - below) * (sorted[above] - sorted[below]);
+}

@@ -1,0 +1,125 @@
+/* The file that qplot and the processes of the what-if pass all map. qplot lists the hot loops in it, and the
+ * processes add what they measure, so that results survive however the pass ends. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define QPROF_AGENDA_NAME "agenda" /* in QPROF_PASS_DIR */
+
+enum {
+    QPROF_AGENDA_LOOPS = 256,
+    QPROF_AGENDA_RANGES = 16384,
+    QPROF_AGENDA_NEIGHBOURS = 8,
+    QPROF_MOST_SAMPLES = 21,
+    QPROF_MOST_BASELINES = 128,
+    QPROF_PREFETCH_DISTANCES = 3,
+};
+
+/* Each times one changed copy of a loop against an unchanged one. */
+enum qprof_experiment {
+    QPROF_EXPERIMENT_CONTROL, /* no change, but rehearsed like those that are undone */
+    QPROF_EXPERIMENT_LAPS,    /* the iterations whose data fits in L1, again and again */
+    QPROF_EXPERIMENT_SLOTS,   /* a fixed place for each access */
+    QPROF_EXPERIMENT_FP,
+    QPROF_EXPERIMENT_LS,
+    QPROF_EXPERIMENT_NO_DEPENDENCY,
+    QPROF_EXPERIMENT_NO_DIVIDE,
+    QPROF_EXPERIMENT_LIKELY, /* unpredictable branches always go their likelier way */
+    QPROF_EXPERIMENT_UNLIKELY,
+    QPROF_EXPERIMENT_STORES_AS_LOADS,
+    QPROF_EXPERIMENT_COPY,     /* no change, and like those that follow no rehearsal */
+    QPROF_EXPERIMENT_PREFETCH, /* one for each distance */
+    QPROF_EXPERIMENT_STREAM = QPROF_EXPERIMENT_PREFETCH + QPROF_PREFETCH_DISTANCES,
+    QPROF_EXPERIMENT_HUGE_PAGES,
+    QPROF_EXPERIMENT_COUNT,
+};
+
+/* In iterations. */
+static inline int qprof_prefetch_distance(enum qprof_experiment experiment)
+{
+    return 8 << 2 * (experiment - QPROF_EXPERIMENT_PREFETCH);
+}
+
+/* Why an experiment ended without enough samples, or why the last attempt at one failed. */
+enum qprof_setback {
+    QPROF_SETBACK_NONE,
+    QPROF_SETBACK_NOTHING_TO_CHANGE,
+    QPROF_SETBACK_CANNOT_CHANGE,
+    QPROF_SETBACK_CANNOT_COPY,
+    QPROF_SETBACK_TOO_SHORT,
+    QPROF_SETBACK_STRAYED,
+    QPROF_SETBACK_DISTURBED, /* by a page fault or another task */
+    QPROF_SETBACK_NOT_WORTH_TRYING,
+    QPROF_SETBACK_NO_HUGE_PAGES,
+    QPROF_SETBACK_COUNT,
+};
+
+struct qprof_series {
+    uint32_t count, failures;
+    enum qprof_setback setback;
+    bool finished;
+    float ratios[QPROF_MOST_SAMPLES]; /* the time of the changed copy over that of the unchanged one */
+};
+
+/* Some of a loop's instructions, by their addresses in the file. */
+struct qprof_code_range {
+    uint64_t device, inode, start, end;
+    uint64_t region; /* qprof_region_key() */
+    uint32_t loop;
+    bool unpredictable; /* it is one branch between the paths of an iteration, and often mispredicted */
+};
+
+/* A window runs other code too. Its instructions are given for each one of the loop's own. */
+struct qprof_company {
+    struct {
+        uint32_t loop;
+        float instructions;
+    } neighbours[QPROF_AGENDA_NEIGHBOURS];
+    float others;
+};
+
+/* A source loop, or a function outside its loops, as it runs in one region. */
+struct qprof_hot_loop {
+    double instructions;
+    double least_seconds;     /* of CPU time that it will take; its first windows improve on this */
+    bool awaited;             /* the pass goes on until it is finished */
+    bool misses, mispredicts; /* often, in L1 and at branches, by the traced pass */
+
+    _Atomic uint64_t seen_nanoseconds; /* in all threads, since it was last given samples */
+
+    /* Only its owner, a process, changes the rest. */
+    _Atomic int owner;
+    _Atomic uint64_t last_seen; /* by the owner, on the monotonic clock */
+    bool threaded;              /* several threads or processes ran it */
+    _Atomic bool finished;
+    struct qprof_company company;
+    float likely_share; /* of the executions of its unpredictable branches */
+    uint32_t baseline_count;
+    float baselines[QPROF_MOST_BASELINES]; /* ticks of a window for each of the loop's own instructions */
+    struct qprof_series series[QPROF_EXPERIMENT_COUNT];
+};
+
+struct qprof_agenda {
+    double ticks_per_second;
+    double threads; /* that share the work */
+    uint32_t l1_bytes;
+    uint64_t started;                  /* on the monotonic clock */
+    _Atomic int64_t spent_nanoseconds; /* beyond the command's own work */
+    uint32_t loop_count, range_count;
+    struct qprof_hot_loop loops[QPROF_AGENDA_LOOPS];
+    struct qprof_code_range ranges[QPROF_AGENDA_RANGES]; /* sorted, and disjoint */
+};
+
+int qprof_compare_ranges(const struct qprof_code_range *one, const struct qprof_code_range *other);
+
+/* The range that holds the start of `key`, or NULL. */
+const struct qprof_code_range *qprof_find_range(const struct qprof_agenda *agenda,
+                                                const struct qprof_code_range *key);
+
+/* Processes number their regions as they meet them, so a hash of the name stands for one; 0 for none. */
+uint64_t qprof_region_key(const char *name);
+
+/* Of some samples, which may be none: the value below which that share of them lies, or NAN. */
+double qprof_quantile(const float *samples, uint32_t count, double share);

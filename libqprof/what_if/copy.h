@@ -1,0 +1,90 @@
+/* Copies of a scope's code, with edits. The stack holds the program's own return addresses, so a thread can
+ * enter or leave a copy at any instruction. */
+#pragma once
+
+#include "what_if/scope.h"
+
+enum qprof_change {
+    QPROF_CHANGE_NONE,
+    QPROF_CHANGE_DROP,
+    QPROF_CHANGE_TO_SLOT,     /* its access goes to a fixed place */
+    QPROF_CHANGE_TO_REGISTER, /* a spare register stands for what it loads; failing that, a slot */
+    QPROF_CHANGE_LOAD_ONLY,
+    QPROF_CHANGE_NO_DIVIDE,
+    QPROF_CHANGE_STREAM,
+    QPROF_CHANGE_STORE_TO_LOAD,
+    QPROF_CHANGE_ALWAYS_TAKE,
+    QPROF_CHANGE_NEVER_TAKE,
+};
+
+enum qprof_recording {
+    QPROF_RECORDS_NOTHING,
+    QPROF_RECORDS_ALL,    /* the start of a block, and each access */
+    QPROF_RECORDS_STORES, /* with what they overwrite, unless they are dropped */
+};
+
+/* An op's part in computing an address of a later iteration. */
+enum qprof_foresight {
+    QPROF_AHEAD_NONE,
+    QPROF_AHEAD_COMPUTES,
+    QPROF_AHEAD_LOADS, /* `ahead_bytes` further on */
+    QPROF_AHEAD_PREFETCHES,
+};
+
+struct qprof_edit {
+    enum qprof_change change;
+    qprof_register_set resets; /* are given constants before it */
+    int32_t prefetch_bytes;    /* unless 0, it first prefetches so far beyond its access */
+
+    /* With `looks_ahead`, the ops from it up to `ahead_last` first play their parts. */
+    bool looks_ahead;
+    int ahead_last;
+    qprof_register_set ahead_keeps; /* the registers that they change and the program needs */
+    enum qprof_foresight foresight;
+    int32_t ahead_bytes;
+};
+
+struct qprof_recipe {
+    const struct qprof_scope *scope;
+    const struct qprof_edit *edits; /* one for each op */
+    enum qprof_recording recording; /* with QPROF_RECORDS_ALL, ops that have not run are copied too */
+    int counted;                    /* or QPROF_NO_OP */
+    bool undone;                    /* its effects will be, so it may be abandoned anywhere */
+};
+
+struct qprof_copy;
+
+/* NULL if there is no room near the code. A passing one lasts only until the next copy is made. */
+const struct qprof_copy *qprof_copy_make(const struct qprof_recipe *recipe, bool passing);
+
+struct qprof_timed_run {
+    enum {
+        QPROF_RUN_FINISHED,
+        QPROF_RUN_LEFT, /* before an instruction that the copy lacks */
+        QPROF_RUN_LOG_FULL,
+        QPROF_RUN_ABANDONED, /* so the thread's state is lost */
+    } end;
+    int op; /* at which the thread now is */
+    uint64_t counts, ticks;
+};
+
+/* Run the thread in a copy from op `start`, until it has come to the counted op `counts` times. */
+struct qprof_timed_run qprof_copy_run(const struct qprof_copy *copy, int start, uint64_t counts);
+
+/* The ticks of a run that does nothing. */
+double qprof_copy_overhead(void);
+
+/* A word of the log. One that has `old` is followed by the bytes that the store overwrote, in whole words. */
+struct qprof_log_entry {
+    __extension__ int64_t address : 48; /* before any thread pointer is added */
+    __extension__ uint64_t op : 13, access : 1, has_address : 1, old : 1;
+};
+
+enum {
+    QPROF_LOG_CAPACITY = 60000,
+};
+
+/* Empty the log, and let it take about so many words. Returns its start. */
+const struct qprof_log_entry *qprof_log_start(unsigned capacity);
+const struct qprof_log_entry *qprof_log_end(void);
+uint64_t qprof_logged_address(const struct qprof_scope *scope, struct qprof_log_entry entry);

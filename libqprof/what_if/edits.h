@@ -1,0 +1,26 @@
+/* What each experiment changes in a scope. Only the loop's own instructions change, and never one that the
+ * path or a remaining access depends on. */
+#pragma once
+
+#include "what_if/copy.h"
+
+/* Whether the changed copy gives the program's true results, and so need not be undone. */
+static inline bool qprof_keeps_results(enum qprof_experiment experiment)
+{
+    return experiment == QPROF_EXPERIMENT_CONTROL || experiment >= QPROF_EXPERIMENT_COPY;
+}
+
+/* Fill in the edits, which are zeroed. Returns why the experiment is not to be made, if it is not. */
+enum qprof_setback qprof_edit_for(const struct qprof_scope *scope, enum qprof_experiment experiment,
+                                  struct qprof_edit *edits);
+
+/* The same for a rehearsal: a copy that takes the experiment's path and finds the addresses of its stores,
+ * and touches as little else as it can. Returns the general registers that steer it, at the counted op. */
+uint32_t qprof_edit_for_rehearsal(const struct qprof_scope *scope, enum qprof_experiment experiment,
+                                  int counted, struct qprof_edit *edits);
+
+/* Of the executions of unpredictable branches, those that go the likelier way. */
+double qprof_likely_share(const struct qprof_scope *scope);
+
+enum qprof_setback qprof_edit_for_prefetch(const struct qprof_scope *scope, int distance,
+                                           struct qprof_edit *edits);

@@ -1,0 +1,216 @@
+/* The module that the what-if pass preloads beside the sampler. A tick that finds a thread in a hot loop
+ * turns it aside to take some samples. */
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <link.h>
+#include <math.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/system.h"
+#include "profile/sampler.h"
+#include "what_if/bench.h"
+#include "what_if/cpu.h"
+#include "what_if/guard.h"
+#include "what_if/undo.h"
+
+/* The experiments may add this much to the command's time; and to a short one's, so many seconds. */
+#define SPARE_SHARE 0.14
+#define SPARE_SECONDS 0.2
+#define HUGE_PAGE_SECONDS 0.5
+
+/* A loop's samples are spread over such a part of its time, but no more than so many seconds. */
+#define SPREAD_SHARE 0.35
+#define SPREAD_SECONDS 0.5
+
+enum {
+    USUAL_SAMPLES = 100,
+    FEWEST_AT_ONCE = 3,
+    MOST_AT_ONCE = 40,
+    MOST_REGIONS = 1 << 16,
+    MOST_SEGMENTS = 256,
+    OWNER_NANOSECONDS = 50000000, /* after which another process may take a loop over */
+};
+
+struct segment {
+    uint64_t start, end, bias, device, inode;
+};
+
+static struct qprof_agenda *agenda;
+static struct qprof_bench *benches[QPROF_AGENDA_LOOPS];
+static struct segment segments[MOST_SEGMENTS];
+static int segment_count, process;
+static uint64_t region_keys[MOST_REGIONS];
+
+/* What the tick hands to the thread that it turns aside. */
+static struct qprof_bench *chosen;
+static int sample_count;
+
+static int note_segment(struct dl_phdr_info *info, size_t size, void *address)
+{
+    (void)size;
+    for (const ElfW(Phdr) *header = info->dlpi_phdr; header < info->dlpi_phdr + info->dlpi_phnum; header++) {
+        uint64_t start = info->dlpi_addr + header->p_vaddr;
+        struct stat status = {0};
+        if (header->p_type != PT_LOAD || (uint64_t)address - start >= header->p_memsz)
+            continue;
+        stat(*info->dlpi_name ? info->dlpi_name : "/proc/self/exe", &status);
+        segments[segment_count++] =
+            (struct segment){start, start + header->p_memsz, info->dlpi_addr, status.st_dev, status.st_ino};
+        return 1;
+    }
+    return 0;
+}
+
+static const struct segment *segment_at(uint64_t address)
+{
+    for (const struct segment *segment = segments; segment < segments + segment_count; segment++)
+        if (address >= segment->start && address < segment->end)
+            return segment;
+    return segment_count < MOST_SEGMENTS && dl_iterate_phdr(note_segment, (void *)address)
+               ? &segments[segment_count - 1]
+               : NULL;
+}
+
+const struct qprof_code_range *qprof_range_at(uint64_t address, uint64_t region)
+{
+    const struct segment *segment = segment_at(address);
+
+    if (!segment)
+        return NULL;
+    struct qprof_code_range key = {segment->device, segment->inode, address - segment->bias,
+                                   .region = region};
+    return qprof_find_range(agenda, &key);
+}
+
+double qprof_spare_seconds(const struct qprof_agenda *shared, bool for_huge_pages)
+{
+    double spent = 1e-9 * (double)shared->spent_nanoseconds;
+    double own = 1e-9 * (double)(qprof_nanoseconds(CLOCK_MONOTONIC) - shared->started) - spent;
+    double least = 0;
+
+    for (uint32_t i = 0; i < shared->loop_count; i++)
+        least += shared->loops[i].least_seconds / shared->threads;
+    return fmax(for_huge_pages ? HUGE_PAGE_SECONDS : SPARE_SECONDS, SPARE_SHARE * fmax(own, least)) - spent;
+}
+
+static void take_samples(void)
+{
+    static int ready; /* 1, or -1 if it never will be */
+
+    ready = ready ? ready : qprof_undo_start() ? 1 : -1;
+    if (ready > 0)
+        qprof_take_samples(chosen, sample_count);
+}
+
+static void work(void)
+{
+    int saved_errno = errno;
+    uint64_t before = qprof_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
+
+    chosen->useful_ticks = 0;
+    if (!qprof_guarded(take_samples))
+        qprof_guarded(qprof_abandon_sample);
+    agenda->spent_nanoseconds += (int64_t)(qprof_nanoseconds(CLOCK_THREAD_CPUTIME_ID) - before) -
+                                 (int64_t)(1e9 * (double)chosen->useful_ticks / agenda->ticks_per_second);
+    chosen->loop->last_seen = qprof_nanoseconds(CLOCK_MONOTONIC);
+    errno = saved_errno;
+}
+
+/* One process is enough, and each would need its own surveys and copies. */
+static bool claim(struct qprof_hot_loop *loop, uint64_t now)
+{
+    int owner = loop->owner;
+
+    if (owner != process && (int64_t)(now - loop->last_seen) < OWNER_NANOSECONDS) {
+        loop->threaded = true;
+        return false;
+    }
+    loop->last_seen = now;
+    return atomic_compare_exchange_strong(&loop->owner, &owner, process);
+}
+
+static struct qprof_bench *bench_for(const struct qprof_code_range *range)
+{
+    struct qprof_bench **bench = &benches[range->loop];
+
+    if (!*bench && (*bench = qprof_reserve(sizeof **bench, PROT_READ | PROT_WRITE))) {
+        (*bench)->agenda = agenda;
+        (*bench)->loop = &agenda->loops[range->loop];
+        (*bench)->first_thread = pthread_self();
+        (*bench)->scope.loop = (int)range->loop;
+        (*bench)->scope.region = range->region;
+        (*bench)->scope.counted = QPROF_NO_OP;
+    }
+    return *bench;
+}
+
+/* Returns whether samples are due. Other threads do not wait, so they must not get far ahead. */
+static bool choose(const struct qprof_tick *tick, uint32_t region)
+{
+    const struct qprof_code_range *range = qprof_range_at(tick->address, region_keys[region % MOST_REGIONS]);
+    struct qprof_hot_loop *loop = range ? &agenda->loops[range->loop] : NULL;
+
+    if (!loop || loop->finished)
+        return false;
+    loop->seen_nanoseconds += tick->cpu_nanoseconds;
+    if (!claim(loop, tick->now) || !(chosen = bench_for(range)))
+        return false;
+    loop->threaded |= !pthread_equal(chosen->first_thread, pthread_self());
+    double spread = fmin(SPREAD_SHARE * loop->least_seconds, SPREAD_SECONDS);
+    sample_count = (int)fmin(1e-9 * (double)loop->seen_nanoseconds * USUAL_SAMPLES / spread,
+                             loop->threaded ? FEWEST_AT_ONCE : MOST_AT_ONCE);
+    if (sample_count < FEWEST_AT_ONCE ||
+        (qprof_spare_seconds(agenda, false) <= 0 && chosen->before_huge_pages == 0))
+        return false;
+    loop->seen_nanoseconds = 0;
+    return true;
+}
+
+static void take_tick(const struct qprof_tick *tick, uint32_t region)
+{
+    if (!agenda || !tick->context || atomic_exchange(&qprof_state_taken, 1))
+        return;
+    if (choose(tick, region))
+        qprof_divert(tick->context, work);
+    else
+        qprof_state_taken = 0;
+}
+
+static void name_region(uint32_t region, const char *name)
+{
+    if (region < MOST_REGIONS)
+        region_keys[region] = qprof_region_key(name);
+}
+
+EXPORTED const struct qprof_tick_listener qprof_tick_listener = {name_region, take_tick};
+
+/* A thread that was in the middle of an experiment does not exist in the child, which then makes none. */
+static void note_process(void)
+{
+    process = getpid();
+}
+
+__attribute__((constructor)) static void start(void)
+{
+    const char *folder = getenv("QPROF_PASS_DIR");
+    char path[PATH_MAX];
+    int saved_errno = errno;
+
+    snprintf(path, sizeof path, "%s/" QPROF_AGENDA_NAME, folder ? folder : "");
+    int file = open(path, O_RDWR | O_CLOEXEC);
+    if (file >= 0) {
+        void *shared = mmap(NULL, sizeof *agenda, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+        close(file);
+        note_process();
+        if (shared != MAP_FAILED && qprof_copies_start() && pthread_atfork(NULL, NULL, note_process) == 0)
+            agenda = shared;
+    }
+    errno = saved_errno;
+}
