@@ -25,7 +25,8 @@ static void add(const struct collector *collector, const char *name, struct qplo
     results->items[results->count++] = (struct qplot_result){
         qplot_printable(name, 0),
         {{output}, 1, .tolerance = collector->options.tolerance, .ignore = collector->options.ignore},
-        .unchecked = !output.bytes};
+        .unchecked = !output.bytes,
+        .is_stream = *name != '/'};
 }
 
 static void add_file(const char *path, void *data)
@@ -122,11 +123,57 @@ static bool same_bytes(struct qplot_output one, struct qplot_output other)
     return one.size == other.size && memcmp(one.bytes, other.bytes, one.size) == 0;
 }
 
-/* As qplot_reference_variation(), for any kind of result. */
-static char *variation(const struct qplot_reference *reference, double seconds, size_t *steady)
+static int by_text(const void *one, const void *other)
 {
+    return strcmp(*(char *const *)one, *(char *const *)other);
+}
+
+/* A copy with the lines of each run in order. Forget it afterwards. */
+static struct qplot_reference sorted(struct qplot_reference reference)
+{
+    for (struct qplot_output *run = reference.runs; run < reference.runs + reference.run_count; run++) {
+        char *copy = qplot_format("%s", run->bytes), *rest = copy, **lines = NULL;
+        struct qprof_buffer text;
+        size_t count = 0;
+        for (; rest; count++) {
+            lines = qplot_grow(lines, count, sizeof *lines);
+            lines[count] = strsep(&rest, "\n");
+        }
+        qplot_sort(lines, count, sizeof *lines, by_text);
+        qplot_string_begin(&text);
+        for (size_t i = 0; i < count; i++)
+            fprintf(text.out, "%s\n", lines[i]);
+        run->bytes = qplot_string_end(&text);
+        run->size = strlen(run->bytes);
+        free(lines);
+        free(copy);
+    }
+    return reference;
+}
+
+/* Threads and ranks print their lines in any order. */
+static char *text_variation(struct qplot_result *result, double seconds, size_t *steady)
+{
+    char *how = qplot_reference_variation(&result->reference, seconds, steady);
+
+    if (!how)
+        return NULL;
+    struct qplot_reference in_order = sorted(result->reference);
+    *steady = 0;
+    char *still = qplot_reference_variation(&in_order, seconds, steady);
+    result->unordered = !still;
+    qplot_reference_forget(&in_order);
+    free(still ? still : how);
+    return still ? how : NULL;
+}
+
+/* As qplot_reference_variation(), for any kind of result. */
+static char *variation(struct qplot_result *result, double seconds, size_t *steady)
+{
+    const struct qplot_reference *reference = &result->reference;
+
     if (!is_binary(reference->runs[0]))
-        return qplot_reference_variation(reference, seconds, steady);
+        return text_variation(result, seconds, steady);
     for (size_t run = 1; run < reference->run_count; run++)
         if (!same_bytes(reference->runs[run], reference->runs[0]))
             return qplot_format("its bytes differ");
@@ -150,7 +197,7 @@ char *qplot_results_settle(struct qplot_results *expected, double seconds, json_
 
     for (struct qplot_result *item = expected->items; item < expected->items + expected->count; item++) {
         size_t own = 0;
-        char *how = item->unchecked ? NULL : variation(&item->reference, seconds, &own);
+        char *how = item->unchecked ? NULL : variation(item, seconds, &own);
         if (item->unchecked)
             note(notes, qplot_format("%s is not checked, as it is over 512 MiB or not every run writes it.",
                                      item->name));
@@ -183,7 +230,16 @@ static char *difference(const struct qplot_result *expected, const struct qplot_
     if (is_binary(reference.runs[0]))
         return qplot_format("the bytes differ");
     reference.rounded = rounded;
-    return qplot_output_difference(&reference, found->reference.runs[0], NULL);
+    char *how = qplot_output_difference(&reference, found->reference.runs[0], NULL);
+    if (!expected->unordered && !(how && expected->is_stream))
+        return how;
+
+    struct qplot_reference in_order = sorted(reference), own = sorted(found->reference);
+    char *still = qplot_output_difference(&in_order, own.runs[0], NULL);
+    qplot_reference_forget(&in_order);
+    qplot_reference_forget(&own);
+    free(still && how ? still : how);
+    return still && how ? how : still;
 }
 
 char *qplot_results_difference(const struct qplot_results *expected, const struct qplot_results *run,

@@ -9,7 +9,8 @@
 struct qplot_result {
     char *name;                       /* "standard output", or a path */
     struct qplot_reference reference; /* what it held in each run */
-    bool unchecked;
+    bool is_stream, unchecked;
+    bool unordered; /* its runs have the same lines in other orders */
 };
 
 /* Of one run, or of several runs of the original. Start with a zeroed one. */

@@ -1,5 +1,6 @@
 #include "qplot/trial/trial.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
@@ -134,7 +135,7 @@ static char *telling_line(const char *text)
 {
     const char *end = strcasestr(text, "error");
     if (!end)
-        for (end = text + strlen(text); end > text && strchr(" \r\n", end[-1]);)
+        for (end = text + strlen(text); end > text && !isalnum((unsigned char)end[-1]);)
             end--;
     const char *newline = memrchr(text, '\n', (size_t)(end - text)), *start = newline ? newline + 1 : text;
     return qplot_format("%.*s", (int)strcspn(start, "\r\n"), start);

@@ -9,18 +9,13 @@ enum {
     LARGEST_SOURCE = 1 << 26
 };
 
-static size_t number_in(const json_t *edit, const char *key)
-{
-    return (size_t)json_integer_value(json_object_get(edit, key));
-}
-
 /* An insertion goes before a replacement at the same place. */
 static int by_offset(const void *one, const void *other)
 {
     const json_t *a = *(json_t *const *)one, *b = *(json_t *const *)other;
 
-    QPLOT_ORDER_BY(number_in(a, "offset"), number_in(b, "offset"));
-    QPLOT_ORDER_BY(number_in(a, "length"), number_in(b, "length"));
+    QPLOT_ORDER_BY(qplot_index_in(a, "offset"), qplot_index_in(b, "offset"));
+    QPLOT_ORDER_BY(qplot_index_in(a, "length"), qplot_index_in(b, "length"));
     return 0;
 }
 
@@ -48,7 +43,7 @@ static int apply(json_t *const *edits, size_t count, const char *text, size_t si
     size_t done = 0;
 
     for (size_t i = 0; i < count; i++) {
-        size_t offset = number_in(edits[i], "offset"), length = number_in(edits[i], "length");
+        size_t offset = qplot_index_in(edits[i], "offset"), length = qplot_index_in(edits[i], "length");
         if (i > 0 && json_equal(edits[i], edits[i - 1]))
             continue;
         if (offset < done || offset > size || length > size - offset)

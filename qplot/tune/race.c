@@ -12,6 +12,7 @@
 #define CLEAR_FACTOR 1.3  /* a difference that needs no second look where runs are dear */
 #define PROMISE 1.015     /* a gain that deserves more runs */
 #define TRIAL_SHARE 0.06  /* of the budget, for the runs of a version that shows promise */
+#define DEAR_SHARE 0.03   /* of the budget, for one run */
 #define CHEAP_SHARE 0.004 /* of the budget: a pair of runs that is not worth saving */
 
 enum {
@@ -47,23 +48,27 @@ static bool needs_more(const struct qplot_pairs *pairs, bool cheap)
     return gain > PROMISE && pairs->count < SEARCH_PAIRS && !qplot_pairs_show_gain(pairs, SEARCH_CHANCE);
 }
 
+/* Where runs are dear, the rival's earlier time counts as a pair, and it runs again only to settle a gain. */
 static bool is_faster(struct qplot_session *session, struct qplot_version *version,
                       struct qplot_version *rival)
 {
     double budget = session->options->budget, seconds = qplot_time_version(session, version);
-    double end = qplot_now() + TRIAL_SHARE * budget;
-    bool cheap = version->wall + rival->wall < CHEAP_SHARE * budget;
+    double end = qplot_now() + TRIAL_SHARE * budget, earlier = rival->seconds / seconds;
+    bool cheap = version->wall + rival->wall<CHEAP_SHARE * budget, dear = version->wall> DEAR_SHARE * budget;
     struct qplot_pairs pairs = {0};
 
     if (isnan(seconds))
         return false;
-    bool known = isfinite(rival->seconds) && ((!cheap && is_clear(rival->seconds / seconds)) ||
-                                              qplot_search_seconds_left(session) < rival->wall);
-    double rivals = known ? rival->seconds : qplot_time_version(session, rival);
-    if (isnan(rivals))
+    bool settled = isfinite(earlier) && ((!cheap && is_clear(earlier)) || (dear && earlier < PROMISE) ||
+                                         qplot_search_seconds_left(session) < rival->wall);
+    double again = settled ? NAN : qplot_time_version(session, rival) / seconds;
+    if (!settled && isnan(again))
         return qplot_version_fail(version, QPLOT_UNFINISHED,
                                   qplot_format("there was nothing to time it against"));
-    qplot_pairs_add(&pairs, rivals / seconds);
+    if (settled || (dear && isfinite(earlier)))
+        qplot_pairs_add(&pairs, earlier);
+    if (!settled)
+        qplot_pairs_add(&pairs, again);
     while (needs_more(&pairs, cheap) && qplot_now() < end &&
            qplot_search_seconds_left(session) > version->wall + rival->wall &&
            add_pair(session, &pairs, version, rival))
@@ -162,6 +167,8 @@ bool qplot_confirm(struct qplot_session *session)
         }
         if (!timed || (qplot_interrupt() && pairs.count < CHEAP_PAIRS))
             return false;
+        if (pairs.count == 1 && !best->recalled) /* one pair shows little by itself */
+            qplot_pairs_add(&pairs, best->speedup);
         best->speedup = qplot_pairs_gain(&pairs);
         if (!qplot_pairs_show_gain(&pairs, pairs.count < SEARCH_PAIRS ? SEARCH_CHANCE : FINAL_CHANCE)) {
             qplot_add_note(session,

@@ -66,10 +66,10 @@ static bool is_about(const struct qplot_hot_loop *loop, const char *line)
            (length >= own || loop->file[own - length - 1] == '/');
 }
 
-/* GCC goes on to quote its own form of the statement after a second colon, and Clang names an option. */
+/* GCC goes on to quote its own form of the statement, and Clang to name options. */
 static void add_remark(struct qplot_hot_loop *loop, const char *text, size_t opening)
 {
-    size_t length = opening + strcspn(text + opening, ":[\n"), index;
+    size_t length = opening + strcspn(text + opening, ":;[_\n"), index;
     while (text[length - 1] == ' ' || text[length - 1] == '.')
         length--;
     char *cut = qplot_format("%.*s", (int)length, text);

@@ -1,5 +1,6 @@
 /* Running a version's program on the overlay, timing it and checking its results. */
 #include <string.h>
+#include <unistd.h>
 
 #include "build_parts.h"
 #include "join/join.h"
@@ -12,6 +13,7 @@
 #define STUDY_SHARE 0.12 /* of the budget, for the original's runs */
 #define MOSTLY_SEEN 0.75 /* of the CPU time, in processes that reported */
 #define START_UP_SECONDS 0.05
+#define DEAREST_FAULT_SECONDS 3e-6
 #define BRIEF_SECONDS 0.01
 
 enum {
@@ -57,7 +59,11 @@ static double whole_run_seconds(const struct qplot_pass *pass, const struct qpro
     bool seen = report->run_seconds > 0 &&
                 report->run_seconds >= wall / 2 - START_UP_SECONDS - pass->verdict.seconds &&
                 report->cpu_seconds >= MOSTLY_SEEN * cpu - START_UP_SECONDS - pass->verdict.seconds;
-    double running = seen ? report->run_seconds - report->preempted_seconds : wall;
+    bool contended =
+        qprof_seems_contended((int64_t)(1e9 * wall), (int64_t)(1e9 * cpu), pass->outcome.usage.ru_nivcsw);
+    double running = seen        ? report->run_seconds - report->preempted_seconds
+                     : contended ? fmin(wall, cpu)
+                                 : wall;
 
     return fmax(running - pass->verdict.seconds, fmin(running, seen ? report->cpu_seconds : cpu));
 }
@@ -90,13 +96,18 @@ static void sample(struct qplot_session *session, struct qplot_pass *pass)
         qplot_pass_set(pass, "QPROF_LOOPS=1");
 }
 
+/* The kernel's time may be the sampler's, so faults are believed only as far as their number goes. */
 static void note_usage(struct qplot_session *session, const struct qplot_pass *pass, double seconds)
 {
-    const struct timeval *system = &pass->outcome.usage.ru_stime;
+    const struct rusage *usage = &pass->outcome.usage;
+    double system = (double)usage->ru_stime.tv_sec + 1e-6 * (double)usage->ru_stime.tv_usec,
+           faults = (double)usage->ru_minflt;
 
     session->threads = cpu_seconds(pass) / (session->options->region ? pass->outcome.seconds : seconds);
     session->cause_share[QPLOT_CAUSE_PAGE_FAULTS] =
-        ((double)system->tv_sec + 1e-6 * (double)system->tv_usec) / cpu_seconds(pass);
+        fmin(system, faults * DEAREST_FAULT_SECONDS) / cpu_seconds(pass);
+    session->resident_bytes = 1024 * (double)usage->ru_maxrss;
+    session->faulted_bytes = faults * getpagesize();
 }
 
 /* Returns its time, or NAN. The first run of all is sampled. */

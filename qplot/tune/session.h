@@ -76,6 +76,7 @@ struct qplot_session {
     struct qplot_results expected;
     struct qplot_results unfused; /* the same with QPLOT_NO_CONTRACTION, once that is needed */
     double slowest_run;
+    double resident_bytes, faulted_bytes;  /* at most, and in all */
     double threads;                        /* that were busy, on average */
     double cause_share[QPLOT_CAUSE_COUNT]; /* of its time */
     struct qplot_hot_loop *loops;          /* the hottest first */

@@ -15,6 +15,8 @@
 #define PROMPTING_SHARE 0.1   /* of the time, for a cause to put its settings before the loops */
 #define UNCHANGED_SHARE 0.3   /* of the time, in loops that were not edited, for stored trials to hold */
 #define DEAR_BUILD_SHARE 0.02 /* of the budget */
+#define REPEATED_FAULTS 1.2
+#define LEAST_FOR_HUGE_PAGES 6e6 /* bytes */
 #define PARALLEL_THREADS 1.3
 
 struct setting {
@@ -33,13 +35,17 @@ static bool has_threads(const struct qplot_session *session)
     return openmp && !getenv("OMP_PROC_BIND") && !getenv("OMP_PLACES") && !getenv("GOMP_CPU_AFFINITY");
 }
 
+static bool faults_pages_again(const struct qplot_session *session)
+{
+    return session->faulted_bytes > REPEATED_FAULTS * session->resident_bytes;
+}
+
 static bool huge_pages_need_asking(const struct qplot_session *session)
 {
     char modes[128] = "";
 
-    (void)session;
     qprof_read_start("/sys/kernel/mm/transparent_hugepage/enabled", modes, sizeof modes - 1);
-    return strstr(modes, "[madvise]") != NULL;
+    return session->resident_bytes > LEAST_FOR_HUGE_PAGES && strstr(modes, "[madvise]");
 }
 
 static bool may_reorder(const struct qplot_session *session)
@@ -62,12 +68,13 @@ static const struct setting usual_settings[] = {
     {.variables = "GLIBC_TUNABLES=glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=0x7fffffffffff:glibc."
                   "malloc.top_pad=0x1000000",
      .name = "malloc keeps freed memory",
+     .applies = faults_pages_again,
      .hope = 0.1,
      .causes = CAUSE(PAGE_FAULTS)},
     {.variables = "GLIBC_TUNABLES=glibc.malloc.hugetlb=1",
      .applies = huge_pages_need_asking,
      .name = "malloc asks for huge pages",
-     .hope = 0.15,
+     .hope = 0.45,
      .causes = CAUSE(PAGE_FAULTS) | CAUSE(TLB) | CAUSE(MEMORY_LATENCY) | CAUSE(STRIDE)},
     {.variables = "OMP_PROC_BIND=spread OMP_PLACES=cores",
      .name = "threads are pinned",

@@ -13,12 +13,6 @@ enum {
     QUOTED_SIZE = 8192,
 };
 
-static double number_in(const json_t *object, const char *key)
-{
-    return json_is_number(json_object_get(object, key)) ? json_number_value(json_object_get(object, key))
-                                                        : NAN;
-}
-
 static void print_each(const char *lead, const json_t *texts, size_t most)
 {
     for (size_t i = 0; i < json_array_size(texts) && i < most; i++)
@@ -32,8 +26,8 @@ static void print_loops(const json_t *loops)
         const json_t *loop = json_array_get(loops, i);
         const char *cause = qplot_text_in(loop, "cause");
         printf("%s%5s  %s (%s:%.0f)%s%s\n", i ? "" : "Hot loops of the original:\n",
-               QPLOT_SHARE(number_in(loop, "share")), qplot_text_in(loop, "function"),
-               qplot_text_in(loop, "file"), number_in(loop, "line"), *cause ? ": " : "", cause);
+               QPLOT_SHARE(qplot_number_in(loop, "share")), qplot_text_in(loop, "function"),
+               qplot_text_in(loop, "file"), qplot_number_in(loop, "line"), *cause ? ": " : "", cause);
         print_each("       compiler: ", json_object_get(loop, "remarks"), SIZE_MAX);
         print_each("       refused: ", json_object_get(loop, "refusals"), SHOWN_REFUSALS);
     }
@@ -46,7 +40,7 @@ static void print_steps(const json_t *steps)
     for (size_t i = 0; i < json_array_size(steps); i++) {
         const json_t *step = json_array_get(steps, i);
         const char *place = qplot_text_in(step, "place");
-        char *lead = qplot_format("%7s  ", QPLOT_TIMES(number_in(step, "gain")));
+        char *lead = qplot_format("%7s  ", QPLOT_TIMES(qplot_number_in(step, "gain")));
         char *text = qplot_format("%s%s%s", place, *place ? ": " : "", qplot_text_in(step, "change"));
         fputs(i ? "" : "Steps, each with its gain on top of those before it:\n", stdout);
         qplot_print_wrapped(stdout, lead, text, QPLOT_COLUMNS);
@@ -65,7 +59,8 @@ static void print_quoted(const char *before, const char *word)
 
 static void print_instructions(const json_t *result)
 {
-    double speedup = number_in(result, "speedup"), seconds = number_in(result, "original_seconds");
+    double speedup = qplot_number_in(result, "speedup"),
+           seconds = qplot_number_in(result, "original_seconds");
     const char *name;
     json_t *value;
 
@@ -91,7 +86,7 @@ static void print_text(const json_t *result)
         print_instructions(result);
     else
         printf("Nothing that was tried is faster than the original, at %s.\n",
-               QPLOT_DURATION(number_in(result, "original_seconds")));
+               QPLOT_DURATION(qplot_number_in(result, "original_seconds")));
     if (json_array_size(notes))
         putchar('\n');
     print_each("Note: ", notes, SIZE_MAX);
@@ -107,7 +102,7 @@ static void print_csv(const json_t *steps)
     for (size_t i = 0; i < json_array_size(steps); i++) {
         qplot_table_text(table, qplot_text_in(json_array_get(steps, i), "change"));
         qplot_table_text(table, qplot_text_in(json_array_get(steps, i), "place"));
-        qplot_table_number(table, number_in(json_array_get(steps, i), "gain"));
+        qplot_table_number(table, qplot_number_in(json_array_get(steps, i), "gain"));
     }
     qplot_table_end(table);
 }

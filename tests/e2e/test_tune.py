@@ -42,6 +42,10 @@ class Settings(TuneCase):
         result = self.tune("./app", "residual", settings=["-O2 -mfma"])
         self.assertEqual(result["flags"], "-O2 -mfma -ffp-contract=off")
 
+    def test_lines_in_any_order_are_still_checked(self):
+        result = self.tune("./app", "ranks", settings=["-DFAST -DWRONG_FILE", "-DFAST"])
+        self.assertEqual(result["flags"], "-DFAST")
+
     def test_every_run_gets_the_input_of_a_pipe(self):
         self.assertEqual(self.tune("./app", "input", run={"input": "5\n"})["flags"], "-DFAST")
 

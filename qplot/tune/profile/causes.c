@@ -40,7 +40,8 @@ static void take_causes(struct qplot_session *session, const struct qprof_report
         struct qplot_hot_loop *loop = loop_with(session, codelet->spots);
         if (loop && loop->cause == QPLOT_CAUSE_NONE)
             loop->cause = codelet->diagnosis.cause;
-        session->cause_share[codelet->diagnosis.cause] += codelet->share;
+        if (codelet->diagnosis.cause != QPLOT_CAUSE_PAGE_FAULTS) /* which the run itself showed */
+            session->cause_share[codelet->diagnosis.cause] += codelet->share;
     }
     qplot_analysis_free(&analysis);
     qplot_ceilings_free(&ceilings);

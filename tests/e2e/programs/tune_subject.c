@@ -58,6 +58,8 @@ int main(int argc, char **argv)
     work(milliseconds);
     if (strcmp(habit, "random") == 0)
         sum = getpid();
+    for (int rank = 0; strcmp(habit, "ranks") == 0 && rank < 11; rank++)
+        printf("part %c gives %.1f\n", 'a' + (rank + getpid()) % 11, in_file);
     if (strcmp(habit, "residual") == 0)
         printf("residual %g\n", third * three - one);
     if (strcmp(habit, "input") == 0 && scanf("%lf", &sum) != 1)
