@@ -72,11 +72,19 @@ struct qprof_flag_use {
     uint16_t overwritten; /* for certain */
 };
 
+/* How much of an index counts: all, or its low 32 bits. */
+enum qprof_index_part {
+    QPROF_INDEX_WHOLE,
+    QPROF_INDEX_UNSIGNED_WORD,
+    QPROF_INDEX_SIGNED_WORD,
+};
+
 /* base + index * scale + displacement, with the registers as they are before the instruction. */
 struct qprof_address {
     int64_t displacement; /* negative for a push */
     int8_t base, index;   /* the index of a gather is a vector */
     uint8_t scale;
+    uint8_t index_part;   /* enum qprof_index_part */
     bool narrow;          /* computed in 32 bits */
     bool pc_relative;     /* so it has no base, and the displacement is the whole address */
     bool thread_relative; /* the thread pointer is added */
@@ -141,6 +149,13 @@ struct qprof_arithmetic {
     struct qprof_address address;
 };
 
+/* An access that also moves its base register, by a constant or by another register. */
+struct qprof_base_step {
+    bool moves;
+    int8_t base, by_register;
+    int32_t by_constant;
+};
+
 struct qprof_instruction {
     uint64_t address;
     unsigned length;
@@ -155,11 +170,12 @@ struct qprof_instruction {
     qprof_register_set reads, writes, address_reads;
     bool moves_stack;
     int8_t stack_step; /* by how much, if it is a plain push or pop; otherwise 0 */
+    struct qprof_base_step base_step;
     struct qprof_flag_use flags;
 
-    uint8_t vector_bytes; /* of its widest vector register; 0 if it has none */
-    bool masked;          /* a mask register selects the lanes of its result */
-    bool locked;          /* it updates memory atomically */
+    uint16_t vector_bytes; /* of its widest vector register; 0 if it has none */
+    bool masked;           /* a mask register selects the lanes of its result */
+    bool locked;           /* it updates memory atomically */
     bool prefetches;
     bool divides; /* integers or floating-point numbers */
     struct qprof_flops flops;

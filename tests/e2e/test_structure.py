@@ -1,6 +1,7 @@
 """The rules of docs/development.md for the product's source: its layers, its x86 folders and its headers."""
 
 import json
+import platform
 import re
 import shlex
 from pathlib import Path
@@ -51,7 +52,8 @@ class Structure(support.Case):
                     if Path(entry["file"]).is_relative_to(SOURCE / "qplot") or "/libqprof/" in entry["file"]]
         definitions = {word.split("=")[0]: word for command in commands for word in command if word.startswith("-D")}
         flags = dict.fromkeys(word for command in commands for word in command if word.startswith(("-I", "-m")))
-        headers = [path for path in FILES if path.suffix == ".h" and path.name not in TEMPLATES]
+        foreign = "aarch64" if platform.machine() == "x86_64" else "x86"
+        headers = [path for path in FILES if path.suffix == ".h" and path.name not in TEMPLATES and foreign not in path.parts]
         for order in headers, headers[::-1]:
             (self.dir / "all.c").write_text("".join(f'#include "{SOURCE / path}"\n' for path in order))
             self.execute("cc", "-fsyntax-only", "-Werror", *definitions.values(), *flags, "all.c")
