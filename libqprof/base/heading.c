@@ -62,7 +62,8 @@ static const struct word {
     {"billion billions g 1e9", POWER, 9},
     {"achieved attained measured sustained effective avg average mean median wall clock execution exec run "
      "cpu gpu arithmetic arith operational computational compute point operations ops precision data main "
-     "cache accessed omp used in of at n",
+     "cache accessed omp used in of at n no t taken best "
+     "actual observed real",
      FILLER, 0},
 };
 
@@ -128,9 +129,11 @@ static size_t longest_spelling(const char *spellings, const char *text)
 {
     size_t longest = 0;
 
-    for (size_t length; (length = strcspn(spellings, " ")); spellings += length + !!spellings[length])
-        if (length > longest && *spellings == *text && strncmp(spellings, text, length) == 0)
+    for (const char *at = spellings; *text && (at = strchr(at, *text)); at++) {
+        size_t length = at == spellings || at[-1] == ' ' ? strcspn(at, " ") : 0;
+        if (length > longest && strncmp(at, text, length) == 0)
             longest = length;
+    }
     return longest;
 }
 
@@ -239,8 +242,9 @@ static void take_text(struct parser *parser, const char *text)
 
     parser->broken |= strnlen(text, LONGEST_HEADING) == LONGEST_HEADING;
     for (; !parser->broken; text++) {
-        bool hard_space = strncmp(text, "\xc2\xa0", 2) == 0;
-        if (!hard_space && !strchr(" \r\n_-.,:#*`()[]/", *text)) {
+        size_t wide_gap =
+            longest_spelling("\xc2\xa0 \uff08 \uff09", text); /* no-break space, wide brackets */
+        if (!wide_gap && !strchr(" \r\n_-.,:#*`()[]/", *text)) {
             token[length++] = (char)(*text >= 'A' && *text <= 'Z' ? *text - 'A' + 'a' : *text);
             continue;
         }
@@ -251,7 +255,7 @@ static void take_text(struct parser *parser, const char *text)
             take_token(parser, "per");
         if (!*text)
             return;
-        text += hard_space;
+        text += wide_gap ? wide_gap - 1 : 0;
     }
 }
 

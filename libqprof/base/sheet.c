@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/array.h"
 #include "base/text.h"
@@ -72,8 +73,13 @@ static const char *current_cell(const struct reader *reader, size_t column)
 static bool is_header(const struct reader *reader, size_t filled)
 {
     unsigned keys = 0;
+    size_t numbers = 0;
 
-    if (filled < 2 || (strncmp(current_cell(reader, 0), "# ", 2) == 0 && !reader->header_in_comment))
+    /* Understanding a heading is slow, so rows of figures are passed over first. */
+    for (size_t column = 0; column < filled; column++)
+        numbers += *current_cell(reader, column) >= '0' && *current_cell(reader, column) <= '9';
+    if (filled < 2 || 2 * numbers > filled ||
+        (strncmp(current_cell(reader, 0), "# ", 2) == 0 && !reader->header_in_comment))
         return false;
     for (size_t column = 0; column < filled; column++)
         if (reader->form->is_key(current_cell(reader, column)) && ++keys >= reader->form->least_keys)
@@ -222,11 +228,12 @@ int qprof_sheet_parse(const char *text, const char *name, const struct qprof_she
 {
     static const char separators[] = ",;\t|";
     const size_t kinds = strlen(separators), size = strlen(text);
+    const size_t tries = memmem(text, MIN(size, HEADER_SEARCH_BYTES), "# ", 2) ? 2 * kinds : kinds;
 
     /* Each cell's NUL takes the place of the separator or line end after it. */
     *sheet = (struct qprof_sheet){.name = name, .text = malloc(size + 1)};
     int status = sheet->text ? -ENOMSG : -ENOMEM;
-    for (size_t i = 0; i < 2 * kinds && status == -ENOMSG; i++) {
+    for (size_t i = 0; i < tries && status == -ENOMSG; i++) {
         struct reader reader = {.sheet = sheet,
                                 .error = error,
                                 .form = form,

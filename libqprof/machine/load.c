@@ -174,6 +174,10 @@ int qprof_machine_load(const char *spec, struct qprof_machine **out, struct qpro
 
 struct qprof_machine *qprof_gpu_preset(const char *device)
 {
+    /* These differ from the preset of their name by a sixth or more. */
+    if (strstr(device, "MIG") ||
+        (strstr(device, "H100") && (strcasestr(device, "PCIe") || strstr(device, "NVL"))))
+        return NULL;
     /* A model with more in its name comes after the plain one. */
     for (size_t i = QPROF_COUNT_OF(preset_names); i-- > 0;) {
         struct qprof_machine *machine;

@@ -115,6 +115,6 @@ def region(name: str) -> Region: ...
 def region(name: _Function) -> _Function: ...
 
 
-def region(name: str | _Function) -> Region | _Function:
+def region(name: str | Callable[..., Any]) -> Region | Callable[..., Any]:
     """Mark a `with` block or a function. As a bare decorator, it names the region after the function."""
     return Region(name.__qualname__)(name) if callable(name) else Region(name)

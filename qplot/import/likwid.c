@@ -162,6 +162,8 @@ static bool read_title(struct reader *reader, char *line)
     } else if (((rest = after(text, "Group")) && rest[strspn(rest, " 0123456789")] == ':') ||
                after(text, "Measuring group ")) {
         note_group_number(reader, rest ? text : "");
+        reader->region_is_new |=
+            rest && *rest == ':'; /* likwid-mpirun names a region once for all its groups */
         name_section(reader, NULL, rest ? strchr(rest, ':') + 1 : strrchr(text, ' '));
     } else {
         return false;
@@ -304,6 +306,9 @@ static int read_figures(struct reader *reader)
 
 static int read_line(struct reader *reader, char *line)
 {
+    /* Tables that were copied from a web page have no-break spaces. */
+    for (char *hard = line; (hard = strstr(hard, "\xc2\xa0"));)
+        hard[0] = hard[1] = ' ';
     line += strspn(line, " \t");
     if (read_title(reader, line))
         return 0;

@@ -66,8 +66,8 @@ static int read_text(const char *text, const char *name, struct qprof_report *ou
     if (status == 0 && (format->from_tool || (out->row_count && out->rows->per_second)) &&
         qprof_report_set_part(out, QPLOT_BOTH_PASSES_PART, json_true()) < 0)
         return qprof_fail_no_memory(error, name);
-    /* A bad cell of a table with our own heading is that table's fault, whatever else it mentions. */
-    if (status < 0 && format->read == qplot_read_typed && !strstr(text, "region,") &&
+    /* A mistake in a typed table is named as such, whatever tool it mentions. */
+    if (status < 0 && format->read == qplot_read_typed && !qplot_has_typed_header(text) &&
         qplot_name_other_tool(text, name, error) < 0)
         return -EINVAL;
     if (status == -ENOMSG)

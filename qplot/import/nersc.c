@@ -215,7 +215,7 @@ static int read_lists(struct reader *reader)
     if (!isnan(roofs.value[QPROF_PEAK_DP] + roofs.value[QPROF_PEAK_SP]))
         qplot_remark(reader->report,
                      "The file does not give its points' precision; they are taken to be double.");
-    qplot_adopt_roofs(reader->report, roofs, "that of the file");
+    qplot_adopt_roofs(reader->report, roofs, basename(reader->name));
     return status;
 }
 

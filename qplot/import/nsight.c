@@ -1,4 +1,5 @@
-/* The CSV of Nsight Compute: a row for each launch and metric, or with --page raw a row for each launch. */
+/* The CSV of Nsight Compute: a row for each launch and metric, or with --page raw a row for each launch.
+ * With --print-summary, launches of one shape are given by their number and mean. */
 #include "qplot/import/nsight.h"
 
 #include <errno.h>
@@ -13,7 +14,7 @@ struct reader {
     struct qprof_sheet sheet;
     struct qplot_nsight_run run;
     struct qprof_error *error;
-    int id, process, kernel, device, metric, unit, value; /* columns; -1 if absent */
+    int id, launches, process, kernel, device, block, grid, metric, unit, value; /* columns; -1 if absent */
     const char *device_name;
     json_t *metrics; /* of the launch that is being read */
 };
@@ -21,7 +22,8 @@ struct reader {
 static bool is_key(const char *heading)
 {
     return qprof_heading_is(heading, "id") || qprof_heading_is(heading, "kernel name") ||
-           qprof_heading_is(heading, "metric value") || strstr(heading, "__");
+           qprof_heading_is(heading, "metric name") || qprof_heading_is(heading, "metric unit") ||
+           strstr(heading, "__");
 }
 
 static const char *cell_of(const struct reader *reader, size_t row, int column)
@@ -44,18 +46,22 @@ static bool read_grouped_count(const char *cell, double *value)
 static int read_metric(struct reader *reader, size_t row, int column, const char *metric, const char *unit)
 {
     struct qprof_heading parsed = qprof_parse_heading(unit);
-    double scale = *unit ? parsed.scale : 1, value;
-    bool is_count = parsed.meaning == QPROF_MEANS_SECONDS
-                        ? scale == 1e-9
-                        : scale == 1 && !strchr(unit, '/') && !strstr(metric, ".per_");
+    double scale = *unit ? parsed.scale : 1, value = NAN;
+    bool is_count =
+        qplot_nsight_is_sum(metric) && scale == (parsed.meaning == QPROF_MEANS_SECONDS ? 1e-9 : 1);
 
-    if (!scale)
+    /* Of the tensor cores it only matters whether they were used. */
+    if (strstr(metric, "_tensor")) {
+        value = cell_of(reader, row, column)[strcspn(cell_of(reader, row, column), "123456789")] != '\0';
+        scale = 1;
+    } else if (!(is_count && read_grouped_count(cell_of(reader, row, column), &value)) &&
+               qprof_read_amount(&reader->sheet, row, (size_t)column, &value, reader->error) < 0) {
+        return -EINVAL;
+    }
+    if (!scale && !isnan(value))
         return qprof_sheet_fail(&reader->sheet, row, (size_t)column,
                                 "has a unit that is not known; export it with ncu --print-units base",
                                 reader->error);
-    if (!(is_count && read_grouped_count(cell_of(reader, row, column), &value)) &&
-        qprof_read_amount(&reader->sheet, row, (size_t)column, &value, reader->error) < 0)
-        return -EINVAL;
     if (!isnan(value))
         json_object_set_new(reader->metrics, metric, json_real(value * scale));
     return 0;
@@ -76,20 +82,25 @@ static void note_device(struct reader *reader, const char *device)
 
 static void end_launch(struct reader *reader, size_t row)
 {
-    qplot_nsight_add_launch(&reader->run, cell_of(reader, row, reader->kernel), reader->metrics);
+    double launches = 1;
+
+    if (reader->launches >= 0 && !read_grouped_count(cell_of(reader, row, reader->launches), &launches))
+        qprof_sheet_number(&reader->sheet, row, (size_t)reader->launches, &launches, NULL);
+    qplot_nsight_add_launch(&reader->run, cell_of(reader, row, reader->kernel), launches, reader->metrics);
     json_object_clear(reader->metrics);
 }
 
 static bool is_launch(const struct reader *reader, size_t row)
 {
-    const char *id = cell_of(reader, row, reader->id);
+    const char *id = cell_of(reader, row, reader->id < 0 ? reader->launches : reader->id);
 
     return *id >= '0' && *id <= '9' && *cell_of(reader, row, reader->kernel);
 }
 
 static bool is_same_launch(const struct reader *reader, size_t one, size_t other)
 {
-    const int columns[] = {reader->id, reader->process, reader->kernel};
+    const int columns[] = {reader->id,     reader->process, reader->kernel,
+                           reader->device, reader->block,   reader->grid};
 
     for (size_t i = 0; i < sizeof columns / sizeof *columns; i++)
         if (strcmp(cell_of(reader, one, columns[i]), cell_of(reader, other, columns[i])) != 0)
@@ -157,8 +168,11 @@ static int read_sheet(struct reader *reader)
     reader->device = qprof_sheet_column(sheet, "device");
     reader->metric = qprof_sheet_column(sheet, "metric name");
     reader->unit = qprof_sheet_column(sheet, "metric unit");
-    reader->value = qprof_sheet_column(sheet, "metric value");
-    if (reader->id < 0 || reader->kernel < 0 ||
+    reader->block = qprof_sheet_column(sheet, "block size");
+    reader->grid = qprof_sheet_column(sheet, "grid size");
+    reader->launches = qprof_sheet_column(sheet, "invocations");
+    reader->value = qprof_sheet_column(sheet, reader->launches < 0 ? "metric value" : "average");
+    if ((reader->id < 0 && (reader->launches < 0 || reader->value < 0)) || reader->kernel < 0 ||
         (reader->value >= 0 && (reader->metric < 0 || reader->unit < 0)))
         return -ENOMSG;
     int status = reader->value < 0 ? read_wide_form(reader) : read_long_form(reader);

@@ -62,12 +62,21 @@ static const struct {
     PER_CYCLE("DFMA", "dfma"),
 };
 
+bool qplot_nsight_is_sum(const char *metric)
+{
+    const char *form = strchr(metric, '.');
+
+    return form && !strcmp(form, ".sum");
+}
+
 const char *qplot_nsight_metric(const char *name, const char *unit)
 {
-    static const char *const parts[] = {"gpu__time_duration.", "__cycles_elapsed.avg", EXECUTED,
-                                        "_pipe_tensor"};
+    static const char *const parts[] = {"gpu__time_duration.", "__cycles_elapsed.avg", EXECUTED};
 
-    if (!strcmp(unit, "%") || strstr(name, ".ratio") || strstr(name, ".pct"))
+    if (strstr(name, "_tensor") && strstr(name, "sm") == name &&
+        (!strstr(name, "peak_sustained") || strstr(name, ".pct_of")))
+        return name;
+    if (!strcmp(unit, "%") || strstr(name, ".ratio") || strstr(name, ".pct") || strstr(name, "_tensor"))
         return NULL;
     for (size_t i = 0; i < QPROF_COUNT_OF(labels); i++)
         if (!strcmp(name, labels[i].label))
@@ -178,12 +187,40 @@ static bool uses_tensor_cores(const struct launch *launch)
     json_t *value;
 
     json_object_foreach ((json_t *)launch->metrics, name, value)
-        if (strstr(name, "_pipe_tensor") && !strstr(name, "peak") && json_real_value(value) > 0)
+        if (strstr(name, "_tensor") && json_real_value(value) > 0)
             return true;
     return false;
 }
 
-void qplot_nsight_add_launch(struct qplot_nsight_run *run, const char *kernel, const json_t *metrics)
+/* As where the section of the roofline chart was exported alone. */
+static bool has_only_rates(const struct launch *launch)
+{
+    const char *name;
+    json_t *value;
+
+    json_object_foreach ((json_t *)launch->metrics, name, value)
+        if (qplot_nsight_is_sum(name))
+            return false;
+    return !isnan(metric(launch, "dram__bytes", ".sum.per_second"));
+}
+
+/* Amounts add up, and rates with no time give their mean. */
+static void add_figures(struct qprof_row *row, const double *figure, double count, bool per_second)
+{
+    double before = fmax(row->figure[QPROF_CALLS], 0);
+
+    for (int i = QPROF_SECONDS; i <= QPROF_RAM_BYTES; i++) {
+        double known = before ? row->figure[i] : 0;
+        row->figure[i] = before && per_second != row->per_second ? NAN
+                         : per_second ? (known * before + figure[i] * count) / (before + count)
+                                      : known + figure[i] * count;
+    }
+    row->figure[QPROF_CALLS] = before + count;
+    row->per_second = per_second;
+}
+
+void qplot_nsight_add_launch(struct qplot_nsight_run *run, const char *kernel, double count,
+                             const json_t *metrics)
 {
     struct launch launch = {.metrics = metrics};
     double figure[QPROF_RAM_BYTES + 1];
@@ -194,8 +231,9 @@ void qplot_nsight_add_launch(struct qplot_nsight_run *run, const char *kernel, c
     launch.seconds = either(
         either(metric(&launch, "gpu__time_duration", ".sum"), metric(&launch, "gpu__time_duration", ".avg")),
         metric(&launch, "sm__cycles_elapsed", ".avg") / launch.hertz);
-    figure[QPROF_CALLS] = 1;
     figure[QPROF_SECONDS] = launch.seconds;
+    bool per_second = isnan(launch.seconds) && has_only_rates(&launch);
+    launch.seconds = per_second ? 1 : launch.seconds;
     double dp = figure[QPROF_FLOPS_DP] = flops_of(run, &launch, 'd'),
            sp = figure[QPROF_FLOPS_SP] = flops_of(run, &launch, 'f');
     figure[QPROF_FLOPS] = either(dp + sp, fmax(dp, sp));
@@ -208,8 +246,7 @@ void qplot_nsight_add_launch(struct qplot_nsight_run *run, const char *kernel, c
 
     struct qprof_row *known = qprof_report_find_row(run->report, kernel),
                      *row = known ? known : qplot_checked(qprof_report_add_row(run->report, kernel));
-    for (size_t i = 0; i < QPROF_COUNT_OF(figure); i++)
-        row->figure[i] = figure[i] + (known ? row->figure[i] : 0);
+    add_figures(row, figure, count, per_second);
     row->on_device = true;
     if (!row->note && (uses_tensor_cores(&launch) || flops_of(run, &launch, 'h') > 0))
         row->note =
@@ -247,9 +284,10 @@ int qplot_nsight_finish(struct qplot_nsight_run *run, const char *device, const 
     struct qprof_report *report = run->report;
     bool flops = false, bytes = false, timed = false;
 
-    for (struct qprof_row *row = report->rows; row < report->rows + report->row_count; row++) {
+    for (size_t i = 0; i < report->row_count; i++) {
+        struct qprof_row *row = &report->rows[i];
         qplot_mark_counted(row);
-        timed |= !isnan(row->figure[QPROF_SECONDS]);
+        timed |= !isnan(qprof_rate_seconds(report, row));
         flops |= !isnan(row->figure[QPROF_FLOPS]);
         for (int level = 0; level < QPROF_LEVEL_COUNT; level++)
             bytes |= !isnan(row->figure[QPROF_L1_BYTES + level]);

@@ -71,13 +71,15 @@ struct qprof_machine *qplot_adopt_roofs(struct qprof_report *report, struct qpro
 
 int qplot_check_figures(const struct qprof_report *report, const char *name, struct qprof_error *error)
 {
-    for (const struct qprof_row *row = report->rows; row < report->rows + report->row_count; row++)
+    for (size_t i = 0; i < report->row_count; i++) {
+        const struct qprof_row *row = &report->rows[i];
         for (enum qprof_figure figure = 0; figure <= QPROF_RAM_BYTES; figure++)
             if (!qprof_is_believable(row->figure[figure]))
                 return qprof_fail(error, -EINVAL,
                                   "%s: \"%.60s\" comes to %g %s, which is not between 1e-30 and 1e30; check "
                                   "its exponents and units",
                                   name, row->region, row->figure[figure], qprof_figure_name(figure));
+    }
     return 0;
 }
 

@@ -18,6 +18,9 @@ qplot_reader qplot_refuse_advisor;
 /* For the output of a tool that qplot cannot read: fail with its name and what to do. Else return 0. */
 int qplot_name_other_tool(const char *text, const char *name, struct qprof_error *error);
 
+/* Whether some row heads two columns of names, flops or flop rates. */
+bool qplot_has_typed_header(const char *text);
+
 /* Add a sentence to the report's note, on what was assumed or left out. */
 void qplot_remark(struct qprof_report *report, const char *format, ...) __attribute__((format(printf, 2, 3)));
 

@@ -226,6 +226,18 @@ static struct qplot_names take_columns(const struct qplot_typed *typed, struct l
     return unused;
 }
 
+/* As "Memory (MB)" may be. */
+static bool may_be_a_size(const char *heading)
+{
+    static const char *const words_of_traffic[] = {"traffic",  "byte", "volume", "move",
+                                                   "transfer", "read", "writ",   NULL};
+
+    for (const char *const *word = words_of_traffic; *word; word++)
+        if (strcasestr(heading, *word))
+            return false;
+    return strcasestr(heading, "mem") || strcasestr(heading, "data") || strcasestr(heading, "cache");
+}
+
 static void say_assumptions(struct qplot_typed *typed, const struct qplot_names *unused)
 {
     struct qplot_names levelless = {0};
@@ -234,6 +246,13 @@ static void say_assumptions(struct qplot_typed *typed, const struct qplot_names 
          column++)
         if (!column->left_out && column->meaning >= QPROF_MEANS_BYTES && column->given.level < 0)
             qplot_names_add(&levelless, qprof_sheet_cell(&typed->sheet, 0, column->place));
+    for (const struct qplot_typed_column *column = typed->columns; column < typed->columns + typed->count;
+         column++) {
+        const char *heading = qprof_sheet_cell(&typed->sheet, 0, column->place);
+        if (!column->left_out && column->meaning == QPROF_MEANS_BYTES && may_be_a_size(heading))
+            qplot_remark(typed->report,
+                         "\"%.60s\" is read as traffic; rename it if it is the size of the data.", heading);
+    }
     if (levelless.count)
         qplot_remark(typed->report, "No level is named in %s, so RAM is assumed.", levelless.text);
     if (unused->count)
@@ -285,6 +304,23 @@ static char *with_tabs(const char *text, size_t width)
         }
     }
     return copy;
+}
+
+static bool is_name_or_flops(const char *heading)
+{
+    enum qprof_meaning meaning = qprof_parse_heading(heading).meaning;
+
+    return meaning == QPROF_MEANS_NAME || meaning == QPROF_MEANS_FLOPS || meaning == QPROF_MEANS_FLOP_RATE;
+}
+
+bool qplot_has_typed_header(const char *text)
+{
+    struct qprof_sheet sheet;
+    int status = qprof_sheet_parse(text, "", &(struct qprof_sheet_form){is_name_or_flops, .least_keys = 2},
+                                   &sheet, NULL);
+
+    qprof_sheet_free(&sheet);
+    return status != -ENOMSG;
 }
 
 int qplot_read_typed(const char *text, const char *name, struct qprof_report *report,

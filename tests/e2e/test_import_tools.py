@@ -48,6 +48,18 @@ class Tools(support.Case):
                                                   for name in ("likwid-flops.txt", "likwid-mem.csv")))
         self.assert_figures(self.analyse("run.txt")["triad"], flops=2.5e9, ram_bytes=10.5e9)
 
+    def test_likwid_mpirun_gets_the_roofs_of_its_nodes(self):
+        row = self.analyse("likwid-mpirun.txt", "--machine", "knl")["halo"]
+        self.assert_figures(row, threads=4, flops=40e6, ram_bytes=200e6, roof_gflops=2 * 77 * 0.2)
+
+    def test_nsights_summary_counts_each_launch(self):
+        row = self.analyse("nsight-summary.csv")["scale"]
+        self.assert_figures(row, calls=1003, seconds=1003 * 2.5e-6, flops=1003 * 2000, ram_bytes=1003 * 15 * 32)
+        self.assertIn("tensor cores", self.qplot("nsight-summary.csv").stdout)
+
+    def test_nsights_chart_alone_is_a_point(self):
+        self.assert_figures(self.analyse("nsight-chart.csv")["scale"], gflops=320, ai_ram=2, roof_gflops=1280)
+
     def test_nsights_launches_add_up_and_get_no_cpus_roofs(self):
         row = self.analyse("nsight-long.csv", "--machine", "haswell")[KERNEL]
         self.assert_figures(row, calls=2, seconds=4e-6, flops=20e3, l1_bytes=160e3, l2_bytes=80e3, ram_bytes=40e3)
@@ -60,8 +72,9 @@ class Tools(support.Case):
         self.assert_figures(row, seconds=4e-6, flops=20e3, ram_bytes=40e3, roof_gflops=1280 * 1.5 / 2)
         self.edit("nsight-raw.csv", "dram__bytes.sum.peak_sustained", "other")
         self.assert_figures(self.analyse("nsight-raw.csv")[KERNEL], roof_gflops=2039 / 2)
-        self.edit("nsight-raw.csv", "A100-SXM4-80GB", "RTX A1000")
-        self.assertEqual(self.analyse("nsight-raw.csv")[KERNEL]["roof_gflops"], "")
+        for old, new in ("A100-SXM4-80GB", "RTX A1000"), ("RTX A1000", "H100 PCIe"):
+            self.edit("nsight-raw.csv", old, new)
+            self.assertEqual(self.analyse("nsight-raw.csv")[KERNEL]["roof_gflops"], "")
 
     def test_nerscs_points_stand_under_the_files_roofs(self):
         rows = self.analyse("nersc.txt")

@@ -119,6 +119,7 @@ static void assumptions_and_omissions_are_said(void **state)
     static const char *const cases[][2] = {
         {"kernel,time,flops,ram_bytes\na,1,2,3\n", "\"time\" has no unit, and is read in seconds"},
         {"kernel,seconds,flops,bytes\na,1,2,3\n", "RAM is assumed"},
+        {"kernel,seconds,flops,Memory (MB)\na,1,2,3\n", "is read as traffic"},
         {"kernel,seconds,GFLOPS,ram_bytes\na,2,2,3\n", "\"GFLOPS\" is read as a rate"},
         {"kernel,seconds,flops,ram_bytes,Kerne\na,1,2,3,4\n", "leaves out the column \"Kerne\""},
         {"kernel,seconds,flops,ram_bytes\na,1,2,3\nTotal,1,2,3\n", "\"Total\" on line 3 is left out"},
@@ -152,6 +153,7 @@ static void what_cannot_be_settled_is_refused(void **state)
         {"kernel,Time (fortnights),GFLOP,GB\na,2,3,4\n", "not understood: \"Time (fortnights)\""},
         {"region,seconds,flops,ram_bytes\n,ms,,Gbit\na,2,3,4\n", "no column of traffic"},
         {"kernel,time_s,GFLOP,GB\na,2 GB,3,4\n", "does not suit its column"},
+        {"kernel,time_s,flops,bytes,PAPI_L1_DCM\na,2,lots,4,5\n", "\"lots\" is not a number"},
         {"kernel,time_s,GFLOP/s\na,2,3\n", "no column of traffic"},
     };
     struct qprof_report report;
