@@ -8,6 +8,7 @@ if (($#)); then
 else
     mapfile -t files < <(git ls-files '*.c' '*.h' '*.cpp')
     git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck -x
+    tsc --noEmit --allowJs --checkJs --strict --target es2022 --lib es2022,dom,dom.iterable qplot/render/*.js
 fi
 clang-format --dry-run --Werror "${files[@]}"
 # Test programs that CMake does not build take the flags of their nearest neighbour, plus these.

@@ -54,7 +54,10 @@ typedef double four __attribute__((vector_size(32), aligned(8), may_alias));
 /* Store four doubles at an aligned address, past the caches and with no read of what was there. */
 #if defined(__x86_64__)
 #define STREAM(to, v)                                                                                        \
-    (_mm_stream_pd(to, (__m128d){(v)[0], (v)[1]}), _mm_stream_pd((to) + 2, (__m128d){(v)[2], (v)[3]}))
+    do {                                                                                                     \
+        _mm_stream_pd(to, (__m128d){(v)[0], (v)[1]});                                                        \
+        _mm_stream_pd((to) + 2, (__m128d){(v)[2], (v)[3]});                                                  \
+    } while (0)
 #elif defined(__aarch64__)
 typedef double two __attribute__((vector_size(16)));
 #define STREAM(to, v)                                                                                        \

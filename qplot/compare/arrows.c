@@ -56,7 +56,7 @@ static bool add_path(struct paths *paths, const struct studied_run *runs,
             continue;
         if (earlier)
             paths->arrows[paths->arrow_count++] =
-                (struct qplot_arrow){paths->point_count, paths->point_count - 1};
+                (struct qplot_arrow){paths->point_count, paths->point_count - 1, 0};
         paths->points[paths->point_count++] =
             (struct qplot_roofline_point){codelet, earlier ? "" : NULL, earlier};
     }
@@ -86,8 +86,9 @@ static void add_rooflines(struct qplot_gallery *gallery, const struct qplot_comp
             qplot_format("%s roofline, from %s (grey) to %s", qprof_level_name(level),
                          basename(comparison->runs[0].path), basename(comparison->runs[count - 1].path));
         struct qplot_drawing *drawing = qplot_draw_roofline(
-            gallery, &(struct qplot_roofline){name, title, caption, 1U << level, paths.points,
-                                              paths.point_count, paths.arrows, paths.arrow_count});
+            gallery,
+            &(struct qplot_roofline){name, title, caption, 1U << level, paths.points, paths.point_count,
+                                     paths.arrows, .arrow_count = paths.arrow_count});
         if (drawing)
             drawing->minor = gallery->drawing_count > 1;
         free(name);

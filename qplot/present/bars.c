@@ -40,12 +40,11 @@ static void begin_rows(struct rows *rows, struct qplot_gallery *gallery, const c
         qplot_gallery_add(gallery, name, title, QPLOT_CHART_WIDTH,
                           FRAME_HEIGHT + row_height * (int)rows->count +
                               (gallery->format == QPLOT_PICTURE_TERMINAL ? 4 * QPLOT_TERMINAL_LINE : 0));
-    char *names[MOST_ROWS] = {NULL};
+    char **names = qplot_short_names(rows->codelets, rows->count, QPLOT_LABEL_COLUMNS);
 
     rows->chart.drawing = drawing;
     rows->chart.y = (struct qplot_axis){.low = 0.5 - (double)rows->count, .high = 0.5};
     for (size_t i = 0; i < rows->count; i++) {
-        names[i] = qplot_short_name(rows->codelets[i]);
         rows->chart.left_margin =
             fmax(rows->chart.left_margin, 1.1 * qplot_chart_text_width(&rows->chart, names[i]) + 30);
     }
@@ -54,8 +53,8 @@ static void begin_rows(struct rows *rows, struct qplot_gallery *gallery, const c
     for (size_t i = 0; i < rows->count; i++) {
         struct qplot_pixel spot = qplot_chart_spot(&rows->chart, rows->chart.x.low, -(double)i);
         qplot_chart_text(&rows->chart, (struct qplot_pixel){spot.x - 10, spot.y}, names[i], "right");
-        free(names[i]);
     }
+    qplot_free_names(names, rows->count);
     qplot_plot_begin(&rows->plot, &rows->chart);
     free(title);
 }
@@ -101,9 +100,8 @@ static void plot_term(struct rows *rows, int term, double offset, double thickne
             continue;
         fprintf(script, "%.4g %.4g %d\n", percent, offset - (double)i, estimated);
         any_estimate |= estimated;
-        char *hover = qplot_hover_text(codelet, term);
-        qplot_chart_hover(&rows->chart, percent, offset - (double)i, hover);
-        free(hover);
+        qplot_hover_codelet(&rows->chart, qplot_chart_spot(&rows->chart, percent, offset - (double)i),
+                            codelet, term);
     }
     fputs("END\n", script);
     if (qplot_chart_in_terminal(&rows->chart))
@@ -171,7 +169,7 @@ static void write_buckets(struct rows *rows, size_t index)
 {
     const struct qplot_codelet *codelet = rows->codelets[index];
     const struct qprof_row *row = codelet->row;
-    char *name = qplot_short_name(codelet);
+    char *name = qplot_shorten_name(row->region, 200);
     double base = -(double)index - 0.5;
 
     for (const struct qprof_bucket *bucket = row->buckets; bucket < row->buckets + row->bucket_count;
@@ -182,7 +180,9 @@ static void write_buckets(struct rows *rows, size_t index)
                          bucket->exponent, QPLOT_FIGURE(exp2(bucket->exponent)),
                          QPLOT_FIGURE(2 * exp2(bucket->exponent)), bucket->calls, QPLOT_SHARE(share));
         fprintf(rows->chart.drawing->script, "%d %g %.4f\n", bucket->exponent, base, share);
-        qplot_chart_hover(&rows->chart, bucket->exponent, base + 0.3 * share, hover);
+        qplot_chart_hover_at(&rows->chart,
+                             qplot_chart_spot(&rows->chart, bucket->exponent, base + 0.3 * share), hover)
+            ->row = codelet->rank;
         free(hover);
     }
     free(name);

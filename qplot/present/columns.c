@@ -15,6 +15,7 @@ enum {
     RANKS = QPLOT_VIEW_RANKS,
     PAGE = QPLOT_VIEW_PAGE,
     PROGRAMS = PAGE << 1,
+    MOST_INDENTS = 6,
     MAX_COLUMNS = 128,
 };
 
@@ -64,23 +65,28 @@ static void sentences(struct sink *sink, const char *key, char *(*make)(const st
     free(lines);
 }
 
-/* A loop that ran in several regions has the region in its name, which the indentation already shows. */
+/* Its name, indented under its parents. A loop that ran in several regions has the region in its name, which
+ * the indentation already shows. */
 static char *name_under_parent(const struct qplot_codelet *codelet)
 {
     const char *name = codelet->row->region;
     char *suffix = qplot_format(" in %s", codelet->parent->row->region);
     size_t length = strlen(name), cut = strlen(suffix);
+    int depth = 0;
 
-    if (length > cut && strcmp(name + length - cut, suffix) == 0)
+    if (codelet->row->loop && length > cut && strcmp(name + length - cut, suffix) == 0)
         length -= cut;
     free(suffix);
-    return qplot_format("  %.*s", (int)length, name);
+    for (const struct qplot_codelet *outer = codelet->parent; outer && depth < MOST_INDENTS;
+         outer = outer->parent)
+        depth++;
+    return qplot_format("%*s%.*s", 2 * depth, "", (int)length, name);
 }
 
 static void describe_name(struct sink *sink, const struct qplot_codelet *codelet)
 {
     const unsigned all = VERDICT | LEVELS | RANKS | PAGE;
-    bool indented = sink->view & (VERDICT | LEVELS) && codelet->row->loop && codelet->parent;
+    bool indented = sink->view & (VERDICT | LEVELS) && codelet->parent;
     char *name = indented ? name_under_parent(codelet) : NULL;
 
     number(sink, all, NULL, "#", QPLOT_COUNT, (double)codelet->rank);
@@ -89,15 +95,15 @@ static void describe_name(struct sink *sink, const struct qplot_codelet *codelet
     free(name);
     if (sink->path)
         text(sink, 0, "report", NULL, sink->path);
-    text(sink, PAGE, "parent", "inside", codelet->row->parent);
+    text(sink, 0, "parent", NULL, codelet->row->parent);
 }
 
 static void describe_time(struct sink *sink, const struct qplot_codelet *codelet)
 {
     const double *figure = codelet->row->figure;
 
-    number(sink, PAGE, "calls", "calls", QPLOT_COUNT, figure[QPROF_CALLS]);
-    number(sink, sink->has_teams ? VERDICT | PAGE : PAGE, "threads", sink->view == PAGE ? "threads" : "thr",
+    number(sink, 0, "calls", NULL, QPLOT_COUNT, figure[QPROF_CALLS]);
+    number(sink, sink->has_teams ? VERDICT | PAGE : 0, "threads", sink->view == PAGE ? "threads" : "thr",
            QPLOT_COUNT, figure[QPROF_THREADS]);
     number(sink, VERDICT | PAGE, "seconds", "time", QPLOT_SECONDS, figure[QPROF_SECONDS]);
     number(sink, 0, "preempted_seconds", NULL, QPLOT_SECONDS, figure[QPROF_PREEMPTED_SECONDS]);
@@ -214,7 +220,7 @@ static void describe_gains(struct sink *sink, const struct qplot_codelet *codele
     const double *gain = codelet->gain;
 
     number(sink, 0, "rank", NULL, QPLOT_COUNT, (double)codelet->rank);
-    number(sink, PAGE, "gain", "gain\nat most", QPLOT_FACTOR, codelet->best_gain);
+    number(sink, 0, "gain", NULL, QPLOT_FACTOR, codelet->best_gain);
     number(sink, 0, "saved_seconds", "saves\nat most", QPLOT_SECONDS, codelet->saved_seconds);
     number(sink, 0, "gain_at_roof", NULL, QPLOT_FACTOR, gain[QPLOT_IF_AT_ROOF]);
     number(sink, 0, "gain_advised", NULL, QPLOT_FACTOR, gain[QPLOT_IF_ADVISED]);
@@ -244,6 +250,8 @@ static void describe_row(struct sink *sink, const struct qplot_codelet *codelet)
     describe_gains(sink, codelet);
     if (sink->view != PROGRAMS) /* people read the verdict first */
         describe_levels(sink, codelet);
+    text(sink, PAGE, NULL, "inside", codelet->row->parent);
+    number(sink, PAGE, NULL, "calls", QPLOT_COUNT, codelet->row->figure[QPROF_CALLS]);
     number(sink, 0, "cycles_per_iteration", NULL, QPLOT_NUMBER, codelet->cycles_per_iteration);
     number(sink, PAGE, "bucket", "bucket", QPLOT_COUNT, codelet->bucket);
     number(sink, 0, "bucket_share", NULL, QPLOT_PERCENT, codelet->bucket_share);
@@ -291,6 +299,10 @@ void qplot_print_view(FILE *out, const struct qplot_selection *selection, enum q
         return;
     collect_columns(&sink);
     sink.table = qplot_begin_section(out, sink.columns, sink.column_count, html);
+    for (const char *const *key =
+             (const char *const[]){"gflops", "roof_fraction", "expected_saved_seconds", NULL};
+         *key; key++)
+        qplot_table_spare(sink.table, *key);
     for (size_t i = 0; i < selection->count; i++)
         describe_row(&sink, selection->codelets[i]);
     qplot_table_end(sink.table);

@@ -7,29 +7,29 @@
 
 #include "base/array.h"
 #include "build_parts.h"
-#include "qplot/render/chart.h"
 #include "qplot/render/text.h"
 #include "qplot/support/memory.h"
 #include "qplot/support/quantity.h"
 #include "report/paths.h"
 
-char *qplot_short_name(const struct qplot_codelet *codelet)
+char **qplot_short_names(const struct qplot_codelet *const *codelets, size_t count, size_t columns)
 {
-    char *name = qplot_printable(codelet->row->region, 0);
+    const char **whole = qplot_allocate(count, sizeof *whole);
 
-    if (qplot_text_width(name) <= QPLOT_LABEL_COLUMNS)
-        return name;
-    char *cut = qplot_printable(name, QPLOT_LABEL_COLUMNS - 4),
-         *ranked = qplot_format("%s #%zu", cut, codelet->rank);
-    free(cut);
-    free(name);
-    return ranked;
+    for (size_t i = 0; i < count; i++)
+        whole[i] = codelets[i]->row->region;
+    char **names = qplot_shorten_names(whole, count, columns);
+    free(whole);
+    return names;
 }
 
-static void describe_traffic(FILE *out, const struct qplot_traffic *traffic, enum qprof_level level)
+static void describe_traffic(FILE *out, const struct qplot_codelet *codelet, enum qprof_level level)
 {
-    fprintf(out, "\n%s: %s%s", qprof_level_name(level), QPLOT_SIZE(traffic->bytes),
-            traffic->estimated ? " (estimated)" : "");
+    const struct qplot_traffic *traffic = &codelet->level[level];
+
+    fprintf(out, "\n%s%s", qprof_level_name(level), traffic->estimated ? " (estimated)" : "");
+    if (!isnan(qplot_shown_amount(codelet, traffic->bytes)))
+        fprintf(out, ": %s", QPLOT_SIZE(traffic->bytes));
     if (isfinite(traffic->intensity))
         fprintf(out, ", %s flop/byte", QPLOT_FIGURE(traffic->intensity));
     if (!isnan(traffic->rate))
@@ -38,18 +38,20 @@ static void describe_traffic(FILE *out, const struct qplot_traffic *traffic, enu
         fprintf(out, ", %s saturated", QPLOT_SHARE(traffic->saturation));
 }
 
-char *qplot_hover_text(const struct qplot_codelet *codelet, enum qprof_level level)
+static char *hover_text(const struct qplot_codelet *codelet, enum qprof_level level)
 {
     struct qprof_buffer text;
     FILE *out = qplot_string_begin(&text);
-    char *name = qplot_printable(codelet->row->region, 200);
+    char *name = qplot_shorten_name(codelet->row->region, 200);
 
     fputs(name, out);
     free(name);
     if (!isnan(codelet->gflops))
-        fprintf(out, "\n%s GFLOP/s for %s", QPLOT_FIGURE(codelet->gflops), QPLOT_DURATION(codelet->seconds));
+        fprintf(out, "\n%s GFLOP/s", QPLOT_FIGURE(codelet->gflops));
+    if (!isnan(codelet->gflops) && !isnan(codelet->row->figure[QPROF_SECONDS]))
+        fprintf(out, " for %s", QPLOT_DURATION(codelet->row->figure[QPROF_SECONDS]));
     if (level < QPROF_LEVEL_COUNT)
-        describe_traffic(out, &codelet->level[level], level);
+        describe_traffic(out, codelet, level);
     if (codelet->bound != QPLOT_BOUND_UNKNOWN)
         fprintf(out, "\n%s bound%s", qplot_bound_name(codelet->bound),
                 codelet->tentative ? " (tentative)" : "");
@@ -61,6 +63,17 @@ char *qplot_hover_text(const struct qplot_codelet *codelet, enum qprof_level lev
     fprintf(out, "%s%s", *verdict ? "\nCause: " : "", verdict);
     free(verdict);
     return qplot_string_end(&text);
+}
+
+struct qplot_hover *qplot_hover_codelet(struct qplot_chart *chart, struct qplot_pixel spot,
+                                        const struct qplot_codelet *codelet, enum qprof_level level)
+{
+    char *text = hover_text(codelet, level);
+    struct qplot_hover *hover = qplot_chart_hover_at(chart, spot, text);
+
+    free(text);
+    hover->row = codelet->rank;
+    return hover;
 }
 
 char *qplot_describe_threads(const struct qplot_codelet *codelet)

@@ -2,12 +2,20 @@
 #pragma once
 
 #include "qplot/analysis/analysis.h"
+#include "qplot/render/chart.h"
+#include "qplot/render/names.h"
 
-/* Its name, fit for a label. One that has to be cut is followed by its rank, which keeps it distinct. */
-char *qplot_short_name(const struct qplot_codelet *codelet);
+enum {
+    QPLOT_ADVISED_ROWS = 3 /* the most rewarding, which every view puts first */
+};
 
-/* Its figures, in several lines. `level` may be QPROF_LEVEL_COUNT, for none in particular. */
-char *qplot_hover_text(const struct qplot_codelet *codelet, enum qprof_level level);
+/* Their names, shortened as a set; see names.h. */
+char **qplot_short_names(const struct qplot_codelet *const *codelets, size_t count, size_t columns);
+
+/* Have the page show its figures at a spot of a chart, and link the two. `level` may be QPROF_LEVEL_COUNT,
+ * for none in particular. */
+struct qplot_hover *qplot_hover_codelet(struct qplot_chart *chart, struct qplot_pixel spot,
+                                        const struct qplot_codelet *codelet, enum qprof_level level);
 
 /* "scalar, expect 4.1x", "bandwidth, nothing worth changing", or "". */
 char *qplot_describe_verdict(const struct qplot_codelet *codelet);

@@ -11,6 +11,8 @@
 enum {
     MOST_REGIONS = 1000, /* more would only overprint each other */
     MOST_THREAD_COUNTS = 4,
+    MOST_NAMED_REGIONS = 20, /* with more, or with more loops than the next, names go in a key */
+    MOST_NAMED_LOOPS = 4,
 };
 
 static double threads_of(const struct qplot_codelet *codelet)
@@ -38,7 +40,7 @@ static void draw_by_threads(struct qplot_gallery *gallery, const struct qplot_ro
 
     for (size_t i = 0; i < all->point_count && drawn_count < MOST_THREAD_COUNTS; i++) {
         const struct qplot_codelet *codelet = all->points[i].codelet;
-        struct qplot_roofline some = {.caption = all->caption, .points = points};
+        struct qplot_roofline some = {.caption = all->caption, .points = points, .ranked = all->ranked};
         bool done = codelet->bound == QPLOT_BOUND_UNKNOWN || codelet->flopless, alone = true;
         for (size_t j = 0; j < drawn_count; j++)
             done |= drawn[j] == threads_of(codelet);
@@ -109,9 +111,13 @@ void qplot_draw_analysis(struct qplot_gallery *gallery, const struct qplot_selec
                                       .caption = caption,
                                       .points = points,
                                       .point_count = first.count};
+    size_t loops = 0;
 
-    for (size_t i = 0; i < first.count; i++)
+    for (size_t i = 0; i < first.count; i++) {
         points[i].codelet = first.codelets[i];
+        loops += first.codelets[i]->row->loop;
+    }
+    roofline.ranked = first.count > MOST_NAMED_REGIONS || loops > MOST_NAMED_LOOPS;
     qplot_draw_roofline(gallery, &roofline);
     draw_one_level(gallery, roofline, selection->analysis, level);
     draw_by_threads(gallery, &roofline);

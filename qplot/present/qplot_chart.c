@@ -11,6 +11,8 @@ enum {
     RAY_POWERS = 40 /* either way */
 };
 
+static const double least_share = 0.001; /* of the run; in a crowd, less would only stretch the axes */
+
 /* The powers of ten by which bytes per flop differ across logarithmic axes. */
 static double decades(const struct qplot_chart *chart)
 {
@@ -40,8 +42,10 @@ static bool mark_of(const struct qplot_codelet *codelet, bool upper_bounds, stru
     *level = moves_nothing ? QPROF_LEVEL_COUNT : (enum qprof_level)shown;
     *mark = (struct qplot_mark){(codelet->flopless ? 0 : codelet->flops) / seconds / 1e9,
                                 moves_nothing ? 0 : codelet->level[shown].bytes / seconds / 1e9,
-                                codelet->row->region, colour,
-                                codelet->tentative || (!moves_nothing && codelet->level[shown].estimated)};
+                                codelet->row->region,
+                                colour,
+                                codelet->tentative || (!moves_nothing && codelet->level[shown].estimated),
+                                false};
     return colour != QPLOT_BOUND_UNKNOWN && isfinite(mark->x) && isfinite(mark->y);
 }
 
@@ -137,6 +141,7 @@ static void draw(struct qplot_chart *chart, const struct qplot_mark *marks,
                  const struct qplot_codelet **codelets, size_t count)
 {
     struct qplot_plot plot;
+    char **names = qplot_short_names(codelets, count, QPLOT_LABEL_COLUMNS);
 
     fputs("unset grid\n", chart->drawing->script);
     qplot_plot_begin(&plot, chart);
@@ -145,12 +150,11 @@ static void draw(struct qplot_chart *chart, const struct qplot_mark *marks,
     label_rays(chart);
     chart->unlabelled = count;
     for (size_t i = 0; i < count && i < (chart->crowded ? QPLOT_CROWD_LABELS : QPLOT_CROWD); i++) {
-        char *name = qplot_short_name(codelets[i]),
-             *label = qplot_format("%s%s", name, codelets[i]->flopless ? " (no flops)" : "");
+        char *label = qplot_format("%s%s", names[i], codelets[i]->flopless ? " (no flops)" : "");
         chart->unlabelled -= qplot_chart_label(chart, marks[i].x, marks[i].y, label);
         free(label);
-        free(name);
     }
+    qplot_free_names(names, count);
     qplot_plot_end(&plot);
 }
 
@@ -171,22 +175,23 @@ void qplot_draw_qplot(struct qplot_gallery *gallery, const struct qplot_selectio
     size_t count = 0;
 
     for (size_t i = 0; i < selection->count; i++) {
-        if (mark_of(selection->codelets[i], upper_bounds, &marks[count], &levels[count]))
+        const struct qplot_codelet *codelet = selection->codelets[i];
+        bool negligible =
+            selection->count > QPLOT_CROWD / 2 && i >= QPLOT_CROWD / 2 && codelet->share < least_share;
+        if (!negligible && mark_of(selection->codelets[i], upper_bounds, &marks[count], &levels[count]))
             codelets[count++] = selection->codelets[i];
     }
     if (count > 0) {
         fit_axes(&chart, marks, count);
-        chart.crowded = count > QPLOT_CROWD;
+        chart.crowded = count > QPLOT_CROWD / 2;
         qplot_chart_begin(&chart,
                           qplot_gallery_add(gallery, "qplot",
                                             has_roofs ? "QPlot, coloured by bound"
                                                       : "QPlot, coloured by the level with most traffic",
                                             QPLOT_CHART_WIDTH, QPLOT_CHART_HEIGHT));
-        for (size_t i = count; i-- > 0;) {
-            char *hover = qplot_hover_text(codelets[i], levels[i]);
-            qplot_chart_hover(&chart, marks[i].x, marks[i].y, hover);
-            free(hover);
-        }
+        for (size_t i = count; i-- > 0;)
+            qplot_hover_codelet(&chart, qplot_chart_spot(&chart, marks[i].x, marks[i].y), codelets[i],
+                                levels[i]);
         draw(&chart, marks, codelets, count);
     }
     free(levels);

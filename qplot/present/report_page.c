@@ -1,105 +1,48 @@
-/* The page of one report. */
-#include <math.h>
+/* The page of one report: its views on the left, and a card for each row on the right. */
 #include <stdlib.h>
-#include <string.h>
 
-#include "qplot/present/dependence.h"
+#include "qplot/present/breakdown.h"
 #include "qplot/present/describe.h"
 #include "qplot/present/outputs.h"
+#include "qplot/present/page_parts.h"
 #include "qplot/render/page.h"
-#include "qplot/render/text.h"
-#include "qplot/support/memory.h"
 
-/* A browser takes seconds over more. */
 enum {
-    MOST_ROWS = 2000,
-    MOST_CARDS = 300,
+    MOST_ROWS = 2000, /* a browser takes seconds over more */
+    MOST_ROWS_WITH_ARRAYS = 400,
 };
 
-/* Write each line as an element, and free them. */
-static void write_lines(FILE *out, const char *tag, char *lines)
+static struct qplot_selection first_of(const struct qplot_selection *selection, size_t most)
 {
-    for (char *rest, *line = strtok_r(lines, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
-        qplot_html_element(out, tag, line);
-        fputc('\n', out);
-    }
-    free(lines);
+    struct qplot_selection first = *selection;
+
+    first.count = first.count < most ? first.count : most;
+    return first;
 }
 
-static void write_listing(FILE *out, const char *title, const struct qplot_loop_line *lines, size_t count)
+static void write_summary(FILE *out, const struct qplot_selection *rows, char **names,
+                          const struct qplot_call_tree *tree)
 {
-    int place_width = 0, text_width = 0;
-
-    if (count == 0)
+    qplot_html_lines(out, "p class=lead", qplot_describe_program_gain(rows->analysis));
+    if (rows->count <= QPLOT_ADVISED_ROWS)
         return;
-    for (size_t i = 0; i < count; i++) {
-        place_width = (int)fmax(place_width, (double)strlen(lines[i].place));
-        text_width =
-            (int)fmax(text_width, *lines[i].annotation ? fmin((double)strlen(lines[i].text), 60) : 0);
+    fputs("<div class=best>\n", out);
+    for (size_t i = 0, shown = 0; i < rows->count && shown < QPLOT_ADVISED_ROWS; i++) {
+        if (!rows->codelets[i]->has_loops) {
+            qplot_html_summary(out, tree, rows->codelets[i], names[i]);
+            shown++;
+        }
     }
-    fprintf(out, "<details><summary>%s</summary><pre><span class=dim> time    runs</span>\n", title);
-    for (const struct qplot_loop_line *line = lines; line < lines + count; line++) {
-        char *text =
-            qplot_format("%5s %7s  %*s  %-*s  ", line->time_share > 0 ? QPLOT_SHARE(line->time_share) : "",
-                         isnan(line->executions) ? "" : qplot_quantity(line->executions, QPLOT_COUNT).text,
-                         place_width, line->place, text_width, line->text);
-        qplot_html_element(out, line->time_share >= 0.1 ? "span class=hot" : "span", text);
-        qplot_html_element(out, "span class=dim", line->annotation);
-        fputc('\n', out);
-        free(text);
-    }
-    fputs("</pre></details>\n", out);
+    fputs("</div>\n", out);
 }
 
-static void write_loop(FILE *out, const struct qplot_loop_details *loop)
+static void write_other_pictures(FILE *out, const struct qplot_gallery *gallery)
 {
-    fputs("<dl>", out);
-    for (size_t i = 0; i < loop->fact_count; i++) {
-        qplot_html_element(out, "dt", loop->facts[i].title);
-        qplot_html_element(out, "dd", loop->facts[i].text);
-    }
-    fputs("</dl>\n", out);
-    write_listing(out, "Source", loop->source, loop->source_count);
-    write_listing(out, "Assembly", loop->assembly, loop->assembly_count);
-}
-
-static void write_card(FILE *out, const struct qplot_codelet *codelet)
-{
-    char *verdict = qplot_describe_verdict(codelet);
-    char *name = qplot_printable(codelet->row->region, 0);
-
-    fprintf(out, "<section class=card><h3>%zu. ", codelet->rank);
-    qplot_html_text(out, name);
-    free(name);
-    fprintf(out, " <span class=dim>%s</span></h3>\n<ul>", verdict);
-    free(verdict);
-    write_lines(out, "li", qplot_advice(codelet));
-    fputs("</ul>\n", out);
-    write_lines(out, "p class=note", qplot_cautions(codelet));
-    write_lines(out, "p class=dim", qplot_describe_model(codelet));
-    write_lines(out, "p class=dim", qplot_describe_gains(codelet));
-    write_lines(out, "p class=dim", qplot_describe_spread(codelet));
-    write_lines(out, "p class=dim", qplot_describe_dependence(codelet));
-    qplot_print_variants(out, codelet, true);
-    if (codelet->traffic_level != QPLOT_BOUND_UNKNOWN) {
-        fputs("<details><summary>Each level</summary>", out);
-        qplot_print_levels(out, codelet, true);
-        fputs("</details>\n", out);
-    }
-    if (codelet->loop)
-        write_loop(out, codelet->loop);
-    fputs("</section>\n", out);
-}
-
-static void write_pictures(FILE *out, const struct qplot_gallery *gallery)
-{
-    if (gallery->drawing_count > 0)
-        fputs("<h2 id=pictures>Pictures</h2>\n<p class=dim>Point at a mark to see its values.</p>\n", out);
-    for (size_t i = 0; i < gallery->drawing_count; i++) {
+    for (size_t i = 1; i < gallery->drawing_count; i++) {
         if (!gallery->drawings[i]->minor)
             qplot_html_drawing(out, gallery->drawings[i]);
     }
-    for (size_t i = 0; i < gallery->drawing_count; i++) {
+    for (size_t i = 1; i < gallery->drawing_count; i++) {
         if (gallery->drawings[i]->minor) {
             fputs("<details>", out);
             qplot_html_element(out, "summary", gallery->drawings[i]->title);
@@ -109,47 +52,73 @@ static void write_pictures(FILE *out, const struct qplot_gallery *gallery)
     }
 }
 
-static struct qplot_selection first_of(FILE *out, const struct qplot_selection *selection, size_t most)
+static void write_navigation(FILE *out, bool pictures, bool paths, bool arrays)
 {
-    struct qplot_selection first = *selection;
+    fprintf(out, "<nav><a href=#regions>Regions</a>%s%s%s<a href=#advice>What to try</a>\n",
+            paths ? "<a href=#paths>Call paths</a>" : "", arrays ? "<a href=#arrays>Arrays</a>" : "",
+            pictures ? "<a href=#pictures>More pictures</a>" : "");
+    fputs("<output id=matches></output><input id=filter type=search aria-label=Filter "
+          "placeholder=\"Filter by name, cause, array or caller ( / )\"></nav>\n",
+          out);
+}
 
-    if (first.count > most) {
-        fprintf(out, "<p class=note>These are the first %zu of %zu. qplot --format csv gives them all.</p>\n",
-                most, first.count);
-        first.count = most;
+static void write_views(FILE *out, const struct qplot_gallery *gallery, const struct qplot_selection *rows,
+                        const struct qplot_call_tree *tree)
+{
+    struct qplot_selection with_arrays = first_of(rows, MOST_ROWS_WITH_ARRAYS);
+
+    fputs("<section id=regions aria-label=Regions>", out);
+    qplot_print_view(out, rows, QPLOT_VIEW_PAGE, true);
+    fputs("<p class=hint>Choose a row, a mark or a card to see the other two; j and k step through them. A "
+          "heading "
+          "sorts. ~ marks an estimate, and ? a tentative bound.</p></section>\n",
+          out);
+    qplot_html_drawing(out, gallery->drawing_count ? gallery->drawings[0] : NULL);
+    qplot_print_view(out, rows, QPLOT_VIEW_RANKS, true);
+    qplot_print_sources(out, rows, true);
+    qplot_print_events(out, rows, true);
+    if (tree->count) {
+        fputs("<h2 id=paths>Call paths</h2>\n", out);
+        qplot_html_lines(out, "p class=dim", qplot_describe_time(rows->analysis->report));
+        qplot_html_call_tree(out, tree, rows->analysis);
     }
-    return first;
+    if (qplot_has_arrays(&with_arrays)) {
+        fputs("<h2 id=arrays>Arrays</h2>\n", out);
+        qplot_html_arrays(out, &with_arrays, true);
+    }
+    if (gallery->drawing_count > 1)
+        fputs("<h2 id=pictures>More pictures</h2>\n", out);
+    write_other_pictures(out, gallery);
+    qplot_html_lines(out, "p class=dim", qplot_describe_program_bounds(rows->analysis));
 }
 
 int qplot_write_page(const struct qplot_gallery *gallery, const struct qplot_selection *selection,
                      struct qprof_error *error)
 {
     const struct qplot_analysis *analysis = selection->analysis;
+    struct qplot_selection rows = first_of(selection, MOST_ROWS),
+                           with_arrays = first_of(selection, MOST_ROWS_WITH_ARRAYS);
+    struct qplot_call_tree tree = qplot_call_tree_of(analysis->report, NULL);
+    char **names = qplot_short_names(rows.codelets, rows.count, QPLOT_PAGE_TEXT_COLUMNS);
     struct qplot_page page;
 
     qplot_page_begin(&page, selection->path);
     FILE *out = page.out;
-    fprintf(out, "<nav><a href=#regions>Regions</a>%s<a href=#advice>What to try</a></nav>\n",
-            gallery->drawing_count ? "<a href=#pictures>Pictures</a>" : "");
-    write_lines(out, "p", qplot_describe_run(analysis, true));
-    write_lines(out, "p", qplot_caption(analysis));
-    write_lines(out, "p class=note", qplot_describe_caveats(analysis, selection->path));
-    write_lines(out, "p", qplot_describe_program_gain(analysis));
-    write_lines(out, "p class=dim", qplot_describe_program_bounds(analysis));
-
-    fputs("<h2 id=regions>Regions</h2>\n<p class=dim>Click a heading to sort. ~ marks an estimate, and ? a "
-          "tentative bound.</p>\n",
-          out);
-    struct qplot_selection rows = first_of(out, selection, MOST_ROWS);
-    qplot_print_view(out, &rows, QPLOT_VIEW_PAGE, true);
-    qplot_print_view(out, &rows, QPLOT_VIEW_RANKS, true);
-    qplot_print_sources(out, &rows, true);
-    qplot_print_events(out, &rows, true);
-    write_pictures(out, gallery);
-
-    fputs("<h2 id=advice>What to try</h2>\n", out);
-    struct qplot_selection cards = first_of(out, selection, MOST_CARDS);
-    for (size_t i = 0; i < cards.count; i++)
-        write_card(out, cards.codelets[i]);
+    qplot_html_lines(out, "p class=dim", qplot_describe_run(analysis, true));
+    qplot_html_lines(out, "p class=dim", qplot_caption(analysis));
+    qplot_html_lines(out, "p class=note", qplot_describe_caveats(analysis, selection->path));
+    if (rows.count < selection->count)
+        fprintf(out, "<p class=note>These are the first %zu of %zu. qplot --format csv gives them all.</p>\n",
+                rows.count, selection->count);
+    write_summary(out, &rows, names, &tree);
+    write_navigation(out, gallery->drawing_count > 1, tree.count > 0, qplot_has_arrays(&with_arrays));
+    fputs("<div class=panes><div>\n", out);
+    write_views(out, gallery, &rows, &tree);
+    fputs("</div><aside id=advice aria-label=\"What to try\">\n", out);
+    for (size_t i = 0; i < rows.count; i++)
+        qplot_html_card(out, &tree, rows.codelets[i], names[i], i < QPLOT_ADVISED_ROWS);
+    fputs("</aside></div>\n", out);
+    qplot_free_names(names, rows.count);
+    free(tree.paths);
     return qplot_page_end(&page, gallery, error);
 }

@@ -11,9 +11,9 @@ struct qplot_roofline_point {
     bool faint;        /* drawn in grey, as context */
 };
 
-/* Indices of points. An arrow is drawn at the one level shown, or else at the farthest that both have. */
 struct qplot_arrow {
-    size_t from, to;
+    size_t from, to; /* indices of points */
+    unsigned levels; /* as in the next; it is drawn at the farthest of them that both points have */
 };
 
 struct qplot_roofline {
@@ -23,11 +23,15 @@ struct qplot_roofline {
     unsigned levels;     /* bit 1 << level for each level to show; 0 for all */
 
     /* All of one machine, the most important first. The roofs drawn are those of the codelet with the most
-     * threads. One with no rate is drawn on its roof as an upper bound. */
+     * threads. If none has a rate, each is a line that reaches up to its roof. */
     const struct qplot_roofline_point *points;
     size_t point_count;
     const struct qplot_arrow *arrows;
     size_t arrow_count;
+
+    bool ranked;   /* the rows that matter are numbered discs with a key, and the rest are faint */
+    bool close_up; /* the axes frame the points, and not the roofs */
+    bool narrow;   /* for a phone */
 };
 
 /* Returns NULL, and adds nothing, if no point has figures to draw. */

@@ -11,6 +11,7 @@
 #define DISTINCT 1.25 /* peaks that are closer are one line */
 
 enum {
+    USER_COLUMNS = 28,
     FIRST_USED = QPROF_CEILING_COUNT,
     LINE_COUNT = FIRST_USED + QPLOT_MOST_USED_PEAKS,
 };
@@ -148,7 +149,8 @@ static bool visible_part(const struct qplot_chart *chart, const struct qplot_sho
     }
     for (int end = 0; end < 2; end++)
         part->y[end] = is_bandwidth(ceiling) ? value * part->x[end] : value;
-    return value > 0 && part->x[0] < part->x[1];
+    return value > 0 && (is_bandwidth(ceiling) || (value > chart->y.low && value < chart->y.high)) &&
+           part->x[0] < part->x[1];
 }
 
 static const char *colour_of(int ceiling)
@@ -189,7 +191,10 @@ void qplot_label_roofs(struct qplot_chart *chart, const struct qplot_shown_roofs
         struct segment part;
         if (!visible_part(chart, shown, ceiling, &part))
             continue;
-        char *user = ceiling < FIRST_USED ? NULL : qplot_short_name(shown->used[ceiling - FIRST_USED].user);
+        char *user =
+            ceiling < FIRST_USED || chart->crowded || chart->drawing->width < QPLOT_CHART_WIDTH
+                ? NULL
+                : qplot_shorten_name(shown->used[ceiling - FIRST_USED].user->row->region, USER_COLUMNS);
         char *text =
             qplot_format("%s %s %s%s%s", name_of(shown, ceiling), QPLOT_FIGURE(shown->value[ceiling]),
                          unit_of(ceiling), user ? ", as in " : "", user ? user : "");

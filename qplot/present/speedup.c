@@ -17,6 +17,7 @@ enum {
 struct steps {
     const struct qplot_analysis *analysis;
     const struct qplot_codelet *codelets[MOST_STEPS];
+    char **names;
     size_t count;
     double speedup[RANKED + 1][MOST_STEPS + 1];
 };
@@ -86,16 +87,14 @@ static void plot_curve(struct qplot_plot *plot, const struct steps *steps, int c
     fprintf(chart->drawing->script, "# regions improved, speed-up %s\n$curve%d << END\n0 1\n", title, curve);
     for (size_t i = 1; i <= steps->count; i++) {
         struct qplot_pixel spot = qplot_chart_spot(chart, (double)i, speedup[i]);
-        char *name = qplot_short_name(steps->codelets[i - 1]);
-        char *hover = qplot_format("After %zu. %s\n%s %s, %s", i, name,
-                                   curve == RANKED && is_predicted(steps) ? "About" : "At most",
-                                   QPLOT_TIMES(speedup[i]), title);
+        char *hover = qplot_format(
+            "%s\nAfter this step, the program's speed-up is %s %s, %s", steps->names[i - 1],
+            curve == RANKED && is_predicted(steps) ? "about" : "at most", QPLOT_TIMES(speedup[i]), title);
         fprintf(chart->drawing->script, "%zu %.5g\n", i, speedup[i]);
         qplot_chart_reserve_line(chart, qplot_chart_spot(chart, (double)i - 1, speedup[i - 1]), spot);
         qplot_chart_reserve_point(chart, spot);
-        qplot_chart_hover_at(chart, spot, hover);
+        qplot_chart_hover_at(chart, spot, hover)->row = steps->codelets[i - 1]->rank;
         free(hover);
-        free(name);
     }
     fputs("END\n", chart->drawing->script);
     qplot_plot_add(plot,
@@ -129,11 +128,8 @@ static void draw(struct qplot_chart *chart, const struct steps *steps)
         qplot_chart_reserve_line(chart, foot, top);
         qplot_chart_label_line(chart, top, foot, "80% of the gain", "#555555");
     }
-    for (size_t i = 1; i <= steps->count && i <= (chart->crowded ? NAMED_STEPS / 2 : 2 * NAMED_STEPS); i++) {
-        char *name = qplot_short_name(steps->codelets[i - 1]);
-        qplot_chart_label(chart, (double)i, steps->speedup[RANKED][i], name);
-        free(name);
-    }
+    for (size_t i = 1; i <= steps->count && i <= (chart->crowded ? NAMED_STEPS / 2 : 2 * NAMED_STEPS); i++)
+        qplot_chart_label(chart, (double)i, steps->speedup[RANKED][i], steps->names[i - 1]);
     qplot_plot_end(&plot);
 }
 
@@ -164,10 +160,12 @@ void qplot_draw_speedup(struct qplot_gallery *gallery, const struct qplot_select
     }
     chart.x.high = (double)steps.count;
     chart.y.logarithmic = chart.y.high > 8;
-    chart.crowded = steps.count > 2 * NAMED_STEPS;
+    chart.crowded = steps.count > NAMED_STEPS;
     qplot_axis_pad(&chart.x, 0, 0.1);
     qplot_axis_pad(&chart.y, 0, 0.08);
     qplot_chart_begin(&chart,
                       qplot_gallery_add(gallery, "speedup", "Cumulative speed-up", QPLOT_CHART_WIDTH, 520));
+    steps.names = qplot_short_names(steps.codelets, steps.count, QPLOT_LABEL_COLUMNS);
     draw(&chart, &steps);
+    qplot_free_names(steps.names, steps.count);
 }

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "qplot/present/breakdown.h"
+#include "qplot/present/context.h"
 #include "qplot/present/dependence.h"
 #include "qplot/present/describe.h"
 #include "qplot/present/outputs.h"
@@ -10,7 +12,8 @@
 #include "qplot/support/memory.h"
 
 enum {
-    ADVISED_REGIONS = 3
+    HEADING_COLUMNS = 64,
+    MOST_DEPTH = 64, /* of regions in the table; deeper ones stand at the top */
 };
 
 /* A command stays on one line, however long, so that it can be copied. */
@@ -74,7 +77,18 @@ static void print_details(FILE *out, const struct qplot_codelet *codelet)
     qplot_print_levels(out, codelet, false);
 }
 
-static void print_region(FILE *out, const struct qplot_codelet *codelet, bool advised, bool detailed)
+static void print_context(FILE *out, const struct qplot_call_tree *tree, const struct qplot_codelet *codelet,
+                          bool detailed)
+{
+    size_t screen = qplot_screen_columns(out), width = screen < QPLOT_COLUMNS ? screen : QPLOT_COLUMNS;
+    size_t columns = detailed ? 0 : width - strlen("    Called from: ");
+
+    qplot_print_lines(out, "    Arrays:      ", qplot_describe_arrays(codelet, columns));
+    qplot_print_lines(out, "    Called from: ", qplot_describe_callers(tree, codelet, columns));
+}
+
+static void print_region(FILE *out, const struct qplot_call_tree *tree, const struct qplot_codelet *codelet,
+                         const char *name, bool advised, bool detailed)
 {
     char *advice = advised ? qplot_advice(codelet) : qplot_format("%s", ""),
          *cautions = qplot_cautions(codelet);
@@ -82,12 +96,12 @@ static void print_region(FILE *out, const struct qplot_codelet *codelet, bool ad
     bool only_timed = advised && !*advice && codelet->main_bucket && codelet->row->figure[QPROF_CALLS] > 1;
 
     if (*advice || *cautions || detailed || only_timed) {
-        char *name = qplot_printable(codelet->row->region, detailed ? 0 : QPLOT_COLUMNS - 45);
         char *verdict = qplot_describe_verdict(codelet);
         fputc('\n', out);
         print_title(out, qplot_format("%zu. %s%s%s", codelet->rank, name, *verdict ? ": " : "", verdict));
         free(verdict);
-        free(name);
+        if (advised)
+            print_context(out, tree, codelet, detailed);
     }
     qplot_print_lines(out, "  - ", advice);
     qplot_print_lines(out, "  ! ", cautions);
@@ -97,51 +111,51 @@ static void print_region(FILE *out, const struct qplot_codelet *codelet, bool ad
         qplot_print_lines(out, "    ", qplot_describe_spread(codelet));
 }
 
-static const struct qplot_codelet *group_of(const struct qplot_codelet *codelet)
-{
-    return codelet->row->loop && codelet->parent ? codelet->parent : codelet;
-}
-
-struct place {
-    const struct qplot_codelet *codelet;
-    size_t group; /* the best rank among its region and that region's loops */
+/* The selection as a tree, by index of codelet; the root is one past the last. Each is known by index + 1. */
+struct branch {
+    size_t first_child, last_child, next;
+    bool added;
 };
 
-static int by_group(const void *one, const void *other)
+static void add_branch(struct branch *branches, const struct qplot_analysis *analysis,
+                       const struct qplot_codelet *codelet, int depth)
 {
-    const struct place *a = one, *b = other;
-    size_t rank_a = a->codelet->row->loop ? a->codelet->rank : 0,
-           rank_b = b->codelet->row->loop ? b->codelet->rank : 0;
+    size_t index = codelet - analysis->codelets;
+    const struct qplot_codelet *parent = depth < MOST_DEPTH ? codelet->parent : NULL;
+    struct branch *stem = &branches[parent ? (size_t)(parent - analysis->codelets) : analysis->count];
 
-    return a->group != b->group ? (a->group > b->group) - (a->group < b->group)
-                                : (rank_a > rank_b) - (rank_a < rank_b);
+    if (branches[index].added)
+        return;
+    branches[index].added = true;
+    *(stem->last_child ? &branches[stem->last_child - 1].next : &stem->first_child) = index + 1;
+    stem->last_child = index + 1;
+    if (parent)
+        add_branch(branches, analysis, parent, depth + 1);
 }
 
-/* The same codelets, with each loop under its region, which is added if it is missing. Free `codelets`. */
-static struct qplot_selection with_loops_grouped(const struct qplot_selection *selection)
+/* The same codelets, each under its parents, which are added if they are missing. Siblings go by the best
+ * rank in their branches. Free `codelets`. */
+static struct qplot_selection as_tree(const struct qplot_selection *selection)
 {
-    const struct qplot_codelet *first = selection->analysis->codelets;
-    size_t *groups = qplot_allocate(selection->analysis->count, sizeof *groups);
-    struct place *places = qplot_allocate(2 * selection->count, sizeof *places);
-    struct qplot_selection grouped = *selection;
+    const struct qplot_analysis *analysis = selection->analysis;
+    struct branch *branches = qplot_allocate(analysis->count + 1, sizeof *branches);
+    size_t *pending = qplot_allocate(analysis->count + 1, sizeof *pending), waiting = 0;
+    struct qplot_selection tree = *selection;
 
-    grouped.count = 0;
-    for (size_t i = 0; i < selection->count; i++) {
-        const struct qplot_codelet *codelet = selection->codelets[i], *region = group_of(codelet);
-        if (!groups[region - first]) {
-            groups[region - first] = codelet->rank;
-            places[grouped.count++] = (struct place){region, codelet->rank};
+    for (size_t i = 0; i < selection->count; i++)
+        add_branch(branches, analysis, selection->codelets[i], 0);
+    tree.codelets = qplot_allocate(analysis->count, sizeof(struct qplot_codelet *));
+    tree.count = 0;
+    for (size_t next = branches[analysis->count].first_child; next || waiting;) {
+        if (next) {
+            tree.codelets[tree.count++] = &analysis->codelets[next - 1];
+            pending[waiting++] = branches[next - 1].next;
         }
-        if (codelet != region && !codelet->has_loops)
-            places[grouped.count++] = (struct place){codelet, groups[region - first]};
+        next = next ? branches[next - 1].first_child : pending[--waiting];
     }
-    qsort(places, grouped.count, sizeof *places, by_group);
-    grouped.codelets = qplot_allocate(grouped.count, sizeof(struct qplot_codelet *));
-    for (size_t i = 0; i < grouped.count; i++)
-        grouped.codelets[i] = places[i].codelet;
-    free(places);
-    free(groups);
-    return grouped;
+    free(pending);
+    free(branches);
+    return tree;
 }
 
 static void print_legend(FILE *out, const struct qplot_selection *shown, size_t total)
@@ -169,36 +183,49 @@ static bool has_cautions(const struct qplot_codelet *codelet)
     return any;
 }
 
-void qplot_print_analysis(FILE *out, const struct qplot_selection *selection, size_t top, bool detailed)
+static void print_advice(FILE *out, const struct qplot_selection *shown, bool detailed)
 {
-    struct qplot_selection shown = *selection;
-
-    shown.count = top < shown.count ? top : shown.count;
-    struct qplot_selection grouped = with_loops_grouped(&shown);
-    print_heading(out, selection);
-    qplot_print_view(out, &grouped, QPLOT_VIEW_VERDICT, false);
-    if (detailed || !selection->analysis->has_rates || !selection->analysis->has_roofs)
-        qplot_print_view(out, &grouped, QPLOT_VIEW_LEVELS, false);
-    print_legend(out, &grouped, selection->count);
-    qplot_print_view(out, &grouped, QPLOT_VIEW_RANKS, false);
-    qplot_print_sources(out, &grouped, false);
-    qplot_print_events(out, &grouped, false);
-    free(grouped.codelets);
-
+    struct qplot_call_tree tree = qplot_call_tree_of(shown->analysis->report, NULL);
+    char **names = qplot_short_names(shown->codelets, shown->count, detailed ? SIZE_MAX : HEADING_COLUMNS);
     size_t noted = 0;
-    for (size_t i = 0, advised = 0; i < shown.count; i++) {
-        const struct qplot_codelet *codelet = shown.codelets[i];
-        bool due = advised < ADVISED_REGIONS && (!codelet->has_loops || codelet->expected_seconds > 0);
-        if (detailed || due || !codelet->row->loop)
-            print_region(out, codelet, detailed || due, detailed);
+
+    for (size_t i = 0, advised = 0; i < shown->count; i++) {
+        const struct qplot_codelet *codelet = shown->codelets[i];
+        bool due = advised < QPLOT_ADVISED_ROWS &&
+                   (!codelet->has_loops || (i < QPLOT_ADVISED_ROWS && codelet->expected_seconds > 0));
+        if (detailed || due ||
+            !(codelet->row->loop || (codelet->has_loops && shown->count > QPLOT_CROWD / 2)))
+            print_region(out, &tree, codelet, names[i], detailed || due, detailed);
         else
             noted += has_cautions(codelet);
-        advised += due;
+        advised += due && !codelet->has_loops;
     }
     fputc('\n', out);
     if (noted > 0)
         fprintf(out, "Of the other loops, %zu ha%s a note on how far to trust the figures.\n", noted,
                 noted == 1 ? "s" : "ve");
+    qplot_free_names(names, shown->count);
+    free(tree.paths);
+}
+
+void qplot_print_analysis(FILE *out, const struct qplot_selection *selection, size_t top, bool detailed)
+{
+    struct qplot_selection shown = *selection;
+
+    shown.count = top < shown.count ? top : shown.count;
+    struct qplot_selection grouped = as_tree(&shown);
+    print_heading(out, selection);
+    qplot_print_view(out, &grouped, QPLOT_VIEW_VERDICT, false);
+    if (detailed || !selection->analysis->has_rates || !selection->analysis->has_roofs)
+        qplot_print_view(out, &grouped, QPLOT_VIEW_LEVELS, false);
+    print_legend(out, &grouped, selection->count);
+    qplot_print_lines(out, "", qplot_describe_time(selection->analysis->report));
+    qplot_print_view(out, &grouped, QPLOT_VIEW_RANKS, false);
+    qplot_print_sources(out, &grouped, false);
+    qplot_print_events(out, &grouped, false);
+    free(grouped.codelets);
+
+    print_advice(out, &shown, detailed);
     qplot_print_lines(out, "", qplot_describe_program_gain(selection->analysis));
     if (detailed)
         qplot_print_lines(out, "", qplot_describe_program_bounds(selection->analysis));

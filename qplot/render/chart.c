@@ -54,12 +54,14 @@ void qplot_axis_hold(struct qplot_axis *axis, double value)
 
 void qplot_axis_pad(struct qplot_axis *axis, double below, double above)
 {
+    double span = axis->least_span ? axis->least_span : 8;
+
     if (isnan(axis->low))
         axis->low = axis->high = 1;
-    if (axis->logarithmic && axis->high < 8 * axis->low) {
+    if (axis->logarithmic && axis->high < span * axis->low) {
         double middle = sqrt(axis->low) * sqrt(axis->high);
-        axis->low = middle / sqrt(8);
-        axis->high = middle * sqrt(8);
+        axis->low = middle / sqrt(span);
+        axis->high = middle * sqrt(span);
     } else if (axis->high == axis->low) {
         axis->high += 1;
     }
@@ -144,9 +146,9 @@ static double write_caption(struct qplot_chart *chart)
 }
 
 /* gnuplot numbers only the powers of ten, which leaves a short axis with one number or none. */
-static void write_logarithmic_tics(FILE *script, char name, const struct qplot_axis *axis)
+static void write_logarithmic_tics(FILE *script, char name, const struct qplot_axis *axis, double pixels)
 {
-    double decades = log10(axis->high / axis->low);
+    double decades = log10(axis->high / axis->low), roomy = pixels < QPLOT_NARROW_WIDTH ? 0.6 : 1;
     const char *separator = "";
 
     fprintf(script, "set logscale %c\n", name);
@@ -155,7 +157,8 @@ static void write_logarithmic_tics(FILE *script, char name, const struct qplot_a
     for (int power = floor(log10(axis->low)); power <= log10(axis->high); power += 1 + (int)(decades / 12)) {
         for (int digit = 1; digit <= (decades < 7 ? 9 : 1); digit++) {
             double value = digit * pow(10, power);
-            bool numbered = digit == 1 || (decades < 3.2 && (digit == 2 || digit == 5)) || decades < 0.8;
+            bool numbered = digit == 1 || (decades < 3.2 * roomy && (digit == 2 || digit == 5)) ||
+                            (decades < 1.5 * roomy && digit == 3) || decades < 0.8 * roomy;
             if (value < axis->low || value > qplot_axis_end(axis))
                 continue;
             fprintf(script, numbered ? "%s%g" : "%s\"\" %g 1", separator, value);
@@ -165,7 +168,7 @@ static void write_logarithmic_tics(FILE *script, char name, const struct qplot_a
     fputs(")\n", script);
 }
 
-static void write_axis(FILE *script, char name, const struct qplot_axis *axis)
+static void write_axis(FILE *script, char name, const struct qplot_axis *axis, double pixels)
 {
     if (axis->label) {
         fprintf(script, "set %clabel ", name);
@@ -174,19 +177,20 @@ static void write_axis(FILE *script, char name, const struct qplot_axis *axis)
     }
     fprintf(script, "set %crange [%.6g:%.6g]\n", name, axis->low, axis->high);
     if (axis->logarithmic)
-        write_logarithmic_tics(script, name, axis);
+        write_logarithmic_tics(script, name, axis, pixels);
 }
 
 void qplot_chart_begin(struct qplot_chart *chart, struct qplot_drawing *drawing)
 {
     FILE *script = drawing->script;
     double width = drawing->width, height = drawing->height;
-    bool terminal = drawing->format == QPLOT_PICTURE_TERMINAL;
+    bool terminal = drawing->format == QPLOT_PICTURE_TERMINAL, narrow = width <= QPLOT_NARROW_WIDTH;
     char *title = qplot_printable(drawing->title, 90);
 
     chart->drawing = drawing;
     chart->low = chart->high = (struct qplot_pixel){0, 0};
-    qplot_chart_text(chart, (struct qplot_pixel){EDGE, height - (terminal ? 0 : 20)}, title, "font \",15\"");
+    qplot_chart_text(chart, (struct qplot_pixel){EDGE, height - (terminal ? 0 : 20)}, title,
+                     narrow ? "font \",13\"" : "font \",15\"");
     free(title);
     chart->footer = write_caption(chart);
     chart->low.x = chart->left_margin ? chart->left_margin : LEFT_MARGIN;
@@ -204,9 +208,9 @@ void qplot_chart_begin(struct qplot_chart *chart, struct qplot_drawing *drawing)
           "if (format ne \"terminal\") { set grid back linetype 1 linecolor rgb \"#e8e8e8\" }\n",
           script);
     fprintf(script, "set key at screen %.4f,%.4f left center horizontal Left reverse samplen 1.5 width 1\n",
-            chart->low.x / width - 0.01, (height - (terminal ? 24 : 48)) / height);
-    write_axis(script, 'x', &chart->x);
-    write_axis(script, 'y', &chart->y);
+            narrow ? 0 : chart->low.x / width - 0.01, (height - (terminal ? 24 : 48)) / height);
+    write_axis(script, 'x', &chart->x, chart->high.x - chart->low.x);
+    write_axis(script, 'y', &chart->y, height);
     if (terminal && chart->y.label) { /* a terminal cannot turn text */
         fputs("unset ylabel\n", script);
         qplot_chart_text(chart, (struct qplot_pixel){EDGE, chart->high.y + QPLOT_TERMINAL_LINE},
@@ -229,12 +233,14 @@ void qplot_chart_end(struct qplot_chart *chart)
     chart->taken = NULL;
 }
 
-void qplot_chart_hover_at(struct qplot_chart *chart, struct qplot_pixel spot, const char *text)
+struct qplot_hover *qplot_chart_hover_at(struct qplot_chart *chart, struct qplot_pixel spot, const char *text)
 {
     struct qplot_drawing *drawing = chart->drawing;
 
     drawing->hovers = qplot_grow(drawing->hovers, drawing->hover_count, sizeof *drawing->hovers);
-    drawing->hovers[drawing->hover_count++] = (struct qplot_hover){spot.x, spot.y, qplot_format("%s", text)};
+    drawing->hovers[drawing->hover_count] =
+        (struct qplot_hover){spot.x, spot.y, qplot_format("%s", text), .radius = 8};
+    return &drawing->hovers[drawing->hover_count++];
 }
 
 void qplot_chart_hover(struct qplot_chart *chart, double x, double y, const char *text)

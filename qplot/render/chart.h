@@ -11,7 +11,9 @@
 enum {
     QPLOT_CHART_WIDTH = 900,
     QPLOT_CHART_HEIGHT = 620,
-    QPLOT_LABEL_COLUMNS = 32, /* longer names are cut */
+    QPLOT_NARROW_WIDTH = 360, /* for a phone */
+    QPLOT_NARROW_HEIGHT = 480,
+    QPLOT_LABEL_COLUMNS = 36, /* longer names are shortened */
     QPLOT_CROWD = 40,         /* more regions than this get small marks, and only the first few get labels */
     QPLOT_CROWD_LABELS = 6,
 };
@@ -20,7 +22,8 @@ struct qplot_axis {
     const char *label;
     bool logarithmic;
     double low, high;
-    double end; /* where the numbers stop, if before `high`; otherwise 0 */
+    double least_span; /* the ratio of its ends, if logarithmic; 0 for the usual */
+    double end;        /* where the numbers stop, if before `high`; otherwise 0 */
 };
 
 /* In pixels from the picture's bottom left corner. */
@@ -79,6 +82,7 @@ double qplot_chart_line_height(const struct qplot_chart *chart);
 
 /* Keep labels off a point or a straight line. */
 void qplot_chart_reserve_point(struct qplot_chart *chart, struct qplot_pixel spot);
+void qplot_chart_reserve_disc(struct qplot_chart *chart, struct qplot_pixel spot, double radius);
 void qplot_chart_reserve_line(struct qplot_chart *chart, struct qplot_pixel from, struct qplot_pixel to);
 
 /* An arrow between two points that stops short of both. */
@@ -99,7 +103,9 @@ bool qplot_chart_label_line(struct qplot_chart *chart, struct qplot_pixel from, 
 /* Have the page show `text`, which may have several lines, when the pointer is at this point. */
 void qplot_chart_hover(struct qplot_chart *chart, double x, double y, const char *text);
 
-void qplot_chart_hover_at(struct qplot_chart *chart, struct qplot_pixel spot, const char *text);
+/* The result is valid until the next one is added. */
+struct qplot_hover *qplot_chart_hover_at(struct qplot_chart *chart, struct qplot_pixel spot,
+                                         const char *text);
 
 /* Colour-blind safe colours ("#rrggbb") with gnuplot point types. Indices wrap around; an enum qprof_level
  * or enum qplot_bound gives that level's style in every picture. */

@@ -17,6 +17,8 @@ enum {
 struct qplot_hover {
     double x, y;
     char *text;
+    double radius;
+    size_t row; /* the number by which the page links it to a row and a card; or 0 */
 };
 
 struct qplot_drawing {

@@ -107,11 +107,14 @@ static bool is_clear(const struct qplot_chart *chart, struct strip strip, enum u
     return true;
 }
 
+void qplot_chart_reserve_disc(struct qplot_chart *chart, struct qplot_pixel spot, double radius)
+{
+    take(chart, (struct strip){{spot.x - radius, spot.y}, {spot.x + radius, spot.y}, radius}, POINT);
+}
+
 void qplot_chart_reserve_point(struct qplot_chart *chart, struct qplot_pixel spot)
 {
-    take(chart,
-         (struct strip){{spot.x - POINT_RADIUS, spot.y}, {spot.x + POINT_RADIUS, spot.y}, POINT_RADIUS},
-         POINT);
+    qplot_chart_reserve_disc(chart, spot, POINT_RADIUS);
 }
 
 void qplot_chart_reserve_line(struct qplot_chart *chart, struct qplot_pixel from, struct qplot_pixel to)

@@ -27,6 +27,7 @@ enum worth {
     FIRST_ARGUMENT = SCOPE + MAX_SCOPES,
     LAST_SCOPE,
     FILE_NAME,
+    REMARK, /* " outside its hot loops" */
     LETTER, /* and up, from the middle of the name outwards */
     LINE = LETTER + MAX_LETTERS,
     TELLING_WORD, /* and up, towards the difference */
@@ -114,7 +115,13 @@ static void weigh_place(struct name *name)
 {
     const char *close = strchr(name->text + name->stem, ')');
     const char *colon = close ? memrchr(name->text + name->stem, ':', close - name->text - name->stem) : NULL;
+    const char *remark = strstr(name->text, " outside its hot loops");
 
+    if (remark) {
+        int at = (int)(remark - name->text);
+        lower(name, at, at + (int)strlen(" outside its hot loops"), REMARK);
+        lower(name, at + (int)strlen(" outside"), at + (int)strlen(" outside its hot"), SCOPE);
+    }
     if (!close)
         return;
     int end = (int)(close - name->text), line = colon ? (int)(colon - name->text) : end;

@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/installed.h"
+#include "qplot/render/chart.h"
 #include "qplot/render/text.h"
 #include "qplot/support/memory.h"
 
@@ -36,6 +37,15 @@ void qplot_html_element(FILE *out, const char *tag, const char *text)
     fprintf(out, "<%s>", tag);
     qplot_html_text(out, text);
     fprintf(out, "</%.*s>", (int)strcspn(tag, " "), tag);
+}
+
+void qplot_html_lines(FILE *out, const char *tag, char *lines)
+{
+    for (char *rest, *line = strtok_r(lines, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+        qplot_html_element(out, tag, line);
+        fputc('\n', out);
+    }
+    free(lines);
 }
 
 void qplot_page_begin(struct qplot_page *page, const char *title)
@@ -69,8 +79,11 @@ int qplot_page_end(struct qplot_page *page, const struct qplot_gallery *gallery,
 {
     char *path = qplot_format("%s/" QPLOT_PAGE_NAME, gallery->directory);
 
-    fprintf(page->out, "</main><div id=tip hidden></div>\n<script>\n%s</script></body></html>\n",
-            qprof_embedded_text(qplot_page_files, "page.js"));
+    fprintf(page->out,
+            "</main><div id=tip hidden></div><div id=choices hidden></div>\n<script>(() => "
+            "{\n%s%s})();</script></body></html>\n",
+            qprof_embedded_text(qplot_page_files, "page.js"),
+            qprof_embedded_text(qplot_page_files, "links.js"));
     char *html = qplot_string_end(&page->html);
     int result = is_foreign_file(path) ? -EEXIST : qprof_replace_file(path, html, page->html.size);
     if (result != 0)
@@ -125,14 +138,18 @@ void qplot_html_drawing(FILE *out, const struct qplot_drawing *drawing)
             fprintf(out, "<p class=note>gnuplot did not draw %s.gp.</p>\n", drawing->name);
         return;
     }
-    fprintf(out, "<figure id=\"%s\" aria-label=\"", drawing->name);
+    fprintf(out, "<figure id=\"%s\"%s aria-label=\"", drawing->name,
+            drawing->width <= QPLOT_NARROW_WIDTH ? " class=narrow" : "");
     qplot_html_text(out, drawing->title);
     fputs("\">", out);
     write_svg(out, start, strstr(start, "</svg>"), drawing->name);
     for (const struct qplot_hover *hover = drawing->hovers; hover < drawing->hovers + drawing->hover_count;
          hover++) {
-        fprintf(out, "<circle class=spot cx=\"%.0f\" cy=\"%.0f\" r=\"8\">", hover->x,
-                drawing->height - hover->y);
+        fprintf(out, "<circle class=spot cx=\"%.0f\" cy=\"%.0f\" r=\"%.0f\"", hover->x,
+                drawing->height - hover->y, hover->radius);
+        if (hover->row)
+            fprintf(out, " data-row=%zu", hover->row);
+        fputc('>', out);
         qplot_html_element(out, "title", hover->text);
         fputs("</circle>\n", out);
     }

@@ -1,8 +1,8 @@
 /* Parts of a self-contained HTML page. Between begin and end, write markup to `out` with stdio, users'
  * text with qplot_html_text(), and tables with qplot_table_begin_html().
  *
- * The style sheet knows h2, h3, p, ul, details and pre, and the classes "note" (a caveat), "dim", "card"
- * (a framed section), and, for a <span> that is a line of a <pre>, "added", "removed" and "hot". */
+ * The style sheet knows h2, h3, p, ul, details and pre, and the classes "note" (a caveat), "dim", "lead",
+ * "card" (a framed section), and, for a <span> that is a line of a <pre>, "added", "removed" and "hot". */
 #pragma once
 
 #include <stdio.h>
@@ -10,6 +10,10 @@
 #include "qplot/render/gallery.h"
 
 #define QPLOT_PAGE_NAME "index.html"
+
+enum {
+    QPLOT_PAGE_TEXT_COLUMNS = 48 /* of a name in a table */
+};
 
 struct qplot_page {
     FILE *out;
@@ -29,5 +33,9 @@ void qplot_html_text(FILE *out, const char *text);
 /* Write <TAG>text</TAG>. `tag` may carry attributes: "p class=note". */
 void qplot_html_element(FILE *out, const char *tag, const char *text);
 
-/* Embed a rendered picture with its values on hover, or say that gnuplot did not draw it. NULL is nothing. */
+/* Write each line as such an element, and free them. */
+void qplot_html_lines(FILE *out, const char *tag, char *lines);
+
+/* Embed a rendered picture with its values on hover, or say that gnuplot did not draw it. NULL is nothing.
+ * On a phone, a narrow picture takes the place of the one before it. */
 void qplot_html_drawing(FILE *out, const struct qplot_drawing *drawing);

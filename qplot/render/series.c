@@ -48,7 +48,7 @@ static bool write_marks(FILE *script, const char *block, const struct qplot_mark
 void qplot_plot_marks(struct qplot_plot *plot, const struct qplot_mark *marks, size_t count)
 {
     FILE *script = plot->chart->drawing->script;
-    double size = plot->chart->crowded ? 0.6 : 1.15;
+    double size = plot->chart->crowded ? 0.7 : 1.15;
     bool any_hollow = false;
 
     fputs("\nmark(shape, letter) = format eq \"terminal\" ? letter : shape\n", script);
@@ -69,13 +69,18 @@ void qplot_plot_marks(struct qplot_plot *plot, const struct qplot_mark *marks, s
             title = "";
             any_hollow |= hollow;
         }
+        if (*title && plot->disc_styles & 1U << index && !qplot_chart_in_terminal(plot->chart))
+            qplot_plot_add(
+                plot, "keyentry with points pointtype %d pointsize %g*dot linecolor rgb \"%s\" title \"%s\"",
+                style->filled, size * style->scale, style->colour, title);
     }
     if (any_hollow && !qplot_chart_in_terminal(plot->chart))
         qplot_plot_add(
             plot,
             "keyentry with points pointtype 6 pointsize dot linecolor rgb \"#555555\" title \"estimated\"");
     for (size_t i = 0; i < count; i++)
-        qplot_chart_reserve_point(plot->chart, qplot_chart_spot(plot->chart, marks[i].x, marks[i].y));
+        if (!marks[i].minor)
+            qplot_chart_reserve_point(plot->chart, qplot_chart_spot(plot->chart, marks[i].x, marks[i].y));
 }
 
 void qplot_plot_loose_mark(struct qplot_plot *plot, struct qplot_pixel spot, unsigned style)
@@ -91,6 +96,31 @@ void qplot_plot_loose_mark(struct qplot_plot *plot, struct qplot_pixel spot, uns
     qplot_chart_write_place(plot->chart, spot);
     fprintf(script, " point pointtype %d pointsize %g*dot linecolor rgb \"%s\"\n", qplot_style(style)->filled,
             qplot_style(style)->scale, qplot_style(style)->colour);
+}
+
+/* The colour mixed with white, so that black text can be read on it. */
+static unsigned long tint_of(const char *colour)
+{
+    return ((strtoul(colour + 1, NULL, 16) & 0xfcfcfc) >> 2) + 0xc0c0c0;
+}
+
+void qplot_plot_disc(struct qplot_plot *plot, struct qplot_pixel spot, double radius, unsigned style,
+                     bool hollow)
+{
+    struct qplot_chart *chart = plot->chart;
+    FILE *script = chart->drawing->script;
+
+    if (qplot_chart_in_terminal(chart))
+        return;
+    fputs("set object circle at ", script);
+    qplot_chart_write_place(chart, spot);
+    fprintf(script,
+            " size screen %.4f front noclip linewidth 1.5 fillcolor rgb \"#%06lx\" fillstyle solid border "
+            "rgb \"%s\"\n",
+            radius / chart->drawing->width, hollow ? 0xffffff : tint_of(qplot_style(style)->colour),
+            qplot_style(style)->colour);
+    qplot_chart_reserve_disc(chart, spot, radius);
+    plot->disc_styles |= (unsigned)(spot.y >= chart->low.y) << style;
 }
 
 void qplot_plot_end(struct qplot_plot *plot)

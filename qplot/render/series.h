@@ -8,6 +8,7 @@ struct qplot_plot {
     struct qplot_chart *chart;
     struct qprof_buffer command;
     size_t element_count;
+    unsigned disc_styles; /* a bit for each that needs an entry in the key */
 };
 
 /* A point that stands for a region. */
@@ -16,6 +17,7 @@ struct qplot_mark {
     const char *name;
     unsigned style; /* an enum qprof_level; after those come arithmetic, and grey */
     bool hollow;
+    bool minor; /* small, and labels may cover it */
 };
 
 void qplot_plot_begin(struct qplot_plot *plot, struct qplot_chart *chart);
@@ -28,6 +30,10 @@ void qplot_plot_marks(struct qplot_plot *plot, const struct qplot_mark *marks, s
 
 /* After those, draw one more mark anywhere in the picture. */
 void qplot_plot_loose_mark(struct qplot_plot *plot, struct qplot_pixel spot, unsigned style);
+
+/* A tinted disc anywhere in the picture, over the marks and under any text. Its radius is in pixels. */
+void qplot_plot_disc(struct qplot_plot *plot, struct qplot_pixel spot, double radius, unsigned style,
+                     bool hollow);
 
 /* Write the command, and end the chart. */
 void qplot_plot_end(struct qplot_plot *plot);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "qplot/render/names.h"
 #include "qplot/render/page.h"
 #include "qplot/render/table_layout.h"
 #include "qplot/render/text.h"
@@ -154,37 +155,57 @@ void qplot_table_spare(struct qplot_table *table, const char *key)
             table->layouts[i].column.key && strcmp(table->layouts[i].column.key, key) == 0;
 }
 
-static void print_html_cell(FILE *out, const struct qplot_layout *layout, const struct qplot_cell *cell)
+/* `name` is the cell's text as shortened. */
+static void print_html_cell(FILE *out, const struct qplot_layout *layout, const struct qplot_cell *cell,
+                            const char *name)
 {
-    if (layout->is_text)
-        fputs("<td class=text>", out);
-    else
+    if (!layout->is_text) {
         fprintf(out, "<td data-value=\"%s\">",
                 isinf(cell->value) ? "Infinity" : qplot_plain_number(cell->value).text);
-    qplot_html_text(out, qplot_cell_text(cell));
+    } else if (name && strcmp(name, cell->text) != 0) {
+        fputs("<td class=text title=\"", out);
+        qplot_html_text(out, cell->text);
+        fputs("\">", out);
+    } else {
+        fputs("<td class=text>", out);
+    }
+    qplot_html_text(out, name ? name : qplot_cell_text(cell));
     fputs("</td>", out);
 }
 
 static void print_html(const struct qplot_table *table)
 {
+    const char *first = table->layouts[0].column.heading;
+    bool ranked = first && strcmp(first, "#") == 0;
+    size_t columns = table->column_count, rows = table->cell_count / columns;
+    char ***names = qplot_allocate(columns, sizeof *names);
     FILE *out = table->out;
 
-    fputs("<div class=wide><table><thead><tr>", out);
-    for (size_t i = 0; i < table->column_count; i++) {
-        if (qplot_is_shown(&table->layouts[i]))
-            qplot_html_element(out, table->layouts[i].is_text ? "th tabindex=0 class=text" : "th tabindex=0",
-                               table->layouts[i].column.heading);
+    fprintf(out, "<div class=wide><table%s><thead><tr>", ranked ? " class=ranked" : "");
+    for (size_t i = 0; i < columns; i++) {
+        const struct qplot_layout *layout = &table->layouts[i];
+        if (qplot_is_shown(layout))
+            qplot_html_element(out, layout->is_text ? "th tabindex=0 class=text" : "th tabindex=0",
+                               layout->column.heading);
+        names[i] = layout->is_text ? qplot_shorten_column(table, i, QPLOT_PAGE_TEXT_COLUMNS) : NULL;
     }
     fputs("</tr></thead><tbody>\n", out);
-    for (size_t first = 0; first < table->cell_count - table->next; first += table->column_count) {
-        fputs("<tr>", out);
-        for (size_t i = 0; i < table->column_count; i++) {
+    for (size_t row = 0; row < rows; row++) {
+        const struct qplot_cell *cells = &table->cells[row * columns];
+        if (ranked)
+            fprintf(out, "<tr data-row=%.0f>", cells[0].value);
+        else
+            fputs("<tr>", out);
+        for (size_t i = 0; i < columns; i++) {
             if (qplot_is_shown(&table->layouts[i]))
-                print_html_cell(out, &table->layouts[i], &table->cells[first + i]);
+                print_html_cell(out, &table->layouts[i], &cells[i], names[i] ? names[i][row] : NULL);
         }
         fputs("</tr>\n", out);
     }
     fputs("</tbody></table></div>\n", out);
+    for (size_t i = 0; i < columns; i++)
+        qplot_free_names(names[i], names[i] ? rows : 0);
+    free(names);
 }
 
 void qplot_table_end(struct qplot_table *table)

@@ -26,7 +26,8 @@ struct qplot_table;
 struct qplot_table *qplot_table_begin(FILE *out, enum qplot_format format, const struct qplot_column *columns,
                                       size_t count);
 
-/* The same as a <table> for a page of page.h, which a click on a heading sorts. */
+/* The same as a <table> for a page of page.h, which a click on a heading sorts. If the first column is headed
+ * "#", that number links each row to its marks and its card, and the first two columns stay in view. */
 struct qplot_table *qplot_table_begin_html(FILE *out, const struct qplot_column *columns, size_t count);
 
 /* Let a narrow screen leave out the column with this key, to keep the names readable. */

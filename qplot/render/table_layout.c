@@ -51,7 +51,7 @@ static void drop_spare_columns(struct qplot_table *table)
             table->layouts[i].column.heading = NULL;
 }
 
-static void shorten_column(struct qplot_table *table, size_t column, size_t width)
+char **qplot_shorten_column(const struct qplot_table *table, size_t column, size_t width)
 {
     size_t count = table->cell_count / table->column_count;
     const char **texts = qplot_allocate(count, sizeof *texts);
@@ -59,14 +59,21 @@ static void shorten_column(struct qplot_table *table, size_t column, size_t widt
     for (size_t row = 0; row < count; row++)
         texts[row] = table->cells[row * table->column_count + column].text;
     char **names = qplot_shorten_names(texts, count, width);
-    for (size_t row = 0; row < count; row++) {
+    free(texts);
+    return names;
+}
+
+static void shorten_column(struct qplot_table *table, size_t column, size_t width)
+{
+    char **names = qplot_shorten_column(table, column, width);
+
+    for (size_t row = 0; row < table->cell_count / table->column_count; row++) {
         struct qplot_cell *cell = &table->cells[row * table->column_count + column];
         free(cell->text);
         cell->text = names[row];
     }
     table->layouts[column].width = width;
     free(names);
-    free(texts);
 }
 
 static void narrow_texts(struct qplot_table *table)

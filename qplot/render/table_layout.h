@@ -37,5 +37,8 @@ static inline const char *qplot_cell_text(const struct qplot_cell *cell)
     return cell->text ? cell->text : "-";
 }
 
+/* One column's texts, as qplot_shorten_names() gives them. */
+char **qplot_shorten_column(const struct qplot_table *table, size_t column, size_t width);
+
 /* Print the kept cells in aligned columns. */
 void qplot_print_aligned(struct qplot_table *table);

@@ -311,6 +311,17 @@ char *qplot_lesson_reasons(const struct qplot_lesson *lesson, int version)
     return qplot_string_end(&text);
 }
 
+enum qprof_level qplot_lesson_level(const struct qplot_lesson *lesson, int version)
+{
+    struct step step = {.now = lesson->counted->version[version],
+                        .before = lesson->counted->version[version ? version - 1 : 0]};
+
+    for (size_t i = 3; i-- > 0;)
+        if (saving(&step, past_l1[i]) >= real_saving)
+            return past_l1[i];
+    return QPROF_RAM;
+}
+
 static void print_intensities(FILE *out, const char *label, const struct qplot_codelet *codelet)
 {
     const char *separator = "";

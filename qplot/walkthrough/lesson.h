@@ -56,13 +56,17 @@ long qplot_depth_that_fits(long size, long wanted, double available);
 
 /* The caller frees each of these texts. */
 
-/* What a version changes in the source: lines that begin with '+', '-' or a space. */
+/* What a version changes in the source: lines that begin with '+', '-' or a space. They start with
+ * the definitions of the macros that are new in it. */
 char *qplot_lesson_change(int version);
 
 /* These have one paragraph a line. */
 char *qplot_lesson_opening(const struct qplot_lesson *lesson);
 char *qplot_lesson_result(const struct qplot_lesson *lesson, int version);
 char *qplot_lesson_reasons(const struct qplot_lesson *lesson, int version);
+
+/* The level that those reasons are chiefly about: the farthest at which traffic falls, or else RAM. */
+enum qprof_level qplot_lesson_level(const struct qplot_lesson *lesson, int version);
 
 /* Print the lesson, and write its scripts, pictures and page. Returns 0 or a negative errno. */
 int qplot_lesson_show(const struct qplot_lesson *lesson, const struct qplot_lesson_options *options,

@@ -19,86 +19,95 @@ static const char *const titles[QPLOT_VERSIONS] = {
     "ver3: pad and align",  "ver4: non-temporal stores",
 };
 
-/* NULL where there is nothing to draw. */
-struct pictures {
-    struct qplot_drawing *path, *recorded_path;
-    struct qplot_drawing *level[QPROF_LEVEL_COUNT];
-    struct qplot_drawing *version[QPLOT_VERSIONS];
-    struct qplot_drawing *version_at[QPLOT_VERSIONS][QPROF_LEVEL_COUNT];
+/* Each picture is also drawn for a phone. Both are NULL where there is nothing to draw. */
+struct picture {
+    struct qplot_drawing *wide, *narrow;
 };
 
-/* Versions from `first` to `last`, joined by arrows. `levels` is as in struct qplot_roofline. */
+struct pictures {
+    struct picture path, recorded_path;
+    struct picture level[QPROF_LEVEL_COUNT];
+    struct picture version[QPLOT_VERSIONS];
+    struct picture version_at[QPLOT_VERSIONS][QPROF_LEVEL_COUNT];
+};
+
+struct canvas {
+    struct qplot_gallery *wide, *narrow; /* the second may be NULL */
+    const struct qplot_lesson *lesson;
+};
+
+/* Versions from `first` to `last`, joined by arrows. Levels are as in struct qplot_roofline and its arrows.
+ */
 struct view {
     int first, last;
     unsigned levels;
     bool earlier_are_faint;
+    unsigned arrow_levels;
 };
 
 /* Takes over `name` and `title`. */
-static struct qplot_drawing *draw(struct qplot_gallery *gallery, const struct qplot_lesson *lesson,
-                                  const struct qplot_stencil_run *run, struct view view, char *name,
-                                  char *title)
+static struct picture draw(const struct canvas *canvas, const struct qplot_stencil_run *run, struct view view,
+                           char *name, char *title)
 {
     struct qplot_roofline_point points[QPLOT_VERSIONS];
     struct qplot_arrow arrows[QPLOT_VERSIONS];
     size_t count = 0;
-    char *sources = qplot_caption(&run->analysis);
-    char *caption =
-        qplot_format("%s%s", run == &lesson->recorded ? "Recorded, not measured here. " : "", sources);
+    char *sources = qplot_caption(&run->analysis), *narrow_name = qplot_format("%s-narrow", name);
+    char *caption = qplot_format(
+        "%s%s", run == &canvas->lesson->recorded ? "Recorded, not measured here. " : "", sources);
 
     for (int version = view.last; version >= view.first; version--, count++) {
         points[count] =
             (struct qplot_roofline_point){run->version[version], NULL, view.earlier_are_faint && count};
-        arrows[count] = (struct qplot_arrow){.from = count + 1, .to = count};
+        arrows[count] = (struct qplot_arrow){count + 1, count, view.arrow_levels};
     }
-    struct qplot_drawing *drawing =
-        qplot_draw_roofline(gallery, &(struct qplot_roofline){.name = name,
-                                                              .title = title,
-                                                              .caption = caption,
-                                                              .levels = view.levels,
-                                                              .points = points,
-                                                              .point_count = count,
-                                                              .arrows = arrows,
-                                                              .arrow_count = count - 1});
+    /* The first picture introduces the roofs. */
+    struct qplot_roofline roofline = {
+        name, title, caption, view.levels, points, count, arrows, count - 1, .close_up = view.last > 0};
+    struct picture picture = {qplot_draw_roofline(canvas->wide, &roofline), NULL};
+    roofline.name = narrow_name;
+    roofline.narrow = true;
+    picture.narrow = canvas->narrow ? qplot_draw_roofline(canvas->narrow, &roofline) : NULL;
     free(sources);
     free(caption);
+    free(narrow_name);
     free(name);
     free(title);
-    return drawing;
+    return picture;
 }
 
 static const struct view whole_path = {.last = QPLOT_VERSIONS - 1};
 
-static struct qplot_drawing *draw_path(struct qplot_gallery *gallery, const struct qplot_lesson *lesson)
+static struct picture draw_path(const struct canvas *canvas)
 {
-    return draw(gallery, lesson, &lesson->own, whole_path, qplot_format("path"),
+    return draw(canvas, &canvas->lesson->own, whole_path, qplot_format("path"),
                 qplot_format("The stencil from ver0 to ver4"));
 }
 
-static void draw_all(struct qplot_gallery *gallery, const struct qplot_lesson *lesson,
-                     struct pictures *pictures)
+static void draw_all(const struct canvas *canvas, struct pictures *pictures)
 {
-    const struct qplot_stencil_run *run = lesson->counted;
+    const struct qplot_stencil_run *run = canvas->lesson->counted;
 
-    pictures->path = draw_path(gallery, lesson);
-    if (run != &lesson->own)
-        pictures->recorded_path = draw(gallery, lesson, run, whole_path, qplot_format("recorded-path"),
+    pictures->path = draw_path(canvas);
+    if (run != &canvas->lesson->own)
+        pictures->recorded_path = draw(canvas, run, whole_path, qplot_format("recorded-path"),
                                        qplot_format("The stencil from ver0 to ver4, as recorded"));
     for (int version = 0; version < QPLOT_VERSIONS; version++) {
-        struct view step = {version ? version - 1 : 0, version, .earlier_are_faint = true};
-        pictures->version[version] = draw(gallery, lesson, run, step, qplot_format("ver%d", version),
-                                          qplot_format("%s", titles[version]));
+        struct view step = {version ? version - 1 : 0, version, 0, true,
+                            1U << qplot_lesson_level(canvas->lesson, version)};
+        pictures->version[version] =
+            draw(canvas, run, step, qplot_format("ver%d", version), qplot_format("%s", titles[version]));
     }
     for (int level = 0; level < QPROF_LEVEL_COUNT; level++) {
         const char *key = qprof_level_key(level), *name = qprof_level_name(level);
         if (!run->analysis.has_level[level])
             continue;
         pictures->level[level] =
-            draw(gallery, lesson, run, (struct view){0, QPLOT_VERSIONS - 1, 1U << level, false},
+            draw(canvas, run, (struct view){0, QPLOT_VERSIONS - 1, 1U << level, false, 0},
                  qplot_format("%s", key), qplot_format("From ver0 to ver4 at %s", name));
         for (int version = 0; version < QPLOT_VERSIONS; version++)
             pictures->version_at[version][level] = draw(
-                gallery, lesson, run, (struct view){0, version, 1U << level, true},
+                canvas, run, (struct view){0, version, 1U << level, true, 0},
                 qplot_format("ver%d-%s", version, key), qplot_format("%s, at %s", titles[version], name));
     }
 }
@@ -171,27 +180,27 @@ static void print_lesson(const struct qplot_lesson *lesson)
     qplot_print_lines(stdout, "", caveats(lesson));
 }
 
-/* Write each line of `lines` as an element, and free them. */
-static void write_lines(FILE *out, const char *tag, char *lines)
+static void write_picture(FILE *out, struct picture picture)
 {
-    for (char *rest = lines, *line; (line = strsep(&rest, "\n"));)
-        if (*line)
-            qplot_html_element(out, tag, line);
-    free(lines);
+    qplot_html_drawing(out, picture.wide);
+    if (picture.narrow && picture.narrow->svg)
+        qplot_html_drawing(out, picture.narrow);
 }
 
 static void write_change(FILE *out, int version)
 {
     char *change = qplot_lesson_change(version);
 
-    fputs("<pre>", out);
+    fputs("<pre class=change>", out);
     for (char *rest = change, *line; (line = strsep(&rest, "\n")) && *line;) {
-        qplot_html_element(out,
-                           *line == '+'   ? "span class=added"
-                           : *line == '-' ? "span class=removed"
-                                          : "span",
-                           line);
-        fputc('\n', out);
+        size_t lead = 2 + strspn(line + 2, " ");
+        fprintf(out, "<span%s>%.2s<span>%.*s</span>",
+                *line == '+'   ? " class=added"
+                : *line == '-' ? " class=removed"
+                               : "",
+                line, (int)lead - 2, line + 2);
+        qplot_html_text(out, line + lead);
+        fputs("</span>", out);
     }
     fputs("</pre>\n", out);
     free(change);
@@ -203,14 +212,14 @@ static void write_step(FILE *out, const struct qplot_lesson *lesson, const struc
     qplot_html_element(out, "h2", titles[version]);
     write_change(out, version);
     fputs("<div class=card>\n", out);
-    write_lines(out, "p", qplot_lesson_result(lesson, version));
+    qplot_html_lines(out, "p", qplot_lesson_result(lesson, version));
     fputs("</div>\n<ul>\n", out);
-    write_lines(out, "li", qplot_lesson_reasons(lesson, version));
+    qplot_html_lines(out, "li", qplot_lesson_reasons(lesson, version));
     fputs("</ul>\n", out);
-    qplot_html_drawing(out, pictures->version[version]);
+    write_picture(out, pictures->version[version]);
     fputs("<details><summary>The path so far, one level at a time</summary>\n", out);
     for (int level = 0; level < QPROF_LEVEL_COUNT; level++)
-        qplot_html_drawing(out, pictures->version_at[version][level]);
+        write_picture(out, pictures->version_at[version][level]);
     fputs("</details>\n", out);
 }
 
@@ -220,16 +229,16 @@ static int write_page(const struct qplot_gallery *gallery, const struct qplot_le
     struct qplot_page page;
 
     qplot_page_begin(&page, "A stencil on the roofline, from ver0 to ver4");
-    write_lines(page.out, "p", qplot_lesson_opening(lesson));
-    write_lines(page.out, "p class=note", caveats(lesson));
+    qplot_html_lines(page.out, "p", qplot_lesson_opening(lesson));
+    qplot_html_lines(page.out, "p class=note", caveats(lesson));
     for (int version = 0; version < QPLOT_VERSIONS; version++)
         write_step(page.out, lesson, pictures, version);
     qplot_html_element(page.out, "h2", "All five versions");
     print_summary(page.out, lesson, true);
-    qplot_html_drawing(page.out, pictures->path);
-    qplot_html_drawing(page.out, pictures->recorded_path);
+    write_picture(page.out, pictures->path);
+    write_picture(page.out, pictures->recorded_path);
     for (int level = 0; level < QPROF_LEVEL_COUNT; level++)
-        qplot_html_drawing(page.out, pictures->level[level]);
+        write_picture(page.out, pictures->level[level]);
     qplot_html_element(page.out, "p class=dim",
                        "The lesson follows Samuel Williams's roofline hands-on (LBNL).");
     return qplot_page_end(&page, gallery, error);
@@ -263,7 +272,7 @@ static int draw_in_terminal(const struct qplot_lesson *lesson, const struct qplo
     char *folder = qplot_format("%s/terminal", options->directory);
     struct qplot_gallery *gallery = qplot_gallery_new(folder, QPLOT_PICTURE_TERMINAL);
 
-    draw_path(gallery, lesson);
+    draw_path(&(struct canvas){gallery, NULL, lesson});
     int status =
         qplot_gallery_render(gallery, options->format == QPLOT_FORMAT_TABLE ? stdout : stderr, error);
     qplot_gallery_free(gallery);
@@ -280,6 +289,8 @@ int qplot_lesson_show(const struct qplot_lesson *lesson, const struct qplot_less
     struct qplot_selection selection = {&lesson->own.analysis, lesson->report_path,
                                         (const struct qplot_codelet **)lesson->own.version, QPLOT_VERSIONS};
     struct pictures pictures = {0};
+    char *narrow_folder = qplot_format("%s/narrow", options->directory);
+    struct canvas canvas = {gallery, qplot_gallery_new(narrow_folder, QPLOT_PICTURE_SVG), lesson};
 
     if (options->format == QPLOT_FORMAT_TABLE) {
         print_lesson(lesson);
@@ -290,13 +301,17 @@ int qplot_lesson_show(const struct qplot_lesson *lesson, const struct qplot_less
     }
     fflush(stdout);
     leave_source(options->directory);
-    draw_all(gallery, lesson, &pictures);
+    draw_all(&canvas, &pictures);
     int status = qplot_gallery_render(gallery, NULL, error);
+    if (!status && pictures.path.wide && pictures.path.wide->svg)
+        status = qplot_gallery_render(canvas.narrow, NULL, error);
     if (!status && in_terminal)
         status = draw_in_terminal(lesson, options, error);
     status = status ? status : write_page(gallery, lesson, &pictures, error);
     if (!status && options->format == QPLOT_FORMAT_TABLE)
-        say_where(gallery, pictures.path);
+        say_where(gallery, pictures.path.wide);
+    qplot_gallery_free(canvas.narrow);
     qplot_gallery_free(gallery);
+    free(narrow_folder);
     return status;
 }

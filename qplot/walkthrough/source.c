@@ -1,6 +1,7 @@
 /* Each step's change, worked out from the stencil's own source so that the two cannot drift apart. */
 #include <string.h>
 
+#include "base/array.h"
 #include "qplot/support/memory.h"
 #include "qplot/walkthrough/lesson.h"
 
@@ -15,6 +16,15 @@ static const struct {
     {"void ver0(", "void ver0("}, {"void ver0(", "void ver1("},
     {"void ver1(", "void ver2("}, {"long plain_layout(", "long padded_layout("},
     {"void ver2(", "void ver4("},
+};
+
+/* The macros, a constant and a type, with the version that first uses each. */
+static const struct {
+    int version;
+    const char *start;
+} definitions[] = {
+    {0, "#define STENCIL"},     {0, "#define ONE"},  {3, "LINE = "},
+    {4, "typedef double four"}, {4, "#define FOUR"}, {4, "#define STREAM"},
 };
 
 struct passage {
@@ -74,6 +84,20 @@ static void print_difference(FILE *out, const struct passage *old, const struct 
     }
 }
 
+/* Without the padding that aligns its backslashes. */
+static void print_definition(FILE *out, const char *start)
+{
+    const char *line = strstr(qprof_embedded_text(qplot_lesson_files, "stencil.c"), start);
+
+    for (bool continued = line; continued; line += length_of(line) + 1) {
+        int length = length_of(line);
+        continued = line[length - 1] == '\\';
+        for (length -= continued; line[length - 1] == ' ';)
+            length--;
+        fprintf(out, "  %.*s%s\n", length, line, continued ? " \\" : "");
+    }
+}
+
 char *qplot_lesson_change(int version)
 {
     struct passage before = find_passage(steps[version].before, 2, '}');
@@ -81,10 +105,9 @@ char *qplot_lesson_change(int version)
     struct qprof_buffer text;
     FILE *out = qplot_string_begin(&text);
 
-    if (version == 0) {
-        struct passage formula = find_passage("#define STENCIL", 0, '/');
-        print_difference(out, &formula, &formula);
-    }
+    for (size_t i = 0; i < QPROF_COUNT_OF(definitions); i++)
+        if (definitions[i].version == version)
+            print_definition(out, definitions[i].start);
     print_difference(out, &before, &after);
     return qplot_string_end(&text);
 }

@@ -4,10 +4,12 @@ import csv
 import json
 import os
 import pty
+import re
 import shutil
 import subprocess
 import xml.etree.ElementTree as ElementTree
 
+import large_report
 import support
 from support import parse_rows
 
@@ -142,6 +144,42 @@ class Presenting(support.Case):
         self.assertEqual(len({label for label in labels if label.startswith("LLL")}), 2)
         self.assertEqual(list(self.dir.rglob("pwned")), [])
         self.assertEqual({entry["region"] for entry in json.loads(self.show("--format", "json").stdout)}, set(names))
+
+    def test_text_fits_the_terminal_and_names_stay_apart(self):
+        kinds = ("Flux", "Gradient", "Limiter")
+        names = [f"lib::detail::ParallelFor<app::kernels::{kind}<double, 3>, lib::Range<lib::Threads>>::run" for kind in kinds]
+        self.type_report("region seconds flops ram_bytes", *([name, 1, 1e9, 1e9] for name in names))
+        for columns in (60, 80, 100, 200):
+            shown = self.show(env={"COLUMNS": columns}).stdout
+            self.assertLessEqual(max(len(line) for line in shown.split("\n") if "plots" not in line and ": -" not in line), columns)
+            for kind, name in zip(kinds, names):
+                self.assertRegex(shown, rf"(?m)^\d  .*{kind}(?s:.*)^\d\. .*{kind}")
+                self.assertEqual(name in shown, columns == 200)
+        self.assertEqual([sum(kind in text for text in texts(self.plots / "saturation.svg")) for kind in kinds], [1] * 3)
+
+    def test_nested_regions_print_as_a_tree(self):
+        self.type_report("region parent seconds flops ram_bytes", ["halo", "step", 1, 1e9, 1e9], ["setup", "", 2, 1e9, 1e9],
+                         ["step", "solve", 2, 1e9, 1e9], ["solve", "", 3, 1e9, 1e9])
+        self.assertRegex(self.show().stdout, r"\n\d  solve .*\n\d    step .*\n\d      halo ")
+
+    def test_a_large_report_puts_its_best_loops_first_with_their_arrays_and_callers(self):
+        large_report.write(self.dir)
+        shown = self.qplot("large.csv", "--machine", "haswell").stdout
+        drawn = "\n".join(texts(self.dir / "large.plots" / "roofline.svg"))
+        for number in range(3):
+            for text in (shown, drawn):
+                self.assertRegex(text, rf"sweep_{number} \(a.c:\d+\)(?s:.{{0,90}})Arrays: +field_{number} 75%, stack 25% of "
+                                       rf"its RAM bytes\s+Called from: main > stage_{number}\n")
+        script = (self.dir / "large.plots" / "roofline.gp").read_text()
+        for low, high in re.findall(r"set [xy]range \[(.*):(.*)\]", script):
+            self.assertLess(float(high) / float(low), 1e4)
+        self.assertLess(drawn.count("sweep_"), 20)
+
+    def test_a_row_with_no_time_is_not_drawn_at_its_roof(self):
+        self.type_report("region seconds flops ram_bytes", ["timed", 1, 1e9, 1e9], ["untimed", "", 1e9, 2e9])
+        self.show()
+        self.assertNotRegex((self.plots / "roofline.gp").read_text(), r'(?m)^[\d.]+ [\d.]+ "untimed"')
+        self.assertLessEqual({"No rate:", "untimed"}, set(texts(self.plots / "roofline.svg")))
 
     def test_regions_off_the_axes_are_shown_at_the_margin(self):
         self.show()

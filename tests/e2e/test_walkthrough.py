@@ -3,6 +3,7 @@
 import re
 import shutil
 
+from browsing import browse, needs_browser
 from support import BUILD, LIBDIR, QPLOT, SOURCE, Case, main, needs_program, needs_tracer, parse_rows
 
 STENCIL = SOURCE / "examples" / "stencil"
@@ -59,6 +60,23 @@ class Walkthrough(Case):
         for suffix in ("gp", "svg") if shutil.which("gnuplot") else ("gp",):
             self.assertCountEqual([file.stem for file in self.dir.glob(f"walkthrough/*.{suffix}")], names)
         self.assertIn("class=added", (self.dir / "walkthrough" / "index.html").read_text())
+
+    @needs_browser
+    def test_the_page_can_be_read_on_a_phone_and_its_pictures_frame_each_step(self):
+        text = self.qplot("walkthrough", "--recorded", "--size", "64", "--threads", "1").stdout
+        self.assert_says(text, "#define ONE(x)", "#define FOUR(x)", "#define STREAM(to, v)", "LINE = 8")
+        seen = browse(self, self.dir / "walkthrough" / "index.html", """
+            seen.heights = $$("svg text").filter((text) => text.checkVisibility() && text.textContent.trim())
+                .map((text) => parseFloat(getComputedStyle(text).fontSize) * Math.hypot(text.getScreenCTM().a, text.getScreenCTM().b));
+            seen.cut = $$("html, pre, figure").filter((box) => box.scrollWidth > box.clientWidth).length;""", width=390)
+        self.assertGreaterEqual(min(seen["heights"]), 10)
+        self.assertEqual(seen["cut"], 0)
+
+        script = (self.dir / "walkthrough" / "ver4.gp").read_text()
+        low, high = map(float, re.search(r"set xrange \[(.*):(.*)\]", script).groups())
+        self.assertLess(high / low, 12)
+        start, end = re.search(r"set arrow from ([\d.]+),\S+ to ([\d.]+),\S+ head", script).groups()
+        self.assert_all_near((start, end), (1.02 * KNOWN["ver3"][2], 0.98 * KNOWN["ver4"][2]))
 
     @needs_tracer
     def test_one_thread_keeps_whole_planes_in_l3_and_the_lesson_says_so(self):
