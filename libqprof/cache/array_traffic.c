@@ -4,6 +4,7 @@
 
 enum {
     WEIGHT_SCALE = 16, /* of L1's bytes, so that a fraction of a gap is not lost */
+    BYTES_FOR_A_WINDOW = 1 << 20,
 };
 
 /* The mean gap starts at `least`, and grows by one each time that an owner has had so many picks. A pick of
@@ -18,23 +19,23 @@ static uint32_t hash(uint32_t one, uint32_t other, unsigned bits)
     return (one + other * UINT32_C(0x85ebca6b)) * UINT32_C(0x9e3779b1) >> (32 - bits);
 }
 
-static inline struct qprof_array_counts *counts_at(struct qprof_array_traffic *traffic, uint32_t owner,
-                                                   uint32_t region, uint64_t address)
+static inline struct qprof_array_cell *cell_at(struct qprof_array_traffic *traffic, uint32_t owner,
+                                               uint32_t region, uint64_t address)
 {
     uint32_t array = qprof_array_at(traffic->map, address);
     uint32_t *first = &traffic->first[hash(owner, array + (region << 16), QPROF_ARRAY_HASH_BITS)];
     uint32_t count = atomic_load_explicit(&traffic->cell_count, memory_order_relaxed);
 
     if (count == QPROF_MOST_ARRAY_CELLS)
-        return &traffic->cells[0].counts;
+        return &traffic->cells[0];
     for (uint32_t at = *first; at; at = traffic->cells[at].next) {
         struct qprof_array_cell *cell = &traffic->cells[at];
         if (cell->owner == owner && cell->array == array && cell->region == region)
-            return &cell->counts;
+            return cell;
     }
     traffic->cells[++count] = (struct qprof_array_cell){owner, region, array, .next = *first};
     atomic_store_explicit(&traffic->cell_count, *first = count, memory_order_release);
-    return &traffic->cells[count].counts;
+    return &traffic->cells[count];
 }
 
 /* `level` keeps an owner's picks at each level apart. */
@@ -68,8 +69,8 @@ static void see_misses(void *data, const struct qprof_misses *shown)
     for (; picker.skipped < (int64_t)misses.count; picker.skipped += picker.gap) {
         struct qprof_miss miss = qprof_miss_at(&misses, (size_t)picker.skipped);
         if (miss.bytes) /* the middle of a line is the likeliest to be in the array that has most of it */
-            counts_at(traffic, miss.owner, traffic->region, miss.address + QPROF_LINE_BYTES / 2)
-                ->bytes[level] += miss.bytes * misses.owner_weight * picker.gap;
+            cell_at(traffic, miss.owner, traffic->region, miss.address + QPROF_LINE_BYTES / 2)
+                ->counts.bytes[level] += miss.bytes * misses.owner_weight * picker.gap;
         picker.gap = next_gap(traffic, miss_pace, miss.owner, level);
     }
     picker.skipped -= (int64_t)misses.count;
@@ -80,7 +81,7 @@ static void see_streamed(void *data, uint64_t address, int64_t bytes, uint32_t o
 {
     struct qprof_array_traffic *traffic = data;
 
-    counts_at(traffic, owner, traffic->region, address)->bytes[QPROF_RAM] += bytes;
+    cell_at(traffic, owner, traffic->region, address)->counts.bytes[QPROF_RAM] += bytes;
 }
 
 void qprof_array_traffic_init(struct qprof_array_traffic *traffic, const struct qprof_array_map *map,
@@ -101,6 +102,20 @@ static int64_t bytes_of(uint8_t kind)
            ((kind & QPROF_ACCESS_TYPE_MASK) == QPROF_ACCESS_UPDATE ? 2 : 1);
 }
 
+/* Code gets its windows whatever it works on, so one is asked for if none has shown it with this array. */
+static void add_access(struct qprof_array_traffic *traffic, uint32_t owner, uint64_t address, int64_t bytes)
+{
+    struct qprof_array_cell *cell = cell_at(traffic, owner, traffic->region, address);
+
+    cell->counts.bytes[QPROF_L1] += bytes;
+    if (cell->counts.bytes[QPROF_L2] < BYTES_FOR_A_WINDOW + 4 * cell->asked_at)
+        return;
+    cell->asked_at = cell->counts.bytes[QPROF_L2];
+    if (cell_at(traffic, qprof_owner_block(owner), traffic->region, address)->counts.lines <
+        QPROF_LINES_FOR_A_PATTERN)
+        qprof_watch_lines(traffic->watch);
+}
+
 /* Count the run of one owner's accesses that holds the picked one. Returns that owner. */
 static uint32_t pick_run(struct qprof_array_traffic *traffic, const struct qprof_batch *batch)
 {
@@ -114,8 +129,8 @@ static uint32_t pick_run(struct qprof_array_traffic *traffic, const struct qprof
     const uint16_t *weights = traffic->weights(owner, end - first);
     int64_t runs = WEIGHT_SCALE * (int64_t)traffic->batches.gap / (int64_t)(end - first);
     for (size_t i = first; owner && i < end; i++)
-        counts_at(traffic, owner, traffic->region, batch->address[i])->bytes[QPROF_L1] +=
-            runs * (weights ? weights[i - first] : bytes_of(batch->kind[i]));
+        add_access(traffic, owner, batch->address[i],
+                   runs * (weights ? weights[i - first] : bytes_of(batch->kind[i])));
     return owner;
 }
 
@@ -144,9 +159,8 @@ void qprof_array_traffic_affine_loop(struct qprof_array_traffic *traffic,
     const uint16_t *weights = traffic->weights(affine->owner, affine->stream_count);
     for (unsigned i = 0; i < affine->stream_count; i++) {
         const struct qprof_stream *stream = &affine->streams[i];
-        counts_at(traffic, affine->owner, traffic->region,
-                  stream->address + affine->trips / 2 * (uint64_t)stream->stride)
-            ->bytes[QPROF_L1] += trips * (weights ? weights[i] : bytes_of(stream->kind));
+        add_access(traffic, affine->owner, stream->address + affine->trips / 2 * (uint64_t)stream->stride,
+                   trips * (weights ? weights[i] : bytes_of(stream->kind)));
     }
     picker->gap = next_gap(traffic, access_pace, affine->owner, QPROF_L1);
     picker->skipped = picker->gap - 1;
@@ -155,7 +169,7 @@ void qprof_array_traffic_affine_loop(struct qprof_array_traffic *traffic,
 void qprof_array_traffic_line(void *data, const struct qprof_evicted_line *line)
 {
     qprof_add_array_counts(
-        counts_at(data, line->owner, line->region, line->address),
+        &cell_at(data, line->owner, line->region, line->address)->counts,
         &(struct qprof_array_counts){
             .lines = 1, .used_bytes = line->used_bytes, .stride = line->stride, .lead = 1});
 }

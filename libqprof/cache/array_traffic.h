@@ -6,7 +6,7 @@
 
 #include "cache/array_map.h"
 #include "cache/exact/observer.h"
-#include "cache/pattern/counts.h"
+#include "cache/pattern/watch.h"
 
 enum {
     QPROF_MOST_ARRAY_CELLS = 1 << 17,
@@ -18,6 +18,7 @@ enum {
 struct qprof_array_cell {
     uint32_t owner, region, array;
     uint32_t next;
+    int64_t asked_at; /* its L2 bytes when it last asked for a window */
     struct qprof_array_counts counts;
 };
 
@@ -36,6 +37,7 @@ struct qprof_array_traffic {
     struct qprof_observer observer;
     const struct qprof_array_map *map;
     qprof_access_weights *weights;
+    struct qprof_watch *watch;
     uint32_t region; /* its user keeps this up to date */
     uint64_t accesses, random;
     struct qprof_picker misses[QPROF_CACHE_LEVELS], batches, affine_loops;

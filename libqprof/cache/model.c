@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/system.h"
+#include "cache/array_traffic.h"
 #include "cache/exact/layout.h"
 #include "cache/footprint.h"
 #include "cache/lockstep.h"
@@ -373,10 +374,12 @@ void qprof_core_charge_owners(struct qprof_core *core, int64_t (*by_owner)[QPROF
     core->owners.table = by_owner;
 }
 
-void qprof_core_report_lines(struct qprof_core *core, qprof_line_sink *sink, void *data)
+void qprof_core_charge_arrays(struct qprof_core *core, struct qprof_array_traffic *traffic)
 {
-    core->watch.line_sink = sink;
-    core->watch.line_data = data;
+    qprof_core_observe(core, &traffic->observer);
+    core->watch.line_sink = qprof_array_traffic_line;
+    core->watch.line_data = traffic;
+    traffic->watch = &core->watch;
 }
 
 void qprof_core_explain_misses(struct qprof_core *core, qprof_miss_sink *sink, uint32_t region)

@@ -16,6 +16,7 @@ struct qprof_model_options {
     unsigned node_rank, node_ranks;
 };
 
+struct qprof_array_traffic;
 struct qprof_model;
 struct qprof_core;
 struct qprof_footprint;
@@ -73,8 +74,8 @@ void qprof_core_observe(struct qprof_core *core, struct qprof_observer *observer
  * after qprof_core_read(), and the caller may then clear it. */
 void qprof_core_charge_owners(struct qprof_core *core, int64_t (*by_owner)[QPROF_FLOWS]);
 
-/* From now on tell `sink` of the lines that leave L1 in the sample below. */
-void qprof_core_report_lines(struct qprof_core *core, qprof_line_sink *sink, void *data);
+/* From now on also count the thread's traffic by array. `traffic` must have been initialised. */
+void qprof_core_charge_arrays(struct qprof_core *core, struct qprof_array_traffic *traffic);
 
 /* From now on tell `sink` why a sample of the thread's accesses miss, as being in this region. They must have
  * owners. */

@@ -128,6 +128,21 @@ static void put_stretch(const struct qprof_stretch_head *stretch, const struct q
                stretch->event_count * sizeof *events);
 }
 
+static void put_call(const struct qprof_call_record *call, void *out)
+{
+    put_record(out, QPROF_RECORD_CALL, call, sizeof *call, "", 0);
+}
+
+static void put_array(const struct qprof_array_record *array, const void *name, size_t name_size, void *out)
+{
+    put_record(out, QPROF_RECORD_ARRAY, array, sizeof *array, name, name_size);
+}
+
+static void put_share(const struct qprof_share_record *share, void *out)
+{
+    put_record(out, QPROF_RECORD_SHARE, share, sizeof *share, "", 0);
+}
+
 static void put_sample(const struct qprof_sample_record *sample, void *out)
 {
     put_record(out, QPROF_RECORD_SAMPLE, sample, sizeof *sample, "", 0);
@@ -149,8 +164,10 @@ static void put_profile(FILE *out)
     pthread_mutex_unlock(&lock);
 
     if (!tracer) {
+        sampler->visit_calls(put_call, out);
         sampler->visit_samples(put_sample, out);
     } else if (!tracer->failure()) {
+        tracer->visit_shares(&(struct qprof_share_visitor){put_call, put_array, put_share}, out);
         tracer->visit_blocks(put_block, out);
         tracer->visit_stretches(put_stretch, out);
     }

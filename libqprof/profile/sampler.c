@@ -9,6 +9,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "profile/stacks.h"
 #include "profile/ticks.h"
 
 enum {
@@ -22,7 +23,7 @@ enum {
 struct lane {
     uint64_t samples;
     uint64_t last_address;
-    uint32_t last_region;
+    uint32_t last_region, last_call;
 };
 
 /* Only the thread in a lane changes that lane and its records. */
@@ -51,20 +52,22 @@ static pthread_key_t thread_end;
 static void (*on_notable_work)(void);
 static const struct qprof_tick_listener *listener;
 
-static struct qprof_sample_record *find_record(uint64_t address, uint32_t region, uint32_t lane)
+static struct qprof_sample_record *find_record(uint64_t address, uint32_t region, uint32_t call,
+                                               uint32_t lane)
 {
-    uint64_t key = address ^ (uint64_t)region << 32 ^ (uint64_t)lane << 48;
+    uint64_t key = address ^ (uint64_t)call << 16 ^ (uint64_t)region << 32 ^ (uint64_t)lane << 48;
     _Atomic uint32_t *first = &table->first[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BUCKET_BITS)];
     for (uint32_t at = *first; at; at = table->records[at].next) {
         struct qprof_sample_record *sample = &table->records[at].sample;
-        if (sample->address == address && sample->region == region && sample->lane == lane)
+        if (sample->address == address && sample->region == region && sample->call == call &&
+            sample->lane == lane)
             return sample;
     }
     if (table->count >= MAX_RECORDS - MAX_LANES - 1)
         return NULL;
     uint32_t at = ++table->count;
     table->records[at].sample =
-        (struct qprof_sample_record){.address = address, .region = region, .lane = lane};
+        (struct qprof_sample_record){.address = address, .region = region, .lane = lane, .call = call};
     table->records[at].next = *first;
     while (!atomic_compare_exchange_weak(first, &table->records[at].next, at))
         continue;
@@ -96,14 +99,15 @@ static void take_sample(struct qprof_tick tick)
         listener->take_tick(&tick, region);
         return;
     }
-    struct qprof_sample_record *sample = find_record(tick.address, region, self.lane);
+    uint32_t call = tick.address ? qprof_stack_call(qprof_interruption_of(tick.context).frame) : 0;
+    struct qprof_sample_record *sample = find_record(tick.address, region, call, self.lane);
     if (!sample)
         return;
     /* A wait for a core that began in other code, such as a barrier's, is not this code's. */
     if (region != lane->last_region || llabs((long long)(tick.address - lane->last_address)) > NEARBY_BYTES)
         tick.present_nanoseconds = tick.cpu_nanoseconds;
     if (tick.address)
-        *lane = (struct lane){lane->samples + 1, tick.address, region};
+        *lane = (struct lane){lane->samples + 1, tick.address, region, call};
     sample->last = lane->samples;
     sample->first = sample->count++ ? sample->first : sample->last;
     add_time(sample, tick);
@@ -129,7 +133,7 @@ static void end_thread(void *unused)
     const struct lane *lane = &table->lanes[self.lane];
     rest.address = lane->last_address;
     struct qprof_sample_record *sample =
-        rest.address ? find_record(rest.address, lane->last_region, self.lane) : NULL;
+        rest.address ? find_record(rest.address, lane->last_region, lane->last_call, self.lane) : NULL;
     if (sample)
         add_time(sample, rest);
     lane_taken[self.lane] = false;
@@ -160,6 +164,7 @@ static int start(void (*finish)(void), void (*note_work)(void))
     qprof_before_end = finish;
     on_notable_work = note_work;
     pthread_atfork(NULL, NULL, restart_in_child);
+    qprof_stacks_start();
     start_thread();
     return 0;
 }
@@ -183,19 +188,33 @@ static void visit_samples(void (*visit)(const struct qprof_sample_record *sample
             visit(&table->records[at].sample, data);
 }
 
-EXPORTED const struct qprof_time_sampler qprof_sampler = {on_unload, start, charge_to, visit_samples};
+EXPORTED const struct qprof_time_sampler qprof_sampler = {on_unload, start, qprof_stacks_visit, charge_to,
+                                                          visit_samples};
 
 struct launch {
     void *(*routine)(void *);
     void *argument;
+    size_t stack_bytes;
 };
 
 static void *run_sampled(void *data)
 {
     struct launch launch = *(struct launch *)data;
     munmap(data, sizeof launch);
+    qprof_stacks_add_thread(__builtin_frame_address(0), launch.stack_bytes);
     start_thread();
     return launch.routine(launch.argument);
+}
+
+static size_t stack_bytes_of(const pthread_attr_t *attributes)
+{
+    pthread_attr_t usual;
+    size_t bytes = 0;
+
+    pthread_attr_init(&usual);
+    pthread_attr_getstacksize(attributes ? attributes : &usual, &bytes);
+    pthread_attr_destroy(&usual);
+    return bytes;
 }
 
 EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*routine)(void *),
@@ -208,7 +227,7 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
               : MAP_FAILED;
     if (launch == MAP_FAILED)
         return create(thread, attributes, routine, argument);
-    *launch = (struct launch){routine, argument};
+    *launch = (struct launch){routine, argument, stack_bytes_of(attributes)};
     int status = create(thread, attributes, run_sampled, launch);
     if (status)
         munmap(launch, sizeof *launch);

@@ -19,7 +19,8 @@ struct qprof_time_sampler {
      * negative errno. */
     int (*start)(void (*finish)(void), void (*note_work)(void));
 
-    /* These two are as in struct qprof_tracer. */
+    /* These are as in struct qprof_tracer. */
+    void (*visit_calls)(void (*visit)(const struct qprof_call_record *call, void *data), void *data);
     void (*charge_to)(uint32_t region, bool all_threads);
     void (*visit_samples)(void (*visit)(const struct qprof_sample_record *sample, void *data), void *data);
 };

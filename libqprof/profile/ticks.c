@@ -87,7 +87,7 @@ static void weigh_tick(bool from_timer, void *context)
     own.was_faulting = !from_timer && after.page_faults > before.page_faults;
     /* A thread that never chose to sleep was in this code even while others had its core. */
     uint64_t present = after.sleeps == before.sleeps && !unplaced ? after.now - before.now : used - unplaced;
-    on_tick((struct qprof_tick){at.pc, after.now, used - unplaced, present, system - unplaced,
+    on_tick((struct qprof_tick){at.frame.pc, after.now, used - unplaced, present, system - unplaced,
                                 after.page_faults - before.page_faults,
                                 after.peak_kibibytes - before.peak_kibibytes, context});
 }

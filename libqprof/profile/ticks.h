@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "isa/unwind.h"
+
 struct qprof_tick {
     uint64_t address; /* of the interrupted instruction; 0 for system calls made from an unknown place */
     uint64_t now;     /* on the monotonic clock */
@@ -30,7 +32,7 @@ struct qprof_tick qprof_ticks_stop(void);
 
 /* The rest is the architecture's: where a signal found the thread, from its handler's context. */
 struct qprof_interruption {
-    uint64_t pc;
+    struct qprof_frame frame;
     bool after_system_call;
 };
 struct qprof_interruption qprof_interruption_of(const void *context);

@@ -29,6 +29,8 @@
 #include <stdbool.h>
 #include <ucontext.h>
 
+#include "isa/unwind.h"
+
 struct qprof_block;
 struct qprof_mapping;
 
@@ -55,12 +57,14 @@ void qprof_cpu_adopt(struct qprof_thread *thread);
 uint64_t *qprof_stack_pointer(struct qprof_cpu *cpu);
 uint64_t *qprof_return_address(struct qprof_cpu *cpu);
 void qprof_set_result(struct qprof_cpu *cpu, long result);
+uint64_t qprof_result_of(const struct qprof_cpu *cpu);
+struct qprof_frame qprof_frame_of(const struct qprof_thread *thread);
 void qprof_return_from_function(struct qprof_thread *thread, long result);
 
 /* Replace the reading of the time-stamp counter that the program has just taken. */
 void qprof_change_timestamp(struct qprof_cpu *cpu, uint64_t (*change)(uint64_t ticks));
 
-/* The system call that the registers ask for. A function takes its first two arguments in the same way. */
+/* The system call that the registers ask for. A function takes its first three arguments in the same way. */
 struct qprof_call qprof_call_of(const struct qprof_cpu *cpu);
 
 /* Do to the registers what the system call instruction does before the kernel acts. */

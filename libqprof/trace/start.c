@@ -13,6 +13,7 @@
 #include "base/system.h"
 #include "machine/machine.h"
 #include "trace/cpu.h"
+#include "trace/runtime/arrays.h"
 #include "trace/runtime/blocks.h"
 #include "trace/runtime/process.h"
 #include "trace/runtime/signals.h"
@@ -96,10 +97,11 @@ __attribute__((visibility("default"))) int qprof_trace_start(struct qprof_trace_
 
     struct qprof_thread *thread = NULL;
     if (!qprof_arena_start() || !qprof_blocks_start() || !qprof_tallies_start() ||
-        !(thread = qprof_thread_new()))
+        !(thread = qprof_thread_new()) || !qprof_arrays_start(thread))
         return qprof_fail(error, -ENOMEM,
                           "the tracer cannot reserve 1.3 GiB of address space, some of it writable and "
                           "executable; raise ulimit -v, or allow execmem in SELinux");
+    qprof_paths_begin(thread, NULL);
     anchor_model();
     qprof_process.markers_address = start->markers_address;
     qprof_process.memcpy_address = start->memcpy_address;

@@ -84,6 +84,9 @@ struct qprof_tracer {
      * own region is 0 is charged to the one last given with `all_threads`. */
     void (*charge_to)(uint32_t region, bool all_threads);
 
+    /* Visit the call paths and arrays, and each block's shares of them. */
+    void (*visit_shares)(const struct qprof_share_visitor *visitor, void *data);
+
     /* Visit every profiled block, once for each region. With QPROF_LOOPS=1, a block that only waited
      * has one execution and no counts. */
     void (*visit_blocks)(void (*visit)(const struct qprof_block_profile *block, void *data), void *data);

@@ -168,7 +168,9 @@ static void read_statement(struct qplot_allocating_line *line, const char *text)
 
 static bool is_continued(const char *start, const char *end)
 {
-    end = skip_spaces_back(start, end);
+    const char *comment = memmem(start, end - start, "! ", 2);
+
+    end = skip_spaces_back(start, comment ? comment : end);
     return end > start && (end[-1] == '&' || end[-1] == '=');
 }
 

@@ -14,7 +14,6 @@
 enum {
     MOST_ROWS = 1000,
     LEAST_L1_BYTES = 1 << 17, /* of a row: with fewer, too few of its accesses are picked */
-    LEAST_LINES = 16,         /* that windows must have seen, for a stride and a share of each line */
 };
 
 struct use {
@@ -151,7 +150,7 @@ static json_t *use_to_json(struct tables *tables, const struct use *use)
     json_t *entry = json_pack("{sI}", "array", (json_int_t)index_of(tables, use->array));
 
     qplot_set_bytes(entry, use->bytes);
-    if (seen->lines < LEAST_LINES || use->array == QPROF_ARRAY_OTHER)
+    if (seen->lines < QPROF_LINES_FOR_A_PATTERN || use->array == QPROF_ARRAY_OTHER)
         return entry;
     json_object_set_new(entry, "stride", json_integer(seen->stride));
     json_object_set_new(

@@ -6,6 +6,7 @@
 #include "qplot/loops/subject.h"
 
 /* Fill in `examples`, from the spot's evidence, and `nest_entries`. */
-void qplot_describe_misses(struct qplot_spot *spot, const struct qplot_subject *subject, int source_loop,
+void qplot_describe_misses(struct qplot_spot *spot, const struct qplot_subject *subject,
+                           const struct qplot_shares *shares, int source_loop,
                            const struct qplot_execution *execution);
 void qplot_free_miss_examples(struct qplot_miss_examples *examples);

@@ -176,6 +176,14 @@ static void read_share(struct reader *reader, const struct record *record)
                                          read->instructions, read->flops, read->counts});
 }
 
+static void renumber_examples(const struct reader *reader, int64_t counts[QPROF_MISSES_COUNT])
+{
+    for (unsigned i = 0; i < QPROF_MISSES_COUNT; i++)
+        if (qprof_example_is_address(i))
+            counts[i] = qprof_example_with(counts[i], qplot_renumber(&reader->recording->shares.array_numbers,
+                                                                     qprof_example_value(counts[i])));
+}
+
 /* A recount ends some blocks sooner, so they are matched by their start. */
 static int compare_starts_of_blocks(const void *left, const void *right)
 {
@@ -202,8 +210,7 @@ static void read_block(struct reader *reader, const struct record *record)
     if (read.counts.value[QPROF_TRACE_INSTRUCTIONS] <= 0) /* the tracer left it out as waiting */
         return;
     struct qplot_object *object = locate(reader, &read.address);
-    qprof_relocate_examples(read.evidence + QPROF_EVIDENCE_MISSES,
-                            record->fixed.block.address - read.address);
+    renumber_examples(reader, read.evidence + QPROF_EVIDENCE_MISSES);
     if (reader->recount) {
         add_recounted(object, (struct qplot_block){.address = read.address,
                                                    .region = common_region(reader, read.region),

@@ -151,7 +151,8 @@ static json_t *piece_to_json(const struct piece *piece, double share)
     add_stretches(&spot, piece);
     qplot_describe_forms(&spot, piece->quality, subject->symbols);
     add_callees(&spot, piece);
-    qplot_describe_misses(&spot, subject, piece->source_loop, piece->quality->execution);
+    qplot_describe_misses(&spot, subject, &piece->recording->shares, piece->source_loop,
+                          piece->quality->execution);
     if (piece->callee)
         keep_only_callee(&spot, piece->callee);
     json_t *entry = qplot_spot_to_json(&spot, share);

@@ -174,18 +174,6 @@ void qplot_read_constant(const struct qplot_symbols *symbols, uint64_t address, 
         memcpy(value, (const char *)data->d_buf + (address - header.sh_addr), sizeof *value);
 }
 
-char *qplot_variable_name(const struct qplot_symbols *symbols, uint64_t address)
-{
-    for (int i = 0, count = symbols->module ? dwfl_module_getsymtab(symbols->module) : 0; i < count; i++) {
-        GElf_Sym symbol;
-        GElf_Addr start;
-        const char *name = dwfl_module_getsym_info(symbols->module, i, &symbol, &start, NULL, NULL, NULL);
-        if (name && GELF_ST_TYPE(symbol.st_info) == STT_OBJECT && address - start < symbol.st_size)
-            return qplot_readable_name(name);
-    }
-    return NULL;
-}
-
 static const char *relocated_symbol(Elf *elf, Elf_Scn *section, const GElf_Shdr *header, uint64_t slot)
 {
     Elf_Scn *table = elf_getscn(elf, header->sh_link);

@@ -36,9 +36,6 @@ void qplot_function_bounds(const struct qplot_symbols *symbols, uint64_t address
 /* The readable name of the function that holds `address`, and its start; or NULL. The caller frees it. */
 char *qplot_symbol_name(const struct qplot_symbols *symbols, uint64_t address, uint64_t *start);
 
-/* The same for the variable that holds `address`. */
-char *qplot_variable_name(const struct qplot_symbols *symbols, uint64_t address);
-
 /* The same for the function whose address the dynamic linker stores at `slot`. */
 char *qplot_imported_name(const struct qplot_symbols *symbols, uint64_t slot);
 

@@ -85,16 +85,6 @@ static inline int64_t qprof_merge_miss_count(unsigned which, int64_t a, int64_t 
     return which < QPROF_MISSES_EXAMPLES ? a + b : a > b ? a : b;
 }
 
-/* Take a file's load address off the examples that are addresses, so that its symbols can name them. */
-static inline void qprof_relocate_examples(int64_t counts[QPROF_MISSES_COUNT], uint64_t bias)
-{
-    for (unsigned i = QPROF_MISSES_ADDRESS; i <= QPROF_MISSES_SHARED_ADDRESS; i++) {
-        uint64_t address = qprof_example_value(counts[i]);
-        if (counts[i] > 0)
-            counts[i] += (int64_t)qprof_example_value((int64_t)(address - bias)) - (int64_t)address;
-    }
-}
-
 /* The tracer replaces each of these by the number of its array. */
 static inline bool qprof_example_is_address(unsigned which)
 {
@@ -108,7 +98,8 @@ static inline int64_t qprof_example_with(int64_t example, uint64_t value)
 }
 
 enum {
-    QPROF_CONTIGUOUS = 1 /* as a stride: each access starts where the last one ended */
+    QPROF_CONTIGUOUS = 1, /* as a stride: each access starts where the last one ended */
+    QPROF_LINES_FOR_A_PATTERN = 16,
 };
 
 /* A line that an owner fetched, and that has left L1 again. */

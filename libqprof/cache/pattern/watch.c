@@ -9,10 +9,11 @@ enum {
 };
 
 /* An access in a window costs as much as tracing a dozen. A thread may spend its credit and a share of its
- * accesses on them. Repeats have their own budget, so that new code finds some left. */
+ * accesses on them. Each purpose has its own budget, so that new code finds some left. */
 static const struct budget {
     int64_t credit, later_thread_credit, one_in;
-} budgets[2] = {{1 << 20, 1 << 18, 256}, {1 << 17, 1 << 16, 1024}};
+} budgets[QPROF_WINDOW_PURPOSES] = {
+    {1 << 20, 1 << 18, 256}, {1 << 17, 1 << 16, 1024}, {1 << 19, 1 << 15, 1024}};
 
 void qprof_watch_init(struct qprof_watch *watch, struct qprof_sharing *sharing,
                       const struct qprof_cache_shape caches[QPROF_CACHE_LEVELS])
@@ -37,13 +38,26 @@ static int64_t gap_of(const struct qprof_heat *heat)
     return (int64_t)FIRST_GAP << 2 * (heat->windows < MOST_GROWTHS ? heat->windows : MOST_GROWTHS);
 }
 
-static bool can_afford(const struct qprof_watch *watch, const struct qprof_heat *heat)
+/* Returns whether the budget allowed it. What is `urgent` may use the second half of the credit. */
+static bool open_window(struct qprof_watch *watch, enum qprof_window_purpose purpose, bool urgent)
 {
-    const struct budget *budget = &budgets[heat->windows > 0];
+    const struct budget *budget = &budgets[purpose];
     int64_t credit = watch->thread > 1 ? budget->later_thread_credit : budget->credit;
-    int64_t debt = watch->spent[heat->windows > 0] - watch->accesses / budget->one_in;
+    int64_t debt = watch->spent[purpose] - watch->accesses / budget->one_in;
 
-    return debt < (heat->accesses < LEAN_GAP ? credit / 2 : credit);
+    if (debt >= (urgent ? credit : credit / 2) ||
+        (!watch->window && !(watch->window = qprof_window_new(watch->caches))))
+        return false;
+    watch->purpose = purpose;
+    watch->open = true;
+    qprof_window_open(watch->window, watch->line_sink, watch->line_data);
+    return true;
+}
+
+void qprof_watch_lines(struct qprof_watch *watch)
+{
+    if (!watch->open)
+        open_window(watch, QPROF_WINDOW_FOR_LINES, true);
 }
 
 /* Note that an owner has made so many accesses, and open a window if one is due. */
@@ -53,20 +67,20 @@ static void consider(struct qprof_watch *watch, uint32_t owner, int64_t accesses
 
     watch->accesses += accesses;
     heat->accesses += accesses;
-    if (watch->open || heat->accesses < gap_of(heat) || !can_afford(watch, heat))
+    if (watch->open || heat->accesses < gap_of(heat) ||
+        !open_window(watch, heat->windows ? QPROF_REPEATED_WINDOW : QPROF_FIRST_WINDOW,
+                     heat->accesses >= LEAN_GAP))
         return;
-    if (!watch->window && !(watch->window = qprof_window_new(watch->caches)))
-        return;
-    watch->is_repeat = heat->windows++ > 0;
-    watch->open = true;
+    heat->windows++;
     heat->accesses = 0;
-    qprof_window_open(watch->window, watch->line_sink, watch->line_data);
 }
 
 static void take_counts(void *data, uint32_t owner, uint32_t region, const int64_t *counts)
 {
     struct qprof_watch *watch = data;
 
+    if (watch->purpose == QPROF_WINDOW_FOR_LINES)
+        return;
     watch->sink(owner, region, counts);
     if (counts[QPROF_MISSES_SAMPLED_BYTES] >= ENOUGH_BYTES) {
         struct qprof_heat *heat = heat_of(watch, owner, region);
@@ -76,9 +90,9 @@ static void take_counts(void *data, uint32_t owner, uint32_t region, const int64
 
 static void close_window(struct qprof_watch *watch)
 {
-    if (watch->sharing->threads > 1)
+    if (watch->sharing->threads > 1 && watch->purpose != QPROF_WINDOW_FOR_LINES)
         qprof_window_share(watch->window, watch->sharing, watch->thread);
-    watch->spent[watch->is_repeat] += qprof_window_close(watch->window, take_counts, watch);
+    watch->spent[watch->purpose] += qprof_window_close(watch->window, take_counts, watch);
     watch->open = false;
 }
 

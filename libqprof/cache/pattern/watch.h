@@ -10,6 +10,13 @@ enum {
     QPROF_WATCH_BITS = 10
 };
 
+enum qprof_window_purpose {
+    QPROF_FIRST_WINDOW,
+    QPROF_REPEATED_WINDOW,
+    QPROF_WINDOW_FOR_LINES, /* which `sink` is not told of */
+    QPROF_WINDOW_PURPOSES,
+};
+
 /* One thread's. A thread that follows it may take it over, as the two cannot contend. */
 struct qprof_watch {
     qprof_miss_sink *sink;      /* its user sets these four */
@@ -20,9 +27,10 @@ struct qprof_watch {
     struct qprof_sharing *sharing;
     struct qprof_window *window; /* NULL until the first */
     unsigned thread;             /* from 1 */
-    bool open, is_repeat;
+    bool open;
+    enum qprof_window_purpose purpose;
     int64_t accesses;
-    int64_t spent[2]; /* accesses in first windows, and in repeats */
+    int64_t spent[QPROF_WINDOW_PURPOSES]; /* accesses */
     struct qprof_heat {
         uint32_t key;
         uint32_t windows; /* that it has opened, or 1 if another's has shown enough of it */
@@ -37,6 +45,9 @@ void qprof_watch_init(struct qprof_watch *watch, struct qprof_sharing *sharing,
 /* Accesses must have owners. */
 void qprof_watch_batch(struct qprof_watch *watch, const struct qprof_batch *batch);
 void qprof_watch_affine_loop(struct qprof_watch *watch, const struct qprof_affine_loop *affine);
+
+/* Open a window for `line_sink` now, if the budget allows. */
+void qprof_watch_lines(struct qprof_watch *watch);
 
 /* The thread ends. */
 void qprof_watch_stop(struct qprof_watch *watch);

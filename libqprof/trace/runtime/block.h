@@ -32,6 +32,8 @@ enum qprof_exit_kind {
     QPROF_EXIT_MARKER_CALL,
     QPROF_EXIT_MARKER_RETURN,
     QPROF_EXIT_FAULT, /* at thread->pc */
+    QPROF_EXIT_PATH,  /* the block has no slot for its call path */
+    QPROF_EXIT_ALLOCATION,
 };
 
 struct qprof_exit {
@@ -63,8 +65,12 @@ struct qprof_block {
     bool watched;     /* it is the second translation, which stretches run */
     bool counts_only; /* it is the third, for when no cache is modelled */
     bool dead;
-    bool short_loop; /* its affine loops were too short to pay */
-    bool charged;    /* it is in the block profile */
+    bool short_loop;                         /* its affine loops were too short to pay */
+    bool charged;                            /* it is in the block profile */
+    bool calls;                              /* it ends in a call, and paths are counted */
+    const struct qprof_allocator *allocator; /* that starts here, if arrays are kept */
+    const uint16_t *probe_bytes;             /* likewise; see qprof_probe_bytes() */
+    uint32_t probe_count;
 
     const uint8_t *code, *gate;
     const struct qprof_fault_site *sites;

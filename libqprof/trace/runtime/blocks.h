@@ -30,6 +30,7 @@ const struct qprof_block *qprof_block_with_code(uint64_t translated_address);
 /* The translation, or NULL. Only the thread itself may call this. */
 const uint8_t *qprof_lookup(const struct qprof_thread *thread, bool from_quiet, uint64_t pc);
 
-/* These need qprof_process.lock. The second one affects every thread. */
+/* These need qprof_process.lock. The last one affects every thread. */
 void qprof_lookup_add(struct qprof_thread *thread, bool from_quiet, uint64_t pc, const uint8_t *code);
+void qprof_lookup_forget_in(struct qprof_thread *thread, uint64_t pc);
 void qprof_lookup_forget(uint64_t pc);

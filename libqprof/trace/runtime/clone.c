@@ -32,6 +32,8 @@ static long start_thread(struct qprof_thread *parent, const struct qprof_call *c
     child->pc = parent->pc;
     child->signals.first_mask = mask;
     child->starts_quiet = quiet;
+    child->stack_end = stack;
+    qprof_paths_begin(child, parent);
     child->member =
         (struct qprof_team_member){.instructions = child->totals.counts.value[QPROF_TRACE_INSTRUCTIONS]};
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "trace/runtime/arena.h"
 #include "trace/runtime/countdown.h"
 #include "trace/runtime/process.h"
 
@@ -53,17 +54,35 @@ static void plan_probes(struct qprof_decoded_block *source, struct qprof_step *s
         const struct qprof_access *access = &step->instruction.access[i];
         struct qprof_probe *probe = &step->probe[i];
         *probe = (struct qprof_probe){qprof_address_of(&source->values, access), 0, access->lane_bytes,
+                                      access->lane_bytes * (access->type == QPROF_ACCESS_UPDATE ? 2 : 1),
                                       access->type};
         if (access->shape != QPROF_SHAPE_WHOLE) {
             step->needs_record = true;
             probe->bytes = 0;
             source->latest_probe = NULL;
         } else if (source->latest_probe && absorb(source->latest_probe, probe)) {
+            source->latest_probe->l1_bytes += probe->l1_bytes;
             probe->bytes = 0;
         } else {
             source->latest_probe = probe;
         }
     }
+}
+
+const uint16_t *qprof_probe_bytes(const struct qprof_decoded_block *source, uint32_t *count)
+{
+    uint16_t bytes[QPROF_MAX_STEPS * QPROF_MAX_ACCESSES];
+    bool has_record = false;
+
+    *count = 0;
+    for (const struct qprof_step *step = source->steps; step < source->steps + source->step_count; step++) {
+        has_record |= step->needs_record;
+        for (unsigned i = 0; i < step->instruction.access_count; i++)
+            if (step->probe[i].bytes)
+                bytes[(*count)++] = step->probe[i].l1_bytes;
+    }
+    *count = has_record ? 0 : *count;
+    return qprof_arena_copy(bytes, *count * sizeof bytes[0]);
 }
 
 void qprof_start_decoded_block(struct qprof_decoded_block *source, uint64_t pc)

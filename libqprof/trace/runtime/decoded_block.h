@@ -15,6 +15,7 @@ struct qprof_probe {
     struct qprof_linear address; /* of its first byte */
     int32_t offset;              /* of that byte from the access's own address */
     uint16_t bytes;              /* 0 if an earlier probe covers the access, or it is not whole */
+    uint16_t l1_bytes;           /* of all the accesses that it stands for */
     uint8_t type;
 };
 
@@ -45,6 +46,9 @@ struct qprof_decoded_block {
  * whether the block goes on. */
 void qprof_start_decoded_block(struct qprof_decoded_block *source, uint64_t pc);
 bool qprof_add_step(struct qprof_decoded_block *source);
+
+/* The L1 bytes of each of its probes, in the arena. There are none if any step needs a record. */
+const uint16_t *qprof_probe_bytes(const struct qprof_decoded_block *source, uint32_t *count);
 
 /* Whether it may read or pass on the flags that it has before that step. */
 bool qprof_needs_flags(const struct qprof_decoded_block *source, unsigned step);

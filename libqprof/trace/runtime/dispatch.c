@@ -156,13 +156,30 @@ static void catch_up(struct qprof_thread *thread, bool quiet)
         qprof_hand_over(thread);
 }
 
+/* The block has done nothing yet, and starts again. */
+static bool prepare_block(struct qprof_thread *thread, const struct qprof_exit *exit)
+{
+    thread->pc = exit->pc;
+    qprof_paths_update(thread);
+    if (exit->kind == QPROF_EXIT_PATH)
+        qprof_paths_fill(thread, exit->block);
+    else
+        qprof_allocation_begin(thread, exit->block->allocator);
+    thread->resume = exit->block->code;
+    return true;
+}
+
 bool qprof_dispatch(struct qprof_thread *thread, struct qprof_exit *exit)
 {
+    if (exit->kind == QPROF_EXIT_PATH || exit->kind == QPROF_EXIT_ALLOCATION)
+        return prepare_block(thread, exit);
     qprof_countdown_stop(thread);
     if (thread->totals.settled && !exit->quiet && thread->core)
         qprof_wake(thread);
     qprof_stretch_leave(thread, exit);
     bool quiet = handle(thread, exit);
+    qprof_paths_update(thread);
+    qprof_allocation_check(thread);
 
     /* A pending signal waits for the marker's return, which is soon. */
     if (exit->kind == QPROF_EXIT_MARKER_CALL && !qprof_process.failure)

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "cache/array_traffic.h"
+#include "trace/runtime/arrays.h"
 #include "trace/runtime/blocks.h"
 #include "trace/runtime/process.h"
 #include "trace/runtime/record.h"
@@ -15,13 +17,23 @@ enum {
     EXECUTIONS_TO_JUDGE = 512,
 };
 
+/* An example of an address becomes its array, as the memory may later be another's. */
+static int64_t with_array(enum qprof_miss_count which, int64_t count)
+{
+    uint64_t address = qprof_example_value(count);
+
+    return qprof_example_is_address(which) && count > 0
+               ? qprof_example_with(count, qprof_array_at(qprof_arrays, address))
+               : count;
+}
+
 static void charge_misses(uint32_t owner, uint32_t region, const int64_t counts[QPROF_MISSES_COUNT])
 {
     qprof_acquire(&qprof_process.lock);
     int64_t *evidence = qprof_profile_evidence(qprof_tally(owner)->block, region);
     for (unsigned i = 0; evidence && i < QPROF_MISSES_COUNT; i++)
         evidence[QPROF_EVIDENCE_MISSES + i] =
-            qprof_merge_miss_count(i, evidence[QPROF_EVIDENCE_MISSES + i], counts[i]);
+            qprof_merge_miss_count(i, evidence[QPROF_EVIDENCE_MISSES + i], with_array(i, counts[i]));
     qprof_release(&qprof_process.lock);
 }
 
@@ -32,6 +44,8 @@ static void model_batch(struct qprof_thread *thread, uint64_t *address, const ui
         struct qprof_batch batch = {address + done, kind + done,
                                     thread->totals.traffic_by_owner ? owner + done : NULL,
                                     count - done < QPROF_MAX_BATCH ? count - done : QPROF_MAX_BATCH};
+        if (thread->arrays)
+            qprof_array_traffic_batch(thread->arrays, &batch);
         qprof_redirect_batch(&thread->zero_reads, address + done, batch.kind, batch.count);
         qprof_core_batch(thread->core, &batch);
     }
@@ -56,7 +70,17 @@ static void stage(struct qprof_thread *thread, uint64_t address, uint8_t kind, u
 
 static uint32_t owner_of(const struct qprof_thread *thread, const struct qprof_record *record)
 {
+    if (thread->paths.record_owner)
+        return thread->paths.record_owner;
     return thread->totals.traffic_by_owner ? record->block->tally : 0;
+}
+
+/* Count what a record stands for. */
+static void count_work(struct qprof_thread *thread, uint32_t tally, int64_t times)
+{
+    thread->counter[tally] += times;
+    if (thread->paths.record_owner)
+        qprof_path_add_work(thread, thread->paths.record_owner, tally, times);
 }
 
 /* Loads from zero pages are redirected a page at a time, so the affine loop falls into parts. */
@@ -79,6 +103,8 @@ static void model_affine_loop(struct qprof_thread *thread, const struct qprof_re
     if (trips == 0 || stream_count == 0 || thread->countdown.on)
         return;
     flush_staged(thread);
+    if (thread->arrays)
+        qprof_array_traffic_affine_loop(thread->arrays, &affine);
     if (qprof_may_read_zero_pages(&thread->zero_reads, &affine))
         model_in_parts(thread, &affine);
     else
@@ -120,7 +146,7 @@ static void expand_affine_loop(struct qprof_thread *thread, struct qprof_affine_
         streams[i] = (struct qprof_stream){qprof_linear_value(&form->address, values),
                                            (int64_t)qprof_linear_value(&form->stride, values), form->kind};
     }
-    thread->counter[loop->record.tally] += (int64_t)trips;
+    count_work(thread, loop->record.tally, (int64_t)trips);
     qprof_stretch_count_trips(thread, loop->record.tally, trips);
     model_affine_loop(thread, &loop->record, streams, loop->stream_count, trips);
     judge_length(loop, trips * loop->stream_count);
@@ -151,7 +177,7 @@ static void expand_string(struct qprof_thread *thread, const struct qprof_string
     uint64_t steps = values[0] - values[1], bytes = steps * string->step_bytes;
     unsigned rest = bytes % QPROF_LINE_BYTES;
 
-    thread->counter[string->record.tally] += (int64_t)steps;
+    count_work(thread, string->record.tally, (int64_t)steps);
     for (unsigned i = 0; string->record.block->watched && bytes && i < string->access_count; i++) {
         uint64_t before = values[2 + 2 * i], after = values[3 + 2 * i];
         qprof_stretch_access(thread, after < before ? after + string->step_bytes : before, bytes,
@@ -180,8 +206,8 @@ static void expand_lanes(struct qprof_thread *thread, const struct qprof_lanes_r
     uint32_t owner = owner_of(thread, &lanes->record);
     int active_count = __builtin_popcountll(active);
 
-    thread->counter[lanes->flops_tally] += __builtin_popcountll(values[0] & low_bits(lanes->flop_lanes));
-    thread->counter[lanes->record.tally] += active_count;
+    count_work(thread, lanes->flops_tally, __builtin_popcountll(values[0] & low_bits(lanes->flop_lanes)));
+    count_work(thread, lanes->record.tally, active_count);
     if (access->shape == QPROF_SHAPE_PACKED)
         active = low_bits((unsigned)active_count);
     while (active) {
@@ -269,12 +295,17 @@ void qprof_drain(struct qprof_thread *thread)
     qprof_zero_reads_renew(&thread->zero_reads);
     if (qprof_process.profiles_blocks && thread->core)
         qprof_core_explain_misses(thread->core, charge_misses, qprof_profile_region_of(thread));
+    if (thread->arrays)
+        thread->arrays->region = qprof_profile_region_of(thread);
+    bool has_paths = qprof_counts_paths();
     for (size_t at = thread->buffer.start; at < thread->buffer.cursor;) {
         const uint8_t *found =
             memchr(thread->buffer.kind + at, QPROF_KIND_RECORD, thread->buffer.cursor - at);
         size_t end = found ? (size_t)(found - thread->buffer.kind) : thread->buffer.cursor;
         struct qprof_record *record = found ? (struct qprof_record *)thread->buffer.address[end] : NULL;
         pass_on(thread, at, end, record);
+        if (record && has_paths)
+            thread->paths.record_owner = thread->buffer.owner[end];
         if (record)
             expand(thread, record, thread->buffer.address + end + 1);
         at = end + (record ? record->entries : 0);

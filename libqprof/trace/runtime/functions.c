@@ -7,6 +7,7 @@
 #include "base/array.h"
 #include "base/guest.h"
 #include "base/syscall.h"
+#include "trace/runtime/thread.h"
 
 static const struct qprof_known_function functions[] = {
     {"__vdso_clock_gettime", SYS_clock_gettime},
@@ -17,25 +18,48 @@ static const struct qprof_known_function functions[] = {
     {"srand48_r", 0},
 };
 
+/* Every language's own allocation comes down to these. */
+static const struct qprof_allocator allocators[] = {
+    {"malloc", .size = 0},
+    {"calloc", .size = 1, .is_array = true, .fills = true},
+    {"realloc", .size = 1, .fills = true},
+    {"aligned_alloc", .size = 1},
+    {"memalign", .size = 1},
+    {"posix_memalign", .size = 2, .stores_result = true},
+    {"valloc", .size = 0},
+};
+
 enum {
     REMEMBERED_IMAGES = 127
 };
 
 struct image_functions {
     uint64_t image;
-    uint64_t address[QPROF_COUNT_OF(functions)];
+    uint64_t address[QPROF_COUNT_OF(functions)], allocator[QPROF_COUNT_OF(allocators)];
 };
 
-static const Elf64_Dyn *dynamic_section(uint64_t image)
+const Elf64_Phdr *qprof_segments_of(uint64_t image, unsigned *count, uint64_t *bias)
 {
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)image;
 
-    if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 || header->e_type != ET_DYN)
+    *count = 0;
+    if (!image || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 ||
+        header->e_phoff + header->e_phnum * sizeof(Elf64_Phdr) > QPROF_PAGE_BYTES)
         return NULL;
-    const Elf64_Phdr *segments = (const Elf64_Phdr *)(image + header->e_phoff);
-    for (unsigned i = 0; i < header->e_phnum; i++)
-        if (segments[i].p_type == PT_DYNAMIC)
-            return (const Elf64_Dyn *)(image + segments[i].p_vaddr);
+    *count = header->e_phnum;
+    *bias = header->e_type == ET_DYN ? image : 0;
+    return (const Elf64_Phdr *)(image + header->e_phoff);
+}
+
+const void *qprof_segment_of(uint64_t image, uint32_t type)
+{
+    unsigned count;
+    uint64_t bias;
+    const Elf64_Phdr *segments = qprof_segments_of(image, &count, &bias);
+
+    for (unsigned i = 0; i < count; i++)
+        if (segments[i].p_type == type)
+            return (const void *)(bias + segments[i].p_vaddr);
     return NULL;
 }
 
@@ -50,9 +74,9 @@ struct exports {
 
 static struct exports exports_of(uint64_t image)
 {
-    const Elf64_Dyn *dynamic = image ? dynamic_section(image) : NULL;
+    const Elf64_Dyn *dynamic = qprof_segment_of(image, PT_DYNAMIC);
 
-    if (!dynamic)
+    if (!dynamic || ((const Elf64_Ehdr *)image)->e_type != ET_DYN)
         return (struct exports){0};
     struct exports exports = {
         .next = (const Elf64_Sym *)qprof_dynamic_address(dynamic, DT_SYMTAB, image),
@@ -78,12 +102,28 @@ static bool next_export(struct exports *exports)
     return false;
 }
 
-static void find_functions(struct image_functions *found)
+static bool is_named(const struct exports *export, const char *name)
 {
-    for (struct exports each = exports_of(found->image); next_export(&each);)
+    return export->name[0] == name[0] && strcmp(export->name, name) == 0;
+}
+
+static const struct image_functions *functions_of(uint64_t image)
+{
+    static struct image_functions remembered[REMEMBERED_IMAGES];
+    struct image_functions *found = &remembered[(image >> 12) % REMEMBERED_IMAGES];
+
+    if (found->image == image)
+        return found;
+    *found = (struct image_functions){.image = image};
+    for (struct exports each = exports_of(image); next_export(&each);) {
         for (size_t i = 0; i < QPROF_COUNT_OF(functions); i++)
-            if (each.name[0] == functions[i].name[0] && strcmp(each.name, functions[i].name) == 0)
+            if (is_named(&each, functions[i].name))
                 found->address[i] = each.address;
+        for (size_t i = 0; i < QPROF_COUNT_OF(allocators); i++)
+            if (is_named(&each, allocators[i].name))
+                found->allocator[i] = each.address;
+    }
+    return found;
 }
 
 const char *qprof_function_name_at(const struct qprof_mapping *mapping, uint64_t pc)
@@ -104,17 +144,16 @@ bool qprof_defines_function(const struct qprof_mapping *mapping, const char *nam
 
 const struct qprof_known_function *qprof_varying_function_at(const struct qprof_mapping *mapping, uint64_t pc)
 {
-    static struct image_functions remembered[REMEMBERED_IMAGES];
-    struct image_functions *found = &remembered[(mapping->image >> 12) % REMEMBERED_IMAGES];
-
-    if (!mapping->image || mapping->role != QPROF_ROLE_SYSTEM)
-        return NULL;
-    if (found->image != mapping->image) {
-        *found = (struct image_functions){.image = mapping->image};
-        find_functions(found);
-    }
-    for (size_t i = 0; i < QPROF_COUNT_OF(functions); i++)
-        if (found->address[i] == pc)
+    for (size_t i = 0; mapping->role == QPROF_ROLE_SYSTEM && i < QPROF_COUNT_OF(functions); i++)
+        if (functions_of(mapping->image)->address[i] == pc)
             return &functions[i];
+    return NULL;
+}
+
+const struct qprof_allocator *qprof_allocator_at(const struct qprof_mapping *mapping, uint64_t pc)
+{
+    for (size_t i = 0; mapping->may_allocate && i < QPROF_COUNT_OF(allocators); i++)
+        if (functions_of(mapping->image)->allocator[i] == pc)
+            return &allocators[i];
     return NULL;
 }

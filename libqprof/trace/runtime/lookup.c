@@ -42,14 +42,18 @@ void qprof_lookup_add(struct qprof_thread *thread, bool from_quiet, uint64_t pc,
     table[slot].inverted_target = ~pc;
 }
 
+void qprof_lookup_forget_in(struct qprof_thread *thread, uint64_t pc)
+{
+    for (int quiet = 0; quiet < 2; quiet++) {
+        struct qprof_lookup_slot *table = thread->lookup[quiet];
+        struct qprof_lookup_slot *slot = &table[slot_of(table, pc)];
+        if (slot->inverted_target != EMPTY)
+            slot->inverted_target = FORGOTTEN; /* its code stays, for a thread that is about to jump */
+    }
+}
+
 void qprof_lookup_forget(uint64_t pc)
 {
-    for (size_t i = 0; i < qprof_thread_count(); i++) {
-        for (int quiet = 0; quiet < 2; quiet++) {
-            struct qprof_lookup_slot *table = qprof_thread_at(i)->lookup[quiet];
-            struct qprof_lookup_slot *slot = &table[slot_of(table, pc)];
-            if (slot->inverted_target != EMPTY)
-                slot->inverted_target = FORGOTTEN; /* its code stays, for a thread that is about to jump */
-        }
-    }
+    for (size_t i = 0; i < qprof_thread_count(); i++)
+        qprof_lookup_forget_in(qprof_thread_at(i), pc);
 }

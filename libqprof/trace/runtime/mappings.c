@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "base/openmp.h"
+#include "trace/runtime/arrays.h"
 #include "trace/runtime/process.h"
 
 enum {
@@ -88,6 +89,10 @@ static void add_line(const char *line, struct image *image)
     mapping.rewritable = access[1] == 'w' || access[3] == 's';
     const char *name = strrchr(line, '/') ? strrchr(line, '/') + 1 : line;
     mapping.role = role_of(&mapping, name);
+    mapping.may_allocate = mapping.role == QPROF_ROLE_SYSTEM || strstr(name, "malloc");
+    qprof_arrays_add_image(mapping.image, line,
+                           mapping.role == QPROF_ROLE_PROGRAM &&
+                               strncmp(line, "/usr/lib", strlen("/usr/lib")) != 0);
     if (mapping_count > 0 && mappings[mapping_count - 1].readable_end == mapping.start)
         mappings[mapping_count - 1].readable_end = mapping.readable_end;
     mappings[mapping_count++] = mapping;

@@ -16,7 +16,8 @@ struct qprof_mapping {
     uint64_t readable_end; /* an instruction may run over into the next mapping */
     uint64_t image;        /* the ELF header of its file, or 0 */
     enum qprof_role role;
-    bool rewritable; /* it can change with no system call */
+    bool rewritable;   /* it can change with no system call */
+    bool may_allocate; /* it is the C library, or another malloc */
 };
 
 /* The executable mapping that holds `pc`, valid until the next call, or NULL. */

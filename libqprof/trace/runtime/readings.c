@@ -1,4 +1,5 @@
 
+#include "trace/runtime/arrays.h"
 #include "trace/runtime/dispatch.h"
 #include "trace/runtime/process.h"
 #include "trace/runtime/progress.h"
@@ -91,6 +92,13 @@ static void visit_blocks(void (*visit)(const struct qprof_block_profile *block, 
     qprof_profile_visit(visit, data);
 }
 
+static void visit_shares(const struct qprof_share_visitor *visitor, void *data)
+{
+    qprof_collect_all(qprof_thread_in_markers());
+    qprof_paths_visit(visitor, data);
+    qprof_arrays_visit(visitor, data);
+}
+
 static void on_sudden_end(void (*finish)(void))
 {
     qprof_process.on_sudden_end = finish;
@@ -114,6 +122,7 @@ struct qprof_tracer qprof_readings = {
     .add_lines = add_lines,
     .failure = failure,
     .charge_to = charge_to,
+    .visit_shares = visit_shares,
     .visit_blocks = visit_blocks,
     .visit_stretches = qprof_stretches_visit,
     .on_sudden_end = on_sudden_end,

@@ -188,6 +188,10 @@ static long perform_and_note(struct qprof_thread *thread, const struct qprof_cal
     if (result >= 0) {
         qprof_note_call_variation(number, call->argument);
         forget_pages(number, call->argument, (uint64_t)result, old_break);
+        if (number == SYS_mmap)
+            qprof_note_mapping(thread, (uint64_t)result, call->argument[1], call->argument[3]);
+        else if (number == SYS_mremap)
+            qprof_note_mapping(thread, (uint64_t)result, call->argument[2], 0);
     }
     return result;
 }

@@ -137,6 +137,7 @@ static void fork_team(struct qprof_thread *thread, bool dynamic)
     int64_t instructions = alone ? 0 : instructions_so_far(thread);
 
     qprof_count_event(thread, QPROF_TRACED_PARALLEL_REGIONS, 1);
+    qprof_paths_fork(thread);
     qprof_acquire(&team.lock);
     team.dynamic = dynamic || alone || thread->member.in_region;
     start_phase();

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/array.h"
+#include "trace/runtime/arrays.h"
 #include "trace/runtime/process.h"
 #include "trace/runtime/progress.h"
 
@@ -55,15 +56,16 @@ void qprof_give_up(const char *reason)
 static struct qprof_thread *add_thread(void)
 {
     size_t table_bytes = qprof_process.profiles_blocks ? sizeof(int64_t[QPROF_MAX_TALLIES][QPROF_FLOWS]) : 0;
-    struct qprof_thread *thread = thread_count < QPROF_MAX_THREADS
-                                      ? qprof_reserve(sizeof *thread + table_bytes, PROT_READ | PROT_WRITE)
-                                      : NULL;
+    size_t slots = qprof_counts_paths() ? 1 + QPROF_PATH_ROWS + QPROF_MAX_TALLIES : 0;
+    size_t bytes = sizeof(struct qprof_thread) + slots * sizeof(struct qprof_path_slot) + table_bytes;
+    struct qprof_thread *thread =
+        thread_count < QPROF_MAX_THREADS ? qprof_reserve(bytes, PROT_READ | PROT_WRITE) : NULL;
 
     if (!thread)
         return NULL;
     thread->self = thread;
     thread->stack_top = thread->stack + sizeof thread->stack;
-    thread->totals.traffic_by_owner = table_bytes ? (void *)(thread + 1) : NULL;
+    thread->totals.traffic_by_owner = table_bytes ? (void *)(thread->path_slots + slots) : NULL;
     thread->totals.settled = true;
     thread->countdown.on = qprof_process.recount;
     threads[thread_count] = thread;
@@ -80,7 +82,7 @@ static bool join_model(struct qprof_thread *thread)
     qprof_core_read(thread->core, thread->traffic_read);
     thread->paused = thread->spinning = false;
     thread->buffer.start = thread->buffer.cursor = 0;
-    return true;
+    return qprof_arrays_observe(thread);
 }
 
 struct qprof_thread *qprof_thread_new(void)
@@ -130,6 +132,8 @@ void qprof_threads_after_fork(struct qprof_thread *survivor)
     survivor->totals.lock = 0;
     survivor->tid = qprof_syscall(SYS_gettid);
     survivor->core = NULL;
+    survivor->arrays = NULL;
+    qprof_paths_clear(survivor);
     if (qprof_model_new(qprof_process.geometry, &qprof_process.model_options, &qprof_process.model) < 0 ||
         !join_model(survivor))
         qprof_give_up("there is no memory for a forked process's cache model; raise the limit (ulimit -v)");

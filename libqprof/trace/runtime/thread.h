@@ -6,7 +6,9 @@
 
 #include "base/system.h"
 #include "trace/cpu.h"
+#include "trace/runtime/allocations.h"
 #include "trace/runtime/countdown.h"
+#include "trace/runtime/paths.h"
 #include "trace/runtime/stretches.h"
 #include "trace/runtime/teams.h"
 #include "trace/runtime/zero_reads.h"
@@ -101,7 +103,10 @@ struct qprof_thread {
     struct qprof_countdown countdown;
     struct qprof_zero_reads zero_reads;
     struct qprof_team_member member;
-    int64_t unpublished_sections; /* critical ones */
+    int64_t unpublished_sections;       /* critical ones */
+    uint64_t stack_end;                 /* of the program's */
+    struct qprof_array_traffic *arrays; /* NULL unless arrays are kept */
+    struct qprof_allocations allocations;
     struct qprof_thread_totals totals;
 
     alignas(QPROF_LARGEST_PAGE_BYTES) struct qprof_lookup_slot lookup[2][LOOKUP_SLOTS];
@@ -110,9 +115,11 @@ struct qprof_thread {
     int64_t collected[QPROF_MAX_TALLIES];
     uint32_t has_asked[QPROF_MAX_TALLIES]; /* an affine loop, for a stretch */
     struct qprof_stretches stretches;
+    struct qprof_paths paths;
 
     alignas(64) uint8_t handler_stack[QPROF_SIGNAL_STACK_BYTES];
     uint8_t stack[QPROF_STACK_BYTES];
+    struct qprof_path_slot path_slots[]; /* only where paths are counted */
 };
 
 static inline void qprof_count_event(struct qprof_thread *thread, enum qprof_trace_event event,

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "trace/runtime/mappings.h"
+#include <elf.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -27,6 +28,15 @@ struct qprof_known_function {
  * Use under qprof_process.lock. */
 const struct qprof_known_function *qprof_varying_function_at(const struct qprof_mapping *mapping,
                                                              uint64_t pc);
+
+/* Likewise, the allocator that starts there. */
+const struct qprof_allocator *qprof_allocator_at(const struct qprof_mapping *mapping, uint64_t pc);
+
+/* The program headers of the file that is loaded at `image`, and what is added to their addresses. */
+const Elf64_Phdr *qprof_segments_of(uint64_t image, unsigned *count, uint64_t *bias);
+
+/* Where its segment of that type is, or NULL. */
+const void *qprof_segment_of(uint64_t image, uint32_t type);
 
 /* The name of the function that a library exports at `pc`, or NULL; and whether it exports one of that name.
  * Both search all of its symbols. */

@@ -201,6 +201,7 @@ void qprof_emit_ending(struct qprof_translation *translation, bool checks_limit)
 {
     const struct qprof_decoded_block *source = translation->source;
 
+    qprof_follow_call_or_return(translation);
     if (qprof_is_indirect(source->ending)) {
         emit_indirect(translation, checks_limit);
         return;

@@ -30,6 +30,7 @@ void qprof_open_trips(struct qprof_translation *translation)
     int scratch = translation->borrowed.scratch;
     uint8_t **hot = &translation->hot;
 
+    qprof_add_trips_to_path(translation, hot, true);
     qprof_emit(hot, QPROF_LOAD, scratch, counter_of(translation->block->tally));
     qprof_emit_registers(hot, QPROF_UNARY, NOT, scratch);
     qprof_emit(hot, QPROF_LEA, scratch, plus_cursor(translation));
@@ -44,6 +45,7 @@ void qprof_close_trips(struct qprof_translation *translation, uint8_t **at)
     qprof_emit(at, QPROF_LOAD, scratch, qprof_field(QPROF_AT(countdown.base)));
     qprof_emit(at, QPROF_LEA, scratch, plus_cursor(translation));
     qprof_emit(at, QPROF_STORE, scratch, counter_of(translation->block->tally));
+    qprof_add_trips_to_path(translation, at, false);
 }
 
 /* Returns a register to compute in, and frees the flags, until end_arithmetic(). */

@@ -38,6 +38,16 @@ void qprof_set_result(struct qprof_cpu *cpu, long result)
     cpu->reg[QPROF_RAX] = (uint64_t)result;
 }
 
+uint64_t qprof_result_of(const struct qprof_cpu *cpu)
+{
+    return cpu->reg[QPROF_RAX];
+}
+
+struct qprof_frame qprof_frame_of(const struct qprof_thread *thread)
+{
+    return (struct qprof_frame){thread->pc, thread->cpu.reg[QPROF_RSP], thread->cpu.reg[QPROF_RBP]};
+}
+
 void qprof_return_from_function(struct qprof_thread *thread, long result)
 {
     qprof_set_result(&thread->cpu, result);

@@ -49,6 +49,7 @@ enum qprof_opcode {
     QPROF_STORE = QPROF_WIDE | 0x89,
     QPROF_LEA = QPROF_WIDE | 0x8d,
     QPROF_LOAD32 = 0x8b,
+    QPROF_STORE32 = 0x89,
     QPROF_LEA32 = 0x8d,
     QPROF_COMPARE32 = 0x3b, /* changes the flags */
     QPROF_LOAD8 = 0x0fb6,
@@ -58,6 +59,8 @@ enum qprof_opcode {
     /* These change the flags. */
     QPROF_ADD_TO = QPROF_WIDE | 0x01,
     QPROF_SUBTRACT = QPROF_WIDE | 0x2b,
+    QPROF_SUBTRACT_FROM = QPROF_WIDE | 0x29,
+    QPROF_MULTIPLY = QPROF_WIDE | 0x0faf,
     QPROF_SHIFT = QPROF_WIDE | 0xc1,        /* by the byte that follows */
     QPROF_COUNT_BITS = QPROF_WIDE | 0x0fb8, /* after the prefix 0xf3 */
 };

@@ -72,7 +72,9 @@ static int address_register(struct qprof_translation *translation, const struct 
 
 static void set_owner(struct qprof_translation *translation)
 {
-    if (qprof_process.profiles_blocks && !translation->owner_is_set)
+    if (translation->has_path_slot && !translation->owner_is_set)
+        qprof_store_path_owner(translation);
+    else if (qprof_process.profiles_blocks && !translation->owner_is_set)
         qprof_emit_store32(&translation->hot,
                            qprof_element(QPROF_AT(buffer.owner) + 4 * (int32_t)translation->entries,
                                          translation->borrowed.cursor, 4),
@@ -104,6 +106,8 @@ static void start_record(struct qprof_translation *translation, struct qprof_rec
     int scratch = qprof_scratch(translation);
 
     record->block = translation->block;
+    if (translation->has_path_slot)
+        qprof_store_path_owner(translation);
     qprof_emit_constant(&translation->hot, scratch, (uint64_t)record);
     store_entry(translation, scratch, QPROF_KIND_RECORD);
     translation->owner_is_set = false;

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "trace/runtime/arrays.h"
 #include "trace/runtime/process.h"
 #include "trace/runtime/tally.h"
 #include "trace/runtime/variation.h"
@@ -67,6 +68,8 @@ static void emit_watched(struct qprof_translation *translation)
 {
     if (must_check_limit(translation->source))
         qprof_check_limit(translation);
+    qprof_count_down_allocation(translation);
+    qprof_follow_path(translation);
     qprof_count_execution(translation);
     struct qprof_watched_record *watched = qprof_open_watched(translation);
     emit_body(translation, true);
@@ -84,6 +87,8 @@ static void emit_straight(struct qprof_translation *translation)
 
     if (must_check_limit(source) && !lookup_checks)
         qprof_check_limit(translation);
+    qprof_count_down_allocation(translation);
+    qprof_follow_path(translation);
     if (counted)
         qprof_count_execution(translation);
     if (counted && counts_only)
@@ -121,6 +126,7 @@ static void emit_loop(struct qprof_translation *translation)
     const uint8_t *head = start_loop(translation, borrowed);
 
     qprof_check_limit(translation);
+    qprof_follow_path(translation);
     qprof_count_execution(translation);
     qprof_ask_for_stretches(translation);
     emit_body(translation, true);
@@ -132,6 +138,7 @@ static void emit_counted_loop(struct qprof_translation *translation)
     struct qprof_borrowed borrowed = qprof_borrowed_for_loop(translation, false);
 
     qprof_borrow(translation, borrowed);
+    qprof_follow_path(translation);
     qprof_open_trips(translation);
     const uint8_t *head = start_loop(translation, borrowed);
     qprof_check_limit(translation);
@@ -147,6 +154,7 @@ static void emit_affine_loop(struct qprof_translation *translation, const struct
     translation->block->affine = plan->record;
     qprof_ask_for_stretches(translation);
     qprof_check_limit(translation);
+    qprof_follow_path(translation);
     qprof_open_affine_loop(translation, plan);
     const uint8_t *head = start_loop(translation, borrowed);
     emit_body(translation, false);
@@ -242,6 +250,10 @@ static bool translate_source(struct qprof_translation *translation, const struct
     if (!block->quiet)
         block->tally = qprof_stepping_tally_for(
             &source.cost, translation->counts_trips ? qprof_work_of_block(&source) : 1, block);
+    if (qprof_arrays) {
+        block->allocator = qprof_allocator_at(mapping, block->pc);
+        block->probe_bytes = qprof_probe_bytes(&source, &block->probe_count);
+    }
     emit_block(translation);
     return true;
 }

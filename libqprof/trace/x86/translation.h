@@ -21,7 +21,7 @@ struct qprof_translation {
     struct qprof_borrowed borrowed;
 
     unsigned entries; /* of the buffer, written so far */
-    bool owner_is_set;
+    bool owner_is_set, has_path_slot;
     bool counts_trips; /* in the cursor */
     unsigned site_count;
     uint8_t kind[QPROF_MAX_ENTRIES + sizeof(uint32_t)];
@@ -126,6 +126,21 @@ void qprof_end_alignment_checks(struct qprof_translation *translation);
 /* Put the flags in rax, and take them from there. Its own value is kept meanwhile. */
 void qprof_save_flags(uint8_t **at);
 void qprof_restore_flags(uint8_t **at);
+
+/* paths.c */
+
+/* These two follow the check of the limit. The first counts the block on its call path. */
+void qprof_follow_path(struct qprof_translation *translation);
+void qprof_count_down_allocation(struct qprof_translation *translation);
+
+/* Where a loop counts its trips in the cursor: take that off its slot before the loop, or add it after. */
+void qprof_add_trips_to_path(struct qprof_translation *translation, uint8_t **at, bool subtracts);
+
+/* Give the next entry the owner that the block has on its path. */
+void qprof_store_path_owner(struct qprof_translation *translation);
+
+/* Before a block's ending. */
+void qprof_follow_call_or_return(struct qprof_translation *translation);
 
 /* branches.c */
 
