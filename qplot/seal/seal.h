@@ -20,7 +20,7 @@ struct qplot_seal_rules {
     const char *open_folder; /* where the command may really write */
     /* Files of paths that each end with a NUL, or NULL. The first lists the real files that are out of sight;
      * it is read and added to, so that with `copies` it carries one command's changes to the next. The second
-     * gets those that the command reads or runs. */
+     * gets those that the command reads or runs, or tries to, and the links on the way. */
     const char *hidden_list, *read_list;
     /* The data of these descriptors cannot be had twice, so reading one stops the command. */
     struct qprof_descriptors inherited;

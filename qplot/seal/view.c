@@ -134,6 +134,7 @@ static char *expand_link(const struct qplot_file_view *view, struct qplot_file_p
     free(link);
     if (place->error)
         return NULL;
+    qplot_view_note_read(view, place);
     if (qplot_path_within(place->path, "/proc") && names_no_file(target)) {
         place->layer = QPLOT_LAYER_NAMELESS;
         place->error = rest ? -ENOENT : 0;
@@ -223,8 +224,7 @@ void qplot_view_recall(struct qplot_file_view *view)
 
 void qplot_view_note_read(const struct qplot_file_view *view, const struct qplot_file_place *place)
 {
-    if (view->rules->read_list && !place->error && place->layer != QPLOT_LAYER_ABSENT &&
-        S_ISREG(place->status.stx_mode))
+    if (view->rules->read_list && (place->layer == QPLOT_LAYER_ABSENT || !S_ISDIR(place->status.stx_mode)))
         qplot_list_path(view->rules->read_list, place->path);
 }
 

@@ -56,40 +56,59 @@ static int apply(json_t *const *edits, size_t count, const char *text, size_t si
     return 0;
 }
 
+bool qplot_keep_source(struct qplot_session *session, const char *file)
+{
+    char *own = NULL, *built = NULL;
+    size_t size;
+
+    if (!json_object_get(session->sources, file) &&
+        qplot_overlay_load(&session->overlay, session->original->layer, NULL) == 0) {
+        char *copy = qplot_overlay_locate(&session->overlay, file);
+        if (qprof_read_file(file, LARGEST_SOURCE, &own, &size) == 0 &&
+            qprof_read_file(copy, LARGEST_SOURCE, &built, NULL) == 0 && strlen(own) == size &&
+            strcmp(own, built) == 0)
+            json_object_set_new_nocheck(session->sources, file, json_string_nocheck(own));
+        free(copy);
+    }
+    free(own);
+    free(built);
+    return json_object_get(session->sources, file) != NULL;
+}
+
 int qplot_write_edited(const struct qplot_session *session, const struct qplot_version *version,
                        const char *file)
 {
+    const char *text = qplot_text_in(session->sources, file);
     struct qprof_buffer edited;
-    char *text;
-    size_t size, count;
-    int code = qprof_read_file(file, LARGEST_SOURCE, &text, &size);
-
-    if (code < 0)
-        return code;
+    size_t count;
     json_t **edits = edits_of(version, file, &count);
-    code = apply(edits, count, text, size, qplot_string_begin(&edited));
+    int code = apply(edits, count, text, strlen(text), qplot_string_begin(&edited));
     char *result = qplot_string_end(&edited);
+
     code = code < 0 ? code : qplot_overlay_write(&session->overlay, file, result, strlen(result));
     free(result);
     free(edits);
-    free(text);
     return code;
 }
 
-/* The tab tells patch where a name with spaces ends. */
+/* The user may have changed the file since. The tab tells patch where a name with spaces ends. */
 static int write_difference(const struct qplot_session *session, const char *file, FILE *out,
                             struct qprof_error *error)
 {
     const char *name = qplot_relative(session, file), *end = strchr(name, ' ') ? "\t" : "";
     char *before = qplot_format("--label=a/%s%s", name, end),
          *after = qplot_format("--label=b/%s%s", name, end);
-    char *edited = qplot_overlay_locate(&session->overlay, file);
+    char *edited = qplot_overlay_locate(&session->overlay, file),
+         *former = qplot_format("%s/former", session->overlay.scratch);
+    const char *text = qplot_text_in(session->sources, file);
     struct qplot_process process = {
-        .arguments = (const char *[]){"diff", "-u", "--text", before, after, file, edited, NULL},
+        .arguments = (const char *[]){"diff", "-u", "--text", before, after, former, edited, NULL},
         .input.kind = QPLOT_STREAM_NULL,
         .output.kind = QPLOT_STREAM_CAPTURE,
         .detached = true};
     struct qplot_outcome outcome;
+
+    qprof_replace_file(former, text, strlen(text)); /* diff tells of a failure */
     int code = qplot_process_run(&process, &outcome, error);
 
     if (code == 0 && outcome.status > 1)
@@ -101,6 +120,7 @@ static int write_difference(const struct qplot_session *session, const char *fil
     free(before);
     free(after);
     free(edited);
+    free(former);
     return code;
 }
 
@@ -116,9 +136,8 @@ int qplot_make_patch(struct qplot_session *session, const struct qplot_version *
         if (qplot_overlay_has_copy(&session->overlay, file))
             continue;
         code = qplot_write_edited(session, version, file);
-        code = code < 0 ? qprof_fail(error, code,
-                                     "cannot edit a copy of %s (%s); leave it alone while it is tuned", file,
-                                     strerror(-code))
+        code = code < 0 ? qprof_fail(error, code, "cannot edit a copy of %s (%s); check that TMPDIR has room",
+                                     file, strerror(-code))
                         : write_difference(session, file, out, error);
     }
     *patch = qplot_string_end(&buffer);

@@ -1,7 +1,6 @@
 /* Edits of the hot code. The rewriter, a program of its own, proposes them and decides what follows from
  * their times; here they are built, checked, timed and combined. */
 #include <string.h>
-#include <unistd.h>
 
 #include "machine/machine.h"
 #include "qplot/seal/history.h"
@@ -77,12 +76,12 @@ static json_t *new_request(const struct search *search, json_t *machine)
     const struct qplot_session *session = search->session;
     const json_t *compile = json_object_get(session->compiles, search->loop->unit);
 
-    return json_pack("{sssssOsOsisOsbsbsO*sO}", "file", search->loop->file, "unit", search->loop->unit,
-                     "directory", json_object_get(compile, "directory"), "flags",
-                     json_object_get(compile, "arguments"), "line", search->loop->hottest_line, "machine",
-                     machine, "reorder_sums", session->options->reorder_sums, "openmp",
-                     session->options->openmp, "recipe", steps_for(session, search->loop), "tried",
-                     search->tried);
+    return json_pack("{ss*sssssOsOsisOsbsbsO*sO}", "cause", qplot_cause_name(search->loop->cause), "file",
+                     search->loop->file, "unit", search->loop->unit, "directory",
+                     json_object_get(compile, "directory"), "flags", json_object_get(compile, "arguments"),
+                     "line", search->loop->hottest_line, "machine", machine, "reorder_sums",
+                     session->options->reorder_sums, "openmp", session->options->openmp, "recipe",
+                     steps_for(session, search->loop), "tried", search->tried);
 }
 
 /* It runs on the original's layer, where the headers that the build generates are. Returns NULL on failure.
@@ -227,11 +226,11 @@ static void search_loop(struct search *search, json_t *done)
 }
 
 /* NULL, or why a patch could not hold an edit of the loop. */
-static const char *obstacle(const struct qplot_session *session, const struct qplot_hot_loop *loop)
+static const char *obstacle(struct qplot_session *session, const struct qplot_hot_loop *loop)
 {
     if (!qplot_path_within(loop->file, session->root))
         return "its file is outside the working directory; run qplot tune from the top of the sources";
-    if (access(loop->file, R_OK) != 0)
+    if (!qplot_keep_source(session, loop->file))
         return "the build generates its file";
     return loop->unit ? NULL : "the build was not seen to compile it";
 }
@@ -288,8 +287,9 @@ void qplot_try_rewrites(struct qplot_session *session)
         if (!is_wanted(session, loop) || is_among(done, loop->file, loop->hottest_line, loop->hottest_line) ||
             !qplot_can_afford(session, 0))
             continue;
-        if (obstacle(session, loop)) {
-            json_array_append_new(loop->refusals, json_string(obstacle(session, loop)));
+        const char *refusal = obstacle(session, loop);
+        if (refusal) {
+            json_array_append_new(loop->refusals, json_string(refusal));
             continue;
         }
         double start = qplot_now();

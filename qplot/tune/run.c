@@ -18,7 +18,7 @@
 
 enum {
     LEAST_TIME_LIMIT = 3,
-    HANG_FACTOR = 5, /* times the original's slowest run */
+    HANG_FACTOR = 5, /* times a run of the best so far */
 };
 
 bool qplot_prepare_run(struct qplot_session *session, struct qplot_version *version, const char *name,
@@ -110,6 +110,13 @@ static void note_usage(struct qplot_session *session, const struct qplot_pass *p
     session->faulted_bytes = faults * getpagesize();
 }
 
+/* A version that is far slower than the best is of no more use than one that hangs. */
+static double time_limit(const struct qplot_session *session, const struct qplot_version *version)
+{
+    double usual = version->is_twin ? session->slowest_run : fmin(session->slowest_run, session->best->wall);
+    return fmax(LEAST_TIME_LIMIT, HANG_FACTOR * usual);
+}
+
 /* Returns its time, or NAN. The first run of all is sampled. */
 static double run_once(struct qplot_session *session, struct qplot_version *version,
                        struct qplot_results *results)
@@ -122,7 +129,7 @@ static double run_once(struct qplot_session *session, struct qplot_version *vers
     if (qplot_prepare_run(session, version, first ? "sampling" : "running", &pass)) {
         if (first)
             sample(session, &pass);
-        pass.process.time_limit = original ? 0 : fmax(LEAST_TIME_LIMIT, HANG_FACTOR * session->slowest_run);
+        pass.process.time_limit = original ? 0 : time_limit(session, version);
         if (qplot_run_guarded(session, &pass, version, "the program"))
             seconds = read_time(session, version, &pass);
     }
@@ -186,22 +193,22 @@ bool qplot_study_original(struct qplot_session *session)
     return true;
 }
 
-/* With few runs of the original, what differs may yet turn out to vary by itself. */
-static char *find_difference(struct qplot_session *session, struct qplot_version *version,
-                             const struct qplot_results *results)
+/* After a single run of the original, what differs may yet turn out to vary by itself. */
+static void check(struct qplot_session *session, struct qplot_version *version,
+                  const struct qplot_results *results)
 {
-    for (;;) {
-        char *difference = qplot_results_difference(&session->expected, results, false);
-        if (!difference)
-            return NULL;
-        free(difference);
-        difference = qplot_results_difference(&session->expected, results, true);
-        version->rounded |= !difference;
-        if (!difference || session->expected.runs > 1 ||
-            !add_reference(session, session->original, &session->expected))
-            return difference;
-        free(difference);
-    }
+    char *exact = qplot_results_difference(&session->expected, results, false);
+    char *difference = exact ? qplot_results_difference(&session->expected, results, true) : NULL;
+
+    version->rounded |= exact && !difference;
+    if (difference && session->expected.runs > 1)
+        qplot_version_fail(version, QPLOT_WRONG, qplot_format("its output differs: %s", difference));
+    else if (difference && add_reference(session, session->original, &session->expected))
+        check(session, version, results);
+    else if (difference)
+        qplot_version_fail(version, QPLOT_UNFINISHED, qplot_format("its output could not be checked"));
+    free(exact);
+    free(difference);
 }
 
 double qplot_time_version(struct qplot_session *session, struct qplot_version *version)
@@ -220,11 +227,8 @@ double qplot_time_version(struct qplot_session *session, struct qplot_version *v
         version->touches_all = true;
         seconds = qplot_build(session, version, true) ? run_once(session, version, &results) : NAN;
     }
-    char *difference =
-        isnan(seconds) || !version->parent ? NULL : find_difference(session, version, &results);
-    if (difference)
-        qplot_version_fail(version, QPLOT_WRONG, qplot_format("its output differs: %s", difference));
-    free(difference);
+    if (!isnan(seconds) && version->parent)
+        check(session, version, &results);
     qplot_results_free(&results);
     return version->failure ? NAN : seconds;
 }
@@ -233,6 +237,7 @@ static struct qplot_version *unfused_twin(struct qplot_session *session, struct 
 {
     struct qplot_version *twin = qplot_version_new(session, version, QPLOT_NO_CONTRACTION, NULL);
 
+    twin->is_twin = true;
     qplot_version_add_flags(twin, QPLOT_NO_CONTRACTION);
     qplot_build(session, twin, qplot_affords_whole_build(session));
     return twin;

@@ -25,6 +25,7 @@ struct qplot_version {
         rewrites; /* {file, unit, edits} for each piece of code that is changed; `unit` is what compiles it */
     json_t *step; /* {change, place, gain}, as results show it */
     bool reorders;    /* some step may take sums in another order */
+    bool is_twin;     /* of its parent, to compare results without fused multiply-adds */
     bool touches_all; /* its flags do nothing unless every file has them */
 
     char *layer; /* where it is built; NULL until it is */
@@ -83,6 +84,7 @@ struct qplot_session {
     size_t loop_count;
     json_t *hot_units; /* as keys: the files worth compiling for a trial; empty if that is unknown */
 
+    json_t *sources;    /* the text of each file that may be edited, as it was built */
     char *nest_flags;   /* that rewritten loops need, beyond the original's */
     json_t *remembered; /* entries of the store that this session adds to, by their keys */
     bool recalled_settings;
@@ -220,7 +222,11 @@ void qplot_try_other_settings(struct qplot_session *session);
 
 void qplot_try_rewrites(struct qplot_session *session);
 
-/* patch.c. Both return 0 or a negative errno. */
+/* patch.c. Those that return int give 0 or a negative errno. */
+
+/* Add a file to the session's `sources`. Returns false if the original was not built from the user's own
+ * text. */
+bool qplot_keep_source(struct qplot_session *session, const char *file);
 
 /* Write a file into the overlay as the version has it. */
 int qplot_write_edited(const struct qplot_session *session, const struct qplot_version *version,

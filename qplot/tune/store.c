@@ -37,8 +37,11 @@ static uint64_t hash_status(const char *path)
  * nothing. */
 static json_int_t fingerprint(const struct qplot_session *session, const char *path)
 {
-    char *text = NULL;
+    char *text = NULL, target[PATH_MAX] = "";
     size_t size;
+
+    if (readlink(path, target, sizeof target - 1) > 0)
+        return (json_int_t)(hash_text(0, target) >> 1);
     bool read =
         qplot_path_within(path, session->root) && qprof_read_file(path, LARGEST_HASHED, &text, &size) == 0;
     uint64_t hash = read ? qprof_hash_bytes(0, text, size) : hash_status(path);
@@ -133,13 +136,12 @@ json_t *qplot_recall_result(const struct qplot_session *session, char **patch)
     return result;
 }
 
-/* The real files that the original's build and run read, with their fingerprints; or NULL if one has changed
- * since. Products are left out, as the user may well build them again. */
+/* The real files that the original's build and run read, or looked for here, with their fingerprints; or NULL
+ * if one has changed since. Products are left out, as the user may well build them again. */
 static json_t *list_inputs(const struct qplot_session *session)
 {
     char *list;
     size_t size;
-    struct stat status;
     double began = (double)time(NULL) - (qplot_now() - session->start) + COARSEST_DATE_SECONDS;
 
     if (qplot_overlay_load(&session->overlay, session->original->layer, NULL) < 0 ||
@@ -148,8 +150,10 @@ static json_t *list_inputs(const struct qplot_session *session)
     json_t *files = json_object();
     for (const char *path = list; files && path < list + size; path += strlen(path) + 1) {
         bool is_product = qplot_overlay_has_copy(&session->overlay, path) && !qplot_is_source(path);
+        struct stat status = {0};
         if (json_object_get(files, path) || is_product || qplot_path_is_kernels(path) ||
-            stat(path, &status) != 0)
+            qplot_path_within(path, "/dev") ||
+            (lstat(path, &status) != 0 && !qplot_path_within(path, session->root)))
             continue;
         if ((double)status.st_ctime > began ||
             json_object_set_new(files, path, json_integer(fingerprint(session, path))) != 0) {

@@ -32,7 +32,7 @@ static int begin(struct qplot_session *session, struct qprof_error *error)
 
 static void end(struct qplot_session *session)
 {
-    json_t *objects[] = {session->recipe,     session->compiles, session->hot_units,
+    json_t *objects[] = {session->recipe,     session->compiles, session->hot_units, session->sources,
                          session->remembered, session->rejected, session->notes};
     char *texts[] = {session->root, session->unbuilt, session->messages, session->read_list,
                      session->nest_flags};
@@ -136,18 +136,32 @@ static json_t *search(struct qplot_session *session, char **patch, struct qprof_
     return result;
 }
 
+/* Without a cache folder, a temporary file has to do. */
+static int write_patch(const struct qplot_session *session, const char *patch, char path[PATH_MAX])
+{
+    const char *directory = session->options->directory, *temporary = getenv("TMPDIR");
+
+    if (directory) {
+        qprof_make_directories(directory);
+        qprof_format_path(path, "%s/tune.patch", directory);
+    } else if (qplot_stored_patch_path(session, patch, path) == 0 &&
+               qprof_replace_file(path, patch, strlen(patch)) == 0) {
+        return 0;
+    } else {
+        qprof_format_path(path, "%s/tune-XXXXXX.patch", temporary && *temporary ? temporary : P_tmpdir);
+        close(mkstemps(path, strlen(".patch")));
+    }
+    return qprof_replace_file(path, patch, strlen(patch));
+}
+
 static int save_patch(const struct qplot_session *session, json_t *result, const char *patch,
                       struct qprof_error *error)
 {
-    const char *directory = session->options->directory;
-    char path[PATH_MAX] = "the cache folder";
-    int code = directory ? qprof_format_path(path, "%s/tune.patch", directory)
-                         : qplot_stored_patch_path(session, patch, path);
+    char path[PATH_MAX];
+    int code = write_patch(session, patch, path);
 
-    code = code < 0 || !directory ? code : qprof_make_directories(directory);
-    code = code < 0 ? code : qprof_replace_file(path, patch, strlen(patch));
     if (code < 0)
-        return qprof_fail(error, code, "cannot write the patch to %s (%s); name a folder with --output", path,
+        return qprof_fail(error, code, "cannot write %s (%s); name another folder with --output", path,
                           strerror(-code));
     json_object_set_new(result, "patch", qplot_json_text(path));
     return 0;
@@ -158,6 +172,7 @@ int qplot_tune(const struct qplot_tune_options *options)
     struct qplot_session session = {options,
                                     .start = qplot_now(),
                                     .hot_units = json_object(),
+                                    .sources = json_object(),
                                     .remembered = json_object(),
                                     .rejected = json_array(),
                                     .notes = json_array()};

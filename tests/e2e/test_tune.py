@@ -92,14 +92,17 @@ class Errors(TuneCase):
 @needs_guard
 class Store(TuneCase):
     def test_a_result_holds_until_something_that_was_read_changes(self):
-        (self.tree / "input").write_text("1")
-        words = "sh", "-c", "./app input < input"
+        for name in "1", "2":
+            (self.tree / name).write_text(name)
+        self.in_tree("ln", "-s", "1", "input")
+        words = "sh", "-c", "cat optional; ./app input < input"
         first = self.tune(*words)
         self.in_tree("sh", "-c", "touch app.c && cc app.c -o app")
         self.assertEqual(self.tune(*words), {**first, "stored": True})
         self.assertEqual(self.progress, "")
-        (self.tree / "input").write_text("2")
-        self.assertFalse(self.tune(*words)["stored"])
+        for change in "echo 3 > 1", "ln -sf 2 input", "touch optional":
+            self.in_tree("sh", "-c", change)
+            self.assertFalse(self.tune(*words)["stored"], change)
 
     def test_an_interrupt_keeps_the_best_so_far(self):
         with subprocess.Popen(self.command(settings=["-DFAST", "-DHANG"]), cwd=self.tree, text=True,
