@@ -47,21 +47,22 @@ static Dwarf_Die declaration_of(Dwarf_Die die)
     return die;
 }
 
-/* Go down from the unit to the entry that holds `target`, until one has `tag`. Returns false if none has.
- * dwarf_getscopes_die would visit every entry on the way. */
+/* Go down from the unit to the entry that holds `target`, or to the first on the way that has `tag`. Returns
+ * whether that has it. dwarf_getscopes_die would visit every entry. */
 static bool find_holder(Dwarf_Die *target, int tag, Dwarf_Die *holder)
 {
     Dwarf_Off offset = dwarf_dieoffset(target);
-    Dwarf_Die next;
+    Dwarf_Die child, next;
     if (!dwarf_diecu(target, holder, NULL, NULL))
-        return false;
-    while (dwarf_tag(holder) != tag && dwarf_child(holder, holder) == 0) {
-        while (dwarf_siblingof(holder, &next) == 0 && dwarf_dieoffset(&next) <= offset)
-            *holder = next;
-        if (dwarf_dieoffset(holder) >= offset)
+        *holder = *target;
+    while (dwarf_tag(holder) != tag && dwarf_child(holder, &child) == 0) {
+        while (dwarf_siblingof(&child, &next) == 0 && dwarf_dieoffset(&next) <= offset)
+            child = next;
+        if (dwarf_dieoffset(&child) >= offset)
             return false;
+        *holder = child;
     }
-    return dwarf_tag(holder) == tag;
+    return dwarf_tag(holder) == tag && dwarf_dieoffset(holder) < offset;
 }
 
 /* GCC gives no linkage name to a lambda or to the body of an OpenMP region, but puts it in its host's entry.
@@ -102,6 +103,16 @@ static struct qplot_place definition_of(Dwarf_Die *die)
                                 .line = number_attribute(die, DW_AT_decl_line)};
 }
 
+/* GCC gives the line to a lambda's type alone. */
+static struct qplot_place start_of(Dwarf_Die *die, const char *function)
+{
+    Dwarf_Die declaration = declaration_of(*die), type;
+    if (definition_of(die).line || !qplot_is_lambda(function))
+        return definition_of(die);
+    find_holder(&declaration, 0, &type);
+    return definition_of(&type);
+}
+
 /* The compiler may split one inlined call in several, so scopes are told apart by what they stand for. */
 static size_t add_scope(struct qplot_places *places, Dwarf_Die *die, struct qplot_place place)
 {
@@ -116,7 +127,8 @@ static size_t add_scope(struct qplot_places *places, Dwarf_Die *die, struct qplo
     }
     unsigned depth = places->scope_count ? places->scopes[place.scope].depth + 1 : 0;
     places->scopes = qplot_grow(places->scopes, places->scope_count, sizeof *places->scopes);
-    places->scopes[places->scope_count] = (struct qplot_scope){function, place, depth, definition_of(die)};
+    places->scopes[places->scope_count] =
+        (struct qplot_scope){function, place, depth, start_of(die, function)};
     places->scopes[places->scope_count].definition.scope = places->scope_count;
     return places->scope_count++;
 }

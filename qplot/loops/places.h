@@ -16,7 +16,7 @@ struct qplot_scope {
     char *function;
     struct qplot_place place; /* of the call; for scope 0, of the function's definition */
     unsigned depth;
-    struct qplot_place definition; /* GCC gives a lambda none */
+    struct qplot_place definition; /* its line is 0 if unknown */
 };
 
 struct qplot_places {

@@ -44,6 +44,7 @@ const struct qplot_source *qplot_source_of(const struct qplot_places *places, co
 
 struct alignment {
     struct qplot_source_loops *loops;
+    const struct qplot_places *places;
     int *statement; /* of each source loop, in its file; or -1 */
 };
 
@@ -51,6 +52,17 @@ static bool are_neighbours(const struct alignment *alignment, int one, int other
 {
     return one != other &&
            qplot_same_file(alignment->loops->items[one].place, alignment->loops->items[other].place);
+}
+
+/* A lambda, or the body of an OpenMP region, may stand in a loop that is another function's. */
+static bool is_in_function(const struct alignment *alignment, int loop,
+                           const struct qplot_statement *statement)
+{
+    struct qplot_place place = alignment->loops->items[loop].place;
+    const struct qplot_scope *scope = &alignment->places->scopes[place.scope];
+    struct qplot_place start = place.scope || scope->definition.line ? scope->definition : scope->place;
+
+    return !qplot_same_file(start, place) || statement->header_end >= start.line;
 }
 
 /* The statement that holds the loop's line and is outside those of its inner loops; or -1. */
@@ -63,7 +75,7 @@ static int candidate(const struct alignment *alignment, const struct qplot_state
             qplot_source_loop_encloses(alignment->loops, loop, inner))
             found = statements->items[taken].parent;
     }
-    return found;
+    return found >= 0 && is_in_function(alignment, loop, &statements->items[found]) ? found : -1;
 }
 
 /* A loop with no statement, such as an array expression's or a macro's, must not take the one around it. */
@@ -89,8 +101,8 @@ static bool has_inner_line(const struct alignment *alignment, const struct qplot
 {
     const struct qplot_source_loop *items = alignment->loops->items;
     int around = statements->items[statement].parent;
-    if (around < 0 || items[loop].parent > 0 || !qplot_same_file(items[0].place, items[loop].place) ||
-        statements->items[around].header_end < items[0].place.line)
+    if (around < 0 || items[loop].parent > 0 || items[loop].place.scope ||
+        !is_in_function(alignment, loop, &statements->items[around]))
         return false;
     for (int inner = loop + 1; inner < alignment->loops->count; inner++)
         if (items[inner].parent == loop && are_neighbours(alignment, loop, inner) &&
@@ -121,7 +133,7 @@ static void align(struct alignment *alignment, const struct qplot_statements *st
 void qplot_align_with_source(struct qplot_source_loops *source_loops, const struct qplot_places *places,
                              const char *object_path)
 {
-    struct alignment alignment = {source_loops, qplot_allocate(source_loops->count, sizeof(int))};
+    struct alignment alignment = {source_loops, places, qplot_allocate(source_loops->count, sizeof(int))};
     memset(alignment.statement, -1, source_loops->count * sizeof(int));
     for (int exactly = 1; exactly >= 0; exactly--) {
         for (int loop = source_loops->count - 1; loop > 0; loop--) {

@@ -117,7 +117,7 @@ class Compare(support.Case):
                                             "__attribute__((noipa)) void step(void) {\n" + "".join(body) +
                                             "}\nint main(void) { for (int t = 0; t < 500; t++) step(); }\n")
             self.execute("cc", "-O1", "-g", "app.c", "-o", name)
-            self.qplot("run", "--loops", "--machine", "haswell", "--report", f"{name}.csv", "--", f"./{name}")
+            self.qplot("run", "--loops", "--no-what-if", "--machine", "haswell", "--report", f"{name}.csv", "--", f"./{name}")
         rows = parse_rows(self.qplot("compare", "a.csv", "b.csv", "--threshold", "1", "--only", "flops",
                                      "--format", "csv").stdout)
         self.assertEqual([rows[f"step (app.c:{line})"]["region_before"] for line in (5, 7)],

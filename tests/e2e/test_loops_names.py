@@ -12,7 +12,7 @@ class Names(support.Case):
     def check(self, source, *command):
         shutil.copy(support.PROGRAMS / source, self.dir)
         self.execute(*command, "-g", source, "-o", "app")
-        self.qplot("run", "--loops", "--machine", "haswell", "--", "./app", env={"OMP_NUM_THREADS": 1})
+        self.qplot("run", "--loops", "--no-what-if", "--machine", "haswell", "--", "./app", env={"OMP_NUM_THREADS": 1})
         lines = (self.dir / source).read_text().splitlines()
         wanted = {f"{found[1]} ({source}:{number})" for number, line in enumerate(lines, 1)
                   if (found := re.search(r"\S +(?://|!) ([\w:]+)$", line))}

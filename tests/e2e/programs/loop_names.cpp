@@ -17,8 +17,10 @@ namespace app
 {
 __attribute__((noinline)) void advance(double *a, const double *b, int count)
 {
-    library::for_all(count, [=](int i) { a[i] += 0.5 * b[i]; }); // app::advance
-    library::for_all(count, [=](int i) { a[i] /= b[i]; });       // app::advance
+    for (int stage = 0; stage < count / 2000; stage++) {
+        library::for_all(count, [=](int i) { a[i] += 0.5 * b[i]; }); // app::advance
+        library::for_all(count, [=](int i) { a[i] /= b[i]; });       // app::advance
+    }
 }
 
 __attribute__((noinline)) void square(std::vector<double> &a)
