@@ -47,22 +47,38 @@ static Dwarf_Die declaration_of(Dwarf_Die die)
     return die;
 }
 
-/* Go down from the unit to the entry that holds `target`, or to the first on the way that has `tag`. Returns
- * whether that has it. dwarf_getscopes_die would visit every entry. */
-static bool find_holder(Dwarf_Die *target, int tag, Dwarf_Die *holder)
+/* Move to the entry that holds this one, unless that is the unit. dwarf_getscopes_die would visit every
+ * entry. */
+static bool go_to_parent(Dwarf_Die *die)
 {
-    Dwarf_Off offset = dwarf_dieoffset(target);
-    Dwarf_Die child, next;
-    if (!dwarf_diecu(target, holder, NULL, NULL))
-        *holder = *target;
-    while (dwarf_tag(holder) != tag && dwarf_child(holder, &child) == 0) {
+    Dwarf_Off offset = dwarf_dieoffset(die);
+    Dwarf_Die holder, child, next;
+    bool found = false;
+    if (!dwarf_diecu(die, &holder, NULL, NULL))
+        return false;
+    for (; dwarf_child(&holder, &child) == 0; holder = child, found = true) {
         while (dwarf_siblingof(&child, &next) == 0 && dwarf_dieoffset(&next) <= offset)
             child = next;
         if (dwarf_dieoffset(&child) >= offset)
-            return false;
-        *holder = child;
+            break;
     }
-    return dwarf_tag(holder) == tag && dwarf_dieoffset(holder) < offset;
+    *die = found ? holder : *die;
+    return found;
+}
+
+/* Move to the function in which this one is written. For Rust's closures, that is a namespace. */
+static bool go_to_host(Dwarf_Die *die, int tag)
+{
+    *die = declaration_of(*die);
+    while (go_to_parent(die))
+        if (dwarf_tag(die) == tag)
+            return true;
+    return false;
+}
+
+static bool starts_with(const char *text, const char *start)
+{
+    return text && strncmp(text, start, strlen(start)) == 0;
 }
 
 /* GCC gives no linkage name to a lambda or to the body of an OpenMP region, but puts it in its host's entry.
@@ -70,15 +86,16 @@ static bool find_holder(Dwarf_Die *target, int tag, Dwarf_Die *holder)
 static char *function_name(Dwarf_Die *die)
 {
     const char *linkage = text_attribute(die, DW_AT_linkage_name), *name = text_attribute(die, DW_AT_name);
-    bool outlined = name && strstr(name, "._omp_fn."), call = name && strncmp(name, "operator()", 10) == 0;
-    Dwarf_Die declaration = declaration_of(*die), host;
+    bool outlined = name && strstr(name, "._omp_fn."), closure = starts_with(name, "{closure");
+    bool lambda = closure || starts_with(name, "operator()");
+    Dwarf_Die host = *die;
 
-    if (linkage && (!name || strncmp(linkage, "_Z", 2) == 0 || strstr(linkage, "_MOD_")))
+    if (linkage && (!name || starts_with(linkage, "_Z") || strstr(linkage, "_MOD_")))
         return qplot_readable_name(linkage);
-    if (!(outlined || call) || !find_holder(&declaration, DW_TAG_subprogram, &host))
+    if (!(outlined || lambda) || !go_to_host(&host, closure ? DW_TAG_namespace : DW_TAG_subprogram))
         return qplot_readable_name(name ? name : "?");
     char *hosts = function_name(&host);
-    char *own = qplot_format("%.*s%s", qplot_named_length(hosts), hosts, call ? QPLOT_LAMBDA : "");
+    char *own = qplot_format("%.*s%s", qplot_named_length(hosts), hosts, lambda ? QPLOT_LAMBDA : "");
     free(hosts);
     return own;
 }
@@ -106,11 +123,9 @@ static struct qplot_place definition_of(Dwarf_Die *die)
 /* GCC gives the line to a lambda's type alone. */
 static struct qplot_place start_of(Dwarf_Die *die, const char *function)
 {
-    Dwarf_Die declaration = declaration_of(*die), type;
-    if (definition_of(die).line || !qplot_is_lambda(function))
-        return definition_of(die);
-    find_holder(&declaration, 0, &type);
-    return definition_of(&type);
+    Dwarf_Die type = declaration_of(*die);
+    bool of_type = !definition_of(die).line && qplot_is_lambda(function) && go_to_parent(&type);
+    return definition_of(of_type ? &type : die);
 }
 
 /* The compiler may split one inlined call in several, so scopes are told apart by what they stand for. */

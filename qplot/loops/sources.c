@@ -129,6 +129,20 @@ static void align(struct alignment *alignment, const struct qplot_statements *st
     item->last_line = statement->last_line;
 }
 
+/* The only loop in an inlined lambda, with no statement there, is that of the code which calls the lambda. */
+static void align_with_lambda(const struct alignment *alignment, int loop)
+{
+    struct qplot_place *place = &alignment->loops->items[loop].place;
+    const struct qplot_scope *scope = &alignment->places->scopes[place->scope];
+
+    for (int other = 1; other < alignment->loops->count; other++)
+        if (are_neighbours(alignment, loop, other))
+            return;
+    if (place->scope && qplot_is_lambda(scope->function) && qplot_same_file(scope->definition, *place) &&
+        scope->definition.line)
+        place->line = scope->definition.line;
+}
+
 /* First the loops that have a line of a header, and then those with one of a body; inner loops first. */
 void qplot_align_with_source(struct qplot_source_loops *source_loops, const struct qplot_places *places,
                              const char *object_path)
@@ -138,9 +152,12 @@ void qplot_align_with_source(struct qplot_source_loops *source_loops, const stru
     for (int exactly = 1; exactly >= 0; exactly--) {
         for (int loop = source_loops->count - 1; loop > 0; loop--) {
             struct qplot_place place = source_loops->items[loop].place;
-            if (place.file && !qplot_in_system_header(place) && alignment.statement[loop] < 0)
-                align(&alignment, &qplot_source_of(places, place.file, object_path)->statements, loop,
-                      exactly);
+            if (!place.file || qplot_in_system_header(place) || alignment.statement[loop] >= 0)
+                continue;
+            const struct qplot_source *source = qplot_source_of(places, place.file, object_path);
+            align(&alignment, &source->statements, loop, exactly);
+            if (!exactly && alignment.statement[loop] < 0 && source->text && !source->stale)
+                align_with_lambda(&alignment, loop);
         }
     }
     free(alignment.statement);

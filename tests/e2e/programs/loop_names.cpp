@@ -19,7 +19,9 @@ __attribute__((noinline)) void advance(double *a, const double *b, int count)
 {
     for (int stage = 0; stage < count / 2000; stage++) {
         library::for_all(count, [=](int i) { a[i] += 0.5 * b[i]; }); // app::advance
-        library::for_all(count, [=](int i) { a[i] /= b[i]; });       // app::advance
+        library::for_all(count, [=](int i) {                         // app::advance
+            a[i] /= b[i];
+        });
     }
 }
 

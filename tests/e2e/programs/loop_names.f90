@@ -28,10 +28,14 @@ program flow
     do concurrent (i = 1:n) ! flow
       b(i, 2) = sqrt(a(i, 1))
     end do
-    !$omp parallel do
-    do i = 1, n ! flow
-      b(i, 3) = a(i, 3) * a(i, 4) * 1d-3
-    end do
+    call couple
   end do
   if (a(1, 1) < 0) stop 1
+contains
+  subroutine couple
+    !$omp parallel do
+    do i = 1, n ! couple
+      b(i, 3) = a(i, 3) * a(i, 4) * 1d-3
+    end do
+  end subroutine
 end program
