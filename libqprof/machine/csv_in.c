@@ -232,7 +232,7 @@ static int read_row(struct reader *reader, size_t row, const bool *has_values)
 
 static int read_rows(struct reader *reader)
 {
-    bool has_values[QPROF_SHEET_MAX_COLUMNS];
+    bool has_values[QPROF_SHEET_MAX_COLUMNS] = {false};
 
     /* In a table of ceilings, a first row with a unit and no value is no row of units. */
     reader->has_units_row = qprof_sheet_has_units_row(&reader->sheet);

@@ -76,7 +76,7 @@ struct reader {
 
     size_t first, threads; /* the table's first column of figures, and how many; 0 outside a table */
     bool open, in_metrics; /* of the last section */
-    double seconds[MOST_CELLS];
+    double seconds[MOST_CELLS], values[MOST_CELLS]; /* of each thread: its time, and the latest row */
     struct qplot_likwid_section *sections;
     size_t count;
 };
@@ -289,7 +289,7 @@ static int read_figures(struct reader *reader)
     const char *name = reader->cells[0];
     const struct metric *metric = metrics;
     bool is_time = is_named(name, "rdtsc runtime s") || is_named(name, "runtime rdtsc s");
-    double values[MOST_CELLS];
+    double *values = reader->values;
 
     section->any_precision |= !strcmp(name, "RETIRED_SSE_AVX_FLOPS_ALL");
     while (metric < metrics + QPROF_COUNT_OF(metrics) && !is_named(name, metric->name))

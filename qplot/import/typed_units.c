@@ -46,7 +46,7 @@ bool qplot_typed_has(const struct qplot_typed *typed, enum qprof_meaning meaning
 
 static unsigned reading_count(const struct qplot_typed_column *column)
 {
-    unsigned count = 0;
+    unsigned count = 1;
 
     if (column->given.scale)
         return column->given.may_be_rate ? 2 : 1;
@@ -197,7 +197,7 @@ static int leave_out_repeats(struct qplot_typed *typed)
 
 int qplot_typed_settle(struct qplot_typed *typed)
 {
-    bool proven[QPLOT_MOST_QUANTITIES];
+    bool proven[QPLOT_MOST_QUANTITIES] = {false};
     unsigned best = 0;
     double least = INFINITY;
 

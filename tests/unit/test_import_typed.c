@@ -28,12 +28,11 @@ static void sheets_of_a_course_read_alike(void **state)
         "name;Time [ms];MFLOP;Memory traffic [MB]\n;;;\ntriad;2500,0;2000;32000\n",
         "kernel,time,work,traffic\n,ms,GFLOP,GB\ntriad,2500,2,32\n",
         "Results\n```csv\nkernel,time_us,flops,bytes\ntriad,2.5e6,2e9,32e9\n```\nSo, it is slow.\n",
-        "| Kernel | Time | FLOPs | Bytes |\n|--|--|--|--|\n| **triad** | 2500 ms | 2 GFLOP | 32 GB |\n\nIt "
-        "is slow.\n",
+        "| Kernel | Time | FLOPs | Bytes |\n|--|--|--|--|\n| **triad** | 2500 ms | 2 GFLOP | 32 GB "
+        "|\n\nSlow.\n",
         "kernel   Time (s)   GFLOP/s   Bandwidth (GB/s)\ntriad    2.5        0.8       12.8\n",
         "# kernel time_s gflop_s ai\ntriad 2.5 0.8 0.0625\n",
-        "# kernel, time and flops of Monday\nfunction,ExecutionTimeMs,flop_count,bytes read,bytes "
-        "written\ntriad,2500,2e9,24e9,8e9\n",
+        "# kernel, time, flops\nloop,TimeMs,flop_count,bytes read,bytes written\ntriad,2500,2e9,24e9,8e9\n",
         "kernel,flops,bytes,measured_gflops\ntriad,2e9,32e9,0.8\n",
         "kernel,seconds,GFLOP,bytes/flop\ntriad,2.5,2,16\nTotal,2.5,2,\n",
         "region,seconds,flops,ram_bytes,bytes,time_ms\ntriad,2.5,2e9,32e9,7,7\n",
