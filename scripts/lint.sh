@@ -8,6 +8,7 @@ if (($#)); then
 else
     mapfile -t files < <(git ls-files '*.c' '*.h' '*.cpp')
     git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck -x
+    mypy --strict --cache-dir build/mypy python/qprof
     tsc --noEmit --allowJs --checkJs --strict --target es2022 --lib es2022,dom,dom.iterable qplot/render/*.js
 fi
 clang-format --dry-run --Werror "${files[@]}"

@@ -110,9 +110,22 @@ static void drop_comments(char *text)
     *out = '\0';
 }
 
+/* Blank out a Markdown fence around JSON. */
+static void drop_fence(char *text)
+{
+    char *opening = text + strspn(text, " \t\n"), *body = opening + strcspn(opening, "\n");
+    char *closing = strstr(body, "\n```");
+
+    if (strncmp(opening, "```", 3) == 0 && body[strspn(body, " \t\n")] == '{' && closing) {
+        memset(opening, ' ', (size_t)(body - opening));
+        *closing = '\0';
+    }
+}
+
 static int read_text(char *text, const char *path, struct qprof_machine *machine, struct qprof_error *error)
 {
     drop_comments(text);
+    drop_fence(text);
     char first = text[strspn(text, " \t\n")];
 
     if (first == '<')
@@ -181,7 +194,7 @@ struct qprof_machine *qprof_gpu_preset(const char *device)
     /* A model with more in its name comes after the plain one. */
     for (size_t i = QPROF_COUNT_OF(preset_names); i-- > 0;) {
         struct qprof_machine *machine;
-        if (qprof_machine_load(preset_names[i], &machine, NULL) == 0 && machine->is_gpu &&
+        if (qprof_machine_load(preset_names[i], &machine, NULL) == 0 && machine && machine->is_gpu &&
             strlen(device) >= strlen(machine->cpu) && qprof_same_cpu(machine->cpu, device))
             return machine;
         free(machine);

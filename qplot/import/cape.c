@@ -77,8 +77,14 @@ static int read_rows(struct qprof_sheet *sheet, struct qprof_report *report, str
     if (names < 0)
         return qprof_fail(error, -EINVAL, "%s: line %u: this table of Cape's has no column \"Name\"; add it",
                           sheet->name, sheet->lines[0]);
+    if (qprof_sheet_has_units_row(sheet))
+        qprof_sheet_remove_row(sheet, 1);
+    qplot_drop_totals(sheet, (size_t)names, report);
     for (size_t row = 1; row < sheet->row_count && status == 0; row++) {
         const char *name = qprof_without_apostrophe(qprof_sheet_cell(sheet, row, (size_t)names));
+        if (!*name)
+            return qprof_sheet_fail(sheet, row, (size_t)names,
+                                    "is empty; name the codelet, or remove the row", error);
         struct qprof_row *target = qprof_report_add_row(report, name);
         status = target ? read_figures(sheet, row, positions, target, error)
                         : qprof_fail_no_memory(error, sheet->name);

@@ -107,11 +107,6 @@ static double metric(const struct launch *launch, const char *counter, const cha
     return value ? json_real_value(value) : NAN;
 }
 
-static double either(double first, double second)
-{
-    return isnan(first) ? second : first;
-}
-
 static double hertz_of(const struct launch *launch, const char *unit)
 {
     return metric(launch, unit, "__cycles_elapsed.avg.per_second");
@@ -119,8 +114,8 @@ static double hertz_of(const struct launch *launch, const char *unit)
 
 static double amount(const struct launch *launch, const char *counter)
 {
-    return either(metric(launch, counter, ".sum"),
-                  metric(launch, counter, ".sum.per_second") * launch->seconds);
+    return qplot_either(metric(launch, counter, ".sum"),
+                        metric(launch, counter, ".sum.per_second") * launch->seconds);
 }
 
 /* `precision` is d, f or h, and `operation` add, mul or fma. */
@@ -132,10 +127,11 @@ static double executed(const struct launch *launch, char precision, const char *
 
     for (size_t i = 0; i < QPROF_COUNT_OF(units) && isnan(count); i++) {
         snprintf(counter, sizeof counter, "%s" EXECUTED "%c%s_pred_on", units[i], precision, operation);
-        count = either(amount(launch, counter), metric(launch, counter, ".sum.per_cycle_elapsed") * cycles);
+        count =
+            qplot_either(amount(launch, counter), metric(launch, counter, ".sum.per_cycle_elapsed") * cycles);
     }
     snprintf(counter, sizeof counter, "derived__smsp" EXECUTED "%c%s_pred_on_x2", precision, operation);
-    return either(count, metric(launch, counter, "") / 2 * cycles);
+    return qplot_either(count, metric(launch, counter, "") / 2 * cycles);
 }
 
 static double flops_of(struct qplot_nsight_run *run, const struct launch *launch, char precision)
@@ -156,8 +152,8 @@ static double peak_of(const struct launch *launch, char precision)
     char counter[96];
 
     snprintf(counter, sizeof counter, "derived__sm" EXECUTED "%cfma_pred_on", precision);
-    return either(metric(launch, counter, "_x2"),
-                  2 * metric(launch, counter + strlen("derived__"), ".sum.peak_sustained")) *
+    return qplot_either(metric(launch, counter, "_x2"),
+                        2 * metric(launch, counter + strlen("derived__"), ".sum.peak_sustained")) *
            launch->hertz;
 }
 
@@ -227,16 +223,16 @@ void qplot_nsight_add_launch(struct qplot_nsight_run *run, const char *kernel, d
 
     for (size_t i = 0; i < QPROF_COUNT_OF(figure); i++)
         figure[i] = NAN;
-    launch.hertz = either(hertz_of(&launch, "smsp"), hertz_of(&launch, "sm"));
-    launch.seconds = either(
-        either(metric(&launch, "gpu__time_duration", ".sum"), metric(&launch, "gpu__time_duration", ".avg")),
-        metric(&launch, "sm__cycles_elapsed", ".avg") / launch.hertz);
+    launch.hertz = qplot_either(hertz_of(&launch, "smsp"), hertz_of(&launch, "sm"));
+    launch.seconds = qplot_either(qplot_either(metric(&launch, "gpu__time_duration", ".sum"),
+                                               metric(&launch, "gpu__time_duration", ".avg")),
+                                  metric(&launch, "sm__cycles_elapsed", ".avg") / launch.hertz);
     figure[QPROF_SECONDS] = launch.seconds;
     bool per_second = isnan(launch.seconds) && has_only_rates(&launch);
     launch.seconds = per_second ? 1 : launch.seconds;
     double dp = figure[QPROF_FLOPS_DP] = flops_of(run, &launch, 'd'),
            sp = figure[QPROF_FLOPS_SP] = flops_of(run, &launch, 'f');
-    figure[QPROF_FLOPS] = either(dp + sp, fmax(dp, sp));
+    figure[QPROF_FLOPS] = qplot_either(dp + sp, fmax(dp, sp));
     if (isnan(dp) != isnan(sp))
         qplot_remark(run->report, "The file has only the flops in %s precision.",
                      isnan(sp) ? "double" : "single");
@@ -263,7 +259,7 @@ static void choose_roofs(struct qplot_nsight_run *run, const char *device)
         peak[QPROF_BANDWIDTH + QPROF_RAM] > 0 && fmax(peak[QPROF_PEAK_DP], peak[QPROF_PEAK_SP]) > 0;
 
     for (int ceiling = 0; !complete && ceiling < QPROF_CEILING_COUNT; ceiling++)
-        peak[ceiling] = preset ? either(peak[ceiling], preset->roofs[0].value[ceiling]) : NAN;
+        peak[ceiling] = preset ? qplot_either(peak[ceiling], preset->roofs[0].value[ceiling]) : NAN;
     if (complete)
         qplot_remark(report, "The roofs are the file's own peaks, at the clock rates of the profiled run.");
     else if (preset)

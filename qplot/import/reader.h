@@ -1,6 +1,8 @@
 /* What the readers of each kind of file share. load.c tries them in turn. */
 #pragma once
 
+#include <math.h>
+
 #include "base/sheet.h"
 #include "machine/machine.h"
 #include "report/report.h"
@@ -45,6 +47,12 @@ int qplot_check_figures(const struct qprof_report *report, const char *name, str
 
 /* Remove a spreadsheet's closing rows of sums and means, which would count each region twice. */
 void qplot_drop_totals(struct qprof_sheet *sheet, size_t name_column, struct qprof_report *report);
+
+/* The first of two figures that is known. */
+static inline double qplot_either(double first, double second)
+{
+    return isnan(first) ? second : first;
+}
 
 /* The next line of a text that may be changed, without its end; NULL after the last. */
 char *qplot_next_line(char **rest);

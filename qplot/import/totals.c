@@ -57,7 +57,7 @@ static bool sums_up(struct qprof_sheet *sheet, size_t row, size_t count, bool is
         tried[amount]++;
         failed[amount] += fabs(value - sum) > ROUNDING * sum;
     }
-    return tried[true] ? !failed[true] : tried[false] > failed[false];
+    return tried[true] ? !failed[true] : !tried[false] || tried[false] > failed[false];
 }
 
 void qplot_drop_totals(struct qprof_sheet *sheet, size_t name_column, struct qprof_report *report)

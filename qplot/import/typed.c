@@ -88,6 +88,19 @@ static bool read_peak(struct qprof_sheet *sheet, size_t column, size_t first_row
     return layout->has_peaks = true;
 }
 
+/* A report's other columns are in plain units. */
+static bool is_left_out_for_its_unit(struct qplot_typed *typed, size_t place)
+{
+    const char *unit = qprof_sheet_cell(&typed->sheet, 1, place);
+    double scale = qprof_parse_heading(unit).scale;
+    bool scaled = strchr(unit, '%') || (scale && scale != 1);
+
+    if (scaled)
+        qplot_remark(typed->report, "The column \"%.60s\" is left out, as it cannot be given in %.20s.",
+                     qprof_sheet_cell(&typed->sheet, 0, place), unit);
+    return scaled;
+}
+
 static void find_columns(struct qplot_typed *typed, struct layout *layout)
 {
     struct qprof_sheet *sheet = &typed->sheet;
@@ -97,8 +110,10 @@ static void find_columns(struct qplot_typed *typed, struct layout *layout)
     for (size_t place = 0; place < sheet->column_count; place++) {
         const struct qprof_column *own = qprof_column_meant_by(qprof_sheet_cell(sheet, 0, place));
         struct qprof_heading heading = heading_at(sheet, place, has_units_row);
-        if (own && is_other_own_column(own))
+        if (own && is_other_own_column(own)) {
+            layout->taken[place] = has_units_row && is_left_out_for_its_unit(typed, place);
             continue;
+        }
         if (heading.meaning == QPROF_MEANS_NAME && heading.name_rank < name_rank) {
             name_rank = heading.name_rank;
             layout->names = (int)place;
@@ -219,7 +234,8 @@ static struct qplot_names take_columns(const struct qplot_typed *typed, struct l
         layout->taken[column] |= (int)column == layout->names || (int)column == layout->threads;
         /* One of a report's own names, with a unit under it that is not understood. */
         repeat[column] |= !layout->taken[column] && own && !is_other_own_column(own);
-        if (repeat[column] || (!layout->taken[column] && !own && *heading))
+        if (repeat[column] || (!layout->taken[column] && !own && *heading &&
+                               !qprof_heading_is(heading, "gpu") && !qprof_heading_is(heading, "device")))
             qplot_names_add(&unused, heading);
         layout->taken[column] |= repeat[column];
     }
@@ -282,6 +298,8 @@ static int read_table(struct qplot_typed *typed)
     say_assumptions(typed, &unused);
     if (layout.has_peaks)
         qplot_adopt_roofs(typed->report, layout.peaks, "the table's own peaks");
+    if (status == 0)
+        qplot_typed_find_device(typed);
     return status;
 }
 

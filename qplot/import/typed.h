@@ -51,3 +51,7 @@ int qplot_typed_cell(struct qplot_typed *typed, size_t row, const struct qplot_t
 /* How far the columns disagree as they are now read, as a logarithm; NAN if none can be checked by another.
  */
 double qplot_typed_disagreement(struct qplot_typed *typed);
+
+/* If a column "gpu" or "device" names one GPU throughout, mark the rows, and give them its preset's roofs
+ * unless the table has its own. */
+void qplot_typed_find_device(struct qplot_typed *typed);

@@ -66,11 +66,6 @@ static int gather(struct qplot_typed *typed, size_t row, struct figures *figures
     return 0;
 }
 
-static double either(double first, double second)
-{
-    return isnan(first) ? second : first;
-}
-
 /* NAN in place of a quotient that says nothing. */
 static double ratio(double above, double below)
 {
@@ -83,8 +78,9 @@ static double whole(const struct figures *figures, enum qprof_meaning meaning, e
     const double *parts = figures->given[meaning][level];
     double dp = parts[QPROF_PART_DP], sp = parts[QPROF_PART_SP];
 
-    return either(parts[QPROF_PART_WHOLE],
-                  either(parts[QPROF_PART_READ] + parts[QPROF_PART_WRITTEN], either(dp + sp, fmax(dp, sp))));
+    return qplot_either(parts[QPROF_PART_WHOLE],
+                        qplot_either(parts[QPROF_PART_READ] + parts[QPROF_PART_WRITTEN],
+                                     qplot_either(dp + sp, fmax(dp, sp))));
 }
 
 /* An amount that is given counts before one that is worked out. */
@@ -99,26 +95,29 @@ static void solve(struct figures *figures)
     for (int level = 0; level < QPROF_LEVEL_COUNT; level++) {
         bytes[level] = whole(figures, QPROF_MEANS_BYTES, level);
         bandwidth[level] = whole(figures, QPROF_MEANS_BYTE_RATE, level);
-        intensity[level] = either(whole(figures, QPROF_MEANS_INTENSITY, level),
-                                  ratio(1, whole(figures, QPROF_MEANS_BYTES_PER_FLOP, level)));
-        implied_flops = either(intensity[level] * bytes[level], implied_flops);
-        implied_rate = either(intensity[level] * bandwidth[level], implied_rate);
-        implied_seconds = either(ratio(bytes[level], bandwidth[level]), implied_seconds);
+        intensity[level] = qplot_either(whole(figures, QPROF_MEANS_INTENSITY, level),
+                                        ratio(1, whole(figures, QPROF_MEANS_BYTES_PER_FLOP, level)));
+        implied_flops = qplot_either(intensity[level] * bytes[level], implied_flops);
+        implied_rate = qplot_either(intensity[level] * bandwidth[level], implied_rate);
+        implied_seconds = qplot_either(ratio(bytes[level], bandwidth[level]), implied_seconds);
     }
     check(figures, flops, implied_flops);
     check(figures, rate, implied_rate);
     check(figures, seconds, implied_seconds);
-    seconds = either(seconds, implied_seconds);
-    check(figures, either(flops, implied_flops), either(rate, implied_rate) * seconds);
-    seconds = either(seconds, ratio(either(flops, implied_flops), either(rate, implied_rate)));
-    figures->per_second = isnan(seconds) && isnan(flops) && !isnan(either(rate, implied_rate));
+    seconds = qplot_either(seconds, implied_seconds);
+    check(figures, qplot_either(flops, implied_flops), qplot_either(rate, implied_rate) * seconds);
+    seconds =
+        qplot_either(seconds, ratio(qplot_either(flops, implied_flops), qplot_either(rate, implied_rate)));
+    figures->per_second = isnan(seconds) && isnan(flops) && !isnan(qplot_either(rate, implied_rate));
     figures->seconds = seconds;
 
     seconds = figures->per_second ? 1 : seconds;
-    figures->flops = either(either(flops, rate * seconds), either(implied_flops, implied_rate * seconds));
+    figures->flops = qplot_either(qplot_either(flops, rate * seconds),
+                                  qplot_either(implied_flops, implied_rate * seconds));
     for (int level = 0; level < QPROF_LEVEL_COUNT; level++)
-        bytes[level] = either(either(figures->per_second ? NAN : bytes[level], bandwidth[level] * seconds),
-                              ratio(figures->flops, intensity[level]));
+        bytes[level] =
+            qplot_either(qplot_either(figures->per_second ? NAN : bytes[level], bandwidth[level] * seconds),
+                         ratio(figures->flops, intensity[level]));
 }
 
 double qplot_typed_disagreement(struct qplot_typed *typed)
@@ -138,9 +137,9 @@ double qplot_typed_disagreement(struct qplot_typed *typed)
 
 static double flops_of(const struct figures *figures, enum qprof_heading_part part)
 {
-    return either(figures->given[QPROF_MEANS_FLOPS][QPROF_RAM][part],
-                  figures->given[QPROF_MEANS_FLOP_RATE][QPROF_RAM][part] *
-                      (figures->per_second ? 1 : figures->seconds));
+    return qplot_either(figures->given[QPROF_MEANS_FLOPS][QPROF_RAM][part],
+                        figures->given[QPROF_MEANS_FLOP_RATE][QPROF_RAM][part] *
+                            (figures->per_second ? 1 : figures->seconds));
 }
 
 static void store(const struct figures *figures, struct qprof_row *row)
@@ -152,7 +151,7 @@ static void store(const struct figures *figures, struct qprof_row *row)
     row->figure[QPROF_FLOPS_SP] = flops_of(figures, QPROF_PART_SP);
     for (int level = 0; level < QPROF_LEVEL_COUNT; level++)
         row->figure[QPROF_L1_BYTES + level] =
-            either(figures->bytes[level], row->figure[QPROF_L1_BYTES + level]);
+            qplot_either(figures->bytes[level], row->figure[QPROF_L1_BYTES + level]);
 }
 
 int qplot_typed_read_figures(struct qplot_typed *typed)

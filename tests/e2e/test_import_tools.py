@@ -89,6 +89,10 @@ class Tools(support.Case):
         self.assertEqual([row[column] for column in ("seconds", "flops", "ram_bytes")], ["", "", ""])
         self.assertNotIn("Nothing was timed", self.said)
 
+    def test_a_typed_table_may_name_its_gpu(self):
+        (self.dir / "gpu.csv").write_text("kernel,GPU,time_ms,GFLOP,HBM traffic (GB)\ntriad,Tesla V100,20,2,16\n")
+        self.assert_figures(self.analyse("gpu.csv", "--machine", "haswell")["triad"], roof_gflops=900 / 8)
+
     def test_other_tools_are_named(self):
         for tool, text in {
             "perf stat": " Performance counter stats for './a.out':\n\n  1,234.5 msec task-clock\n",

@@ -28,8 +28,7 @@ static void sheets_of_a_course_read_alike(void **state)
         "name;Time [ms];MFLOP;Memory traffic [MB]\n;;;\ntriad;2500,0;2000;32000\n",
         "kernel,time,work,traffic\n,ms,GFLOP,GB\ntriad,2500,2,32\n",
         "Results\n```csv\nkernel,time_us,flops,bytes\ntriad,2.5e6,2e9,32e9\n```\nSo, it is slow.\n",
-        "| Kernel | Time | FLOPs | Bytes |\n|--|--|--|--|\n| **triad** | 2500 ms | 2 GFLOP | 32 GB "
-        "|\n\nSlow.\n",
+        "|Kernel|Time|FLOPs|Bytes|\n|-|-|-|-|\n| **triad** |2500 ms|2 GFLOP|32 GB|\n\nSlow.\n",
         "kernel   Time (s)   GFLOP/s   Bandwidth (GB/s)\ntriad    2.5        0.8       12.8\n",
         "# kernel time_s gflop_s ai\ntriad 2.5 0.8 0.0625\n",
         "# kernel, time, flops\nloop,TimeMs,flop_count,bytes read,bytes written\ntriad,2500,2e9,24e9,8e9\n",
@@ -119,6 +118,7 @@ static void assumptions_and_omissions_are_said(void **state)
         {"kernel,time,flops,ram_bytes\na,1,2,3\n", "\"time\" has no unit, and is read in seconds"},
         {"kernel,seconds,flops,bytes\na,1,2,3\n", "RAM is assumed"},
         {"kernel,seconds,flops,Memory (MB)\na,1,2,3\n", "is read as traffic"},
+        {"kernel,time,flops,bytes,store_bytes\n,s,,GB,GB\na,1,2,3,1\n", "cannot be given in GB"},
         {"kernel,seconds,GFLOPS,ram_bytes\na,2,2,3\n", "\"GFLOPS\" is read as a rate"},
         {"kernel,seconds,flops,ram_bytes,Kerne\na,1,2,3,4\n", "leaves out the column \"Kerne\""},
         {"kernel,seconds,flops,ram_bytes\na,1,2,3\nTotal,1,2,3\n", "\"Total\" on line 3 is left out"},
@@ -175,6 +175,7 @@ static void machine_files_use_the_same_words(void **state)
         {"name,GB/s,TFLOP/s\nDRAM,35,\nPeak DP,,2\n", ""},
         {"Machine,Peak GFLOP/s,DRAM bandwidth (GB/s)\nours,2000,35\n", "taken for double precision"},
         {"ceiling,value,unit\nl2,,GB/s\nram,35,GB/s\nflops_dp,2000,\n", "\"l2\" has no value"},
+        {"```json\n{\"ceilings\": {\"ram\": 35, \"flops_dp\": 2000}}\n```\n", ""},
         {"ceiling,value,colour\nram,35,red\nflops_dp,2000,blue\n", "\"colour\" is left out"},
         {"{\"ceilings\": {\"ram\": \"35000 MB/s\", \"flops_dp\": \"2 TFLOPS\"}}", ""},
     };

@@ -194,6 +194,7 @@ static void capes_rates_become_amounts(void **state)
 {
     static const char *const tables[] = {
         "Name,time_s,Rate[Fp]_GFLOP/s,Rate[RAM]_GB/s,memlevel\ntriad,1.25,0.0016,2.56E-05,RAM\n",
+        "Name,time_s,Rate[Fp]_GFLOP/s,Rate[RAM]_GB/s\n,s,,\ntriad,1.25,0.0016,2.56E-05\nTotal,,,\n",
         "Name,NumCores,Time[Loop]_s,Rate[RAM]_GB/s,Rate[Fp]_GFLOP/s\ntriad,1,1.25,2.56E-05,0.0016\n",
     };
 
