@@ -25,6 +25,7 @@ struct qplot_seal_rules {
     /* The data of these descriptors cannot be had twice, so reading one stops the command. */
     struct qprof_descriptors inherited;
     bool input_is_lost;   /* the same holds for standard input */
+    bool timed;           /* the verdict's `asleep` time is wanted */
     bool guess_otherwise; /* for a second replay: see `guessed` below */
 };
 
@@ -42,7 +43,13 @@ struct qplot_seal_verdict {
      * `guess_otherwise` gives the same. */
     bool guessed;
     char unfollowed[PATH_MAX]; /* a program that ran without the tracer, or "" */
-    double seconds;            /* that the supervisor took, on a core or waiting for one */
+    /* The seconds of a command that ran to its end, from its exec. */
+    struct {
+        double wall, cpu;
+        double
+            asleep; /* at most, with all its threads waiting and not for the supervisor; 0 if never seen so */
+        double guard; /* the supervisor's own CPU time */
+    } seconds;
 };
 
 struct qplot_seal {

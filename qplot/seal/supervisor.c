@@ -9,7 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/param.h>
 #include <sys/ptrace.h>
 #include <sys/statvfs.h>
 #include <sys/time.h>
@@ -20,12 +19,15 @@
 #include "base/clock.h"
 #include "base/proc.h"
 #include "qplot/support/memory.h"
+#include "qplot/support/process.h"
+#include "report/contention.h"
 
 enum {
     /* Calls from this number on came with Linux 5.1 or later, so their users can do without them. */
     FIRST_RECENT_CALL = 424,
     CALL_RETURN_SIGNAL = SIGTRAP | 0x80,
     CHECK_MICROSECONDS = 50000,
+    TIMED_CHECK_MICROSECONDS = 10000,
     RESERVE_DIVISOR = 5, /* copies may not take the last fifth of the room that there was */
 };
 
@@ -123,10 +125,22 @@ static bool has_tracing_environment(pid_t process)
     return has_mode && has_library;
 }
 
+/* Readings at the start are subtracted, and those at the end added. */
+static void read_clocks(struct qplot_seal_verdict *verdict, double sign, int64_t cpu_nanoseconds)
+{
+    verdict->seconds.wall += sign * qplot_now();
+    verdict->seconds.cpu += sign * 1e-9 * (double)cpu_nanoseconds;
+    verdict->seconds.guard += sign * 1e-9 * (double)qprof_nanoseconds(CLOCK_PROCESS_CPUTIME_ID);
+}
+
 static void note_new_program(struct qplot_supervisor *supervisor, pid_t process)
 {
     char *name = supervisor->verdict->unfollowed;
+    clockid_t clock;
 
+    if (!supervisor->started)
+        read_clocks(supervisor->verdict, -1,
+                    clock_getcpuclockid(process, &clock) == 0 ? (int64_t)qprof_nanoseconds(clock) : 0);
     supervisor->started = true;
     supervisor->loader = loader_address(process);
     if (*name || (supervisor->loader && has_tracing_environment(process)))
@@ -220,24 +234,41 @@ static bool awaits_supervisor(pid_t thread)
            information.si_pid;
 }
 
-static void check_idleness(struct qplot_supervisor *supervisor)
+static int check_microseconds(const struct qplot_supervisor *supervisor)
+{
+    return supervisor->rules->timed ? TIMED_CHECK_MICROSECONDS : CHECK_MICROSECONDS;
+}
+
+/* What the thread that gets on best is doing. */
+static enum qplot_wait_kind least_wait(const struct qplot_supervisor *supervisor, bool *wants_input)
 {
     enum qplot_wait_kind kind = QPLOT_WAIT_GONE;
     struct stat input = {0};
-    bool wants_input = false;
 
-    if (!supervisor->idleness.listens)
-        return;
     fstat(STDIN_FILENO, &input);
     for (const struct qplot_sealed_thread *thread = supervisor->threads; thread && kind < QPLOT_WAIT_NONE;
          thread = thread->hh.next) {
         if (thread->ended)
             continue;
         struct qplot_wait wait = qplot_wait_of(thread->id);
-        wants_input |= qplot_wait_is_for(&wait, input.st_ino);
+        *wants_input |= qplot_wait_is_for(&wait, input.st_ino);
         kind = awaits_supervisor(thread->id) ? QPLOT_WAIT_NONE : wait.kind > kind ? wait.kind : kind;
     }
-    if (qplot_idleness_note(&supervisor->idleness, 1e-6 * CHECK_MICROSECONDS, kind, wants_input))
+    return kind;
+}
+
+static void check_idleness(struct qplot_supervisor *supervisor)
+{
+    bool wants_input = false, listens = supervisor->idleness.listens;
+
+    if (!listens && !supervisor->rules->timed)
+        return;
+    enum qplot_wait_kind kind = least_wait(supervisor, &wants_input);
+    double period = 1e-6 * check_microseconds(supervisor), *asleep = &supervisor->verdict->seconds.asleep;
+    if (kind > QPLOT_WAIT_GONE &&
+        kind < QPLOT_WAIT_NONE) /* the first look stands for both ends of the sleep */
+        *asleep += period * (*asleep > 0 ? 1 : 2);
+    if (listens && qplot_idleness_note(&supervisor->idleness, period, kind, wants_input))
         stop_for_want_of_clients(supervisor);
 }
 
@@ -265,8 +296,10 @@ static void on_timer(int signal)
 /* End as the command did, unless its last moments call for a verdict. */
 static _Noreturn void finish(struct qplot_supervisor *supervisor, int status)
 {
-    supervisor->verdict->seconds =
-        1e-9 * (double)(qprof_nanoseconds(CLOCK_PROCESS_CPUTIME_ID) + MAX(qprof_run_delay(0), 0));
+    struct rusage usage;
+
+    getrusage(RUSAGE_CHILDREN, &usage);
+    read_clocks(supervisor->verdict, 1, qprof_usage_nanoseconds(&usage));
     check_reads(supervisor);
     if (qplot_idleness_was_in_vain(&supervisor->idleness))
         stop_for_want_of_clients(supervisor);
@@ -279,7 +312,8 @@ static _Noreturn void finish(struct qplot_supervisor *supervisor, int status)
 
 void qplot_supervise(struct qplot_supervisor *supervisor, pid_t command)
 {
-    const struct itimerval period = {{0, CHECK_MICROSECONDS}, {0, CHECK_MICROSECONDS}};
+    const struct timeval interval = {0, check_microseconds(supervisor)};
+    const struct itimerval period = {interval, interval};
     const struct sigaction action = {.sa_handler = on_timer};
     sigset_t none;
 

@@ -8,21 +8,22 @@
 #include "qplot/support/scratch.h"
 #include "qplot/trial/trial.h"
 #include "qplot/tune/session.h"
-#include "report/contention.h"
 
 #define STUDY_SHARE 0.12 /* of the budget, for the original's runs */
-#define MOSTLY_SEEN 0.75 /* of the CPU time, in processes that reported */
-#define START_UP_SECONDS 0.05
+#define UNEXPLAINED_SECONDS 0.5
+#define NOTABLE_GUARD_SECONDS 0.05
+#define LEAST_SECONDS 1e-9
 #define DEAREST_FAULT_SECONDS 3e-6
 #define BRIEF_SECONDS 0.01
 
 enum {
+    UNEXPLAINED_FACTOR = 20, /* more than a busy machine would slow it */
     LEAST_TIME_LIMIT = 3,
     HANG_FACTOR = 5, /* times a run of the best so far */
 };
 
 bool qplot_prepare_run(struct qplot_session *session, struct qplot_version *version, const char *name,
-                       struct qplot_pass *pass)
+                       bool studied, struct qplot_pass *pass)
 {
     const struct qplot_pass_description description = {name, .output = QPLOT_STREAM_CAPTURE,
                                                        .errors = QPLOT_STREAM_CAPTURE, .activity = name};
@@ -30,7 +31,7 @@ bool qplot_prepare_run(struct qplot_session *session, struct qplot_version *vers
     char *folder = qplot_format("%s/%s", session->overlay.open, name);
     struct qprof_error error;
     struct qplot_watch relay;
-    const char *variable;
+    const char *variable, *preloaded = getenv("LD_PRELOAD");
     json_t *value;
 
     qplot_remove_tree(folder);
@@ -41,31 +42,26 @@ bool qplot_prepare_run(struct qplot_session *session, struct qplot_version *vers
     if (qplot_input_next_pass(&session->input, false, &pass->process.input, &relay))
         qplot_pass_watch(pass, relay);
     pass->rules.inherited = qprof_inherited_descriptors();
+    pass->rules.timed = true;
+    if (!studied) /* the library would only slow each process down; one with markers has its own */
+        qplot_pass_set(pass, "LD_PRELOAD%s%s", preloaded ? "=" : "", preloaded ? preloaded : "");
     qplot_pass_set(pass, "QPROF_MODE=time");
     json_object_foreach (version->environment, variable, value)
         qplot_pass_set(pass, "%s=%s", variable, json_string_value(value));
     return true;
 }
 
-static double cpu_seconds(const struct qplot_pass *pass)
+/* Waiting for a core or for the guard uses no CPU time, and threads that work at once use more than they
+ * take. Work in a process that nobody waited for shows only as time that nothing else explains. */
+static double whole_run_seconds(const struct qplot_pass *pass)
 {
-    return 1e-9 * (double)qprof_usage_nanoseconds(&pass->outcome.usage);
-}
+    double wall = pass->verdict.seconds.wall, cpu = pass->verdict.seconds.cpu,
+           asleep = pass->verdict.seconds.asleep;
+    double unguarded = wall - pass->verdict.seconds.guard;
 
-/* Its time on a core. The guard's can only be in the part of that for which the program used no CPU. */
-static double whole_run_seconds(const struct qplot_pass *pass, const struct qprof_report *report)
-{
-    double wall = pass->outcome.seconds, cpu = cpu_seconds(pass);
-    bool seen = report->run_seconds > 0 &&
-                report->run_seconds >= wall / 2 - START_UP_SECONDS - pass->verdict.seconds &&
-                report->cpu_seconds >= MOSTLY_SEEN * cpu - START_UP_SECONDS - pass->verdict.seconds;
-    bool contended =
-        qprof_seems_contended((int64_t)(1e9 * wall), (int64_t)(1e9 * cpu), pass->outcome.usage.ru_nivcsw);
-    double running = seen        ? report->run_seconds - report->preempted_seconds
-                     : contended ? fmin(wall, cpu)
-                                 : wall;
-
-    return fmax(running - pass->verdict.seconds, fmin(running, seen ? report->cpu_seconds : cpu));
+    if (unguarded > UNEXPLAINED_SECONDS + UNEXPLAINED_FACTOR * (cpu + asleep + pass->verdict.seconds.guard))
+        return unguarded;
+    return fmax(fmin(wall, cpu), fmin(unguarded, cpu + asleep));
 }
 
 static double read_time(const struct qplot_session *session, struct qplot_version *version,
@@ -76,12 +72,14 @@ static double read_time(const struct qplot_session *session, struct qplot_versio
     struct qprof_error error;
     double seconds = NAN;
 
+    if (!region)
+        return fmax(whole_run_seconds(pass), LEAST_SECONDS);
     if (qprof_pass_gather(pass->folder, &report, &error) >= 0) {
-        const struct qprof_row *row = region ? qprof_report_find_row(&report, region) : NULL;
-        if (region && !row)
-            qplot_lacks_region(&report, region, &error);
+        const struct qprof_row *row = qprof_report_find_row(&report, region);
+        if (row)
+            seconds = fmax(qprof_running_seconds(row), LEAST_SECONDS);
         else
-            seconds = fmax(row ? qprof_running_seconds(row) : whole_run_seconds(pass, &report), 1e-9);
+            qplot_lacks_region(&report, region, &error);
     }
     if (isnan(seconds))
         qplot_version_fail(version, QPLOT_BROKEN, qplot_format("%s", error.text));
@@ -97,15 +95,19 @@ static void sample(struct qplot_session *session, struct qplot_pass *pass)
 }
 
 /* The kernel's time may be the sampler's, so faults are believed only as far as their number goes. */
-static void note_usage(struct qplot_session *session, const struct qplot_pass *pass, double seconds)
+static void note_usage(struct qplot_session *session, const struct qplot_pass *pass)
 {
     const struct rusage *usage = &pass->outcome.usage;
+    double cpu = fmax(pass->verdict.seconds.cpu, LEAST_SECONDS);
     double system = (double)usage->ru_stime.tv_sec + 1e-6 * (double)usage->ru_stime.tv_usec,
            faults = (double)usage->ru_minflt;
 
-    session->threads = cpu_seconds(pass) / (session->options->region ? pass->outcome.seconds : seconds);
-    session->cause_share[QPLOT_CAUSE_PAGE_FAULTS] =
-        fmin(system, faults * DEAREST_FAULT_SECONDS) / cpu_seconds(pass);
+    session->threads = cpu / pass->verdict.seconds.wall;
+    session->cause_share[QPLOT_CAUSE_PAGE_FAULTS] = fmin(system, faults * DEAREST_FAULT_SECONDS) / cpu;
+    if (pass->verdict.seconds.guard > NOTABLE_GUARD_SECONDS + cpu / 2 && !session->options->region)
+        qplot_add_note(
+            session,
+            "The guard slows the program's many calls on files, so the true gain is larger than is shown.");
     session->resident_bytes = 1024 * (double)usage->ru_maxrss;
     session->faulted_bytes = faults * getpagesize();
 }
@@ -126,7 +128,7 @@ static double run_once(struct qplot_session *session, struct qplot_version *vers
     struct qplot_pass pass;
 
     *results = (struct qplot_results){0};
-    if (qplot_prepare_run(session, version, first ? "sampling" : "running", &pass)) {
+    if (qplot_prepare_run(session, version, first ? "sampling" : "running", first, &pass)) {
         if (first)
             sample(session, &pass);
         pass.process.time_limit = original ? 0 : time_limit(session, version);
@@ -141,7 +143,7 @@ static double run_once(struct qplot_session *session, struct qplot_version *vers
             isinf(version->wall) ? qplot_now() - start : (version->wall + qplot_now() - start) / 2;
         session->slowest_run = fmax(session->slowest_run, original ? pass.outcome.seconds : 0);
         if (first)
-            note_usage(session, &pass, seconds);
+            note_usage(session, &pass);
     }
     qplot_pass_free(&pass);
     return seconds;

@@ -183,9 +183,10 @@ void qplot_strip_remarks(char *messages);
 
 /* run.c */
 
-/* Set up a pass of the version's program. Free the pass in either case. */
+/* Set up a pass of the version's program, with the library if it is `studied`. Free the pass in either case.
+ */
 bool qplot_prepare_run(struct qplot_session *session, struct qplot_version *version, const char *name,
-                       struct qplot_pass *pass);
+                       bool studied, struct qplot_pass *pass);
 
 /* Run the original a few times, for its results, its time and its hot loops. */
 bool qplot_study_original(struct qplot_session *session);

@@ -46,6 +46,9 @@ class Settings(TuneCase):
         result = self.tune("./app", "ranks", settings=["-DFAST -DWRONG_FILE", "-DFAST"])
         self.assertEqual(result["flags"], "-DFAST")
 
+    def test_sleep_counts_as_time(self):
+        self.assertGreater(self.tune("sleep", "0.3", build=None, settings=[])["original_seconds"], 0.2)
+
     def test_every_run_gets_the_input_of_a_pipe(self):
         self.assertEqual(self.tune("./app", "input", run={"input": "5\n"})["flags"], "-DFAST")
 

@@ -85,7 +85,7 @@ void qplot_find_causes(struct qplot_session *session, const char *sampled)
     if (USUAL_SLOWDOWN * session->original->wall > allowed)
         return;
     qplot_announce(session, "tracing the original, for the causes of its time");
-    if (qplot_prepare_run(session, &traced, "tracing", &pass)) {
+    if (qplot_prepare_run(session, &traced, "tracing", true, &pass)) {
         qplot_pass_set(&pass, "QPROF_MODE=trace");
         qplot_pass_set(&pass, "QPROF_LOOPS=1");
         pass.fixed_addresses = true;
