@@ -10,7 +10,8 @@
 #include "qplot/render/text.h"
 
 enum {
-    SUMMARY_COLUMNS = 100,
+    SUMMARY_COLUMNS = 85,
+    CARD_COLUMNS = 400,
 };
 
 /* The indentation that all its lines have. */
@@ -102,12 +103,26 @@ void qplot_html_summary(FILE *out, const struct qplot_call_tree *tree, const str
 
     fprintf(out, "<a href=#card-%zu data-row=%zu>", codelet->rank, codelet->rank);
     write_heading(out, codelet, name);
-    if (diagnosis->cured && codelet->expected_seconds > 0)
-        fprintf(out, "<p>Cure: <b>%s</b>, which would save %s.</p>",
-                qplot_cure_name(diagnosis->cured->suggestion.cure),
-                QPLOT_DURATION(codelet->expected_seconds));
+    if (diagnosis->cured && codelet->expected_seconds > 0) {
+        fputs("<p>Cure: <b>", out);
+        for (const char *at = qplot_cure_name(diagnosis->cured->suggestion.cure); *at; at++)
+            fputc(*at == '_' ? ' ' : *at, out);
+        fprintf(out, "</b>, which would save %s.</p>", QPLOT_DURATION(codelet->expected_seconds));
+    }
     write_context(out, tree, codelet, SUMMARY_COLUMNS);
     fputs("</a>\n", out);
+}
+
+static void write_variants(FILE *out, const struct qplot_codelet *codelet)
+{
+    struct qprof_buffer text;
+
+    qplot_print_variants(qplot_string_begin(&text), codelet, true);
+    char *html = qplot_string_end(&text);
+    if (*html)
+        fprintf(out, "<details%s><summary>Measured variants</summary>%s</details>\n",
+                codelet->row->loop && strstr(html, "<table") ? " open" : "", html);
+    free(html);
 }
 
 static void write_traffic(FILE *out, const struct qplot_codelet *codelet)
@@ -143,14 +158,14 @@ void qplot_html_card(FILE *out, const struct qplot_call_tree *tree, const struct
             codelet->rank, open ? " open" : "");
     write_heading(out, codelet, name);
     fputs("</summary>\n", out);
-    write_context(out, tree, codelet, 0);
+    write_context(out, tree, codelet, CARD_COLUMNS);
     fputs("<ul>", out);
     qplot_html_lines(out, "li", qplot_advice(codelet));
     fputs("</ul>\n", out);
     qplot_html_lines(out, "p class=note", qplot_cautions(codelet));
-    qplot_print_variants(out, codelet, true);
     if (loop)
         write_listing(out, "Source", loop->source, loop->source_count, true);
+    write_variants(out, codelet);
     write_traffic(out, codelet);
     write_model(out, codelet);
     if (loop)

@@ -179,14 +179,15 @@ static void describe_levels(struct sink *sink, const struct qplot_codelet *codel
 static void describe_answer(struct sink *sink, const struct qplot_codelet *codelet)
 {
     const struct qplot_diagnosis *diagnosis = &codelet->diagnosis;
+    const char *cure = diagnosis->cured ? qplot_cure_name(diagnosis->cured->suggestion.cure) : NULL;
 
     text(sink, VERDICT | PAGE, "cause", "cause", qplot_cause_name(diagnosis->cause));
-    text(sink, PAGE, "cure", "cure",
-         diagnosis->cured ? qplot_cure_name(diagnosis->cured->suggestion.cure) : NULL);
+    text(sink, 0, "cure", NULL, cure);
     number(sink, VERDICT | PAGE, "expected_gain", "expected\ngain", QPLOT_FACTOR, diagnosis->expected_gain);
     text(sink, 0, "gain_source", NULL, qplot_gain_source(diagnosis));
     number(sink, VERDICT | PAGE, "expected_saved_seconds", "would\nsave", QPLOT_SECONDS,
            codelet->expected_seconds);
+    text(sink, PAGE, NULL, "cure", cure);
     text(sink, 0, "dependence", NULL, qplot_dependence_name(codelet));
     for (int variant = 0; variant < QPLOT_TRY_COUNT && sink->has_loops; variant++)
         number(sink, 0, qplot_variant_key(variant), NULL, QPLOT_FACTOR,

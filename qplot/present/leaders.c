@@ -146,6 +146,7 @@ static void write_key_row(struct qplot_scene *scene, size_t index, const char *n
                          : qplot_has_fewer_threads(scene, codelet) ? threads
                                                                    : "";
     char *text = qplot_format("%s%s%s", verdict, *verdict && *remark ? "; " : "", remark);
+    char *cut = qplot_printable(text, qplot_chart_in_terminal(chart) ? qplot_picture_columns() * 3 / 7 : 0);
 
     qplot_plot_disc(&scene->plot, (struct qplot_pixel){26, y}, least_radius,
                     drawn ? level : QPLOT_BOUND_UNKNOWN, false);
@@ -155,7 +156,8 @@ static void write_key_row(struct qplot_scene *scene, size_t index, const char *n
     if (codelet->share > 0)
         qplot_chart_text(chart, (struct qplot_pixel){480, y}, QPLOT_SHARE(codelet->share),
                          "right font \",12\"");
-    qplot_chart_text(chart, (struct qplot_pixel){500, y}, text, "font \",12\"");
+    qplot_chart_text(chart, (struct qplot_pixel){500, y}, cut, "font \",12\"");
+    free(cut);
     free(text);
     free(threads);
     free(verdict);
@@ -178,7 +180,8 @@ double qplot_list_leaders(struct qplot_scene *scene, double top)
 {
     struct qplot_chart *chart = &scene->chart;
     bool terminal = qplot_chart_in_terminal(chart);
-    size_t leaders[MOST_LEADERS], count = 0, columns = terminal ? 80 : KEY_LINE_COLUMNS;
+    size_t leaders[MOST_LEADERS], count = 0,
+                                  columns = terminal ? qplot_picture_columns() - 20 : KEY_LINE_COLUMNS;
     const char *whole[MOST_LEADERS];
     double height = QPLOT_LIST_LINE;
 
@@ -190,11 +193,12 @@ double qplot_list_leaders(struct qplot_scene *scene, double top)
     }
     if (count == 0)
         return 0;
-    char **names = qplot_shorten_names(whole, count, terminal ? 46 : KEY_NAME_COLUMNS);
+    char **names =
+        qplot_shorten_names(whole, count, terminal ? qplot_picture_columns() * 2 / 5 : KEY_NAME_COLUMNS);
     struct qplot_call_tree tree = qplot_call_tree_of(codelet_at(scene, 0)->report, NULL);
     if (!isnan(top)) {
-        qplot_chart_text(chart, (struct qplot_pixel){18, top}, "By rank; a disc's area is its time",
-                         "font \",11\"" GREY);
+        qplot_chart_text(chart, (struct qplot_pixel){18, top},
+                         terminal ? "By rank" : "By rank; a disc's area is its time", "font \",11\"" GREY);
         qplot_chart_text(chart, (struct qplot_pixel){480, top}, "of run", "right font \",11\"" GREY);
         qplot_chart_text(chart, (struct qplot_pixel){500, top}, "cause", "font \",11\"" GREY);
     }
@@ -207,6 +211,7 @@ double qplot_list_leaders(struct qplot_scene *scene, double top)
             height += write_context(chart, "Arrays:", qplot_describe_arrays(codelet, columns), top - height);
             height += write_context(chart, "Called from:", qplot_describe_callers(&tree, codelet, columns),
                                     top - height);
+            height += terminal ? 0 : 4;
         }
     }
     free(tree.paths);

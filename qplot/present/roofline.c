@@ -95,6 +95,7 @@ static void plot_marks(struct qplot_scene *scene)
 {
     const struct qplot_roofline *roofline = scene->roofline;
     struct qplot_mark *marks = qplot_allocate(roofline->point_count * QPROF_LEVEL_COUNT, sizeof *marks);
+    bool terminal = qplot_chart_in_terminal(&scene->chart); /* where a level's digit would pass for a rank */
     size_t count = 0;
 
     for (size_t i = roofline->point_count; i-- > 0;) { /* so that the most important are on top */
@@ -103,7 +104,7 @@ static void plot_marks(struct qplot_scene *scene)
         bool minor = roofline->ranked && !placed->leading;
         for (int level = 0; level < QPROF_LEVEL_COUNT; level++) {
             if (!qplot_scene_has_mark(scene, i, level) ||
-                (placed->leading && level == qplot_main_level(codelet, placed)))
+                (placed->leading && (terminal || level == qplot_main_level(codelet, placed))))
                 continue;
             marks[count++] = (struct qplot_mark){
                 qplot_scene_x(scene, placed, level),
@@ -114,8 +115,7 @@ static void plot_marks(struct qplot_scene *scene)
                 minor};
             qplot_hover_codelet(&scene->chart, spot_of(scene, placed, level), codelet, level);
         }
-        if (scene->upper_bounds && placed->shelf == QPLOT_ON_AXES && !minor &&
-            !qplot_chart_in_terminal(&scene->chart))
+        if (scene->upper_bounds && placed->shelf == QPLOT_ON_AXES && !minor && !terminal)
             draw_stem(scene, codelet, placed);
     }
     qplot_plot_leaders(scene);

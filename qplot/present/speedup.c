@@ -12,6 +12,7 @@ enum {
         QPLOT_WHAT_IF_COUNT, /* the curve of the expected gains, or with none, of each region's best bound */
     MOST_STEPS = 300,
     NAMED_STEPS = 8,
+    ENTRIES_IN_A_ROW = 3,
 };
 
 struct steps {
@@ -105,6 +106,24 @@ static void plot_curve(struct qplot_plot *plot, const struct steps *steps, int c
                    curve == RANKED && is_predicted(steps) ? "" : "at most, ", title);
 }
 
+/* More than a row of entries go in the upper left corner, which the curves leave free. */
+static void place_key(struct qplot_chart *chart, const struct steps *steps)
+{
+    const double width = 290, line = 19; /* in pixels */
+    int entries = 0;
+
+    for (int curve = 0; curve <= RANKED; curve++)
+        entries += is_shown(steps, curve);
+    if (entries <= ENTRIES_IN_A_ROW)
+        return;
+    fputs("set key at graph 0.01,0.99 left top vertical opaque\n", chart->drawing->script);
+    for (int row = 0; row < 2 * entries; row++) {
+        double y = chart->high.y - line * (row + 1) / 2;
+        qplot_chart_reserve_line(chart, (struct qplot_pixel){chart->low.x, y},
+                                 (struct qplot_pixel){chart->low.x + width, y});
+    }
+}
+
 static void draw(struct qplot_chart *chart, const struct steps *steps)
 {
     size_t leading = steps->analysis->regions_for_most_gain;
@@ -112,6 +131,7 @@ static void draw(struct qplot_chart *chart, const struct steps *steps)
 
     if (steps->count <= 20)
         fputs("set xtics 1\n", chart->drawing->script);
+    place_key(chart, steps);
     qplot_plot_begin(&plot, chart);
     for (int curve = 0; curve <= RANKED; curve++) {
         if (is_shown(steps, curve))

@@ -12,7 +12,7 @@
 #include "qplot/support/memory.h"
 
 enum {
-    HEADING_COLUMNS = 64,
+    HEADING_COLUMNS = 70,
     MOST_DEPTH = 64, /* of regions in the table; deeper ones stand at the top */
 };
 
@@ -170,8 +170,11 @@ static void print_legend(FILE *out, const struct qplot_selection *shown, size_t 
     if (estimates)
         fputs("~ marks an estimate, and ? a tentative bound.\n", out);
     if (shown->count < total)
-        fprintf(out, "These are the first %zu of %zu; see the others with --top, --region or --format csv.\n",
-                shown->count, total);
+        qplot_print_lines(
+            out, "",
+            qplot_format(
+                "These are the first %zu of %zu; see the others with --top, --region or --format csv.",
+                shown->count, total));
 }
 
 static bool has_cautions(const struct qplot_codelet *codelet)
@@ -186,7 +189,9 @@ static bool has_cautions(const struct qplot_codelet *codelet)
 static void print_advice(FILE *out, const struct qplot_selection *shown, bool detailed)
 {
     struct qplot_call_tree tree = qplot_call_tree_of(shown->analysis->report, NULL);
-    char **names = qplot_short_names(shown->codelets, shown->count, detailed ? SIZE_MAX : HEADING_COLUMNS);
+    char **names = qplot_short_names(
+        shown->codelets, shown->count,
+        detailed ? SIZE_MAX : (size_t)fmin(HEADING_COLUMNS, 0.7 * (double)qplot_screen_columns(out)));
     size_t noted = 0;
 
     for (size_t i = 0, advised = 0; i < shown->count; i++) {
@@ -202,8 +207,9 @@ static void print_advice(FILE *out, const struct qplot_selection *shown, bool de
     }
     fputc('\n', out);
     if (noted > 0)
-        fprintf(out, "Of the other loops, %zu ha%s a note on how far to trust the figures.\n", noted,
-                noted == 1 ? "s" : "ve");
+        qplot_print_lines(out, "",
+                          qplot_format("Of the other loops, %zu ha%s a note on how far to trust the figures.",
+                                       noted, noted == 1 ? "s" : "ve"));
     qplot_free_names(names, shown->count);
     free(tree.paths);
 }
@@ -230,5 +236,6 @@ void qplot_print_analysis(FILE *out, const struct qplot_selection *selection, si
     if (detailed)
         qplot_print_lines(out, "", qplot_describe_program_bounds(selection->analysis));
     else if (selection->analysis->has_roofs)
-        fputs("Each region's advice, traffic and bounds: --region NAME, or the page.\n", out);
+        qplot_print_wrapped(out, "", "Each region's advice, traffic and bounds: --region NAME, or the page.",
+                            QPLOT_COLUMNS);
 }

@@ -124,7 +124,8 @@ double qplot_chart_line_height(const struct qplot_chart *chart)
 static double write_caption(struct qplot_chart *chart)
 {
     char *caption = qplot_printable(chart->caption ? chart->caption : "", 600);
-    size_t columns = qplot_chart_in_terminal(chart) ? 94 : (chart->drawing->width - 2 * EDGE) / 5.8;
+    size_t columns = qplot_chart_in_terminal(chart) ? qplot_picture_columns() - 5.0
+                                                    : (chart->drawing->width - 2 * EDGE) / 5.8;
     double line_height = qplot_chart_line_height(chart), height = 0;
 
     for (const char *line = caption; *line; line += strspn(line, " ")) {

@@ -79,5 +79,8 @@ enum qplot_script_state qplot_script_state(const char *path);
 /* The whole script that draws STEM.FORMAT, with its checksum. The caller frees it. */
 char *qplot_script_compose(const struct qplot_drawing *drawing, const char *stem);
 
+/* The columns that a terminal picture takes. */
+size_t qplot_picture_columns(void);
+
 /* "svg", "png", "pdf" or "terminal": the values of a script's variable `format`. */
 const char *qplot_picture_name(enum qplot_picture format);

@@ -34,7 +34,7 @@ double qplot_chart_text_width(const struct qplot_chart *chart, const char *text)
     size_t ascii = 0;
 
     if (qplot_chart_in_terminal(chart))
-        return (qplot_text_width(text) + 1.0) * chart->drawing->width / 98;
+        return (qplot_text_width(text) + 1.0) * chart->drawing->width / (qplot_picture_columns() - 1.0);
     for (const char *at = text; *at; at++) {
         if (*at & 0x80)
             continue;

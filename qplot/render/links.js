@@ -212,6 +212,10 @@ function applyFilter(query) {
   const matches = (element) => hasWords(texts.get(element.dataset.row ?? ""));
 
   for (const element of all("tr[data-row], .card")) element.hidden = !matches(element);
+  // Where the words name some of a row's arrays, its other arrays go too.
+  const named = all("#arrays + .wide tr[data-row]").filter((line) => hasWords(line.textContent?.toLowerCase()));
+  const [lines, ranks] = [new Set(named), new Set(named.map((line) => line.dataset.row))];
+  for (const line of all("#arrays + .wide tr[data-row]")) line.hidden ||= ranks.has(line.dataset.row) && !lines.has(line);
   for (const spot of all(".spot")) spot.classList.toggle("match", words.length > 0 && matches(spot));
   for (const line of all(".tree details, .tree div.path:not(.heading)")) line.hidden = words.length > 0;
   for (const path of words.length ? all(".path:not(.heading)") : []) {

@@ -27,7 +27,7 @@ enum worth {
     FIRST_ARGUMENT = SCOPE + MAX_SCOPES,
     LAST_SCOPE,
     FILE_NAME,
-    REMARK, /* " outside its hot loops" */
+    REMARK, /* " outside its hot loops", or the file of an inlined call */
     LETTER, /* and up, from the middle of the name outwards */
     LINE = LETTER + MAX_LETTERS,
     TELLING_WORD, /* and up, towards the difference */
@@ -78,6 +78,7 @@ static void weigh_arguments(struct name *name, int open, int close)
         } else if (name->text[i] == ',') {
             lower(name, i, close, LATER_ARGUMENT);
         } else if (name->text[i] == ' ') {
+            lower(name, i, i + (i + 1 == close), INNER_SCOPE);
             word = i + 1;
         }
     }
@@ -128,6 +129,11 @@ static void weigh_place(struct name *name)
     lower(name, name->stem, line, FILE_NAME);
     lower(name, line, end, LINE);
     lower(name, end, end + 1, FILE_NAME);
+    if (strncmp(close, ") from ", strlen(") from ")) == 0) {
+        int site = end + (int)strlen(") from ");
+        int digits = site + (int)strcspn(name->text + site, ": ");
+        lower(name, site, digits + (digits < name->length), REMARK);
+    }
 }
 
 /* What is left loses its letters from two thirds of the way along. */
@@ -338,4 +344,15 @@ char *qplot_shorten_name(const char *name, size_t columns)
 
     free(names);
     return result;
+}
+
+char *qplot_plain_name(const char *text)
+{
+    struct name name = read_name(text, 0);
+
+    weigh(&name);
+    write_name(&name, name.length, LAST_SCOPE, name.cut);
+    free(name.text);
+    free(name.worth);
+    return name.cut;
 }

@@ -11,3 +11,7 @@ void qplot_free_names(char **names, size_t count);
 
 /* The same for a name that stands alone. The caller frees it. */
 char *qplot_shorten_name(const char *name, size_t columns);
+
+/* A name without its folders, namespaces and template arguments, however short it was. The caller frees it.
+ */
+char *qplot_plain_name(const char *name);

@@ -25,6 +25,14 @@ const char *qplot_picture_name(enum qplot_picture format)
     return names[format];
 }
 
+size_t qplot_picture_columns(void)
+{
+    const size_t most = 140;
+    size_t screen = qplot_screen_columns(stdout);
+
+    return (screen < most ? screen : most) - 1;
+}
+
 void qplot_script_text(FILE *script, const char *text, size_t columns)
 {
     char *printable = qplot_printable(text, columns);
@@ -105,7 +113,8 @@ static void choose_terminal(FILE *out, const struct qplot_drawing *drawing)
             "    set terminal dumb size %d,%d noenhanced nofeed mono\n"
             "    dot = 1.0\n"
             "} else {\n",
-            QPLOT_COLUMNS - 1, height / QPLOT_TERMINAL_LINE + 1);
+            drawing->format == QPLOT_PICTURE_TERMINAL ? (int)qplot_picture_columns() : QPLOT_COLUMNS - 1,
+            height / QPLOT_TERMINAL_LINE + 1);
 }
 
 /* There is no `set encoding utf8`: it warns in the C locale, and the picture terminals read UTF-8 anyway. */

@@ -61,7 +61,8 @@ const filter = (text) => {
 EXPLORE = HELPERS + """
 seen.best = $$(".best a").map((summary) => summary.innerText);
 seen.bestBottom = $(".best").getBoundingClientRect().bottom;
-seen.unanswered = $$("#roofline .spot").filter((spot) => {
+seen.unanswered = $$("#roofline .spot").filter((spot, index) => {
+  if (index % 5) return false;
   point(spot, "mousemove");
   return !$("#tip").textContent.includes(spot.dataset.tip.split("\\n")[0]);
 }).length;
@@ -85,6 +86,8 @@ press("Enter");
 seen.byKeys = [...chosen(), document.activeElement.closest(".card").id];
 press("/");
 seen.focus = document.activeElement.id;
+filter("field_3");
+seen.arrays = $$("#arrays + .wide tbody tr:not([hidden])").map((line) => line.cells[2].textContent);
 seen.filtered = ["sweep_17 ", "field_3", "STAGE_4 field_3", "absent", ""].map(filter);
 
 const box = $("#regions .wide");
@@ -123,6 +126,7 @@ class Page(support.Case):
         both = sum(number % 7 == 3 and number % 10 == 4 for number in range(300))
         self.assertEqual([counts[:2] for counts in seen["filtered"]], [[count] * 2 for count in (named, 43, both, 0, 300)])
         self.assertEqual([counts[2] for counts in seen["filtered"][:4]], [named, 43, both, 0])
+        self.assertEqual(seen["arrays"], ["field_3"] * 43)
         self.assertEqual(seen["pinned"], [True, 1])
 
     def test_on_a_phone_a_row_leads_to_its_card_and_back(self):

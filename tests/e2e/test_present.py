@@ -74,6 +74,8 @@ class Presenting(support.Case):
         drawn = self.show("--picture", "terminal").stdout
         self.assertIn("RAM 68.3 GB/s", drawn)
         self.assertLessEqual(max(map(len, drawn.split("\n"))), 100)
+        drawn = self.show("--picture", "terminal", env={"COLUMNS": 80}).stdout
+        self.assertLessEqual(max(map(len, drawn.split("\n"))), 80)
 
     def test_a_script_draws_by_itself_anywhere(self):
         self.show()
@@ -151,7 +153,7 @@ class Presenting(support.Case):
         self.type_report("region seconds flops ram_bytes", *([name, 1, 1e9, 1e9] for name in names))
         for columns in (60, 80, 100, 200):
             shown = self.show(env={"COLUMNS": columns}).stdout
-            self.assertLessEqual(max(len(line) for line in shown.split("\n") if "plots" not in line and ": -" not in line), columns)
+            self.assertLessEqual(max(len(line) for line in shown.split("\n") if "plots" not in line), columns)
             for kind, name in zip(kinds, names):
                 self.assertRegex(shown, rf"(?m)^\d  .*{kind}(?s:.*)^\d\. .*{kind}")
                 self.assertEqual(name in shown, columns == 200)

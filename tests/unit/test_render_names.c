@@ -20,6 +20,7 @@ static void a_name_loses_its_least_telling_parts_first(void **state)
         {solver, 46, "app::solver::multiply<Matrix> (sparse.hpp:526)"},
         {solver, 34, "multiply<Matrix> (sparse.hpp:526)"},
         {solver, 30, "multiply (sparse.hpp:526)"},
+        {"lib::dot<lib::Vector<int> > (a.cc:7)", 24, "dot<Vector> (a.cc:7)"},
         {solver, 20, "multiply:526"},
         {"  app::Flux<3>::operator() (a.cc:7)", 20, "  Flux<3> (a.cc:7)"},
         {"CalcHourglassControlForElems (lulesh.cc:1010)", 23, "CalcHourgl...Elems:1010"},
