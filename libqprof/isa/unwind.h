@@ -6,7 +6,14 @@
 
 struct qprof_frame {
     uint64_t pc, stack_pointer, frame_pointer;
+    uint64_t link; /* the register for a return address, if there is one */
 };
+
+/* The numbers that the architecture's tables give to registers. */
+extern const struct qprof_dwarf_registers {
+    unsigned frame_pointer, stack_pointer, return_address;
+    uint64_t address_bits; /* the rest of a return address may be a signature */
+} qprof_dwarf;
 
 /* The .eh_frame_hdr of the file that has code at `pc`, or NULL. */
 typedef const void *qprof_unwind_table_finder(uint64_t pc);

@@ -2,7 +2,7 @@ target_sources(qprof PRIVATE profile.c)
 
 if(QPROF_HAVE_TIME_SAMPLER)
   add_library(qprof_sampler MODULE sampler.c stacks.c ticks.c wrappers.c ${QPROF_ARCH}/context.c
-    ../isa/${QPROF_ARCH}/unwind.c)
+    ../isa/unwind.c ../isa/${QPROF_ARCH}/dwarf.c)
   set_target_properties(qprof_sampler PROPERTIES
     PREFIX "" OUTPUT_NAME qprof-sampler C_VISIBILITY_PRESET hidden
     LIBRARY_OUTPUT_DIRECTORY "${QPROF_BUILD_LIBDIR}/qprof")

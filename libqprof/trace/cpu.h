@@ -4,7 +4,11 @@
  *   struct qprof_fault_codes   what a signal's context tells of a fault, beyond its siginfo
  *   qprof_current_thread()     and qprof_thread_pointer(), the C library's
  *   QPROF_PAGE_BYTES           which need not be a constant, unlike QPROF_LARGEST_PAGE_BYTES
- *   QPROF_USER_ADDRESS_BITS, QPROF_SYSCALL_BYTES and QPROF_BREAKPOINT_CODE, a breakpoint's si_code */
+ *   struct qprof_borrowed      the registers that translated code has taken, and qprof_home, those between
+ * blocks QPROF_CODE_BYTES           of all translations QPROF_UNCHECKED_BYTES      of the program's code,
+ * whose entries fit in the buffer past its limit QPROF_CURSOR_COUNTS_TRIPS  whether it can, for an affine
+ * loop that has no counter QPROF_USER_ADDRESS_BITS, QPROF_SYSCALL_BYTES and QPROF_BREAKPOINT_CODE, a
+ * breakpoint's si_code */
 #pragma once
 
 /* A lookup table maps the low bits of an indirect branch's target to 16 bytes: ~target and its code. */
@@ -33,6 +37,7 @@
 
 struct qprof_block;
 struct qprof_mapping;
+struct qprof_thread;
 
 struct qprof_call {
     long number;
@@ -61,8 +66,12 @@ uint64_t qprof_result_of(const struct qprof_cpu *cpu);
 struct qprof_frame qprof_frame_of(const struct qprof_thread *thread);
 void qprof_return_from_function(struct qprof_thread *thread, long result);
 
+/* A call's mark is taken at its function's entry, and tells later whether the call is over. */
+uint64_t qprof_mark_of_call(const struct qprof_cpu *cpu);
+bool qprof_call_has_ended(const struct qprof_thread *thread, uint64_t mark);
+
 /* Replace the reading of the time-stamp counter that the program has just taken. */
-void qprof_change_timestamp(struct qprof_cpu *cpu, uint64_t (*change)(uint64_t ticks));
+void qprof_change_timestamp(struct qprof_thread *thread, uint64_t (*change)(uint64_t ticks));
 
 /* The system call that the registers ask for. A function takes its first three arguments in the same way. */
 struct qprof_call qprof_call_of(const struct qprof_cpu *cpu);
@@ -91,8 +100,8 @@ void qprof_marker_returned(void);
 /* Jump here from a function's end to have its caller traced from there on. */
 void qprof_take_over(void);
 
-/* Load the calling thread's saved state and go on at thread->resume. */
-_Noreturn void qprof_resume(bool translated);
+/* Load the saved state of the calling thread, or of a vfork child's parent, and go on at thread->resume. */
+_Noreturn void qprof_resume(struct qprof_thread *thread, bool translated);
 
 /* The restorer of the tracer's own signal handler. */
 void qprof_return_from_signal(void);
@@ -118,9 +127,6 @@ bool qprof_pop_signal_frame(struct qprof_thread *thread, stack_t *signal_stack, 
 /* In a signal handler: change the context of a fault in translated code so that it leaves through
  * qprof_fault_exit with the program's own registers and address. */
 void qprof_unwind_fault(struct qprof_thread *thread, ucontext_t *context);
-
-/* After that exit: count the part of the block that ran. Returns whether the block is quiet. */
-bool qprof_count_up_to_fault(struct qprof_thread *thread);
 
 /* Write the code for a block whose address and kind are set, and fill in the rest of it. Returns false
  * if the tracer had to give up. Needs qprof_process.lock. */

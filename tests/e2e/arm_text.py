@@ -28,7 +28,7 @@ def disassemble(words):
                                  capture_output=True, text=True, check=True).stdout
     texts = [" ".join(text.split("//")[0].split()) for text in re.findall(r"(?m)^ *\w+:\t\w{8} \t(.*)", listing)]
     assert len(texts) == len(words)
-    return [None if text.startswith(".inst") else Instruction(text) for text in texts]
+    return [None if text.startswith(".inst") else Instruction(text, 4 * i) for i, text in enumerate(texts)]
 
 
 def numbers_of(operand):
@@ -40,6 +40,11 @@ def numbers_of(operand):
             for kind, number, stack in re.findall(REGISTER, re.sub(r"[vz](\d+)\.\w+ ?- ?[vz](\d+)", spell_out, operand))]
 
 
+def part_of(index, part):
+    """All of it, or its low 32 bits without a sign or with one."""
+    return [index, index % 2**32, (index + 2**31) % 2**32 - 2**31][part]
+
+
 @dataclass
 class Access:
     lane_bytes: int
@@ -49,8 +54,8 @@ class Access:
 
 
 class Instruction:
-    def __init__(self, text):
-        self.text = text
+    def __init__(self, text, place):
+        self.text, self.place = text, place
         self.name, _, rest = text.partition(" ")
         self.operands = re.findall(r"(?:\{.*?\}|\[.*?\]|[^, ])(?:\[.*?\]|[^,])*", rest)
         governing = re.search(r", p([0-7])(/[mz])?,", text)
@@ -94,6 +99,20 @@ class Instruction:
         access.updates = bool(atomic)
         access.stores = self.name.startswith("st")
         return access
+
+    def address(self, whole_bytes):
+        """[base, index, scale, part of the index, displacement] of an access of that many bytes."""
+        inside = re.search(r", \[(.*?)\]", self.text)
+        if not inside:
+            return [(numbers_of(self.text) or [-1])[0], -1, 1, 0, 0] if self.name == "sys" else [
+                -1, -1, 1, 0, (int(self.operands[-1], 16) + 2**63) % 2**64 - 2**63]
+        base, index = (numbers_of(inside[1]) + [-1])[:2]
+        shift = re.search(r"(?:lsl|xt.) #(\d)", inside[1])
+        offset = re.search(r", #(-?\w+)", inside[1])
+        unit = whole_bytes // len(numbers_of(self.operands[0])) if "mul vl" in inside[1] else 1
+        part = 2 if "sxtw" in inside[1] else 1 if "uxtw" in inside[1] or re.match(r"z\d+\.s", inside[1]) else 0
+        return [*((index, base) if base >= 32 else (base, index)), 1 << int(shift[1] if shift else 0), part,
+                int(offset[1], 0) * unit if offset else 0]
 
     def cost(self, vector_bytes, zero_block_bytes, predicate_bits):
         """(flops, L1 bytes) of one execution, given the value of its governing predicate."""

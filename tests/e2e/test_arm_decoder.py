@@ -7,7 +7,7 @@ import re
 import unittest
 
 import arm_text
-from arm_text import numbers_of
+from arm_text import numbers_of, part_of
 from support import SOURCE, Case, main
 
 FOLDER = SOURCE / "libqprof/isa/aarch64"
@@ -53,20 +53,6 @@ def written_registers(it):
     return set(numbers_of(" ".join(written + re.findall(r"(\w+)!", it.text) + ["x30"] * it.name.startswith("bl"))))
 
 
-def address_of(it, whole_bytes):
-    """[base, index, scale, part of the index, displacement]"""
-    inside = re.search(r", \[(.*?)\]", it.text)
-    if not inside:
-        return [(numbers_of(it.text) or [-1])[0], -1, 1, 0, 0] if it.name == "sys" else [
-            -1, -1, 1, 0, (int(it.operands[-1], 16) + 2**63 & MASK) - 2**63]
-    base, index = (numbers_of(inside[1]) + [-1])[:2]
-    shift = re.search(r"(?:lsl|xt.) #(\d)", inside[1])
-    offset = re.search(r", #(-?\w+)", inside[1])
-    part = 2 if "sxtw" in inside[1] else 1 if "uxtw" in inside[1] or re.match(r"z\d+\.s", inside[1]) else 0
-    return [*((index, base) if base >= 32 else (base, index)), 1 << int(shift[1] if shift else 0), part,
-            int(offset[1], 0) * (whole_bytes if "mul vl" in inside[1] else 1) if offset else 0]
-
-
 def text_value(it, value_of, vector_bytes):
     """What the text computes, for the instructions that addresses are made with."""
     def operand(text):
@@ -82,8 +68,7 @@ def text_value(it, value_of, vector_bytes):
         return lanes if count[1] == "cnt" else operand(it.operands[0]) + (lanes if count[1] == "inc" else -lanes)
     values = [operand(text) for text in it.operands[1:len(it.operands) - bool(modifier)]]
     if modifier:
-        low = values[-1] & 0xffffffff
-        values[-1] = {"uxtw": low, "sxtw": (low ^ 2**31) - 2**31}.get(modifier[1], values[-1]) << int(modifier[2] or 0)
+        values[-1] = part_of(values[-1], {"uxtw": 1, "sxtw": 2}.get(modifier[1], 0)) << int(modifier[2] or 0)
     first, second = (values + [0])[:2]
     return {"add": first + second, "sub": first - second, "orr": first | second, "movz": first, "movn": ~first,
             "adr": first, "adrp": first, "madd": first * second, "rdvl": first * vector_bytes,
@@ -95,9 +80,7 @@ def text_value(it, value_of, vector_bytes):
 def decoded_value(decoded, value_of):
     def operand(kind, number, constant):
         base, index, scale, part, _ = decoded["sum"]
-        whole = value_of(index)
-        low = whole & 0xffffffff
-        return [constant, value_of(number), None, value_of(base) + [whole, low, (low ^ 2**31) - 2**31][part] * scale][kind]
+        return [constant, value_of(number), None, value_of(base) + part_of(value_of(index), part) * scale][kind]
 
     left, right = operand(*decoded["left"]), operand(*decoded["right"])
     return {1: left, 3: left + right, 4: left - right, 5: left * right, 6: left << right % 64}[decoded["arithmetic"][0]]
@@ -132,8 +115,7 @@ class Decoder(Case):
         self.assertEqual(decoded["access"], [lanes, access.lane_bytes, 0x40 * access.stores + 0x80 * access.updates], "size")
         if access.register_lane_bytes:
             self.assertEqual(decoded["predicate"], [it.predicate, access.register_lane_bytes], "predicate")
-        in_list = len(numbers_of(it.operands[0])) if it.operands[0].startswith("{z") else 1
-        address = address_of(it, lanes * access.lane_bytes // in_list)
+        address = it.address(lanes * access.lane_bytes)
         if address[1] == -1:
             address[2:4] = decoded["address"][2:4]
         self.assertEqual(decoded["address"], address, "address")

@@ -47,7 +47,7 @@ class Differential(Case):
 
     def test_library_calls(self):
         calls = PROGRAMS / "trace/library_calls.c"
-        self.compare(self.build("trace/stepped.c", calls, "-lopenblas", "-lfftw3", *PLACED))
+        self.compare(self.build("trace/stepped.c", calls, "-DWITH_FFTW", "-lopenblas", "-lfftw3", *PLACED))
 
     def test_stretches_change_no_count(self):
         source = self.dir / "random.s"

@@ -79,7 +79,7 @@ class Tasks(Comparison):
             self.assertEqual((row["l1_bytes"], row["ram_bytes"]), ("0", "0"), compiler)
 
     def test_counts_are_withheld_where_the_tracer_cannot_follow(self):
-        traced = self.run_both(self.tasks(), "own_segment")
+        traced = self.run_both(self.tasks(), "unfollowed")
         self.assertEqual(self.report()["work"]["flops"], "")
         self.assertIn("gs segment", traced.stderr + (self.dir / "report.csv").read_text())
 

@@ -120,6 +120,7 @@ struct qprof_encoding {
 struct qprof_cpu_sizes {
     unsigned vector_bytes; /* of SVE; 16 where there is none */
     unsigned zero_block_bytes;
+    bool has_sve;
 };
 struct qprof_cpu_sizes *qprof_cpu_sizes(void);
 

@@ -10,6 +10,6 @@ __asm__(".pushsection .text\n nop\n.globl qprof_return_from_tick\nqprof_return_f
 struct qprof_interruption qprof_interruption_of(const void *context)
 {
     const greg_t *registers = ((const ucontext_t *)context)->uc_mcontext.gregs;
-    return (struct qprof_interruption){{registers[REG_RIP], registers[REG_RSP], registers[REG_RBP]},
+    return (struct qprof_interruption){{registers[REG_RIP], registers[REG_RSP], registers[REG_RBP], 0},
                                        registers[REG_RCX] == registers[REG_RIP]};
 }

@@ -1,6 +1,8 @@
 /* Tells whether a loop is affine, and finds its strides and a register that counts its trips. */
 #include <string.h>
+#include <sys/param.h>
 
+#include "trace/cpu.h"
 #include "trace/runtime/arena.h"
 #include "trace/runtime/decoded_block.h"
 
@@ -97,13 +99,15 @@ static bool take_inputs(struct qprof_affine_loop_plan *plan, struct qprof_linear
     return true;
 }
 
-static bool add_stream(struct loop *loop, const struct qprof_probe *probe)
+/* The part of the probe from `offset` on, up to a line's width. */
+static bool add_stream(struct loop *loop, const struct qprof_probe *probe, unsigned offset)
 {
-    if (probe->bytes > QPROF_LINE_BYTES || loop->stream_count == QPROF_MAX_STREAMS)
+    if (loop->stream_count == QPROF_MAX_STREAMS)
         return false;
     struct qprof_stream_form *stream = &loop->streams[loop->stream_count++];
     stream->address = probe->address;
-    stream->kind = probe->type | (probe->bytes - 1);
+    stream->address.constant += offset;
+    stream->kind = probe->type | (MIN(probe->bytes - offset, QPROF_LINE_BYTES) - 1);
     return stride_of(loop->source, &probe->address, &stream->stride) &&
            take_inputs(loop->plan, &stream->address) && take_inputs(loop->plan, &stream->stride);
 }
@@ -115,8 +119,9 @@ static bool add_streams(struct loop *loop)
         if (step->needs_record)
             return false;
         for (unsigned j = 0; j < step->instruction.access_count; j++)
-            if (step->probe[j].bytes && !add_stream(loop, &step->probe[j]))
-                return false;
+            for (unsigned offset = 0; offset < step->probe[j].bytes; offset += QPROF_LINE_BYTES)
+                if (!add_stream(loop, &step->probe[j], offset))
+                    return false;
     }
     return true;
 }
@@ -139,6 +144,8 @@ static const struct qprof_step *only_writer(const struct qprof_decoded_block *so
  * something that is not in memory. */
 static bool ends_on(const struct qprof_decoded_block *source, unsigned reg)
 {
+    if (!qprof_last_step(source)->instruction.flags.read)
+        return qprof_last_step(source)->used & (1U << reg);
     for (unsigned i = source->step_count - 1; i-- > 0;) {
         const struct qprof_step *step = &source->steps[i];
         if (step->instruction.flags.computed)
@@ -190,11 +197,14 @@ static bool is_finite(const struct loop *loop)
 bool qprof_plan_affine_loop(const struct qprof_decoded_block *source, struct qprof_affine_loop_plan *plan)
 {
     static struct loop loop;
-    struct qprof_affine_loop_record head = {.record.type = QPROF_RECORD_AFFINE_LOOP};
+    struct qprof_affine_loop_record head = {
+        .record.type = QPROF_RECORD_AFFINE_LOOP, .counter = QPROF_REG_NONE, .counter_step = 1};
 
-    if (!find_counter(source, &head))
+    if (!find_counter(source, &head) && !QPROF_CURSOR_COUNTS_TRIPS)
         return false;
-    *plan = (struct qprof_affine_loop_plan){.input_count = 1, .input = {(uint16_t)head.counter}};
+    *plan = (struct qprof_affine_loop_plan){
+        .input_count = 1,
+        .input = {head.counter == QPROF_REG_NONE ? QPROF_CURSOR_INPUT : (uint16_t)head.counter}};
     loop.source = source;
     loop.plan = plan;
     loop.stream_count = 0;

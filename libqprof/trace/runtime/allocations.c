@@ -88,6 +88,7 @@ void qprof_allocation_begin(struct qprof_thread *thread, const struct qprof_allo
     qprof_acquire(&qprof_process.lock);
     state->allocator = allocator;
     state->stack_pointer = *qprof_stack_pointer(&thread->cpu);
+    state->mark = qprof_mark_of_call(&thread->cpu);
     state->return_address = *qprof_return_address(&thread->cpu);
     state->size = size;
     state->result_place = call.argument[0];
@@ -132,7 +133,7 @@ void qprof_allocation_check(struct qprof_thread *thread)
 {
     struct qprof_allocations *state = &thread->allocations;
 
-    if (!state->allocator || *qprof_stack_pointer(&thread->cpu) <= state->stack_pointer)
+    if (!state->allocator || !qprof_call_has_ended(thread, state->mark))
         return;
     uint64_t result = qprof_result_of(&thread->cpu);
     if (thread->pc != state->return_address)

@@ -24,7 +24,7 @@ struct qprof_allocations {
 
     /* The call that is being followed, if there is an allocator. */
     const struct qprof_allocator *allocator;
-    uint64_t stack_pointer, return_address, size, result_place;
+    uint64_t stack_pointer, mark, return_address, size, result_place;
     uint32_t site;
 };
 

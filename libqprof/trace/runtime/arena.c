@@ -4,10 +4,11 @@
 #include <sys/mman.h>
 
 #include "base/system.h"
+#include "trace/cpu.h"
 
 enum {
-    HOT_BYTES = 256 << 20,
-    COLD_BYTES = 96 << 20,
+    HOT_BYTES = (QPROF_CODE_BYTES >> 20) * 8 / 11 << 20,
+    COLD_BYTES = QPROF_CODE_BYTES - HOT_BYTES,
     DATA_BYTES = 768 << 20,
     CODE_HEADROOM = 1 << 20,
     DATA_HEADROOM = 128 << 20, /* a hash table may double its buckets */

@@ -1,15 +1,10 @@
 /* A translated basic block, and the ways out of it. */
 #pragma once
 
+#include "trace/cpu.h"
 #include "trace/runtime/arena.h"
 #include "trace/runtime/mappings.h"
 #include "trace/runtime/teams.h"
-
-/* The registers that the tracer has taken from the program, whose own values are in thread->cpu. Without
- * a cursor register, the cursor is in thread->buffer. */
-struct qprof_borrowed {
-    int16_t cursor, scratch;
-};
 
 /* Where the program stands if the translated code from `code_offset` up to the next site faults. */
 struct qprof_fault_site {
@@ -17,6 +12,7 @@ struct qprof_fault_site {
     uint16_t offset; /* of the program's instruction in the block */
     struct qprof_borrowed borrowed;
     bool in_prologue; /* the block has not been counted yet */
+    bool in_affine_loop;
 };
 
 enum qprof_exit_kind {

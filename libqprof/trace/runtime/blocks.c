@@ -98,7 +98,7 @@ static void replace(struct qprof_block *old, struct qprof_block *block)
 static struct qprof_block *new_block(uint64_t key, const struct qprof_mapping *mapping, bool short_loop)
 {
     if (block_count == MAX_BLOCKS || !qprof_arena_has_room() || !qprof_tallies_have_room()) {
-        qprof_give_up("the program runs more code than the tracer can hold (256 MiB of translations); "
+        qprof_give_up("the program runs more code than the tracer can hold; "
                       "trace a shorter run with qplot run --trace-for");
         return NULL;
     }

@@ -12,8 +12,8 @@ static _Noreturn void run_thread(struct qprof_thread *thread)
     qprof_thread_adopt(thread);
     qprof_set_signal_mask(thread->signals.first_mask);
     qprof_wake(thread);
-    qprof_resume(
-        qprof_dispatch(thread, thread->starts_quiet ? &qprof_quiet_miss_exit : &qprof_counted_miss_exit));
+    qprof_resume(thread, qprof_dispatch(thread, thread->starts_quiet ? &qprof_quiet_miss_exit
+                                                                     : &qprof_counted_miss_exit));
 }
 
 static long start_thread(struct qprof_thread *parent, const struct qprof_call *call, uint64_t flags,
@@ -50,7 +50,7 @@ static long start_thread(struct qprof_thread *parent, const struct qprof_call *c
 static _Noreturn void run_vfork_child(struct qprof_thread *parent)
 {
     qprof_set_signal_mask(parent->signals.first_mask);
-    qprof_resume(false);
+    qprof_resume(parent, false);
 }
 
 /* The parent sleeps meanwhile, so the child can load its state from the parent's. */

@@ -6,8 +6,9 @@
 
 enum {
     QPROF_MAX_STEPS = 400,
-    QPROF_LONGEST_BLOCK = 3072, /* bytes before its last instruction */
-    QPROF_MAX_INPUTS = 32,      /* of an affine loop */
+    QPROF_LONGEST_BLOCK = 3072,      /* bytes before its last instruction */
+    QPROF_MAX_INPUTS = 32,           /* of an affine loop */
+    QPROF_CURSOR_INPUT = UINT16_MAX, /* the symbol of its first, if the cursor counts its trips */
 };
 
 /* One entry of the buffer, which may stand for several neighbouring accesses in a row. */
@@ -56,6 +57,11 @@ bool qprof_needs_flags(const struct qprof_decoded_block *source, unsigned step);
 /* As qprof_work_of() counts it, but at least 1. */
 int32_t qprof_work_of_block(const struct qprof_decoded_block *source);
 
+static inline const struct qprof_step *qprof_last_step(const struct qprof_decoded_block *source)
+{
+    return &source->steps[source->step_count - 1];
+}
+
 static inline bool qprof_repeats(const struct qprof_step *step)
 {
     return step->instruction.access_count > 0 && step->instruction.access[0].shape == QPROF_SHAPE_REPEATED;
@@ -68,6 +74,9 @@ static inline const struct qprof_access *qprof_masked_access(const struct qprof_
 
     return step->instruction.access_count > 0 && first->shape != QPROF_SHAPE_WHOLE ? first : NULL;
 }
+
+/* If the block ends in a jump or call through a pointer at a fixed address, that address; otherwise 0. */
+uint64_t qprof_place_of_target(struct qprof_decoded_block *source);
 
 /* If the block ends by calling a marker through a pointer at a fixed address, as qprof.h makes it, take the
  * call and the load of that pointer out of its cost and its probes: they are the marker's own work. */

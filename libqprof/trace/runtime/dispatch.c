@@ -1,6 +1,7 @@
 #include "trace/runtime/dispatch.h"
 
 #include "trace/runtime/blocks.h"
+#include "trace/runtime/faults.h"
 #include "trace/runtime/process.h"
 #include "trace/runtime/progress.h"
 #include "trace/runtime/signals.h"
@@ -82,7 +83,7 @@ static bool handle(struct qprof_thread *thread, struct qprof_exit *exit)
         qprof_run_clock_call(thread, exit->block->system_call);
         break;
     case QPROF_EXIT_TIMESTAMP:
-        qprof_change_timestamp(&thread->cpu, qprof_slow_timestamp);
+        qprof_change_timestamp(thread, qprof_slow_timestamp);
         break;
     case QPROF_EXIT_MARKER_RETURN:
         qprof_leave_markers(thread);

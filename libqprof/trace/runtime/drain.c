@@ -1,6 +1,7 @@
 #include "trace/runtime/progress.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "cache/array_traffic.h"
 #include "trace/runtime/arrays.h"
@@ -147,6 +148,8 @@ static void expand_affine_loop(struct qprof_thread *thread, struct qprof_affine_
                                            (int64_t)qprof_linear_value(&form->stride, values), form->kind};
     }
     count_work(thread, loop->record.tally, (int64_t)trips);
+    if (loop->lanes_tally)
+        count_work(thread, loop->lanes_tally, (int64_t)trips);
     qprof_stretch_count_trips(thread, loop->record.tally, trips);
     model_affine_loop(thread, &loop->record, streams, loop->stream_count, trips);
     judge_length(loop, trips * loop->stream_count);
@@ -194,8 +197,12 @@ static uint64_t low_bits(unsigned count)
 
 static int64_t gather_index(const struct qprof_access *access, const uint64_t *indices, unsigned lane)
 {
-    return access->index_bytes == 8 ? (int64_t)indices[lane]
-                                    : (int32_t)(indices[lane / 2] >> (lane % 2 * 32));
+    uint64_t index = access->index_bytes == 8 ? indices[lane] : indices[lane / 2] >> (lane % 2 * 32);
+
+    if (access->address.index_part == QPROF_INDEX_UNSIGNED_WORD)
+        return (uint32_t)index;
+    return access->index_bytes == 8 && access->address.index_part == QPROF_INDEX_WHOLE ? (int64_t)index
+                                                                                       : (int32_t)index;
 }
 
 static void expand_lanes(struct qprof_thread *thread, const struct qprof_lanes_record *lanes,
@@ -225,6 +232,59 @@ static void expand_lanes(struct qprof_thread *thread, const struct qprof_lanes_r
     }
 }
 
+static bool is_active(const struct qprof_predicated_record *record, const uint64_t *predicate, unsigned lane)
+{
+    unsigned bit = lane << record->lane_shift;
+
+    return predicate[bit / 64] >> bit % 64 & 1;
+}
+
+static unsigned count_active(const struct qprof_predicated_record *record, const uint64_t *predicate)
+{
+    uint64_t first_bits = UINT64_MAX / low_bits(1U << record->lane_shift);
+    unsigned count = 0;
+
+    for (unsigned bit = 0; bit < record->bit_count; bit += 64)
+        count += (unsigned)__builtin_popcountll(predicate[bit / 64] & first_bits &
+                                                low_bits(record->bit_count - bit));
+    return count;
+}
+
+static void stage_run(struct qprof_thread *thread, const struct qprof_predicated_record *record,
+                      uint64_t address, unsigned bytes)
+{
+    for (unsigned done = 0; done < bytes; done += QPROF_LINE_BYTES)
+        stage(thread, address + done, record->access.type | (MIN(bytes - done, QPROF_LINE_BYTES) - 1),
+              owner_of(thread, &record->record));
+    if (record->record.block->watched)
+        qprof_stretch_access(thread, address, bytes, record->access.type);
+}
+
+static void expand_predicated(struct qprof_thread *thread, const struct qprof_predicated_record *record,
+                              const uint64_t *predicate)
+{
+    const struct qprof_access *access = &record->access;
+    const uint64_t *values = predicate + (record->bit_count + 63) / 64;
+    unsigned active = count_active(record, predicate);
+
+    if (record->record.tally)
+        count_work(thread, record->record.tally, active);
+    for (unsigned lane = 0, run; lane < access->lanes; lane += run) {
+        uint64_t offset = (uint64_t)lane * access->lane_bytes;
+        run = 1;
+        if (!is_active(record, predicate, lane))
+            continue;
+        if (access->shape == QPROF_SHAPE_GATHERED)
+            offset = (uint64_t)gather_index(access, values + 1, lane) * access->address.scale;
+        else if (active == access->lanes)
+            run = active;
+        else
+            while (lane + run < access->lanes && is_active(record, predicate, lane + run))
+                run++;
+        stage_run(thread, record, values[0] + offset, run * access->lane_bytes);
+    }
+}
+
 static void expand_watched(struct qprof_thread *thread, const struct qprof_watched_record *watched,
                            const uint64_t *entries)
 {
@@ -244,6 +304,8 @@ static void expand_watched(struct qprof_thread *thread, const struct qprof_watch
                       owner_of(thread, &watched->record));
         } else if (record->type == QPROF_RECORD_STRING) {
             expand_string(thread, (const struct qprof_string_record *)record, entries + at + 1);
+        } else if (record->type == QPROF_RECORD_PREDICATED) {
+            expand_predicated(thread, (const struct qprof_predicated_record *)record, entries + at + 1);
         } else {
             expand_lanes(thread, (const struct qprof_lanes_record *)record, entries + at + 1);
         }
@@ -263,6 +325,9 @@ static void expand(struct qprof_thread *thread, struct qprof_record *record, con
     case QPROF_RECORD_LANES:
         expand_lanes(thread, (struct qprof_lanes_record *)record, values);
         break;
+    case QPROF_RECORD_PREDICATED:
+        expand_predicated(thread, (struct qprof_predicated_record *)record, values);
+        break;
     case QPROF_RECORD_WATCHED:
         expand_watched(thread, (struct qprof_watched_record *)record, values - 1);
         break;
@@ -271,8 +336,8 @@ static void expand(struct qprof_thread *thread, struct qprof_record *record, con
 
 static void pass_on(struct qprof_thread *thread, size_t from, size_t to, const struct qprof_record *next)
 {
-    if (to - from < WORTH_A_BATCH && next &&
-        (next->type == QPROF_RECORD_LANES || next->type == QPROF_RECORD_WATCHED)) {
+    if (to - from < WORTH_A_BATCH && next && next->type != QPROF_RECORD_AFFINE_LOOP &&
+        next->type != QPROF_RECORD_STRING) {
         for (size_t i = from; i < to; i++)
             stage(thread, thread->buffer.address[i], thread->buffer.kind[i], thread->buffer.owner[i]);
     } else {

@@ -13,6 +13,8 @@ static const struct qprof_known_function functions[] = {
     {"__vdso_clock_gettime", SYS_clock_gettime},
     {"__vdso_gettimeofday", SYS_gettimeofday},
     {"__vdso_time", SYS_time},
+    {"__kernel_clock_gettime", SYS_clock_gettime},
+    {"__kernel_gettimeofday", SYS_gettimeofday},
     /* A seed may come from an address, which nothing else would show. srand and srand48 call these. */
     {"srandom_r", 0},
     {"srand48_r", 0},

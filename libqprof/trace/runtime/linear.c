@@ -80,7 +80,7 @@ static struct qprof_linear effective_address(struct qprof_values *values, const 
 {
     struct qprof_linear address = constant((uint64_t)form->displacement);
 
-    if (form->narrow || form->index >= QPROF_REG_FIRST_VECTOR)
+    if (form->narrow || form->index >= QPROF_REG_FIRST_VECTOR || form->index_part != QPROF_INDEX_WHOLE)
         return unknown(values);
     if (form->base != QPROF_REG_NONE)
         address = sum_of(values, address, values->reg[form->base], 1);
@@ -151,16 +151,31 @@ static struct qprof_linear result_of(struct qprof_values *values, const struct q
     return unknown(values);
 }
 
+static struct qprof_linear stepped_base(struct qprof_values *values, const struct qprof_base_step *step)
+{
+    struct qprof_linear base = values->reg[step->base];
+
+    base = step->by_register == QPROF_REG_NONE ? sum_of(values, base, constant(1), step->by_constant)
+                                               : sum_of(values, base, values->reg[step->by_register], 1);
+    return base.narrow ? unknown(values) : base;
+}
+
 uint32_t qprof_values_step(struct qprof_values *values, const struct qprof_instruction *instruction)
 {
     const struct qprof_arithmetic *arithmetic = &instruction->arithmetic;
     struct qprof_linear *stack = &values->reg[qprof_architecture.stack_pointer];
     uint32_t written = (uint32_t)instruction->writes, others = written;
+    const struct qprof_base_step *step = &instruction->base_step;
+    struct qprof_linear base = step->moves ? stepped_base(values, step) : (struct qprof_linear){0};
 
     if (is_general(arithmetic->result) && arithmetic->bytes >= 4) {
         values->reg[arithmetic->result] = result_of(values, instruction);
         values->reg[arithmetic->result].narrow |= arithmetic->bytes == 4;
         others &= ~(1U << arithmetic->result);
+    }
+    if (step->moves) {
+        values->reg[step->base] = base;
+        others &= ~(1U << step->base);
     }
     for (; others; others &= others - 1)
         values->reg[__builtin_ctz(others)] = unknown(values);

@@ -5,15 +5,13 @@
 #include "trace/runtime/decoded_block.h"
 #include "trace/runtime/mappings.h"
 
-static bool points_to_markers(const struct qprof_access *load)
+static bool points_to_markers(uint64_t place)
 {
     uint64_t pointer = 0;
-    struct iovec here = {&pointer, sizeof pointer},
-                 there = {(void *)load->address.displacement, sizeof pointer};
+    struct iovec here = {&pointer, sizeof pointer}, there = {(void *)place, sizeof pointer};
 
     /* The kernel reads it, as the address may be bad. */
-    return load->address.pc_relative && load->lane_bytes == sizeof pointer &&
-           qprof_syscall(SYS_process_vm_readv, qprof_syscall(SYS_gettid), &here, 1, &there, 1) > 0 &&
+    return place && qprof_syscall(SYS_process_vm_readv, qprof_syscall(SYS_gettid), &here, 1, &there, 1) > 0 &&
            qprof_is_in_markers(pointer);
 }
 
@@ -34,6 +32,16 @@ static struct qprof_step *target_loader(struct qprof_decoded_block *source)
     return NULL;
 }
 
+uint64_t qprof_place_of_target(struct qprof_decoded_block *source)
+{
+    const struct qprof_step *loader = qprof_is_indirect(source->ending) ? target_loader(source) : NULL;
+
+    return loader && loader->instruction.access[0].lane_bytes == sizeof(uint64_t) &&
+                   !loader->probe[0].address.count
+               ? loader->probe[0].address.constant - (uint64_t)loader->probe[0].offset
+               : 0;
+}
+
 static void leave_out(struct qprof_decoded_block *source, struct qprof_step *step)
 {
     source->cost.value[QPROF_TRACE_INSTRUCTIONS]--;
@@ -50,10 +58,10 @@ void qprof_leave_out_marker_call(struct qprof_decoded_block *source)
 {
     if (source->ending != QPROF_FLOW_INDIRECT_CALL && source->ending != QPROF_FLOW_INDIRECT_JUMP)
         return;
-    struct qprof_step *call = &source->steps[source->step_count - 1], *loader = target_loader(source);
-    if (!loader || !points_to_markers(&loader->instruction.access[0]))
+    if (!points_to_markers(qprof_place_of_target(source)))
         return;
+    struct qprof_step *call = &source->steps[source->step_count - 1], *loader = target_loader(source);
     leave_out(source, call);
-    if (loader != call)
+    if (loader && loader != call)
         leave_out(source, loader);
 }

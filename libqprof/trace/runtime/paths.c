@@ -249,7 +249,7 @@ void qprof_paths_begin(struct qprof_thread *thread, const struct qprof_thread *c
     }
     paths->row = paths->first_row = creator ? creator->paths.row : team_row;
     paths->depth = 0;
-    paths->stack_pointers[QPROF_PATH_DEPTH - 1] = 0;
+    paths->marks[QPROF_PATH_DEPTH - 1] = 0;
     paths->body_row = creator && creator->member.in_region ? &team_row : &paths->row;
 }
 
@@ -259,10 +259,12 @@ void qprof_paths_fork(const struct qprof_thread *thread)
         team_row = thread->paths.row;
 }
 
-static void leave_finished_calls(struct qprof_paths *paths, uint64_t stack_pointer)
+static void leave_finished_calls(struct qprof_thread *thread)
 {
+    struct qprof_paths *paths = &thread->paths;
+
     while (paths->depth > 0 &&
-           paths->stack_pointers[(paths->depth - 1) % QPROF_PATH_DEPTH] <= stack_pointer) {
+           qprof_call_has_ended(thread, paths->marks[(paths->depth - 1) % QPROF_PATH_DEPTH])) {
         paths->depth--;
         paths->row = paths->depth ? paths->rows[paths->depth % QPROF_PATH_DEPTH] : paths->first_row;
     }
@@ -287,7 +289,7 @@ void qprof_paths_update(struct qprof_thread *thread)
     if (!qprof_counts_paths())
         return;
     if (stack_pointer <= thread->stack_end) /* a signal's stack may lie above the thread's */
-        leave_finished_calls(paths, stack_pointer);
+        leave_finished_calls(thread);
     uint32_t region = qprof_profile_region_of(thread);
     region = has_overflowed ? overflow.region : region <= MOST_REGIONS ? region : 0;
     if (context_at(paths->row)->region == region)

@@ -30,9 +30,9 @@ struct qprof_paths {
         uint32_t owner, tally;
         int64_t times;
     } trips[1 << QPROF_PATH_TRIP_BITS]; /* what qprof_path_add_work() has yet to pass on */
-    /* For each call that has yet to return: its caller's row, and stack pointer. */
+    /* For each call that has yet to return: its caller's row, and its mark. */
     uint32_t rows[QPROF_PATH_DEPTH];
-    uint64_t stack_pointers[QPROF_PATH_DEPTH];
+    uint64_t marks[QPROF_PATH_DEPTH];
 };
 
 struct qprof_block;

@@ -13,6 +13,7 @@ enum qprof_record_type {
     QPROF_RECORD_AFFINE_LOOP,
     QPROF_RECORD_STRING,
     QPROF_RECORD_LANES,
+    QPROF_RECORD_PREDICATED,
     QPROF_RECORD_WATCHED,
 };
 
@@ -28,7 +29,8 @@ struct qprof_record {
 struct qprof_affine_loop_record {
     struct qprof_record record;
     int64_t counter_step;
-    int counter;
+    int counter;          /* QPROF_REG_NONE if that is the cursor, which is meanwhile in countdown.base */
+    uint32_t lanes_tally; /* of one trip, if it has masks, all of which are full */
     bool counter_is_narrow;
     uint16_t counter_offset; /* of the instruction that steps it */
     _Atomic uint32_t executions;
@@ -56,6 +58,15 @@ struct qprof_lanes_record {
     uint32_t flops_tally; /* of one active lane */
     uint8_t flop_lanes;
     struct qprof_access access; /* `lanes` is 0 if the mask affects no memory */
+};
+
+/* An instruction under a predicate that has a bit for each byte of a vector. Values: the predicate; the
+ * address, if it accesses lanes; and a gather's indices. Its tally may include other instructions' lanes. */
+struct qprof_predicated_record {
+    struct qprof_record record;
+    uint16_t bit_count;
+    uint8_t lane_shift;         /* a lane's bit is its number, shifted left by this */
+    struct qprof_access access; /* `lanes` is 0 if it has none */
 };
 
 /* The entry that an access has when its block is not watched. The cache model gets this, as sampling would

@@ -1,5 +1,5 @@
 /* Which registers the instrumentation holds, and the moves that change that. */
-#include "trace/x86/translation.h"
+#include "trace/x86/parts.h"
 
 #define BIT(reg) ((int)(reg) == QPROF_REG_NONE ? 0U : 1U << (reg))
 
@@ -102,16 +102,4 @@ struct qprof_borrowed qprof_borrowed_for_loop(const struct qprof_translation *tr
         chosen.scratch =
             (needs_scratch ? longest_unused(translation, QPROF_HOME_SCRATCH, chosen.cursor) : QPROF_REG_NONE);
     return chosen;
-}
-
-void qprof_add_site(struct qprof_translation *translation, bool in_prologue)
-{
-    const struct qprof_decoded_block *source = translation->source;
-
-    translation->sites[translation->site_count++] = (struct qprof_fault_site){
-        .code_offset = (uint32_t)(translation->hot - translation->block->code),
-        .offset = (uint16_t)(source->steps[translation->step].instruction.address - source->pc),
-        .borrowed = translation->borrowed,
-        .in_prologue = in_prologue,
-    };
 }

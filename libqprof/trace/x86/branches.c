@@ -1,55 +1,73 @@
 /* The ends of blocks. The program's stack holds its own return addresses, so unwinders, longjmp and
  * garbage collectors find what they expect. */
 #include "trace/runtime/dispatch.h"
-#include "trace/x86/translation.h"
+#include "trace/x86/parts.h"
 
 enum {
     LAST_JCC = 0x8f, /* of the opcodes of conditional branches; xbegin, loop and jrcxz come later */
     JRCXZ = 0xe3,
+    LOOP_ALIGNMENT = 32,
     ADDRESS_SIZE_PREFIX = 0x67,
     TARGET = QPROF_HOME_SCRATCH, /* of an indirect branch */
 };
 
-struct qprof_exit *qprof_new_exit(struct qprof_translation *translation, enum qprof_exit_kind kind,
-                                  uint64_t pc)
+void qprof_emit_leave(uint8_t **at, const struct qprof_exit *exit)
 {
-    struct qprof_exit *exit = qprof_arena_take(sizeof *exit);
-
-    *exit = (struct qprof_exit){.kind = kind,
-                                .quiet = translation->block->quiet,
-                                .pc = pc,
-                                .block = translation->block,
-                                .stub = translation->cold};
-    qprof_emit_constant(&translation->cold, QPROF_HOME_SCRATCH, (uint64_t)exit);
-    qprof_emit_jump_through(&translation->cold, qprof_field(QPROF_AT(cpu.leave)));
-    return exit;
+    qprof_emit_constant(at, QPROF_HOME_SCRATCH, (uint64_t)exit);
+    qprof_emit_jump_through(at, qprof_field(QPROF_AT(cpu.leave)));
 }
 
-static struct qprof_exit *emit_exit(struct qprof_translation *translation, enum qprof_exit_kind kind,
-                                    enum qprof_condition condition, uint64_t pc)
+uint8_t *qprof_emit_exit_jump(struct qprof_translation *translation, const uint8_t *stub)
 {
-    struct qprof_exit *exit = qprof_new_exit(translation, kind, pc);
-
-    exit->jump = qprof_emit_patchable_jump(&translation->hot, condition, exit->stub);
-    return exit;
+    return qprof_emit_patchable_jump(&translation->hot, QPROF_ALWAYS, stub);
 }
 
-struct qprof_exit *qprof_emit_link(struct qprof_translation *translation, enum qprof_condition condition,
-                                   uint64_t pc)
+/* That of a block that ends in jcc; otherwise QPROF_ALWAYS. */
+static enum qprof_condition branch_condition(const struct qprof_decoded_block *source)
 {
-    return emit_exit(translation, QPROF_EXIT_BRANCH, condition, pc);
-}
-
-static const struct qprof_step *last_step(const struct qprof_decoded_block *source)
-{
-    return &source->steps[source->step_count - 1];
-}
-
-enum qprof_condition qprof_branch_condition(const struct qprof_decoded_block *source)
-{
-    uint8_t opcode = last_step(source)->encoding->decoded.opcode;
+    uint8_t opcode = qprof_last_step(source)->encoding->decoded.opcode;
 
     return source->ending == QPROF_FLOW_BRANCH && opcode <= LAST_JCC ? opcode & 0xf : QPROF_ALWAYS;
+}
+
+bool qprof_can_loop(const struct qprof_decoded_block *source)
+{
+    return branch_condition(source) != QPROF_ALWAYS;
+}
+
+/* Indirect jumps that keep the flags are mostly the PLT's. */
+bool qprof_may_be_stub(const struct qprof_decoded_block *source)
+{
+    return source->needs_flags;
+}
+
+void qprof_align_loop(struct qprof_translation *translation)
+{
+    size_t padding = -(uintptr_t)translation->hot % LOOP_ALIGNMENT;
+
+    ZydisEncoderNopFill(translation->hot, padding);
+    translation->hot += padding;
+}
+
+void qprof_emit_loop_branch(struct qprof_translation *translation, const uint8_t *head)
+{
+    qprof_emit_jump(&translation->hot, branch_condition(translation->source), head);
+}
+
+/* Compilers keep AVX-512's masks for conditions and last trips. */
+bool qprof_emit_masked_loop(struct qprof_translation *translation)
+{
+    (void)translation;
+    return false;
+}
+
+/* This check cannot be interrupted, which is fine where the buffer is sure to fill. */
+bool qprof_lookup_checks_limit(const struct qprof_translation *translation)
+{
+    const struct qprof_decoded_block *source = translation->source;
+
+    return !translation->block->quiet && source->needs_flags && qprof_is_indirect(source->ending) &&
+           (translation->block->counts_only || source->cost.value[QPROF_TRACE_L1_BYTES] > 0);
 }
 
 static void push_return_address(struct qprof_translation *translation)
@@ -63,7 +81,7 @@ static void push_return_address(struct qprof_translation *translation)
 /* Leave the branch's target in TARGET, with the home registers borrowed. */
 static void load_target(struct qprof_translation *translation)
 {
-    const struct qprof_step *step = last_step(translation->source);
+    const struct qprof_step *step = qprof_last_step(translation->source);
     int holder = step->instruction.target_register;
 
     if (holder == QPROF_REG_NONE) {
@@ -85,7 +103,7 @@ static void load_target(struct qprof_translation *translation)
 
 static void pop_target(struct qprof_translation *translation)
 {
-    const ZydisDecodedInstruction *decoded = &last_step(translation->source)->encoding->decoded;
+    const ZydisDecodedInstruction *decoded = &qprof_last_step(translation->source)->encoding->decoded;
 
     qprof_borrow(translation, qprof_home);
     qprof_add_site(translation, false);
@@ -135,8 +153,7 @@ static void emit_lookup(struct qprof_translation *translation, bool checks_limit
 static void emit_miss(struct qprof_translation *translation)
 {
     qprof_emit(&translation->hot, QPROF_STORE, TARGET, qprof_field(THREAD_PC));
-    qprof_emit_constant(&translation->hot, QPROF_HOME_SCRATCH, (uint64_t)&qprof_counted_miss_exit);
-    qprof_emit_jump_through(&translation->hot, qprof_field(QPROF_AT(cpu.leave)));
+    qprof_emit_leave(&translation->hot, &qprof_counted_miss_exit);
 }
 
 static void emit_indirect(struct qprof_translation *translation, bool checks_limit)
@@ -159,12 +176,12 @@ static void emit_indirect(struct qprof_translation *translation, bool checks_lim
 static void emit_count_branch(struct qprof_translation *translation)
 {
     const struct qprof_decoded_block *source = translation->source;
-    const ZydisDecodedInstruction *decoded = &last_step(source)->encoding->decoded;
+    const ZydisDecodedInstruction *decoded = &qprof_last_step(source)->encoding->decoded;
 
     if (decoded->address_width == 32)
         QPROF_EMIT(&translation->hot, ADDRESS_SIZE_PREFIX);
     uint8_t *taken = qprof_emit_skip(&translation->hot, decoded->opcode);
-    translation->block->fall_through = qprof_emit_link(translation, QPROF_ALWAYS, source->end);
+    translation->block->fall_through = qprof_emit_exit(translation, QPROF_EXIT_BRANCH, source->end);
     qprof_land(taken, translation->hot);
 }
 
@@ -172,29 +189,18 @@ static void emit_direct(struct qprof_translation *translation)
 {
     const struct qprof_decoded_block *source = translation->source;
     struct qprof_block *block = translation->block;
-    enum qprof_condition condition = qprof_branch_condition(source);
+    enum qprof_condition condition = branch_condition(source);
 
     if (source->ending == QPROF_FLOW_CALL)
         push_return_address(translation);
-    else if (last_step(source)->encoding->decoded.mnemonic == ZYDIS_MNEMONIC_XBEGIN)
+    else if (qprof_last_step(source)->encoding->decoded.mnemonic == ZYDIS_MNEMONIC_XBEGIN)
         qprof_emit_constant(&translation->hot, QPROF_RAX, 0); /* abort it, as a CPU may at any time */
     else if (source->ending == QPROF_FLOW_BRANCH && condition == QPROF_ALWAYS)
         emit_count_branch(translation);
-    block->taken = qprof_emit_link(translation, condition, source->target);
+    block->taken = qprof_new_exit(translation, QPROF_EXIT_BRANCH, source->target);
+    block->taken->jump = qprof_emit_patchable_jump(&translation->hot, condition, block->taken->stub);
     if (condition != QPROF_ALWAYS)
-        block->fall_through = qprof_emit_link(translation, QPROF_ALWAYS, source->end);
-}
-
-static enum qprof_exit_kind exit_after(const struct qprof_decoded_block *source)
-{
-    switch (last_step(source)->instruction.service) {
-    case QPROF_SERVICE_SYSTEM_CALL:
-        return QPROF_EXIT_SYSCALL;
-    case QPROF_SERVICE_PAUSE:
-        return QPROF_EXIT_PAUSE;
-    default:
-        return source->ends_in_timestamp ? QPROF_EXIT_TIMESTAMP : QPROF_EXIT_BRANCH;
-    }
+        block->fall_through = qprof_emit_exit(translation, QPROF_EXIT_BRANCH, source->end);
 }
 
 void qprof_emit_ending(struct qprof_translation *translation, bool checks_limit)
@@ -211,5 +217,11 @@ void qprof_emit_ending(struct qprof_translation *translation, bool checks_limit)
         emit_direct(translation);
     else
         translation->block->fall_through =
-            emit_exit(translation, exit_after(source), QPROF_ALWAYS, source->end);
+            qprof_emit_exit(translation, qprof_exit_after(source), source->end);
+}
+
+/* Instruction fetch follows stores by itself. */
+void qprof_publish_code(struct qprof_code_space from, struct qprof_code_space to)
+{
+    (void)from, (void)to;
 }

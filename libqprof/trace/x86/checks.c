@@ -2,22 +2,18 @@
  * so these may change them; for the rest there are longer ways that do not. */
 #include <stdlib.h>
 
-#include "trace/runtime/tally.h"
-#include "trace/x86/translation.h"
+#include "trace/x86/parts.h"
 
 enum {
     JRCXZ = 0xe3,
     SHORT_JUMP = 0xeb,
     ALIGNMENT_CHECK_BIT = 18,
-    LONGEST_CHECKED_STEP = 256, /* with longer ones, too few trips would lie between two exits */
 };
 
 void qprof_check_limit(struct qprof_translation *translation)
 {
     int cursor = translation->borrowed.cursor, scratch = translation->borrowed.scratch;
-    const struct qprof_block *block = translation->block;
-    int32_t limit = QPROF_AT(buffer.limit) +
-                    (int32_t)sizeof(struct qprof_limit) * (2 * block->counts_only + block->quiet);
+    int32_t limit = qprof_limit_of(translation->block);
     const uint8_t *stub = translation->cold;
     uint8_t **hot = &translation->hot;
 
@@ -74,7 +70,7 @@ static const uint8_t *check_period(struct qprof_translation *translation, struct
     return back;
 }
 
-void qprof_ask_for_stretches(struct qprof_translation *translation)
+void qprof_emit_request(struct qprof_translation *translation)
 {
     const struct qprof_block *block = translation->block;
     int32_t tally = (int32_t)block->tally;
@@ -82,8 +78,6 @@ void qprof_ask_for_stretches(struct qprof_translation *translation)
         qprof_field(block->affine ? QPROF_AT(has_asked) + 4 * tally : QPROF_AT(counter) + 8 * tally);
     uint8_t **cold = &translation->cold;
 
-    if (block->counts_only || block->role == QPROF_ROLE_RUNTIME || !qprof_tally(block->tally)->block)
-        return;
     const uint8_t *back = check_period(translation, count, *cold);
     if (block->affine)
         qprof_emit_store32(cold, count, 1);
@@ -103,7 +97,7 @@ void qprof_check_affine_loop_length(struct qprof_translation *translation,
     uint8_t **hot = &translation->hot;
     bool rises = affine->counter_step > 0;
 
-    if (llabs(affine->counter_step) > LONGEST_CHECKED_STEP)
+    if (llabs(affine->counter_step) > QPROF_LONGEST_CHECKED_STEP)
         return;
     qprof_borrow(translation, qprof_home);
     qprof_emit(&translation->cold, QPROF_LOAD, QPROF_RCX, qprof_field(THREAD_SPILL));
@@ -160,7 +154,9 @@ void qprof_check_unchanged(struct qprof_translation *translation)
         qprof_restore_flags(&translation->hot);
 }
 
-void qprof_end_alignment_checks(struct qprof_translation *translation)
+/* The tracer's own accesses are unaligned, so if the block may have switched alignment checking on, switch it
+ * off. Programs do that, and read the flag straight back, to tell a 386 from later CPUs. */
+void qprof_end_steps(struct qprof_translation *translation)
 {
     const struct qprof_decoded_block *source = translation->source;
     uint8_t **hot = &translation->hot;

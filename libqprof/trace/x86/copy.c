@@ -1,6 +1,6 @@
 /* Copies the program's instructions. Only an operand relative to rip has to change, as translated code
  * may be further from its target than a displacement reaches. */
-#include "trace/x86/translation.h"
+#include "trace/x86/parts.h"
 
 enum {
     REX_B = 0x41,

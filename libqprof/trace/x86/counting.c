@@ -1,18 +1,10 @@
 /* What a counts-only translation has in place of probes: see runtime/countdown.h. */
 #include "trace/runtime/tally.h"
-#include "trace/x86/translation.h"
+#include "trace/x86/parts.h"
 
 static struct qprof_memory counter_of(uint32_t tally)
 {
     return qprof_field(QPROF_AT(counter) + 8 * (int32_t)tally);
-}
-
-void qprof_count_work(struct qprof_translation *translation)
-{
-    int cursor = translation->borrowed.cursor;
-
-    qprof_emit(&translation->hot, QPROF_LEA, cursor,
-               qprof_at(cursor, qprof_work_of_block(translation->source)));
 }
 
 static struct qprof_memory plus_cursor(const struct qprof_translation *translation)

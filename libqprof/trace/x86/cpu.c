@@ -45,7 +45,7 @@ uint64_t qprof_result_of(const struct qprof_cpu *cpu)
 
 struct qprof_frame qprof_frame_of(const struct qprof_thread *thread)
 {
-    return (struct qprof_frame){thread->pc, thread->cpu.reg[QPROF_RSP], thread->cpu.reg[QPROF_RBP]};
+    return (struct qprof_frame){thread->pc, thread->cpu.reg[QPROF_RSP], thread->cpu.reg[QPROF_RBP], 0};
 }
 
 void qprof_return_from_function(struct qprof_thread *thread, long result)
@@ -55,8 +55,19 @@ void qprof_return_from_function(struct qprof_thread *thread, long result)
     thread->cpu.reg[QPROF_RSP] += sizeof(uint64_t);
 }
 
-void qprof_change_timestamp(struct qprof_cpu *cpu, uint64_t (*change)(uint64_t ticks))
+uint64_t qprof_mark_of_call(const struct qprof_cpu *cpu)
 {
+    return cpu->reg[QPROF_RSP] + sizeof(uint64_t);
+}
+
+bool qprof_call_has_ended(const struct qprof_thread *thread, uint64_t mark)
+{
+    return thread->cpu.reg[QPROF_RSP] >= mark;
+}
+
+void qprof_change_timestamp(struct qprof_thread *thread, uint64_t (*change)(uint64_t ticks))
+{
+    struct qprof_cpu *cpu = &thread->cpu;
     uint64_t ticks = change(cpu->reg[QPROF_RDX] << 32 | cpu->reg[QPROF_RAX]);
 
     cpu->reg[QPROF_RDX] = ticks >> 32;

@@ -1,6 +1,6 @@
 /* Gates: see runtime/teams.h. They stand at the start of functions, where the flags are free. */
 #include "trace/runtime/dispatch.h"
-#include "trace/x86/translation.h"
+#include "trace/x86/parts.h"
 
 enum {
     SCRATCH = QPROF_HOME_SCRATCH
@@ -38,8 +38,7 @@ const uint8_t *qprof_emit_gate(const struct qprof_block *block, const struct qpr
 
     qprof_emit_constant(at, SCRATCH, block->pc);
     qprof_emit(at, QPROF_STORE, SCRATCH, qprof_field(THREAD_PC));
-    qprof_emit_constant(at, SCRATCH, (uint64_t)&qprof_gate_exit);
-    qprof_emit_jump_through(at, qprof_field(QPROF_AT(cpu.leave)));
+    qprof_emit_leave(at, &qprof_gate_exit);
 
     const uint8_t *gate = *at;
     if (block->meeting == QPROF_MEETING_LOCK) {

@@ -1,6 +1,6 @@
 /* The code that follows call paths and allocations: see runtime/paths.h and runtime/allocations.h. */
 #include "trace/runtime/tally.h"
-#include "trace/x86/translation.h"
+#include "trace/x86/parts.h"
 
 enum {
     JRCXZ = 0xe3,
@@ -21,30 +21,8 @@ static struct qprof_memory sum_of(int one, int other, int32_t constant)
     return (struct qprof_memory){.base = one, .index = other, .scale = 1, .displacement = constant};
 }
 
-static bool ends_in_call(const struct qprof_decoded_block *source)
-{
-    return source->ending == QPROF_FLOW_CALL || source->ending == QPROF_FLOW_INDIRECT_CALL;
-}
-
-/* A jump may be a tail call, which the reader of the profile needs to know of. */
-static bool matters_to_paths(const struct qprof_decoded_block *source)
-{
-    bool matters = source->cost.value[QPROF_TRACE_FLOPS] || source->cost.value[QPROF_TRACE_L1_BYTES] ||
-                   (source->ending != QPROF_FLOW_BRANCH && source->ending != QPROF_FLOW_NEXT) ||
-                   source->target == source->pc;
-
-    for (unsigned i = 0; i < source->step_count; i++)
-        matters |= source->steps[i].needs_record;
-    return matters;
-}
-
-/* A loop that does not has its trips counted otherwise. */
-static bool counts_itself(const struct qprof_translation *translation)
-{
-    return !translation->block->affine && !translation->counts_trips;
-}
-
-static void count_keeping_flags(struct qprof_translation *translation, int row, const uint8_t *stub)
+static void count_keeping_flags(struct qprof_translation *translation, int row, const uint8_t *stub,
+                                bool counts)
 {
     uint8_t **hot = &translation->hot;
 
@@ -54,7 +32,7 @@ static void count_keeping_flags(struct qprof_translation *translation, int row, 
     uint8_t *is_own = qprof_emit_skip(hot, JRCXZ);
     qprof_emit_jump(hot, QPROF_ALWAYS, stub);
     qprof_land(is_own, *hot);
-    if (counts_itself(translation)) {
+    if (counts) {
         qprof_emit(hot, QPROF_LOAD, QPROF_RCX, SLOT(translation, row, executions));
         qprof_emit(hot, QPROF_LEA, QPROF_RCX, qprof_at(QPROF_RCX, 1));
         qprof_emit(hot, QPROF_STORE, QPROF_RCX, SLOT(translation, row, executions));
@@ -62,18 +40,13 @@ static void count_keeping_flags(struct qprof_translation *translation, int row, 
     qprof_emit(hot, QPROF_LOAD, QPROF_RCX, qprof_field(THREAD_SPILL));
 }
 
-void qprof_follow_path(struct qprof_translation *translation)
+void qprof_check_path_slot(struct qprof_translation *translation, bool counts)
 {
     const struct qprof_decoded_block *source = translation->source;
     const uint8_t *stub = translation->cold;
     int row = translation->borrowed.scratch;
     uint8_t **hot = &translation->hot;
 
-    translation->has_path_slot =
-        qprof_counts_paths() && !translation->block->quiet && matters_to_paths(source);
-    if (!translation->has_path_slot)
-        return;
-    translation->block->calls = ends_in_call(source);
     if (source->needs_flags)
         qprof_emit(&translation->cold, QPROF_LOAD, QPROF_RCX, qprof_field(THREAD_SPILL));
     qprof_emit_reborrow(&translation->cold, translation->borrowed, qprof_home);
@@ -81,12 +54,12 @@ void qprof_follow_path(struct qprof_translation *translation)
 
     qprof_emit(hot, QPROF_LOAD32, row, qprof_field(QPROF_AT(paths.row)));
     if (source->needs_flags) {
-        count_keeping_flags(translation, row, stub);
+        count_keeping_flags(translation, row, stub, counts);
         return;
     }
     qprof_emit(hot, QPROF_COMPARE32, row, SLOT(translation, row, row));
     qprof_emit_jump(hot, QPROF_NOT_EQUAL, stub);
-    if (counts_itself(translation))
+    if (counts)
         qprof_emit_increment(hot, SLOT(translation, row, executions));
 }
 
@@ -125,9 +98,8 @@ void qprof_store_path_owner(struct qprof_translation *translation)
                              translation->borrowed.cursor, 4));
 }
 
-static void push_call(struct qprof_translation *translation)
+void qprof_push_call(struct qprof_translation *translation)
 {
-    const struct qprof_block *block = translation->block;
     int scratch = qprof_scratch(translation);
     uint8_t **hot = &translation->hot;
 
@@ -136,14 +108,14 @@ static void push_call(struct qprof_translation *translation)
     qprof_emit_registers(hot, QPROF_LOAD16, QPROF_RCX, scratch);
     qprof_emit(hot, QPROF_LEA32, scratch, qprof_at(scratch, 1));
     qprof_emit(hot, QPROF_STORE32, scratch, qprof_field(QPROF_AT(paths.depth)));
-    qprof_emit(hot, QPROF_STORE, QPROF_RSP, qprof_element(QPROF_AT(paths.stack_pointers), QPROF_RCX, 8));
+    qprof_emit(hot, QPROF_STORE, QPROF_RSP, qprof_element(QPROF_AT(paths.marks), QPROF_RCX, 8));
     qprof_emit(hot, QPROF_LOAD32, scratch, qprof_field(QPROF_AT(paths.row)));
     qprof_emit(hot, QPROF_STORE32, scratch, qprof_element(QPROF_AT(paths.rows), QPROF_RCX, 4));
     qprof_emit(hot, QPROF_LOAD, QPROF_RCX, qprof_field(THREAD_SPILL));
 
     if (translation->has_path_slot)
         qprof_emit(hot, QPROF_LOAD, scratch, SLOT(translation, scratch, callee_row));
-    else if (block->role == QPROF_ROLE_RUNTIME && translation->source->ending == QPROF_FLOW_INDIRECT_CALL)
+    else if (qprof_may_call_body(translation))
         qprof_emit(hot, QPROF_LOAD, scratch, qprof_field(QPROF_AT(paths.body_row)));
     else
         return;
@@ -151,8 +123,7 @@ static void push_call(struct qprof_translation *translation)
     qprof_emit(hot, QPROF_STORE32, scratch, qprof_field(QPROF_AT(paths.row)));
 }
 
-/* A return that matches no call, such as a signal handler's, changes nothing. */
-static void pop_call(struct qprof_translation *translation)
+void qprof_pop_call(struct qprof_translation *translation)
 {
     int scratch = qprof_scratch(translation);
     uint8_t **hot = &translation->hot;
@@ -161,7 +132,7 @@ static void pop_call(struct qprof_translation *translation)
     qprof_emit(hot, QPROF_LOAD32, scratch, qprof_field(QPROF_AT(paths.depth)));
     qprof_emit(hot, QPROF_LEA32, scratch, qprof_at(scratch, -1));
     qprof_emit_registers(hot, QPROF_LOAD16, QPROF_RCX, scratch);
-    qprof_emit(hot, QPROF_LOAD, QPROF_RCX, qprof_element(QPROF_AT(paths.stack_pointers), QPROF_RCX, 8));
+    qprof_emit(hot, QPROF_LOAD, QPROF_RCX, qprof_element(QPROF_AT(paths.marks), QPROF_RCX, 8));
     invert_rcx(hot);
     qprof_emit(hot, QPROF_LEA, QPROF_RCX, sum_of(QPROF_RSP, QPROF_RCX, 1 + sizeof(uint64_t)));
     uint8_t *matches = qprof_emit_skip(hot, JRCXZ), *done = qprof_emit_skip(hot, SHORT_JUMP);
@@ -172,14 +143,6 @@ static void pop_call(struct qprof_translation *translation)
     qprof_emit(hot, QPROF_STORE32, scratch, qprof_field(QPROF_AT(paths.row)));
     qprof_land(done, *hot);
     qprof_emit(hot, QPROF_LOAD, QPROF_RCX, qprof_field(THREAD_SPILL));
-}
-
-void qprof_follow_call_or_return(struct qprof_translation *translation)
-{
-    if (qprof_counts_paths() && ends_in_call(translation->source))
-        push_call(translation);
-    else if (qprof_counts_paths() && translation->source->ending == QPROF_FLOW_RETURN)
-        pop_call(translation);
 }
 
 /* The flags are free at the start of a function. */

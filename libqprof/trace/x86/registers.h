@@ -33,6 +33,9 @@ enum {
     QPROF_USER_ADDRESS_BITS = 47,
     QPROF_SYSCALL_BYTES = 2,
     QPROF_BREAKPOINT_CODE = SI_KERNEL,
+    QPROF_CODE_BYTES = 352 << 20,
+    QPROF_UNCHECKED_BYTES = 4096,
+    QPROF_CURSOR_COUNTS_TRIPS = 0,
 };
 
 enum qprof_register {
@@ -58,6 +61,14 @@ enum qprof_register {
     QPROF_HOME_SCRATCH = QPROF_R10,
     QPROF_HOME_CURSOR = QPROF_R11,
 };
+
+/* The registers that the tracer has taken from the program, whose own values are in thread->cpu. Without
+ * a cursor register, the cursor is in thread->buffer. */
+struct qprof_borrowed {
+    int16_t cursor, scratch;
+};
+
+static const struct qprof_borrowed qprof_home = {QPROF_HOME_CURSOR, QPROF_HOME_SCRATCH};
 
 struct qprof_cpu {
     uint64_t reg[QPROF_REGISTER_COUNT];

@@ -1,7 +1,7 @@
 /* Reads a block of the program, unless the tracer cannot run it. */
 #include <string.h>
 
-#include "trace/x86/translation.h"
+#include "trace/x86/parts.h"
 
 enum {
     REGISTERS_NEEDING_REX = 0xff00

@@ -72,18 +72,18 @@ function qprof_leave
     vzeroupper
 1:  mov %r10, %rsi
     call qprof_dispatch
-    mov %eax, %edi
+    mov %gs:THREAD_SELF, %rdi
+    mov %eax, %esi
     jmp qprof_resume
 
 function qprof_resume
-    mov %gs:THREAD_SELF, %rsi
     mov qprof_vector_components(%rip), %eax
     xor %edx, %edx
-    xrstor64 THREAD_VECTOR_STATE(%rsi)
+    xrstor64 THREAD_VECTOR_STATE(%rdi)
     load r10, 10
     load r11, 11
-    test %dil, %dil
-    cmovnz THREAD_CURSOR(%rsi), %r11
+    test %sil, %sil
+    cmovnz THREAD_CURSOR(%rdi), %r11
     pushq %gs:THREAD_FLAGS
     popf
     plain_registers load

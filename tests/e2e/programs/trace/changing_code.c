@@ -21,12 +21,16 @@ enum {
 /* A function that doubles its argument `count` times, after a jump so that a link is involved. */
 static void write_function(uint8_t *code, int count)
 {
-    static const uint8_t jump[] = {0xeb, 0}, addsd[] = {0xf2, 0x0f, 0x58, 0xc0}, ret = 0xc3;
+#ifdef __x86_64__
+    static const uint8_t jump[] = {0xeb, 0}, add[] = {0xf2, 0x0f, 0x58, 0xc0}, ret[] = {0xc3};
+#else
+    static const uint32_t jump[] = {0x14000001}, add[] = {0x1e602800}, ret[] = {0xd65f03c0};
+#endif
 
     code = mempcpy(code, jump, sizeof jump);
     for (int i = 0; i < count; i++)
-        code = mempcpy(code, addsd, sizeof addsd);
-    *code = ret;
+        code = mempcpy(code, add, sizeof add);
+    memcpy(code, ret, sizeof ret);
 }
 
 static void run_versions(uint8_t *written, uint8_t *run, bool flips)
@@ -41,6 +45,7 @@ static void run_versions(uint8_t *written, uint8_t *run, bool flips)
         write_function(written, version / 2 % 7);
         if (flips)
             mprotect(run, PAGE, PROT_READ | PROT_EXEC);
+        __builtin___clear_cache((char *)run, (char *)run + PAGE);
         for (int call = 0; call < 3; call++, flops += version / 2 % 7)
             printf("%ld ", (long)function(1));
     }

@@ -32,10 +32,111 @@ static void set_timer(long microseconds, bool repeats)
     setitimer(ITIMER_REAL, &(struct itimerval){{0, repeats ? microseconds : 0}, {0, microseconds}}, NULL);
 }
 
-static greg_t *registers(void *context)
+#ifdef __x86_64__
+static void *pc_of(void *context)
 {
-    return ((ucontext_t *)context)->uc_mcontext.gregs;
+    return (void *)((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
 }
+
+static void skip_instruction(int number, siginfo_t *info, void *context)
+{
+    greg_t *saved = ((ucontext_t *)context)->uc_mcontext.gregs;
+
+    printf("%d %d %lld %lld\n", number, info->si_addr == (void *)saved[REG_RIP], saved[REG_R10],
+           saved[REG_R11]);
+    saved[REG_RIP] += number == SIGTRAP ? 0 : 2;
+    saved[REG_R11] += 100;
+}
+
+static void changed_context(void)
+{
+    long result;
+
+    handle(SIGILL, skip_instruction, 0);
+    handle(SIGFPE, skip_instruction, 0);
+    handle(SIGTRAP, skip_instruction, 0);
+    __asm__ volatile("mov $10, %%r10d; mov $11, %%r11d; ud2; xor %%ecx, %%ecx; inc %%r10; div %%ecx; int3;"
+                     "mov %%r11, %0"
+                     : "=r"(result)
+                     :
+                     : "rax", "rcx", "rdx", "r10", "r11", "memory");
+    printf("%ld\n", result);
+}
+
+/* As the JVM does at its start. */
+static void alignment_flag(void)
+{
+    for (int i = 0; i < 8; i++) {
+        uint64_t flags;
+        __asm__ volatile(
+            "lea -128(%%rsp), %%rsp; pushf; pushf; btsl $18, (%%rsp); popf; pushf; pop %0; jmp 1f;"
+            "1: popf; lea 128(%%rsp), %%rsp"
+            : "=r"(flags)
+            :
+            : "cc", "memory");
+        printf("%d\n", (int)(flags >> 18 & 1));
+    }
+}
+#define OWN_SCENARIO SCENARIO(alignment_flag)
+#else
+static void *pc_of(void *context)
+{
+    return (void *)((ucontext_t *)context)->uc_mcontext.pc;
+}
+
+static void skip_instruction(int number, siginfo_t *info, void *context)
+{
+    mcontext_t *saved = &((ucontext_t *)context)->uc_mcontext;
+
+    printf("%d %d %llx", number, info->si_addr == pc_of(context), saved->pstate >> 28);
+    for (int i = 14; i <= 18; i++)
+        printf(" %lld", saved->regs[i]++);
+    printf("\n");
+    saved->pc += 4;
+}
+
+/* The tracer's own registers, at home and away from it. */
+static void changed_context(void)
+{
+    long result;
+
+    handle(SIGILL, skip_instruction, 0);
+    handle(SIGSEGV, skip_instruction, 0);
+    handle(SIGTRAP, skip_instruction, 0);
+    __asm__ volatile("mov x14, 1; mov x15, 2; mov x16, 3; mov x17, 4; mov x18, 5; cmp x14, x15; udf 0;"
+                     "add x18, x18, x15; ldr x16, [x18]; brk 0; ldxr x17, [x14]; madd %0, x16, x17, x18"
+                     : "=r"(result)
+                     :
+                     : "x14", "x15", "x16", "x17", "x18", "cc", "memory");
+    printf("%ld\n", result);
+}
+
+static void spoil_vectors(int number, siginfo_t *info, void *context)
+{
+    (void)number, (void)context;
+    __asm__ volatile(".arch_extension sve\n dup z1.d, 0; pfalse p1.b" : : : "v1");
+    mprotect((void *)((uintptr_t)info->si_addr & -PAGE), PAGE, PROT_READ | PROT_WRITE);
+}
+
+/* Faults in a loop whose lanes are all active, and whose only counter steps by a register. */
+static void scalable_vectors(void)
+{
+    double *a = mmap(NULL, N * sizeof *a, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), sum;
+
+    handle(SIGSEGV, spoil_vectors, 0);
+    QPROF_BEGIN("work");
+    __asm__ volatile(".arch_extension sve\n mov x0, 0; cntd x1; fmov z1.d, 1.0; whilelo p1.d, x0, %2;"
+                     "1: st1d z1.d, p1, [%1, x0, lsl 3]; fadd z1.d, p1/m, z1.d, 1.0; add x0, x0, x1;"
+                     "whilelo p1.d, x0, %2; b.first 1b; ptrue p1.d; fmaxv %d0, p1, z1.d"
+                     : "=w"(sum)
+                     : "r"(a), "r"(N - 1L)
+                     : "x0", "x1", "v1", "cc", "memory");
+    QPROF_END("work");
+    printf("%g %g %g\n", sum, a[N - 2], a[N - 1]);
+    fprintf(stderr, "%d\n", N - 1);
+}
+#define OWN_SCENARIO SCENARIO(scalable_vectors)
+#endif
 
 /* One flop, and it spoils vector registers. */
 static void note_call(int number, siginfo_t *info, void *context)
@@ -44,8 +145,7 @@ static void note_call(int number, siginfo_t *info, void *context)
     Dl_info place;
 
     (void)number, (void)info;
-    foreign_addresses +=
-        !dladdr((void *)registers(context)[REG_RIP], &place) || strstr(place.dli_fname, "qprof-trace");
+    foreign_addresses += !dladdr(pc_of(context), &place) || strstr(place.dli_fname, "qprof-trace");
     spoilt = spoilt + 1;
     calls++;
 }
@@ -87,31 +187,6 @@ static void guard_pages(void)
     QPROF_END("work");
     printf("%g %d %d\n", a[N - 1], calls, foreign_addresses);
     fprintf(stderr, "%d\n", 4 * N + calls);
-}
-
-static void skip_instruction(int number, siginfo_t *info, void *context)
-{
-    greg_t *saved = registers(context);
-
-    printf("%d %d %lld %lld\n", number, info->si_addr == (void *)saved[REG_RIP], saved[REG_R10],
-           saved[REG_R11]);
-    saved[REG_RIP] += number == SIGTRAP ? 0 : 2;
-    saved[REG_R11] += 100;
-}
-
-static void changed_context(void)
-{
-    long result;
-
-    handle(SIGILL, skip_instruction, 0);
-    handle(SIGFPE, skip_instruction, 0);
-    handle(SIGTRAP, skip_instruction, 0);
-    __asm__ volatile("mov $10, %%r10d; mov $11, %%r11d; ud2; xor %%ecx, %%ecx; inc %%r10; div %%ecx; int3;"
-                     "mov %%r11, %0"
-                     : "=r"(result)
-                     :
-                     : "rax", "rcx", "rdx", "r10", "r11", "memory");
-    printf("%ld\n", result);
 }
 
 static void leave(int number, siginfo_t *info, void *context)
@@ -189,7 +264,7 @@ static void print_value(int number, siginfo_t *info, void *context)
     bool unwinds = false;
 
     for (int i = backtrace(frames, 32); i-- > 0;)
-        unwinds |= frames[i] == (void *)registers(context)[REG_RIP] && i > 0;
+        unwinds |= frames[i] == pc_of(context) && i > 0;
     printf("%d %d %d\n", number - SIGRTMIN, info->si_value.sival_int, unwinds);
     if (info->si_value.sival_int == 1)
         sigqueue(getpid(), SIGRTMIN + 1, (union sigval){.sival_int = 9});
@@ -210,21 +285,6 @@ static void queued(void)
     sigprocmask(SIG_UNBLOCK, &set, NULL);
 }
 
-/* As the JVM does at its start. */
-static void alignment_flag(void)
-{
-    for (int i = 0; i < 8; i++) {
-        uint64_t flags;
-        __asm__ volatile(
-            "lea -128(%%rsp), %%rsp; pushf; pushf; btsl $18, (%%rsp); popf; pushf; pop %0; jmp 1f;"
-            "1: popf; lea 128(%%rsp), %%rsp"
-            : "=r"(flags)
-            :
-            : "cc", "memory");
-        printf("%d\n", (int)(flags >> 18 & 1));
-    }
-}
-
 static void crash(void)
 {
     static int *volatile nowhere;
@@ -238,5 +298,5 @@ static void wild_jump(void)
 }
 
 SCENARIOS(SCENARIO(storm), SCENARIO(guard_pages), SCENARIO(changed_context), SCENARIO(escapes),
-          SCENARIO(blocked_calls), SCENARIO(queued), SCENARIO(alignment_flag), SCENARIO(crash),
-          SCENARIO(wild_jump), SCENARIO(abort))
+          SCENARIO(blocked_calls), SCENARIO(queued), OWN_SCENARIO, SCENARIO(crash), SCENARIO(wild_jump),
+          SCENARIO(abort))

@@ -1,6 +1,4 @@
 /* Threads and child processes, and the ways in which they wait and end. */
-#include <asm/prctl.h>
-#include <immintrin.h>
 #include <pthread.h>
 #include <qprof.h>
 #include <sched.h>
@@ -11,6 +9,13 @@
 #include <unistd.h>
 
 #include "scenarios.h"
+
+#ifdef __x86_64__
+#include <asm/prctl.h>
+#define PAUSE "pause"
+#else
+#define PAUSE "yield"
+#endif
 
 enum {
     FLOPS = 1000
@@ -138,7 +143,7 @@ static void spin_wait(void)
     pthread_create(&thread, NULL, release_later, NULL);
     QPROF_BEGIN("work");
     for (volatile long spins = 0; !started; spins++)
-        _mm_pause();
+        __asm__ volatile(PAUSE);
     QPROF_END("work");
 }
 
@@ -196,18 +201,26 @@ static void only_markers(void)
     puts("done");
 }
 
-static void own_segment(void)
+static void unfollowed(void)
 {
     static long block[] = {42};
     long value;
 
     QPROF_BEGIN("work");
+#ifdef __x86_64__
     syscall(SYS_arch_prctl, ARCH_SET_GS, block);
     __asm__ volatile("mov %%gs:0, %0" : "=r"(value));
+#else
+    __asm__ volatile(
+        "mov x18, 40; mov x16, 2; .inst 0xd503457f; .inst 0xd503447f; add %0, x18, x16" /* SME on, and off */
+        : "=r"(value)
+        : "m"(block)
+        : "x16", "x18");
+#endif
     printf("%ld %g\n", value, add_up(FLOPS));
     QPROF_END("work");
 }
 
 SCENARIOS(SCENARIO(many_threads), SCENARIO(cancellation), SCENARIO(main_ends_first), SCENARIO(busy_worker),
           SCENARIO(spin_wait), SCENARIO(barrier_wait), SCENARIO(children), SCENARIO(only_markers),
-          SCENARIO(own_segment))
+          SCENARIO(unfollowed))

@@ -6,24 +6,55 @@
 #include "trace/runtime/arrays.h"
 #include "trace/runtime/process.h"
 #include "trace/runtime/tally.h"
+#include "trace/runtime/thread.h"
 #include "trace/runtime/variation.h"
-#include "trace/x86/translation.h"
+#include "trace/translate/translation.h"
 
-enum {
-    LOOP_ALIGNMENT = 32
-};
+struct qprof_exit qprof_inner_branch = {.used = true};
 
-/* Every cycle has a branch that is backward or indirect, and a run forward soon leaves its page. */
+void qprof_add_site(struct qprof_translation *translation, bool in_prologue)
+{
+    const struct qprof_decoded_block *source = translation->source;
+
+    translation->sites[translation->site_count++] = (struct qprof_fault_site){
+        .code_offset = (uint32_t)(translation->hot - translation->block->code),
+        .offset = (uint16_t)(source->steps[translation->step].instruction.address - source->pc),
+        .borrowed = translation->borrowed,
+        .in_prologue = in_prologue,
+        .in_affine_loop = translation->in_affine_loop,
+    };
+}
+
+int32_t qprof_limit_of(const struct qprof_block *block)
+{
+    return QPROF_AT(buffer.limit) +
+           (int32_t)sizeof(struct qprof_limit) * (2 * block->counts_only + block->quiet);
+}
+
+static void ask_for_stretches(struct qprof_translation *translation)
+{
+    const struct qprof_block *block = translation->block;
+
+    if (!block->counts_only && block->role != QPROF_ROLE_RUNTIME && qprof_tally(block->tally)->block)
+        qprof_emit_request(translation);
+}
+
+static void count_work(struct qprof_translation *translation)
+{
+    qprof_advance_cursor(translation, qprof_work_of_block(translation->source));
+}
+
+/* Every cycle has a branch that is backward or indirect, and a run forward soon leaves its span. */
 static bool must_check_limit(const struct qprof_decoded_block *source)
 {
-    uint64_t page = source->pc / QPROF_PAGE_BYTES;
+    uint64_t span = source->pc / QPROF_UNCHECKED_BYTES;
 
     if (qprof_is_indirect(source->ending))
         return true;
     if (source->ending != QPROF_FLOW_NEXT &&
-        (source->target < source->end || source->target / QPROF_PAGE_BYTES != page))
+        (source->target < source->end || source->target / QPROF_UNCHECKED_BYTES != span))
         return true;
-    return source->end / QPROF_PAGE_BYTES != page;
+    return source->end / QPROF_UNCHECKED_BYTES != span;
 }
 
 /* Copy all but a last step that transfers control, whose accesses are still recorded. */
@@ -50,18 +81,18 @@ static void emit_body(struct qprof_translation *translation, bool records)
         if (counts)
             qprof_count_after(translation);
     }
-    qprof_end_alignment_checks(translation);
+    qprof_end_steps(translation);
     if (probes)
         qprof_commit_entries(translation);
 }
 
-/* Indirect jumps that keep the flags are mostly the PLT's, which closes no loop. */
 static bool may_close_loop(const struct qprof_decoded_block *source)
 {
     if (source->ending == QPROF_FLOW_BRANCH || source->ending == QPROF_FLOW_JUMP)
         return source->target < source->end;
-    return !source->needs_flags && (source->ending == QPROF_FLOW_INDIRECT_JUMP ||
-                                    (source->ending == QPROF_FLOW_CALL && source->target < source->end));
+    return !qprof_may_be_stub(source) &&
+           (source->ending == QPROF_FLOW_INDIRECT_JUMP ||
+            (source->ending == QPROF_FLOW_CALL && source->target < source->end));
 }
 
 static void emit_watched(struct qprof_translation *translation)
@@ -77,13 +108,11 @@ static void emit_watched(struct qprof_translation *translation)
     qprof_emit_ending(translation, false);
 }
 
-static void emit_straight(struct qprof_translation *translation)
+bool qprof_emit_straight_steps(struct qprof_translation *translation)
 {
     const struct qprof_decoded_block *source = translation->source;
     bool counted = !translation->block->quiet, counts_only = translation->block->counts_only;
-    /* This check cannot be interrupted, which is fine where the buffer is sure to fill. */
-    bool lookup_checks = counted && source->needs_flags && qprof_is_indirect(source->ending) &&
-                         (counts_only || source->cost.value[QPROF_TRACE_L1_BYTES] > 0);
+    bool lookup_checks = qprof_lookup_checks_limit(translation);
 
     if (must_check_limit(source) && !lookup_checks)
         qprof_check_limit(translation);
@@ -92,32 +121,29 @@ static void emit_straight(struct qprof_translation *translation)
     if (counted)
         qprof_count_execution(translation);
     if (counted && counts_only)
-        qprof_count_work(translation);
+        count_work(translation);
     if (counted && may_close_loop(source))
-        qprof_ask_for_stretches(translation);
+        ask_for_stretches(translation);
     emit_body(translation, counted);
-    qprof_emit_ending(translation, lookup_checks);
+    return lookup_checks;
 }
 
 static const uint8_t *start_loop(struct qprof_translation *translation, struct qprof_borrowed borrowed)
 {
     qprof_borrow(translation, borrowed);
-    size_t padding = -(uintptr_t)translation->hot % LOOP_ALIGNMENT;
-    ZydisEncoderNopFill(translation->hot, padding);
-    return translation->hot += padding;
+    qprof_align_loop(translation);
+    translation->block->taken = &qprof_inner_branch;
+    return translation->hot;
 }
 
 static void end_loop(struct qprof_translation *translation, struct qprof_borrowed borrowed,
                      const uint8_t *head)
 {
-    static struct qprof_exit always_taken = {.used = true};
-
     qprof_borrow(translation, borrowed);
-    qprof_emit_jump(&translation->hot, qprof_branch_condition(translation->source), head);
+    qprof_emit_loop_branch(translation, head);
     if (translation->counts_trips)
         qprof_close_trips(translation, &translation->hot);
     qprof_borrow(translation, qprof_home);
-    translation->block->taken = &always_taken;
 }
 
 static void emit_loop(struct qprof_translation *translation)
@@ -128,7 +154,7 @@ static void emit_loop(struct qprof_translation *translation)
     qprof_check_limit(translation);
     qprof_follow_path(translation);
     qprof_count_execution(translation);
-    qprof_ask_for_stretches(translation);
+    ask_for_stretches(translation);
     emit_body(translation, true);
     end_loop(translation, borrowed, head);
 }
@@ -142,23 +168,40 @@ static void emit_counted_loop(struct qprof_translation *translation)
     qprof_open_trips(translation);
     const uint8_t *head = start_loop(translation, borrowed);
     qprof_check_limit(translation);
-    qprof_count_work(translation);
+    count_work(translation);
     emit_body(translation, true);
     end_loop(translation, borrowed, head);
 }
 
-static void emit_affine_loop(struct qprof_translation *translation, const struct qprof_affine_loop_plan *plan)
+const uint8_t *qprof_start_affine_loop(struct qprof_translation *translation,
+                                       const struct qprof_affine_loop_plan *plan)
 {
     struct qprof_borrowed borrowed = qprof_borrowed_for_loop(translation, true);
 
     translation->block->affine = plan->record;
-    qprof_ask_for_stretches(translation);
+    translation->in_affine_loop = true;
+    ask_for_stretches(translation);
     qprof_check_limit(translation);
     qprof_follow_path(translation);
-    qprof_open_affine_loop(translation, plan);
+    qprof_open_loop_record(translation, plan);
     const uint8_t *head = start_loop(translation, borrowed);
     emit_body(translation, false);
-    end_loop(translation, borrowed, head);
+    qprof_borrow(translation, borrowed);
+    if (plan->record->counter == QPROF_REG_NONE)
+        qprof_advance_cursor(translation, 1);
+    return head;
+}
+
+void qprof_close_affine_loop(struct qprof_translation *translation, const struct qprof_affine_loop_plan *plan)
+{
+    qprof_borrow(translation, qprof_home);
+    qprof_close_loop_record(translation, plan);
+    translation->in_affine_loop = false;
+}
+
+static void emit_affine_loop(struct qprof_translation *translation, const struct qprof_affine_loop_plan *plan)
+{
+    qprof_emit_loop_branch(translation, qprof_start_affine_loop(translation, plan));
     qprof_close_affine_loop(translation, plan);
     qprof_check_affine_loop_length(translation, plan->record);
 }
@@ -167,8 +210,8 @@ static bool loops_on_itself(const struct qprof_translation *translation)
 {
     const struct qprof_decoded_block *source = translation->source;
 
-    return qprof_branch_condition(source) != QPROF_ALWAYS && source->target == source->pc &&
-           !translation->block->quiet && translation->block->role != QPROF_ROLE_RUNTIME;
+    return qprof_can_loop(source) && source->target == source->pc && !translation->block->quiet &&
+           translation->block->role != QPROF_ROLE_RUNTIME;
 }
 
 /* A string moves the cursor too, and a counter that steps by 1 would pass for that of any other block. */
@@ -197,6 +240,8 @@ static void emit_block(struct qprof_translation *translation)
         emit_watched(translation);
         return;
     }
+    if (loops && !block->short_loop && qprof_emit_masked_loop(translation))
+        return;
     if (translation->counts_trips) {
         emit_counted_loop(translation);
     } else if (loops && !block->short_loop && qprof_plan_affine_loop(source, &plan)) {
@@ -204,22 +249,20 @@ static void emit_block(struct qprof_translation *translation)
     } else if (loops && !block->rewritable) {
         emit_loop(translation);
     } else {
-        emit_straight(translation);
+        qprof_emit_ending(translation, qprof_emit_straight_steps(translation));
         return;
     }
-    block->fall_through = qprof_emit_link(translation, QPROF_ALWAYS, source->end);
+    block->fall_through = qprof_emit_exit(translation, QPROF_EXIT_BRANCH, source->end);
 }
 
 /* libc calls its own memcpy through the PLT, as MPI does. Were that counted, so would be the rest of the
  * function that it returns to, such as the snprintf of LLVM's OpenMP in each parallel region. */
 static void link_own_memcpy(struct qprof_decoded_block *source, const struct qprof_mapping *mapping)
 {
-    const struct qprof_step *last = &source->steps[source->step_count - 1];
-    uint64_t copy = qprof_process.memcpy_address;
+    uint64_t copy = qprof_process.memcpy_address, place = qprof_place_of_target(source);
 
     if (source->ending == QPROF_FLOW_INDIRECT_JUMP && mapping->start <= copy && copy < mapping->end &&
-        last->instruction.access[0].address.pc_relative &&
-        *(const uint64_t *)last->instruction.access[0].address.displacement == copy) {
+        place && *(const uint64_t *)place == copy) {
         source->ending = QPROF_FLOW_JUMP;
         source->target = copy;
     }
@@ -265,7 +308,7 @@ static void emit_native_call(struct qprof_translation *translation, enum qprof_e
 
     block->size = 1;
     block->bytes = (const uint8_t *)block->pc;
-    qprof_emit_jump(&translation->hot, QPROF_ALWAYS, qprof_new_exit(translation, kind, block->pc)->stub);
+    qprof_emit_exit(translation, kind, block->pc);
 }
 
 bool qprof_translate(struct qprof_block *block, const struct qprof_mapping *mapping)
@@ -291,6 +334,8 @@ bool qprof_translate(struct qprof_block *block, const struct qprof_mapping *mapp
         return false;
     block->site_count = translation.site_count;
     block->sites = qprof_arena_copy(translation.sites, translation.site_count * sizeof translation.sites[0]);
-    qprof_code_space = (struct qprof_code_space){translation.hot, translation.cold};
+    struct qprof_code_space rest = {translation.hot, translation.cold};
+    qprof_publish_code(qprof_code_space, rest);
+    qprof_code_space = rest;
     return true;
 }

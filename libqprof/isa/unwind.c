@@ -1,13 +1,10 @@
-/* Follows the part of DWARF's call frame information that compilers use on x86-64. */
+/* Follows the part of DWARF's call frame information that compilers use. */
 #include "isa/unwind.h"
 
 #include <stdbool.h>
 #include <string.h>
 
 enum {
-    RBP = 6,
-    RSP = 7,
-    RETURN_ADDRESS = 16,
     WORD = 8,
     RED_ZONE = 128,
     MOST_REMEMBERED = 4,
@@ -30,7 +27,8 @@ enum {
     DEFINE_BASE_EXPRESSION = 15,
     EXPRESSION = 16,
     ARGUMENTS_SIZE = 0x2e,
-    RBP_PLUS = 0x70 + RBP, /* in an expression */
+    TOGGLE_SIGNED = 0x2d, /* whether the return address is */
+    REGISTER_PLUS = 0x70, /* in an expression */
 };
 
 /* How to find the caller's frame. Its base is the stack pointer before the call. */
@@ -41,14 +39,16 @@ struct rule {
     enum {
         KEPT,
         FROM_BASE,
-        AT_RBP
-    } rbp;
-    int64_t rbp_offset;
+        AT_FRAME_POINTER
+    } frame_pointer;
+    int64_t frame_offset;
+    int64_t return_offset; /* from the base; 0 while the address is in the link register */
 };
 
 struct reader {
     const uint8_t *at, *end;
     uint64_t pc;
+    int64_t code_factor, data_factor;
     struct rule rule, remembered[MOST_REMEMBERED];
     unsigned remembered_count;
 };
@@ -74,14 +74,14 @@ static uint64_t take_number(struct reader *reader)
     return value;
 }
 
-/* Skip an expression. Returns whether it starts with rbp plus a small constant. */
+/* Skip an expression. Returns whether it starts with the frame pointer plus a small constant. */
 static bool take_expression(struct reader *reader, int64_t *offset)
 {
     uint64_t length = take_number(reader);
     const uint8_t *expression = reader->at;
 
     reader->at += length;
-    if (length < 2 || expression[0] != RBP_PLUS || expression[1] & 0x80)
+    if (length < 2 || expression[0] != REGISTER_PLUS + qprof_dwarf.frame_pointer || expression[1] & 0x80)
         return false;
     *offset = expression[1] - (expression[1] & 0x40 ? 0x80 : 0);
     return true;
@@ -94,18 +94,20 @@ static void take_base_expression(struct reader *reader)
 
     rule->base_offset = WORD;
     rule->base_is_stored = take_expression(reader, &rule->base_offset);
-    rule->base_register = rule->base_is_stored ? RBP : RSP;
+    rule->base_register = rule->base_is_stored ? qprof_dwarf.frame_pointer : qprof_dwarf.stack_pointer;
 }
 
 static void take_short_operation(struct reader *reader, unsigned operation, unsigned operand)
 {
-    int64_t offset = operation == OFFSET ? -WORD * (int64_t)take_number(reader) : 0;
+    int64_t offset = operation == OFFSET ? reader->data_factor * (int64_t)take_number(reader) : 0;
 
     if (operation == ADVANCE) {
-        reader->pc += operand;
-    } else if (operand == RBP) {
-        reader->rule.rbp = operation == OFFSET ? FROM_BASE : KEPT;
-        reader->rule.rbp_offset = offset;
+        reader->pc += operand * (uint64_t)reader->code_factor;
+    } else if (operand == qprof_dwarf.return_address) {
+        reader->rule.return_offset = offset;
+    } else if (operand == qprof_dwarf.frame_pointer) {
+        reader->rule.frame_pointer = operation == OFFSET ? FROM_BASE : KEPT;
+        reader->rule.frame_offset = offset;
     }
 }
 
@@ -121,14 +123,14 @@ static bool take_operation(struct reader *reader)
     case ADVANCE_1:
     case ADVANCE_2:
     case ADVANCE_4:
-        reader->pc += take_bytes(reader, 1U << (operation - ADVANCE_1));
+        reader->pc += take_bytes(reader, 1U << (operation - ADVANCE_1)) * (uint64_t)reader->code_factor;
         return true;
     case UNDEFINED:
-        return take_number(reader) != RETURN_ADDRESS;
+        return take_number(reader) != qprof_dwarf.return_address;
     case IN_REGISTER:
         reg = take_number(reader);
         take_number(reader);
-        return reg != RETURN_ADDRESS && reg != RBP;
+        return reg != qprof_dwarf.return_address && reg != qprof_dwarf.frame_pointer;
     case REMEMBER_STATE:
         reader->remembered[reader->remembered_count++ % MOST_REMEMBERED] = *rule;
         return true;
@@ -150,18 +152,18 @@ static bool take_operation(struct reader *reader)
         return true;
     case EXPRESSION:
         reg = take_number(reader);
-        if (take_expression(reader, &offset) && reg == RBP) {
-            rule->rbp = AT_RBP;
-            rule->rbp_offset = offset;
+        if (take_expression(reader, &offset) && reg == qprof_dwarf.frame_pointer) {
+            rule->frame_pointer = AT_FRAME_POINTER;
+            rule->frame_offset = offset;
         }
-        return reg != RETURN_ADDRESS;
+        return reg != qprof_dwarf.return_address;
     case ARGUMENTS_SIZE:
         take_number(reader);
         return true;
     default:
         if (operation >= ADVANCE)
             take_short_operation(reader, operation & RESTORE, operation & ~RESTORE);
-        return operation >= ADVANCE || operation == NOP;
+        return operation >= ADVANCE || operation == NOP || operation == TOGGLE_SIGNED;
     }
 }
 
@@ -203,16 +205,16 @@ static void open_entry(struct reader *reader, const uint8_t *entry)
 /* Run the part that many entries share. Its last byte of augmentation says how they give addresses. */
 static bool read_common_entry(struct reader *reader, const uint8_t *entry)
 {
-    static const uint8_t usual_factors[] = {1, 0x80 - WORD, RETURN_ADDRESS};
-
     open_entry(reader, entry);
     const char *augmentation = (const char *)reader->at + sizeof(uint32_t) + 1;
     size_t length = strlen(augmentation);
     reader->at = (const uint8_t *)augmentation + length + 1;
+    length -= length > 0 && augmentation[length - 1] == 'B'; /* which names a key, and has no data */
+    reader->code_factor = take_bytes(reader, 1);
+    reader->data_factor = (int64_t)take_bytes(reader, 1) - 0x80;
     if (augmentation[0] != 'z' || augmentation[length - 1] != 'R' ||
-        memcmp(reader->at, usual_factors, sizeof usual_factors) != 0)
+        take_bytes(reader, 1) != qprof_dwarf.return_address)
         return false;
-    reader->at += sizeof usual_factors;
     length = take_number(reader);
     reader->at += length;
     return reader->at[-1] == 0x1b && run_up_to(reader, UINT64_MAX);
@@ -235,7 +237,8 @@ static bool find_rule(const void *table, uint64_t pc, struct rule *rule)
     reader.at += skipped;
     bool found = run_up_to(&reader, pc);
     *rule = reader.rule;
-    return found && (rule->base_register == RSP || rule->base_register == RBP);
+    return found && (rule->base_register == qprof_dwarf.stack_pointer ||
+                     rule->base_register == qprof_dwarf.frame_pointer);
 }
 
 static bool load(uint64_t address, uint64_t low, uint64_t high, uint64_t *value)
@@ -248,15 +251,22 @@ static bool load(uint64_t address, uint64_t low, uint64_t high, uint64_t *value)
 
 static bool step_out(struct qprof_frame *frame, const struct rule *rule, uint64_t stack_end)
 {
-    uint64_t low = frame->stack_pointer, *rbp = &frame->frame_pointer;
-    uint64_t base = (rule->base_register == RSP ? low : *rbp) + (uint64_t)rule->base_offset;
+    uint64_t low = frame->stack_pointer, *frame_pointer = &frame->frame_pointer;
+    uint64_t base = (rule->base_register == qprof_dwarf.stack_pointer ? low : *frame_pointer) +
+                    (uint64_t)rule->base_offset;
 
+    frame->pc = frame->link;
+    frame->link = 0;
     if ((rule->base_is_stored && !load(base, low - RED_ZONE, stack_end, &base)) ||
-        !load(base - WORD, low, stack_end, &frame->pc))
+        (rule->return_offset && !load(base + (uint64_t)rule->return_offset, low, stack_end, &frame->pc)) ||
+        !frame->pc)
         return false;
+    frame->pc &= qprof_dwarf.address_bits;
     frame->stack_pointer = base;
-    return rule->rbp == KEPT || load((rule->rbp == AT_RBP ? *rbp : base) + (uint64_t)rule->rbp_offset,
-                                     low - RED_ZONE, stack_end, rbp);
+    return rule->frame_pointer == KEPT ||
+           load((rule->frame_pointer == AT_FRAME_POINTER ? *frame_pointer : base) +
+                    (uint64_t)rule->frame_offset,
+                low - RED_ZONE, stack_end, frame_pointer);
 }
 
 unsigned qprof_unwind(struct qprof_frame frame, uint64_t stack_end, qprof_unwind_table_finder *find_table,
