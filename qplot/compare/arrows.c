@@ -52,7 +52,7 @@ static bool add_path(struct paths *paths, const struct studied_run *runs,
         const struct qplot_codelet *codelet =
             codelet_named(&runs[run].analysis, name_in(comparison, run, region));
         bool earlier = paths->point_count > first;
-        if (!codelet || isnan(codelet->flops))
+        if (!codelet || isnan(runs[run].analysis.has_rates ? codelet->gflops : codelet->flops))
             continue;
         if (earlier)
             paths->arrows[paths->arrow_count++] =

@@ -1,6 +1,7 @@
 #include "qplot/compare/fold.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "qplot/compare/match.h"
 #include "qplot/support/memory.h"
@@ -11,6 +12,9 @@ enum {
 
 /* Of the run's instructions. Loops are hot from 0.5% of its time, so such a one comes and goes by chance. */
 static const double marginal_share = 0.02;
+
+/* Beside this, a loop with too few samples for a time makes no difference. */
+static const double long_seconds = 0.1;
 
 static const struct qprof_row *lone_loop(const struct qplot_change *change)
 {
@@ -46,9 +50,11 @@ static void add_to_side(struct qplot_change *target, bool after, const struct qp
     sum->figure[QPROF_INSTRUCTIONS] += row->figure[QPROF_INSTRUCTIONS];
     for (enum qprof_figure figure = QPROF_FLOPS; figure <= QPROF_RAM_BYTES; figure++)
         sum->figure[figure] += row->figure[figure];
-    /* A loop with no time had next to no samples. */
-    sum->figure[QPROF_SECONDS] += fmax(row->figure[QPROF_SECONDS], 0);
-    sum->figure[QPROF_PREEMPTED_SECONDS] += fmax(row->figure[QPROF_PREEMPTED_SECONDS], 0);
+    double together = sum->figure[QPROF_SECONDS] + row->figure[QPROF_SECONDS];
+    double longer = fmax(sum->figure[QPROF_SECONDS], row->figure[QPROF_SECONDS]);
+    sum->figure[QPROF_SECONDS] = isnan(together) && longer >= long_seconds ? longer : together;
+    sum->figure[QPROF_PREEMPTED_SECONDS] =
+        fmax(sum->figure[QPROF_PREEMPTED_SECONDS], 0) + fmax(row->figure[QPROF_PREEMPTED_SECONDS], 0);
     sum->disturbed |= row->disturbed;
     sum->rate_withheld |= row->rate_withheld;
     target->folded[after]++;
@@ -60,11 +66,22 @@ static void fold(struct qplot_change *target, struct qplot_change *lone)
     lone->before = lone->after = NULL;
 }
 
-static bool may_hold(const struct qplot_change *target, const struct qprof_row *loop)
+/* The names of the loops around a lone one. */
+static const char *nest_of(const struct qplot_change *lone)
 {
+    return qplot_loop_fact(&(lone->before ? lone->baseline : lone->run)->report, lone_loop(lone),
+                           "Inside the loop");
+}
+
+/* A loop that is unrolled in full becomes part of one in its `nest`. */
+static bool may_hold(const struct qplot_change *target, const struct qplot_change *lone, const char *nest)
+{
+    const struct qprof_row *loop = lone_loop(lone);
+
     return target->before && target->after && target->after->loop && qplot_same_parent(target->after, loop) &&
            (qplot_is_other_code(target->after) || qplot_same_function(target->before, loop) ||
-            qplot_same_function(target->after, loop));
+            qplot_same_function(target->after, loop) ||
+            strstr(nest, (lone->before ? target->before : target->after)->region));
 }
 
 /* The change that this loop brings nearest to none, if it accounts for at least half of the loop. */
@@ -73,11 +90,12 @@ static struct qplot_change *best_target(struct qplot_change *changes, size_t cou
 {
     enum qprof_figure figure = measure_of(lone_loop(lone));
     double own = growth_of(lone, figure), least = INFINITY;
+    const char *nest = nest_of(lone);
     struct qplot_change *best = NULL;
 
     for (struct qplot_change *target = changes; target < changes + count; target++) {
         double growth = growth_of(target, figure), left = fabs(growth + own);
-        if (left < fabs(growth) - fabs(own) / 2 && left < least && may_hold(target, lone_loop(lone))) {
+        if (left < fabs(growth) - fabs(own) / 2 && left < least && may_hold(target, lone, nest)) {
             least = left;
             best = target;
         }
@@ -93,7 +111,7 @@ static void fold_marginal(struct qplot_change *changes, size_t count, struct qpl
     for (int doing = 0; doing <= (fabs(growth) < size / 4 || size == 0); doing++) {
         for (struct qplot_change *lone = changes; lone < changes + count; lone++) {
             const struct qprof_row *loop = lone_loop(lone);
-            if (!loop || !(loop->figure[QPROF_INSTRUCTIONS] < most) || !may_hold(rest, loop))
+            if (!loop || !(loop->figure[QPROF_INSTRUCTIONS] < most) || !qplot_same_parent(rest->after, loop))
                 continue;
             if (doing) {
                 fold(rest, lone);

@@ -12,6 +12,9 @@
 #define MODEL_NOISE_BYTES 4096
 #define MODEL_NOISE_SHARE_OF_L1 1e-4
 
+/* Of the traffic of its region or run, which the model shares out among loops by samples. */
+#define LOOP_NOISE_SHARE 2e-3
+
 /* So that growth of exactly the threshold passes, however it rounds. */
 #define ROUNDING 1e-9
 
@@ -76,11 +79,18 @@ static bool sources_clash(enum qprof_source one, enum qprof_source other)
            (one != QPROF_SOURCE_ESTIMATED && other != QPROF_SOURCE_ESTIMATED);
 }
 
-static double noise_in(const struct qprof_row *row, enum qplot_metric metric)
+double qplot_model_noise(const struct qplot_change *change, enum qplot_metric metric)
 {
+    const struct qprof_report *report = &change->baseline->report;
+    const struct qprof_row *row = change->before;
+
     if (metric <= QPLOT_METRIC_BYTES + QPROF_L1 || row->bytes_source[QPROF_L1] != QPROF_SOURCE_TRACE)
         return 0;
-    return MODEL_NOISE_BYTES + MODEL_NOISE_SHARE_OF_L1 * fmax(row->figure[QPROF_L1_BYTES], 0);
+    const struct qprof_row *around = !row->loop    ? NULL
+                                     : row->parent ? qprof_report_find_row(report, row->parent)
+                                                   : report->rows;
+    return MODEL_NOISE_BYTES + MODEL_NOISE_SHARE_OF_L1 * fmax(row->figure[QPROF_L1_BYTES], 0) +
+           LOOP_NOISE_SHARE * fmax(qplot_amount(around, metric), 0);
 }
 
 static struct qplot_quantity amount_text(double amount, enum qplot_metric metric)
@@ -111,7 +121,7 @@ static enum qplot_verdict judge_metric(const struct qplot_change *change, enum q
                        qprof_source_name(new_source));
         return QPLOT_VERDICT_INCOMPARABLE;
     }
-    if (!(after > before * (1 + threshold + ROUNDING)) || after - before <= noise_in(change->before, metric))
+    if (!(after > before * (1 + threshold + ROUNDING)) || after - before <= qplot_model_noise(change, metric))
         return QPLOT_VERDICT_OK;
     if (metric == QPLOT_METRIC_SECONDS && qplot_is_noise(qplot_pace_of(change)))
         return QPLOT_VERDICT_OK;

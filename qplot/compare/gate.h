@@ -32,6 +32,9 @@ bool qplot_gate_is_on(const struct qplot_gate *gate);
 char *qplot_gate_refusal(const struct qplot_gate *gate, const struct qplot_run *baseline,
                          const struct qplot_run *run);
 
+/* By how much a modelled figure of a row in the baseline may vary with nothing changed; else 0. */
+double qplot_model_noise(const struct qplot_change *change, enum qplot_metric metric);
+
 /* Judge one region. The reasons for a failure are added to *reasons, as qprof_add_note() does. */
 enum qplot_verdict qplot_gate_judge(const struct qplot_gate *gate, const struct qplot_change *change,
                                     char **reasons);

@@ -25,12 +25,12 @@ static double spread_of_calls(const struct qprof_row *row)
 }
 
 /* The variance of a time from samples, relative to its square. */
-static double sampling_variance(const struct qprof_report *report, const struct qprof_row *row)
+static double sampling_variance(const struct qprof_report *report, const struct qprof_row *row, bool folded)
 {
     const double samples_a_second = 1600;
     double samples = strtod(qplot_loop_fact(report, row, "Samples"), NULL);
 
-    return 1 / fmax(samples > 0 ? samples : row->figure[QPROF_SECONDS] * samples_a_second, 1);
+    return 1 / fmax(samples > 0 && !folded ? samples : row->figure[QPROF_SECONDS] * samples_a_second, 1);
 }
 
 static bool differ(const struct qplot_change *change, enum qprof_figure figure)
@@ -43,8 +43,8 @@ static double noise_of(const struct qplot_change *change)
     if (!change->before || !change->after)
         return 0;
     if (change->before->loop)
-        return 2 * sqrt(sampling_variance(&change->baseline->report, change->before) +
-                        sampling_variance(&change->run->report, change->after));
+        return 2 * sqrt(sampling_variance(&change->baseline->report, change->before, change->folded[0]) +
+                        sampling_variance(&change->run->report, change->after, change->folded[1]));
     /* The spread of single calls does not explain more of them. */
     if (differ(change, QPROF_CALLS) || differ(change, QPROF_ITERATION_COUNT))
         return 0;

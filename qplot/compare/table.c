@@ -38,7 +38,7 @@ static const struct qplot_column columns[] = {
     METRIC_COLUMNS("l3_bytes", "L3\nbytes"),
     METRIC_COLUMNS("l4_bytes", "L4\nbytes"),
     METRIC_COLUMNS("ram_bytes", "RAM\nbytes"),
-    {"status", "status", QPLOT_NUMBER, true},
+    {"status", NULL, QPLOT_NUMBER, true},
     {"change", NULL, QPLOT_NUMBER, true},
     {"noise", NULL, QPLOT_PERCENT, true},
     {"region_before", NULL, QPLOT_NUMBER, true},
@@ -70,6 +70,31 @@ static struct qplot_pace program_pace(const struct qplot_comparison *comparison,
     return qplot_program_pace(comparison->runs, run, comparison->changes, comparison->change_count);
 }
 
+static void add_metric(struct qplot_table *table, const struct qplot_change *change, enum qplot_metric metric,
+                       bool for_people)
+{
+    double before = qplot_amount(change->before, metric), after = qplot_amount(change->after, metric);
+    double growth = qplot_growth(change, metric);
+
+    qplot_table_number(table, before);
+    qplot_table_number(table, after);
+    if (for_people && fabs(growth) < LEAST_CHANGE_SHOWN)
+        qplot_table_number(table, 0);
+    else if (for_people && !isnan(growth) && fabs(after - before) < qplot_model_noise(change, metric))
+        qplot_table_marked(table, "~", 0);
+    else
+        qplot_table_marked(table, growth > 0 ? "+" : "", growth);
+}
+
+/* People get the change and the status in one column, so that the names have room. Either may be NULL. */
+static void add_words(struct qplot_table *table, const char *change, const char *status, bool ok)
+{
+    char *both = change && !ok ? qplot_format("%s, %s", change, status) : NULL;
+
+    qplot_table_text(table, both ? both : change ? change : status);
+    free(both);
+}
+
 static void add_row(struct qplot_table *table, const struct qplot_comparison *comparison,
                     const struct qplot_change *change, struct qplot_pace program, bool for_people)
 {
@@ -85,15 +110,10 @@ static void add_row(struct qplot_table *table, const struct qplot_comparison *co
     qplot_table_text(table, comparison->run_count > 2 ? change->run->path : NULL);
     qplot_table_marked(table, change->before && change->before->disturbed ? "~" : "", pace.before);
     qplot_table_marked(table, change->after && change->after->disturbed ? "~" : "", pace.after);
-    qplot_table_text(table, qplot_pace_name(pace));
+    add_words(table, qplot_pace_name(pace), status, verdict == QPLOT_VERDICT_OK);
     qplot_table_number(table, pace.speedup);
-    for (enum qplot_metric metric = QPLOT_METRIC_FLOPS; metric < QPLOT_METRIC_COUNT; metric++) {
-        double growth = qplot_growth(change, metric);
-        growth = for_people && fabs(growth) < LEAST_CHANGE_SHOWN ? 0 : growth;
-        qplot_table_number(table, qplot_amount(change->before, metric));
-        qplot_table_number(table, qplot_amount(change->after, metric));
-        qplot_table_marked(table, growth > 0 ? "+" : "", growth);
-    }
+    for (enum qplot_metric metric = QPLOT_METRIC_FLOPS; metric < QPLOT_METRIC_COUNT; metric++)
+        add_metric(table, change, metric, for_people);
     qplot_table_text(table, status);
     add_details(table, change, pace, program);
     free(name);
@@ -107,7 +127,6 @@ static void fill(FILE *out, struct qplot_table *table, const struct qplot_compar
     bool folded = false;
 
     qplot_table_spare(table, "seconds_before");
-    qplot_table_spare(table, "l3_bytes_change");
     for (size_t i = 0; i < comparison->change_count && (!for_people || i < MOST_ROWS_SHOWN); i++) {
         const struct qplot_change *change = &comparison->changes[i];
         if (i == 0 || change->run != change[-1].run)

@@ -68,6 +68,8 @@ static int closing(const struct name *name, int open)
 
 static void weigh_arguments(struct name *name, int open, int close)
 {
+    bool later = false;
+
     lower(name, open, close + 1, FIRST_ARGUMENT);
     for (int i = open + 1, word = i, inner; i < close; i++) {
         if ((inner = closing(name, i))) {
@@ -75,7 +77,8 @@ static void weigh_arguments(struct name *name, int open, int close)
             i = inner;
         } else if (strncmp(name->text + i, "::", 2) == 0) {
             lower(name, word, ++i + 1, INNER_SCOPE);
-        } else if (name->text[i] == ',') {
+        } else if (name->text[i] == ',' && !later) {
+            later = true;
             lower(name, i, close, LATER_ARGUMENT);
         } else if (name->text[i] == ' ') {
             lower(name, i, i + (i + 1 == close), INNER_SCOPE);

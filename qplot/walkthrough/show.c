@@ -61,9 +61,11 @@ static struct picture draw(const struct canvas *canvas, const struct qplot_stenc
             (struct qplot_roofline_point){run->version[version], NULL, view.earlier_are_faint && count};
         arrows[count] = (struct qplot_arrow){count + 1, count, view.arrow_levels};
     }
-    /* The first picture introduces the roofs. */
+    /* The first picture and the whole path show every roof. */
     struct qplot_roofline roofline = {
-        name, title, caption, view.levels, points, count, arrows, count - 1, .close_up = view.last > 0};
+        name,        title,     caption,
+        view.levels, points,    count,
+        arrows,      count - 1, .close_up = view.levels || (view.earlier_are_faint && count > 1)};
     struct picture picture = {qplot_draw_roofline(canvas->wide, &roofline), NULL};
     roofline.name = narrow_name;
     roofline.narrow = true;

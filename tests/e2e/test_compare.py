@@ -96,6 +96,21 @@ class Compare(support.Case):
             fused = next(row for name, row in rows.items() if name.startswith("f "))
             self.assertEqual((len(rows), float(fused["speedup"]), fused["change"]), (2, speedup, word))
 
+    def test_an_unrolled_loop_is_part_of_the_one_around_it_and_a_small_one_may_vary(self):
+        def compare(small, status):
+            heading = "region,is_loop,flops,l1_bytes,ram_bytes,l1_source,run_id,qprof_format\n"
+            for name, rows in (("a", [("outer (a.c:9)", 1e9, 1e9), ("helper (a.c:2)", 3e9, 0), ("small (a.c:20)", 5, 1e6)]),
+                               ("b", [("outer (a.c:9)", 4e9, 1e9), ("small (a.c:20)", 5, small)])):
+                (self.dir / f"{name}.csv").write_text(heading + "".join(
+                    f"{region},1,{flops},{flops},{traffic},trace,r0123456789ab,1\n" for region, flops, traffic in rows))
+            facts = [{"title": "Inside the loop", "text": "outer (a.c:9)"}]
+            (self.dir / "a.qprof.json").write_text(json.dumps({"qprof_format": 1, "run_id": "r0123456789ab", "regions": [],
+                                                               "parts": {"loops": {"helper (a.c:2)": {"facts": facts}}}}))
+            return self.qplot("compare", "a.csv", "b.csv", "--threshold", "5", status=status).stderr
+
+        compare(2e6, 0)
+        self.assertIn("small (a.c:20): ram_bytes rose", compare(9e6, 1))
+
     def test_a_difference_within_the_spread_of_the_calls_is_no_change(self):
         def compare(least, seconds, status):
             for name, time in (("a.csv", 1), ("b.csv", seconds)):

@@ -159,6 +159,17 @@ class Presenting(support.Case):
                 self.assertEqual(name in shown, columns == 200)
         self.assertEqual([sum(kind in text for text in texts(self.plots / "saturation.svg")) for kind in kinds], [1] * 3)
 
+    def test_the_pages_table_has_no_gain_but_that_of_the_card(self):
+        self.type_report("region threads seconds flops ram_bytes system_seconds page_faults repeated_faults",
+                         ["refault", 1, 1, 1e8, 1e8, 0.6, 4e5, 4e5], ["plain", 1, 1, 1e8, 1e8, 0, 0, 0])
+        self.show()
+        page = (self.plots / "index.html").read_text()
+        rows = dict(re.findall(r"<tr data-row=(\d+)>(.*)</tr>", page))
+        cards = dict(re.findall(r"(?s)<section class=card id=card-(\d+)(.*?)</h3>", page))
+        gains = {rank: set(re.findall(r">([\d.]+x)<", row)) - {"1.00x"} for rank, row in rows.items()}
+        self.assertTrue(any(gains.values()))
+        self.assertEqual(gains, {rank: set(re.findall(r"gain ([\d.]+x)", card)) for rank, card in cards.items()})
+
     def test_nested_regions_print_as_a_tree(self):
         self.type_report("region parent seconds flops ram_bytes", ["halo", "step", 1, 1e9, 1e9], ["setup", "", 2, 1e9, 1e9],
                          ["step", "solve", 2, 1e9, 1e9], ["solve", "", 3, 1e9, 1e9])

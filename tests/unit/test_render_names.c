@@ -84,12 +84,43 @@ static void random_names_fit_and_stay_distinct(void **state)
     }
 }
 
+static void any_text_fits(void **state)
+{
+    (void)state;
+    static const char *const words[] = {"a",
+                                        "日本",
+                                        "<",
+                                        ">",
+                                        "::",
+                                        " (",
+                                        ")",
+                                        ":1",
+                                        ") from ",
+                                        "/",
+                                        ",",
+                                        " ",
+                                        "::operator()",
+                                        "\xff",
+                                        " outside its hot loops"};
+    for (unsigned round = 0, seed = 1; round < 2000; round++) {
+        char texts[2][512] = {""};
+        for (int i = 0, length = 0; i < 20; i++) {
+            memcpy(texts[1], texts[0], sizeof texts[0]);
+            length += sprintf(texts[0] + length, "%s", words[rand_r(&seed) % QPROF_COUNT_OF(words)]);
+        }
+        char **names = qplot_shorten_names((const char *[]){texts[0], texts[1]}, 2, 3 + round % 40);
+        assert_in_range(qplot_text_width(names[0]), 0, 3 + round % 40);
+        qplot_free_names(names, 2);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_name_loses_its_least_telling_parts_first),
         cmocka_unit_test(what_tells_names_apart_stays),
         cmocka_unit_test(random_names_fit_and_stay_distinct),
+        cmocka_unit_test(any_text_fits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
