@@ -11,6 +11,8 @@
 #include "qplot/trial/labels.h"
 
 #define ROUNDING_TOLERANCE 1e-6 /* a few roundings of a float */
+#define RESIDUAL_SHARE 1e-13    /* of the largest result: a few hundred roundings of a double */
+#define LARGEST_RESIDUAL 1e-7
 
 enum {
     MANY_NUMBERS = 10,
@@ -254,10 +256,35 @@ static char *describe(const struct cursor *expected, const struct cursor *found)
                         expected_length, expected->word);
 }
 
+/* The largest decimal number that is checked. */
+static double largest_result(const struct qplot_reference *reference)
+{
+    struct cursor cursors[QPLOT_REFERENCE_RUNS];
+    double largest = 0;
+    start_runs(reference, cursors);
+    for (bool varies; advance_runs(reference, cursors, &varies) > 0;) {
+        double size =
+            !varies && cursors->is_number && last_place(cursors) > 0 ? fabs(strtod(cursors->word, NULL)) : 0;
+        largest =
+            size > largest && isfinite(size) && meaning_of(cursors) != QPLOT_MEANING_TIMING ? size : largest;
+    }
+    return largest;
+}
+
+/* All the digits of a residual come from rounding, so it is judged by the size of the other results. */
+static bool are_residuals(const struct cursor *a, const struct cursor *b, double largest)
+{
+    if (!a->is_number || !b->is_number)
+        return false;
+    double x = strtod(a->word, NULL), y = strtod(b->word, NULL);
+    return fmax(fabs(x), fabs(y)) < LARGEST_RESIDUAL && fabs(x - y) < RESIDUAL_SHARE * largest;
+}
+
 char *qplot_output_difference(const struct qplot_reference *reference, struct qplot_output output,
                               const struct qplot_setting *settings)
 {
     struct cursor expected[QPLOT_REFERENCE_RUNS], found = cursor_at(output);
+    double largest = reference->rounded ? largest_result(reference) : 0;
     start_runs(reference, expected);
     for (;;) {
         bool varies, more_expected = advance_runs(reference, expected, &varies) > 0;
@@ -266,8 +293,8 @@ char *qplot_output_difference(const struct qplot_reference *reference, struct qp
             return NULL;
         if (more_expected && more_found &&
             (skip_echo(reference, expected, &found, settings) || same_word(expected, &found) ||
-             near(expected, &found, reference) || (varies && expected->is_number == found.is_number) ||
-             is_same_timing(expected, &found)))
+             near(expected, &found, reference) || are_residuals(expected, &found, largest) ||
+             (varies && expected->is_number == found.is_number) || is_same_timing(expected, &found)))
             continue;
         return describe(expected, &found);
     }

@@ -25,7 +25,7 @@ struct qplot_reference {
 
     double tolerance;      /* relative, between numbers */
     const regex_t *ignore; /* lines that match are left out; may be NULL */
-    bool rounded;          /* also allow a millionth, and a one in the last printed place */
+    bool rounded;          /* also allow a millionth, a one in the last place, and other residuals */
 };
 
 /* Compile the value of --ignore. Returns 0 or -EINVAL. */

@@ -7,6 +7,7 @@
 #include "base/array.h"
 #include "qplot/support/memory.h"
 #include "qplot/tune/session.h"
+#include "qplot/tune/target.h"
 #include "qplot/tune/wrapper/wrapper.h"
 
 enum {
@@ -110,6 +111,13 @@ uint64_t qplot_hash_toolchain(const struct qplot_session *session, uint64_t (*ha
         hash += hash_file(name);
     json_decref(compilers);
     return hash;
+}
+
+bool qplot_may_fuse(const struct qplot_session *session, const struct qplot_version *version)
+{
+    return qplot_host_target().always_fuses || matches("?(* )-m*", version->flags) ||
+           qplot_original_flag(session, "-march=") || qplot_original_flag(session, "-mfma") ||
+           qplot_original_flag(session, "-mavx512");
 }
 
 bool qplot_only_gcc(const struct qplot_session *session)

@@ -90,10 +90,12 @@ bool qplot_race(struct qplot_session *session, struct qplot_version *version, st
     bool compiled = strcmp(version->flags, version->parent->flags) != 0 ||
                     !json_equal(version->rewrites, version->parent->rewrites);
 
-    if (compiled && session->avoids_fusing && !version->reorders)
+    bool may_unfuse = compiled && !version->reorders && qplot_may_fuse(session, version);
+
+    if (may_unfuse && session->avoids_fusing)
         qplot_version_unfuse(version);
     bool won = wins(session, version, rival);
-    if (version->failure != QPLOT_WRONG || !compiled || version->reorders ||
+    if (version->failure != QPLOT_WRONG || !may_unfuse ||
         qplot_has_flag(version->flags, QPLOT_NO_CONTRACTION) ||
         !qplot_can_afford(session, qplot_rebuild_seconds(session)))
         return won;

@@ -88,7 +88,7 @@ struct qplot_session {
     char *nest_flags;   /* that rewritten loops need, beyond the original's */
     json_t *remembered; /* entries of the store that this session adds to, by their keys */
     bool recalled_settings;
-    bool avoids_fusing; /* fused multiply-adds are known, or likely, to change the output too much */
+    bool avoids_fusing; /* fused multiply-adds have changed the output too much */
     json_t *rejected, *notes;
     bool out_of_time; /* something was left untried */
 };
@@ -171,6 +171,9 @@ const char *qplot_original_flag(const struct qplot_session *session, const char 
 
 /* Of what decides the machine code, but for the sources: the compilers, and the hottest file's flags. */
 uint64_t qplot_hash_toolchain(const struct qplot_session *session, uint64_t (*hash_file)(const char *path));
+
+/* Whether the version may be built for a CPU with fused multiply-adds. */
+bool qplot_may_fuse(const struct qplot_session *session, const struct qplot_version *version);
 
 /* Whether GCC made every compile. */
 bool qplot_only_gcc(const struct qplot_session *session);

@@ -1,5 +1,4 @@
 /* Flags and variables. Each is tried on top of those that won before it. */
-#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
@@ -12,9 +11,8 @@
 #include "qplot/tune/target.h"
 
 #define CAUSE(name) (UINT64_C(1) << QPLOT_CAUSE_##name)
-#define PROMPTING_SHARE 0.1   /* of the time, for a cause to put its settings before the loops */
-#define UNCHANGED_SHARE 0.3   /* of the time, in loops that were not edited, for stored trials to hold */
-#define DEAR_BUILD_SHARE 0.02 /* of the budget */
+#define PROMPTING_SHARE 0.1 /* of the time, for a cause to put its settings before the loops */
+#define UNCHANGED_SHARE 0.3 /* of the time, in loops that were not edited, for stored trials to hold */
 #define REPEATED_FAULTS 1.2
 #define LEAST_FOR_HUGE_PAGES 6e6 /* bytes */
 #define PARALLEL_THREADS 1.3
@@ -64,6 +62,11 @@ static bool may_optimise_at_link(const struct qplot_session *session)
     return qplot_only_gcc(session) && json_object_size(session->compiles) > 1;
 }
 
+static bool builds_shared_library(const struct qplot_session *session)
+{
+    return qplot_original_flag(session, "-fPIC") || qplot_original_flag(session, "-fpic");
+}
+
 static const struct setting usual_settings[] = {
     {.variables = "GLIBC_TUNABLES=glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=0x7fffffffffff:glibc."
                   "malloc.top_pad=0x1000000",
@@ -87,7 +90,9 @@ static const struct setting usual_settings[] = {
      .causes = CAUSE(DIVISION) | CAUSE(BRANCHES) | CAUSE(CALLS) | CAUSE(SCALAR)},
     {"-funroll-loops", .hope = 0.25, .causes = CAUSE(DEPENDENCY)},
     {"-flto", .applies = may_optimise_at_link, .hope = 0.2, .causes = CAUSE(CALLS), .touches_all = true},
-    {"-finline-limit=2000", .applies = qplot_only_gcc, .hope = 0.15, .causes = CAUSE(CALLS)},
+    {"-fno-semantic-interposition", .applies = builds_shared_library, .hope = 0.3, .causes = CAUSE(CALLS)},
+    {"-finline-limit=20000 --param=large-function-growth=1000 --param=inline-unit-growth=500",
+     .name = "far more inlining", .applies = qplot_only_gcc, .hope = 0.15, .causes = CAUSE(CALLS)},
 };
 
 static bool is_in_original(const struct qplot_session *session, const char *flags)
@@ -162,30 +167,13 @@ static struct qplot_version *try_setting(struct qplot_session *session, struct s
     return version;
 }
 
-/* A number as small as 1e-12 is likely to be a residual, all of whose digits come from rounding. */
-static bool prints_residuals(const struct qplot_session *session)
-{
-    for (size_t i = 0; i < session->expected.count; i++) {
-        const char *text = session->expected.items[i].reference.runs[0].bytes;
-        for (const char *c = text; c && (c = strcasestr(c, "e-1")); c++)
-            if (c > text && isdigit((unsigned char)c[-1]) && isdigit((unsigned char)c[strlen("e-1")]))
-                return true;
-    }
-    return false;
-}
-
 static void try_level_and_target(struct qplot_session *session)
 {
     struct qplot_target target = qplot_host_target();
     const char *level = qplot_original_flag(session, "-O");
     bool optimised = level && (strcmp(level, "-O3") == 0 || strcmp(level, "-Ofast") == 0);
     bool targeted = is_in_original(session, target.native_flag);
-    bool fuses = target.always_fuses || qplot_original_flag(session, "-march=") ||
-                 qplot_original_flag(session, "-mfma");
 
-    session->avoids_fusing = !fuses &&
-                             qplot_rebuild_seconds(session) > DEAR_BUILD_SHARE * session->options->budget &&
-                             prints_residuals(session);
     session->nest_flags = qplot_format("%s%s%s", optimised ? "" : "-O3", optimised || targeted ? "" : " ",
                                        targeted ? "" : target.native_flag);
     const struct qplot_version *tried =

@@ -82,7 +82,7 @@ static void note_cautions(struct qplot_session *session, bool confirmed)
 {
     free(qplot_results_settle(&session->expected, session->slowest_run, session->notes));
     if (session->best->rounded)
-        qplot_add_note(session, "The last digits of some results differ from the original's, as %s.",
+        qplot_add_note(session, "Last digits or residuals differ from the original's, as %s.",
                        session->best->reorders ? "sums are taken in another order"
                                                : "other multiplications and additions are fused");
     if (session->loop_count == 0 && json_object_size(session->compiles) > 0)

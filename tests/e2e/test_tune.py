@@ -38,8 +38,11 @@ class Settings(TuneCase):
         self.assertIn("would have gone unnoticed", result["notes"][-1])
 
     @unittest.skipUnless(support.cpu_has("fma"), "this CPU has no fused multiply-add")
-    def test_a_residual_keeps_its_digits(self):
-        result = self.tune("./app", "residual", settings=["-O2 -mfma"])
+    def test_multiply_adds_are_fused_only_where_that_changes_little(self):
+        result = self.tune("./app", "residual", "1", settings=["-O2 -mfma"])
+        self.assertEqual(result["flags"], "-O2 -mfma")
+        self.assertIn("residuals differ", result["notes"][-1])
+        result = self.tune("./app", "residual", "1e15", settings=["-O2 -mfma"])
         self.assertEqual(result["flags"], "-O2 -mfma -ffp-contract=off")
 
     def test_lines_in_any_order_are_still_checked(self):

@@ -56,6 +56,8 @@ static void rounding_excuses_the_last_place_and_labels_excuse_times(void **state
         {"1.25e+03", "1.26e+03", false, true},
         {"1.00000000", "1.00000040", false, true},
         {"8.1e-11", "1.0e-10", false, false},
+        {"energy 2.1e+05 error 8.1e-11", "energy 2.1e+05 error 1.0e-10", false, true},
+        {"time 2.1e+05 error 8.1e-11", "time 2.1e+05 error 1.0e-10", false, false},
         {"12", "13", false, false},
         {"Time in seconds = 0.5", "Time in seconds = 0.1", true, true},
         {"kernel_time: 0.5", "kernel_time: 0.1", true, true},

@@ -25,12 +25,26 @@ static struct qplot_hot_loop *loop_with(const struct qplot_session *session, con
     return found;
 }
 
+/* This machine with its cached ceilings, however rough; or NULL if there are none. */
+static struct qprof_machine *recall_host(void)
+{
+    struct qprof_machine *host;
+
+    if (qprof_machine_load(NULL, &host, NULL) < 0)
+        return NULL;
+    qprof_machine_recall_roofs(host);
+    if (host->roofs_count > 0)
+        return host;
+    free(host);
+    return NULL;
+}
+
 static void take_causes(struct qplot_session *session, const struct qprof_report *report)
 {
-    struct qplot_ceilings ceilings;
+    struct qplot_ceilings ceilings = {.machine = recall_host()};
     struct qplot_analysis analysis;
 
-    if (qplot_ceilings_for(report, NULL, &ceilings, NULL) < 0)
+    if (!ceilings.machine && qplot_ceilings_for(report, NULL, &ceilings, NULL) < 0)
         return;
     qplot_analyse(report, &ceilings, &analysis);
     for (const struct qplot_codelet *codelet = analysis.codelets;
@@ -62,18 +76,6 @@ static void analyse(struct qplot_session *session, const struct qplot_pass *trac
     free(withheld);
 }
 
-static bool has_ceilings(void)
-{
-    struct qprof_machine *host;
-
-    if (qprof_machine_load(NULL, &host, NULL) < 0)
-        return false;
-    qprof_machine_recall_roofs(host);
-    bool has = host->roofs_count > 0;
-    free(host);
-    return has;
-}
-
 void qplot_find_causes(struct qplot_session *session, const char *sampled)
 {
     struct qplot_version traced = {.layer = session->original->layer};
@@ -81,7 +83,9 @@ void qplot_find_causes(struct qplot_session *session, const char *sampled)
 
     if (!QPROF_HAVE_TRACER || session->loop_count == 0)
         return;
-    double allowed = TRACING_SHARE * session->options->budget - (has_ceilings() ? 0 : CEILINGS_SECONDS);
+    struct qprof_machine *host = recall_host();
+    double allowed = TRACING_SHARE * session->options->budget - (host ? 0 : CEILINGS_SECONDS);
+    free(host);
     if (USUAL_SLOWDOWN * session->original->wall > allowed)
         return;
     qplot_announce(session, "tracing the original, for the causes of its time");

@@ -204,6 +204,8 @@ static void keep_hot(struct finder *finder)
     while (session->loop_count > MOST_LOOPS ||
            (session->loop_count && session->loops[session->loop_count - 1].share < HOT_SHARE))
         qplot_hot_loop_free(&session->loops[--session->loop_count]);
+    for (size_t i = 0; i < session->loop_count; i++) /* a hot function with no loop is called very often */
+        session->cause_share[QPLOT_CAUSE_CALLS] += session->loops[i].nest_line ? 0 : session->loops[i].share;
     json_object_foreach (finder->unit_seconds, unit, seconds)
         if (json_real_value(seconds) > HOT_UNIT_SHARE * finder->seconds &&
             finder->unplaced_seconds < UNPLACED_SHARE * finder->seconds)

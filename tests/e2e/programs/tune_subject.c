@@ -61,7 +61,7 @@ int main(int argc, char **argv)
     for (int rank = 0; strcmp(habit, "ranks") == 0 && rank < 11; rank++)
         printf("part %c gives %.1f\n", 'a' + (rank + getpid()) % 11, in_file);
     if (strcmp(habit, "residual") == 0)
-        printf("residual %g\n", third * three - one);
+        printf("residual %g\n", (third * three - one) * atof(argv[2]));
     if (strcmp(habit, "input") == 0 && scanf("%lf", &sum) != 1)
         return 4;
     if (strcmp(habit, "files") == 0) {
