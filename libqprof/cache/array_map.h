@@ -34,7 +34,8 @@ static inline size_t qprof_map_table_size(unsigned level)
     return (size_t)1 << (qprof_map_shifts[level] - qprof_map_shifts[level + 1]);
 }
 
-static inline uint32_t qprof_array_at(const struct qprof_array_map *map, uint64_t address)
+/* Also sets *end to an address up to which all is in the same array. */
+static inline uint32_t qprof_array_from(const struct qprof_array_map *map, uint64_t address, uint64_t *end)
 {
     uint32_t entry = QPROF_MAP_TABLE;
 
@@ -42,8 +43,16 @@ static inline uint32_t qprof_array_at(const struct qprof_array_map *map, uint64_
     for (unsigned level = 0; level < QPROF_MAP_LEVELS; level++) {
         entry = map->entries[entry - QPROF_MAP_TABLE +
                              (address >> qprof_map_shifts[level + 1]) % qprof_map_table_size(level)];
+        *end = (address | ((UINT64_C(1) << qprof_map_shifts[level + 1]) - 1)) + 1;
         if (entry < QPROF_MAP_TABLE)
             return entry;
     }
     return 0;
+}
+
+static inline uint32_t qprof_array_at(const struct qprof_array_map *map, uint64_t address)
+{
+    uint64_t end;
+
+    return qprof_array_from(map, address, &end);
 }

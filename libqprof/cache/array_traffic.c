@@ -4,15 +4,17 @@
 
 enum {
     WEIGHT_SCALE = 16, /* of L1's bytes, so that a fraction of a gap is not lost */
+    LONG_RUN = 8,
+    GAP_FOR_AN_ACCESS = 256, /* at most */
     BYTES_FOR_A_WINDOW = 1 << 20,
 };
 
-/* The mean gap starts at `least`, and grows by one each time that an owner has had so many picks. A pick of
- * accesses takes a whole run through a block, in which the arrays have much the same shares each time. */
+/* One item in `least` is picked at first, and in one more each time that a block's heat has grown by `step`.
+ */
 struct pace {
-    uint32_t least, picks_for_growth, most;
+    uint32_t least, step, most;
 };
-static const struct pace miss_pace = {1, 8192, 64}, access_pace = {32, 4, 4096};
+static const struct pace miss_pace = {1, 4096, 64}, access_pace = {128, 16, 16384};
 
 static uint32_t hash(uint32_t one, uint32_t other, unsigned bits)
 {
@@ -38,18 +40,45 @@ static inline struct qprof_array_cell *cell_at(struct qprof_array_traffic *traff
     return &traffic->cells[count];
 }
 
-/* `level` keeps an owner's picks at each level apart. */
-static inline uint32_t next_gap(struct qprof_array_traffic *traffic, struct pace pace, uint32_t owner,
-                                unsigned level)
+/* A block that is new to its pair of entries takes the colder one's place. */
+static struct qprof_array_heat *heat_of(struct qprof_array_traffic *traffic, uint32_t owner)
 {
-    uint32_t key = hash(owner, traffic->region * QPROF_LEVEL_COUNT + level, 32);
-    __typeof__(traffic->heat[0]) *heat = &traffic->heat[key >> (32 - QPROF_ARRAY_HEAT_BITS)];
+    uint32_t key = hash(qprof_owner_block(owner), traffic->region, 32);
+    struct qprof_array_heat *pair = &traffic->heat[(key >> (32 - QPROF_ARRAY_HEAT_BITS)) & ~1U];
 
-    heat->picks = heat->key == key ? heat->picks + 1 : 0;
-    heat->key = key;
-    uint64_t mean = MIN(pace.least + heat->picks / pace.picks_for_growth, pace.most);
+    if (pair[0].key == key || pair[1].key == key)
+        return pair + (pair[1].key == key);
+    pair +=
+        pair[1].items[QPROF_L1] + pair[1].items[QPROF_L2] < pair[0].items[QPROF_L1] + pair[0].items[QPROF_L2];
+    *pair = (struct qprof_array_heat){.key = key};
+    return pair;
+}
+
+static uint32_t gap_at(struct pace pace, uint32_t heat)
+{
+    return MIN(pace.least + heat / pace.step, pace.most);
+}
+
+static void add_heat(uint32_t *heat, struct pace pace, size_t amount)
+{
+    *heat = MIN(*heat + (uint32_t)amount, pace.most * pace.step);
+}
+
+static uint32_t draw(struct qprof_array_traffic *traffic)
+{
     traffic->random = traffic->random * UINT64_C(6364136223846793005) + 1;
-    return 1 + (uint32_t)((traffic->random >> 32) * (2 * mean - 1) >> 32);
+    return (uint32_t)(traffic->random >> 32);
+}
+
+/* The gap after picking a run of accesses. Long runs cost more and are much alike, so they count for more. */
+static uint32_t draw_gap(struct qprof_array_traffic *traffic, struct qprof_array_heat *heat, size_t run,
+                         uint32_t *widest)
+{
+    *widest = 2 * (uint32_t)MIN(gap_at(access_pace, heat->items[QPROF_L1]),
+                                GAP_FOR_AN_ACCESS * (run + LONG_RUN / 2)) -
+              1;
+    add_heat(&heat->items[QPROF_L1], access_pace, run * MIN(run, LONG_RUN));
+    return 1 + (uint32_t)((uint64_t)draw(traffic) * *widest >> 32);
 }
 
 static enum qprof_level level_of(enum qprof_traffic flow)
@@ -57,24 +86,41 @@ static enum qprof_level level_of(enum qprof_traffic flow)
     return flow == QPROF_TRAFFIC_RAM ? QPROF_RAM : QPROF_L2 + flow;
 }
 
+/* Where only some drains name owners, the others go to the code whose accesses were last picked. */
+static uint32_t owner_of(const struct qprof_array_traffic *traffic, const struct qprof_misses *misses,
+                         size_t i)
+{
+    return misses->owner ? qprof_miss_at(misses, i).owner : traffic->latest_owner;
+}
+
+/* Misses are picked by their addresses. Steps of the golden ratio give each array close to its due, however
+ * the arrays take turns. */
 static void see_misses(void *data, const struct qprof_misses *shown)
 {
     const struct qprof_misses misses = *shown;
     struct qprof_array_traffic *traffic = data;
-    struct qprof_picker picker = traffic->misses[misses.level];
     enum qprof_level level = level_of(misses.flow);
 
-    if (!misses.owner)
-        return;
-    for (; picker.skipped < (int64_t)misses.count; picker.skipped += picker.gap) {
-        struct qprof_miss miss = qprof_miss_at(&misses, (size_t)picker.skipped);
-        if (miss.bytes) /* the middle of a line is the likeliest to be in the array that has most of it */
-            cell_at(traffic, miss.owner, traffic->region, miss.address + QPROF_LINE_BYTES / 2)
-                ->counts.bytes[level] += miss.bytes * misses.owner_weight * picker.gap;
-        picker.gap = next_gap(traffic, miss_pace, miss.owner, level);
+    uint32_t first_heat = heat_of(traffic, owner_of(traffic, &misses, 0))->items[level];
+    uint32_t owner = owner_of(traffic, &misses, misses.count - 1),
+             *heat = &heat_of(traffic, owner)->items[level];
+    uint32_t gap = gap_at(miss_pace, MIN(first_heat, *heat)), start = draw(traffic), limit = UINT32_MAX / gap;
+    for (size_t i = 0; i < misses.count; i++) {
+        uint32_t page = (uint32_t)misses.events[i] >> QPROF_TAG_SHIFT;
+        if (start + page * UINT32_C(0x9e3779b9) + qprof_event_slice(misses.events[i]) * UINT32_C(0x6a09e667) >
+            limit)
+            continue;
+        struct qprof_miss miss = qprof_miss_at(&misses, i);
+        if (!miss.bytes)
+            continue;
+        miss.owner = owner_of(traffic, &misses, i);
+        /* The middle of a line is the likeliest to be in the array that has most of it. */
+        cell_at(traffic, miss.owner, traffic->region, miss.address + QPROF_LINE_BYTES / 2)
+            ->counts.bytes[level] += miss.bytes * gap;
+        heat = miss.owner == owner ? heat : &heat_of(traffic, miss.owner)->items[level];
+        owner = miss.owner;
+        add_heat(heat, miss_pace, 1);
     }
-    picker.skipped -= (int64_t)misses.count;
-    traffic->misses[misses.level] = picker;
 }
 
 static void see_streamed(void *data, uint64_t address, int64_t bytes, uint32_t owner)
@@ -91,9 +137,6 @@ void qprof_array_traffic_init(struct qprof_array_traffic *traffic, const struct 
         (struct qprof_observer){see_misses, see_streamed, .data = traffic, .needs_owners = true};
     traffic->map = map;
     traffic->weights = weights;
-    for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++)
-        traffic->misses[level] = (struct qprof_picker){.gap = 1};
-    traffic->batches = traffic->affine_loops = (struct qprof_picker){.gap = 1};
 }
 
 static int64_t bytes_of(uint8_t kind)
@@ -116,54 +159,55 @@ static void add_access(struct qprof_array_traffic *traffic, uint32_t owner, uint
         qprof_watch_lines(traffic->watch);
 }
 
-/* Count the run of one owner's accesses that holds the picked one. Returns that owner. */
-static uint32_t pick_run(struct qprof_array_traffic *traffic, const struct qprof_batch *batch)
+/* Count the run of one owner's accesses that holds the picked one. It stands for the gap before it, unless
+ * that was other and hotter code's. */
+static void pick_run(struct qprof_array_traffic *traffic, const struct qprof_batch *batch)
 {
-    size_t first = (size_t)traffic->batches.skipped, end = first + 1;
+    size_t first = traffic->next_pick, end = first + 1;
 
     while (first > 0 && !batch->owner[first])
         first--;
     while (end < batch->count && !batch->owner[end])
         end++;
-    uint32_t owner = batch->owner[first];
+    uint32_t owner = batch->owner[first], before = traffic->gap, widest;
+    traffic->latest_owner = owner ? owner : traffic->latest_owner;
     const uint16_t *weights = traffic->weights(owner, end - first);
-    int64_t runs = WEIGHT_SCALE * (int64_t)traffic->batches.gap / (int64_t)(end - first);
+    traffic->gap = draw_gap(traffic, heat_of(traffic, owner), end - first, &widest);
+    int64_t runs = WEIGHT_SCALE * (int64_t)MIN(before, widest) / (int64_t)(end - first);
     for (size_t i = first; owner && i < end; i++)
         add_access(traffic, owner, batch->address[i],
                    runs * (weights ? weights[i - first] : bytes_of(batch->kind[i])));
-    return owner;
 }
 
 void qprof_array_traffic_batch(struct qprof_array_traffic *traffic, const struct qprof_batch *batch)
 {
-    struct qprof_picker *picker = &traffic->batches;
-
-    for (; picker->skipped < (int64_t)batch->count; picker->skipped += picker->gap)
-        picker->gap = next_gap(traffic, access_pace, pick_run(traffic, batch), QPROF_L1);
-    picker->skipped -= (int64_t)batch->count;
+    for (; traffic->next_pick < batch->count; traffic->next_pick += traffic->gap)
+        pick_run(traffic, batch);
+    traffic->next_pick -= batch->count;
     traffic->accesses += batch->count;
 }
 
+/* A pick stands for that loop's short executions that were skipped before it. */
 void qprof_array_traffic_affine_loop(struct qprof_array_traffic *traffic,
                                      const struct qprof_affine_loop *affine)
 {
-    struct qprof_picker *picker = &traffic->affine_loops;
-    int64_t accesses = (int64_t)(affine->trips * affine->stream_count);
+    struct qprof_array_heat *heat = heat_of(traffic, affine->owner);
+    uint64_t accesses = affine->trips * affine->stream_count, all = heat->skipped + accesses;
+    uint32_t widest;
 
-    traffic->accesses += (uint64_t)accesses;
-    picker->skipped -= accesses;
-    if (picker->skipped >= 0)
+    traffic->accesses += accesses;
+    traffic->latest_owner = affine->owner;
+    heat->skipped = all < heat->gap ? (uint32_t)all : 0;
+    if (all < heat->gap)
         return;
-    /* A pick stands for the short loops that were skipped before it. */
-    int64_t trips = WEIGHT_SCALE * (picker->gap - picker->skipped - 1) / affine->stream_count;
+    heat->gap = draw_gap(traffic, heat, affine->stream_count, &widest);
     const uint16_t *weights = traffic->weights(affine->owner, affine->stream_count);
     for (unsigned i = 0; i < affine->stream_count; i++) {
         const struct qprof_stream *stream = &affine->streams[i];
         add_access(traffic, affine->owner, stream->address + affine->trips / 2 * (uint64_t)stream->stride,
-                   trips * (weights ? weights[i] : bytes_of(stream->kind)));
+                   (int64_t)(WEIGHT_SCALE * all / affine->stream_count) *
+                       (weights ? weights[i] : bytes_of(stream->kind)));
     }
-    picker->gap = next_gap(traffic, access_pace, affine->owner, QPROF_L1);
-    picker->skipped = picker->gap - 1;
 }
 
 void qprof_array_traffic_line(void *data, const struct qprof_evicted_line *line)

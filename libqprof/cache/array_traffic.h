@@ -11,7 +11,7 @@
 enum {
     QPROF_MOST_ARRAY_CELLS = 1 << 17,
     QPROF_ARRAY_HASH_BITS = 13,
-    QPROF_ARRAY_HEAT_BITS = 12,
+    QPROF_ARRAY_HEAT_BITS = 11,
 };
 
 /* What one owner did with one array in one region. */
@@ -20,12 +20,6 @@ struct qprof_array_cell {
     uint32_t next;
     int64_t asked_at; /* its L2 bytes when it last asked for a window */
     struct qprof_array_counts counts;
-};
-
-/* Picks items at random gaps. */
-struct qprof_picker {
-    int64_t skipped; /* before the next pick */
-    uint32_t gap;    /* from the last pick to that one */
 };
 
 /* The L1 bytes that each of an owner's `count` accesses stands for, or NULL if each stands for its own size.
@@ -40,9 +34,13 @@ struct qprof_array_traffic {
     struct qprof_watch *watch;
     uint32_t region; /* its user keeps this up to date */
     uint64_t accesses, random;
-    struct qprof_picker misses[QPROF_CACHE_LEVELS], batches, affine_loops;
-    struct {
-        uint32_t key, picks;
+    uint32_t latest_owner;
+    size_t next_pick; /* in the next batch */
+    uint32_t gap;     /* from the last pick to that one */
+    struct qprof_array_heat {
+        uint32_t key; /* of a block in a region */
+        uint32_t items[QPROF_LEVEL_COUNT];
+        uint32_t skipped, gap; /* of an affine loop: its accesses since its last pick, and up to its next */
     } heat[1 << QPROF_ARRAY_HEAT_BITS];
     uint32_t first[1 << QPROF_ARRAY_HASH_BITS];
     _Atomic uint32_t cell_count; /* once they are all used, nothing more is counted */

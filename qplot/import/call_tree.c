@@ -78,13 +78,14 @@ static void read_node(struct node *node, const json_t *entry, const struct qprof
 
     node->path = (struct qplot_path){.name = qplot_text_in(entry, "name"),
                                      .row = "",
+                                     .regions = json_object_get(entry, "regions"),
                                      .is_loop = json_is_true(json_object_get(entry, "loop")),
                                      .inlined = json_is_true(json_object_get(entry, "inlined")),
                                      .seconds = NAN,
                                      .flops = NAN};
     for (int level = 0; level < QPROF_LEVEL_COUNT; level++)
         node->path.bytes[level] = NAN;
-    json_array_foreach (json_object_get(entry, "regions"), index, share)
+    json_array_foreach (node->path.regions, index, share)
         if (!regions ||
             is_within(report, qprof_report_find_row(report, qplot_text_in(share, "region")), regions))
             add_share(node, share);
@@ -153,6 +154,19 @@ struct qplot_call_tree qplot_call_tree_of(const struct qprof_report *report, con
     return tree;
 }
 
+/* Whether that row has any of the path's own work. */
+static bool has_row(const struct qplot_path *path, const char *row)
+{
+    const json_t *share;
+    size_t index;
+
+    json_array_foreach (path->regions, index, share)
+        if (strcmp(qplot_text_in(share, "row"), row) == 0 ||
+            json_object_get(json_object_get(share, "rows"), row))
+            return true;
+    return false;
+}
+
 bool *qplot_rows_matching(const struct qprof_report *report, const char *pattern)
 {
     bool *matching = qplot_allocate(report->row_count, sizeof *matching);
@@ -162,11 +176,9 @@ bool *qplot_rows_matching(const struct qprof_report *report, const char *pattern
     if (!pattern || names_a_region(report, pattern))
         return matching;
     struct qplot_call_tree tree = qplot_call_tree_of(report, pattern);
-    for (size_t i = 0; i < tree.count; i++) {
-        const struct qprof_row *row = qprof_report_find_row(report, tree.paths[i].row);
-        if (row)
-            matching[row - report->rows] = true;
-    }
+    for (size_t i = 0; i < report->row_count; i++)
+        for (size_t at = 0; at < tree.count && report->rows[i].loop && !matching[i]; at++)
+            matching[i] = has_row(&tree.paths[at], report->rows[i].region);
     free(tree.paths);
     return matching;
 }

@@ -18,6 +18,7 @@ struct qplot_path {
     bool is_loop, inlined;
     const struct qplot_path *parent; /* or NULL */
     unsigned depth;
+    const json_t *regions; /* private */
     /* With all that it calls or holds; NAN if unknown. */
     double seconds, flops, bytes[QPROF_LEVEL_COUNT];
 };

@@ -70,6 +70,8 @@ static void add_variable(struct qplot_allocating_line *line, const char *start, 
         if (depth == 0 && nesting_of(*at) == 0)
             *--first = *at;
         depth -= nesting_of(*at);
+        if (depth == 0 && nesting_of(*at) > 0)
+            at = skip_spaces_back(start, at);
     }
     if (strlen(first) > LONGEST_VARIABLE)
         first = (char *)word_before(first, strchr(first, '\0'));

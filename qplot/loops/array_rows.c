@@ -34,7 +34,8 @@ struct row {
 struct tables {
     const struct qprof_report *report;
     const struct qplot_shares *shares;
-    struct row *rows; /* one for each of the report's */
+    struct row *rows;   /* one for each of the report's */
+    bool trusts_misses; /* their sample is better than the blocks' totals */
     json_t *arrays;
     size_t *listed_at; /* by array: 1 more than its index in `arrays`, or 0 */
 };
@@ -60,6 +61,7 @@ static void add_block(const struct tables *tables, const struct qprof_row *to,
         row->traced[level] += bytes;
         for (const struct qplot_share *share = first; share < end; share++)
             sampled += share->array != QPROF_ALL_ARRAYS ? (double)share->counts.bytes[level] : 0;
+        bytes = level != QPROF_L1 && tables->trusts_misses ? sampled : bytes;
         for (const struct qplot_share *share = first; share < end && sampled > 0; share++) {
             if (share->array == QPROF_ALL_ARRAYS)
                 continue;
@@ -201,6 +203,18 @@ static struct row *choose_rows(const struct qprof_report *report)
     return rows;
 }
 
+/* Without --loops a block's traffic is a rough share of its region's. It is needed only to make up for the
+ * time in which the model slept. */
+static bool trusts_misses(const struct qplot_survey *survey)
+{
+    const struct qplot_shares *shares = &survey->recording->shares;
+    double sampled = 0;
+
+    for (size_t i = 0; i < shares->count; i++)
+        sampled += (double)shares->items[i].counts.bytes[QPROF_L2];
+    return !survey->spot_count && sampled > 0.9 * qplot_bytes_at(survey->total.counts, QPROF_L2);
+}
+
 void qplot_add_arrays(struct qprof_report *report, const struct qplot_survey *survey)
 {
     const struct qplot_recording *recording = survey->recording;
@@ -208,7 +222,11 @@ void qplot_add_arrays(struct qprof_report *report, const struct qplot_survey *su
 
     if (!shares->array_numbers.count || !report->row_count)
         return;
-    struct tables tables = {report, shares, choose_rows(report), json_array(),
+    struct tables tables = {report,
+                            shares,
+                            choose_rows(report),
+                            trusts_misses(survey),
+                            json_array(),
                             qplot_allocate(shares->array_numbers.count, sizeof(size_t))};
     json_t *rows = json_object();
     for (size_t object = 0; object < recording->object_count; object++)

@@ -15,14 +15,27 @@ struct division {
     int *timed_with; /* the row whose samples it shares; usually its own */
 };
 
+/* Whether the loops that are too cold to time alone would have a time together. */
+static bool can_time_together(const struct qplot_survey *survey, const struct division *division)
+{
+    double samples = 0;
+    for (int source_loop = 1; source_loop < division->subject->source_loops.count; source_loop++)
+        if (qplot_is_too_cold_to_time(survey, division->region, &division->totals[source_loop]))
+            samples += division->totals[source_loop].samples;
+    return samples >= QPLOT_ENOUGH_SAMPLES;
+}
+
 /* A cold loop goes to the loop or function around it, which several together may make hot. */
 static void choose_rows(const struct qplot_survey *survey, struct division *division)
 {
     const struct qplot_source_loops *source_loops = &division->subject->source_loops;
     int *row_of = division->row_of;
+    bool sums_untimed = can_time_together(survey, division);
     for (int source_loop = source_loops->count - 1; source_loop >= 0; source_loop--) {
-        row_of[source_loop] =
-            qplot_is_hot(survey, division->region, &division->totals[source_loop]) ? source_loop : -1;
+        const struct qplot_tally *total = &division->totals[source_loop];
+        bool is_summed =
+            source_loop && sums_untimed && qplot_is_too_cold_to_time(survey, division->region, total);
+        row_of[source_loop] = !is_summed && qplot_is_hot(survey, division->region, total) ? source_loop : -1;
         if (source_loop && row_of[source_loop] < 0)
             qplot_tally_add(&division->totals[source_loops->items[source_loop].parent],
                             &division->totals[source_loop]);

@@ -38,6 +38,7 @@ struct part {
     struct qplot_sampled_time timing;
     const char *row;
     double row_instructions; /* of the busiest instruction in that row */
+    json_t *rows;            /* an object with a key for each row that has some of its own work */
 };
 
 struct node {
@@ -195,10 +196,14 @@ static void add_at(struct tree *tree, uint32_t call, struct qplot_code_address a
     struct part *part = part_at(tree, call, at, region);
 
     add_work(&part->work, work, 1);
-    if (work->of[INSTRUCTIONS] > part->row_instructions && tree->detailed[call]) {
-        const struct qplot_hot_spot *spot = qplot_spot_at(tree->survey, at, region);
+    const struct qplot_hot_spot *spot = tree->detailed[call] ? qplot_spot_at(tree->survey, at, region) : NULL;
+    if (!spot || !spot->subject || !spot->row)
+        return;
+    part->rows = part->rows ? part->rows : json_object();
+    json_object_set_new(part->rows, spot->row, json_true());
+    if (work->of[INSTRUCTIONS] > part->row_instructions) {
         part->row_instructions = work->of[INSTRUCTIONS];
-        part->row = spot->subject ? spot->row : NULL;
+        part->row = spot->row;
     }
 }
 
@@ -291,6 +296,8 @@ static json_t *part_to_json(const struct tree *tree, const struct node *node, co
                            ? NAN
                            : part->work.of[BYTES + level];
     qplot_set_bytes(entry, bytes);
+    if (json_object_size(part->rows) > 1)
+        json_object_set(entry, "rows", part->rows);
     return entry;
 }
 
@@ -311,6 +318,21 @@ static void list_frame(struct tree *tree, size_t number, json_t *list)
                                           frame->is_loop ? json_true() : NULL, "inlined",
                                           frame->inlined ? json_true() : NULL, "regions", parts));
     node->listed_at = json_array_size(list);
+}
+
+static void free_tree(struct tree *tree)
+{
+    for (struct node *node = tree->nodes; node < tree->nodes + tree->node_count; node++) {
+        for (size_t i = 0; i < node->part_count; i++) {
+            json_decref(node->parts[i].rows);
+            if (node == tree->nodes) /* the others' have gone to their parents */
+                qplot_timing_free(&node->parts[i].timing);
+        }
+        free(node->parts);
+    }
+    qplot_frames_free(&tree->frames);
+    free(tree->nodes);
+    free(tree->detailed);
 }
 
 void qplot_add_paths(struct qprof_report *report, const struct qplot_survey *survey)
@@ -334,12 +356,6 @@ void qplot_add_paths(struct qprof_report *report, const struct qplot_survey *sur
     for (size_t frame = 1; frame < tree.frames.count; frame++)
         list_frame(&tree, frame, list);
     qprof_report_set_part(report, QPLOT_PATHS_PART, list);
-    for (size_t i = 0; i < tree.nodes[0].part_count; i++)
-        qplot_timing_free(&tree.nodes[0].parts[i].timing);
-    for (size_t frame = 0; frame < tree.node_count; frame++)
-        free(tree.nodes[frame].parts);
-    qplot_frames_free(&tree.frames);
-    free(tree.nodes);
-    free(tree.detailed);
+    free_tree(&tree);
     free(samples);
 }

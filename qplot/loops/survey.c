@@ -37,6 +37,13 @@ bool qplot_is_hot(const struct qplot_survey *survey, uint32_t region, const stru
             (region && has_share(tally, &survey->regions[region].total, SHARE_OF_REGION)));
 }
 
+bool qplot_is_too_cold_to_time(const struct qplot_survey *survey, uint32_t region,
+                               const struct qplot_tally *tally)
+{
+    return tally->samples < QPLOT_ENOUGH_SAMPLES &&
+           !has_share(tally, region ? &survey->regions[region].total : &survey->total, SHARE_OF_REGION);
+}
+
 /* Some code's total in each region, in time that does not grow with the number of regions. */
 struct by_region {
     struct qplot_tally *tallies; /* by region */

@@ -50,6 +50,10 @@ void qplot_survey_free(struct qplot_survey *survey);
 
 bool qplot_is_hot(const struct qplot_survey *survey, uint32_t region, const struct qplot_tally *tally);
 
+/* Whether it has too few samples for a time, and only a small part of the work. */
+bool qplot_is_too_cold_to_time(const struct qplot_survey *survey, uint32_t region,
+                               const struct qplot_tally *tally);
+
 /* The spot that has the instruction at that address in that region, which may be the region's rest. */
 const struct qplot_hot_spot *qplot_spot_at(const struct qplot_survey *survey, struct qplot_code_address at,
                                            uint32_t region);

@@ -34,7 +34,7 @@ enum {
 /* What the tracer adds to a program's memory, at most. */
 enum {
     TRACER_BYTES = 96 << 20,       /* translations, modelled caches and the shared journal */
-    BYTES_PER_THREAD = 1000 << 10, /* buffers, a journal, a few sampling records and a branch predictor */
+    BYTES_PER_THREAD = 1200 << 10, /* buffers, a journal, sampling records, a branch predictor and arrays */
     BYTES_PER_SAMPLED_REGION = 52 << 10, /* on each modelled core, for up to so many regions: */
     SAMPLED_REGIONS = 128,
     BYTES_PER_REGION = 2 << 10,

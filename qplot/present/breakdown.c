@@ -45,7 +45,7 @@ static const struct qplot_column array_columns[] = {
     {.key = "variable"},
     {.heading = "row and array"},
     {"size_bytes", "size", QPLOT_BYTES, true},
-    {.key = "blocks"},
+    {"blocks", "blocks", QPLOT_COUNT, true},
     BYTES_COLUMNS,
     {.key = "pattern"},
     {"stride_bytes", "stride", QPLOT_BYTES, true},
@@ -293,7 +293,8 @@ static void print_for_people(struct printer *printer, const struct view *view)
     char *time = printer->options->region ? qplot_format("%s", "") : qplot_describe_time(printer->report);
 
     printer->table = qplot_table_begin(stdout, QPLOT_FORMAT_TABLE, view->columns, view->column_count);
-    qplot_table_spare(printer->table, "l3_bytes");
+    qplot_table_spare(printer->table, "blocks");
+    qplot_table_spare(printer->table, "own_seconds");
     view->add_rows(printer);
     qplot_table_end(printer->table);
     if (printer->left_out)

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import random
 import re
 
 import support
@@ -89,10 +90,8 @@ class Arrays(Breakdown):
             self.assert_near(row["line_use"], use, 0.05)
 
     def test_advice_names_an_array_on_the_heap(self):
-        rows = support.parse_rows(self.qplot(self.reports()[0], "--machine", "haswell", "--format", "csv").stdout)
-        spots = json.loads((self.built / "plain.qprof.json").read_text())["parts"]["spots"]
-        self.assertEqual(spots["gather"][0]["missed_array"], f"grown ({self.line['grown']})")
-        self.assertIn("gather", rows)
+        rows = support.parse_rows(self.qplot(self.reports()[0], "--format", "csv").stdout)
+        self.assertIn(f"aligned ({self.line['aligned']})", rows["column"]["advice"])
 
     def test_a_million_small_blocks(self):
         arrays = self.region(self.measure("list", "--", self.build("arrays.c", "-g", "-fno-tree-vectorize"), "list"), "list")
@@ -181,6 +180,41 @@ class Paths(Breakdown):
         self.assertLessEqual({"solver", "recursion"}, set(rows))
         self.assertTrue(any(name.startswith("axpy") for name in rows))
         self.assertFalse(any("start" in name for name in rows))
+
+    def test_random_call_graphs(self):
+        """Each function does its own flops, and then calls later ones: inlined, in a loop or as its last act."""
+        for seed in range(2):
+            chance, functions = random.Random(seed), []
+            source = "volatile double sink;\n"
+            for number in range(9):
+                steps = chance.randrange(500, 900)
+                calls = [(callee, chance.choice((1, 1, 3))) for callee in chance.sample(range(number), min(number, 2))]
+                functions.append((steps, calls))
+                kind = chance.choice(("inline __attribute__((always_inline))", "__attribute__((noipa))"))
+                source += (f"static {kind} void f{number}(void) {{\n for (int i = 0; i < {steps}; i++) sink = sink + 1;\n"
+                           + "".join(f" for (int i = 0; i < {times}; i++) f{callee}();\n" for callee, times in calls) + "}\n")
+            (self.dir / "graph.c").write_text(source + "int main(void) { f8(); return 0; }\n")
+            expected = {}
+
+            def walk(number, path, times):
+                steps, calls = functions[number]
+                path += f" > f{number}"
+                expected[path] = times * steps + sum(walk(callee, path, times * more) for callee, more in calls)
+                return expected[path]
+
+            walk(8, "main", 1)
+            program = support.compile_program(self.dir / "graph.c", self.dir / "graph", "-g", link=[])
+            rows = self.view(self.measure(f"graph{seed}", "--loops", "--", program), "path")
+            self.assertEqual({row["path"]: int(row["flops"]) for row in rows if re.search(r"> f\d$", row["path"])}, expected)
+
+    def test_loops_too_cold_to_time_are_summed_into_their_function(self):
+        loops = "".join(f" for (int i = 0; i < 10000; i++)\n  x = x * 0.5 + {number};\n" for number in range(1, 81))
+        (self.dir / "cold.c").write_text(f"__attribute__((noipa)) double step(double x) {{\n{loops} return x;\n}}\n"
+                                         "int main(void) { for (int i = 0; i < 100; i++) step(i); }\n")
+        program = support.compile_program(self.dir / "cold.c", self.dir / "cold", "-g", link=[])
+        rows = support.parse_rows(self.measure("cold", "--loops", "--", program).read_text())
+        timed = sum(int(row["flops"]) for name, row in rows.items() if name.startswith("step") and row["seconds"])
+        self.assertEqual(timed, 2 * 10000 * 80 * 100)
 
     def test_time_follows_the_stack_and_adds_up(self):
         report = self.measure("timed", "--loops", "--", self.program(), "time")

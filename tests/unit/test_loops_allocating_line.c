@@ -31,7 +31,7 @@ static const struct {
     {"Grid(int n) : u(n), v(n) { }", 1, "u v", false},
     {"A.coefs.reserve(n);", 1, "A.coefs", false},
     {"set_up(&grid, \"a = b(c)\");", 1, "", false},
-    {"ALLOCATE(chunk%tiles(t)%u(0:n, m), &\n  v(n), STAT=status) ! w(n)", 2, "chunk%tiles%u v", false},
+    {"ALLOCATE(chunk%tiles(t)%u  (0:n, m), &\n  v(n), STAT=status) ! w(n)", 2, "chunk%tiles%u v", false},
     {"let mut a: Vec<f64> = vec![0.0; n];", 1, "a", false},
     {"a = malloc(n);", 7, "", false},
 };

@@ -16,7 +16,7 @@ enum {
     ACCESSES_FOR_A_BLOCK = 32768,
     LONGEST_INTERVAL = 256 << 10, /* so a block of this size is always followed */
     REPEATS_TO_TRUST = 8,
-    COVER_STEP = 256,
+    BLOCK_OVERHEAD = 24, /* bytes, at most */
     MOST_FRAMES = 2 * QPROF_MOST_SITE_CALLS,
     OTHER_STACK_REACH = 16 << 10, /* on a coroutine's, whose end is unknown */
 };
@@ -101,15 +101,18 @@ void qprof_allocation_begin(struct qprof_thread *thread, const struct qprof_allo
  * something that this block shows to have been freed. */
 static void cover_unseen_blocks(const struct qprof_allocations *state, uint64_t start, uint32_t freed)
 {
-    uint64_t bytes = 0;
+    uint64_t reach = state->interval + state->interval * BLOCK_OVERHEAD / MAX(state->size, 8);
+    uint64_t end = start, last = start + 2 * reach;
 
-    for (; bytes < 2 * state->interval; bytes += COVER_STEP) {
-        uint32_t array = qprof_array_at(qprof_arrays, start + bytes + COVER_STEP - 1);
+    if (freed == state->site && qprof_array_at(qprof_arrays, start + reach) == freed)
+        return;
+    for (uint64_t next; end < last; end = MIN(next, last)) {
+        uint32_t array = qprof_array_from(qprof_arrays, end, &next);
         if (array != QPROF_ARRAY_OTHER && array != QPROF_ARRAY_SMALL_BLOCKS && array != freed &&
             array != state->site)
             break;
     }
-    qprof_array_map_set(qprof_arrays, start, bytes,
+    qprof_array_map_set(qprof_arrays, start, end - start,
                         state->repeats >= REPEATS_TO_TRUST ? state->site : QPROF_ARRAY_SMALL_BLOCKS);
 }
 

@@ -53,6 +53,17 @@ static enum qprof_role role_of(const struct qprof_mapping *mapping, const char *
     return QPROF_ROLE_PROGRAM;
 }
 
+static bool is_language(const char *name)
+{
+    static const char *const prefixes[] = {"libm.so",   "libmvec.so",     "libstdc++.so",
+                                           "libc++.so", "libgfortran.so", "libgcc_s.so"};
+
+    for (size_t i = 0; i < QPROF_COUNT_OF(prefixes); i++)
+        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    return false;
+}
+
 /* Read a field as hexadecimal, and step past its separator. strtoull would need the thread's locale. */
 static uint64_t take_field(const char **text)
 {
@@ -89,6 +100,7 @@ static void add_line(const char *line, struct image *image)
     mapping.rewritable = access[1] == 'w' || access[3] == 's';
     const char *name = strrchr(line, '/') ? strrchr(line, '/') + 1 : line;
     mapping.role = role_of(&mapping, name);
+    mapping.is_language = mapping.role == QPROF_ROLE_SYSTEM || is_language(name);
     mapping.may_allocate = mapping.role == QPROF_ROLE_SYSTEM || strstr(name, "malloc");
     qprof_arrays_add_image(mapping.image, line,
                            mapping.role == QPROF_ROLE_PROGRAM &&

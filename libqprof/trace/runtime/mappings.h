@@ -17,6 +17,7 @@ struct qprof_mapping {
     uint64_t image;        /* the ELF header of its file, or 0 */
     enum qprof_role role;
     bool rewritable;   /* it can change with no system call */
+    bool is_language;  /* the C library, or another that comes with a language */
     bool may_allocate; /* it is the C library, or another malloc */
 };
 

@@ -38,7 +38,7 @@ struct context {
 
 /* What one block has done in one context, apart from what slots hold. */
 struct qprof_path_work {
-    struct entry entry; /* the context's number, and the tally */
+    struct qprof_path_work *next;
     const struct context *context;
     uint32_t owner;
     uint32_t row, refills; /* where it last had a slot, and how often it has lost that */
@@ -46,11 +46,16 @@ struct qprof_path_work {
 };
 
 /* All are changed under qprof_process.lock. */
-static struct entry *calls, *contexts, *works;
+static struct entry *calls, *contexts;
+static struct qprof_path_work *_Atomic works;
+static size_t work_count;
 static struct context *context_by_row[QPROF_PATH_ROWS + 1];
 static struct variants {
-    size_t count;
-    struct qprof_path_work **_Atomic works; /* readers need no lock, as outgrown lists stay */
+    uint32_t count, latest_context; /* the greatest of their numbers */
+    struct variant {
+        uint32_t context;
+        struct qprof_path_work *work;
+    } * _Atomic list; /* readers need no lock, as outgrown lists stay */
 } variants_of[QPROF_MAX_TALLIES];
 static uint32_t row_count;
 static volatile uint32_t team_row;
@@ -105,7 +110,7 @@ static void give_row(struct context *context)
 
 static bool has_room(void)
 {
-    if (row_count == QPROF_PATH_ROWS || HASH_COUNT(works) == MOST_WORKS || !qprof_arena_has_room())
+    if (row_count == QPROF_PATH_ROWS || work_count == MOST_WORKS || !qprof_arena_has_room())
         has_overflowed = true;
     return !has_overflowed;
 }
@@ -126,8 +131,8 @@ static struct context *context_for(const struct call *call, uint32_t region)
     return context;
 }
 
-/* Recursion leads back to the call's first place on the path. The C library's inner calls are not told apart.
- */
+/* Recursion leads back to the call's first place on the path. A language's library's inner calls are not told
+ * apart. */
 static const struct call *callee_of(const struct call *caller, const struct qprof_block *block)
 {
     uint64_t return_address = block->pc + block->size;
@@ -137,7 +142,8 @@ static const struct call *callee_of(const struct call *caller, const struct qpro
         if (outer->return_address == return_address)
             return outer;
     struct call *call = find(calls, key);
-    if (call || block->role == QPROF_ROLE_SYSTEM || HASH_COUNT(calls) == MOST_CALLS)
+    const struct qprof_mapping *mapping = qprof_mapping_at(block->pc);
+    if (call || !mapping || mapping->is_language || HASH_COUNT(calls) == MOST_CALLS)
         return call ? call : caller;
     call = add(&calls, key, sizeof *call);
     call->parent = caller;
@@ -148,27 +154,33 @@ static const struct call *callee_of(const struct call *caller, const struct qpro
 
 static struct qprof_path_work *work_for(const struct context *context, uint32_t tally)
 {
-    struct qprof_path_work *work = find(works, pair(context->number, tally));
     struct variants *variants = &variants_of[tally];
     size_t count = variants->count;
 
-    if (work || !has_room() || count == MOST_VARIANTS)
-        return work;
+    for (size_t i = context->number <= variants->latest_context ? count : 0; i-- > 0;)
+        if (variants->list[i].context == context->number)
+            return variants->list[i].work;
+    if (!has_room() || count == MOST_VARIANTS)
+        return NULL;
     if ((count & (count - 1)) == 0) {
-        void *longer = qprof_arena_take((2 * count + 1) * sizeof(void *));
-        variants->works = count ? memcpy(longer, variants->works, count * sizeof(void *)) : longer;
+        void *longer = qprof_arena_take(MAX(2 * count, 1) * sizeof(struct variant));
+        variants->list = count ? memcpy(longer, variants->list, count * sizeof(struct variant)) : longer;
     }
-    work = variants->works[variants->count++] = add(&works, pair(context->number, tally), sizeof *work);
+    struct qprof_path_work *work = qprof_arena_take(sizeof *work);
+    variants->list[variants->count++] = (struct variant){context->number, work};
+    variants->latest_context = MAX(variants->latest_context, context->number);
     work->context = context;
-    work->owner = (uint32_t)variants->count << QPROF_OWNER_BLOCK_BITS | tally;
-    return work;
+    work->owner = variants->count << QPROF_OWNER_BLOCK_BITS | tally;
+    work->next = works;
+    work_count++;
+    return works = work;
 }
 
 static struct qprof_path_work *work_of(uint32_t owner)
 {
     uint32_t variant = owner >> QPROF_OWNER_BLOCK_BITS;
 
-    return variant ? variants_of[qprof_owner_block(owner)].works[variant - 1] : NULL;
+    return variant ? variants_of[qprof_owner_block(owner)].list[variant - 1].work : NULL;
 }
 
 uint32_t qprof_call_of_owner(uint32_t owner)
@@ -335,7 +347,7 @@ void qprof_paths_visit(const struct qprof_share_visitor *visitor, void *data)
         return;
     for (const struct call *call = (void *)calls; call; call = call->entry.hh.next)
         visitor->call(&(struct qprof_call_record){call->return_address, call->parent->number}, data);
-    for (const struct qprof_path_work *work = (void *)works; work; work = work->entry.hh.next)
+    for (const struct qprof_path_work *work = works; work; work = work->next)
         visit_work(work, work, visitor, data);
     for (size_t i = 0; i < qprof_thread_count(); i++) {
         const struct qprof_thread *thread = qprof_thread_at(i);
@@ -351,7 +363,7 @@ void qprof_paths_clear(struct qprof_thread *survivor)
 {
     if (!qprof_counts_paths())
         return;
-    for (struct qprof_path_work *work = (void *)works; work; work = work->entry.hh.next)
+    for (struct qprof_path_work *work = works; work; work = work->next)
         work->instructions = work->flops = work->l1_bytes = 0;
     for (size_t slot = 0, end = slots_in_use(); slot < end; slot++)
         if (survivor->path_slots[slot].executions)
