@@ -7,10 +7,10 @@
 #include "qplot/loops/loops.h"
 #include "qplot/tune/session.h"
 
-#define TRACING_SHARE 0.07 /* of the budget */
+#define TRACING_SHARE 0.1 /* of the budget */
 
 enum {
-    USUAL_SLOWDOWN = 5,
+    USUAL_SLOWDOWN = 8,
     CEILINGS_SECONDS = 4, /* to measure them, where none are cached */
 };
 
