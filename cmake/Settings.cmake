@@ -16,9 +16,14 @@ set(QPROF_BUILD_LIBDIR "${PROJECT_BINARY_DIR}/${QPROF_LIBDIR}")
 # named here, and through functions whose files each folder's list picks.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
   set(QPROF_ARCH x86)
-  add_compile_definitions(QPROF_ARCH_BASE="base/x86/arch.h" QPROF_ARCH_REGISTERS="trace/x86/registers.h")
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+  set(QPROF_ARCH aarch64)
 else()
   set(QPROF_ARCH generic)
+endif()
+if(NOT QPROF_ARCH STREQUAL "generic")
+  add_compile_definitions(
+    QPROF_ARCH_BASE="base/${QPROF_ARCH}/arch.h" QPROF_ARCH_REGISTERS="trace/${QPROF_ARCH}/registers.h")
 endif()
 
 add_compile_definitions(_GNU_SOURCE)

@@ -24,7 +24,7 @@ target_link_options(qprof PRIVATE -static-libgcc
 qprof_add_sources(qprof_internal report join)
 if(QPROF_HAVE_TRACER OR QPROF_HAVE_LOOP_ANALYSER)
   qprof_add_sources(qprof_internal isa isa/${QPROF_ARCH})
-  target_link_libraries(qprof_internal PUBLIC qprof_dep_zydis)
+  target_link_libraries(qprof_internal PUBLIC $<TARGET_NAME_IF_EXISTS:qprof_dep_zydis>)
 endif()
 foreach(part base machine counters cache trace profile what_if replay region)
   add_subdirectory(${part})

@@ -11,21 +11,40 @@
 
 #include <errno.h>
 #include <stdint.h>
-#include <time.h>
 #include <unistd.h>
 
-#define QPROF_TICKS_ARE_CYCLES 0
-#define QPROF_CAN_READ_COUNTERS 0
-
 /* For QPROF_OPAQUE. */
-#ifdef __aarch64__
-#define QPROF_IN_VECTOR_REGISTER "+w"
-#else
 #define QPROF_IN_VECTOR_REGISTER "+m"
-#endif
 
 /* X(bits, the compiler's target, whether this CPU has it) for each width above 128 bits, rising. */
 #define QPROF_WIDER_VECTORS(X)
+
+/* If the `size` bytes of `code` at `address` end in a jump or call through a pointer at a fixed place, that
+ * place; otherwise 0. */
+static inline uint64_t qprof_jump_slot(const uint8_t *code, uint32_t size, uint64_t address)
+{
+    (void)code, (void)size, (void)address;
+    return 0;
+}
+
+/* As qprof_syscall(), with no call. */
+static inline long qprof_inline_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+    int saved = errno;
+    long result = syscall(number, a, b, c, d, e, f);
+    result = result == -1 ? -errno : result;
+    errno = saved;
+    return result;
+}
+
+#endif
+
+#ifndef QPROF_TICKS_ARE_CYCLES
+
+#include <time.h>
+
+#define QPROF_TICKS_ARE_CYCLES 0
+#define QPROF_CAN_READ_COUNTERS 0
 
 /* The time once all earlier instructions have finished. */
 static inline uint64_t qprof_ticks(void)
@@ -46,24 +65,6 @@ static inline uint64_t qprof_read_counter(int index)
 {
     (void)index;
     return 0;
-}
-
-/* If the `size` bytes of `code` at `address` end in a jump or call through a pointer at a fixed place, that
- * place; otherwise 0. */
-static inline uint64_t qprof_jump_slot(const uint8_t *code, uint32_t size, uint64_t address)
-{
-    (void)code, (void)size, (void)address;
-    return 0;
-}
-
-/* As qprof_syscall(), with no call. */
-static inline long qprof_inline_syscall(long number, long a, long b, long c, long d, long e, long f)
-{
-    int saved = errno;
-    long result = syscall(number, a, b, c, d, e, f);
-    result = result == -1 ? -errno : result;
-    errno = saved;
-    return result;
 }
 
 #endif

@@ -4,7 +4,8 @@
  *   TARGET             the attribute that lets a function use the set
  *   VECTOR_BYTES
  *   CHAINS             14 or 28 independent operations in flight: as many as the registers hold
- *   STREAM(to, value)  a non-temporal store */
+ *   STREAM(to, value)  a non-temporal store
+ * Before the first, it may define FUSED(n), one step of a chain of FMAs. */
 #ifndef QPLOT_CEILINGS_KERNEL_SET_H
 #define QPLOT_CEILINGS_KERNEL_SET_H
 
@@ -33,7 +34,9 @@ static inline bool qplot_stores_apart(const struct qplot_traffic_mix *mix)
 #define EACH_OF(count, X) EACH_OF_EXPANDED(count, X)
 #define ONES ((type){0} + (lane)qplot_one)
 #define START(n) type x##n = ONES;
+#ifndef FUSED
 #define FUSED(n) x##n = x##n * factor + term;
+#endif
 #define UNFUSED(n) x##n = (n) % 2 ? x##n * factor : x##n + term;
 #define FINISH(n) sum += x##n - term;
 
@@ -106,7 +109,7 @@ DEFINE_PEAK(sp_scalar, float, float, UNFUSED)
 #define LIST_SWEEP(identifier, ...) NAMED(identifier),
 static const struct qplot_kernels NAMED(kernels) = {
     .name = TITLE,
-    .vector_bytes = VECTOR_BYTES,
+    .bytes_by_line = VECTOR_BYTES,
     .sweep = {QPLOT_MIXES(LIST_SWEEP)},
     .peak =
         {

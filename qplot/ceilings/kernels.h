@@ -8,7 +8,7 @@
 
 enum {
     QPLOT_MAX_STREAMS = 4,
-    QPLOT_SWEEP_STEP = 512, /* a sweep's length is a multiple of this */
+    QPLOT_SWEEP_STEP = 2048, /* a sweep's length is a multiple of this */
     QPLOT_CYCLES_A_TRIP = 14,
     QPLOT_PEAK_COUNT = QPROF_CEILING_COUNT - QPROF_PEAK_DP,
 };
@@ -69,8 +69,8 @@ struct qplot_peak_kernel {
 };
 
 struct qplot_kernels {
-    const char *name; /* "AVX2" */
-    unsigned vector_bytes;
+    const char *name;       /* "AVX2" */
+    unsigned bytes_by_line; /* that a mix by line touches in every QPROF_LINE_BYTES */
     qplot_bandwidth_kernel *sweep[QPLOT_MIX_COUNT];
     struct qplot_peak_kernel peak[QPLOT_PEAK_COUNT]; /* from QPROF_PEAK_DP on */
 };

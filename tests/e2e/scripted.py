@@ -8,8 +8,8 @@ from support import PROGRAMS, SOURCE, Case, run
 RAW = 4
 FIRST_BOX = 20
 FLOP_KERNELS = [f"-I{SOURCE}", f"-I{SOURCE}/libqprof", SOURCE / "qplot/events/flop_kernels.c"]
-if platform.machine() == "x86_64":
-    FLOP_KERNELS.append('-DQPROF_ARCH_BASE="base/x86/arch.h"')
+if platform.machine() in ("x86_64", "aarch64"):
+    FLOP_KERNELS.append(f'-DQPROF_ARCH_BASE="base/{platform.machine().removesuffix("_64")}/arch.h"')
 needs_x86 = unittest.skipUnless(platform.machine() == "x86_64", "libpfm4 knows x86 events only on x86")
 
 BASICS = {0x3c: 2400, 0x300: 2100, 0xc0: 5000, 0x81d0: 900, 0x82d0: 100}

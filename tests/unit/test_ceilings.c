@@ -50,7 +50,7 @@ static void mixes_store_where_they_claim(void **state)
         const struct qplot_kernels *kernels = qplot_usable_kernels(set);
         for (const struct qplot_traffic_mix *mix = qplot_mixes; mix < qplot_mixes + QPLOT_MIX_COUNT; mix++) {
             size_t changed = 0,
-                   stored = mix->by_line ? LENGTH / QPROF_LINE_BYTES * kernels->vector_bytes : LENGTH;
+                   stored = mix->by_line ? LENGTH / QPROF_LINE_BYTES * kernels->bytes_by_line : LENGTH;
             bool stores_other_data =
                 mix->store != QPLOT_STORE_NONE && (mix->store != QPLOT_STORE_IN_PLACE || mix->loads > 1);
             for (size_t i = 0; i < sizeof memory; i++)
