@@ -42,6 +42,8 @@ static void add_to_side(struct qplot_change *target, bool after, const struct qp
     const struct qprof_row **side = after ? &target->after : &target->before;
     struct qprof_row *sum = target->sums[after];
 
+    if (!*side)
+        return;
     if (!sum) {
         sum = target->sums[after] = qplot_allocate(1, sizeof *sum);
         *sum = **side;

@@ -68,6 +68,8 @@ static bool is_in_function(const struct alignment *alignment, int loop,
 /* The statement that holds the loop's line and is outside those of its inner loops; or -1. */
 static int candidate(const struct alignment *alignment, const struct qplot_statements *statements, int loop)
 {
+    if (!statements->items)
+        return -1;
     int found = qplot_statement_at(statements, alignment->loops->items[loop].place.line);
     for (int inner = loop + 1; inner < alignment->loops->count; inner++) {
         int taken = alignment->statement[inner];
@@ -116,7 +118,7 @@ static void align(struct alignment *alignment, const struct qplot_statements *st
 {
     struct qplot_source_loop *item = &alignment->loops->items[loop];
     int found = candidate(alignment, statements, loop);
-    if (found < 0)
+    if (found < 0 || !statements->items)
         return;
     const struct qplot_statement *statement = &statements->items[found];
     if (exactly

@@ -105,7 +105,7 @@ static void weigh_scopes(struct name *name, int start)
             next = closing(name, next) ? closing(name, next) + 1 : next;
             bool last = strncmp(text + next, "::", 2) != 0 || strncmp(text + next, "::operator()", 12) == 0;
             /* A class with arguments says more than its method does. */
-            lower(name, word, i + 2, last && text[i - 1] == '>' ? LAST_SCOPE : SCOPE + scopes);
+            lower(name, word, i + 2, last && i > 0 && text[i - 1] == '>' ? LAST_SCOPE : SCOPE + scopes);
             scopes += scopes + 1 < MAX_SCOPES;
             word = ++i + 1;
         } else if (text[i] == ' ') {
@@ -193,7 +193,7 @@ static void write_name(const struct name *name, int length, int least, char *out
         out = mempcpy(out, name->text + i, size);
         lost = 0;
     }
-    strcpy(out, lost >= LETTER ? ELLIPSIS : "");
+    sprintf(out, "%s", lost >= LETTER ? ELLIPSIS : "");
 }
 
 /* Returns the least worth that is kept. */
