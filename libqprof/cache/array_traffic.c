@@ -54,6 +54,11 @@ static struct qprof_array_heat *heat_of(struct qprof_array_traffic *traffic, uin
     return pair;
 }
 
+static struct qprof_array_heat *pacing_heat(struct qprof_array_traffic *traffic, uint32_t owner)
+{
+    return heat_of(traffic, traffic->by_block ? owner : 0);
+}
+
 static uint32_t gap_at(struct pace pace, uint32_t heat)
 {
     return MIN(pace.least + heat / pace.step, pace.most);
@@ -75,7 +80,7 @@ static uint32_t draw_gap(struct qprof_array_traffic *traffic, struct qprof_array
                          uint32_t *widest)
 {
     *widest = 2 * (uint32_t)MIN(gap_at(access_pace, heat->items[QPROF_L1]),
-                                GAP_FOR_AN_ACCESS * (run + LONG_RUN / 2)) -
+                                traffic->by_block ? GAP_FOR_AN_ACCESS * (run + LONG_RUN / 2) : SIZE_MAX) -
               1;
     add_heat(&heat->items[QPROF_L1], access_pace, run * MIN(run, LONG_RUN));
     return 1 + (uint32_t)((uint64_t)draw(traffic) * *widest >> 32);
@@ -101,9 +106,9 @@ static void see_misses(void *data, const struct qprof_misses *shown)
     struct qprof_array_traffic *traffic = data;
     enum qprof_level level = level_of(misses.flow);
 
-    uint32_t first_heat = heat_of(traffic, owner_of(traffic, &misses, 0))->items[level];
+    uint32_t first_heat = pacing_heat(traffic, owner_of(traffic, &misses, 0))->items[level];
     uint32_t owner = owner_of(traffic, &misses, misses.count - 1),
-             *heat = &heat_of(traffic, owner)->items[level];
+             *heat = &pacing_heat(traffic, owner)->items[level];
     uint32_t gap = gap_at(miss_pace, MIN(first_heat, *heat)), start = draw(traffic), limit = UINT32_MAX / gap;
     for (size_t i = 0; i < misses.count; i++) {
         uint32_t page = (uint32_t)misses.events[i] >> QPROF_TAG_SHIFT;
@@ -117,7 +122,7 @@ static void see_misses(void *data, const struct qprof_misses *shown)
         /* The middle of a line is the likeliest to be in the array that has most of it. */
         cell_at(traffic, miss.owner, traffic->region, miss.address + QPROF_LINE_BYTES / 2)
             ->counts.bytes[level] += miss.bytes * gap;
-        heat = miss.owner == owner ? heat : &heat_of(traffic, miss.owner)->items[level];
+        heat = miss.owner == owner ? heat : &pacing_heat(traffic, miss.owner)->items[level];
         owner = miss.owner;
         add_heat(heat, miss_pace, 1);
     }
@@ -131,11 +136,12 @@ static void see_streamed(void *data, uint64_t address, int64_t bytes, uint32_t o
 }
 
 void qprof_array_traffic_init(struct qprof_array_traffic *traffic, const struct qprof_array_map *map,
-                              qprof_access_weights *weights)
+                              qprof_access_weights *weights, bool by_block)
 {
     traffic->observer =
         (struct qprof_observer){see_misses, see_streamed, .data = traffic, .needs_owners = true};
     traffic->map = map;
+    traffic->by_block = by_block;
     traffic->weights = weights;
 }
 
@@ -172,7 +178,7 @@ static void pick_run(struct qprof_array_traffic *traffic, const struct qprof_bat
     uint32_t owner = batch->owner[first], before = traffic->gap, widest;
     traffic->latest_owner = owner ? owner : traffic->latest_owner;
     const uint16_t *weights = traffic->weights(owner, end - first);
-    traffic->gap = draw_gap(traffic, heat_of(traffic, owner), end - first, &widest);
+    traffic->gap = draw_gap(traffic, pacing_heat(traffic, owner), end - first, &widest);
     int64_t runs = WEIGHT_SCALE * (int64_t)MIN(before, widest) / (int64_t)(end - first);
     for (size_t i = first; owner && i < end; i++)
         add_access(traffic, owner, batch->address[i],

@@ -32,6 +32,7 @@ struct qprof_array_traffic {
     const struct qprof_array_map *map;
     qprof_access_weights *weights;
     struct qprof_watch *watch;
+    bool by_block;
     uint32_t region; /* its user keeps this up to date */
     uint64_t accesses, random;
     uint32_t latest_owner;
@@ -47,9 +48,9 @@ struct qprof_array_traffic {
     struct qprof_array_cell cells[QPROF_MOST_ARRAY_CELLS + 1]; /* from 1 */
 };
 
-/* Make `observer` ready. */
+/* Make `observer` ready. Without `by_block`, the sample need only be good for whole regions. */
 void qprof_array_traffic_init(struct qprof_array_traffic *traffic, const struct qprof_array_map *map,
-                              qprof_access_weights *weights);
+                              qprof_access_weights *weights, bool by_block);
 
 /* An observer sees no hits, so these give L1's bytes. The accesses must have owners. */
 void qprof_array_traffic_batch(struct qprof_array_traffic *traffic, const struct qprof_batch *batch);

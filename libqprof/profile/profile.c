@@ -140,7 +140,12 @@ static void put_array(const struct qprof_array_record *array, const void *name, 
 
 static void put_share(const struct qprof_share_record *share, void *out)
 {
-    put_record(out, QPROF_RECORD_SHARE, share, sizeof *share, "", 0);
+    size_t size = sizeof *share;
+
+    while (size &&
+           memcmp((const char *)share + size - sizeof(uint64_t), &(uint64_t){0}, sizeof(uint64_t)) == 0)
+        size -= sizeof(uint64_t);
+    put_record(out, QPROF_RECORD_SHARE, share, size, "", 0);
 }
 
 static void put_sample(const struct qprof_sample_record *sample, void *out)

@@ -15,7 +15,8 @@ enum qprof_profile_record_type {
     QPROF_RECORD_OBJECT,  /* the tail is its path and a NUL */
     QPROF_RECORD_CALL,    /* a struct qprof_call_record. Traced shares and samples lie on its paths */
     QPROF_RECORD_ARRAY,   /* a struct qprof_array_record; the tail is its name or its calls */
-    QPROF_RECORD_SHARE,   /* a struct qprof_share_record. These may also stand before the arrays */
+    QPROF_RECORD_SHARE,   /* a struct qprof_share_record, less the zeros at its end. Some stand before the
+                             arrays */
     QPROF_RECORD_BLOCK,   /* the tail is its code */
     QPROF_RECORD_STRETCH, /* a struct qprof_stretch_head; the tail is its events */
     QPROF_RECORD_SAMPLE,

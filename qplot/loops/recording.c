@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 #include <uthash.h>
 
@@ -78,7 +79,6 @@ union fixed_part {
     struct qprof_object_record object;
     struct qprof_call_record call;
     struct qprof_array_record array;
-    struct qprof_share_record share;
     struct qprof_block_record block;
     struct qprof_stretch_head stretch;
     struct qprof_sample_record sample;
@@ -169,11 +169,12 @@ static void read_array(struct reader *reader, const struct record *record)
 
 static void read_share(struct reader *reader, const struct record *record)
 {
-    const struct qprof_share_record *read = &record->fixed.share;
+    struct qprof_share_record share = {0};
+    memcpy(&share, record->tail, MIN((size_t)record->tail_size, sizeof share));
     qplot_add_share(&reader->recording->shares,
-                    (struct qplot_share){address_of(reader, read->address),
-                                         common_region(reader, read->region), read->call, read->array,
-                                         read->instructions, read->flops, read->counts});
+                    (struct qplot_share){address_of(reader, share.address),
+                                         common_region(reader, share.region), share.call, share.array,
+                                         share.instructions, share.flops, share.counts});
 }
 
 static void renumber_examples(const struct reader *reader, int64_t counts[QPROF_MISSES_COUNT])
@@ -303,7 +304,7 @@ static const struct {
     [QPROF_RECORD_OBJECT] = {sizeof(struct qprof_object_record), read_object},
     [QPROF_RECORD_CALL] = {sizeof(struct qprof_call_record), read_call},
     [QPROF_RECORD_ARRAY] = {sizeof(struct qprof_array_record), read_array},
-    [QPROF_RECORD_SHARE] = {sizeof(struct qprof_share_record), read_share},
+    [QPROF_RECORD_SHARE] = {0, read_share},
     [QPROF_RECORD_BLOCK] = {sizeof(struct qprof_block_record), read_block},
     [QPROF_RECORD_STRETCH] = {sizeof(struct qprof_stretch_head), read_stretch},
     [QPROF_RECORD_SAMPLE] = {sizeof(struct qprof_sample_record), read_sample},

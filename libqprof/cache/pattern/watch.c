@@ -13,7 +13,7 @@ enum {
 static const struct budget {
     int64_t credit, later_thread_credit, one_in;
 } budgets[QPROF_WINDOW_PURPOSES] = {
-    {1 << 20, 1 << 18, 256}, {1 << 17, 1 << 16, 1024}, {1 << 19, 1 << 15, 1024}};
+    {1 << 20, 1 << 18, 256}, {1 << 17, 1 << 16, 1024}, {1 << 19, 1 << 15, 4096}};
 
 void qprof_watch_init(struct qprof_watch *watch, struct qprof_sharing *sharing,
                       const struct qprof_cache_shape caches[QPROF_CACHE_LEVELS])

@@ -83,7 +83,7 @@ void qprof_allocation_begin(struct qprof_thread *thread, const struct qprof_allo
     restart_countdown(thread, size);
     if (state->allocator && *qprof_stack_pointer(&thread->cpu) < state->stack_pointer) /* one calls another */
         return;
-    if (allocator->fills)
+    if (allocator->fills && size >= state->interval)
         model_earlier_accesses(thread);
     qprof_acquire(&qprof_process.lock);
     state->allocator = allocator;
@@ -123,7 +123,8 @@ static void add_block(struct qprof_thread *thread, uint64_t start)
 
     state->repeats = state->site == state->last_site ? state->repeats + 1 : 0;
     state->last_site = state->site;
-    if (!state->allocator->fills && old != QPROF_ARRAY_OTHER && old != state->site)
+    if (!state->allocator->fills && state->size >= state->interval && old != QPROF_ARRAY_OTHER &&
+        old != state->site)
         model_earlier_accesses(thread);
     qprof_acquire(&qprof_process.lock);
     if (state->size < state->interval)

@@ -179,7 +179,7 @@ bool qprof_arrays_observe(struct qprof_thread *thread)
         return true;
     if (!thread->arrays && !(thread->arrays = qprof_reserve(sizeof *thread->arrays, PROT_READ | PROT_WRITE)))
         return false;
-    qprof_array_traffic_init(thread->arrays, qprof_arrays, weights_of);
+    qprof_array_traffic_init(thread->arrays, qprof_arrays, weights_of, qprof_process.profiles_all);
     qprof_core_charge_arrays(thread->core, thread->arrays);
     return true;
 }
