@@ -69,6 +69,7 @@ class Settings(TuneCase):
         self.tree /= "build"
         self.assertEqual(self.tune(build="cmake --build .")["flags"], "-DFAST")
 
+    @support.needs_tracer
     @support.needs_program("gfortran")
     def test_hot_loops_have_the_remarks_of_a_fortran_compiler(self):
         (self.tree / "app.f90").write_text(
