@@ -51,6 +51,7 @@ static _Thread_local struct thread self __attribute__((tls_model("initial-exec")
 static pthread_key_t thread_end;
 static void (*on_notable_work)(void);
 static const struct qprof_tick_listener *listener;
+static unsigned rarity; /* of its ticks */
 
 static struct qprof_sample_record *find_record(uint64_t address, uint32_t region, uint32_t call,
                                                uint32_t lane)
@@ -121,7 +122,7 @@ static void start_thread(void)
     bool sampled = self.lane < MAX_LANES;
     pthread_setspecific(thread_end, sampled ? &self : NULL);
     if (sampled)
-        qprof_ticks_start();
+        qprof_ticks_start(rarity);
     errno = saved;
 }
 
@@ -161,6 +162,7 @@ static int start(void (*finish)(void), void (*note_work)(void))
         return -errno;
     table = memory;
     listener = dlsym(RTLD_DEFAULT, QPROF_LISTENER_SYMBOL);
+    rarity = listener ? listener->start() : 0;
     qprof_before_end = finish;
     on_notable_work = note_work;
     pthread_atfork(NULL, NULL, restart_in_child);

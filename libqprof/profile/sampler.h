@@ -29,6 +29,7 @@ struct qprof_time_sampler {
 #define QPROF_LISTENER_SYMBOL "qprof_tick_listener"
 
 struct qprof_tick_listener {
+    unsigned (*start)(void); /* returns how many times rarer than usual the ticks may be */
     void (*name_region)(uint32_t region, const char *name);
     void (*take_tick)(const struct qprof_tick *tick, uint32_t region);
 };

@@ -41,6 +41,7 @@ struct thread_clock {
     void *event; /* the mapping that keeps a perf event alive, or NULL */
     bool has_timer;
     int timer;
+    uint64_t period; /* in nanoseconds */
     struct reading last_tick;
     bool was_faulting; /* at the event's last tick */
 };
@@ -72,7 +73,7 @@ static void weigh_tick(bool from_timer, void *context)
         return;
     struct reading before = own.last_tick, after = own.last_tick = read_thread();
     uint64_t used = after.cpu_nanoseconds - before.cpu_nanoseconds, unplaced = 0;
-    uint64_t silent = used > PERIOD_NANOSECONDS * 3 / 2 ? used - PERIOD_NANOSECONDS : 0;
+    uint64_t silent = used > own.period * 3 / 2 ? used - own.period : 0;
     uint64_t system = own.event ? silent : MIN(after.system_nanoseconds - before.system_nanoseconds, used);
     if (own.event && !from_timer && after.page_faults == before.page_faults && silent) {
         unplaced = silent;
@@ -124,13 +125,13 @@ int qprof_ticks_handle(void (*tick)(struct qprof_tick tick))
 
 /* The kernel's software task clock ticks on time. Only a mapping holds the event, so it takes none of the
  * program's descriptors and passes to neither a forked child nor a new program. */
-static void *start_event(pid_t thread)
+static void *start_event(pid_t thread, long period)
 {
     struct perf_event_attr attributes = {
         .size = sizeof attributes,
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_TASK_CLOCK,
-        .sample_period = PERIOD_NANOSECONDS,
+        .sample_period = period,
         .exclude_kernel = 1,
         .exclude_hv = 1,
     };
@@ -147,26 +148,27 @@ static void *start_event(pid_t thread)
 }
 
 /* A CPU timer needs no permission, but fires only at the kernel's tick: 100 to 1,000 times a second. */
-static bool start_timer(pid_t thread, int *timer)
+static bool start_timer(pid_t thread, long period, int *timer)
 {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TICK_SIGNAL};
     event._sigev_un._tid = thread;
     if (syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, timer))
         return false;
-    struct itimerspec times = {{0, PERIOD_NANOSECONDS}, {0, PERIOD_NANOSECONDS}};
+    struct itimerspec times = {{0, period}, {0, period}};
     syscall(SYS_timer_settime, *timer, 0, &times, NULL);
     return true;
 }
 
-void qprof_ticks_start(void)
+void qprof_ticks_start(unsigned rarity)
 {
+    long period = PERIOD_NANOSECONDS * (long)MAX(rarity, 1);
     pid_t thread = syscall(SYS_gettid);
-    own = (struct thread_clock){0};
-    void *event = start_event(thread);
+    own = (struct thread_clock){.period = period};
+    void *event = start_event(thread, period);
     own.last_tick = read_thread();
     atomic_signal_fence(memory_order_seq_cst);
     own.event = event;
-    own.has_timer = start_timer(thread, &own.timer);
+    own.has_timer = !(rarity && event) && start_timer(thread, period, &own.timer);
 }
 
 struct qprof_tick qprof_ticks_stop(void)

@@ -24,8 +24,9 @@ int qprof_ticks_handle(void (*tick)(struct qprof_tick tick));
 /* Take the signal back from glibc, which puts its own handler in at the first pthread_cancel(). */
 int qprof_ticks_reclaim(void);
 
-/* Start the calling thread's clock. If it cannot be started, it never ticks. */
-void qprof_ticks_start(void);
+/* Start the calling thread's clock. If it cannot be started, it never ticks. With a `rarity` other than 0,
+ * it ticks so many times less often, and may leave out the time in system calls. */
+void qprof_ticks_start(unsigned rarity);
 
 /* Stop it. Returns the time since its last tick, with no address. */
 struct qprof_tick qprof_ticks_stop(void);

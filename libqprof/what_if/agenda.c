@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/array.h"
+#include "base/clock.h"
 
 int qprof_compare_ranges(const struct qprof_code_range *one, const struct qprof_code_range *other)
 {
@@ -29,6 +30,13 @@ const struct qprof_code_range *qprof_find_range(const struct qprof_agenda *agend
                                                 const struct qprof_code_range *key)
 {
     return bsearch(key, agenda->ranges, agenda->range_count, sizeof *key, compare_to_range);
+}
+
+bool qprof_loop_is_over(const struct qprof_agenda *agenda, const struct qprof_hot_loop *loop)
+{
+    uint64_t now = qprof_nanoseconds(CLOCK_MONOTONIC), seen = loop->last_seen;
+
+    return loop->finished || (seen && seen < now && 3 * (now - seen) > now - agenda->started);
 }
 
 uint64_t qprof_region_key(const char *name)

@@ -12,7 +12,7 @@ enum {
     QPROF_AGENDA_LOOPS = 256,
     QPROF_AGENDA_RANGES = 16384,
     QPROF_AGENDA_NEIGHBOURS = 8,
-    QPROF_MOST_SAMPLES = 21,
+    QPROF_MOST_SAMPLES = 63,
     QPROF_MOST_BASELINES = 128,
     QPROF_PREFETCH_DISTANCES = 3,
 };
@@ -57,7 +57,8 @@ enum qprof_setback {
 };
 
 struct qprof_series {
-    uint32_t count, failures;
+    uint32_t count, misses; /* samples, and attempts that gave none */
+    uint32_t failures;      /* of those, the ones that tell against the experiment, by weight */
     enum qprof_setback setback;
     bool finished;
     float ratios[QPROF_MOST_SAMPLES]; /* the time of the changed copy over that of the unchanged one */
@@ -83,16 +84,18 @@ struct qprof_company {
 /* A source loop, or a function outside its loops, as it runs in one region. */
 struct qprof_hot_loop {
     double instructions;
-    double least_seconds;     /* of CPU time that it will take; its first windows improve on this */
-    bool awaited;             /* the pass goes on until it is finished */
-    bool misses, mispredicts; /* often, in L1 and at branches, by the traced pass */
+    double least_seconds; /* of CPU time that it will take; its first windows improve on this */
+    bool awaited;         /* the pass goes on until it is finished */
+    bool misses, misses_tlb, mispredicts; /* often, by the traced pass; the first in L1 */
 
-    _Atomic uint64_t seen_nanoseconds; /* in all threads, since it was last given samples */
+    _Atomic int64_t
+        due_nanoseconds; /* that all threads have spent in it, less those that samples stand for */
 
     /* Only its owner, a process, changes the rest. */
     _Atomic int owner;
     _Atomic uint64_t last_seen; /* by the owner, on the monotonic clock */
     bool threaded;              /* several threads or processes ran it */
+    bool brief;                 /* it never runs for long, so all copies are timed on one window */
     _Atomic bool finished;
     struct qprof_company company;
     float likely_share; /* of the executions of its unpredictable branches */
@@ -117,6 +120,9 @@ int qprof_compare_ranges(const struct qprof_code_range *one, const struct qprof_
 /* The range that holds the start of `key`, or NULL. */
 const struct qprof_code_range *qprof_find_range(const struct qprof_agenda *agenda,
                                                 const struct qprof_code_range *key);
+
+/* It is finished, or has not been seen for a good part of the run so far. */
+bool qprof_loop_is_over(const struct qprof_agenda *agenda, const struct qprof_hot_loop *loop);
 
 /* Processes number their regions as they meet them, so a hash of the name stands for one; 0 for none. */
 uint64_t qprof_region_key(const char *name);

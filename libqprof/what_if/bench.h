@@ -20,11 +20,20 @@ struct qprof_bench {
     double window_ticks, wanted_window_ticks;
     double ticks_for_count[2]; /* in the last window; coarse and fine */
     int surveys, fruitless_surveys;
-    int verified; /* rehearsals that the real code has borne out */
-    enum qprof_experiment last;
+    int faulting;          /* the samples for which it is still expected to take page faults */
+    int verified;          /* rehearsals that the real code has borne out */
+    bool frugal;           /* the pass is short of time */
     uint64_t useful_ticks; /* in which copies did the program's own work */
+    double spent_seconds;  /* beyond that */
     double latest_baseline;
     double before_huge_pages; /* the baseline, once they are in place; else 0 */
+
+    /* Of a brief loop, the rest of this entry, which serves each experiment once. */
+    struct qprof_brief_window {
+        uint64_t counts; /* 0 until it is timed */
+        double baseline;
+        uint32_t tried; /* a bit for each experiment */
+    } brief;
 
     struct qprof_copies {
         const struct qprof_copy *unchanged[2], *changed[QPROF_EXPERIMENT_COUNT];
@@ -34,12 +43,16 @@ struct qprof_bench {
     struct qprof_scope scope;
 };
 
-/* Take up to so many samples of the experiments that need some. The thread is in the loop. */
-void qprof_take_samples(struct qprof_bench *bench, int count);
+/* Take up to so many samples of the experiments that need some. The thread is in the loop. Returns how many
+ * it took. */
+int qprof_take_samples(struct qprof_bench *bench, int count);
 
 /* Take one. Returns why that failed; the thread may then have left the loop. */
 enum qprof_setback qprof_take_sample(struct qprof_bench *bench, enum qprof_experiment experiment,
                                      float *ratio);
+
+enum qprof_rehearsal qprof_rehearsal_of(enum qprof_experiment experiment);
+int qprof_counted_in(const struct qprof_scope *scope, enum qprof_experiment experiment);
 
 /* Make the copies that it needs. Returns why it cannot be made at all. */
 enum qprof_setback qprof_prepare_experiment(struct qprof_bench *bench, enum qprof_experiment experiment);
@@ -53,5 +66,5 @@ void qprof_abandon_sample(void);
 enum qprof_setback qprof_collapse_pages(const struct qprof_scope *scope, double seconds);
 void qprof_split_pages(const struct qprof_scope *scope);
 
-/* That the pass may still spend beyond the command's own work. Collapsing pages gets more in a short run. */
-double qprof_spare_seconds(const struct qprof_agenda *agenda, bool for_huge_pages);
+/* That the pass can still spare for that. */
+double qprof_seconds_for_huge_pages(const struct qprof_hot_loop *loop);

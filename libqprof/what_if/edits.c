@@ -36,13 +36,11 @@ static bool can_force(const struct qprof_op *op)
 static void force_branches(const struct qprof_scope *scope, enum qprof_experiment experiment,
                            struct qprof_edit *edits)
 {
-    bool forces = experiment == QPROF_EXPERIMENT_LIKELY || experiment == QPROF_EXPERIMENT_UNLIKELY;
-
     QPROF_EACH_OP (op, scope) {
         bool take;
         if (!op->executions || op->is.flow != QPROF_FLOW_BRANCH)
             continue;
-        if (forces && can_force(op))
+        if (qprof_forces_branches(experiment) && can_force(op))
             take = (2 * op->taken > op->executions) == (experiment == QPROF_EXPERIMENT_LIKELY);
         else if (runs(scope, op->next) != runs(scope, op->destinations[0]) && tests_vectors(scope, op))
             take = runs(scope, op->destinations[0]);

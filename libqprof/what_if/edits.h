@@ -10,6 +10,11 @@ static inline bool qprof_keeps_results(enum qprof_experiment experiment)
     return experiment == QPROF_EXPERIMENT_CONTROL || experiment >= QPROF_EXPERIMENT_COPY;
 }
 
+static inline bool qprof_forces_branches(enum qprof_experiment experiment)
+{
+    return experiment == QPROF_EXPERIMENT_LIKELY || experiment == QPROF_EXPERIMENT_UNLIKELY;
+}
+
 /* Fill in the edits, which are zeroed. Returns why the experiment is not to be made, if it is not. */
 enum qprof_setback qprof_edit_for(const struct qprof_scope *scope, enum qprof_experiment experiment,
                                   struct qprof_edit *edits);

@@ -10,7 +10,7 @@
 #include "what_if/cpu.h"
 
 enum {
-    WATCHDOG_NANOSECONDS = 10000000,
+    WATCHDOG_NANOSECONDS = 4000000,
     STACK_BYTES = 1 << 16,
 };
 
@@ -79,12 +79,14 @@ bool qprof_guarded(void (*work)(void))
     return whole;
 }
 
-long qprof_disturbances(void)
+struct qprof_disturbances qprof_disturbances(void)
 {
     struct rusage usage;
 
     getrusage(RUSAGE_THREAD, &usage);
-    return usage.ru_minflt + usage.ru_majflt + usage.ru_nivcsw + usage.ru_nvcsw + interruptions;
+    long page_faults = usage.ru_minflt + usage.ru_majflt;
+    return (struct qprof_disturbances){page_faults,
+                                       page_faults + usage.ru_nivcsw + usage.ru_nvcsw + interruptions};
 }
 
 void qprof_note_progress(void)

@@ -7,8 +7,12 @@
  * once. A fault in `work` itself ends it, and then the result is false. */
 bool qprof_guarded(void (*work)(void));
 
-/* Grows whenever the thread takes a page fault, loses its core or has a copy cut short. */
-long qprof_disturbances(void);
+struct qprof_disturbances {
+    long page_faults;
+    long all; /* with the times that the thread has lost its core, or had a copy cut short */
+};
+
+struct qprof_disturbances qprof_disturbances(void);
 
 /* Tells the watchdog that a new run begins. */
 void qprof_note_progress(void);

@@ -1,21 +1,25 @@
-/* One sample: a window of an unchanged copy, and then the next window in a changed one. No window is timed
- * twice, as its data would have come into the caches. */
+/* One sample: a window of an unchanged copy, and then the next window in a changed one. A window is timed
+ * twice only if the loop is too brief for two, as its data then comes into the caches. */
 #include <math.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "what_if/bench.h"
 #include "what_if/cpu.h"
 #include "what_if/edits.h"
 #include "what_if/guard.h"
 #include "what_if/undo.h"
 
-#define LEAST_WINDOW_SECONDS 1e-6
 #define STREAM_SECONDS 1e-3 /* for the lines that earlier stores left in the caches to be written back */
+#define LEAST_TICKS_FOR_INSTRUCTION 0.6
 #define CLEARLY_SLOWER 1.5
 
 enum {
     LEAD_IN = 4, /* a window's first part is so many times shorter, and warms the copy up */
     LAP_PAIRS = 24,
+    FAULTING_SAMPLES = 3,
+    SHORTEST_BRIEF = 1200, /* instructions */
+    LONGEST_BRIEF = 30000,
 };
 
 /* A window that is to be undone. */
@@ -29,56 +33,6 @@ static struct {
     struct qprof_timed_run rehearsal;
     uint64_t registers[QPROF_REG_FIRST_VECTOR]; /* at its end */
 } trial;
-
-static struct qprof_edit edits[QPROF_MOST_OPS];
-
-static enum qprof_rehearsal rehearsal_of(enum qprof_experiment experiment)
-{
-    return experiment == QPROF_EXPERIMENT_LAPS       ? QPROF_REHEARSAL_FINE
-           : experiment == QPROF_EXPERIMENT_LIKELY   ? QPROF_REHEARSAL_LIKELY
-           : experiment == QPROF_EXPERIMENT_UNLIKELY ? QPROF_REHEARSAL_UNLIKELY
-                                                     : QPROF_REHEARSAL_USUAL;
-}
-
-static bool is_rehearsed(enum qprof_experiment experiment)
-{
-    return experiment < QPROF_EXPERIMENT_COPY;
-}
-
-static int counted_in(const struct qprof_scope *scope, enum qprof_experiment experiment)
-{
-    return experiment == QPROF_EXPERIMENT_LAPS ? scope->finely_counted : scope->counted;
-}
-
-enum qprof_setback qprof_prepare_experiment(struct qprof_bench *bench, enum qprof_experiment experiment)
-{
-    const struct qprof_scope *scope = &bench->scope;
-    struct qprof_copies *copies = &bench->copies;
-    struct qprof_recipe recipe = {scope, edits, QPROF_RECORDS_NOTHING, counted_in(scope, experiment), false};
-    enum qprof_rehearsal kind = rehearsal_of(experiment);
-    const struct qprof_copy **unchanged = &copies->unchanged[kind == QPROF_REHEARSAL_FINE];
-
-    if (copies->changed[experiment])
-        return QPROF_SETBACK_NONE;
-    memset(edits, 0, scope->count * sizeof *edits);
-    if (!*unchanged && !(*unchanged = qprof_copy_make(&recipe, false)))
-        return QPROF_SETBACK_CANNOT_COPY;
-    enum qprof_setback setback = qprof_edit_for(scope, experiment, edits);
-    recipe.undone = !qprof_keeps_results(experiment);
-    const struct qprof_copy *changed = setback ? NULL : qprof_copy_make(&recipe, false);
-    if (!changed)
-        return setback ? setback : QPROF_SETBACK_CANNOT_CHANGE;
-    if (is_rehearsed(experiment) && !copies->rehearsals[kind]) {
-        memset(edits, 0, scope->count * sizeof *edits);
-        copies->steering[kind] = qprof_edit_for_rehearsal(scope, experiment, recipe.counted, edits);
-        recipe.recording = QPROF_RECORDS_STORES;
-        recipe.undone = true;
-        if (!(copies->rehearsals[kind] = qprof_copy_make(&recipe, false)))
-            return QPROF_SETBACK_CANNOT_COPY;
-    }
-    copies->changed[experiment] = changed;
-    return QPROF_SETBACK_NONE;
-}
 
 struct sample {
     struct qprof_bench *bench;
@@ -114,35 +68,113 @@ static uint64_t counts_in(double ticks, double ticks_for_count)
     return ticks_for_count > 0 ? (uint64_t)(ticks / ticks_for_count) + 1 : 1;
 }
 
+/* A rehearsal costs by the instruction, and fast code needs less time to show its pace. */
+static uint64_t counts_in_window(const struct sample *sample, double pace)
+{
+    double instructions = qprof_mean_gap(&sample->bench->scope.ops[sample->counted]);
+
+    return counts_in(sample->bench->window_ticks,
+                     pace > 0 ? fmax(pace, LEAST_TICKS_FOR_INSTRUCTION * instructions) : 0);
+}
+
+void qprof_abandon_sample(void)
+{
+    bool memory = trial.at_stake == MEMORY;
+
+    if (trial.at_stake != NOTHING)
+        qprof_state = trial.start;
+    trial.at_stake = NOTHING;
+    if (memory)
+        qprof_undo();
+}
+
+static bool rehearse(const struct sample *sample, uint64_t counts)
+{
+    const struct qprof_bench *bench = sample->bench;
+
+    trial.start = qprof_state;
+    trial.at_stake = REGISTERS;
+    qprof_note_progress();
+    trial.rehearsal =
+        qprof_rehearse(&bench->scope, bench->copies.rehearsals[qprof_rehearsal_of(sample->experiment)],
+                       sample->counted, counts);
+    memcpy(trial.registers, qprof_state.reg, sizeof trial.registers);
+    qprof_state = trial.start;
+    trial.at_stake = NOTHING;
+    return trial.rehearsal.end != QPROF_RUN_ABANDONED;
+}
+
+static bool come_to_count(const struct sample *sample)
+{
+    int start = qprof_scope_op_at(&sample->bench->scope, qprof_state.pc);
+
+    return start != QPROF_NO_OP && run_unchanged(sample, start, 1).end == QPROF_RUN_FINISHED;
+}
+
+/* Warm the copy up, and find how many counts make a window. */
+static bool line_up(struct sample *sample, double *pace)
+{
+    struct qprof_timed_run window = {0};
+
+    if (!come_to_count(sample))
+        return false;
+    for (uint64_t counts = counts_in_window(sample, *pace) / LEAD_IN + 1;
+         2 * LEAD_IN * window.counts < counts_in_window(sample, *pace); counts *= 2) {
+        if ((window = run_unchanged(sample, sample->counted, counts)).end != QPROF_RUN_FINISHED)
+            return false;
+        *pace = fmin(ticks_for_count(sample, window), *pace > 0 ? LEAD_IN * *pace : INFINITY);
+    }
+    sample->counts = counts_in_window(sample, *pace);
+    return true;
+}
+
+static enum qprof_setback judge_since(struct qprof_bench *bench, struct qprof_disturbances before)
+{
+    struct qprof_disturbances now = qprof_disturbances();
+
+    bench->faulting = now.page_faults > before.page_faults ? FAULTING_SAMPLES : bench->faulting;
+    return now.all > before.all ? QPROF_SETBACK_DISTURBED : QPROF_SETBACK_NONE;
+}
+
+/* The kernel's time is no variant's concern, so a loop that fills new pages is given those that it has just
+ * rehearsed. */
+static void take_page_faults(struct qprof_bench *bench)
+{
+    struct qprof_disturbances before = qprof_disturbances();
+    uint64_t began = qprof_ticks();
+
+    qprof_touch_lines();
+    bench->useful_ticks += qprof_ticks() - began;
+    bench->faulting--;
+    judge_since(bench, before);
+}
+
 static enum qprof_setback time_baseline(struct sample *sample)
 {
     struct qprof_bench *bench = sample->bench;
     double *pace = &bench->ticks_for_count[sample->experiment == QPROF_EXPERIMENT_LAPS];
-    int start = qprof_scope_op_at(&bench->scope, qprof_state.pc);
+    struct qprof_disturbances before = qprof_disturbances();
 
-    if (start == QPROF_NO_OP || run_unchanged(sample, start, 1).end != QPROF_RUN_FINISHED)
+    if (!line_up(sample, pace))
         return QPROF_SETBACK_TOO_SHORT;
-    struct qprof_timed_run window = {0};
-    for (uint64_t counts = counts_in(bench->window_ticks / LEAD_IN, *pace);
-         2 * LEAD_IN * (double)window.ticks < bench->window_ticks; counts *= 2) {
-        if ((window = run_unchanged(sample, sample->counted, counts)).end != QPROF_RUN_FINISHED)
+    if (bench->faulting > 0 && rehearse(sample, 3 * (sample->counts + 1))) {
+        take_page_faults(bench);
+        before = qprof_disturbances();
+        if (run_unchanged(sample, sample->counted, sample->counts / LEAD_IN + 1).end != QPROF_RUN_FINISHED)
             return QPROF_SETBACK_TOO_SHORT;
-        *pace = ticks_for_count(sample, window);
     }
-    long disturbances = qprof_disturbances();
-    sample->counts = counts_in(bench->window_ticks, *pace);
-    if (run_unchanged(sample, sample->counted, sample->counts / LEAD_IN + 1).end != QPROF_RUN_FINISHED ||
-        (window = run_unchanged(sample, sample->counted, sample->counts)).end != QPROF_RUN_FINISHED)
+    struct qprof_timed_run window = run_unchanged(sample, sample->counted, sample->counts);
+    if (window.end != QPROF_RUN_FINISHED)
         return QPROF_SETBACK_TOO_SHORT;
     *pace = sample->baseline = ticks_for_count(sample, window);
-    return qprof_disturbances() == disturbances ? QPROF_SETBACK_NONE : QPROF_SETBACK_DISTURBED;
+    return judge_since(bench, before);
 }
 
 /* A window may end early, with the loop, as long as a fair part of it is left. */
 static enum qprof_setback time_changed(const struct sample *sample, uint64_t counts, uint64_t lead_in,
                                        struct qprof_timed_run *whole, float *ratio)
 {
-    long disturbances = qprof_disturbances();
+    struct qprof_disturbances before = qprof_disturbances();
 
     *whole = run(sample->changed, sample->counted, lead_in);
     if (whole->end != QPROF_RUN_FINISHED)
@@ -153,7 +185,7 @@ static enum qprof_setback time_changed(const struct sample *sample, uint64_t cou
     whole->counts += lead_in;
     if (!is_enough)
         return QPROF_SETBACK_TOO_SHORT;
-    return qprof_disturbances() == disturbances ? QPROF_SETBACK_NONE : QPROF_SETBACK_DISTURBED;
+    return judge_since(sample->bench, before);
 }
 
 static enum qprof_setback try_for_real(const struct sample *sample, float *ratio)
@@ -178,43 +210,15 @@ static enum qprof_setback try_for_real(const struct sample *sample, float *ratio
 
 static bool ends_as_rehearsed(const struct sample *sample, struct qprof_timed_run whole)
 {
-    uint32_t steering =
-        whole.op == sample->counted ? sample->bench->copies.steering[rehearsal_of(sample->experiment)] : 0;
+    uint32_t steering = whole.op == sample->counted
+                            ? sample->bench->copies.steering[qprof_rehearsal_of(sample->experiment)]
+                            : 0;
 
     for (; steering; steering &= steering - 1)
         if (qprof_state.reg[__builtin_ctz(steering)] != trial.registers[__builtin_ctz(steering)])
             return false;
     return whole.end == trial.rehearsal.end && whole.op == trial.rehearsal.op &&
            whole.counts == trial.rehearsal.counts;
-}
-
-void qprof_abandon_sample(void)
-{
-    bool memory = trial.at_stake == MEMORY;
-
-    if (trial.at_stake != NOTHING)
-        qprof_state = trial.start;
-    trial.at_stake = NOTHING;
-    if (memory)
-        qprof_undo();
-}
-
-static enum qprof_setback rehearse(const struct sample *sample, uint64_t counts)
-{
-    const struct qprof_bench *bench = sample->bench;
-
-    trial.start = qprof_state;
-    trial.at_stake = REGISTERS;
-    qprof_note_progress();
-    trial.rehearsal = qprof_rehearse(
-        &bench->scope, bench->copies.rehearsals[rehearsal_of(sample->experiment)], sample->counted, counts);
-    memcpy(trial.registers, qprof_state.reg, sizeof trial.registers);
-    qprof_state = trial.start;
-    if (trial.rehearsal.end == QPROF_RUN_ABANDONED)
-        return QPROF_SETBACK_STRAYED;
-    qprof_save_lines();
-    trial.at_stake = MEMORY;
-    return QPROF_SETBACK_NONE;
 }
 
 static double mean_of_undisturbed(const float *ticks)
@@ -233,9 +237,9 @@ static enum qprof_setback time_laps(const struct sample *sample, uint64_t counts
                                     struct qprof_timed_run *whole, float *ratio)
 {
     float ticks[2][LAP_PAIRS];
-    uint64_t fewer = counts / 4 + 1;
+    uint64_t fewer = (counts + 3) / 4;
 
-    if (trial.rehearsal.end != QPROF_RUN_FINISHED)
+    if (trial.rehearsal.end != QPROF_RUN_FINISHED || fewer == counts)
         return QPROF_SETBACK_TOO_SHORT;
     for (int lap = 0; lap < 2 * LAP_PAIRS; lap++) {
         qprof_state = trial.start;
@@ -254,30 +258,79 @@ static enum qprof_setback try_and_undo(const struct sample *sample, float *ratio
 {
     const struct qprof_scope *scope = &sample->bench->scope;
     bool laps = sample->experiment == QPROF_EXPERIMENT_LAPS;
-    bool forced =
-        sample->experiment == QPROF_EXPERIMENT_LIKELY || sample->experiment == QPROF_EXPERIMENT_UNLIKELY;
+    bool forced = qprof_forces_branches(sample->experiment);
     uint64_t lead_in = sample->counts / LEAD_IN + 1, counts = lead_in + sample->counts;
     struct qprof_timed_run whole = {0};
 
     if (laps)
-        counts = (uint64_t)fmin(scope->lap_instructions / qprof_mean_gap(&scope->ops[sample->counted]),
-                                (double)sample->counts / LEAD_IN) +
-                 2;
-    enum qprof_setback setback = rehearse(sample, counts);
-    if (!setback)
-        setback = laps ? time_laps(sample, counts, &whole, ratio)
-                       : time_changed(sample, sample->counts, lead_in, &whole, ratio);
+        counts = (uint64_t)fmin(1 + scope->lap_instructions / qprof_mean_gap(&scope->ops[sample->counted]),
+                                (double)sample->counts / (sample->bench->loop->brief ? 1 : LEAD_IN)) +
+                 1;
+    if (!rehearse(sample, counts))
+        return QPROF_SETBACK_STRAYED;
+    qprof_save_lines();
+    trial.at_stake = MEMORY;
+    enum qprof_setback setback = laps ? time_laps(sample, counts, &whole, ratio)
+                                      : time_changed(sample, sample->counts, lead_in, &whole, ratio);
     if (whole.end == QPROF_RUN_ABANDONED || (!setback && !ends_as_rehearsed(sample, whole)))
         setback = QPROF_SETBACK_STRAYED;
-    if (sample->experiment == QPROF_EXPERIMENT_CONTROL && trial.at_stake == MEMORY) {
+    /* An unchanged copy that belies its rehearsal has stored what was not saved, but has done no harm. */
+    bool is_unchanged = sample->experiment == QPROF_EXPERIMENT_CONTROL, brief = sample->bench->loop->brief;
+    sample->bench->verified += is_unchanged && !setback;
+    if (is_unchanged && (!brief || setback)) {
         trial.at_stake = NOTHING;
         sample->bench->useful_ticks += whole.ticks;
-        sample->bench->verified += !setback;
+        sample->bench->brief.counts = 0;
         return setback;
     }
     qprof_abandon_sample();
+    if (brief)
+        return setback == QPROF_SETBACK_TOO_SHORT ? QPROF_SETBACK_STRAYED : setback;
     whole = run_unchanged(sample, sample->counted, counts);
+    if (setback == QPROF_SETBACK_TOO_SHORT && whole.end == QPROF_RUN_FINISHED)
+        return QPROF_SETBACK_STRAYED;
     return !setback && !forced && !ends_as_rehearsed(sample, whole) ? QPROF_SETBACK_STRAYED : setback;
+}
+
+/* The ticks for a count of the unchanged copy, on a window that is then undone. */
+static enum qprof_setback time_and_undo_unchanged(struct sample sample, double *ticks)
+{
+    float ratio = 0;
+
+    sample.experiment = QPROF_EXPERIMENT_CONTROL;
+    sample.changed = sample.bench->copies.unchanged[0];
+    sample.baseline = 1;
+    enum qprof_setback setback = try_and_undo(&sample, &ratio);
+    *ticks = ratio;
+    return setback;
+}
+
+/* The thread stays at the start of the window, so later samples find its data in the caches. The control
+ * shows whether that matters. */
+static enum qprof_setback time_brief_baseline(struct sample *sample)
+{
+    struct qprof_brief_window *brief = &sample->bench->brief;
+    const struct qprof_scope *scope = &sample->bench->scope;
+    double gap = qprof_mean_gap(&scope->ops[sample->counted]);
+    enum qprof_setback setback = QPROF_SETBACK_NONE;
+
+    if (brief->counts == 0) {
+        struct sample usual = *sample;
+        usual.experiment = QPROF_EXPERIMENT_CONTROL;
+        usual.unchanged = sample->bench->copies.unchanged[0];
+        if (!come_to_count(&usual) || !rehearse(&usual, (uint64_t)(LONGEST_BRIEF / gap) + LEAD_IN) ||
+            trial.rehearsal.counts < 3 || (double)trial.rehearsal.counts * gap < SHORTEST_BRIEF)
+            return QPROF_SETBACK_TOO_SHORT;
+        if (sample->bench->faulting > 0)
+            take_page_faults(sample->bench);
+        sample->counts = brief->counts = (trial.rehearsal.counts - 1) * LEAD_IN / (LEAD_IN + 1);
+        setback = time_and_undo_unchanged(*sample, &brief->baseline);
+    }
+    sample->counts = brief->counts;
+    sample->baseline = brief->baseline;
+    if (!setback && sample->experiment == QPROF_EXPERIMENT_COPY)
+        return time_and_undo_unchanged(*sample, &sample->baseline);
+    return setback;
 }
 
 static void note_baseline(const struct sample *sample)
@@ -299,18 +352,19 @@ enum qprof_setback qprof_take_sample(struct qprof_bench *bench, enum qprof_exper
                             experiment,
                             bench->copies.unchanged[experiment == QPROF_EXPERIMENT_LAPS],
                             bench->copies.changed[experiment],
-                            counted_in(&bench->scope, experiment),
+                            qprof_counted_in(&bench->scope, experiment),
                             .overhead = qprof_copy_overhead()};
-    enum qprof_setback setback = time_baseline(&sample);
+    bool is_new = bench->brief.counts == 0;
+    enum qprof_setback setback = bench->loop->brief ? time_brief_baseline(&sample) : time_baseline(&sample);
 
     if (setback)
         return setback;
-    if (sample.baseline * (double)sample.counts < LEAST_WINDOW_SECONDS * bench->agenda->ticks_per_second)
-        return QPROF_SETBACK_TOO_SHORT;
-    note_baseline(&sample);
+    if (is_new)
+        note_baseline(&sample);
     if (experiment == QPROF_EXPERIMENT_HUGE_PAGES) {
         *ratio = (float)(bench->latest_baseline / bench->before_huge_pages);
         return QPROF_SETBACK_NONE;
     }
-    return is_rehearsed(experiment) ? try_and_undo(&sample, ratio) : try_for_real(&sample, ratio);
+    return experiment < QPROF_EXPERIMENT_COPY || bench->loop->brief ? try_and_undo(&sample, ratio)
+                                                                    : try_for_real(&sample, ratio);
 }

@@ -7,17 +7,29 @@
 #include "what_if/edits.h"
 
 #define WINDOW_SECONDS 30e-6
-#define SHORTEST_WINDOW_SECONDS 1.5e-6
+#define BRIEF_SECONDS 8e-6
+#define CLEAR_EFFECT 1.4
 #define CONTROL_AIM 0.035 /* which leaves a margin to what qplot accepts */
 
 enum {
-    LONGER_WINDOW = 6, /* times, for a copy that predictors are slow to learn */
+    FEWEST_SAMPLES = 5,
+    MOST_SAMPLES = 17,
+    TELLING_SAMPLES = 7,
+    LONGER_WINDOW = 5, /* times, for a copy that predictors are slow to learn */
     MOST_SURVEYS = 24,
     MOST_FRUITLESS_SURVEYS = 3,
-    MOST_FAILURES = 16, /* more than successes */
+    MOST_FAILURES = 40,
+    STRAY_FAILURE = 4, /* it counts as so many; and more if it may have had to be stopped */
+    FORCED_FAILURE = 14,
+    BRIEF_INSTRUCTIONS = 50000,
     CHECKED_REHEARSALS = 2,
     RECENT_BASELINES = 15,
 };
+
+static bool is_control(enum qprof_experiment experiment)
+{
+    return experiment == QPROF_EXPERIMENT_CONTROL || experiment == QPROF_EXPERIMENT_COPY;
+}
 
 static void finish(struct qprof_series *series, enum qprof_setback setback)
 {
@@ -42,10 +54,13 @@ static bool survey(struct qprof_bench *bench)
 {
     struct qprof_scope *scope = &bench->scope;
     int known = scope->discoveries, counted = scope->counted, finely_counted = scope->finely_counted;
+    bool stayed_long = scope->stays_long;
     enum qprof_setback setback = qprof_survey(scope, bench->agenda->l1_bytes);
-    bool fruitful =
-        scope->discoveries != known || scope->counted != counted || scope->finely_counted != finely_counted;
+    bool fruitful = scope->discoveries != known || scope->stays_long != stayed_long ||
+                    scope->counted != counted || scope->finely_counted != finely_counted;
 
+    bench->brief.counts = 0;
+    bench->loop->brief &= !scope->stays_long;
     bench->surveys++;
     bench->fruitless_surveys = fruitful ? 0 : bench->fruitless_surveys + 1;
     for (struct qprof_series *series = bench->loop->series;
@@ -69,24 +84,31 @@ static double quantile(const struct qprof_series *series, double share)
     return qprof_quantile(series->ratios, series->count, share);
 }
 
-/* The median of samples that agree is soon known. */
-static bool is_settled(const struct qprof_series *series)
+/* The median of samples that agree is soon known. A small effect needs more of them, to be told from none. */
+static bool is_settled(const struct qprof_series *series, uint32_t most)
 {
-    const double aim = 0.04, least = 5, most = 13;
+    const double aim = 0.025;
     double spread = (quantile(series, 0.75) - quantile(series, 0.25)) / quantile(series, 0.5);
+    double slack = fabs(log(quantile(series, 0.5))) > log(CLEAR_EFFECT) ? 3 : 1;
 
-    return series->count >= most || (series->count >= least && spread / sqrt(series->count) < aim);
+    return series->count >= most ||
+           (series->count >= FEWEST_SAMPLES && spread / sqrt(series->count) < slack * aim);
 }
 
-static void judge_control(struct qprof_bench *bench, struct qprof_series *control)
+/* A copy that is always slower may be one that predictors have not learnt yet. */
+static void judge_control(struct qprof_bench *bench, struct qprof_series *control, uint32_t most)
 {
-    bool is_off = fabs(quantile(control, 0.5) - 1) > CONTROL_AIM;
-    bool is_biased = is_off && (quantile(control, 0.25) > 1 || quantile(control, 0.75) < 1);
+    bool is_off = fabs(quantile(control, 0.5) - 1) > CONTROL_AIM,
+         is_telling = control->count >= TELLING_SAMPLES;
+    bool is_slower = is_telling && quantile(control, 0.25) > 1 + CONTROL_AIM;
+    bool is_faster = is_telling && quantile(control, 0.75) < 1 - 2 * CONTROL_AIM;
+    bool is_dear = bench->frugal && control == &bench->loop->series[QPROF_EXPERIMENT_CONTROL];
     double usual = WINDOW_SECONDS * bench->agenda->ticks_per_second;
 
-    control->finished = control->count == QPROF_MOST_SAMPLES || (!is_off && is_settled(control));
-    if (!is_biased || !is_settled(control) || bench->wanted_window_ticks > usual ||
-        bench->window_ticks < usual / 2)
+    control->finished = is_off ? is_faster || control->count >= (is_dear ? 4 * most : QPROF_MOST_SAMPLES)
+                               : is_settled(control, most);
+    if (!is_slower || bench->wanted_window_ticks > usual || bench->window_ticks < usual / 2 ||
+        bench->loop->brief)
         return;
     bench->window_ticks = bench->wanted_window_ticks = LONGER_WINDOW * usual;
     memset(bench->loop->series, 0, QPROF_EXPERIMENT_STREAM * sizeof *control);
@@ -95,47 +117,68 @@ static void judge_control(struct qprof_bench *bench, struct qprof_series *contro
 static void add_sample(struct qprof_bench *bench, enum qprof_experiment experiment, float ratio)
 {
     struct qprof_series *series = &bench->loop->series[experiment];
+    uint32_t most = bench->frugal ? FEWEST_SAMPLES : MOST_SAMPLES;
 
     series->ratios[series->count++] = ratio;
-    if (experiment == QPROF_EXPERIMENT_CONTROL || experiment == QPROF_EXPERIMENT_COPY)
-        judge_control(bench, series);
+    if (is_control(experiment))
+        judge_control(bench, series, most);
     else
-        series->finished = is_settled(series);
+        series->finished = is_settled(series, most);
+}
+
+/* The loop ended before a first sample did. */
+static bool shorten_window(struct qprof_bench *bench)
+{
+    const double shrinking = 0.7;
+
+    if (bench->loop->brief)
+        return false;
+    bench->window_ticks *= shrinking;
+    bench->loop->brief =
+        !bench->scope.stays_long && (bench->scope.longest_survey < BRIEF_INSTRUCTIONS ||
+                                     bench->window_ticks < BRIEF_SECONDS * bench->agenda->ticks_per_second);
+    return bench->loop->brief || bench->window_ticks > BRIEF_SECONDS * bench->agenda->ticks_per_second;
 }
 
 /* Returns whether the thread may still be in the loop. */
 static bool add_failure(struct qprof_bench *bench, enum qprof_experiment experiment,
-                        enum qprof_setback setback)
+                        enum qprof_setback setback, bool first)
 {
-    const double shrinking = 0.7;
     struct qprof_series *series = &bench->loop->series[experiment];
-    double shortest = SHORTEST_WINDOW_SECONDS * bench->agenda->ticks_per_second;
+    bool is_short = setback == QPROF_SETBACK_TOO_SHORT;
+    bool is_forced = setback == QPROF_SETBACK_STRAYED && qprof_forces_branches(experiment);
 
     series->setback = setback;
-    if (setback != QPROF_SETBACK_DISTURBED && may_survey(bench) && survey(bench))
+    series->misses++;
+    if (setback != QPROF_SETBACK_DISTURBED && !is_forced && may_survey(bench) && survey(bench))
         return true;
-    if (setback == QPROF_SETBACK_TOO_SHORT && bench->window_ticks > shortest)
-        bench->window_ticks = fmax(shrinking * bench->window_ticks, shortest);
-    else if (++series->failures >
-             MOST_FAILURES * (setback == QPROF_SETBACK_DISTURBED ? 4 : 1) + series->count)
-        series->finished = true;
+    if (is_short && (!first || shorten_window(bench))) /* every loop ends */
+        return false;
+    series->failures += is_forced ? FORCED_FAILURE : setback == QPROF_SETBACK_STRAYED ? STRAY_FAILURE : 1;
+    series->finished = series->failures > MOST_FAILURES + STRAY_FAILURE * series->count;
     if (experiment == QPROF_EXPERIMENT_CONTROL && series->finished && bench->verified < CHECKED_REHEARSALS)
         give_up(bench->loop, QPROF_EXPERIMENT_COPY, setback);
-    return setback != QPROF_SETBACK_TOO_SHORT;
+    return !is_short;
 }
 
 /* Nothing is undone before rehearsals have proved right. Huge pages would change what the others measure. */
-static enum qprof_experiment next_experiment(struct qprof_bench *bench)
+static enum qprof_experiment next_experiment(const struct qprof_bench *bench)
 {
-    for (int tries = 0; tries < QPROF_EXPERIMENT_HUGE_PAGES; tries++) {
-        bench->last = (bench->last + 1) % QPROF_EXPERIMENT_HUGE_PAGES;
-        if (!bench->loop->series[bench->last].finished &&
-            (qprof_keeps_results(bench->last) || bench->verified >= CHECKED_REHEARSALS))
-            return bench->verified < CHECKED_REHEARSALS && !bench->loop->series->finished
-                       ? QPROF_EXPERIMENT_CONTROL
-                       : bench->last;
+    const struct qprof_series *series = bench->loop->series;
+    enum qprof_experiment next = QPROF_EXPERIMENT_HUGE_PAGES;
+    uint32_t fewest = UINT32_MAX;
+
+    if (bench->verified < CHECKED_REHEARSALS && !series[QPROF_EXPERIMENT_CONTROL].finished)
+        return QPROF_EXPERIMENT_CONTROL;
+    for (enum qprof_experiment each = 0; each < QPROF_EXPERIMENT_HUGE_PAGES; each++) {
+        uint32_t tries = (is_control(each) ? 2 : 3) * series[each].count + 2 * series[each].misses;
+        if (!series[each].finished && tries < fewest &&
+            (qprof_keeps_results(each) || bench->verified >= CHECKED_REHEARSALS)) {
+            next = each;
+            fewest = tries;
+        }
     }
-    return QPROF_EXPERIMENT_HUGE_PAGES;
+    return next;
 }
 
 static enum qprof_setback prepare(struct qprof_bench *bench, enum qprof_experiment experiment)
@@ -148,16 +191,18 @@ static enum qprof_setback prepare(struct qprof_bench *bench, enum qprof_experime
         return QPROF_SETBACK_NOTHING_TO_CHANGE;
     if (experiment != QPROF_EXPERIMENT_HUGE_PAGES || bench->before_huge_pages > 0)
         return qprof_prepare_experiment(bench, experiment);
+    if (!loop->misses_tlb || loop->brief)
+        return QPROF_SETBACK_NOT_WORTH_TRYING;
     uint32_t recent = loop->baseline_count < RECENT_BASELINES ? loop->baseline_count : RECENT_BASELINES;
     bench->before_huge_pages = qprof_quantile(loop->baselines + loop->baseline_count - recent, recent, 0.5);
-    enum qprof_setback setback =
-        recent ? qprof_collapse_pages(&bench->scope, qprof_spare_seconds(bench->agenda, true))
-               : loop->series->setback;
+    enum qprof_setback setback = recent
+                                     ? qprof_collapse_pages(&bench->scope, qprof_seconds_for_huge_pages(loop))
+                                     : loop->series->setback;
     return setback ? setback : qprof_prepare_experiment(bench, experiment);
 }
 
 /* Returns whether to go on. */
-static bool take_next_sample(struct qprof_bench *bench)
+static bool take_next_sample(struct qprof_bench *bench, int *taken)
 {
     const double growing = 1.1;
     enum qprof_experiment experiment;
@@ -174,22 +219,30 @@ static bool take_next_sample(struct qprof_bench *bench)
     }
     if (experiment == QPROF_EXPERIMENT_HUGE_PAGES && !had_huge_pages) /* the caches have to fill again */
         return false;
+    if (bench->brief.tried & 1U << experiment)
+        return false;
+    bench->brief.tried |= (uint32_t)bench->loop->brief << experiment;
     if ((setback = qprof_take_sample(bench, experiment, &ratio)))
-        return add_failure(bench, experiment, setback);
+        return add_failure(bench, experiment, setback, *taken == 0);
     add_sample(bench, experiment, ratio);
-    bench->window_ticks = fmin(growing * bench->window_ticks, bench->wanted_window_ticks);
+    if (++*taken == 1)
+        bench->window_ticks = fmin(growing * bench->window_ticks, bench->wanted_window_ticks);
     return true;
 }
 
-void qprof_take_samples(struct qprof_bench *bench, int count)
+int qprof_take_samples(struct qprof_bench *bench, int count)
 {
+    int taken = 0;
     const struct qprof_series *last = &bench->loop->series[QPROF_EXPERIMENT_HUGE_PAGES];
 
     if (bench->surveys == 0)
         bench->window_ticks = bench->wanted_window_ticks = WINDOW_SECONDS * bench->agenda->ticks_per_second;
+    bench->brief = (struct qprof_brief_window){0};
+    count = bench->loop->brief ? QPROF_EXPERIMENT_COUNT : count;
     if (bench->scope.counted == QPROF_NO_OP)
         survey(bench);
-    while (count-- > 0 && bench->scope.counted != QPROF_NO_OP && !last->finished && take_next_sample(bench))
+    while (count-- > 0 && bench->scope.counted != QPROF_NO_OP && !last->finished &&
+           take_next_sample(bench, &taken))
         continue;
     if (last->finished && last->count)
         qprof_split_pages(&bench->scope);
@@ -199,4 +252,5 @@ void qprof_take_samples(struct qprof_bench *bench, int count)
             bench->loop->instructions * bench->scope.own_instructions / bench->scope.instructions /
             bench->agenda->ticks_per_second;
     bench->loop->finished = last->finished;
+    return taken;
 }

@@ -65,6 +65,7 @@ struct qprof_scope {
     int discoveries; /* grows with each op, destination and writer that they find */
     double instructions, own_instructions, longest_survey;
     double lap_instructions; /* that touch as much data as surely fits in L1 */
+    bool stays_long;         /* the thread stayed in or near the loop for a whole survey */
     bool fits_in_l1;         /* all that a long survey touched */
     int counted;             /* the op whose executions measure a window, or QPROF_NO_OP */
     int finely_counted;      /* the same in the busiest loop, however short that is */

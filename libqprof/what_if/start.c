@@ -21,7 +21,7 @@
 #include "what_if/undo.h"
 
 /* The experiments may add this much to the command's time; and to a short one's, so many seconds. */
-#define SPARE_SHARE 0.14
+#define SPARE_SHARE 0.12
 #define SPARE_SECONDS 0.2
 #define HUGE_PAGE_SECONDS 0.5
 
@@ -32,9 +32,11 @@
 enum {
     USUAL_SAMPLES = 100,
     FEWEST_AT_ONCE = 3,
-    MOST_AT_ONCE = 40,
+    MOST_AT_ONCE = 16,
     MOST_REGIONS = 1 << 16,
     MOST_SEGMENTS = 256,
+    LONG_RUN_RARITY = 6,
+    MOST_RARITY = 256,
     OWNER_NANOSECONDS = 50000000, /* after which another process may take a loop over */
 };
 
@@ -89,24 +91,63 @@ const struct qprof_code_range *qprof_range_at(uint64_t address, uint64_t region)
     return qprof_find_range(agenda, &key);
 }
 
-double qprof_spare_seconds(const struct qprof_agenda *shared, bool for_huge_pages)
+static double spent_seconds(void)
 {
-    double spent = 1e-9 * (double)shared->spent_nanoseconds;
-    double own = 1e-9 * (double)(qprof_nanoseconds(CLOCK_MONOTONIC) - shared->started) - spent;
-    double least = 0;
-
-    for (uint32_t i = 0; i < shared->loop_count; i++)
-        least += shared->loops[i].least_seconds / shared->threads;
-    return fmax(for_huge_pages ? HUGE_PAGE_SECONDS : SPARE_SECONDS, SPARE_SHARE * fmax(own, least)) - spent;
+    return 1e-9 * (double)agenda->spent_nanoseconds;
 }
 
+/* Of CPU time, in all hot loops. */
+static double least_seconds(void)
+{
+    double sum = 0;
+
+    for (uint32_t i = 0; i < agenda->loop_count; i++)
+        sum += agenda->loops[i].least_seconds;
+    return sum;
+}
+
+static double allowed_seconds(void)
+{
+    double own = 1e-9 * (double)(qprof_nanoseconds(CLOCK_MONOTONIC) - agenda->started) - spent_seconds();
+
+    return fmax(SPARE_SECONDS, SPARE_SHARE * fmax(own, least_seconds() / agenda->threads));
+}
+
+/* Collapsing pages is slow. The last loop can afford more of it, as the pass then ends early. */
+double qprof_seconds_for_huge_pages(const struct qprof_hot_loop *own)
+{
+    double allowed = allowed_seconds();
+    bool last = true;
+
+    for (const struct qprof_hot_loop *loop = agenda->loops; loop < agenda->loops + agenda->loop_count; loop++)
+        last &= loop == own || !loop->awaited || qprof_loop_is_over(agenda, loop);
+    return last ? fmax(allowed, HUGE_PAGE_SECONDS) - spent_seconds()
+                : fmin(allowed - spent_seconds(), allowed / 3);
+}
+
+/* A loop saves on samples once it has had its part of the time, or the pass has had most of it. */
+static bool is_short_of_time(const struct qprof_bench *bench, double allowed)
+{
+    const double most = 0.7;
+
+    return spent_seconds() > most * allowed ||
+           bench->spent_seconds > most * allowed * bench->loop->least_seconds / least_seconds();
+}
+
+static double nanoseconds_for_sample(const struct qprof_hot_loop *loop)
+{
+    return 1e9 * fmin(SPREAD_SHARE * loop->least_seconds, SPREAD_SECONDS) / USUAL_SAMPLES;
+}
+
+/* Samples that fail stay due. */
 static void take_samples(void)
 {
     static int ready; /* 1, or -1 if it never will be */
 
     ready = ready ? ready : qprof_undo_start() ? 1 : -1;
     if (ready > 0)
-        qprof_take_samples(chosen, sample_count);
+        chosen->loop->due_nanoseconds -=
+            (int64_t)(qprof_take_samples(chosen, sample_count) * nanoseconds_for_sample(chosen->loop));
 }
 
 static void work(void)
@@ -115,10 +156,13 @@ static void work(void)
     uint64_t before = qprof_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
 
     chosen->useful_ticks = 0;
+    chosen->loop->last_seen = INT64_MAX; /* however long this takes */
     if (!qprof_guarded(take_samples))
         qprof_guarded(qprof_abandon_sample);
-    agenda->spent_nanoseconds += (int64_t)(qprof_nanoseconds(CLOCK_THREAD_CPUTIME_ID) - before) -
-                                 (int64_t)(1e9 * (double)chosen->useful_ticks / agenda->ticks_per_second);
+    double spent = 1e-9 * (double)(qprof_nanoseconds(CLOCK_THREAD_CPUTIME_ID) - before) -
+                   (double)chosen->useful_ticks / agenda->ticks_per_second;
+    chosen->spent_seconds += spent;
+    agenda->spent_nanoseconds += (int64_t)(1e9 * spent);
     chosen->loop->last_seen = qprof_nanoseconds(CLOCK_MONOTONIC);
     errno = saved_errno;
 }
@@ -159,25 +203,24 @@ static bool choose(const struct qprof_tick *tick, uint32_t region)
 
     if (!loop || loop->finished)
         return false;
-    loop->seen_nanoseconds += tick->cpu_nanoseconds;
+    loop->due_nanoseconds += (int64_t)tick->cpu_nanoseconds;
     if (!claim(loop, tick->now) || !(chosen = bench_for(range)))
         return false;
     loop->threaded |= !pthread_equal(chosen->first_thread, pthread_self());
-    double spread = fmin(SPREAD_SHARE * loop->least_seconds, SPREAD_SECONDS);
-    sample_count = (int)fmin(1e-9 * (double)loop->seen_nanoseconds * USUAL_SAMPLES / spread,
+    sample_count = (int)fmin((double)loop->due_nanoseconds / nanoseconds_for_sample(loop),
                              loop->threaded ? FEWEST_AT_ONCE : MOST_AT_ONCE);
-    if (sample_count < FEWEST_AT_ONCE ||
-        (qprof_spare_seconds(agenda, false) <= 0 && chosen->before_huge_pages == 0))
+    if (sample_count < FEWEST_AT_ONCE)
         return false;
-    loop->seen_nanoseconds = 0;
-    return true;
+    double allowed = allowed_seconds();
+    chosen->frugal = is_short_of_time(chosen, allowed);
+    return spent_seconds() < allowed || chosen->before_huge_pages > 0;
 }
 
 static void take_tick(const struct qprof_tick *tick, uint32_t region)
 {
-    if (!agenda || !tick->context || atomic_exchange(&qprof_state_taken, 1))
+    if (!agenda || atomic_exchange(&qprof_state_taken, 1))
         return;
-    if (choose(tick, region))
+    if (tick->context && choose(tick, region))
         qprof_divert(tick->context, work);
     else
         qprof_state_taken = 0;
@@ -189,28 +232,29 @@ static void name_region(uint32_t region, const char *name)
         region_keys[region] = qprof_region_key(name);
 }
 
-EXPORTED const struct qprof_tick_listener qprof_tick_listener = {name_region, take_tick};
-
-/* A thread that was in the middle of an experiment does not exist in the child, which then makes none. */
+/* If a thread was in the middle of an experiment, a child inherits the state as taken, and makes none. */
 static void note_process(void)
 {
     process = getpid();
 }
 
-__attribute__((constructor)) static void start(void)
+/* The seal's one supervisor hears of every signal, so many threads, or a long run, get fewer ticks each. */
+static unsigned start(void)
 {
     const char *folder = getenv("QPROF_PASS_DIR");
     char path[PATH_MAX];
-    int saved_errno = errno;
 
     snprintf(path, sizeof path, "%s/" QPROF_AGENDA_NAME, folder ? folder : "");
     int file = open(path, O_RDWR | O_CLOEXEC);
-    if (file >= 0) {
-        void *shared = mmap(NULL, sizeof *agenda, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-        close(file);
-        note_process();
-        if (shared != MAP_FAILED && qprof_copies_start() && pthread_atfork(NULL, NULL, note_process) == 0)
-            agenda = shared;
-    }
-    errno = saved_errno;
+    if (file < 0)
+        return MOST_RARITY;
+    void *shared = mmap(NULL, sizeof *agenda, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    close(file);
+    note_process();
+    if (shared == MAP_FAILED || !qprof_copies_start() || pthread_atfork(NULL, NULL, note_process) != 0)
+        return MOST_RARITY;
+    agenda = shared;
+    return (unsigned)fmin(fmax(agenda->threads, fmin(least_seconds(), LONG_RUN_RARITY)), MOST_RARITY);
 }
+
+EXPORTED const struct qprof_tick_listener qprof_tick_listener = {start, name_region, take_tick};

@@ -23,6 +23,7 @@ enum {
     MOMENT = 256,            /* instructions, within which a load may have to wait for a store */
     TYPICAL_WINDOW = 100000, /* instructions */
     LONG_SURVEY = 30000,     /* likewise */
+    WINDOWS_IN_STAY = 12,
     LEAST_GAPS = 3,
 };
 
@@ -268,12 +269,15 @@ static int place_to_count(const struct qprof_scope *scope, const struct qprof_ne
 
 /* The error of a window that is measured in executions of this op: the counting takes time, and equal counts
  * may stand for unequal work. */
-static double error_of_counting(const struct qprof_op *op)
+static double error_of_counting(const struct qprof_scope *scope, const struct qprof_op *op)
 {
     const double cost = 2, of_coarseness = 0.1;
     double gap = qprof_mean_gap(op), variance = fmax(0, op->gap_squares / op->gaps - gap * gap);
 
-    return cost / gap + sqrt(variance / gap / TYPICAL_WINDOW) + of_coarseness * gap / TYPICAL_WINDOW;
+    double window = scope->stays_long ? TYPICAL_WINDOW : scope->longest_survey / WINDOWS_IN_STAY;
+
+    return cost / gap + sqrt(variance / gap / window) + of_coarseness * gap / window +
+           (!scope->stays_long && gap > window);
 }
 
 static void choose_counted(struct qprof_scope *scope)
@@ -287,7 +291,7 @@ static void choose_counted(struct qprof_scope *scope)
             continue;
         const struct qprof_op *op = &scope->ops[index];
         if (scope->counted == QPROF_NO_OP ||
-            error_of_counting(op) < error_of_counting(&scope->ops[scope->counted]))
+            error_of_counting(scope, op) < error_of_counting(scope, &scope->ops[scope->counted]))
             scope->counted = index;
         if (scope->finely_counted == QPROF_NO_OP ||
             op->executions > scope->ops[scope->finely_counted].executions)
@@ -312,7 +316,9 @@ enum qprof_setback qprof_survey(struct qprof_scope *scope, unsigned l1_bytes)
 
     scope->discoveries -= count_executed(scope);
     bool blocked = record(scope, log);
-    read_log(&reader, log, end_of_stay(scope, log));
+    const struct qprof_log_entry *end = end_of_stay(scope, log);
+    scope->stays_long |= end - log > QPROF_LOG_CAPACITY - LONGEST_ABSENCE;
+    read_log(&reader, log, end);
     qprof_log_start(1);
     match_variables(scope);
     scope->discoveries += count_executed(scope);

@@ -11,7 +11,8 @@ enum {
     BUCKETS = 2 * MOST_LINES,
     LOG_ENTRIES = 1024, /* at a time, which stay in L1 */
     PAGE_BYTES = 4096,
-    MOST_PROBES = 48,
+    MOST_PROBES = 32, /* a power of two */
+    LINES_FOR_PROBE = 64,
     FEW_LINES = 1024, /* whose copies would push little out of the caches */
 };
 
@@ -28,6 +29,7 @@ static struct {
     uint32_t buckets[BUCKETS]; /* lines, from 1 */
     uint32_t steering[MOST_LINES];
     struct {
+        uint32_t recent; /* line */
         uint8_t probes, misses, owed;
     } ops[QPROF_MOST_OPS];
 } * saved;
@@ -67,10 +69,15 @@ static struct line *find_line(uint64_t address, int op)
     uint8_t *start = (uint8_t *)(number * QPROF_LINE_BYTES);
     uint32_t bucket = (number + (number >> 6) * 2654435761U) % BUCKETS;
 
+    struct line *recent = &saved->lines[saved->ops[op].recent];
+
+    if (saved->ops[op].recent < line_count && recent->start == start)
+        return recent;
     for (; saved->buckets[bucket]; bucket = (bucket + 1) % BUCKETS)
         if (saved->lines[saved->buckets[bucket] - 1].start == start)
-            return &saved->lines[saved->buckets[bucket] - 1];
+            return &saved->lines[saved->ops[op].recent = saved->buckets[bucket] - 1];
     saved->lines[line_count] = (struct line){start, 0, 0, bucket, op};
+    saved->ops[op].recent = line_count;
     saved->buckets[bucket] = ++line_count;
     return &saved->lines[line_count - 1];
 }
@@ -137,27 +144,44 @@ struct qprof_timed_run qprof_rehearse(const struct qprof_scope *scope, const str
     return run;
 }
 
-void qprof_save_lines(void)
+/* Lines are probed far apart and in no order, lest a prefetcher get there first. */
+static void probe_lines(void)
 {
-    const uint32_t lines_in_page = PAGE_BYTES / QPROF_LINE_BYTES;
-    uint32_t step = (line_count / MOST_PROBES > lines_in_page ? line_count / MOST_PROBES : lines_in_page) | 1;
+    uint32_t probes = line_count / LINES_FOR_PROBE < MOST_PROBES ? line_count / LINES_FOR_PROBE : MOST_PROBES;
+    static uint64_t random;
 
     for (uint32_t i = 0; i < line_count; i++)
         memset(&saved->ops[saved->lines[i].op], 0, sizeof *saved->ops);
-    for (uint32_t i = line_count; i-- > 0;) { /* backwards, which no prefetcher has reached */
-        const struct line *line = &saved->lines[i];
-        if (i % step == step / 2) {
-            saved->ops[line->op].probes++;
-            saved->ops[line->op].misses += time_load(line->start) > miss_ticks;
-        }
+    for (uint32_t order = 0, part = 0; order < MOST_PROBES; order++) {
+        part = (5 * part + 13) % MOST_PROBES;
+        random = random * UINT64_C(6364136223846793005) + 1;
+        if (part >= probes)
+            continue;
+        const struct line *line =
+            &saved->lines[part * (line_count / probes) + (random >> 32) % (line_count / probes)];
+        saved->ops[line->op].probes++;
+        saved->ops[line->op].misses += time_load(line->start) > miss_ticks;
     }
+}
+
+void qprof_touch_lines(void)
+{
+    for (const struct line *line = saved->lines; line < saved->lines + line_count; line++) {
+        volatile uint8_t *byte = line->start + __builtin_ctzll(line->stored);
+        *byte = *byte;
+    }
+}
+
+void qprof_save_lines(void)
+{
+    probe_lines();
     for (uint32_t i = 0; i < line_count; i++) {
         __typeof__(*saved->ops) *op = &saved->ops[saved->lines[i].op];
         if (saved->lines[i].overwritten || line_count < FEW_LINES)
             memcpy(saved->bytes[i], saved->lines[i].start, QPROF_LINE_BYTES);
         else
             qprof_stream_line(saved->bytes[i], saved->lines[i].start);
-        op->owed += op->misses;
+        op->owed += 4 * op->misses > 3 * op->probes ? op->probes : op->misses; /* some were prefetched */
         if (op->probes && op->owed >= op->probes) {
             op->owed -= op->probes;
             qprof_flush_line(saved->lines[i].start);

@@ -14,6 +14,9 @@ struct qprof_timed_run qprof_rehearse(const struct qprof_scope *scope, const str
 /* Save the lines that the rehearsal would have stored to. Those that were in no cache are evicted again. */
 void qprof_save_lines(void);
 
+/* Or else take the page faults that its stores would take. */
+void qprof_touch_lines(void);
+
 /* Put back all that was saved; or only what the rehearsal really stored, which is what steers the path. */
 void qprof_undo(void);
 void qprof_undo_steering(void);

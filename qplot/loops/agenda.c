@@ -12,10 +12,11 @@
 #define LEAST_SECONDS 2e-4 /* for a tick to find it at all */
 #define ROUGHNESS 3        /* by which a first guess at the time may be too long */
 #define AWAITED_SECONDS 2e-3
-#define AWAITED_OF_RUN 0.01
+#define AWAITED_OF_RUN 0.02
 #define AWAITED_OF_REGION 0.2
-#define OFTEN 0.002        /* misses or mispredictions for each instruction */
-#define UNPREDICTABLE 0.02 /* mispredictions for each execution of a branch */
+#define NEGLECTED_SHARE 0.03 /* of the run, in loops that are unfinished when the pass ends */
+#define OFTEN 0.002          /* misses or mispredictions for each instruction */
+#define UNPREDICTABLE 0.02   /* mispredictions for each execution of a branch */
 
 struct planner {
     struct qprof_agenda *agenda;
@@ -48,6 +49,7 @@ static int add_loop(struct planner *planner, uint32_t region, const struct qplot
     const struct qplot_survey *survey = &planner->survey;
     double cycles = qplot_rough_cycles(tally), instructions = tally->counts[QPROF_TRACE_INSTRUCTIONS];
     double lines = tally->counts[QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_L2] / QPROF_LINE_BYTES;
+    const double *sampled = tally->evidence + QPROF_EVIDENCE_MISSES;
     bool matters =
         cycles >= AWAITED_OF_RUN * qplot_rough_cycles(&survey->total) ||
         (region && cycles >= AWAITED_OF_REGION * qplot_rough_cycles(&survey->regions[region].total));
@@ -57,6 +59,8 @@ static int add_loop(struct planner *planner, uint32_t region, const struct qplot
         .least_seconds = cycles / survey->rates.core / ROUGHNESS,
         .awaited = matters && cycles >= AWAITED_SECONDS * survey->rates.core,
         .misses = lines >= OFTEN * instructions,
+        .misses_tlb = sampled[QPROF_MISSES_TLB2] * tally->counts[QPROF_TRACE_L1_BYTES] >
+                      OFTEN * instructions * sampled[QPROF_MISSES_SAMPLED_BYTES],
         .mispredicts = tally->evidence[QPROF_EVIDENCE_MISPREDICTIONS] >= OFTEN * instructions,
     };
     return (int)planner->agenda->loop_count++;
@@ -185,13 +189,15 @@ int qplot_agenda_fill(struct qprof_agenda *agenda, const char *traced_folder, st
 
 bool qplot_agenda_is_done(const struct qprof_agenda *agenda)
 {
-    bool any = false;
+    double all = 0, left = 0;
 
     for (const struct qprof_hot_loop *loop = agenda->loops; loop < agenda->loops + agenda->loop_count;
          loop++) {
-        if (loop->awaited && !loop->finished)
+        bool over = qprof_loop_is_over(agenda, loop);
+        if (loop->awaited && !over)
             return false;
-        any |= loop->awaited;
+        all += loop->least_seconds;
+        left += over ? 0 : loop->least_seconds;
     }
-    return any;
+    return left < NEGLECTED_SHARE * all;
 }

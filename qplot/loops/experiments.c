@@ -23,6 +23,7 @@ enum {
 struct judge {
     const struct qprof_hot_loop *loop;
     double own_share, system_share;
+    bool mispredicts;   /* it, or code that runs with it */
     enum qplot_gap gap; /* of all variants */
 };
 
@@ -160,7 +161,8 @@ static enum qplot_gap gap_of_control(const struct qprof_hot_loop *loop, const st
 static struct qplot_variant_result result_of(const struct judge *judge, const struct qprof_series *series,
                                              enum qprof_experiment experiment)
 {
-    bool is_cold = experiment >= QPROF_EXPERIMENT_LS && experiment < QPROF_EXPERIMENT_COPY;
+    bool is_cold =
+        experiment >= QPROF_EXPERIMENT_LS && (experiment < QPROF_EXPERIMENT_COPY || judge->loop->brief);
     bool changes_all = experiment == QPROF_EXPERIMENT_LAPS || experiment == QPROF_EXPERIMENT_HUGE_PAGES;
     const struct qprof_series *control =
         &judge->loop->series[is_cold ? QPROF_EXPERIMENT_CONTROL : QPROF_EXPERIMENT_COPY];
@@ -192,12 +194,14 @@ static struct qplot_variant_result in_l1(const struct judge *judge, enum qplot_c
     struct qplot_variant_result slots = measured(judge, QPROF_EXPERIMENT_SLOTS);
     const double most = 0.7;
 
-    if (!laps.gap && judge->loop->mispredicts)
+    if (!laps.gap && judge->mispredicts)
         laps.gap = QPLOT_GAP_CANNOT_CHANGE;
     if (!slots.gap && chain == QPLOT_CHAIN_POINTER)
         slots.gap = QPLOT_GAP_CANNOT_CHANGE;
     if (slots.gap || laps.gap)
         return slots.gap ? laps : slots;
+    if (slots.speedup < 1 && laps.speedup > slots.speedup) /* by a flaw of the slots, as L1 is never slower */
+        return laps;
     return judge->own_share < most || slots.speedup < laps.speedup ? slots : laps;
 }
 
@@ -252,10 +256,15 @@ static struct judge judge_loop(const struct qplot_experiments *experiments, uint
         weigh_company(experiments, number, &judge.own_share) * experiments->agenda->ticks_per_second;
     double tolerance = NATIVE_TOLERANCE + 2 / sqrt(native->samples / judge.own_share);
 
+    judge.mispredicts = loop->mispredicts;
+    for (int i = 0; i < QPROF_AGENDA_NEIGHBOURS && loop->company.neighbours[i].instructions > 0; i++)
+        judge.mispredicts |= experiments->agenda->loops[loop->company.neighbours[i].loop].mispredicts &&
+                             loop->company.neighbours[i].instructions > LEAST_OWN_SHARE;
     if (native->samples >= QPLOT_ENOUGH_SAMPLES)
         judge.system_share = fmin(experiments->system_seconds[number] / native->cpu_seconds, 1);
     if (ticks * tolerance < qprof_quantile(loop->baselines, loop->baseline_count, 0.25) ||
-        ticks > tolerance * qprof_quantile(loop->baselines, loop->baseline_count, 0.75))
+        ticks >
+            (tolerance + judge.system_share) * qprof_quantile(loop->baselines, loop->baseline_count, 0.75))
         judge.gap = QPLOT_GAP_CONTROL;
     if (judge.own_share < LEAST_OWN_SHARE)
         judge.gap = QPLOT_GAP_TOO_SHORT;

@@ -14,8 +14,6 @@ enum {
     MOST_LINKS = 4 * QPROF_MOST_OPS,
     LINE_BYTES = 64,
     LONG_LOOP_TRIPS = 16,
-    TIGHT_LOOP_INSTRUCTIONS = 40, /* where a counter in memory would set the pace */
-    JRCXZ = 0xe3,
     SHORT_JUMP = 0xeb,
     SHORT_BRANCH = 0x70,
 };
@@ -81,7 +79,7 @@ static void add_link(struct qprof_copier *writer, int op, int kind)
         links[link_count++] = (struct link){writer->at, op, kind};
 }
 
-static void write_exit(struct qprof_copier *writer, enum qprof_condition condition, int op)
+void qprof_write_exit(struct qprof_copier *writer, enum qprof_condition condition, int op)
 {
     qprof_emit_jump(&writer->at, condition, writer->at);
     add_link(writer, op, LINK_TO_EXIT);
@@ -133,7 +131,7 @@ static void write_indirect(struct qprof_copier *writer, int index)
         write_comparison(writer, op, (uint32_t)ops[op->destinations[i]].is.address);
         uint8_t *skip = last ? NULL : qprof_emit_skip(&writer->at, SHORT_BRANCH | QPROF_NOT_EQUAL);
         if (last)
-            write_exit(writer, QPROF_NOT_EQUAL, index);
+            qprof_write_exit(writer, QPROF_NOT_EQUAL, index);
         if (op->is.flow == QPROF_FLOW_RETURN)
             qprof_emit(&writer->at, QPROF_LEA, QPROF_RSP, qprof_at(QPROF_RSP, sizeof(uint64_t)));
         else if (op->is.flow == QPROF_FLOW_INDIRECT_CALL)
@@ -143,7 +141,7 @@ static void write_indirect(struct qprof_copier *writer, int index)
             qprof_land(skip, writer->at);
     }
     if (op->destination_count == 0)
-        write_exit(writer, QPROF_ALWAYS, index);
+        qprof_write_exit(writer, QPROF_ALWAYS, index);
 }
 
 static enum qprof_condition condition_of(const struct qprof_op *op)
@@ -169,101 +167,19 @@ static void write_transfer(struct qprof_copier *writer, int index)
         write_jump(writer, condition_of(op), op->destinations[0]);
 }
 
-static struct qprof_memory in_log(int32_t offset)
-{
-    return qprof_at(QPROF_RCX, (int32_t)(intptr_t)qprof_low->log_overflow - QPROF_LOG_FULL_AT + offset);
-}
-
-/* Returns the bytes that it takes. The address is in rax, and the cursor in rcx. */
-static int32_t write_old_value(struct qprof_copier *writer, const struct qprof_access *access, int32_t offset)
-{
-    unsigned bytes = qprof_access_bytes(access), done = 0;
-    enum qprof_opcode load = bytes == 1   ? QPROF_LOAD8
-                             : bytes == 2 ? QPROF_LOAD16
-                             : bytes == 4 ? QPROF_LOAD32
-                                          : QPROF_LOAD;
-
-    for (; done < bytes; done += sizeof(uint64_t)) {
-        struct qprof_memory source = qprof_at(QPROF_RAX, (int32_t)done);
-        source.segment = access->address.thread_relative ? QPROF_FS : 0;
-        qprof_emit(&writer->at, load, QPROF_RDX, source);
-        qprof_emit(&writer->at, QPROF_STORE, QPROF_RDX, in_log(offset + (int32_t)done));
-    }
-    return (int32_t)done;
-}
-
-/* It changes no flags. Only an op's first entry may find the log full, as the op then starts again. */
-static void write_log_entry(struct qprof_copier *writer, struct qprof_log_entry entry, bool first)
-{
-    const struct qprof_access *access = &writer->recipe->scope->ops[entry.op].is.access[entry.access];
-    uint32_t borrowed = 1 << QPROF_RCX | entry.has_address << QPROF_RAX | entry.old << QPROF_RDX;
-    uint8_t **at = &writer->at, tag[sizeof entry];
-    int32_t size = sizeof entry;
-
-    qprof_borrow_registers(writer, QPROF_STORE, borrowed);
-    if (entry.has_address && access->address.pc_relative)
-        qprof_emit_constant(at, QPROF_RAX, access->address.displacement);
-    else if (entry.has_address)
-        qprof_emit(at, QPROF_LEA, QPROF_RAX, qprof_memory_of(access, 0));
-    if (first) {
-        qprof_emit(at, QPROF_LOAD8, QPROF_RCX,
-                   qprof_absolute((uint8_t *)&qprof_low->cursor + QPROF_LOG_FULL_BYTE));
-        uint8_t *skip = qprof_emit_skip(at, JRCXZ);
-        qprof_borrow_registers(writer, QPROF_LOAD, borrowed);
-        write_exit(writer, QPROF_ALWAYS, entry.op);
-        qprof_land(skip, *at);
-    }
-    qprof_emit(at, QPROF_LOAD, QPROF_RCX, qprof_absolute(&qprof_low->cursor));
-    qprof_emit(at, QPROF_STORE, QPROF_RAX, in_log(0));
-    memcpy(tag, &entry, sizeof entry);
-    QPROF_EMIT(at, 0x66);
-    qprof_emit(at, 0xc7, 0, in_log(sizeof entry - 2)); /* a 16-bit constant */
-    qprof_emit_bytes(at, tag + sizeof entry - 2, 2);
-    size += entry.old ? write_old_value(writer, access, size) : 0;
-    qprof_emit(at, QPROF_LEA, QPROF_RCX, qprof_at(QPROF_RCX, size));
-    qprof_emit(at, QPROF_STORE, QPROF_RCX, qprof_absolute(&qprof_low->cursor));
-    qprof_borrow_registers(writer, QPROF_LOAD, borrowed);
-}
-
-static void write_recording(struct qprof_copier *writer, int index)
-{
-    const struct qprof_op *op = &writer->recipe->scope->ops[index];
-    bool all = writer->recipe->recording == QPROF_RECORDS_ALL, first = true;
-    bool runs = writer->recipe->edits[index].change != QPROF_CHANGE_DROP;
-
-    for (unsigned i = 0; i < op->is.access_count; i++) {
-        const struct qprof_access *access = &op->is.access[i];
-        if (access->shape == QPROF_SHAPE_GATHERED || (!all && access->type == QPROF_ACCESS_LOAD))
-            continue;
-        write_log_entry(
-            writer, (struct qprof_log_entry){.op = index, .access = i, .has_address = 1, .old = !all && runs},
-            first);
-        first = false;
-    }
-    if (all && first && op->starts_block)
-        write_log_entry(writer, (struct qprof_log_entry){.op = index}, true);
-}
-
-static void write_count(struct qprof_copier *writer, int index)
+static void write_decrement(struct qprof_copier *writer)
 {
     if (writer->copy->counter_register == QPROF_REG_NONE)
         qprof_emit(&writer->at, QPROF_WIDE | 0xff, 1, qprof_absolute(&qprof_low->counter)); /* dec */
     else
         qprof_emit_registers(&writer->at, QPROF_WIDE | 0xff, 1, writer->copy->counter_register);
-    write_exit(writer, QPROF_EQUAL, index);
 }
 
-static qprof_register_set registers_of(const struct qprof_recipe *recipe, int index)
+static void write_counting_branch(struct qprof_copier *writer)
 {
-    const struct qprof_op *op = &recipe->scope->ops[index];
-    const struct qprof_edit *edit = &recipe->edits[index];
-    qprof_register_set used = edit->resets | op->is.reads | op->is.writes | op->is.address_reads;
-
-    while (edit->looks_ahead && op != &recipe->scope->ops[edit->ahead_last]) {
-        op = &recipe->scope->ops[op->next];
-        used |= op->is.reads | op->is.writes | op->is.address_reads;
-    }
-    return used;
+    write_decrement(writer);
+    write_jump(writer, QPROF_NOT_EQUAL, writer->recipe->counted);
+    qprof_write_exit(writer, QPROF_ALWAYS, writer->recipe->counted);
 }
 
 static void swap_counter(struct qprof_copier *writer, uint64_t *out, uint64_t *in)
@@ -293,13 +209,17 @@ static void write_op(struct qprof_copier *writer, int index, int following)
 
     align_like(writer, op);
     placed->label = writer->at;
-    if (index == writer->recipe->counted)
-        write_count(writer, index);
-    placed->entry = writer->at;
+    if (index == writer->recipe->counted && !writer->replaced) {
+        write_decrement(writer);
+        qprof_write_exit(writer, QPROF_EQUAL, index);
+    }
+    placed->entry = placed->end = writer->at;
+    if (writer->replaced && index == writer->replaced->comparison)
+        return;
     placed->has_register =
-        registers_of(writer->recipe, index) & qprof_register_bit(writer->copy->counter_register);
+        qprof_registers_of(writer->recipe, index) & qprof_register_bit(writer->copy->counter_register);
     if (writer->recipe->recording)
-        write_recording(writer, index);
+        qprof_write_recording(writer, index);
     if (placed->has_register)
         swap_counter(writer, &qprof_low->counter, &qprof_low->displaced);
     qprof_write_additions(writer, index);
@@ -307,7 +227,9 @@ static void write_op(struct qprof_copier *writer, int index, int following)
         qprof_write_changed(writer, index);
     if (placed->has_register)
         swap_counter(writer, &qprof_low->displaced, &qprof_low->counter);
-    if (op->is.flow != QPROF_FLOW_NEXT)
+    if (writer->replaced && index == writer->replaced->branch)
+        write_counting_branch(writer);
+    else if (op->is.flow != QPROF_FLOW_NEXT)
         write_transfer(writer, index);
     if (op->next != QPROF_NO_OP && op->next != following)
         write_jump(writer, QPROF_ALWAYS, op->next);
@@ -318,26 +240,6 @@ static bool is_copied(const struct qprof_recipe *recipe, int index)
 {
     const struct qprof_op *op = &recipe->scope->ops[index];
     return op->copyable && (op->executions || recipe->recording == QPROF_RECORDS_ALL);
-}
-
-/* Ops that use the register must swap it with the counter, so they have to be rare. */
-static int choose_counter_register(const struct qprof_recipe *recipe)
-{
-    const struct qprof_scope *scope = recipe->scope;
-    double uses[QPROF_GENERAL_REGISTERS] = {[QPROF_RSP] = scope->instructions};
-    int best = QPROF_RSP;
-
-    if (recipe->recording || qprof_mean_gap(&scope->ops[recipe->counted]) > TIGHT_LOOP_INSTRUCTIONS)
-        return QPROF_REG_NONE;
-    QPROF_EACH_OP (op, scope) {
-        uint32_t used = op->executions ? (uint32_t)registers_of(recipe, op - scope->ops) : 0;
-        for (; used; used &= used - 1)
-            uses[__builtin_ctz(used)] +=
-                qprof_is_indirect(op->is.flow) ? scope->instructions : op->executions;
-    }
-    for (int reg = 0; reg < QPROF_GENERAL_REGISTERS; reg++)
-        best = uses[reg] < uses[best] ? reg : best;
-    return 4 * uses[best] < scope->ops[recipe->counted].executions ? best : QPROF_REG_NONE;
 }
 
 static int find_spare_vector(const struct qprof_scope *scope)
@@ -444,16 +346,17 @@ static struct qprof_copy *new_copy(int op_count, bool passing)
     return reused ? memset(reused, 0, size) : NULL;
 }
 
-const struct qprof_copy *qprof_copy_make(const struct qprof_recipe *recipe, bool passing)
+static struct qprof_copy *make(const struct qprof_recipe *recipe, bool passing,
+                               const struct qprof_bound *replaced)
 {
     struct qprof_copy *copy = new_copy(recipe->scope->count, passing);
-    struct qprof_copier writer = {recipe, copy, .spare = find_spare_vector(recipe->scope),
+    struct qprof_copier writer = {recipe, copy, replaced, .spare = find_spare_vector(recipe->scope),
                                   .first_slot_page = slot_pages};
 
     if (!copy)
         return NULL;
-    *copy = (struct qprof_copy){recipe->scope, recipe->undone, choose_counter_register(recipe), NULL,
-                                recipe->scope->count};
+    *copy = (struct qprof_copy){recipe->scope, recipe->undone, qprof_choose_counter_register(recipe),
+                                .op_count = recipe->scope->count, .counted = recipe->counted};
     link_count = 0;
     write_ops(&writer);
     write_links(&writer);
@@ -462,4 +365,13 @@ const struct qprof_copy *qprof_copy_make(const struct qprof_recipe *recipe, bool
     for (struct area *area = areas; area < areas + MOST_AREAS; area++)
         area->free = area->kept = passing || writer.failed ? area->kept : area->free;
     return writer.failed ? NULL : copy;
+}
+
+const struct qprof_copy *qprof_copy_make(const struct qprof_recipe *recipe, bool passing)
+{
+    struct qprof_copy *copy = make(recipe, passing, NULL);
+
+    if (copy && copy->counter_register != QPROF_REG_NONE && qprof_find_bound(recipe, &copy->bound))
+        copy->unbounded = make(recipe, false, &copy->bound);
+    return copy;
 }

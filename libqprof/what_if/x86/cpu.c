@@ -12,6 +12,9 @@
 
 enum {
     STACK_BYTES = 1 << 18,
+    MXCSR_AT = 24,
+    MET_DENORMAL = _MM_EXCEPT_DENORM,
+    NO_DENORMALS = _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON,
     ONES = 0x3ff00000, /* twice over, near 1 as a double and under 2 as a float */
 };
 
@@ -71,10 +74,28 @@ static void settle_registers(const struct qprof_copy *copy)
     }
 }
 
+/* A changed copy computes with nonsense, which must not slow it with denormals that the program does not
+ * have, nor trap. */
+static void enter(const struct qprof_copy *copy)
+{
+    static uint32_t met_denormals;
+    uint32_t *control = (uint32_t *)(qprof_state.vectors + MXCSR_AT), earlier = *control & MET_DENORMAL;
+
+    *control &= ~earlier;
+    if (copy->undone)
+        *control |= _MM_MASK_MASK | (met_denormals ? 0 : NO_DENORMALS);
+    qprof_enter_copy(copy->prologue ? copy->prologue : qprof_low->start);
+    if (!copy->undone)
+        met_denormals = *control & MET_DENORMAL;
+    *control |= earlier;
+}
+
 struct qprof_timed_run qprof_copy_run(const struct qprof_copy *copy, int start, uint64_t counts)
 {
     if (start >= copy->op_count || !copy->ops[start].label)
         return (struct qprof_timed_run){QPROF_RUN_LEFT, start, 0, 0};
+    if (copy->unbounded && start == copy->counted && qprof_is_within_bound(&copy->bound, counts))
+        copy = copy->unbounded;
     qprof_low->counter = counts;
     if (copy->counter_register != QPROF_REG_NONE) {
         qprof_low->displaced = qprof_state.reg[copy->counter_register];
@@ -84,7 +105,7 @@ struct qprof_timed_run qprof_copy_run(const struct qprof_copy *copy, int start, 
     faulted_at = NULL;
     abandoned = false;
     running = copy;
-    qprof_enter_copy(copy->prologue ? copy->prologue : qprof_low->start);
+    enter(copy);
     running = NULL;
     settle_registers(copy);
 

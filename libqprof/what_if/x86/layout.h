@@ -43,18 +43,33 @@ struct qprof_placed_op {
     bool has_register; /* the program has the counter's register back, there */
 };
 
+/* A loop that goes on until a register that steps by a constant meets another, or a constant. */
+struct qprof_bound {
+    int branch, comparison; /* QPROF_NO_OP if the step itself sets the flags */
+    int registers[2];
+    int64_t constant, step; /* of the first, less that of the second */
+    bool narrow;
+};
+
 struct qprof_copy {
     const struct qprof_scope *scope;
     bool undone;
     int counter_register;    /* or QPROF_REG_NONE for qprof_low->counter */
     const uint8_t *prologue; /* which goes on at qprof_low->start; or NULL */
-    int op_count;
+    int op_count, counted;
+
+    /* Unless it is NULL, a copy for runs that stay short of the bound, which counts in place of testing that.
+     */
+    const struct qprof_copy *unbounded;
+    struct qprof_bound bound;
+
     struct qprof_placed_op ops[];
 };
 
 struct qprof_copier {
     const struct qprof_recipe *recipe;
     struct qprof_copy *copy;
+    const struct qprof_bound *replaced; /* by the counter; or NULL */
     uint8_t *at;
     bool failed;
     int spare;            /* a vector register that the scope does not use, or QPROF_REG_NONE */
@@ -72,6 +87,18 @@ void qprof_write_additions(struct qprof_copier *writer, int index);
 void qprof_write_changed(struct qprof_copier *writer, int index);
 
 void qprof_write_spare_value(struct qprof_copier *writer);
+void qprof_write_recording(struct qprof_copier *writer, int index);
+void qprof_write_exit(struct qprof_copier *writer, enum qprof_condition condition, int op);
+
+/* Those that an op and its edit use. */
+qprof_register_set qprof_registers_of(const struct qprof_recipe *recipe, int index);
+
+int qprof_choose_counter_register(const struct qprof_recipe *recipe);
+
+/* Of the loop that starts at the counted op; and whether the thread, which is there, can go round so often.
+ */
+bool qprof_find_bound(const struct qprof_recipe *recipe, struct qprof_bound *bound);
+bool qprof_is_within_bound(const struct qprof_bound *bound, uint64_t counts);
 
 /* The operand of an access that is not relative to the program counter. */
 static inline struct qprof_memory qprof_memory_of(const struct qprof_access *access, int32_t offset)

@@ -238,7 +238,12 @@ static bool write_change(struct qprof_copier *writer, int index, enum qprof_chan
         return false;
     switch (change) {
     case QPROF_CHANGE_TO_REGISTER:
-        return write_with_register(writer, op, draft) || write_with_slot(writer, op, &draft);
+        if (write_with_register(writer, op, draft))
+            return true;
+        if (qprof_moves(op) || !(op->is.access->on_stack || op->relative_at))
+            return write_with_slot(writer, op, &draft);
+        qprof_write_unchanged(writer, op);
+        return true;
     case QPROF_CHANGE_LOAD_ONLY:
         return write_load_only(writer, op, &draft);
     case QPROF_CHANGE_STREAM:

@@ -133,7 +133,8 @@ APART double divide_ram(void)
     return run_scale(RAM_ELEMENTS, 12 * RAM_ELEMENTS);
 }
 
-APART double gather(long n, const int *index, const double *table, int terms)
+static inline __attribute__((always_inline)) double add_terms(long n, const int *index, const double *table,
+                                                              int terms)
 {
     double sum = 0;
     for (long i = 0; i < n; i++) {
@@ -147,6 +148,11 @@ APART double gather(long n, const int *index, const double *table, int terms)
         sum += term;
     }
     return sum;
+}
+
+APART double gather(long n, const int *index, const double *table, int terms)
+{
+    return terms ? add_terms(n, index, table, 1) : add_terms(n, index, table, 0);
 }
 
 APART double run_gather(int terms, long rounds)
