@@ -27,6 +27,12 @@ static double not_negative(uint64_t count)
     return fmax((double)(int64_t)count, 0);
 }
 
+enum qprof_source qprof_source_of_traffic(double bytes, double doubt, double l1_bytes)
+{
+    return doubt > qprof_tolerance(bytes, l1_bytes) + QPROF_TOLERATED_BYTES ? QPROF_SOURCE_ESTIMATED
+                                                                            : QPROF_SOURCE_TRACE;
+}
+
 void qprof_fill_traced_row(const uint64_t *total, bool has_l3, struct qprof_row *row)
 {
     const uint64_t *traffic = total + QPROF_TRACE_TRAFFIC;
@@ -44,11 +50,9 @@ void qprof_fill_traced_row(const uint64_t *total, bool has_l3, struct qprof_row 
             row->figure[QPROF_L3_BYTES] = NAN;
             continue;
         }
-        double bytes = row->figure[QPROF_L1_BYTES + level];
-        double tolerated = qprof_tolerance(bytes, row->figure[QPROF_L1_BYTES]) + QPROF_TOLERATED_BYTES;
-        row->bytes_source[level] = not_negative(traffic[modelled_levels[i].doubt]) > tolerated
-                                       ? QPROF_SOURCE_ESTIMATED
-                                       : QPROF_SOURCE_TRACE;
+        row->bytes_source[level] = qprof_source_of_traffic(row->figure[QPROF_L1_BYTES + level],
+                                                           not_negative(traffic[modelled_levels[i].doubt]),
+                                                           row->figure[QPROF_L1_BYTES]);
     }
 }
 

@@ -27,6 +27,9 @@ static const struct {
     {QPROF_ALLOCATE_BYTES, QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_ALLOCATE},
 };
 
+/* Traced, or estimated if it may be off by more than the tolerance. */
+enum qprof_source qprof_source_of_traffic(double bytes, double doubt, double l1_bytes);
+
 /* `total` has a number for each enum qprof_trace_count. */
 void qprof_fill_traced_row(const uint64_t *total, bool has_l3, struct qprof_row *row);
 

@@ -7,11 +7,14 @@
 #include "region/records.h"
 #include "trace/tracer.h"
 
+enum {
+    COUNTED = QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_FOOTPRINT
+};
+
 /* An open call's lines, but for those that the calls opened after it still hold. */
 struct qprof_open_footprint {
     struct qprof_open_footprint *earlier;
     const struct qprof_tally *tally;
-    uint64_t counted_before;
     struct qprof_footprint lines;
 };
 
@@ -39,9 +42,9 @@ static bool is_sampled(const struct qprof_tally *tally)
     return tally->process_wide || number == tally->round;
 }
 
-static uint64_t counted_so_far(const struct qprof_tally *tally)
+static double since(const struct qprof_tally *tally, unsigned count, uint64_t before)
 {
-    return tally->counts[QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_FOOTPRINT];
+    return (double)(int64_t)(tally->counts[count] - before);
 }
 
 static double bytes_of(const struct qprof_footprint *lines)
@@ -49,11 +52,14 @@ static double bytes_of(const struct qprof_footprint *lines)
     return QPROF_LINE_BYTES * qprof_footprint_lines(lines);
 }
 
-void qprof_footprint_begin(struct qprof_marking_thread *thread, const struct qprof_tally *tally)
+void qprof_footprint_begin(struct qprof_marking_thread *thread, struct qprof_tally *tally)
 {
     struct qprof_open_footprints *open = &thread->footprints;
     struct qprof_open_footprint **latest = &open->latest[tally->process_wide], *call;
 
+    tally->usual_footprint.counted_before = tally->counts[COUNTED];
+    tally->usual_footprint.l1_before = tally->counts[QPROF_TRACE_L1_BYTES];
+    tally->usual_footprint.skipped_before = tally->counts[QPROF_TRACE_SKIPPED_BYTES];
     if (*latest)
         qprof_active_tracer()->add_lines(&(*latest)->lines, tally->process_wide);
     if (!is_sampled(tally) || !(call = open->spare ? open->spare : qprof_permanent_new(sizeof *call)))
@@ -61,7 +67,6 @@ void qprof_footprint_begin(struct qprof_marking_thread *thread, const struct qpr
     open->spare = call->earlier;
     call->earlier = *latest;
     call->tally = tally;
-    call->counted_before = counted_so_far(tally);
     *latest = call;
 }
 
@@ -83,23 +88,35 @@ static void add_to_round(struct qprof_footprint_samples *samples, const struct q
     pthread_mutex_unlock(&qprof_records.lock);
 }
 
-/* A call that lay within a process-wide one of the same region has counted nothing. */
-static void add_sample(const struct qprof_open_footprint *call)
+/* `call` is NULL if its lines were not kept. One that lay within a process-wide call of the same region has
+ * counted nothing. */
+static void add_sample(struct qprof_tally *tally, const struct qprof_open_footprint *call)
 {
-    struct qprof_footprint_samples *samples = &call->tally->region->footprints;
-    double counted = (double)(int64_t)(counted_so_far(call->tally) - call->counted_before);
+    struct qprof_footprint_samples *samples = &tally->region->footprints;
+    struct qprof_usual_footprint *usual = &tally->usual_footprint;
+    double counted = since(tally, COUNTED, usual->counted_before),
+           l1 = since(tally, QPROF_TRACE_L1_BYTES, usual->l1_before);
+    double distinct = call && tally->process_wide && counted > 0 ? bytes_of(&call->lines) : 0;
 
-    if (counted <= 0)
-        return;
-    if (call->tally->process_wide) {
-        samples->distinct += bytes_of(&call->lines);
+    if (usual->l1 > 0 && since(tally, QPROF_TRACE_SKIPPED_BYTES, usual->skipped_before) > 0) {
+        double unseen = fmax(usual->counted * l1 / usual->l1 - counted, 0);
+        tally->counts[COUNTED] += (uint64_t)unseen;
+        counted += unseen;
+        distinct = fmax(distinct, usual->distinct * l1 / usual->l1);
+    } else if (counted >= 0 && l1 >= 0) {
+        usual->distinct += distinct;
+        usual->counted += counted;
+        usual->l1 += l1;
+        if (call && !tally->process_wide && counted > 0)
+            add_to_round(samples, call, counted);
+    }
+    if (call && tally->process_wide && counted > 0) {
+        samples->distinct += distinct;
         samples->counted += counted;
-    } else {
-        add_to_round(samples, call, counted);
     }
 }
 
-static void close_call(struct qprof_marking_thread *thread, const struct qprof_tally *tally)
+static void close_call(struct qprof_marking_thread *thread, struct qprof_tally *tally)
 {
     struct qprof_open_footprints *open = &thread->footprints;
     struct qprof_open_footprint *latest = open->latest[tally->process_wide];
@@ -110,11 +127,12 @@ static void close_call(struct qprof_marking_thread *thread, const struct qprof_t
     while (*link && (*link)->tally != tally)
         link = &(*link)->earlier;
     struct qprof_open_footprint *call = *link;
+    for (const struct qprof_open_footprint *later = latest; call && later && later != call;
+         later = later->earlier)
+        qprof_footprint_unite(&call->lines, &later->lines);
+    add_sample(tally, call);
     if (!call)
         return;
-    for (const struct qprof_open_footprint *later = latest; later && later != call; later = later->earlier)
-        qprof_footprint_unite(&call->lines, &later->lines);
-    add_sample(call);
     if (call->earlier)
         qprof_footprint_unite(&call->earlier->lines, &call->lines);
     qprof_footprint_clear(&call->lines);

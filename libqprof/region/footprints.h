@@ -6,6 +6,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 struct qprof_region;
 struct qprof_row;
@@ -24,8 +25,15 @@ struct qprof_footprint_samples {
     struct qprof_round *rounds;
 };
 
+/* One thread's calls of one region. A long run's gaps show no lines, so calls in them are taken to be like
+ * the others. Starts zeroed. */
+struct qprof_usual_footprint {
+    uint64_t counted_before, l1_before, skipped_before; /* as the present call began */
+    double distinct, counted, l1; /* of the first call, and later ones that were seen whole */
+};
+
 /* Call these after a marker's readings, and before its mark. Without memory, a call is left out. */
-void qprof_footprint_begin(struct qprof_marking_thread *thread, const struct qprof_tally *tally);
+void qprof_footprint_begin(struct qprof_marking_thread *thread, struct qprof_tally *tally);
 void qprof_footprint_end(struct qprof_marking_thread *thread, struct qprof_tally *tally);
 
 /* Needs qprof_records.lock. Rounds stay, as other threads may have reset already and called again. */

@@ -92,6 +92,7 @@ struct qprof_tally {
     uint64_t call_recursions, call_iterations, call_preempted_ticks;
     uint64_t overlap_step;
     uint64_t round; /* under the tracer, the calls before it, which a reset does not change */
+    struct qprof_usual_footprint usual_footprint;
 
     /* Completed calls. A reset zeroes all from here up to the histogram. */
     uint64_t calls, outermost_calls, iterations;

@@ -8,7 +8,7 @@ target_sources(qprof PRIVATE ${QPROF_ARCH}/constructor.c)
 # All of the module but its start, so that unit tests can link it.
 enable_language(ASM)
 add_library(qprof_tracer STATIC)
-qprof_add_sources(qprof_tracer runtime translate ${QPROF_ARCH} EXCEPT constructor.c)
+qprof_add_sources(qprof_tracer runtime sampling translate ${QPROF_ARCH} EXCEPT constructor.c)
 # The program may change its thread pointer, and with it the stack protector's guard, in a system call.
 target_compile_options(qprof_tracer PRIVATE -fno-stack-protector)
 target_link_libraries(qprof_tracer PUBLIC qprof_internal)

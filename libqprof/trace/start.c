@@ -48,6 +48,19 @@ static int read_options(char **environment, struct qprof_error *error)
     return 0;
 }
 
+/* Returns the least work of a window, 0 for none, or a negative errno. */
+static double read_window(struct qprof_error *error)
+{
+    const char *text = getenv("QPROF_WINDOW");
+    char *end = NULL;
+    double window = text && *text ? strtod(text, &end) : QPROF_USUAL_WINDOW;
+
+    if ((end && *end) || !(window >= 1e5 && window <= 1e15))
+        return qprof_fail(error, -EINVAL,
+                          "QPROF_WINDOW is \"%s\"; set it to a number from 1e5 to 1e15, or unset it", text);
+    return qprof_process.model_options.sampling && !qprof_process.recount ? window : 0;
+}
+
 static int start_model(struct qprof_error *error)
 {
     struct qprof_machine *machine;
@@ -95,6 +108,10 @@ __attribute__((visibility("default"))) int qprof_trace_start(struct qprof_trace_
     if (status < 0 || (status = start_model(error)) < 0)
         return status;
 
+    double window = read_window(error);
+    if (window < 0)
+        return (int)window;
+
     struct qprof_thread *thread = NULL;
     if (!qprof_arena_start() || !qprof_blocks_start() || !qprof_tallies_start() ||
         !(thread = qprof_thread_new()) || !qprof_arrays_start(thread))
@@ -102,6 +119,7 @@ __attribute__((visibility("default"))) int qprof_trace_start(struct qprof_trace_
                           "the tracer cannot reserve 1.3 GiB of address space, some of it writable and "
                           "executable; raise ulimit -v, or allow execmem in SELinux");
     qprof_paths_begin(thread, NULL);
+    qprof_sampling_start(thread, window);
     anchor_model();
     qprof_process.markers_address = start->markers_address;
     qprof_process.memcpy_address = start->memcpy_address;

@@ -32,7 +32,8 @@ enum qprof_trace_count {
     QPROF_TRACE_AWAITED_INSTRUCTIONS,
     QPROF_TRACE_AWAITED_FLOPS,
     QPROF_TRACE_AWAITED_UNSAVED,
-    QPROF_TRACE_TRAFFIC, /* QPROF_TRACE_TRAFFIC + any enum qprof_traffic */
+    QPROF_TRACE_SKIPPED_BYTES, /* the L1 bytes of a long run's gaps, which no cache model has seen */
+    QPROF_TRACE_TRAFFIC,       /* QPROF_TRACE_TRAFFIC + any enum qprof_traffic */
     QPROF_TRACE_EVENTS = QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_COUNT, /* + any enum qprof_trace_event */
     QPROF_TRACE_COUNT = QPROF_TRACE_EVENTS + QPROF_TRACED_EVENT_COUNT,
 };

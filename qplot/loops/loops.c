@@ -114,6 +114,17 @@ static struct qprof_row *add_named_row(struct qprof_report *report, const char *
     return row;
 }
 
+/* A region's estimate that is not the cache model's, such as that of a thread which polls, holds for its
+ * loops too. */
+static double doubt_at(const struct qplot_hot_spot *spot, const struct qprof_row *whole, int level)
+{
+    const double *doubt = spot->total.counts + QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_DOUBT_L2;
+
+    if (whole && whole->bytes_source[level] == QPROF_SOURCE_ESTIMATED)
+        return INFINITY;
+    return level == QPROF_L1 ? 0 : doubt[level == QPROF_RAM ? QPROF_TRAFFIC_RAM : level - QPROF_L2];
+}
+
 static void set_counts(struct qprof_row *row, const struct qplot_hot_spot *spot,
                        const struct qprof_row *whole, bool has_l3)
 {
@@ -126,9 +137,10 @@ static void set_counts(struct qprof_row *row, const struct qplot_hot_spot *spot,
     row->figure[QPROF_ITERATION_COUNT] = spot->trips.iterations;
     row->flops_source = QPROF_SOURCE_TRACE;
     for (int level = 0; level < QPROF_LEVEL_COUNT; level++) {
-        bool estimated = whole && whole->bytes_source[level] == QPROF_SOURCE_ESTIMATED;
-        if (!isnan(row->figure[QPROF_L1_BYTES + level]))
-            row->bytes_source[level] = estimated ? QPROF_SOURCE_ESTIMATED : QPROF_SOURCE_TRACE;
+        double bytes = row->figure[QPROF_L1_BYTES + level];
+        if (!isnan(bytes))
+            row->bytes_source[level] =
+                qprof_source_of_traffic(bytes, doubt_at(spot, whole, level), row->figure[QPROF_L1_BYTES]);
     }
     row->seeded = whole && whole->seeded;
 }

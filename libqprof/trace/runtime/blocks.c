@@ -104,7 +104,7 @@ static struct qprof_block *new_block(uint64_t key, const struct qprof_mapping *m
     }
     struct qprof_block *block = qprof_arena_take(sizeof *block);
     block->key = key;
-    block->pc = key >> 3;
+    block->pc = key >> 4;
     block->counts_only = key & 4;
     block->watched = key & 2;
     block->quiet = key & 1;
@@ -133,7 +133,9 @@ struct qprof_block *qprof_block_at(uint64_t pc, bool from_quiet, bool watched, b
     if (!mapping)
         return NULL;
     bool quiet = mapping->role == QPROF_ROLE_RUNTIME || (mapping->role == QPROF_ROLE_SYSTEM && from_quiet);
-    uint64_t key = pc << 3 | (watched && !quiet ? 2 : counts_only << 2) | quiet;
+    /* A long run starts to profile on the way, and then needs new translations. */
+    uint64_t key =
+        pc << 4 | qprof_process.profiles_blocks << 3 | (watched && !quiet ? 2 : counts_only << 2) | quiet;
     struct qprof_block *block = find_block(key);
     if (block && !block->dead)
         return block;

@@ -34,3 +34,4 @@ const uint8_t *qprof_lookup(const struct qprof_thread *thread, bool from_quiet, 
 void qprof_lookup_add(struct qprof_thread *thread, bool from_quiet, uint64_t pc, const uint8_t *code);
 void qprof_lookup_forget_in(struct qprof_thread *thread, uint64_t pc);
 void qprof_lookup_forget(uint64_t pc);
+void qprof_lookup_clear(struct qprof_thread *thread); /* by the thread itself */

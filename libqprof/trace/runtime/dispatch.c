@@ -101,7 +101,8 @@ static bool handle(struct qprof_thread *thread, struct qprof_exit *exit)
 /* Counts-only code leaves nothing by which to tell a spin loop. */
 static bool is_watching(const struct qprof_thread *thread, bool quiet)
 {
-    return thread->stretches.watching || (thread->countdown.on && thread->spinning && !quiet);
+    return thread->stretches.watching || thread->sampling.glimpsing ||
+           (thread->countdown.on && thread->spinning && !quiet);
 }
 
 static void resume_at(struct qprof_thread *thread, const uint8_t *code, bool counts_only)
@@ -196,6 +197,7 @@ bool qprof_dispatch(struct qprof_thread *thread, struct qprof_exit *exit)
             continue;
         }
         catch_up(thread, quiet);
+        qprof_sampling_steer(thread, quiet);
         qprof_stretch_steer(thread, quiet);
         if (find_code(thread, exit, quiet))
             return true;

@@ -49,6 +49,7 @@ static void model_batch(struct qprof_thread *thread, uint64_t *address, const ui
             qprof_array_traffic_batch(thread->arrays, &batch);
         qprof_redirect_batch(&thread->zero_reads, address + done, batch.kind, batch.count);
         qprof_core_batch(thread->core, &batch);
+        thread->countdown.left -= QPROF_WORK_OF_ACCESS * (int64_t)batch.count;
     }
 }
 
@@ -104,6 +105,7 @@ static void model_affine_loop(struct qprof_thread *thread, const struct qprof_re
     if (trips == 0 || stream_count == 0 || thread->countdown.on)
         return;
     flush_staged(thread);
+    thread->countdown.left -= QPROF_WORK_OF_ACCESS * (int64_t)(trips * stream_count);
     if (thread->arrays)
         qprof_array_traffic_affine_loop(thread->arrays, &affine);
     if (qprof_may_read_zero_pages(&thread->zero_reads, &affine))
@@ -155,6 +157,14 @@ static void expand_affine_loop(struct qprof_thread *thread, struct qprof_affine_
     judge_length(loop, trips * loop->stream_count);
 }
 
+/* Of a watched block. */
+static void see_access(struct qprof_thread *thread, uint64_t address, uint64_t bytes, uint8_t type)
+{
+    qprof_stretch_access(thread, address, bytes, type);
+    if (thread->sampling.glimpsing)
+        qprof_sampling_see(thread, address);
+}
+
 /* Model `pieces` accesses of `bytes` each, starting `skipped` bytes into the strings. */
 static void model_string(struct qprof_thread *thread, const struct qprof_string_record *string,
                          const uint64_t *values, uint64_t skipped, unsigned bytes, uint64_t pieces)
@@ -183,8 +193,7 @@ static void expand_string(struct qprof_thread *thread, const struct qprof_string
     count_work(thread, string->record.tally, (int64_t)steps);
     for (unsigned i = 0; string->record.block->watched && bytes && i < string->access_count; i++) {
         uint64_t before = values[2 + 2 * i], after = values[3 + 2 * i];
-        qprof_stretch_access(thread, after < before ? after + string->step_bytes : before, bytes,
-                             string->type[i]);
+        see_access(thread, after < before ? after + string->step_bytes : before, bytes, string->type[i]);
     }
     model_string(thread, string, values, 0, QPROF_LINE_BYTES, bytes / QPROF_LINE_BYTES);
     model_string(thread, string, values, bytes - rest, rest, rest > 0);
@@ -226,8 +235,7 @@ static void expand_lanes(struct qprof_thread *thread, const struct qprof_lanes_r
             run = active == UINT64_MAX ? 64 : (unsigned)__builtin_ctzll(~(active >> lane));
         stage(thread, values[1] + offset, access->type | (run * access->lane_bytes - 1), owner);
         if (lanes->record.block->watched)
-            qprof_stretch_access(thread, values[1] + offset, (uint64_t)run * access->lane_bytes,
-                                 access->type);
+            see_access(thread, values[1] + offset, (uint64_t)run * access->lane_bytes, access->type);
         active &= ~low_bits(lane + run);
     }
 }
@@ -257,7 +265,7 @@ static void stage_run(struct qprof_thread *thread, const struct qprof_predicated
         stage(thread, address + done, record->access.type | (MIN(bytes - done, QPROF_LINE_BYTES) - 1),
               owner_of(thread, &record->record));
     if (record->record.block->watched)
-        qprof_stretch_access(thread, address, bytes, record->access.type);
+        see_access(thread, address, bytes, record->access.type);
 }
 
 static void expand_predicated(struct qprof_thread *thread, const struct qprof_predicated_record *record,
@@ -296,8 +304,8 @@ static void expand_watched(struct qprof_thread *thread, const struct qprof_watch
         const struct qprof_record *record = kinds[at] == QPROF_KIND_RECORD ? (const void *)entries[at] : NULL;
         thread->stretches.offset = watched->offsets[at];
         if (!record) {
-            qprof_stretch_access(thread, entries[at], (kinds[at] & QPROF_ACCESS_SIZE_MASK) + 1U,
-                                 kinds[at] & QPROF_ACCESS_TYPE_MASK);
+            see_access(thread, entries[at], (kinds[at] & QPROF_ACCESS_SIZE_MASK) + 1U,
+                       kinds[at] & QPROF_ACCESS_TYPE_MASK);
             struct qprof_usual_entry usual = watched->usual[at];
             if (usual.bytes)
                 stage(thread, entries[at] + (uint64_t)usual.offset, usual.type | (usual.bytes - 1),
@@ -358,7 +366,7 @@ void qprof_reset_buffer(struct qprof_thread *thread, unsigned room)
 void qprof_drain(struct qprof_thread *thread)
 {
     qprof_zero_reads_renew(&thread->zero_reads);
-    if (qprof_process.profiles_blocks && thread->core)
+    if (thread->arrays && thread->core) /* or nobody will read why */
         qprof_core_explain_misses(thread->core, charge_misses, qprof_profile_region_of(thread));
     if (thread->arrays)
         thread->arrays->region = qprof_profile_region_of(thread);

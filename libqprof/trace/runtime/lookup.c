@@ -26,15 +26,19 @@ const uint8_t *qprof_lookup(const struct qprof_thread *thread, bool from_quiet, 
     return slot->inverted_target == ~pc ? slot->code : NULL;
 }
 
+void qprof_lookup_clear(struct qprof_thread *thread)
+{
+    qprof_syscall(SYS_madvise, thread->lookup, sizeof thread->lookup, MADV_DONTNEED);
+    thread->lookup_count[false] = thread->lookup_count[true] = 0;
+}
+
 void qprof_lookup_add(struct qprof_thread *thread, bool from_quiet, uint64_t pc, const uint8_t *code)
 {
     struct qprof_lookup_slot *table = thread->lookup[from_quiet];
     size_t slot = pc % LOOKUP_SLOTS;
 
-    if (thread->lookup_count[from_quiet] == LOOKUP_SLOTS * 3 / 4) {
-        qprof_syscall(SYS_madvise, table, LOOKUP_BYTES, MADV_DONTNEED);
-        thread->lookup_count[from_quiet] = 0;
-    }
+    if (thread->lookup_count[from_quiet] == LOOKUP_SLOTS * 3 / 4)
+        qprof_lookup_clear(thread);
     while (table[slot].inverted_target > FORGOTTEN && table[slot].inverted_target != ~pc)
         slot = (slot + 1) % LOOKUP_SLOTS;
     thread->lookup_count[from_quiet] += table[slot].inverted_target == EMPTY;

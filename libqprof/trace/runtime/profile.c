@@ -89,45 +89,54 @@ int64_t *qprof_profile_evidence(struct qprof_block *block, uint32_t region)
     return charge ? charge->evidence : NULL;
 }
 
-static void charge_traffic(struct qprof_thread *thread, uint32_t owner, struct qprof_charge *charge)
+static bool is_nothing(const int64_t *traffic, size_t count)
 {
-    for (int flow = 0; flow < QPROF_FLOWS; flow++) {
-        int64_t *owed = &thread->totals.traffic_by_owner[owner][flow];
-        if (*owed == 0)
-            continue;
-        int64_t bytes = __atomic_exchange_n(owed, 0, __ATOMIC_RELAXED);
-        charge = charge ? charge : charge_in(qprof_profile_region_of(thread), qprof_tally(owner)->block, 0);
-        if (charge)
-            charge->counts.value[QPROF_TRACE_TRAFFIC + flow] += bytes;
-        thread->totals.traffic_charged[flow] += bytes;
-    }
+    int64_t any = 0;
+
+    for (size_t i = 0; i < count; i++)
+        any |= traffic[i];
+    return any == 0;
+}
+
+/* What the model has put down to a block since the last time, or what sampling makes of that. */
+static void take_traffic(struct qprof_thread *thread, const struct qprof_block_cost *tally, int64_t times,
+                         int64_t traffic[QPROF_TRAFFIC_COUNT])
+{
+    int64_t(*table)[QPROF_FLOWS] = thread->totals.traffic_by_owner;
+    uint32_t owner = tally->block ? tally->block->tally : tally->number;
+
+    for (int flow = 0; table && flow < QPROF_FLOWS; flow++)
+        if (table[owner][flow])
+            traffic[flow] = __atomic_exchange_n(&table[owner][flow], 0, __ATOMIC_RELAXED);
+    if (thread->sampling.schedule)
+        qprof_sampling_count(thread, tally, times, traffic);
+    for (int flow = 0; flow < QPROF_FLOWS; flow++)
+        thread->totals.traffic_charged[flow] += traffic[flow];
 }
 
 /* Needs no lock, which would be most of the cost in a program of very many small regions. */
-static bool has_nothing_to_charge(const struct qprof_thread *thread, const struct qprof_block *block,
-                                  int64_t instructions)
+static bool has_nothing_to_charge(uint32_t region, int64_t instructions)
 {
-    static const int64_t none[QPROF_FLOWS];
-    uint32_t region = qprof_profile_region_of(thread);
-
     return !qprof_process.profiles_all && region > MOST_COLD_REGIONS && instructions < HOT_INSTRUCTIONS &&
-           !may_have_charges[region % REGION_MARKS] &&
-           memcmp(thread->totals.traffic_by_owner[block->tally], none, sizeof none) == 0;
+           !may_have_charges[region % REGION_MARKS];
 }
 
 void qprof_profile_counts(struct qprof_thread *thread, const struct qprof_block_cost *tally, int64_t times)
 {
-    int64_t instructions = times * tally->cost[QPROF_TRACE_INSTRUCTIONS];
+    int64_t instructions = times * tally->cost[QPROF_TRACE_INSTRUCTIONS], traffic[QPROF_TRAFFIC_COUNT] = {0};
+    uint32_t region = qprof_profile_region_of(thread);
 
-    if (has_nothing_to_charge(thread, tally->block, instructions))
+    take_traffic(thread, tally, times, traffic);
+    if (!tally->block || has_nothing_to_charge(region, instructions))
         return;
     qprof_acquire(&qprof_process.lock);
-    struct qprof_charge *charge = charge_in(qprof_profile_region_of(thread), tally->block, instructions);
+    struct qprof_charge *charge = charge_in(region, tally->block, instructions);
     if (charge) {
         qprof_add_cost(&charge->counts, tally, times);
         charge->executions += tally->number == tally->block->tally ? times : 0;
+        for (int i = 0; i < QPROF_TRAFFIC_COUNT; i++)
+            charge->counts.value[QPROF_TRACE_TRAFFIC + i] += traffic[i];
     }
-    charge_traffic(thread, tally->block->tally, charge);
     qprof_release(&qprof_process.lock);
 }
 
@@ -141,10 +150,9 @@ void qprof_profile_late_traffic(struct qprof_thread *thread)
 {
     if (is_all_charged(thread))
         return;
-    qprof_acquire(&qprof_process.lock);
-    for (uint32_t owner = 1, end = qprof_tally_count(); owner < end; owner++)
-        charge_traffic(thread, owner, NULL);
-    qprof_release(&qprof_process.lock);
+    for (uint32_t owner = 0, end = qprof_tally_count(); owner < end; owner++)
+        if (!is_nothing(thread->totals.traffic_by_owner[owner], QPROF_FLOWS))
+            qprof_profile_counts(thread, qprof_tally(owner), 0);
 }
 
 static struct qprof_block_profile describe(const struct qprof_block *block)

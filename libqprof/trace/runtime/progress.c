@@ -117,11 +117,13 @@ static void collect_locked(struct qprof_thread *thread, bool keep)
         thread->collected[i] += times * qprof_tally(i)->step;
         if (keep)
             qprof_add_cost(&thread->totals.counts, qprof_tally(i), times);
-        if (keep && qprof_tally(i)->block)
+        if (keep && (qprof_tally(i)->block || thread->sampling.schedule))
             qprof_profile_counts(thread, qprof_tally(i), times);
     }
     if (keep && thread->totals.traffic_by_owner)
         qprof_profile_late_traffic(thread);
+    if (keep && thread->sampling.schedule)
+        qprof_sampling_collected(thread);
     thread->totals.has_published = false;
 }
 

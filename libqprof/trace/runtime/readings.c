@@ -11,8 +11,10 @@ static void mark(uint64_t site, bool all_threads)
 {
     struct qprof_thread *thread = qprof_thread_in_markers();
 
-    if (thread && thread->core)
-        qprof_core_mark(thread->core, site, all_threads);
+    if (!thread || !thread->core)
+        return;
+    qprof_core_mark(thread->core, site, all_threads);
+    qprof_sampling_mark(thread, site, all_threads);
 }
 
 static struct qprof_thread_work add_totals(struct qprof_trace_counts *sum, struct qprof_thread *thread)

@@ -55,9 +55,8 @@ void qprof_give_up(const char *reason)
 
 static struct qprof_thread *add_thread(void)
 {
-    size_t table_bytes = qprof_process.profiles_blocks ? sizeof(int64_t[QPROF_MAX_TALLIES][QPROF_FLOWS]) : 0;
     size_t slots = qprof_counts_paths() ? 1 + QPROF_PATH_ROWS + QPROF_MAX_TALLIES : 0;
-    size_t bytes = sizeof(struct qprof_thread) + slots * sizeof(struct qprof_path_slot) + table_bytes;
+    size_t bytes = sizeof(struct qprof_thread) + slots * sizeof(struct qprof_path_slot);
     struct qprof_thread *thread =
         thread_count < QPROF_MAX_THREADS ? qprof_reserve(bytes, PROT_READ | PROT_WRITE) : NULL;
 
@@ -65,7 +64,6 @@ static struct qprof_thread *add_thread(void)
         return NULL;
     thread->self = thread;
     thread->stack_top = thread->stack + sizeof thread->stack;
-    thread->totals.traffic_by_owner = table_bytes ? (void *)(thread->path_slots + slots) : NULL;
     thread->totals.settled = true;
     thread->countdown.on = qprof_process.recount;
     threads[thread_count] = thread;
@@ -73,14 +71,36 @@ static struct qprof_thread *add_thread(void)
     return thread;
 }
 
+bool qprof_thread_charge_owners(struct qprof_thread *thread)
+{
+    struct qprof_thread_totals *totals = &thread->totals;
+    void *table = totals->traffic_by_owner;
+
+    if (!table && !(table = qprof_reserve(QPROF_MAX_TALLIES * sizeof *totals->traffic_by_owner,
+                                          PROT_READ | PROT_WRITE)))
+        return false;
+    qprof_core_charge_owners(thread->core, table);
+    if (totals->traffic_by_owner)
+        return true;
+    qprof_acquire(&totals->lock);
+    memcpy(totals->traffic_charged, totals->counts.value + QPROF_TRACE_TRAFFIC,
+           sizeof totals->traffic_charged);
+    totals->traffic_by_owner = table;
+    qprof_release(&totals->lock);
+    return true;
+}
+
 static bool join_model(struct qprof_thread *thread)
 {
     if (qprof_core_join(qprof_process.model, &thread->core) < 0)
         return false;
-    if (thread->totals.traffic_by_owner)
-        qprof_core_charge_owners(thread->core, thread->totals.traffic_by_owner);
+    if (qprof_process.profiles_blocks && !qprof_thread_charge_owners(thread))
+        return false;
     qprof_core_read(thread->core, thread->traffic_read);
-    thread->paused = thread->spinning = false;
+    thread->spinning = false;
+    thread->paused = thread->countdown.on;
+    if (thread->paused)
+        qprof_core_pause(thread->core);
     thread->buffer.start = thread->buffer.cursor = 0;
     return qprof_arrays_observe(thread);
 }
@@ -133,6 +153,7 @@ void qprof_threads_after_fork(struct qprof_thread *survivor)
     survivor->tid = qprof_syscall(SYS_gettid);
     survivor->core = NULL;
     survivor->arrays = NULL;
+    qprof_sampling_restart(survivor);
     qprof_paths_clear(survivor);
     if (qprof_model_new(qprof_process.geometry, &qprof_process.model_options, &qprof_process.model) < 0 ||
         !join_model(survivor))

@@ -12,6 +12,7 @@
 #include "trace/runtime/stretches.h"
 #include "trace/runtime/teams.h"
 #include "trace/runtime/zero_reads.h"
+#include "trace/sampling/sampling.h"
 #include "trace/tracer.h"
 
 enum {
@@ -101,6 +102,7 @@ struct qprof_thread {
     int64_t traffic_read[QPROF_TRAFFIC_COUNT];
     unsigned lookup_count[2];
     struct qprof_countdown countdown;
+    struct qprof_sampling sampling;
     struct qprof_zero_reads zero_reads;
     struct qprof_team_member member;
     int64_t unpublished_sections;       /* critical ones */
@@ -133,6 +135,9 @@ static inline void qprof_count_event(struct qprof_thread *thread, enum qprof_tra
 /* State for a thread about to be created, on a core of the cache model; NULL without memory. It may be
  * that of a thread that has ended, whose totals it then continues. */
 struct qprof_thread *qprof_thread_new(void);
+
+/* From now on charge the calling thread's traffic to blocks, if it was not. Returns false without memory. */
+bool qprof_thread_charge_owners(struct qprof_thread *thread);
 
 /* Make `thread` the calling thread's state. */
 void qprof_thread_adopt(struct qprof_thread *thread);

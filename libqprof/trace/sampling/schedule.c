@@ -1,0 +1,237 @@
+#include "trace/sampling/schedule.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+enum {
+    SEARCH_EVERY = 16,                          /* slots */
+    LONG_PERIOD = 4 * QPROF_SHORTEST_PERIOD,    /* too costly to measure twice before a first gap */
+    WIDEST_WINDOW = 16 * QPROF_SHORTEST_PERIOD, /* that noise alone can ask for */
+    FIRST_GAP_AFTER = 8 * QPROF_SHORTEST_PERIOD,
+    UNSEEN_SLOTS = 2,     /* of code with no rate, that end a gap */
+    UNREADY_SLOTS = 32,   /* of a thread that had no window, likewise */
+    STRANGE_GLIMPSES = 5, /* of the last eight */
+};
+
+static const double mix_limit = 0.025, deviation_limit = 6, uneasy_share = 0.7;
+
+void qprof_schedule_init(struct qprof_schedule *schedule, const struct qprof_schedule_options *options)
+{
+    schedule->options = *options;
+    schedule->history.slot_work = options->slot_work;
+    schedule->shortest = QPROF_SHORTEST_PERIOD;
+    schedule->changed_at = -(int64_t)options->lead_in;
+    qprof_rates_enter(&schedule->rates, 0);
+}
+
+void qprof_schedule_count(struct qprof_schedule *schedule, uint64_t pc, double work, double l1,
+                          int64_t traffic[QPROF_TRAFFIC_COUNT])
+{
+    qprof_history_add(&schedule->history, qprof_account_hash(pc, schedule->rates.site->site), work);
+    schedule->l1 += l1;
+    for (int flow = 0; flow < QPROF_FLOWS; flow++)
+        schedule->traffic[flow] += (double)traffic[flow];
+    if (l1 > 0 || work == 0)
+        qprof_rates_count(&schedule->rates, pc, l1, traffic);
+}
+
+static void enter(struct qprof_schedule *schedule, enum qprof_stage stage, int64_t next_step)
+{
+    schedule->rates.stage = stage;
+    schedule->since = schedule->history.slots;
+    schedule->due = schedule->since + next_step;
+    schedule->l1 = 0;
+    memset(schedule->traffic, 0, sizeof schedule->traffic);
+}
+
+static double distance_from_period(const struct qprof_schedule *schedule)
+{
+    if (schedule->period == 0)
+        return 0;
+    struct qprof_mix latest = qprof_history_mix(&schedule->history, schedule->period, 0);
+    return qprof_mix_distance(&latest, &schedule->mix);
+}
+
+static void search(struct qprof_schedule *schedule)
+{
+    schedule->period = qprof_history_period(&schedule->history, schedule->shortest);
+    if (schedule->period == 0) {
+        schedule->gap = 0;
+        enter(schedule, QPROF_SEARCHING, SEARCH_EVERY);
+        return;
+    }
+    schedule->mix = qprof_history_mix(&schedule->history, schedule->period, 0);
+    qprof_rates_open_window(&schedule->rates);
+    enter(schedule, QPROF_MEASURING, schedule->period);
+}
+
+/* What a gap hides is learnt only at its end, so it stays a fraction of the time for which the program has
+ * kept its ways. Only where windows are costly may it be as long as that. Its length is partly random, so
+ * that windows do not keep time with the program. */
+static double plan_gap(struct qprof_schedule *schedule, double reach)
+{
+    const double now = (double)schedule->history.slots, period = (double)schedule->period;
+    double cost = fmin(now - (double)schedule->woken_at, 4 * period),
+           so_far = schedule->options.lead_in + now;
+    double steady = fmax(now - (double)schedule->changed_at, so_far / 4);
+    double longest =
+        fmin(fmax(steady * (reach > so_far ? 0.7 : 0.4), fmin(steady, 8 * cost)), fmin(50 * cost, reach));
+
+    if (so_far < FIRST_GAP_AFTER || (schedule->windows < 2 && schedule->period < LONG_PERIOD) ||
+        longest < period / 2)
+        return 0;
+    schedule->random = schedule->random * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+    return fmin(longest, 4 * fmax(schedule->last_gap, period)) *
+           (1 - 0.3 * (double)(schedule->random >> 32) * 0x1p-32);
+}
+
+static enum qprof_wish measure(struct qprof_schedule *schedule)
+{
+    if (distance_from_period(schedule) > mix_limit) {
+        schedule->gap = 0;
+        search(schedule);
+    }
+    if (schedule->rates.stage != QPROF_MEASURING || schedule->history.slots < schedule->due)
+        return QPROF_GO_ON;
+
+    double reach =
+        (double)schedule->period * qprof_rates_close_window(&schedule->rates, schedule->options.for_blocks);
+    for (int level = 0; level < QPROF_CACHE_LEVELS; level++)
+        schedule->usual[level] = schedule->traffic[level] / (schedule->l1 + 1);
+    schedule->windows++;
+    schedule->gap = plan_gap(schedule, reach);
+    /* A longer window evens out what differs between short ones. */
+    if (reach < (double)schedule->history.slots / 8 && reach < 4 * (double)schedule->period &&
+        schedule->windows > 2)
+        schedule->shortest = MIN(2 * schedule->shortest, WIDEST_WINDOW);
+    else if (reach > (double)schedule->history.slots)
+        schedule->shortest = MAX(schedule->shortest / 2, QPROF_SHORTEST_PERIOD);
+    enter(schedule, QPROF_SEARCHING, 0);
+    return schedule->gap > 0 ? QPROF_START_GAP : QPROF_GO_ON;
+}
+
+/* A cache is warm once its contents have been replaced. One that holds on to them is warm after a while, if
+ * it has been used all over, or if it hardly ever misses. */
+static bool is_warm(const struct qprof_schedule *schedule, int level)
+{
+    const double *traffic = schedule->traffic, bytes = schedule->options.cache_bytes[level];
+    double negligible = qprof_tolerance(0, 1), requests = level > 0 ? traffic[level - 1] : schedule->l1;
+    double fills =
+        level == QPROF_TRAFFIC_RAM ? traffic[level] - traffic[QPROF_TRAFFIC_RAM_WRITE] : traffic[level] / 2;
+
+    if (fills >= 1.5 * bytes)
+        return true;
+    return schedule->history.slots - schedule->since >= QPROF_SHORTEST_PERIOD / 2 &&
+           (requests >= 8 * bytes ||
+            (schedule->usual[level] < negligible && traffic[level] < negligible * schedule->l1));
+}
+
+static enum qprof_wish warm_up(struct qprof_schedule *schedule)
+{
+    bool warm = schedule->history.slots >= schedule->due;
+
+    for (int level = 0; level < QPROF_CACHE_LEVELS; level++)
+        warm &= is_warm(schedule, level);
+    if (warm)
+        search(schedule);
+    else if (schedule->rates.stage == QPROF_WARMING && distance_from_period(schedule) > mix_limit)
+        qprof_schedule_follow(schedule, QPROF_SUDDEN_ALARM);
+    return QPROF_GO_ON;
+}
+
+/* Work that is all loads moves eight bytes for each unit. */
+static double l1_of_slots(const struct qprof_schedule *schedule, double slots)
+{
+    return 4 * slots * schedule->options.slot_work;
+}
+
+void qprof_schedule_glimpsed(struct qprof_schedule *schedule, uint64_t pc)
+{
+    struct qprof_account *account = qprof_account_of(&schedule->rates, pc);
+    uint64_t large = 4 * (uint64_t)schedule->options.cache_bytes[QPROF_TRAFFIC_RAM];
+    enum qprof_novelty novelty = qprof_habit_add(&account->habit, &schedule->glimpse, large);
+
+    schedule->grown |= novelty == QPROF_GROWN;
+    schedule->strange = (uint8_t)(schedule->strange << 1 | (novelty == QPROF_STRANGE));
+    if (__builtin_popcount(schedule->strange) >= STRANGE_GLIMPSES)
+        qprof_rates_doubt(&schedule->rates, account,
+                          fmin(l1_of_slots(schedule, 2 * STRANGE_GLIMPSES), account->skipped));
+}
+
+static enum qprof_wish watch_gap(struct qprof_schedule *schedule)
+{
+    const int64_t now = schedule->history.slots;
+    enum qprof_wish alarm = schedule->uneasy_laps > 1 ? QPROF_ALARM : QPROF_SUDDEN_ALARM;
+    double unease = distance_from_period(schedule) / mix_limit;
+    bool ends_lap = now >= schedule->due;
+
+    if (ends_lap)
+        unease = fmax(unease, qprof_rates_end_lap(&schedule->rates, deviation_limit) / deviation_limit);
+    if (unease > 1)
+        return alarm;
+    if (__builtin_popcount(schedule->strange) >= STRANGE_GLIMPSES ||
+        schedule->rates.unseen_l1 > l1_of_slots(schedule, UNSEEN_SLOTS))
+        return QPROF_SUDDEN_ALARM;
+    schedule->is_uneasy |= unease > uneasy_share;
+    if (ends_lap) {
+        schedule->uneasy_laps = schedule->is_uneasy ? schedule->uneasy_laps + 1 : 0;
+        schedule->is_uneasy = false;
+        schedule->due = now + MAX(schedule->period, QPROF_SHORTEST_PERIOD);
+    }
+    bool is_over = (double)(now - schedule->since) >= (schedule->gap > 0 ? schedule->gap : UNREADY_SLOTS);
+    return is_over || schedule->grown ? QPROF_END_GAP : QPROF_GO_ON;
+}
+
+enum qprof_wish qprof_schedule_tick(struct qprof_schedule *schedule)
+{
+    qprof_history_advance(&schedule->history);
+    switch (schedule->rates.stage) {
+    case QPROF_SEARCHING:
+        if (schedule->history.slots >= schedule->due)
+            search(schedule);
+        return QPROF_GO_ON;
+    case QPROF_MEASURING:
+        return measure(schedule);
+    case QPROF_IN_GAP:
+        return watch_gap(schedule);
+    default:
+        return warm_up(schedule);
+    }
+}
+
+static void start_gap(struct qprof_schedule *schedule)
+{
+    qprof_rates_start_gap(&schedule->rates);
+    enter(schedule, QPROF_IN_GAP, MAX(schedule->period, QPROF_SHORTEST_PERIOD));
+    schedule->strange = 0;
+    schedule->uneasy_laps = 0;
+    schedule->grown = schedule->is_uneasy = false;
+}
+
+static void end_gap(struct qprof_schedule *schedule)
+{
+    schedule->last_gap = (double)(schedule->history.slots - schedule->since);
+    schedule->gap = 0;
+    schedule->woken_at = schedule->history.slots;
+    for (int level = 0; level < QPROF_CACHE_LEVELS; level++)
+        schedule->rates.stale[level] = 1.5 * schedule->options.cache_bytes[level];
+    enter(schedule, QPROF_WARMING, QPROF_SHORTEST_PERIOD / 8);
+}
+
+void qprof_schedule_follow(struct qprof_schedule *schedule, enum qprof_wish decision)
+{
+    if (decision == QPROF_START_GAP && schedule->rates.stage != QPROF_IN_GAP)
+        start_gap(schedule);
+    if (decision >= QPROF_END_GAP && schedule->rates.stage == QPROF_IN_GAP)
+        end_gap(schedule);
+    if (decision < QPROF_ALARM || schedule->rates.stage != QPROF_WARMING)
+        return;
+    qprof_rates_alarm(&schedule->rates, decision == QPROF_SUDDEN_ALARM);
+    schedule->rates.stage = QPROF_ALARMED;
+    if (decision == QPROF_SUDDEN_ALARM) {
+        schedule->changed_at = schedule->history.slots;
+        schedule->windows = 0;
+        schedule->last_gap = 0;
+    }
+}
