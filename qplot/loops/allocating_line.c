@@ -65,6 +65,8 @@ static void add_variable(struct qplot_allocating_line *line, const char *start, 
         bool in_arrow = at > start && at[-1] == '-' && *at == '>';
         if (depth == 0 && nesting_of(*at) >= 0 && !is_letter(*at) && *at != '.' && *at != '%' && !in_arrow)
             break;
+        if (depth == 0 && *at == ')' && is_letter(*first)) /* the end of a cast or a condition */
+            break;
         if (in_arrow && depth == 0)
             *--first = *at--;
         if (depth == 0 && nesting_of(*at) == 0)
@@ -144,10 +146,18 @@ static bool assigns_a_call(const char *text, const char *at)
     const char *value_end = at + strcspn(at, ",;");
 
     return *at == '=' && at > text && !strchr("=!<>+-*/|&", at[-1]) && at[1] != '=' &&
-           (at + strcspn(at, "([") < value_end || memmem(at, value_end - at, "new ", strlen("new ")));
+           (at + strcspn(at, "(!") < value_end || memmem(at, value_end - at, "new ", strlen("new ")));
 }
 
-/* A function that is defined on one line has its statements after the brace. */
+/* A function that is defined on one line has its statements after the brace, unless it initialises members.
+ */
+static bool starts_body(const char *text, const char *brace)
+{
+    const char *before = skip_spaces_back(text, brace), *first_end = strchrnul(text, ')');
+
+    return before > text && before - 1 == first_end && !memchr(text, '=', brace - text);
+}
+
 static void read_statement(struct qplot_allocating_line *line, const char *text)
 {
     bool in_value = false;
@@ -161,7 +171,7 @@ static void read_statement(struct qplot_allocating_line *line, const char *text)
             in_value = true;
         } else if (*at == '(' && read_call(line, text, at, depth == 0 && !in_value)) {
             return;
-        } else if (*at == '{' && at[1] == ' ' && !strchr(text, ':') && !memchr(text, ';', at - text)) {
+        } else if (*at == '{' && starts_body(text, at)) {
             qplot_allocating_line_free(line);
         }
         in_value &= *at != ';';

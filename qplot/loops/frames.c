@@ -137,7 +137,9 @@ static size_t enter(struct qplot_frames *frames, size_t parent, struct qplot_fra
     frame.name = qplot_take_as_utf8(frame.name);
     size_t found = find_on_path(frames, parent, &frame);
 
-    parent = strcmp(frame.name, "main") == 0 ? 0 : parent;
+    if (strcmp(frame.name, "main") == 0 ||
+        (parent && strcmp(frames->items[parent].name, "__libc_start_main") == 0))
+        parent = 0;
     for (size_t at = frames->items[parent].first_child; at && !found; at = frames->items[at].next)
         found = strcmp(frames->items[at].name, frame.name) == 0 ? at : 0;
     if (found || frames->items[parent].depth == QPLOT_MOST_PATH_DEPTH) {
@@ -159,7 +161,11 @@ static char *symbol_at(const struct qplot_frames *frames, struct qplot_code_addr
     char *name =
         qplot_symbol_name(&qplot_index_object(frames->subjects, at.object)->symbols, at.address, &start);
 
-    return name ? name : qplot_format("%s", *path ? basename(path) : "generated code");
+    if (name)
+        return name;
+    start = unit_of(frames, at).start;
+    return start ? qplot_format("%s+0x%" PRIx64, basename(path), start)
+                 : qplot_format("%s", *path ? basename(path) : "generated code");
 }
 
 static char *name_loop(const struct qplot_subject *subject, int loop)
@@ -212,7 +218,7 @@ static size_t enter_library(struct qplot_frames *frames, size_t caller, struct q
 
     if (block && block->slot)
         name = qplot_imported_name(&qplot_index_object(frames->subjects, at.object)->symbols, block->slot);
-    if (name && !frames->items[caller].in_library)
+    if (name && strcmp(name, "PLT") != 0 && !frames->items[caller].in_library)
         return enter(frames, caller, (struct qplot_frame){name, .in_library = true});
     free(name);
     return caller;

@@ -26,7 +26,7 @@ class Breakdown(support.Case):
         report = cls.built / f"{name}.csv"
         if not report.exists():
             cls.done = support.run([support.QPLOT, "run", "--machine", "haswell", "--no-what-if", "--format", "csv",
-                                    "--report", report, *words], cwd=cls.built)
+                                    "--report", report, *words], cwd=cls.built, env={"OMP_WAIT_POLICY": "passive"})
         return report
 
     def view(self, report, by, *options):
@@ -167,7 +167,7 @@ class Paths(Breakdown):
         self.expect({"jump_out > axpy": 20 * 2000, "interrupted > axpy": 20 * 6000})
 
     def test_an_openmp_body_is_under_its_starter(self):
-        self.expect({"small_team > team > chain": 20 * 2 * 20000, "large_team > team > chain": 20 * 2 * 60000})
+        self.expect({"small_team > team > chain": 20 * 3 * 20000, "large_team > team > chain": 20 * 3 * 60000})
 
     def test_functions_add_their_paths_up(self):
         self.expect({"axpy": 350 * 8192 + 100 * 4096 + 1024 * 200 + 20 * 8000, "halve": 1024 * 200}, "function")

@@ -29,6 +29,8 @@ static const struct {
     {"return static_cast<T *>(malloc(n));", 1, "", true},
     {"std::vector<std::pair<int, int>> x(n), y(n, f(2));", 1, "x y", false},
     {"Grid(int n) : u(n), v(n) { }", 1, "u v", false},
+    {"while(n--)list.push_back(n);", 1, "list", false},
+    {"int main(){x[0]=y[0];a=malloc(n);", 1, "a", false},
     {"A.coefs.reserve(n);", 1, "A.coefs", false},
     {"set_up(&grid, \"a = b(c)\");", 1, "", false},
     {"ALLOCATE(chunk%tiles(t)%u  (0:n, m), &\n  v(n), STAT=status) ! w(n)", 2, "chunk%tiles%u v", false},

@@ -249,6 +249,15 @@ void qprof_paths_fill(struct qprof_thread *thread, const struct qprof_block *blo
     *slot = (struct qprof_path_slot){row, -row, work ? work->owner : block->tally, &callee->row, 0};
 }
 
+static bool is_starting_a_team(const struct qprof_thread *thread)
+{
+    const struct call *call = context_at(thread->paths.row)->call;
+
+    while (call != &root && call != context_at(team_row)->call)
+        call = call->parent;
+    return call != &root;
+}
+
 void qprof_paths_begin(struct qprof_thread *thread, const struct qprof_thread *creator)
 {
     struct qprof_paths *paths = &thread->paths;
@@ -262,7 +271,7 @@ void qprof_paths_begin(struct qprof_thread *thread, const struct qprof_thread *c
     paths->row = paths->first_row = creator ? creator->paths.row : team_row;
     paths->depth = 0;
     paths->marks[QPROF_PATH_DEPTH - 1] = 0;
-    paths->body_row = creator && creator->member.in_region ? &team_row : &paths->row;
+    paths->body_row = creator && is_starting_a_team(creator) ? &team_row : &paths->row;
 }
 
 void qprof_paths_fork(const struct qprof_thread *thread)

@@ -97,8 +97,8 @@ APART static void interrupted(void)
 
 APART static void team(long steps)
 {
-#pragma omp parallel for num_threads(2)
-    for (int i = 0; i < 2; i++)
+#pragma omp parallel for num_threads(3)
+    for (int i = 0; i < 3; i++)
         sink = chain(steps);
     sink = 0;
 }
