@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 #include <inttypes.h>
+#include <libgen.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -110,9 +111,9 @@ int qplot_stored_patch_path(const struct qplot_session *session, const char *pat
     char entry[PATH_MAX];
     int code = path_of(hash_text(result_key(session), patch), entry);
 
-    return code < 0
-               ? code
-               : qprof_format_path(path, "%.*s.patch", (int)(strchr(basename(entry), '-') - entry), entry);
+    return code < 0 ? code
+                    : qprof_format_path(path, "%.*s.patch", (int)(strchr(strrchr(entry, '/'), '-') - entry),
+                                        entry);
 }
 
 json_t *qplot_recall_result(const struct qplot_session *session, char **patch)
@@ -136,23 +137,37 @@ json_t *qplot_recall_result(const struct qplot_session *session, char **patch)
     return result;
 }
 
+/* These change for reasons of their own: the list of libraries, each of which counts by itself, and qplot's
+ * cache, in which the library looks for ceilings. */
+static bool is_incidental(const char *path, const char *cache)
+{
+    return qplot_path_is_kernels(path) || qplot_path_within(path, "/dev") ||
+           strcmp(path, "/etc/ld.so.cache") == 0 || qplot_path_within(path, cache) ||
+           qplot_path_within(cache, path);
+}
+
+static bool find_cache(char cache[PATH_MAX])
+{
+    char path[PATH_MAX];
+    return path_of(0, path) == 0 && realpath(dirname(dirname(path)), cache);
+}
+
 /* The real files that the original's build and run read, or looked for here, with their fingerprints; or NULL
  * if one has changed since. Products are left out, as the user may well build them again. */
 static json_t *list_inputs(const struct qplot_session *session)
 {
-    char *list;
+    char *list, cache[PATH_MAX];
     size_t size;
     double began = (double)time(NULL) - (qplot_now() - session->start) + COARSEST_DATE_SECONDS;
 
-    if (qplot_overlay_load(&session->overlay, session->original->layer, NULL) < 0 ||
+    if (!find_cache(cache) || qplot_overlay_load(&session->overlay, session->original->layer, NULL) < 0 ||
         qprof_read_file(session->read_list, LONGEST_LIST, &list, &size) < 0)
         return NULL;
     json_t *files = json_object();
     for (const char *path = list; files && path < list + size; path += strlen(path) + 1) {
         bool is_product = qplot_overlay_has_copy(&session->overlay, path) && !qplot_is_source(path);
         struct stat status = {0};
-        if (json_object_get(files, path) || is_product || qplot_path_is_kernels(path) ||
-            qplot_path_within(path, "/dev") ||
+        if (json_object_get(files, path) || is_product || is_incidental(path, cache) ||
             (lstat(path, &status) != 0 && !qplot_path_within(path, session->root)))
             continue;
         if ((double)status.st_ctime > began ||
