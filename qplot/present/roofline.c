@@ -77,7 +77,7 @@ static void plot_links(struct qplot_scene *scene)
 
 /* With no time, a region may be anywhere under its roof. */
 static void draw_stem(struct qplot_scene *scene, const struct qplot_codelet *codelet,
-                      const struct qplot_placed *placed)
+                      const struct qplot_placed *placed, bool minor)
 {
     struct qplot_chart *chart = &scene->chart;
     struct qplot_pixel top = spot_of(scene, placed, qplot_main_level(codelet, placed)),
@@ -87,8 +87,10 @@ static void draw_stem(struct qplot_scene *scene, const struct qplot_codelet *cod
     qplot_chart_write_place(chart, top);
     fputs(" to ", chart->drawing->script);
     qplot_chart_write_place(chart, foot);
-    fputs(" nohead dashtype 3 linewidth 1.2 linecolor rgb \"#707070\" back\n", chart->drawing->script);
-    qplot_chart_reserve_line(chart, top, foot);
+    fprintf(chart->drawing->script, " nohead dashtype 3 linewidth 1.2 linecolor rgb \"%s\" back\n",
+            minor ? "#d0d0d0" : "#707070");
+    if (!minor)
+        qplot_chart_reserve_line(chart, top, foot);
 }
 
 static void plot_marks(struct qplot_scene *scene)
@@ -115,8 +117,8 @@ static void plot_marks(struct qplot_scene *scene)
                 minor};
             qplot_hover_codelet(&scene->chart, spot_of(scene, placed, level), codelet, level);
         }
-        if (scene->upper_bounds && placed->shelf == QPLOT_ON_AXES && !minor && !terminal)
-            draw_stem(scene, codelet, placed);
+        if (scene->upper_bounds && placed->shelf == QPLOT_ON_AXES && !terminal)
+            draw_stem(scene, codelet, placed, minor);
     }
     qplot_plot_leaders(scene);
     qplot_plot_marks(&scene->plot, marks, count);
@@ -207,7 +209,7 @@ static char *caption_of(const struct qplot_scene *scene)
     else
         fputs(" No roofs are known: give them with --machine.", out);
     if (scene->upper_bounds)
-        fputs(" Nothing was timed on it: each runs somewhere on its dotted line.", out);
+        fputs(" No rate is known: each runs somewhere on its dotted line.", out);
     if (scene->roofline->ranked)
         fputs(" Other rows are grey. Marks on the edge lie beyond it.", out);
     free(threads);
