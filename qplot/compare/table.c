@@ -80,7 +80,8 @@ static void add_metric(struct qplot_table *table, const struct qplot_change *cha
     qplot_table_number(table, after);
     if (for_people && fabs(growth) < LEAST_CHANGE_SHOWN)
         qplot_table_number(table, 0);
-    else if (for_people && !isnan(growth) && fabs(after - before) < qplot_model_noise(change, metric))
+    else if (for_people && change->before && change->before->loop &&
+             fabs(after - before) < qplot_model_noise(change, metric))
         qplot_table_marked(table, "~", 0);
     else
         qplot_table_marked(table, growth > 0 ? "+" : "", growth);
