@@ -46,6 +46,7 @@ uint32_t qprof_array_named(enum qprof_array_kind kind, uint64_t offset, const vo
     wanted.key = (struct array_key){kind, offset};
     name_size = MIN(name_size, LONGEST_NAME);
     memcpy(wanted.name, name, name_size);
+    // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it cannot see a number's bytes
     HASH_FIND(hh, by_key, &wanted, sizeof wanted.key + name_size, array);
     if (array)
         return array->number;

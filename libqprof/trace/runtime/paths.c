@@ -173,7 +173,8 @@ static struct qprof_path_work *work_for(const struct context *context, uint32_t 
     work->owner = variants->count << QPROF_OWNER_BLOCK_BITS | tally;
     work->next = works;
     work_count++;
-    return works = work;
+    works = work;
+    return work;
 }
 
 static struct qprof_path_work *work_of(uint32_t owner)
