@@ -44,7 +44,7 @@ static int load(struct qprof_trace_start *start, struct qprof_error *error)
 
     if (!QPROF_HAVE_TRACER)
         return qprof_fail(error, -ENOTSUP,
-                          "this build has no tracer, which needs x86-64 and Zydis 4; "
+                          "this build has no tracer, which needs aarch64, or x86-64 and Zydis 4; "
                           "use counters, or declare figures with QPROF_MODEL");
     if (__asan_init || __tsan_init || __msan_init)
         return qprof_fail(error, -ENOTSUP,

@@ -1,0 +1,22 @@
+/* Faults of the program's own instructions, which happen in the middle of translated code. */
+#include "trace/runtime/faults.h"
+#include "trace/runtime/dispatch.h"
+
+void qprof_unwind_fault(struct qprof_thread *thread, ucontext_t *context)
+{
+    mcontext_t *machine = &context->uc_mcontext;
+    struct qprof_borrowed borrowed = qprof_locate_fault(thread, machine->pc, false)->borrowed;
+
+    if (borrowed.reg[QPROF_CURSOR] != QPROF_REG_NONE)
+        thread->buffer.cursor = machine->regs[borrowed.reg[QPROF_CURSOR]];
+    for (int use = 0; use < QPROF_USE_COUNT; use++)
+        if (borrowed.reg[use] != QPROF_REG_NONE)
+            machine->regs[borrowed.reg[use]] = thread->cpu.reg[borrowed.reg[use]];
+    for (int use = 0; use < QPROF_USE_COUNT; use++)
+        thread->cpu.reg[qprof_home.reg[use]] = machine->regs[qprof_home.reg[use]];
+    qprof_close_trips_at_fault(thread);
+    machine->regs[QPROF_HOME_THREAD] = (uint64_t)thread;
+    machine->regs[QPROF_HOME_CURSOR] = thread->buffer.cursor;
+    machine->regs[QPROF_HOME_SCRATCH] = (uint64_t)&qprof_fault_exit;
+    machine->pc = (uint64_t)qprof_leave;
+}
