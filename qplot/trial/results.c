@@ -213,8 +213,8 @@ char *qplot_results_settle(struct qplot_results *expected, double seconds, json_
     if (first && (fatal || steady == 0))
         return first;
     if (steady == 0)
-        note(notes, qplot_format("The program prints and writes no number to check but for times, so a wrong "
-                                 "result would have gone unnoticed. Have it print a checksum."));
+        note(notes, qplot_format("The program prints and writes no number but times, so only its words and "
+                                 "its exit status were checked. Have it print a checksum."));
     free(first);
     return NULL;
 }

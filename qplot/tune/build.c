@@ -9,7 +9,8 @@
 #include "qplot/tune/session.h"
 #include "qplot/tune/wrapper/wrapper.h"
 
-#define GCC_STUDY_FLAGS "-g -fopt-info-vec-optimized-missed"
+/* A function that was merged with its like would give its time to that one's lines. */
+#define GCC_STUDY_FLAGS "-g -fno-ipa-icf -fopt-info-vec-optimized-missed"
 #define CLANG_STUDY_FLAGS                                                                                    \
     "-g -Rpass=loop-vectorize -Rpass-missed=loop-vectorize -Rpass-analysis=loop-vectorize"
 #define WHOLE_BUILD_SHARE 0.25 /* of the budget */

@@ -69,7 +69,7 @@ static bool is_about(const struct qplot_hot_loop *loop, const char *line)
 /* GCC goes on to quote its own form of the statement, and Clang to name options. */
 static void add_remark(struct qplot_hot_loop *loop, const char *text, size_t opening)
 {
-    size_t length = opening + strcspn(text + opening, ":;[_\n"), index;
+    size_t length = opening + strcspn(text + opening, ":;[_*\n"), index;
     while (text[length - 1] == ' ' || text[length - 1] == '.')
         length--;
     char *cut = qplot_format("%.*s", (int)length, text);

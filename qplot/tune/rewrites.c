@@ -9,7 +9,7 @@
 #include "qplot/tune/store.h"
 #include "qplot/tune/target.h"
 
-#define LEAST_SHARE 0.03   /* of the time, for a loop that no recipe names */
+#define LEAST_SHARE 0.03   /* of the time that is left, for a loop that no recipe names */
 #define REFUSAL_SHARE 0.1  /* of the budget, for asking about loops in vain */
 #define LOOPS_SHARE 0.8    /* of the time that is left; the rest is for other settings */
 #define GREATEST_SLICE 0.7 /* of the loops' time, for one while others wait */
@@ -240,7 +240,8 @@ static bool is_wanted(const struct qplot_session *session, const struct qplot_ho
     const json_t *steps = steps_for(session, loop);
     bool is_fortran = strchr("fF", strrchr(loop->file, '.') ? strrchr(loop->file, '.')[1] : 'c') != NULL;
 
-    return !is_fortran && (steps ? json_array_size(steps) > 0 : loop->share >= LEAST_SHARE);
+    return !is_fortran &&
+           (steps ? json_array_size(steps) > 0 : loop->share * session->best->speedup >= LEAST_SHARE);
 }
 
 static void note_unused_sections(struct qplot_session *session)

@@ -35,7 +35,7 @@ class Settings(TuneCase):
     def test_a_slower_version_is_no_result(self):
         result = self.tune("./app", "silent", settings=["-DSLOW"])
         self.assertEqual([result[key] for key in ("speedup", "patch", "flags", "environment")], [1, None, "", {}])
-        self.assertIn("would have gone unnoticed", result["notes"][-1])
+        self.assertIn("Have it print a checksum", result["notes"][-1])
 
     @unittest.skipUnless(support.cpu_has("fma"), "this CPU has no fused multiply-add")
     def test_multiply_adds_are_fused_only_where_that_changes_little(self):
