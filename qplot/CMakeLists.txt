@@ -11,6 +11,7 @@ qprof_add_sources(qplot_internal advice analysis analysis/causes compare events 
 foreach(part commands ceilings render passes loops tune walkthrough)
   add_subdirectory(${part})
 endforeach()
+add_subdirectory(rewrite)
 
 # qplot writes its own manual page and completion, so a cross build has them only with an emulator.
 function(qplot_describe command file destination)

@@ -53,7 +53,8 @@ class Structure(support.Case):
         definitions = {word.split("=")[0]: word for command in commands for word in command if word.startswith("-D")}
         flags = dict.fromkeys(word for command in commands for word in command if word.startswith(("-I", "-m")))
         foreign = "aarch64" if platform.machine() == "x86_64" else "x86"
-        headers = [path for path in FILES if path.suffix == ".h" and path.name not in TEMPLATES and foreign not in path.parts]
+        headers = [path for path in FILES if path.suffix == ".h" and path.name not in TEMPLATES and foreign not in path.parts
+                   and "rewrite" not in path.parts]  # a program of its own, and optional
         for order in headers, headers[::-1]:
             (self.dir / "all.c").write_text("".join(f'#include "{SOURCE / path}"\n' for path in order))
             self.execute("cc", "-fsyntax-only", "-Werror", *definitions.values(), *flags, "all.c")
