@@ -87,7 +87,8 @@ static void add_array(const struct printer *printer, const char *region, const s
                       unsigned depth)
 {
     struct qplot_table *table = printer->table;
-    char *label = qplot_array_label(use->name, use->variable);
+    const char *outermost = *use->variable ? strrchr(use->name, '<') : NULL;
+    char *label = qplot_array_label(outermost && outermost[1] ? outermost + 2 : use->name, use->variable);
     const char *pattern = use->stride > 1    ? "strided"
                           : use->stride == 1 ? "contiguous"
                           : use->stride == 0 ? "scattered"
