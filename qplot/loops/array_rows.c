@@ -34,8 +34,9 @@ struct row {
 struct tables {
     const struct qprof_report *report;
     const struct qplot_shares *shares;
-    struct row *rows;   /* one for each of the report's */
-    bool trusts_misses; /* their sample is better than the blocks' totals */
+    struct row *rows; /* one for each of the report's */
+    /* Without --loops a block's traffic is a rough share of its region's, needed only to make up for gaps. */
+    bool trusts_misses;
     json_t *arrays;
     size_t *listed_at; /* by array: 1 more than its index in `arrays`, or 0 */
 };
@@ -203,18 +204,6 @@ static struct row *choose_rows(const struct qprof_report *report)
     return rows;
 }
 
-/* Without --loops a block's traffic is a rough share of its region's. It is needed only to make up for the
- * time in which the model slept. */
-static bool trusts_misses(const struct qplot_survey *survey)
-{
-    const struct qplot_shares *shares = &survey->recording->shares;
-    double sampled = 0;
-
-    for (size_t i = 0; i < shares->count; i++)
-        sampled += (double)shares->items[i].counts.bytes[QPROF_L2];
-    return !survey->spot_count && sampled > 0.9 * qplot_bytes_at(survey->total.counts, QPROF_L2);
-}
-
 void qplot_add_arrays(struct qprof_report *report, const struct qplot_survey *survey)
 {
     const struct qplot_recording *recording = survey->recording;
@@ -225,7 +214,7 @@ void qplot_add_arrays(struct qprof_report *report, const struct qplot_survey *su
     struct tables tables = {report,
                             shares,
                             choose_rows(report),
-                            trusts_misses(survey),
+                            !survey->spot_count && !shares->has_gaps,
                             json_array(),
                             qplot_allocate(shares->array_numbers.count, sizeof(size_t))};
     json_t *rows = json_object();

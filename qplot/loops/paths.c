@@ -16,7 +16,9 @@
 
 enum {
     MOST_DETAILED_CALLS = 2000,
-    LEAST_WORK = 1000, /* so that a few flops or bytes in the whole run make nothing hot */
+    /* Totals count as at least these, so that a few flops or bytes in the whole run make nothing hot. */
+    LEAST_WORK = 1000,
+    LEAST_BYTES = 1 << 28,
 };
 
 enum measure {
@@ -70,7 +72,9 @@ static double greatest_share(const struct work *work, const struct work *total)
     double share = 0;
 
     for (int i = 0; i < MEASURES; i++)
-        share = fmax(share, work->of[i] / fmax(total->of[i], i == SAMPLES ? 1 : LEAST_WORK));
+        share = fmax(share, work->of[i] / fmax(total->of[i], i == SAMPLES ? 1
+                                                             : i < FLOPS  ? LEAST_BYTES
+                                                                          : LEAST_WORK));
     return share;
 }
 

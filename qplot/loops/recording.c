@@ -475,6 +475,15 @@ static void assign_lanes(struct qplot_recording *recording)
     free(by_start);
 }
 
+static double l2_bytes_of(const struct qplot_recording *recording)
+{
+    double bytes = 0;
+    for (size_t i = 0; i < recording->object_count; i++)
+        for (size_t at = 0; at < recording->objects[i].block_count; at++)
+            bytes += qplot_bytes_at(recording->objects[i].blocks[at].counts, QPROF_L2);
+    return bytes;
+}
+
 int qplot_recording_read(struct qplot_recording *recording, const struct qplot_pass_folders *folders,
                          struct qprof_error *error)
 {
@@ -498,6 +507,7 @@ int qplot_recording_read(struct qplot_recording *recording, const struct qplot_p
     }
     assign_lanes(recording);
     qplot_shares_merge(&recording->shares);
+    qplot_shares_fill_gaps(&recording->shares, l2_bytes_of(recording));
     qplot_stretches_index(&recording->stretches);
 
     struct region_name *name = reader.names;

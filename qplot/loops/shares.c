@@ -145,6 +145,58 @@ const struct qplot_share *qplot_shares_of(const struct qplot_shares *shares, str
     return qplot_shares_from(shares, block, region);
 }
 
+/* A path's counted share follows its sampled ones. Returns whether it has any of those. */
+static bool scale_to_counted(struct qplot_share *first, const struct qplot_share *counted,
+                             double sum[QPROF_LEVEL_COUNT])
+{
+    double sampled = 0;
+
+    for (const struct qplot_share *share = first; share < counted; share++)
+        sampled += (double)share->counts.bytes[QPROF_L1];
+    for (struct qplot_share *share = first; share < counted && sampled > 0; share++) {
+        for (int level = 0; level < QPROF_LEVEL_COUNT; level++) {
+            double bytes =
+                (double)share->counts.bytes[level] * (double)counted->counts.bytes[QPROF_L1] / sampled;
+            share->counts.bytes[level] = (int64_t)bytes;
+            sum[level] += bytes;
+        }
+    }
+    return sampled > 0;
+}
+
+/* A path that ran only in gaps is taken to miss as the block's others do. */
+static void fill_block(struct qplot_share *first, const struct qplot_share *end)
+{
+    double sum[QPROF_LEVEL_COUNT] = {0};
+    bool *is_unseen = qplot_allocate(end - first, sizeof *is_unseen);
+
+    for (struct qplot_share *share = first, *path = first; share < end; share++) {
+        path = share->call == path->call ? path : share;
+        is_unseen[share - first] = share->array == QPROF_ALL_ARRAYS && !scale_to_counted(path, share, sum);
+    }
+    for (struct qplot_share *share = first; share < end && sum[QPROF_L1] > 0; share++)
+        for (int level = QPROF_L2; is_unseen[share - first] && level < QPROF_LEVEL_COUNT; level++)
+            share->counts.bytes[level] =
+                (int64_t)((double)share->counts.bytes[QPROF_L1] * sum[level] / sum[QPROF_L1]);
+    free(is_unseen);
+}
+
+void qplot_shares_fill_gaps(struct qplot_shares *shares, double l2_bytes)
+{
+    const double least_share = 0.9;
+    double sampled = 0;
+
+    for (size_t i = 0; i < shares->count; i++)
+        sampled += (double)shares->items[i].counts.bytes[QPROF_L2];
+    shares->has_gaps = sampled < least_share * l2_bytes;
+    for (size_t i = 0; shares->has_gaps && i < shares->count;) {
+        const struct qplot_share *end;
+        qplot_shares_of(shares, shares->items[i].block, shares->items[i].region, &end);
+        fill_block(&shares->items[i], end);
+        i = end - shares->items;
+    }
+}
+
 static void free_numbering(struct qplot_numbering *numbers)
 {
     struct qplot_numbered *entry = numbers->known;

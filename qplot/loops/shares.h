@@ -57,6 +57,7 @@ struct qplot_shares {
     struct qplot_numbering array_numbers;
     struct qplot_share *items; /* by block, region, call and array */
     size_t count, merged_count;
+    bool has_gaps; /* in which no cache was modelled, and so no array sampled */
 };
 
 /* Call before each file, and after it. */
@@ -71,6 +72,10 @@ void qplot_add_call(struct qplot_call_list *calls, struct qplot_path_call call);
 void qplot_add_array(struct qplot_shares *shares, const struct qprof_array_record *record, const void *name,
                      size_t name_size);
 void qplot_add_share(struct qplot_shares *shares, struct qplot_share share);
+
+/* Call once all are merged, with the traffic of all blocks. If the sample lacks much of that, some paths may
+ * have had more of the gaps than others, so each one's sample is scaled to its counted L1 bytes. */
+void qplot_shares_fill_gaps(struct qplot_shares *shares, double l2_bytes);
 
 /* The first share at or after a block and region. */
 const struct qplot_share *qplot_shares_from(const struct qplot_shares *shares,

@@ -40,8 +40,10 @@ bool qplot_is_hot(const struct qplot_survey *survey, uint32_t region, const stru
 bool qplot_is_too_cold_to_time(const struct qplot_survey *survey, uint32_t region,
                                const struct qplot_tally *tally)
 {
+    struct qplot_tally work = *tally;
+    work.samples = 0; /* so few say nothing of its share */
     return tally->samples < QPLOT_ENOUGH_SAMPLES &&
-           !has_share(tally, region ? &survey->regions[region].total : &survey->total, SHARE_OF_REGION);
+           !has_share(&work, region ? &survey->regions[region].total : &survey->total, SHARE_OF_REGION);
 }
 
 /* Some code's total in each region, in time that does not grow with the number of regions. */

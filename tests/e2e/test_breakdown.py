@@ -21,12 +21,13 @@ def marked_lines(source):
 @needs_tracer
 class Breakdown(support.Case):
     @classmethod
-    def measure(cls, name, *words):
+    def measure(cls, name, *words, **environment):
         """Each report is made once for a class."""
         report = cls.built / f"{name}.csv"
         if not report.exists():
             cls.done = support.run([support.QPLOT, "run", "--machine", "haswell", "--no-what-if", "--format", "csv",
-                                    "--report", report, *words], cwd=cls.built, env={"OMP_WAIT_POLICY": "passive"})
+                                    "--report", report, *words], cwd=cls.built,
+                                   env={"OMP_WAIT_POLICY": "passive", **environment})
         return report
 
     def view(self, report, by, *options):
@@ -215,6 +216,21 @@ class Paths(Breakdown):
         rows = support.parse_rows(self.measure("cold", "--loops", "--", program).read_text())
         timed = sum(int(row["flops"]) for name, row in rows.items() if name.startswith("step") and row["seconds"])
         self.assertEqual(timed, 2 * 10000 * 80 * 100)
+
+    def test_set_up_weighs_no_more_for_coming_before_the_model_s_gaps(self):
+        (self.dir / "gaps.c").write_text("""
+            #define APART __attribute__((noipa)) static void
+            static double early[1 << 18], late[1 << 18];
+            APART bump(double *a) { for (int i = 0; i < 1 << 18; i++) a[i] += 1; }
+            APART set_up(void) { for (int i = 0; i < 20; i++) bump(early); }
+            APART solve(void) { for (int i = 0; i < 1000; i++) bump(late); }
+            int main(void) { set_up(); solve(); }""")
+        program = support.compile_program(self.dir / "gaps.c", self.dir / "gaps", "-g", link=[])
+        report = self.measure("gaps", "--loops", "--", program, QPROF_WINDOW=1e6)
+        moved = {row["function"]: row["l2_bytes"] for row in self.view(report, "function")}
+        moved |= {row["array"]: row["l2_bytes"] for row in self.view(report, "array") if row["region"].startswith("bump")}
+        for name, sweeps in (("set_up", 20), ("early", 20), ("solve", 1000), ("late", 1000)):
+            self.assert_near(moved[name], sweeps * 2 * (8 << 18), 0.05)
 
     def test_time_follows_the_stack_and_adds_up(self):
         report = self.measure("timed", "--loops", "--", self.program(), "time")
