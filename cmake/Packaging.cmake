@@ -63,6 +63,9 @@ set_target_properties(qprof qplot PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 if(QPROF_HAVE_TRACER)
   set_target_properties(qprof-trace PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 endif()
+if(QPROF_HAVE_WHAT_IF)
+  set_target_properties(qprof-what-if PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+endif()
 
 install(TARGETS qplot)
 install(DIRECTORY events/ DESTINATION "${CMAKE_INSTALL_DATADIR}/qprof/events" FILES_MATCHING

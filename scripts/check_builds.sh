@@ -52,4 +52,4 @@ sed -n "s|^  \"command\": \"[^ ]*\(.*\)\",\$|${cross[*]}\1|p" "$work/cross/compi
 
 # These have no aarch64 folder yet, but the rest of them must be ready for one.
 "${cross[@]}" -Wall -Werror -D_GNU_SOURCE -I. -Ilibqprof -Iinclude \
-    '-DQPROF_ARCH_REGISTERS="trace/x86/registers.h"' qplot/seal/*.c libqprof/profile/*.c libqprof/trace/runtime/*.c
+    '-DQPROF_ARCH_REGISTERS="trace/x86/registers.h"' qplot/seal/*.c libqprof/profile/*.c libqprof/what_if/*.c libqprof/trace/runtime/*.c

@@ -34,9 +34,10 @@ const struct qprof_code_range *qprof_find_range(const struct qprof_agenda *agend
 
 bool qprof_loop_is_over(const struct qprof_agenda *agenda, const struct qprof_hot_loop *loop)
 {
+    const uint64_t moment = 100000000; /* for which a thread may be kept off its core */
     uint64_t now = qprof_nanoseconds(CLOCK_MONOTONIC), seen = loop->last_seen;
 
-    return loop->finished || (seen && seen < now && 3 * (now - seen) > now - agenda->started);
+    return loop->finished || (seen && seen + moment < now && 3 * (now - seen) > now - agenda->started);
 }
 
 uint64_t qprof_region_key(const char *name)

@@ -95,6 +95,7 @@ struct qprof_hot_loop {
     _Atomic int owner;
     _Atomic uint64_t last_seen; /* by the owner, on the monotonic clock */
     bool threaded;              /* several threads or processes ran it */
+    bool steered_by_data;       /* so a rehearsal brings some of its data into the caches */
     bool brief;                 /* it never runs for long, so all copies are timed on one window */
     _Atomic bool finished;
     struct qprof_company company;

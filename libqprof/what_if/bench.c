@@ -30,6 +30,9 @@ enum qprof_setback qprof_prepare_experiment(struct qprof_bench *bench, enum qpro
 
     if (copies->changed[experiment])
         return QPROF_SETBACK_NONE;
+    if (experiment == QPROF_EXPERIMENT_LAPS &&
+        scope->lap_instructions < 2 * qprof_mean_gap(&scope->ops[recipe.counted]))
+        return QPROF_SETBACK_CANNOT_CHANGE;
     memset(edits, 0, scope->count * sizeof *edits);
     if (!*unchanged && !(*unchanged = qprof_copy_make(&recipe, false)))
         return QPROF_SETBACK_CANNOT_COPY;

@@ -44,6 +44,8 @@ struct qprof_edit {
     int32_t ahead_bytes;
 };
 
+extern struct qprof_edit qprof_no_edits[QPROF_MOST_OPS];
+
 struct qprof_recipe {
     const struct qprof_scope *scope;
     const struct qprof_edit *edits; /* one for each op */
@@ -70,6 +72,10 @@ struct qprof_timed_run {
 
 /* Run the thread in a copy from op `start`, until it has come to the counted op `counts` times. */
 struct qprof_timed_run qprof_copy_run(const struct qprof_copy *copy, int start, uint64_t counts);
+
+/* With the thread at the counted op of a tight loop: the counts for which counting will cost nothing, as the
+ * loop is sure not to end. UINT64_MAX if its end makes no difference. */
+uint64_t qprof_copy_room(const struct qprof_copy *copy);
 
 /* The ticks of a run that does nothing. */
 double qprof_copy_overhead(void);

@@ -14,6 +14,8 @@ struct editor {
     double wanted, done;
 };
 
+struct qprof_edit qprof_no_edits[QPROF_MOST_OPS];
+
 static bool runs(const struct qprof_scope *scope, int index)
 {
     return scope->ops[index].executions > 0;
@@ -82,6 +84,18 @@ static bool stays_in_memory(const struct qprof_op *op)
 static bool has_no_slot(const struct qprof_op *op)
 {
     return !op->own || !is_plain_access(op) || !qprof_moves(op);
+}
+
+bool qprof_is_steered_by_data(const struct qprof_scope *scope)
+{
+    const struct qprof_need *needs = qprof_find_slice(scope, qprof_no_edits, stays_in_memory);
+    double steering = 0, all = 0;
+
+    QPROF_EACH_OP (op, scope) {
+        all += qprof_moves(op) ? op->executions : 0;
+        steering += qprof_moves(op) && needs[op - scope->ops].needed ? op->executions : 0;
+    }
+    return 4 * steering > all;
 }
 
 static void attempt(struct editor *editor, int index, double weight, bool possible, enum qprof_change change)

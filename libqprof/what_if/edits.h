@@ -24,6 +24,9 @@ enum qprof_setback qprof_edit_for(const struct qprof_scope *scope, enum qprof_ex
 uint32_t qprof_edit_for_rehearsal(const struct qprof_scope *scope, enum qprof_experiment experiment,
                                   int counted, struct qprof_edit *edits);
 
+/* Whether a fair part of the accesses that move decide the path, and so stay in every variant. */
+bool qprof_is_steered_by_data(const struct qprof_scope *scope);
+
 /* Of the executions of unpredictable branches, those that go the likelier way. */
 double qprof_likely_share(const struct qprof_scope *scope);
 

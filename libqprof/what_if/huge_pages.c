@@ -17,7 +17,7 @@ enum {
     LONG_STRIDE = 512,
     MOST_PAGES = 2048,
     LEAST_PAGES = 3,             /* as those at the ends of an array can seldom be collapsed */
-    TELLING_PAGES = 4,           /* of how long all will take */
+    TELLING_PAGES = 2,           /* of how long all will take */
     COPYING_NANOSECONDS = 20000, /* a page that is collapsed sooner was huge already */
 };
 

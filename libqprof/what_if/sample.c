@@ -111,6 +111,22 @@ static bool come_to_count(const struct sample *sample)
     return start != QPROF_NO_OP && run_unchanged(sample, start, 1).end == QPROF_RUN_FINISHED;
 }
 
+/* Both windows are to be counted in the same way, so they start with the loop's next entry if this one is
+ * ending. */
+static bool make_room(struct sample *sample)
+{
+    const uint64_t windows = 3, past_end = 8, most_shortening = 8;
+    uint64_t room = qprof_copy_room(sample->unchanged);
+
+    if (room < windows * sample->counts &&
+        run_unchanged(sample, sample->counted, room + past_end).end != QPROF_RUN_FINISHED)
+        return false;
+    room = qprof_copy_room(sample->unchanged) / windows;
+    if (room < sample->counts && most_shortening * room > sample->counts)
+        sample->counts = room;
+    return true;
+}
+
 /* Warm the copy up, and find how many counts make a window. */
 static bool line_up(struct sample *sample, double *pace)
 {
@@ -125,7 +141,7 @@ static bool line_up(struct sample *sample, double *pace)
         *pace = fmin(ticks_for_count(sample, window), *pace > 0 ? LEAD_IN * *pace : INFINITY);
     }
     sample->counts = counts_in_window(sample, *pace);
-    return true;
+    return make_room(sample);
 }
 
 static enum qprof_setback judge_since(struct qprof_bench *bench, struct qprof_disturbances before)

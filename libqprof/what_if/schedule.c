@@ -8,6 +8,7 @@
 
 #define WINDOW_SECONDS 30e-6
 #define BRIEF_SECONDS 8e-6
+#define REFILL_SECONDS 0.05
 #define CLEAR_EFFECT 1.4
 #define CONTROL_AIM 0.035 /* which leaves a margin to what qplot accepts */
 
@@ -70,6 +71,7 @@ static bool survey(struct qprof_bench *bench)
         give_up(bench->loop, QPROF_EXPERIMENT_COUNT, setback);
     if (!setback) {
         bench->loop->company = qprof_scope_company(scope);
+        bench->loop->steered_by_data = qprof_is_steered_by_data(scope);
         bench->loop->likely_share = (float)qprof_likely_share(scope);
     }
     if (fruitful) {
@@ -217,8 +219,10 @@ static bool take_next_sample(struct qprof_bench *bench, int *taken)
         if (experiment == QPROF_EXPERIMENT_CONTROL || experiment == QPROF_EXPERIMENT_HUGE_PAGES)
             return false;
     }
-    if (experiment == QPROF_EXPERIMENT_HUGE_PAGES && !had_huge_pages) /* the caches have to fill again */
+    if (experiment == QPROF_EXPERIMENT_HUGE_PAGES && !had_huge_pages) { /* the caches have to fill again */
+        bench->loop->due_nanoseconds = (int64_t)(-1e9 * fmin(REFILL_SECONDS, bench->loop->least_seconds / 5));
         return false;
+    }
     if (bench->brief.tried & 1U << experiment)
         return false;
     bench->brief.tried |= (uint32_t)bench->loop->brief << experiment;

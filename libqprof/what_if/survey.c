@@ -19,6 +19,7 @@ enum {
     CELL_BYTES = 4, /* stores are followed at this grain */
     CELLS = QPROF_LINE_BYTES / CELL_BYTES,
     PAGE_BYTES = 4096,
+    L1_SETS = PAGE_BYTES / QPROF_LINE_BYTES,
     LAP_PAGES = 48,          /* that any first-level TLB holds */
     MOMENT = 256,            /* instructions, within which a load may have to wait for a store */
     TYPICAL_WINDOW = 100000, /* instructions */
@@ -41,10 +42,10 @@ struct reader {
     struct qprof_op *last;
     uint32_t first, now; /* counts of instructions */
     unsigned lines, pages, lap_lines;
+    unsigned in_set[L1_SETS];
+    bool crowded; /* a lap would overflow some set of L1 */
     uint32_t lap_end;
 };
-
-static const struct qprof_edit no_edits[QPROF_MOST_OPS];
 
 static size_t absence_at_end(const struct qprof_scope *scope, const struct qprof_log_entry *log)
 {
@@ -72,7 +73,7 @@ static bool follow(struct qprof_scope *scope, int index)
 /* Returns whether it ended at an instruction that cannot be copied. */
 static bool record(struct qprof_scope *scope, const struct qprof_log_entry *log)
 {
-    const struct qprof_recipe recipe = {scope, no_edits, QPROF_RECORDS_ALL, QPROF_NO_OP, false};
+    const struct qprof_recipe recipe = {scope, qprof_no_edits, QPROF_RECORDS_ALL, QPROF_NO_OP, false};
     int at = qprof_scope_op_at(scope, qprof_state.pc);
 
     if (at == QPROF_NO_OP)
@@ -173,6 +174,8 @@ static struct line *line_of(struct reader *reader, struct qprof_op *op, uint64_t
 
     if (line->number != number) {
         *line = (struct line){.number = number};
+        reader->crowded |=
+            !reader->lap_end && ++reader->in_set[number % L1_SETS] > 2 * reader->lap_lines / L1_SETS;
         note_footprint(reader, op, 1, *known_page != page);
         *known_page = page;
     }
@@ -280,21 +283,38 @@ static double error_of_counting(const struct qprof_scope *scope, const struct qp
            (!scope->stays_long && gap > window);
 }
 
+static uint32_t most_unpredictable_executions(const struct qprof_scope *scope)
+{
+    uint32_t most = 0;
+
+    QPROF_EACH_OP (op, scope)
+        most = op->unpredictable && op->executions > most ? op->executions : most;
+    return most;
+}
+
+/* Where branches are to be forced, the counted op must not depend on them. */
 static void choose_counted(struct qprof_scope *scope)
 {
     const struct qprof_need *live = qprof_find_live(scope, true);
+    const struct qprof_op *ops = scope->ops;
+    uint32_t choices = most_unpredictable_executions(scope);
+    double least_error = INFINITY;
 
     scope->counted = scope->finely_counted = QPROF_NO_OP;
     QPROF_EACH_OP (head, scope) {
-        int index = head->is_head ? place_to_count(scope, live, (int)(head - scope->ops)) : QPROF_NO_OP;
-        if (index == QPROF_NO_OP || scope->ops[index].gap_sum < scope->instructions / 2)
+        bool on_every_path = head->own && choices && head->executions >= choices - choices / 100;
+        int index = head->is_head || (on_every_path && head->starts_block)
+                        ? place_to_count(scope, live, (int)(head - ops))
+                        : QPROF_NO_OP;
+        if (index == QPROF_NO_OP || ops[index].gap_sum < scope->instructions / 2)
             continue;
-        const struct qprof_op *op = &scope->ops[index];
-        if (scope->counted == QPROF_NO_OP ||
-            error_of_counting(scope, op) < error_of_counting(scope, &scope->ops[scope->counted]))
+        double error = error_of_counting(scope, &ops[index]) + (choices && !on_every_path);
+        if (error < least_error) {
+            least_error = error;
             scope->counted = index;
+        }
         if (scope->finely_counted == QPROF_NO_OP ||
-            op->executions > scope->ops[scope->finely_counted].executions)
+            ops[index].executions > ops[scope->finely_counted].executions)
             scope->finely_counted = index;
     }
 }
@@ -329,8 +349,9 @@ enum qprof_setback qprof_survey(struct qprof_scope *scope, unsigned l1_bytes)
             memcpy(op->seen.value, (const void *)op->seen.last, qprof_access_bytes(op->is.access));
     if (reader.now - before > scope->longest_survey) {
         scope->longest_survey = reader.now - before;
-        scope->lap_instructions = (reader.lap_end ? reader.lap_end : reader.now) - before;
-        scope->fits_in_l1 = !reader.lap_end && scope->longest_survey > LONG_SURVEY;
+        scope->lap_instructions =
+            reader.crowded ? 0 : (reader.lap_end ? reader.lap_end : reader.now) - before;
+        scope->fits_in_l1 = !reader.lap_end && !reader.crowded && scope->longest_survey > LONG_SURVEY;
     }
     choose_counted(scope);
     if (scope->counted != QPROF_NO_OP)

@@ -15,8 +15,9 @@
 #define AWAITED_OF_RUN 0.02
 #define AWAITED_OF_REGION 0.2
 #define NEGLECTED_SHARE 0.03 /* of the run, in loops that are unfinished when the pass ends */
-#define OFTEN 0.002          /* misses or mispredictions for each instruction */
-#define UNPREDICTABLE 0.02   /* mispredictions for each execution of a branch */
+#define MOST_MISPREDICTIONS 0.75
+#define OFTEN 0.002        /* misses or mispredictions for each instruction */
+#define UNPREDICTABLE 0.02 /* mispredictions for each execution of a branch */
 
 struct planner {
     struct qprof_agenda *agenda;
@@ -85,6 +86,22 @@ static bool is_unpredictable(const struct qplot_subject *subject, const struct q
            !qplot_leaves_loop(&subject->graph, index);
 }
 
+/* Forcing some branches says little if the others are mispredicted more. */
+static bool can_force_most(const struct qplot_subject *subject, const struct qplot_tally *tallies,
+                           const int *numbers, int number)
+{
+    double forced = 0, all = 0;
+
+    for (int i = 0; i < (int)subject->function.instruction_count; i++) {
+        double missed = numbers[subject->source_loops.of_instruction[i]] == number
+                            ? tallies[i].evidence[QPROF_EVIDENCE_MISPREDICTIONS]
+                            : 0;
+        all += missed;
+        forced += missed > 0 && is_unpredictable(subject, tallies, i) ? missed : 0;
+    }
+    return forced >= MOST_MISPREDICTIONS * all;
+}
+
 /* As with rows, a cold loop goes to the loop or function around it. */
 static void add_function(struct planner *planner, const struct qplot_subject *subject, uint32_t region)
 {
@@ -110,7 +127,8 @@ static void add_function(struct planner *planner, const struct qplot_subject *su
         range.start = subject->function.instructions[i].address;
         range.end = range.start + subject->function.instructions[i].length;
         range.loop = numbers[loops->of_instruction[i]];
-        range.unpredictable = is_unpredictable(subject, tallies, i);
+        range.unpredictable = is_unpredictable(subject, tallies, i) &&
+                              can_force_most(subject, tallies, numbers, (int)range.loop);
         if (numbers[loops->of_instruction[i]] >= 0)
             add_range(planner->agenda, range);
     }

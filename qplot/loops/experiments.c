@@ -158,14 +158,20 @@ static enum qplot_gap gap_of_control(const struct qprof_hot_loop *loop, const st
 }
 
 /* What a rehearsal does to the caches matters only to a variant that goes on to use them. */
+static enum qprof_experiment control_of(const struct qprof_hot_loop *loop, enum qprof_experiment experiment)
+{
+    bool is_cold = experiment == QPROF_EXPERIMENT_LAPS ? false
+                   : experiment < QPROF_EXPERIMENT_LS  ? loop->steered_by_data
+                                                       : experiment < QPROF_EXPERIMENT_COPY || loop->brief;
+
+    return is_cold ? QPROF_EXPERIMENT_CONTROL : QPROF_EXPERIMENT_COPY;
+}
+
 static struct qplot_variant_result result_of(const struct judge *judge, const struct qprof_series *series,
                                              enum qprof_experiment experiment)
 {
-    bool is_cold =
-        experiment >= QPROF_EXPERIMENT_LS && (experiment < QPROF_EXPERIMENT_COPY || judge->loop->brief);
     bool changes_all = experiment == QPROF_EXPERIMENT_LAPS || experiment == QPROF_EXPERIMENT_HUGE_PAGES;
-    const struct qprof_series *control =
-        &judge->loop->series[is_cold ? QPROF_EXPERIMENT_CONTROL : QPROF_EXPERIMENT_COPY];
+    const struct qprof_series *control = &judge->loop->series[control_of(judge->loop, experiment)];
     double bias = changes_all ? 1 : quantile(control, 0.5), share = changes_all ? 1 : judge->own_share;
     struct qplot_variant_result result = {gap_of(series),
                                           NAN,
@@ -192,16 +198,14 @@ static struct qplot_variant_result in_l1(const struct judge *judge, enum qplot_c
 {
     struct qplot_variant_result laps = measured(judge, QPROF_EXPERIMENT_LAPS);
     struct qplot_variant_result slots = measured(judge, QPROF_EXPERIMENT_SLOTS);
-    const double most = 0.7;
+    const double most = 0.7, no_slower = 0.95; /* or the method is at fault */
 
-    if (!laps.gap && judge->mispredicts)
+    if (!laps.gap && (judge->mispredicts || laps.speedup < no_slower))
         laps.gap = QPLOT_GAP_CANNOT_CHANGE;
-    if (!slots.gap && chain == QPLOT_CHAIN_POINTER)
+    if (!slots.gap && (chain == QPLOT_CHAIN_POINTER || slots.speedup < no_slower))
         slots.gap = QPLOT_GAP_CANNOT_CHANGE;
     if (slots.gap || laps.gap)
         return slots.gap ? laps : slots;
-    if (slots.speedup < 1 && laps.speedup > slots.speedup) /* by a flaw of the slots, as L1 is never slower */
-        return laps;
     return judge->own_share < most || slots.speedup < laps.speedup ? slots : laps;
 }
 
@@ -262,7 +266,7 @@ static struct judge judge_loop(const struct qplot_experiments *experiments, uint
                              loop->company.neighbours[i].instructions > LEAST_OWN_SHARE;
     if (native->samples >= QPLOT_ENOUGH_SAMPLES)
         judge.system_share = fmin(experiments->system_seconds[number] / native->cpu_seconds, 1);
-    if (ticks * tolerance < qprof_quantile(loop->baselines, loop->baseline_count, 0.25) ||
+    if (ticks * tolerance < qprof_quantile(loop->baselines, loop->baseline_count, 0.5) ||
         ticks >
             (tolerance + judge.system_share) * qprof_quantile(loop->baselines, loop->baseline_count, 0.75))
         judge.gap = QPLOT_GAP_CONTROL;

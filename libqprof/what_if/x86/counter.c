@@ -127,12 +127,16 @@ bool qprof_find_bound(const struct qprof_recipe *recipe, struct qprof_bound *bou
     return bound->step != 0;
 }
 
-bool qprof_is_within_bound(const struct qprof_bound *bound, uint64_t counts)
+uint64_t qprof_copy_room(const struct qprof_copy *copy)
 {
+    const struct qprof_bound *bound = &copy->bound;
+
+    if (!copy->unbounded)
+        return UINT64_MAX;
     uint64_t limit = bound->registers[1] == QPROF_REG_NONE ? (uint64_t)bound->constant
                                                            : qprof_state.reg[bound->registers[1]];
     uint64_t distance = limit - qprof_state.reg[bound->registers[0]];
     int64_t trips = (bound->narrow ? (int32_t)distance : (int64_t)distance) / bound->step;
 
-    return trips > SPARE_TRIPS && (uint64_t)trips - SPARE_TRIPS > counts;
+    return trips > SPARE_TRIPS ? (uint64_t)trips - SPARE_TRIPS : 0;
 }

@@ -94,7 +94,7 @@ struct qprof_timed_run qprof_copy_run(const struct qprof_copy *copy, int start, 
 {
     if (start >= copy->op_count || !copy->ops[start].label)
         return (struct qprof_timed_run){QPROF_RUN_LEFT, start, 0, 0};
-    if (copy->unbounded && start == copy->counted && qprof_is_within_bound(&copy->bound, counts))
+    if (copy->unbounded && start == copy->counted && counts < qprof_copy_room(copy))
         copy = copy->unbounded;
     qprof_low->counter = counts;
     if (copy->counter_register != QPROF_REG_NONE) {

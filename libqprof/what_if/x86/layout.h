@@ -95,10 +95,8 @@ qprof_register_set qprof_registers_of(const struct qprof_recipe *recipe, int ind
 
 int qprof_choose_counter_register(const struct qprof_recipe *recipe);
 
-/* Of the loop that starts at the counted op; and whether the thread, which is there, can go round so often.
- */
+/* Of the loop that starts at the counted op. */
 bool qprof_find_bound(const struct qprof_recipe *recipe, struct qprof_bound *bound);
-bool qprof_is_within_bound(const struct qprof_bound *bound, uint64_t counts);
 
 /* The operand of an access that is not relative to the program counter. */
 static inline struct qprof_memory qprof_memory_of(const struct qprof_access *access, int32_t offset)
