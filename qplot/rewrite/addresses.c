@@ -31,7 +31,8 @@ static const char *address_text(const char *name, poly offset)
 
 static const char *range_text(struct nest *nest, struct footprint *footprint)
 {
-    const char *name = footprint->array->name;
+    const char *name =
+        join(footprint->array->name, "", footprint->array->start ? footprint->array->start : "");
 
     if (footprint->text)
         return footprint->text;

@@ -27,7 +27,8 @@ static poly affine_bound(struct nest *nest, struct reaches reaches, bool greates
     EACH (reach, reaches) {
         if (set_is_empty(set_and(reach->domain, nest->assumed)))
             continue;
-        struct extremes extremes = set_extremes(reach->domain, reach->value, greatest, nest->assumed);
+        struct extremes extremes =
+            set_extremes(reach->domain, reach->value, greatest, set_modest(nest->assumed));
         if (!extremes.count)
             return NULL;
         EACH (extreme, extremes) {

@@ -130,11 +130,25 @@ static void suggest_distributed(const struct body_use *body, struct setting sett
 
 /* Unroll and jam: copies share loads and stores, or give a chain of results others to overlap with. */
 
-static int jam_worth(use loop, use inner)
+/* A loop that walks along the lines that the innermost one jumps between, or NULL. */
+static use loop_across(const struct body_use *body, use inner)
 {
-    return loop == inner || loop->is_short
-               ? 0
-               : 2 * loop->still + loop->neighbours + (inner->carries && !loop->carries);
+    use across = NULL;
+
+    EACH (access, body->accesses)
+        EACH (loop, *body)
+            if (!(*access)->array->is_private && stride_in(*access, inner) == STRIDE_FAR &&
+                stride_in(*access, loop) == STRIDE_UNIT)
+                across = loop;
+    return across;
+}
+
+static int jam_worth(const struct body_use *body, use loop, use inner)
+{
+    if (loop == inner || loop->is_short)
+        return 0;
+    return 2 * loop->still + loop->neighbours + (inner->carries && !loop->carries) +
+           (loop == loop_across(body, inner));
 }
 
 static use best_to_jam(const struct body_use *body, use inner, use taken)
@@ -142,8 +156,8 @@ static use best_to_jam(const struct body_use *body, use inner, use taken)
     use best = NULL;
 
     EACH (loop, *body)
-        if (loop != taken && jam_worth(loop, inner) &&
-            (!best || jam_worth(loop, inner) >= jam_worth(best, inner)))
+        if (loop != taken && jam_worth(body, loop, inner) &&
+            (!best || jam_worth(body, loop, inner) >= jam_worth(body, best, inner)))
             best = loop;
     return best;
 }
@@ -175,9 +189,9 @@ static void jam_around(const struct body_use *body, use inner, struct setting se
                                     step("jam", middle, PICK(PAIRS, setting.shape)[1])));
     }
     for (use loop = first; loop; loop = loop == first ? second : NULL) {
-        int copies = inner->carries ? PICK(CHAINS, setting.shape)
-                     : loop->still  ? PICK(SINGLES, setting.shape)
-                                    : PICK(STENCILS, setting.shape);
+        int copies = inner->carries || inner->far ? PICK(CHAINS, setting.shape)
+                     : loop->still                ? PICK(SINGLES, setting.shape)
+                                                  : PICK(STENCILS, setting.shape);
         PUSH(*recipes, join(order(others(body, loop, inner, NULL), name_of(loop), name_of(inner)), "",
                             step("jam", loop, copies)));
     }
@@ -233,14 +247,9 @@ static void suggest_order(const struct body_use *body, struct setting setting, s
 static void suggest_tiles(const struct body_use *body, struct setting setting, struct steps *recipes)
 {
     static const int SIDES[] = {32, 16, 64, 8};
-    use inner = body_best_inner(body), across = NULL;
+    use inner = body_best_inner(body), across = loop_across(body, inner);
     int side = PICK(SIDES, setting.shape);
 
-    EACH (access, body->accesses)
-        EACH (loop, *body)
-            if (!(*access)->array->is_private && stride_in(*access, inner) == STRIDE_FAR &&
-                stride_in(*access, loop) == STRIDE_UNIT)
-                across = loop;
     if (across) {
         const char *outer = others(body, across, inner, NULL), *one = name_of(across), *two = name_of(inner);
         PUSH(*recipes,

@@ -20,6 +20,7 @@ struct loop {
 /* An array, or a scalar: that has no subscripts, or if it is private, the counters that it is private to. */
 struct array {
     const char *name, *key; /* as written, and with macros expanded */
+    const char *start;      /* follows the name to give its address */
     bool written;
     bool fixed;       /* bounds, subscripts or addresses depend on it */
     bool unreachable; /* by any pointer */

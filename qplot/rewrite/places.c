@@ -163,6 +163,36 @@ static struct access *read_base(struct reader *reader, const struct node *node)
     return first_element(reader, array, 1);
 }
 
+const struct node *vector_called(const struct node *call, const char *name)
+{
+    if (call->kind != CXCursor_CallExpr || !call->count || !same(node_name(call), name))
+        return NULL;
+    const struct node *object = call->items[0];
+    if (call->count == 1 && object->count == 1)
+        object = object->items[0];
+    CXCursor owner = clang_getCursorSemanticParent(clang_getCursorReferenced(call->cursor));
+    CXType element =
+        clang_getCanonicalType(clang_Type_getTemplateArgumentAsType(node_type(node_bare(object)), 0));
+    bool plain = element.kind == CXType_Double || element.kind == CXType_Float ||
+                 element.kind == CXType_Int || element.kind == CXType_Long;
+    return plain && same(string_of(clang_getCursorSpelling(owner)), "vector") &&
+                   clang_Location_isInSystemHeader(clang_getCursorLocation(owner))
+               ? node_bare(object)
+               : NULL;
+}
+
+/* Two references may name one vector, so its elements are guarded as a pointer's are. */
+struct access *read_vector(struct reader *reader, const struct node *node)
+{
+    struct array array = {.start = ".data()", .type_hidden = hides_type(reader->source, node)};
+
+    if (!reader_is_invariant(reader, node) || (reader->speculative && node->kind != CXCursor_DeclRefExpr))
+        return refuse_node(reader->source, node,
+                           "is a vector that the nest chooses, or uses only under a condition");
+    array.name = object_text(reader, node, &array.key);
+    return array.name ? first_element(reader, array, 1) : NULL;
+}
+
 struct access *read_pointer(struct reader *reader, const struct node *node)
 {
     node = node_bare(node);
@@ -222,6 +252,9 @@ struct access *read_place(struct reader *reader, const struct node *node)
                    ? copy_of(binding->place)
                    : refuse_node(reader->source, node,
                                  "is a counter or a pointer, and is changed or used as a value");
+    if (vector_called(node, "operator[]"))
+        return moved(reader, read_vector(reader, vector_called(node, "operator[]")),
+                     node->items[node->count - 1], 1);
     if (node->kind == CXCursor_ArraySubscriptExpr) {
         int base = number_type(node->items[0]) != NULL;
         return moved(reader, read_pointer(reader, node->items[base]), node->items[!base], 1);

@@ -66,5 +66,10 @@ struct expression *expression_new(const char *form, struct expression *first, st
 const char *read_fixed(struct reader *reader, const struct node *node, const char **key);
 
 /* places.c */
+
+/* The std::vector of numbers on which a call uses the member function `name`, or NULL. */
+const struct node *vector_called(const struct node *call, const char *name);
+
 struct access *read_place(struct reader *reader, const struct node *node);
+struct access *read_vector(struct reader *reader, const struct node *node);
 struct access *read_pointer(struct reader *reader, const struct node *node);

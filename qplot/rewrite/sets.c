@@ -275,6 +275,17 @@ struct limits set_limits(set convex, int atom)
     return limits;
 }
 
+set set_modest(set whole)
+{
+    struct rules rules = rules_of(set_hull(whole, -1), 0);
+    set modest = set_all();
+
+    EACH (rule, rules)
+        if (rule->value->count && rule->value->items[rule->value->count - 1].factor < 1L << 24)
+            modest = set_and(modest, constrained(rule->value, rule->equality));
+    return modest;
+}
+
 struct extremes set_extremes(set whole, poly value, bool greatest, set known)
 {
     int atom = atom_new((struct atom){.kind = ATOM_VARIABLE, .text = "value"});

@@ -36,6 +36,9 @@ set set_given(set whole, set known);
 /* A convex set that holds all of `whole`. It bounds `atom` if it can; -1 stands for none. */
 set set_hull(set whole, int atom);
 
+/* The same without limits near the ends of a type, which would make valid but absurd bounds for loops. */
+set set_modest(set whole);
+
 bool set_is_empty(set whole);
 bool set_implies(set one, set other);
 

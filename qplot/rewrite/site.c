@@ -199,7 +199,8 @@ static bool add_plans(const struct site *site, struct job *job, struct sections 
 static const char *job_code(struct job *job)
 {
     const struct nest *nest = job->nest;
-    struct scope scope = {job, .dependences = nest->dependences, .known = nest->assumed, .names = ""};
+    struct scope scope = {job, .dependences = nest->dependences, .known = set_modest(nest->assumed),
+                          .names = ""};
     set limits[MOST_STATEMENTS];
 
     EACH (statement, nest->statements) {

@@ -27,7 +27,8 @@ static void bind_private(struct reader *reader, const struct node *name)
 
     EACH (other, reader->nest->arrays)
         namesakes += (*other)->is_private && same((*other)->key, text);
-    *array = (struct array){text, text, .unreachable = true, .is_private = true, .depth = reader->here.depth};
+    *array = (struct array){
+        .name = text, .key = text, .unreachable = true, .is_private = true, .depth = reader->here.depth};
     if (namesakes)
         array->name = source_fresh_name(reader->source, qplot_format("%s%d", text, namesakes + 1));
     *place = (struct access){array, .subscripts.count = array->depth, .field = ""};

@@ -128,7 +128,12 @@ static struct expression *read_form(struct reader *reader, const struct node *no
     case CXCursor_ConditionalOperator:
         return read_operands(reader, node, "$0 ? $1 : $2", 0, 1);
     case CXCursor_CallExpr:
-        return read_call(reader, node);
+        if (vector_called(node, "size")) {
+            const struct access *first = read_vector(reader, vector_called(node, "size"));
+            return first ? expression_new(join(first->array->name, "", ".size()"), NULL, NULL) : NULL;
+        }
+        return vector_called(node, "operator[]") ? read_element(reader, node, true, false)
+                                                 : read_call(reader, node);
     default:
         break;
     }

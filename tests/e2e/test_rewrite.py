@@ -118,9 +118,14 @@ class Rewriter(support.Case):
                     self.assertEqual(self.output(rewriter.edited(self.text, candidate)), expected)
 
     @support.needs_program("c++")
-    def test_cpp_with_references_is_read_and_overloaded_operators_are_not(self):
+    def test_cpp_with_references_and_vectors_is_read_and_other_operators_are_not(self):
         before = "struct M { double *x; double &operator()(int i) { return x[i]; } };"
         answer = self.ask(before, f"const int &m = n; M p{{c}}; {TRANSPOSE.replace('< n', '< m').replace('c[', 'p.x[')}", "k.cpp")
+        self.assertEqual(self.output(rewriter.edited(self.text, answer["candidates"][0]), "c++", "all.cpp"),
+                         self.output(self.text, "c++", "all.cpp"))
+        answer = self.ask("#include <vector>", "std::vector<double> v(a, a + n * n), w(n); const auto &u = v;\n"
+                          "for (size_t i = 0; i < w.size(); i++) for (int j = 0; j < n; j++) w[i] += u[j * n + i];\n"
+                          "memcpy(c, w.data(), n * sizeof *c);", "k.cpp")
         self.assertEqual(self.output(rewriter.edited(self.text, answer["candidates"][0]), "c++", "all.cpp"),
                          self.output(self.text, "c++", "all.cpp"))
         self.assertEqual(self.ask(before, f"M p{{c}}; {SQUARE} p(j * n + i) = 1;", "k.cpp")["candidates"], [])
