@@ -29,7 +29,10 @@ static inline const char *qprof_level_key(enum qprof_level level)
 }
 
 enum {
-    QPROF_LINE_BYTES = 64,
+    QPROF_LINE_BYTES = 64, /* the shortest line, and the longest access */
+    QPROF_SMALLEST_PAGE_BYTES = 4096,
+    QPROF_MOST_LINE_DOUBLINGS = 2,
+    QPROF_MOST_PAGE_DOUBLINGS = 4,
     QPROF_CACHE_LEVELS = 3,
     QPROF_MAX_CORES = 1024,
 };
@@ -50,8 +53,30 @@ struct qprof_cache_shape {
     uint32_t instance; /* cores with the same number at a level share that cache */
 };
 
+/* How often the shortest line and the smallest page are doubled, so that zeros mean the usual sizes. */
+struct qprof_doublings {
+    uint8_t line, page;
+};
+
+static inline unsigned qprof_line_bytes(struct qprof_doublings doublings)
+{
+    return QPROF_LINE_BYTES << doublings.line;
+}
+
+static inline unsigned qprof_page_bytes(struct qprof_doublings doublings)
+{
+    return QPROF_SMALLEST_PAGE_BYTES << doublings.page;
+}
+
+/* What one page of 8-byte entries in a page table maps. */
+static inline unsigned qprof_huge_page_bytes(struct qprof_doublings doublings)
+{
+    return qprof_page_bytes(doublings) / 8 * qprof_page_bytes(doublings);
+}
+
 struct qprof_geometry {
     unsigned core_count; /* threads are placed on cores in order, and wrap around */
     bool victim_l3;      /* L3 is filled with L2's victims, not from memory */
+    struct qprof_doublings doublings;
     struct qprof_cache_shape cache[QPROF_MAX_CORES][QPROF_CACHE_LEVELS];
 };

@@ -120,7 +120,7 @@ static void see_misses(void *data, const struct qprof_misses *shown)
             continue;
         miss.owner = owner_of(traffic, &misses, i);
         /* The middle of a line is the likeliest to be in the array that has most of it. */
-        cell_at(traffic, miss.owner, traffic->region, miss.address + QPROF_LINE_BYTES / 2)
+        cell_at(traffic, miss.owner, traffic->region, miss.address + (1U << misses.line_bits) / 2)
             ->counts.bytes[level] += miss.bytes * gap;
         heat = miss.owner == owner ? heat : &pacing_heat(traffic, miss.owner)->items[level];
         owner = miss.owner;

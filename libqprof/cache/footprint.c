@@ -72,6 +72,7 @@ void qprof_footprint_add(void *data, const struct qprof_misses *misses)
     const uint64_t of_pilots = widest_spread(footprint, QPROF_SKETCH_PILOTS);
     const uint64_t of_others = asleep ? 0 : widest_spread(footprint, QPROF_SKETCH_OTHERS);
 
+    footprint->line_doublings = (uint8_t)(misses->line_bits - QPROF_LINE_BITS);
     for (const qprof_event *event = misses->events, *end = event + misses->count; event < end; event++) {
         uint64_t spread = spread_of(*event);
         if (spread > (of_pilots | of_others))
@@ -105,6 +106,7 @@ void qprof_footprint_unite(struct qprof_footprint *footprint, const struct qprof
                offsetof(struct qprof_footprint, used) + other->used_count * sizeof *other->used);
         return;
     }
+    footprint->line_doublings |= other->line_doublings;
     for (unsigned sketch = 0; sketch < QPROF_SKETCHES; sketch++)
         footprint->thinned[sketch] |= other->thinned[sketch];
     for (unsigned i = 0; i < other->used_count; i++)
@@ -144,8 +146,8 @@ double qprof_footprint_lines(const struct qprof_footprint *footprint)
         return 0;
     double awake = lines_in(footprint, QPROF_SKETCH_PILOTS_AWAKE, thinned[QPROF_SKETCH_PILOTS]);
     double asleep = lines_in(footprint, QPROF_SKETCH_PILOTS, thinned[QPROF_SKETCH_PILOTS]) - awake;
-    return lines_in(footprint, QPROF_SKETCH_OTHERS, thinned[QPROF_SKETCH_OTHERS]) + awake +
-           QPROF_SLICES_PER_PILOT * asleep;
+    double others = lines_in(footprint, QPROF_SKETCH_OTHERS, thinned[QPROF_SKETCH_OTHERS]);
+    return (others + awake + QPROF_SLICES_PER_PILOT * asleep) * (1 << footprint->line_doublings);
 }
 
 void qprof_footprint_clear(struct qprof_footprint *footprint)

@@ -21,6 +21,7 @@ enum qprof_sketch {
 /* Empty when zeroed. All work on it is in proportion to the registers in use. */
 struct qprof_footprint {
     unsigned used_count;
+    uint8_t line_doublings;
     bool has_grown;                                           /* its user clears this */
     bool thinned[QPROF_SKETCHES];                             /* low ranks are no longer kept */
     int16_t with_rank[QPROF_SKETCHES][QPROF_FOOTPRINT_RANKS]; /* registers; rank 0 less all there are */
@@ -35,5 +36,6 @@ void qprof_footprint_add(void *data, const struct qprof_misses *misses);
 bool qprof_footprint_covers(const struct qprof_footprint *footprint, const struct qprof_footprint *other);
 void qprof_footprint_unite(struct qprof_footprint *footprint, const struct qprof_footprint *other);
 
+/* In lines of QPROF_LINE_BYTES, so that a longer one counts for several. */
 double qprof_footprint_lines(const struct qprof_footprint *footprint);
 void qprof_footprint_clear(struct qprof_footprint *footprint);

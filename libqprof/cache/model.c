@@ -8,6 +8,7 @@
 #include "cache/exact/layout.h"
 #include "cache/footprint.h"
 #include "cache/lockstep.h"
+#include "cache/long_lines.h"
 #include "cache/owners.h"
 #include "cache/pattern/watch.h"
 #include "cache/sample/sampler.h"
@@ -34,6 +35,7 @@ struct qprof_model {
     unsigned threads_on[QPROF_MAX_CORES];
     struct qprof_layout layout;
     struct qprof_cache_shape caches[QPROF_CACHE_LEVELS]; /* of the first core */
+    struct qprof_doublings doublings;
     struct qprof_sharing sharing;
 };
 
@@ -56,6 +58,7 @@ struct qprof_core {
     struct qprof_exact exact;
     struct qprof_sampler sampler;
     struct qprof_watch watch;
+    struct qprof_converted converted;
 };
 
 int qprof_model_new(const struct qprof_geometry *geometry, const struct qprof_model_options *options,
@@ -72,6 +75,7 @@ int qprof_model_new(const struct qprof_geometry *geometry, const struct qprof_mo
     if (error)
         return error;
     model->options = *options;
+    model->doublings = geometry->doublings;
     memcpy(model->caches, geometry->cache[0], sizeof model->caches);
     model->lockstep.shared_lines = qprof_layout_last_level_lines(&model->layout);
     return 0;
@@ -94,7 +98,8 @@ void qprof_model_free(struct qprof_model *model)
 
 void qprof_model_anchor(struct qprof_model *model, uint64_t image, uint64_t heap, uint64_t mappings)
 {
-    qprof_layout_anchor(&model->layout, image, heap, mappings);
+    unsigned shift = model->doublings.line;
+    qprof_layout_anchor(&model->layout, image >> shift, heap >> shift, mappings >> shift);
 }
 
 static struct qprof_core *place_thread(struct qprof_model *model)
@@ -111,7 +116,7 @@ static struct qprof_core *place_thread(struct qprof_model *model)
             return NULL;
         core->next = model->cores;
         model->cores = core;
-        qprof_watch_init(&core->watch, &model->sharing, model->caches);
+        qprof_watch_init(&core->watch, &model->sharing, model->caches, model->doublings);
     }
     core->model = model;
     core->place = place;
@@ -133,6 +138,7 @@ int qprof_core_join(struct qprof_model *model, struct qprof_core **out)
     const struct qprof_layout *layout = &model->layout;
     qprof_exact_init(&core->exact, layout->of_core[core->place], layout->slice_bits,
                      !model->options.portable);
+    qprof_hierarchy_set_line(&core->exact.hierarchy, model->doublings.line);
     core->samples = model->options.sampling && layout->slice_bits == QPROF_SLICE_BITS;
     if (core->samples)
         qprof_sampler_init(&core->sampler, &core->exact, &model->pool, core->site_room);
@@ -225,13 +231,20 @@ static inline void advance(struct qprof_core *core, uint64_t accesses)
     }
 }
 
-static inline void take_batch(struct qprof_core *core, const struct qprof_batch *batch)
+static inline void model_batch(struct qprof_core *core, const struct qprof_batch *batch)
 {
     if (core->samples)
         qprof_sampler_batch(&core->sampler, batch);
     else
         qprof_exact_batch(&core->exact, batch);
     advance(core, batch->count);
+}
+
+static inline void take_batch(struct qprof_core *core, struct qprof_batch batch)
+{
+    if (core->exact.hierarchy.line_doublings)
+        batch = qprof_convert_batch(&batch, core->exact.hierarchy.line_doublings, &core->converted);
+    model_batch(core, &batch);
 }
 
 void qprof_core_batch(struct qprof_core *core, const struct qprof_batch *batch)
@@ -241,19 +254,41 @@ void qprof_core_batch(struct qprof_core *core, const struct qprof_batch *batch)
         qprof_watch_batch(&core->watch, batch);
     for (size_t first = 0; first < batch->count; first += QPROF_CHUNK) {
         size_t left = batch->count - first;
-        take_batch(core, &(struct qprof_batch){batch->address + first, batch->kind + first,
-                                               batch->owner ? batch->owner + first : NULL,
-                                               left < QPROF_CHUNK ? left : QPROF_CHUNK});
+        take_batch(core, (struct qprof_batch){batch->address + first, batch->kind + first,
+                                              batch->owner ? batch->owner + first : NULL,
+                                              left < QPROF_CHUNK ? left : QPROF_CHUNK});
     }
 }
 
-static inline void take_affine_loop(struct qprof_core *core, const struct qprof_affine_loop *affine)
+static inline void model_affine_loop(struct qprof_core *core, const struct qprof_affine_loop *affine)
 {
     if (core->samples)
         qprof_sampler_affine_loop(&core->sampler, affine);
     else
         qprof_exact_affine_loop(&core->exact, affine);
     advance(core, affine->trips * affine->stream_count);
+}
+
+__attribute__((noinline)) static void take_for_long_lines(struct qprof_core *core,
+                                                          const struct qprof_affine_loop *affine)
+{
+    unsigned doublings = core->exact.hierarchy.line_doublings;
+
+    if (qprof_has_whole_strides(affine, doublings)) {
+        struct qprof_affine_loop converted = qprof_convert_affine_loop(affine, doublings, &core->converted);
+        model_affine_loop(core, &converted);
+    } else {
+        struct qprof_batch batch = qprof_convert_trips(affine, doublings, &core->converted);
+        model_batch(core, &batch);
+    }
+}
+
+static inline void take_affine_loop(struct qprof_core *core, const struct qprof_affine_loop *affine)
+{
+    if (core->exact.hierarchy.line_doublings)
+        take_for_long_lines(core, affine);
+    else
+        model_affine_loop(core, affine);
 }
 
 static void take_in_chunks(struct qprof_core *core, const struct qprof_affine_loop *affine)

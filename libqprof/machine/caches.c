@@ -19,16 +19,20 @@ static const struct qprof_cache_shape stand_ins[][QPROF_CACHE_LEVELS] = {
     {{.bytes = KIB(64), .ways = 2}, {.bytes = KIB(512), .ways = 16}, {.bytes = KIB(16384), .ways = 16}},
 };
 
-static void say_assumed(struct qprof_machine *machine, const char *cause)
+static void say_assumed(struct qprof_machine *machine, const struct qprof_arm_core *known, const char *cause)
 {
     const struct qprof_cache_shape *cache = machine->geometry.cache[0];
+    char l3[48] = "no L3";
+
     if (machine->assumed[0])
         return;
+    if (cache[2].bytes)
+        snprintf(l3, sizeof l3, "L3 %u KiB %u-way", (unsigned)(cache[2].bytes >> 10), cache[2].ways);
     snprintf(machine->assumed, sizeof machine->assumed,
-             "%s, so the model assumes L1 %u KiB %u-way, L2 %u KiB %u-way and L3 %u KiB %u-way; to correct "
-             "that, set QPROF_MACHINE to a machine file",
-             cause, (unsigned)(cache[0].bytes >> 10), cache[0].ways, (unsigned)(cache[1].bytes >> 10),
-             cache[1].ways, (unsigned)(cache[2].bytes >> 10), cache[2].ways);
+             "%s, so the model assumes %s%sL1 %u KiB %u-way, L2 %u KiB %u-way and %s; to correct that, set "
+             "QPROF_MACHINE to a machine file",
+             cause, known ? known->name : "", known ? "'s usual " : "", (unsigned)(cache[0].bytes >> 10),
+             cache[0].ways, (unsigned)(cache[1].bytes >> 10), cache[1].ways, l3);
 }
 
 void qprof_complete_caches(struct qprof_machine *machine)
@@ -43,13 +47,14 @@ void qprof_complete_caches(struct qprof_machine *machine)
                 guessed = true;
             }
             if (cache->bytes)
-                cache->bytes -= cache->bytes % ((uint64_t)cache->ways * QPROF_LINE_BYTES);
+                cache->bytes -=
+                    cache->bytes % ((uint64_t)cache->ways * qprof_line_bytes(machine->geometry.doublings));
             if (!cache->bytes)
                 *cache = (struct qprof_cache_shape){0};
         }
     }
     if (guessed)
-        say_assumed(machine, "the caches' ways are not all known");
+        say_assumed(machine, NULL, "the caches' ways are not all known");
 }
 
 static struct qprof_cache_shape cache_by_cpuid(int level)
@@ -79,7 +84,8 @@ static bool is_stand_in(const struct qprof_cache_shape caches[QPROF_CACHE_LEVELS
     return false;
 }
 
-void qprof_assume_hidden_caches(struct qprof_machine *machine, bool ask_cpu)
+void qprof_assume_hidden_caches(struct qprof_machine *machine, const struct qprof_arm_core *known,
+                                bool ask_cpu)
 {
     struct qprof_geometry *geometry = &machine->geometry;
     bool hidden = false;
@@ -88,18 +94,22 @@ void qprof_assume_hidden_caches(struct qprof_machine *machine, bool ask_cpu)
         hidden |= !geometry->cache[core][QPROF_L1].bytes || !geometry->cache[core][QPROF_L2].bytes;
     if (!hidden) {
         if (is_stand_in(geometry->cache[0]))
-            say_assumed(machine, "this virtual machine shows QEMU's stand-ins for the real caches");
+            say_assumed(machine, NULL, "this virtual machine shows QEMU's stand-ins for the real caches");
         return;
     }
     for (int level = 0; level < QPROF_CACHE_LEVELS; level++) {
         struct qprof_cache_shape shape = ask_cpu ? cache_by_cpuid(level) : usual[level];
+        unsigned sharers = known ? known->cache[level].sharers : level != QPROF_L3;
+        if (known)
+            shape =
+                (struct qprof_cache_shape){KIB(known->cache[level].kibibytes), known->cache[level].ways, 0};
         for (unsigned core = 0; core < geometry->core_count; core++) {
-            shape.instance = level == QPROF_L3 ? 0 : core;
+            shape.instance = sharers ? core / sharers : 0;
             if (!geometry->cache[core][level].bytes)
                 geometry->cache[core][level] = shape;
         }
     }
-    say_assumed(machine, "the machine hides its caches");
+    say_assumed(machine, known, "the machine hides its caches");
 }
 
 static bool same_shape(const struct qprof_cache_shape *one, const struct qprof_cache_shape *other)

@@ -3,6 +3,8 @@
 
 #include <stdbool.h>
 
+#define QPROF_COSTED_HUGE_BYTES (2 << 20)
+
 /* In nanoseconds, unless the comment says otherwise. */
 enum qprof_cost {
     /* A load that needs the one before, and finds its line at that level and its page in the TLB. */
@@ -16,7 +18,7 @@ enum qprof_cost {
     QPROF_COST_TLB_MISS_HUGE,    /* what huge pages leave of QPROF_COST_TLB_MISS */
     QPROF_COST_MISPREDICTION,
     QPROF_COST_PAGE_FAULT,      /* the first write to a small page, and giving the page back */
-    QPROF_COST_HUGE_PAGE_FAULT, /* the same for 2 MiB */
+    QPROF_COST_HUGE_PAGE_FAULT, /* the same for QPROF_COSTED_HUGE_BYTES of huge pages */
     QPROF_COST_SYSTEM_CALL,     /* one that does nothing */
     QPROF_COST_ATOMIC,          /* a locked update of a line that the core holds */
     QPROF_COST_LINE_TRANSFER,   /* a written line passing to another core, one way */

@@ -153,10 +153,11 @@ static struct qprof_cache_shape read_shape(struct reader *reader, const json_t *
 
     bytes *= size_unit(unit);
     if ((bytes == 0 && level == QPROF_L3) ||
-        (bytes >= 1024 && bytes >= (double)ways * QPROF_LINE_BYTES && bytes <= GREATEST_CACHE_BYTES))
+        (bytes >= 1024 && bytes >= (double)ways * qprof_line_bytes(reader->machine->geometry.doublings) &&
+         bytes <= GREATEST_CACHE_BYTES))
         return (struct qprof_cache_shape){.bytes = (uint64_t)bytes, .ways = ways};
     refuse(reader, qprof_level_key(level),
-           "needs a \"size\" from 1 KiB to 16 GiB with its unit, such as \"32 KiB\", and at least 64 bytes "
+           "needs a \"size\" from 1 KiB to 16 GiB with its unit, such as \"32 KiB\", and at least a line "
            "for each way");
     return (struct qprof_cache_shape){0};
 }
@@ -199,17 +200,37 @@ static void read_level(struct reader *reader, const json_t *entries, enum qprof_
         refuse(reader, key, "must be given for every core, as in {\"size\": \"32 KiB\", \"ways\": 8}");
 }
 
+static uint8_t read_doublings(struct reader *reader, const json_t *caches, const char *key, unsigned least,
+                              unsigned most_doublings, const char *complaint)
+{
+    const char *unit;
+    double bytes = leading_number(member(caches, key), &unit);
+
+    bytes *= size_unit(unit);
+    for (uint8_t doublings = 0; doublings <= most_doublings; doublings++)
+        if (bytes == least << doublings)
+            return doublings;
+    if (member(caches, key))
+        refuse(reader, key, complaint);
+    return 0;
+}
+
 static void read_caches(struct reader *reader, const json_t *caches)
 {
     struct qprof_machine *machine = reader->machine;
     const json_t *victim = member(caches, "victim_l3");
 
-    check_keys(reader, caches, "caches", "l1, l2, l3, victim_l3");
+    check_keys(reader, caches, "caches", "l1, l2, l3, victim_l3, line, page");
     if (!machine->cores)
         refuse(reader, "cores", "must be given with \"caches\": it says how many there are");
     if (victim && !json_is_boolean(victim))
         refuse(reader, "victim_l3", "must be true or false");
     machine->geometry.victim_l3 = json_is_true(victim);
+    machine->geometry.doublings.line = read_doublings(
+        reader, caches, "line", QPROF_LINE_BYTES, QPROF_MOST_LINE_DOUBLINGS, "must be 64, 128 or 256 bytes");
+    machine->geometry.doublings.page =
+        read_doublings(reader, caches, "page", QPROF_SMALLEST_PAGE_BYTES, QPROF_MOST_PAGE_DOUBLINGS,
+                       "must be 4, 8, 16, 32 or 64 KiB, such as \"16 KiB\"");
     machine->geometry.core_count = machine->cores < QPROF_MAX_CORES ? machine->cores : QPROF_MAX_CORES;
     for (int level = 0; level < QPROF_CACHE_LEVELS; level++)
         read_level(reader, member(caches, qprof_level_key(level)), level);

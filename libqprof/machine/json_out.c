@@ -43,6 +43,10 @@ static json_t *caches_to_json(const struct qprof_geometry *geometry, int *failed
         *failed |=
             json_object_set_new(caches, qprof_level_key(level), level_to_json(geometry, level, failed));
     *failed |= json_object_set_new(caches, "victim_l3", json_boolean(geometry->victim_l3));
+    if (geometry->doublings.line)
+        *failed |= json_object_set_new(caches, "line", size_to_json(qprof_line_bytes(geometry->doublings)));
+    if (geometry->doublings.page)
+        *failed |= json_object_set_new(caches, "page", size_to_json(qprof_page_bytes(geometry->doublings)));
     return caches;
 }
 

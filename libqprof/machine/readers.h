@@ -1,6 +1,7 @@
 /* What the readers of machines share. Each fills in a fresh machine, and returns 0 or a negative errno. */
 #pragma once
 
+#include "machine/arm_cores.h"
 #include "machine/machine.h"
 
 enum {
@@ -32,6 +33,7 @@ bool qprof_has_victim_l3(const char *vendor, unsigned family, unsigned model);
  * round sizes down to whole sets, and say in `assumed` what was made up. */
 void qprof_complete_caches(struct qprof_machine *machine);
 
-/* For a machine whose L1 and L2 are hidden: supply usual caches, and say so in `assumed`. With `ask_cpu`,
- * this CPU's own word on their sizes is taken first. */
-void qprof_assume_hidden_caches(struct qprof_machine *machine, bool ask_cpu);
+/* For a machine whose L1 and L2 are hidden: supply those of `known`, or if that is NULL usual ones, and say
+ * so in `assumed`. With `ask_cpu`, this CPU's own word on their sizes comes before the usual ones. */
+void qprof_assume_hidden_caches(struct qprof_machine *machine, const struct qprof_arm_core *known,
+                                bool ask_cpu);

@@ -103,7 +103,28 @@ static void keep_clusters_part(hwloc_obj_t core, hwloc_obj_t l3, struct qprof_ca
     shape->instance = cluster->logical_index;
 }
 
-static void read_core(hwloc_obj_t core, struct qprof_cache_shape caches[QPROF_CACHE_LEVELS])
+static uint8_t doublings_to(uint64_t bytes, uint64_t least, uint8_t most)
+{
+    uint8_t doublings = 0;
+
+    while (doublings < most && least << doublings < bytes)
+        doublings++;
+    return doublings;
+}
+
+/* The model has one size of line. Where the levels differ, the longest decides the traffic from memory. */
+static uint8_t line_doublings(hwloc_obj_t core, const struct qprof_arm_core *known)
+{
+    unsigned bytes = known ? known->line_bytes : 0;
+
+    for (hwloc_obj_t above = core->parent; above; above = above->parent)
+        if (hwloc_obj_type_is_dcache(above->type) && above->attr->cache.linesize > bytes)
+            bytes = above->attr->cache.linesize;
+    return doublings_to(bytes, QPROF_LINE_BYTES, QPROF_MOST_LINE_DOUBLINGS);
+}
+
+static void read_core(hwloc_obj_t core, unsigned line_bytes,
+                      struct qprof_cache_shape caches[QPROF_CACHE_LEVELS])
 {
     for (hwloc_obj_t above = core->parent; above; above = above->parent) {
         if (above->type < HWLOC_OBJ_L1CACHE || above->type > HWLOC_OBJ_L3CACHE)
@@ -111,8 +132,7 @@ static void read_core(hwloc_obj_t core, struct qprof_cache_shape caches[QPROF_CA
         const struct hwloc_cache_attr_s *cache = &above->attr->cache;
         caches[above->type - HWLOC_OBJ_L1CACHE] = (struct qprof_cache_shape){
             .bytes = cache->size,
-            .ways =
-                cache->associativity < 0 ? cache->size / QPROF_LINE_BYTES : (unsigned)cache->associativity,
+            .ways = cache->associativity < 0 ? cache->size / line_bytes : (unsigned)cache->associativity,
             .instance = above->logical_index,
         };
         if (above->type == HWLOC_OBJ_L3CACHE)
@@ -138,9 +158,14 @@ static void read_topology(hwloc_topology_t topology, struct qprof_machine *machi
     hwloc_obj_t first = hwloc_get_obj_by_type(topology, type, 0);
     unsigned family = strtoul(cpu_info(first, "CPUFamilyNumber"), NULL, 10);
     unsigned model = strtoul(cpu_info(first, "CPUModelNumber"), NULL, 10);
+    const struct qprof_cpu_id described = {"Arm", strtoul(cpu_info(first, "CPUImplementer"), NULL, 0),
+                                           strtoul(cpu_info(first, "CPUPart"), NULL, 0)};
+    const struct qprof_arm_core *known = qprof_arm_core_of(is_host ? qprof_cpu_id() : described);
 
     if (is_host)
         qprof_cpu_name(machine->cpu);
+    else if (known)
+        qprof_copy_text(machine->cpu, sizeof machine->cpu, known->name);
     else
         qprof_name_x86_cpu(machine->cpu, cpu_info(first, "CPUModel"), family, model);
     if (machine->cpu[0])
@@ -148,9 +173,14 @@ static void read_topology(hwloc_topology_t topology, struct qprof_machine *machi
 
     machine->cores = hwloc_get_nbobjs_by_type(topology, type);
     geometry->core_count = machine->cores < QPROF_MAX_CORES ? machine->cores : QPROF_MAX_CORES;
+    geometry->doublings.line = line_doublings(first, known);
+    if (is_host)
+        geometry->doublings.page =
+            doublings_to(getpagesize(), QPROF_SMALLEST_PAGE_BYTES, QPROF_MOST_PAGE_DOUBLINGS);
     for (unsigned core = 0; core < geometry->core_count; core++)
-        read_core(hwloc_get_obj_by_type(topology, type, core), geometry->cache[core]);
-    qprof_assume_hidden_caches(machine, is_host);
+        read_core(hwloc_get_obj_by_type(topology, type, core), qprof_line_bytes(geometry->doublings),
+                  geometry->cache[core]);
+    qprof_assume_hidden_caches(machine, known, is_host);
     qprof_complete_caches(machine);
     geometry->victim_l3 = geometry->cache[0][QPROF_L3].bytes &&
                           qprof_has_victim_l3(cpu_info(first, "CPUVendor"), family, model);

@@ -20,11 +20,13 @@
 #define LEAST_DIFFERENCE 0.03
 #define LEAST_NANOSECONDS 0.1
 
+#define PAGE ((size_t)getpagesize())
+#define HUGE_PAGE (PAGE / 8 * PAGE)
+
 enum {
     BATCHES = 21,
-    PAGE = 4096,
-    HUGE_PAGE = 2 << 20,
     MOST_RAM_SET = 512 << 20,
+    LARGEST_TIMED_PAGE = 32 << 20,
     PAST_THE_TLB = 8192, /* pages */
     BRANCHES = 1 << 17,  /* more than a predictor learns by heart */
     CORE_TRIPS = 100,
@@ -34,6 +36,7 @@ enum {
 struct job {
     double working_set[QPROF_LEVEL_COUNT];
     double cached_bytes;
+    size_t line;
     double *cost;
 };
 
@@ -119,30 +122,28 @@ static void measure_caches(const struct job *job)
         size_t size = power_below(job->working_set[level] * (level == QPROF_L3 ? 1.5 : 1));
         struct pages pages = touch_pages(size, MADV_HUGEPAGE);
         if (pages.bytes)
-            job->cost[QPROF_COST_L1_LATENCY + level] =
-                cached_latency(pages, size / QPROF_LINE_BYTES, QPROF_LINE_BYTES);
+            job->cost[QPROF_COST_L1_LATENCY + level] = cached_latency(pages, size / job->line, job->line);
         release(pages);
     }
 }
 
 /* The same number of lines, side by side and one to a page. Huge pages leave much of the cost in a virtual
  * machine whose host has small ones. */
-static void measure_tlb(double *cost, struct pages small, struct pages huge)
+static void measure_tlb(const struct job *job, struct pages small, struct pages huge, size_t size)
 {
-    const size_t apart = PAGE + QPROF_LINE_BYTES;
-    double dense = cached_latency(small, PAST_THE_TLB, QPROF_LINE_BYTES);
+    const size_t apart = PAGE + job->line,
+                 pages = power_below(fmin(PAST_THE_TLB, (double)size / (double)apart));
+    double dense = cached_latency(small, pages, job->line), *cost = job->cost;
 
-    cost[QPROF_COST_TLB_MISS] = excess(cached_latency(small, PAST_THE_TLB, apart), dense);
-    cost[QPROF_COST_TLB_MISS_HUGE] =
-        fmax(cached_latency(huge, PAST_THE_TLB, apart) - dense, LEAST_NANOSECONDS);
+    cost[QPROF_COST_TLB_MISS] = excess(cached_latency(small, pages, apart), dense);
+    cost[QPROF_COST_TLB_MISS_HUGE] = fmax(cached_latency(huge, pages, apart) - dense, LEAST_NANOSECONDS);
 }
 
 /* The two sizes of page take turns, so that other programs' traffic slows both alike. */
-static void measure_scattered(double *cost, struct pages small, struct pages huge, size_t size)
+static void measure_scattered(const struct job *job, struct pages small, struct pages huge, size_t size)
 {
-    struct qplot_scatter on_huge = {huge.bytes, size / QPROF_LINE_BYTES, QPROF_LINE_BYTES, 0},
-                         on_small = on_huge;
-    double latency[BATCHES], added[BATCHES];
+    struct qplot_scatter on_huge = {huge.bytes, size / job->line, job->line, 0}, on_small = on_huge;
+    double latency[BATCHES], added[BATCHES], *cost = job->cost;
 
     on_small.memory = small.bytes;
     qplot_load_at_once(&on_small, 4 * size / PAGE); /* the page tables settle in the caches */
@@ -159,15 +160,16 @@ static void measure_scattered(double *cost, struct pages small, struct pages hug
 /* The huge pages have a tail that is never loaded: touching it drives the rest out of the caches. */
 static void measure_ram(const struct job *job)
 {
-    size_t size = power_below(fmin(fmax(6 * job->cached_bytes, 4.0 * PAST_THE_TLB * PAGE), MOST_RAM_SET));
+    size_t size =
+        power_below(fmin(fmax(6 * job->cached_bytes, 4.0 * PAST_THE_TLB * (double)PAGE), MOST_RAM_SET));
     size_t tail = (size_t)fmin(job->cached_bytes, (double)size);
 
     if (qprof_memory_available("") < 6.0 * (double)size)
         return;
     struct pages small = touch_pages(size, MADV_NOHUGEPAGE), huge = touch_pages(size + tail, MADV_HUGEPAGE);
     if (small.bytes && huge.bytes) {
-        measure_scattered(job->cost, small, huge, size);
-        measure_tlb(job->cost, small, huge);
+        measure_scattered(job, small, huge, size);
+        measure_tlb(job, small, huge, size);
         job->cost[QPROF_COST_TLB_MISS_FAR] =
             fmax(job->cost[QPROF_COST_TLB_MISS_FAR], job->cost[QPROF_COST_TLB_MISS]);
     }
@@ -230,7 +232,9 @@ static void measure_events(double *cost)
     cost[QPROF_COST_ATOMIC] = nanoseconds_each(qplot_update_atomically, &counter, 8192);
     cost[QPROF_COST_SYSTEM_CALL] = nanoseconds_each(call_system, NULL, 256);
     cost[QPROF_COST_PAGE_FAULT] = nanoseconds_each(fault_small_pages, NULL, 256);
-    cost[QPROF_COST_HUGE_PAGE_FAULT] = nanoseconds_each(fault_huge_pages, NULL, 1);
+    if (HUGE_PAGE <= LARGEST_TIMED_PAGE)
+        cost[QPROF_COST_HUGE_PAGE_FAULT] =
+            nanoseconds_each(fault_huge_pages, NULL, 1) * QPROF_COSTED_HUGE_BYTES / (double)HUGE_PAGE;
     double thread_start = nanoseconds_each(start_threads, &failed, 1);
     cost[QPROF_COST_THREAD_START] = failed ? 0 : thread_start;
 }
@@ -286,7 +290,8 @@ void qplot_measure_costs(const struct qprof_machine *host, unsigned threads, dou
 {
     hwloc_topology_t topology;
     hwloc_obj_t cores[2];
-    struct job job = {.cost = memset(cost, 0, QPROF_COST_COUNT * sizeof *cost)};
+    struct job job = {.cost = memset(cost, 0, QPROF_COST_COUNT * sizeof *cost),
+                      .line = qprof_line_bytes(host->geometry.doublings)};
 
     if (qprof_load_topology(&topology, NULL))
         return;

@@ -49,8 +49,9 @@ static double nanoseconds(struct samples *samples)
 }
 
 struct exchange {
-    _Alignas(2 * QPROF_LINE_BYTES) atomic_uint turn; /* the thread that writes next, or 2 at the end */
-    _Alignas(2 * QPROF_LINE_BYTES) struct samples samples;
+    _Alignas(QPROF_LINE_BYTES << QPROF_MOST_LINE_DOUBLINGS)
+        atomic_uint turn; /* the thread that writes next, or 2 at the end */
+    _Alignas(QPROF_LINE_BYTES << QPROF_MOST_LINE_DOUBLINGS) struct samples samples;
 };
 
 /* Returns false if the other thread is not back by the deadline. */

@@ -84,6 +84,10 @@ static void print_description(const struct qprof_machine *machine)
     }
     for (int level = 0; level < QPROF_CACHE_LEVELS; level++)
         print_level(&machine->geometry, level);
+    struct qprof_doublings doublings = machine->geometry.doublings;
+    if (doublings.line || doublings.page)
+        printf("Lines    %u bytes, in pages of %u KiB\n", qprof_line_bytes(doublings),
+               qprof_page_bytes(doublings) >> 10);
     print_line("Assumed  ", machine->assumed);
     print_line("Source   ", machine->source);
 }

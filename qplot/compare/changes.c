@@ -121,7 +121,7 @@ static bool same_caches(const struct qprof_geometry *one, const struct qprof_geo
         if (one->cache[0][level].bytes != other->cache[0][level].bytes ||
             one->cache[0][level].ways != other->cache[0][level].ways)
             return false;
-    return one->victim_l3 == other->victim_l3;
+    return one->victim_l3 == other->victim_l3 && one->doublings.line == other->doublings.line;
 }
 
 char *qplot_cache_difference(const struct qprof_report *one, const struct qprof_report *other)

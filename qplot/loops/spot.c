@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "machine/machine.h"
 #include "qplot/support/memory.h"
 #include "report/sidecar.h"
 
@@ -212,6 +213,8 @@ struct qplot_spots qplot_spots_read(const struct qprof_report *report, const cha
         for (const struct field *field = fields; field < fields + QPROF_COUNT_OF(fields); field++)
             read_field(field, json_object_get(entry, field->key), (char *)&spots.items[i] + field->offset);
         spots.items[i].variants = qplot_variants_from_json(json_object_get(entry, VARIANTS_KEY));
+        if (report->description)
+            spots.items[i].doublings = report->description->geometry.doublings;
     }
     return spots;
 }

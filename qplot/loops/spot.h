@@ -172,6 +172,7 @@ struct qplot_spot {
     double counts[QPROF_TRACE_COUNT]; /* of its own code, and of those callees that are in the same row */
     double evidence[QPROF_EVIDENCE_COUNT]; /* likewise, but with no examples */
     struct qplot_miss_examples examples;
+    struct qprof_doublings doublings; /* of the lines and pages that were modelled */
     double
         nest_entries; /* of the outermost loop around it in its function of the source, which may be itself */
 

@@ -157,6 +157,20 @@ static void random_traces_match_the_naive_model(void **state)
             run_trial(test_geometry(&machines[i]), 100 * i + seed);
 }
 
+static void long_lines_match_the_naive_model(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < QPROF_COUNT_OF(machines); i++) {
+        struct qprof_geometry *geometry = test_geometry(&machines[i]);
+        geometry->doublings.line = 1 + i % 2;
+        for (unsigned core = 0; core < geometry->core_count; core++)
+            for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++)
+                geometry->cache[core][level].bytes <<= geometry->doublings.line;
+        run_trial(geometry, i);
+        run_trial(geometry, 101 + i);
+    }
+}
+
 static void hybrid_cores_match_the_naive_model(void **state)
 {
     (void)state;
@@ -221,6 +235,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_traces_match_the_naive_model),
+        cmocka_unit_test(long_lines_match_the_naive_model),
         cmocka_unit_test(hybrid_cores_match_the_naive_model),
         cmocka_unit_test(address_randomisation_does_not_move_l3s_edge),
         cmocka_unit_test(impossible_geometries_are_refused),

@@ -20,6 +20,7 @@ enum {
 static const uint64_t base = UINT64_C(1) << 40;
 static const struct qprof_cache_shape caches[] = {{32 << 10, 8, 0}, {512 << 10, 8, 0}, {16 << 20, 16, 0}};
 
+static struct qprof_doublings doublings;
 static int64_t seen[QPROF_MISSES_COUNT];
 static struct qprof_sharing sharing;
 static struct qprof_watch watches[2];
@@ -39,7 +40,7 @@ static void start(void)
     for (int i = 0; i < 2; i++) {
         qprof_window_free(watches[i].window);
         watches[i] = (struct qprof_watch){.sink = take};
-        qprof_watch_init(&watches[i], &sharing, caches);
+        qprof_watch_init(&watches[i], &sharing, caches, doublings);
     }
 }
 
@@ -172,6 +173,27 @@ static void false_sharing_is_told_from_true_and_from_none(void **state)
     assert_int_equal(seen[QPROF_MISSES_FALSE_SHARING] + seen[QPROF_MISSES_TRUE_SHARING], 0);
 }
 
+static void longer_lines_and_pages_change_what_is_shared_used_and_missed(void **state)
+{
+    (void)state;
+    doublings = (struct qprof_doublings){.line = 2, .page = 4};
+    store_in_turn(200);
+    assert_share(QPROF_MISSES_FALSE_SHARING, QPROF_MISSES_SAMPLED_BYTES, 1.0 / 8);
+    assert_int_equal(qprof_example_value(seen[QPROF_MISSES_SHARED_ADDRESS]) / 256, base / 256);
+    store_in_turn(256);
+    assert_int_equal(seen[QPROF_MISSES_FALSE_SHARING], 0);
+
+    start();
+    walk(0, base, 64, LOAD, 200000);
+    assert_share(QPROF_MISSES_SEQUENTIAL, QPROF_MISSES_L1, 1);
+    assert_share(QPROF_MISSES_USED_BYTES, QPROF_MISSES_EVICTED, 64 / 8);
+
+    load_at_random(16 * QPROF_TLB1_ENTRIES);
+    assert_true(seen[QPROF_MISSES_L1] > 1000);
+    assert_int_equal(seen[QPROF_MISSES_TLB1], 0);
+    doublings = (struct qprof_doublings){0};
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -180,6 +202,7 @@ int main(void)
         cmocka_unit_test(conflicts_are_told_from_capacity_at_each_level),
         cmocka_unit_test(scattered_loads_miss_the_tlb_once_they_outgrow_it),
         cmocka_unit_test(false_sharing_is_told_from_true_and_from_none),
+        cmocka_unit_test(longer_lines_and_pages_change_what_is_shared_used_and_missed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

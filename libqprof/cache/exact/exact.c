@@ -194,7 +194,7 @@ QPROF_INLINE int64_t take(struct qprof_exact *exact, const struct qprof_batch *b
         touch_pending(exact, owner, &known);
     if (owner && names_owners(exact))
         find_owner(exact, owner, &known, batch->count);
-    return unpacking.streamed;
+    return unpacking.streamed << hierarchy->line_doublings;
 }
 
 /* Returns whether there are non-temporal stores for an observer to see. */
@@ -216,10 +216,11 @@ QPROF_INLINE bool model(struct qprof_exact *exact, const struct qprof_batch *bat
 
 static void show_streamed(const struct qprof_exact *exact, uint64_t address, int64_t bytes, uint32_t owner)
 {
+    const unsigned doublings = exact->hierarchy.line_doublings;
     for (const struct qprof_observer *observer = exact->observers; observer && bytes;
          observer = observer->next)
         if (observer->see_streamed)
-            observer->see_streamed(observer->data, address, bytes, owner);
+            observer->see_streamed(observer->data, address << doublings, bytes << doublings, owner);
 }
 
 void qprof_exact_batch(struct qprof_exact *exact, const struct qprof_batch *batch)
@@ -259,13 +260,14 @@ void qprof_exact_clear_lines(struct qprof_exact *exact)
 void qprof_exact_settle(struct qprof_exact *exact)
 {
     const struct qprof_hierarchy *hierarchy = &exact->hierarchy;
+    const int64_t line_bytes = qprof_hierarchy_line_bytes(hierarchy);
     if (exact->accesses == 0)
         return;
     qprof_exact_drain(exact);
     for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++)
         if (qprof_is_flowing(hierarchy, flow))
-            exact->total[flow] += QPROF_LINE_BYTES * qprof_sum_of(hierarchy->lines[flow], QPROF_SLICES);
-    exact->total[QPROF_TRAFFIC_RAM_WRITE] += QPROF_LINE_BYTES * hierarchy->written;
-    exact->total[QPROF_TRAFFIC_ALLOCATE] += QPROF_LINE_BYTES * hierarchy->allocated;
+            exact->total[flow] += line_bytes * qprof_sum_of(hierarchy->lines[flow], QPROF_SLICES);
+    exact->total[QPROF_TRAFFIC_RAM_WRITE] += line_bytes * hierarchy->written;
+    exact->total[QPROF_TRAFFIC_ALLOCATE] += line_bytes * hierarchy->allocated;
     qprof_exact_clear_lines(exact);
 }

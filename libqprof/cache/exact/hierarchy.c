@@ -18,9 +18,16 @@ void qprof_hierarchy_init(struct qprof_hierarchy *hierarchy,
         while (flow < QPROF_TRAFFIC_RAM && !caches[flow + 1])
             flow++;
         hierarchy->flow_below[level] = flow;
-        for (unsigned slice = 0; slice < QPROF_SLICES; slice++)
-            hierarchy->weight[level][slice] = QPROF_LINE_BYTES;
     }
+    qprof_hierarchy_set_line(hierarchy, 0);
+}
+
+void qprof_hierarchy_set_line(struct qprof_hierarchy *hierarchy, unsigned doublings)
+{
+    hierarchy->line_doublings = doublings;
+    for (unsigned flow = 0; flow < QPROF_CACHE_LEVELS; flow++)
+        for (unsigned slice = 0; slice < QPROF_SLICES; slice++)
+            hierarchy->weight[flow][slice] = qprof_hierarchy_line_bytes(hierarchy);
 }
 
 void qprof_hierarchy_destroy(struct qprof_hierarchy *hierarchy)
@@ -82,6 +89,7 @@ static void count_misses(struct qprof_hierarchy *hierarchy, unsigned level,
                                         .count = requests->count,
                                         .events = requests->in,
                                         .slice_bits = hierarchy->slice_bits,
+                                        .line_bits = QPROF_LINE_BITS + hierarchy->line_doublings,
                                         .owner = hierarchy->names_owners ? hierarchy->owner : NULL,
                                         .weight = hierarchy->weight[flow],
                                         .owner_weight = hierarchy->owner_weight};

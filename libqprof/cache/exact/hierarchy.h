@@ -40,6 +40,8 @@ struct qprof_hierarchy {
     struct qprof_cache *cache[QPROF_CACHE_LEVELS];
     struct qprof_kernels kernels;
     unsigned slice_bits;
+    unsigned
+        line_doublings; /* accesses come in units of so many doublings of a byte; all that leaves is bytes */
     unsigned flow_below[QPROF_CACHE_LEVELS]; /* what leaves a cache is the traffic of the next one present */
     size_t queued;
     unsigned idle_passes; /* since one in which neighbours supplied many lines */
@@ -65,6 +67,14 @@ void qprof_hierarchy_init(struct qprof_hierarchy *hierarchy,
                           struct qprof_cache *const caches[QPROF_CACHE_LEVELS], unsigned slice_bits,
                           const struct qprof_kernels *kernels);
 void qprof_hierarchy_destroy(struct qprof_hierarchy *hierarchy);
+
+/* Before any access, if lines are longer than QPROF_LINE_BYTES. */
+void qprof_hierarchy_set_line(struct qprof_hierarchy *hierarchy, unsigned doublings);
+
+static inline int64_t qprof_hierarchy_line_bytes(const struct qprof_hierarchy *hierarchy)
+{
+    return (int64_t)QPROF_LINE_BYTES << hierarchy->line_doublings;
+}
 
 /* Give L1 requests, and queue up to two for each of them. */
 void qprof_hierarchy_touch(struct qprof_hierarchy *hierarchy, const qprof_event *events, size_t count);

@@ -11,9 +11,9 @@ enum {
 #define MAPPINGS_BELOW (UINT64_C(14) << 30)
 #define MAX_CACHE_BYTES (UINT64_C(1) << 36)
 
-static uint64_t set_count(const struct qprof_cache_shape *shape)
+static uint64_t set_count(const struct qprof_geometry *geometry, const struct qprof_cache_shape *shape)
 {
-    return shape->bytes / QPROF_LINE_BYTES / shape->ways;
+    return shape->bytes / qprof_line_bytes(geometry->doublings) / shape->ways;
 }
 
 static bool is_valid(const struct qprof_geometry *geometry)
@@ -23,7 +23,7 @@ static bool is_valid(const struct qprof_geometry *geometry)
     for (unsigned core = 0; core < geometry->core_count; core++) {
         for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++) {
             const struct qprof_cache_shape *shape = &geometry->cache[core][level];
-            if (shape->bytes ? !shape->ways || !set_count(shape) || shape->bytes > MAX_CACHE_BYTES
+            if (shape->bytes ? !shape->ways || !set_count(geometry, shape) || shape->bytes > MAX_CACHE_BYTES
                              : level == 0)
                 return false;
         }
@@ -38,8 +38,8 @@ static unsigned common_slice_bits(const struct qprof_geometry *geometry)
     for (unsigned core = 0; core < geometry->core_count; core++) {
         for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++) {
             const struct qprof_cache_shape *shape = &geometry->cache[core][level];
-            while (shape->bytes &&
-                   (level == L3 ? set_count(shape) >> bits == 0 : set_count(shape) % (1U << bits)))
+            while (shape->bytes && (level == L3 ? set_count(geometry, shape) >> bits == 0
+                                                : set_count(geometry, shape) % (1U << bits)))
                 bits--;
         }
     }
@@ -76,7 +76,7 @@ static struct qprof_cache_plan plan_cache(const struct qprof_geometry *geometry,
 {
     const struct qprof_cache_shape *shapes = geometry->cache[core];
     uint64_t divisor = (uint64_t)ranks_sharing(geometry, core, level, ranks) << slice_bits;
-    uint64_t sets = (set_count(&shapes[level]) + divisor / 2) / divisor;
+    uint64_t sets = (set_count(geometry, &shapes[level]) + divisor / 2) / divisor;
     bool victims = geometry->victim_l3 && shapes[L2].bytes && shapes[L3].bytes;
     return (struct qprof_cache_plan){
         .sets_per_slice = sets ? (uint32_t)sets : 1,

@@ -15,7 +15,7 @@ struct qprof_misses {
     size_t count;
 
     const qprof_event *events;
-    unsigned slice_bits;
+    unsigned slice_bits, line_bits;
     const uint32_t *owner; /* by origin, or NULL */
     const int64_t *weight; /* by slice */
     unsigned owner_weight; /* if only some drains name owners: how many each of those stands for; else 1 */
@@ -29,7 +29,7 @@ enum qprof_miss_kind {
 };
 
 struct qprof_miss {
-    uint64_t address; /* of the line, modulo 2^30 pages, which is 4 TiB with 64 slices */
+    uint64_t address; /* of the line, modulo 2^30 lines of each slice: usually 4 TiB */
     enum qprof_miss_kind kind;
     uint32_t owner; /* of the access that caused it; 0 unless an observer needs owners */
     int64_t bytes;  /* that it stands for. With 0, pass over it: in a spare slice its address means nothing */
@@ -44,7 +44,7 @@ QPROF_INLINE struct qprof_miss qprof_miss_at(const struct qprof_misses *misses, 
                                 : qprof_event_is_allocated(event)                    ? QPROF_MISS_ALLOCATE
                                                                                      : QPROF_MISS_FETCH;
     return (struct qprof_miss){
-        .address = (page << misses->slice_bits | qprof_event_slice(event)) << QPROF_LINE_BITS,
+        .address = (page << misses->slice_bits | qprof_event_slice(event)) << misses->line_bits,
         .kind = kind,
         .owner = misses->owner ? misses->owner[event >> QPROF_EVENT_ORIGIN_SHIFT] : 0,
         .bytes = kind == QPROF_MISS_NO_TRAFFIC ? 0 : misses->weight[qprof_event_slice(event)]};

@@ -28,7 +28,7 @@ enum qprof_miss_count {
     QPROF_MISSES_REPEATED,
     QPROF_MISSES_REST_OF_LINE,
 
-    /* Lines that the code fetched and that have left L1 again, and the bytes of them that were used. */
+    /* Lines that the code fetched and that have left L1 again, and the 64ths of them that were used. */
     QPROF_MISSES_EVICTED,
     QPROF_MISSES_USED_BYTES,
 

@@ -2,12 +2,9 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/system.h"
-
-enum {
-    SMALL_PAGE_KIB = 1 << (QPROF_SMALL_PAGE_BITS - 10)
-};
 
 struct mapping {
     uint64_t start, end;
@@ -44,10 +41,10 @@ static int64_t take_line(struct qprof_huge_pages *huge, struct mapping *mapping,
         mapping->start = number;
         read_number(rest + 1, 16, &mapping->end);
     } else if (read_field(line, "KernelPageSize:", &kib)) {
-        is_huge = kib << 10 >= UINT64_C(1) << QPROF_HUGE_PAGE_BITS;
+        is_huge = kib << 10 > (uint64_t)getpagesize();
     } else if (read_field(line, "AnonHugePages:", &kib)) {
         is_huge = 2 * kib > mapping->resident_kib;
-        small = (int64_t)(mapping->resident_kib - kib) / SMALL_PAGE_KIB;
+        small = (int64_t)(mapping->resident_kib - kib) / (getpagesize() >> 10);
     } else if (read_field(line, "Rss:", &kib)) {
         mapping->resident_kib = kib;
     }

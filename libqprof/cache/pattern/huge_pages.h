@@ -5,8 +5,6 @@
 #include <stdint.h>
 
 enum {
-    QPROF_SMALL_PAGE_BITS = 12,
-    QPROF_HUGE_PAGE_BITS = 21,
     QPROF_HUGE_RANGES = 64,
 };
 

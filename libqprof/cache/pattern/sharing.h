@@ -12,7 +12,7 @@ enum {
 
 /* What one thread did to one line in one window. */
 struct qprof_line_use {
-    uint64_t touched, written; /* a bit for each byte */
+    uint64_t touched, written; /* a bit for each 64th of the line */
     uint32_t accesses, stores;
     uint32_t owner, region;
     unsigned thread;

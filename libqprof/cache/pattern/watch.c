@@ -16,8 +16,10 @@ static const struct budget {
     {1 << 20, 1 << 18, 256}, {1 << 17, 1 << 16, 1024}, {1 << 19, 1 << 15, 4096}};
 
 void qprof_watch_init(struct qprof_watch *watch, struct qprof_sharing *sharing,
-                      const struct qprof_cache_shape caches[QPROF_CACHE_LEVELS])
+                      const struct qprof_cache_shape caches[QPROF_CACHE_LEVELS],
+                      struct qprof_doublings doublings)
 {
+    watch->doublings = doublings;
     watch->caches = caches;
     watch->sharing = sharing;
     watch->thread = ++sharing->threads;
@@ -46,7 +48,7 @@ static bool open_window(struct qprof_watch *watch, enum qprof_window_purpose pur
     int64_t debt = watch->spent[purpose] - watch->accesses / budget->one_in;
 
     if (debt >= (urgent ? credit : credit / 2) ||
-        (!watch->window && !(watch->window = qprof_window_new(watch->caches))))
+        (!watch->window && !(watch->window = qprof_window_new(watch->caches, watch->doublings))))
         return false;
     watch->purpose = purpose;
     watch->open = true;

@@ -24,6 +24,7 @@ struct qprof_watch {
     void *line_data;
     uint32_t region;
     const struct qprof_cache_shape *caches;
+    struct qprof_doublings doublings;
     struct qprof_sharing *sharing;
     struct qprof_window *window; /* NULL until the first */
     unsigned thread;             /* from 1 */
@@ -38,9 +39,10 @@ struct qprof_watch {
     } heat[1 << QPROF_WATCH_BITS];
 };
 
-/* Fill a zeroed watch. Both arguments must outlive it. */
+/* Fill a zeroed watch. Both pointers must outlive it. */
 void qprof_watch_init(struct qprof_watch *watch, struct qprof_sharing *sharing,
-                      const struct qprof_cache_shape caches[QPROF_CACHE_LEVELS]);
+                      const struct qprof_cache_shape caches[QPROF_CACHE_LEVELS],
+                      struct qprof_doublings doublings);
 
 /* Accesses must have owners. */
 void qprof_watch_batch(struct qprof_watch *watch, const struct qprof_batch *batch);

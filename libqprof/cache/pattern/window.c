@@ -1,12 +1,12 @@
 #include "cache/pattern/window.h"
 
 #include "base/system.h"
+#include "cache/exact/event.h"
 #include "cache/pattern/recency.h"
 #include <stdatomic.h>
 
 enum {
-    LINE_BITS = 6,
-    LINES_IN_PAGE = 1 << (QPROF_SMALL_PAGE_BITS - LINE_BITS),
+    PARTS = 64, /* of a line, which are told apart: bytes, unless lines are long */
 
     /* In accesses. Warming goes on, a step at a time, while the TLB is still filling. */
     WARMING_STEP = 4096,
@@ -17,7 +17,7 @@ enum {
     PAGES_WORTH_ASKING = 128, /* likewise: about huge pages */
 
     STREAM_MEMORY = 64, /* misses, after which a prefetcher has forgotten a stream */
-    STREAM_REACH = 2 * QPROF_LINE_BYTES,
+    STREAM_REACH = 2,   /* lines */
     MOST_UNROLLED = 32,
 
     OPERAND_BITS = 10,
@@ -49,7 +49,7 @@ struct tally {
 };
 
 struct line {
-    uint64_t used; /* bytes, since it last came into L1 */
+    uint64_t used; /* parts, since it last came into L1 */
     uint64_t touched, written;
     uint32_t accesses, stores; /* once warm */
     uint32_t step;             /* of the operand that fetched it; 0 if that was scattered */
@@ -73,13 +73,14 @@ struct cache {
 struct qprof_window {
     qprof_line_sink *line_sink;
     void *line_data;
+    unsigned line_bytes, part_bits, line_bits, page_bits, huge_page_bits;
     uint32_t accesses, next_check;
     bool warm;
     uint32_t misses, new_pages, pages_at_check;
     int64_t extra_cost;
     uint64_t last_page, last_miss;
     uint32_t l3_slice_lines;
-    uint16_t slice_misses[LINES_IN_PAGE];
+    uint16_t slice_misses[QPROF_SLICES];
 
     uint32_t operand;
     struct tally *tally;
@@ -92,9 +93,9 @@ struct qprof_window {
     struct line lines[QPROF_RECENCY_KEYS + 1];
 };
 
-static void shape_cache(struct cache *cache, const struct qprof_cache_shape *shape)
+static void shape_cache(struct cache *cache, const struct qprof_cache_shape *shape, unsigned line_bytes)
 {
-    uint64_t lines = shape->bytes / QPROF_LINE_BYTES;
+    uint64_t lines = shape->bytes / line_bytes;
 
     lines = lines < MOST_CACHED_LINES ? lines : MOST_CACHED_LINES;
     cache->ways = shape->ways < lines ? shape->ways : (uint32_t)lines;
@@ -104,16 +105,23 @@ static void shape_cache(struct cache *cache, const struct qprof_cache_shape *sha
 /* Each takes a megabyte, and so many threads are sample enough of a larger team. */
 static atomic_int spare_windows = 16;
 
-struct qprof_window *qprof_window_new(const struct qprof_cache_shape caches[QPROF_CACHE_LEVELS])
+struct qprof_window *qprof_window_new(const struct qprof_cache_shape caches[QPROF_CACHE_LEVELS],
+                                      struct qprof_doublings doublings)
 {
     struct qprof_window *window = spare_windows > 0 ? qprof_pages_new(sizeof *window) : NULL;
 
     if (!window)
         return NULL;
     spare_windows--;
-    shape_cache(&window->l1, &caches[QPROF_L1]);
-    shape_cache(&window->l2, &caches[caches[QPROF_L2].bytes > caches[QPROF_L1].bytes ? QPROF_L2 : QPROF_L1]);
-    window->l3_slice_lines = (uint32_t)(caches[QPROF_L3].bytes >> QPROF_SMALL_PAGE_BITS);
+    window->line_bytes = qprof_line_bytes(doublings);
+    window->part_bits = doublings.line;
+    window->line_bits = (unsigned)__builtin_ctz(window->line_bytes);
+    window->page_bits = (unsigned)__builtin_ctz(qprof_page_bytes(doublings));
+    window->huge_page_bits = (unsigned)__builtin_ctz(qprof_huge_page_bytes(doublings));
+    shape_cache(&window->l1, &caches[QPROF_L1], window->line_bytes);
+    shape_cache(&window->l2, &caches[caches[QPROF_L2].bytes > caches[QPROF_L1].bytes ? QPROF_L2 : QPROF_L1],
+                window->line_bytes);
+    window->l3_slice_lines = (uint32_t)(caches[QPROF_L3].bytes / window->line_bytes / QPROF_SLICES);
     return window;
 }
 
@@ -230,11 +238,11 @@ static uint64_t source_stride(const struct qprof_window *window, uint64_t addres
 {
     uint64_t gap = magnitude((int64_t)(address - window->last_miss));
 
-    return gap >= QPROF_LINE_BYTES && step <= MOST_UNROLLED * gap && step % gap == 0 ? gap : step;
+    return gap >= window->line_bytes && step <= MOST_UNROLLED * gap && step % gap == 0 ? gap : step;
 }
 
 struct access {
-    uint64_t address, bytes; /* a bit for each of the line's */
+    uint64_t address, bytes; /* a bit for each part of the line */
     uint64_t step;
     uint8_t kind;
     unsigned number;       /* of its line */
@@ -244,9 +252,9 @@ struct access {
 
 static enum sort sort_miss(struct qprof_window *window, const struct access *access)
 {
-    if (access->step > 0 && access->step <= STREAM_REACH)
+    if (access->step > 0 && access->step <= STREAM_REACH * window->line_bytes)
         return SEQUENTIAL;
-    if (continues_stream(window, access->address >> LINE_BITS))
+    if (continues_stream(window, access->address >> window->line_bits))
         return SEQUENTIAL;
     return access->step > 0 ? STRIDED : SCATTERED;
 }
@@ -255,7 +263,7 @@ static void note_conflict(struct qprof_window *window, const struct access *acce
                           enum qprof_miss_count level, uint64_t stride)
 {
     struct tally *tally = window->tally;
-    const uint16_t *set = set_of(&window->l1, access->address >> LINE_BITS);
+    const uint16_t *set = set_of(&window->l1, access->address >> window->line_bits);
 
     tally->count[level]++;
     vote(&tally->conflict_stride, stride);
@@ -263,14 +271,14 @@ static void note_conflict(struct qprof_window *window, const struct access *acce
         return;
     tally->count[QPROF_MISSES_CONFLICT_ADDRESS] = (int64_t)access->address;
     tally->count[QPROF_MISSES_CONFLICT_RIVAL] =
-        (int64_t)(window->recent_lines.key[set[window->l1.ways > 1]] << LINE_BITS);
+        (int64_t)(window->recent_lines.key[set[window->l1.ways > 1]] << window->line_bits);
 }
 
 /* L3's sets are hashed, but a line keeps its offset in a page, and so competes with all at that offset. */
 static void miss_l2(struct qprof_window *window, const struct access *access, enum sort sort, uint64_t stride)
 {
     struct line *line = &window->lines[access->number];
-    uint16_t *rivals = &window->slice_misses[(access->address >> LINE_BITS) % LINES_IN_PAGE];
+    uint16_t *rivals = &window->slice_misses[(access->address >> window->line_bits) % QPROF_SLICES];
     int64_t *count = window->tally->count;
 
     count[QPROF_MISSES_L2]++;
@@ -286,8 +294,8 @@ static void miss_l2(struct qprof_window *window, const struct access *access, en
 
 static uint64_t sequential_step(const struct qprof_window *window, const struct access *access)
 {
-    return access->step == 0 || access->step > STREAM_REACH
-               ? QPROF_LINE_BYTES
+    return access->step == 0 || access->step > STREAM_REACH * window->line_bytes
+               ? window->line_bytes
                : source_stride(window, access->address, access->step);
 }
 
@@ -312,7 +320,7 @@ static enum sort miss_l1(struct qprof_window *window, const struct access *acces
         note_conflict(window, access, QPROF_MISSES_L1_CONFLICTS, stride);
     else if (!access->is_first)
         tally->count[line->touched & access->bytes ? QPROF_MISSES_REPEATED : QPROF_MISSES_REST_OF_LINE]++;
-    if (promote(set_of(&window->l2, access->address >> LINE_BITS), window->l2.ways, access->number) !=
+    if (promote(set_of(&window->l2, access->address >> window->line_bits), window->l2.ways, access->number) !=
         access->number)
         miss_l2(window, access, sort, stride);
     line->used = 0;
@@ -324,15 +332,21 @@ static enum sort miss_l1(struct qprof_window *window, const struct access *acces
 }
 
 /* The bytes that were used show a short stride better than does one operand of an unrolled loop. */
-static uint32_t stride_through(const struct line *line)
+static uint32_t stride_through(const struct qprof_window *window, const struct line *line)
 {
     uint64_t starts = line->used & ~(line->used << 1), later = starts & (starts - 1);
 
-    if (line->step == 0 || line->step > STREAM_REACH)
+    if (line->step == 0 || line->step > STREAM_REACH * window->line_bytes)
         return line->step;
     if (line->used == UINT64_MAX)
         return QPROF_CONTIGUOUS;
-    return later ? (uint32_t)(__builtin_ctzll(later) - __builtin_ctzll(starts)) : line->step;
+    return later ? (uint32_t)(__builtin_ctzll(later) - __builtin_ctzll(starts)) << window->part_bits
+                 : line->step;
+}
+
+static uint64_t first_address(const struct qprof_window *window, uint64_t line, uint64_t parts)
+{
+    return (line * PARTS + (unsigned)__builtin_ctzll(parts)) << window->part_bits;
 }
 
 static void evict(struct qprof_window *window, unsigned number)
@@ -344,17 +358,17 @@ static void evict(struct qprof_window *window, unsigned number)
     count[QPROF_MISSES_EVICTED]++;
     count[QPROF_MISSES_USED_BYTES] += __builtin_popcountll(line->used);
     if (line->fetcher && window->line_sink)
-        window->line_sink(window->line_data,
-                          &(struct qprof_evicted_line){
-                              (window->recent_lines.key[number] << LINE_BITS) + __builtin_ctzll(line->used),
-                              fetcher->owner, fetcher->region, __builtin_popcountll(line->used),
-                              stride_through(line)});
+        window->line_sink(
+            window->line_data,
+            &(struct qprof_evicted_line){first_address(window, window->recent_lines.key[number], line->used),
+                                         fetcher->owner, fetcher->region, __builtin_popcountll(line->used),
+                                         stride_through(window, line)});
 }
 
 /* The walks of a sequential stream are rare, and prefetched. */
 static void translate(struct qprof_window *window, uint64_t address, bool sequential)
 {
-    uint64_t page = address >> QPROF_SMALL_PAGE_BITS;
+    uint64_t page = address >> window->page_bits;
     uint32_t known = window->recent_pages.count;
     unsigned missed;
 
@@ -362,7 +376,7 @@ static void translate(struct qprof_window *window, uint64_t address, bool sequen
         return;
     window->last_page = page;
     if (qprof_is_on_huge_page(&window->huge, address))
-        page = ~(address >> QPROF_HUGE_PAGE_BITS);
+        page = ~(address >> window->huge_page_bits);
     qprof_recency_use(&window->recent_pages, page, &missed);
     if (sequential)
         return;
@@ -389,7 +403,7 @@ static void note_use(struct qprof_window *window, const struct access *access)
 
 static void use_line(struct qprof_window *window, struct access *access)
 {
-    uint64_t line = access->address >> LINE_BITS;
+    uint64_t line = access->address >> window->line_bits;
     uint32_t known = window->recent_lines.count;
     bool sequential = false;
 
@@ -423,17 +437,19 @@ static bool check_progress(struct qprof_window *window)
 
 bool qprof_window_see(struct qprof_window *window, uint64_t address, uint8_t kind)
 {
-    unsigned size = (kind & QPROF_ACCESS_SIZE_MASK) + 1, offset = address % QPROF_LINE_BYTES;
+    unsigned size = (kind & QPROF_ACCESS_SIZE_MASK) + 1, offset = (address >> window->part_bits) % PARTS;
+    unsigned parts =
+        (unsigned)(((address + size - 1) >> window->part_bits) - (address >> window->part_bits)) + 1;
     unsigned type = kind & QPROF_ACCESS_TYPE_MASK;
-    uint64_t bytes = UINT64_MAX >> (64 - size);
+    uint64_t bytes = UINT64_MAX >> (PARTS - parts);
     struct access access = {address, bytes << offset, steady_step(window, address), kind, 0, 0, false};
 
     window->tally->count[QPROF_MISSES_SAMPLED_BYTES] += type == QPROF_ACCESS_UPDATE ? 2 * size : size;
     if (type != QPROF_ACCESS_STREAM) {
         use_line(window, &access);
-        if (offset + size > QPROF_LINE_BYTES && !qprof_recency_is_full(&window->recent_lines)) {
-            access.address += QPROF_LINE_BYTES - offset;
-            access.bytes = bytes >> (QPROF_LINE_BYTES - offset);
+        if (offset + parts > PARTS && !qprof_recency_is_full(&window->recent_lines)) {
+            access.address = (address | (window->line_bytes - 1)) + 1;
+            access.bytes = bytes >> (PARTS - offset);
             use_line(window, &access);
         }
     }
@@ -451,7 +467,7 @@ static void count_contest(struct qprof_window *window, uint64_t line, const stru
         return;
     tally->most_contended = part->accesses;
     tally->count[QPROF_MISSES_SHARED_ADDRESS] =
-        (int64_t)(line << LINE_BITS) + __builtin_ctzll(part->use.written ?: part->use.touched);
+        (int64_t)first_address(window, line, part->use.written ?: part->use.touched);
     tally->count[QPROF_MISSES_SHARED_WRITERS] = part->writers;
 }
 

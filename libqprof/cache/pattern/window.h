@@ -11,7 +11,8 @@
 struct qprof_window;
 
 /* For a core with these caches; NULL without memory. */
-struct qprof_window *qprof_window_new(const struct qprof_cache_shape caches[QPROF_CACHE_LEVELS]);
+struct qprof_window *qprof_window_new(const struct qprof_cache_shape caches[QPROF_CACHE_LEVELS],
+                                      struct qprof_doublings doublings);
 void qprof_window_free(struct qprof_window *window);
 
 /* `sink` may be NULL. */

@@ -26,7 +26,8 @@ static void set_weights(struct qprof_sampler *sampler)
         double scale = sampler->site->forecast.level[flow].rule.scale;
         scale = !is_asleep(sampler) ? 1 : scale > 0 ? scale : QPROF_SLICES_PER_PILOT;
         for (unsigned pilot = 0; pilot < QPROF_PILOTS; pilot++)
-            hierarchy->weight[flow][QPROF_PILOT(pilot)] = (int64_t)(scale * QPROF_LINE_BYTES + 0.5);
+            hierarchy->weight[flow][QPROF_PILOT(pilot)] =
+                (int64_t)(scale * (double)qprof_hierarchy_line_bytes(hierarchy) + 0.5);
     }
 }
 

@@ -21,8 +21,9 @@ static void add_to_total(struct qprof_sampler *sampler, unsigned flow, double es
 
 void qprof_sampler_totals(const struct qprof_sampler *sampler, int64_t traffic[QPROF_TRAFFIC_COUNT])
 {
+    double line_bytes = (double)qprof_hierarchy_line_bytes(&sampler->feed.exact->hierarchy);
     for (unsigned i = 0; i < QPROF_TRAFFIC_COUNT; i++)
-        traffic[i] = (int64_t)(sampler->total[i] * QPROF_LINE_BYTES);
+        traffic[i] = (int64_t)(sampler->total[i] * line_bytes);
     for (unsigned flow = 0; flow < QPROF_FLOWS; flow++)
         traffic[flow] += sampler->feed.exact->total[flow];
 }

@@ -8,7 +8,7 @@
 #include "qplot/analysis/causes/misses.h"
 #include "qplot/analysis/estimates.h"
 
-static const double page_bytes = 4096, huge_page_bytes = 2 << 20, buffer_bytes = 65536;
+static const double buffer_bytes = 65536;
 static const double tick_seconds = 0.004; /* between the samples that make the system time */
 static const double copy_rate = 4e9;      /* bytes a second, to or from the page cache */
 static const double call_work = 3;        /* a usual call, in calls that do nothing */
@@ -130,12 +130,14 @@ static void estimate_faults(const struct qplot_site *site, double seconds)
     double count = qplot_figure(site, QPROF_PAGE_FAULTS),
            memory_calls = qplot_figure(site, QPROF_MEMORY_CALLS);
     double repeated = qplot_figure(site, QPROF_REPEATED_FAULTS) / count;
-    double pages = qplot_footprint_lines(site) * QPROF_LINE_BYTES / page_bytes; /* that one call uses */
+    double page_bytes = qprof_page_bytes(qplot_doublings(site)),
+           huge_page_bytes = qprof_huge_page_bytes(qplot_doublings(site));
+    double pages = qplot_footprint_lines(site) * qplot_line_bytes(site) / page_bytes; /* that one call uses */
     struct qprof_costs costs = qprof_machine_costs(site->machine);
     double usual = 1e-9 * costs.value[QPROF_COST_PAGE_FAULT];
     bool small_pages = seconds * qplot_threads(site) < 4 * dearest_fault * usual * count;
-    double clearing = count * page_bytes / huge_page_bytes * 1e-9 * costs.value[QPROF_COST_HUGE_PAGE_FAULT] /
-                      qplot_threads(site);
+    double clearing = count * page_bytes / QPROF_COSTED_HUGE_BYTES * 1e-9 *
+                      costs.value[QPROF_COST_HUGE_PAGE_FAULT] / qplot_threads(site);
 
     if (memory_calls > count)
         ESTIMATE(QPLOT_CAUSE_SYSTEM, 0, QPLOT_CURE_HOIST, &calls, {"count", memory_calls});

@@ -31,9 +31,9 @@ static const struct qplot_wording
         "foresees.", NULL},
     huge_pages = {
         "{misses_count} of its accesses[subject? to {subject}] miss the TLB, as they are scattered over too "
-        "many 4 KiB pages.",
+        "many {page_count} KiB pages.",
         "Put that data on huge pages: [subject?|run with GLIBC_TUNABLES=glibc.malloc.hugetlb=1, or ]align it to "
-        "2 MiB and call madvise(MADV_HUGEPAGE) on it before its first use."};
+        "{huge_count} MiB and call madvise(MADV_HUGEPAGE) on it before its first use."};
 /* clang-format on */
 
 static const double side_by_side = 8;    /* chains */
@@ -48,10 +48,11 @@ void qplot_find_tlb_misses(struct qplot_blame *state)
     qplot_scale_tlb(&without, 0);
     qplot_scale_tlb(&cured,
                     fmin(costs.value[QPROF_COST_TLB_MISS_HUGE] / costs.value[QPROF_COST_TLB_MISS], 1));
-    qplot_blame(
-        state, QPLOT_CAUSE_TLB, &without, qplot_time_of_misses(state->site, &cured),
-        QPLOT_CURE(QPLOT_CURE_HUGE_PAGES, &huge_pages, state->spot->examples.array,
-                   {"misses_count", round(state->all.tlb[state->all.tlb[1] > state->all.tlb[0] / 8])}));
+    qplot_blame(state, QPLOT_CAUSE_TLB, &without, qplot_time_of_misses(state->site, &cured),
+                QPLOT_CURE(QPLOT_CURE_HUGE_PAGES, &huge_pages, state->spot->examples.array,
+                           {"misses_count", round(state->all.tlb[state->all.tlb[1] > state->all.tlb[0] / 8])},
+                           {"page_count", qprof_page_bytes(state->spot->doublings) >> 10},
+                           {"huge_count", qprof_huge_page_bytes(state->spot->doublings) >> 20}));
     state->left = without;
 }
 

@@ -51,9 +51,9 @@ static double share_of_lanes_used(const struct qplot_spot *spot)
 
 double qplot_line_use(const struct qplot_spot *spot)
 {
-    double bytes = qplot_sampled_share(spot, QPROF_MISSES_USED_BYTES, QPROF_MISSES_EVICTED);
+    double parts = qplot_sampled_share(spot, QPROF_MISSES_USED_BYTES, QPROF_MISSES_EVICTED);
 
-    return bytes > 0 ? fmin(bytes / QPROF_LINE_BYTES, fmin(share_of_lanes_used(spot), 1)) : 1;
+    return parts > 0 ? fmin(parts / 64, fmin(share_of_lanes_used(spot), 1)) : 1;
 }
 
 bool qplot_chases_pointers(const struct qplot_spot *spot)
@@ -91,13 +91,15 @@ static void count_fetches(const struct qplot_spot *spot, struct qplot_misses *mi
                           double fetches[QPROF_CACHE_LEVELS])
 {
     const double *bytes = &spot->counts[QPROF_TRACE_TRAFFIC];
-    double moved = bytes[QPROF_TRAFFIC_L2] / QPROF_LINE_BYTES;
+    double moved = bytes[QPROF_TRAFFIC_L2] / qprof_line_bytes(spot->doublings);
     double dirty = fmin(spot->counts[QPROF_TRACE_STORE_BYTES], moved / 2);
     double sampled = qplot_sampled(spot, QPROF_MISSES_L1);
 
     fetches[0] = fmin(fmax(sampled, moved - dirty), moved);
-    fetches[2] = fmax(bytes[QPROF_TRAFFIC_RAM] - bytes[QPROF_TRAFFIC_RAM_WRITE], 0) / QPROF_LINE_BYTES;
-    fetches[1] = moved > 0 ? bytes[QPROF_TRAFFIC_L3] / QPROF_LINE_BYTES * fetches[0] / moved : 0;
+    fetches[2] = fmax(bytes[QPROF_TRAFFIC_RAM] - bytes[QPROF_TRAFFIC_RAM_WRITE], 0) /
+                 qprof_line_bytes(spot->doublings);
+    fetches[1] =
+        moved > 0 ? bytes[QPROF_TRAFFIC_L3] / qprof_line_bytes(spot->doublings) * fetches[0] / moved : 0;
     for (int level = 0; level < QPROF_CACHE_LEVELS; level++) {
         fetches[level] = fmax(fmin(fmax(fetches[level], fetches[2]), fetches[0]), 1);
         misses->bytes_per_line[level] = bytes[level] / fetches[level];
@@ -173,8 +175,9 @@ struct qplot_misses qplot_misses_of(const struct qplot_spot *spot)
     deal_out(fetches[0], most, misses.lines[0]);
     sample_sorts(spot, QPROF_MISSES_L2, fetches[0], most);
     /* A window may fall between the columns that bring in new lines. */
-    most[QPLOT_STRIDED] = fmax(most[QPLOT_STRIDED], misses.lines[0][QPLOT_STRIDED] *
-                                                        spot->examples.element_bytes / QPROF_LINE_BYTES);
+    most[QPLOT_STRIDED] =
+        fmax(most[QPLOT_STRIDED], misses.lines[0][QPLOT_STRIDED] * spot->examples.element_bytes /
+                                      qprof_line_bytes(spot->doublings));
     deal_out(fetches[1], most, misses.lines[1]);
     deal_out(fetches[2], misses.lines[1], misses.lines[2]);
     set_conflicts_apart(spot, &misses);
@@ -192,7 +195,7 @@ enum qprof_level qplot_level_behind(int cache)
 static double moving_seconds(const struct qplot_site *site, const struct qplot_misses *misses, int cache)
 {
     double rate = qplot_weighing_roofs(site->codelet)->value[QPROF_BANDWIDTH + qplot_level_behind(cache)];
-    double bytes = fmax(misses->bytes_per_line[cache], QPROF_LINE_BYTES / one_way_share);
+    double bytes = fmax(misses->bytes_per_line[cache], qplot_line_bytes(site) / one_way_share);
 
     return misses->bytes_per_line[cache] > 0
                ? fmax(qplot_lines_missing(misses, cache) * bytes / (1e9 * rate), 0)
@@ -234,7 +237,7 @@ static double exposed(const struct qplot_site *site, const struct qplot_misses *
 static double lost_to_others(const struct qplot_site *site, const struct qplot_misses *misses)
 {
     double filled =
-        fmin(qplot_footprint_lines(site) * QPROF_LINE_BYTES / qplot_cache_bytes(site, QPROF_L3), 1);
+        fmin(qplot_footprint_lines(site) * qplot_line_bytes(site) / qplot_cache_bytes(site, QPROF_L3), 1);
     double hits = fmax(misses->lines[1][QPLOT_SCATTERED] - misses->lines[2][QPLOT_SCATTERED], 0);
 
     return qplot_chases_pointers(site->spot) ? hits * filled * most_lost : 0;
@@ -248,7 +251,7 @@ static double waiting_seconds(const struct qplot_site *site, const struct qplot_
     const double *latency = &costs.value[QPROF_COST_L1_LATENCY], *lines = misses->lines[cache];
     double further = fmax(latency[cache + 1] - latency[cache], 0),
            in_flight = costs.value[QPROF_COST_MISSES_IN_FLIGHT];
-    double dirty = fmin(fmax(misses->bytes_per_line[cache] / QPROF_LINE_BYTES - 1, 0), 1);
+    double dirty = fmin(fmax(misses->bytes_per_line[cache] / qplot_line_bytes(site) - 1, 0), 1);
     double queued = fmin(colliding_overlap - (colliding_overlap - 1) * dirty, misses->overlap);
     double collision = (cache == QPROF_L1 ? (1 + dirty) * latency[QPROF_L2] : further) / queued;
     double stored = qplot_sampled_share(site->spot, QPROF_MISSES_SCATTERED_STORES, QPROF_MISSES_L1) /
@@ -296,6 +299,18 @@ double qplot_cache_bytes(const struct qplot_site *site, int cache)
     return known ? (double)site->machine->geometry.cache[0][cache].bytes : typical[cache];
 }
 
+struct qprof_doublings qplot_doublings(const struct qplot_site *site)
+{
+    return site->spot      ? site->spot->doublings
+           : site->machine ? site->machine->geometry.doublings
+                           : (struct qprof_doublings){0};
+}
+
+double qplot_line_bytes(const struct qplot_site *site)
+{
+    return qprof_line_bytes(qplot_doublings(site));
+}
+
 static double team_of(const struct qprof_row *row)
 {
     return fmax(row->figure[QPROF_THREADS], 1);
@@ -312,7 +327,7 @@ double qplot_footprint_lines(const struct qplot_site *site)
         const double *figure = codelet->row->figure;
         if (figure[QPROF_FOOTPRINT_BYTES] > 0)
             return fmax(figure[QPROF_FOOTPRINT_BYTES], figure[QPROF_THREAD_FOOTPRINT_BYTES]) /
-                   calls_of(codelet->row) / QPROF_LINE_BYTES;
+                   calls_of(codelet->row) / qplot_line_bytes(site);
     }
     return NAN;
 }

@@ -56,6 +56,8 @@ enum qprof_level qplot_level_behind(int cache);
 
 /* One core's share of a cache, or a typical size if the machine's is unknown. */
 double qplot_cache_bytes(const struct qplot_site *site, int cache);
+struct qprof_doublings qplot_doublings(const struct qplot_site *site);
+double qplot_line_bytes(const struct qplot_site *site);
 
 /* The distinct lines of one call of the site's row, or of the region around it; NAN if unknown. */
 double qplot_footprint_lines(const struct qplot_site *site);

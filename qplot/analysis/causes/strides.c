@@ -8,12 +8,12 @@ static const struct qplot_wording
     pad_rows = {
         "{share} of its misses in {level} are conflicts: it steps through [subject?{subject}|an array] by "
         "{stride_count} bytes, so the lines crowd into a few sets.",
-        "Lengthen that step by 64 bytes ({padding_count} elements of {element_count} bytes), with padding after each "
-        "[fortran?column|row], plane or record of {stride_count} bytes. Padding a shorter dimension may not help."},
+        "Lengthen that step by {line_count} bytes ({padding_count} elements of {element_count} bytes), with padding "
+        "after each [fortran?column|row], plane or record of {stride_count} bytes. Padding a shorter dimension may not help."},
     pad_arrays = {
         "{share} of its misses in {level} are conflicts: [other?{subject}, {other} and others|the arrays that "
         "it uses together] start at the same offset in a page, so they crowd into the same sets.",
-        "Start each array 128 bytes further into its page than the one before, by padding between them or "
+        "Start each array {offset_count} bytes further into its page than the one before, by padding between them or "
         "offsetting their allocations."},
     interchange = {
         "It steps through [subject?{subject}|an array] by {stride_count} bytes, and uses {used_share} of each cache "
@@ -50,13 +50,13 @@ void qplot_find_conflicts(struct qplot_blame *state)
     const struct qplot_miss_examples *examples = &state->spot->examples;
     struct qplot_misses padded = qplot_misses_without(state->all, QPLOT_COLLIDING);
     int cache = qplot_costliest_cache(state, QPLOT_COLLIDING);
-    double element = fmin(fmax(examples->element_bytes, 1), 8);
+    double element = fmin(fmax(examples->element_bytes, 1), 8), line = qplot_line_bytes(state->site);
     struct qplot_suggestion *pad = QPLOT_CURE(
         QPLOT_CURE_PAD, examples->conflict_stride_bytes > 0 ? &pad_rows : &pad_arrays,
         examples->conflict_array,
         {"share", state->all.lines[cache][QPLOT_COLLIDING] / qplot_lines_missing(&state->all, cache)},
         {"level", cache}, {"stride_count", examples->conflict_stride_bytes}, {"element_count", element},
-        {"padding_count", floor(QPROF_LINE_BYTES / element)});
+        {"padding_count", floor(line / element)}, {"line_count", line}, {"offset_count", 2 * line});
 
     if (pad->subject && *examples->rival_array && strcmp(pad->subject, examples->rival_array) != 0)
         pad->other = examples->rival_array;
@@ -85,7 +85,7 @@ static void keep_what_fits(const struct qplot_blame *state, struct qplot_misses 
     double lines = qplot_footprint_lines(state->site) * shrinkage;
 
     for (int cache = 0; cache < QPROF_CACHE_LEVELS; cache++)
-        if (lines * QPROF_LINE_BYTES < fitting_share * qplot_cache_bytes(state->site, cache))
+        if (lines * qplot_line_bytes(state->site) < fitting_share * qplot_cache_bytes(state->site, cache))
             qplot_limit_foreseen(misses, cache, lines);
 }
 
@@ -93,7 +93,7 @@ static void keep_what_fits(const struct qplot_blame *state, struct qplot_misses 
 static bool transposes(const struct qplot_spot *spot, double used)
 {
     double streamed = qplot_sampled_share(spot, QPROF_MISSES_L2_SEQUENTIAL, QPROF_MISSES_L1);
-    double element = spot->examples.element_bytes / QPROF_LINE_BYTES;
+    double element = spot->examples.element_bytes / qprof_line_bytes(spot->doublings);
 
     return streamed >=
            0.5 * fmin(element, used) * qplot_sampled_share(spot, QPROF_MISSES_STRIDED, QPROF_MISSES_L1);
@@ -158,7 +158,7 @@ void qplot_find_stride(struct qplot_blame *state)
         returns ? QPLOT_CURE_INTERCHANGE : QPLOT_CURE_LAYOUT, returns ? &interchange : &fields,
         spot->examples.array,
         {"stride_count", strided ? stride : cited_if(returns || spot->stride_bytes > 0, spot->stride_bytes)},
-        {"used_share", used}, {"tile_count", 32});
+        {"used_share", used}, {"tile_count", fmax(32, qplot_line_bytes(state->site) / 4)});
     struct qplot_misses cured = dense;
 
     if (!returns) {

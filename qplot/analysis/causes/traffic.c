@@ -55,7 +55,8 @@ void qplot_find_lost_reuse(struct qplot_blame *state)
     struct qplot_time after = time_less(state, &cured);
     after.part[QPLOT_PART_CORE] += after.part[QPLOT_PART_TRAFFIC];
     qplot_blame(state, QPLOT_CAUSE_CACHE_CAPACITY, &cured, after,
-                QPLOT_CURE(QPLOT_CURE_TILE, &tile, "", {"footprint_bytes", footprint * QPROF_LINE_BYTES},
+                QPLOT_CURE(QPLOT_CURE_TILE, &tile, "",
+                           {"footprint_bytes", footprint * qplot_line_bytes(state->site)},
                            {"level", qplot_level_behind(cache)}, {"cache_level", cache},
                            {"ratio", fetched / needed}, {"tile_bytes", qplot_cache_bytes(site, tiled) / 2}));
     state->left = cured;
@@ -89,10 +90,10 @@ static void offer_fusion(const struct qplot_blame *state, const struct qplot_mis
     }
     if (!other || !(fetched >= clear_overlap * needed))
         return;
-    double written = fmin(moved / QPROF_LINE_BYTES - fetched, needed);
+    double written = fmin(moved / qplot_line_bytes(state->site) - fetched, needed);
     struct qplot_misses fused = state->left;
     for (int level = 0; level < QPROF_CACHE_LEVELS; level++)
-        fused.lines[level][QPLOT_FORESEEN] *= (needed + written) * QPROF_LINE_BYTES / moved;
+        fused.lines[level][QPLOT_FORESEEN] *= (needed + written) * qplot_line_bytes(state->site) / moved;
     struct qplot_suggestion *cure =
         QPLOT_CURE(QPLOT_CURE_FUSE, &fuse, "", {"bytes", bytes}, {"level", qplot_level_behind(cache)});
     cure->other = other;
@@ -121,7 +122,8 @@ static void offer_streaming_stores(const struct qplot_blame *state, const struct
 
     /* A variant's window does not see what a later loop would have found in the cache. */
     if (!pays || !(share > 0) ||
-        !(qplot_footprint_lines(state->site) * QPROF_LINE_BYTES > qplot_cache_bytes(state->site, QPROF_L3)))
+        !(qplot_footprint_lines(state->site) * qplot_line_bytes(state->site) >
+          qplot_cache_bytes(state->site, QPROF_L3)))
         return;
     for (int level = 0; level < QPROF_CACHE_LEVELS; level++)
         streamed.lines[level][QPLOT_FORESEEN] *= 1 - streaming_efficiency * share;

@@ -65,7 +65,7 @@ static void offer_unrolling(const struct qplot_site *site, const struct qplot_sp
 static bool updates_same_results(const struct qplot_spot *spot)
 {
     struct qplot_misses misses = qplot_misses_of(spot);
-    double fetched = qplot_lines_missing(&misses, QPROF_L1) * QPROF_LINE_BYTES;
+    double fetched = qplot_lines_missing(&misses, QPROF_L1) * qprof_line_bytes(spot->doublings);
     double others = spot->counts[QPROF_TRACE_L1_BYTES] - spot->counts[QPROF_TRACE_STORE_BYTES] -
                     spot->updated_bytes - spot->mix.stack_loads * spot->vector_bytes;
 

@@ -28,6 +28,7 @@ struct qprof_geometry *test_geometry(const struct test_machine *machine)
 {
     static struct qprof_geometry geometry;
     geometry.core_count = machine->cores;
+    geometry.doublings = (struct qprof_doublings){0};
     geometry.victim_l3 = machine->victim_l3;
     for (unsigned core = 0; core < machine->cores; core++) {
         for (unsigned level = 0; level < QPROF_CACHE_LEVELS; level++) {
@@ -40,6 +41,11 @@ struct qprof_geometry *test_geometry(const struct test_machine *machine)
         }
     }
     return &geometry;
+}
+
+static unsigned line_bytes(const struct naive_machine *machine)
+{
+    return qprof_line_bytes(machine->geometry.doublings);
 }
 
 struct naive_machine *naive_new(const struct qprof_geometry *geometry)
@@ -69,7 +75,7 @@ static uint64_t hashed_set(uint64_t line, uint64_t sets, uint32_t ways)
 static struct way *look_up(const struct request *request, unsigned level, uint64_t line)
 {
     const struct qprof_cache_shape *shape = &request->shapes[level];
-    uint64_t sets = shape->bytes / QPROF_LINE_BYTES / shape->ways;
+    uint64_t sets = shape->bytes / line_bytes(request->machine) / shape->ways;
     struct way **ways = &request->machine->ways[shape->instance][level];
     if (!*ways)
         *ways = calloc(sets * shape->ways, sizeof **ways);
@@ -107,8 +113,9 @@ static bool is_in_another_l2(const struct request *request, uint64_t line)
 static void visit(const struct request *request, unsigned level, uint64_t line, bool dirty, bool evicted)
 {
     if (level == QPROF_CACHE_LEVELS) {
-        request->traffic[QPROF_TRAFFIC_RAM_WRITE] += evicted ? QPROF_LINE_BYTES : 0;
-        request->traffic[QPROF_TRAFFIC_ALLOCATE] += !evicted && request->plain_store ? QPROF_LINE_BYTES : 0;
+        request->traffic[QPROF_TRAFFIC_RAM_WRITE] += evicted ? line_bytes(request->machine) : 0;
+        request->traffic[QPROF_TRAFFIC_ALLOCATE] +=
+            !evicted && request->plain_store ? line_bytes(request->machine) : 0;
         return;
     }
     unsigned below = level + 1;
@@ -118,14 +125,14 @@ static void visit(const struct request *request, unsigned level, uint64_t line, 
     struct way old = *way;
     bool hit = old.used && old.line == line;
     if (!hit && !evicted && !(holds_victims(request, level) && is_in_another_l2(request, line))) {
-        request->traffic[below - 1] += QPROF_LINE_BYTES;
+        request->traffic[below - 1] += line_bytes(request->machine);
         visit(request, below, line, false, false);
     }
     if (holds_victims(request, level) && !evicted)
         return;
     *way = (struct way){line, ++request->machine->clock, dirty || (hit && old.dirty)};
     if (!hit && old.used && (old.dirty || holds_victims(request, below))) {
-        request->traffic[below - 1] += old.dirty ? QPROF_LINE_BYTES : 0;
+        request->traffic[below - 1] += old.dirty ? line_bytes(request->machine) : 0;
         visit(request, below, old.line, old.dirty, true);
     }
 }
@@ -145,14 +152,16 @@ void naive_access(struct naive_machine *machine, unsigned core, uint64_t address
     unsigned type = kind & QPROF_ACCESS_TYPE_MASK;
     unsigned size = (kind & QPROF_ACCESS_SIZE_MASK) + 1;
     struct request request = {machine, machine->geometry.cache[core], type == QPROF_ACCESS_STORE, traffic};
-    for (uint64_t line = address / QPROF_LINE_BYTES; line <= (address + size - 1) / QPROF_LINE_BYTES;
+    for (uint64_t line = address / line_bytes(machine); line <= (address + size - 1) / line_bytes(machine);
          line++) {
         if (type == QPROF_ACCESS_STREAM)
             forget(&request, line);
         else
             visit(&request, 0, line, type != QPROF_ACCESS_LOAD, false);
     }
-    if (type == QPROF_ACCESS_STREAM) {
+    if (type == QPROF_ACCESS_STREAM) { /* in whole 64ths of a line */
+        unsigned unit = line_bytes(machine) / 64;
+        size = (address % unit + size + unit - 1) / unit * unit;
         traffic[QPROF_TRAFFIC_RAM] += size;
         traffic[QPROF_TRAFFIC_RAM_WRITE] += size;
     }
