@@ -48,8 +48,9 @@ struct qprof_classification {
     bool ignores_inputs;        /* so it waits for none of the registers that it names */
     bool fuses_with_branch;     /* if a conditional one follows */
     bool changes_precision;
+    bool moves_scalars;      /* it loads or stores a pair of them, and no vector */
     bool extended_precision; /* it uses a unit with no vectors, such as x87 */
-    bool old_encoding;       /* which cannot name the widest vectors, such as SSE's */
+    bool old_encoding;       /* which cannot name the widest vectors, such as SSE's and NEON's */
 };
 
 /* `code` is what `instruction` was decoded from. */

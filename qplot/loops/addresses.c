@@ -141,6 +141,12 @@ static void note_operands(const struct machine *machine, struct qplot_step *step
     step->constant = second.origin;
 }
 
+/* For the further registers that one load fills. */
+static struct value another(struct value first, int number)
+{
+    return (struct value){scramble(first.bits + number), first.loaded, 0};
+}
+
 static void execute(struct machine *machine, struct qplot_body *body, int index, struct history *history)
 {
     struct qplot_step *step = &body->steps[index];
@@ -159,13 +165,16 @@ static void execute(struct machine *machine, struct qplot_body *body, int index,
     if (step->stores)
         machine->stores[machine->store_count++ % REMEMBERED_STORES] =
             (struct store){address.bits, result, index, machine->iteration};
+    bool is_plain_load = step->loads && step->kind.operation == QPROF_OP_NONE;
     qprof_register_set returned = qprof_is_call(step->instruction.flow) ? qprof_architecture.call_results : 0;
     for (int number = 0; number < QPLOT_REGISTER_COUNT; number++) {
         if (returned >> number & 1)
             machine->registers[number] =
                 (struct value){scramble(scramble(machine->iteration) + number), false, 0};
         else if (step->writes >> number & 1)
-            machine->registers[number] = result;
+            machine->registers[number] = is_plain_load && step->writes & (qprof_register_bit(number) - 1)
+                                             ? another(result, number)
+                                             : result;
     }
 }
 

@@ -35,6 +35,25 @@ qprof_register_set qplot_flag_registers(unsigned flags)
            (flags & ~carry ? qprof_register_bit(QPLOT_OTHER_FLAGS) : 0);
 }
 
+bool qplot_split_off_move(struct qprof_instruction *instruction, struct qprof_instruction *move)
+{
+    struct qprof_base_step step = instruction->base_step;
+    struct qprof_operand by = {step.by_register == QPROF_REG_NONE ? QPROF_OPERAND_CONSTANT
+                                                                  : QPROF_OPERAND_REGISTER,
+                               step.by_register, (uint64_t)step.by_constant};
+
+    if (!step.moves)
+        return false;
+    *move = (struct qprof_instruction){
+        .address = instruction->address,
+        .reads = qprof_register_bit(step.base) | qprof_register_bit(step.by_register),
+        .writes = qprof_register_bit(step.base),
+        .arithmetic = {QPROF_ARITHMETIC_ADD, step.base, 8, {QPROF_OPERAND_REGISTER, step.base, 0}, by, {0}}};
+    instruction->reads &= ~move->reads;
+    instruction->writes &= ~move->writes;
+    return true;
+}
+
 /* The core keeps count of pushes and pops by itself, so they do not wait for each other. */
 static void describe_registers(struct qplot_step *step)
 {
@@ -56,11 +75,23 @@ static void describe_accesses(struct qplot_step *step, bool frame_pointer)
     step->gathers = first->shape == QPROF_SHAPE_GATHERED;
     step->access_bytes = first->lanes * first->lane_bytes;
     bool one_slot = first->address.index == QPROF_REG_NONE;
-    step->in_frame = one_slot && frame_pointer && first->address.base == qprof_architecture.frame_pointer;
+    step->in_frame =
+        one_slot && ((frame_pointer && first->address.base == qprof_architecture.frame_pointer) ||
+                     (qprof_architecture.is_arm && first->on_stack));
     if (step->in_frame || (one_slot && first->on_stack))
         step->pattern = QPLOT_PATTERN_STACK;
     else if (step->gathers)
         step->pattern = QPLOT_PATTERN_INDIRECT;
+}
+
+static void add_move(struct qplot_body *body, const struct qprof_instruction *move)
+{
+    body->steps = qplot_grow(body->steps, body->step_count, sizeof *body->steps);
+    struct qplot_step *step = &body->steps[body->step_count++];
+    *step = (struct qplot_step){
+        *move,           QPLOT_MOVE_KIND, .number = step[-1].number, .executions = step[-1].executions,
+        .is_move = true, .forwarder = -1};
+    describe_registers(step);
 }
 
 static void add_step(struct qplot_body *body, const struct qplot_execution *execution, int number,
@@ -71,6 +102,8 @@ static void add_step(struct qplot_body *body, const struct qplot_execution *exec
     struct qplot_step *step = &body->steps[body->step_count++];
     qprof_decode(instruction->code, instruction->length, instruction->address, &step->instruction);
     step->kind = qprof_classify(&step->instruction, instruction->code);
+    struct qprof_instruction move;
+    bool moves = qplot_split_off_move(&step->instruction, &move);
     describe_registers(step);
     describe_accesses(step, frame_pointer);
     step->forwarder = -1;
@@ -80,6 +113,8 @@ static void add_step(struct qplot_body *body, const struct qplot_execution *exec
     body->instructions += step->executions;
     step->fused = instruction->flow == QPROF_FLOW_BRANCH && body->step_count > 1 &&
                   step[-1].number == number - 1 && step[-1].kind.fuses_with_branch;
+    if (moves)
+        add_move(body, &move);
 }
 
 static int usual_successor(const struct qplot_execution *execution, int loop, int node)
@@ -96,7 +131,7 @@ static int usual_successor(const struct qplot_execution *execution, int loop, in
 static void trace_usual_path(struct qplot_body *body, const struct qplot_execution *execution, int loop)
 {
     int *step_of = qplot_allocate(execution->function->instruction_count, sizeof *step_of); /* plus one */
-    for (int i = 0; i < body->step_count; i++)
+    for (int i = body->step_count - 1; i >= 0; i--)
         step_of[body->steps[i].number] = i + 1;
     body->path = qplot_allocate(body->step_count, sizeof *body->path);
     for (int node = execution->graph->loops[loop].header; node >= 0;
@@ -105,8 +140,11 @@ static void trace_usual_path(struct qplot_body *body, const struct qplot_executi
         if (!step_of[at->first] || body->steps[step_of[at->first] - 1].on_path)
             break;
         for (int i = at->first; i <= at->last && step_of[i]; i++) {
-            body->path[body->path_length++] = step_of[i] - 1;
-            body->steps[step_of[i] - 1].on_path = true;
+            for (int step = step_of[i] - 1; step < body->step_count && body->steps[step].number == i;
+                 step++) {
+                body->path[body->path_length++] = step;
+                body->steps[step].on_path = true;
+            }
         }
     }
     free(step_of);

@@ -15,18 +15,26 @@ enum {
 /* Those of the two that hold any of these flags. */
 qprof_register_set qplot_flag_registers(unsigned flags);
 
+/* An access that also moves its base is two operations with results of their own. Take the move out of such
+ * an instruction and make `move` an addition that follows it; or return false. */
+bool qplot_split_off_move(struct qprof_instruction *instruction, struct qprof_instruction *move);
+
+#define QPLOT_MOVE_KIND                                                                                      \
+    ((struct qprof_classification){QPROF_OP_INTEGER, .repeats = 1, .divisor = QPROF_REG_NONE})
+
 /* One instruction as the throughput model sees it. */
 struct qplot_step {
     struct qprof_instruction instruction;
     struct qprof_classification kind;
     qprof_register_set reads, writes, address_reads; /* those that it waits for or changes, with the flags */
     bool loads, stores, gathers;
-    bool in_frame; /* its address is the frame pointer plus a constant */
+    bool in_frame; /* its address is a constant distance from where unoptimised code has its variables */
     unsigned access_bytes;
 
     int number; /* among its function's instructions */
     double executions, taken;
     bool fused;   /* issued together with the comparison before it */
+    bool is_move; /* split off the step before it, and so no instruction */
     bool on_path; /* of the usual iteration */
 
     /* Set by qplot_follow_addresses(). */

@@ -3,7 +3,11 @@
 #include <jansson.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+
+#include "machine/machine.h"
+#include "qplot/support/memory.h"
 
 static const char *const operation_keys[QPROF_OP_COUNT] = {
     [QPROF_OP_NONE] = "",
@@ -81,6 +85,8 @@ bool qplot_core_load(const char *name, struct qplot_core *core)
         .issue_width = number(file, "issue_width"),
         .taken_branch_cycles = number(file, "taken_branch_cycles"),
         .forwarding_latency = {number(file, "forwarding_latency"), number(file, "vector_forwarding_latency")},
+        .late_addend_cycles = number(file, "late_addend_cycles"),
+        .usual_vector_bytes = number(file, "usual_vector_bits") / 8,
         .datapath_bytes = number(file, "datapath_bits") / 8,
         .vector_bytes = number(file, "vector_bits") / 8,
         .has_fma = true,
@@ -125,7 +131,10 @@ void qplot_core_for(const char *vendor, int family, int model, struct qplot_core
         if (describes(name, vendor, family, model) && qplot_core_load(name, core))
             return;
     }
-    qplot_core_load(strcmp(vendor, "GenuineIntel") == 0 ? "sapphirerapids" : "zen5", core);
+    qplot_core_load(strcmp(vendor, "Arm") == 0            ? "neoverse-v2"
+                    : strcmp(vendor, "GenuineIntel") == 0 ? "sapphirerapids"
+                                                          : "zen5",
+                    core);
     core->assumed = true;
 }
 
@@ -163,4 +172,13 @@ void qplot_core_apply_costs(struct qplot_core *core, const double cost[QPROF_COS
     /* One design is sold both with full 512-bit units and with half of them. */
     if (cost[QPROF_COST_FMA_256] > 0 && cost[QPROF_COST_FMA_512] > 0)
         core->datapath_bytes = cost[QPROF_COST_FMA_512] > 1.6 * cost[QPROF_COST_FMA_256] ? 32 : 64;
+}
+
+void qplot_core_recall_costs(struct qplot_core *core)
+{
+    struct qprof_machine *host = qplot_checked(qprof_machine_new());
+    qprof_cpu_name(host->cpu);
+    qprof_machine_recall_roofs(host);
+    qplot_core_apply_costs(core, host->cost);
+    free(host);
 }

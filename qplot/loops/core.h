@@ -23,7 +23,9 @@ struct qplot_core {
     bool assumed; /* it stands in for a CPU that has no file */
     double issue_width, taken_branch_cycles;
     double forwarding_latency[2]; /* from a store to a load of its address: general registers, vector */
-    unsigned datapath_bytes;      /* wider operands hold a port for several cycles */
+    double late_addend_cycles;    /* by which an FMA's addend may follow its factors */
+    unsigned usual_vector_bytes; /* that compilers keep to unless they are told otherwise; 0 for the widest */
+    unsigned datapath_bytes;     /* wider operands hold a port for several cycles */
     struct qplot_operation_cost cost[QPROF_OP_COUNT];
 
     unsigned vector_bytes; /* the widest vectors that a program could use */
@@ -35,13 +37,16 @@ extern const struct qprof_embedded_file qplot_core_files[];
 /* Load cores/NAME.json. Returns false if there is none. */
 bool qplot_core_load(const char *name, struct qplot_core *core);
 
-/* The core of a CPU by its CPUID vendor, family and model; for an unknown one, its vendor's latest. */
+/* The core of a CPU by its struct qprof_cpu_id; for an unknown one, its vendor's latest. */
 void qplot_core_for(const char *vendor, int family, int model, struct qplot_core *core);
 
 /* Replace nominal figures by a machine's measured costs, where those are not 0. */
 void qplot_core_apply_costs(struct qplot_core *core, const double cost[QPROF_COST_COUNT]);
 
-/* With the costs that are cached for this machine, if any are. */
+/* The same with the costs that are cached for this machine, if any are. */
+void qplot_core_recall_costs(struct qplot_core *core);
+
+/* With those costs. */
 void qplot_core_of_host(struct qplot_core *core);
 
 /* This machine's rates in Hz, measured in a few milliseconds. */

@@ -35,6 +35,7 @@ struct entry {
     struct entry *older;
     int number;          /* of an actor or a link */
     int own;             /* an actor's index in the function, if it is in the loop itself; or -1 */
+    int move;            /* the actor that was split off it, or 0 */
     struct entry *next;  /* the actor after this one in its block, once known */
     struct cell cells[]; /* of a line */
 };
@@ -241,6 +242,13 @@ static int own_index(const struct qplot_loop_run *run, const struct qplot_object
     return index >= 0 && qplot_loop_holds(graph, run->loop, graph->node_of[index]) ? index : -1;
 }
 
+static int add_actor(struct qplot_dataflow *flow, const struct qplot_actor *actor)
+{
+    flow->actors = qplot_grow(flow->actors, flow->actor_count, sizeof *flow->actors);
+    flow->actors[flow->actor_count] = *actor;
+    return flow->actor_count++;
+}
+
 /* The actor at `offset` in the block that is the stretch's event `at`, or NULL if its code is unknown. */
 static struct entry *actor_at(struct replay *replay, size_t at, unsigned offset)
 {
@@ -258,8 +266,10 @@ static struct entry *actor_at(struct replay *replay, size_t at, unsigned offset)
     struct qplot_dataflow *flow = replay->flow;
     entry = add_entry(replay, &replay->actors, &key, 0);
     entry->own = replay->depth == 0 ? own_index(replay->run, object, start + offset) : -1;
-    flow->actors = qplot_grow(flow->actors, flow->actor_count, sizeof *flow->actors);
-    flow->actors[entry->number = flow->actor_count++] = actor;
+    struct qplot_actor move = {.kind = QPLOT_MOVE_KIND};
+    bool moves = qplot_split_off_move(&actor.instruction, &move.instruction);
+    entry->number = add_actor(flow, &actor);
+    entry->move = moves ? add_actor(flow, &move) : 0;
     return entry;
 }
 
@@ -315,6 +325,10 @@ static void execute(struct replay *replay, const struct entry *entry,
             access_memory(replay, entry->number, event, false);
         if (event->type != QPROF_ACCESS_LOAD && actor->instruction.access_count)
             access_memory(replay, entry->number, event, true);
+    }
+    if (entry->move) {
+        replay->flow->actors[entry->move].executions++;
+        use_registers(replay, entry->move);
     }
     if (qprof_is_call(actor->instruction.flow))
         call_from(replay, entry);

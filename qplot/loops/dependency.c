@@ -75,9 +75,10 @@ static void schedule_step(struct schedule *schedule, int iteration, int index)
 
     for (qprof_register_set left = step->reads | step->address_reads; left; left &= left - 1) {
         int reg = lowest_register(left);
+        bool is_factor = step->kind.factors >> reg & 1, is_addend = step->kind.factors && !is_factor;
         if (step->reads >> reg & 1)
-            wait_for(schedule, event, schedule->writer[reg], 0,
-                     step->kind.factors >> reg & 1 ? INPUT_FACTOR : INPUT_OPERAND);
+            wait_for(schedule, event, schedule->writer[reg], is_addend ? -core->late_addend_cycles : 0,
+                     is_factor ? INPUT_FACTOR : INPUT_OPERAND);
         if (step->loads && !step->in_register && step->address_reads >> reg & 1)
             wait_for(schedule, event, schedule->writer[reg], load_latency, INPUT_ADDRESS);
     }

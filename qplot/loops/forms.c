@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "qplot/support/memory.h"
 
@@ -45,11 +46,9 @@ static const unsigned changes_of[QPLOT_FORM_COUNT] = {
     [QPLOT_FORM_MERGED] = MERGE_UPDATES,
 };
 
-/* Compilers keep to 256 bits on Intel's cores unless they are told otherwise. */
 static unsigned usual_vector_bytes(const struct qplot_core *core)
 {
-    return core->vector_bytes > 32 && strncmp(core->name, "Zen", strlen("Zen")) != 0 ? 32
-                                                                                     : core->vector_bytes;
+    return core->usual_vector_bytes ? MIN(core->usual_vector_bytes, core->vector_bytes) : core->vector_bytes;
 }
 
 static bool is_divide(const struct qplot_step *step)
@@ -76,7 +75,8 @@ static bool is_avoidable(const struct qplot_body *body, const struct qplot_step 
 static bool is_vector(const struct qplot_step *step)
 {
     return step->instruction.flops.lanes ? step->instruction.flops.vector
-                                         : step->pattern == QPLOT_PATTERN_UNIT && step->access_bytes >= 16;
+                                         : step->pattern == QPLOT_PATTERN_UNIT && step->access_bytes >= 16 &&
+                                               step->instruction.vector_bytes && !step->kind.moves_scalars;
 }
 
 static bool is_scattered(const struct qplot_step *step)
@@ -370,6 +370,7 @@ void qplot_describe_forms(struct qplot_spot *spot, const struct qplot_quality *q
     describe_chain(spot, main, dependency_of(main, quality->core, 0, distance));
     spot->vector_bytes = vector_bytes_of(main);
     spot->usual_vector_bytes = usual_vector_bytes(quality->core);
+    spot->is_arm = qprof_architecture.is_arm;
     spot->widest_vector_bytes = quality->core->vector_bytes;
     spot->exponent = fabs(spot->exponent);
 }

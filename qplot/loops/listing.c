@@ -170,6 +170,8 @@ static void add_body(json_t *list, const struct qplot_listing *listing, const st
     for (int i = 0; i < body->step_count && i < MAX_BODY_INSTRUCTIONS; i++) {
         const struct qprof_instruction *instruction = &body->steps[i].instruction;
         char text[256];
+        if (body->steps[i].is_move)
+            continue;
         qprof_disassemble(instruction, listing->execution->function->instructions[body->steps[i].number].code,
                           text, sizeof text);
         add_line(list, qplot_format("0x%" PRIx64, instruction->address), qplot_format("%s", text),

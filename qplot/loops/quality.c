@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "qplot/support/memory.h"
 
@@ -61,7 +62,7 @@ static void build_bodies(struct qplot_quality *quality, const struct qplot_execu
 
 static int width_class(unsigned bytes)
 {
-    return bytes >= 64 ? 3 : (int)bytes / 16;
+    return bytes >= 64 ? 3 : bytes >= 32 ? 2 : (int)bytes / 16;
 }
 
 static void count_arithmetic(struct qplot_mix *mix, const struct qplot_step *step)
@@ -85,7 +86,7 @@ static void count_arithmetic(struct qplot_mix *mix, const struct qplot_step *ste
 static void count_step(struct qplot_mix *mix, const struct qplot_step *step)
 {
     double times = step->executions;
-    mix->instructions += times;
+    mix->instructions += times * !step->is_move;
     if (step->instruction.flops.lanes)
         count_arithmetic(mix, step);
     mix->prefetches += times * step->instruction.prefetches;
@@ -102,7 +103,8 @@ static void count_step(struct qplot_mix *mix, const struct qplot_step *step)
         mix->stack_stores += times * step->stores;
     } else if (step->access_bytes) {
         mix->accesses += times;
-        mix->accesses_by_width[width_class(step->access_bytes)] += times;
+        mix->accesses_by_width[width_class(
+            step->kind.moves_scalars ? 0 : MIN(step->access_bytes, step->instruction.vector_bytes))] += times;
         mix->pattern[step->pattern] += times;
     }
 }

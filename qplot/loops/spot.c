@@ -72,6 +72,7 @@ static const struct field fields[] = {
     VALUE("usual_vector_bytes", usual_vector_bytes),
     VALUE("widest_vector_bytes", widest_vector_bytes),
 
+    FLAG("is_arm", is_arm),
     FLAG("has_new_encoding", has_new_encoding),
     NUMBER("fixed_divides", fixed_divides),
     NUMBER("repeated_divides", repeated_divides),

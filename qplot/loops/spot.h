@@ -159,6 +159,7 @@ struct qplot_spot {
     double vector_bytes;                            /* their mean width; 0 for scalar code */
     double usual_vector_bytes, widest_vector_bytes; /* that compilers choose for this CPU, and that it has */
 
+    bool is_arm;
     bool has_new_encoding; /* so it was built for a CPU with more than the narrowest vectors */
     double fixed_divides, repeated_divides; /* by a value that never changes; by one already divided by */
     double updated_bytes;                   /* of arrays that it loads, changes and stores in place */

@@ -54,7 +54,7 @@ static int book(struct demand *demand, enum qprof_operation operation, unsigned 
 {
     const struct qplot_operation_cost *cost = &demand->core->cost[operation];
     demand->result.limit[operation == QPROF_OP_SERIAL ? QPLOT_LIMIT_SERIAL : QPLOT_LIMIT_DIVIDER] +=
-        times * cost->divider[bytes / 32];
+        times * cost->divider[bytes < 64 ? bytes / 32 : 2];
     const uint32_t *ports = cost->ports[bytes == 64];
     int micro_ops = 0;
     for (; ports[micro_ops]; micro_ops++) {
@@ -117,6 +117,9 @@ static void book_step(struct demand *demand, const struct qplot_step *step, stru
     double operations = rate.operations * step->kind.repeats;
     int micro_ops =
         book(demand, step->kind.operation, step->kind.repeats > 1 ? 0 : rate.operation_bytes, operations);
+
+    if (step->is_move)
+        return;
 
     /* An access shares the slot of its operation, unless a variant has parted them. */
     double slots = operations * fmax(1, micro_ops);

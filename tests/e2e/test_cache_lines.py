@@ -27,7 +27,7 @@ class Lines(TrafficCase):
         return self.dir / "arm.json"
 
     def shown(self, path):
-        return " ".join(self.qplot("machine", path).stdout.split())
+        return " ".join(self.qplot("machine", "--machine", path).stdout.split())
 
     @needs_tracer
     def test_a_miss_moves_a_whole_line(self):
@@ -42,7 +42,7 @@ class Lines(TrafficCase):
     def test_a_machine_file_gives_the_sizes(self):
         self.assertIn("256 bytes, in pages of 64 KiB", self.shown(self.describe(line="256 B", page="64 KiB")))
         for sizes, complaint in ({"line": 96}, "64, 128 or 256"), ({"page": "2 MiB"}, "16 KiB"):
-            self.assertIn(complaint, self.qplot("machine", self.describe(**sizes), status=1).stderr)
+            self.assertIn(complaint, self.qplot("machine", "--machine", self.describe(**sizes), status=1).stderr)
 
     def test_known_cpus_supply_hidden_caches(self):
         for implementer, part, words in [

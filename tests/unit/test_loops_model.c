@@ -248,7 +248,8 @@ static void every_core_costs_every_operation(void **state)
         struct qplot_core core;
         assert_true(qplot_core_load(name, &core));
         free(name);
-        assert_true(core.issue_width >= 4 && core.datapath_bytes >= 16 && core.vector_bytes >= 32);
+        assert_true(core.issue_width >= 4 && core.datapath_bytes >= 16 &&
+                    core.vector_bytes >= core.datapath_bytes);
         assert_true(core.forwarding_latency[0] > 0 && core.forwarding_latency[1] > 0);
         for (int operation = QPROF_OP_NONE + 1; operation < QPROF_OP_COUNT; operation++)
             assert_true(core.cost[operation].ports[0][0] && core.cost[operation].ports[1][0]);
@@ -264,6 +265,10 @@ static void chooses_the_core_by_cpuid(void **state)
     qplot_core_for("AuthenticAMD", 25, 17, &core);
     assert_string_equal(core.name, "Zen 4");
     assert_false(core.assumed);
+    qplot_core_for("Arm", 0x41, 0xd40, &core);
+    assert_string_equal(core.name, "Neoverse V1");
+    qplot_core_for("Arm", 0x61, 0, &core);
+    assert_true(core.assumed && core.late_addend_cycles > 0);
     qplot_core_for("GenuineIntel", 25, 17, &core);
     assert_true(core.assumed);
 }

@@ -113,6 +113,8 @@ struct qprof_classification qprof_classify(const struct qprof_instruction *instr
         .fuses_with_branch = operation == QPROF_OP_INTEGER && instruction->flags.computed &&
                              !instruction->flags.read && !instruction->writes,
         .changes_precision = changes_precision(word),
+        .moves_scalars = matches(word, 0xbe000000, 0x2c000000), /* ldp and stp of s or d registers */
+        .old_encoding = !qprof_is_sve(word),
     };
 }
 

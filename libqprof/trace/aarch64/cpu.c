@@ -31,14 +31,14 @@ _Static_assert(QPROF_AT(cpu.reg) == THREAD_REG(0) && QPROF_AT(cpu.flags) == THRE
     "the program has a guarded control stack, which the tracer cannot keep; take glibc.cpu.aarch64_gcs out " \
     "of GLIBC_TUNABLES"
 
-unsigned qprof_page_bytes = 4096;
+unsigned qprof_system_page_bytes = 4096;
 _Atomic bool qprof_uses_sve;
 
 const char *qprof_cpu_start(void)
 {
     uint64_t shadow_stack = 0;
 
-    qprof_page_bytes = (unsigned)getauxval(AT_PAGESZ);
+    qprof_system_page_bytes = (unsigned)getauxval(AT_PAGESZ);
     qprof_cpu_sizes();
     qprof_syscall(SYS_prctl, GET_SHADOW_STACK_STATUS, &shadow_stack);
     return shadow_stack & 1 ? NEEDS_NO_SHADOW_STACK : NULL;

@@ -28,8 +28,8 @@
 
 #define QPROF_AT(field) ((int32_t)offsetof(struct qprof_thread, field))
 
-extern unsigned qprof_page_bytes;
-#define QPROF_PAGE_BYTES qprof_page_bytes
+extern unsigned qprof_system_page_bytes;
+#define QPROF_PAGE_BYTES qprof_system_page_bytes
 
 enum {
     QPROF_LARGEST_PAGE_BYTES = 65536,

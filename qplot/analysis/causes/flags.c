@@ -6,7 +6,7 @@
 #include "qplot/loops/spot.h"
 
 /* clang-format off */
-static const struct {
+static const struct compiler_option {
     enum qplot_wish wish;
     const char *gcc, *clang, *rust; /* NULL where there is nothing to ask for */
     const char *signs[3];           /* that it is in effect, among the recorded options */
@@ -18,8 +18,19 @@ static const struct {
     {QPLOT_WISH_VECTOR_ROOTS, "-fno-math-errno", "-fno-math-errno", NULL, {"-fno-math-errno", "-ffast-math", "-Ofast"}},
     {QPLOT_WISH_VECTOR_MATH, "-ffast-math", "-fno-math-errno -fveclib=libmvec", NULL, {"-ffast-math", "-Ofast", "-fveclib"}},
     {QPLOT_WISH_CONTRACTION, "-ffp-contract=fast", "-ffp-contract=fast", NULL, {"-ffp-contract=fast"}},
+}, arm_options[] = { /* in place of those above */
+    {QPLOT_WISH_THIS_CPU, "-mcpu=native", "-mcpu=native", "-C target-cpu=native", {"-mcpu=", "+sve", "-march=armv9"}},
+    {QPLOT_WISH_WIDEST, NULL, NULL, NULL, {NULL}},
 };
 /* clang-format on */
+
+static const struct compiler_option *option_for(const struct qplot_spot *spot, size_t index)
+{
+    for (size_t i = 0; spot->is_arm && i < QPROF_COUNT_OF(arm_options); i++)
+        if (arm_options[i].wish == options[index].wish)
+            return &arm_options[i];
+    return &options[index];
+}
 
 static bool is_gcc(const struct qplot_spot *spot)
 {
@@ -48,9 +59,10 @@ unsigned qplot_unmet_wishes(const struct qplot_site *site, unsigned wishes)
     unsigned met = targets_new_cpu(site) ? QPLOT_WISH_THIS_CPU : 0;
 
     for (size_t i = 0; i < QPROF_COUNT_OF(options); i++) {
-        for (size_t sign = 0; sign < QPROF_COUNT_OF(options[i].signs) && options[i].signs[sign]; sign++)
-            met |= strstr(spot->producer, options[i].signs[sign]) ? options[i].wish : 0;
-        met |= spot->language == QPLOT_LANGUAGE_RUST && !options[i].rust ? options[i].wish : 0;
+        const struct compiler_option *option = option_for(spot, i);
+        for (size_t sign = 0; sign < QPROF_COUNT_OF(option->signs) && option->signs[sign]; sign++)
+            met |= strstr(spot->producer, option->signs[sign]) ? option->wish : 0;
+        met |= !(spot->language == QPLOT_LANGUAGE_RUST ? option->rust : option->gcc) ? option->wish : 0;
     }
     /* LLVM vectorises from -O2 on, and so does GCC under a directive. */
     if ((!is_gcc(spot) || wishes & QPLOT_WISH_SIMD_DIRECTIVES) && !spot->unoptimised &&
@@ -70,13 +82,14 @@ const char *qplot_flags_for(const struct qplot_site *site, unsigned wishes)
     const char *flags = NULL;
 
     for (size_t i = 0; i < QPROF_COUNT_OF(options); i++) {
-        const char *flag = spot->language == QPLOT_LANGUAGE_RUST ? options[i].rust
-                           : is_gcc(spot)                        ? options[i].gcc
-                                                                 : options[i].clang;
-        if (options[i].wish == QPLOT_WISH_VECTORISER && has_vectoriser_off(spot))
+        const struct compiler_option *option = option_for(spot, i);
+        const char *flag = spot->language == QPLOT_LANGUAGE_RUST ? option->rust
+                           : is_gcc(spot)                        ? option->gcc
+                                                                 : option->clang;
+        if (option->wish == QPLOT_WISH_VECTORISER && has_vectoriser_off(spot))
             flag =
                 qplot_optimisation_level(spot->producer) == 3 ? "-ftree-vectorize" : "-O3 -ftree-vectorize";
-        if (unmet & options[i].wish)
+        if (unmet & option->wish)
             flags = flags ? qplot_site_text(site, "%s %s", flags, flag) : flag;
     }
     return flags;

@@ -15,13 +15,13 @@ static const struct qplot_wording
     prefetch = {
         "It waits for {misses_count} scattered loads[subject? of {subject}] from {level}, which no prefetcher "
         "foresees and too few of which overlap.",
-        "Prefetch the element that is needed {distance_count} iterations ahead[c?, with __builtin_prefetch()|rust?, "
-        "with _mm_prefetch()], or gather the values in a short loop of their own first."},
+        "Prefetch the element that is needed {distance_count} iterations ahead[c?, with __builtin_prefetch()|is_arm?, "
+        "with `prfm`|rust?, with _mm_prefetch()], or gather the values in a short loop of their own first."},
     prefetch_all = {
         "It waits for {misses_count} scattered loads[subject? of {subject}] from {level}, in runs of "
         "{length_count} iterations in which too few overlap.",
         "Just before this loop, prefetch every line that it will need in a small loop over the same indices[c?, "
-        "with __builtin_prefetch()|rust?, with _mm_prefetch()]."},
+        "with __builtin_prefetch()|is_arm?, with `prfm`|rust?, with _mm_prefetch()]."},
     reorder = {
         "It waits for {misses_count} scattered accesses[subject? to {subject}] from {level}, as many at once "
         "as the core allows.",
@@ -154,7 +154,7 @@ void qplot_find_latency(struct qplot_blame *state)
                 QPLOT_CURE(cure, words, state->spot->examples.array,
                            {"misses_count", round(state->left.lines[cache][QPLOT_SCATTERED] +
                                                   state->left.lines[cache][QPLOT_STRIDED])},
-                           {"level", qplot_level_behind(cache)},
+                           {"level", qplot_level_behind(cache)}, {"is_arm", state->spot->is_arm},
                            {"distance_count", prefetch_distance(state, cache)},
                            {"length_count", round(qplot_trips(state->spot))}, {"chains_count", side_by_side},
                            {"is_search", state->spot->chain != QPLOT_CHAIN_POINTER}));

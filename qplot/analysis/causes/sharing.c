@@ -7,8 +7,8 @@ static const struct qplot_wording
         "{writers_count} of its threads [is_several?write|writes] to a cache line [subject?of {subject}|on the heap or "
         "the stack] in which [is_several?each uses bytes of its own|another reads other bytes], {accesses_count} "
         "times in all.",
-        "Give each thread's part [subject?of {subject} ]128 bytes of its own[c? (alignas(128))|rust? "
-        "(repr(align(128)))], or work on a local copy and store it once."},
+        "Give each thread's part [subject?of {subject} ]{apart_count} bytes of its own[c? (alignas({apart_count}))|rust? "
+        "(repr(align({apart_count})))], or work on a local copy and store it once."},
     interleaved = {
         "Its threads take turns within the cache lines of [subject?{subject}|an array], so each line passes "
         "between cores.",
@@ -74,7 +74,7 @@ static void estimate(const struct qplot_site *site)
         site, QPLOT_CAUSE_FALSE_SHARING, QPLOT_PART_COHERENCE, seconds_of(site),
         QPLOT_CURE(is_hot ? QPLOT_CURE_PAD : QPLOT_CURE_COARSEN, is_hot ? &hot_line : &interleaved,
                    examples->shared_array, {"writers_count", examples->writers},
-                   {"is_several", examples->writers > 1},
+                   {"apart_count", fmax(128, qplot_line_bytes(site))}, {"is_several", examples->writers > 1},
                    {"accesses_count", qplot_sampled(site->spot, QPROF_MISSES_FALSE_SHARING)}));
     double *core = &estimate->after.part[QPLOT_PART_CORE];
     /* The core's model does not follow a value that goes through memory from one call to the next. */

@@ -106,7 +106,9 @@ static bool suits_streaming_stores(const struct qplot_blame *state)
 {
     const double *counts = state->spot->counts, *traffic = &counts[QPROF_TRACE_TRAFFIC];
 
-    return qplot_is_about(traffic[QPROF_TRAFFIC_ALLOCATE], counts[QPROF_TRACE_STORE_BYTES]) &&
+    /* Arm's cores notice a stream of stores themselves, and then read no lines for it. */
+    return !state->spot->is_arm &&
+           qplot_is_about(traffic[QPROF_TRAFFIC_ALLOCATE], counts[QPROF_TRACE_STORE_BYTES]) &&
            counts[QPROF_TRACE_L1_BYTES] <= 2 * traffic[QPROF_TRAFFIC_RAM] &&
            qplot_line_use(state->spot) >= 0.9 && state->spot->callee_cycles <= state->spot->cycles &&
            traffic[QPROF_TRAFFIC_ALLOCATE] >= least_allocate * traffic[QPROF_TRAFFIC_RAM];

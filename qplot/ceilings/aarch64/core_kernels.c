@@ -29,7 +29,7 @@ static const float operand_s = 1.0000123F;
 
 KERNEL(add_chain, neon, d, "fadd d0, d0, d12")
 KERNEL(multiply_chain, neon, d, "fmul d0, d0, d12")
-KERNEL(fma_chain, neon, d, "fmadd d0, d12, d12, d0")
+KERNEL(fma_chain, neon, d, "fmadd d0, d0, d12, d12")
 KERNEL(forwarding_chain, neon, d, "str d0, [%2]\n ldr d0, [%2]")
 KERNEL(fma_sve, sve, d, "fmla z\\r\\().d, p0/m, z12.d, z12.d")
 /* Two kinds take turns, as the integer and vector sides may each be narrower. */

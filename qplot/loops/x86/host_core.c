@@ -1,12 +1,9 @@
 /* The core that qplot runs on. */
 #include <math.h>
-#include <stdlib.h>
 
 #include "base/clock.h"
 #include "machine/cpu_id.h"
-#include "machine/machine.h"
 #include "qplot/loops/core.h"
-#include "qplot/support/memory.h"
 
 void qplot_core_of_host(struct qplot_core *core)
 {
@@ -14,12 +11,7 @@ void qplot_core_of_host(struct qplot_core *core)
     qplot_core_for(id.vendor, (int)id.family, (int)id.model, core);
     core->vector_bytes = __builtin_cpu_supports("avx512f") ? 64 : __builtin_cpu_supports("avx") ? 32 : 16;
     core->has_fma = __builtin_cpu_supports("fma");
-
-    struct qprof_machine *host = qplot_checked(qprof_machine_new());
-    qprof_cpu_name(host->cpu);
-    qprof_machine_recall_roofs(host);
-    qplot_core_apply_costs(core, host->cost);
-    free(host);
+    qplot_core_recall_costs(core);
 }
 
 /* A chain of multiplications takes three cycles a link on every core since Nehalem and Zen. Additions would
