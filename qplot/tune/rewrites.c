@@ -198,11 +198,15 @@ static double share_of(const struct qplot_session *session, const json_t *nest)
 /* Takes the first answer's nest, unless it overlaps one of those that are `done`. */
 static bool begin(struct search *search, json_t *answer, json_t *done)
 {
-    json_t *nest = json_object_get(answer, "nest");
+    json_t *nest = json_object_get(answer, "nest"), *refusal;
+    size_t index;
 
     if (is_among(done, search->loop->file, line_in(nest, "first_line"), line_in(nest, "last_line")))
         return false;
-    json_array_extend(search->loop->refusals, json_object_get(answer, "refusals"));
+    json_array_foreach (json_object_get(answer, "refusals"), index, refusal)
+        if (json_is_string(refusal)) /* it may start with a path */
+            json_array_append_new(search->loop->refusals, qplot_json_text(qplot_relative(
+                                                              search->session, json_string_value(refusal))));
     if (json_array_size(json_object_get(answer, "candidates")) == 0 || !json_is_object(nest))
         return false;
     json_object_set_new(nest, "file", json_string(search->loop->file));
@@ -307,6 +311,7 @@ void qplot_try_rewrites(struct qplot_session *session)
         json_decref(search.request);
         json_decref(search.tried);
     }
+    session->out_of_time |= in_vain >= REFUSAL_SHARE * session->options->budget;
     json_decref(machine);
     json_decref(done);
 }
