@@ -2,6 +2,7 @@
 
 #include <elf.h>
 #include <errno.h>
+#include <math.h>
 #include <seccomp.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -264,10 +265,12 @@ static void check_idleness(struct qplot_supervisor *supervisor)
     if (!listens && !supervisor->rules->timed)
         return;
     enum qplot_wait_kind kind = least_wait(supervisor, &wants_input);
-    double period = 1e-6 * check_microseconds(supervisor), *asleep = &supervisor->verdict->seconds.asleep;
-    if (kind > QPLOT_WAIT_GONE &&
-        kind < QPLOT_WAIT_NONE) /* the first look stands for both ends of the sleep */
-        *asleep += period * (*asleep > 0 ? 1 : 2);
+    double period = 1e-6 * check_microseconds(supervisor), *asleep = &supervisor->verdict->seconds.asleep,
+           now = qplot_now();
+    /* A busy machine makes looks late. One more period allows for the end of the sleep. */
+    if (kind > QPLOT_WAIT_GONE && kind < QPLOT_WAIT_NONE)
+        *asleep = fmax(*asleep, period) + now - supervisor->last_look;
+    supervisor->last_look = now;
     if (listens && qplot_idleness_note(&supervisor->idleness, period, kind, wants_input))
         stop_for_want_of_clients(supervisor);
 }
@@ -323,6 +326,7 @@ void qplot_supervise(struct qplot_supervisor *supervisor, pid_t command)
     signal(SIGXFSZ, SIG_IGN);
     sigaction(SIGALRM, &action, NULL);
     setitimer(ITIMER_REAL, &period, NULL);
+    supervisor->last_look = qplot_now();
     qplot_view_recall(&supervisor->view);
     adopt_thread(supervisor, command);
     check_room(supervisor);

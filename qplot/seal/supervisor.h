@@ -21,6 +21,7 @@ struct qplot_supervisor {
     bool started;                        /* the command's own exec is over */
     uint64_t loader;                     /* where the latest program's dynamic loader is */
     int input_decoy, other_decoy;        /* pipes that hold one byte for as long as nobody uses them */
+    double last_look;                    /* when it last saw what the threads wait for */
     uint64_t most_free_blocks;           /* where the copies are */
 };
 
