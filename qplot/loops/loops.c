@@ -9,6 +9,7 @@
 #include "qplot/loops/agenda.h"
 #include "qplot/loops/arrays.h"
 #include "qplot/loops/details.h"
+#include "qplot/loops/first_calls.h"
 #include "qplot/loops/paths.h"
 #include "qplot/loops/spots.h"
 #include "qplot/loops/text.h"
@@ -72,7 +73,7 @@ static void choose_regions(struct qprof_report *report, struct qplot_survey *sur
         struct qplot_surveyed_region *region = &survey->regions[number];
         const struct qprof_row *row = row_of(report, survey, number);
         region->wanted = row && left && size_of(region) >= sizes[MAX_REGIONS - 1];
-        region->same_work = row && did_same_work(row) && !cut_short;
+        region->same_work = row && (cut_short ? qplot_first_calls_are_typical(row) : did_same_work(row));
         left -= region->wanted;
         all_same &= !row || region->same_work;
     }
@@ -190,6 +191,12 @@ static void set_time(struct qprof_row *row, struct qplot_hot_spot *spot, const s
     row->thread_count = timing->thread_count;
     timing->thread_seconds = NULL;
 
+    if (whole && survey->regions[spot->region].same_work && !isnan(whole->figure[QPROF_TRACED_SHARE])) {
+        row->figure[QPROF_TRACED_SHARE] = whole->figure[QPROF_TRACED_SHARE];
+        row->figure[QPROF_COVERAGE] /= whole->figure[QPROF_TRACED_SHARE];
+        qprof_add_note(&row->note, "these figures are of its region's first calls, of whose time it is taken "
+                                   "to have the same share as of all");
+    }
     if (spot->shares_samples)
         qprof_add_note(&row->note, "its time is an estimate: samples cannot tell a short loop from the one "
                                    "around it, so the two share their time by instructions");
@@ -229,11 +236,13 @@ static void describe_untimed(struct qprof_row *row, const struct qplot_hot_spot 
                        spot->total.samples, QPLOT_ENOUGH_SAMPLES);
 }
 
-static bool was_recounted_alike(const struct qplot_survey *survey, const struct qplot_hot_spot *spot)
+static bool was_recounted_alike(const struct qplot_survey *survey, const struct qplot_hot_spot *spot,
+                                const struct qprof_row *whole)
 {
     double first = spot->total.counts[QPROF_TRACE_INSTRUCTIONS], again = spot->total.recounted_instructions;
 
-    return !survey->recording->recounted || !survey->regions[spot->region].same_work ||
+    return !survey->recording->recounted || (whole && !isnan(whole->figure[QPROF_TRACED_SHARE])) ||
+           !survey->regions[spot->region].same_work ||
            qprof_counts_agree(fmin(first, again), fmax(first, again), STRAY_INSTRUCTIONS);
 }
 
@@ -244,7 +253,7 @@ static void add_row(struct qprof_report *report, const struct qplot_survey *surv
     const struct qprof_row *whole = row_of(report, survey, spot->region);
     spot->row = qplot_format("%s", row->region);
     row->loop = true;
-    row->varies = (whole && whole->varies) || !was_recounted_alike(survey, spot);
+    row->varies = (whole && whole->varies) || !was_recounted_alike(survey, spot, whole);
     qprof_set_text(&row->parent, survey->recording->regions[spot->region]);
     set_counts(row, spot, whole, survey->total.counts[QPROF_TRACE_TRAFFIC + QPROF_TRAFFIC_L3] > 0);
     if (spot->timing.known) {
@@ -379,14 +388,6 @@ static void add_loop_rows(struct qprof_report *report, struct qplot_survey *surv
         qplot_add_time_uses(report, survey);
 }
 
-/* The part of a row's traced work that its figures describe. */
-static double described_share(const struct qprof_row *row, const struct qprof_report *counts)
-{
-    const struct qprof_row *traced = qprof_report_find_row(counts, row->region);
-    double share = traced ? row->figure[QPROF_INSTRUCTIONS] / traced->figure[QPROF_INSTRUCTIONS] : NAN;
-    return !isnan(row->figure[QPROF_TRACED_SHARE]) && share > 0 && share < 1 ? share : 1;
-}
-
 struct sized_region {
     double size; /* first, for compare_falling() */
     uint32_t number;
@@ -394,7 +395,7 @@ struct sized_region {
 
 /* The largest regions come first, as the study of a program that runs very much code is cut short. */
 static void add_spots(struct qprof_report *report, const struct qprof_report *counts,
-                      const struct qplot_survey *survey)
+                      const struct qplot_survey *survey, bool is_scaled)
 {
     const size_t most_instructions = 100000;
     size_t count = survey->recording->region_count, studied = 0;
@@ -406,8 +407,9 @@ static void add_spots(struct qprof_report *report, const struct qprof_report *co
          i++) {
         const struct qprof_row *row = row_of(report, survey, order[i].number);
         if (row && row->figure[QPROF_INSTRUCTIONS] > 0)
-            studied += qplot_add_region_spots(report, row->region, survey, order[i].number,
-                                              described_share(row, counts));
+            studied += qplot_add_region_spots(
+                report, row->region, survey, order[i].number,
+                is_scaled && qplot_first_calls_are_typical(row) ? 1 : qplot_described_share(row, counts));
     }
     free(order);
 }
@@ -417,6 +419,8 @@ int qplot_study_loops(struct qprof_report *report, const struct qprof_report *co
 {
     struct qplot_recording recording = {0};
     int status = qplot_recording_read(&recording, folders, error);
+    if (status == 0 && cut_short)
+        qplot_keep_first_calls(&recording, report, counts);
     if (status == 0) {
         struct qplot_subjects subjects = qplot_subjects_of(&recording);
         struct qplot_survey survey;
@@ -427,7 +431,7 @@ int qplot_study_loops(struct qprof_report *report, const struct qprof_report *co
         survey.experiments = experiments;
         if (!report->foreign_caches || !report->machine || !qplot_core_load(report->machine, &survey.core))
             qplot_core_of_host(&survey.core);
-        add_spots(report, counts, &survey);
+        add_spots(report, counts, &survey, cut_short);
         if (folders->native)
             add_loop_rows(report, &survey, cut_short);
         qplot_add_arrays(report, &survey);
