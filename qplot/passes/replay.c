@@ -24,7 +24,9 @@
 #include "report/publish.h"
 
 enum {
-    LONGEST_RUN_SECONDS = 10,
+    /* Tracing takes some 4 times the first second and 1.5 times the rest, so this means a wait of up to 40 s
+     * or so. */
+    LONGEST_RUN_SECONDS = 25,
     /* The time limit is the first figure plus so many times the run's length, up to the third. */
     LIMIT_BASE_SECONDS = 20,
     LIMIT_FACTOR = 50,
