@@ -1,5 +1,5 @@
 /* A two-dimensional FFT of 64 MB: Stockham's passes over each row, and a blocked transpose. */
-#define STEPS_PER_SECOND 12
+#define STEPS_PER_SECOND 22
 #include "long.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* Conjugate gradients on a banded sparse matrix, restarted every 40 iterations. */
-#define STEPS_PER_SECOND 4
+#define STEPS_PER_SECOND 120
 #include "long.h"
 
 enum {
@@ -51,12 +51,12 @@ static double run(long steps)
             columns[at] = (int)((row + next_random() % BAND) % ROWS);
     }
     QPROF_BEGIN("solve");
-    for (long step = 0; step < steps; step++) {
+    for (long step = 0; step < steps;) {
         combine(x, 0, b, 0);
         combine(r, 0, b, 1);
         combine(p, 0, b, 1);
         double norm = dot(r, r);
-        for (int iteration = 0; iteration < ITERATIONS; iteration++) {
+        for (int iteration = 0; iteration < ITERATIONS && step < steps; iteration++, step++) {
             multiply(p, q);
             double length = norm / dot(p, q), before = norm;
             combine(x, 1, p, length);

@@ -1,6 +1,6 @@
 /* One blocked LU factorisation without pivoting. Its active part shrinks, so its traffic drifts and never
  * repeats. */
-#define STEPS_PER_SECOND 1000
+#define STEPS_PER_SECOND 1200
 #include "long.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* V-cycles in three dimensions: the same loops run on grids from 50 MB down to a few lines. */
-#define STEPS_PER_SECOND 25
+#define STEPS_PER_SECOND 60
 #include "long.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* Time stepping: shallow water on a staggered grid, with a diagnostic every tenth step. */
-#define STEPS_PER_SECOND 200
+#define STEPS_PER_SECOND 280
 #include "long.h"
 
 enum {

@@ -1,0 +1,111 @@
+/* The schedule of windows and gaps, on made-up programs whose traffic is known. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "helpers/testing.h"
+#include "trace/sampling/schedule.h"
+
+enum {
+    SLOT = 100000,
+    PHASES = 4,
+    SEEDS = 20,
+};
+
+/* Each phase runs one block for some slots. Two share a block, at different rates, as a multigrid's levels
+ * do. */
+struct program {
+    int slots[PHASES], block[PHASES];
+    double rate[PHASES];
+    double drift; /* of all rates, over the run */
+};
+
+struct outcome {
+    double l1, skipped, truth, estimate, doubt;
+};
+
+static struct program random_program(unsigned seed)
+{
+    struct program program = {.block = {1, 2, 1, 3}};
+
+    for (int i = 0; i < PHASES; i++) {
+        program.slots[i] = 10 + rand_r(&seed) % 150;
+        program.rate[i] = 0.1 + rand_r(&seed) % 100 / 50.0;
+    }
+    return program;
+}
+
+static void run_slot(struct qprof_schedule *schedule, int block, double rate, struct outcome *outcome)
+{
+    const double l1 = 4 * SLOT;
+    bool in_gap = schedule->rates.stage == QPROF_IN_GAP;
+    int64_t traffic[QPROF_TRAFFIC_COUNT] = {in_gap ? 0 : (int64_t)(rate * l1)},
+            doubt[QPROF_CACHE_LEVELS] = {0};
+
+    qprof_schedule_count(schedule, (uint64_t)block, SLOT, l1, traffic);
+    qprof_rates_count_site(&schedule->rates, doubt);
+    outcome->l1 += l1;
+    outcome->skipped += in_gap ? l1 : 0;
+    outcome->truth += rate * l1;
+    outcome->estimate += (double)traffic[QPROF_TRAFFIC_L2];
+    outcome->doubt += (double)doubt[QPROF_TRAFFIC_L2];
+    qprof_schedule_follow(schedule, qprof_schedule_tick(schedule));
+}
+
+static struct outcome run(const struct program *program, int slots)
+{
+    struct qprof_schedule *schedule = calloc(1, sizeof *schedule);
+    struct outcome outcome = {0};
+
+    assert_non_null(schedule);
+    qprof_schedule_init(schedule,
+                        &(struct qprof_schedule_options){.slot_work = SLOT, .cache_bytes = {32768}});
+    for (int done = 0, phase = 0; done < slots; phase = (phase + 1) % PHASES)
+        for (int i = 0; i < program->slots[phase]; i++, done++)
+            run_slot(schedule, program->block[phase],
+                     program->rate[phase] * (1 + program->drift * pow((double)done / slots, 2)), &outcome);
+    free(schedule);
+    return outcome;
+}
+
+static void periodic_programs_are_mostly_skipped_and_right(void **state)
+{
+    (void)state;
+    for (unsigned seed = 0; seed < SEEDS; seed++) {
+        struct program program = random_program(seed);
+        struct outcome outcome = run(&program, 60000);
+        double tolerated = qprof_tolerance(outcome.truth, outcome.l1);
+        assert_true(outcome.skipped > 0.85 * outcome.l1);
+        assert_true(fabs(outcome.estimate - outcome.truth) < tolerated / 2);
+        assert_true(outcome.doubt < tolerated);
+    }
+}
+
+static void drift_is_followed_or_doubted(void **state)
+{
+    (void)state;
+    for (unsigned seed = 0; seed < SEEDS; seed++) {
+        struct program program = random_program(seed);
+        program.drift = 0.2 * seed - 0.9;
+        struct outcome outcome = run(&program, 20000 + 1000 * (int)seed);
+        double tolerated = qprof_tolerance(outcome.truth, outcome.l1);
+        assert_true(fabs(outcome.estimate - outcome.truth) < tolerated || outcome.doubt > tolerated);
+    }
+}
+
+static void short_runs_have_no_gap(void **state)
+{
+    struct program program = {{1, 1, 1, 1}, {1, 2, 1, 3}, {1, 1, 1, 1}, 0};
+
+    (void)state;
+    assert_true(run(&program, 1000).skipped == 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(periodic_programs_are_mostly_skipped_and_right),
+        cmocka_unit_test(drift_is_followed_or_doubted),
+        cmocka_unit_test(short_runs_have_no_gap),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
