@@ -202,6 +202,8 @@ static void end_site(struct qprof_core *core, uint64_t next)
         qprof_sampler_mark(&core->sampler, next);
     else
         qprof_exact_settle(&core->exact);
+    if (core->owners.table)
+        qprof_owners_mark(&core->owners);
     if (core->exact.owner_sample)
         qprof_owners_sample(&core->owners, &core->exact, next);
 }
@@ -361,6 +363,12 @@ void qprof_core_mark(struct qprof_core *core, uint64_t site, bool all_threads)
     core->runner.fresh = true;
 }
 
+void qprof_core_keep_awake(struct qprof_core *core, bool awake)
+{
+    if (core->samples)
+        qprof_sampler_keep_awake(&core->sampler, awake);
+}
+
 void qprof_core_read(struct qprof_core *core, int64_t traffic[QPROF_TRAFFIC_COUNT])
 {
     if (core->samples) {
@@ -396,12 +404,12 @@ void qprof_core_observe(struct qprof_core *core, struct qprof_observer *observer
     qprof_exact_observe(&core->exact, observer);
 }
 
-void qprof_core_charge_owners(struct qprof_core *core, int64_t (*by_owner)[QPROF_FLOWS])
+void qprof_core_charge_owners(struct qprof_core *core, int64_t (*by_owner)[QPROF_TRAFFIC_COUNT])
 {
     int64_t traffic[QPROF_TRAFFIC_COUNT];
     qprof_core_read(core, traffic);
     if (!core->owners.table) {
-        qprof_owners_init(&core->owners, traffic);
+        qprof_owners_init(&core->owners, traffic, core->samples && !core->model->options.samples_owners);
         qprof_core_observe(core, &core->owners.observer);
         if (core->samples && core->model->options.samples_owners)
             qprof_owners_sample(&core->owners, &core->exact, 0);

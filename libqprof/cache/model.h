@@ -59,6 +59,9 @@ void qprof_core_count_wakes(struct qprof_core *core, int count);
  * `all_threads`, the marker holds for every thread. */
 void qprof_core_mark(struct qprof_core *core, uint64_t site, bool all_threads);
 
+/* Keep all slices awake, or let them sleep again. */
+void qprof_core_keep_awake(struct qprof_core *core, bool awake);
+
 /* The thread's totals for every access handed over so far. */
 void qprof_core_read(struct qprof_core *core, int64_t traffic[QPROF_TRAFFIC_COUNT]);
 
@@ -70,9 +73,9 @@ void qprof_model_add_lines(struct qprof_model *model, struct qprof_footprint *fo
 /* From now on show the thread's misses to an observer, until the thread leaves. */
 void qprof_core_observe(struct qprof_core *core, struct qprof_observer *observer);
 
-/* From now on also add the thread's flows to by_owner[owner]. The table is up to date
+/* From now on also add the thread's flows and their doubts to by_owner[owner]. The table is up to date
  * after qprof_core_read(), and the caller may then clear it. */
-void qprof_core_charge_owners(struct qprof_core *core, int64_t (*by_owner)[QPROF_FLOWS]);
+void qprof_core_charge_owners(struct qprof_core *core, int64_t (*by_owner)[QPROF_TRAFFIC_COUNT]);
 
 /* From now on also count the thread's traffic by array. `traffic` must have been initialised. */
 void qprof_core_charge_arrays(struct qprof_core *core, struct qprof_array_traffic *traffic);

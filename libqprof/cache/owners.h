@@ -2,15 +2,17 @@
 #pragma once
 
 #include "cache/exact/exact.h"
+#include "cache/owner_scales.h"
 
 enum {
     QPROF_OWNER_SAMPLES = 64,
     QPROF_OWNER_SITE_BITS = 7,
+    QPROF_SCALED_OWNERS = 8192,
 };
 
 struct qprof_owners {
     struct qprof_observer observer;
-    int64_t (*table)[QPROF_FLOWS];
+    int64_t (*table)[QPROF_TRAFFIC_COUNT];
     int64_t charged[QPROF_FLOWS];
 
     /* While owners are sampled, the charges swing about the totals, so a correction waits until it must be
@@ -26,12 +28,23 @@ struct qprof_owners {
     /* The owners of some recent lines, drawn at random: they bear any correction to the totals. */
     uint64_t lines[QPROF_CACHE_LEVELS];
     uint32_t sample[QPROF_CACHE_LEVELS][QPROF_OWNER_SAMPLES];
+
+    /* Where each owner is to be right for itself, it has its own scales, and doubts in the table. */
+    bool has_scales, asleep;
+    uint32_t spell;
+    struct qprof_scaled_owner {
+        uint32_t owner;
+        struct qprof_owner_scale level[QPROF_CACHE_LEVELS];
+    } scaled[QPROF_SCALED_OWNERS];
 };
 
 /* Make `observer` ready for a thread that has these totals so far. Set `table` before it sees anything. */
-void qprof_owners_init(struct qprof_owners *owners, const int64_t totals[QPROF_FLOWS]);
+void qprof_owners_init(struct qprof_owners *owners, const int64_t totals[QPROF_FLOWS], bool has_scales);
 
-/* The code after a marker begins. Charge its traffic by a sample of the misses, once it has had many. */
+/* The code after a marker begins. */
+void qprof_owners_mark(struct qprof_owners *owners);
+
+/* Charge that code's traffic by a sample of the misses, once it has had many. */
 void qprof_owners_sample(struct qprof_owners *owners, struct qprof_exact *exact, uint64_t site);
 
 /* Make the charges add up to the last totals. */

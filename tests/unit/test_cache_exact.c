@@ -30,7 +30,7 @@ struct thread {
     unsigned place;
     uint32_t owner;
     int64_t expected[OWNERS][QPROF_TRAFFIC_COUNT];
-    int64_t by_owner[OWNERS][QPROF_FLOWS];
+    int64_t by_owner[OWNERS][QPROF_TRAFFIC_COUNT];
 };
 
 struct trial {

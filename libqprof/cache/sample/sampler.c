@@ -136,6 +136,15 @@ void qprof_sampler_look(struct qprof_sampler *sampler, const struct qprof_looks 
         qprof_sampler_step(sampler);
 }
 
+void qprof_sampler_keep_awake(struct qprof_sampler *sampler, bool awake)
+{
+    sampler->stays_awake = awake;
+    if (!awake || !is_asleep(sampler))
+        return;
+    settle(sampler, false);
+    wake(sampler, QPROF_GUESS);
+}
+
 void qprof_sampler_stop(struct qprof_sampler *sampler)
 {
     settle(sampler, false);
@@ -227,7 +236,8 @@ void qprof_sampler_step(struct qprof_sampler *sampler)
         site->sleep_left = 0;
     if (is_asleep(sampler) && site->sleep_left <= 0)
         wake(sampler, QPROF_GUESS);
-    else if (!is_asleep(sampler) && site->sleep_left > 0 && sampler->awake_for >= sampler->awake_until)
+    else if (!is_asleep(sampler) && !sampler->stays_awake && site->sleep_left > 0 &&
+             sampler->awake_for >= sampler->awake_until)
         fall_asleep(sampler);
     sampler->skips_long_batches = !needs_journal(sampler);
 }

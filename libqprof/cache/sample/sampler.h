@@ -22,7 +22,8 @@ struct qprof_sampler {
     int64_t awake_for; /* accesses, in all */
     int64_t awake_until;
     uint64_t random;
-    uint64_t until_look;               /* accesses before the next one that the detector is shown */
+    uint64_t until_look; /* accesses before the next one that the detector is shown */
+    bool stays_awake;
     bool skips_journal;                /* nothing is kept in it */
     bool skips_long_batches;           /* they are kept out of the journal */
     double total[QPROF_TRAFFIC_COUNT]; /* in lines */
@@ -68,6 +69,8 @@ void qprof_sampler_step(struct qprof_sampler *sampler);
 /* In place of the exact model's. Each takes at most QPROF_CHUNK accesses. */
 void qprof_sampler_batch(struct qprof_sampler *sampler, const struct qprof_batch *batch);
 void qprof_sampler_affine_loop(struct qprof_sampler *sampler, const struct qprof_affine_loop *affine);
+
+void qprof_sampler_keep_awake(struct qprof_sampler *sampler, bool awake);
 
 /* Leave the caches ready for another thread. */
 void qprof_sampler_stop(struct qprof_sampler *sampler);

@@ -102,12 +102,12 @@ static bool is_nothing(const int64_t *traffic, size_t count)
 static void take_traffic(struct qprof_thread *thread, const struct qprof_block_cost *tally, int64_t times,
                          int64_t traffic[QPROF_TRAFFIC_COUNT])
 {
-    int64_t(*table)[QPROF_FLOWS] = thread->totals.traffic_by_owner;
+    int64_t(*table)[QPROF_TRAFFIC_COUNT] = thread->totals.traffic_by_owner;
     uint32_t owner = tally->block ? tally->block->tally : tally->number;
 
-    for (int flow = 0; table && flow < QPROF_FLOWS; flow++)
-        if (table[owner][flow])
-            traffic[flow] = __atomic_exchange_n(&table[owner][flow], 0, __ATOMIC_RELAXED);
+    for (int i = 0; table && i < QPROF_TRAFFIC_COUNT; i++)
+        if (table[owner][i])
+            traffic[i] = __atomic_exchange_n(&table[owner][i], 0, __ATOMIC_RELAXED);
     if (thread->sampling.schedule)
         qprof_sampling_count(thread, tally, times, traffic);
     for (int flow = 0; flow < QPROF_FLOWS; flow++)

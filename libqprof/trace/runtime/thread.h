@@ -75,7 +75,7 @@ struct qprof_thread_totals {
     atomic_bool asked;   /* a reader waits for it to publish */
     bool has_published;  /* it has published since its counters were last collected */
     uint32_t region;
-    int64_t (*traffic_by_owner)[QPROF_FLOWS];
+    int64_t (*traffic_by_owner)[QPROF_TRAFFIC_COUNT];
     int64_t traffic_charged[QPROF_FLOWS]; /* to blocks, so far */
     struct qprof_trace_counts counts;
     struct qprof_trace_counts saved; /* the part of them that outlasts the process */

@@ -38,6 +38,8 @@ void qprof_schedule_count(struct qprof_schedule *schedule, uint64_t pc, double w
 
 static void enter(struct qprof_schedule *schedule, enum qprof_stage stage, int64_t next_step)
 {
+    schedule->follows_gap =
+        stage == QPROF_WARMING || (stage == QPROF_MEASURING && schedule->rates.stage == QPROF_WARMING);
     schedule->rates.stage = stage;
     schedule->since = schedule->history.slots;
     schedule->due = schedule->since + next_step;
@@ -198,6 +200,11 @@ enum qprof_wish qprof_schedule_tick(struct qprof_schedule *schedule)
     default:
         return warm_up(schedule);
     }
+}
+
+bool qprof_schedule_needs_all_sets(const struct qprof_schedule *schedule)
+{
+    return schedule->options.for_blocks && schedule->follows_gap && schedule->rates.stage != QPROF_ALARMED;
 }
 
 static void start_gap(struct qprof_schedule *schedule)

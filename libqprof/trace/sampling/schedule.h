@@ -29,6 +29,7 @@ struct qprof_schedule {
     int64_t period, shortest;
     struct qprof_mix mix; /* of the period */
 
+    bool follows_gap; /* the present window or warm-up */
     int64_t woken_at, changed_at;
     int64_t windows;      /* since it changed */
     double gap, last_gap; /* the one that it is ready for, or 0; and the last that it had */
@@ -58,6 +59,10 @@ void qprof_schedule_glimpsed(struct qprof_schedule *schedule, uint64_t pc);
 
 /* About a slot's work has been counted. */
 enum qprof_wish qprof_schedule_tick(struct qprof_schedule *schedule);
+
+/* Whether every cache set is to be modelled. Errors in a window are multiplied by the gap, and a loop's do
+ * not cancel as a region's do. But that is slow, so only windows that follow a gap are. */
+bool qprof_schedule_needs_all_sets(const struct qprof_schedule *schedule);
 
 /* Do what the process has decided, on this thread's wish or another's. */
 void qprof_schedule_follow(struct qprof_schedule *schedule, enum qprof_wish decision);

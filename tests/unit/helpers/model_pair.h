@@ -25,7 +25,7 @@ struct model_pair {
     unsigned count; /* of models */
     struct qprof_model *model[MODELS];
     struct qprof_core *core[MODELS];
-    int64_t by_owner[PAIR_OWNERS][QPROF_FLOWS]; /* SAMPLED's */
+    int64_t by_owner[PAIR_OWNERS][QPROF_TRAFFIC_COUNT]; /* SAMPLED's */
     int64_t start[MODELS][QPROF_TRAFFIC_COUNT], moved[MODELS][QPROF_TRAFFIC_COUNT];
     double l1_bytes;
 };
