@@ -7,7 +7,7 @@ if(QPROF_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
 endif()
 
-option(QPROF_TRACER "Build the tracer where it can run (x86-64, with Zydis)" ON)
+option(QPROF_TRACER "Build the tracer where it can run (aarch64, or x86-64 with Zydis)" ON)
 set(QPROF_SEAL AUTO CACHE STRING "Build the seal: ON, OFF, or AUTO to follow the tracer")
 set(QPROF_LOOP_ANALYSER AUTO CACHE STRING "Build the loop analyser: ON, OFF, or AUTO to follow the tracer")
 set(QPROF_TIME_SAMPLER AUTO CACHE STRING "Build the time sampler: ON, OFF, or AUTO to follow the tracer")

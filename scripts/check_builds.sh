@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
-# Build each optional part without the others, and compile what is portable for aarch64. One unoptimised
-# tree serves all the variants, so that each rebuilds only what differs.
+# Build each optional part without the others. One unoptimised tree serves all the variants,
+# so that each rebuilds only what differs.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 # shellcheck source=scripts/setup.sh
 . scripts/setup.sh
 
-[[ $(uname -m) == x86_64 ]] || exit 0 # elsewhere there is one variant, and the tests have built it
+[[ $(uname -m) == x86_64 ]] || exit 0
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 export XDG_CACHE_HOME=$work/cache
@@ -40,16 +40,3 @@ says "cannot be sealed off by this build"
 says "this build has no loop analyser" --twice --loops
 variant TRACER LOOP_ANALYSER
 says "this build has no time sampler" --twice --loops
-
-# The host's headers stand in for those of the dependencies. Nothing is linked, so no libraries are needed.
-echo "Compiling for aarch64"
-cross=(aarch64-linux-gnu-gcc -fsyntax-only -idirafter /usr/include/x86_64-linux-gnu)
-cmake -S . -B "$work/cross" --log-level=WARNING "${quick[@]}" -DCMAKE_SYSTEM_NAME=Linux \
-    -DCMAKE_SYSTEM_PROCESSOR=aarch64 "-DCMAKE_C_COMPILER=${cross[0]}" \
-    -DCMAKE_LIBRARY_PATH=/usr/lib/x86_64-linux-gnu "-DCMAKE_OBJDUMP=$(command -v objdump)"
-sed -n "s|^  \"command\": \"[^ ]*\(.*\)\",\$|${cross[*]}\1|p" "$work/cross/compile_commands.json" |
-    sed 's/\\\(.\)/\1/g' | xargs -d '\n' -n 1 -P "$(nproc)" sh -c
-
-# These have no aarch64 folder yet, but the rest of them must be ready for one.
-"${cross[@]}" -Wall -Werror -D_GNU_SOURCE -I. -Ilibqprof -Iinclude \
-    '-DQPROF_ARCH_REGISTERS="trace/x86/registers.h"' qplot/seal/*.c libqprof/profile/*.c libqprof/what_if/*.c libqprof/trace/runtime/*.c

@@ -61,6 +61,9 @@ static bool is_wanted(const struct qplot_measure_options *options)
     else if (asked && QPROF_HAVE_TRACER && options->loops && !QPROF_HAVE_TIME_SAMPLER)
         qprof_warn(
             "this build has no time sampler, so loops get no times; build with -DQPROF_TIME_SAMPLER=ON");
+    else if (asked && QPROF_HAVE_TRACER && options->loops && options->what_if && !QPROF_HAVE_WHAT_IF)
+        qprof_warn(
+            "this build measures no variants of loops, which takes x86-64, so their gains are modelled");
     return asked && QPROF_HAVE_TRACER;
 }
 
