@@ -13,7 +13,8 @@ enum {
     ENOUGH_FOR_EXTENT = 96,
     REMEMBERED = 512, /* from earlier gaps, so that slow changes are left to the windows */
     MARGIN_PARTS = 24,
-    ENOUGH_BEYOND = 6,
+    ENOUGH_RETURNS = 5,
+    BATCH = 192,
     SMALL_BYTES = 65536, /* smaller extents get as wide a margin */
 };
 
@@ -70,20 +71,36 @@ static bool is_strange(const struct qprof_glimpse_sums *usual, const struct qpro
     return strange && usual->count >= ENOUGH_USUAL;
 }
 
-/* Returns whether the address is beyond what was known. */
+/* Returns whether it has grown. Data that only moves on, like the panel of a factorisation, never comes back.
+ */
 static bool extend(struct qprof_extent *extent, uint64_t address, uint64_t large)
 {
+    bool is_beyond = address - extent->known_low > extent->known_size;
+
     extent->low = extent->high ? MIN(extent->low, address) : address;
     extent->high = MAX(extent->high, address);
-    return extent->known_size > 0 && extent->known_size < large &&
-           address - extent->known_low > extent->known_size;
+    extent->returns += extent->was_beyond && !is_beyond;
+    extent->was_beyond = is_beyond;
+    return extent->known_size > 0 && extent->known_size < large && extent->returns >= ENOUGH_RETURNS;
+}
+
+static bool has_shrunk(struct qprof_habit *habit, uint64_t address, uint64_t large)
+{
+    habit->lately_low = habit->in_batch ? MIN(habit->lately_low, address) : address;
+    habit->lately_high = habit->in_batch ? MAX(habit->lately_high, address) : address;
+    if (++habit->in_batch < BATCH)
+        return false;
+    uint64_t size = habit->lately_high - habit->lately_low;
+    habit->in_batch = 0;
+    habit->first_size = habit->first_size ? habit->first_size : size;
+    return size < large && size < habit->first_size - habit->first_size / 8;
 }
 
 enum qprof_novelty qprof_habit_add(struct qprof_habit *habit, const struct qprof_glimpse *glimpse,
                                    uint64_t large)
 {
     struct qprof_glimpse_sums one = {.count = 1};
-    bool grown = false;
+    bool resized = false;
 
     if (glimpse->taken < 2 * QPROF_GLIMPSE_TAGS || glimpse->accesses < QPROF_GLIMPSE_OPERANDS)
         return QPROF_AS_USUAL; /* the tiny caches are still filling, or it saw too little */
@@ -93,18 +110,17 @@ enum qprof_novelty qprof_habit_add(struct qprof_habit *habit, const struct qprof
     }
     add_sums(&habit->lap, &one);
     habit->count++;
+    resized = has_shrunk(habit, glimpse->first[0], large);
     for (int i = 0; i < QPROF_GLIMPSE_OPERANDS; i++)
-        grown |= extend(&habit->extent[i], glimpse->first[i], large);
-    habit->beyond += grown;
-    return is_strange(&habit->usual, glimpse) ? QPROF_STRANGE
-           : habit->beyond >= ENOUGH_BEYOND   ? QPROF_GROWN
-                                              : QPROF_AS_USUAL;
+        resized |= extend(&habit->extent[i], glimpse->first[i], large);
+    return is_strange(&habit->usual, glimpse) ? QPROF_STRANGE : resized ? QPROF_RESIZED : QPROF_AS_USUAL;
 }
 
 void qprof_habit_start_gap(struct qprof_habit *habit)
 {
     float kept = habit->usual.count > REMEMBERED ? REMEMBERED / habit->usual.count : 1;
 
+    habit->first_size = habit->in_batch = 0;
     habit->usual.count *= kept;
     for (int i = 0; i < QPROF_GLIMPSE_SCALES; i++) {
         habit->usual.sum[i] *= kept;
@@ -115,8 +131,8 @@ void qprof_habit_start_gap(struct qprof_habit *habit)
         uint64_t size = extent->high - extent->low, margin = MAX(size, SMALL_BYTES) / MARGIN_PARTS;
         extent->known_low = extent->low - margin;
         extent->known_size = habit->count < ENOUGH_FOR_EXTENT ? 0 : size + 2 * margin;
+        extent->returns = 0;
     }
-    habit->beyond = 0;
 }
 
 static double variance_of(const struct qprof_glimpse_sums *sums, int scale)

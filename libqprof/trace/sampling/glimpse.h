@@ -31,16 +31,20 @@ struct qprof_glimpse_sums {
 struct qprof_habit {
     struct qprof_glimpse_sums usual, lap;
     int64_t count;
-    unsigned beyond; /* glimpses outside the known extents, in this gap */
     struct qprof_extent {
         uint64_t low, high;
         uint64_t known_low, known_size; /* as the gap began, with a margin; a size of 0 is not watched */
+        unsigned returns;               /* from beyond that, in this gap */
+        bool was_beyond;
     } extent[QPROF_GLIMPSE_OPERANDS];
+    uint64_t lately_low, lately_high; /* of the first operand, in the latest batch of glimpses */
+    uint64_t first_size;              /* of that, in this gap's first batch */
+    unsigned in_batch;
 };
 
 enum qprof_novelty {
     QPROF_AS_USUAL,
-    QPROF_GROWN,   /* an operand ranges farther than before, by enough to matter to a cache */
+    QPROF_RESIZED, /* an operand ranges farther than before, or less far, by enough to matter to a cache */
     QPROF_STRANGE, /* unlike any glimpse before */
 };
 

@@ -9,6 +9,7 @@ enum {
     LONG_PERIOD = 4 * QPROF_SHORTEST_PERIOD,    /* too costly to measure twice before a first gap */
     WIDEST_WINDOW = 16 * QPROF_SHORTEST_PERIOD, /* that noise alone can ask for */
     FIRST_GAP_AFTER = 8 * QPROF_SHORTEST_PERIOD,
+    PERIODS_THAT_PAY = 5, /* for a window, so that a mere change of size may end the gap */
     UNSEEN_SLOTS = 2,     /* of code with no rate, that end a gap */
     UNREADY_SLOTS = 32,   /* of a thread that had no window, likewise */
     STRANGE_GLIMPSES = 5, /* of the last eight */
@@ -84,7 +85,7 @@ static double plan_gap(struct qprof_schedule *schedule, double reach)
         longest < period / 2)
         return 0;
     schedule->random = schedule->random * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
-    return fmin(longest, 4 * fmax(schedule->last_gap, period)) *
+    return fmin(longest, 4 * fmax(schedule->longest_gap, period)) *
            (1 - 0.3 * (double)(schedule->random >> 32) * 0x1p-32);
 }
 
@@ -154,7 +155,7 @@ void qprof_schedule_glimpsed(struct qprof_schedule *schedule, uint64_t pc)
     uint64_t large = 4 * (uint64_t)schedule->options.cache_bytes[QPROF_TRAFFIC_RAM];
     enum qprof_novelty novelty = qprof_habit_add(&account->habit, &schedule->glimpse, large);
 
-    schedule->grown |= novelty == QPROF_GROWN;
+    schedule->resized |= novelty == QPROF_RESIZED;
     schedule->strange = (uint8_t)(schedule->strange << 1 | (novelty == QPROF_STRANGE));
     if (__builtin_popcount(schedule->strange) >= STRANGE_GLIMPSES)
         qprof_rates_doubt(&schedule->rates, account,
@@ -182,7 +183,8 @@ static enum qprof_wish watch_gap(struct qprof_schedule *schedule)
         schedule->due = now + MAX(schedule->period, QPROF_SHORTEST_PERIOD);
     }
     bool is_over = (double)(now - schedule->since) >= (schedule->gap > 0 ? schedule->gap : UNREADY_SLOTS);
-    return is_over || schedule->grown ? QPROF_END_GAP : QPROF_GO_ON;
+    bool has_paid = now - schedule->since >= PERIODS_THAT_PAY * schedule->period;
+    return is_over || (schedule->resized && has_paid) ? QPROF_END_GAP : QPROF_GO_ON;
 }
 
 enum qprof_wish qprof_schedule_tick(struct qprof_schedule *schedule)
@@ -213,12 +215,12 @@ static void start_gap(struct qprof_schedule *schedule)
     enter(schedule, QPROF_IN_GAP, MAX(schedule->period, QPROF_SHORTEST_PERIOD));
     schedule->strange = 0;
     schedule->uneasy_laps = 0;
-    schedule->grown = schedule->is_uneasy = false;
+    schedule->resized = schedule->is_uneasy = false;
 }
 
 static void end_gap(struct qprof_schedule *schedule)
 {
-    schedule->last_gap = (double)(schedule->history.slots - schedule->since);
+    schedule->longest_gap = fmax(schedule->longest_gap, (double)(schedule->history.slots - schedule->since));
     schedule->gap = 0;
     schedule->woken_at = schedule->history.slots;
     for (int level = 0; level < QPROF_CACHE_LEVELS; level++)
@@ -239,6 +241,6 @@ void qprof_schedule_follow(struct qprof_schedule *schedule, enum qprof_wish deci
     if (decision == QPROF_SUDDEN_ALARM) {
         schedule->changed_at = schedule->history.slots;
         schedule->windows = 0;
-        schedule->last_gap = 0;
+        schedule->longest_gap = 0;
     }
 }

@@ -31,15 +31,15 @@ struct qprof_schedule {
 
     bool follows_gap; /* the present window or warm-up */
     int64_t woken_at, changed_at;
-    int64_t windows;      /* since it changed */
-    double gap, last_gap; /* the one that it is ready for, or 0; and the last that it had */
+    int64_t windows;         /* since it changed */
+    double gap, longest_gap; /* the one that it is ready for, or 0; and the longest since it changed */
     uint64_t random;
 
     double l1, traffic[QPROF_FLOWS];  /* modelled in this stage */
     double usual[QPROF_CACHE_LEVELS]; /* the last window's rates */
 
     uint8_t strange; /* a bit for each of the latest glimpses */
-    bool grown;
+    bool resized;
     bool is_uneasy;  /* this lap has come near to an alarm */
     int uneasy_laps; /* in a row, before it */
 
