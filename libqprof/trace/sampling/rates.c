@@ -6,9 +6,11 @@
 
 #define WHOLE_SITE UINT64_MAX /* in place of a block's address */
 
+// NOLINTBEGIN(bugprone-macro-parentheses): they declare their first argument
 #define EACH_ACCOUNT(each, rates)                                                                            \
     for (struct qprof_account *each = (rates)->account; (each) < (rates)->account + (rates)->count; (each)++)
 #define EACH_LEVEL(level) for (int level = 0; (level) < QPROF_CACHE_LEVELS; (level)++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 enum {
     DOUBT = QPROF_TRAFFIC_DOUBT_L2
@@ -126,15 +128,27 @@ static void add_modelled(struct qprof_account *account, double l1, const int64_t
         account->traffic[flow] += (double)traffic[flow];
 }
 
+/* After an alarm there may never be another window, so whatever is modelled meanwhile is held against the
+ * rate. */
+static void renew_suspicion(struct qprof_account *account, struct qprof_account *site)
+{
+    EACH_LEVEL(level)
+    {
+        double miss = fabs(account->traffic[level] - account->rate[level] * account->l1);
+        double bytes = account->is_suspect
+                           ? account->skipped * miss / (fmax(account->l1, account->window_l1 / 4) + 1)
+                           : 0;
+        add_unknown(account, site, level, bytes - account->suspicion[level]);
+        account->suspicion[level] = bytes;
+    }
+}
+
 /* The error of the gap that has no window after it yet. A steady drift adds up with the square of its length.
  */
 static double open_error(const struct qprof_account *account, int level)
 {
-    double spread = account->spread[level] * fmax(1, account->skipped / (2 * account->spread_l1 + 1));
-
-    if (account->is_suspect && account->l1 > 0)
-        spread = fmax(spread, fabs(account->traffic[level] / account->l1 - account->rate[level]));
-    return account->skipped * spread;
+    return account->skipped * account->spread[level] *
+           fmax(1, account->skipped / (2 * account->spread_l1 + 1));
 }
 
 /* `doubt` is the model's own, which has been charged already, and gets the rest added. */
@@ -168,6 +182,8 @@ void qprof_rates_count(struct qprof_rates *rates, uint64_t pc, double l1,
         add_modelled(account, l1, traffic);
         add_modelled(rates->site, l1, traffic);
     }
+    if (account->l1 > 0 || !account->is_suspect)
+        renew_suspicion(account, rates->site);
     for (int flow = 0; flow < QPROF_FLOWS; flow++) {
         int64_t paid = (int64_t)account->owed[flow];
         account->owed[flow] -= (double)paid;

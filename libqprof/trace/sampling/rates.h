@@ -37,7 +37,8 @@ struct qprof_account {
 
     /* L1 bytes that were not modelled: since the last window, in the present lap, and in the one before. */
     double skipped, lap_l1, last_lap_l1;
-    bool is_suspect; /* an alarm ended those */
+    double suspicion[QPROF_CACHE_LEVELS]; /* the part of `unknown` that lasts only while it is suspect */
+    bool is_suspect;                      /* an alarm ended those */
 
     double variance[QPROF_CACHE_LEVELS];  /* of the gaps that have a window on either side */
     double inherited[QPROF_CACHE_LEVELS]; /* the model's own doubt, and its part in what was estimated */
