@@ -11,8 +11,8 @@ from support import BUILD, SOURCE
 
 FILES = sorted(path.relative_to(SOURCE) for top in ("libqprof", "qplot") for path in (SOURCE / top).rglob("*.[chS]"))
 KNOWS_X86 = re.compile(r"Zydis|ZYDIS|__x86_64__|__builtin_ia32|intrin\.h|cpuid\.h|\bREG_R[A-Z0-9]+\b|QPROF_R(AX|SP|DI)\b")
-# Text that a source file includes several times, with different macros.
-TEMPLATES = {"kernel_set.h", "list.h"}
+# Text that a source file includes several times, with different macros, or completes.
+TEMPLATES = {"kernel_set.h", "list.h", "slots.h"}
 
 
 def documented_layers():

@@ -58,6 +58,21 @@ QPROF_INLINE qprof_event qprof_flags_for(size_t kind)
     return of_type[kind >> 6];
 }
 
+/* Part of a batch, along a route that takes every slice. */
+QPROF_INLINE qprof_event *qprof_unpack_singly(const struct qprof_batch *batch, const qprof_event *first_page,
+                                              size_t first, size_t end, qprof_event *out)
+{
+    for (size_t i = first; i < end; i++) {
+        uint64_t line = batch->address[i] >> QPROF_LINE_BITS;
+        uint64_t last = (batch->address[i] + (batch->kind[i] & QPROF_ACCESS_SIZE_MASK)) >> QPROF_LINE_BITS;
+        qprof_event flags = qprof_flags_for(batch->kind[i]) | (uint64_t)i << QPROF_EVENT_ORIGIN_SHIFT;
+        out[0] = qprof_event_for(first_page, line) | flags;
+        out[1] = qprof_event_for(first_page, last) | flags;
+        out += 1 + last - line;
+    }
+    return out;
+}
+
 static inline int64_t qprof_streamed_bytes(uint8_t kind)
 {
     return kind >= QPROF_ACCESS_STREAM ? (kind & QPROF_ACCESS_SIZE_MASK) + 1 : 0;

@@ -106,20 +106,6 @@ QPROF_INLINE bool unpack_8(bool diverts, const struct qprof_route *route, const 
     return _mm256_testz_si256(ends, _mm256_set1_epi32(QPROF_LINE_BYTES));
 }
 
-QPROF_INLINE qprof_event *unpack_singly(const struct qprof_batch *batch, const qprof_event *first_page,
-                                        size_t first, size_t end, qprof_event *out)
-{
-    for (size_t i = first; i < end; i++) {
-        uint64_t line = batch->address[i] >> QPROF_LINE_BITS;
-        uint64_t last = (batch->address[i] + (batch->kind[i] & QPROF_ACCESS_SIZE_MASK)) >> QPROF_LINE_BITS;
-        qprof_event flags = qprof_flags_for(batch->kind[i]) | (uint64_t)i << QPROF_EVENT_ORIGIN_SHIFT;
-        out[0] = qprof_event_for(first_page, line) | flags;
-        out[1] = qprof_event_for(first_page, last) | flags;
-        out += 1 + last - line;
-    }
-    return out;
-}
-
 QPROF_INLINE qprof_event *unpack_for_many(bool diverts, const struct qprof_route *route,
                                           struct qprof_batch batch, qprof_event *out)
 {
@@ -130,10 +116,10 @@ QPROF_INLINE qprof_event *unpack_for_many(bool diverts, const struct qprof_route
         if (unpack_8(diverts, route, batch.address + i, batch.kind + i, origins, out))
             out += 8;
         else
-            out = unpack_singly(&batch, route->first_page, i, i + 8, out);
+            out = qprof_unpack_singly(&batch, route->first_page, i, i + 8, out);
         origins = _mm256_add_epi32(origins, _mm256_set1_epi32(8 << shift));
     }
-    return unpack_singly(&batch, route->first_page, i, batch.count, out);
+    return qprof_unpack_singly(&batch, route->first_page, i, batch.count, out);
 }
 
 static int64_t streamed_in(const struct qprof_batch *batch)
