@@ -1,5 +1,7 @@
 #include "cache/array_map.h"
 
+#include <stdatomic.h>
+
 /* An entry for a table in which everything is `array`; or `array` itself if there is no room. */
 static uint32_t new_table(struct qprof_array_map *map, unsigned level, uint32_t array)
 {
@@ -16,6 +18,7 @@ static uint32_t new_table(struct qprof_array_map *map, unsigned level, uint32_t 
     }
     for (size_t i = 0; i < size; i++)
         map->entries[place + i] = array;
+    atomic_thread_fence(memory_order_release); /* readers take no lock */
     return QPROF_MAP_TABLE + (uint32_t)place;
 }
 

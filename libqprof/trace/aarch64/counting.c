@@ -72,11 +72,12 @@ void qprof_count_before(struct qprof_translation *translation)
 
     if (qprof_repeats(step))
         count_bytes(translation, step);
-    else if (step->needs_record)
-        qprof_count_lanes(translation);
 }
 
 void qprof_count_after(struct qprof_translation *translation)
 {
-    (void)translation;
+    const struct qprof_step *step = qprof_present_step(translation);
+
+    if (step->needs_record && !qprof_repeats(step))
+        qprof_count_lanes(translation);
 }

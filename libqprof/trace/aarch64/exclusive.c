@@ -6,7 +6,7 @@
 enum {
     LOADS = 1 << 22,
     ACQUIRES = 1 << 15,
-    SIZE_AND_BASE = 0x3fe083e0, /* but for the top two bits */
+    DATA_REGISTERS = 0x1f7c1f,
 };
 
 static bool is_pair(uint32_t word)
@@ -14,17 +14,31 @@ static bool is_pair(uint32_t word)
     return qprof_bit(word, 21);
 }
 
+/* An exclusive load with the size, base and ordering of `word`. */
+static void emit_load(struct qprof_translation *translation, uint32_t word, int first, int second)
+{
+    qprof_add_site(translation, false);
+    qprof_emit(&translation->hot, (word & ~(uint32_t)DATA_REGISTERS) | LOADS |
+                                      (uint32_t)(QPROF_ZERO << 16 | second << 10 | first));
+}
+
+/* An atomic store of 16 bytes loads into the zero register, but its value is needed here. */
+static int loaded_register(struct qprof_translation *translation, uint32_t field, enum qprof_use spare)
+{
+    return field % 32 == QPROF_ZERO ? qprof_scratch(translation, spare) : (int)(field % 32);
+}
+
 static void copy_load(struct qprof_translation *translation, uint32_t word)
 {
+    int first = loaded_register(translation, word, QPROF_SECOND_SCRATCH);
+    int second = is_pair(word) ? loaded_register(translation, word >> 10, QPROF_THIRD_SCRATCH) : QPROF_ZERO;
     int base = qprof_program_value(translation, (int)qprof_bits(word, 9, 5), QPROF_SCRATCH);
 
     qprof_emit_field(translation, QPROF_STORE, base, QPROF_AT(cpu.exclusive.address));
-    qprof_add_site(translation, false);
-    qprof_emit(&translation->hot, word);
-    qprof_emit_field(translation, QPROF_STORE, (int)qprof_bits(word, 4, 0), QPROF_AT(cpu.exclusive.value[0]));
+    emit_load(translation, word, first, second);
+    qprof_emit_field(translation, QPROF_STORE, first, QPROF_AT(cpu.exclusive.value[0]));
     if (is_pair(word))
-        qprof_emit_field(translation, QPROF_STORE, (int)qprof_bits(word, 14, 10),
-                         QPROF_AT(cpu.exclusive.value[1]));
+        qprof_emit_field(translation, QPROF_STORE, second, QPROF_AT(cpu.exclusive.value[1]));
 }
 
 static uint8_t *skip_unless_equal(uint8_t **at, int spoilt, int other)
@@ -51,9 +65,7 @@ static void copy_store(struct qprof_translation *translation, uint32_t word)
     qprof_emit_field(translation, QPROF_LOAD, expected, QPROF_AT(cpu.exclusive.value[0]));
     if (is_pair(word))
         qprof_emit_field(translation, QPROF_LOAD, status, QPROF_AT(cpu.exclusive.value[1]));
-    qprof_add_site(translation, false);
-    qprof_emit(hot, (word & (3U << 30 | SIZE_AND_BASE)) | LOADS | ACQUIRES |
-                        (uint32_t)(QPROF_ZERO << 16 | second << 10 | first));
+    emit_load(translation, word | ACQUIRES, first, second);
     failures[count++] = skip_unless_equal(hot, first, expected);
     if (is_pair(word))
         failures[count++] = skip_unless_equal(hot, second, status);

@@ -59,7 +59,7 @@ void qprof_copy_exclusive(struct qprof_translation *translation);
 /* Record the present step, which a predicate governs. */
 void qprof_probe_predicated(struct qprof_translation *translation);
 
-/* Add the active lanes of its group, if it is the first of one, to their counter. */
+/* Add the active lanes of its group, if it is the last of one, to their counter. */
 void qprof_count_lanes(struct qprof_translation *translation);
 
 /* probes.c */

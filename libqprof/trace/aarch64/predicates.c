@@ -1,5 +1,5 @@
 /* Counts and records what SVE's predicates select. The steps that use one value of a predicate with one
- * width of lane are a group, which is counted once, at its first step. */
+ * width of lane are a group, which is counted once, at its last step. */
 #include "trace/aarch64/parts.h"
 #include "trace/runtime/tally.h"
 
@@ -19,13 +19,16 @@ static bool changes_predicate_of(const struct qprof_step *step, const struct qpr
     return other->instruction.writes & qprof_register_bit(QPROF_REG_FIRST_MASK + step->encoding->predicate);
 }
 
-static bool leads_group(const struct qprof_decoded_block *source, const struct qprof_step *step)
+/* The next of the step's group in that direction, or NULL. */
+static const struct qprof_step *next_in_group(const struct qprof_decoded_block *source,
+                                              const struct qprof_step *step, int direction)
 {
-    for (const struct qprof_step *other = step;
-         other-- > source->steps && !changes_predicate_of(step, other);)
-        if (is_alike(step, other))
-            return false;
-    return true;
+    for (int i = (int)(step - source->steps) + direction;
+         i >= 0 && i < (int)source->step_count && !changes_predicate_of(step, &source->steps[i]);
+         i += direction)
+        if (is_alike(step, &source->steps[i]))
+            return &source->steps[i];
+    return NULL;
 }
 
 static void count_lanes(struct qprof_trace_counts *cost, const struct qprof_step *step, int64_t lanes)
@@ -37,19 +40,16 @@ static void count_lanes(struct qprof_trace_counts *cost, const struct qprof_step
         qprof_count_bytes(cost, access->type, lanes * access->lane_bytes);
 }
 
-/* Of one active lane in all of the present step's group; 0 if the step is not the first. */
+/* Of one active lane in all of the present step's group; 0 if the step is not the last. */
 static uint32_t group_tally(const struct qprof_translation *translation)
 {
-    const struct qprof_decoded_block *source = translation->source;
     const struct qprof_step *step = qprof_present_step(translation);
     struct qprof_trace_counts cost = {0};
 
-    if (!leads_group(source, step))
+    if (next_in_group(translation->source, step, 1))
         return 0;
-    for (const struct qprof_step *other = step;
-         other < source->steps + source->step_count && !changes_predicate_of(step, other); other++)
-        if (is_alike(step, other))
-            count_lanes(&cost, other, 1);
+    for (; step; step = next_in_group(translation->source, step, -1))
+        count_lanes(&cost, step, 1);
     return qprof_tally_for(&cost, translation->block);
 }
 
@@ -158,7 +158,7 @@ static void emit_guards(struct qprof_translation *translation, const struct qpro
     uint8_t **hot = &translation->hot;
 
     for (const struct qprof_step *step = source->steps; step < end; step++) {
-        if (!is_governed(step) || !leads_group(source, step) ||
+        if (!is_governed(step) || next_in_group(source, step, -1) ||
             (after_trip && !is_changed_by(step, step, end)))
             continue;
         unsigned all = lanes_of(step);

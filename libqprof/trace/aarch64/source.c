@@ -36,6 +36,7 @@ static const char *decode_next(struct qprof_decoded_block *source, const struct 
     if (qprof_is_sve(word) && !qprof_uses_sve)
         qprof_uses_sve = qprof_cpu_sizes()->has_sve;
     step->encoding = encoding;
+    step->claims_lines = encoding->row->form == QPROF_FORM_ZERO_BLOCK;
     return NULL;
 }
 

@@ -100,13 +100,15 @@ static bool take_inputs(struct qprof_affine_loop_plan *plan, struct qprof_linear
 }
 
 /* The part of the probe from `offset` on, up to a line's width. */
-static bool add_stream(struct loop *loop, const struct qprof_probe *probe, unsigned offset)
+static bool add_stream(struct loop *loop, const struct qprof_step *step, const struct qprof_probe *probe,
+                       unsigned offset)
 {
     if (loop->stream_count == QPROF_MAX_STREAMS)
         return false;
     struct qprof_stream_form *stream = &loop->streams[loop->stream_count++];
     stream->address = probe->address;
     stream->address.constant += offset;
+    stream->claims_lines = step->claims_lines;
     stream->kind = probe->type | (MIN(probe->bytes - offset, QPROF_LINE_BYTES) - 1);
     return stride_of(loop->source, &probe->address, &stream->stride) &&
            take_inputs(loop->plan, &stream->address) && take_inputs(loop->plan, &stream->stride);
@@ -120,7 +122,7 @@ static bool add_streams(struct loop *loop)
             return false;
         for (unsigned j = 0; j < step->instruction.access_count; j++)
             for (unsigned offset = 0; offset < step->probe[j].bytes; offset += QPROF_LINE_BYTES)
-                if (!add_stream(loop, &step->probe[j], offset))
+                if (!add_stream(loop, step, &step->probe[j], offset))
                     return false;
     }
     return true;

@@ -26,6 +26,7 @@ struct qprof_step {
     uint32_t used, written;                /* general registers */
     struct qprof_probe probe[QPROF_MAX_ACCESSES];
     bool needs_record; /* its cost depends on a mask or a repeat count */
+    bool claims_lines; /* it stores whole lines, and does not fetch them first */
 };
 
 struct qprof_decoded_block {

@@ -138,6 +138,17 @@ static void judge_length(struct qprof_affine_loop_record *loop, uint64_t accesse
     }
 }
 
+/* Lines that are not fetched, and are too many to stay in any cache, cost what non-temporal stores do. */
+static void claim_lines(struct qprof_stream *stream, uint64_t trips)
+{
+    const struct qprof_cache_shape *caches = qprof_process.geometry->cache[0];
+
+    stream->address &= -(uint64_t)QPROF_LINE_BYTES;
+    if (stream->stride > 0 &&
+        trips * (uint64_t)stream->stride >= MAX(caches[QPROF_L2].bytes, caches[QPROF_L3].bytes))
+        stream->kind |= QPROF_ACCESS_STREAM;
+}
+
 static void expand_affine_loop(struct qprof_thread *thread, struct qprof_affine_loop_record *loop,
                                const uint64_t *values)
 {
@@ -148,6 +159,8 @@ static void expand_affine_loop(struct qprof_thread *thread, struct qprof_affine_
         const struct qprof_stream_form *form = &loop->streams[i];
         streams[i] = (struct qprof_stream){qprof_linear_value(&form->address, values),
                                            (int64_t)qprof_linear_value(&form->stride, values), form->kind};
+        if (form->claims_lines)
+            claim_lines(&streams[i], trips);
     }
     count_work(thread, loop->record.tally, (int64_t)trips);
     if (loop->lanes_tally)

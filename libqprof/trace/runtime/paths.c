@@ -105,6 +105,7 @@ static void give_row(struct context *context)
     uint32_t place = 1 + row_count++ * UINT32_C(81007) % QPROF_PATH_ROWS;
 
     context_by_row[place] = context;
+    atomic_thread_fence(memory_order_release); /* translated code takes no lock */
     context->row = place * sizeof(struct qprof_path_slot);
 }
 

@@ -39,6 +39,7 @@ struct qprof_affine_loop_record {
     struct qprof_stream_form {
         struct qprof_linear address, stride;
         uint8_t kind;
+        bool claims_lines;
     } streams[];
 };
 

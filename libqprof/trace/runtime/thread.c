@@ -57,11 +57,13 @@ static struct qprof_thread *add_thread(void)
 {
     size_t slots = qprof_counts_paths() ? 1 + QPROF_PATH_ROWS + QPROF_MAX_TALLIES : 0;
     size_t bytes = sizeof(struct qprof_thread) + slots * sizeof(struct qprof_path_slot);
-    struct qprof_thread *thread =
-        thread_count < QPROF_MAX_THREADS ? qprof_reserve(bytes, PROT_READ | PROT_WRITE) : NULL;
+    size_t slack = alignof(struct qprof_thread) - QPROF_PAGE_BYTES;
+    char *memory =
+        thread_count < QPROF_MAX_THREADS ? qprof_reserve(bytes + slack, PROT_READ | PROT_WRITE) : NULL;
 
-    if (!thread)
+    if (!memory)
         return NULL;
+    struct qprof_thread *thread = (void *)(memory + -(uintptr_t)memory % alignof(struct qprof_thread));
     thread->self = thread;
     thread->stack_top = thread->stack + sizeof thread->stack;
     thread->totals.settled = true;

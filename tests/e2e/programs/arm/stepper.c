@@ -86,7 +86,7 @@ static bool step_through_region(void)
 
     skip_instruction();
     for (bool goes_on = resume(PTRACE_SINGLESTEP); goes_on;) {
-        if (pread(memory, &word, sizeof word, (off_t)regs.pc) < 0)
+        if (pread(memory, &word, sizeof word, (off_t)regs.pc) <= 0)
             return false;
         const uint64_t step[] = {word, regs.pc, general(word), general(word >> 5), general(word >> 16)};
         fwrite(step, sizeof step, 1, out);

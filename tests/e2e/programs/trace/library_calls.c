@@ -8,7 +8,8 @@
 
 enum {
     N = 256,
-    SIDE = 13
+    SIDE = 13,
+    EXTENDED_CALLS = __LDBL_MANT_DIG__ > 64 ? 1 : 12, /* quadruple precision takes many steps */
 };
 
 static _Alignas(64) double x[2 * N], y[2 * N], z[2 * N];
@@ -45,7 +46,8 @@ static uint64_t mathematics(void)
     long double sum = 0;
 
     for (int i = 0; i < 12; i++)
-        sum += sin(x[i]) + exp(x[i]) * log(x[i]) + pow(x[i], 1.3) + atanf((float)x[i]) + cbrtl(x[i]);
+        sum += sin(x[i]) + exp(x[i]) * log(x[i]) + pow(x[i], 1.3) + atanf((float)x[i]) +
+               (i < EXTENDED_CALLS ? cbrtl(x[i]) : 0);
     return (uint64_t)sum;
 }
 

@@ -102,6 +102,7 @@ static void changed_context(void)
 
     handle(SIGILL, skip_instruction, 0);
     handle(SIGSEGV, skip_instruction, 0);
+    handle(SIGBUS, skip_instruction, 0);
     handle(SIGTRAP, skip_instruction, 0);
     __asm__ volatile("mov x14, 1; mov x15, 2; mov x16, 3; mov x17, 4; mov x18, 5; cmp x14, x15; udf 0;"
                      "add x18, x18, x15; ldr x16, [x18]; brk 0; ldxr x17, [x14]; madd %0, x16, x17, x18"

@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <qprof.h>
 #include <sched.h>
+#include <signal.h>
 #include <spawn.h>
 #include <stdatomic.h>
 #include <sys/syscall.h>
@@ -15,6 +16,13 @@
 #define PAUSE "pause"
 #else
 #define PAUSE "yield"
+
+/* For a CPU or a kernel with no SME. */
+static void skip_instruction(int number, siginfo_t *info, void *context)
+{
+    (void)number, (void)info;
+    ((ucontext_t *)context)->uc_mcontext.pc += 4;
+}
 #endif
 
 enum {
@@ -211,6 +219,7 @@ static void unfollowed(void)
     syscall(SYS_arch_prctl, ARCH_SET_GS, block);
     __asm__ volatile("mov %%gs:0, %0" : "=r"(value));
 #else
+    sigaction(SIGILL, &(struct sigaction){.sa_sigaction = skip_instruction, .sa_flags = SA_SIGINFO}, NULL);
     __asm__ volatile(
         "mov x18, 40; mov x16, 2; .inst 0xd503457f; .inst 0xd503447f; add %0, x18, x16" /* SME on, and off */
         : "=r"(value)
