@@ -14,6 +14,7 @@ from cross import cross_build
 from support import PROGRAMS, SOURCE, Case, main, parse_rows
 
 SEEDS = int(os.environ.get("QPROF_TEST_SEEDS", 1))
+ZERO_BLOCK_BYTES = 64
 LIMIT = 400  # seconds for a command
 # The same addresses in every run, and too far from 0 for 32 bits.
 PLACED = ["-pie", "-fPIE", "-Wl,-Ttext-segment=0x200000000"]
@@ -58,46 +59,47 @@ class Machine(Case):
 class Differential(Machine):
     """Against single steps under ptrace, counted from objdump's text."""
 
-    def compare(self, program, vector_bytes, zero_block_bytes, ways, needs=(), checks_l2=True):
+    def compare(self, program, vector_bytes, ways, needs, **environment):
         if not self.script:
             self.cross_build("stepper", "arm/stepper.c")
             self.cross_build("breakpoints.so", "trace/breakpoints.c", "-shared")
         reference = self.later(self.dir / "stepper", "steps", program, LD_PRELOAD=self.dir / "breakpoints.so",
-                               QPROF_MODE="off", LD_BIND_NOW=1)
-        runs = [(way, self.later(program, QPROF_MODE="trace", QPROF_MACHINE="haswell", QPROF_SAMPLING="off", LD_BIND_NOW=1, **way))
+                               QPROF_MODE="off", LD_BIND_NOW=1, **environment)
+        runs = [(way, self.later(program, QPROF_MODE="trace", QPROF_MACHINE="haswell", QPROF_SAMPLING="off", LD_BIND_NOW=1,
+                                 **way, **environment))
                 for way in ways]
 
         def check():
-            expected = list(stepped.count(reference / "steps", vector_bytes, zero_block_bytes))
+            expected = list(stepped.count(reference / "steps", vector_bytes, ZERO_BLOCK_BYTES))
             self.assertFalse(set(needs).difference(*(counts[4] for counts in expected)), "these did not run")
             for way, traced in runs:
                 self.assert_same(traced, reference)
                 rows = list(self.rows(traced).values())
                 self.assertEqual([[int(row[name]) for name in ("instructions", "flops", "l1_bytes")] for row in rows],
                                  [list(counts[:3]) for counts in expected], way)
-                for row, counts in zip(rows, expected) if checks_l2 and way != COUNTS_ONLY else ():
+                for row, counts in zip(rows, expected) if way != COUNTS_ONLY else ():
                     self.assert_near(row["l2_bytes"], counts[3], 0.005, slack=384)  # the marker has warmed a line or two
 
         self.checks.append((program.name, check))
 
-    def compare_random(self, first_seed, vector_bytes, zero_block_bytes):
+    def compare_random(self, first_seed, vector_bytes):
         for seed in range(first_seed, first_seed + SEEDS):
             source = self.dir / f"random{seed}.s"
             source.write_text(random_arm_program.assembly(seed, functions=3, pieces=300, sve=True))
-            self.compare(self.cross_build(source.stem, "trace/stepped.c", source, *PLACED), vector_bytes, zero_block_bytes,
+            self.compare(self.cross_build(source.stem, "trace/stepped.c", source, *PLACED), vector_bytes,
                          (PROBED, COUNTS_ONLY, WITH_PATHS), needs=["retaa", "stxp", "ld1d", "st1d", "whilelo"])
 
-    def compare_libraries(self, vector_bytes, zero_block_bytes, needs):
+    def compare_libraries(self, vector_bytes, needs):
         self.compare(self.cross_build("libraries", "trace/stepped.c", PROGRAMS / "trace/library_calls.c", "-lopenblas", *PLACED),
-                     vector_bytes, zero_block_bytes, [PROBED], needs, checks_l2=False)
+                     vector_bytes, [PROBED], needs, GLIBC_TUNABLES="glibc.cpu.name=a64fx")  # for its SVE
 
     def test_with_256_bit_vectors(self):
-        self.compare_random(0, 32, 64)
-        self.compare_libraries(32, 64, needs=["fmla", "ld1b"])
+        self.compare_random(0, 32)
+        self.compare_libraries(32, needs=["fmla", "ld1b"])
         self.boot(ARM_SVE=256, ARM_CORES=1)
 
     def test_with_2048_bit_vectors(self):
-        self.compare_random(1000, 256, 64)
+        self.compare_random(1000, 256)
         self.boot(ARM_SVE=2048, ARM_CORES=1)
 
 
