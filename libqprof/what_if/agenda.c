@@ -51,6 +51,7 @@ double qprof_quantile(const float *samples, uint32_t count, double share)
     if (count == 0)
         return NAN;
     float sorted[count];
+    memcpy(sorted, samples, sizeof sorted);
     for (uint32_t i = 0, at; i < count; sorted[at] = samples[i++])
         for (at = i; at > 0 && sorted[at - 1] > samples[i]; at--)
             sorted[at] = sorted[at - 1];

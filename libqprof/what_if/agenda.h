@@ -99,6 +99,7 @@ struct qprof_hot_loop {
     bool brief;                 /* it never runs for long, so all copies are timed on one window */
     _Atomic bool finished;
     struct qprof_company company;
+    float lap_instructions;
     float likely_share; /* of the executions of its unpredictable branches */
     uint32_t baseline_count;
     float baselines[QPROF_MOST_BASELINES]; /* ticks of a window for each of the loop's own instructions */
@@ -111,6 +112,7 @@ struct qprof_agenda {
     uint32_t l1_bytes;
     uint64_t started;                  /* on the monotonic clock */
     _Atomic int64_t spent_nanoseconds; /* beyond the command's own work */
+    _Atomic bool short_of_time;        /* those are most of what it may spend */
     uint32_t loop_count, range_count;
     struct qprof_hot_loop loops[QPROF_AGENDA_LOOPS];
     struct qprof_code_range ranges[QPROF_AGENDA_RANGES]; /* sorted, and disjoint */

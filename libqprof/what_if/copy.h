@@ -32,16 +32,16 @@ enum qprof_foresight {
 };
 
 struct qprof_edit {
-    enum qprof_change change;
     qprof_register_set resets; /* are given constants before it */
-    int32_t prefetch_bytes;    /* unless 0, it first prefetches so far beyond its access */
-
-    /* With `looks_ahead`, the ops from it up to `ahead_last` first play their parts. */
-    bool looks_ahead;
-    int ahead_last;
-    qprof_register_set ahead_keeps; /* the registers that they change and the program needs */
+    enum qprof_change change;
+    int32_t prefetch_bytes; /* unless 0, it first prefetches so far beyond its access */
     enum qprof_foresight foresight;
     int32_t ahead_bytes;
+
+    /* With `looks_ahead`, the ops from it up to `ahead_last` first play their parts. */
+    qprof_register_set ahead_keeps; /* the registers that they change and the program needs */
+    int ahead_last;
+    bool looks_ahead;
 };
 
 extern struct qprof_edit qprof_no_edits[QPROF_MOST_OPS];

@@ -131,7 +131,8 @@ static void drop_arithmetic(struct editor *editor, const struct qprof_op *op, in
     bool computes = op->is.flow == QPROF_FLOW_NEXT && (op->is.writes || op->is.flags.changed);
     double weight = op->is.flops.lanes || !editor->needs[index].needed ? op->executions : 0;
 
-    if (computes && !op->is.access_count)
+    if (computes &&
+        (!op->is.access_count || (op->relative_at && !qprof_op_stores(op)))) /* with its constants */
         attempt(editor, index, weight, true, QPROF_CHANGE_DROP);
     else if (computes && is_plain_access(op) && !qprof_op_stores(op) && (op->is.reads || op->is.flops.lanes))
         attempt(editor, index, weight, true, QPROF_CHANGE_LOAD_ONLY);

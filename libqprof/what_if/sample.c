@@ -24,12 +24,12 @@ enum {
 
 /* A window that is to be undone. */
 static struct {
+    struct qprof_state start;
     enum {
         NOTHING,
         REGISTERS,
         MEMORY,
     } at_stake;
-    struct qprof_state start;
     struct qprof_timed_run rehearsal;
     uint64_t registers[QPROF_REG_FIRST_VECTOR]; /* at its end */
 } trial;

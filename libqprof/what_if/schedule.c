@@ -72,6 +72,7 @@ static bool survey(struct qprof_bench *bench)
     if (!setback) {
         bench->loop->company = qprof_scope_company(scope);
         bench->loop->steered_by_data = qprof_is_steered_by_data(scope);
+        bench->loop->lap_instructions = (float)scope->lap_instructions;
         bench->loop->likely_share = (float)qprof_likely_share(scope);
     }
     if (fruitful) {

@@ -72,7 +72,7 @@ struct qprof_scope {
 };
 
 #define QPROF_EACH_OP(op, scope)                                                                             \
-    for (__typeof__(&(scope)->ops[0]) op = (scope)->ops; (op) < (scope)->ops + (scope)->count; (op)++)
+    for (__typeof__ (&(scope)->ops[0])(op) = (scope)->ops; (op) < (scope)->ops + (scope)->count; (op)++)
 
 static inline bool qprof_op_stores(const struct qprof_op *op)
 {

@@ -23,6 +23,7 @@
 /* The experiments may add this much to the command's time; and to a short one's, so many seconds. */
 #define SPARE_SHARE 0.12
 #define SPARE_SECONDS 0.2
+#define MOST 0.7 /* of that time, after which samples are saved on */
 #define HUGE_PAGE_SECONDS 0.5
 
 /* A loop's samples are spread over such a part of its time, but no more than so many seconds. */
@@ -125,13 +126,9 @@ double qprof_seconds_for_huge_pages(const struct qprof_hot_loop *own)
                 : fmin(allowed - spent_seconds(), allowed / 3);
 }
 
-/* A loop saves on samples once it has had its part of the time, or the pass has had most of it. */
-static bool is_short_of_time(const struct qprof_bench *bench, double allowed)
+static bool has_had_its_part(const struct qprof_bench *bench, double allowed)
 {
-    const double most = 0.7;
-
-    return spent_seconds() > most * allowed ||
-           bench->spent_seconds > most * allowed * bench->loop->least_seconds / least_seconds();
+    return bench->spent_seconds > MOST * allowed * bench->loop->least_seconds / least_seconds();
 }
 
 static double nanoseconds_for_sample(const struct qprof_hot_loop *loop)
@@ -212,7 +209,8 @@ static bool choose(const struct qprof_tick *tick, uint32_t region)
     if (sample_count < FEWEST_AT_ONCE)
         return false;
     double allowed = allowed_seconds();
-    chosen->frugal = is_short_of_time(chosen, allowed);
+    agenda->short_of_time = spent_seconds() > MOST * allowed;
+    chosen->frugal = agenda->short_of_time || has_had_its_part(chosen, allowed);
     return spent_seconds() < allowed || chosen->before_huge_pages > 0;
 }
 

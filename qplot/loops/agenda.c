@@ -4,6 +4,7 @@
 #include <math.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "qplot/loops/branching.h"
 #include "qplot/loops/survey.h"
 #include "qplot/support/memory.h"
@@ -16,6 +17,7 @@
 #define AWAITED_OF_REGION 0.2
 #define NEGLECTED_SHARE 0.03 /* of the run, in loops that are unfinished when the pass ends */
 #define MOST_MISPREDICTIONS 0.75
+#define FAIR_BASELINES 30  /* enough for a few samples of each experiment */
 #define OFTEN 0.002        /* misses or mispredictions for each instruction */
 #define UNPREDICTABLE 0.02 /* mispredictions for each execution of a branch */
 
@@ -205,17 +207,23 @@ int qplot_agenda_fill(struct qprof_agenda *agenda, const char *traced_folder, st
     return status;
 }
 
+/* A pass that has lasted as long as the loops must, and has little left to spend, would only add to its cost.
+ */
 bool qplot_agenda_is_done(const struct qprof_agenda *agenda)
 {
-    double all = 0, left = 0;
+    double elapsed = 1e-9 * (double)(qprof_nanoseconds(CLOCK_MONOTONIC) - agenda->started), all = 0, left = 0;
+    bool awaits = false, all_tried = true;
 
     for (const struct qprof_hot_loop *loop = agenda->loops; loop < agenda->loops + agenda->loop_count;
          loop++) {
-        bool over = qprof_loop_is_over(agenda, loop);
-        if (loop->awaited && !over)
-            return false;
         all += loop->least_seconds;
-        left += over ? 0 : loop->least_seconds;
+        if (qprof_loop_is_over(agenda, loop))
+            continue;
+        left += loop->least_seconds;
+        awaits |= loop->awaited;
+        all_tried &= !loop->awaited || loop->baseline_count >= (loop->brief ? 1 : FAIR_BASELINES);
     }
-    return left < NEGLECTED_SHARE * all;
+    return (!awaits && left < NEGLECTED_SHARE * all) ||
+           (all_tried && agenda->short_of_time &&
+            elapsed > all / agenda->threads + 1e-9 * (double)agenda->spent_nanoseconds);
 }

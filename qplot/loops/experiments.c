@@ -17,14 +17,16 @@
 
 enum {
     LEAST_SAMPLES = 3,
+    EXACT_LAP_INSTRUCTIONS = 400, /* a shorter lap hides in the time that it takes to start */
     MOST_INSTRUCTIONS_PER_CYCLE = 8,
 };
 
 struct judge {
     const struct qprof_hot_loop *loop;
     double own_share, system_share;
-    bool mispredicts;   /* it, or code that runs with it */
-    enum qplot_gap gap; /* of all variants */
+    double against_native; /* the baseline over the native pass's time, or NAN */
+    bool mispredicts;      /* it, or code that runs with it */
+    enum qplot_gap gap;    /* of all variants */
 };
 
 static void add_native_samples(struct qplot_experiments *experiments, const struct qplot_object *object)
@@ -148,13 +150,16 @@ static double speedup_of(const struct judge *judge, double ratio, double changed
     return 1 / (judge->system_share + (1 - judge->system_share) * own);
 }
 
+static bool runs_true(const struct qprof_hot_loop *loop, double ratio)
+{
+    return fabs(ratio - 1) <= (loop->threaded ? THREADED_CONTROL_TOLERANCE : CONTROL_TOLERANCE);
+}
+
 static enum qplot_gap gap_of_control(const struct qprof_hot_loop *loop, const struct qprof_series *control)
 {
-    double tolerance = loop->threaded ? THREADED_CONTROL_TOLERANCE : CONTROL_TOLERANCE;
-
     if (gap_of(control))
         return gap_of(control);
-    return fabs(quantile(control, 0.5) - 1) > tolerance ? QPLOT_GAP_CONTROL : QPLOT_GAP_NONE;
+    return runs_true(loop, quantile(control, 0.5)) ? QPLOT_GAP_NONE : QPLOT_GAP_CONTROL;
 }
 
 /* What a rehearsal does to the caches matters only to a variant that goes on to use them. */
@@ -171,8 +176,13 @@ static struct qplot_variant_result result_of(const struct judge *judge, const st
                                              enum qprof_experiment experiment)
 {
     bool changes_all = experiment == QPROF_EXPERIMENT_LAPS || experiment == QPROF_EXPERIMENT_HUGE_PAGES;
-    const struct qprof_series *control = &judge->loop->series[control_of(judge->loop, experiment)];
-    double bias = changes_all ? 1 : quantile(control, 0.5), share = changes_all ? 1 : judge->own_share;
+    enum qprof_experiment kind = control_of(judge->loop, experiment);
+    const struct qprof_series *control = &judge->loop->series[kind];
+    /* With its data in L1, a copy is past what prefetchers make of it, and only the baseline has to be true.
+     */
+    bool is_in_l1 = experiment < QPROF_EXPERIMENT_LS && kind == QPROF_EXPERIMENT_COPY;
+    double bias = changes_all || is_in_l1 ? 1 : quantile(control, 0.5),
+           share = changes_all ? 1 : judge->own_share;
     struct qplot_variant_result result = {gap_of(series),
                                           NAN,
                                           speedup_of(judge, quantile(series, 0.5) / bias, share),
@@ -180,7 +190,7 @@ static struct qplot_variant_result result_of(const struct judge *judge, const st
                                           speedup_of(judge, quantile(series, 0.25) / bias, share),
                                           series->count};
 
-    if (!result.gap)
+    if (!result.gap && (judge->gap || !is_in_l1 || !runs_true(judge->loop, judge->against_native)))
         result.gap = judge->gap ? judge->gap : gap_of_control(judge->loop, control);
     if (!result.gap && result.high > MOST_SPREAD * result.low)
         result.gap = QPLOT_GAP_UNSTEADY;
@@ -206,7 +216,8 @@ static struct qplot_variant_result in_l1(const struct judge *judge, enum qplot_c
         slots.gap = QPLOT_GAP_CANNOT_CHANGE;
     if (slots.gap || laps.gap)
         return slots.gap ? laps : slots;
-    return judge->own_share < most || slots.speedup < laps.speedup ? slots : laps;
+    bool is_rough = judge->loop->lap_instructions < EXACT_LAP_INSTRUCTIONS;
+    return judge->own_share < most || (is_rough && slots.speedup < laps.speedup) ? slots : laps;
 }
 
 static struct qplot_variant_result with_no_misprediction(const struct judge *judge)
@@ -266,7 +277,8 @@ static struct judge judge_loop(const struct qplot_experiments *experiments, uint
                              loop->company.neighbours[i].instructions > LEAST_OWN_SHARE;
     if (native->samples >= QPLOT_ENOUGH_SAMPLES)
         judge.system_share = fmin(experiments->system_seconds[number] / native->cpu_seconds, 1);
-    if (ticks * tolerance < qprof_quantile(loop->baselines, loop->baseline_count, 0.5) ||
+    judge.against_native = qprof_quantile(loop->baselines, loop->baseline_count, 0.5) / ticks;
+    if (judge.against_native > tolerance ||
         ticks >
             (tolerance + judge.system_share) * qprof_quantile(loop->baselines, loop->baseline_count, 0.75))
         judge.gap = QPLOT_GAP_CONTROL;

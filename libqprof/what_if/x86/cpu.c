@@ -225,7 +225,7 @@ static void refine_registers(struct qprof_op *op, const struct qprof_encoding *e
     const ZydisDecodedInstruction *decoded = &encoding->decoded;
     const ZydisDecodedOperand *last = &encoding->operands[decoded->operand_count_visible];
     const char *name = ZydisMnemonicGetString(decoded->mnemonic);
-    int result = op->is.arithmetic.result;
+    int result = (int)op->is.arithmetic.result;
 
     for (const ZydisDecodedOperand *operand = encoding->operands;
          operand < encoding->operands + decoded->operand_count; operand++) {

@@ -129,7 +129,7 @@ static bool write_with_slot(struct qprof_copier *writer, const struct qprof_op *
 static bool write_with_register(struct qprof_copier *writer, const struct qprof_op *op, struct draft draft)
 {
     ZydisEncoderOperand *memory = draft.request.operands;
-    int result = op->is.arithmetic.result;
+    int result = (int)op->is.arithmetic.result;
     unsigned bytes = qprof_access_bytes(op->is.access);
     bool written;
 
