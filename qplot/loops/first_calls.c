@@ -23,7 +23,7 @@ bool qplot_first_calls_are_typical(const struct qprof_row *row)
 
 static void scale_block(struct qplot_block *block, double share)
 {
-    block->executions *= share;
+    block->executions = round(block->executions * share);
     block->evidence[QPROF_EVIDENCE_MISPREDICTIONS] *= share;
     for (int count = 0; count < QPROF_TRACE_COUNT; count++)
         block->counts[count] *= share;

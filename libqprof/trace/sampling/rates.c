@@ -173,11 +173,11 @@ void qprof_rates_count(struct qprof_rates *rates, uint64_t pc, double l1,
 
     account->all_l1 += l1;
     rates->site->all_l1 += l1;
-    if (rates->stage == QPROF_IN_GAP || (rates->stage == QPROF_WARMING && is_current(rates, account))) {
+    if (rates->stage == QPROF_IN_GAP || (rates->stage == QPROF_WARMING_UP && is_current(rates, account))) {
         estimate(rates, account, l1);
         memset(traffic, 0, QPROF_TRAFFIC_COUNT * sizeof *traffic);
     } else {
-        if (rates->stage == QPROF_WARMING || rates->stage == QPROF_ALARMED)
+        if (rates->stage == QPROF_WARMING_UP || rates->stage == QPROF_ALARMED)
             doubt_stale_caches(rates, account, l1, traffic);
         add_modelled(account, l1, traffic);
         add_modelled(rates->site, l1, traffic);
@@ -195,7 +195,7 @@ void qprof_rates_count(struct qprof_rates *rates, uint64_t pc, double l1,
 
 void qprof_rates_count_site(struct qprof_rates *rates, int64_t doubt[QPROF_CACHE_LEVELS])
 {
-    if (rates->stage == QPROF_WARMING) /* what it doubts has been replaced by estimates */
+    if (rates->stage == QPROF_WARMING_UP) /* what it doubts has been replaced by estimates */
         memset(doubt, 0, QPROF_CACHE_LEVELS * sizeof *doubt);
     pay_doubts(rates->site, doubt);
 }

@@ -14,11 +14,11 @@ enum {
 };
 
 enum qprof_stage {
-    QPROF_SEARCHING, /* all is modelled, until a period is found */
-    QPROF_MEASURING, /* a window: one period, modelled */
-    QPROF_IN_GAP,    /* nothing is modelled */
-    QPROF_WARMING,   /* the caches are stale, so the rates still hold for code that has them */
-    QPROF_ALARMED,   /* the same, but the program has changed, so the stale caches know better */
+    QPROF_SEARCHING,  /* all is modelled, until a period is found */
+    QPROF_MEASURING,  /* a window: one period, modelled */
+    QPROF_IN_GAP,     /* nothing is modelled */
+    QPROF_WARMING_UP, /* the caches are stale, so the rates still hold for code that has them */
+    QPROF_ALARMED,    /* the same, but the program has changed, so the stale caches know better */
 };
 
 /* Arrays of traffic are indexed by enum qprof_traffic, and those of levels by its first three. */

@@ -40,7 +40,7 @@ void qprof_schedule_count(struct qprof_schedule *schedule, uint64_t pc, double w
 static void enter(struct qprof_schedule *schedule, enum qprof_stage stage, int64_t next_step)
 {
     schedule->follows_gap =
-        stage == QPROF_WARMING || (stage == QPROF_MEASURING && schedule->rates.stage == QPROF_WARMING);
+        stage == QPROF_WARMING_UP || (stage == QPROF_MEASURING && schedule->rates.stage == QPROF_WARMING_UP);
     schedule->rates.stage = stage;
     schedule->since = schedule->history.slots;
     schedule->due = schedule->since + next_step;
@@ -138,7 +138,7 @@ static enum qprof_wish warm_up(struct qprof_schedule *schedule)
         warm &= is_warm(schedule, level);
     if (warm)
         search(schedule);
-    else if (schedule->rates.stage == QPROF_WARMING && distance_from_period(schedule) > mix_limit)
+    else if (schedule->rates.stage == QPROF_WARMING_UP && distance_from_period(schedule) > mix_limit)
         qprof_schedule_follow(schedule, QPROF_SUDDEN_ALARM);
     return QPROF_GO_ON;
 }
@@ -165,7 +165,7 @@ void qprof_schedule_glimpsed(struct qprof_schedule *schedule, uint64_t pc)
 static enum qprof_wish watch_gap(struct qprof_schedule *schedule)
 {
     const int64_t now = schedule->history.slots;
-    enum qprof_wish alarm = schedule->uneasy_laps > 1 ? QPROF_ALARM : QPROF_SUDDEN_ALARM;
+    enum qprof_wish alarm = schedule->uneasy_laps > 1 ? QPROF_GRADUAL_ALARM : QPROF_SUDDEN_ALARM;
     double unease = distance_from_period(schedule) / mix_limit;
     bool ends_lap = now >= schedule->due;
 
@@ -225,7 +225,7 @@ static void end_gap(struct qprof_schedule *schedule)
     schedule->woken_at = schedule->history.slots;
     for (int level = 0; level < QPROF_CACHE_LEVELS; level++)
         schedule->rates.stale[level] = 1.5 * schedule->options.cache_bytes[level];
-    enter(schedule, QPROF_WARMING, QPROF_SHORTEST_PERIOD / 8);
+    enter(schedule, QPROF_WARMING_UP, QPROF_SHORTEST_PERIOD / 8);
 }
 
 void qprof_schedule_follow(struct qprof_schedule *schedule, enum qprof_wish decision)
@@ -234,7 +234,7 @@ void qprof_schedule_follow(struct qprof_schedule *schedule, enum qprof_wish deci
         start_gap(schedule);
     if (decision >= QPROF_END_GAP && schedule->rates.stage == QPROF_IN_GAP)
         end_gap(schedule);
-    if (decision < QPROF_ALARM || schedule->rates.stage != QPROF_WARMING)
+    if (decision < QPROF_GRADUAL_ALARM || schedule->rates.stage != QPROF_WARMING_UP)
         return;
     qprof_rates_alarm(&schedule->rates, decision == QPROF_SUDDEN_ALARM);
     schedule->rates.stage = QPROF_ALARMED;

@@ -10,7 +10,7 @@ enum qprof_wish {
     QPROF_GO_ON,
     QPROF_START_GAP,
     QPROF_END_GAP,
-    QPROF_ALARM, /* the program has changed */
+    QPROF_GRADUAL_ALARM, /* the program has changed */
     QPROF_SUDDEN_ALARM,
 };
 
