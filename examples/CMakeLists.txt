@@ -36,7 +36,7 @@ file(CREATE_LINK "${QPROF_BUILD_LIBDIR}/qprof/stencil" "${CMAKE_CURRENT_BINARY_D
 include(CheckCCompilerFlag)
 check_c_compiler_flag(-march=native QPROF_HAVE_MARCH_NATIVE)
 set(case_flags -fno-math-errno $<$<BOOL:${QPROF_HAVE_MARCH_NATIVE}>:-march=native>)
-foreach(case distances filter matmul reshape spline spmm stream transpose)
+foreach(case distances filter matmul reshape spline spline_offload spmm stream transpose)
   qprof_example(${case} cases/${case}.c ${case_flags})
 endforeach()
 qprof_example(spline-mixed cases/spline.c ${case_flags} -DMIXED)

@@ -8,7 +8,8 @@
  * Link with -lqprof, run, and type `qplot report.csv`. There is no set-up or finish call. With
  * -DQPROF_DISABLE the macros evaluate nothing and the library need not be linked. See qprof(3).
  *
- * Any thread may use markers. They keep errno, and never end the program or throw. */
+ * Any thread may use markers. They keep errno, and never end the program or throw.
+ * The library also defines ompt_start_tool, to count what regions offload; any other tool comes first. */
 #ifndef QPROF_H
 #define QPROF_H
 

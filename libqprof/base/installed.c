@@ -13,7 +13,7 @@ static const char *const below_library_directory[] = {
     [QPROF_PART_TRACER] = "qprof/qprof-trace.so",     [QPROF_PART_SAMPLER] = "qprof/qprof-sampler.so",
     [QPROF_PART_STENCIL] = "qprof/stencil",           [QPROF_PART_WAITER] = "qprof/qprof-waiter",
     [QPROF_PART_WRAPPER] = "qprof/qplot-wrapper.so",  [QPROF_PART_REWRITER] = "qprof/qplot-rewrite",
-    [QPROF_PART_WHAT_IF] = "qprof/qprof-what-if.so",
+    [QPROF_PART_WHAT_IF] = "qprof/qprof-what-if.so",  [QPROF_PART_OMPT] = "qprof/qprof-ompt.so",
 };
 
 static bool look_elsewhere;

@@ -14,6 +14,7 @@ enum qprof_part {
     QPROF_PART_WRAPPER,
     QPROF_PART_REWRITER,
     QPROF_PART_WHAT_IF,
+    QPROF_PART_OMPT,
 };
 
 /* Write a part's absolute path. Returns 0, or a negative errno if it is not there. */

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "join/device_rows.h"
 #include "join/same_work.h"
 #include "machine/machine.h"
 #include "report/paths.h"
@@ -239,6 +240,8 @@ int qprof_report_join(struct qprof_report *report, const struct qprof_report *tr
         joining.traced = &alone;
     }
     int status = joining.traced ? join_traced(&joining) : 0;
+    if (status == 0)
+        status = qprof_settle_device_rows(report, joining.traced);
     qprof_report_free(&alone);
 
     for (size_t i = 0; i < report->row_count && status == 0; i++) {

@@ -50,6 +50,7 @@ static int merge_run(struct qprof_report *sum, struct qprof_report *part, bool f
         memcpy(sum->id, part->id, sizeof sum->id);
     move_text(&sum->cpu, &part->cpu);
     move_text(&sum->machine, &part->machine);
+    move_text(&sum->device, &part->device);
     move_text(&sum->command, &part->command);
     move_text(&sum->note, &part->note);
     move_text(&sum->trace_failure, &part->trace_failure);

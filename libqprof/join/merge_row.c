@@ -150,6 +150,7 @@ int qprof_merge_row(struct qprof_row *sum, const struct qprof_row *row,
         merge_bytes(sum, row, level, concurrency, before[QPROF_L1_BYTES + level]);
     sum->flops_source = weaker_source(sum->flops_source, row->flops_source);
     sum->process_wide &= row->process_wide;
+    sum->on_device |= row->on_device;
     sum->disturbed |= row->disturbed;
     sum->rate_withheld |= row->rate_withheld;
 

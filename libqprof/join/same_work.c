@@ -115,6 +115,10 @@ static const struct {
     {QPROF_ALLOCATE_BYTES, QPROF_RAM_BYTES},
     {QPROF_THREAD_FOOTPRINT_BYTES, QPROF_CALLS},
     {QPROF_FOOTPRINT_BYTES, QPROF_CALLS},
+    {QPROF_LAUNCHES, QPROF_CALLS},
+    {QPROF_TEAM_LAUNCHES, QPROF_CALLS},
+    {QPROF_TO_DEVICE_BYTES, QPROF_CALLS},
+    {QPROF_FROM_DEVICE_BYTES, QPROF_CALLS},
     {QPROF_DECLARED_FLOPS, QPROF_CALLS},
     {QPROF_DECLARED_RAM_BYTES, QPROF_CALLS},
 };
@@ -142,7 +146,7 @@ void qprof_keep_first_calls(double figure[QPROF_FIGURE_COUNT], const struct qpro
             whole = QPROF_ITERATION_COUNT;
         figure[part] = all[part] == 0 ? 0 : round(all[part] / all[whole] * figure[whole]);
     }
-    for (enum qprof_figure part = QPROF_SYSTEM_CALLS; part <= QPROF_SPINNING_SECONDS; part++) {
+    for (enum qprof_figure part = QPROF_SYSTEM_CALLS; part <= QPROF_TRANSFER_SECONDS; part++) {
         enum qprof_figure whole = part < QPROF_SYSTEM_SECONDS ? QPROF_CALLS : QPROF_SECONDS;
         bool is_time = part == QPROF_SYSTEM_SECONDS || part >= QPROF_ASLEEP_SECONDS;
         double share = all[part] == 0 ? 0 : all[part] / all[whole] * figure[whole];

@@ -468,6 +468,11 @@ static void end_thread(void *record)
     self = NULL;
 }
 
+const struct qprof_marking_thread *qprof_own_records(void)
+{
+    return self && !self->in_marker ? self : NULL;
+}
+
 int qprof_markers_start(void)
 {
     self = NULL;

@@ -15,6 +15,9 @@ void qprof_mark_model(double flops, double ram_bytes);
 void qprof_mark_reset(const char *name);
 long long qprof_mark_query(const char *name, double *seconds);
 
+/* The calling thread's record, or NULL if it has none or is in a marker. */
+const struct qprof_marking_thread *qprof_own_records(void);
+
 /* Prepare for markers, at the start of the process. Returns 0 or a negative errno. */
 int qprof_markers_start(void);
 

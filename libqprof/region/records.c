@@ -197,6 +197,7 @@ void qprof_tally_reset(struct qprof_tally *tally)
     pthread_mutex_lock(&qprof_records.lock);
     tally->region->was_reset = true;
     qprof_footprint_samples_clear(&tally->region->footprints);
+    qprof_device_use_clear(&tally->region->device);
     if (tally->process_wide_ticks) {
         qprof_workers_clear(&tally->region->workers);
         tally->region->censused_until = 0;

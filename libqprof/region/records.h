@@ -14,6 +14,7 @@
 #include "base/system.h"
 #include "region/footprints.h"
 #include "region/histogram.h"
+#include "region/offload.h"
 #include "region/preemption.h"
 #include "region/source.h"
 #include "region/workers.h"
@@ -55,6 +56,7 @@ struct qprof_region {
     struct qprof_overlap overlap;
 
     struct qprof_footprint_samples footprints;
+    struct qprof_device_use device;
 
     UT_hash_handle hh;
     char name[];

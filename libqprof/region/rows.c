@@ -404,7 +404,9 @@ static int add_row(struct qprof_report *report, const struct qprof_region *regio
             return -ENOMEM;
     }
     fill_times(row, region, outline, span);
-    return fill_details(row, region, &outline->sums, span, report->event_count);
+    int status = fill_details(row, region, &outline->sums, span, report->event_count);
+    qprof_fill_offload(report, &region->device, row);
+    return status;
 }
 
 static void outline_regions(struct outline *outlines, uint64_t now)

@@ -102,7 +102,7 @@ static int describe_run(struct qprof_report *report, const struct qprof_span *sp
         report->marker_cycles = qprof_records.marker_ticks * span->cycles_per_tick;
     qprof_cpu_name(cpu);
     if (qprof_set_text(&report->cpu, cpu) < 0 || qprof_set_text(&report->command, run.command) < 0 ||
-        qprof_describe_contention(report, span) < 0)
+        qprof_describe_contention(report, span) < 0 || qprof_describe_offload(report) < 0)
         return -ENOMEM;
     if (in_a_pass() && qprof_tracer_refusal()) { /* nobody sees a traced pass's standard error */
         report->traced = true;
@@ -276,6 +276,7 @@ static void note_process_start(void)
     qprof_records.keep_checkpoints = in_a_pass();
     qprof_records.is_rank = run.delivery.is_rank;
     run.start_nanoseconds = qprof_nanoseconds(CLOCK_REALTIME);
+    qprof_offload_start(run.forked);
     qprof_start_whole_run(run.forked);
     run.start = qprof_moment_now();
     qprof_live_stop();

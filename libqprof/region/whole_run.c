@@ -106,6 +106,7 @@ int qprof_add_whole_run_row(struct qprof_report *report, const struct qprof_span
     row->figure[QPROF_THREADS] = (double)qprof_worker_count(&workers);
     qprof_fill_footprints(row, NULL);
     qprof_fill_uneven_work(row, &workers);
+    qprof_fill_offload(report, NULL, row);
     row->figure[QPROF_SECONDS] = ticks * span->seconds_per_tick;
     if (!qprof_records.traced)
         qprof_fill_workers_preemption(row, &workers.waits, ticks, span->wait);

@@ -50,6 +50,7 @@ void qprof_report_free(struct qprof_report *report)
     free(report->event_names);
     free(report->cpu);
     free(report->machine);
+    free(report->device);
     free(report->command);
     free(report->note);
     free(report->description);

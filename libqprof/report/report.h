@@ -66,6 +66,8 @@ enum qprof_figure {
     QPROF_PARALLEL_REGIONS,
     QPROF_BARRIERS,
     QPROF_MPI_WAITS,
+    QPROF_TARGET_CONSTRUCTS,
+    QPROF_DRIVER_CALLS,
     QPROF_CRITICAL_SECTIONS,
     QPROF_CRITICAL_INSTRUCTIONS,
     QPROF_TEAM_INSTRUCTIONS,
@@ -80,6 +82,14 @@ enum qprof_figure {
     QPROF_SLEEPS,
     QPROF_ASLEEP_SECONDS,
     QPROF_SPINNING_SECONDS, /* in MPI's and OpenMP's run-times; known from the samples of --loops */
+
+    /* From OMPT, added up over threads. */
+    QPROF_DEVICE_SECONDS,   /* in target constructs */
+    QPROF_TRANSFER_SECONDS, /* copying, and allocating on the device */
+    QPROF_LAUNCHES,
+    QPROF_TEAM_LAUNCHES, /* those of `teams` constructs */
+    QPROF_TO_DEVICE_BYTES,
+    QPROF_FROM_DEVICE_BYTES,
 
     QPROF_COUNTED_SHARE, /* the least share of the time for which a multiplexed counter ran */
 
@@ -152,7 +162,7 @@ struct qprof_row {
     bool varies;        /* that is because its work differs from run to run, so it gets no verdict either */
     bool seeded;        /* its work may vary from run to run, and could not be counted again */
     bool per_second;    /* only its rates are known, so its amounts are those of one second */
-    bool on_device;     /* it ran on a GPU, so nothing that is known of CPUs applies to it */
+    bool on_device;     /* it ran on a GPU or may have waited for one, so no verdict on CPUs applies */
     /* The bytes are the whole node's, from its memory controllers, so processes on it do not add up. */
     bool node_wide[QPROF_LEVEL_COUNT];
 
@@ -175,6 +185,7 @@ struct qprof_report {
     char id[QPROF_RUN_ID_SIZE]; /* names the run, and ties a sidecar to its report */
     char *cpu;                  /* the CPU that was timed */
     char *machine;              /* the name of the machine whose caches were modelled */
+    char *device;               /* the GPU that the run may have used, or NULL */
     bool foreign_caches;        /* those are not the timed CPU's, so rates mean nothing */
     char *command;              /* quoted for a shell */
     char *note;                 /* about the whole run, such as a missing rank or why there are no counts */

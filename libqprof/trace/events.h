@@ -17,6 +17,8 @@ enum qprof_trace_event {
     QPROF_TRACED_PARALLEL_REGIONS,
     QPROF_TRACED_BARRIERS, /* passed by each thread, apart from those that end parallel regions */
     QPROF_TRACED_MPI_WAITS,
+    QPROF_TRACED_TARGET_CONSTRUCTS,
+    QPROF_TRACED_DRIVER_CALLS, /* into a GPU's driver */
     QPROF_TRACED_CRITICAL_SECTIONS,
     QPROF_TRACED_CRITICAL_INSTRUCTIONS, /* within those, from a sample of them */
 

@@ -29,6 +29,7 @@ enum qplot_cause {
     QPLOT_CAUSE_CALLS,
     QPLOT_CAUSE_SPILLS,
     QPLOT_CAUSE_ARITHMETIC,
+    QPLOT_CAUSE_TRANSFERS,
     QPLOT_CAUSE_COUNT,
 };
 
@@ -77,7 +78,7 @@ enum qplot_cure {
     QPLOT_CURE_REORDER,      /* the data, or the visits to it */
     QPLOT_CURE_PRIVATISE,    /* a copy for each thread */
     QPLOT_CURE_REUSE_MEMORY, /* in place of freeing and allocating it */
-    QPLOT_CURE_BATCH,        /* many small calls or messages */
+    QPLOT_CURE_BATCH,        /* many small calls, messages or launches */
     QPLOT_CURE_OVERLAP,      /* waiting with work */
     QPLOT_CURE_COARSEN,      /* parallel regions */
     QPLOT_CURE_SERIALISE,    /* those that are too small */
@@ -85,6 +86,7 @@ enum qplot_cure {
     QPLOT_CURE_HOIST,        /* out of the loop */
     QPLOT_CURE_VECTOR_MATH,  /* vector versions of libm's functions */
     QPLOT_CURE_REPLACE_CALL, /* with arithmetic */
+    QPLOT_CURE_KEEP_ON_DEVICE,
     QPLOT_CURE_COUNT,
 };
 

@@ -35,6 +35,7 @@ const char *qplot_cause_name(enum qplot_cause cause)
         [QPLOT_CAUSE_CALLS] = "calls",
         [QPLOT_CAUSE_SPILLS] = "spills",
         [QPLOT_CAUSE_ARITHMETIC] = "arithmetic",
+        [QPLOT_CAUSE_TRANSFERS] = "transfers",
     };
     return names[cause];
 }
@@ -90,6 +91,7 @@ const char *qplot_cure_name(enum qplot_cure cure)
         [QPLOT_CURE_HOIST] = "hoist",
         [QPLOT_CURE_VECTOR_MATH] = "vector_math",
         [QPLOT_CURE_REPLACE_CALL] = "replace_call",
+        [QPLOT_CURE_KEEP_ON_DEVICE] = "keep_on_device",
     };
     return names[cure];
 }

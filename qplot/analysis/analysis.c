@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "qplot/analysis/cost.h"
+#include "qplot/analysis/device.h"
 #include "qplot/support/memory.h"
 
 /* Flops per byte below which they are a stray few, such as those of reading a timer. */
@@ -16,6 +17,8 @@ const char *qplot_bound_name(enum qplot_bound bound)
 {
     if (bound == QPLOT_BOUND_UNKNOWN)
         return NULL;
+    if (bound == QPLOT_BOUND_LINK)
+        return "link";
     return bound == QPLOT_BOUND_COMPUTE ? "compute" : qprof_level_name((enum qprof_level)bound);
 }
 
@@ -57,6 +60,10 @@ static void read_traffic(struct qplot_codelet *codelet, double cycles)
         traffic->saturation = traffic->rate / codelet->roofs.value[QPROF_BANDWIDTH + level];
         traffic->estimated = codelet->row->bytes_source[level] == QPROF_SOURCE_ESTIMATED;
     }
+    codelet->link = (struct qplot_traffic){NAN, NAN, NAN, NAN, NAN, false};
+    if (codelet->row->on_device)
+        qplot_read_device_traffic(codelet);
+    bytes[QPROF_RAM] = codelet->level[QPROF_RAM].bytes;
     codelet->traffic_level = qplot_greatest(bytes, QPROF_LEVEL_COUNT);
     codelet->flopless =
         codelet->flops == 0 || (codelet->traffic_level != QPLOT_BOUND_UNKNOWN &&
@@ -75,6 +82,11 @@ static void find_roof(struct qplot_codelet *codelet)
     bool decidable = has_memory_term && !isnan(codelet->flops);
     codelet->bound = decidable ? qplot_greatest(cost.seconds, QPLOT_TERM_COUNT) : QPLOT_BOUND_UNKNOWN;
     codelet->roof_seconds = codelet->bound == QPLOT_BOUND_UNKNOWN ? NAN : cost.seconds[codelet->bound];
+    double link_seconds = codelet->link.bytes / (1e9 * codelet->link_bandwidth);
+    if (link_seconds > fmax(qplot_longest(&cost), 0)) {
+        codelet->bound = QPLOT_BOUND_LINK;
+        codelet->roof_seconds = link_seconds;
+    }
     codelet->roof_gflops = codelet->flops / codelet->roof_seconds / 1e9;
     codelet->roof_fraction = codelet->roof_seconds / codelet->seconds;
     codelet->above_roof = codelet->roof_fraction > well_above_roof;
@@ -99,13 +111,18 @@ static void analyse_row(const struct qplot_analysis *analysis, const struct qpro
     codelet->report = report;
     codelet->row = row;
     codelet->loop = row->loop ? loop_details(report, row) : NULL;
-    struct qplot_spots spots = qplot_spots_read(report, row->region);
+    struct qplot_spots spots =
+        row->on_device ? (struct qplot_spots){0} : qplot_spots_read(report, row->region);
     codelet->spots = spots.items;
     codelet->spot_count = spots.count;
     codelet->roofs = qplot_row_roofs(ceilings->machine, row);
-    codelet->seconds = ceilings->foreign ? NAN : qprof_rate_seconds(report, row);
+    codelet->link_bandwidth = NAN;
+    if (row->on_device && ceilings->device)
+        qplot_take_device_roofs(codelet, ceilings->device);
+    bool offloads = row->on_device && report->device; /* so its cycles are those of a waiting host */
+    codelet->seconds = ceilings->foreign && !offloads ? NAN : qprof_rate_seconds(report, row);
     read_flops(codelet);
-    read_traffic(codelet, ceilings->foreign ? NAN : qprof_rate_cycles(report, row));
+    read_traffic(codelet, ceilings->foreign || offloads ? NAN : qprof_rate_cycles(report, row));
     find_roof(codelet);
     qplot_judge_timing(codelet, ceilings->foreign ? NAN : ceilings->machine->ghz);
     qplot_classify(codelet);
@@ -140,6 +157,8 @@ void qplot_analyse(const struct qprof_report *report, const struct qplot_ceiling
     qplot_diagnose(analysis);
     for (size_t i = 0; i < analysis->count; i++)
         withhold_diagnosis(&analysis->codelets[i]);
+    if (report->device)
+        qplot_diagnose_transfers(analysis);
     for (size_t i = 0; i < analysis->count; i++)
         qplot_raise_bounds(&analysis->codelets[i]);
     qplot_rank(analysis);

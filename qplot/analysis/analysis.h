@@ -18,6 +18,7 @@
 enum qplot_bound {
     QPLOT_BOUND_COMPUTE = QPROF_LEVEL_COUNT,
     QPLOT_BOUND_UNKNOWN,
+    QPLOT_BOUND_LINK, /* between a GPU and its host */
 };
 
 /* Each is an upper bound on a speed-up. */
@@ -75,6 +76,8 @@ struct qplot_codelet {
     double vector_share; /* of the flops */
     double peak;         /* GFLOP/s, for its mix of precisions */
     struct qplot_traffic level[QPROF_LEVEL_COUNT];
+    struct qplot_traffic link; /* to or from its GPU, whichever is more */
+    double link_bandwidth;     /* GB/s each way */
 
     enum qplot_bound traffic_level;
     enum qplot_bound bound;

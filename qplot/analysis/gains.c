@@ -76,6 +76,8 @@ void qplot_estimate_gains(struct qplot_codelet *codelet)
 
     if (codelet->loop && qplot_can_be_judged(codelet))
         use_loop_model(codelet);
+    if (codelet->row->on_device && codelet->report->device) /* the others are changes to a CPU's code */
+        gain[QPLOT_IF_VECTORISED] = gain[QPLOT_IF_IN_L1] = gain[QPLOT_IF_ADVISED] = NAN;
     double in_l1 = qplot_row_speedup(codelet->spots, codelet->spot_count, QPLOT_TRY_L1);
     if (!isnan(in_l1))
         gain[QPLOT_IF_IN_L1] = fmax(in_l1, 1);

@@ -106,7 +106,8 @@ static void caution_above_roof(FILE *out, const struct qplot_codelet *codelet)
 {
     const struct qprof_row *row = codelet->row;
     bool compute = codelet->bound == QPLOT_BOUND_COMPUTE;
-    enum qprof_source source = compute ? row->flops_source : row->bytes_source[codelet->bound];
+    enum qprof_source source =
+        codelet->bound < QPLOT_BOUND_COMPUTE ? row->bytes_source[codelet->bound] : row->flops_source;
 
     fprintf(out, "It is above its %s roof, at %s%s. Likely causes: ", qplot_bound_name(codelet->bound),
             QPLOT_SHARE(codelet->roof_fraction), codelet->above_roof ? ", so it gets no class or gain" : "");
@@ -184,9 +185,15 @@ char *qplot_cautions(const struct qplot_codelet *codelet)
     caution_preempted(out, row);
     if (row->disturbed)
         return qplot_string_end(&cautions);
-    if (codelet->roof_fraction > above_roof)
+    if (codelet->roof_fraction > above_roof && row->on_device && codelet->report->device)
+        fprintf(out,
+                "It is above its %s roof, at %s. Likely causes: it does not wait for its kernels; the GPU's "
+                "cache keeps its data; the roofs are another GPU's.\n",
+                qplot_bound_name(codelet->bound), QPLOT_SHARE(codelet->roof_fraction));
+    else if (codelet->roof_fraction > above_roof)
         caution_above_roof(out, codelet);
-    caution_idle_threads(out, row);
+    if (!row->on_device)
+        caution_idle_threads(out, row);
     if (codelet->timing != QPLOT_TIMING_SOUND)
         caution_short_calls(out, codelet);
     else if (codelet->stability > unstable)

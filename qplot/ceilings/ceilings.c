@@ -41,7 +41,7 @@ static size_t choose_thread_counts(const struct qprof_report *report, const stru
 
     for (const struct qprof_row *row = report->rows; row < report->rows + report->row_count; row++) {
         unsigned cores = qplot_busy_cores(machine, row->figure[QPROF_THREADS], row->figure[QPROF_NODES]);
-        needed[cores < QPROF_MAX_CORES ? cores : QPROF_MAX_CORES] |= has_counts(row);
+        needed[cores < QPROF_MAX_CORES ? cores : QPROF_MAX_CORES] |= has_counts(row) && !row->on_device;
     }
     for (unsigned threads = 1; threads <= QPROF_MAX_CORES; threads++)
         if (needed[threads])
@@ -177,6 +177,8 @@ static char *explain(const struct qprof_report *report, const struct qplot_ceili
     bool named = spec, counted = false, provisional = false;
 
     for (const struct qprof_row *row = report->rows; row < report->rows + report->row_count; row++) {
+        if (row->on_device != ceilings->machine->is_gpu && report->device)
+            continue;
         counted |= has_counts(row);
         if (!provisional && has_counts(row))
             provisional = qplot_row_roofs(ceilings->machine, row).origin == QPROF_ORIGIN_PROVISIONAL;
@@ -213,25 +215,58 @@ static bool same_roofs(const struct qprof_machine *one, const struct qprof_machi
     return same && qprof_machine_has_costs(one) == qprof_machine_has_costs(other);
 }
 
-static bool ran_on_device(const struct qprof_report *report)
+static size_t rows_on_device(const struct qprof_report *report)
 {
+    size_t count = 0;
+
     for (size_t i = 0; i < report->row_count; i++)
-        if (!report->rows[i].on_device)
-            return false;
-    return report->row_count > 0;
+        count += report->rows[i].on_device;
+    return count;
+}
+
+static bool is_a_cpu(const struct qprof_machine *machine)
+{
+    return !machine->is_gpu && (*machine->cpu || machine->geometry.core_count);
+}
+
+/* The GPU that a run offloaded to is the one that the user names, or else the preset for its model. This
+ * takes a named one out of `ceilings->machine`. Returns a note or NULL. */
+static char *choose_offload_device(const struct qprof_report *report, struct qplot_ceilings *ceilings)
+{
+    struct qprof_machine *detected = qprof_gpu_preset(report->device), *named = ceilings->machine;
+    char *note = NULL;
+
+    if (named && !is_a_cpu(named)) {
+        if (detected && *named->cpu && strcmp(detected->cpu, named->cpu) != 0)
+            note = qplot_format("The times are those of %s, and the roofs those of %s.", report->device,
+                                named->name);
+        free(detected);
+        detected = named;
+        ceilings->machine = NULL;
+    } else if (!detected) {
+        detected = qplot_checked(qprof_machine_new());
+        qprof_copy_text(detected->name, sizeof detected->name, report->device);
+        note = qplot_format("No roofs are known for %s. Add --machine with v100, a100, a100-80gb, h100, "
+                            "mi250x, mi300a or a file of its ceilings.",
+                            report->device);
+    }
+    detected->is_gpu = true;
+    ceilings->device = detected;
+    return note;
 }
 
 /* A GPU's kernels get no CPU's roofs, even if they are asked for. */
 static void choose_for_device(const struct qprof_report *report, struct qplot_ceilings *ceilings)
 {
     struct qprof_machine *named = ceilings->machine;
-    bool refused = named && !named->is_gpu && (*named->cpu || named->geometry.core_count);
+    bool refused = named && is_a_cpu(named);
 
     if (!named || refused) {
         ceilings->machine =
             report->description ? copy_of(report->description) : qplot_checked(qprof_machine_new());
         ceilings->machine->is_gpu = true;
     }
+    ceilings->device = ceilings->machine;
     ceilings->foreign = is_foreign(report, ceilings->machine);
     char *note = explain(report, ceilings, NULL);
     ceilings->note =
@@ -244,19 +279,8 @@ static void choose_for_device(const struct qprof_report *report, struct qplot_ce
     }
 }
 
-int qplot_ceilings_for(const struct qprof_report *report, const char *spec, struct qplot_ceilings *out,
-                       struct qprof_error *error)
+static void choose_for_host(const struct qprof_report *report, const char *spec, struct qplot_ceilings *out)
 {
-    *out = (struct qplot_ceilings){0};
-    if (spec) {
-        int status = qprof_machine_load(spec, &out->machine, error);
-        if (status)
-            return status;
-    }
-    if (ran_on_device(report)) {
-        choose_for_device(report, out);
-        return 0;
-    }
     if (!spec)
         out->machine = own_machine(report);
     out->foreign = is_foreign(report, out->machine);
@@ -270,11 +294,49 @@ int qplot_ceilings_for(const struct qprof_report *report, const char *spec, stru
         free(before);
     }
     out->note = explain(report, out, spec);
+}
+
+static void choose_for_offload(const struct qprof_report *report, const char *spec,
+                               struct qplot_ceilings *out)
+{
+    char *note = choose_offload_device(report, out), *of_host = NULL;
+
+    if (rows_on_device(report) == report->row_count) {
+        free(out->machine);
+        out->machine = out->device;
+    } else {
+        choose_for_host(report, out->machine ? spec : NULL, out);
+        of_host = out->note;
+    }
+    out->note = note && of_host ? qplot_format("%s %s", of_host, note) : note ? note : of_host;
+    if (note && of_host) {
+        free(note);
+        free(of_host);
+    }
+}
+
+int qplot_ceilings_for(const struct qprof_report *report, const char *spec, struct qplot_ceilings *out,
+                       struct qprof_error *error)
+{
+    size_t on_device = rows_on_device(report);
+
+    *out = (struct qplot_ceilings){0};
+    int status = spec ? qprof_machine_load(spec, &out->machine, error) : 0;
+    if (status)
+        return status;
+    if (on_device > 0 && report->device)
+        choose_for_offload(report, spec, out);
+    else if (on_device > 0 && on_device == report->row_count)
+        choose_for_device(report, out);
+    else
+        choose_for_host(report, spec, out);
     return 0;
 }
 
 void qplot_ceilings_free(struct qplot_ceilings *ceilings)
 {
+    if (ceilings->device != ceilings->machine)
+        free(ceilings->device);
     free(ceilings->machine);
     free(ceilings->note);
     *ceilings = (struct qplot_ceilings){0};

@@ -9,6 +9,9 @@
 struct qplot_ceilings {
     struct qprof_machine *machine; /* never NULL; roofs_count is 0 where no roofs are known */
 
+    /* The GPU of the rows that ran on one, or NULL if none did. It is `machine` itself if all did. */
+    struct qprof_machine *device;
+
     /* The machine is not the one that was timed: draw regions on its roofs as upper bounds, with no rate. */
     bool foreign;
 

@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/gpu.h"
 #include "base/message.h"
 #include "build_parts.h"
 #include "join/join.h"
@@ -49,7 +50,8 @@ enum {
 static const struct qplot_pass_description replay_pass = {
     .name = "trace",
     /* The library would look at the report, which this run has written. */
-    .environment = (const char *const[]){"QPROF_OUTPUT=/dev/null", "QPROF_MODE=trace", NULL},
+    .environment =
+        (const char *const[]){"QPROF_OUTPUT=/dev/null", "QPROF_MODE=trace", QPROF_NO_OFFLOAD, NULL},
     .sealed = true,
     .fixed_addresses = true,
     .output = QPLOT_STREAM_NULL,
@@ -277,7 +279,8 @@ static void warn_of_withheld_region(const struct qprof_report *report)
 {
     for (size_t i = 0; i < report->row_count; i++) {
         const struct qprof_row *row = &report->rows[i];
-        if (row->note && !is_measured(row->flops_source)) {
+        if (row->note &&
+            (row->on_device ? isnan(row->figure[QPROF_FLOPS]) : !is_measured(row->flops_source))) {
             qprof_warn("region \"%.200s\": %s", row->region, row->note);
             return;
         }

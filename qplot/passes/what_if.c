@@ -64,7 +64,8 @@ static double most_threads(const struct qprof_report *counts)
 /* A report is whole without it, so whatever stands in its way only leaves it out. */
 static int prepare(struct qplot_job *job, struct qplot_pass *pass, struct qprof_error *error)
 {
-    struct qprof_agenda *agenda = job->withheld ? NULL : map_agenda(pass->folder);
+    /* A GPU's work cannot be undone, and a variant could hand it wrong data. */
+    struct qprof_agenda *agenda = job->withheld || job->counts.device ? NULL : map_agenda(pass->folder);
     long l1_bytes = sysconf(_SC_LEVEL1_DCACHE_SIZE);
 
     if (!agenda)

@@ -22,7 +22,7 @@ enum {
 struct sink {
     unsigned view;
     const char *path; /* NULL unless there is a column for it */
-    bool has_l4, has_rates, has_cycles, has_roofs, has_loops, has_ranks, has_teams;
+    bool has_l4, has_rates, has_cycles, has_roofs, has_loops, has_ranks, has_teams, has_device;
     struct qplot_table *table; /* NULL while collecting columns */
     struct qplot_column columns[MAX_COLUMNS];
     size_t column_count;
@@ -176,6 +176,20 @@ static void describe_levels(struct sink *sink, const struct qplot_codelet *codel
     number(sink, 0, "saturation_compute", NULL, QPLOT_PERCENT, codelet->gflops / codelet->peak);
 }
 
+static void describe_offload(struct sink *sink, const struct qplot_codelet *codelet)
+{
+    const double *figure = codelet->row->figure;
+
+    if (!sink->has_device)
+        return;
+    number(sink, LEVELS | PAGE, "launches", "launches", QPLOT_COUNT, figure[QPROF_LAUNCHES]);
+    number(sink, LEVELS | PAGE, "to_device_bytes", "to\ndevice", QPLOT_BYTES, figure[QPROF_TO_DEVICE_BYTES]);
+    number(sink, LEVELS | PAGE, "from_device_bytes", "from\ndevice", QPLOT_BYTES,
+           figure[QPROF_FROM_DEVICE_BYTES]);
+    number(sink, LEVELS | PAGE, "ai_link", "link\nflop/B", QPLOT_NUMBER, codelet->link.intensity);
+    number(sink, 0, "saturation_link", NULL, QPLOT_PERCENT, codelet->link.saturation);
+}
+
 static void describe_answer(struct sink *sink, const struct qplot_codelet *codelet)
 {
     const struct qplot_diagnosis *diagnosis = &codelet->diagnosis;
@@ -260,6 +274,7 @@ static void describe_row(struct sink *sink, const struct qplot_codelet *codelet)
     number(sink, PAGE, "imbalance", "thread\nimbalance", QPLOT_FACTOR, codelet->imbalance);
     if (sink->view == PROGRAMS) /* after the older columns, which keep their places */
         describe_answer(sink, codelet);
+    describe_offload(sink, codelet);
 }
 
 /* Note which optional columns the selection needs. Returns whether it has any traffic. */
@@ -272,6 +287,8 @@ static bool survey(struct sink *sink, const struct qplot_selection *selection)
     for (size_t i = 0; i < selection->analysis->count; i++) {
         const struct qplot_codelet *codelet = &selection->analysis->codelets[i];
         sink->has_teams |= codelet->row->figure[QPROF_THREADS] > 1;
+        sink->has_device |= codelet->row->on_device && codelet->report->device;
+        has_traffic |= !isnan(codelet->link.bytes);
         sink->has_loops |= codelet->row->loop;
         sink->has_ranks |= !isnan(codelet->row->figure[QPROF_MEAN_SECONDS]);
         for (int level = 0; level < QPROF_LEVEL_COUNT; level++) {

@@ -95,6 +95,24 @@ static void draw_one_level(struct qplot_gallery *gallery, struct qplot_roofline 
         gallery->drawings[before]->minor = false;
 }
 
+/* The rows that offload have another machine's roofs, so they get a picture of their own. */
+static void draw_device(struct qplot_gallery *gallery, const struct qplot_analysis *analysis,
+                        const struct qplot_roofline_point *points, size_t count)
+{
+    char *caption =
+        qplot_format("GPU: %s. Times are the host's. Hollow marks rest on the data that the kernels "
+                     "touch, and the link's on the copies in the busier direction.",
+                     analysis->ceilings->device->name);
+
+    qplot_draw_roofline(gallery,
+                        &(struct qplot_roofline){.name = gallery->drawing_count ? "roofline-gpu" : "roofline",
+                                                 .title = "Roofline of the regions that offload",
+                                                 .caption = caption,
+                                                 .points = points,
+                                                 .point_count = count});
+    free(caption);
+}
+
 void qplot_draw_analysis(struct qplot_gallery *gallery, const struct qplot_selection *selection,
                          unsigned level)
 {
@@ -105,20 +123,23 @@ void qplot_draw_analysis(struct qplot_gallery *gallery, const struct qplot_selec
     char *caption = first.count == selection->count ? qplot_format("%s", sources)
                                                     : qplot_format("%s The %zu first-ranked of %zu regions.",
                                                                    sources, first.count, selection->count);
-    struct qplot_roofline_point *points = qplot_allocate(first.count, sizeof *points);
-    struct qplot_roofline roofline = {.name = "roofline",
-                                      .title = "Hierarchical roofline",
-                                      .caption = caption,
-                                      .points = points,
-                                      .point_count = first.count};
-    size_t loops = 0;
+    struct qplot_roofline_point *points = qplot_allocate(2 * first.count, sizeof *points);
+    struct qplot_roofline roofline = {
+        .name = "roofline", .title = "Hierarchical roofline", .caption = caption, .points = points};
+    size_t loops = 0, offloading = 0;
 
     for (size_t i = 0; i < first.count; i++) {
-        points[i].codelet = first.codelets[i];
-        loops += first.codelets[i]->row->loop;
+        const struct qplot_codelet *codelet = first.codelets[i];
+        if (codelet->row->on_device && codelet->report->device)
+            points[first.count + offloading++].codelet = codelet;
+        else
+            points[roofline.point_count++].codelet = codelet;
+        loops += codelet->row->loop;
     }
-    roofline.ranked = first.count > MOST_NAMED_REGIONS || loops > MOST_NAMED_LOOPS;
+    roofline.ranked = roofline.point_count > MOST_NAMED_REGIONS || loops > MOST_NAMED_LOOPS;
     qplot_draw_roofline(gallery, &roofline);
+    if (offloading > 0)
+        draw_device(gallery, selection->analysis, points + first.count, offloading);
     draw_one_level(gallery, roofline, selection->analysis, level);
     draw_by_threads(gallery, &roofline);
     qplot_draw_qplot(gallery, &first, caption);

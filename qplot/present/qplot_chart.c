@@ -34,7 +34,7 @@ static double ray(const struct qplot_chart *chart, int power)
 static bool mark_of(const struct qplot_codelet *codelet, bool upper_bounds, struct qplot_mark *mark,
                     enum qprof_level *level)
 {
-    enum qplot_bound colour = codelet->bound == QPLOT_BOUND_UNKNOWN ? codelet->traffic_level : codelet->bound;
+    enum qplot_bound colour = codelet->bound > QPLOT_BOUND_COMPUTE ? codelet->traffic_level : codelet->bound;
     enum qplot_bound shown = colour == QPLOT_BOUND_COMPUTE ? codelet->traffic_level : colour;
     double seconds = upper_bounds ? codelet->roof_seconds : codelet->seconds;
     bool moves_nothing = shown == QPLOT_BOUND_UNKNOWN;

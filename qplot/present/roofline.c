@@ -24,7 +24,7 @@ struct span {
 static struct span span_of(const struct qplot_scene *scene, const struct qplot_placed *placed,
                            bool with_gutter)
 {
-    struct span span = {NAN, NAN};
+    struct span span = {qplot_scene_link_x(scene, placed), qplot_scene_link_x(scene, placed)};
 
     for (int level = 0; level < QPROF_LEVEL_COUNT; level++) {
         if (qplot_scene_has_mark(scene, placed - scene->placed, level) &&
@@ -96,7 +96,7 @@ static void draw_stem(struct qplot_scene *scene, const struct qplot_codelet *cod
 static void plot_marks(struct qplot_scene *scene)
 {
     const struct qplot_roofline *roofline = scene->roofline;
-    struct qplot_mark *marks = qplot_allocate(roofline->point_count * QPROF_LEVEL_COUNT, sizeof *marks);
+    struct qplot_mark *marks = qplot_allocate(roofline->point_count * (QPROF_LEVEL_COUNT + 1), sizeof *marks);
     bool terminal = qplot_chart_in_terminal(&scene->chart); /* where a level's digit would pass for a rank */
     size_t count = 0;
 
@@ -116,6 +116,12 @@ static void plot_marks(struct qplot_scene *scene)
                 codelet->level[level].estimated || codelet->row->flops_source == QPROF_SOURCE_ESTIMATED,
                 minor};
             qplot_hover_codelet(&scene->chart, spot_of(scene, placed, level), codelet, level);
+        }
+        double x = qplot_scene_link_x(scene, placed), y = qplot_scene_y(scene, placed);
+        if (!isnan(x)) {
+            marks[count++] = (struct qplot_mark){x, y, codelet->row->region, QPLOT_BOUND_LINK, false, minor};
+            qplot_hover_codelet(&scene->chart, qplot_chart_spot(&scene->chart, x, y), codelet,
+                                QPROF_LEVEL_COUNT);
         }
         if (scene->upper_bounds && placed->shelf == QPLOT_ON_AXES && !terminal)
             draw_stem(scene, codelet, placed, minor);
@@ -203,7 +209,11 @@ static char *caption_of(const struct qplot_scene *scene)
     char *threads = qplot_describe_threads(scene->widest);
 
     fputs(scene->roofline->caption, out);
-    if (scene->has_roofs)
+    if (scene->has_roofs && scene->widest->row->on_device)
+        fputs(scene->widest->row->figure[QPROF_RANKS] > 1 ? " Roofs for a GPU for each rank."
+                                                          : " Roofs for one GPU.",
+              out);
+    else if (scene->has_roofs)
         fprintf(out, " Roofs for %s%s.", threads,
                 scene->widest->roofs.scaled ? ", scaled from other counts" : "");
     else

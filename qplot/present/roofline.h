@@ -40,11 +40,13 @@ struct qplot_drawing *qplot_draw_roofline(struct qplot_gallery *gallery,
 
 enum {
     QPLOT_MOST_USED_PEAKS = 3,
+    QPLOT_LINK_ROOF = QPROF_CEILING_COUNT + QPLOT_MOST_USED_PEAKS,
 };
 
-/* The ceilings to show, in the order of enum qprof_ceiling, and then the peaks of the instructions in use. */
+/* The ceilings to show, in the order of enum qprof_ceiling, then the peaks of the instructions in use, and
+ * last a GPU's link to its host. */
 struct qplot_shown_roofs {
-    double value[QPROF_CEILING_COUNT + QPLOT_MOST_USED_PEAKS]; /* NAN for those that are not shown */
+    double value[QPLOT_LINK_ROOF + 1]; /* NAN for those that are not shown */
     struct {
         char name[32];
         const struct qplot_codelet *user; /* NULL where there is none */

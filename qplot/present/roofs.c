@@ -13,7 +13,7 @@
 enum {
     USER_COLUMNS = 28,
     FIRST_USED = QPROF_CEILING_COUNT,
-    LINE_COUNT = FIRST_USED + QPLOT_MOST_USED_PEAKS,
+    LINE_COUNT = QPLOT_LINK_ROOF + 1,
 };
 
 struct segment {
@@ -22,7 +22,17 @@ struct segment {
 
 static bool is_bandwidth(int ceiling)
 {
-    return ceiling < QPROF_PEAK_DP;
+    return ceiling < QPROF_PEAK_DP || ceiling == QPLOT_LINK_ROOF;
+}
+
+static bool is_used_peak(int ceiling)
+{
+    return ceiling >= FIRST_USED && ceiling < QPLOT_LINK_ROOF;
+}
+
+static const struct qplot_style *style_of(int bandwidth)
+{
+    return qplot_style(bandwidth == QPLOT_LINK_ROOF ? QPLOT_BOUND_LINK : bandwidth);
 }
 
 static bool is_full_peak(int ceiling)
@@ -88,19 +98,21 @@ void qplot_show_used_peak(struct qplot_shown_roofs *shown, const struct qplot_co
 
 static const char *name_of(const struct qplot_shown_roofs *shown, int ceiling)
 {
+    if (ceiling == QPLOT_LINK_ROOF)
+        return "host link";
     return ceiling < FIRST_USED ? qprof_ceiling_name(ceiling) : shown->used[ceiling - FIRST_USED].name;
 }
 
 static const char *key_of(int ceiling)
 {
-    static const char *const used_keys[QPLOT_MOST_USED_PEAKS] = {"used_1", "used_2", "used_3"};
+    static const char *const more_keys[LINE_COUNT - FIRST_USED] = {"used_1", "used_2", "used_3", "link"};
 
-    return ceiling < FIRST_USED ? qprof_ceiling_key(ceiling) : used_keys[ceiling - FIRST_USED];
+    return ceiling < FIRST_USED ? qprof_ceiling_key(ceiling) : more_keys[ceiling - FIRST_USED];
 }
 
 static const char *unit_of(int ceiling)
 {
-    return qprof_ceiling_unit(is_bandwidth(ceiling) ? ceiling : QPROF_PEAK_DP);
+    return qprof_ceiling_unit(is_bandwidth(ceiling) ? QPROF_BANDWIDTH : QPROF_PEAK_DP);
 }
 
 static double greatest(const struct qplot_shown_roofs *roofs, int from, int to)
@@ -155,7 +167,7 @@ static bool visible_part(const struct qplot_chart *chart, const struct qplot_sho
 
 static const char *colour_of(int ceiling)
 {
-    return is_bandwidth(ceiling)                            ? qplot_style(ceiling)->colour
+    return is_bandwidth(ceiling)                            ? style_of(ceiling)->colour
            : is_full_peak(ceiling) || ceiling >= FIRST_USED ? "#222222"
                                                             : "#707070";
 }
@@ -192,7 +204,7 @@ void qplot_label_roofs(struct qplot_chart *chart, const struct qplot_shown_roofs
         if (!visible_part(chart, shown, ceiling, &part))
             continue;
         char *user =
-            ceiling < FIRST_USED || chart->crowded || chart->drawing->width < QPLOT_CHART_WIDTH
+            !is_used_peak(ceiling) || chart->crowded || chart->drawing->width < QPLOT_CHART_WIDTH
                 ? NULL
                 : qplot_shorten_name(shown->used[ceiling - FIRST_USED].user->row->region, USER_COLUMNS);
         char *text =
@@ -201,7 +213,7 @@ void qplot_label_roofs(struct qplot_chart *chart, const struct qplot_shown_roofs
         double right = fmin(part.x[1], qplot_axis_end(&chart->x));
         qplot_chart_label_line(chart, qplot_chart_spot(chart, right, part.y[1]),
                                qplot_chart_spot(chart, part.x[0], part.y[0]), text,
-                               is_bandwidth(ceiling) ? qplot_style(ceiling)->ink : colour_of(ceiling));
+                               is_bandwidth(ceiling) ? style_of(ceiling)->ink : colour_of(ceiling));
         free(text);
         free(user);
     }

@@ -14,8 +14,10 @@ static const double least_intensity = 1e-3, greatest_intensity = 100, rate_span 
 static struct qplot_placed place(const struct qplot_scene *scene, const struct qplot_codelet *codelet)
 {
     struct qplot_placed placed = {.y = scene->upper_bounds ? codelet->roof_gflops : codelet->gflops};
-    bool has_intensity = false;
+    bool with_link = !scene->roofline->levels && codelet->link.bytes > 0;
 
+    placed.link_x = with_link && codelet->link.intensity > 0 ? codelet->link.intensity : NAN;
+    bool has_intensity = !isnan(placed.link_x);
     for (int level = 0; level < QPROF_LEVEL_COUNT; level++) {
         double intensity = codelet->level[level].intensity;
         placed.x[level] = scene->levels & 1U << level && intensity > 0 ? intensity : NAN;
@@ -46,6 +48,8 @@ static void choose_roofs(struct qplot_scene *scene, unsigned precisions)
 {
     scene->has_roofs = widest_roof(scene->widest) > 0;
     scene->roofs = qplot_shown_roofs(&scene->widest->roofs, scene->levels, precisions);
+    if (!scene->roofline->levels && scene->widest->report->device)
+        scene->roofs.value[QPLOT_LINK_ROOF] = scene->widest->link_bandwidth;
     for (size_t i = 0; i < scene->roofline->point_count && i < FIRST_POINTS; i++) {
         const struct qplot_roofline_point *point = &scene->roofline->points[i];
         if (scene->placed[i].shelf == QPLOT_ON_AXES && !point->faint &&
@@ -121,6 +125,10 @@ static bool hold_points(struct qplot_scene *scene)
             qplot_axis_hold(&scene->chart.x, x);
             qplot_axis_hold(&scene->chart.y, placed->y);
         }
+        if (placed->shelf == QPLOT_ON_AXES && !isnan(placed->link_x)) {
+            qplot_axis_hold(&scene->chart.x, placed->link_x);
+            qplot_axis_hold(&scene->chart.y, placed->y);
+        }
         if (roofline->close_up)
             qplot_axis_hold(&scene->chart.y, roofline->points[i].codelet->roof_gflops);
     }
@@ -165,6 +173,12 @@ double qplot_scene_x(const struct qplot_scene *scene, const struct qplot_placed 
 
     return isinf(placed->x[level]) && axis->end > 0 ? axis->end * pow(axis->high / axis->end, across)
                                                     : within(axis, placed->x[level]);
+}
+
+double qplot_scene_link_x(const struct qplot_scene *scene, const struct qplot_placed *placed)
+{
+    return placed->shelf == QPLOT_ON_AXES && !isnan(placed->link_x) ? within(&scene->chart.x, placed->link_x)
+                                                                    : NAN;
 }
 
 double qplot_scene_y(const struct qplot_scene *scene, const struct qplot_placed *placed)

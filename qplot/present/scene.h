@@ -18,6 +18,7 @@ enum qplot_shelf {
 struct qplot_placed {
     enum qplot_shelf shelf;
     double x[QPROF_LEVEL_COUNT], y; /* x is NAN for a level that is not shown */
+    double link_x;                  /* flops for each byte to or from a GPU, or NAN */
     char *name;                     /* short, for a label */
     size_t leading; /* in a ranked picture, its place from 1 among the rows that matter; or 0 */
 };
@@ -46,6 +47,7 @@ bool qplot_scene_has_mark(const struct qplot_scene *scene, size_t index, int lev
 /* Where a mark goes: a level with no traffic has its own place across the gutter, and what is off the axes is
  * at their edge. */
 double qplot_scene_x(const struct qplot_scene *scene, const struct qplot_placed *placed, int level);
+double qplot_scene_link_x(const struct qplot_scene *scene, const struct qplot_placed *placed);
 double qplot_scene_y(const struct qplot_scene *scene, const struct qplot_placed *placed);
 
 /* Whether its own roofs are lower than those drawn. */

@@ -5,9 +5,13 @@
 
 #include "base/array.h"
 
-/* For each style of mark, its name in the key and what a terminal shows. The last is grey. */
-static const char *const names[] = {"L1", "L2", "L3", "L4", "RAM", "compute", NULL};
-static const char letters[] = "1234RC+";
+/* For each style of mark, its name in the key and what a terminal shows. Grey has no name. */
+static const char *const names[] = {"L1", "L2", "L3", "L4", "RAM", "compute", NULL, "link"};
+static const char letters[] = "1234RC+H";
+
+enum {
+    GREY = 6
+};
 
 void qplot_plot_begin(struct qplot_plot *plot, struct qplot_chart *chart)
 {
@@ -53,7 +57,7 @@ void qplot_plot_marks(struct qplot_plot *plot, const struct qplot_mark *marks, s
 
     fputs("\nmark(shape, letter) = format eq \"terminal\" ? letter : shape\n", script);
     for (unsigned turn = 0; turn < QPROF_COUNT_OF(names); turn++) {
-        unsigned index = (turn ? turn : QPROF_COUNT_OF(names)) - 1; /* grey goes underneath */
+        unsigned index = turn > GREY ? turn : turn ? turn - 1 : GREY; /* which goes underneath */
         const struct qplot_style *style = qplot_style(index);
         const char *name = names[index], *title = name ? name : "";
         for (int hollow = 0; hollow <= 1; hollow++) {

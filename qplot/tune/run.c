@@ -112,6 +112,16 @@ static void note_usage(struct qplot_session *session, const struct qplot_pass *p
     session->faulted_bytes = faults * getpagesize();
 }
 
+static void note_device(struct qplot_session *session, const struct qplot_pass *pass)
+{
+    struct qprof_report report;
+
+    if (qprof_pass_gather(pass->folder, &report, NULL) > 0 && report.device)
+        qplot_add_note(session, "The program may use a GPU. Each trial runs there, but only the host's loops "
+                                "are studied; qplot run shows its launches and copies.");
+    qprof_report_free(&report);
+}
+
 /* A version that is far slower than the best is of no more use than one that hangs. */
 static double time_limit(const struct qplot_session *session, const struct qplot_version *version)
 {
@@ -142,8 +152,10 @@ static double run_once(struct qplot_session *session, struct qplot_version *vers
         version->wall =
             isinf(version->wall) ? qplot_now() - start : (version->wall + qplot_now() - start) / 2;
         session->slowest_run = fmax(session->slowest_run, original ? pass.outcome.seconds : 0);
-        if (first)
+        if (first) {
             note_usage(session, &pass);
+            note_device(session, &pass);
+        }
     }
     qplot_pass_free(&pass);
     return seconds;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/gpu.h"
 #include "base/openmp.h"
 #include "trace/runtime/arrays.h"
 #include "trace/runtime/process.h"
@@ -45,7 +46,7 @@ static enum qprof_role role_of(const struct qprof_mapping *mapping, const char *
 {
     if (mapping->start <= qprof_process.markers_address && qprof_process.markers_address < mapping->end)
         return QPROF_ROLE_MARKERS;
-    if (qprof_is_openmp_library(name))
+    if (qprof_is_openmp_library(name) || qprof_is_offload_library(name) || qprof_is_gpu_driver(name))
         return QPROF_ROLE_RUNTIME;
     for (size_t i = 0; i < QPROF_COUNT_OF(roles); i++)
         if (strncmp(name, roles[i].prefix, strlen(roles[i].prefix)) == 0)
@@ -101,6 +102,7 @@ static void add_line(const char *line, struct image *image)
     const char *name = strrchr(line, '/') ? strrchr(line, '/') + 1 : line;
     mapping.role = role_of(&mapping, name);
     mapping.is_language = mapping.role == QPROF_ROLE_SYSTEM || is_language(name);
+    mapping.is_gpu_driver = qprof_is_gpu_driver(name);
     mapping.may_allocate = mapping.role == QPROF_ROLE_SYSTEM || strstr(name, "malloc");
     qprof_arrays_add_image(mapping.image, line,
                            mapping.role == QPROF_ROLE_PROGRAM &&

@@ -6,7 +6,7 @@
 
 enum qprof_role {
     QPROF_ROLE_PROGRAM, /* always counted */
-    QPROF_ROLE_RUNTIME, /* OpenMP and MPI, which mostly poll: only blocks with arithmetic are counted */
+    QPROF_ROLE_RUNTIME, /* OpenMP, MPI and GPUs' drivers, which mostly poll: only arithmetic counts */
     QPROF_ROLE_SYSTEM,  /* the C library and its like: counted unless a run-time called it */
     QPROF_ROLE_MARKERS, /* runs natively */
 };
@@ -16,8 +16,9 @@ struct qprof_mapping {
     uint64_t readable_end; /* an instruction may run over into the next mapping */
     uint64_t image;        /* the ELF header of its file, or 0 */
     enum qprof_role role;
-    bool rewritable;   /* it can change with no system call */
-    bool is_language;  /* the C library, or another that comes with a language */
+    bool rewritable;  /* it can change with no system call */
+    bool is_language; /* the C library, or another that comes with a language */
+    bool is_gpu_driver;
     bool may_allocate; /* it is the C library, or another malloc */
 };
 

@@ -27,6 +27,10 @@ static const struct {
     {"GOMP_parallel_sections", QPROF_MEETING_DYNAMIC_FORK},
     {"GOMP_parallel", QPROF_MEETING_FORK},
     {"__kmpc_fork_call", QPROF_MEETING_FORK},
+    {"__kmpc_fork_teams", QPROF_MEETING_TEAMS},
+    {"__tgt_target", QPROF_MEETING_TARGET},
+    {"GOMP_target", QPROF_MEETING_TARGET},
+    {"omp_target_mem", QPROF_MEETING_TARGET},
     {"GOMP_loop_end_nowait", QPROF_MEETING_JOIN_IF_TAIL_CALL},
     {"GOMP_sections_end_nowait", QPROF_MEETING_JOIN_IF_TAIL_CALL},
     {"GOMP_atomic_end", QPROF_MEETING_JOIN_IF_TAIL_CALL},
@@ -91,17 +95,23 @@ static enum qprof_meeting meeting_named(const char *name)
 }
 
 /* Code that comes to the middle of an OpenMP run-time's function has returned from a region's body. */
+static enum qprof_meeting meeting_in(const struct qprof_mapping *mapping, uint64_t pc)
+{
+    if (mapping->is_gpu_driver)
+        return QPROF_MEETING_DRIVER;
+    const char *name = qprof_function_name_at(mapping, pc);
+    if (name)
+        return meeting_named(name);
+    return qprof_defines_function(mapping, "omp_get_thread_num") ? QPROF_MEETING_JOIN : QPROF_MEETING_NONE;
+}
+
 enum qprof_meeting qprof_meeting_at(struct qprof_block *block)
 {
     if (block->role != QPROF_ROLE_RUNTIME || !block->quiet || qprof_process.recount)
         return QPROF_MEETING_NONE;
     if (block->meeting == QPROF_MEETING_UNKNOWN) {
         const struct qprof_mapping *mapping = qprof_mapping_at(block->pc);
-        const char *name = mapping ? qprof_function_name_at(mapping, block->pc) : NULL;
-        block->meeting = name ? meeting_named(name)
-                         : mapping && qprof_defines_function(mapping, "omp_get_thread_num")
-                             ? QPROF_MEETING_JOIN
-                             : QPROF_MEETING_NONE;
+        block->meeting = mapping ? meeting_in(mapping, block->pc) : QPROF_MEETING_NONE;
     }
     return block->meeting;
 }
@@ -250,6 +260,15 @@ void qprof_meet(struct qprof_thread *thread, enum qprof_meeting meeting)
         break;
     case QPROF_MEETING_MPI:
         qprof_count_event(thread, QPROF_TRACED_MPI_WAITS, 1);
+        break;
+    case QPROF_MEETING_TARGET:
+        qprof_count_event(thread, QPROF_TRACED_TARGET_CONSTRUCTS, 1);
+        break;
+    case QPROF_MEETING_TEAMS:
+        qprof_count_event(thread, QPROF_TRACED_PARALLEL_REGIONS, 1);
+        break;
+    case QPROF_MEETING_DRIVER:
+        qprof_count_event(thread, QPROF_TRACED_DRIVER_CALLS, 1);
         break;
     default:
         break;

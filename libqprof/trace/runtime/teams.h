@@ -1,5 +1,5 @@
-/* Parallel regions, barriers and MPI's waits, seen where the program's code passes into a run-time's; and how
- * evenly a team's work between two meetings was shared out. */
+/* Parallel regions, barriers, MPI's waits and offloading, seen where the program's code passes into a
+ * run-time's; and how evenly a team's work between two meetings was shared out. */
 #pragma once
 
 #include <stdbool.h>
@@ -19,6 +19,9 @@ enum qprof_meeting {
     QPROF_MEETING_LOCK, /* of a critical section */
     QPROF_MEETING_UNLOCK,
     QPROF_MEETING_MPI,
+    QPROF_MEETING_TARGET,
+    QPROF_MEETING_TEAMS,
+    QPROF_MEETING_DRIVER,
 };
 
 /* A thread's part in its team. Starts zeroed. */

@@ -1,6 +1,7 @@
 /* Why the hot loops take their time: a traced run, where the budget allows one, and the usual analysis. */
 #include <string.h>
 
+#include "base/gpu.h"
 #include "build_parts.h"
 #include "join/join.h"
 #include "qplot/analysis/analysis.h"
@@ -91,6 +92,7 @@ void qplot_find_causes(struct qplot_session *session, const char *sampled)
     qplot_announce(session, "tracing the original, for the causes of its time");
     if (qplot_prepare_run(session, &traced, "tracing", true, &pass)) {
         qplot_pass_set(&pass, "QPROF_MODE=trace");
+        qplot_pass_set(&pass, QPROF_NO_OFFLOAD);
         qplot_pass_set(&pass, "QPROF_LOOPS=1");
         pass.fixed_addresses = true;
         pass.process.time_limit = allowed;
