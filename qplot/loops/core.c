@@ -82,6 +82,7 @@ bool qplot_core_load(const char *name, struct qplot_core *core)
     if (!file)
         return false;
     *core = (struct qplot_core){
+        .is_arm = strcmp(json_string_value(json_object_get(file, "vendor")), "Arm") == 0,
         .issue_width = number(file, "issue_width"),
         .taken_branch_cycles = number(file, "taken_branch_cycles"),
         .forwarding_latency = {number(file, "forwarding_latency"), number(file, "vector_forwarding_latency")},

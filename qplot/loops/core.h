@@ -20,6 +20,7 @@ struct qplot_operation_cost {
 
 struct qplot_core {
     char name[32];
+    bool is_arm;
     bool assumed; /* it stands in for a CPU that has no file */
     double issue_width, taken_branch_cycles;
     double forwarding_latency[2]; /* from a store to a load of its address: general registers, vector */

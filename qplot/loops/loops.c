@@ -429,7 +429,8 @@ int qplot_study_loops(struct qprof_report *report, const struct qprof_report *co
         struct qplot_experiments *experiments =
             qplot_experiments_read(folders->what_if, &recording, !cut_short);
         survey.experiments = experiments;
-        if (!report->foreign_caches || !report->machine || !qplot_core_load(report->machine, &survey.core))
+        if (!report->foreign_caches || !report->machine || !qplot_core_load(report->machine, &survey.core) ||
+            survey.core.is_arm != qprof_architecture.is_arm)
             qplot_core_of_host(&survey.core);
         add_spots(report, counts, &survey, cut_short);
         if (folders->native)

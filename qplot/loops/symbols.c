@@ -52,6 +52,22 @@ static int compare_starts(const void *left, const void *right)
     return one->symbol && other->symbol ? strcmp(other->symbol, one->symbol) : 0;
 }
 
+static Elf_Scn *section_named(const struct qplot_symbols *symbols, const char *wanted, GElf_Shdr *header)
+{
+    GElf_Addr bias;
+    size_t names;
+    Elf *elf = symbols->module ? dwfl_module_getelf(symbols->module, &bias) : NULL;
+    if (elf_getshdrstrndx(elf, &names) != 0)
+        return NULL;
+    for (Elf_Scn *section = elf_nextscn(elf, NULL); gelf_getshdr(section, header);
+         section = elf_nextscn(elf, section)) {
+        const char *name = elf_strptr(elf, names, header->sh_name);
+        if (name && strcmp(name, wanted) == 0)
+            return section;
+    }
+    return NULL;
+}
+
 void qplot_symbols_open(struct qplot_symbols *symbols, const char *path)
 {
     static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_build_id_find_elf,
@@ -73,6 +89,9 @@ void qplot_symbols_open(struct qplot_symbols *symbols, const char *path)
         return;
 
     add_symbol_starts(symbols);
+    GElf_Shdr table;
+    if (section_named(symbols, ".plt", &table)) /* which has no unwinding table on Arm */
+        add_start(symbols, (struct qplot_function_start){.address = table.sh_addr});
     GElf_Phdr segment;
     for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
         if (segment.p_type == PT_GNU_EH_FRAME)
@@ -105,22 +124,6 @@ void qplot_function_bounds(const struct qplot_symbols *symbols, uint64_t address
     size_t before = starts_up_to(symbols, address);
     *start = before ? symbols->starts[before - 1].address : 0;
     *end = before < symbols->start_count ? symbols->starts[before].address : UINT64_MAX;
-}
-
-static Elf_Scn *section_named(const struct qplot_symbols *symbols, const char *wanted, GElf_Shdr *header)
-{
-    GElf_Addr bias;
-    size_t names;
-    Elf *elf = symbols->module ? dwfl_module_getelf(symbols->module, &bias) : NULL;
-    if (elf_getshdrstrndx(elf, &names) != 0)
-        return NULL;
-    for (Elf_Scn *section = elf_nextscn(elf, NULL); gelf_getshdr(section, header);
-         section = elf_nextscn(elf, section)) {
-        const char *name = elf_strptr(elf, names, header->sh_name);
-        if (name && strcmp(name, wanted) == 0)
-            return section;
-    }
-    return NULL;
 }
 
 bool qplot_in_linkage_table(const struct qplot_symbols *symbols, uint64_t address)

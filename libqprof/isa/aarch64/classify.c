@@ -118,10 +118,58 @@ struct qprof_classification qprof_classify(const struct qprof_instruction *instr
     };
 }
 
-/* The tables know classes of instructions, and not their names. */
+static void write_registers(FILE *out, const char *lead, qprof_register_set registers)
+{
+    for (int number = 0; number < QPROF_REG_COUNT; number++) {
+        if (!(registers >> number & 1))
+            continue;
+        if (number == QPROF_STACK_REGISTER)
+            fprintf(out, "%ssp", lead);
+        else
+            fprintf(out, "%s%c%d", lead, "xvp"[number / 32], number % 32);
+        lead = ", ";
+    }
+}
+
+static const char *class_name(const struct qprof_instruction *instruction, enum qprof_operation operation)
+{
+    static const char *const names[QPROF_OP_COUNT] = {
+        [QPROF_OP_NONE] = "move",
+        [QPROF_OP_INTEGER] = "integer",
+        [QPROF_OP_SHIFT] = "shift",
+        [QPROF_OP_MULTIPLY] = "multiply",
+        [QPROF_OP_INTEGER_DIVIDE] = "divide",
+        [QPROF_OP_BRANCH] = "branch",
+        [QPROF_OP_SERIAL] = "serial",
+        [QPROF_OP_ADD] = "add",
+        [QPROF_OP_FP_MULTIPLY] = "multiply",
+        [QPROF_OP_FMA] = "FMA",
+        [QPROF_OP_DIVIDE_SP] = "divide",
+        [QPROF_OP_DIVIDE_DP] = "divide",
+        [QPROF_OP_SQRT_SP] = "root",
+        [QPROF_OP_SQRT_DP] = "root",
+        [QPROF_OP_COMPARE] = "compare",
+        [QPROF_OP_SHUFFLE] = "shuffle",
+        [QPROF_OP_CONVERT] = "convert",
+    };
+
+    if (instruction->access_count && !instruction->locked)
+        return instruction->access[0].type == QPROF_ACCESS_LOAD ? "load" : "store";
+    return names[operation] ? names[operation] : "vector";
+}
+
+/* The tables know classes of instructions and not their names, so a comment has the class and the registers.
+ */
 void qprof_disassemble(const struct qprof_instruction *instruction, const uint8_t *code, char *text,
                        size_t size)
 {
-    (void)instruction;
-    snprintf(text, size, ".inst 0x%08x", word_at(code));
+    FILE *out = fmemopen(memset(text, 0, size), size - 1, "w");
+
+    if (!out)
+        return;
+    fprintf(out, ".inst 0x%08x // %s", word_at(code),
+            class_name(instruction, qprof_classify(instruction, code).operation));
+    write_registers(out, " ", instruction->writes);
+    write_registers(out, " from ", instruction->reads | instruction->address_reads);
+    fclose(out);
 }

@@ -50,13 +50,18 @@ static double seconds(clockid_t clock)
     return now.tv_sec + 1e-9 * now.tv_nsec;
 }
 
+#ifdef __x86_64__
+#define TICKS() __builtin_ia32_rdtsc()
+#else
+#define TICKS() (1e9 * seconds(CLOCK_MONOTONIC))
+#endif
+
 static void run(const char *name, double (*loop)(long))
 {
-    double cpu = seconds(CLOCK_THREAD_CPUTIME_ID), wall = seconds(CLOCK_MONOTONIC),
-           ticks = __builtin_ia32_rdtsc();
+    double cpu = seconds(CLOCK_THREAD_CPUTIME_ID), wall = seconds(CLOCK_MONOTONIC), ticks = TICKS();
     volatile double result = loop(STEPS);
     (void)result;
-    ticks = __builtin_ia32_rdtsc() - ticks;
+    ticks = TICKS() - ticks;
     wall = seconds(CLOCK_MONOTONIC) - wall;
     printf("took %s %.0f %f\n", name, (seconds(CLOCK_THREAD_CPUTIME_ID) - cpu) * ticks / wall, wall);
 }
