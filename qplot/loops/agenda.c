@@ -17,6 +17,7 @@
 #define AWAITED_OF_REGION 0.2
 #define NEGLECTED_SHARE 0.03 /* of the run, in loops that are unfinished when the pass ends */
 #define MOST_MISPREDICTIONS 0.75
+#define FAIR_BRIEF 5       /* baselines, each of which serves all the experiments */
 #define FAIR_BASELINES 30  /* enough for a few samples of each experiment */
 #define OFTEN 0.002        /* misses or mispredictions for each instruction */
 #define UNPREDICTABLE 0.02 /* mispredictions for each execution of a branch */
@@ -221,7 +222,7 @@ bool qplot_agenda_is_done(const struct qprof_agenda *agenda)
             continue;
         left += loop->least_seconds;
         awaits |= loop->awaited;
-        all_tried &= !loop->awaited || loop->baseline_count >= (loop->brief ? 1 : FAIR_BASELINES);
+        all_tried &= !loop->awaited || loop->baseline_count >= (loop->brief ? FAIR_BRIEF : FAIR_BASELINES);
     }
     return (!awaits && left < NEGLECTED_SHARE * all) ||
            (all_tried && agenda->short_of_time &&
