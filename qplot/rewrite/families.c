@@ -112,6 +112,9 @@ static void suggest_registers(const struct body_use *body, struct setting settin
                                      : PICK(ONE_ROW, setting.shape);
     int rows = product.row ? shape[0] / product.accumulators : 1,
         width = vectors * setting.machine->vector_bytes / body->target->size;
+    int lanes = width / vectors;
+    while (product.vector->trips && width > product.vector->trips)
+        width = width > lanes ? width - lanes : width / 2;
     const char *copies = join(step("jam", product.row, rows), "", step("vectorise", product.vector, width));
     const char *row = name_of(product.row), *vector = name_of(product.vector);
     if (product.reused && product.sum && rows > 1)

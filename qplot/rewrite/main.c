@@ -1,5 +1,5 @@
 /* qplot-rewrite: `qplot tune` asks it for proved candidates for the loops around a line, in JSON. It is a
- * program of its own so that nothing else loads libclang. docs/development.md describes the exchange. */
+ * program of its own so that nothing else loads libclang. docs/loop-nests.md describes the exchange. */
 #include <jansson.h>
 #include <unistd.h>
 

@@ -46,6 +46,9 @@ struct number_type {
 /* NULL unless the node is an integer or a real number, and not volatile. */
 const struct number_type *number_type(const struct node *node);
 
+/* statements.c */
+bool read_statement(struct reader *reader, const struct node *node);
+
 /* index.c */
 poly read_index(struct reader *reader, const struct node *node);
 set read_condition(struct reader *reader, const struct node *node);

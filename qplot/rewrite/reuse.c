@@ -10,7 +10,7 @@ static bool in_body(const struct statement *statement, const struct statement *l
                                  statement->loops[lead->depth - 1] == lead->loops[lead->depth - 1]);
 }
 
-static bool is_short(const struct loop *loop)
+static long trips_of(const struct loop *loop)
 {
     poly trips = poly_subtract(loop->beyond, loop->first), guess = trips;
     long count;
@@ -18,7 +18,7 @@ static bool is_short(const struct loop *loop)
     EACH (term, *trips)
         if (term->degree && atom_at(term->atoms[0])->value)
             guess = poly_replace(guess, term->atoms[0], poly_number(atom_at(term->atoms[0])->value));
-    return poly_is_number(guess, &count) && labs(count) < SHORT_TRIPS;
+    return poly_is_number(guess, &count) ? labs(count) : 0;
 }
 
 static bool carries(const struct nest *nest, const struct statement *lead, bool alone, int depth)
@@ -74,7 +74,8 @@ struct body_use body_use_of(const struct nest *nest, const struct statement *lea
     for (; depth < lead->depth; depth++) {
         struct loop_use *use = &body.items[body.count++];
         *use = (struct loop_use){lead->loops[depth], .carries = carries(nest, lead, alone, depth),
-                                 .is_short = is_short(lead->loops[depth]), .repeats = true};
+                                 .trips = trips_of(lead->loops[depth]), .repeats = true};
+        use->is_short = use->trips && use->trips < SHORT_TRIPS;
         EACH (access, body.accesses) {
             enum stride stride = stride_in(*access, use);
             bool is_private = (*access)->array->is_private;

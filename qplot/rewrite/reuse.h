@@ -9,6 +9,7 @@ struct loop_use {
     int still;       /* accesses that it does not move, and so may reuse */
     bool neighbours; /* it brings one access to where another was */
     bool carries;    /* a dependence of the body, while the other loops stand still */
+    long trips;      /* 0 unless constants give them */
     bool is_short;
     bool repeats; /* it moves nothing at all, as a loop over time does */
 };

@@ -111,7 +111,8 @@ int scope_match(const struct scope *scope, const struct member *member, const st
     return match;
 }
 
-/* A statement outside the loop counts as in its first iteration, or in one after its last. */
+/* A statement outside the loop counts as in its first iteration, or in one after its last. Before a
+ * triangular loop it gets one of its own, as the pivot's column does in an elimination. */
 poly scope_position(const struct scope *scope, const struct member *member, const struct statement *lead,
                     int depth)
 {
@@ -119,8 +120,9 @@ poly scope_position(const struct scope *scope, const struct member *member, cons
 
     if (match >= 0)
         return poly_atom(member->statement->loops[match]->counter);
-    poly position =
-        member->statement->number < lead->number ? lead->loops[depth]->first : lead->loops[depth]->beyond;
+    const struct loop *loop = lead->loops[depth];
+    poly start = poly_plus(loop->first, !poly_has_kind(loop->first, ATOM_COUNTER) ? 0 : loop->down ? 1 : -1);
+    poly position = member->statement->number < lead->number ? start : loop->beyond;
     for (int outer = 0; outer < depth; outer++)
         position =
             poly_replace(position, lead->loops[outer]->counter, scope_position(scope, member, lead, outer));

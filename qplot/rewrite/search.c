@@ -12,10 +12,8 @@ enum {
 
 static const double LARGE_GAIN = 2.5, HOPELESS = 0.9;
 
-void search_note_refusal(struct search *search, const char *recipe)
+void search_note_refusal(struct search *search, const char *recipe, const char *reason)
 {
-    const char *reason = last_refusal();
-
     EACH (earlier, search->refusals)
         if (strstr(*earlier, reason))
             return;
@@ -44,7 +42,7 @@ static void offer(struct search *search, const char *label, const char *recipe)
     if (rewrite)
         PUSH(search->candidates, (struct candidate){join(label, " ", hash), rewrite});
     else
-        search_note_refusal(search, recipe);
+        search_note_refusal(search, recipe, last_refusal());
 }
 
 static const char *label_of(struct choice choice)

@@ -25,7 +25,7 @@ struct search {
 void search_next(struct search *search);
 
 /* What the search shares with the choice of recipes. */
-void search_note_refusal(struct search *search, const char *recipe);
+void search_note_refusal(struct search *search, const char *recipe, const char *reason);
 
 struct choice {
     int family, shape, cache, shared;

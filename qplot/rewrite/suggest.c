@@ -86,6 +86,7 @@ static bool try_body(struct suggestion *suggestion, const struct family *family,
                      const struct body_use *body)
 {
     struct steps recipes = {0};
+    const char *reason = NULL;
 
     family->suggest(body, suggestion->setting, &recipes);
     if (recipes.count && find_word(recipes.items[0], "fuse") &&
@@ -101,9 +102,10 @@ static bool try_body(struct suggestion *suggestion, const struct family *family,
             PUSH(suggestion->planned, body->items[0].loop);
             return true;
         }
-        if (steps == recipes.items)
-            search_note_refusal(suggestion->search, own);
+        reason = reason ? reason : last_refusal();
     }
+    if (reason)
+        search_note_refusal(suggestion->search, tidied(recipes.items[0], body), reason);
     return false;
 }
 

@@ -76,12 +76,13 @@ static json_t *new_request(const struct search *search, json_t *machine)
     const struct qplot_session *session = search->session;
     const json_t *compile = json_object_get(session->compiles, search->loop->unit);
 
-    return json_pack("{ss*sssssOsOsisOsbsbsO*sO}", "cause", qplot_cause_name(search->loop->cause), "file",
-                     search->loop->file, "unit", search->loop->unit, "directory",
-                     json_object_get(compile, "directory"), "flags", json_object_get(compile, "arguments"),
-                     "line", search->loop->hottest_line, "machine", machine, "reorder_sums",
-                     session->options->reorder_sums, "openmp", session->options->openmp, "recipe",
-                     steps_for(session, search->loop), "tried", search->tried);
+    return json_pack("{sO*ss*sssssOsOsisOsbsbsO*sO}", "compiler", json_object_get(compile, "compiler"),
+                     "cause", qplot_cause_name(search->loop->cause), "file", search->loop->file, "unit",
+                     search->loop->unit, "directory", json_object_get(compile, "directory"), "flags",
+                     json_object_get(compile, "arguments"), "line", search->loop->hottest_line, "machine",
+                     machine, "reorder_sums", session->options->reorder_sums, "openmp",
+                     session->options->openmp, "recipe", steps_for(session, search->loop), "tried",
+                     search->tried);
 }
 
 /* It runs on the original's layer, where the headers that the build generates are. Returns NULL on failure.
