@@ -76,7 +76,7 @@ static bool find_product(const struct body_use *body, struct product *product)
             product->outer = join(product->outer, " ", name_of(loop));
     EACH (access, body->accesses)
         product->accumulators += (*access)->written;
-    return true;
+    return product->accumulators > 0;
 }
 
 /* A panel of the reused vectors takes up to two thirds of L1, and the rows that pass by it stay in L2. */

@@ -177,7 +177,7 @@ static const char *inner_pragma(const struct kernel *kernel, const struct body *
 
 static const char *whole_code(struct kernel *kernel, set whole)
 {
-    struct range *ranges[MOST_LOOPS];
+    struct range *ranges[MOST_LOOPS] = {NULL};
     poly values[MOST_LOOPS];
     struct carrying carrying = {false, false};
     set known = kernel->scope.known;
@@ -327,7 +327,7 @@ static const char *kernel_for(const struct scope *outer, const struct member *le
 {
     struct scope scope = *outer;
     struct kernel kernel = {scope, lead->statement, .lanes = 1};
-    bool in_body[MOST_STATEMENTS], written[MOST_STATEMENTS];
+    bool in_body[MOST_STATEMENTS] = {false}, written[MOST_STATEMENTS] = {false};
     const struct member *next = NULL;
 
     if (!find_axes(&kernel, lead))

@@ -115,6 +115,15 @@ static const char *declare_carried(struct scope *scope, const poly positions[])
     return declarations;
 }
 
+/* Pieces with no bound in common still lie within their tile, which saves an exact and costly hull. */
+static set within_window(set values, int variable, struct window tile, set known)
+{
+    set window = tile.size ? set_within(poly_atom(variable), tile.origin, tile.size) : NULL;
+
+    values = set_and(values, known);
+    return set_implies(values, window) ? set_and(set_hull(values, -1), window) : values;
+}
+
 /* Steps that start with a tile and divide it also end with it, which isl cannot see in the bounds. */
 static set within_tile(const struct range *range, struct window tile, int size, set known)
 {
@@ -150,7 +159,7 @@ static struct scope inside_loop(const struct scope *scope, const struct level *l
     set limits[MOST_STATEMENTS];
 
     for (int i = 0; i < scope->members.count; i++)
-        limits[i] = qplot_checked(set_within(positions[i], value, level->size));
+        limits[i] = set_within(positions[i], value, level->size);
     struct scope inner = scope_limited(scope, limits);
     EACH (member, inner.members)
         for (int depth = 0; depth < member->statement->depth; depth++)
@@ -172,7 +181,7 @@ static const char *loop_code(const struct scope *outer, const struct level *leve
     int variable = scope_variable(&scope, level->kind == LEVEL_TILE
                                               ? source_fresh_name(source, join(loop->name, "", "_tile"))
                                               : loop->name);
-    poly positions[MOST_STATEMENTS];
+    poly positions[MOST_STATEMENTS] = {NULL};
     set values = set_none();
     bool carried = false, innermost = level->size == 1;
 
@@ -186,6 +195,7 @@ static const char *loop_code(const struct scope *outer, const struct level *leve
         if (!dependence_level(dependence, dependence->pairs, positions[scope_find(&scope, dependence->from)],
                               positions[scope_find(&scope, dependence->to)], loop, &carried))
             return NULL;
+    values = within_window(values, variable, lead->windows[depth], scope.known);
     const char *declarations = declare_carried(&scope, positions);
     struct range *range =
         declarations ? range_over(source, values, variable, level->size, loop->down, &scope.known) : NULL;
@@ -278,6 +288,8 @@ const char *scope_code(const struct scope *scope)
     const struct member *lead = scope_lead(scope);
     int due = plans_due(scope, &first);
 
+    if (sets_exhausted())
+        return NULL;
     if (!scope->members.count)
         return "";
     if (due)

@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 /* isl's count of its steps between two marks: a few seconds' worth. */
-static const unsigned long MOST_OPERATIONS = 30000000;
+static const unsigned long MOST_OPERATIONS = 8000000;
 
 static LIST(set) made;
 
@@ -35,7 +35,13 @@ static set kept(isl_set *new)
 int sets_mark(void)
 {
     isl_ctx_reset_operations(context());
-    return made.count;
+ 
+ return made.count;
+}
+
+bool sets_exhausted(void)
+{
+    return !set_all(); /* once its steps are used up, isl makes nothing more */
 }
 
 void sets_release(int mark)

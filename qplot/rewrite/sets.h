@@ -61,6 +61,9 @@ struct extremes set_extremes(set whole, poly value, bool greatest, set known);
 /* As a condition in C; "" if it always holds, and NULL if it needs division. Atoms appear in their order. */
 const char *set_text(set whole);
 
+/* Whether isl has given up since the last mark. Then nothing derived since can be trusted. */
+bool sets_exhausted(void);
+
 /* Free the sets made since a mark, and allow isl a new share of work. */
 int sets_mark(void);
 void sets_release(int mark);

@@ -30,6 +30,9 @@ static const struct nest *read_loops(const struct source *source, const struct n
     sets_mark();
     const struct nest *nest = nest_read(source, first, count);
 
+    if (sets_exhausted())
+        return refuse_node(source, first, "takes too long to analyse");
+
     for (int i = 0; nest && nest->sharing && i < nest->dependences.count; i++) {
         const struct dependence *dependence = &nest->dependences.items[i];
         const struct loop *loop = dependence->from->loops[0];
@@ -209,6 +212,8 @@ static const char *job_code(struct job *job)
     }
     scope = scope_limited(&scope, limits);
     const char *code = scope_code(&scope);
+    if (sets_exhausted())
+        return refuse("the proof takes too long");
     if (code && job->started != (1UL << job->plans.count) - 1)
         return refuse("the statements cannot be set apart, so only one of them can have steps");
     EACH (plan, job->plans)
@@ -260,6 +265,8 @@ const struct rewrite *site_rewrite(struct site *site, const char *recipe)
     struct sections sections = sections_of(site, recipe);
     struct rewrite *rewrite = NEW(struct rewrite);
 
+    if (same(recipe, site->last_recipe))
+        return site->last_rewrite;
     rewrite->recipe = "";
     for (int i = 0; i < site->loops.count; i++) {
         struct top_loop *loop = &site->loops.items[i];
@@ -279,5 +286,6 @@ const struct rewrite *site_rewrite(struct site *site, const char *recipe)
     EACH (section, sections)
         if (!section->used)
             return refuse("line %d is not in these loops", section->line);
-    return rewrite;
+    site->last_recipe = recipe;
+    return site->last_rewrite = rewrite;
 }

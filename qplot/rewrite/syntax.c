@@ -171,10 +171,10 @@ const char *node_text(const struct source *source, const struct node *node)
     return text;
 }
 
-void *refuse_node(const struct source *source, const struct node *node, const char *words)
+const char *record_node_refusal(const struct source *source, const struct node *node, const char *words)
 {
     const char *text = node_text(source, node);
 
-    return refuse("%s:%d: `%.60s%s` %s", source->path, source_line(source, node->start), text,
+    return record_refusal("%s:%d: `%.60s%s` %s", source->path, source_line(source, node->start), text,
                   strlen(text) > 60 ? "..." : "", words);
 }

@@ -68,10 +68,11 @@ const struct node *node_bare(const struct node *node);
 
 /* The next node within `root`, parents first, or NULL. */
 const struct node *node_next(const struct node *node, const struct node *root);
-#define EACH_NODE(item, root) for (const struct node *item = root; item; item = node_next(item, root))
+#define EACH_NODE(item, root) for (const struct node *(item) = (root); (item); (item) = node_next(item, root))
 
 /* Its text on one line, for messages and for new code. */
 const char *node_text(const struct source *source, const struct node *node);
 
 /* Refuse, with the file, the line and the node's text before the words. */
-void *refuse_node(const struct source *source, const struct node *node, const char *words);
+#define refuse_node(source, node, words) no_result(record_node_refusal(source, node, words))
+const char *record_node_refusal(const struct source *source, const struct node *node, const char *words);

@@ -48,14 +48,14 @@ const char *as_operand(const char *text)
     return text;
 }
 
-void *refuse(const char *format, ...)
+const char *record_refusal(const char *format, ...)
 {
     va_list arguments;
 
     va_start(arguments, format);
     vsnprintf(reason, sizeof reason, format, arguments);
     va_end(arguments);
-    return NULL;
+    return reason;
 }
 
 const char *last_refusal(void)

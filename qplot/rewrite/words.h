@@ -22,7 +22,7 @@
         (list).items[(list).count++] = pushed;                                                               \
     } while (0)
 #define EACH(item, list)                                                                                     \
-    for (__typeof__(&*(list).items) item = (list).items; item - (list).items < (list).count; item++)
+    for (__typeof__(&*(list).items)(item) = (list).items; (item) - (list).items < (list).count; (item)++)
 
 static inline bool same(const char *one, const char *other)
 {
@@ -46,6 +46,15 @@ bool is_one_of(const char *word, const char *words);
 /* The text, in parentheses unless it binds as tightly as a name does. */
 const char *as_operand(const char *text);
 
-/* Record why something cannot be done, and return NULL. The latest reason is kept. */
-void *refuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Record why something cannot be done, and give NULL. The latest reason is kept. */
+#define refuse(...) no_result(record_refusal(__VA_ARGS__))
+const char *record_refusal(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* In the header, so that analysers see the NULL. */
+static inline void *no_result(const char *reason)
+{
+    (void)reason;
+    return NULL;
+}
+
 const char *last_refusal(void);
