@@ -52,6 +52,8 @@ const char *recipe_choice(const char *recipe, int nth)
         const char *text = "";
         EACH (word, words) {
             struct steps values = values_of(*word);
+            if (!values.count)
+                continue;
             text = join(text, " ", values.items[nth % values.count]);
             nth /= values.count;
         }

@@ -133,8 +133,8 @@ static void find_cells(struct layout *layout, const poly values[])
 {
     const struct kernel *kernel = layout->kernel;
     int points = 1, members = kernel->scope.members.count;
-    bool *shared[MOST_STATEMENTS];
-    const struct storage **packed[MOST_STATEMENTS];
+    bool(*shared)[MOST_ACCESSES] = qplot_allocate(members, sizeof *shared);
+    const struct storage *(*packed)[MOST_ACCESSES] = qplot_allocate(members, sizeof *packed);
 
     EACH (axis, kernel->jammed)
         points *= axis->window.size;
@@ -144,10 +144,6 @@ static void find_cells(struct layout *layout, const poly values[])
         struct copy copy = {member, nth_iteration(kernel, member, values, nth / members),
                             qplot_allocate(accesses->count, sizeof(struct cell *)), kernel->scope.storage,
                             kernel};
-        if (nth < members) {
-            shared[nth] = qplot_allocate(accesses->count, sizeof(bool));
-            packed[nth] = qplot_allocate(accesses->count, sizeof(struct storage *));
-        }
         for (int i = 0; i < accesses->count; i++) {
             const struct access *access = accesses->items[i];
             if (nth < members) {

@@ -35,8 +35,8 @@ static set kept(isl_set *new)
 int sets_mark(void)
 {
     isl_ctx_reset_operations(context());
- 
- return made.count;
+
+    return made.count;
 }
 
 bool sets_exhausted(void)

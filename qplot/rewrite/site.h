@@ -15,8 +15,8 @@ struct site {
     bool may_reorder, may_share;
     LIST(struct top_loop) loops;
     const char *last_recipe; /* that was proved, since a suggestion is often offered as it is */
- const struct rewrite *last_rewrite;
- const char *limit; /* why the loop around these cannot be read, or NULL */
+    const struct rewrite *last_rewrite;
+    const char *limit; /* why the loop around these cannot be read, or NULL */
 };
 
 /* Fill in the loops from the source and the line, or refuse. */

@@ -176,5 +176,5 @@ const char *record_node_refusal(const struct source *source, const struct node *
     const char *text = node_text(source, node);
 
     return record_refusal("%s:%d: `%.60s%s` %s", source->path, source_line(source, node->start), text,
-                  strlen(text) > 60 ? "..." : "", words);
+                          strlen(text) > 60 ? "..." : "", words);
 }

@@ -22,7 +22,7 @@
         (list).items[(list).count++] = pushed;                                                               \
     } while (0)
 #define EACH(item, list)                                                                                     \
-    for (__typeof__(&*(list).items)(item) = (list).items; (item) - (list).items < (list).count; (item)++)
+    for (__typeof__ (&*(list).items)(item) = (list).items; (item) - (list).items < (list).count; (item)++)
 
 static inline bool same(const char *one, const char *other)
 {

@@ -70,6 +70,8 @@ READ = {
                 "{ const double *row = &p->x[j * p->n]; c[i] += row[i] * sqrt(b[j]); }", "interchange j i"),
     "few columns": ("", "for (int i = 0; i < n; i++) for (int j = 0; j < 10; j++) for (int k = 0; k < n; k++) "
                     "c[i * 10 + j] += a[i * n + k] * b[k * 10 + j];", "vectorise"),
+    "an elimination": ("", "for (int k = 0; k < n; k++) for (int i = k + 1; i < n; i++) { a[i * n + k] /= 9 + a[k * n + k]; "
+                       "for (int j = k + 1; j < n; j++) a[i * n + j] -= a[i * n + k] * a[k * n + j]; }", "vectorise"),
     "a scalar within reach": ("", f"double *s = c + 5; {CUBE} c[i * n + j] += *s * a[i * n + k] * b[k * n + j];", "vectorise"),
     "a temporary read later": ("", f"double t = 0; {SQUARE} {{ t = a[j * n + i]; c[j * n + i] = t; }} b[0] = t;", None),
     "threads": ("", f"int j;\n#ifdef _OPENMP\n#pragma omp parallel for private(j)\n#endif\n{TRANSPOSE.replace('int j', 'j')}", "tile"),
