@@ -12,9 +12,20 @@ else
     tsc --noEmit --allowJs --checkJs --strict --target es2022 --lib es2022,dom,dom.iterable qplot/render/*.js
 fi
 clang-format --dry-run --Werror "${files[@]}"
-# Test programs that CMake does not build take the flags of their nearest neighbour, plus these.
-printf '%s\n' "${files[@]}" | { grep '\.c$' || true; } |
-    xargs -r -n 4 -P "$(nproc)" clang-tidy -p build --quiet --extra-arg=-fopenmp \
-        --extra-arg=-Wno-unknown-warning-option --extra-arg="-I$PWD/include" \
-        --extra-arg="-isystem$(pkg-config --variable=includedir ompi-c)" 2>&1 |
-    { grep -v 'warnings\? generated' || true; }
+
+# tidy BUILD OPTION...: lint the C files on standard input. Test programs that CMake does not build take the flags of
+# their nearest neighbour, plus these.
+tidy() {
+    { grep '\.c$' || true; } |
+        xargs -r -n 4 -P "$(nproc)" clang-tidy -p "$@" --quiet --extra-arg=-fopenmp \
+            --extra-arg=-Wno-unknown-warning-option --extra-arg="-I$PWD/include" --extra-arg="-I$PWD/libqprof" \
+            --extra-arg="-isystem$(pkg-config --variable=includedir ompi-c)" 2>&1 |
+        { grep -v 'warnings\? generated' || true; }
+}
+printf '%s\n' "${files[@]}" | { grep -Ev '/(aarch64|arm)/' || true; } | tidy build
+if [[ -e build/arm/build/compile_commands.json ]]; then
+    printf '%s\n' "${files[@]}" | { grep -E '/(aarch64|arm)/' || true; } |
+        tidy build/arm/build --extra-arg=--target=aarch64-linux-gnu
+else
+    echo "Arm's files get no clang-tidy until tests/arm.sh has configured their build." >&2
+fi

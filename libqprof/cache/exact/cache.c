@@ -51,8 +51,14 @@ QPROF_INLINE bool touch(uint32_t *set, unsigned length, unsigned ways, uint32_t 
     return qprof_set_touch(set, ways, entry, victim);
 }
 
+static void find_sets(const struct qprof_cache *cache, const struct qprof_requests *requests)
+{
+    for (size_t i = 0; i < requests->count; i++)
+        requests->sets[i] = qprof_set_of(cache, requests->in[i]);
+}
+
 size_t qprof_cache_serve(const struct qprof_cache *cache, const struct qprof_requests *requests)
 {
-    return qprof_serve_with((struct qprof_set_operations){cache->set_length, qprof_find_sets, holds, touch},
+    return qprof_serve_with((struct qprof_set_operations){cache->set_length, find_sets, holds, touch},
                             cache, requests);
 }

@@ -19,12 +19,6 @@ enum qprof_role_in_hierarchy {
     QPROF_SERVES_VICTIMS /* likewise */
 };
 
-static inline void qprof_find_sets(const struct qprof_cache *cache, const struct qprof_requests *requests)
-{
-    for (size_t i = 0; i < requests->count; i++)
-        requests->sets[i] = qprof_set_of(cache, requests->in[i]);
-}
-
 /* For writing, as another core of the host may have it. */
 QPROF_INLINE void qprof_fetch_set(const uint32_t *set, unsigned length)
 {

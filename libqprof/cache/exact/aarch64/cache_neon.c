@@ -1,4 +1,6 @@
 /* Sets searched and reordered four ways at a time. Places past the last way hold anything. */
+#include <string.h>
+
 #include "cache/exact/aarch64/neon.h"
 #include "cache/exact/serve.h"
 
@@ -78,7 +80,60 @@ QPROF_INLINE bool touch_often(uint32_t *set, unsigned length, unsigned ways, uin
     return (entry | (set[0] & QPROF_DIRTY)) == set[0] || touch(set, length, ways, entry, victim);
 }
 
-#define OPERATIONS(length, touch) ((struct qprof_set_operations){length, qprof_find_sets, holds, touch})
+/* sum + wide * narrow, modulo 2^64. */
+QPROF_INLINE uint64x2_t add_product(uint64x2_t sum, uint32x2_t low, uint32x2_t high, uint32x2_t narrow)
+{
+    return vmlal_u32(sum, low, narrow) + vshll_n_u32(high * narrow, 32);
+}
+
+QPROF_INLINE uint32x4_t pages_of(const struct qprof_cache_plan *plan, uint32x4_t entries)
+{
+    uint32x4_t tags = entries & ~QPROF_ENTRY_FLAGS, chosen = vdupq_n_u32(0);
+
+#pragma GCC unroll 4
+    for (unsigned i = 0; i < QPROF_ANCHORS; i++) {
+        uint32x4_t anchor = vdupq_n_u32(plan->anchors.tag[i]);
+        chosen = vbslq_u32(vcltq_u32(anchor - tags, vdupq_n_u32(plan->hashed ? QPROF_ANCHOR_REACH : 0)),
+                           anchor, chosen);
+    }
+    return (tags - chosen) >> QPROF_TAG_SHIFT;
+}
+
+QPROF_INLINE uint32x2_t rows_of(uint32x2_t pages, uint64_t multiplier, uint32_t bend, uint32_t rows)
+{
+    uint64x2_t fraction = add_product(vdupq_n_u64(0), vdup_n_u32((uint32_t)multiplier),
+                                      vdup_n_u32((uint32_t)(multiplier >> 32)), pages);
+    uint32x2_t top = vshrn_n_u64(fraction, 32) >> 8;
+    uint64x2_t curve = vmull_u32(top, top ^ 0xffffff);
+
+    fraction = add_product(fraction, vmovn_u64(curve), vshrn_n_u64(curve, 32), vdup_n_u32(bend));
+    return vshrn_n_u64(
+        vmlal_n_u32(vmull_n_u32(vmovn_u64(fraction), rows) >> 32, vshrn_n_u64(fraction, 32), rows), 32);
+}
+
+/* qprof_set_of(), for four requests at a time. */
+static void find_sets(const struct qprof_cache *cache, const struct qprof_requests *requests)
+{
+    const struct qprof_cache_plan plan = cache->plan;
+    const uint64_t multiplier = cache->multiplier;
+    const uint32_t bend = cache->bend, rows = plan.sets_per_slice,
+                   set_bytes = cache->set_length * sizeof *cache->entries;
+    const uint64x2_t entries = vdupq_n_u64((uint64_t)cache->entries);
+    const qprof_event *in = requests->in, *end = in + requests->count;
+
+    for (uint32_t **out = requests->sets; in < end; in += LANES, out += LANES) {
+        uint32x4x2_t halves = vld2q_u32((const uint32_t *)in);
+        uint32x4_t pages = pages_of(&plan, halves.val[0]);
+        uint32x4_t sets = (halves.val[1] & UINT8_MAX) * rows +
+                          vcombine_u32(rows_of(vget_low_u32(pages), multiplier, bend, rows),
+                                       rows_of(vget_high_u32(pages), multiplier, bend, rows));
+        const uint64x2_t found[] = {vmlal_n_u32(entries, vget_low_u32(sets), set_bytes),
+                                    vmlal_high_n_u32(entries, sets, set_bytes)};
+        memcpy(out, found, sizeof found);
+    }
+}
+
+#define OPERATIONS(length, touch) ((struct qprof_set_operations){length, find_sets, holds, touch})
 
 static size_t serve_below(const struct qprof_cache *cache, const struct qprof_requests *requests)
 {
