@@ -17,7 +17,7 @@ function(qprof_find name header package)
     message(STATUS "qprof: building without ${name} (Debian package ${package})")
   else()
     message(FATAL_ERROR "qprof needs ${header}. Install the Debian package ${package}, "
-                        "or add its prefix to CMAKE_PREFIX_PATH.")
+                        "add its prefix to CMAKE_PREFIX_PATH, or use the binary release (docs/installation.md).")
   endif()
 endfunction()
 
@@ -28,15 +28,7 @@ qprof_find(uthash uthash.h uthash-dev)
 qprof_find(pfm perfmon/pfmlib.h libpfm4-dev LIBRARY pfm OPTIONAL)
 qprof_find(papi papi.h libpapi-dev LIBRARY papi OPTIONAL)
 
-if(QPROF_TRACER AND QPROF_ARCH STREQUAL "x86")
-  qprof_find(zydis Zydis/Disassembler.h libzydis-dev LIBRARY Zydis OPTIONAL) # that header came with 4.0
-endif()
-if(QPROF_HAVE_zydis OR (QPROF_TRACER AND QPROF_ARCH STREQUAL "aarch64" AND IS_DIRECTORY "${PROJECT_SOURCE_DIR}/libqprof/trace/aarch64"))
-  set(QPROF_HAVE_TRACER ON)
-else()
-  set(QPROF_HAVE_TRACER OFF)
-  message(STATUS "qprof: no tracer in this build; flops and bytes come from counters or QPROF_MODEL")
-endif()
+include(cmake/Tracer.cmake)
 
 # Sets QPROF_HAVE_PART by the switch QPROF_PART. `folder` holds the part's code for each architecture.
 function(qprof_choose_part part folder)
@@ -68,7 +60,7 @@ endif()
 if(QPROF_HAVE_LOOP_ANALYSER)
   qprof_find(dw elfutils/libdwfl.h libdw-dev LIBRARY dw)
   if(QPROF_ARCH STREQUAL "x86" AND NOT QPROF_HAVE_zydis)
-    qprof_find(zydis Zydis/Disassembler.h libzydis-dev LIBRARY Zydis)
+    message(FATAL_ERROR "The loop analyser cannot be built, as ${zydis_trouble}. Set QPROF_LOOP_ANALYSER to OFF.")
   endif()
 endif()
 

@@ -20,7 +20,7 @@ is_available() {
     [[ $(LC_ALL=C apt-cache policy "$1") =~ Candidate:\ [0-9] ]]
 }
 
-# Install the missing packages for the given purposes: build, test, lint, bench.
+# Install the missing packages for the given purposes.
 install_packages() {
     local package missing=() available=() as_root=()
     if ! command -v dpkg-query >/dev/null; then
@@ -59,4 +59,5 @@ build_project() {
     shift 2
     cmake -S . -B "$directory" --log-level=WARNING -DCMAKE_RULE_MESSAGES=OFF -DCMAKE_TARGET_MESSAGES=OFF "$@"
     cmake --build "$directory" --target "$target" --parallel "$(nproc)"
+    [[ ! -e $directory/no-tracer.txt ]] || cat "$directory/no-tracer.txt" >&2
 }

@@ -2,11 +2,16 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <iconv.h>
 #include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* glibc's. A conda or Spack prefix may bring GNU libiconv's iconv.h, which renames them to its own library's.
+ */
+void *iconv_open(const char *to, const char *from);
+size_t iconv(void *converter, char **in, size_t *in_size, char **out, size_t *out_size);
+int iconv_close(void *converter);
 
 static const struct byte_order_mark {
     const char *bytes;
@@ -67,9 +72,9 @@ char *qprof_escape_non_utf8(const char *text)
 /* Returns the end of what was written; *size is left at the number of bytes that could not be converted. */
 static char *convert(const char *encoding, const char *bytes, size_t *size, char *text, size_t room)
 {
-    iconv_t converter = iconv_open("UTF-8", encoding);
+    void *converter = iconv_open("UTF-8", encoding);
 
-    if (converter != (iconv_t)-1) {
+    if (converter != (void *)-1) {
         iconv(converter, (char **)&bytes, size, &text, &room);
         iconv_close(converter);
     }

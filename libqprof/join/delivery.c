@@ -9,6 +9,7 @@
 #include "base/rank.h"
 #include "join/job.h"
 #include "join/join.h"
+#include "machine/emulator.h"
 #include "machine/machine.h"
 #include "report/contention.h"
 #include "report/paths.h"
@@ -67,6 +68,14 @@ static void describe_machine(struct qprof_report *seen, const struct qprof_deliv
         qprof_machine_recall_roofs(seen->description);
 }
 
+void qprof_note_emulator(struct qprof_report *report)
+{
+    const char *remark = qprof_emulator_remark();
+
+    if (remark)
+        qprof_add_note(&report->note, "%s", remark);
+}
+
 static int write_pass_file(const struct qprof_report *seen, struct qprof_delivery *delivery,
                            char path[PATH_MAX])
 {
@@ -113,6 +122,7 @@ static int deliver(struct qprof_report *seen, struct qprof_delivery *delivery)
     memcpy(seen->id, delivery->id, sizeof seen->id);
     memcpy(path, delivery->destination.path, sizeof path);
     describe_machine(seen, delivery);
+    qprof_note_emulator(seen);
     bool publishes = !*delivery->pass_directory && !writes_rank_file(delivery);
     if (!publishes) {
         status = *delivery->pass_directory ? write_pass_file(seen, delivery, path)

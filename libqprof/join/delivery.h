@@ -36,3 +36,6 @@ struct qprof_process_facts qprof_delivery_origin(struct qprof_delivery *delivery
  * columns; the joiner does the rest. Consumes `seen`. Warns of any failure and returns a negative errno.
  * Keeps errno, the locale and the floating-point environment. */
 int qprof_report_deliver(struct qprof_report *seen, struct qprof_delivery *delivery);
+
+/* If this process runs under an emulator, say so in the report's note. */
+void qprof_note_emulator(struct qprof_report *report);

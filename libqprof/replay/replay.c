@@ -19,6 +19,7 @@
 #include "base/rank.h"
 #include "build_parts.h"
 #include "machine/allowance.h"
+#include "machine/emulator.h"
 
 enum {
     COMMAND_SIZE = 3072,
@@ -26,7 +27,7 @@ enum {
 };
 
 static struct qprof_start_note *noted;
-static bool last_handler_has_run;
+static bool is_wanted, last_handler_has_run;
 
 static void decline(const struct qprof_start_note *note, const char *reason, const char *launcher)
 {
@@ -114,6 +115,7 @@ void qprof_replay_note_start(char *const *arguments, char *const *environment)
 {
     int saved_errno = errno;
 
+    is_wanted = true;
     if (QPROF_HAVE_TRACER && arguments && arguments[0] && environment)
         noted = qprof_note_start(arguments, environment);
     /* The first handler to be added is the last to run, and it learns the exit status. */
@@ -164,11 +166,15 @@ static const char *find_obstacle(const struct qprof_start *start)
 
 void qprof_replay_at_exit(const char *report_path)
 {
+    const char *why_not = is_wanted ? qprof_why_no_tracer() : NULL;
     struct qprof_rank rank;
+    bool is_rank = qprof_rank_detect(noted ? noted->environment : environ, &rank);
 
-    if (!noted)
+    if (why_not && rank.rank == 0)
+        qprof_warn("no traced counts: %s", why_not);
+    if (why_not || !noted)
         return;
-    if (qprof_rank_detect(noted->environment, &rank)) {
+    if (is_rank) {
         decline_for_job(noted, &rank);
         return;
     }

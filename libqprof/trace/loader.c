@@ -8,6 +8,7 @@
 
 #include "base/installed.h"
 #include "build_parts.h"
+#include "machine/emulator.h"
 #include "trace/start.h"
 
 static const struct qprof_tracer *active;
@@ -40,12 +41,11 @@ static bool wants_trace(char **environment)
 
 static int load(struct qprof_trace_start *start, struct qprof_error *error)
 {
+    const char *obstacle = qprof_why_no_tracer();
     char path[PATH_MAX];
 
-    if (!QPROF_HAVE_TRACER)
-        return qprof_fail(error, -ENOTSUP,
-                          "this build has no tracer, which needs aarch64, or x86-64 and Zydis 4; "
-                          "use counters, or declare figures with QPROF_MODEL");
+    if (obstacle)
+        return qprof_fail(error, -ENOTSUP, "%s", obstacle);
     if (__asan_init || __tsan_init || __msan_init)
         return qprof_fail(error, -ENOTSUP,
                           "the program is built with a sanitizer, whose checks would be "

@@ -2,10 +2,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "build_parts.h"
 #include "counters/access.h"
 #include "counters/backend.h"
 #include "counters/plan.h"
+#include "machine/emulator.h"
 #include "machine/machine.h"
 #include "qplot/commands/command.h"
 #include "qplot/events/events.h"
@@ -57,7 +57,7 @@ static void describe_host(const struct qplot_arguments *arguments, const struct 
                    qplot_format("This CPU has hybrid cores. Events count on one kind only, and a region that "
                                 "ran on the other gets no value; %s.",
                                 qprof_hybrid_remedy));
-    if (*refusal && QPROF_HAVE_TRACER)
+    if (*refusal && !qprof_why_no_tracer())
         print_fact(
             arguments, "          ",
             qplot_format("qprof needs none: 'qplot run -- COMMAND' gets flops and bytes from the tracer."));

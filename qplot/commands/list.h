@@ -29,3 +29,4 @@ COMMAND(manual)
 
 /* For qprof's own use */
 COMMAND(replay)
+COMMAND(node)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "machine/emulator.h"
 #include "qplot/ceilings/ceilings.h"
 #include "qplot/ceilings/host.h"
 #include "qplot/commands/command.h"
@@ -277,6 +278,8 @@ static int run(const struct qplot_arguments *arguments)
         for (unsigned i = 0; i < machine->roofs_count; i++)
             counts.threads[counts.count++] = machine->roofs[i].threads;
     show(machine, &counts, arguments->format);
+    if (is_host && qprof_emulator_remark())
+        qprof_warn("%s", qprof_emulator_remark());
     free(machine);
     return QPLOT_SUCCESS;
 }

@@ -1,6 +1,7 @@
 /* qplot walkthrough: the stencil lesson. */
 #include <stdlib.h>
 
+#include "machine/emulator.h"
 #include "qplot/commands/command.h"
 #include "qplot/walkthrough/lesson.h"
 
@@ -19,6 +20,10 @@ static int run(const struct qplot_arguments *arguments)
     options.directory = arguments->output ? arguments->output : "walkthrough";
     options.format = arguments->format;
     options.picture = arguments->picture;
+    if (qprof_emulator_remark())
+        qprof_warn("%s", qprof_emulator_remark());
+    else if (qprof_why_no_tracer() && !options.recorded)
+        qprof_warn("the lesson will quote a recorded trace: %s", qprof_why_no_tracer());
 
     int status = qplot_lesson_measure(&options, &lesson, &error);
     if (!status)

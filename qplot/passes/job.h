@@ -16,6 +16,7 @@ enum {
 struct qplot_job {
     const struct qplot_measure_options *options;
     char *scratch;
+    char *shared; /* takes its place for the passes, once they are known to run on several nodes */
     struct qplot_input input;
     const struct qplot_pass_entry *entries[QPLOT_MOST_PASSES]; /* those that are wanted */
     struct qplot_pass passes[QPLOT_MOST_PASSES];

@@ -9,7 +9,9 @@
 #include "base/array.h"
 #include "base/message.h"
 #include "build_parts.h"
+#include "join/delivery.h"
 #include "join/join.h"
+#include "machine/emulator.h"
 #include "qplot/passes/what_if.h"
 #include "qplot/support/scratch.h"
 
@@ -42,6 +44,7 @@ int qplot_job_join(const struct qplot_job *job, struct qprof_report *report,
 
     qprof_quote_command((char *const *)job->options->process.arguments, command, sizeof command);
     code = code < 0 ? code : qprof_set_text(&report->command, command);
+    qprof_note_emulator(report);
     if (code == 0 && job->withheld)
         code = qprof_add_note(&report->note, "no traced counts: %s", job->withheld);
     if (code == 0 && job->traced)
@@ -58,11 +61,22 @@ static int check_input(const struct qplot_job *job, struct qprof_error *error)
                       job->scratch, strerror(-job->input.error));
 }
 
+/* The pass has left no mark, so it can start again where other nodes see its files and reach its ports. */
+static int start_again_on_nodes(struct qplot_job *job, struct qplot_pass *pass, struct qprof_error *error)
+{
+    qplot_recount_free(&job->recount);
+    qplot_pass_free(pass);
+    *pass = (struct qplot_pass){0};
+    job->started--;
+    return qplot_scratch_make(access(".", W_OK) == 0 ? "." : NULL, &job->shared, error);
+}
+
 static int run_pass(struct qplot_job *job, const struct qplot_pass_entry *entry, struct qplot_pass *pass,
                     struct qprof_error *error)
 {
     struct qplot_watch relay;
-    int code = qplot_pass_init(pass, &entry->description, &job->options->process, job->scratch, error);
+    int code = qplot_pass_init(pass, &entry->description, &job->options->process,
+                               job->shared ? job->shared : job->scratch, error);
 
     if (code == 0 && entry->records_loops && job->options->loops && job->count > 1) {
         qplot_pass_set(pass, "QPROF_LOOPS=1");
@@ -75,12 +89,15 @@ static int run_pass(struct qplot_job *job, const struct qplot_pass_entry *entry,
         qplot_pass_watch(pass, relay);
     if (pass->sealed)
         pass->rules.inherited = qprof_inherited_descriptors();
+    pass->rules.nodes.wanted = job->shared != NULL;
     if (job->options->quiet)
         pass->activity = NULL;
     code = entry->prepare(job, pass, error);
     if (code == QPLOT_PASS_LEFT_OUT)
         return 0;
     code = code < 0 ? code : qplot_pass_run(pass, error);
+    if (code == 0 && pass->verdict.spans_nodes && entry == &qplot_traced_pass)
+        return start_again_on_nodes(job, pass, error);
     if (code == 0 && entry->finish)
         entry->finish(job, pass);
     return code < 0 ? code : check_input(job, error);
@@ -95,12 +112,26 @@ static int collect(struct qplot_job *job, struct qplot_measurement *measurement,
     return code;
 }
 
+/* If not, only the native pass is left. */
+static bool can_trace(const struct qplot_measure_options *options)
+{
+    const char *obstacle = qprof_why_no_tracer();
+    bool asked = options->passes == QPLOT_PASSES_GUARDED || options->passes == QPLOT_PASSES_TWICE;
+    bool is_in_report = obstacle == qprof_emulator_remark();
+
+    if (obstacle && asked && !options->quiet)
+        qprof_warn("no traced counts%s: %s", options->loops ? ", and no rows for loops" : "",
+                   is_in_report ? "the report will say why" : obstacle);
+    return !obstacle;
+}
+
 static int run_passes(struct qplot_job *job, struct qplot_measurement *measurement, struct qprof_error *error)
 {
     struct qplot_pass *pass;
     int code;
 
-    for (size_t i = 0; i < QPROF_COUNT_OF(all_passes); i++)
+    for (size_t i = can_trace(job->options) ? 0 : QPROF_COUNT_OF(all_passes) - 1;
+         i < QPROF_COUNT_OF(all_passes); i++)
         if (!all_passes[i]->is_wanted || all_passes[i]->is_wanted(job->options))
             job->entries[job->count++] = all_passes[i];
     do {
@@ -141,6 +172,7 @@ int qplot_measure(const struct qplot_measure_options *options, struct qplot_meas
         qplot_pass_free(&job.passes[i]);
     qprof_report_free(&job.counts);
     free(job.withheld);
+    qplot_scratch_remove(job.shared);
     qplot_scratch_remove(job.scratch);
     return code;
 }

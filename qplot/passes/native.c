@@ -6,6 +6,7 @@
 
 #include "join/join.h"
 #include "qplot/passes/job.h"
+#include "qplot/passes/nodes.h"
 #include "qplot/support/memory.h"
 #include "report/contention.h"
 
@@ -42,7 +43,6 @@ static int prepare(struct qplot_job *job, struct qplot_pass *pass, struct qprof_
                                     : job->counts.foreign_caches ? QPROF_COUNT_CYCLES_ALONE
                                                                  : QPROF_COUNT_BESIDE_TRACE;
 
-    (void)error;
     job->native = pass;
     qplot_pass_set(pass, "QPROF_MODE=%s", mode);
     qplot_pass_set(pass, "QPROF_PASS_COUNTING=%d", automatic);
@@ -51,7 +51,7 @@ static int prepare(struct qplot_job *job, struct qplot_pass *pass, struct qprof_
     if (!qplot_report_has_regions(&job->counts) && strcmp(mode, "time") != 0)
         job->whole_run =
             qplot_whole_run_start(pass, strcmp(mode, "auto") == 0 ? automatic : QPROF_COUNT_INSISTENTLY);
-    return 0;
+    return job->traced && job->traced->reached_nodes ? qplot_nodes_forward(pass, error) : 0;
 }
 
 /* For a command that the library could not enter, such as a static program. */

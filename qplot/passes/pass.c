@@ -14,6 +14,7 @@
 #include "build_parts.h"
 #include "join/join.h"
 #include "join/process_tree.h"
+#include "qplot/passes/nodes.h"
 #include "qplot/support/memory.h"
 #include "qplot/support/scratch.h"
 
@@ -161,9 +162,12 @@ static int run_sealed(struct qplot_pass *pass, struct qprof_error *error)
     pass->process.detached = true;
     pass->process.prepare = qplot_seal_enter;
     pass->process.prepare_data = &seal;
-    code = run_process(pass, error);
+    code = seal.rules.nodes.wanted ? qplot_nodes_begin(pass, &seal.rules, error) : 0;
+    code = code < 0 ? code : run_process(pass, error);
     pass->process.prepare_data = NULL;
     pass->verdict = *seal.verdict;
+    if (seal.rules.nodes.wanted)
+        qplot_nodes_end(pass, &seal.rules);
     munmap(seal.verdict, sizeof *seal.verdict);
     qplot_scratch_remove(copies);
     return pass->verdict.end == QPLOT_SEAL_NOT_SET ? 0 : code;

@@ -10,7 +10,7 @@
 #include "report/report.h"
 
 enum {
-    QPLOT_PASS_WATCHES = 4,
+    QPLOT_PASS_WATCHES = 5,
     QPLOT_PASS_LEFT_OUT = 1, /* from its preparation: it has nothing to do */
 };
 
@@ -38,6 +38,7 @@ struct qplot_pass {
 
     struct qplot_outcome outcome;
     struct qplot_seal_verdict verdict; /* zeroed if the pass was not sealed */
+    bool reached_nodes;                /* it ran on other nodes, and each had a guard */
 };
 
 /* Where several apply, the latest in this list holds. */

@@ -142,7 +142,9 @@ void qplot_recount_prepare(struct qplot_recount *recount, const struct qplot_pas
         recount->input_offset = lseek(input.descriptor, 0, SEEK_CUR);
     }
     recount->input_is_lost = traced->rules.input_is_lost || (has_input && recount->input < 0);
-    if (traced->sealed) /* or it would find files half written */
+    /* Unsealed, it would find files half written; and srun would keep one pass waiting for the other's cores.
+     */
+    if (traced->sealed && !traced->rules.nodes.wanted)
         start_helper(recount);
 }
 

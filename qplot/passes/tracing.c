@@ -53,18 +53,16 @@ static bool is_wanted(const struct qplot_measure_options *options)
 {
     bool asked = options->passes == QPLOT_PASSES_GUARDED || options->passes == QPLOT_PASSES_TWICE;
 
-    if (asked && !QPROF_HAVE_TRACER && !options->quiet)
-        qprof_warn("this build has no tracer, so flops and bytes come from counters or QPROF_MODEL alone");
-    if (asked && QPROF_HAVE_TRACER && options->loops && !QPROF_HAVE_LOOP_ANALYSER)
+    if (asked && options->loops && !QPROF_HAVE_LOOP_ANALYSER)
         qprof_warn(
             "this build has no loop analyser, so loops get no rows; build with -DQPROF_LOOP_ANALYSER=ON");
-    else if (asked && QPROF_HAVE_TRACER && options->loops && !QPROF_HAVE_TIME_SAMPLER)
+    else if (asked && options->loops && !QPROF_HAVE_TIME_SAMPLER)
         qprof_warn(
             "this build has no time sampler, so loops get no times; build with -DQPROF_TIME_SAMPLER=ON");
-    else if (asked && QPROF_HAVE_TRACER && options->loops && options->what_if && !QPROF_HAVE_WHAT_IF)
+    else if (asked && options->loops && options->what_if && !QPROF_HAVE_WHAT_IF)
         qprof_warn(
             "this build measures no variants of loops, which takes x86-64, so their gains are modelled");
-    return asked && QPROF_HAVE_TRACER;
+    return asked;
 }
 
 static void announce(const struct qplot_job *job)
@@ -75,7 +73,9 @@ static void announce(const struct qplot_job *job)
                                                     : "unguarded; no output is shown",
                                 from_terminal ? "; type any input now" : "");
 
-    qplot_job_announce(job, "tracing, for flops and bytes", remark);
+    qplot_job_announce(
+        job, job->shared ? "tracing again, with a guard on each node" : "tracing, for flops and bytes",
+        remark);
     free(remark);
 }
 

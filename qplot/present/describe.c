@@ -6,7 +6,7 @@
 #include <time.h>
 
 #include "base/array.h"
-#include "build_parts.h"
+#include "machine/emulator.h"
 #include "qplot/render/text.h"
 #include "qplot/support/memory.h"
 #include "qplot/support/quantity.h"
@@ -275,6 +275,16 @@ static bool lacks_times(const struct qplot_analysis *analysis)
     return analysis->count > 0;
 }
 
+static void say_why_no_tracer(FILE *out, const struct qprof_report *report)
+{
+    const char *obstacle = qprof_why_no_tracer();
+
+    fputs("A roofline needs flops and bytes, which a program can declare with QPROF_MODEL.", out);
+    if (!report->note || !strstr(report->note, obstacle))
+        fprintf(out, " None are traced: %s.", obstacle);
+    fputc('\n', out);
+}
+
 static void say_how_to_complete(FILE *out, const struct qplot_analysis *analysis)
 {
     fputs(lacks_counts(analysis) ? "A roofline needs flops and bytes, which were not counted."
@@ -311,10 +321,8 @@ char *qplot_describe_caveats(const struct qplot_analysis *analysis, const char *
         fprintf(out, "%s\n", ceilings->machine->assumed);
     if (ceilings->note && !lacks_counts(analysis))
         fprintf(out, "%s\n", ceilings->note);
-    if (lacks_counts(analysis) && !QPROF_HAVE_TRACER)
-        fputs("A roofline needs flops and bytes, and this build has no tracer: declare them with "
-              "QPROF_MODEL.\n",
-              out);
+    if (lacks_counts(analysis) && qprof_why_no_tracer())
+        say_why_no_tracer(out, report);
     else if (!qprof_report_part(report, QPLOT_BOTH_PASSES_PART) &&
              (lacks_counts(analysis) || (lacks_times(analysis) && !ceilings->foreign)))
         say_how_to_complete(out, analysis);

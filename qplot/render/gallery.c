@@ -195,8 +195,10 @@ static void run_gnuplot(const struct qplot_gallery *gallery, FILE *terminal)
     if (outcome.interrupt)
         raise(outcome.interrupt);
     if (result == -ENOENT) {
-        qprof_warn("gnuplot is not installed, so there are scripts but no pictures; install it (on Debian: "
-                   "apt install gnuplot-nox) and run qplot again");
+        qprof_warn(
+            "gnuplot is not installed, so there are scripts but no pictures; get it without root by "
+            "'module load gnuplot' or 'conda install -c conda-forge gnuplot', or as root by 'apt install "
+            "gnuplot-nox' or 'dnf install gnuplot'");
     } else if (result != 0) {
         qprof_warn("no pictures were drawn: %s", error.text);
     } else if (outcome.status != 0 || *outcome.errors) {

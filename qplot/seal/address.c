@@ -71,7 +71,7 @@ bool qplot_address_covers(const struct qplot_address *bound, const struct qplot_
            (qplot_address_is_ipv4(target) || !qplot_address_is_ipv4(bound));
 }
 
-static struct qplot_address from_sockaddr(const struct sockaddr *given)
+struct qplot_address qplot_address_of(const struct sockaddr *given)
 {
     struct qplot_address address = {.room = ""};
 
@@ -91,7 +91,7 @@ bool qplot_address_is_local(const struct qplot_address *address)
     if (found || getifaddrs(&interfaces) != 0)
         return found;
     for (const struct ifaddrs *entry = interfaces; entry && !found; entry = entry->ifa_next) {
-        struct qplot_address own = from_sockaddr(entry->ifa_addr);
+        struct qplot_address own = qplot_address_of(entry->ifa_addr);
         found = own.size && is_same_host(&own, address);
     }
     freeifaddrs(interfaces);
@@ -108,9 +108,9 @@ bool qplot_address_is_name_server(const struct qplot_address *address)
         res_ninit(&resolver) != 0)
         return false;
     for (int i = 0; i < resolver.nscount && !found; i++) {
-        struct qplot_address server = from_sockaddr(resolver.nsaddr_list[i].sin_family
-                                                        ? (struct sockaddr *)&resolver.nsaddr_list[i]
-                                                        : (struct sockaddr *)resolver._u._ext.nsaddrs[i]);
+        struct qplot_address server = qplot_address_of(resolver.nsaddr_list[i].sin_family
+                                                           ? (struct sockaddr *)&resolver.nsaddr_list[i]
+                                                           : (struct sockaddr *)resolver._u._ext.nsaddrs[i]);
         found = qplot_address_equals(&server, address);
     }
     res_nclose(&resolver);

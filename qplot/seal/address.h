@@ -31,6 +31,9 @@ struct qplot_address {
 /* `host` is in host order, and `port` in network order. */
 struct qplot_address qplot_address_of_ipv4(uint32_t host, in_port_t port);
 
+/* An interface's or a resolver's address, which may be NULL; of size 0 unless it is an IP address. */
+struct qplot_address qplot_address_of(const struct sockaddr *given);
+
 /* An IP address in the form of AF_INET or AF_INET6. Any other address is returned as it is. */
 struct qplot_address qplot_address_as(const struct qplot_address *address, int family);
 

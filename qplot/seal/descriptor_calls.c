@@ -23,7 +23,7 @@ static bool is_on_copy(const struct qplot_supervisor *supervisor, const struct q
 {
     char path[PATH_MAX];
     return qplot_call_descriptor_path(call, (int)call->argument[0], path) &&
-           qplot_path_within(path, supervisor->rules->copies);
+           qplot_view_original(&supervisor->view, path);
 }
 
 /* A socket, a pipe, or a device that was vetted when it was opened. */

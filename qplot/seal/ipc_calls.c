@@ -10,6 +10,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <unistd.h>
+
 #include "base/array.h"
 #include "qplot/seal/supervisor.h"
 #include "qplot/support/memory.h"
@@ -160,8 +162,8 @@ static void use_name(struct qplot_supervisor *supervisor, const struct ipc_call 
     }
     if (!object) {
         object = add_object(supervisor, kind->kind);
-        snprintf(object->private_name, sizeof object->private_name, "%s-%td",
-                 basename(supervisor->rules->copies), object - supervisor->ipc->objects);
+        snprintf(object->private_name, sizeof object->private_name, "%s-%d-%td",
+                 basename(supervisor->rules->copies), getpid(), object - supervisor->ipc->objects);
         object->exists = true;
         set_name(supervisor, object, name);
     }

@@ -41,7 +41,7 @@ static bool shows_real(const struct qplot_file_view *view, const char *directory
 static size_t append_entries(const struct qplot_file_view *view, const char *directory, bool real,
                              FILE *records)
 {
-    char *path = qplot_format("%s%s/", real ? "" : view->rules->copies, directory);
+    char *path = qplot_format("%s%s/", real ? "" : qplot_view_copies(view, directory), directory);
     DIR *entries = opendir(path);
     size_t count = 0;
 

@@ -76,8 +76,8 @@ static struct qplot_address new_private_address(struct qplot_supervisor *supervi
     }
     address = (struct qplot_address){.room = ""};
     address.local.sun_family = AF_UNIX;
-    int length = snprintf(address.local.sun_path + 1, sizeof address.local.sun_path - 1, "%s-%zu",
-                          basename(supervisor->rules->copies), supervisor->network.endpoint_count);
+    int length = snprintf(address.local.sun_path + 1, sizeof address.local.sun_path - 1, "%s-%d-%zu",
+                          basename(supervisor->rules->copies), getpid(), supervisor->network.endpoint_count);
     address.size = PATH_OFFSET + 1 + (socklen_t)length;
     return address;
 }
@@ -241,6 +241,10 @@ int qplot_network_bind(struct qplot_supervisor *supervisor, pid_t thread, struct
             return -EADDRINUSE;
         endpoint = find_earlier(network, socket, address);
     }
+    if (socket->protocol == QPLOT_PROTOCOL_TCP && supervisor->rules->nodes.folder) {
+        qplot_ports_bind(supervisor, socket, address);
+        return 0;
+    }
 
     struct qplot_address real = endpoint ? endpoint->real : new_private_address(supervisor, socket->protocol);
     if (any_will_do)
@@ -314,6 +318,9 @@ int qplot_network_send(struct qplot_supervisor *supervisor, pid_t thread, struct
 {
     if (is_path(address))
         return send_to_path(supervisor, thread, address);
+    if (socket->protocol == QPLOT_PROTOCOL_TCP && supervisor->rules->nodes.folder &&
+        qplot_ports_route(supervisor, address))
+        return 0;
     if (!route(supervisor, socket, address))
         stop_at_server(supervisor, address);
     return 0;

@@ -42,6 +42,12 @@ int qplot_network_connect(struct qplot_supervisor *supervisor, pid_t thread, str
 int qplot_network_send(struct qplot_supervisor *supervisor, pid_t thread, struct qplot_socket *socket,
                        struct qplot_address *address);
 
+/* The same for TCP on several nodes. The second returns false, and leaves the address alone, unless it is one
+ * of the pass's own servers. */
+void qplot_ports_bind(struct qplot_supervisor *supervisor, struct qplot_socket *socket,
+                      struct qplot_address *address);
+bool qplot_ports_route(const struct qplot_supervisor *supervisor, struct qplot_address *address);
+
 /* What the command is to be told for an address that the kernel gave. */
 struct qplot_address qplot_network_show(struct qplot_network *network, enum qplot_protocol protocol,
                                         const struct qplot_address *real);

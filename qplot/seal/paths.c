@@ -80,6 +80,8 @@ void qplot_path_look(struct qplot_path_use *use)
 
 void qplot_path_execute(struct qplot_path_use *use)
 {
+    if (is_real(use, S_IFREG) && !use->place.error && qplot_path_launch(use))
+        return;
     if (is_real(use, S_IFREG) && !use->place.error && qplot_starts_programs_elsewhere(use->place.path))
         qplot_supervisor_stop(use->supervisor, QPLOT_SEAL_EFFECT,
                               "runs %s, which starts programs out of the guard's reach", use->place.path);
@@ -100,7 +102,9 @@ static int check_parent(const struct qplot_path_use *use)
 
 static void copy(struct qplot_path_use *use, bool for_reading)
 {
-    bool too_large = !for_reading && use->place.status.stx_size > LARGEST_COPY_FOR_WRITING;
+    /* Other guards would not know that a copy is sparse. */
+    bool too_large = !for_reading && !use->supervisor->rules->nodes.folder &&
+                     use->place.status.stx_size > LARGEST_COPY_FOR_WRITING;
     enum qplot_contents contents =
         qplot_rewind_contents(use, too_large ? QPLOT_CONTENTS_SPARSE : QPLOT_CONTENTS_WHOLE);
 

@@ -22,6 +22,10 @@ void qplot_path_create(struct qplot_path_use *use); /* which fails if something 
 void qplot_path_remove(struct qplot_path_use *use, bool directory);
 void qplot_path_truncate(struct qplot_path_use *use, off_t length);
 
+/* If running this real program would start processes on other nodes in a way that lets them be guarded, see
+ * to that and return true. */
+bool qplot_path_launch(struct qplot_path_use *use);
+
 /* Change its mode, owner, times or attributes. */
 void qplot_path_touch(struct qplot_path_use *use);
 

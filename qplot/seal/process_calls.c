@@ -4,6 +4,7 @@
 #include <seccomp.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -46,6 +47,19 @@ static const struct {
     {SCMP_SYS(socketpair), "opens a socket"},
 };
 
+/* Ranks that srun starts have a guard each. */
+static bool is_in_same_pass(const struct qplot_supervisor *supervisor, pid_t process)
+{
+    size_t size = 0;
+    char *variables = supervisor->rules->nodes.folder ? qprof_proc_file(process, "environ", &size) : NULL;
+    const char *folder = getenv("QPROF_PASS_DIR");
+    bool is_in = variables && folder && memmem(variables, size, folder, strlen(folder) + 1) &&
+                 qprof_number_in(QPROF_PROC("%d/status", process), "\nTracerPid:", 0);
+
+    free(variables);
+    return is_in;
+}
+
 static void check_aim(struct qplot_supervisor *supervisor, const struct aimed_call *kind,
                       struct qplot_call *call)
 {
@@ -54,7 +68,7 @@ static void check_aim(struct qplot_supervisor *supervisor, const struct aimed_ca
 
     if (target == 0 || (target != -1 && qplot_supervisor_owns(supervisor, abs(target))))
         return;
-    if (signals && (int)call->argument[kind->signal] == 0)
+    if (signals ? (int)call->argument[kind->signal] == 0 : is_in_same_pass(supervisor, target))
         return;
     if (!supervisor->rules->earlier_run && kill(target, 0) != 0 && errno == ESRCH)
         qplot_call_answer(call, -ESRCH);

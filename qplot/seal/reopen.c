@@ -57,7 +57,7 @@ static void check_spare(struct qplot_supervisor *supervisor, const struct qplot_
 
     if (!qplot_call_descriptor_path(call, stale->spare, path) || strcmp(path, stale->copy) != 0)
         qplot_supervisor_stop(supervisor, QPLOT_SEAL_EFFECT, "changes %s while it has it open for reading",
-                              stale->copy + strlen(supervisor->rules->copies));
+                              qplot_view_original(&supervisor->view, stale->copy));
 }
 
 bool qplot_reopen_continue(struct qplot_supervisor *supervisor, struct qplot_call *call)

@@ -122,9 +122,11 @@ int qplot_seal_enter(void *data, struct qprof_error *error)
 {
     const struct qplot_seal *seal = data;
     struct qplot_supervisor supervisor = {&seal->rules, seal->verdict, .view = {.rules = &seal->rules}};
+    int last_kept =
+        seal->rules.nodes.channel ? dup2(seal->rules.nodes.channel, QPLOT_SEAL_CHANNEL) : STDERR_FILENO;
     int seized[2];
 
-    if (qplot_close_descriptors(STDERR_FILENO + 1) < 0 || (supervisor.input_decoy = make_decoy()) < 0 ||
+    if (qplot_close_descriptors(last_kept + 1) < 0 || (supervisor.input_decoy = make_decoy()) < 0 ||
         (supervisor.other_decoy = make_decoy()) < 0 || pipe(seized) != 0)
         return not_set(seal, "opening a few descriptors", -errno, error);
     forbid_core_dumps();

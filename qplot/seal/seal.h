@@ -12,6 +12,19 @@
 #include "base/message.h"
 #include "replay/start.h"
 
+enum {
+    QPLOT_SEAL_CHANNEL = 3, /* the number that a launcher's descriptor gets */
+};
+
+/* For a pass on several nodes, each with guards of its own; see nodes.h. */
+struct qplot_seal_nodes {
+    bool wanted;
+    char *folder;        /* NULL on one node */
+    const char *copies;  /* of the files in... */
+    char **shared_trees; /* ...these folders, which all nodes see; the list ends with NULL */
+    int channel;         /* a descriptor from the launcher that the command keeps, or 0 */
+};
+
 struct qplot_seal_rules {
     /* For a replay, the run that went before: the command is stopped if it looks at what that run changed.
      * NULL for the guard of `qplot run`, which also allows processes, and sockets and queues among them. */
@@ -27,6 +40,7 @@ struct qplot_seal_rules {
     bool input_is_lost;   /* the same holds for standard input */
     bool timed;           /* the verdict's `asleep` time is wanted */
     bool guess_otherwise; /* for a second replay: see `guessed` below */
+    struct qplot_seal_nodes nodes;
 };
 
 enum qplot_seal_end {
@@ -42,6 +56,7 @@ struct qplot_seal_verdict {
     /* It was shown a guess at how the earlier run found a file. Its counts hold only if a replay with
      * `guess_otherwise` gives the same. */
     bool guessed;
+    bool spans_nodes;          /* it was stopped only because the rules have no `nodes` */
     char unfollowed[PATH_MAX]; /* a program that ran without the tracer, or "" */
     /* The seconds of a command that ran to its end, from its exec. */
     struct {

@@ -82,6 +82,8 @@ static struct qplot_sealed_thread *adopt_thread(struct qplot_supervisor *supervi
 
 static void serve_call(struct qplot_supervisor *supervisor, struct qplot_call *call)
 {
+    if (supervisor->rules->nodes.folder) /* other guards remove files too */
+        qplot_view_recall(&supervisor->view);
     if (qplot_serve_socket_call(supervisor, call) || qplot_serve_ipc_call(supervisor, call) ||
         qplot_serve_path_call(supervisor, call) || qplot_serve_descriptor_call(supervisor, call) ||
         qplot_serve_process_call(supervisor, call))
@@ -260,7 +262,7 @@ static enum qplot_wait_kind least_wait(const struct qplot_supervisor *supervisor
 
 static void check_idleness(struct qplot_supervisor *supervisor)
 {
-    bool wants_input = false, listens = supervisor->idleness.listens;
+    bool wants_input = false, listens = supervisor->idleness.listens && !supervisor->launches;
 
     if (!listens && !supervisor->rules->timed)
         return;
@@ -271,23 +273,33 @@ static void check_idleness(struct qplot_supervisor *supervisor)
     if (kind > QPLOT_WAIT_GONE && kind < QPLOT_WAIT_NONE)
         *asleep = fmax(*asleep, period) + now - supervisor->last_look;
     supervisor->last_look = now;
+    wants_input |= supervisor->rules->nodes.folder != NULL; /* other nodes may be as slow as a typist */
     if (listens && qplot_idleness_note(&supervisor->idleness, period, kind, wants_input))
         stop_for_want_of_clients(supervisor);
 }
 
 /* Others need that file system too, and it may be made of memory. */
-static void check_room(struct qplot_supervisor *supervisor)
+static bool is_nearly_full(const char *folder, uint64_t *most_free_blocks)
 {
     struct statvfs system;
 
-    if (statvfs(supervisor->rules->copies, &system) != 0)
-        return;
-    if (system.f_bavail > supervisor->most_free_blocks)
-        supervisor->most_free_blocks = system.f_bavail;
-    if (system.f_bavail < supervisor->most_free_blocks / RESERVE_DIVISOR)
+    if (!folder || statvfs(folder, &system) != 0)
+        return false;
+    if (system.f_bavail > *most_free_blocks)
+        *most_free_blocks = system.f_bavail;
+    return system.f_bavail < *most_free_blocks / RESERVE_DIVISOR;
+}
+
+static void check_room(struct qplot_supervisor *supervisor)
+{
+    if (is_nearly_full(supervisor->rules->copies, &supervisor->most_free_blocks))
         qplot_supervisor_stop(supervisor, QPLOT_SEAL_EFFECT,
                               "writes more than %s has room for (TMPDIR sets that place)",
                               supervisor->rules->copies);
+    if (supervisor->launches &&
+        is_nearly_full(supervisor->rules->nodes.copies, &supervisor->most_shared_blocks))
+        qplot_supervisor_stop(supervisor, QPLOT_SEAL_EFFECT,
+                              "writes more than the working directory has room for");
 }
 
 static void on_timer(int signal)
@@ -328,6 +340,8 @@ void qplot_supervise(struct qplot_supervisor *supervisor, pid_t command)
     setitimer(ITIMER_REAL, &period, NULL);
     supervisor->last_look = qplot_now();
     qplot_view_recall(&supervisor->view);
+    supervisor->idleness.has_had_client =
+        supervisor->rules->nodes.folder != NULL; /* from another node, maybe */
     adopt_thread(supervisor, command);
     check_room(supervisor);
     for (;;) {

@@ -23,6 +23,8 @@ struct qplot_supervisor {
     int input_decoy, other_decoy;        /* pipes that hold one byte for as long as nobody uses them */
     double last_look;                    /* when it last saw what the threads wait for */
     uint64_t most_free_blocks;           /* where the copies are */
+    uint64_t most_shared_blocks;         /* and those of shared files */
+    size_t launches;                     /* on other nodes, so far */
 };
 
 /* Serve the calls of `command`, which has been seized, and of all that it starts. Ends the process as the

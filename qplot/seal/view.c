@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,7 @@
 #include "qplot/seal/history.h"
 #include "qplot/support/copy.h"
 #include "qplot/support/memory.h"
+#include "report/paths.h"
 
 enum {
     MOST_LINKS = 40, /* as in the kernel */
@@ -38,15 +40,31 @@ bool qplot_view_hides(const struct qplot_file_view *view, const char *path, cons
            (S_ISDIR(status->stx_mode) && qplot_history_created(view->rules->earlier_run, path, status));
 }
 
+const char *qplot_view_copies(const struct qplot_file_view *view, const char *path)
+{
+    for (char **tree = view->rules->nodes.shared_trees; tree && *tree; tree++)
+        if (qplot_path_within(path, *tree))
+            return view->rules->nodes.copies;
+    return view->rules->copies;
+}
+
+const char *qplot_view_original(const struct qplot_file_view *view, const char *path)
+{
+    const char *shared = view->rules->nodes.copies;
+    const char *copies = shared && qplot_path_within(path, shared) ? shared : view->rules->copies;
+
+    return qplot_path_within(path, copies) ? path + strlen(copies) : NULL;
+}
+
 static char *copy_path(const struct qplot_file_view *view, const char *path)
 {
-    return qplot_format("%s%s", view->rules->copies, path);
+    return qplot_format("%s%s", qplot_view_copies(view, path), path);
 }
 
 char *qplot_view_kernel_path(const struct qplot_file_view *view, const struct qplot_file_place *place)
 {
     bool copied = place->layer == QPLOT_LAYER_PRIVATE || place->layer == QPLOT_LAYER_ABSENT;
-    return qplot_format("%s%s%s", copied ? view->rules->copies : "", place->path,
+    return qplot_format("%s%s%s", copied ? qplot_view_copies(view, place->path) : "", place->path,
                         place->ends_in_slash || !*place->path ? "/" : "");
 }
 
@@ -80,11 +98,13 @@ static void examine(const struct qplot_file_view *view, struct qplot_file_place 
             real && qplot_history_replaced(view->rules->earlier_run, place->path, &place->status);
         place->error = code == -ENOENT ? 0 : code;
     }
-    if (place->has_copy) {
+    if (place->has_copy || view->rules->nodes.folder) {
         char *copy = copy_path(view, place->path);
         place->has_copy = qplot_file_status(copy, &copy_status) == 0;
         free(copy);
     }
+    if (real && view->rules->nodes.folder && place->has_copy && !S_ISDIR(copy_status.stx_mode))
+        real = false; /* another guard has made that copy */
     place->layer = real ? QPLOT_LAYER_REAL : place->has_copy ? QPLOT_LAYER_PRIVATE : QPLOT_LAYER_ABSENT;
     if (place->layer == QPLOT_LAYER_PRIVATE)
         place->status = copy_status;
@@ -105,7 +125,7 @@ static void enter(const struct qplot_file_view *view, pid_t thread, const char *
         snprintf(place->path, sizeof place->path, "/proc/%d", thread);
 
     /* The command learns the paths of copies from getcwd() and /proc. */
-    if (strcmp(place->path, view->rules->copies) == 0) {
+    if (qplot_view_original(view, place->path)) {
         go_to_root(place);
         place->diverted = true;
     } else {
@@ -214,11 +234,17 @@ void qplot_view_recall(struct qplot_file_view *view)
 {
     char *list = NULL;
     size_t size = 0;
+    struct stat status;
 
-    if (view->rules->hidden_list &&
-        qprof_read_file(view->rules->hidden_list, LONGEST_LIST, &list, &size) == 0)
-        for (const char *path = list; path < list + size; path += strlen(path) + 1)
-            add_hidden(view, path);
+    if (!view->rules->hidden_list || stat(view->rules->hidden_list, &status) != 0 ||
+        (size_t)status.st_size <= view->recalled ||
+        qprof_read_file(view->rules->hidden_list, LONGEST_LIST, &list, &size) < 0)
+        return;
+    /* The last path may be only half written. */
+    for (; view->recalled < size && memchr(list + view->recalled, '\0', size - view->recalled);
+         view->recalled += strlen(list + view->recalled) + 1)
+        if (!was_hidden(view, list + view->recalled))
+            add_hidden(view, list + view->recalled);
     free(list);
 }
 
@@ -230,7 +256,11 @@ void qplot_view_note_read(const struct qplot_file_view *view, const struct qplot
 
 int qplot_view_hide(struct qplot_file_view *view, struct qplot_file_place *place)
 {
-    int code = view->rules->hidden_list ? qplot_list_path(view->rules->hidden_list, place->path) : 0;
+    bool is_nodes_own =
+        view->rules->nodes.folder && qplot_view_copies(view, place->path) == view->rules->copies;
+    int code = view->rules->hidden_list && !is_nodes_own
+                   ? qplot_list_path(view->rules->hidden_list, place->path)
+                   : 0;
 
     add_hidden(view, place->path);
     place->layer = QPLOT_LAYER_ABSENT;
@@ -265,6 +295,24 @@ static int copy_file(const struct qplot_file_place *place, const char *copy, enu
     return code;
 }
 
+/* Several guards may copy a file at once. None must see half a copy, and the first that is whole counts. */
+static int copy_among_guards(const struct qplot_file_view *view, const struct qplot_file_place *place,
+                             const char *copy, enum qplot_contents contents)
+{
+    const char *copies = qplot_view_copies(view, place->path);
+    char *folder = qplot_format("%s%s", copies, copies);
+    char *draft = qplot_format("%s/draft-%" PRIx64 "-%d", folder, qprof_node_identity(), getpid());
+    int code = qprof_make_directories(folder);
+
+    code = code ? code : copy_file(place, draft, contents);
+    if (code == 0 && link(draft, copy) != 0 && errno != EEXIST)
+        code = -errno;
+    unlink(draft);
+    free(draft);
+    free(folder);
+    return code;
+}
+
 static bool may_be_earlier_runs_link(const struct qplot_file_view *view, const struct qplot_file_place *place)
 {
     if (!qplot_history_changed(view->rules->earlier_run, place->path, &place->status))
@@ -283,17 +331,19 @@ static char *link_by_inode(const struct qplot_file_view *view, const struct qplo
     if (place->layer != QPLOT_LAYER_REAL || !S_ISREG(status->stx_mode) || status->stx_nlink < 2 ||
         may_be_earlier_runs_link(view, place))
         return NULL;
-    return qplot_format("%s%s/%u-%u-%llu", view->rules->copies, view->rules->copies, status->stx_dev_major,
-                        status->stx_dev_minor, (unsigned long long)status->stx_ino);
+    const char *copies = qplot_view_copies(view, place->path);
+    return qplot_format("%s%s/%u-%u-%llu", copies, copies, status->stx_dev_major, status->stx_dev_minor,
+                        (unsigned long long)status->stx_ino);
 }
 
 static int keep_by_inode(const struct qplot_file_view *view, const struct qplot_file_place *place,
                          const char *copy)
 {
-    char *kept = link_by_inode(view, place), *folder = copy_path(view, view->rules->copies);
+    const char *copies = qplot_view_copies(view, place->path);
+    char *kept = link_by_inode(view, place), *folder = qplot_format("%s%s", copies, copies);
     int code = kept ? qprof_make_directories(folder) : 0;
 
-    if (kept && code == 0 && link(copy, kept) != 0)
+    if (kept && code == 0 && link(copy, kept) != 0 && errno != EEXIST)
         code = -errno;
     free(folder);
     free(kept);
@@ -332,7 +382,9 @@ int qplot_view_copy(struct qplot_file_view *view, struct qplot_file_place *place
     int code = qplot_view_make_room(view, place);
 
     if (code == 0)
-        code = is_link ? qplot_copy_tree(place->path, copy) : copy_file(place, copy, contents);
+        code = is_link                     ? qplot_copy_tree(place->path, copy)
+               : view->rules->nodes.folder ? copy_among_guards(view, place, copy, contents)
+                                           : copy_file(place, copy, contents);
     if (code == 0 && !is_link && (contents == QPLOT_CONTENTS_SPARSE || unmappable))
         code = qplot_sparse_add(&view->sparse_copies, copy, place->path, unmappable);
     code = code ? code : keep_by_inode(view, place, copy);

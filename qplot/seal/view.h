@@ -1,5 +1,6 @@
 /* The file system as a sealed command sees it: the real one, under private copies of what it changed.
- * The copy of /a/b is COPIES/a/b. */
+ * The copy of /a/b is COPIES/a/b. On several nodes, there is one COPIES for shared files and one for each
+ * node. */
 #pragma once
 
 #include <limits.h>
@@ -13,6 +14,7 @@
 struct qplot_file_view {
     const struct qplot_seal_rules *rules;
     struct qplot_hidden_path *hidden; /* real files that were removed or replaced, with all below them */
+    size_t recalled;                  /* bytes of the rules' `hidden_list` */
     struct qplot_sparse_copies sparse_copies;
     struct qplot_directory_listing *listings; /* see listing.h */
     size_t listing_count;
@@ -47,13 +49,19 @@ struct qplot_file_place {
 void qplot_view_find(const struct qplot_file_view *view, pid_t thread, const char *base, const char *path,
                      bool follow, struct qplot_file_place *place);
 
+/* The folder of copies that holds that of `path`. */
+const char *qplot_view_copies(const struct qplot_file_view *view, const char *path);
+
+/* The command's own path of a copy, or NULL if `path` is none. */
+const char *qplot_view_original(const struct qplot_file_view *view, const char *path);
+
 /* The path by which the kernel reaches a place: its copy, unless it is real or open. Free it. */
 char *qplot_view_kernel_path(const struct qplot_file_view *view, const struct qplot_file_place *place);
 
 /* Whether a real file is out of the command's sight. */
 bool qplot_view_hides(const struct qplot_file_view *view, const char *path, const struct statx *status);
 
-/* Hide what the rules' `hidden_list` names. */
+/* Hide what the rules' `hidden_list` has gained. */
 void qplot_view_recall(struct qplot_file_view *view);
 
 /* Add a file to the rules' `read_list`. */

@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "base/installed.h"
 #include "machine/allowance.h"
+#include "machine/emulator.h"
 #include "qplot/import/load.h"
 #include "qplot/passes/measure.h"
 #include "qplot/support/busy.h"
@@ -158,7 +159,8 @@ int qplot_lesson_measure(const struct qplot_lesson_options *options, struct qplo
                          struct qprof_error *error)
 {
     char tracer[PATH_MAX];
-    bool traced = !options->recorded && !qprof_installed_path(QPROF_PART_TRACER, tracer);
+    bool traced =
+        !options->recorded && !qprof_why_no_tracer() && !qprof_installed_path(QPROF_PART_TRACER, tracer);
     const char *machine = traced && options->machine ? options->machine : "host";
     struct qprof_destination destination;
 
