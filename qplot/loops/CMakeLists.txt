@@ -7,5 +7,6 @@ if(QPROF_HAVE_LOOP_ANALYSER)
 
   qprof_find(elf gelf.h libelf-dev LIBRARY elf)
   # The C++ run-time library has the demangler. Its versioned name is there even where no C++ compiler is.
-  target_link_libraries(qplot_internal PUBLIC qprof_dep_dw qprof_dep_elf -l:libstdc++.so.6)
+  set(QPROF_DEMANGLER -l:libstdc++.so.6 CACHE STRING "The library that has __cxa_demangle")
+  target_link_libraries(qplot_internal PUBLIC qprof_dep_dw qprof_dep_elf ${QPROF_DEMANGLER})
 endif()

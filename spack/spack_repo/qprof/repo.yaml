@@ -1,0 +1,3 @@
+repo:
+  namespace: qprof
+  api: v2.0
