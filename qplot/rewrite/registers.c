@@ -121,7 +121,7 @@ static struct iteration nth_iteration(const struct kernel *kernel, const struct 
         *value_along(kernel, member, &iteration, &kernel->inner.items[i]) = values[i];
     for (int i = kernel->jammed.count - 1; i >= 0; i--) {
         const struct axis *axis = &kernel->jammed.items[i];
-        int step = axis == vector_axis(kernel) ? kernel->lanes : 1, count = axis->window.size / step;
+        int step = i == kernel->jammed.count - 1 ? kernel->lanes : 1, count = axis->window.size / step;
         *value_along(kernel, member, &iteration, axis) =
             poly_plus(axis->window.origin, step * (axis->loop->down ? count - 1 - nth % count : nth % count));
         nth /= count;

@@ -64,7 +64,7 @@ static void add_stride(struct strides *strides, poly stride)
 {
     int at = 0;
 
-    while (compare_strides(strides->items[at], stride) < 0)
+    while (at + 1 < strides->count && compare_strides(strides->items[at], stride) < 0)
         at++;
     if (!compare_strides(strides->items[at], stride)) {
         if (stride->count < strides->items[at]->count ||

@@ -21,13 +21,17 @@ enum use {
     USE_ADDRESS, /* or anything else that may keep a way to it */
 };
 
+static bool is_in_lambda(const struct node *node)
+{
+    return node->kind == CXCursor_LambdaExpr || (node->parent && is_in_lambda(node->parent));
+}
+
 static enum use use_of(const struct node *node)
 {
     if (node->kind == CXCursor_VarDecl)
         return node->count ? USE_ASSIGN : USE_READ;
-    for (const struct node *outer = node; outer; outer = outer->parent)
-        if (outer->kind == CXCursor_LambdaExpr)
-            return USE_ADDRESS;
+    if (!node->parent || is_in_lambda(node))
+        return USE_ADDRESS;
     while (node->parent->kind == CXCursor_ParenExpr || node->parent->kind == CXCursor_MemberRefExpr ||
            (node->parent->kind == CXCursor_ConditionalOperator && node->parent->items[0] != node))
         node = node->parent;
