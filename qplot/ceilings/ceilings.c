@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "machine/allowance.h"
+#include "machine/emulator.h"
 #include "qplot/ceilings/host.h"
 #include "qplot/ceilings/measure.h"
 #include "qplot/support/memory.h"
@@ -187,8 +188,9 @@ static char *explain(const struct qprof_report *report, const struct qplot_ceili
         return explain_no_roofs(report, ceilings->machine, named);
     if (counted && named && has_other_caches(report, ceilings->machine))
         return qplot_format("The traffic is that of other caches, those of %s. For that of %s, measure again "
-                            "with `qplot run` and the same --machine.",
-                            report->description->name, ceilings->machine->name);
+                            "%s and the same --machine.",
+                            report->description->name, ceilings->machine->name,
+                            qprof_why_no_tracer() ? "with a tracer" : "with `qplot run`");
     if (provisional)
         return qplot_format("The roofs are provisional: the machine was busy when they were measured, so "
                             "they may be too low. %s",
