@@ -16,6 +16,9 @@ static void note_access(struct footprint *footprint, const struct access *access
         return;
     footprint->example = access;
     footprint->characters |= access->size == 1 || *access->field;
+    EACH (known, footprint->reaches)
+        if (known->domain == domain && poly_equal(known->value, access->subscripts.items[0]))
+            return;
     if (access->subscripts.count)
         PUSH(footprint->reaches, (struct reach){access->subscripts.items[0], domain});
 }
@@ -36,6 +39,9 @@ static const char *range_text(struct nest *nest, struct footprint *footprint)
 
     if (footprint->text)
         return footprint->text;
+    if (footprint->array->indirect)
+        return refuse("%s:%d: `%s` is read through an index, so no guard can find its ends",
+                      nest->source->path, source_line(nest->source, nest->first_loop), name);
     if (!footprint->reaches.count)
         return qplot_format("&%s, &%s + 1", name, name);
     poly first = extent_bound(nest, footprint->reaches, false),

@@ -26,13 +26,12 @@ static const char *margin_at(const struct source *source, unsigned offset)
     return source_text(source, offset, offset + strspn(source->text + offset, " \t"));
 }
 
-static struct layout layout_of(const struct nest *nest)
+static struct layout layout_of(const struct source *source, struct span span)
 {
-    const struct source *source = nest->source;
-    const char *end = strchrnul(source->text + nest->first_loop, '\n');
-    struct layout layout = {margin_at(source, nest->first_loop), "    ", end[-1] == '\r' ? "\r\n" : "\n"};
+    const char *end = strchrnul(source->text + span.start, '\n');
+    struct layout layout = {margin_at(source, span.start), "    ", end[-1] == '\r' ? "\r\n" : "\n"};
 
-    for (; *end && end < source->text + nest->span.end; end = strchrnul(end + 1, '\n')) {
+    for (; *end && end < source->text + span.end; end = strchrnul(end + 1, '\n')) {
         const char *margin = margin_at(source, end + 1 - source->text);
         if (starts_with(margin, layout.margin) && !same(margin, layout.margin)) {
             layout.step = margin + strlen(layout.margin);
@@ -92,7 +91,7 @@ static const char *laid_out(const char *code, const struct layout *layout)
     return qplot_string_end(&text);
 }
 
-static const char *guard_of(const struct job *job)
+const char *job_guard(const struct job *job)
 {
     const char *guard = set_text(set_given(job->nest->assumed, job->nest->facts));
 
@@ -102,8 +101,7 @@ static const char *guard_of(const struct job *job)
     return guard;
 }
 
-/* Define the macros that the code uses, and forget them after it. */
-static const char *with_macros(const struct source *source, const char *code)
+const char *code_with_macros(const struct source *source, const char *code)
 {
     const char *const macros[][2] = {
         {macro_most(source), "(a, b) ((a) > (b) ? (a) : (b))"},
@@ -130,11 +128,18 @@ static const char *unused_names(const struct nest *nest)
     return *uses ? join(uses, "", ";\n") : "";
 }
 
+static unsigned after_comment(const struct source *source, unsigned offset)
+{
+    const char *rest = source->text + offset + strspn(source->text + offset, " \t");
+
+    return starts_with(rest, "//") ? rest + strcspn(rest, "\r\n") - source->text : offset;
+}
+
 static void indent_original(struct edits *edits, const struct nest *nest, unsigned start,
                             const struct layout *layout)
 {
     const char *text = nest->source->text;
-    unsigned end = nest->span.end, rest = end + strspn(text + end, " \t");
+    unsigned end = nest->span.end;
 
     for (unsigned at = start; at < end; at++)
         if ((!at || text[at - 1] == '\n') && !strchr("#\r\n", text[at]) && (at < 2 || text[at - 2] != '\\')) {
@@ -146,24 +151,23 @@ static void indent_original(struct edits *edits, const struct nest *nest, unsign
             else
                 PUSH(*edits, (struct edit){after, 0, layout->step});
         }
-    if (starts_with(text + rest, "//"))
-        end = rest + strcspn(text + rest, "\r\n");
+    end = after_comment(nest->source, end);
     PUSH(*edits, (struct edit){end, 0, qplot_format("%s%s}", layout->newline, layout->margin)});
 }
 
 bool edits_add_nest(struct edits *edits, const struct job *job, const char *code, const char *steps)
 {
     const struct nest *nest = job->nest;
-    struct layout layout = layout_of(nest);
-    const char *guard = guard_of(job);
+    struct layout layout = layout_of(nest->source, (struct span){nest->first_loop, nest->span.end});
+    const char *guard = job_guard(job);
     unsigned start = line_start(nest->source, nest->span.start);
     bool own_line = start + strlen(margin_at(nest->source, start)) == nest->span.start;
 
     if (!guard)
         return refuse("the guard would need a division");
     code = code_indented(qplot_format("%s%s%s", job->declarations, *guard ? "" : unused_names(nest), code));
-    code = with_macros(nest->source,
-                       qplot_format("%s{\n%s", *guard ? qplot_format("if (%s) ", guard) : "", code));
+    code = code_with_macros(nest->source,
+                            qplot_format("%s{\n%s", *guard ? qplot_format("if (%s) ", guard) : "", code));
     const char *text = laid_out(qplot_format("/* %s: %s. */\n%s%s",
                                              *guard ? "The loops under `else`, made faster" : "Made faster",
                                              steps, code, *guard ? "} else {\n" : ""),
@@ -181,4 +185,61 @@ bool edits_add_nest(struct edits *edits, const struct job *job, const char *code
     PUSH(*edits, (struct edit){start, 0, text});
     indent_original(edits, nest, start, &layout);
     return true;
+}
+
+/* For the end of a line: each line of the code has its line break in front. */
+static const char *laid_out_after(const char *code, const struct layout *layout)
+{
+    const char *text = laid_out(code, layout);
+
+    return qplot_format("%s%.*s", layout->newline, (int)(strlen(text) - strlen(layout->newline)), text);
+}
+
+void edits_add_before(struct edits *edits, const struct source *source, struct span span, const char *code)
+{
+    struct layout layout = layout_of(source, span);
+    unsigned start = line_start(source, span.start);
+
+    if (start + strlen(layout.margin) == span.start)
+        PUSH(*edits, (struct edit){start, 0, laid_out(code, &layout)});
+    else
+        PUSH(*edits,
+             (struct edit){span.start, 0,
+                           qplot_format("%s%s%s", layout.newline, laid_out(code, &layout), layout.margin)});
+}
+
+void edits_add_after(struct edits *edits, const struct source *source, struct span span, const char *code)
+{
+    struct layout layout = layout_of(source, span);
+
+    PUSH(*edits, (struct edit){after_comment(source, span.end), 0, laid_out_after(code, &layout)});
+}
+
+void edits_replace(struct edits *edits, const struct source *source, struct span span, const char *code)
+{
+    struct layout layout = layout_of(source, span);
+    const char *text = laid_out_after(code, &layout);
+
+    PUSH(*edits, (struct edit){span.start, span.end - span.start, text + strspn(text, " \t\r\n")});
+}
+
+void edits_start_body(struct edits *edits, const struct source *source, const struct node *loop,
+                      const char *code)
+{
+    const struct node *body = loop->items[3];
+    struct layout layout = layout_of(source, (struct span){loop->start, loop->end});
+    bool braced = source->text[body->start] == '{';
+    unsigned start =
+        braced ? after_comment(source, body->start + 1) : source_skip_blanks(source, loop->items[2]->end) + 1;
+    unsigned blanks = strspn(source->text + start, " \t");
+    const char *text = join(braced ? "" : " {", "", laid_out_after(code_indented(code), &layout));
+
+    if (!strchr("\r\n", source->text[start + blanks]))
+        text = qplot_format("%s%s%s%s", text, layout.newline, layout.margin, layout.step);
+    PUSH(*edits, (struct edit){start, blanks, text});
+    if (braced)
+        return;
+    unsigned end =
+        strchr(";}", source->text[body->end - 1]) ? body->end : source_skip_blanks(source, body->end) + 1;
+    PUSH(*edits, (struct edit){after_comment(source, end), 0, laid_out_after("}\n", &layout)});
 }

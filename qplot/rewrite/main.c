@@ -4,8 +4,11 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "qplot/rewrite/search.h"
+#include "qplot/rewrite/small_edits.h"
 #include "qplot/support/status.h"
+
+static const char *const SCOPES[] = {
+    [EDIT_NEST] = "nest", [EDIT_FUNCTION] = "function", [EDIT_LOOP] = "loop"};
 
 static json_t *string(const char *text)
 {
@@ -54,20 +57,79 @@ static json_t *candidate_json(const struct candidate *candidate)
                                                (int)edit->length, "text", string(edit->text)));
     return json_pack("{s:s, s:o, s:o, s:s, s:b}", "id", candidate->id, "steps", names, "edits", edits,
                      "flags",
-                     rewrite->shared      ? "-fopenmp"
-                     : rewrite->reordered ? "-fopenmp-simd"
-                                          : "",
+                     rewrite->shared                       ? "-fopenmp"
+                     : rewrite->reordered || rewrite->simd ? "-fopenmp-simd"
+                                                           : "",
                      "reorders_sums", rewrite->reordered);
 }
 
-static json_t *site_json(const struct site *site)
+static json_t *place_json(const struct source *source, struct span span, const char *hash)
 {
-    const struct source *source = site->source;
-
     return json_pack("{s:o, s:i, s:i, s:s}", "function", string(source->function), "first_line",
-                     source_line(source, site->loops.items[0].alone->span.start), "last_line",
-                     source_line(source, site->loops.items[site->loops.count - 1].alone->span.end), "hash",
-                     site_hash(site));
+                     source_line(source, span.start), "last_line", source_line(source, span.end), "hash",
+                     hash);
+}
+
+/* Returns false if there is a recipe, and none of its steps is for that scope. */
+static bool take_recipe(struct search *search, const json_t *request, enum edit_scope scope)
+{
+    struct flags lines = strings_of(json_object_get(request, "recipe"));
+
+    EACH (line, lines) {
+        struct steps steps = recipe_steps(*line);
+        EACH (step, steps)
+            if (step_scope(*step) == scope)
+                search->recipe = join(search->recipe ? search->recipe : "", "; ", *step);
+    }
+    return search->recipe || !lines.count;
+}
+
+/* Returns the code that the search is about, or NULL. */
+static json_t *run_search(struct search *search, const json_t *request, enum edit_scope scope)
+{
+    struct site *site = search->site;
+
+    if (!take_recipe(search, request, scope))
+        return NULL;
+    if (scope != EDIT_NEST) {
+        const struct node *target = small_edit_target(site, scope);
+        small_edits_next(search, scope,
+                         (struct evidence){json_string_value(json_object_get(request, "cause")),
+                                           json_number_value(json_object_get(request, "share")),
+                                           json_number_value(json_object_get(request, "trips"))});
+        return target ? place_json(site->source, (struct span){target->start, target->end},
+                                   small_edit_hash(site, target))
+                      : NULL;
+    }
+    if (!site_find(site)) {
+        PUSH(search->refusals, last_refusal());
+        return NULL;
+    }
+    search_next(search);
+    return place_json(site->source,
+                      (struct span){site->loops.items[0].alone->span.start,
+                                    site->loops.items[site->loops.count - 1].alone->span.end},
+                      site_hash(site));
+}
+
+/* The scopes of small edits that have candidates, so that no parse is spent on asking for the others. */
+static json_t *other_scopes(struct search *search, const json_t *request)
+{
+    json_t *scopes = json_array();
+
+    for (enum edit_scope scope = EDIT_FUNCTION; scope <= EDIT_LOOP; scope++) {
+        struct search other = {.site = search->site};
+        run_search(&other, request, scope);
+        if (scope == EDIT_FUNCTION && (other.candidates.count || other.refusals.count) &&
+            !site_loop(search->site))
+            search->refusals.count = 0; /* that it has no loop is beside the point */
+        if (other.candidates.count)
+            json_array_append_new(scopes, json_string(SCOPES[scope]));
+        else
+            EACH (refusal, other.refusals)
+                PUSH(search->refusals, *refusal);
+    }
+    return scopes;
 }
 
 static json_t *answer_to(const json_t *request, const char *file, int line)
@@ -79,24 +141,25 @@ static json_t *answer_to(const json_t *request, const char *file, int line)
         line, .may_reorder = json_is_true(json_object_get(request, "reorder_sums")),
         .may_share = json_is_true(json_object_get(request, "openmp"))};
     struct search search = {.site = &site};
-    struct flags recipe = strings_of(json_object_get(request, "recipe"));
     const json_t *tried = json_object_get(request, "tried");
     json_t *answer = json_object(), *candidates = json_array(), *refusals = json_array();
+    enum edit_scope scope = EDIT_LOOP;
 
-    EACH (step, recipe)
-        search.recipe = join(search.recipe ? search.recipe : "", "; ", *step);
+    while (scope != EDIT_NEST && !same(json_string_value(json_object_get(request, "scope")), SCOPES[scope]))
+        scope--;
     for (size_t i = 0; i < json_array_size(tried); i++) {
         const char *id = json_string_value(json_object_get(json_array_get(tried, i), "id"));
         PUSH(search.tried,
              (struct trial){id ? id : "",
                             json_number_value(json_object_get(json_array_get(tried, i), "speedup"))});
     }
-    if (site.source && site_find(&site)) {
-        json_object_set_new(answer, "nest", site_json(&site));
-        search_next(&search);
-    } else {
+    if (!site.source)
         PUSH(search.refusals, last_refusal());
-    }
+    else
+        json_object_set_new(answer, "nest", run_search(&search, request, scope));
+    if (site.source && same(json_string_value(json_object_get(request, "scope")), SCOPES[EDIT_NEST]) &&
+        !search.tried.count)
+        json_object_set_new(answer, "scopes", other_scopes(&search, request));
     EACH (candidate, search.candidates)
         json_array_append_new(candidates, candidate_json(candidate));
     EACH (refusal, search.refusals)

@@ -8,6 +8,7 @@ enum {
     MOST_LOOPS = 8, /* around one statement */
     MOST_STATEMENTS = 48,
     MOST_ACCESSES = 400,
+    IN_PLACE_FACTOR = 2, /* of those two limits, for one loop that stays as it is written */
 };
 
 struct loop {
@@ -26,6 +27,7 @@ struct array {
     bool unreachable; /* by any pointer */
     bool separate;    /* from all others that say so: it is a whole variable */
     bool restricted;
+    bool indirect;    /* some subscript of it comes from data, so any element may be meant */
     bool type_hidden; /* behind a macro or a typedef, which may change */
     bool is_private;  /* each iteration of the loops around `depth` has its own value */
     int depth;
@@ -111,6 +113,10 @@ struct nest {
 /* Read `count` loops that follow each other, from `first` on, or refuse. */
 struct nest *nest_read(const struct source *source, const struct node *first, int count);
 
+/* The same for a function's body or an innermost loop whose statements will stay as they are written. These
+ * may also read through an index. A body gets a guard, but no span and no dependences. */
+struct nest *nest_read_in_place(const struct source *source, const struct node *node);
+
 /* The steps of nest_read() after the text is read. Each may refuse, and the first two add to the guard. */
 bool nest_split_subscripts(struct nest *nest);
 bool nest_guard_addresses(struct nest *nest);
@@ -118,6 +124,12 @@ void nest_find_dependences(struct nest *nest);
 
 /* Check the directives in and before its loops, and set its span. */
 bool nest_read_pragmas(struct nest *nest, const struct node *first, const struct node *last);
+
+/* The same for one loop, which must have none in front. */
+bool nest_takes_pragma(struct nest *nest, const struct node *loop);
+
+/* Refuses any directive but advice on a loop. */
+bool span_has_only_hints(const struct source *source, struct span span);
 
 /* The depth of the statement's loop of that name, or -1. */
 int statement_loop_named(const struct statement *statement, const char *name);

@@ -167,6 +167,8 @@ static enum CXChildVisitResult copy_node(CXCursor cursor, CXCursor parent, CXCli
 static void mark_exact(const struct source *source, struct node *node)
 {
     bool expression = clang_isExpression(node->kind);
+    bool subscripts = node->kind == CXCursor_CallExpr && node->count == 3 && /* its operator[] spans the third */
+                      source->text[node->items[1]->start] == '[' && source->text[node->end - 1] == ']';
 
     for (int i = 0; i < node->count; i++) {
         struct node *child = node->items[i];
@@ -174,7 +176,7 @@ static void mark_exact(const struct source *source, struct node *node)
         bool after = !i || source_skip_blanks(source, node->items[i - 1]->end) + expression <= child->start;
         bool before = i + 1 == node->count ||
                       source_skip_blanks(source, child->end) + expression <= node->items[i + 1]->start;
-        child->exact = node->exact && (node_is_implicit(node) || node->kind == CXCursor_DeclStmt ||
+        child->exact = node->exact && (node_is_implicit(node) || (subscripts && i != 1) || node->kind == CXCursor_DeclStmt ||
                                        (inside && after && before));
         mark_exact(source, child);
     }
@@ -219,6 +221,9 @@ static struct source *parse(struct source *source, unsigned first, unsigned last
     source->body = visit.parent->count ? visit.parent->items[visit.parent->count - 1] : NULL;
     if (!source->body || source->body->kind != CXCursor_CompoundStmt)
         return refuse("%s:%d: the line is in no function's body", source->path, source_line(source, first));
+    source->declaration = visit.parent;
+    source->declaration->cursor = visit.function;
+    source->declaration->start = span_of(source, visit.function).start;
     source->body->parent = NULL;
     source->body->exact = source->text[source->body->start] == '{';
     mark_exact(source, source->body);

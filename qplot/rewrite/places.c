@@ -135,6 +135,25 @@ static struct access *moved(struct reader *reader, struct access *pointer, const
     return *last ? pointer : refuse_node(reader->source, by, "is too large a subscript");
 }
 
+/* A number that is read at once may have any subscript, if the code stays in place. */
+static struct access *element_of(struct reader *reader, struct access *pointer, const struct node *element,
+                                 const struct node *subscript)
+{
+    const struct node *user = element->parent;
+    int unchecked = reader->unchecked.count;
+
+    while (user->kind == CXCursor_ParenExpr)
+        user = user->parent;
+    struct access *place = moved(reader, pointer, subscript, 1);
+    if (place || !pointer || !reader->in_place || !number_type(element) || !node_is_implicit(user) ||
+        reader_is_invariant(reader, element))
+        return place;
+    reader->unchecked.count = unchecked;
+    pointer->subscripts.items[pointer->subscripts.count - 1] = poly_number(0);
+    pointer->array->indirect = true;
+    return read_value(reader, subscript) ? pointer : NULL;
+}
+
 static struct access *copy_of(const struct access *place)
 {
     struct access *copy = NEW(struct access);
@@ -253,11 +272,11 @@ struct access *read_place(struct reader *reader, const struct node *node)
                    : refuse_node(reader->source, node,
                                  "is a counter or a pointer, and is changed or used as a value");
     if (vector_called(node, "operator[]"))
-        return moved(reader, read_vector(reader, vector_called(node, "operator[]")),
-                     node->items[node->count - 1], 1);
+        return element_of(reader, read_vector(reader, vector_called(node, "operator[]")), node,
+                          node->items[node->count - 1]);
     if (node->kind == CXCursor_ArraySubscriptExpr) {
         int base = number_type(node->items[0]) != NULL;
-        return moved(reader, read_pointer(reader, node->items[base]), node->items[!base], 1);
+        return element_of(reader, read_pointer(reader, node->items[base]), node, node->items[!base]);
     }
     if (same(node->op, "*") && node->count == 1)
         return read_pointer(reader, node->items[0]);

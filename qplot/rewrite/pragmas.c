@@ -151,6 +151,17 @@ static bool is_collapsed(const struct source *source, const struct node *loop)
     return false;
 }
 
+bool span_has_only_hints(const struct source *source, struct span span)
+{
+    struct directives inside = directives_in(source, span.start, span.end);
+
+    EACH (directive, inside)
+        if (!is_hint(directive->text))
+            return refused(source, directive->span.start,
+                           qplot_format("`#%.60s` is within the nest", directive->text));
+    return true;
+}
+
 bool nest_read_pragmas(struct nest *nest, const struct node *first, const struct node *last)
 {
     const struct source *source = nest->source;
@@ -165,15 +176,19 @@ bool nest_read_pragmas(struct nest *nest, const struct node *first, const struct
     if (!read_leading(nest, first) ||
         has_loose_macro(source, (struct span){gap_before(first), nest->span.end}, first->parent))
         return false;
-    struct directives inside = directives_in(source, first->start, nest->span.end);
-    EACH (directive, inside)
-        if (!is_hint(directive->text))
-            return refused(source, directive->span.start,
-                           qplot_format("`#%.60s` is within the nest", directive->text));
+    if (!span_has_only_hints(source, (struct span){first->start, nest->span.end}))
+        return false;
     struct directives earlier = directives_in(source, source->body->start, nest->span.start);
     EACH (directive, earlier)
         if (nest->sharing && find_word(directive->text, "nowait"))
             return refused(source, directive->span.start,
                            "after `nowait`, each thread must keep its iterations");
     return !is_collapsed(source, first);
+}
+
+bool nest_takes_pragma(struct nest *nest, const struct node *loop)
+{
+    return nest_read_pragmas(nest, loop, loop) &&
+           (nest->span.start == loop->start ||
+            refused(nest->source, nest->span.start, "the loop has a pragma already"));
 }

@@ -27,6 +27,7 @@ struct reader {
     struct statement here;               /* the loops and conditions around what is being read */
     struct accesses *accesses;           /* where those that are read go */
     LIST(struct narrow_value) unchecked; /* integers whose domain is yet to be given */
+    bool in_place;                       /* see nest_read_in_place() */
     bool conditional;                    /* within a statement */
     bool speculative;                    /* what is read now may never be evaluated */
     int replaced;                        /* counts uses of temporaries that are written out in full */
@@ -61,6 +62,7 @@ void reader_must_fit(struct reader *reader, poly value, const struct node *node)
 void reader_assume_fits(struct reader *reader, set domain);
 
 /* values.c */
+bool call_is_pure(const struct node *node);
 struct expression *read_value(struct reader *reader, const struct node *node);
 struct expression *read_assignment(struct reader *reader, const struct node *node);
 struct expression *expression_new(const char *form, struct expression *first, struct expression *second);

@@ -152,7 +152,7 @@ static bool take_step(struct plan *plan, struct steps words)
         return sized_step(plan, words);
     return refuse(
         "`%s` is no step; use keep, distribute, fuse, interchange, tile, skew, jam, vectorise, pack, "
-        "parallel or reorder",
+        "parallel, reorder, restrict, simd, unroll, split or prefetch",
         step);
 }
 

@@ -84,10 +84,15 @@ static bool find_from(struct site *site, const struct node *node)
     return nest;
 }
 
+const struct node *site_loop(const struct site *site)
+{
+    return deepest_loop(site->source, site->source->body, site->line);
+}
+
 bool site_find(struct site *site)
 {
     const struct source *source = site->source;
-    const struct node *loop = deepest_loop(source, source->body, site->line);
+    const struct node *loop = site_loop(site);
 
     if (!loop)
         return refuse("%s:%d: the line is in no `for` loop", source->path, site->line);

@@ -19,6 +19,9 @@ struct site {
     const char *limit; /* why the loop around these cannot be read, or NULL */
 };
 
+/* The innermost `for` that holds the line, or NULL. */
+const struct node *site_loop(const struct site *site);
+
 /* Fill in the loops from the source and the line, or refuse. */
 bool site_find(struct site *site);
 
@@ -31,7 +34,8 @@ const struct statement *nest_statement_at(const struct nest *nest, int line);
 struct rewrite {
     struct edits edits;
     const char *recipe; /* without steps that came to nothing */
-    bool shared, reordered;
+    bool shared, reordered, simd;
+    bool pointless; /* it was refused as there is nothing to do, which only a recipe's author needs to hear */
 };
 
 /* Prove a recipe and write its code, or refuse. */

@@ -164,6 +164,7 @@ static bool add_statement(struct reader *reader, const struct node *node)
 {
     struct statement *statement = NEW(struct statement);
     bool is_if = node->kind == CXCursor_IfStmt;
+    int most = MOST_STATEMENTS * (reader->in_place ? IN_PLACE_FACTOR : 1);
 
     *statement = reader->here;
     statement->number = reader->nest->statements.count;
@@ -173,9 +174,10 @@ static bool add_statement(struct reader *reader, const struct node *node)
     reader_assume_fits(reader, statement->domain);
     if (!expression || !*expression->form)
         return expression;
-    if (statement->number == MOST_STATEMENTS)
+    if (statement->number == most &&
+        reader->roots.items[0]->parent) /* a whole function needs no dependences */
         return refuse("%s:%d: the nest has more than %d statements", reader->source->path, statement->line,
-                      MOST_STATEMENTS);
+                      most);
     statement->expression = is_if ? expression : expression_new("$0;\n", expression, NULL);
     statement->sum = !is_if && is_sum(expression) ? expression->operands.items[0]->access : NULL;
     PUSH(reader->nest->statements, statement);
@@ -217,7 +219,8 @@ static bool read_if(struct reader *reader, const struct node *node)
 
 static bool skips_rest(const struct node *node)
 {
-    if (node->kind != CXCursor_IfStmt || node->count != 2 || node->parent->parent->kind != CXCursor_ForStmt)
+    if (node->kind != CXCursor_IfStmt || node->count != 2 || !node->parent->parent ||
+        node->parent->parent->kind != CXCursor_ForStmt)
         return false;
     node = node->items[1];
     return (node->kind == CXCursor_CompoundStmt && node->count == 1 ? node->items[0] : node)->kind ==
@@ -244,6 +247,21 @@ static bool read_block(struct reader *reader, const struct node *node)
     reader->here = here;
     reader->speculative = speculative;
     return true;
+}
+
+/* At the end of a function that is read whole. */
+static bool read_return(struct reader *reader, const struct node *node)
+{
+    struct statement *statement = NEW(struct statement);
+
+    if (node->parent->parent || node_position(node) != node->parent->count - 1)
+        return failed(reader, node, "leaves early");
+    *statement = reader->here;
+    reader->accesses = &statement->accesses;
+    PUSH(reader->nest->statements, statement);
+    bool good = !node->count || read_value(reader, node->items[0]);
+    reader_assume_fits(reader, statement->domain);
+    return good;
 }
 
 /* 1 or -1, or 0 for any other step. */
@@ -336,6 +354,8 @@ bool read_statement(struct reader *reader, const struct node *node)
         return read_loop(reader, node);
     case CXCursor_IfStmt:
         return read_if(reader, node);
+    case CXCursor_ReturnStmt:
+        return read_return(reader, node);
     case CXCursor_CompoundStmt:
     case CXCursor_DeclStmt:
     case CXCursor_NullStmt:

@@ -35,7 +35,7 @@ struct source {
     LIST(struct span) macro_uses;
     LIST(CXCursor) macros;
     const char *function, *expanded; /* its name, and its text with macros expanded */
-    struct node *body;
+    struct node *body, *declaration; /* which has the parameters among its children */
 };
 
 /* Parse a file with those of the compiler's flags that affect its meaning, and take the function that holds

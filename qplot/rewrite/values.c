@@ -67,7 +67,7 @@ static struct expression *read_operands(struct reader *reader, const struct node
     return expression;
 }
 
-static struct expression *read_call(struct reader *reader, const struct node *node)
+bool call_is_pure(const struct node *node)
 {
     CXCursor function = clang_getCursorReferenced(node->cursor);
     const char *name = node_name(node),
@@ -77,10 +77,16 @@ static struct expression *read_call(struct reader *reader, const struct node *no
                 (length && strchr("fl", plain[length - 1]) &&
                  is_one_of(qplot_format("%.*s", (int)length - 1, plain), PURE_FUNCTIONS));
 
-    if (!pure || clang_getCursorKind(function) != CXCursor_FunctionDecl ||
-        (plain == name && !clang_Location_isInSystemHeader(clang_getCursorLocation(function))))
+    return pure && clang_getCursorKind(function) == CXCursor_FunctionDecl &&
+           (plain != name || clang_Location_isInSystemHeader(clang_getCursorLocation(function)));
+}
+
+static struct expression *read_call(struct reader *reader, const struct node *node)
+{
+    const char *name = node_name(node), *arguments = "";
+
+    if (!call_is_pure(node))
         return refuse_node(reader->source, node, "calls a function or an operator that may have effects");
-    const char *arguments = "";
     for (int i = 1; i < node->count; i++)
         arguments = join(arguments, ", ", qplot_format("$%d", i - 1));
     PUSH(reader->outside_names, name);

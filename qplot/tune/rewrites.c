@@ -19,14 +19,22 @@ enum {
     MOST_CANDIDATES = 200, /* for one loop */
 };
 
+/* Pieces of code, as the rewriter names them. */
+struct progress {
+    json_t *searched; /* an array for each scope */
+    json_t *changed;  /* nests and loops; an edit of a function leaves its body free for others */
+};
+
 /* The search for one loop's best rewrite. */
 struct search {
     struct qplot_session *session;
     const char *rewriter;
     struct qplot_hot_loop *loop;
+    const char *scope; /* "nest", or for small edits "function" or "loop" */
     json_t *request, *tried;
     json_t *nest;   /* the code that the rewriter took the loop for; NULL until it says */
     json_t *trials; /* in the store */
+    json_t *scopes; /* of the small edits that the rewriter has for the loop */
     struct qplot_version *base, *champion;
     double end;
 };
@@ -76,13 +84,17 @@ static json_t *new_request(const struct search *search, json_t *machine)
     const struct qplot_session *session = search->session;
     const json_t *compile = json_object_get(session->compiles, search->loop->unit);
 
-    return json_pack("{sO*ss*sssssOsOsisOsbsbsO*sO}", "compiler", json_object_get(compile, "compiler"),
-                     "cause", qplot_cause_name(search->loop->cause), "file", search->loop->file, "unit",
-                     search->loop->unit, "directory", json_object_get(compile, "directory"), "flags",
-                     json_object_get(compile, "arguments"), "line", search->loop->hottest_line, "machine",
-                     machine, "reorder_sums", session->options->reorder_sums, "openmp",
-                     session->options->openmp, "recipe", steps_for(session, search->loop), "tried",
-                     search->tried);
+    json_t *request =
+        json_pack("{sO*ss*sssssOsOsisOsbsbsO*sO}", "compiler", json_object_get(compile, "compiler"), "cause",
+                  qplot_cause_name(search->loop->cause), "file", search->loop->file, "unit",
+                  search->loop->unit, "directory", json_object_get(compile, "directory"), "flags",
+                  json_object_get(compile, "arguments"), "line", search->loop->hottest_line, "machine",
+                  machine, "reorder_sums", session->options->reorder_sums, "openmp", session->options->openmp,
+                  "recipe", steps_for(session, search->loop), "tried", search->tried);
+    json_object_set_new(request, "scope", json_string(search->scope));
+    json_object_set_new(request, "share", json_real(fmin(search->loop->share * session->best->speedup, 1)));
+    json_object_set_new(request, "trips", json_real(search->loop->trips));
+    return request;
 }
 
 /* It runs on the original's layer, where the headers that the build generates are. Returns NULL on failure.
@@ -196,38 +208,82 @@ static double share_of(const struct qplot_session *session, const json_t *nest)
     return share;
 }
 
-/* Takes the first answer's nest, unless it overlaps one of those that are `done`. */
-static bool begin(struct search *search, json_t *answer, json_t *done)
+/* A path may follow the steps that were refused. */
+static void note_refusal(const struct search *search, const char *text)
+{
+    const char *path = strchrnul(text, '/');
+    char *shorter = qplot_format("%.*s%s", (int)(path - text), text, qplot_relative(search->session, path));
+
+    json_array_append_new(search->loop->refusals, qplot_json_text(shorter));
+    free(shorter);
+}
+
+/* Takes the first answer's nest, unless it overlaps code that was searched in this scope, or changed. */
+static bool begin(struct search *search, json_t *answer, struct progress *progress)
 {
     json_t *nest = json_object_get(answer, "nest"), *refusal;
+    json_t *searched = json_object_get(progress->searched, search->scope);
+    int first = line_in(nest, "first_line"), last = line_in(nest, "last_line");
     size_t index;
 
-    if (is_among(done, search->loop->file, line_in(nest, "first_line"), line_in(nest, "last_line")))
+    search->scopes = json_incref(json_object_get(answer, "scopes"));
+    if (is_among(searched, search->loop->file, first, last) ||
+        is_among(progress->changed, search->loop->file, first, last))
         return false;
     json_array_foreach (json_object_get(answer, "refusals"), index, refusal)
-        if (json_is_string(refusal)) /* it may start with a path */
-            json_array_append_new(search->loop->refusals, qplot_json_text(qplot_relative(
-                                                              search->session, json_string_value(refusal))));
+        if (json_is_string(refusal))
+            note_refusal(search, json_string_value(refusal));
     if (json_array_size(json_object_get(answer, "candidates")) == 0 || !json_is_object(nest))
         return false;
     json_object_set_new(nest, "file", json_string(search->loop->file));
-    json_array_append(done, nest);
+    json_array_append(searched, nest);
     search->nest = nest;
-    json_object_set_new(search->request, "share", json_real(share_of(search->session, nest)));
+    if (strcmp(search->scope, "nest") == 0)
+        json_object_set_new(search->request, "share", json_real(share_of(search->session, nest)));
     search->trials = qplot_recall_trials(search->session, qplot_text_in(nest, "hash"));
     return true;
 }
 
-static void search_loop(struct search *search, json_t *done)
+/* Sets `scopes`, which the caller frees. */
+static void search_scope(struct search *search, json_t *machine, struct progress *progress)
 {
+    search->base = search->champion = search->session->best;
+    search->tried = json_array();
+    search->request = new_request(search, machine);
     for (bool more = true; more;) {
         json_t *answer = ask(search), *candidates = json_object_get(answer, "candidates");
-        more = (search->nest || begin(search, answer, done)) && json_array_size(candidates) > 0;
+        more = (search->nest || begin(search, answer, progress)) && json_array_size(candidates) > 0;
         for (size_t i = 0; more && i < json_array_size(candidates); i++)
             more = try_candidate(search, json_array_get(candidates, i)) &&
                    json_array_size(search->tried) < MOST_CANDIDATES;
         json_decref(answer);
     }
+    if (search->champion != search->base && strcmp(search->scope, "function") != 0)
+        json_array_append(progress->changed, search->nest);
+    json_decref(search->request);
+    json_decref(search->tried);
+}
+
+/* The nest first, and small edits unless that paid. Returns whether there was anything to try. */
+static bool search_loop(struct search start, json_t *machine, struct progress *progress)
+{
+    struct search search = start;
+    json_t *scope;
+    size_t index;
+
+    search.scope = "nest";
+    search_scope(&search, machine, progress);
+    bool tried = search.nest;
+    json_array_foreach (search.scopes, index, scope) {
+        struct search small = start;
+        small.scope = json_string_value(scope);
+        if (small.scope && search.champion == search.base)
+            search_scope(&small, machine, progress);
+        tried |= small.nest != NULL;
+        json_decref(small.scopes);
+    }
+    json_decref(search.scopes);
+    return tried;
 }
 
 /* NULL, or why a patch could not hold an edit of the loop. */
@@ -287,10 +343,12 @@ void qplot_try_rewrites(struct qplot_session *session)
         qplot_add_note(session, "No loop was rewritten, as this qplot was built without libclang or isl.");
         return;
     }
-    json_t *machine = describe_machine(), *done = json_array();
+    json_t *machine = describe_machine();
+    struct progress progress = {json_pack("{s[]s[]s[]}", "nest", "function", "loop"), json_array()};
     for (size_t i = 0; i < session->loop_count && in_vain < REFUSAL_SHARE * session->options->budget; i++) {
         struct qplot_hot_loop *loop = &session->loops[i];
-        if (!is_wanted(session, loop) || is_among(done, loop->file, loop->hottest_line, loop->hottest_line) ||
+        if (!is_wanted(session, loop) ||
+            is_among(progress.changed, loop->file, loop->hottest_line, loop->hottest_line) ||
             !qplot_can_afford(session, 0))
             continue;
         const char *refusal = obstacle(session, loop);
@@ -299,20 +357,11 @@ void qplot_try_rewrites(struct qplot_session *session)
             continue;
         }
         double start = qplot_now();
-        struct search search = {session,
-                                rewriter,
-                                loop,
-                                .tried = json_array(),
-                                .base = session->best,
-                                .champion = session->best,
-                                .end = end_of_slice(session, i, end)};
-        search.request = new_request(&search, machine);
-        search_loop(&search, done);
-        in_vain += search.nest ? 0 : qplot_now() - start;
-        json_decref(search.request);
-        json_decref(search.tried);
+        struct search search = {session, rewriter, loop, .end = end_of_slice(session, i, end)};
+        in_vain += search_loop(search, machine, &progress) ? 0 : qplot_now() - start;
     }
     session->out_of_time |= in_vain >= REFUSAL_SHARE * session->options->budget;
     json_decref(machine);
-    json_decref(done);
+    json_decref(progress.searched);
+    json_decref(progress.changed);
 }

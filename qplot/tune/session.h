@@ -53,6 +53,7 @@ struct qplot_hot_loop {
     uint64_t hash; /* of its text */
     double share;
     enum qplot_cause cause;
+    double trips;               /* its iterations each time, on average; 0 if unknown */
     json_t *remarks, *refusals; /* arrays of the compiler's words and the rewriter's */
 };
 

@@ -40,6 +40,12 @@ static struct qprof_machine *recall_host(void)
     return NULL;
 }
 
+/* An iteration of vector code is several of the source's. */
+static double trips_of(const struct qplot_spot *spot)
+{
+    return spot->entries > 0 && !(spot->vector_bytes > 0) ? spot->iterations / spot->entries : 0;
+}
+
 static void take_causes(struct qplot_session *session, const struct qprof_report *report)
 {
     struct qplot_ceilings ceilings = {.machine = recall_host()};
@@ -53,8 +59,10 @@ static void take_causes(struct qplot_session *session, const struct qprof_report
         if (!codelet->row->loop || codelet->spot_count == 0 || !(codelet->share > 0))
             continue;
         struct qplot_hot_loop *loop = loop_with(session, codelet->spots);
-        if (loop && loop->cause == QPLOT_CAUSE_NONE)
+        if (loop && loop->cause == QPLOT_CAUSE_NONE) {
             loop->cause = codelet->diagnosis.cause;
+            loop->trips = trips_of(codelet->spots);
+        }
         if (codelet->diagnosis.cause != QPLOT_CAUSE_PAGE_FAULTS) /* which the run itself showed */
             session->cause_share[codelet->diagnosis.cause] += codelet->share;
     }
