@@ -6,10 +6,7 @@
 struct qplot_array_use *qplot_arrays_of(const struct qprof_report *report, const char *region, size_t *count)
 {
     const json_t *part = qprof_report_part(report, QPLOT_ARRAYS_PART);
-    const struct qprof_row *row = report->device ? qprof_report_find_row(report, region) : NULL;
-    /* The traffic of a row that offloads was traced in the host's caches. */
-    const json_t *list =
-        row && row->on_device ? NULL : json_object_get(json_object_get(part, "rows"), region);
+    const json_t *list = json_object_get(json_object_get(part, "rows"), region);
     struct qplot_array_use *uses = qplot_allocate(*count = json_array_size(list), sizeof *uses);
 
     for (size_t i = 0; i < *count; i++) {

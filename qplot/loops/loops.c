@@ -246,9 +246,21 @@ static bool was_recounted_alike(const struct qplot_survey *survey, const struct 
            qprof_counts_agree(fmin(first, again), fmax(first, again), STRAY_INSTRUCTIONS);
 }
 
+/* With offload disabled, the traced pass ran kernels that the host did not, and that no sample shows. */
+static bool may_be_a_kernel(const struct qprof_report *report, const struct qplot_survey *survey,
+                            const struct qplot_hot_spot *spot)
+{
+    const struct qprof_row *whole = row_of(report, survey, spot->region);
+
+    return (whole ? whole->on_device : report->device != NULL) &&
+           (spot->timing.sample_count == 0 || spot == &survey->regions[spot->region].rest);
+}
+
 static void add_row(struct qprof_report *report, const struct qplot_survey *survey,
                     struct qplot_hot_spot *spot, json_t *part)
 {
+    if (may_be_a_kernel(report, survey, spot))
+        return;
     struct qprof_row *row = add_named_row(report, spot->name);
     const struct qprof_row *whole = row_of(report, survey, spot->region);
     spot->row = qplot_format("%s", row->region);

@@ -143,8 +143,9 @@ void qplot_recount_prepare(struct qplot_recount *recount, const struct qplot_pas
     }
     recount->input_is_lost = traced->rules.input_is_lost || (has_input && recount->input < 0);
     /* Unsealed, it would find files half written; and srun would keep one pass waiting for the other's cores.
-     */
-    if (traced->sealed && !traced->rules.nodes.wanted)
+     * A GPU's memory, which nothing here watches, may not hold two copies. */
+    bool has_gpu = access("/dev/nvidiactl", F_OK) == 0 || access("/dev/kfd", F_OK) == 0;
+    if (traced->sealed && !traced->rules.nodes.wanted && !has_gpu)
         start_helper(recount);
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/gpu.h"
 #include "build_parts.h"
 #include "join/join.h"
 #include "machine/machine.h"
@@ -210,7 +211,7 @@ static int collect(struct qplot_job *job, const struct qplot_pass *pass,
 
 const struct qplot_pass_entry qplot_traced_pass = {
     .description = {.name = "trace",
-                    .environment = (const char *const[]){"QPROF_MODE=trace", NULL},
+                    .environment = (const char *const[]){"QPROF_MODE=trace", QPROF_NO_OFFLOAD, NULL},
                     .sealed = true,
                     .fixed_addresses = true,
                     .output = QPLOT_STREAM_NULL,

@@ -153,6 +153,8 @@ char *qplot_caption(const struct qplot_analysis *analysis)
     if (*machine->name && *machine->cpu && strcmp(machine->name, machine->cpu) != 0)
         fprintf(out, " (%s)", machine->cpu);
     fprintf(out, "%s%s.", origin ? ", " : "", origin ? origin : "");
+    if (analysis->ceilings->device && analysis->ceilings->device != machine)
+        fprintf(out, " Offloaded to: %s.", analysis->ceilings->device->name);
     describe_sources(out, analysis->report);
     return qplot_string_end(&text);
 }
@@ -261,8 +263,11 @@ static bool lacks_counts(const struct qplot_analysis *analysis)
 
     for (int level = 0; level < QPROF_LEVEL_COUNT; level++)
         has_bytes |= analysis->has_level[level];
-    for (size_t i = 0; i < analysis->count; i++)
+    for (size_t i = 0; i < analysis->count; i++) {
         has_flops |= !isnan(analysis->codelets[i].flops);
+        has_bytes |=
+            analysis->codelets[i].row->on_device && analysis->report->device; /* all that can be had */
+    }
     return analysis->count > 0 && !(has_bytes && has_flops);
 }
 
