@@ -159,6 +159,7 @@ struct qplot_spot {
     double vector_bytes;                            /* their mean width; 0 for scalar code */
     double usual_vector_bytes, widest_vector_bytes; /* that compilers choose for this CPU, and that it has */
 
+    struct qprof_doublings doublings; /* of the lines and pages that were modelled */
     bool is_arm;
     bool has_new_encoding; /* so it was built for a CPU with more than the narrowest vectors */
     double fixed_divides, repeated_divides; /* by a value that never changes; by one already divided by */
@@ -173,7 +174,6 @@ struct qplot_spot {
     double counts[QPROF_TRACE_COUNT]; /* of its own code, and of those callees that are in the same row */
     double evidence[QPROF_EVIDENCE_COUNT]; /* likewise, but with no examples */
     struct qplot_miss_examples examples;
-    struct qprof_doublings doublings; /* of the lines and pages that were modelled */
     double
         nest_entries; /* of the outermost loop around it in its function of the source, which may be itself */
 
