@@ -114,7 +114,7 @@ bundle() {
     # An RPATH, unlike a RUNPATH, comes before whatever a user's modules put in LD_LIBRARY_PATH.
     patchelf --force-rpath --set-rpath "\$ORIGIN/$(realpath --relative-to="$folder" "$bundled"):\$ORIGIN/$(
         realpath --relative-to="$folder" "$top/lib")" "$1"
-    name=$(objdump -T "$1" | grep -o 'GLIBC_2[0-9.]*' | sort -V | tail -n 1)
+    name=$(objdump -T "$1" | sed -n 's/.*\(GLIBC_2[0-9.]*\).*/\1/p' | sort -V | tail -n 1)
     if [[ $(printf '%s\n' "$name" GLIBC_2.28 | sort -V | tail -n 1) != GLIBC_2.28 ]]; then
         echo "${1#"$top"/} needs $name. Make the release on Debian 12, whose libraries do not." >&2
         return 1

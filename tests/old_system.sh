@@ -44,7 +44,7 @@ wait $!
 rm -rf "$home"
 mkdir -p "$home/unpacked"
 tar -xzf "$release" -C "$home/unpacked"
-mapfile -t binaries < <(find "$home/unpacked" -type f -exec grep -l -m 1 -P '\A\x7fELF' {} +)
+mapfile -t binaries < <(find "$home/unpacked" -type f \( -perm -u+x -o -name '*.so*' \) -not -path '*/share/*')
 newest=$(objdump -T "${binaries[@]}" | grep -o 'GLIBC_2[0-9.]*' | sort -uV | tail -n 1)
 [[ $newest =~ ^GLIBC_2\.([0-9]|1[0-9]|2[0-8])(\.|$) ]] || { echo "The release needs $newest." >&2 && exit 1; }
 for name in $(objdump -p "${binaries[@]}" | awk '$1 == "NEEDED" { print $2 }' | sort -u); do
