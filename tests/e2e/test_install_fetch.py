@@ -27,7 +27,7 @@ class Fetch(InstalledCase):
         self.assertIn("no tracer", configured.stdout)
 
         bindir = self.dir / "b/_deps/qprof-build/bin"
-        self.main_job("b/job", bindir, traced=False)
+        self.assertIn("-DQPROF_TRACER=ON", self.main_job("b/job", bindir, traced=False).stderr)
         self.assertIn("tracer", self.execute(bindir / "qplot", "run", "--machine", "haswell", "--", "b/job").stderr)
         self.assertIn("tracer", self.execute("b/job", env={"QPROF_MODE": "trace"}).stderr)
 
