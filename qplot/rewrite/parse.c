@@ -167,7 +167,8 @@ static enum CXChildVisitResult copy_node(CXCursor cursor, CXCursor parent, CXCli
 static void mark_exact(const struct source *source, struct node *node)
 {
     bool expression = clang_isExpression(node->kind);
-    bool subscripts = node->kind == CXCursor_CallExpr && node->count == 3 && /* its operator[] spans the third */
+    bool subscripts = node->kind == CXCursor_CallExpr &&
+                      node->count == 3 && /* its operator[] spans the third */
                       source->text[node->items[1]->start] == '[' && source->text[node->end - 1] == ']';
 
     for (int i = 0; i < node->count; i++) {
@@ -176,8 +177,8 @@ static void mark_exact(const struct source *source, struct node *node)
         bool after = !i || source_skip_blanks(source, node->items[i - 1]->end) + expression <= child->start;
         bool before = i + 1 == node->count ||
                       source_skip_blanks(source, child->end) + expression <= node->items[i + 1]->start;
-        child->exact = node->exact && (node_is_implicit(node) || (subscripts && i != 1) || node->kind == CXCursor_DeclStmt ||
-                                       (inside && after && before));
+        child->exact = node->exact && (node_is_implicit(node) || (subscripts && i != 1) ||
+                                       node->kind == CXCursor_DeclStmt || (inside && after && before));
         mark_exact(source, child);
     }
 }

@@ -158,7 +158,7 @@ bool span_has_only_hints(const struct source *source, struct span span)
     EACH (directive, inside)
         if (!is_hint(directive->text))
             return refused(source, directive->span.start,
-                           qplot_format("`#%.60s` is within the nest", directive->text));
+                           qplot_format("`#%.60s` is within the code to be changed", directive->text));
     return true;
 }
 

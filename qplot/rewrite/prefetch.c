@@ -45,6 +45,14 @@ static const struct node *subscript_of(const struct node *element)
     return element->items[element->count - 1];
 }
 
+/* A vector may check its subscript, so that must be one which a later iteration is sure to use. */
+static bool may_name_early(const struct counted *loop, const struct node *element)
+{
+    if (element->kind != CXCursor_ArraySubscriptExpr)
+        return counted_foresees_place(loop, element);
+    return counted_foresees(loop, element->items[0]) && may_read_early(loop, subscript_of(element));
+}
+
 static bool is_indirect(const struct counted *loop, const struct node *node)
 {
     return node_is_element(node) && moves(loop, subscript_of(node), true);
@@ -93,10 +101,7 @@ static const char *prefetches_of(const struct counted *loop, int distance)
     EACH_NODE (node, loop->body) {
         if (count == MOST_PREFETCHES || !is_indirect(loop, node))
             continue;
-        const char *element =
-            counted_foresees(loop, node->items[0]) && may_read_early(loop, subscript_of(node))
-                ? text_ahead(loop, node, distance)
-                : NULL;
+        const char *element = may_name_early(loop, node) ? text_ahead(loop, node, distance) : NULL;
         const char *line = qplot_format("__builtin_prefetch(&%s);\n", element ? element : "");
         if (!element)
             refuse_node(loop->source, node, "has an address that cannot safely be worked out early");

@@ -54,6 +54,14 @@ class Proposals(support.Case):
             candidate, = self.ask(f"{LOOP} {{ a[index[end[i]]] = 0; {store} }}", scope="loop", recipe=["prefetch 4"])["candidates"]
             self.assertEqual("&a[index[end[i + 4]]]" in rewriter.edited(self.text, candidate), safe)
 
+    def test_a_vector_is_prefetched_only_at_subscripts_that_the_loop_will_use(self):
+        for condition, count in ("", 1), ("if (k >= 0)", 0):
+            (self.dir / "code.cpp").write_text(
+                "#include <vector>\nvoid f(int n, std::vector<double> &a, const std::vector<int> &index) {\n"
+                f"{LOOP} {{ int k = index[i]; {condition} a[k] = 0; }} }}")
+            answer = rewriter.ask(self.dir / "code.cpp", 3, scope="loop", recipe=["prefetch"])
+            self.assertEqual(len(answer["candidates"]), count, answer)
+
     def test_each_part_of_a_split_repeats_the_temporaries_that_it_needs(self):
         body = (f"{LOOP} {{\nint k = 2 * i;\ndouble t = b[k];\na[k] = t * b[i] + b[i + 1];\n"
                 "a[k + 1] = t * b[i + 2] + b[i + 3] + b[i + 4];\n}")
