@@ -25,8 +25,8 @@ function(qprof_zydis_remedy result)
   if(policy MATCHES "Installed: .none.*Candidate: 4[.]")
     set(${result} "install the package libzydis-dev and build again" PARENT_SCOPE)
   else()
-    string(CONCAT text "use the binary release, which has it inside and needs no root, or build Zydis 4.1 "
-                       "(github.com/zyantific/zydis) and add its prefix to CMAKE_PREFIX_PATH")
+    string(CONCAT text "use the binary release, which has it inside and needs no root, or build Zydis 4.1 as a shared "
+                       "library (github.com/zyantific/zydis) and add its prefix to CMAKE_PREFIX_PATH")
     set(${result} "${text}" PARENT_SCOPE)
   endif()
 endfunction()

@@ -28,7 +28,7 @@ class Qprof(CMakePackage):
     depends_on("libpfm4")
     depends_on("papi", when="+papi")
     depends_on("gnuplot", when="+gnuplot", type="run")
-    depends_on("zydis@4", when="+tracer target=x86_64:")
+    depends_on("zydis@4 cflags=-fPIC", when="+tracer target=x86_64:")
     depends_on("libseccomp@2.5:", when="+tracer")
     depends_on("elfutils", when="+tracer")
 
