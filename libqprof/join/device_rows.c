@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "join/same_work.h"
 
 /* Of a row's time. One that sleeps so long may be waiting for a thread that drives the GPU. */
@@ -12,8 +13,8 @@ static const char uncounted[] = "it may have waited for a GPU, whose work is not
                                 "roofline: declare that work with QPROF_MODEL";
 static const char declared[] = "it may have waited for a GPU, so it gets no host roofline, and its flops and "
                                "bytes are those of QPROF_MODEL";
-static const char from_host[] = "it offloads to a GPU, so it gets no host roofline, and its flops are those "
-                                "of the host's version of its kernels";
+static const char from_host[] = "it offloads to a GPU, so it gets no host roofline, and its flops were "
+                                "counted with its kernels on the host";
 static const char skipped[] = "it offloads to a GPU, and its kernels have no host version to count: build it "
                               "without -fopenmp-offload-mandatory, or use QPROF_MODEL";
 
@@ -92,7 +93,7 @@ static int keep_device_figures(struct qprof_row *row)
     qprof_forget_counts(row);
     for (enum qprof_figure i = QPROF_COUNTED_FLOPS; i < QPROF_ALL_CALLS; i++)
         row->figure[i] = NAN;
-    for (size_t i = 0; remark == from_host && i < sizeof kept / sizeof *kept; i++)
+    for (size_t i = 0; remark == from_host && i < QPROF_COUNT_OF(kept); i++)
         row->figure[kept[i]] = before.figure[kept[i]];
     if (remark == declared) /* which belong to the timed pass, whatever the traced one did */
         row->rate_withheld = row->varies = false;

@@ -6,6 +6,7 @@
 
 static const double launch_seconds = 10e-6; /* to start a kernel and learn that it has ended, on any GPU */
 static const double small_copy_bytes = 64 << 10; /* below this, a copy costs mostly its start */
+static const double least_footprint = 16 << 10;  /* of a call; sampling misses much of a smaller one */
 static const double least_share = 0.15, least_own_share = 0.03, worthwhile_gain = 1.1;
 
 static const struct qplot_wording copies = {
@@ -51,7 +52,8 @@ void qplot_read_device_traffic(struct qplot_codelet *codelet)
 
     codelet->link = traffic_of(codelet, fmax(figure[QPROF_TO_DEVICE_BYTES], figure[QPROF_FROM_DEVICE_BYTES]),
                                codelet->link_bandwidth);
-    if (isnan(memory->bytes) && bandwidth > 0 && codelet->flops > 0 && figure[QPROF_FOOTPRINT_BYTES] > 0) {
+    if (isnan(memory->bytes) && bandwidth > 0 && codelet->flops > 0 &&
+        figure[QPROF_FOOTPRINT_BYTES] >= least_footprint * fmax(figure[QPROF_CALLS], 1)) {
         *memory = traffic_of(codelet, figure[QPROF_FOOTPRINT_BYTES], bandwidth);
         memory->estimated = true;
     }

@@ -135,7 +135,8 @@ static const char *roofs_origin(const struct qplot_analysis *analysis)
 
     for (size_t i = 0; i < analysis->count; i++) {
         const struct qplot_codelet *codelet = &analysis->codelets[i];
-        if (codelet->bound != QPLOT_BOUND_UNKNOWN && codelet->roofs.origin < weakest)
+        bool elsewhere = codelet->row->on_device && analysis->ceilings->device != analysis->ceilings->machine;
+        if (codelet->bound != QPLOT_BOUND_UNKNOWN && codelet->roofs.origin < weakest && !elsewhere)
             weakest = codelet->roofs.origin;
     }
     return weakest < QPROF_ORIGIN_COUNT ? origins[weakest] : NULL;
@@ -265,8 +266,8 @@ static bool lacks_counts(const struct qplot_analysis *analysis)
         has_bytes |= analysis->has_level[level];
     for (size_t i = 0; i < analysis->count; i++) {
         has_flops |= !isnan(analysis->codelets[i].flops);
-        has_bytes |=
-            analysis->codelets[i].row->on_device && analysis->report->device; /* all that can be had */
+        /* No pass would count a GPU's bytes. */
+        has_bytes |= analysis->codelets[i].row->on_device && analysis->report->device;
     }
     return analysis->count > 0 && !(has_bytes && has_flops);
 }

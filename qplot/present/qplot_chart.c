@@ -34,17 +34,19 @@ static double ray(const struct qplot_chart *chart, int power)
 static bool mark_of(const struct qplot_codelet *codelet, bool upper_bounds, struct qplot_mark *mark,
                     enum qprof_level *level)
 {
-    enum qplot_bound colour = codelet->bound > QPLOT_BOUND_COMPUTE ? codelet->traffic_level : codelet->bound;
+    enum qplot_bound colour = codelet->bound == QPLOT_BOUND_UNKNOWN ? codelet->traffic_level : codelet->bound;
     enum qplot_bound shown = colour == QPLOT_BOUND_COMPUTE ? codelet->traffic_level : colour;
     double seconds = upper_bounds ? codelet->roof_seconds : codelet->seconds;
     bool moves_nothing = shown == QPLOT_BOUND_UNKNOWN;
 
-    *level = moves_nothing ? QPROF_LEVEL_COUNT : (enum qprof_level)shown;
+    *level = shown < QPLOT_BOUND_COMPUTE ? (enum qprof_level)shown : QPROF_LEVEL_COUNT;
+    const struct qplot_traffic *traffic =
+        *level < QPROF_LEVEL_COUNT ? &codelet->level[*level] : &codelet->link;
     *mark = (struct qplot_mark){(codelet->flopless ? 0 : codelet->flops) / seconds / 1e9,
-                                moves_nothing ? 0 : codelet->level[shown].bytes / seconds / 1e9,
+                                moves_nothing ? 0 : traffic->bytes / seconds / 1e9,
                                 codelet->row->region,
                                 colour,
-                                codelet->tentative || (!moves_nothing && codelet->level[shown].estimated),
+                                codelet->tentative || (!moves_nothing && traffic->estimated),
                                 false};
     return colour != QPLOT_BOUND_UNKNOWN && isfinite(mark->x) && isfinite(mark->y);
 }

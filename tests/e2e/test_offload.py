@@ -66,6 +66,7 @@ class OpenMP(Offload):
     def test_kernels_that_the_host_skips_get_no_flops(self):
         rows, _ = self.measure(self.offloading("offload.c", "-fopenmp-offload-mandatory"), env={"UNCHECKED": 1})
         self.assert_device_row(rows["mapped"], "")
+        self.assert_device_row(rows["both"], "")
         self.assertIn("-fopenmp-offload-mandatory", rows["mapped"]["note"])
         self.assertEqual(rows["mapped"]["launches"], str(CALLS))
 

@@ -35,7 +35,11 @@ int main(void)
     for (int i = 0; i < SIZE; i++)
         c[i] = b[i] = a[i] + 0.5;
     QPROF_END("host");
+    QPROF_BEGIN("both");
+    for (int i = 0; i < TINY; i++)
+        c[i] = b[i] *= 3;
     triad(a, b, c, TINY);
+    QPROF_END("both");
 
     QPROF_BEGIN("outer");
     repeat("mapped", CALLS, SIZE);
