@@ -20,7 +20,7 @@ from tracer import OUTSIDE_THE_MEAN, WORKLOADS  # noqa: E402
 NAMES = [name for name in WORKLOADS if name != "fft"]  # the machine has no FFTW
 
 
-def main() -> None:
+def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("names", nargs="*", metavar="WORKLOAD", help=", ".join(NAMES))
     parser.add_argument("--scale", default="0.5", help="multiplies each workload's rounds")
