@@ -101,7 +101,8 @@ build() {
     build_project "$work/build" all -DCMAKE_BUILD_TYPE=None "-DCMAKE_C_FLAGS=$flags -DNDEBUG" -DCMAKE_C_COMPILER=gcc \
         "-DCMAKE_"{EXE,SHARED,MODULE}"_LINKER_FLAGS=$hidden" -DCMAKE_INSTALL_LIBDIR=lib -DCMAKE_SKIP_INSTALL_RPATH=ON \
         "-DCMAKE_FIND_ROOT_PATH=$sysroot" "-DCMAKE_FIND_ROOT_PATH_MODE_"{LIBRARY,INCLUDE}=ONLY \
-        -DCMAKE_LIBRARY_PATH=/usr/lib64 "-DQPROF_DEMANGLER=$(gcc -print-file-name=libsupc++.a)"
+        -DCMAKE_LIBRARY_PATH=/usr/lib64 "-DCMAKE_BUILD_RPATH=$libraries" \
+        "-DQPROF_DEMANGLER=$(gcc -print-file-name=libsupc++.a)"
 }
 
 # bundle FILE: bring in the libraries that it needs, other than glibc's, and have it find them from anywhere.
