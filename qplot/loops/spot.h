@@ -154,19 +154,19 @@ struct qplot_spot {
     double stride_bytes; /* the longest constant step of a strided access; 0 if it has none */
     enum qplot_chain chain;
     bool chain_through_memory, chain_of_flops, chain_is_sum;
-    double chain_cycles; /* for each iteration */
-    enum qplot_obstacle obstacle;
+    double chain_cycles;                            /* for each iteration */
     double vector_bytes;                            /* their mean width; 0 for scalar code */
     double usual_vector_bytes, widest_vector_bytes; /* that compilers choose for this CPU, and that it has */
 
     struct qprof_doublings doublings; /* of the lines and pages that were modelled */
+    enum qplot_obstacle obstacle;
     bool is_arm;
     bool has_new_encoding; /* so it was built for a CPU with more than the narrowest vectors */
+    bool fixed_exponent;   /* the second floating-point argument of some call never changes */
     double fixed_divides, repeated_divides; /* by a value that never changes; by one already divided by */
     double updated_bytes;                   /* of arrays that it loads, changes and stores in place */
     double fixed_argument_calls;            /* whose first floating-point argument never changes */
-    bool fixed_exponent;                    /* the second of some call never does */
-    double exponent;                        /* its magnitude; 0 if unknown */
+    double exponent;                        /* the magnitude of a fixed one; 0 if unknown */
     struct qplot_independence independence;
     struct qplot_branching branching; /* of its own code */
 

@@ -12,7 +12,8 @@ class Fetch(InstalledCase):
     def repository(self):
         """The sources as they are now, committed or not."""
         copy = self.built / "repository"
-        shutil.copytree(SOURCE, copy, ignore=shutil.ignore_patterns(".git", "build*", "tests"))
+        unneeded = shutil.ignore_patterns(".git", "build*", "tests")
+        shutil.copytree(SOURCE, copy, ignore=lambda folder, names: unneeded(folder, names) if folder == str(SOURCE) else ())
         for command in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "--no-verify", "-m", "Copy"], ["tag", "copy"]):
             self.execute("git", "-C", copy, "-c", "user.name=Test", "-c", "user.email=test@example.org", *command)
         return copy

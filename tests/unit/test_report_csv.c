@@ -81,7 +81,10 @@ static void every_figure_and_event_survives(void **state)
 
     (void)state;
     for (enum qprof_figure i = 0; i < QPROF_FIGURE_COUNT; i++)
-        row->figure[i] = i == QPROF_LONGEST_PREEMPTED ? NAN : i + 0.125;
+        row->figure[i] = i + 0.125;
+    /* Only the files of passes have these. */
+    row->figure[QPROF_LONGEST_PREEMPTED] = row->figure[QPROF_TARGET_CONSTRUCTS] =
+        row->figure[QPROF_DRIVER_CALLS] = NAN;
     for (int i = 0; i < 4; i++) {
         assert_int_equal(qprof_report_add_event(&report, events[i]), i);
         row->events[i] = 1000 + i;
