@@ -69,6 +69,16 @@ static struct qplot_time only(bool measured)
     return factors;
 }
 
+/* A compare-and-swap that fails is tried again, so the counts of such code vary, and say why all the same. */
+static bool varies_by_retries(const struct qplot_codelet *codelet)
+{
+    const struct qplot_spot *main = codelet->spots;
+
+    return codelet->spot_count > 0 && !codelet->row->disturbed && codelet->row->varies &&
+           codelet->row->figure[QPROF_THREADS] > 1 &&
+           qplot_is_dense_with_updates(main->mix.locked, main->counts[QPROF_TRACE_INSTRUCTIONS]);
+}
+
 /* Where counts and times cannot be compared, the answer rests on one of them alone. */
 static void fit(struct qplot_fitted *fitted, const struct qplot_codelet *codelet, double own_share)
 {
@@ -78,7 +88,7 @@ static void fit(struct qplot_fitted *fitted, const struct qplot_codelet *codelet
                  (codelet->bound != QPLOT_BOUND_UNKNOWN || codelet->spot_count > 0 ||
                   codelet->traffic_level == QPLOT_BOUND_UNKNOWN);
 
-    fitted->measured_only = !qplot_can_be_judged(codelet);
+    fitted->measured_only = !qplot_can_be_judged(codelet) && !varies_by_retries(codelet);
     if (fitted->measured_only || !timed)
         scale(fitted, only(fitted->measured_only));
     if (!fitted->measured_only && !timed) {

@@ -418,9 +418,10 @@ static void add_spots(struct qprof_report *report, const struct qprof_report *co
     for (size_t i = 0; i < count && i <= MAX_REGIONS && order[i].size > 0 && studied < most_instructions;
          i++) {
         const struct qprof_row *row = row_of(report, survey, order[i].number);
-        if (row && row->figure[QPROF_INSTRUCTIONS] > 0)
+        if (row && (row->figure[QPROF_INSTRUCTIONS] > 0 ||
+                    (row->figure[QPROF_THREADS] > 1 && !row->on_device && !is_scaled)))
             studied += qplot_add_region_spots(
-                report, row->region, survey, order[i].number,
+                report, row, survey, order[i].number,
                 is_scaled && qplot_first_calls_are_typical(row) ? 1 : qplot_described_share(row, counts));
     }
     free(order);

@@ -210,5 +210,13 @@ double qplot_row_speedup(const struct qplot_spot *spots, size_t count, enum qplo
 /* From 0 to 3, with -Os as 1 and -Ofast as 3; or -1 if `producer`, which may be NULL, lists no options. */
 int qplot_optimisation_level(const char *producer);
 
+/* Whether locked updates are so much of it that its counts may vary by their retries alone. */
+static inline bool qplot_is_dense_with_updates(double locked, double instructions)
+{
+    const double most_between = 40;
+
+    return most_between * locked > instructions;
+}
+
 /* Whether its own instructions are there for the sake of its calls, or matter less than those. */
 bool qplot_serves_its_calls(const struct qplot_spot *spot);

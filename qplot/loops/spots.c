@@ -304,7 +304,13 @@ static void search_routine(struct search *search, const struct qplot_routine *ro
     free(totals);
 }
 
-size_t qplot_add_region_spots(struct qprof_report *report, const char *name,
+static bool retries_updates(const json_t *entry)
+{
+    return qplot_is_dense_with_updates(json_number_value(json_object_get(entry, "locked")),
+                                       json_number_value(json_object_get(entry, "instructions")));
+}
+
+size_t qplot_add_region_spots(struct qprof_report *report, const struct qprof_row *row,
                               const struct qplot_survey *survey, uint32_t region, double share)
 {
     const struct qplot_tally *total = &survey->regions[region].total;
@@ -317,8 +323,8 @@ size_t qplot_add_region_spots(struct qprof_report *report, const char *name,
         search_routine(&search, &search.calls.routines[i]);
     qplot_sort(search.spots, search.spot_count, sizeof *search.spots, compare_spots);
     for (size_t i = 0; i < search.spot_count; i++) {
-        if (i < MOST_SPOTS)
-            qplot_add_spot(report, name, search.spots[i].entry);
+        if (i < MOST_SPOTS && (row->figure[QPROF_INSTRUCTIONS] > 0 || retries_updates(search.spots[i].entry)))
+            qplot_add_spot(report, row->region, search.spots[i].entry);
         else
             json_decref(search.spots[i].entry);
     }

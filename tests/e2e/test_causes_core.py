@@ -34,6 +34,7 @@ class Core(support.Case):
             "root": ("calls", "vector_math"),
             "allocations": ("calls", "hoist"),
             "length": ("calls", "hoist"),
+            "clamp": ("calls", "replace_call"),
             "atomics": ("atomics", "privatise"),
         })
         self.assertIn("-O3 -march=native", rows["polynomial"]["advice"])

@@ -2,6 +2,7 @@
 """Time in the kernel, asleep and at barriers: the report's evidence, and the causes that it leads to."""
 
 import csv
+import json
 
 from support import Case, main, needs_program, needs_tracer, parse_rows
 
@@ -34,6 +35,19 @@ class Kernel(Measured):
         self.assertGreater(figure(rows["faulting"], "page_faults"), 5 * figure(rows["computing"], "page_faults"))
         self.assertGreater(figure(rows["faulting"], "system_seconds"), figure(rows["in_turn"], "system_seconds") / 2)
         self.assert_near(rows["threads_fault"]["page_faults"], 6000, 0.03)
+
+    @needs_tracer
+    def test_a_clock_of_cpu_time_is_a_system_call(self):
+        self.assertEqual(self.measure("cpu_clock")["cpu_clock"]["system_calls"], "20000")
+
+    @needs_tracer
+    def test_updates_that_are_retried_keep_their_evidence_when_counts_are_withheld(self):
+        self.execute(self.build("off_arithmetic.c", "-fopenmp", "-g"), "retried_updates")
+        [spot] = json.loads((self.dir / "report.qprof.json").read_text())["parts"]["spots"]["retried_updates"]
+        self.assertGreaterEqual(spot["locked"], 400000)
+        if self.report()["retried_updates"].get("disturbed"):
+            self.skipTest("the machine is too busy for a verdict")
+        self.assert_answer(self.answers()["retried_updates"], "atomics", "privatise")
 
     @needs_tracer
     def test_memory_that_is_taken_again_is_told_from_first_touch(self):

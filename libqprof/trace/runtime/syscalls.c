@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <linux/futex.h>
 #include <sys/mman.h>
+#include <time.h>
 
 #include "trace/runtime/blocks.h"
 #include "trace/runtime/call_counts.h"
@@ -200,7 +201,12 @@ void qprof_run_clock_call(struct qprof_thread *thread, long number)
 {
     struct qprof_call call = qprof_call_of(&thread->cpu);
     long result = ((long (*)(uint64_t, uint64_t))thread->pc)(call.argument[0], call.argument[1]);
+    clockid_t clock = (clockid_t)call.argument[0];
 
+    /* The vDSO leaves clocks of CPU time to the kernel. */
+    if (number == SYS_clock_gettime &&
+        (clock < 0 || clock == CLOCK_PROCESS_CPUTIME_ID || clock == CLOCK_THREAD_CPUTIME_ID))
+        qprof_count_system_call(thread, number, call.argument, (int)result, 0);
     if (qprof_process.recount && (number == SYS_time || (int)result == 0))
         result = qprof_slow_call_result(number, call.argument, result);
     qprof_return_from_function(thread, result);

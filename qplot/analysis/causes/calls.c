@@ -24,6 +24,7 @@ enum kind {
     ALLOCATION,
     FILL,
     SCAN,
+    EXTREME,
     LOCK,
 };
 
@@ -39,6 +40,7 @@ static const struct {
      ALLOCATION},
     {"?(__)mem@(set|cpy|move)*", FILL},
     {"?(__)@(str|wcs)len*", SCAN},
+    {"?(__)f@(min|max)?(f)", EXTREME},
     {"pthread_@(mutex|spin|rwlock)_*lock", LOCK},
 };
 
@@ -51,6 +53,7 @@ static const struct qplot_wording
     hoisting = {EVIDENCE, "Its argument does not change: call it once before the loop."},
     measuring = {EVIDENCE, "If it is the same string each time, and the loop does not change its length, call it once "
         "before the loop."},
+    comparing = {EVIDENCE, "If no argument can be NaN, compare in its place, as in `a < b ? a : b`."},
     multiplying = {EVIDENCE, "[exponent?Its exponent is {exponent}:|If its exponent is a small whole number or a half,] "
         "multiply in its place[is_half?, with sqrt for the half]."},
     vectorising = {EVIDENCE, "Compile this file with {flags}, so that it calls the vector version. Last digits may "
@@ -173,6 +176,10 @@ static void estimate(const struct qplot_site *site)
         else if (kind == ALLOCATION)
             add(site, callee, QPLOT_CURE_HOIST, &reusing,
                 cycles_of_kinds(spot, ALLOCATION, FILL) + spot->cycles / 3);
+        else if (kind == EXTREME)
+            add(site, callee, QPLOT_CURE_REPLACE_CALL, &comparing,
+                cycles_of_kinds(spot, EXTREME, EXTREME) +
+                    spot->cycles * fmin(3 * spot->mix.calls / spot->mix.instructions, 0.75));
         else if (kind == SCAN && spot->innermost && callee->instructions > long_scan * callee->calls)
             add(site, callee, QPLOT_CURE_HOIST, &measuring, callee->cycles + spot->cycles / 3);
         else if (kind == LOCK &&

@@ -37,8 +37,9 @@ static const struct qplot_wording large_transfers = {"It makes {count} {subject}
                                                      NULL};
 static const struct qplot_wording opens = {"It opens {count} files.",
                                            "Open each file once, outside the loop, and keep it open."};
-static const struct qplot_wording calls = {"It makes {count} system calls (strace -c names them).",
-                                           "Make them once, outside the loop, and keep the result."};
+static const struct qplot_wording calls = {
+    "It makes {count} system calls (strace -c names them).",
+    "Make them once, outside the loop, and keep the result; or far less often."};
 static const struct qplot_wording calls_unseen = {"It spends {share} of its time in the kernel.", NULL};
 
 /* Seconds, added up over threads. */

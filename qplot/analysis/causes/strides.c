@@ -95,8 +95,9 @@ static bool transposes(const struct qplot_spot *spot, double used)
     double streamed = qplot_sampled_share(spot, QPROF_MISSES_L2_SEQUENTIAL, QPROF_MISSES_L1);
     double element = spot->examples.element_bytes / qprof_line_bytes(spot->doublings);
 
-    return streamed >=
-           0.5 * fmin(element, used) * qplot_sampled_share(spot, QPROF_MISSES_STRIDED, QPROF_MISSES_L1);
+    return spot->chain != QPLOT_CHAIN_REDUCTION &&
+           streamed >=
+               0.5 * fmin(element, used) * qplot_sampled_share(spot, QPROF_MISSES_STRIDED, QPROF_MISSES_L1);
 }
 
 /* A tile's rows are too short for a prefetcher, and each is on a page of its own. */

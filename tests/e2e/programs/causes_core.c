@@ -108,6 +108,12 @@ APART void length(int n)
         text[i] = (char)('a' + n % 2);
 }
 
+APART void clamp(int n)
+{
+    for (int i = 0; i < n; i++)
+        y[i] = fmin(x[i], 1.25);
+}
+
 int main(void)
 {
     for (int i = 0; i < N; i++)
@@ -125,6 +131,7 @@ int main(void)
     MEASURE(root, 1000);
     MEASURE(allocations, 1000);
     MEASURE(atomics, 2000);
+    MEASURE(clamp, 1000);
     kept = memset(counts, 'a', N);
     counts[N / sizeof *counts] = 0;
     MEASURE(length, 200);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -159,6 +160,26 @@ static void thread_starts(void)
     }
 }
 
+static void cpu_clock(void)
+{
+    for (int i = 0; i < 20000; i++)
+        sums[0] += (double)clock();
+}
+
+/* The clock has a say, so that the counts vary even where the threads take turns. */
+static void retried_updates(void)
+{
+    long rounds = 200000 + 100 * (clock() % 1000);
+    static long counter;
+
+#pragma omp parallel num_threads(2)
+    for (long i = 0; i < rounds; i++) {
+        for (long seen = counter;
+             !__atomic_compare_exchange_n(&counter, &seen, seen + 1, 0, __ATOMIC_RELAXED, __ATOMIC_RELAXED);)
+            ;
+    }
+}
+
 #define CASE(name)                                                                                           \
     {                                                                                                        \
 #name, name                                                                                          \
@@ -169,10 +190,10 @@ int main(int count, char **names)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {CASE(first_touch),   CASE(refault), CASE(in_turn),  CASE(threads_fault),
-                 CASE(small_writes),  CASE(naps),    CASE(triangle), CASE(dynamic_triangle),
-                 CASE(two_triangles), CASE(even),    CASE(tiny),     CASE(queue),
-                 CASE(thread_starts)};
+    } cases[] = {CASE(first_touch),   CASE(refault),   CASE(in_turn),        CASE(threads_fault),
+                 CASE(small_writes),  CASE(naps),      CASE(triangle),       CASE(dynamic_triangle),
+                 CASE(two_triangles), CASE(even),      CASE(tiny),           CASE(queue),
+                 CASE(thread_starts), CASE(cpu_clock), CASE(retried_updates)};
 
     for (int i = 1; i < count; i++) {
         for (size_t at = 0; at < sizeof cases / sizeof *cases; at++) {
