@@ -150,7 +150,9 @@ static void on_stream(const struct qplot_site *site, enum qplot_part part, doubl
             ? QPROF_L1
             : QPROF_L2 + qplot_greatest(cost.seconds + QPROF_L2, QPROF_LEVEL_COUNT - QPROF_L2);
 
-    if (level >= QPROF_LEVEL_COUNT)
+    /* With no ceiling to hold it against, a time shows nothing of bandwidth. */
+    if (level >= QPROF_LEVEL_COUNT ||
+        (codelet->seconds > 0 && isnan(codelet->level[level].saturation) && !has_passes))
         return;
     const struct qplot_traffic *traffic = &codelet->level[level];
     QPLOT_ESTIMATE(site, QPLOT_CAUSE_BANDWIDTH, part, seconds, QPLOT_CURE_NONE, &stream, {"level", level},
