@@ -39,6 +39,7 @@ struct table {
 };
 
 struct thread {
+    uint64_t last_faults; /* of its last tick */
     uint32_t lane;
     _Atomic uint32_t region;
 };
@@ -87,6 +88,30 @@ static void add_time(struct qprof_sample_record *sample, struct qprof_tick tick)
         sample->wall_nanoseconds += MIN(tick.now - last, tick.present_nanoseconds);
 }
 
+/* The clock is silent while a fault is served, so code that takes one after another may have ended by the
+ * next tick. If the last tick found such code, the faults since then are its own. Returns the rest of the
+ * tick. */
+static struct qprof_tick give_back_faults(const struct lane *lane, struct qprof_tick tick)
+{
+    const uint64_t comparable = 8;
+    bool continues =
+        tick.address && tick.page_faults > 0 && comparable * self.last_faults > tick.page_faults + comparable;
+    struct qprof_sample_record *last =
+        continues ? find_record(lane->last_address, lane->last_region, lane->last_call, self.lane) : NULL;
+    struct qprof_tick faults = tick;
+
+    self.last_faults = tick.page_faults;
+    if (!last)
+        return tick;
+    tick.cpu_nanoseconds -= faults.system_nanoseconds;
+    tick.present_nanoseconds -= MIN(faults.system_nanoseconds, tick.present_nanoseconds);
+    tick.system_nanoseconds = tick.page_faults = tick.grown_kibibytes = 0;
+    faults.cpu_nanoseconds = faults.present_nanoseconds = faults.system_nanoseconds;
+    faults.now -= tick.present_nanoseconds;
+    add_time(last, faults);
+    return tick;
+}
+
 static void take_sample(struct qprof_tick tick)
 {
     if (table->cpu_nanoseconds < NOTABLE_NANOSECONDS &&
@@ -104,6 +129,8 @@ static void take_sample(struct qprof_tick tick)
     struct qprof_sample_record *sample = find_record(tick.address, region, call, self.lane);
     if (!sample)
         return;
+    if (region == lane->last_region)
+        tick = give_back_faults(lane, tick);
     /* A wait for a core that began in other code, such as a barrier's, is not this code's. */
     if (region != lane->last_region || llabs((long long)(tick.address - lane->last_address)) > NEARBY_BYTES)
         tick.present_nanoseconds = tick.cpu_nanoseconds;
