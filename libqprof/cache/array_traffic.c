@@ -21,11 +21,18 @@ static uint32_t hash(uint32_t one, uint32_t other, unsigned bits)
     return (one + other * UINT32_C(0x85ebca6b)) * UINT32_C(0x9e3779b1) >> (32 - bits);
 }
 
+/* Whole regions need a quarter of each table, and the pages of the rest then cost a thread no memory. */
+static unsigned bits_used(const struct qprof_array_traffic *traffic, unsigned bits)
+{
+    return traffic->by_block ? bits : bits - 2;
+}
+
 static inline struct qprof_array_cell *cell_at(struct qprof_array_traffic *traffic, uint32_t owner,
                                                uint32_t region, uint64_t address)
 {
     uint32_t array = qprof_array_at(traffic->map, address);
-    uint32_t *first = &traffic->first[hash(owner, array + (region << 16), QPROF_ARRAY_HASH_BITS)];
+    uint32_t *first =
+        &traffic->first[hash(owner, array + (region << 16), bits_used(traffic, QPROF_ARRAY_HASH_BITS))];
     uint32_t count = atomic_load_explicit(&traffic->cell_count, memory_order_relaxed);
 
     if (count == QPROF_MOST_ARRAY_CELLS)
@@ -44,7 +51,8 @@ static inline struct qprof_array_cell *cell_at(struct qprof_array_traffic *traff
 static struct qprof_array_heat *heat_of(struct qprof_array_traffic *traffic, uint32_t owner)
 {
     uint32_t key = hash(qprof_owner_block(owner), traffic->region, 32);
-    struct qprof_array_heat *pair = &traffic->heat[(key >> (32 - QPROF_ARRAY_HEAT_BITS)) & ~1U];
+    struct qprof_array_heat *pair =
+        &traffic->heat[(key >> (32 - bits_used(traffic, QPROF_ARRAY_HEAT_BITS))) & ~1U];
 
     if (pair[0].key == key || pair[1].key == key)
         return pair + (pair[1].key == key);

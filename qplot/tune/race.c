@@ -171,8 +171,11 @@ bool qplot_confirm(struct qplot_session *session)
             return false;
         if (pairs.count == 1 && !best->recalled) /* one pair shows little by itself */
             qplot_pairs_add(&pairs, best->speedup);
+        bool shown = qplot_pairs_show_gain(&pairs, pairs.count < SEARCH_PAIRS ? SEARCH_CHANCE : FINAL_CHANCE);
+        if (!shown && qplot_interrupt()) /* the pairs that would have settled it were not run */
+            return false;
         best->speedup = qplot_pairs_gain(&pairs);
-        if (!qplot_pairs_show_gain(&pairs, pairs.count < SEARCH_PAIRS ? SEARCH_CHANCE : FINAL_CHANCE)) {
+        if (!shown) {
             qplot_add_note(session,
                            "The best version measured %s when it was timed again, which is within the noise.",
                            QPLOT_TIMES(best->speedup));
