@@ -59,10 +59,11 @@ APART static void gather(const double *table)
 static void kinds(void)
 {
     double local[N];
-    double *first = allocate(BYTES);              /* @first */
-    double *second = allocate(BYTES);             /* @second */
-    double *zeroed = calloc(N, sizeof(double));   /* @zeroed */
-    double *mapped = mmap(NULL, BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0); /* @mapped */
+    double *first = allocate(BYTES);            /* @first */
+    double *second = allocate(BYTES);           /* @second */
+    double *zeroed = calloc(N, sizeof(double)); /* @zeroed */
+    double *mapped =
+        mmap(NULL, BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0); /* @mapped */
     double *grown = malloc(64), *aligned;
     grown = realloc(grown, BYTES);                      /* @grown */
     if (posix_memalign((void **)&aligned, 4096, BYTES)) /* @aligned */

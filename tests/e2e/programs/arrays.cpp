@@ -7,7 +7,10 @@ static volatile double sink;
 
 struct Field {
     std::vector<double> values;
-    explicit Field(size_t count) { values.resize(count, 1); }
+    explicit Field(size_t count)
+    {
+        values.resize(count, 1);
+    }
 };
 
 __attribute__((noipa)) static void sweep(const double *a, int times)
