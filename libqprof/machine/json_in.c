@@ -207,9 +207,9 @@ static uint8_t read_doublings(struct reader *reader, const json_t *caches, const
     double bytes = leading_number(member(caches, key), &unit);
 
     bytes *= size_unit(unit);
-    for (uint8_t doublings = 0; doublings <= most_doublings; doublings++)
+    for (unsigned doublings = 0; doublings <= most_doublings; doublings++)
         if (bytes == least << doublings)
-            return doublings;
+            return (uint8_t)doublings;
     if (member(caches, key))
         refuse(reader, key, complaint);
     return 0;

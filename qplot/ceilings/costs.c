@@ -225,16 +225,16 @@ static void start_threads(void *failed, size_t count)
 
 static void measure_events(double *cost)
 {
-    size_t counter = 0;
+    size_t counter = 0, huge_page = HUGE_PAGE;
     bool failed = false;
 
     cost[QPROF_COST_MISPREDICTION] = misprediction();
     cost[QPROF_COST_ATOMIC] = nanoseconds_each(qplot_update_atomically, &counter, 8192);
     cost[QPROF_COST_SYSTEM_CALL] = nanoseconds_each(call_system, NULL, 256);
     cost[QPROF_COST_PAGE_FAULT] = nanoseconds_each(fault_small_pages, NULL, 256);
-    if (HUGE_PAGE <= LARGEST_TIMED_PAGE)
+    if (huge_page <= LARGEST_TIMED_PAGE)
         cost[QPROF_COST_HUGE_PAGE_FAULT] =
-            nanoseconds_each(fault_huge_pages, NULL, 1) * QPROF_COSTED_HUGE_BYTES / (double)HUGE_PAGE;
+            nanoseconds_each(fault_huge_pages, NULL, 1) * QPROF_COSTED_HUGE_BYTES / (double)huge_page;
     double thread_start = nanoseconds_each(start_threads, &failed, 1);
     cost[QPROF_COST_THREAD_START] = failed ? 0 : thread_start;
 }

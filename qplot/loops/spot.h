@@ -145,8 +145,9 @@ struct qplot_spot {
     const char *producer; /* the compiler, and its options if it recorded them */
     int line;             /* 0 if unknown */
     enum qplot_language language;
-    bool changeable;  /* it is neither the C library's nor generated */
-    bool unoptimised; /* by its options or by its instructions */
+    bool changeable;                  /* it is neither the C library's nor generated */
+    bool unoptimised;                 /* by its options or by its instructions */
+    struct qprof_doublings doublings; /* of the lines and pages that were modelled */
 
     /* Of its busiest version in machine code, so that a vector iteration is one. */
     bool is_loop, innermost;
@@ -158,11 +159,11 @@ struct qplot_spot {
     double vector_bytes;                            /* their mean width; 0 for scalar code */
     double usual_vector_bytes, widest_vector_bytes; /* that compilers choose for this CPU, and that it has */
 
-    struct qprof_doublings doublings; /* of the lines and pages that were modelled */
     enum qplot_obstacle obstacle;
     bool is_arm;
     bool has_new_encoding; /* so it was built for a CPU with more than the narrowest vectors */
     bool fixed_exponent;   /* the second floating-point argument of some call never changes */
+    bool callees_apart;    /* the time of its callees is in other rows, as with --loops */
     double fixed_divides, repeated_divides; /* by a value that never changes; by one already divided by */
     double updated_bytes;                   /* of arrays that it loads, changes and stores in place */
     double fixed_argument_calls;            /* whose first floating-point argument never changes */
@@ -182,7 +183,6 @@ struct qplot_spot {
     double form_cycles[QPLOT_FORM_COUNT]; /* the same in each other form; 0 where it does not apply */
     double callee_cycles;                 /* of all its callees */
     double callee_locked;                 /* their atomic updates */
-    bool callees_apart;                   /* their time is in other rows, as with --loops */
     struct qplot_callee callees[QPLOT_MOST_CALLEES]; /* the costliest first */
 
     struct qplot_variants variants; /* measured by `qplot run --loops` */

@@ -186,7 +186,7 @@ static void longer_lines_and_pages_change_what_is_shared_used_and_missed(void **
     start();
     walk(0, base, 64, LOAD, 200000);
     assert_share(QPROF_MISSES_SEQUENTIAL, QPROF_MISSES_L1, 1);
-    assert_share(QPROF_MISSES_USED_BYTES, QPROF_MISSES_EVICTED, 64 / 8);
+    assert_share(QPROF_MISSES_USED_BYTES, QPROF_MISSES_EVICTED, 64.0 / 8);
 
     load_at_random(16 * QPROF_TLB1_ENTRIES);
     assert_true(seen[QPROF_MISSES_L1] > 1000);

@@ -13,7 +13,7 @@
 
 static const struct {
     const char *text;
-    int line;
+    long line;
     const char *variables;
     bool returns;
 } cases[] = {

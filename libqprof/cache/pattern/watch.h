@@ -23,12 +23,12 @@ struct qprof_watch {
     qprof_line_sink *line_sink; /* or NULL */
     void *line_data;
     uint32_t region;
+    unsigned thread; /* from 1 */
     const struct qprof_cache_shape *caches;
-    struct qprof_doublings doublings;
     struct qprof_sharing *sharing;
     struct qprof_window *window; /* NULL until the first */
-    unsigned thread;             /* from 1 */
     bool open;
+    struct qprof_doublings doublings;
     enum qprof_window_purpose purpose;
     int64_t accesses;
     int64_t spent[QPROF_WINDOW_PURPOSES]; /* accesses */

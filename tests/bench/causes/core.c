@@ -133,10 +133,9 @@ APART double hash_buckets(void)
 
 APART void differences(long n, double *restrict out, const double *restrict u, double dx)
 {
-    double inverse = 1 / (dx * dx);
     for (long i = 1; i < n - 1; i++) {
         double second = u[i - 1] - 2.5 * u[i] + u[i + 1];
-        out[i] = CURED ? second * inverse : second / (dx * dx);
+        out[i] = CURED ? second * (1 / (dx * dx)) : second / (dx * dx);
     }
 }
 

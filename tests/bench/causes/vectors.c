@@ -71,7 +71,7 @@ APART double radii(void)
     for (long i = 0; i < n; i++)
         x[i] = 3 * (y[i] = (float)i);
     MEASURE(20000, distances(n, d, x, y));
-    return round(d[77]);
+    return roundf(d[77]);
 }
 
 APART void add_scaled(long n, int *out, const int *a, const int *b)

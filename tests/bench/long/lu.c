@@ -20,7 +20,8 @@ static void eliminate(long n, double *a, long row, long pivot, long from, long t
 static void factor_row(long n, double *a, long row, long corner, long to)
 {
     for (long k = corner; k < corner + BLOCK && k < row; k++) {
-        a[row * n + k] /= a[k * n + k];
+        a[row * n + k] /=
+            a[k * n + k]; // NOLINT(clang-analyzer-core.uninitialized.Assign): numbers() fills it
         eliminate(n, a, row, k, k + 1, to);
     }
 }
@@ -61,5 +62,7 @@ static double run(long steps)
                 update_tile(n, a, corner, row, from, from + COLUMNS_AT_ONCE < n ? from + COLUMNS_AT_ONCE : n);
     }
     QPROF_END("factor");
-    return a[n * n - 1];
+    double last = a[n * n - 1];
+    free(a);
+    return last;
 }

@@ -2,7 +2,7 @@
 #define SIZE 750
 #include "harness.h"
 
-void kernel(int n, real *a, real *b, real *c)
+void kernel(int n, real *a, real *b __attribute__((unused)), real *c)
 {
     real(*x)[n] = (real(*)[n])a, (*g)[n] = (real(*)[n])c;
 

@@ -76,7 +76,7 @@ APART double triad_l2(void)
 /* It stays scalar, so that no more than the chain changes. */
 #define ADD_TERM(sum, i)                                                                                     \
     do {                                                                                                     \
-        sum += a[i] * b[i];                                                                                  \
+        (sum) += a[i] * b[i];                                                                                \
         __asm__("" : "+v"(sum));                                                                             \
     } while (0)
 
@@ -243,7 +243,7 @@ APART void add_columns(long n, long pitch, double *restrict sums, const double *
 // columns | prefetch=AHEAD_8,AHEAD_32,AHEAD_128 | no_mispredict
 APART double columns(void)
 {
-    long n = input(lround(sqrt(RAM_ELEMENTS)) | 1);
+    long elements = RAM_ELEMENTS, n = input(lround(sqrt((double)elements)) | 1);
     double *matrix = numbers(n * n), *sums = numbers(n);
     MEASURE(8, add_columns(n, n, sums, matrix));
     return sums[7];

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define APART __attribute__((noipa))
+#include "apart.h"
 
 enum {
     N = 1 << 19,

@@ -2,7 +2,8 @@
 #include <qprof.h>
 #include <stdint.h>
 
-#define APART __attribute__((noipa)) static
+#include "apart.h"
+
 #define MEASURE(kernel, n, rounds)                                                                           \
     QPROF_BEGIN(#kernel);                                                                                    \
     for (int round = 0; round < (rounds); round++)                                                           \
@@ -18,7 +19,7 @@ enum {
 double x[LARGE], y[LARGE], result;
 int place[RANDOM];
 
-APART void sum(int n)
+APART static void sum(int n)
 {
     double total = 0;
     for (int i = 0; i < n; i++)
@@ -26,21 +27,21 @@ APART void sum(int n)
     result = total;
 }
 
-APART void scale(int n)
+APART static void scale(int n)
 {
     double divisor = result;
     for (int i = 0; i < n; i++)
         y[i] = x[i] / divisor;
 }
 
-APART void filter(int n)
+APART static void filter(int n)
 {
     for (int i = 0, kept = 0; i < n; i++)
         if (place[i] & 1)
             y[kept++ % SMALL] = 1;
 }
 
-APART void look_up(int n)
+APART static void look_up(int n)
 {
     for (int i = 0; i < n; i++) {
         uint64_t hash = (uint64_t)x[place[i]] + i;
@@ -51,7 +52,7 @@ APART void look_up(int n)
     }
 }
 
-APART void copy(int n)
+APART static void copy(int n)
 {
     for (int i = 0; i < n; i++)
         y[i] = 2 * x[i];

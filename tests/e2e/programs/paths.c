@@ -8,7 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#define APART __attribute__((noipa))
+#include "apart.h"
 
 enum {
     N = 4096

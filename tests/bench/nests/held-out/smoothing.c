@@ -3,7 +3,7 @@
 #define REPEATS 30
 #include "../harness.h"
 
-void kernel(int n, real *a, real *b, real *c)
+void kernel(int n, real *a, real *b __attribute__((unused)), real *c)
 {
     for (int i = 0; i < n; i++) {
         real state = 0;

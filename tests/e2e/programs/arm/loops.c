@@ -1,7 +1,9 @@
 /* Loops of which compilers make accesses that move their own base. Each is named for its dependence. */
 #include <math.h>
 
-#define LOOP __attribute__((noipa)) static void
+#include "../apart.h"
+
+#define LOOP APART static void
 
 enum {
     COUNT = 1000,

@@ -7,6 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "../apart.h"
+
 enum {
     SMALL = 2048, /* doubles, that fit in L1 */
     LARGE = 128 * SMALL,
@@ -17,13 +19,13 @@ static double data[LARGE];
 static int places[SMALL];
 static volatile double sink;
 
-__attribute__((noipa)) static void scale(double *values, long count)
+APART static void scale(double *values, long count)
 {
     for (long i = 0; i < count; i++)
         values[i] = 0.5 * values[i] + 1;
 }
 
-__attribute__((noipa)) static void gather(void)
+APART static void gather(void)
 {
     double sum = 0;
     for (int i = 0; i < SMALL; i++)
