@@ -20,8 +20,8 @@ static void eliminate(long n, double *a, long row, long pivot, long from, long t
 static void factor_row(long n, double *a, long row, long corner, long to)
 {
     for (long k = corner; k < corner + BLOCK && k < row; k++) {
-        a[row * n + k] /=
-            a[k * n + k]; // NOLINT(clang-analyzer-core.uninitialized.Assign): numbers() fills it
+        // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): numbers() fills it
+        a[row * n + k] /= a[k * n + k];
         eliminate(n, a, row, k, k + 1, to);
     }
 }
