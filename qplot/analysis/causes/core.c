@@ -8,7 +8,7 @@
 #include "qplot/loops/spot.h"
 
 /* A limit is the cause if the code would be this much faster without it. */
-static const double limiting_gain = 1.25, clear_gain = 1.7;
+static const double limiting_gain = 1.25, clear_gain = 1.4;
 
 enum limit {
     UNOPTIMISED,
@@ -354,7 +354,8 @@ static void offer_vectors_beside(const struct qplot_site *site, enum limit limit
     double measured = measured_speedup(site->spot, remedies[own].form);
     double left = isnan(measured) ? cured_cycles(site->spot, own) : site->spot->cycles / measured;
     bool is_second =
-        (needs_other_build(site) && site->spot->cycles >= clear_gain * left) || measured >= clear_gain;
+        ((needs_other_build(site) || site->spot->vector_bytes) && site->spot->cycles >= clear_gain * left) ||
+        measured >= clear_gain;
     struct qplot_estimate *vectors = offer_vectors(site, !is_second                 ? limit
                                                          : site->spot->vector_bytes ? NARROW
                                                                                     : SCALAR);
