@@ -360,8 +360,8 @@ static void offer_vectors_beside(const struct qplot_site *site, enum limit limit
                                                          : site->spot->vector_bytes ? NARROW
                                                                                     : SCALAR);
 
-    if (vectors && is_second)
-        vectors->seconds = left * site->cycle_seconds;
+    if (vectors && is_second) /* with more than half, it would tie with the limit and could lead */
+        vectors->seconds = fmin(left, site->spot->cycles / 2) * site->cycle_seconds;
 }
 
 static void charge(const struct qplot_site *site, struct qplot_time *time)
