@@ -155,6 +155,9 @@ static inline bool qplot_can_be_judged(const struct qplot_codelet *codelet)
 double qplot_time_saved(const struct qplot_codelet *codelet, double gain);
 double qplot_program_gain(const struct qplot_analysis *analysis, double saved_seconds);
 
+/* Its expected seconds, or 0 where the cure of the row around it saves them already. */
+double qplot_saved_for_program(const struct qplot_codelet *codelet);
+
 /* Whether its thread times say more than its ranks' times do. */
 bool qplot_has_threads_of_its_own(const struct qprof_row *row);
 

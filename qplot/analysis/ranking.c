@@ -166,10 +166,12 @@ static double expected_seconds(const struct qplot_codelet *codelet)
                                       : qplot_time_saved(codelet, gain);
 }
 
-static bool is_saved_by_parent(const struct qplot_codelet *codelet)
+double qplot_saved_for_program(const struct qplot_codelet *codelet)
 {
-    return codelet->row->loop && codelet->parent && has_measured_cure(codelet) &&
-           has_measured_cure(codelet->parent);
+    bool by_parent = codelet->row->loop && codelet->parent && has_measured_cure(codelet) &&
+                     has_measured_cure(codelet->parent);
+
+    return by_parent ? 0 : codelet->expected_seconds;
 }
 
 /* A large row that nothing explains must not sink beneath every small one that has a cure. */
@@ -211,8 +213,7 @@ static void sum_gains(struct qplot_analysis *analysis)
     }
     for (size_t i = 0; i < analysis->count; i++) {
         total = add_known(total, analysis->ranked[i]->saved_seconds);
-        if (!is_saved_by_parent(analysis->ranked[i]))
-            expected = add_known(expected, analysis->ranked[i]->expected_seconds);
+        expected = add_known(expected, qplot_saved_for_program(analysis->ranked[i]));
     }
     analysis->program_best_gain = qplot_program_gain(analysis, total);
     analysis->program_expected_gain = qplot_program_gain(analysis, expected);
@@ -221,7 +222,7 @@ static void sum_gains(struct qplot_analysis *analysis)
     total = expected > 0 ? expected : total;
     while (running < (most_of_the_gain - 1e-9) * total && analysis->regions_for_most_gain < analysis->count) {
         const struct qplot_codelet *codelet = analysis->ranked[analysis->regions_for_most_gain++];
-        running += fmax(expected > 0 ? codelet->expected_seconds : codelet->saved_seconds, 0);
+        running += fmax(expected > 0 ? qplot_saved_for_program(codelet) : codelet->saved_seconds, 0);
     }
 }
 

@@ -32,7 +32,7 @@ static double saved_on(const struct steps *steps, int curve, const struct qplot_
 {
     if (curve != RANKED)
         return qplot_time_saved(codelet, codelet->gain[curve]);
-    return is_predicted(steps) ? codelet->expected_seconds : codelet->saved_seconds;
+    return is_predicted(steps) ? qplot_saved_for_program(codelet) : codelet->saved_seconds;
 }
 
 static void accumulate(struct steps *steps, int curve)

@@ -235,6 +235,22 @@ static void a_region_gains_no_more_than_its_loops(void **state)
     free(codelets);
 }
 
+static void time_that_a_region_saves_is_not_saved_again_by_its_loop(void **state)
+{
+    struct qplot_answer in_kernel = {.measured = true}, in_core = {0};
+    struct qplot_codelet region = {
+        .row = &(struct qprof_row){0}, .diagnosis.cured = &in_kernel, .expected_seconds = 3};
+    struct qplot_codelet loop = {.row = &(struct qprof_row){.loop = true},
+                                 .parent = &region,
+                                 .diagnosis.cured = &in_kernel,
+                                 .expected_seconds = 2};
+    (void)state;
+
+    assert_near(qplot_saved_for_program(&region) + qplot_saved_for_program(&loop), 3, 1e-9);
+    loop.diagnosis.cured = &in_core;
+    assert_near(qplot_saved_for_program(&loop), 2, 1e-9);
+}
+
 #define SCENE(test) cmocka_unit_test_setup_teardown(test, begin, end)
 
 int main(void)
@@ -251,6 +267,7 @@ int main(void)
         SCENE(one_cure_at_two_spots_is_one_answer),
         cmocka_unit_test(an_inner_region_is_not_counted_in_its_parent),
         cmocka_unit_test(a_region_gains_no_more_than_its_loops),
+        cmocka_unit_test(time_that_a_region_saves_is_not_saved_again_by_its_loop),
         cmocka_unit_test(a_cure_outranks_a_larger_bound),
         cmocka_unit_test(integer_work_gets_no_absurd_bound),
     };
