@@ -115,7 +115,7 @@ class Store(TuneCase):
         with subprocess.Popen(self.command(settings=["-DFAST", "-DHANG"]), cwd=self.tree, text=True,
                               env={**os.environ, **self.environment}, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
                               stderr=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as tune:
-            next(line for line in tune.stderr if "kept" in line)
+            next(line for line in tune.stderr if ", kept" in line)
             tune.send_signal(signal.SIGINT)
             result = json.load(tune.stdout)
         self.assertEqual((tune.returncode, result["flags"], result["confirmed"]), (130, "-DFAST", False))

@@ -1,4 +1,4 @@
-"""What tests of qplot tune share. The budget is ample, and too small to measure ceilings for a traced run."""
+"""What tests of qplot tune share. The budget is ample."""
 
 import json
 import shutil
