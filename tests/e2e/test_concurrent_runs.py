@@ -22,6 +22,7 @@ class Together(Case):
     def start(self, *command, **env):
         environment = {**os.environ, "QPROF_EVENT_TABLE": "none", **env}
         return subprocess.Popen([str(word) for word in command], cwd=self.dir, env=environment, text=True,
+                                start_new_session=True,  # so that its replay can be stopped with it
                                 stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
 
     def finish(self, process):
@@ -35,14 +36,14 @@ class Together(Case):
         runs = [self.start(*launcher, program, 1000)]
         while not (self.dir / "report.csv").exists() and not has_ended(runs[0], os.WNOHANG):
             time.sleep(0.001)
-        os.kill(runs[0].pid, signal.SIGSTOP)
+        os.killpg(runs[0].pid, signal.SIGSTOP)
         try:
             for i in range(1, RUNS):
                 runs.append(self.start(*launcher, program, 1000 + i))
                 if i <= 3:
                     has_ended(runs[-1])
         finally:
-            os.kill(runs[0].pid, signal.SIGCONT)
+            os.killpg(runs[0].pid, signal.SIGCONT)
         return runs
 
     def reports(self):
